@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.20)
+project(Tickscope VERSION 0.1.0 LANGUAGES C CXX ASM
+        DESCRIPTION "A timing profiler for games, engines and servers on Linux")
+
+option(TICKSCOPE_TESTS "Build the unit tests" OFF)
+option(TICKSCOPE_BENCH "Build the benchmarks' programs" OFF)
+option(TICKSCOPE_SANITIZE "Build the tool with ASan and UBSan" OFF)
+
+include(cmake/Conventions.cmake)
+include(cmake/Libraries.cmake)
+
+# Lowest layer first. A folder can name only the targets above it in this list.
+foreach(folder
+        src/runtime src/base src/store src/format src/symbols src/bpf src/helper src/record
+        src/analysis src/sql web src/server src/cli examples)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+
+if(TICKSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()
+if(TICKSCOPE_BENCH)
+    add_subdirectory(bench)
+endif()

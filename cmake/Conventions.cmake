@@ -1,0 +1,50 @@
+# How every part of the project is compiled, and where it lands.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Kind of build" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+
+# The build tree has the shape of an install, so the programs find each other the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# What the tool's own code shares. Code that runs inside a title does not use this.
+add_library(tool_options INTERFACE)
+target_include_directories(tool_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(tool_options INTERFACE TICKSCOPE_VERSION="${PROJECT_VERSION}")
+if(TICKSCOPE_SANITIZE)
+    target_compile_options(tool_options INTERFACE
+                           -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(tool_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+# tickscope_layer(NAME USES target...): all C files below this folder, as one static library.
+function(tickscope_layer name)
+    cmake_parse_arguments(LAYER "" "" "USES" ${ARGN})
+    foreach(used ${LAYER_USES})
+        if(NOT TARGET ${used})
+            message(FATAL_ERROR "${name} cannot use ${used}, which is not a lower layer")
+        endif()
+    endforeach()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC tool_options ${LAYER_USES})
+    set_property(GLOBAL APPEND PROPERTY TICKSCOPE_LAYERS ${name})
+endfunction()
+
+# tickscope_list_files(TARGET FOLDER): writes FOLDER.inc, with ENTRY(name) for each FOLDER/name.c,
+# so that adding a command or a view is adding one file.
+function(tickscope_list_files target folder)
+    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.c)
+    list(TRANSFORM files REPLACE "^.*/(.*)\\.c$" "ENTRY(\\1)\n")
+    list(JOIN files "" entries)
+    file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${folder}.inc CONTENT "${entries}")
+    target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

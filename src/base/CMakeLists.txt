@@ -1,0 +1,1 @@
+tickscope_layer(base USES PkgConfig::glib)

@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(tickscope ${sources})
+get_property(layers GLOBAL PROPERTY TICKSCOPE_LAYERS)
+target_link_libraries(tickscope PRIVATE ${layers})
+tickscope_list_files(tickscope commands)
+install(TARGETS tickscope DESTINATION bin)

@@ -1,0 +1,39 @@
+/* What the user asked of a recording. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef enum Scope {
+    SCOPE_MACHINE,
+    SCOPE_TREE
+} Scope;
+
+/* What the kernel lets the recorder see, least first. */
+typedef enum Access {
+    ACCESS_NONE,
+    ACCESS_PERF,
+    ACCESS_BPF
+} Access;
+
+typedef struct RecordOptions {
+    char **command; /* to launch; NULL to attach */
+    pid_t pid;      /* to attach to */
+    const char *title_name;
+    const char *output_path;  /* NULL for the title's name and the time */
+    const char *command_line; /* the recorder's own, for the metadata */
+    char **symbol_paths;
+    int64_t delay_ns;
+    int64_t duration_ns; /* 0 for no limit */
+    int64_t
+        event_memory_bytes; /* shared with each process that reports events; 0 for the default */
+    int sample_rate_hz;
+    int control_fd; /* of the program that started the recorder, or -1; see docs/recording.md */
+    Scope scope;
+    Access most_access;
+    bool elevate;
+    bool kill;
+    bool switch_stacks;
+    bool stacks_for_all;
+} RecordOptions;

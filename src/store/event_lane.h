@@ -1,0 +1,26 @@
+/* Turns one thread's begins and ends into nested rows of STREAM_EVENTS. */
+#pragma once
+
+#include "store/writer.h"
+
+#define EVENT_DEPTH_LIMIT 4096
+
+typedef struct EventLane EventLane;
+
+/* Free it before the writer is closed. */
+EventLane *event_lane_new(Writer *writer, int64_t thread_id);
+
+/* Ends the events that are still open, as truncated, and frees the lane. */
+void event_lane_finish(EventLane *lane, int64_t time_ns, int64_t off_core_ns);
+
+/* `off_core_ns` is the thread's running total of time off a core. Time never goes back: an earlier
+ * one is taken as the latest so far. Returns false for an event past the depth limit, which is
+ * dropped with its end. */
+bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id,
+                      int64_t first_argument, const Blob *more_arguments);
+
+/* Ends the innermost event. Returns false if none is open. */
+bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated);
+
+/* The number of open events. */
+int event_lane_depth(const EventLane *lane);

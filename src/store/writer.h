@@ -1,0 +1,47 @@
+/* Writes a capture: takes rows, and appends chunks, their summaries and at last the index.
+ * For one thread at a time. The first failed write sticks, and later rows are dropped. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "store/rows.h"
+
+typedef struct Writer Writer;
+
+/* Starts a capture in the empty file `fd`, which stays the caller's. */
+Writer *writer_new(int fd);
+
+/* Opens a capture to add dictionary rows to it. Fresh ids follow those that it has. */
+Writer *writer_extend(const char *path, GError **error);
+
+void writer_free(Writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
+
+/* Returns a fresh id for a row of a dictionary. */
+int64_t writer_new_id(Writer *writer, StreamKind kind);
+
+/* Copies `row`, which has the type that rows.h gives for `kind`, with its text and blobs.
+ * Rows may come in any order. Events go through store/event_lane.h instead. */
+void writer_add(Writer *writer, StreamKind kind, const void *row);
+
+/* Notes, once, a span that has begun. If the file is never closed and the whole row never comes,
+ * readers show this one, truncated, up to the end of the data. */
+void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row);
+
+void writer_add_metadata(Writer *writer, const char *key, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Starts the next epoch. Whoever interns stacks or sites calls this when its table is full, and
+ * empties its table whenever the number has changed. Ids of earlier epochs stay valid. */
+void writer_next_epoch(Writer *writer);
+uint32_t writer_epoch(const Writer *writer);
+
+/* Writes all rows so far, so that they survive the recorder's death. */
+bool writer_checkpoint(Writer *writer, GError **error);
+
+/* Writes all that is left, and the index. */
+bool writer_close(Writer *writer, GError **error);
+
+int64_t writer_size_bytes(const Writer *writer);
+int64_t writer_row_count(const Writer *writer, StreamKind kind);

@@ -1,0 +1,19 @@
+"""Fixtures for all end-to-end tests. harness.py has what they hand out."""
+
+import pytest
+
+import harness
+
+
+@pytest.fixture
+def tickscope(tmp_path):
+    """The installed product, run in a scratch folder."""
+    tool = harness.Tickscope(tmp_path)
+    yield tool
+    tool.end_children()
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("name.c", *flags) compiles tests/programs/name.c once and returns the program."""
+    return harness.Builder(tmp_path_factory.mktemp("programs"))
