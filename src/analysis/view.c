@@ -1,0 +1,54 @@
+#include "analysis/view.h"
+
+#include "base/error.h"
+
+#define ENTRY(name) extern const View name##_view;
+#include "views.inc"
+#undef ENTRY
+
+const View *const all_views[] = {
+#define ENTRY(name) &name##_view,
+#include "views.inc" // NOLINT(readability-duplicate-include): the same list, expanded anew
+#undef ENTRY
+    NULL};
+
+const View *view_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const View *const *view = all_views; *view; view++) {
+        if (g_str_equal((*view)->name, name))
+            return *view;
+        if (!(*view)->unlisted)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*view)->name);
+    }
+    error_set(error, "\"%s\" is not a view; choose from %s", name, names->str);
+    return NULL;
+}
+
+static bool arrange(Table *table, const Filter *filter, GError **error)
+{
+    const char *text = filter_text(filter, "match");
+    if (text && table->row_count > 0) {
+        table_match(table, text);
+        if (table->row_count == 0)
+            table_note(table, "No row holds \"%s\".", text);
+    }
+    if (!table_sort(table, filter_text(filter, "sort"), error))
+        return false;
+    table_page(table, filter_number(filter, "offset"), filter_number(filter, "limit"));
+    return true;
+}
+
+Table *view_run(const View *view, Capture *capture, GHashTable *options, const atomic_bool *cancel,
+                GError **error)
+{
+    g_autoptr(Filter) filter = filter_new(capture, view->parameters, options, cancel, error);
+    g_autoptr(Table) table = filter ? view->run(filter, error) : NULL;
+    if (!table)
+        return NULL;
+    if (filter_cancelled(filter)) {
+        error_set(error, "the view \"%s\" was cancelled", view->name);
+        return NULL;
+    }
+    return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
+}
