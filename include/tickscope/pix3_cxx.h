@@ -1,0 +1,217 @@
+/* The part of pix3.h that takes formats and arguments in C++. Include pix3.h, not this.
+ * SPDX-License-Identifier: MIT */
+#ifndef TICKSCOPE_PIX3_CXX_H
+#define TICKSCOPE_PIX3_CXX_H
+
+/* Keeps apart the definitions in files that are compiled with and without USE_PIX. */
+#ifdef USE_PIX
+#define PIX_DETAIL_NAMESPACE pix_on
+#else
+#define PIX_DETAIL_NAMESPACE pix_off
+#endif
+
+/* What VkCommandBuffer and VkQueue point to. */
+struct VkCommandBuffer_T;
+struct VkQueue_T;
+
+extern "C++" {
+inline namespace PIX_DETAIL_NAMESPACE
+{
+namespace pix_detail
+{
+
+/* Argument<T> has the type code of an argument, and makes its value. */
+template <typename T, bool is_enum = __is_enum(T)> struct Argument {
+    static_assert(!__is_class(T) && !__is_union(T),
+                  "an event's argument is a number, a pointer or a C string; try c_str()");
+    static constexpr bool is_signed = static_cast<T>(-1) < static_cast<T>(1);
+    static constexpr uint64_t
+        type = sizeof(T) > 4
+                   ? (is_signed ? TICKSCOPE_TYPE_INT64 : TICKSCOPE_TYPE_UINT64)
+                   : (is_signed || sizeof(T) < 4 ? TICKSCOPE_TYPE_INT32 : TICKSCOPE_TYPE_UINT32);
+    static TICKSCOPE_INLINE uint64_t value(T number)
+    {
+        return static_cast<uint64_t>(number);
+    }
+};
+
+template <typename T> struct Argument<T, true> {
+    typedef __underlying_type(T) Number;
+    static constexpr uint64_t type = Argument<Number>::type;
+    static TICKSCOPE_INLINE uint64_t value(T number)
+    {
+        return Argument<Number>::value(static_cast<Number>(number));
+    }
+};
+
+template <typename T> struct Real {
+    static constexpr uint64_t type = TICKSCOPE_TYPE_DOUBLE;
+    static TICKSCOPE_INLINE uint64_t value(T number)
+    {
+        double rounded = static_cast<double>(number);
+        uint64_t bits;
+        __builtin_memcpy(&bits, &rounded, sizeof bits);
+        return bits;
+    }
+};
+template <> struct Argument<float> : Real<float> {
+};
+template <> struct Argument<double> : Real<double> {
+};
+template <> struct Argument<long double> : Real<long double> {
+};
+
+template <typename T> struct Pointee {
+    static constexpr uint64_t type = TICKSCOPE_TYPE_POINTER;
+};
+template <typename T> struct Pointee<const T> : Pointee<T> {
+};
+#define PIX_DETAIL_CHARACTER(T)                                                                    \
+    template <> struct Pointee<T> {                                                                \
+        static constexpr uint64_t type = TICKSCOPE_TYPE_UTF8 + PIX_DETAIL_ENCODING(sizeof(T));     \
+    }
+PIX_DETAIL_CHARACTER(char);
+PIX_DETAIL_CHARACTER(signed char);
+PIX_DETAIL_CHARACTER(unsigned char);
+PIX_DETAIL_CHARACTER(wchar_t);
+PIX_DETAIL_CHARACTER(char16_t);
+PIX_DETAIL_CHARACTER(char32_t);
+#ifdef __cpp_char8_t
+PIX_DETAIL_CHARACTER(char8_t);
+#endif
+#undef PIX_DETAIL_CHARACTER
+
+template <typename T> struct Argument<T *, false> : Pointee<T> {
+    static TICKSCOPE_INLINE uint64_t value(T *pointer)
+    {
+        return reinterpret_cast<uintptr_t>(pointer);
+    }
+};
+template <> struct Argument<decltype(nullptr)> : Argument<void *> {
+};
+
+template <typename... Arguments> struct Types {
+    static constexpr uint64_t bits = 0;
+};
+template <typename First, typename... Rest> struct Types<First, Rest...> {
+    static_assert(sizeof...(Rest) < TICKSCOPE_ARGUMENT_LIMIT, "an event has 16 arguments at most");
+    static constexpr uint64_t bits = Argument<First>::type | Types<Rest...>::bits << 4;
+};
+
+/* A temporary that lasts until the call that it is made for returns. */
+template <size_t count> struct Values {
+    uint64_t array[count];
+    TICKSCOPE_INLINE const uint64_t *data() const
+    {
+        return array;
+    }
+};
+template <> struct Values<0> {
+    TICKSCOPE_INLINE const uint64_t *data() const
+    {
+        return nullptr;
+    }
+};
+
+struct Context {
+    void *handle;
+    uint32_t flags;
+
+    TICKSCOPE_INLINE Context(VkCommandBuffer_T *buffer) : handle(buffer), flags(0)
+    {
+    }
+    TICKSCOPE_INLINE Context(VkQueue_T *queue) : handle(queue), flags(TICKSCOPE_ON_QUEUE)
+    {
+    }
+};
+
+} // namespace pix_detail
+
+#define PIX_DETAIL_FORMAT(extra_flags)                                                             \
+    &tickscope_this_module, PIX_DETAIL_ENCODING(sizeof(Character)) | (extra_flags),                \
+        static_cast<uint32_t>(color), format, pix_detail::Types<Arguments...>::bits,               \
+        pix_detail::Values<sizeof...(Arguments)>{                                                  \
+            pix_detail::Argument<Arguments>::value(arguments)...}                                  \
+            .data()
+
+/* Defines name(color, format, ...) and name(VkCommandBuffer or VkQueue, color, format, ...). */
+#define PIX_DETAIL_DEFINE(name, on_cpu, on_gpu, retail)                                            \
+    template <typename Character, typename... Arguments>                                           \
+    TICKSCOPE_INLINE void name(uint64_t color, const Character *format, Arguments... arguments)    \
+    {                                                                                              \
+        PIX_DETAIL_REPORT(on_cpu(PIX_DETAIL_FORMAT(retail)));                                      \
+    }                                                                                              \
+    template <typename Character, typename... Arguments>                                           \
+    TICKSCOPE_INLINE void name(pix_detail::Context context, uint64_t color,                        \
+                               const Character *format, Arguments... arguments)                    \
+    {                                                                                              \
+        PIX_DETAIL_CALL(on_gpu(context.handle, PIX_DETAIL_FORMAT(context.flags | (retail))));      \
+    }
+
+PIX_DETAIL_DEFINE(PIXBeginEvent, tickscope_begin_format, tickscope_gpu_begin, 0U)
+PIX_DETAIL_DEFINE(PIXSetMarker, tickscope_marker_format, tickscope_gpu_marker, 0U)
+PIX_DETAIL_DEFINE(PIXBeginRetailEvent, tickscope_begin_format, tickscope_gpu_begin,
+                  TICKSCOPE_RETAIL)
+PIX_DETAIL_DEFINE(PIXSetRetailMarker, tickscope_marker_format, tickscope_gpu_marker,
+                  TICKSCOPE_RETAIL)
+#undef PIX_DETAIL_DEFINE
+#undef PIX_DETAIL_FORMAT
+
+TICKSCOPE_INLINE void PIXEndEvent(pix_detail::Context context)
+{
+    PIX_DETAIL_CALL(tickscope_gpu_end(context.handle, context.flags));
+}
+
+TICKSCOPE_INLINE void PIXEndRetailEvent(pix_detail::Context context)
+{
+    PIX_DETAIL_CALL(tickscope_gpu_end(context.handle, context.flags | TICKSCOPE_RETAIL));
+}
+
+namespace pix_detail
+{
+
+template <uint32_t retail> class Scope
+{
+  public:
+    template <typename Character, typename... Arguments>
+    TICKSCOPE_INLINE Scope(uint64_t color, const Character *format, Arguments... arguments)
+        : context_(static_cast<VkCommandBuffer_T *>(nullptr)), on_gpu_(false)
+    {
+        PIXBeginEvent(color, format, arguments...);
+    }
+
+    template <typename Character, typename... Arguments>
+    TICKSCOPE_INLINE Scope(Context context, uint64_t color, const Character *format,
+                           Arguments... arguments)
+        : context_(context), on_gpu_(true)
+    {
+        context_.flags |= retail;
+        PIXBeginEvent(context_, color, format, arguments...);
+    }
+
+    TICKSCOPE_INLINE ~Scope()
+    {
+        if (on_gpu_)
+            PIXEndEvent(context_);
+        else
+            PIX_DETAIL_REPORT(tickscope_end());
+    }
+
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+
+  private:
+    Context context_;
+    bool on_gpu_;
+};
+
+} // namespace pix_detail
+} // namespace PIX_DETAIL_NAMESPACE
+}
+
+#define PIXScopedEvent(...)                                                                        \
+    ::pix_detail::Scope<0> PIX_DETAIL_JOIN(pix_scope_, __COUNTER__)(__VA_ARGS__)
+#define PIXScopedRetailEvent(...)                                                                  \
+    ::pix_detail::Scope<TICKSCOPE_RETAIL> PIX_DETAIL_JOIN(pix_scope_, __COUNTER__)(__VA_ARGS__)
+
+#endif
