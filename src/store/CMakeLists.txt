@@ -1,0 +1,1 @@
+tickscope_layer(store USES base PkgConfig::zstd PkgConfig::xxhash)

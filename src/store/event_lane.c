@@ -1,0 +1,153 @@
+/* An event gets its row when it begins, so rows are in order without a sort. One that is still open
+ * when its chunk is written is withdrawn, and joins the lane's shared series when it ends. Large
+ * chunks thus never overlap, and a long event is found by the time range of a small one. */
+#include "store/writer_private.h"
+
+typedef struct OpenEvent {
+    size_t row;          /* in the lane's series, unless withdrawn */
+    EventRow *withdrawn; /* followed by its blob */
+    int64_t off_core_ns;
+    int64_t children_ns;
+} OpenEvent;
+
+struct EventLane {
+    Writer *writer;
+    Series *series;
+    OpenEvent *open;
+    int depth;
+    int capacity;
+    int noted_depth;    /* the open events below it have been noted as unfinished */
+    int64_t past_limit; /* open events that were dropped */
+    int64_t latest_ns;
+};
+
+EventLane *event_lane_new(Writer *writer, int64_t thread_id)
+{
+    EventLane *lane = g_new0(EventLane, 1);
+    lane->writer = writer;
+    lane->series = writer_series(writer, STREAM_EVENTS, thread_id);
+    g_assert(!lane->series->event_lane);
+    row_buffer_sort(&lane->series->rows, schema_of(STREAM_EVENTS));
+    if (lane->series->rows.count > 0)
+        lane->latest_ns =
+            ((Span *)row_buffer_at(&lane->series->rows, lane->series->rows.count - 1))->start_ns;
+    lane->series->event_lane = lane;
+    return lane;
+}
+
+void event_lane_finish(EventLane *lane, int64_t time_ns, int64_t off_core_ns)
+{
+    lane->past_limit = 0;
+    while (event_lane_end(lane, time_ns, off_core_ns, true))
+        continue;
+    lane->series->event_lane = NULL;
+    g_free(lane->open);
+    g_free(lane);
+}
+
+static inline int64_t advance(EventLane *lane, int64_t time_ns)
+{
+    return lane->latest_ns = CLAMP(time_ns, lane->latest_ns, TIME_LIMIT_NS);
+}
+
+bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id,
+                      int64_t first_argument, const Blob *more_arguments)
+{
+    if (G_UNLIKELY(lane->depth == lane->capacity)) {
+        if (lane->depth == EVENT_DEPTH_LIMIT) {
+            lane->past_limit++;
+            return false;
+        }
+        lane->capacity = MAX(8, 2 * lane->capacity);
+        lane->open = g_renew(OpenEvent, lane->open, lane->capacity);
+    }
+    RowBuffer *rows = &lane->series->rows;
+    if (G_UNLIKELY(series_needs_room(lane->series)))
+        writer_make_room(lane->writer, lane->series);
+
+    struct WriterStream *stream = &lane->writer->streams[STREAM_EVENTS];
+    stream->row_count++;
+    const Blob *kept = more_arguments ? row_buffer_keep_blob(rows, more_arguments) : NULL;
+    EventRow *event = (EventRow *)rows->cells + rows->count;
+    event->span.lane = lane->series->number;
+    event->span.start_ns = advance(lane, time_ns);
+    event->id = ++stream->last_id;
+    event->depth = lane->depth;
+    event->site_id = site_id;
+    event->first_argument = first_argument;
+    event->more_arguments = kept;
+    lane->open[lane->depth++] = (OpenEvent){.row = rows->count++, .off_core_ns = off_core_ns};
+    return true;
+}
+
+bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated)
+{
+    if (G_UNLIKELY(lane->past_limit > 0)) {
+        lane->past_limit--;
+        return true;
+    }
+    if (G_UNLIKELY(lane->depth == 0))
+        return false;
+
+    OpenEvent *open = &lane->open[--lane->depth];
+    EventRow *event =
+        open->withdrawn ? open->withdrawn : (EventRow *)lane->series->rows.cells + open->row;
+    int64_t duration_ns = advance(lane, time_ns) - event->span.start_ns;
+    event->span.duration_ns = duration_ns;
+    event->children_ns = open->children_ns;
+    event->stall_ns = CLAMP(off_core_ns - open->off_core_ns, 0, duration_ns);
+    event->truncated = truncated;
+    if (lane->depth > 0)
+        open[-1].children_ns += duration_ns;
+
+    if (G_UNLIKELY(open->withdrawn)) {
+        lane->noted_depth = MIN(lane->noted_depth, lane->depth);
+        writer_add_shared(lane->writer, STREAM_EVENTS, event);
+        g_free(event);
+    }
+    return true;
+}
+
+int event_lane_depth(const EventLane *lane)
+{
+    return lane->depth + (int)MIN(lane->past_limit, INT32_MAX - EVENT_DEPTH_LIMIT);
+}
+
+static EventRow *copy_open_event(const EventRow *event)
+{
+    const Blob *blob = event->more_arguments;
+    size_t blob_bytes = blob ? sizeof *blob + blob->size_bytes : 0;
+    EventRow *copy = g_malloc(sizeof *copy + blob_bytes);
+    *copy = (EventRow){.span = {event->span.lane, event->span.start_ns, 0},
+                       .id = event->id,
+                       .depth = event->depth,
+                       .site_id = event->site_id,
+                       .truncated = true,
+                       .first_argument = event->first_argument,
+                       .more_arguments = blob ? memcpy(copy + 1, blob, blob_bytes) : NULL};
+    return copy;
+}
+
+void event_lane_withdraw_open(EventLane *lane)
+{
+    RowBuffer *rows = &lane->series->rows;
+    EventRow *events = (EventRow *)rows->cells;
+    size_t removed = 0;
+    for (int depth = 0; depth < lane->depth; depth++) {
+        OpenEvent *open = &lane->open[depth];
+        if (open->withdrawn)
+            continue;
+        open->withdrawn = copy_open_event(&events[open->row]);
+        size_t next = depth + 1 < lane->depth ? open[1].row : rows->count;
+        memmove(&events[open->row - removed], &events[open->row + 1],
+                (next - open->row - 1) * sizeof *events);
+        removed++;
+    }
+    rows->count -= removed;
+}
+
+void event_lane_note_unfinished(EventLane *lane)
+{
+    for (; lane->noted_depth < lane->depth; lane->noted_depth++)
+        writer_add_unfinished(lane->writer, STREAM_EVENTS, lane->open[lane->noted_depth].withdrawn);
+}

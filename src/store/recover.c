@@ -1,0 +1,81 @@
+#include "store/recover.h"
+
+#include "store/catalog.h"
+
+/* Orders rows by lane and track. Only the latest of each can still be open. */
+static int compare_places(const void *first, const void *second, void *schema)
+{
+    int order = COMPARE(((const Span *)first)->lane, ((const Span *)second)->lane);
+    return order ? order : COMPARE(row_track(schema, first), row_track(schema, second));
+}
+
+static void row_copy_free(void *rows)
+{
+    row_buffer_clear(rows);
+    g_free(rows);
+}
+
+static GTree *latest_unfinished(Catalog *catalog, StreamKind kind)
+{
+    const Schema *schema = schema_of(kind);
+    GTree *latest = g_tree_new_full(compare_places, (void *)schema, NULL, row_copy_free);
+    GPtrArray *nodes = catalog->streams[kind].unfinished;
+    for (size_t number = nodes->len; number-- > 0;) {
+        g_autoptr(Chunk) chunk = catalog_load(catalog, nodes->pdata[number]);
+        for (size_t i = chunk ? chunk->rows.count : 0; i-- > 0;) {
+            const Span *row = row_buffer_at(&chunk->rows, i);
+            if (row->lane < 0 || g_tree_lookup(latest, row))
+                continue;
+            RowBuffer *copy = g_new(RowBuffer, 1);
+            *copy = (RowBuffer){g_new(Cell, schema->width), schema->width, .capacity = 1};
+            g_tree_insert(latest, row_buffer_add(copy, schema->codings, row), copy);
+        }
+    }
+    return latest;
+}
+
+static bool was_finished(Capture *capture, StreamKind kind, const Span *row)
+{
+    const Schema *schema = schema_of(kind);
+    Selection at_start = {kind, row->start_ns, row->start_ns, &row->lane, 1, row_id(schema, row)};
+    g_autoptr(Scan) scan = scan_new(capture, &at_start);
+    for (const Span *other; (other = scan_next(scan));) {
+        if (other->start_ns == row->start_ns && row_track(schema, other) == row_track(schema, row))
+            return true;
+    }
+    return false;
+}
+
+static void add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
+{
+    row_buffer_sort(rows, schema_of(kind));
+    if (rows->count > 0)
+        catalog_add_rows(catalog, kind, rows);
+    row_buffer_empty(rows);
+}
+
+static void recover_stream(Capture *capture, StreamKind kind)
+{
+    Catalog *catalog = capture_catalog(capture);
+    const Schema *schema = schema_of(kind);
+    g_autoptr(GTree) latest = latest_unfinished(catalog, kind);
+    g_auto(RowBuffer) rows = {.width = schema->width};
+    int64_t series = 0;
+    for (GTreeNode *node = g_tree_node_first(latest); node; node = g_tree_node_next(node)) {
+        const Span *row = g_tree_node_key(node);
+        if (was_finished(capture, kind, row))
+            continue;
+        if (shared_series_of(row->lane) != series || rows.count == CHUNK_ROWS)
+            add_rows(catalog, kind, &rows);
+        series = shared_series_of(row->lane);
+        Span *span = row_buffer_add(&rows, schema->codings, row);
+        span->duration_ns = MAX(capture_end_ns(capture) - span->start_ns, 0);
+    }
+    add_rows(catalog, kind, &rows);
+}
+
+void recover_unfinished(Capture *capture)
+{
+    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
+        recover_stream(capture, kind);
+}

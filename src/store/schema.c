@@ -1,0 +1,62 @@
+#include "store/schema.h"
+
+#include "store/chunk.h"
+#include "store/scan.h"
+
+#define COLUMN(Row, field) (offsetof(Row, field) / sizeof(Cell))
+
+/* Fails to compile unless there is one letter for each field. */
+#define COLUMNS(Row, letters)                                                                      \
+    .codings = (letters),                                                                          \
+    .width = sizeof(                                                                               \
+        char[sizeof(Row) == (sizeof(letters) - 1) * sizeof(Cell) ? (int)sizeof(letters) - 1 : -1])
+
+#define SPAN "ddi"
+#define TIMED(Row, letters) COLUMNS(Row, SPAN letters), .timed = true
+
+static const Schema schemas[STREAM_KIND_COUNT] = {
+    [STREAM_METADATA] = {COLUMNS(MetadataRow, "dtt")},
+    [STREAM_PROCESSES] = {COLUMNS(ProcessRow, "dddiddtt")},
+    [STREAM_THREADS] = {COLUMNS(ThreadRow, "ddddditt")},
+    [STREAM_MODULES] = {COLUMNS(ModuleRow, "diiittt")},
+    [STREAM_MAPPINGS] = {COLUMNS(MappingRow, "ddiddi")},
+    [STREAM_FILES] = {COLUMNS(FileRow, "dt")},
+    [STREAM_FUNCTIONS] = {COLUMNS(FunctionRow, "diiitt")},
+    [STREAM_LOCATIONS] = {COLUMNS(LocationRow, "diiii")},
+    [STREAM_FRAMES] = {COLUMNS(FrameRow, "diid")},
+    [STREAM_COUNTER_NAMES] = {COLUMNS(CounterNameRow, "dit")},
+    [STREAM_STACKS] = {COLUMNS(StackRow, "diii"), .by_epoch = true},
+    [STREAM_SITES] = {COLUMNS(SiteRow, "diitt"), .by_epoch = true},
+    [STREAM_EVENTS] = {TIMED(EventRow, "diiiiidb"), .id_column = COLUMN(EventRow, id),
+                       .track_column = COLUMN(EventRow, depth)},
+    [STREAM_MARKERS] = {TIMED(MarkerRow, "idb")},
+    [STREAM_COUNTERS] = {TIMED(CounterRow, "r"), .value_column = COLUMN(CounterRow, value)},
+    [STREAM_SAMPLES] = {TIMED(SampleRow, "ii"), .track_column = COLUMN(SampleRow, cpu)},
+    [STREAM_THREAD_STATES] = {TIMED(ThreadStateRow, "iiiiiiiii"),
+                              .track_column = COLUMN(ThreadStateRow, state)},
+    [STREAM_CORE_RUNS] = {TIMED(CoreRunRow, "ii"), .track_column = COLUMN(CoreRunRow, process_id)},
+    [STREAM_LOSSES] = {TIMED(LossRow, "it")},
+};
+
+/* The columns that come before a stream's own. */
+static const Schema prefixes[ROLE_COUNT] = {
+    [ROLE_SUMMARIES] = {COLUMNS(Summary, SPAN "iirr")},
+    [ROLE_TOTALS] = {.codings = SPAN "iiiii", .width = COLUMN(EventTotal, longest)},
+    [ROLE_INDEX] = {COLUMNS(ChunkEntry, "diiiiidddddidi")},
+};
+
+const Schema *schema_of(int64_t kind)
+{
+    return kind > 0 && kind < STREAM_KIND_COUNT ? &schemas[kind] : NULL;
+}
+
+Codings schema_codings(StreamKind kind, ChunkRole role)
+{
+    const Schema *parts[] = {&prefixes[role], &schemas[kind]};
+    Codings codings = {.inner_span_column = kind ? prefixes[role].width : 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        for (size_t column = 0; column < parts[i]->width; column++)
+            codings.letters[codings.width++] = parts[i]->codings[column];
+    }
+    return codings;
+}

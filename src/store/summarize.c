@@ -1,0 +1,125 @@
+#include "store/summarize.h"
+
+#include "store/chunk.h"
+
+/* A chunk of summaries cuts its time into at most this many buckets. */
+#define BUCKET_LIMIT 256
+
+/* It must also be this many times smaller than its children, unless it is small anyway. */
+#define LEAST_REDUCTION 4
+#define SMALL_ROW_COUNT 512
+
+#define SUMMARY_WIDTH (sizeof(Summary) / sizeof(Cell))
+#define TRACK_SLOTS 64
+
+typedef struct Merger {
+    const Schema *schema;
+    RowBuffer *summaries;
+    unsigned shift;             /* a bucket lasts 2^shift ns */
+    size_t latest[TRACK_SLOTS]; /* one past the newest summary of a track that hashes here */
+} Merger;
+
+static inline bool fits(const Merger *merger, const Summary *summary, const Summary *item,
+                        int64_t track)
+{
+    unsigned shift = merger->shift;
+    const Span *longest = (const Span *)(summary + 1);
+    return (summary->span.start_ns ^ item->span.start_ns) >> shift == 0 &&
+           (longest->duration_ns | item->span.duration_ns) >> shift == 0 &&
+           summary->span.duration_ns >> shift <= 1 && summary->span.lane == item->span.lane &&
+           row_track(merger->schema, longest) == track;
+}
+
+static inline void merge(Merger *merger, const Summary *item, const Span *longest)
+{
+    int64_t track = row_track(merger->schema, longest);
+    size_t *latest = &merger->latest[(uint64_t)track % TRACK_SLOTS];
+    size_t row_bytes = merger->schema->width * sizeof(Cell);
+    Summary *summary = *latest ? row_buffer_at(merger->summaries, *latest - 1) : NULL;
+    if (!summary || !fits(merger, summary, item, track)) {
+        summary = row_buffer_push(merger->summaries);
+        *summary = *item;
+        memcpy(summary + 1, longest, row_bytes);
+        *latest = merger->summaries->count;
+        return;
+    }
+
+    int64_t end_ns = MAX(span_end_ns(&summary->span), span_end_ns(&item->span));
+    summary->span.start_ns = MIN(summary->span.start_ns, item->span.start_ns);
+    summary->span.duration_ns = end_ns - summary->span.start_ns;
+    summary->count += item->count;
+    summary->busy_ns += item->busy_ns;
+    summary->low = MIN(summary->low, item->low);
+    summary->high = MAX(summary->high, item->high);
+    /* Of instants the last one wins, which for a counter is the value that it is left at. */
+    int64_t held_ns = ((const Span *)(summary + 1))->duration_ns;
+    if (longest->duration_ns > held_ns || held_ns == 0)
+        memcpy(summary + 1, longest, row_bytes);
+}
+
+static void merge_all(Merger *merger, const RowBuffer *rows)
+{
+    bool summarized = rows->width != merger->schema->width;
+    for (size_t i = 0; i < rows->count; i++) {
+        const void *row = row_buffer_at(rows, i);
+        if (summarized) {
+            merge(merger, row, (const Span *)((const Summary *)row + 1));
+        } else {
+            Summary item = summary_of_row(merger->schema, row);
+            merge(merger, &item, row);
+        }
+    }
+}
+
+static int compare_summaries(const void *first, const void *second, void *schema)
+{
+    const Summary *a = first;
+    const Summary *b = second;
+    if (a->span.lane != b->span.lane)
+        return COMPARE(a->span.lane, b->span.lane);
+    int order = COMPARE(row_track(schema, a + 1), row_track(schema, b + 1));
+    return order ? order : COMPARE(a->span.start_ns, b->span.start_ns);
+}
+
+/* Measured between ends, since rows are written as they end and a few began long before. */
+static int64_t covered_ns(const RowBuffer *const *children, size_t child_count)
+{
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = 0;
+    for (size_t child = 0; child < child_count; child++) {
+        for (size_t i = 0; i < children[child]->count; i++) {
+            int64_t end_ns = span_end_ns(row_buffer_at(children[child], i));
+            first_ns = MIN(first_ns, end_ns);
+            last_ns = MAX(last_ns, end_ns);
+        }
+    }
+    return MAX(last_ns - first_ns, 0);
+}
+
+int64_t summarize(const Schema *schema, const RowBuffer *const *children, size_t child_count,
+                  int64_t finest_ns, RowBuffer *summaries)
+{
+    unsigned shift = MAX(g_bit_storage(covered_ns(children, child_count) / BUCKET_LIMIT),
+                         g_bit_storage(finest_ns));
+    summaries->width = SUMMARY_WIDTH + schema->width;
+    Merger merger = {.schema = schema, .summaries = summaries, .shift = MIN(shift, 62)};
+    size_t row_count = 0;
+    for (size_t child = 0; child < child_count; child++) {
+        merge_all(&merger, children[child]);
+        row_count += children[child]->count;
+    }
+
+    /* In order, the rows of one bucket are neighbours, whichever child they came from. */
+    g_qsort_with_data(summaries->cells, summaries->count, summaries->width * sizeof(Cell),
+                      compare_summaries, (void *)schema);
+    size_t row_limit = CLAMP(row_count / LEAST_REDUCTION, SMALL_ROW_COUNT, CHUNK_ROWS);
+    for (; shift <= 62; shift++) {
+        g_auto(RowBuffer) finer = *summaries;
+        *summaries = (RowBuffer){.width = finer.width};
+        merger = (Merger){.schema = schema, .summaries = summaries, .shift = shift};
+        merge_all(&merger, &finer);
+        if (summaries->count <= row_limit)
+            return INT64_C(1) << shift;
+    }
+    return 0;
+}

@@ -1,0 +1,88 @@
+#include "store/totals.h"
+
+/* Four classes for each doubling of the duration. */
+static inline int64_t duration_class(int64_t duration_ns)
+{
+    int low_bits = MAX(61 - __builtin_clzll(duration_ns | 1), 0);
+    return duration_ns >> low_bits << low_bits;
+}
+
+/* A truncated event does too, so that readers can leave it out of their means. */
+static inline bool stays_apart(const EventRow *event)
+{
+    return event->span.duration_ns >= EVENT_TOTAL_SINGLE_NS || event->truncated;
+}
+
+static inline uint32_t *find_slot(const Totals *totals, const EventRow *event)
+{
+    int64_t class = duration_class(event->span.duration_ns);
+    uint64_t hash = class + ((uint64_t)event->site_id << 20) + ((uint64_t)event->span.lane << 44) +
+                    ((uint64_t)event->depth << 54);
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 40;
+    for (;; hash++) {
+        uint32_t *slot = &totals->slots[hash & (totals->slot_count - 1)];
+        if (!*slot)
+            return slot;
+        const EventRow *held = &((const EventTotal *)totals->rows.cells)[*slot - 1].longest;
+        if (held->site_id == event->site_id && held->depth == event->depth &&
+            held->span.lane == event->span.lane && duration_class(held->span.duration_ns) == class)
+            return slot;
+    }
+}
+
+static void grow_slots(Totals *totals)
+{
+    g_free(totals->slots);
+    totals->slot_count = MAX(64, totals->slot_count * 2);
+    totals->slots = g_new0(uint32_t, totals->slot_count);
+    for (size_t i = 0; i < totals->rows.count; i++) {
+        const EventTotal *total = row_buffer_at(&totals->rows, i);
+        if (!stays_apart(&total->longest))
+            *find_slot(totals, &total->longest) = i + 1;
+    }
+}
+
+static inline void fold(Totals *totals, EventTotal *total, const EventRow *event)
+{
+    int64_t duration_ns = event->span.duration_ns;
+    int64_t end_ns = MAX(span_end_ns(&total->span), span_end_ns(&event->span));
+    total->span.start_ns = MIN(total->span.start_ns, event->span.start_ns);
+    total->span.duration_ns = end_ns - total->span.start_ns;
+    total->count++;
+    total->duration_ns += duration_ns;
+    total->children_ns += event->children_ns;
+    total->stall_ns += event->stall_ns;
+    total->shortest_ns = MIN(total->shortest_ns, duration_ns);
+    if (duration_ns > total->longest.span.duration_ns) {
+        total->longest = *event;
+        total->longest.more_arguments = row_buffer_keep_blob(&totals->rows, event->more_arguments);
+    }
+}
+
+void totals_add(Totals *totals, const RowBuffer *events)
+{
+    totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
+    totals->event_count += events->count;
+    for (size_t i = 0; i < events->count; i++) {
+        if (2 * totals->rows.count >= totals->slot_count)
+            grow_slots(totals);
+        const EventRow *event = (const EventRow *)events->cells + i;
+        uint32_t *slot = stays_apart(event) ? NULL : find_slot(totals, event);
+        if (slot && *slot) {
+            fold(totals, (EventTotal *)totals->rows.cells + *slot - 1, event);
+            continue;
+        }
+        EventTotal *total = row_buffer_push(&totals->rows);
+        *total = event_total_of(event);
+        total->longest.more_arguments = row_buffer_keep_blob(&totals->rows, event->more_arguments);
+        if (slot)
+            *slot = totals->rows.count;
+    }
+}
+
+void totals_clear(Totals *totals)
+{
+    row_buffer_clear(&totals->rows);
+    g_free(totals->slots);
+    *totals = (Totals){0};
+}
