@@ -1,0 +1,29 @@
+// The captures that the server has open.
+import { Observable } from '../state/observable';
+import { store, useStore } from '../state/store';
+
+export interface CaptureFacts {
+  id: number;
+  name: string;
+  path: string;
+  /** In nanoseconds. */
+  duration: number;
+  /** The start on CLOCK_MONOTONIC, which SQL's times are on; as text, since it may exceed 2^53. */
+  origin: string;
+  /** What is known to be wrong with the file on opening it. */
+  damage: string | null;
+}
+
+export const captures = new Observable<readonly CaptureFacts[]>([]);
+
+/** The App renders tabs only for a capture that exists, and anew for each. */
+export function openCapture(): CaptureFacts {
+  const facts = captures.get()[store.get().capture];
+  if (!facts) throw new Error('no capture is open');
+  return facts;
+}
+
+export function useCapture(): CaptureFacts {
+  useStore((state) => state.capture);
+  return openCapture();
+}

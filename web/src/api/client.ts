@@ -1,0 +1,59 @@
+// Requests to the server. URLs are relative, as the page's own path holds the token.
+import type { TimeRange } from '../state/selection';
+import { store } from '../state/store';
+import type { Row, TableData } from './types';
+
+/** A view's options, as `report` takes them. Null and undefined are left out. */
+export type Options = Readonly<
+  Record<string, string | number | boolean | readonly (string | number)[] | null | undefined>
+>;
+
+/** A time or a length, as an option takes it. */
+export function ns(value: number): string {
+  return `${Math.max(0, Math.round(value))}ns`;
+}
+
+/** The options `from` and `to`; none for the whole capture. */
+export function during(range: TimeRange | null): Options {
+  return range ? { from: ns(Math.floor(range.from)), to: ns(Math.ceil(range.to)) } : {};
+}
+
+export function captureUrl(path: string): string {
+  return `api/captures/${store.get().capture}/${path}`;
+}
+
+/** For the open capture and its visible processes, unless the options name others. */
+export function viewUrl(view: string, options: Options = {}, suffix: '' | '.csv' = ''): string {
+  const query = new URLSearchParams();
+  const all: Options = { 'process-id': store.get().processes, ...options };
+  for (const [name, value] of Object.entries(all)) {
+    if (value != null && String(value) !== '') query.set(name, String(value));
+  }
+  return captureUrl(`views/${view}${suffix}?${query.toString()}`);
+}
+
+/** Rejects with the server's own sentence. Aborting the signal stops the work on the server too. */
+export async function request(url: string, init: RequestInit = {}): Promise<Response> {
+  const response = await fetch(url, init).catch((error: unknown) => {
+    if (init.signal?.aborted) throw error;
+    throw new Error('The server does not answer. Start "tickscope view" again, and open its URL.');
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response;
+}
+
+export async function fetchTable<R = Row>(
+  url: string,
+  signal?: AbortSignal,
+): Promise<TableData<R>> {
+  return (await request(url, { signal })).json() as Promise<TableData<R>>;
+}
+
+/** fetchView<MyRow>('samples', { ...during(range), 'thread-id': [4, 5] }, signal). */
+export function fetchView<R = Row>(view: string, options?: Options, signal?: AbortSignal) {
+  return fetchTable<R>(viewUrl(view, options), signal);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,24 @@
+// A table as the server sends it. src/analysis/table.h says what the fields mean.
+
+export type Cell = string | number | null;
+export type Row = Readonly<Record<string, Cell | undefined>>;
+
+export type ColumnKind =
+  'text' | 'count' | 'duration' | 'time' | 'percent' | 'real' | 'id' | 'bytes' | 'flag' | 'any';
+
+export interface Column {
+  key: string;
+  title: string;
+  kind: ColumnKind;
+  use: 'shown' | 'extra' | 'link';
+}
+
+export interface TableData<R = Row> {
+  columns: readonly Column[];
+  /** If so, each row has a `depth`, and is followed by its descendants. */
+  tree: boolean;
+  rows: readonly R[];
+  /** The number of rows before paging. */
+  total: number;
+  notes: readonly string[];
+}

@@ -1,0 +1,5 @@
+import { Empty } from '../ui/Notice';
+
+export function ElementDetails() {
+  return <Empty title="Element Details" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from '../ui/Notice';
+
+export function Timeline() {
+  return <Empty title="Timeline" />;
+}
