@@ -1,0 +1,44 @@
+/* The registers of x86-64 as DWARF numbers them, and what its ABI says about them. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum Register {
+    REGISTER_RAX,
+    REGISTER_RDX,
+    REGISTER_RCX,
+    REGISTER_RBX,
+    REGISTER_RSI,
+    REGISTER_RDI,
+    REGISTER_RBP,
+    REGISTER_RSP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_RIP,
+    REGISTER_COUNT,
+
+    REGISTER_RESULT = REGISTER_RAX,
+    REGISTER_FRAME = REGISTER_RBP,
+    REGISTER_STACK = REGISTER_RSP,
+    REGISTER_PC = REGISTER_RIP
+} Register;
+
+#define WORD_BYTES 8
+#define PAGE_BYTES 4096
+
+#define PRESERVED_REGISTER_COUNT 6
+static const uint8_t preserved_registers[PRESERVED_REGISTER_COUNT] = {
+    REGISTER_RBX, REGISTER_RBP, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15};
+
+/* When a signal handler returns, the stack pointer is at a ucontext_t that holds these. */
+#define SIGNAL_REGISTERS_OFFSET_BYTES 40
+static const uint8_t signal_register_order[REGISTER_COUNT] = {
+    REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11, REGISTER_R12, REGISTER_R13,
+    REGISTER_R14, REGISTER_R15, REGISTER_RDI, REGISTER_RSI, REGISTER_RBP, REGISTER_RBX,
+    REGISTER_RDX, REGISTER_RAX, REGISTER_RCX, REGISTER_RSP, REGISTER_RIP};

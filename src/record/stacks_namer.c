@@ -1,0 +1,310 @@
+#include "record/stacks_namer.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "symbols/elf_names.h"
+#include "symbols/id_table.h"
+#include "symbols/jit_names.h"
+#include "symbols/kernel_names.h"
+#include "symbols/module_kind.h"
+#include "symbols/name_store.h"
+
+#define FRAME_TABLE_BITS 19
+#define BATCH_FRAME_LIMIT 256
+#define BATCHES_PER_DRAIN 4
+
+/* Waking the worker takes a core from the title, so a few frames wait this long for company. */
+#define BATCH_DELAY_NS (50 * MILLISECOND_NS)
+
+/* Frames kept to be asked about again at the end. */
+#define RETRY_LIMIT 262144
+
+#define HURRY_POLL_US 20000
+#define SILENT_WAIT_NS (3 * SECOND_NS)
+
+struct Module {
+    ModuleRow row;      /* as last stored; owns its text */
+    NameSource *source; /* the worker's alone, once made */
+    GArray *waiting;    /* of Question, not handed over yet; or NULL */
+    GArray *retries;    /* of Question; or NULL */
+};
+
+typedef struct Question {
+    int64_t frame_id;
+    uint64_t address;
+    /* The answer. */
+    uint32_t place_count;
+    bool is_final;
+} Question;
+
+/* Goes to the worker with frames of one module, and comes back with their names. */
+typedef struct Batch {
+    Module *module; /* NULL tells the worker to end */
+    GArray *questions;
+    bool is_retry;
+    Places places; /* of each question in turn */
+    NameQuality quality;
+} Batch;
+
+struct Namer {
+    Writer *writer;
+    NameStore *store;
+    DebugSearch *search;
+    IdTable frames; /* by module and address */
+    GPtrArray *modules;
+    GHashTable *binary_modules;
+    GPtrArray *waiting_modules;
+    int64_t handed_over_ns;
+    size_t retry_count;
+
+    GThread *worker;
+    GAsyncQueue *asked;
+    GAsyncQueue *answered;
+    size_t batches_out;
+};
+
+static void answer(Batch *batch)
+{
+    NameSource *source = batch->module->source;
+    places_init(&batch->places);
+    if (source->refresh)
+        source->refresh(source, batch->is_retry);
+    for (guint i = 0; i < batch->questions->len; i++) {
+        Question *question = &g_array_index(batch->questions, Question, i);
+        guint earlier_count = batch->places.items->len;
+        question->is_final = source->describe(source, question->address, &batch->places);
+        question->place_count = batch->places.items->len - earlier_count;
+    }
+    batch->quality = source->quality;
+    batch->quality.problem = g_strdup(source->quality.problem);
+}
+
+static void *work(void *data)
+{
+    Namer *namer = data;
+    /* A batch thread gets its fair share, but preempts nobody when it wakes. */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    for (Batch *batch; (batch = g_async_queue_pop(namer->asked))->module;) {
+        answer(batch);
+        g_async_queue_push(namer->answered, batch);
+    }
+    return NULL;
+}
+
+/* Started on first use, after the title is forked. Signals are for the recorder's own thread. */
+static void start_worker(Namer *namer)
+{
+    sigset_t blocked;
+    sigset_t earlier;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+    namer->worker = g_thread_new("tickscope-names", work, namer);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+}
+
+static void module_free(void *data)
+{
+    Module *module = data;
+    name_source_free(module->source);
+    g_free((char *)module->row.problem);
+    g_free(module);
+}
+
+Namer *namer_new(Writer *writer, char **symbol_paths)
+{
+    Namer *namer = g_new0(Namer, 1);
+    namer->writer = writer;
+    namer->store = name_store_new(writer);
+    (void)symbol_paths;
+    id_table_init(&namer->frames, FRAME_TABLE_BITS);
+    namer->modules = g_ptr_array_new_with_free_func(module_free);
+    namer->binary_modules = g_hash_table_new(NULL, NULL);
+    namer->waiting_modules = g_ptr_array_new();
+    namer->asked = g_async_queue_new();
+    namer->answered = g_async_queue_new();
+    return namer;
+}
+
+static Module *add_module(Namer *namer, const ModuleRow *row, NameSource *source)
+{
+    Module *module = g_new0(Module, 1);
+    module->row = *row;
+    module->row.id = writer_new_id(namer->writer, STREAM_MODULES);
+    module->row.problem = g_strdup(row->problem ? row->problem : "");
+    module->source = source;
+    writer_add(namer->writer, STREAM_MODULES, &module->row);
+    g_ptr_array_add(namer->modules, module);
+    return module;
+}
+
+Module *namer_binary_module(Namer *namer, const Binary *binary)
+{
+    Module *module = g_hash_table_lookup(namer->binary_modules, binary);
+    if (module)
+        return module;
+    ModuleRow row = {.kind = binary->fd < 0 ? MODULE_UNREAD : MODULE_ELF,
+                     .has_symbols = binary->has_symbols,
+                     .has_lines = binary->has_lines,
+                     .path = binary->path,
+                     .build_id = binary->build_id,
+                     .problem = binary->problem};
+    module = add_module(namer, &row, elf_names_new(binary, namer->search));
+    g_hash_table_insert(namer->binary_modules, (void *)binary, module);
+    return module;
+}
+
+Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd)
+{
+    ModuleRow row = {.kind = MODULE_KERNEL, .path = KERNEL_PATH, .build_id = ""};
+    return add_module(namer, &row, kernel_names_new(kallsyms_fd));
+}
+
+Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns)
+{
+    ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = JIT_PATH, .build_id = ""};
+    return add_module(namer, &row, jit_names_new(pid, alive_since_ns));
+}
+
+int64_t module_id(const Module *module)
+{
+    return module->row.id;
+}
+
+static void add_question(GArray **questions, int64_t frame_id, uint64_t address)
+{
+    if (!*questions)
+        *questions = g_array_new(FALSE, FALSE, sizeof(Question));
+    g_array_append_vals(*questions, &(Question){.frame_id = frame_id, .address = address}, 1);
+}
+
+int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
+{
+    int64_t id = id_table_get(&namer->frames, module->row.id, address);
+    if (G_LIKELY(id))
+        return id;
+    id = writer_new_id(namer->writer, STREAM_FRAMES);
+    id_table_set(&namer->frames, module->row.id, address, id);
+    writer_add(namer->writer, STREAM_FRAMES, &(FrameRow){id, module->row.id, (int64_t)address, 0});
+    if (!module->waiting)
+        g_ptr_array_add(namer->waiting_modules, module);
+    add_question(&module->waiting, id, address);
+    return id;
+}
+
+/* Takes `questions`. */
+static void ask(Namer *namer, Module *module, GArray *questions, bool is_retry)
+{
+    if (!namer->worker)
+        start_worker(namer);
+    for (guint at = 0; at < questions->len; at += BATCH_FRAME_LIMIT) {
+        Batch *batch = g_new0(Batch, 1);
+        batch->module = module;
+        batch->is_retry = is_retry;
+        batch->questions = g_array_new(FALSE, FALSE, sizeof(Question));
+        g_array_append_vals(batch->questions, &g_array_index(questions, Question, at),
+                            MIN(BATCH_FRAME_LIMIT, questions->len - at));
+        namer->batches_out++;
+        g_async_queue_push(namer->asked, batch);
+    }
+    g_array_unref(questions);
+}
+
+static void hand_over(Namer *namer)
+{
+    for (guint i = 0; i < namer->waiting_modules->len; i++) {
+        Module *module = namer->waiting_modules->pdata[i];
+        ask(namer, module, g_steal_pointer(&module->waiting), false);
+    }
+    g_ptr_array_set_size(namer->waiting_modules, 0);
+    namer->handed_over_ns = clock_now_ns();
+}
+
+static void store_quality(Namer *namer, ModuleRow *row, const NameQuality *quality)
+{
+    const char *problem = quality->problem ? quality->problem : "";
+    if (row->has_symbols == quality->has_symbols && row->has_lines == quality->has_lines &&
+        g_str_equal(row->problem, problem))
+        return;
+    row->has_symbols = quality->has_symbols;
+    row->has_lines = quality->has_lines;
+    g_free((char *)row->problem);
+    row->problem = g_strdup(problem);
+    writer_add(namer->writer, STREAM_MODULES, row);
+}
+
+/* Takes `batch`. */
+static void store_answers(Namer *namer, Batch *batch)
+{
+    Module *module = batch->module;
+    const Place *places = (const Place *)batch->places.items->data;
+    for (guint i = 0; i < batch->questions->len; i++) {
+        const Question *question = &g_array_index(batch->questions, Question, i);
+        FrameRow row = {
+            question->frame_id, module->row.id, (int64_t)question->address,
+            name_store_add(namer->store, module->row.id, places, question->place_count)};
+        writer_add(namer->writer, STREAM_FRAMES, &row);
+        places += question->place_count;
+        if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)
+            add_question(&module->retries, question->frame_id, question->address);
+    }
+    store_quality(namer, &module->row, &batch->quality);
+    namer->batches_out--;
+    places_destroy(&batch->places);
+    g_array_unref(batch->questions);
+    g_free(batch->quality.problem);
+    g_free(batch);
+}
+
+void namer_drain(Namer *namer)
+{
+    if (namer->waiting_modules->len && clock_now_ns() - namer->handed_over_ns >= BATCH_DELAY_NS)
+        hand_over(namer);
+    Batch *batch;
+    for (int i = 0; i < BATCHES_PER_DRAIN && (batch = g_async_queue_try_pop(namer->answered)); i++)
+        store_answers(namer, batch);
+}
+
+static void await_answers(Namer *namer, const volatile int *hurry)
+{
+    int64_t speak_at_ns = clock_now_ns() + SILENT_WAIT_NS;
+    while (namer->batches_out) {
+        (void)hurry;
+        if (clock_now_ns() >= speak_at_ns) {
+            say("still reading symbols; Ctrl-C skips lines and downloads, which \"tickscope symbols\" can add later");
+            speak_at_ns = INT64_MAX;
+        }
+        Batch *batch = g_async_queue_timeout_pop(namer->answered, HURRY_POLL_US);
+        if (batch)
+            store_answers(namer, batch);
+    }
+}
+
+void namer_finish(Namer *namer, const volatile int *hurry)
+{
+    hand_over(namer);
+    await_answers(namer, hurry);
+    for (guint i = 0; i < namer->modules->len; i++) {
+        Module *module = namer->modules->pdata[i];
+        if (module->retries)
+            ask(namer, module, g_steal_pointer(&module->retries), true);
+    }
+    await_answers(namer, hurry);
+    if (namer->worker) {
+        Batch last = {0};
+        g_async_queue_push(namer->asked, &last);
+        g_thread_join(namer->worker);
+    }
+
+    g_async_queue_unref(namer->asked);
+    g_async_queue_unref(namer->answered);
+    g_ptr_array_unref(namer->waiting_modules);
+    g_hash_table_unref(namer->binary_modules);
+    g_ptr_array_unref(namer->modules);
+    id_table_destroy(&namer->frames);
+    name_store_free(namer->store);
+    g_free(namer);
+}

@@ -1,0 +1,26 @@
+/* Writes a recording's modules and frames, and names the frames on a worker thread. */
+#pragma once
+
+#include "store/writer.h"
+#include "symbols/binary.h"
+
+typedef struct Namer Namer;
+typedef struct Module Module;
+
+Namer *namer_new(Writer *writer, char **symbol_paths);
+
+/* Waits for the remaining names, stores them, and frees the namer with its modules. */
+void namer_finish(Namer *namer, const volatile int *hurry);
+
+/* Hands new frames to the worker, and stores a few milliseconds' worth of its answers. */
+void namer_drain(Namer *namer);
+
+/* The binary's module, which is added on first use. The binary must outlive the namer. */
+Module *namer_binary_module(Namer *namer, const Binary *binary);
+Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
+Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns);
+
+int64_t module_id(const Module *module);
+
+/* The id of a frame. A new one is stored at once, and again when it has been named. */
+int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);

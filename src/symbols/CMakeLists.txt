@@ -1,0 +1,9 @@
+# libdebuginfod brings some thirty libraries with it, so it is loaded only when it is configured.
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+pkg_check_modules(lzma REQUIRED QUIET IMPORTED_TARGET liblzma)
+pkg_check_modules(zlib REQUIRED QUIET IMPORTED_TARGET zlib)
+add_library(iberty INTERFACE)
+target_link_libraries(iberty INTERFACE ${IBERTY_LIBRARY})
+
+tickscope_layer(symbols USES base store iberty PkgConfig::elf PkgConfig::dw PkgConfig::lzma
+                PkgConfig::zlib PkgConfig::xxhash Threads::Threads)

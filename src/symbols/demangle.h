@@ -1,0 +1,19 @@
+/* Turns the names that linkers see into those that programmers wrote. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct FunctionName {
+    char *name;      /* qualified, without parameters */
+    char *signature; /* with them; in C, the name again */
+} FunctionName;
+
+/* A function's cold part and its specialised clones get the function's own name. */
+FunctionName function_name_from_symbol(const char *symbol);
+void function_name_clear(FunctionName *name);
+
+/* The length of a symbol without its version and its suffixes, such as ".isra.0" or ".cold". */
+size_t symbol_base_length(const char *symbol);
+
+bool symbol_is_mangled(const char *symbol);

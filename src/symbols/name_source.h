@@ -1,0 +1,55 @@
+/* What names the addresses of one module. A source is cheap to make and reads nothing until it is
+ * first asked; from then on it is for one thread. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A line of a function. Text that is not known is NULL. */
+typedef struct Place {
+    const char *name;
+    const char *signature;
+    const char *function_file;
+    int64_t function_line;
+    uint64_t variant; /* tells apart functions that agree in all of the above */
+    const char *file;
+    int64_t line;
+} Place;
+
+/* Places, with copies of their text. */
+typedef struct Places {
+    GArray *items;
+    GStringChunk *text;
+} Places;
+
+void places_init(Places *places);
+void places_destroy(Places *places);
+void places_add(Places *places, const Place *place);
+
+/* Adds "module+0x1234". `path` is the module's. */
+void places_add_offset(Places *places, const char *path, uint64_t address);
+
+/* How good a module's names are. */
+typedef struct NameQuality {
+    bool has_symbols;
+    bool has_lines;
+    char *problem; /* what is missing, why, and the cure; or NULL */
+} NameQuality;
+
+/* A source embeds this as its first member. */
+typedef struct NameSource NameSource;
+struct NameSource {
+    /* Adds the address's places, innermost first: one for its function, and one for each inlined
+     * call. Returns false if asking again when the recording ends may give a better answer. */
+    bool (*describe)(NameSource *source, uint64_t address, Places *places);
+    /* Catches up with names that have appeared since it was last asked. May be NULL. */
+    void (*refresh)(NameSource *source, bool is_last);
+    void (*free)(NameSource *source);
+    NameQuality quality; /* as far as it has been asked */
+};
+
+void name_source_free(NameSource *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameSource, name_source_free)
+
+void name_source_set_problem(NameSource *source, const char *format, ...) G_GNUC_PRINTF(2, 3);
