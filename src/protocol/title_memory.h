@@ -1,0 +1,96 @@
+/* The memory that a title shares with a recorder: a header, then blocks of records.
+ *
+ * A thread takes a free block, fills it, and links it to its next. The recorder reads blocks while
+ * they fill, and zeroes each before it frees it; so zero means "not written yet". */
+#pragma once
+
+#include <time.h>
+
+#include "protocol/title_handshake.h"
+
+#define TITLE_BLOCK_BYTES 16384
+#define TITLE_BLOCK_LIMIT (TITLE_MEMORY_LIMIT_MB * (1024 * 1024 / TITLE_BLOCK_BYTES))
+#define TITLE_HEADER_BLOCKS 2
+#define TITLE_BLOCK_WORDS (TITLE_BLOCK_BYTES / 8 - 2)
+
+typedef struct TitleHeader {
+    TitleClaim claim;
+    uint32_t used_count;    /* of bits in `used`, or for an instant more */
+    uint32_t started_count; /* rises after a bit is set in `started` */
+    uint64_t lost_count;    /* by all threads, whether or not they could write a gap record since */
+    uint64_t lost_ticks;    /* when a thread last began to drop */
+    uint64_t reserved[27];
+    uint64_t used[TITLE_BLOCK_LIMIT / 64];    /* set by the title, cleared by the recorder */
+    uint64_t started[TITLE_BLOCK_LIMIT / 64]; /* the same, for the first block of a thread */
+} TitleHeader;
+static_assert(sizeof(TitleHeader) <= TITLE_HEADER_BLOCKS * TITLE_BLOCK_BYTES, "fits");
+
+#define TITLE_NEXT_NOT_YET 0
+#define TITLE_NEXT_EXITED 1
+
+typedef struct TitleBlock {
+    uint32_t next;       /* a block's index or one of the above; written after the next two */
+    uint32_t used_words; /* reserved for records, which may not all be whole yet */
+    uint64_t exit_ticks;
+    uint64_t words[TITLE_BLOCK_WORDS];
+} TitleBlock;
+static_assert(sizeof(TitleBlock) == TITLE_BLOCK_BYTES, "released");
+
+/* A record's first word:   63              16 15        4 3    0
+ *                         | low bits of ticks |   number  | kind |
+ * A longer record gets a pending head first, and its true head last. So if its writer is
+ * interrupted for good, what it leaves is zeros or has a size, and can be passed over. */
+typedef enum TitleRecordKind {
+    TITLE_UNWRITTEN,
+    TITLE_PENDING, /* number: the size in words */
+    TITLE_END,
+    /* number: a site. Then a word for each argument; for a string, that is its size plus one, or 0
+     * if it is null, and its UTF-8 follows, padded to whole words. */
+    TITLE_BEGIN,
+    TITLE_MARKER,
+    TITLE_COUNTER,
+    /* number: a site of this thread, which it defines or replaces. Then the colour; the arguments'
+     * types, as in tickscope.h; and the format, as a string. */
+    TITLE_SITE,
+    TITLE_THREAD, /* starts each thread. Then its own tid; and the kernel's name, as a string */
+    TITLE_NAME,   /* then the name that the program gave to the thread, as a string */
+    /* Records were dropped. Then the ticks of the first; the number of events, markers and
+     * counters; of open events whose ends were dropped; and of dropped events that are still open.
+     */
+    TITLE_GAP
+} TitleRecordKind;
+
+#define TITLE_KIND_BITS 4
+#define TITLE_NUMBER_LIMIT 4096
+#define TITLE_TICKS_SHIFT 16
+
+/* Text that is not constant is sent at each call, as a new definition of this site. */
+#define TITLE_SCRATCH_SITE 0
+
+#define TITLE_FORMAT_LIMIT_BYTES 2048
+#define TITLE_STRING_LIMIT_BYTES 768
+#define TITLE_NAME_LIMIT_BYTES 63
+
+static inline uint64_t title_head(TitleRecordKind kind, uint32_t number, uint64_t ticks)
+{
+    return ticks << TITLE_TICKS_SHIFT | (number << TITLE_KIND_BITS | kind);
+}
+
+static inline size_t title_string_words(size_t size_bytes)
+{
+    return 1 + (size_bytes + 7) / 8;
+}
+
+static inline TitleBlock *title_block(TitleHeader *header, uint32_t index)
+{
+    return (TitleBlock *)header + index;
+}
+
+static inline uint64_t title_ticks(TitleClockKind clock)
+{
+    if (clock == TITLE_CLOCK_TSC)
+        return __builtin_ia32_rdtsc();
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

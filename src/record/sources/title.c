@@ -1,0 +1,317 @@
+#include "record/sources/title.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "record/sources/title_door.h"
+#include "record/sources/title_thread.h"
+
+#define MEGABYTE (1 << 20)
+#define VISITS_PER_DRAIN 256
+#define CONTAINER_SEARCH_PERIOD_NS (500 * MILLISECOND_NS)
+
+/* A hello, and the memory that came with it. It waits until the registry knows its sender, and is
+ * then turned away, or claimed and read until the process ends or sends another. */
+typedef struct Title {
+    TitleHello hello;
+    pid_t pid;
+    int64_t hello_ns;
+    TitleHeader *header; /* NULL if no usable memory came */
+    TitleContext context;
+    TitleReader *reader; /* NULL until claimed */
+    GPtrArray *threads;
+    int64_t replaced_ns;
+} Title;
+
+typedef struct TitleSource {
+    Source source;
+    Session *session;
+    TitleDoor *door;
+    TitleClock *clocks[2]; /* by TitleClockKind */
+    TitleNames *names;
+    GHashTable *threads_by_id;
+    GHashTable *titles_by_process; /* the latest that was claimed */
+    GPtrArray *titles;             /* oldest first */
+    int64_t searched_ns;
+    bool has_claimed;
+} TitleSource;
+
+/* Memory that can shrink, or that lies on some other file system, could fault when it is read. */
+static TitleHeader *map_memory(int fd, size_t *size_bytes)
+{
+    struct stat status;
+    struct statfs file_system;
+    int seals = fcntl(fd, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) != 0 ||
+        fstatfs(fd, &file_system) != 0 || file_system.f_type != TMPFS_MAGIC ||
+        status.st_size % MEGABYTE != 0 || status.st_size / MEGABYTE > TITLE_MEMORY_LIMIT_MB)
+        return NULL;
+    *size_bytes = status.st_size;
+    void *memory = mmap(NULL, *size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void cover_clocks(TitleSource *source, int64_t time_ns)
+{
+    for (size_t kind = 0; kind < G_N_ELEMENTS(source->clocks); kind++)
+        title_clock_cover(source->clocks[kind], kind, time_ns);
+}
+
+/* Returns true if more may be waiting. */
+static bool take_visits(TitleSource *source)
+{
+    TitleVisit visit;
+    int count = 0;
+    for (; count < VISITS_PER_DRAIN && title_door_next_visit(source->door, &visit); count++) {
+        Title *title = g_new0(Title, 1);
+        title->hello = visit.hello;
+        title->pid = visit.pid;
+        title->context = (TitleContext){
+            .session = source->session,
+            .names = source->names,
+            .threads_by_id = source->threads_by_id,
+            .clock = source->clocks[visit.hello.clock == TITLE_CLOCK_TSC],
+        };
+        cover_clocks(source, clock_now_ns());
+        title->hello_ns =
+            title_clock_ns(title->context.clock, &(ClockSegment){0}, visit.hello.ticks);
+        if (visit.memory_fd >= 0) {
+            title->header = map_memory(visit.memory_fd, &title->context.memory_bytes);
+            close(visit.memory_fd);
+        }
+        g_ptr_array_add(source->titles, title);
+    }
+    return count == VISITS_PER_DRAIN;
+}
+
+static void warn_of_other_recorder(Session *session, pid_t pid, uint32_t other_pid)
+{
+    g_autofree char *other = other_pid ? g_strdup_printf(" (pid %u)", other_pid) : g_strdup("");
+    session_warn(session,
+                 "process %d reports its events to another recorder%s, so this capture lacks them "
+                 "until that one ends",
+                 pid, other);
+}
+
+/* The process is in scope. Says why if its events cannot be had. */
+static bool claim(TitleSource *source, Title *title)
+{
+    Session *session = source->session;
+    const TitleHello *hello = &title->hello;
+    uint64_t owner = TITLE_OWNER_NONE;
+    if (hello->version != TITLE_PROTOCOL_VERSION) {
+        session_warn(session,
+                     "process %d has a newer libtickscope (protocol %u), so its events are "
+                     "missing; update Tickscope",
+                     title->pid, hello->version);
+    } else if (hello->kind == TITLE_HELLO_TAKEN) {
+        warn_of_other_recorder(session, title->pid, hello->detail);
+    } else if (!title->header) {
+        session_warn(session,
+                     "process %d could not share memory for its events (%s); lower "
+                     "--event-memory, or raise \"ulimit -f\", \"-v\" or \"-l\"",
+                     title->pid, g_strerror(hello->detail ? (int)(hello->detail % 256) : EBADF));
+    } else if (__atomic_compare_exchange_n(&title->header->claim.owner, &owner, title_door_token(),
+                                           false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+        title->header->claim.owner_pid = getpid();
+        return true;
+    } else if (owner != TITLE_OWNER_CLOSED) {
+        warn_of_other_recorder(session, title->pid, title->header->claim.owner_pid);
+    }
+    return false;
+}
+
+/* Returns false if the title is turned away. */
+static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
+{
+    TitleContext *context = &title->context;
+    if (title->pid > 0)
+        context->process =
+            registry_claim_process(source->session->registry, title->pid, title->hello_ns);
+    if (!context->process && title->pid > 0 && watermark_ns < title->hello_ns)
+        return true; /* the kernel may yet report it */
+    if (!context->process || !claim(source, title)) {
+        if (title->header)
+            __atomic_fetch_add(&title->header->claim.declined_count, 1, __ATOMIC_RELEASE);
+        return false;
+    }
+    Title *earlier = g_hash_table_lookup(source->titles_by_process, context->process);
+    if (earlier)
+        earlier->replaced_ns = title->hello_ns;
+    g_hash_table_insert(source->titles_by_process, context->process, title);
+    title->reader = title_reader_new(title->header, context->memory_bytes);
+    title->threads = g_ptr_array_new_with_free_func((GDestroyNotify)title_thread_free);
+    source->has_claimed = true;
+    return true;
+}
+
+static void find_threads(Title *title)
+{
+    unsigned index = title->threads->len;
+    title_reader_take_streams(title->reader, title->threads);
+    for (; index < title->threads->len; index++)
+        title->threads->pdata[index] =
+            title_thread_new(&title->context, title->threads->pdata[index]);
+}
+
+static bool drain_threads(Title *title, int64_t until_ns)
+{
+    TitleLimit limit = {.ticks = title_clock_ticks(title->context.clock, until_ns),
+                        .now_ns = until_ns};
+    bool has_more = false;
+    find_threads(title);
+    for (unsigned index = 0; index < title->threads->len;) {
+        TitleThread *thread = title->threads->pdata[index];
+        has_more |= title_thread_drain(thread, until_ns, &limit);
+        if (title_thread_is_finished(thread))
+            g_ptr_array_remove_index(title->threads, index);
+        else
+            index++;
+    }
+    return has_more;
+}
+
+static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
+{
+    /* Counted first: what a title that lives on drops from here is not the capture's loss. */
+    uint64_t from_ticks;
+    int64_t unreported = title_reader_lost_count(title->reader, &from_ticks);
+    find_threads(title);
+    for (unsigned index = 0; index < title->threads->len; index++)
+        title_thread_finish(title->threads->pdata[index], end_ns);
+    g_ptr_array_unref(title->threads);
+
+    unreported -= title_reader_reported_count(title->reader);
+    int64_t from_ns = title_clock_ns(title->context.clock, &(ClockSegment){0}, from_ticks);
+    if (unreported > 0)
+        session_lose(source->session, "events", 0, MIN(from_ns, end_ns), end_ns, unreported);
+    title_reader_free(title->reader);
+    if (g_hash_table_lookup(source->titles_by_process, title->context.process) == title)
+        g_hash_table_remove(source->titles_by_process, title->context.process);
+
+    /* The title may not notice for a long time, so its pages are given back from here. */
+    __atomic_store_n(&title->header->claim.owner, TITLE_OWNER_CLOSED, __ATOMIC_RELEASE);
+    madvise(title_block(title->header, TITLE_HEADER_BLOCKS),
+            title->context.memory_bytes - TITLE_HEADER_BLOCKS * TITLE_BLOCK_BYTES, MADV_REMOVE);
+}
+
+static void dismiss(TitleSource *source, Title *title, int64_t end_ns)
+{
+    if (title->reader)
+        finish_reading(source, title, end_ns);
+    if (title->context.process)
+        registry_release_process(source->session->registry, title->context.process);
+    if (title->header)
+        munmap(title->header, title->context.memory_bytes);
+    g_free(title);
+}
+
+static bool is_over(const Title *title, int64_t watermark_ns)
+{
+    int64_t end_ns =
+        title->replaced_ns ? title->replaced_ns : process_end_ns(title->context.process);
+    return end_ns && end_ns <= watermark_ns;
+}
+
+static void reach_process(Process *process, void *door)
+{
+    title_door_reach(door, process_pid(process));
+}
+
+static void search_for_containers(TitleSource *source)
+{
+    registry_each_process(source->session->registry, reach_process, source->door);
+    source->searched_ns = clock_now_ns();
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    TitleSource *source = (TitleSource *)base;
+    if (watermark_ns - source->searched_ns > CONTAINER_SEARCH_PERIOD_NS)
+        search_for_containers(source);
+    bool has_more = take_visits(source);
+    cover_clocks(source, watermark_ns);
+
+    unsigned kept = 0;
+    for (unsigned index = 0; index < source->titles->len; index++) {
+        Title *title = source->titles->pdata[index];
+        bool stays = title->reader || admit(source, title, watermark_ns);
+        if (title->reader && drain_threads(title, watermark_ns))
+            has_more = true;
+        else if (title->reader)
+            stays = !is_over(title, watermark_ns);
+        if (stays)
+            source->titles->pdata[kept++] = title;
+        else
+            dismiss(source, title, title->replaced_ns ? title->replaced_ns : watermark_ns);
+    }
+    g_ptr_array_set_size(source->titles, (int)kept);
+    return has_more;
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    TitleSource *source = (TitleSource *)base;
+    for (int round = 0; round < 64 && take_visits(source); round++)
+        continue;
+    title_door_close(source->door);
+    cover_clocks(source, end_ns);
+    for (unsigned index = 0; index < source->titles->len; index++) {
+        Title *title = source->titles->pdata[index];
+        if (!title->reader)
+            admit(source, title, INT64_MAX);
+        dismiss(source, title, end_ns);
+    }
+    if (source->has_claimed)
+        title_door_ring(source->door); /* so that they go dormant, or on to another recorder */
+
+    title_door_free(source->door);
+    g_ptr_array_unref(source->titles);
+    g_hash_table_unref(source->titles_by_process);
+    g_hash_table_unref(source->threads_by_id);
+    title_names_free(source->names);
+    for (size_t kind = 0; kind < G_N_ELEMENTS(source->clocks); kind++)
+        title_clock_free(source->clocks[kind]);
+    g_free(source);
+}
+
+Source *title_source_new(Session *session, GError **error)
+{
+    int64_t memory_mb = (session->options->event_memory_bytes + MEGABYTE - 1) / MEGABYTE;
+    memory_mb = memory_mb > 0 ? MIN(memory_mb, TITLE_MEMORY_LIMIT_MB) : TITLE_MEMORY_DEFAULT_MB;
+    TitleDoor *door = title_door_new(memory_mb, session->root_pid, session->wake_fd, error);
+    if (!door)
+        return NULL;
+
+    TitleSource *source = g_new(TitleSource, 1);
+    *source = (TitleSource){.source = {.drain = drain, .stop = stop},
+                            .session = session,
+                            .door = door,
+                            .clocks = {title_clock_new(), title_clock_new()},
+                            .names = title_names_new(session->writer),
+                            .threads_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
+                            .titles_by_process = g_hash_table_new(NULL, NULL),
+                            .titles = g_ptr_array_new()};
+    cover_clocks(source, 0);
+    title_door_reach(door, session->root_pid);
+    search_for_containers(source);
+    /* A process that has yet to start looks for recorders unasked. */
+    if (!session->from_launch || session->options->scope != SCOPE_TREE)
+        title_door_ring(door);
+    return &source->source;
+}
+
+char **title_source_environment(char **environment)
+{
+    if (g_strcmp0(g_environ_getenv(environment, TITLE_VARIABLE), "off") == 0)
+        return environment;
+    g_autofree char *token = g_strdup_printf("%016" PRIx64, title_door_token());
+    return g_environ_setenv(environment, TITLE_VARIABLE, token, true);
+}

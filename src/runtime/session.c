@@ -1,0 +1,342 @@
+#include "runtime/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/process.h"
+#include "runtime/rendezvous.h"
+
+#define NO_GENERATION UINT64_MAX
+#define RANGE_COUNT 4
+#define REMEMBERED_TOKENS (2 * RECORDER_LIMIT)
+
+static const uint64_t silence;
+
+TickscopeGate tickscope_gate = {.word = &silence};
+Session session = {.doorbell = &silence, .generation = NO_GENERATION, .epoch = 1};
+
+typedef struct Tokens {
+    uint64_t items[REMEMBERED_TOKENS];
+    unsigned next;
+} Tokens;
+
+static struct {
+    bool is_off;
+    bool is_prepared;
+    bool may_use_tsc;
+    bool is_certain;        /* the session was offered to one recorder, which asked for it */
+    TitleListing launcher;  /* from the environment */
+    TitleListing inherited; /* the recorder that the parent had at the fork */
+    TitleListing offers[RECORDER_LIMIT];
+    Tokens answered; /* recorders that have declined this process, or finished with it */
+    Tokens told;     /* those that know that another has it */
+    /* A thread may still be inside an event when a session ends, so the addresses are never
+     * unmapped. Sessions take turns in a few ranges. */
+    struct {
+        void *address;
+        size_t size_bytes;
+    } ranges[RANGE_COUNT];
+    unsigned next_range;
+} state;
+
+static bool tokens_have(const Tokens *tokens, uint64_t token)
+{
+    for (int index = 0; index < REMEMBERED_TOKENS; index++) {
+        if (tokens->items[index] == token)
+            return true;
+    }
+    return false;
+}
+
+static void tokens_add(Tokens *tokens, uint64_t token)
+{
+    if (!tokens_have(tokens, token))
+        tokens->items[tokens->next++ % REMEMBERED_TOKENS] = token;
+}
+
+static bool kernel_uses_tsc(void)
+{
+    char name[8];
+    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                  O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool uses_tsc = read(fd, name, sizeof name) == 4 && memcmp(name, "tsc\n", 4) == 0;
+    close(fd);
+    return uses_tsc;
+}
+
+static uint64_t owner_token(const TitleHeader *header)
+{
+    return __atomic_load_n(&header->claim.owner, __ATOMIC_ACQUIRE);
+}
+
+bool session_is_spent(const TitleHeader *header)
+{
+    return owner_token(header) == TITLE_OWNER_CLOSED ||
+           __atomic_load_n(&header->claim.declined_count, __ATOMIC_RELAXED) >=
+               __atomic_load_n(&session.offer_count, __ATOMIC_RELAXED);
+}
+
+/* The recorder that has claimed the session or is sure to; or NULL. */
+static const TitleListing *keeper(void)
+{
+    if (!session.header || session_is_spent(session.header))
+        return NULL;
+    uint64_t owner = owner_token(session.header);
+    for (uint32_t index = 0; index < session.offer_count; index++) {
+        if (state.is_certain || state.offers[index].token == owner)
+            return &state.offers[index];
+    }
+    return NULL;
+}
+
+bool session_is_wanted(void)
+{
+    return keeper() != NULL;
+}
+
+static void blank_out(void *address, size_t size_bytes)
+{
+    (void)!mmap(address, size_bytes, PROT_READ | PROT_WRITE,
+                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+static void leave(void)
+{
+    __atomic_store_n(&session.epoch, session.epoch + 1, __ATOMIC_RELAXED);
+    blank_out(session.header, (size_t)session.block_count * TITLE_BLOCK_BYTES);
+    session.header = NULL;
+}
+
+static TitleHeader *map_in_next_range(int fd, size_t size_bytes)
+{
+    typeof(*state.ranges) *range = &state.ranges[state.next_range++ % RANGE_COUNT];
+    bool fits = size_bytes <= range->size_bytes;
+    void *address = mmap(fits ? range->address : NULL, size_bytes, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | (fits ? MAP_FIXED : 0), fd, 0);
+    if (address == MAP_FAILED)
+        return NULL;
+    if (!fits) {
+        range->address = address;
+        range->size_bytes = size_bytes;
+    }
+    madvise(address, size_bytes, MADV_DONTDUMP);
+    return address;
+}
+
+/* Returns the descriptor, or -1 with errno set. Pages are allocated only as they are used. */
+static int make_memory(size_t size_bytes, TitleHeader **header)
+{
+    if (!process_may_size_file(size_bytes)) {
+        errno = EFBIG;
+        return -1;
+    }
+    int fd = memfd_create("tickscope-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return -1;
+    if (ftruncate(fd, (off_t)size_bytes) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+        (*header = map_in_next_range(fd, size_bytes))) {
+        (*header)->used[0] = (1U << TITLE_HEADER_BLOCKS) - 1;
+        (*header)->used_count = TITLE_HEADER_BLOCKS;
+        return fd;
+    }
+    int error = errno;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
+static TitleHello make_hello(TitleHelloKind kind, uint32_t detail)
+{
+    return (TitleHello){.magic = TITLE_MAGIC,
+                        .version = TITLE_PROTOCOL_VERSION,
+                        .kind = kind,
+                        .clock = session.clock,
+                        .detail = detail,
+                        .ticks = title_ticks(session.clock)};
+}
+
+static void offer(const Recorder *const *recorders, int count)
+{
+    uint32_t size_mb = 0;
+    for (int index = 0; index < count; index++) {
+        uint32_t asked_mb = recorders[index]->listing.memory_mb;
+        asked_mb =
+            asked_mb && asked_mb <= TITLE_MEMORY_LIMIT_MB ? asked_mb : TITLE_MEMORY_DEFAULT_MB;
+        size_mb = asked_mb > size_mb ? asked_mb : size_mb;
+    }
+    TitleHeader *header = NULL;
+    size_t size_bytes = (size_t)size_mb << 20;
+    int fd = make_memory(size_bytes, &header);
+    TitleHello hello =
+        fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno) : make_hello(TITLE_HELLO_OFFER, 0);
+    uint32_t offer_count = 0;
+    for (int index = 0; index < count; index++) {
+        if (recorder_greet(recorders[index], &hello, fd))
+            state.offers[offer_count++] = recorders[index]->listing;
+    }
+    if (fd < 0)
+        return;
+    close(fd);
+    __atomic_store_n(&session.offer_count, offer_count, __ATOMIC_RELAXED);
+    __atomic_store_n(&session.epoch, session.epoch + 1, __ATOMIC_RELAXED);
+    session.block_count = size_bytes / TITLE_BLOCK_BYTES;
+    session.header = header;
+    if (offer_count == 0)
+        leave();
+}
+
+static bool is_candidate(const Recorder *recorder)
+{
+    return recorder->fd >= 0 && !tokens_have(&state.answered, recorder->listing.token);
+}
+
+static void join(const Recorders *recorders)
+{
+    const Recorder *candidates[RECORDER_LIMIT];
+    int count = 0;
+    state.is_certain = false;
+    for (int index = 0; index < recorders->count && !state.is_certain; index++) {
+        const Recorder *recorder = &recorders->items[index];
+        if (!is_candidate(recorder))
+            continue;
+        state.is_certain = recorder->listing.token == state.launcher.token ||
+                           recorder->listing.token == state.inherited.token ||
+                           recorder_names_this_process(recorder);
+        if (state.is_certain)
+            count = 0;
+        candidates[count++] = recorder;
+    }
+    if (count == 0)
+        return;
+    if (state.may_use_tsc && kernel_uses_tsc())
+        __atomic_store_n(&session.clock, TITLE_CLOCK_TSC, __ATOMIC_RELAXED);
+    state.may_use_tsc = false; /* the choice stands for the life of the program */
+    offer(candidates, count);
+}
+
+static bool is_alive(const TitleListing *listing)
+{
+    Recorder recorder;
+    bool alive = recorder_connect(&recorder, listing);
+    recorder_disconnect(&recorder);
+    return alive;
+}
+
+static bool was_offered(uint64_t token)
+{
+    for (uint32_t index = 0; index < session.offer_count; index++) {
+        if (state.offers[index].token == token)
+            return true;
+    }
+    return false;
+}
+
+static bool should_stay(const Recorders *recorders)
+{
+    const TitleListing *listing = keeper();
+    if (listing)
+        return is_alive(listing);
+    if (session_is_spent(session.header)) {
+        bool closed = owner_token(session.header) == TITLE_OWNER_CLOSED;
+        for (uint32_t index = 0; index < session.offer_count && !closed; index++)
+            tokens_add(&state.answered, state.offers[index].token);
+        return false;
+    }
+    /* Nobody has claimed it yet. A newcomer must not wait on a recorder that may be stopped. */
+    bool awaited = false;
+    for (int index = 0; index < recorders->count; index++) {
+        const Recorder *recorder = &recorders->items[index];
+        if (was_offered(recorder->listing.token))
+            awaited = true;
+        else if (is_candidate(recorder))
+            return false;
+    }
+    return awaited;
+}
+
+static void tell_the_others(const Recorders *recorders)
+{
+    const TitleListing *listing = keeper();
+    if (!listing)
+        return;
+    uint32_t pid = session.header->claim.owner_pid;
+    for (int index = 0; index < recorders->count; index++) {
+        const Recorder *recorder = &recorders->items[index];
+        if (recorder->listing.token == listing->token && recorder->pid)
+            pid = recorder->pid;
+    }
+    TitleHello hello = make_hello(TITLE_HELLO_TAKEN, pid);
+    for (int index = 0; index < recorders->count; index++) {
+        const Recorder *recorder = &recorders->items[index];
+        uint64_t token = recorder->listing.token;
+        if (!was_offered(token) && is_candidate(recorder) && !tokens_have(&state.told, token) &&
+            recorder_greet(recorder, &hello, -1))
+            tokens_add(&state.told, token);
+    }
+}
+
+static void forget_parent(void)
+{
+    const TitleListing *listing = keeper();
+    if (listing)
+        state.inherited = *listing;
+    if (session.header)
+        leave();
+    state.told = (Tokens){0};
+}
+
+static void prepare(void)
+{
+    const uint64_t *doorbell = doorbell_map();
+    if (!doorbell)
+        return;
+    state.is_prepared = true;
+    __atomic_store_n(&session.doorbell, doorbell, __ATOMIC_RELEASE);
+    __atomic_store_n(&tickscope_gate.word, doorbell, __ATOMIC_RELEASE);
+}
+
+void session_update(bool force)
+{
+    if (process_take_forked()) {
+        forget_parent();
+        force = true;
+    }
+    if (state.is_off || (!force && session_is_fresh()))
+        return;
+    if (!state.is_prepared)
+        prepare();
+
+    /* Read first: a recorder that the search misses has yet to ring. */
+    uint64_t generation = __atomic_load_n(session.doorbell, __ATOMIC_ACQUIRE);
+    static Recorders recorders; /* off the stack, which may be a fiber's */
+    bool inherits = state.inherited.token && is_alive(&state.inherited);
+    recorders_find(&recorders, inherits ? &state.inherited : &state.launcher);
+    if (session.header && !should_stay(&recorders))
+        leave();
+    if (!session.header)
+        join(&recorders);
+    tell_the_others(&recorders);
+    recorders_disconnect(&recorders);
+
+    __atomic_store_n(&tickscope_gate.closed, session.header ? NO_GENERATION : generation,
+                     __ATOMIC_RELAXED);
+    __atomic_store_n(&session.generation, generation, __ATOMIC_RELEASE);
+}
+
+void session_start(void)
+{
+    const char *launcher = secure_getenv(TITLE_VARIABLE);
+    const char *clock = secure_getenv("TICKSCOPE_CLOCK");
+    state.is_off = launcher && strcmp(launcher, "off") == 0;
+    state.launcher.token = launcher ? token_parse(launcher) : 0;
+    state.may_use_tsc = !clock || strcmp(clock, "monotonic") != 0;
+    if (!state.is_off)
+        __atomic_store_n(&tickscope_gate.closed, NO_GENERATION, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,235 @@
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "runtime/process.h"
+#include "runtime/text.h"
+
+#define DROPS_BETWEEN_CHECKS 1024
+#define CHECK_PERIOD_NS 1000000000
+#define EXIT_ROUNDS 3 /* of the four that glibc gives to destructors; sanitizers want the last */
+
+THREAD_LOCAL Thread *this_thread;
+static THREAD_LOCAL char own_name[TITLE_NAME_LIMIT_BYTES + 1];
+static pthread_key_t exit_key;
+
+static void attach(Thread *thread)
+{
+    thread->cursor = thread->limit = NULL;
+    thread->block = NULL;
+    thread->gap = (Gap){0};
+    thread->header = session.header;
+    thread->block_count = session.block_count;
+    thread->epoch = session.epoch;
+    sites_clear(&thread->sites);
+}
+
+Thread *thread_prepare(void)
+{
+    if (thread_is_current(this_thread))
+        return this_thread;
+    Shelter shelter;
+    if (!tickscope_may_record() || !process_lock(&shelter))
+        return NULL;
+    session_update(false);
+    if (session.header && !this_thread) {
+        this_thread = process_map_unforked(sizeof(Thread));
+        pthread_setspecific(exit_key, this_thread);
+        if (!this_thread)
+            __atomic_fetch_add(&session.header->lost_count, 1, __ATOMIC_RELAXED);
+    }
+    Thread *thread = session.header ? this_thread : NULL;
+    if (thread && thread->epoch != session.epoch)
+        attach(thread);
+    process_unlock(&shelter);
+    return thread;
+}
+
+static bool is_full(const Thread *thread)
+{
+    return __atomic_load_n(&thread->header->used_count, __ATOMIC_RELAXED) >= thread->block_count;
+}
+
+/* Takes the lowest free block, whose pages are the likeliest to be there already. 0 if none is. */
+static uint32_t take_block(const Thread *thread)
+{
+    TitleHeader *header = thread->header;
+    __atomic_fetch_add(&header->used_count, 1, __ATOMIC_RELAXED);
+    for (uint32_t word = 0; word < thread->block_count / 64; word++) {
+        uint64_t used = __atomic_load_n(&header->used[word], __ATOMIC_RELAXED);
+        while (~used) {
+            uint32_t bit = __builtin_ctzll(~used);
+            used = __atomic_fetch_or(&header->used[word], UINT64_C(1) << bit, __ATOMIC_ACQUIRE);
+            if (!(used >> bit & 1) && word * 64 + bit >= TITLE_HEADER_BLOCKS)
+                return word * 64 + bit;
+            used |= UINT64_C(1) << bit;
+        }
+    }
+    __atomic_fetch_sub(&header->used_count, 1, __ATOMIC_RELAXED);
+    return 0;
+}
+
+static void seal_block(Thread *thread, uint32_t next)
+{
+    thread->block->used_words = thread->cursor - thread->block->words;
+    __atomic_store_n(&thread->block->next, next, __ATOMIC_RELEASE);
+}
+
+/* Writes a record of some words and perhaps a string. Signals are blocked, and there is room. */
+static void put_record(Thread *thread, TitleRecordKind kind, const void *words, size_t size_bytes,
+                       const char *string)
+{
+    Text text = text_of(string, TICKSCOPE_UTF8, TITLE_NAME_LIMIT_BYTES);
+    text_measure(&text);
+    uint64_t *record = thread->cursor;
+    uint64_t *after_words = record + 1 + size_bytes / sizeof *record;
+    thread->cursor = after_words + (string ? title_string_words(text.size_bytes) : 0);
+    record_open(record, thread->cursor - record);
+    memcpy(record + 1, words, size_bytes);
+    if (string)
+        text_write(&text, after_words);
+    record_store(record, title_head(kind, 0, title_ticks(session.clock)));
+}
+
+static void announce(Thread *thread, uint32_t index)
+{
+    uint64_t tid = gettid();
+    char kernel_name[16] = "";
+    prctl(PR_GET_NAME, kernel_name);
+    put_record(thread, TITLE_THREAD, &tid, sizeof tid, kernel_name);
+    __atomic_fetch_or(&thread->header->started[index / 64], UINT64_C(1) << index % 64,
+                      __ATOMIC_RELEASE);
+    __atomic_fetch_add(&thread->header->started_count, 1, __ATOMIC_RELEASE);
+}
+
+/* Signals are blocked. */
+static bool switch_block(Thread *thread)
+{
+    uint32_t index = take_block(thread);
+    if (!index)
+        return false;
+    bool is_first = !thread->block;
+    if (!is_first)
+        seal_block(thread, index);
+    thread->block = title_block(thread->header, index);
+    thread->cursor = thread->block->words;
+    if (is_first)
+        announce(thread, index);
+    if (!thread->limit && own_name[0])
+        put_record(thread, TITLE_NAME, "", 0, own_name);
+    if (thread->gap.lost_count || thread->gap.closed_count || thread->gap.opened_count)
+        put_record(thread, TITLE_GAP, &thread->gap, sizeof thread->gap, NULL);
+    thread->gap = (Gap){0};
+    thread->limit = thread->block->words + TITLE_BLOCK_WORDS;
+    if (thread->sites.overflow_count > SITE_SLOTS)
+        sites_clear(&thread->sites);
+    return true;
+}
+
+static void count_drop(Thread *thread, TitleRecordKind kind)
+{
+    Gap *gap = &thread->gap;
+    if (!gap->from_ticks) {
+        gap->from_ticks = title_ticks(session.clock);
+        __atomic_store_n(&thread->header->lost_ticks, gap->from_ticks, __ATOMIC_RELAXED);
+    }
+    if (kind == TITLE_END && gap->opened_count > 0) {
+        __atomic_fetch_sub(&gap->opened_count, 1, __ATOMIC_RELAXED);
+    } else if (kind == TITLE_END) {
+        __atomic_fetch_add(&gap->closed_count, 1, __ATOMIC_RELAXED);
+    } else if (kind != TITLE_NAME) {
+        __atomic_fetch_add(&gap->opened_count, kind == TITLE_BEGIN, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&gap->lost_count, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&thread->header->lost_count, 1, __ATOMIC_RELAXED);
+    }
+    __atomic_store_n(&thread->limit, NULL, __ATOMIC_RELEASE);
+}
+
+/* A recorder that has died says nothing; the memory just stays full. */
+static bool should_check_recorder(Thread *thread)
+{
+    if (++thread->drop_count % DROPS_BETWEEN_CHECKS != 0)
+        return false;
+    uint64_t now_ns = title_ticks(TITLE_CLOCK_MONOTONIC);
+    if (now_ns - thread->checked_ns < CHECK_PERIOD_NS)
+        return false;
+    thread->checked_ns = now_ns;
+    return true;
+}
+
+bool thread_make_room(Thread *thread, TitleRecordKind kind)
+{
+    Shelter shelter;
+    if (!thread->header) /* a signal handler has forked */
+        return true;
+    if ((session_is_spent(thread->header) || (is_full(thread) && should_check_recorder(thread))) &&
+        process_lock(&shelter)) {
+        session_update(true);
+        process_unlock(&shelter);
+    }
+    if (thread->epoch != __atomic_load_n(&session.epoch, __ATOMIC_RELAXED))
+        return true;
+    bool has_room = false;
+    if (!is_full(thread)) {
+        shelter_enter(&shelter);
+        has_room = switch_block(thread);
+        shelter_leave(&shelter);
+    }
+    if (!has_room)
+        count_drop(thread, kind);
+    return has_room;
+}
+
+void tickscope_name_thread(const char *name)
+{
+    Shelter shelter;
+    shelter_enter(&shelter);
+    Text text = text_of(name, TICKSCOPE_UTF8, TITLE_NAME_LIMIT_BYTES);
+    text_measure(&text);
+    text_copy(&text, own_name);
+    own_name[text.size_bytes] = '\0';
+    for (Thread *thread; (thread = thread_prepare());) {
+        if (thread_has_room(thread, thread->cursor, 1 + title_string_words(text.size_bytes))) {
+            put_record(thread, TITLE_NAME, "", 0, own_name);
+            break;
+        }
+        if (!thread_make_room(thread, TITLE_NAME))
+            break;
+    }
+    shelter_leave(&shelter);
+}
+
+static void thread_exit(void *value)
+{
+    Thread *thread = value;
+    /* Goes last, since the title's own destructors may report events. */
+    if (++thread->exit_rounds < EXIT_ROUNDS && pthread_setspecific(exit_key, thread) == 0)
+        return;
+    Shelter shelter;
+    shelter_enter(&shelter);
+    if (thread->epoch == __atomic_load_n(&session.epoch, __ATOMIC_RELAXED)) {
+        if (!thread->limit)
+            switch_block(thread);
+        if (thread->block) {
+            thread->block->exit_ticks = title_ticks(session.clock);
+            seal_block(thread, TITLE_NEXT_EXITED);
+        }
+    }
+    this_thread = NULL;
+    munmap(thread, sizeof *thread);
+    shelter_leave(&shelter);
+}
+
+/* Until this has run, the gate is closed. */
+__attribute__((constructor)) static void start_runtime(void)
+{
+    int error = errno;
+    if (process_start() && pthread_key_create(&exit_key, thread_exit) == 0)
+        session_start();
+    errno = error;
+}
