@@ -66,11 +66,7 @@ static int listen_at(TitleDoor *door, const struct sockaddr_un *address, socklen
     int fd = new_socket();
     if (fd < 0)
         return -1;
-    /* Any user's title may call root. The mode is set here since a chmod would follow a link. */
-    mode_t mask = umask(geteuid() == 0 ? 0 : 0077);
-    bool bound = bind(fd, address, size) == 0;
-    umask(mask);
-    if (!bound || listen(fd, SOMAXCONN) != 0) {
+    if (bind(fd, address, size) != 0 || listen(fd, SOMAXCONN) != 0) {
         int error = errno;
         close(fd);
         errno = error;
@@ -132,20 +128,36 @@ static void ring_doorbell(const Folder *folder, const char *name)
         close(pin_fd);
 }
 
+static bool is_own_socket(const struct stat *status)
+{
+    return S_ISSOCK(status->st_mode) && status->st_uid == geteuid() && status->st_nlink == 1;
+}
+
 /* One that a killed recorder left harms nothing, but each title would try it. */
 static void remove_if_stale(const Folder *folder, const char *name)
 {
     struct stat status;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int pin_fd = pin_entry(folder, name, &status, address.sun_path);
-    if (S_ISSOCK(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1 &&
-        time(NULL) - status.st_mtime > STALE_AFTER_S) {
+    if (is_own_socket(&status) && time(NULL) - status.st_mtime > STALE_AFTER_S) {
         int fd = new_socket();
         if (connect(fd, &address, sizeof address) != 0 && errno == ECONNREFUSED)
             unlinkat(folder->fd, name, 0);
         if (fd >= 0)
             close(fd);
     }
+    if (pin_fd >= 0)
+        close(pin_fd);
+}
+
+/* Any user's title may call root, whatever the umask. */
+static void set_socket_mode(const Folder *folder, const char *name)
+{
+    struct stat status;
+    char path[32];
+    int pin_fd = pin_entry(folder, name, &status, path);
+    if (is_own_socket(&status))
+        chmod(path, geteuid() == 0 ? 0666 : 0600);
     if (pin_fd >= 0)
         close(pin_fd);
 }
@@ -176,6 +188,7 @@ static const Folder *add_folder(TitleDoor *door, int fd)
     each_entry(folder, TITLE_SOCKET_PREFIX, remove_if_stale);
     struct sockaddr_un address = address_in(folder, door->name);
     folder->socket_fd = listen_at(door, &address, sizeof address);
+    set_socket_mode(folder, door->name);
     return folder;
 }
 
