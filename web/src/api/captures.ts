@@ -10,7 +10,7 @@ export interface CaptureFacts {
   duration: number;
   /** The start on CLOCK_MONOTONIC, which SQL's times are on; as text, since it may exceed 2^53. */
   origin: string;
-  /** What is known to be wrong with the file on opening it. */
+  /** What is known to be wrong with the file. Damage is found as the file is read. */
   damage: string | null;
 }
 
@@ -26,4 +26,12 @@ export function openCapture(): CaptureFacts {
 export function useCapture(): CaptureFacts {
   useStore((state) => state.capture);
   return openCapture();
+}
+
+/** Takes note of what a response says about its capture's damage. */
+export function noteDamage(response: Response): void {
+  const damage = response.headers.get('Tickscope-Damage');
+  const facts = captures.get()[Number(/\/api\/captures\/(\d+)\//.exec(response.url)?.[1])];
+  if (damage === null || facts?.damage !== null) return;
+  captures.set(captures.get().map((each) => (each === facts ? { ...each, damage } : each)));
 }

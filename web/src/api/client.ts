@@ -1,6 +1,7 @@
 // Requests to the server. URLs are relative, as the page's own path holds the token.
 import type { TimeRange } from '../state/selection';
 import { store } from '../state/store';
+import { noteDamage } from './captures';
 import type { Row, TableData } from './types';
 
 /** A view's options, as `report` takes them. Null and undefined are left out. */
@@ -38,6 +39,7 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
     if (init.signal?.aborted) throw error;
     throw new Error('The server does not answer. Start "tickscope view" again, and open its URL.');
   });
+  noteDamage(response);
   if (!response.ok) throw new Error((await response.text()).trim());
   return response;
 }

@@ -1,0 +1,169 @@
+#include "server/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define SLOT_COUNT 4
+#define CANCEL_CHECK_US (20 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct Slot {
+    Capture *capture; /* NULL while the slot is empty, or its capture is being opened */
+    int file_id;
+    bool taken;
+    int64_t last_use; /* a count of the pool's uses; 0 while empty */
+} Slot;
+
+struct Pool {
+    Table *files;
+    GArray *descriptors; /* by file id: the file stays the same if its path is recorded over */
+    GMutex mutex;        /* for all below */
+    GCond slot_freed;
+    Slot slots[SLOT_COUNT];
+    int64_t use_count;
+};
+
+static const Column file_columns[] = {
+    {"id", "Id", COLUMN_ID, COLUMN_LINK},
+    {"name", "Name", COLUMN_TEXT, COLUMN_SHOWN},
+    {"path", "Path", COLUMN_TEXT, COLUMN_SHOWN},
+    {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
+    {"origin", "Start on CLOCK_MONOTONIC", COLUMN_TEXT, COLUMN_EXTRA},
+    {"damage", "Damage", COLUMN_TEXT, COLUMN_SHOWN},
+};
+
+static bool add_file(Pool *pool, const char *path, GError **error)
+{
+    g_autoptr(Capture) capture = capture_open(path, error);
+    if (!capture)
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_set(error, "cannot keep %s open: %s; view fewer files at once", path,
+                         g_strerror(errno));
+    g_array_append_val(pool->descriptors, descriptor);
+
+    int id = pool->files->row_count;
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *origin = g_strdup_printf("%" PRId64, capture_start_ns(capture));
+    TABLE_ADD(pool->files, cell_integer(id), cell_text(name), cell_text(path),
+              cell_integer(capture_end_ns(capture) - capture_start_ns(capture)), cell_text(origin),
+              cell_text(capture_damage(capture)));
+    if (id == 0)
+        pool->slots[0] =
+            (Slot){.capture = g_steal_pointer(&capture), .last_use = ++pool->use_count};
+    return true;
+}
+
+Pool *pool_new(char *const *paths, GError **error)
+{
+    g_autoptr(Pool) pool = g_new0(Pool, 1);
+    pool->files = TABLE_NEW(file_columns);
+    pool->descriptors = g_array_new(false, false, sizeof(int));
+    g_mutex_init(&pool->mutex);
+    g_cond_init(&pool->slot_freed);
+    for (; *paths; paths++) {
+        if (!add_file(pool, *paths, error))
+            return NULL;
+    }
+    return g_steal_pointer(&pool);
+}
+
+void pool_free(Pool *pool)
+{
+    if (!pool)
+        return;
+    pool_trim(pool);
+    for (guint i = 0; i < pool->descriptors->len; i++)
+        close(g_array_index(pool->descriptors, int, i));
+    g_array_unref(pool->descriptors);
+    table_free(pool->files);
+    g_cond_clear(&pool->slot_freed);
+    g_mutex_clear(&pool->mutex);
+    g_free(pool);
+}
+
+const Table *pool_files(const Pool *pool)
+{
+    return pool->files;
+}
+
+/* The free slot of this file with the warmest cache; or else the one that is the least loss. */
+static Slot *choose_slot(Pool *pool, int file_id)
+{
+    Slot *warmest = NULL;
+    Slot *coldest = NULL;
+    for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++) {
+        if (slot->taken)
+            continue;
+        bool fits = slot->capture && slot->file_id == file_id;
+        if (fits && (!warmest || slot->last_use > warmest->last_use))
+            warmest = slot;
+        if (!coldest || slot->last_use < coldest->last_use)
+            coldest = slot;
+    }
+    return warmest ? warmest : coldest;
+}
+
+static void release_slot(Pool *pool, Slot *slot)
+{
+    slot->taken = false;
+    slot->last_use = slot->capture ? ++pool->use_count : 0;
+    g_cond_broadcast(&pool->slot_freed);
+}
+
+Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
+    Slot *slot;
+    while (!(slot = choose_slot(pool, file_id))) {
+        g_cond_wait_until(&pool->slot_freed, &pool->mutex,
+                          g_get_monotonic_time() + CANCEL_CHECK_US);
+        if (atomic_load(cancel)) {
+            error_set(error, "the request was cancelled");
+            return NULL;
+        }
+    }
+    slot->taken = true;
+    if (slot->capture && slot->file_id == file_id)
+        return slot->capture;
+
+    Capture *evicted = g_steal_pointer(&slot->capture);
+    g_mutex_unlock(&pool->mutex);
+    capture_free(evicted);
+    g_autofree char *path =
+        g_strdup_printf("/proc/self/fd/%d", g_array_index(pool->descriptors, int, file_id));
+    Capture *capture = capture_open(path, error);
+    g_mutex_lock(&pool->mutex);
+    slot->capture = capture;
+    slot->file_id = file_id;
+    if (!capture)
+        release_slot(pool, slot);
+    return capture;
+}
+
+void pool_give_back(Pool *pool, Capture *capture)
+{
+    g_mutex_lock(&pool->mutex);
+    for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++) {
+        if (slot->capture == capture)
+            release_slot(pool, slot);
+    }
+    g_mutex_unlock(&pool->mutex);
+}
+
+void pool_trim(Pool *pool)
+{
+    g_mutex_lock(&pool->mutex);
+    for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++) {
+        if (!slot->taken) {
+            capture_free(slot->capture);
+            *slot = (Slot){0};
+        }
+    }
+    g_mutex_unlock(&pool->mutex);
+}

@@ -1,0 +1,25 @@
+/* The files that the viewer shows, and the few open Captures of them that requests share.
+ * Their number bounds both the server's threads at work and its caches. Safe for all threads. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analysis/table.h"
+#include "store/capture.h"
+
+typedef struct Pool Pool;
+
+/* Fails if any of `paths`, which end with NULL, is not a capture. */
+Pool *pool_new(char *const *paths, GError **error);
+void pool_free(Pool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pool, pool_free)
+
+/* A row for each file, whose number is the file's id. */
+const Table *pool_files(const Pool *pool);
+
+/* Waits for a Capture of that file, until `cancel` is set. Give it back. */
+Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error);
+void pool_give_back(Pool *pool, Capture *capture);
+
+/* Closes the Captures that are not in use, to free their caches. */
+void pool_trim(Pool *pool);

@@ -1,0 +1,23 @@
+/* Makes HTTP responses, each with the headers that confine what a browser does with it. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "analysis/table_writer.h"
+#include "server/assets.h"
+
+typedef struct Reply {
+    unsigned status;
+    struct MHD_Response *response;
+} Reply;
+
+/* The body is the sentence, as plain text. */
+Reply reply_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+Reply reply_redirect(const char *location);
+Reply reply_asset(const Asset *asset);
+
+/* `format` is TABLE_AS_DOCUMENT or TABLE_AS_CSV. */
+Reply reply_table(const Table *table, TableFormat format);
+
+/* Queues the reply, and frees it. */
+enum MHD_Result reply_send(Reply reply, struct MHD_Connection *connection);

@@ -1,0 +1,197 @@
+// Runs the installed product and drives its viewer in Chromium. Paths are relative to web/.
+import assert from 'node:assert/strict';
+import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
+
+export const ROOT = resolve('..');
+export const PREFIX = resolve(ROOT, process.env.TICKSCOPE_PREFIX ?? 'build/install');
+export const SCRATCH = mkdtempSync(join(tmpdir(), 'tickscope-viewer-'));
+
+const TOOL = join(PREFIX, 'bin/tickscope');
+const PATIENCE_MS = Number(process.env.TICKSCOPE_PATIENCE_MS ?? 60_000);
+const DEMO_FRAMES = 200; // the first hitch is near frame 150
+
+export type Values = Record<string, string | number | null>;
+
+const servers: ChildProcess[] = [];
+let browser: Promise<Browser> | undefined;
+let demoCapture: Capture | undefined;
+
+/** Runs `tickscope` to its end, and returns its stdout. */
+export function tickscope(...args: string[]): string {
+  return execFileSync(TOOL, args, { encoding: 'utf8', stdio: 'pipe', maxBuffer: 1 << 28 });
+}
+
+/** Starts `tickscope view` with these arguments, and returns its URL. */
+export async function serve(...args: string[]): Promise<string> {
+  const server = spawn(TOOL, ['view', '--no-browser', '--port', '0', ...args]);
+  servers.push(server);
+  for await (const line of createInterface(server.stdout)) return line;
+  throw new Error(`tickscope view ended: ${(await server.stderr.toArray()).join('')}`);
+}
+
+export class Capture {
+  private served: Promise<string> | undefined;
+
+  constructor(readonly path: string) {}
+
+  /** The viewer of this capture, which may show the project's own source. */
+  url(): Promise<string> {
+    return (this.served ??= serve(this.path, '--source-dir', ROOT));
+  }
+
+  query<Row = Values>(sql: string): Row[] {
+    return JSON.parse(tickscope('query', '--format', 'json', this.path, sql)) as Row[];
+  }
+
+  /** The first row of a query, which must have one. */
+  row<Row = Values>(sql: string): Row {
+    const [row] = this.query<Row>(sql);
+    assert.ok(row, `no row for ${sql}`);
+    return row;
+  }
+
+  report<Row = Values>(...args: string[]): Row[] {
+    return JSON.parse(tickscope('report', this.path, ...args, '--format', 'json')) as Row[];
+  }
+}
+
+/** record('name.tks', '--', program), always limited to the title's tree. */
+export function record(name: string, ...args: string[]): Capture {
+  tickscope('record', '--scope', 'tree', '-o', join(SCRATCH, name), ...args);
+  return new Capture(join(SCRATCH, name));
+}
+
+/** Compiles tests/programs/SOURCE with the runtime, and returns the program. */
+export function build(source: string): string {
+  const program = join(SCRATCH, basename(source, '.c'));
+  const runtime = [`-I${PREFIX}/include`, `-L${PREFIX}/lib`, `-Wl,-rpath,${PREFIX}/lib`];
+  const flags = ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', '-DUSE_PIX', ...runtime, '-ltickscope'];
+  execFileSync('gcc', ['-o', program, join(ROOT, 'tests/programs', source), ...flags]);
+  return program;
+}
+
+/** The demo title, recorded once for all tests; or the capture that TICKSCOPE_DEMO names. */
+export function demo(): Capture {
+  const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--frames', String(DEMO_FRAMES)];
+  const given = process.env.TICKSCOPE_DEMO;
+  return (demoCapture ??= given
+    ? new Capture(given)
+    : record('game.tks', '--title', 'game', '--stacks-for-all', '--', ...launcher));
+}
+
+/** Skips the test aloud, and returns false, unless the demo was recorded with this much access. */
+export function hasAccess(context: TestContext, level: 'perf' | 'bpf'): boolean {
+  const { value } = demo().row("SELECT value FROM metadata WHERE key = 'access'");
+  const enough = value === 'bpf' || value === level;
+  if (!enough) context.skip(`needs ${level} access, and this user has ${value}; run as root`);
+  return enough;
+}
+
+function startBrowser(): Promise<Browser> {
+  const found = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' });
+  return chromium.launch({ executablePath: found.trim() });
+}
+
+/** A test with a fresh page, which fails if the page throws or breaks its security policy. */
+export function viewerTest(name: string, body: (page: Page, t: TestContext) => Promise<void>) {
+  test(name, async (t) => {
+    const context = await (
+      await (browser ??= startBrowser())
+    ).newContext({
+      viewport: { width: 1366, height: 768 },
+      permissions: ['clipboard-read', 'clipboard-write'],
+    });
+    context.setDefaultTimeout(PATIENCE_MS);
+    const page = await context.newPage();
+    const faults: string[] = [];
+    page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
+    page.on('console', (message) => {
+      if (message.text().includes('Content Security Policy')) faults.push(message.text());
+    });
+    try {
+      await body(page, t);
+    } finally {
+      await context.close();
+      assert.deepEqual(faults, []);
+    }
+  });
+}
+
+/** Waits until nothing on the page is loading. Mark your own loading with aria-busy. */
+export async function settle(page: Page): Promise<void> {
+  // What has just loaded may ask for more a frame later.
+  const QUIET_FRAMES = 3;
+  await page.locator('.title-bar').waitFor();
+  await eventually(async () => {
+    for (let frame = 0; frame < QUIET_FRAMES; frame++) {
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      assert.equal(await page.locator('[aria-busy=true]').count(), 0, 'the page is still loading');
+    }
+  });
+}
+
+/** open(page, demo(), 'tab=timeline&lanes=cores'): the last is the state, as in the URL. */
+export async function open(page: Page, capture: Capture, state = ''): Promise<void> {
+  await page.goto(`${await capture.url()}#${state}`);
+  await settle(page);
+}
+
+/** Repeats the assertions until they pass, or patience runs out. */
+export async function eventually(check: () => unknown): Promise<void> {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(20)) {
+    try {
+      return void (await check());
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** The Table widget of that name. */
+export function table(page: Page, name: string): Locator {
+  return page.locator(`.table-scroller[aria-label=${JSON.stringify(name)}]`);
+}
+
+/** The rows that it has on screen, each as its texts by column key. */
+export async function tableRows(page: Page, name: string): Promise<Record<string, string>[]> {
+  const rows = table(page, name).locator('.table-row:not(.pending)');
+  await rows.first().waitFor();
+  return rows.evaluateAll((elements) =>
+    elements.map((row) =>
+      Object.fromEntries(
+        [...row.querySelectorAll<HTMLElement>('[data-key]')].map((cell) => [
+          cell.dataset.key ?? '',
+          cell.textContent,
+        ]),
+      ),
+    ),
+  );
+}
+
+/** A field of the state in the page's URL. Changes of the viewport arrive there a moment late. */
+export async function stateField(page: Page, name: string): Promise<string | null> {
+  return new URLSearchParams(await page.evaluate(() => location.hash.slice(1))).get(name);
+}
+
+/** Asserts that text such as "41.2 ms" is `ns`, to its last digit. */
+export function assertDuration(text: string | undefined, ns: number): void {
+  const units: Record<string, number> = { ns: 1, µs: 1e3, ms: 1e6, s: 1e9 };
+  const [, digits = '', fraction = '', unit = 'ns'] =
+    /^(\d+\.?(\d*)) ?(\S+)?$/.exec(text ?? '') ?? [];
+  const size = units[unit] ?? NaN;
+  const error = Math.abs(parseFloat(digits) * size - ns);
+  assert.ok(error <= (0.501 * size) / 10 ** fraction.length, `"${text}" is not ${ns} ns`);
+}
+
+export async function endAll(): Promise<void> {
+  for (const server of servers) server.kill('SIGKILL');
+  await (await browser)?.close();
+  rmSync(SCRATCH, { recursive: true });
+}
