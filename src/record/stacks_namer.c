@@ -13,6 +13,7 @@
 #include "symbols/name_store.h"
 
 #define FRAME_TABLE_BITS 19
+#define INFLATION_LIMIT_BYTES (80 << 20)
 #define BATCH_FRAME_LIMIT 256
 #define BATCHES_PER_DRAIN 4
 
@@ -52,7 +53,7 @@ typedef struct Batch {
 struct Namer {
     Writer *writer;
     NameStore *store;
-    DebugSearch *search;
+    Symbolizer *symbolizer;
     IdTable frames; /* by module and address */
     GPtrArray *modules;
     GHashTable *binary_modules;
@@ -78,6 +79,8 @@ static void answer(Batch *batch)
         question->is_final = source->describe(source, question->address, &batch->places);
         question->place_count = batch->places.items->len - earlier_count;
     }
+    if (source->rest)
+        source->rest(source);
     batch->quality = source->quality;
     batch->quality.problem = g_strdup(source->quality.problem);
 }
@@ -119,7 +122,7 @@ Namer *namer_new(Writer *writer, char **symbol_paths)
     Namer *namer = g_new0(Namer, 1);
     namer->writer = writer;
     namer->store = name_store_new(writer);
-    (void)symbol_paths;
+    namer->symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
     id_table_init(&namer->frames, FRAME_TABLE_BITS);
     namer->modules = g_ptr_array_new_with_free_func(module_free);
     namer->binary_modules = g_hash_table_new(NULL, NULL);
@@ -152,7 +155,8 @@ Module *namer_binary_module(Namer *namer, const Binary *binary)
                      .path = binary->path,
                      .build_id = binary->build_id,
                      .problem = binary->problem};
-    module = add_module(namer, &row, elf_names_new(binary, namer->search));
+    Numbering numbering = row.kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES;
+    module = add_module(namer, &row, elf_names_new(namer->symbolizer, binary, numbering));
     g_hash_table_insert(namer->binary_modules, (void *)binary, module);
     return module;
 }
@@ -272,7 +276,8 @@ static void await_answers(Namer *namer, const volatile int *hurry)
 {
     int64_t speak_at_ns = clock_now_ns() + SILENT_WAIT_NS;
     while (namer->batches_out) {
-        (void)hurry;
+        if (*hurry)
+            symbolizer_hurry(namer->symbolizer);
         if (clock_now_ns() >= speak_at_ns) {
             say("still reading symbols; Ctrl-C skips lines and downloads, which \"tickscope symbols\" can add later");
             speak_at_ns = INT64_MAX;
@@ -304,6 +309,7 @@ void namer_finish(Namer *namer, const volatile int *hurry)
     g_ptr_array_unref(namer->waiting_modules);
     g_hash_table_unref(namer->binary_modules);
     g_ptr_array_unref(namer->modules);
+    symbolizer_free(namer->symbolizer);
     id_table_destroy(&namer->frames);
     name_store_free(namer->store);
     g_free(namer);

@@ -1,11 +1,27 @@
-/* Names the code of one binary, from the best of its DWARF, its symbols and its unwind rules. */
+/* Names the code of a binary, from the best of its DWARF, its symbols and its unwind rules. */
 #pragma once
 
 #include "symbols/binary.h"
 #include "symbols/name_source.h"
 
-typedef struct DebugSearch DebugSearch;
+/* What the sources of one thread share: where to look for files, and a budget of memory. */
+typedef struct Symbolizer Symbolizer;
 
-/* Both must outlive the source. For an unread binary it takes offsets in the file, and looks for
- * a copy by build id. */
-NameSource *elf_names_new(const Binary *binary, DebugSearch *search);
+/* `symbol_paths` may be NULL. A binary whose compressed DWARF would take the total past
+ * `inflation_limit_bytes` gets no lines. */
+Symbolizer *symbolizer_new(char **symbol_paths, size_t inflation_limit_bytes);
+
+/* Free its sources first. */
+void symbolizer_free(Symbolizer *symbolizer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
+
+/* From any thread: gives up on downloads and on DWARF, for good. */
+void symbolizer_hurry(Symbolizer *symbolizer);
+
+typedef enum Numbering {
+    LINK_ADDRESSES,
+    FILE_OFFSETS
+} Numbering;
+
+/* The binary must outlive the source. For an unread one, a copy is looked for by build id. */
+NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering);

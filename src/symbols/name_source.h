@@ -45,6 +45,8 @@ struct NameSource {
     bool (*describe)(NameSource *source, uint64_t address, Places *places);
     /* Catches up with names that have appeared since it was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
+    /* Gives back memory until it is next asked. May be NULL. */
+    void (*rest)(NameSource *source);
     void (*free)(NameSource *source);
     NameQuality quality; /* as far as it has been asked */
 };
