@@ -34,6 +34,13 @@ typedef struct RecordOptions {
     Access most_access;
     bool elevate;
     bool kill;
+    bool quiet;
     bool switch_stacks;
     bool stacks_for_all;
 } RecordOptions;
+
+/* A thousandth off the round figure, so that samples drift across work that repeats on a timer. */
+static inline int64_t sample_period_ns(const RecordOptions *options)
+{
+    return options->sample_rate_hz ? INT64_C(999000000) / options->sample_rate_hz : 0;
+}

@@ -20,14 +20,34 @@ typedef struct Session {
     int64_t start_ns;
     int wake_fd; /* an epoll set: the loop drains early when one of its descriptors is readable */
     int64_t lost_count;
+    GHashTable *losses;    /* totals, by interned source */
+    GHashTable *sentences; /* warnings so far */
+    GQueue unsaid;
 } Session;
 
 /* Counts, stores and shows data that was dropped. `thread_id` may be 0. */
 void session_lose(Session *session, const char *source, int64_t thread_id, int64_t from_ns,
                   int64_t to_ns, int64_t count);
 
+/* Gathers losses that come one at a time, for one row now and then. */
+static inline void tally_loss(LossRow *tally, int64_t time_ns)
+{
+    if (tally->count++ == 0)
+        tally->span.start_ns = time_ns;
+    tally->span.duration_ns = time_ns - tally->span.start_ns;
+}
+
+/* Reports and empties a tally that has its source set, unless it is empty. */
+void session_lose_tally(Session *session, LossRow *tally);
+
 /* Says a sentence on stderr and stores it in the capture, once however often it is repeated. */
 void session_warn(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for something that this capture cannot have, and what would unlock it. */
+void session_lack(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Sentences wait for this, so that a recording which fails to start says only why. */
+void session_say_warnings(Session *session);
 
 /* Turns one kind of raw data into streams. A source embeds this as its first member.
  * Its constructor is called just before the capture starts, while a launched title is held. */

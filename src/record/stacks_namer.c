@@ -9,7 +9,6 @@
 #include "symbols/id_table.h"
 #include "symbols/jit_names.h"
 #include "symbols/kernel_names.h"
-#include "symbols/module_kind.h"
 #include "symbols/name_store.h"
 
 #define FRAME_TABLE_BITS 19

@@ -85,7 +85,8 @@ typedef struct ThreadRow {
 typedef enum ModuleKind {
     MODULE_ELF,
     MODULE_KERNEL,
-    MODULE_ANONYMOUS /* code without a file, such as a JIT compiler's */
+    MODULE_ANONYMOUS, /* code without a file, such as a JIT compiler's */
+    MODULE_UNREAD /* its file could not be read: its frames' addresses are offsets in the file */
 } ModuleKind;
 
 /* One binary, however many processes map it. */
@@ -239,8 +240,8 @@ typedef struct CoreRunRow {
     int64_t process_id;
 } CoreRunRow;
 
-/* Sources: "events", "scheduling", "samples", "stacks" (shed under load), "cut stacks" (deeper than
- * the copy), "unmatched end" (API misuse). */
+/* Sources: "events", "scheduling", "samples", "mappings", "stacks" (shed under load), "cut stacks"
+ * (deeper than the copy), "unmatched end" (API misuse). */
 typedef struct LossRow {
     Span span; /* the lane is 0 if no one thread lost it */
     int64_t count;

@@ -1,0 +1,91 @@
+/* The few kernel fields that the programs read. The loader finds their offsets in the running
+ * kernel's BTF, so the build needs no kernel headers. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+#define TIMER_SOFTIRQ 1
+#define NET_RX_SOFTIRQ 3
+#define HRTIMER_SOFTIRQ 8
+#define USER_CODE_SEGMENT 0x33
+#define PAGE_BYTES 4096
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct mm_struct {
+    unsigned long start_stack;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct cpumask {
+    unsigned long bits[1];
+};
+
+struct task_struct {
+    unsigned int __state;
+    unsigned int flags;
+    int on_cpu;
+    int normal_prio;
+    int nr_cpus_allowed;
+    struct cpumask cpus_mask;
+    struct mm_struct *mm;
+    int exit_state;
+    unsigned in_execve : 1;
+    unsigned in_iowait : 1;
+    int pid;
+    struct task_struct *real_parent;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time;
+    char comm[16];
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+    struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* Keeps the compiler from proving a bound that the verifier needs to see checked. */
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))

@@ -1,0 +1,210 @@
+/* tickscope record: reads the options, and hands over to the recorder. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "record/attach.h"
+#include "record/launch.h"
+#include "record/recorder.h"
+#include "record/signals.h"
+
+#define SAMPLE_RATE_LIMIT_HZ 10000
+#define EVENT_MEMORY_LIMIT_MB 1024
+
+extern const Command record_command;
+
+/* The options as typed. All are text, so that each is checked, and refused, in our own words. */
+typedef struct Arguments {
+    char *output, *pid, *name, *title, *type, *delay, *duration, *scope, *sample_rate, *access;
+    char *event_memory, *control_fd;
+    char **symbol_paths;
+    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all;
+} Arguments;
+
+static void arguments_clear(Arguments *arguments)
+{
+    char *texts[] = {arguments->output,   arguments->pid,          arguments->name,
+                     arguments->title,    arguments->type,         arguments->delay,
+                     arguments->duration, arguments->scope,        arguments->sample_rate,
+                     arguments->access,   arguments->event_memory, arguments->control_fd};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(arguments->symbol_paths);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+#define TEXT(name, field, value, help)                                                             \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, &to->field, help, value                                 \
+    }
+#define FLAG(name, field, help)                                                                    \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_NONE, &to->field, help, NULL                                      \
+    }
+
+static bool parse_arguments(Arguments *to, int *argc, char ***argv)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &to->output,
+         "The capture (the title's name and the time)", "FILE"},
+        TEXT("pid", pid, "PID", "Attach to this process"),
+        TEXT("name", name, "NAME", "Attach to the one process of this name"),
+        TEXT("title", title, "NAME", "The title is the first descendant of this name"),
+        TEXT("type", type, "KIND", "Kind of capture: timing"),
+        TEXT("delay", delay, "TIME", "Wait this long first, such as 500ms"),
+        TEXT("duration", duration, "TIME", "Record this long (until exit or Ctrl-C)"),
+        FLAG("kill", kill, "End what was launched when the capture ends"),
+        FLAG("open", open, "Open the capture in the viewer when it ends"),
+        TEXT("scope", scope, "SCOPE", "machine, or tree: the title and its descendants (machine)"),
+        TEXT("sample-rate", sample_rate, "HZ", "Up to 10000; 0 turns sampling off (1000)"),
+        FLAG("no-switch-stacks", no_switch_stacks, "No call stacks on context switches"),
+        FLAG("stacks-for-all", stacks_for_all, "Call stacks for every process in scope"),
+        {"symbol-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &to->symbol_paths,
+         "Look here for debug files too; repeatable", "DIR"},
+        FLAG("elevate", elevate, "Start the privileged helper through sudo"),
+        TEXT("access", access, "LEVEL", "Use at most bpf, perf or none (bpf)"),
+        TEXT("event-memory", event_memory, "MB", "Buffer for each process's events (64)"),
+        TEXT("control-fd", control_fd, "FD", "A socket over which a program steers the capture"),
+        FLAG("quiet", quiet, "Print nothing but warnings and errors"),
+        G_OPTION_ENTRY_NULL};
+    return command_parse(&record_command, "[-- PROGRAM [ARG...]]",
+                         "Examples:\n"
+                         "  tickscope record --elevate -- ./game --level 3\n"
+                         "  tickscope record --title game -o run.tks -- ./launcher\n"
+                         "  tickscope record --name server --duration 10s\n",
+                         entries, argc, argv);
+}
+
+/* These three leave the value alone if `text` is NULL. */
+static bool read_number(const char *option, const char *text, int least, int most, int *value,
+                        GError **error)
+{
+    gint64 number = *value;
+    if (text && !g_ascii_string_to_signed(text, 10, least, most, &number, NULL))
+        return error_set(error, "%s cannot be \"%s\"; give a whole number from %d to %d", option,
+                         text, least, most);
+    *value = number;
+    return true;
+}
+
+static bool read_duration(const char *option, const char *text, int64_t *value_ns, GError **error)
+{
+    if (!text || duration_parse(text, value_ns, error))
+        return true;
+    g_prefix_error(error, "%s: ", option);
+    return false;
+}
+
+static bool read_choice(const char *option, const char *text, const char *const *choices,
+                        int *value, GError **error)
+{
+    for (int i = 0; text && choices[i]; i++) {
+        if (g_str_equal(text, choices[i])) {
+            *value = i;
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(" or ", (char **)choices);
+    return !text || error_set(error, "%s cannot be \"%s\"; give %s", option, text, list);
+}
+
+static bool read_values(const Arguments *from, RecordOptions *to, GError **error)
+{
+    static const char *const types[] = {"timing", NULL};
+    static const char *const scopes[] = {[SCOPE_MACHINE] = "machine", [SCOPE_TREE] = "tree", NULL};
+    static const char *const levels[] = {"none", "perf", "bpf", NULL};
+    int type = 0;
+    int scope = SCOPE_MACHINE;
+    int access = ACCESS_BPF;
+    int memory_mb = 0;
+    bool read = read_choice("--type", from->type, types, &type, error) &&
+                (from->scope ? read_choice("--scope", from->scope, scopes, &scope, error)
+                             : read_choice("TICKSCOPE_SCOPE", getenv("TICKSCOPE_SCOPE"), scopes,
+                                           &scope, error)) &&
+                read_choice("--access", from->access, levels, &access, error) &&
+                read_duration("--delay", from->delay, &to->delay_ns, error) &&
+                read_duration("--duration", from->duration, &to->duration_ns, error) &&
+                read_number("--pid", from->pid, 1, INT32_MAX, &to->pid, error) &&
+                read_number("--sample-rate", from->sample_rate, 0, SAMPLE_RATE_LIMIT_HZ,
+                            &to->sample_rate_hz, error) &&
+                read_number("--event-memory", from->event_memory, 1, EVENT_MEMORY_LIMIT_MB,
+                            &memory_mb, error) &&
+                read_number("--control-fd", from->control_fd, 0, INT32_MAX, &to->control_fd, error);
+    to->scope = scope;
+    to->most_access = access;
+    to->event_memory_bytes = (int64_t)memory_mb << 20;
+    return read;
+}
+
+static bool check_combination(const Arguments *arguments, RecordOptions *options, GError **error)
+{
+    int target_count = !!options->command + !!arguments->pid + !!arguments->name;
+    if (target_count != 1)
+        return error_set(error, "%s to record; give one of \"-- PROGRAM\", --pid and --name",
+                         target_count ? "there is more than one thing" : "there is nothing");
+    if (arguments->kill && !options->command)
+        return error_set(error, "--kill ends only a launched title; leave it out when attaching");
+    if (arguments->duration && options->duration_ns == 0)
+        return error_set(error, "--duration cannot be zero; leave it out to record until the end");
+    if (arguments->control_fd && fcntl(options->control_fd, F_SETFD, FD_CLOEXEC) != 0)
+        return error_set(error, "--control-fd %d is not open; pass a socket", options->control_fd);
+    for (char **path = arguments->symbol_paths; path && *path; path++) {
+        if (!g_file_test(*path, G_FILE_TEST_EXISTS))
+            return error_set(error, "--symbol-path %s does not exist; check the path", *path);
+    }
+    return !arguments->name || (options->pid = attach_find(arguments->name, error));
+}
+
+/* Lasts until the user ends the viewer, whose address goes to stderr as stdout is the title's. */
+static void open_in_viewer(const char *path)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autoptr(GError) error = NULL;
+    GPid viewer;
+    if (g_spawn_async_with_fds(NULL, (char *[]){self, "view", absolute, NULL}, NULL,
+                               G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &viewer, -1, STDERR_FILENO,
+                               -1, &error)) {
+        signals_pass_to(viewer);
+        waitpid(viewer, NULL, 0);
+    } else {
+        say("%s; open it with \"tickscope view\"", error->message);
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    g_autofree char *command_line = g_strjoinv(" ", argv + 1);
+    g_auto(Arguments) arguments = {0};
+    if (!parse_arguments(&arguments, &argc, &argv))
+        return STATUS_RECORDER_FAILED;
+
+    /* The parser leaves the "--" in when an option follows it. */
+    int first = argc > 1 && g_str_equal(argv[1], "--") ? 2 : 1;
+    argv[argc] = NULL;
+    RecordOptions options = {.command = first < argc ? argv + first : NULL,
+                             .title_name = arguments.title,
+                             .output_path = arguments.output,
+                             .command_line = command_line,
+                             .symbol_paths = arguments.symbol_paths,
+                             .sample_rate_hz = 1000,
+                             .control_fd = -1,
+                             .elevate = arguments.elevate,
+                             .kill = arguments.kill,
+                             .quiet = arguments.quiet,
+                             .switch_stacks = !arguments.no_switch_stacks,
+                             .stacks_for_all = arguments.stacks_for_all};
+    g_autoptr(GError) error = NULL;
+    if (!read_values(&arguments, &options, &error) ||
+        !check_combination(&arguments, &options, &error)) {
+        say("%s", error->message);
+        return STATUS_RECORDER_FAILED;
+    }
+    return recorder_run(&options, arguments.open ? open_in_viewer : NULL);
+}
+
+const Command record_command = {"record", "Record a program, by launch or by attach", run};

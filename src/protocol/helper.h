@@ -1,0 +1,41 @@
+/* How the privileged helper hands its work to the recorder.
+ *
+ *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID
+ *
+ * It connects to the abstract SOCK_SEQPACKET socket of that name, sends one message for each
+ * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns either number off. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+typedef enum HelperGift {
+    HELPER_DONE,
+    HELPER_FAILED,
+    HELPER_LINK,     /* keeps a kernel program attached */
+    HELPER_CONTROL,  /* maps to a struct KernelControl */
+    HELPER_RING,     /* a BPF ring buffer of `size_bytes` */
+    HELPER_SNAPSHOT, /* reads as struct KernelSnapshot */
+    HELPER_SAMPLER,  /* a core's clock event, disabled */
+    HELPER_MAPPINGS, /* a core's event for mappings and execs, disabled */
+    HELPER_KALLSYMS,
+    HELPER_MEMORY, /* /proc/MEMORY_PID/mem */
+    HELPER_GIFT_COUNT
+} HelperGift;
+
+typedef struct HelperMessage {
+    uint32_t gift;
+    uint32_t size_bytes;
+    char cause[200]; /* of a failure */
+} HelperMessage;
+
+static inline socklen_t helper_address(const char *name, struct sockaddr_un *address)
+{
+    size_t length = strnlen(name, sizeof address->sun_path - 1);
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(address->sun_path + 1, name, length);
+    return offsetof(struct sockaddr_un, sun_path) + 1 + length;
+}

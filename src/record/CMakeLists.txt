@@ -1,0 +1,1 @@
+tickscope_layer(record USES base format store symbols PkgConfig::xxhash)

@@ -1,0 +1,76 @@
+#include "record/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/user.h"
+
+char *output_default_path(const char *title_name)
+{
+    g_autofree char *name = g_path_get_basename(title_name);
+    g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+-._", '_');
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    char *path = g_strdup_printf("%.200s-%s.tks", name, time);
+    for (int number = 2; g_file_test(path, G_FILE_TEST_EXISTS); number++) {
+        g_free(path);
+        path = g_strdup_printf("%.200s-%s-%d.tks", name, time, number);
+    }
+    return path;
+}
+
+static bool refuse(const Output *output, GError **error)
+{
+    return error_set(error, "cannot write %s: %s; name another file with -o", output->path,
+                     g_strerror(errno));
+}
+
+bool output_open(Output *output, const char *path, GError **error)
+{
+    *output = (Output){.path = g_strdup(path), .target = realpath(path, NULL), .fd = -1};
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+        output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        return output->fd >= 0 || refuse(output, error);
+    }
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || !*path || g_str_has_suffix(path, "/"))
+        return refuse(output, error);
+
+    if (!output->target)
+        output->target = strdup(path);
+    g_autofree char *folder = g_path_get_dirname(output->target);
+    output->draft = g_build_filename(folder, ".tickscope-XXXXXX", NULL);
+    output->fd = g_mkstemp_full(output->draft, O_WRONLY | O_CLOEXEC, 0600);
+    uid_t uid;
+    gid_t gid;
+    if (output->fd < 0 || (user_behind_sudo(&uid, &gid) && fchown(output->fd, uid, gid) != 0))
+        return refuse(output, error);
+    return true;
+}
+
+bool output_publish(Output *output, GError **error)
+{
+    if (output->draft && rename(output->draft, output->target) != 0)
+        return refuse(output, error);
+    g_clear_pointer(&output->draft, g_free);
+    return true;
+}
+
+void output_close(Output *output)
+{
+    if (output->path && output->fd >= 0) {
+        if (output->draft)
+            unlink(output->draft);
+        close(output->fd);
+    }
+    g_free(output->draft);
+    free(output->target);
+    g_free(output->path);
+    *output = (Output){0};
+}

@@ -1,0 +1,21 @@
+/* The capture's file, which replaces an existing one only once recording has begun. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct Output {
+    char *path;
+    char *target; /* `path`, with links followed */
+    char *draft;  /* where it is until it is published; NULL for a device or a pipe */
+    int fd;
+} Output;
+
+/* A name in the current folder that no file has, from the title's name and the time. */
+char *output_default_path(const char *title_name);
+
+bool output_open(Output *output, const char *path, GError **error);
+bool output_publish(Output *output, GError **error);
+
+/* Removes a file that was never published. */
+void output_close(Output *output);

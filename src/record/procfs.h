@@ -1,0 +1,49 @@
+/* What /proc says about processes. Any of them may be gone by the time that it is asked. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define TASK_NAME_BYTES 16
+
+typedef struct ProcStat {
+    char name[TASK_NAME_BYTES];
+    char state;
+    pid_t parent_pid;
+    int priority;
+    int thread_count;
+    uint64_t birth_ticks;
+} ProcStat;
+
+bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat);
+
+/* False too for a zombie with no thread left. */
+bool procfs_stat_live_process(pid_t pid, ProcStat *stat);
+
+/* Arrays of pid_t. */
+GArray *procfs_processes(void);
+GArray *procfs_threads(pid_t pid);
+
+/* Whether `pid` is `root_pid`, or descends from it or from `adopter_pid`. */
+bool procfs_in_tree(pid_t pid, pid_t root_pid, pid_t adopter_pid);
+
+/* All live processes of which that is true, parents first. */
+GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid);
+
+/* A number from /proc/PID/task/TID/status: the last on the line of `key`; or -1. */
+int64_t procfs_status(pid_t pid, pid_t tid, const char *key);
+
+/* The process's arguments; never NULL. */
+char **procfs_arguments(pid_t pid);
+
+/* The program's name, given the kernel's, which is cut to 15 bytes. Unless `fresh` from an exec,
+ * that may also be a name which the main thread has taken since. */
+char *procfs_program_name(pid_t pid, const char *task_name, bool fresh);
+
+/* The value of /proc/sys/kernel/NAME. */
+int64_t procfs_setting(const char *name, int64_t otherwise);
+
+/* Whether /proc belongs to this process's PID namespace. */
+bool procfs_check(GError **error);

@@ -1,0 +1,273 @@
+#include "record/recorder.h"
+
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/user.h"
+#include "record/attach.h"
+#include "record/launch.h"
+#include "record/merge.h"
+#include "record/narrate.h"
+#include "record/output.h"
+#include "record/recording.h"
+#include "record/signals.h"
+#include "record/sources/title.h"
+#include "record/tasks.h"
+
+/* A launched title's last descendants get this long to finish inside the capture. */
+#define LINGER_NS SECOND_NS
+
+#define WAIT_STEP_MS 20
+
+typedef struct Recorder {
+    const RecordOptions *options;
+    Grant *grant;
+    Launch launch; /* its pid is 0 for an attach */
+    pid_t root_pid;
+    int root_fd; /* pidfds */
+    int title_fd;
+    bool title_known;
+    int64_t title_left_ns;
+    char *path;
+    Output output;
+    StatusLine status_line;
+    int failure_status;
+} Recorder;
+
+static bool is_readable(int fd, int timeout_ms)
+{
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_ms) > 0;
+}
+
+static bool is_asked_to_stop(const Recorder *recorder)
+{
+    return signals_stop || is_readable(recorder->options->control_fd, 0);
+}
+
+static void tell_controller(const Recorder *recorder, char news)
+{
+    send(recorder->options->control_fd, &news, 1, MSG_NOSIGNAL);
+}
+
+/* Returns whether anything that was launched, or the process attached to, is still there. */
+static bool tree_lives(Recorder *recorder)
+{
+    if (!recorder->launch.pid)
+        return !is_readable(recorder->root_fd, 0);
+    bool lives = launch_reap(&recorder->launch);
+    if (recorder->launch.exited)
+        signals_pass_to(0);
+    return lives;
+}
+
+static bool title_has_left(const Recorder *recorder)
+{
+    return recorder->title_known && (recorder->title_fd < 0 || is_readable(recorder->title_fd, 0));
+}
+
+static void watch_title(Recorder *recorder, pid_t pid)
+{
+    if (!recorder->title_known)
+        recorder->title_fd = pidfd_open(pid, 0);
+    recorder->title_known = true;
+    recorder->launch.title_pid = pid;
+}
+
+/* Under sudo, root is kept only to read a process that the user may not. */
+static bool settle_user(const RecordOptions *options, GError **error)
+{
+    uid_t uid;
+    gid_t gid;
+    bool foreign =
+        options->pid && user_behind_sudo(&uid, &gid) && !attach_is_owned_by(options->pid, uid);
+    if (!foreign && !user_leave_sudo(error))
+        return false;
+    return !options->pid || attach_check_access(options->pid, error);
+}
+
+static char *choose_path(const RecordOptions *options)
+{
+    if (options->output_path)
+        return g_strdup(options->output_path);
+    g_autofree char *attached = options->pid ? attach_name(options->pid) : NULL;
+    return output_default_path(options->title_name ? options->title_name
+                               : options->command  ? options->command[0]
+                               : attached          ? attached
+                                                   : "capture");
+}
+
+static bool prepare(Recorder *recorder, GError **error)
+{
+    const RecordOptions *options = recorder->options;
+    if (!procfs_check(error) || (options->pid && !attach_check(options->pid, error)))
+        return false;
+    recorder->grant = grant_request(options, error);
+    if (!recorder->grant || !settle_user(options, error))
+        return false;
+    recorder->path = choose_path(options);
+    if (!output_open(&recorder->output, recorder->path, error))
+        return false;
+    status_line_init(&recorder->status_line, options);
+
+    if (options->command) {
+        g_auto(GStrv) environment = title_source_environment(g_get_environ());
+        if (!launch_hold(&recorder->launch, options->command, environment, error))
+            return false;
+    }
+    recorder->root_pid = options->command ? recorder->launch.pid : options->pid;
+    recorder->root_fd = pidfd_open(recorder->root_pid, 0);
+    if (!options->title_name)
+        watch_title(recorder, recorder->root_pid);
+
+    /* Only now, so that the title inherits neither. Each binary and perf event keeps a file open.
+     */
+    signals_catch();
+    signals_pass_to(recorder->launch.pid);
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    return true;
+}
+
+static bool release_title(Recorder *recorder, GError **error)
+{
+    if (!recorder->launch.pid)
+        return true;
+    int status = launch_release(&recorder->launch, recorder->options->command[0], error);
+    if (status)
+        recorder->failure_status = status;
+    return status == 0;
+}
+
+static bool wait_out_delay(Recorder *recorder, GError **error)
+{
+    int64_t deadline_ns = clock_now_ns() + recorder->options->delay_ns;
+    for (int64_t left_ns; (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        bool stopped = is_asked_to_stop(recorder);
+        if (stopped || !tree_lives(recorder) || title_has_left(recorder)) {
+            recorder->failure_status = STATUS_TITLE_LEFT;
+            return error_set(error,
+                             "%s before the delay was over, so nothing was recorded; shorten "
+                             "--delay",
+                             stopped ? "stopped" : "the title exited");
+        }
+        g_usleep(MIN(left_ns / MICROSECOND_NS, WAIT_STEP_MS * 1000));
+    }
+    return true;
+}
+
+static bool capture_is_over(Recorder *recorder, const Session *session, int64_t now_ns)
+{
+    if (session->registry->title)
+        watch_title(recorder, process_pid(session->registry->title));
+    if (!recorder->title_left_ns && title_has_left(recorder))
+        recorder->title_left_ns = now_ns;
+
+    bool launched = recorder->launch.pid;
+    bool awaits_tree = launched || !recorder->title_known;
+    int64_t duration_ns = recorder->options->duration_ns;
+    return (awaits_tree && !tree_lives(recorder)) || is_asked_to_stop(recorder) ||
+           (duration_ns && now_ns - session->start_ns >= duration_ns) ||
+           (recorder->title_left_ns &&
+            now_ns - recorder->title_left_ns >= (launched ? LINGER_NS : 0));
+}
+
+static bool record_until_over(Recorder *recorder, Recording *recording, GError **error)
+{
+    Session *session = &recording->session;
+    tell_controller(recorder, 'R');
+    int64_t now_ns = clock_now_ns();
+    for (; !capture_is_over(recorder, session, now_ns); now_ns = clock_now_ns()) {
+        session_say_warnings(session);
+        status_line_update(&recorder->status_line, session, now_ns);
+        if (!recording_step(recording, error))
+            return false;
+    }
+
+    /* Whatever ended the capture came before this moment. */
+    int64_t end_ns = clock_now_ns();
+    merge_catch_up(session->merge, end_ns);
+    recorder->title_known |= session->registry->title != NULL;
+    bool closed = recording_finish(recording, end_ns, error);
+    session_say_warnings(session);
+    if (closed) {
+        tell_controller(recorder, 'D');
+        narrate_end(session, recorder->path, end_ns);
+    }
+    return closed;
+}
+
+static bool capture(Recorder *recorder, GError **error)
+{
+    const RecordOptions *options = recorder->options;
+    if (options->delay_ns && !(release_title(recorder, error) && wait_out_delay(recorder, error)))
+        return false;
+
+    Recording recording;
+    bool started = recording_start(&recording, options, recorder->grant, recorder->root_pid,
+                                   recorder->output.fd, error);
+    if (!started && recorder->launch.pid && !options->delay_ns)
+        launch_abandon(&recorder->launch);
+    bool recorded = started && (options->delay_ns || release_title(recorder, error)) &&
+                    output_publish(&recorder->output, error) &&
+                    record_until_over(recorder, &recording, error);
+    recording_clear(&recording);
+    return recorded;
+}
+
+static bool must_wait(Recorder *recorder)
+{
+    return tree_lives(recorder) &&
+           (!recorder->launch.exited || (recorder->title_known && !title_has_left(recorder)));
+}
+
+static void kill_launched(Recorder *recorder)
+{
+    bool cut_short = must_wait(recorder);
+    launch_kill(&recorder->launch);
+    if (cut_short)
+        recorder->launch.title_status = 0;
+}
+
+/* Returns the launched program's status. */
+static int see_title_out(Recorder *recorder)
+{
+    Launch *launch = &recorder->launch;
+    signals_pass_to(launch->pid);
+    if (must_wait(recorder) && !recorder->options->quiet)
+        say("waiting for %s (%d) to exit", recorder->options->command[0], launch->pid);
+    while (must_wait(recorder))
+        is_readable(launch->exited ? recorder->title_fd : recorder->root_fd, 10 * WAIT_STEP_MS);
+    launch_reap(launch);
+    return launch_status(launch);
+}
+
+int recorder_run(const RecordOptions *options, void (*finished)(const char *path))
+{
+    Recorder recorder = {.options = options,
+                         .root_fd = -1,
+                         .title_fd = -1,
+                         .failure_status = STATUS_RECORDER_FAILED};
+    g_autoptr(GError) error = NULL;
+    bool recorded = prepare(&recorder, &error) && capture(&recorder, &error);
+    if (!recorded)
+        say("%s", error->message);
+    output_close(&recorder.output);
+    grant_free(recorder.grant);
+    signals_stop = true;
+    if (recorder.launch.pid && options->kill)
+        kill_launched(&recorder);
+    if (recorded && finished)
+        finished(recorder.path);
+
+    int title_status = recorder.launch.pid ? see_title_out(&recorder) : 0;
+    g_free(recorder.path);
+    close(recorder.root_fd);
+    close(recorder.title_fd);
+    return recorded && recorder.title_known ? title_status : recorder.failure_status;
+}

@@ -1,0 +1,148 @@
+#include "record/recording.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "record/merge.h"
+#include "record/narrate.h"
+#include "record/signals.h"
+#include "record/sources/kernel.h"
+#include "record/sources/title.h"
+#include "record/tasks.h"
+
+/* A record is in its buffer this long after its timestamp, unless its core has been held up. */
+#define WATERMARK_LAG_NS MILLISECOND_NS
+
+#define CHECKPOINT_NS (500 * MILLISECOND_NS)
+
+/* After a step with many records the rest is short, since the buffers are filling fast. */
+#define QUIET_REST_MS 10
+#define BUSY_REST_MS 1
+#define BUSY_RECORD_COUNT 300
+
+static bool add_source(Recording *recording, Source *source)
+{
+    if (source)
+        g_ptr_array_add(recording->sources, source);
+    return source;
+}
+
+static int open_kallsyms(const Grant *grant)
+{
+    if (grant->access == ACCESS_BPF)
+        return fcntl(grant_fd(grant, HELPER_KALLSYMS, 0), F_DUPFD_CLOEXEC, 0);
+    return grant->perf_sees_kernel ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
+}
+
+bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
+                     pid_t root_pid, int fd, GError **error)
+{
+    Session *session = &recording->session;
+    *recording = (Recording){.sources = g_ptr_array_new()};
+    *session = (Session){.options = options,
+                         .writer = writer_new(fd),
+                         .merge = merge_new(),
+                         .access = grant->access,
+                         .root_pid = root_pid,
+                         .from_launch = options->command && !options->delay_ns,
+                         .start_ns = clock_now_ns(),
+                         .wake_fd = epoll_create1(EPOLL_CLOEXEC),
+                         .losses = g_hash_table_new(NULL, NULL),
+                         .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    session->registry = registry_new(session);
+    session->stacks = stacks_new(session, open_kallsyms(grant));
+    recording->end_row_id = writer_new_id(session->writer, STREAM_METADATA);
+
+    if (grant->access == ACCESS_BPF &&
+        !add_source(recording, bpf_source_new(session, grant, error)))
+        return false;
+    if (grant->access == ACCESS_PERF &&
+        !add_source(recording, perf_source_new(session, grant, error)))
+        return false;
+    if (grant->access != ACCESS_BPF)
+        add_source(recording, poll_source_new(session));
+    if (!add_source(recording, title_source_new(session, error)))
+        return false;
+    narrate_start(session, grant);
+    recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
+    return writer_checkpoint(session->writer, error);
+}
+
+static void note_end(Recording *recording, int64_t end_ns)
+{
+    g_autofree char *text = g_strdup_printf("%ld", end_ns);
+    writer_add(recording->session.writer, STREAM_METADATA,
+               &(MetadataRow){recording->end_row_id, "end", text});
+}
+
+bool recording_step(Recording *recording, GError **error)
+{
+    Session *session = &recording->session;
+    int64_t count_before = merge_delivered_count(session->merge);
+    int64_t until_ns = clock_now_ns() - WATERMARK_LAG_NS;
+    int64_t watermark_ns = merge_run(session->merge, until_ns);
+    bool behind = watermark_ns < until_ns;
+    for (size_t i = 0; i < recording->sources->len; i++) {
+        Source *source = recording->sources->pdata[i];
+        behind |= source->drain(source, watermark_ns);
+    }
+    stacks_drain(session->stacks);
+
+    if (until_ns >= recording->next_checkpoint_ns) {
+        recording->next_checkpoint_ns = until_ns + CHECKPOINT_NS;
+        registry_checkpoint(session->registry);
+        note_end(recording, watermark_ns);
+        return writer_checkpoint(session->writer, error);
+    }
+    bool busy = merge_delivered_count(session->merge) - count_before >= BUSY_RECORD_COUNT;
+    struct epoll_event events[16];
+    if (!behind)
+        epoll_wait(session->wake_fd, events, G_N_ELEMENTS(events),
+                   busy ? BUSY_REST_MS : QUIET_REST_MS);
+    return true;
+}
+
+/* The kernel's sources stop first, so that what they count as lost is of the capture's time. */
+static void stop_sources(Recording *recording, int64_t end_ns)
+{
+    Session *session = &recording->session;
+    for (size_t i = 0; i < recording->sources->len; i++) {
+        Source *source = recording->sources->pdata[i];
+        source->stop(source, end_ns);
+    }
+    g_clear_pointer(&recording->sources, g_ptr_array_unref);
+    narrate_choice_of_title(session);
+    registry_finish(session->registry, end_ns);
+}
+
+bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
+{
+    Session *session = &recording->session;
+    int64_t lag_ns = end_ns + WATERMARK_LAG_NS - clock_now_ns();
+    g_usleep(MAX(lag_ns, 0) / MICROSECOND_NS);
+    merge_catch_up(session->merge, end_ns);
+    stop_sources(recording, end_ns);
+    note_end(recording, end_ns);
+
+    /* Names may take a while, and the rest should not depend on them. */
+    writer_checkpoint(session->writer, NULL);
+    stacks_finish(session->stacks, &signals_hurry);
+    return writer_close(session->writer, error);
+}
+
+void recording_clear(Recording *recording)
+{
+    Session *session = &recording->session;
+    if (recording->sources) {
+        stop_sources(recording, session->start_ns);
+        stacks_finish(session->stacks, &(int){true});
+    }
+    writer_free(session->writer);
+    merge_free(session->merge);
+    close(session->wake_fd);
+    g_hash_table_unref(session->losses);
+    g_hash_table_unref(session->sentences);
+    g_queue_clear_full(&session->unsaid, g_free);
+}

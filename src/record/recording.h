@@ -1,0 +1,24 @@
+/* One capture in progress: its sources, and the loop's step that drains them into the file. */
+#pragma once
+
+#include "record/grant.h"
+#include "record/session.h"
+
+typedef struct Recording {
+    Session session;
+    GPtrArray *sources;
+    int64_t end_row_id; /* of the metadata that says how far the capture reaches */
+    int64_t next_checkpoint_ns;
+} Recording;
+
+/* Starts to record into `fd`. After a failure too, the recording is to be cleared. */
+bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
+                     pid_t root_pid, int fd, GError **error);
+
+/* Drains the sources, then rests for some milliseconds unless they are busy. */
+bool recording_step(Recording *recording, GError **error);
+
+/* Takes in what is left up to `end_ns`, and closes the capture. */
+bool recording_finish(Recording *recording, int64_t end_ns, GError **error);
+
+void recording_clear(Recording *recording);
