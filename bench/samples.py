@@ -1,0 +1,77 @@
+"""Sampling of programs that nobody prepared: whole stacks, size, and what it costs them."""
+
+import shutil
+from collections.abc import Sequence
+from statistics import median
+
+from common import Bench, Word, interleave
+
+SQLITE_WORK = """
+CREATE TABLE t(a INTEGER PRIMARY KEY, b, c);
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+INSERT INTO t SELECT i, i * 7919 % 10007, printf('row %d', i * 31 % 997) FROM n;
+CREATE INDEX by_b ON t(b, c);
+SELECT count(*), sum(length(x.c)) FROM t x JOIN t y ON x.b = y.b AND y.a % 50 = 0;
+SELECT count(DISTINCT upper(c)) FROM t;
+DROP TABLE t;
+"""
+
+PYTHON_WORK = """
+import difflib, json, re, sys
+rows = [{"id": i, "name": "row %d" % (i * 31 % 997), "tags": list(range(i % 7))}
+        for i in range(8000)]
+for _ in range(int(sys.argv[1])):
+    text = json.dumps(rows, indent=1)
+    words = sorted(re.findall(r"[a-z]+ [0-9]+", text), key=lambda word: word[::-1])
+    difflib.SequenceMatcher(None, text[:6000], text[3000:9000]).ratio()
+    json.loads(text)
+"""
+
+# Prints the time that its command took, which leaves the recorder's start and end out.
+TIMED = ("bash", "-c", 'start=$EPOCHREALTIME; "$@" >/dev/null; echo $start $EPOCHREALTIME', "bash")
+
+
+def sqlite3(rounds: int) -> Sequence[Word]:
+    return ("/usr/bin/sqlite3", ":memory:", *[SQLITE_WORK] * rounds)
+
+
+def python3(rounds: int) -> Sequence[Word]:
+    return ("/usr/bin/python3", "-c", PYTHON_WORK, 2 * rounds)
+
+
+def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
+    def seconds(*prefix: Word) -> float:
+        start, end = bench.output(*prefix, *TIMED, *command).replace(",", ".").split()
+        return float(end) - float(start)
+
+    recorder = bench.recorder(bench.folder / "cost.tks", "--title", name)
+    perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
+            "--call-graph", "dwarf", "-e", "cpu-clock", "-F", 1000, "--")
+    trials = {"bare": seconds, "recorded": lambda: seconds(*recorder), "bare again": seconds}
+    if shutil.which("perf"):
+        trials["perf"] = lambda: seconds(*perf)
+    times = interleave(7 if bench.quick else 41, trials)
+
+    def slower(trial: str) -> float:
+        return 100 * median(a / b - 1 for a, b in zip(times[trial], times["bare"]))
+
+    bench.show("floor: slower when run bare a second time", slower("bare again"), "%")
+    bench.show("slower when recorded", slower("recorded"), "%", at_most=1)
+    if "perf" in times:
+        bench.show("peer: slower under perf", slower("perf"), "%")
+    else:
+        bench.skip("peer: perf", "it is not installed")
+
+
+def run(bench: Bench) -> None:
+    for work in (sqlite3, python3):
+        bench.section(f"Samples of Debian's {work.__name__}, at 1 kHz")
+        capture = bench.folder / "samples.tks"
+        bench.output(*bench.recorder(capture), *work(20 if bench.quick else 200))
+        count = bench.value(capture, "SELECT count(*) FROM samples")
+        whole = bench.value(capture,
+                            "SELECT total(complete) FROM samples JOIN stacks USING (stack_id)")
+        bench.show("stacks that reach the root", 100 * whole / count, "%", at_least=99)
+        bench.show(f"the whole file, over {count:,} samples", capture.stat().st_size / count,
+                   "B/sample", at_most=None if bench.quick else 30)
+        measure_cost(bench, work.__name__, work(2))
