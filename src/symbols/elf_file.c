@@ -58,13 +58,14 @@ static void read_zeros_past_end(int signal_number, siginfo_t *info, void *contex
 static void catch_bus_errors(void)
 {
     struct sigaction action = {.sa_sigaction = read_zeros_past_end, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, &earlier_bus_action);
+    struct sigaction earlier;
+    if (sigaction(SIGBUS, &action, &earlier) == 0 && earlier.sa_sigaction != read_zeros_past_end)
+        earlier_bus_action = earlier;
 }
 
 Elf *elf_file_map(int fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_bus_errors);
+    catch_bus_errors();
     thread_maps_files = true;
     return begin(fd, ELF_C_READ_MMAP);
 }

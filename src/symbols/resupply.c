@@ -1,7 +1,6 @@
 #include "symbols/resupply.h"
 
 #include "symbols/elf_names.h"
-#include "symbols/module_kind.h"
 #include "symbols/name_store.h"
 
 /* One module is read at a time. */
