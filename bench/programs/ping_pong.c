@@ -1,4 +1,5 @@
-/* Two threads on one core pass a byte to and fro. Prints nanoseconds for each switch, and switches. */
+/* Two threads on one core pass a byte to and fro. Prints nanoseconds for each switch, and switches.
+ */
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>

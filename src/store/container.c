@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -193,6 +194,9 @@ bool container_open(Container *container, const char *path, int flags, GError **
     if (fd < 0)
         return error_set(error, "cannot open %s: %s; check the path and its permissions", path,
                          g_strerror(open_errno));
+    if (flags != O_RDONLY && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_set(error, "%s is still being written; wait until its recording has ended",
+                         path);
     if (!check_header(container, path, error))
         return false;
     if (!read_index(container))

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -25,6 +26,7 @@ static Writer *writer_allocate(void)
 Writer *writer_new(int fd)
 {
     Writer *writer = writer_allocate();
+    flock(fd, LOCK_EX | LOCK_NB);
     container_create(&writer->output.container, fd);
     return writer;
 }
@@ -266,6 +268,7 @@ bool writer_close(Writer *writer, GError **error)
         g_bytes_unref(
             container_append(container, &(ChunkEntry){.role = ROLE_END}, &(RowBuffer){0}));
     container_append_index(container);
+    flock(container->fd, LOCK_UN);
     return check_writes(writer, error);
 }
 

@@ -12,7 +12,8 @@ typedef struct Writer Writer;
 /* Starts a capture in the empty file `fd`, which stays the caller's. */
 Writer *writer_new(int fd);
 
-/* Opens a capture to add dictionary rows to it. Fresh ids follow those that it has. */
+/* Opens a capture to add dictionary rows to it, unless another writer has it open. Fresh ids follow
+ * those that it has. */
 Writer *writer_extend(const char *path, GError **error);
 
 void writer_free(Writer *writer);

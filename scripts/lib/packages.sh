@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that each script needs, and how they are installed.
+
+build_packages=(
+    build-essential cmake ninja-build pkg-config clang bpftool nodejs npm ca-certificates
+    libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
+    libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
+)
+test_packages=(
+    git clang-format clang-tidy shellcheck flake8 mypy python3-pytest libcmocka-dev
+    lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
+    chromium fonts-dejavu-core
+)
+bench_packages=(python3 linux-perf sqlite3 util-linux chromium fonts-dejavu-core)
+
+is_installed() {
+    case $1 in
+    # Node is often installed from elsewhere, in a form that conflicts with Debian's packages.
+    nodejs) command -v node >/dev/null ;;
+    npm) command -v npm >/dev/null ;;
+    *) [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
+    esac
+}
+
+install_missing() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt, so these or their like must be installed already: $*" >&2
+        return
+    fi
+    local missing=() as_root=() package
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update --quiet >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --quiet --yes --no-install-recommends "${missing[@]}" >&2
+}
