@@ -41,7 +41,7 @@ def run(bench: Bench) -> None:
     bench.show("added, with the sleeper's and the waker's stacks", added_ns, "ns")
     bench.show("added with --no-switch-stacks", cost["plain"] - cost["bare"], "ns")
     if "perf" in cost:
-        bench.show("peer: added by perf, with the sleeper's stack", cost["perf"] - cost["bare"], "ns")
+        bench.show("peer: added by perf, with one stack", cost["perf"] - cost["bare"], "ns")
         bench.show("added, as a share of perf's", added_ns / (cost["perf"] - cost["bare"]), "x",
                    at_most=0.5)
     else:
