@@ -1,0 +1,80 @@
+#include "analysis/event.h"
+
+#include "format/name.h"
+#include "store/event_lane.h"
+
+const char *event_name(Capture *capture, const EventRow *event, GString *name)
+{
+    name_format(name, capture_site(capture, event->site_id), event->first_argument,
+                event->more_arguments);
+    return name->str;
+}
+
+bool event_find(Capture *capture, int64_t id, EventRow *event)
+{
+    if (id <= 0)
+        return false;
+    Selection selection = selection_of_all(STREAM_EVENTS);
+    selection.id = id;
+    g_autoptr(Scan) scan = scan_new(capture, &selection);
+    const EventRow *row = scan_next(scan);
+    if (row) {
+        *event = *row;
+        event->more_arguments = NULL;
+    }
+    return row;
+}
+
+typedef struct Ancestor {
+    int64_t id;
+    int64_t start_ns;
+    int64_t end_ns;
+} Ancestor;
+
+struct Ancestry {
+    GHashTable *lanes; /* of arrays, with the latest Ancestor at each depth */
+    int64_t last_lane;
+    GArray *last_ancestors;
+};
+
+Ancestry *ancestry_new(void)
+{
+    Ancestry *ancestry = g_new0(Ancestry, 1);
+    ancestry->lanes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    return ancestry;
+}
+
+void ancestry_free(Ancestry *ancestry)
+{
+    g_hash_table_unref(ancestry->lanes);
+    g_free(ancestry);
+}
+
+static GArray *ancestors_of(Ancestry *ancestry, int64_t lane)
+{
+    if (ancestry->last_ancestors && ancestry->last_lane == lane)
+        return ancestry->last_ancestors;
+    GArray *ancestors = g_hash_table_lookup(ancestry->lanes, GSIZE_TO_POINTER(lane));
+    if (!ancestors) {
+        ancestors = g_array_new(FALSE, TRUE, sizeof(Ancestor));
+        g_hash_table_insert(ancestry->lanes, GSIZE_TO_POINTER(lane), ancestors);
+    }
+    ancestry->last_lane = lane;
+    return ancestry->last_ancestors = ancestors;
+}
+
+int64_t ancestry_add(Ancestry *ancestry, const EventRow *event)
+{
+    if (event->depth < 0 || event->depth > EVENT_DEPTH_LIMIT)
+        return 0;
+    GArray *ancestors = ancestors_of(ancestry, event->span.lane);
+    if (ancestors->len <= event->depth)
+        g_array_set_size(ancestors, event->depth + 1);
+    Ancestor *self = &g_array_index(ancestors, Ancestor, event->depth);
+    *self = (Ancestor){event->id, event->span.start_ns, span_end_ns(&event->span)};
+    if (event->depth == 0)
+        return 0;
+    /* The true parent may have been in a damaged chunk. */
+    const Ancestor *parent = self - 1;
+    return parent->start_ns <= self->start_ns && parent->end_ns >= self->end_ns ? parent->id : 0;
+}

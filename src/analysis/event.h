@@ -1,0 +1,41 @@
+/* What follows from an event's row: its name, its times and its parent. */
+#pragma once
+
+#include "analysis/filter.h"
+
+/* Whether the capture knows when threads were off their cores. */
+static inline bool has_scheduling(const Capture *capture)
+{
+    return capture_row_count(capture, STREAM_THREAD_STATES) > 0;
+}
+
+static inline int64_t event_stall_ns(const EventRow *event)
+{
+    return CLAMP(event->stall_ns, 0, event->span.duration_ns);
+}
+
+static inline int64_t event_execution_ns(const EventRow *event)
+{
+    return event->span.duration_ns - event_stall_ns(event);
+}
+
+static inline int64_t event_self_ns(const EventRow *event)
+{
+    return event->span.duration_ns - CLAMP(event->children_ns, 0, event->span.duration_ns);
+}
+
+/* Replaces the contents of `name`, and returns them. */
+const char *event_name(Capture *capture, const EventRow *event, GString *name);
+
+/* Copies the event with this id, without its further arguments. */
+bool event_find(Capture *capture, int64_t id, EventRow *event);
+
+/* Finds parents, for events that come in a scan's order. */
+typedef struct Ancestry Ancestry;
+
+Ancestry *ancestry_new(void);
+void ancestry_free(Ancestry *ancestry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ancestry, ancestry_free)
+
+/* Returns the id of the event's parent, or 0 if it has none. */
+int64_t ancestry_add(Ancestry *ancestry, const EventRow *event);

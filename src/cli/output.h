@@ -1,0 +1,8 @@
+/* How the commands that print tables end. */
+#pragma once
+
+#include "store/capture.h"
+
+/* Says `error` if it is set, warns if `capture` (which may be NULL) is damaged, and checks that
+ * stdout was written. Returns the command's exit status. */
+int output_finish(const Capture *capture, const GError *error);

@@ -1,0 +1,1 @@
+tickscope_layer(sql USES analysis PkgConfig::sqlite PkgConfig::xxhash)
