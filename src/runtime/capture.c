@@ -18,8 +18,9 @@
 #define BEGIN_PATIENCE_MS 30000
 #define END_PATIENCE_MS 120000
 #define SAMPLE_RATE_LIMIT_HZ 10000
-#define HIGH_FD 200 /* out of the way of the numbers that a title expects to get, or to dup2 onto  \
-                     */
+
+/* Out of the way of the numbers that a title expects to get, or to dup2 onto. */
+#define HIGH_FD 200
 
 #define LISTENED_KINDS                                                                             \
     (TICKSCOPE_CAPTURE_FUNCTION_SUMMARY | TICKSCOPE_CAPTURE_FUNCTION_DETAILS |                     \

@@ -194,7 +194,7 @@ static void set_argument_types(TitleSite *site, uint64_t types)
     static const char letters[16] = "?iulqdppswwppppp";
     for (; types & 15; types >>= 4)
         site->argument_types[site->argument_count++] = letters[types & 15];
-    ArgumentType first = site->argument_types[0];
+    ArgumentType first = (uint8_t)site->argument_types[0];
     site->is_simple =
         site->argument_count <= 1 && first != ARGUMENT_DOUBLE && !argument_type_is_string(first);
 }
