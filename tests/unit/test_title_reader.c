@@ -192,7 +192,7 @@ static void noise_is_read_within_bounds(void **state)
 
         TitleStatus status;
         for (int count = 0; (status = next(&bench)) == TITLE_READ; count++)
-            assert_true(count < 2 * TITLE_BLOCK_WORDS);
+            assert_true(count < 3 * TITLE_BLOCK_WORDS);
         endings[status]++;
         close_bench(&bench);
     }

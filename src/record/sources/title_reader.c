@@ -367,6 +367,8 @@ static Step step_without_record(TitleStream *stream, const TitleLimit *limit, Ti
         return STEP_DONE;
     if (!stream->block_has_hole || has_exited)
         free_block(stream, used_words);
+    else
+        block->next = TITLE_NEXT_NOT_YET; /* so that no chain can loop through it */
     stream->waiting_since_ns = 0;
     *status = has_exited ? TITLE_EXITED : TITLE_DAMAGED;
     return enter_block(stream, next) ? STEP_AGAIN : STEP_DONE;
