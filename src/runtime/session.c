@@ -100,16 +100,26 @@ bool session_is_wanted(void)
     return keeper() != NULL;
 }
 
-static void blank_out(void *address, size_t size_bytes)
+/* As mmap, and over `address` unless that is NULL. It grows from one unlocked page, or else a title
+ * that has called mlockall would stall to fill it all, and use up its allowance. */
+static void *map_unlocked(void *address, size_t size_bytes, int flags, int fd)
 {
-    (void)!mmap(address, size_bytes, PROT_READ | PROT_WRITE,
-                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, flags, fd, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    munlock(page, 1);
+    address = mremap(page, 1, size_bytes, MREMAP_MAYMOVE | (address ? MREMAP_FIXED : 0), address);
+    if (address != MAP_FAILED)
+        return address;
+    munmap(page, 1);
+    return NULL;
 }
 
 static void leave(void)
 {
     __atomic_store_n(&session.epoch, session.epoch + 1, __ATOMIC_RELAXED);
-    blank_out(session.header, (size_t)session.block_count * TITLE_BLOCK_BYTES);
+    map_unlocked(session.header, (size_t)session.block_count * TITLE_BLOCK_BYTES,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     session.header = NULL;
 }
 
@@ -117,9 +127,8 @@ static TitleHeader *map_in_next_range(int fd, size_t size_bytes)
 {
     typeof(*state.ranges) *range = &state.ranges[state.next_range++ % RANGE_COUNT];
     bool fits = size_bytes <= range->size_bytes;
-    void *address = mmap(fits ? range->address : NULL, size_bytes, PROT_READ | PROT_WRITE,
-                         MAP_SHARED | (fits ? MAP_FIXED : 0), fd, 0);
-    if (address == MAP_FAILED)
+    void *address = map_unlocked(fits ? range->address : NULL, size_bytes, MAP_SHARED, fd);
+    if (!address)
         return NULL;
     if (!fits) {
         range->address = address;

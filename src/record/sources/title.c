@@ -15,6 +15,7 @@
 
 #define MEGABYTE (1 << 20)
 #define VISITS_PER_DRAIN 256
+#define REFUSAL_WARNING_LIMIT 8
 #define CONTAINER_SEARCH_PERIOD_NS (500 * MILLISECOND_NS)
 
 /* A hello, and the memory that came with it. It waits until the registry knows its sender, and is
@@ -40,6 +41,7 @@ typedef struct TitleSource {
     GHashTable *titles_by_process; /* the latest that was claimed */
     GPtrArray *titles;             /* oldest first */
     int64_t searched_ns;
+    int refusal_count;
     bool has_claimed;
 } TitleSource;
 
@@ -91,41 +93,46 @@ static bool take_visits(TitleSource *source)
     return count == VISITS_PER_DRAIN;
 }
 
-static void warn_of_other_recorder(Session *session, pid_t pid, uint32_t other_pid)
+static char *describe_other_recorder(uint32_t pid)
 {
-    g_autofree char *other = other_pid ? g_strdup_printf(" (pid %u)", other_pid) : g_strdup("");
-    session_warn(session,
-                 "process %d reports its events to another recorder%s, so this capture lacks them "
-                 "until that one ends",
-                 pid, other);
+    g_autofree char *which = pid ? g_strdup_printf(" (pid %u)", pid) : g_strdup("");
+    return g_strdup_printf("reports its events to another recorder%s, so this capture lacks them "
+                           "until that one ends",
+                           which);
 }
 
-/* The process is in scope. Says why if its events cannot be had. */
+/* Returns NULL, or what keeps this recorder from the events. */
+static char *try_to_claim(Title *title)
+{
+    const TitleHello *hello = &title->hello;
+    if (hello->version != TITLE_PROTOCOL_VERSION)
+        return g_strdup_printf("has a newer libtickscope (protocol %u), so its events are missing; "
+                               "update Tickscope",
+                               hello->version);
+    if (hello->kind == TITLE_HELLO_TAKEN)
+        return describe_other_recorder(hello->detail);
+    if (!title->header)
+        return g_strdup_printf("could not share memory for its events (%s); lower --event-memory, "
+                               "or raise \"ulimit -f\", \"-n\" or \"-v\"",
+                               g_strerror(hello->detail ? (int)(hello->detail % 256) : EBADF));
+    TitleClaim *claim = &title->header->claim;
+    uint64_t nobody = TITLE_OWNER_NONE;
+    if (!__atomic_compare_exchange_n(&claim->owner, &nobody, title_door_token(), false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return describe_other_recorder(claim->owner_pid);
+    claim->owner_pid = getpid();
+    return NULL;
+}
+
+/* The process is in scope. */
 static bool claim(TitleSource *source, Title *title)
 {
-    Session *session = source->session;
-    const TitleHello *hello = &title->hello;
-    uint64_t owner = TITLE_OWNER_NONE;
-    if (hello->version != TITLE_PROTOCOL_VERSION) {
-        session_warn(session,
-                     "process %d has a newer libtickscope (protocol %u), so its events are "
-                     "missing; update Tickscope",
-                     title->pid, hello->version);
-    } else if (hello->kind == TITLE_HELLO_TAKEN) {
-        warn_of_other_recorder(session, title->pid, hello->detail);
-    } else if (!title->header) {
-        session_warn(session,
-                     "process %d could not share memory for its events (%s); lower "
-                     "--event-memory, or raise \"ulimit -f\", \"-v\" or \"-l\"",
-                     title->pid, g_strerror(hello->detail ? (int)(hello->detail % 256) : EBADF));
-    } else if (__atomic_compare_exchange_n(&title->header->claim.owner, &owner, title_door_token(),
-                                           false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-        title->header->claim.owner_pid = getpid();
-        return true;
-    } else if (owner != TITLE_OWNER_CLOSED) {
-        warn_of_other_recorder(session, title->pid, title->header->claim.owner_pid);
-    }
-    return false;
+    g_autofree char *obstacle = try_to_claim(title);
+    if (obstacle && source->refusal_count++ < REFUSAL_WARNING_LIMIT)
+        session_warn(source->session, "process %d %s", title->pid, obstacle);
+    else if (obstacle)
+        session_warn(source->session, "the events of more processes are missing; see above");
+    return !obstacle;
 }
 
 /* Returns false if the title is turned away. */
