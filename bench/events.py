@@ -1,0 +1,77 @@
+"""What an event costs a title, beside two readings of the TSC and beside Tracy."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from common import ROOT, RUNTIME_FLAGS, Bench, Word
+
+TRACY = Path(os.environ.get("TRACY_PREFIX", ROOT / "build/tracy"))
+KINDS = {"literal": "a literal", "integer": "an integer argument", "string": "a string argument",
+         "buffer": "a name in a buffer"}
+TARGETS = {"literal": 1.25, "integer": 1.5}
+RATE_HZ = 20_000_000
+LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'events'"
+
+# Tracy's client listens, broadcasts and traces the whole system, so it is kept from all three.
+TRACY_ALONE = ("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child",
+               "env", "TRACY_NO_SYS_TRACE=1", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+
+
+def time_pairs(bench: Bench, *command: Word) -> dict[str, float]:
+    return dict(json.loads(bench.output(*command, "pairs")))
+
+
+def show_tracy(bench: Bench) -> None:
+    if not (TRACY / "include/tracy").exists() and shutil.which("micromamba"):
+        subprocess.run(["micromamba", "create", "-qy", "-p", TRACY, "-c", "conda-forge",
+                        "tracy-profiler-client=0.13"], capture_output=True)
+    if not (TRACY / "include/tracy").exists():
+        bench.skip("Tracy", "install micromamba, or set TRACY_PREFIX")
+    elif subprocess.run([*TRACY_ALONE, "true"], capture_output=True).returncode != 0:
+        bench.skip("Tracy", "needs iproute2, and a network namespace of its own")
+    else:
+        program = bench.compile("events.cpp", "tracy_events", "-DTRACY_ENABLE",
+                                f"-I{TRACY}/include/tracy", f"-L{TRACY}/lib",
+                                f"-Wl,-rpath,{TRACY}/lib", "-lTracyClient")
+        times = time_pairs(bench, *TRACY_ALONE, program)
+        for kind, words in KINDS.items():
+            bench.show(f"Tracy, with {words} ({times[kind]:.1f} ns)", times[kind] / times["floor"],
+                       "x floor")
+
+
+def show_pairs(bench: Bench, program: Path) -> None:
+    bench.section("An event's begin and end")
+    dormant = time_pairs(bench, program)
+    bench.show("dormant", max(dormant[kind] for kind in KINDS), "ns", at_most=2)
+
+    capture = bench.folder / "pairs.tks"
+    times = time_pairs(bench, *bench.recorder(capture), program)
+    bench.show("floor: two rdtsc and two stores", times["floor"], "ns")
+    for kind, words in KINDS.items():
+        bench.show(f"recorded, with {words} ({times[kind]:.1f} ns)", times[kind] / times["floor"],
+                   "x floor", at_most=TARGETS.get(kind))
+    bench.show("events lost meanwhile", bench.value(capture, LOST), "", at_most=0)
+    show_tracy(bench)
+
+
+def show_sustained(bench: Bench, program: Path) -> None:
+    seconds = 2 if bench.quick else 10
+    bench.section(f"Events from one thread, for {seconds} s")
+    capture = bench.folder / "sustained.tks"
+    # The title paces itself, a little above the target since it can only fall short of its pace.
+    result = json.loads(bench.output(*bench.recorder(capture), program, "sustain",
+                                     RATE_HZ * 101 // 100, seconds))
+    lost = bench.value(capture, LOST)
+    bench.show("rate", result["rate_hz"] / 1e6, "million/s", at_least=RATE_HZ / 1e6)
+    bench.show("lost", lost, "", at_most=0)
+    bench.show("size on disk", capture.stat().st_size / (result["count"] - lost), "B each",
+               at_most=4)
+
+
+def run(bench: Bench) -> None:
+    program = bench.compile("events.cpp", "events", *RUNTIME_FLAGS)
+    show_pairs(bench, program)
+    show_sustained(bench, program)
