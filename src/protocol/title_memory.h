@@ -76,6 +76,22 @@ static inline uint64_t title_head(TitleRecordKind kind, uint32_t number, uint64_
     return ticks << TITLE_TICKS_SHIFT | (number << TITLE_KIND_BITS | kind);
 }
 
+static inline TitleRecordKind title_head_kind(uint64_t head)
+{
+    return head & ((1 << TITLE_KIND_BITS) - 1);
+}
+
+static inline uint32_t title_head_number(uint64_t head)
+{
+    return (head >> TITLE_KIND_BITS) % TITLE_NUMBER_LIMIT;
+}
+
+/* A head has the low bits of its time; the rest are those of any time within hours of it. */
+static inline int64_t title_head_ticks_after(uint64_t head, uint64_t ticks)
+{
+    return (int64_t)(head - (ticks << TITLE_TICKS_SHIFT)) >> TITLE_TICKS_SHIFT;
+}
+
 static inline size_t title_string_words(size_t size_bytes)
 {
     return 1 + (size_bytes + 7) / 8;

@@ -131,6 +131,12 @@ static bool switch_block(Thread *thread)
     return true;
 }
 
+/* In one instruction, as in thread_reserve. */
+static void add_to(uint64_t *count, int64_t amount)
+{
+    __asm__ volatile("addq %1, %0" : "+m"(*count) : "er"(amount));
+}
+
 static void count_drop(Thread *thread, TitleRecordKind kind)
 {
     Gap *gap = &thread->gap;
@@ -139,12 +145,12 @@ static void count_drop(Thread *thread, TitleRecordKind kind)
         __atomic_store_n(&thread->header->lost_ticks, gap->from_ticks, __ATOMIC_RELAXED);
     }
     if (kind == TITLE_END && gap->opened_count > 0) {
-        __atomic_fetch_sub(&gap->opened_count, 1, __ATOMIC_RELAXED);
+        add_to(&gap->opened_count, -1);
     } else if (kind == TITLE_END) {
-        __atomic_fetch_add(&gap->closed_count, 1, __ATOMIC_RELAXED);
+        add_to(&gap->closed_count, 1);
     } else if (kind != TITLE_NAME) {
-        __atomic_fetch_add(&gap->opened_count, kind == TITLE_BEGIN, __ATOMIC_RELAXED);
-        __atomic_fetch_add(&gap->lost_count, 1, __ATOMIC_RELAXED);
+        add_to(&gap->opened_count, kind == TITLE_BEGIN);
+        add_to(&gap->lost_count, 1);
         __atomic_fetch_add(&thread->header->lost_count, 1, __ATOMIC_RELAXED);
     }
     __atomic_store_n(&thread->limit, NULL, __ATOMIC_RELEASE);

@@ -69,6 +69,8 @@ static void seal(Bench *bench, uint32_t index, uint32_t next)
 
 static TitleStatus next(Bench *bench)
 {
+    if (title_stream_read_simple(bench->streams->pdata[0], bench->limit.ticks, &bench->record))
+        return TITLE_READ;
     return title_stream_read(bench->streams->pdata[0], &bench->limit, &bench->record);
 }
 

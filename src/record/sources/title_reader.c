@@ -18,19 +18,6 @@ struct TitleReader {
     ArgumentPack pack;
 };
 
-struct TitleStream {
-    TitleReader *reader;
-    const uint64_t *word;
-    const uint64_t *end; /* of the block */
-    TitleSite **sites;
-    uint32_t site_capacity;
-    uint32_t block_index;
-    bool has_started;
-    bool block_has_hole; /* whose writer may yet come back; so the block is never freed */
-    int64_t waiting_since_ns;
-    uint64_t first_head;
-};
-
 /* The words of a record after its head. Reading past the block gives zeros, and sets `failed`. */
 typedef struct Body {
     const uint64_t *word;
@@ -41,22 +28,6 @@ typedef struct Body {
 static uint64_t load(const uint64_t *word)
 {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
-}
-
-static TitleRecordKind head_kind(uint64_t head)
-{
-    return head & ((1 << TITLE_KIND_BITS) - 1);
-}
-
-static uint32_t head_number(uint64_t head)
-{
-    return (head >> TITLE_KIND_BITS) % TITLE_NUMBER_LIMIT;
-}
-
-/* A head has the low bits of its time; the rest are those of any time within hours of it. */
-static int64_t ticks_after(uint64_t head, uint64_t ticks)
-{
-    return (int64_t)(head - (ticks << TITLE_TICKS_SHIFT)) >> TITLE_TICKS_SHIFT;
 }
 
 TitleReader *title_reader_new(void *memory, size_t size_bytes)
@@ -96,8 +67,8 @@ static void free_block(TitleStream *stream, uint32_t used_words)
 static int compare_starts(const void *left, const void *right)
 {
     const TitleStream *const *streams[] = {left, right};
-    int64_t later =
-        ticks_after((*streams[0])->first_head, (*streams[1])->first_head >> TITLE_TICKS_SHIFT);
+    int64_t later = title_head_ticks_after((*streams[0])->first_head,
+                                           (*streams[1])->first_head >> TITLE_TICKS_SHIFT);
     return (later > 0) - (later < 0);
 }
 
@@ -252,12 +223,6 @@ static void take_gap(TitleReader *reader, Body *body, TitleGap *gap)
     reader->reported_count += gap->lost_count;
 }
 
-static TitleSite *find_site(const TitleStream *stream, uint64_t head)
-{
-    uint32_t number = head_number(head);
-    return number < stream->site_capacity ? stream->sites[number] : NULL;
-}
-
 /* Returns false if the record is nonsense. */
 static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
 {
@@ -271,18 +236,18 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
         break;
     case TITLE_BEGIN:
     case TITLE_MARKER:
-        record->site = find_site(stream, head);
+        record->site = title_stream_site(stream, head);
         if (!record->site)
             return false;
         take_arguments(&reader->pack, &body, record);
         break;
     case TITLE_COUNTER:
-        record->site = find_site(stream, head);
+        record->site = title_stream_site(stream, head);
         memcpy(&record->value, &(uint64_t){take_word(&body)}, sizeof record->value);
         body.failed |= !record->site;
         break;
     case TITLE_SITE:
-        take_site(stream, &body, head_number(head));
+        take_site(stream, &body, title_head_number(head));
         break;
     case TITLE_THREAD:
         record->first_argument = (int64_t)(take_word(&body) & INT32_MAX);
@@ -304,8 +269,8 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
 static const uint64_t *pass_hole(const uint64_t *hole, const uint64_t *end)
 {
     uint64_t head = load(hole);
-    if (head_kind(head) == TITLE_PENDING)
-        return hole + CLAMP(head_number(head), 1, end - hole);
+    if (title_head_kind(head) == TITLE_PENDING)
+        return hole + CLAMP(title_head_number(head), 1, end - hole);
     const uint64_t *word = hole;
     while (word < end && !load(word))
         word++;
@@ -354,7 +319,7 @@ static Step step_without_record(TitleStream *stream, const TitleLimit *limit, Ti
     if (*status == TITLE_DAMAGED)
         return STEP_DONE;
     if (stream->word < block->words + used_words) {
-        if (head_kind(load(stream->word)) > TITLE_PENDING)
+        if (title_head_kind(load(stream->word)) > TITLE_PENDING)
             return STEP_AGAIN;
         return step_over_hole(stream, limit, block->words + used_words, is_sealed, record, status);
     }
@@ -374,22 +339,21 @@ static Step step_without_record(TitleStream *stream, const TitleLimit *limit, Ti
     return enter_block(stream, next) ? STEP_AGAIN : STEP_DONE;
 }
 
-static G_GNUC_NO_INLINE TitleStatus read_slowly(TitleStream *stream, const TitleLimit *limit,
-                                                TitleRecord *record)
+TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record)
 {
     /* An honest title needs three steps at most: a new block, a site, an event. */
     for (int step = 0; step < 16; step++) {
         uint64_t head = stream->word < stream->end ? load(stream->word) : 0;
-        if (head_kind(head) <= TITLE_PENDING) {
+        if (title_head_kind(head) <= TITLE_PENDING) {
             TitleStatus status;
             if (step_without_record(stream, limit, record, &status) == STEP_DONE)
                 return status;
             continue;
         }
-        int64_t later = ticks_after(head, limit->ticks);
+        int64_t later = title_head_ticks_after(head, limit->ticks);
         if (later > 0)
             break;
-        record->kind = head_kind(head);
+        record->kind = title_head_kind(head);
         record->ticks = limit->ticks + later;
         if (!take_record(stream, head, record))
             return TITLE_DAMAGED;
@@ -397,28 +361,4 @@ static G_GNUC_NO_INLINE TitleStatus read_slowly(TitleStream *stream, const Title
             return TITLE_READ;
     }
     return TITLE_WAITING;
-}
-
-TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record)
-{
-    /* The bulk of a busy stream: ends, and begins with one integer at most. */
-    const uint64_t *word = stream->word;
-    if (G_UNLIKELY(word + 2 > stream->end || !stream->has_started))
-        return read_slowly(stream, limit, record);
-    uint64_t head = load(word);
-    int64_t later = ticks_after(head, limit->ticks);
-    TitleSite *site = find_site(stream, head);
-    record->kind = head_kind(head);
-    record->ticks = limit->ticks + later;
-    if (later <= 0 && record->kind == TITLE_END) {
-        stream->word = word + 1;
-    } else if (later <= 0 && record->kind == TITLE_BEGIN && site && site->is_simple) {
-        record->site = site;
-        record->first_argument = site->argument_count ? (int64_t)load(word + 1) : 0;
-        record->more_arguments = NULL;
-        stream->word = word + 1 + site->argument_count;
-    } else {
-        return read_slowly(stream, limit, record);
-    }
-    return TITLE_READ;
 }

@@ -9,9 +9,6 @@
 
 typedef struct TitleReader TitleReader;
 
-/* The records of one thread. */
-typedef struct TitleStream TitleStream;
-
 typedef struct TitleSite {
     /* For the caller to cache what it has stored; zero after each definition. */
     int64_t stored_id;
@@ -25,6 +22,20 @@ typedef struct TitleSite {
     char argument_types[ARGUMENT_LIMIT + 1];
     char format[];
 } TitleSite;
+
+/* The records of one thread. The fields are here only for the inline functions below. */
+typedef struct TitleStream {
+    TitleReader *reader;
+    const uint64_t *word;
+    const uint64_t *end; /* of the block */
+    TitleSite **sites;
+    uint32_t site_capacity;
+    uint32_t block_index;
+    bool has_started;
+    bool block_has_hole; /* whose writer may yet come back; so the block is never freed */
+    int64_t waiting_since_ns;
+    uint64_t first_head;
+} TitleStream;
 
 typedef struct TitleGap {
     uint64_t from_ticks;
@@ -76,3 +87,39 @@ int64_t title_reader_reported_count(const TitleReader *reader);
 /* A stream's first record, and no other, is a TITLE_THREAD. Do not read on after its end. */
 TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record);
 void title_stream_free(TitleStream *stream);
+
+static inline TitleSite *title_stream_site(const TitleStream *stream, uint64_t head)
+{
+    uint32_t number = title_head_number(head);
+    return number < stream->site_capacity ? stream->sites[number] : NULL;
+}
+
+/* The bulk of a busy stream is ends, and begins with one integer at most. If one of those is next
+ * and is due, this reads it as title_stream_read would, at a fraction of the cost. */
+static inline bool title_stream_read_simple(TitleStream *stream, uint64_t limit_ticks,
+                                            TitleRecord *record)
+{
+    const uint64_t *word = stream->word;
+    if (G_UNLIKELY(word + 2 > stream->end || !stream->has_started))
+        return false;
+    __builtin_prefetch(word + 64, 1); /* it was written on another core, and will be zeroed here */
+    uint64_t head = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    int64_t later = title_head_ticks_after(head, limit_ticks);
+    record->kind = title_head_kind(head);
+    record->ticks = limit_ticks + later;
+    if (G_UNLIKELY(later > 0))
+        return false;
+    if (record->kind == TITLE_END) {
+        stream->word = word + 1;
+        return true;
+    }
+    record->site = title_stream_site(stream, head);
+    if (G_UNLIKELY(record->kind != TITLE_BEGIN || !record->site || !record->site->is_simple))
+        return false;
+    record->first_argument = 0;
+    record->more_arguments = NULL;
+    if (record->site->argument_count)
+        record->first_argument = (int64_t)__atomic_load_n(++word, __ATOMIC_RELAXED);
+    stream->word = word + 1;
+    return true;
+}

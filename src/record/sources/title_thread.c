@@ -144,8 +144,7 @@ static void start(TitleThread *thread, const TitleRecord *record, int64_t time_n
     thread->lane = event_lane_new(context->session->writer, thread->id);
 }
 
-static G_GNUC_NO_INLINE void take_other(TitleThread *thread, const TitleRecord *record,
-                                        int64_t until_ns)
+static void take_other(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
 {
     const TitleContext *context = thread->context;
     Session *session = context->session;
@@ -172,7 +171,9 @@ static G_GNUC_NO_INLINE void take_other(TitleThread *thread, const TitleRecord *
     }
 }
 
-static inline void take_record(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
+/* The record is a begin or an end. */
+G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRecord *record,
+                                              int64_t until_ns)
 {
     if (record->kind == TITLE_BEGIN) {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
@@ -180,13 +181,34 @@ static inline void take_record(TitleThread *thread, const TitleRecord *record, i
                               site_id(thread, record->site), record->first_argument,
                               record->more_arguments))
             tally_add(&thread->dropped, time_ns, time_ns, 1);
-    } else if (record->kind == TITLE_END) {
+    } else {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
         if (!end_event(thread, time_ns, false))
             tally_add(&thread->unmatched, time_ns, time_ns, 1);
-    } else {
-        take_other(thread, record, until_ns);
     }
+}
+
+/* Returns TITLE_READ if there may be more. Otherwise `*last` is what came with the status. */
+static TitleStatus take_records(TitleThread *thread, int64_t until_ns, const TitleLimit *limit,
+                                TitleRecord *last)
+{
+    TitleStream *stream = thread->stream;
+    uint64_t limit_ticks = limit->ticks;
+    for (int left = RECORDS_PER_DRAIN; left > 0; left--) {
+        TitleRecord simple; /* apart from the other, so that it can live in registers */
+        if (title_stream_read_simple(stream, limit_ticks, &simple)) {
+            take_event(thread, &simple, until_ns);
+            continue;
+        }
+        TitleStatus status = title_stream_read(stream, limit, last);
+        if (status != TITLE_READ)
+            return status;
+        if (last->kind == TITLE_BEGIN || last->kind == TITLE_END)
+            take_event(thread, last, until_ns);
+        else
+            take_other(thread, last, until_ns);
+    }
+    return TITLE_READ;
 }
 
 static void close_lane(TitleThread *thread, int64_t end_ns, bool has_exited)
@@ -209,11 +231,7 @@ bool title_thread_drain(TitleThread *thread, int64_t until_ns, const TitleLimit 
     thread->epoch = writer_epoch(session->writer);
     thread->off_core_until_ns = 0;
     TitleRecord record;
-    TitleStatus status = TITLE_READ;
-    for (int left = RECORDS_PER_DRAIN;
-         left > 0 && (status = title_stream_read(thread->stream, limit, &record)) == TITLE_READ;
-         left--)
-        take_record(thread, &record, until_ns);
+    TitleStatus status = take_records(thread, until_ns, limit, &record);
 
     if (status == TITLE_DAMAGED) {
         session_warn(session,
