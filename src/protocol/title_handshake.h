@@ -14,7 +14,7 @@
 #include <stdint.h>
 
 #define TITLE_PROTOCOL_VERSION 1
-#define TITLE_MAGIC UINT64_C(0x65706f63736b6974)
+#define TITLE_MAGIC UINT64_C(0x65706f63736b6974) /* "tikscope" */
 
 #define TITLE_FOLDER "/dev/shm"
 #define TITLE_DOORBELL_PREFIX "tickscope-doorbell-"

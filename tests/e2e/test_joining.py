@@ -172,7 +172,8 @@ def test_a_title_can_opt_out(tickscope, cases):
 
 def test_a_launched_title_needs_no_shared_folder(tickscope, cases):
     need_root("for a mount namespace")
-    hide = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none /dev/shm && exec "$@"', "-")
+    hide = ("unshare", "--mount", "sh", "-c",
+            'mount -t tmpfs -o ro none /dev/shm && exec "$@"', "sh")
     assert tickscope.record("--", cases, "obey", input="3\n", prefix=hide).value(KEPT) == 6
 
 
@@ -188,7 +189,7 @@ def test_root_reaches_another_user_in_a_container(tickscope, public_title):
 
 def test_false_doorbells_are_neither_mapped_nor_rung(tickscope, cases):
     need_root("for a mount namespace")
-    contents = b"tickscop" + bytes(8)
+    contents = b"tikscope" + bytes(8)
     precious = tickscope.folder / "precious"
     precious.write_bytes(contents)
     bell = "tickscope-doorbell"
@@ -228,7 +229,7 @@ def test_a_title_talks_only_to_its_own_user_or_root(tickscope, cases, uid, is_to
             except BlockingIOError:
                 pass"""
     heard = subprocess.check_output([*with_own_folder(), "/usr/bin/python3", "-c", listener])
-    assert heard == (b"tickscop" if is_told else b"")
+    assert heard == (b"tikscope" if is_told else b"")
 
 
 @pytest.mark.parametrize("version, seals, complaint", [(2, 7, "newer libtickscope"),
@@ -239,7 +240,7 @@ def test_an_unusable_hello_is_named(tickscope, version, seals, complaint):
         memory = os.memfd_create("events", os.MFD_ALLOW_SEALING)
         os.ftruncate(memory, 1 << 20)
         fcntl.fcntl(memory, fcntl.F_ADD_SEALS, {seals})
-        for message in b"", b"short", struct.pack("8s4IQ", b"tickscop", {version}, 1, 0, 0, 0):
+        for message in b"", b"short", struct.pack("8s4IQ", b"tikscope", {version}, 1, 0, 0, 0):
             caller = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
             caller.connect("\\0tickscope-recorder-" + os.environ["TICKSCOPE_RECORDER"])
             socket.send_fds(caller, [message], [memory, memory])""")
