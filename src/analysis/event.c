@@ -1,5 +1,6 @@
 #include "analysis/event.h"
 
+#include "analysis/label.h"
 #include "format/name.h"
 #include "store/event_lane.h"
 
@@ -8,6 +9,17 @@ const char *event_name(Capture *capture, const EventRow *event, GString *name)
     name_format(name, capture_site(capture, event->site_id), event->first_argument,
                 event->more_arguments);
     return name->str;
+}
+
+const char *event_full_name(const Filter *filter, const EventRow *copy)
+{
+    const char *types = capture_site(filter->capture, copy->site_id)->argument_types;
+    Selection selection = selection_of_span(STREAM_EVENTS, &copy->span);
+    selection.id = copy->id;
+    g_autoptr(Scan) scan = *types ? scan_new(filter->capture, &selection) : NULL;
+    const EventRow *whole = scan ? scan_next(scan) : NULL;
+    g_autoptr(GString) name = g_string_new(NULL);
+    return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));
 }
 
 bool event_find(Capture *capture, int64_t id, EventRow *event)
@@ -23,6 +35,19 @@ bool event_find(Capture *capture, int64_t id, EventRow *event)
         event->more_arguments = NULL;
     }
     return row;
+}
+
+const char *event_name_around(Capture *capture, const Span *span, GString *name)
+{
+    Span middle = {span->lane, span->start_ns + span->duration_ns / 2, 0};
+    Selection selection = selection_of_span(STREAM_EVENTS, &middle);
+    g_autoptr(Scan) scan = scan_new(capture, &selection);
+    const char *found = NULL;
+    for (const EventRow *event; (event = scan_next(scan));) {
+        if (span_end_ns(&event->span) > middle.start_ns)
+            found = event_name(capture, event, name);
+    }
+    return found;
 }
 
 typedef struct Ancestor {

@@ -27,8 +27,16 @@ static inline int64_t event_self_ns(const EventRow *event)
 /* Replaces the contents of `name`, and returns them. */
 const char *event_name(Capture *capture, const EventRow *event, GString *name);
 
+/* The name of a copied event, whose further arguments are read again if it has any. It lasts as
+ * long as the filter. */
+const char *event_full_name(const Filter *filter, const EventRow *copy);
+
 /* Copies the event with this id, without its further arguments. */
 bool event_find(Capture *capture, int64_t id, EventRow *event);
+
+/* The name of the innermost event that holds the middle of `span` on its thread, or NULL. It
+ * replaces the contents of `name`. */
+const char *event_name_around(Capture *capture, const Span *span, GString *name);
 
 /* Finds parents, for events that come in a scan's order. */
 typedef struct Ancestry Ancestry;

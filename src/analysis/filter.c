@@ -247,3 +247,8 @@ int64_t filter_overlap_ns(const Filter *filter, const Span *span)
 {
     return MAX(0, MIN(span_end_ns(span), filter->to_ns) - MAX(span->start_ns, filter->from_ns));
 }
+
+int64_t filter_length_ns(const Filter *filter)
+{
+    return MAX(0, MIN(filter->to_ns, capture_end_ns(filter->capture)) - filter->from_ns);
+}

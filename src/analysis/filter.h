@@ -55,6 +55,15 @@ int64_t filter_number(const Filter *filter, const char *name);
  * For core runs and losses it has all lanes. Valid as long as the filter. */
 Selection filter_selection(const Filter *filter, StreamKind kind);
 
+/* The rows that touch `span`, on its lane. Valid as long as the span. */
+static inline Selection selection_of_span(StreamKind kind, const Span *span)
+{
+    return (Selection){kind, span->start_ns, span_end_ns(span), &span->lane, 1, 0};
+}
+
+/* How much of the range lies in the capture. */
+int64_t filter_length_ns(const Filter *filter);
+
 /* How much of `span` lies in the range. */
 int64_t filter_overlap_ns(const Filter *filter, const Span *span);
 

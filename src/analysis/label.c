@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/table_writer.h"
+#include "base/duration.h"
+
 struct Labels {
     GStringChunk *texts;
     GHashTable *name_counts; /* from name_key to the number of threads; made when first needed */
@@ -95,4 +98,15 @@ const char *label_stack_entry(const Filter *filter, const StackEntry *entry)
 const char *label_thread_state(int64_t state)
 {
     return state == THREAD_RUNNING ? "running" : state == THREAD_READY ? "ready" : "waiting";
+}
+
+const char *label_count(const Filter *filter, int64_t count, const char *one, const char *many)
+{
+    g_autofree char *number = cell_format(cell_integer(count), COLUMN_COUNT);
+    return label_printf(filter, "%s %s", number, count == 1 ? one : many);
+}
+
+const char *label_time(const Filter *filter, int64_t time_ns)
+{
+    return label_printf(filter, "%.3f s", (double)(time_ns - filter->origin_ns) / SECOND_NS);
 }

@@ -20,6 +20,12 @@ const char *label_module(Capture *capture, int64_t module_id);
 /* "running", "ready" or "waiting". */
 const char *label_thread_state(int64_t state);
 
+/* "1 thread", "1,024 threads". */
+const char *label_count(const Filter *filter, int64_t count, const char *one, const char *many);
+
+/* An absolute time as "1.204 s", since the capture's start. */
+const char *label_time(const Filter *filter, int64_t time_ns);
+
 /* Any other text that should last as long as the filter. */
 const char *label_printf(const Filter *filter, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -92,6 +92,11 @@ int table_find_column(const Table *table, const char *key)
     return -1;
 }
 
+void table_show_if(Table *table, const char *key, bool shown)
+{
+    table->columns[table_find_column(table, key)].use = shown ? COLUMN_SHOWN : COLUMN_EXTRA;
+}
+
 Cell table_cell(const Table *table, int row, const char *key)
 {
     int column = table_find_column(table, key);

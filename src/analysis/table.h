@@ -127,6 +127,9 @@ int table_depth(const Table *table, int row);
 /* The column's number, or -1. */
 int table_find_column(const Table *table, const char *key);
 
+/* Makes the column `key` an extra one unless `shown`. */
+void table_show_if(Table *table, const char *key, bool shown);
+
 /* The cell under `key`, which must be a column. */
 Cell table_cell(const Table *table, int row, const char *key);
 

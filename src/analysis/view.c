@@ -52,3 +52,44 @@ Table *view_run(const View *view, Capture *capture, GHashTable *options, const a
     }
     return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
 }
+
+Table *view_run_within(const Filter *filter, const char *name, const char *options, GError **error)
+{
+    static const char *const inherited[] = {"from",       "to",     "process",
+                                            "process-id", "thread", "thread-id"};
+    const View *view = view_find(name, error);
+    g_autoptr(GHashTable) map = view ? g_uri_parse_params(options, -1, "&", 0, error) : NULL;
+    if (!map)
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
+        options_set(map, inherited[i], filter_text(filter, inherited[i]));
+    return view_run(view, filter->capture, map, filter->cancel, error);
+}
+
+Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
+{
+    static const char scheduling_cure[] =
+        "\"tickscope doctor\" says what this machine needs to record it";
+    static const struct {
+        const char *things;
+        const char *cure;
+    } kinds[STREAM_KIND_COUNT] = {
+        [STREAM_EVENTS] = {"events",
+                           "a title reports them with PIXScopedEvent, when built with USE_PIX"},
+        [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
+        [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
+        [STREAM_SAMPLES] =
+            {"samples",
+             "record for longer or with a higher --sample-rate, and see \"tickscope doctor\""},
+        [STREAM_THREAD_STATES] = {"scheduling data", scheduling_cure},
+        [STREAM_CORE_RUNS] = {"scheduling data", scheduling_cure}};
+    if (table->row_count > 0)
+        return table;
+    if (capture_row_count(filter->capture, kind) == 0)
+        table_note(table, "This capture has no %s; %s.", kinds[kind].things, kinds[kind].cure);
+    else
+        table_note(
+            table,
+            "Nothing lies in this range on these threads; widen the range, or add processes.");
+    return table;
+}

@@ -110,6 +110,48 @@ const char *wait_reason(const ThreadStateRow *row)
     return row->wait_flags & WAIT_UNINTERRUPTIBLE ? "kernel" : "other";
 }
 
+static bool is_plumbing(Capture *capture, const StackEntry *entry)
+{
+    static const char *const modules[] = {"libc.so",   "libc-2.", "libpthread",
+                                          "libstdc++", "libc++",  "ld-linux",
+                                          "ld-musl",   "[vdso]",  "libtickscope"};
+    static const char *const functions[] = {"std::", "__gnu_cxx::", "__gthread"};
+    const char *module = label_module(capture, entry->frame->module_id);
+    const char *function = capture_function(capture, entry->location->function_id)->name;
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
+        found |= g_str_has_prefix(module, modules[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        found |= g_str_has_prefix(function, functions[i]);
+    return found;
+}
+
+/* 2 for the program's own code, 1 for its libraries' plumbing, 0 for the kernel. */
+static int interest_of(Capture *capture, const StackEntry *entry)
+{
+    if (capture_module(capture, entry->frame->module_id)->kind == MODULE_KERNEL)
+        return 0;
+    return is_plumbing(capture, entry) ? 1 : 2;
+}
+
+const char *wait_function(const Filter *filter, int64_t stack_id, int64_t *function_id)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
+    capture_expand_stack(filter->capture, stack_id, entries);
+    const StackEntry *best = NULL;
+    int best_interest = -1;
+    for (guint i = 0; i < entries->len && best_interest < 2; i++) {
+        const StackEntry *entry = &g_array_index(entries, StackEntry, i);
+        int interest = interest_of(filter->capture, entry);
+        if (interest > best_interest) {
+            best = entry;
+            best_interest = interest;
+        }
+    }
+    *function_id = best ? best->location->function_id : 0;
+    return best ? label_stack_entry(filter, best) : NULL;
+}
+
 const char *wait_waker(const Filter *filter, const ThreadStateRow *row)
 {
     switch (row->waker_kind) {

@@ -1,0 +1,91 @@
+#include "analysis/event_groups.h"
+
+#include "analysis/id_map.h"
+#include "analysis/tally.h"
+
+#define FORMAT_LIMIT 100000
+
+typedef struct Grouper {
+    Capture *capture;
+    const EventRow *within;
+    EventGroupFlags flags;
+    GHashTable *formats; /* a number for each distinct format */
+    GHashTable *sites;   /* that number, by site */
+    GHashTable *places;  /* in `groups`, by owner and that number */
+    GArray *groups;
+} Grouper;
+
+/* Returns 0 past the limit. */
+static int number_format(Grouper *grouper, int64_t site_id)
+{
+    void *number = g_hash_table_lookup(grouper->sites, id_key(0, site_id));
+    if (number)
+        return GPOINTER_TO_INT(number);
+    const char *format = capture_site(grouper->capture, site_id)->format;
+    number = g_hash_table_lookup(grouper->formats, format);
+    if (!number && g_hash_table_size(grouper->formats) < FORMAT_LIMIT) {
+        number = GINT_TO_POINTER(g_hash_table_size(grouper->formats) + 1);
+        g_hash_table_insert(grouper->formats, (void *)format, number);
+    }
+    if (number)
+        g_hash_table_insert(grouper->sites, id_key(0, site_id), number);
+    return GPOINTER_TO_INT(number);
+}
+
+static bool is_descendant(const EventTotal *total, const EventRow *ancestor)
+{
+    return total->longest.depth > ancestor->depth &&
+           total->span.start_ns >= ancestor->span.start_ns &&
+           span_end_ns(&total->span) <= span_end_ns(&ancestor->span);
+}
+
+static bool add_total(const EventTotal *total, void *context)
+{
+    Grouper *grouper = context;
+    if (total->count <= 0 || (grouper->within && !is_descendant(total, grouper->within)))
+        return true;
+    int64_t owner_id = total->span.lane;
+    if (!(grouper->flags & EVENT_GROUPS_BY_THREAD))
+        owner_id = capture_thread(grouper->capture, owner_id)->process_id;
+    int number = number_format(grouper, total->longest.site_id);
+    EventGroup *group = id_map_element(grouper->places, grouper->groups, id_key(owner_id, number));
+    if (group->count == 0) {
+        group->format =
+            number ? capture_site(grouper->capture, total->longest.site_id)->format : NULL;
+        group->owner_id = owner_id;
+        group->shortest_ns = total->shortest_ns;
+    }
+    if (group->count == 0 || total->longest.span.duration_ns > group->longest.span.duration_ns) {
+        group->longest = total->longest;
+        group->longest.more_arguments = NULL;
+    }
+    int64_t duration_ns = MAX(total->duration_ns, 0);
+    group->count = sum_of(group->count, total->count);
+    group->duration_ns = sum_of(group->duration_ns, duration_ns);
+    group->self_ns =
+        sum_of(group->self_ns, duration_ns - CLAMP(total->children_ns, 0, duration_ns));
+    group->stall_ns = sum_of(group->stall_ns, CLAMP(total->stall_ns, 0, duration_ns));
+    group->shortest_ns = MIN(group->shortest_ns, total->shortest_ns);
+    if (grouper->flags & EVENT_GROUPS_WITH_DISTRIBUTION)
+        distribution_add(&group->durations, total);
+    return true;
+}
+
+static void clear_group(void *group)
+{
+    distribution_clear(&((EventGroup *)group)->durations);
+}
+
+GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags)
+{
+    g_autoptr(GHashTable) formats = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) sites = id_map_new(NULL);
+    g_autoptr(GHashTable) places = id_map_new(NULL);
+    GArray *groups = g_array_new(FALSE, TRUE, sizeof(EventGroup));
+    g_array_set_clear_func(groups, clear_group);
+    Grouper grouper = {filter->capture, within, flags, formats, sites, places, groups};
+    Selection selection = within ? selection_of_span(STREAM_EVENTS, &within->span)
+                                 : filter_selection(filter, STREAM_EVENTS);
+    tally_events(filter, &selection, add_total, &grouper);
+    return groups;
+}

@@ -1,0 +1,25 @@
+/* Adds up events by their format, which folds "Frame 71" with its like. */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/filter.h"
+
+typedef struct EventGroup {
+    const char *format; /* NULL for the group that takes in all formats past the limit */
+    int64_t owner_id;   /* of its process, or its thread */
+    int64_t count;
+    int64_t duration_ns; /* these three are sums */
+    int64_t self_ns;
+    int64_t stall_ns;
+    int64_t shortest_ns;
+    EventRow longest; /* without its further arguments */
+    Distribution durations;
+} EventGroup;
+
+typedef enum EventGroupFlags {
+    EVENT_GROUPS_BY_THREAD = 1, /* and not by process */
+    EVENT_GROUPS_WITH_DISTRIBUTION = 2
+} EventGroupFlags;
+
+/* Returns an array of EventGroup. With `within`, it takes only that event's descendants. */
+GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags);

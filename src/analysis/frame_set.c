@@ -1,0 +1,87 @@
+#include "analysis/frame_set.h"
+
+#include "analysis/event_groups.h"
+#include "analysis/pattern.h"
+#include "analysis/tally.h"
+#include "analysis/view.h"
+
+#define FEWEST_REPEATS 3
+
+/* A frame fills its thread's time, and is usually named so and on the main thread. */
+static double likelihood_of(Capture *capture, const EventGroup *group)
+{
+    const ThreadRow *thread = capture_thread(capture, group->owner_id);
+    const ProcessRow *process = capture_process(capture, thread->process_id);
+    if (!group->format || !process->is_title)
+        return 0;
+    bool is_called_frame =
+        g_ascii_strncasecmp(group->format, "frame", 5) == 0 && !g_ascii_isalpha(group->format[5]);
+    if (!is_called_frame && group->count < FEWEST_REPEATS)
+        return 0;
+    bool sounds_like_one = text_holds(group->format, "frame") || text_holds(group->format, "tick");
+    double weight = is_called_frame ? 100 : sounds_like_one ? 4 : 1;
+    return ((double)group->duration_ns + 1) * weight * (thread->tid == process->pid ? 2 : 1);
+}
+
+FrameSet frame_set_choose(const Filter *filter, const char *pattern)
+{
+    FrameSet frames = {.pattern = pattern};
+    if (pattern)
+        return frames;
+    g_autoptr(GArray) groups = event_groups_new(filter, NULL, EVENT_GROUPS_BY_THREAD);
+    double best = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const EventGroup *group = &g_array_index(groups, EventGroup, i);
+        double likelihood = likelihood_of(filter->capture, group);
+        if (likelihood > best) {
+            best = likelihood;
+            frames = (FrameSet){group->format, group->owner_id};
+        }
+    }
+    return frames;
+}
+
+Selection frame_set_selection(const FrameSet *frames, const Filter *filter)
+{
+    Selection selection = filter_selection(filter, STREAM_EVENTS);
+    if (frames->thread_id) {
+        selection.lanes = &frames->thread_id;
+        selection.lane_count = 1;
+    }
+    return selection;
+}
+
+typedef struct Sieve {
+    EventPattern *pattern;
+    EventTotalVisitor *visit;
+    void *context;
+} Sieve;
+
+static bool sift(const EventTotal *total, void *context)
+{
+    const Sieve *sieve = context;
+    return total->count <= 0 || !event_pattern_matches(sieve->pattern, &total->longest) ||
+           sieve->visit(total, sieve->context);
+}
+
+void frame_set_visit(const FrameSet *frames, const Filter *filter, EventTotalVisitor *visit,
+                     void *context)
+{
+    if (!frames->pattern)
+        return;
+    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, frames->pattern);
+    Selection selection = frame_set_selection(frames, filter);
+    tally_events(filter, &selection, sift, &(Sieve){pattern, visit, context});
+}
+
+Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table)
+{
+    if (table->row_count > 0 || capture_row_count(filter->capture, STREAM_EVENTS) == 0)
+        return view_explain_absence(filter, STREAM_EVENTS, table);
+    if (frames->pattern)
+        table_note(table, "No event matches \"%s\" here; the view \"events\" lists them.",
+                   frames->pattern);
+    else
+        table_note(table, "No event of the title repeats like a frame here; --event names one.");
+    return table;
+}

@@ -1,0 +1,160 @@
+/* tickscope report: any view, in the terminal. */
+#include <string.h>
+
+#include "analysis/table_writer.h"
+#include "analysis/view.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+extern const Command report_command;
+
+static const char examples[] =
+    "Examples:\n"
+    "  tickscope report game.tks\n"
+    "  tickscope report game.tks stalls --process server --from 1.2s --to 1.3s\n"
+    "  tickscope report game.tks stacks --event 'Frame 71' --inverted\n"
+    "  tickscope report game.tks events --sort -max --format csv\n";
+
+/* GLib passes no context to the callbacks of main entries. */
+static GHashTable *given_options;
+
+static gboolean take_option(const char *option, const char *value, void *data G_GNUC_UNUSED,
+                            GError **error G_GNUC_UNUSED)
+{
+    const char *name = option + strlen("--");
+    const Parameter *common = parameter_find(filter_parameters, name);
+    const char *earlier = g_hash_table_lookup(given_options, name);
+    g_autofree char *list = common && common->kind == PARAMETER_LIST && earlier
+                                ? g_strjoin(",", earlier, value, NULL)
+                                : NULL;
+    options_set(given_options, name, list ? list : value ? value : "1");
+    return TRUE;
+}
+
+static const char *value_name(const Parameter *parameter)
+{
+    static const char *const names[] = {[PARAMETER_TEXT] = "TEXT",
+                                        [PARAMETER_LIST] = "LIST",
+                                        [PARAMETER_INTEGER] = "N",
+                                        [PARAMETER_DURATION] = "TIME",
+                                        [PARAMETER_FLAG] = NULL};
+    return parameter->kind == PARAMETER_CHOICE ? parameter->choices : names[parameter->kind];
+}
+
+static void add_entries(GArray *entries, const Parameter *parameters, int flags)
+{
+    for (const Parameter *parameter = parameters; parameter && parameter->name; parameter++) {
+        GOptionEntry entry = {.long_name = parameter->name,
+                              .flags = flags |
+                                       (parameter->kind == PARAMETER_FLAG ? G_OPTION_FLAG_NO_ARG
+                                                                          : G_OPTION_FLAG_FILENAME),
+                              .arg = G_OPTION_ARG_CALLBACK,
+                              .arg_data = take_option,
+                              .description = parameter->help,
+                              .arg_description = value_name(parameter)};
+        g_array_append_val(entries, entry);
+    }
+}
+
+static char *describe_views(void)
+{
+    GString *text = g_string_new("Views, with their own options:\n");
+    for (const View *const *view = all_views; *view; view++) {
+        if ((*view)->unlisted)
+            continue;
+        g_string_append_printf(text, "  %-12s %s\n", (*view)->name, (*view)->summary);
+        for (const Parameter *own = (*view)->parameters; own && own->name; own++) {
+            g_autofree char *option = g_strjoin("=", own->name, value_name(own), NULL);
+            g_string_append_printf(text, "%15s--%-24s %s\n", "", option, own->help);
+        }
+    }
+    g_string_append_printf(text, "\n%s", examples);
+    return g_string_free(text, FALSE);
+}
+
+static void print_prose(const Table *table)
+{
+    bool has_labels = table->columns[1].use == COLUMN_SHOWN;
+    for (int row = 0; row < table->row_count; row++) {
+        g_autofree char *first = cell_format(table_row(table, row)[0], COLUMN_TEXT);
+        g_autofree char *second = cell_format(table_row(table, row)[1], COLUMN_TEXT);
+        if (has_labels)
+            printf("%-12s %s\n", first, second);
+        else
+            printf("- %s\n", first);
+    }
+    if (table->row_count == 0)
+        table_write(table, TABLE_AS_TEXT, stdout);
+}
+
+static void print_parts(const View *view, Capture *capture, GError **error)
+{
+    g_autoptr(Filter) filter = filter_new(capture, view->parameters, given_options, NULL, error);
+    for (const ViewPart *part = view->parts; filter && part->title; part++) {
+        g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
+        if (!table)
+            return;
+        if (table->row_count == 0 && (!part->is_prose || table->notes->len == 0))
+            continue;
+        printf("%s== %s ==\n", part == view->parts ? "" : "\n", part->title);
+        if (part->is_prose)
+            print_prose(table);
+        else
+            table_write(table, TABLE_AS_TEXT, stdout);
+    }
+}
+
+static void print_view(const View *view, Capture *capture, TableFormat format, GError **error)
+{
+    bool is_cut_for_terminal = format == TABLE_AS_TEXT && view->text_row_limit &&
+                               !g_hash_table_contains(given_options, "limit");
+    if (is_cut_for_terminal)
+        g_hash_table_insert(given_options, g_strdup("limit"),
+                            g_strdup_printf("%d", view->text_row_limit));
+    g_autoptr(Table) table = view_run(view, capture, given_options, NULL, error);
+    if (!table)
+        return;
+    if (is_cut_for_terminal && table->total_row_count > table->row_count)
+        table_note(table,
+                   "These are %d of %" G_GINT64_FORMAT " rows; --limit N shows more, and 0 all.",
+                   table->row_count, table->total_row_count);
+    table_write(table, format, stdout);
+    for (guint i = 0; format != TABLE_AS_TEXT && i < table->notes->len; i++)
+        say("%s", (char *)table->notes->pdata[i]);
+}
+
+static int run(int argc, char **argv)
+{
+    g_autoptr(GHashTable) options = given_options = options_new();
+    g_autofree char *format_name = NULL;
+    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    GOptionEntry format_entry = {
+        "format", 0, 0, G_OPTION_ARG_STRING, &format_name, "text (default), csv or json", "FORMAT"};
+    g_array_append_val(entries, format_entry);
+    add_entries(entries, filter_parameters, 0);
+    for (const View *const *view = all_views; *view; view++)
+        add_entries(entries, (*view)->parameters, G_OPTION_FLAG_HIDDEN);
+    g_autofree char *help = describe_views();
+    if (!command_parse(&report_command, "FILE [VIEW]", help, (GOptionEntry *)entries->data, &argc,
+                       &argv))
+        return STATUS_FAILED;
+    if (argc < 2 || argc > 3) {
+        say("report needs a capture and at most one view, such as: tickscope report game.tks events");
+        return STATUS_FAILED;
+    }
+
+    g_autoptr(GError) error = NULL;
+    TableFormat format;
+    const View *view = table_format_parse(format_name, &format, &error)
+                           ? view_find(argc == 3 ? argv[2] : "summary", &error)
+                           : NULL;
+    g_autoptr(Capture) capture = view ? capture_open(argv[1], &error) : NULL;
+    if (capture && view->parts && format == TABLE_AS_TEXT)
+        print_parts(view, capture, &error);
+    else if (capture)
+        print_view(view, capture, format, &error);
+    return output_finish(capture, error);
+}
+
+const Command report_command = {"report", "Print a summary of a capture, or any of its views", run};
