@@ -6,7 +6,7 @@
 
 static bool is_in_tree(const Registry *registry, pid_t pid)
 {
-    return procfs_in_tree(pid, registry->session->root_pid, registry_adopter_pid(registry));
+    return procfs_in_tree(pid, registry->session->root_pid, registry->session->adopter_pid);
 }
 
 Process *census_process(Registry *registry, pid_t pid, bool polled)
@@ -54,7 +54,7 @@ void census_poll_policy(Registry *registry, Thread *thread)
 
 GArray *census_tree(const Registry *registry)
 {
-    return procfs_tree(registry->session->root_pid, registry_adopter_pid(registry));
+    return procfs_tree(registry->session->root_pid, registry->session->adopter_pid);
 }
 
 void census_poll(Registry *registry, Process *process)

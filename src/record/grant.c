@@ -5,6 +5,7 @@
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
+#include "base/duration.h"
 #include "base/error.h"
 #include "protocol/perf.h"
 #include "record/procfs.h"
@@ -129,7 +130,10 @@ static bool run_helper(Grant *grant, const RecordOptions *options, bool through_
 static bool can_open_perf(bool with_kernel)
 {
     struct perf_event_attr attributes = perf_attributes();
-    attributes.exclude_kernel = !with_kernel;
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.sample_period = SECOND_NS;
+    attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes.exclude_kernel = attributes.exclude_callchain_kernel = !with_kernel;
     int fd = perf_open(&attributes, 0, -1);
     return fd >= 0 && close(fd) == 0;
 }

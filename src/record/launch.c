@@ -1,7 +1,9 @@
 #include "record/launch.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,7 +14,6 @@
 #include "record/procfs.h"
 
 #define KILL_GRACE_NS (2 * SECOND_NS)
-#define KILL_POLL_US 10000
 
 G_GNUC_NORETURN static void run_child(int channel, char **command, char **environment)
 {
@@ -29,6 +30,7 @@ bool launch_hold(Launch *launch, char **command, char **environment, GError **er
 {
     int ends[2];
     *launch = (Launch){.title_status = -1};
+    bool has_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
         (launch->pid = fork()) < 0) {
         launch->pid = 0;
@@ -40,8 +42,10 @@ bool launch_hold(Launch *launch, char **command, char **environment, GError **er
         run_child(ends[1], command, environment);
     launch->channel = ends[0];
 
-    /* Orphans come here, and so stay recognisable as the title's descendants. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* Orphans come here, and so stay recognisable as the title's descendants; unless this process
+     * has inherited children from a shell, which they could not be told from. */
+    if (!has_children && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0)
+        launch->adopter_pid = getpid();
     return true;
 }
 
@@ -83,25 +87,34 @@ bool launch_reap(Launch *launch)
             launch->status = status;
         }
     }
-    return pid == 0;
+    return launch->adopter_pid ? pid == 0 : !launch->exited;
 }
 
-static void signal_tree(int signal_number)
+/* Signals the processes in `pidfds` and those now in the tree, and gives them a while to exit. */
+static void end_tree(Launch *launch, GArray *pidfds, int signal_number)
 {
-    g_autoptr(GArray) pids = procfs_tree(0, getpid());
+    g_autoptr(GArray) pids = procfs_tree(launch->exited ? 0 : launch->pid, launch->adopter_pid);
     for (size_t i = 0; i < pids->len; i++)
-        kill(g_array_index(pids, pid_t, i), signal_number);
+        g_array_append_vals(pidfds, &(int){pidfd_open(g_array_index(pids, pid_t, i), 0)}, 1);
+    for (size_t i = 0; i < pidfds->len; i++)
+        pidfd_send_signal(g_array_index(pidfds, int, i), signal_number, NULL, 0);
+
+    int64_t deadline_ns = clock_now_ns() + KILL_GRACE_NS;
+    for (size_t i = 0; i < pidfds->len; i++) {
+        struct pollfd end = {g_array_index(pidfds, int, i), POLLIN, 0};
+        if (end.fd >= 0)
+            poll(&end, 1, MAX(deadline_ns - clock_now_ns(), 0) / MILLISECOND_NS);
+    }
+    launch_reap(launch);
 }
 
 void launch_kill(Launch *launch)
 {
-    signal_tree(SIGTERM);
-    int64_t deadline_ns = clock_now_ns() + KILL_GRACE_NS;
-    while (launch_reap(launch) && clock_now_ns() < deadline_ns + KILL_GRACE_NS) {
-        if (clock_now_ns() > deadline_ns)
-            signal_tree(SIGKILL);
-        g_usleep(KILL_POLL_US);
-    }
+    g_autoptr(GArray) pidfds = g_array_new(FALSE, FALSE, sizeof(int));
+    end_tree(launch, pidfds, SIGTERM);
+    end_tree(launch, pidfds, SIGKILL);
+    for (size_t i = 0; i < pidfds->len; i++)
+        close(g_array_index(pidfds, int, i));
 }
 
 int launch_status(const Launch *launch)

@@ -15,7 +15,8 @@ enum {
 
 typedef struct Launch {
     pid_t pid;
-    int channel; /* releases the child, and brings back its errno */
+    int channel;       /* releases the child, and brings back its errno */
+    pid_t adopter_pid; /* this process, if the orphans of the tree come to it; or 0 */
     bool exited;
     int status;      /* as a shell gives it */
     pid_t title_pid; /* a descendant whose status counts instead, if this process adopts it */
@@ -32,7 +33,7 @@ int launch_release(Launch *launch, const char *program, GError **error);
 /* Ends a child that is still held. */
 void launch_abandon(Launch *launch);
 
-/* Collects the children that have exited. Returns false if there is none left. */
+/* Collects the children that have exited. Returns false once the tree is known to be gone. */
 bool launch_reap(Launch *launch);
 
 /* Ends the launched tree: by SIGTERM, and after a while by SIGKILL. */

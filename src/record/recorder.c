@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -168,13 +169,14 @@ static bool capture_is_over(Recorder *recorder, const Session *session, int64_t 
     if (!recorder->title_left_ns && title_has_left(recorder))
         recorder->title_left_ns = now_ns;
 
-    bool launched = recorder->launch.pid;
-    bool awaits_tree = launched || !recorder->title_known;
+    bool tree_is_gone = !tree_lives(recorder);
+    bool lingered = !recorder->launch.pid || now_ns - recorder->title_left_ns >= LINGER_NS;
+    bool title_is_done = recorder->title_known
+                             ? recorder->title_left_ns && (tree_is_gone || lingered)
+                             : tree_is_gone;
     int64_t duration_ns = recorder->options->duration_ns;
-    return (awaits_tree && !tree_lives(recorder)) || is_asked_to_stop(recorder) ||
-           (duration_ns && now_ns - session->start_ns >= duration_ns) ||
-           (recorder->title_left_ns &&
-            now_ns - recorder->title_left_ns >= (launched ? LINGER_NS : 0));
+    return title_is_done || is_asked_to_stop(recorder) ||
+           (duration_ns && now_ns - session->start_ns >= duration_ns);
 }
 
 static bool record_until_over(Recorder *recorder, Recording *recording, GError **error)
@@ -191,6 +193,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
 
     /* Whatever ended the capture came before this moment. */
     int64_t end_ns = clock_now_ns();
+    signals_stop = true;
     merge_catch_up(session->merge, end_ns);
     recorder->title_known |= session->registry->title != NULL;
     bool closed = recording_finish(recording, end_ns, error);
@@ -210,7 +213,7 @@ static bool capture(Recorder *recorder, GError **error)
 
     Recording recording;
     bool started = recording_start(&recording, options, recorder->grant, recorder->root_pid,
-                                   recorder->output.fd, error);
+                                   recorder->launch.adopter_pid, recorder->output.fd, error);
     if (!started && recorder->launch.pid && !options->delay_ns)
         launch_abandon(&recorder->launch);
     bool recorded = started && (options->delay_ns || release_title(recorder, error)) &&
@@ -222,14 +225,15 @@ static bool capture(Recorder *recorder, GError **error)
 
 static bool must_wait(Recorder *recorder)
 {
-    return tree_lives(recorder) &&
-           (!recorder->launch.exited || (recorder->title_known && !title_has_left(recorder)));
+    tree_lives(recorder);
+    return !recorder->launch.exited || (recorder->title_known && !title_has_left(recorder));
 }
 
 static void kill_launched(Recorder *recorder)
 {
     bool cut_short = must_wait(recorder);
     launch_kill(&recorder->launch);
+    pidfd_send_signal(recorder->title_fd, SIGKILL, NULL, 0);
     if (cut_short)
         recorder->launch.title_status = 0;
 }

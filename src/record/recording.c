@@ -37,7 +37,7 @@ static int open_kallsyms(const Grant *grant)
 }
 
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     pid_t root_pid, int fd, GError **error)
+                     pid_t root_pid, pid_t adopter_pid, int fd, GError **error)
 {
     Session *session = &recording->session;
     *recording = (Recording){.sources = g_ptr_array_new()};
@@ -46,6 +46,7 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
                          .merge = merge_new(),
                          .access = grant->access,
                          .root_pid = root_pid,
+                         .adopter_pid = adopter_pid,
                          .from_launch = options->command && !options->delay_ns,
                          .start_ns = clock_now_ns(),
                          .wake_fd = epoll_create1(EPOLL_CLOEXEC),

@@ -15,8 +15,9 @@ typedef struct Session {
     Stacks *stacks;
     Merge *merge;
     Access access;
-    pid_t root_pid;   /* the process that was launched or attached to */
-    bool from_launch; /* the capture starts before the root runs its program */
+    pid_t root_pid;    /* the process that was launched or attached to */
+    pid_t adopter_pid; /* whose children belong to the tree too; or 0 */
+    bool from_launch;  /* the capture starts before the root runs its program */
     int64_t start_ns;
     int wake_fd; /* an epoll set: the loop drains early when one of its descriptors is readable */
     int64_t lost_count;

@@ -1,7 +1,5 @@
 #include "record/tasks.h"
 
-#include <unistd.h>
-
 #include "base/duration.h"
 #include "record/schedule.h"
 
@@ -96,11 +94,6 @@ Process *registry_live_process(Registry *registry, pid_t pid)
 Thread *registry_live_thread(Registry *registry, pid_t tid)
 {
     return g_hash_table_lookup(registry->threads, GINT_TO_POINTER(tid));
-}
-
-pid_t registry_adopter_pid(const Registry *registry)
-{
-    return registry->session->options->command ? getpid() : 0;
 }
 
 bool registry_wants_stacks(const Registry *registry, const Process *process)

@@ -101,8 +101,5 @@ void registry_end_process(Registry *registry, Process *process, int64_t time_ns)
 
 bool registry_wants_stacks(const Registry *registry, const Process *process);
 
-/* The recorder, which adopts the orphans of a launched tree; or 0. */
-pid_t registry_adopter_pid(const Registry *registry);
-
 void process_unref(Process *process);
 void thread_unref(Thread *thread);

@@ -163,7 +163,7 @@ static bool split_columns(const Codings *codings, uint8_t *bytes, size_t size_by
     size_t stored_width = bytes[0];
     uint64_t sizes[UINT8_MAX] = {0};
     for (size_t i = 0; i < stored_width; i++) {
-        if (at == end || (i < codings->width && *at != codings->letters[i]))
+        if (at == end || (i < codings->width && (char)*at != codings->letters[i]))
             return false;
         at++;
         sizes[i] = varint_take(&at, end);

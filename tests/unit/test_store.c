@@ -121,7 +121,7 @@ static Selection nth_selection(const Fixture *fixture, int n)
 static bool is_selected(const Selection *selection, const Span *span)
 {
     bool in_lane = !selection->lanes;
-    for (size_t i = 0; i < selection->lane_count; i++)
+    for (size_t i = 0; selection->lanes && i < selection->lane_count; i++)
         in_lane |= selection->lanes[i] == span->lane;
     return in_lane && span->start_ns <= selection->to_ns && span_end_ns(span) >= selection->from_ns;
 }

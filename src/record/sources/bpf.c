@@ -147,7 +147,7 @@ Source *bpf_source_new(Session *session, const Grant *grant, GError **error)
     control->pid_namespace = pid_namespace.st_ino;
     control->whole_machine = session->options->scope == SCOPE_MACHINE;
     control->root_pid = session->root_pid;
-    control->adopter_pid = registry_adopter_pid(session->registry);
+    control->adopter_pid = session->adopter_pid;
     control->switch_stacks = session->options->switch_stacks;
     aim_stacks(session, control);
 

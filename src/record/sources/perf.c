@@ -74,7 +74,7 @@ static void choose_attributes(PerfSource *source, const Grant *grant, size_t sam
     samples->sample_regs_user = PERF_REGISTER_MASK;
     size_t share_bytes = sample_ring_bytes / MAX(8, period_ns ? BUFFERED_NS / period_ns : 0);
     samples->sample_stack_user = CLAMP(share_bytes, LEAST_STACK_COPY_BYTES, STACK_COPY_BYTES) & ~7u;
-    samples->exclude_kernel = !grant->perf_sees_kernel;
+    samples->exclude_kernel = samples->exclude_callchain_kernel = !grant->perf_sees_kernel;
     samples->exclude_callchain_user = 1;
 
     for (int kind = 0; kind < EVENT_KINDS; kind++) {

@@ -13,6 +13,6 @@ typedef struct PerfRecords {
     LossRow cut_stacks; /* not yet reported */
 } PerfRecords;
 
-/* A PerfHandler. */
-void perf_records_handle(void *records, const struct perf_event_header *header,
+/* A PerfHandler, whose context is a PerfRecords. */
+void perf_records_handle(void *context, const struct perf_event_header *header,
                          const PerfOrigin *origin, const void *body);

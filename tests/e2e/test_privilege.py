@@ -1,0 +1,158 @@
+"""What an ordinary user gets, with and without sudo, on programs that nobody prepared."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import Capture, need_access, need_root, wait_until
+
+NOBODY = 65534
+AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+
+# Real sudo, with a rule that exists only in a mount namespace of the test's own.
+WITH_SUDO = ("unshare", "--mount", "sh", "-c",
+             'mount --bind sudoers /etc/sudoers && mount -t tmpfs none /run && exec "$@"', "sh")
+
+SQL_LOOP = ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000) "
+            "SELECT sum(length(hex(i))) FROM n;")
+# Each reads its work from stdin: (command, input, where its time goes).
+REAL_PROGRAMS = {
+    "sqlite3": (("/usr/bin/sqlite3",), SQL_LOOP, "libsqlite3"),
+    "python3": (("/usr/bin/python3",), "print(sum(i * i for i in range(4000000)))", "python3"),
+    "xz": (("sh", "-c", "exec xz -T2 --block-size=200k > out.xz"),
+           "".join(f"{i * i % 99991}\n" for i in range(150000)), "liblzma"),
+}
+
+
+@pytest.fixture(scope="module")
+def public_prefix():
+    """A moved copy of the install that any user can read."""
+    need_root("to become another user")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(shutil.copytree(harness.PREFIX, Path(folder) / "prefix", symlinks=True))
+
+
+@pytest.fixture
+def public(public_prefix, monkeypatch):
+    """As the tickscope fixture, in a folder that any user can write."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        monkeypatch.setattr(harness, "TOOL", public_prefix / "bin/tickscope")
+        monkeypatch.delenv("SUDO_UID", raising=False)
+        sudoers = Path(folder) / "sudoers"
+        sudoers.write_text("Defaults !fqdn, !syslog, !pam_session\nnobody ALL=(ALL) NOPASSWD: ALL\n")
+        sudoers.chmod(0o440)
+        tool = harness.Tickscope(Path(folder))
+        yield tool
+        tool.end_children()
+
+
+def access_of(capture):
+    return capture.value("SELECT value FROM metadata WHERE key = 'access'")
+
+
+def need_unprivileged_perf():
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("kernel.perf_event_paranoid keeps ordinary users from perf_event_open")
+
+
+@pytest.mark.parametrize("name", REAL_PROGRAMS)
+@pytest.mark.parametrize("how", ["launch", "attach"])
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_real_programs_are_recorded_and_reported(public, user, how, name):
+    command, work, module = REAL_PROGRAMS[name]
+    prefix = AS_NOBODY if user == "nobody" else ()
+    need_unprivileged_perf() if prefix else need_access("bpf")
+    plain = subprocess.run([*prefix, *command], input=work, text=True, capture_output=True,
+                           cwd=public.folder).stdout
+    if how == "launch":
+        capture = public.record("--", *command, prefix=prefix, input=work)
+        assert capture.run.stdout == plain
+    else:
+        title = public.spawn(*prefix, *command)
+        wait_until(lambda: Path(f"/proc/{title.pid}/comm").read_text() == name + "\n", "its exec")
+        recorder, capture = public.start_recording("--pid", title.pid, prefix=prefix)
+        assert title.communicate(work)[0] == plain
+        assert (title.returncode, recorder.wait()) == (0, 0)
+
+    assert access_of(capture) == ("perf" if prefix else "bpf")
+    assert module in capture.value("""SELECT module FROM samples JOIN stack_frames USING (stack_id)
+        WHERE depth = 0 AND module NOT LIKE '%kernel%' GROUP BY module
+        ORDER BY count(*) DESC LIMIT 1""")
+    assert capture.value("SELECT avg(complete) FROM samples JOIN stacks USING (stack_id)") > 0.95
+    assert f"{name} (" in public.run("report", capture.path, prefix=prefix).stdout
+
+
+def test_an_ordinary_user_is_told_what_is_missing(public):
+    need_unprivileged_perf()
+    capture = public.record("--", "true", prefix=AS_NOBODY)
+    lack = capture.value("SELECT value FROM metadata WHERE key = 'unavailable'")
+    assert "wakers" in lack and "--elevate" in lack and lack in capture.run.stderr
+    assert "--elevate" in public.run("doctor", prefix=AS_NOBODY).stdout
+
+
+@pytest.mark.parametrize("before, options", [(("sudo",), ()), ((), ("--elevate",))])
+def test_with_sudo_the_title_and_the_file_are_still_the_users(public, before, options):
+    need_access("bpf")
+    capture = public.record(*options, "--", "sh", "-c", "id -u; id -G; sleep 0.01",
+                            prefix=(*WITH_SUDO, *AS_NOBODY, *before))
+    assert capture.run.stdout.split() == [str(NOBODY)] * 2
+    assert capture.path.stat().st_uid == NOBODY
+    assert access_of(capture) == "bpf"
+    assert capture.value("SELECT count(stack_id) FROM thread_states") > 0
+
+
+def test_another_users_process_needs_sudo(public):
+    need_access("bpf")
+    title = public.spawn("cat")
+    options = ("--pid", title.pid, "--duration", "50ms")
+    assert "run with sudo" in public.record(*options, prefix=AS_NOBODY, status=125).run.stderr
+    capture = public.record(*options, prefix=(*WITH_SUDO, *AS_NOBODY, "sudo"))
+    assert capture.path.stat().st_uid == NOBODY
+    assert capture.value("SELECT count(stack_id) FROM thread_states") > 0
+
+
+def test_a_refusal_by_sudo_runs_nothing(public):
+    (public.folder / "sudoers").write_text("Defaults !fqdn, !syslog, !authenticate\n")
+    run = public.record("--elevate", "--", "echo", "ran", prefix=(*WITH_SUDO, *AS_NOBODY),
+                        status=125).run
+    assert run.stdout == "" and "cannot elevate" in run.stderr
+
+
+def test_a_helper_with_capabilities_needs_no_sudo(public, public_prefix):
+    need_access("bpf")
+    if os.statvfs(public_prefix).f_flag & os.ST_NOSUID:
+        pytest.skip("the scratch disk is mounted nosuid, which voids file capabilities")
+    helper = public_prefix / "libexec/tickscope/tickscope-helper"
+    subprocess.run(["/usr/sbin/setcap", "cap_bpf,cap_perfmon,cap_syslog=ep", helper], check=True)
+    try:
+        assert access_of(public.record("--", "true", prefix=AS_NOBODY)) == "bpf"
+    finally:
+        subprocess.run(["/usr/sbin/setcap", "-r", helper], check=True)
+
+
+@pytest.mark.parametrize("options", [(), ("--elevate",)])
+def test_little_lockable_memory_is_enough(public, options):
+    need_access("bpf") if options else need_unprivileged_perf()
+    prefix = (*WITH_SUDO, "prlimit", "--memlock=65536", *AS_NOBODY)
+    capture = public.record(*options, "--", "sqlite3", prefix=prefix, input=SQL_LOOP)
+    assert capture.value("SELECT total(complete) FROM samples JOIN stacks USING (stack_id)") > 20
+
+
+def test_with_no_access_a_capture_is_still_made(tickscope, build):
+    prefix = (build("without_perf.c"),)
+    path = tickscope.new_path()
+    run = tickscope.run("record", "--scope", "tree", "-o", path, "--", "sleep", "0.3",
+                        prefix=prefix)
+    capture = Capture(tickscope, path)
+    assert access_of(capture) == "none" and "perf_event_open is refused" in run.stderr
+    assert capture.column("SELECT name FROM processes WHERE is_title") == ["sleep"]
+    rows = json.loads(tickscope.run("doctor", "--format", "json", prefix=prefix).stdout)
+    assert rows[0]["detail"] == "none" and rows[0]["cure"]
