@@ -137,8 +137,9 @@ static void sustain(double rate_hz, double seconds)
     long count = 0;
     double start_ns = now_ns();
     for (; count < rate_hz * seconds; count += batch) {
-        while (now_ns() - start_ns < count * 1e9 / rate_hz)
-            continue;
+        double early_ns = start_ns + count * 1e9 / rate_hz - now_ns();
+        if (early_ns > 1e6)
+            std::this_thread::sleep_for(std::chrono::duration<double, std::nano>(early_ns));
         FORMATTED_EVENT("Batch %ld", count / batch);
         for (int number = 1; number < batch; number++)
             literal_pair(number);
