@@ -17,9 +17,10 @@ typedef struct TitleHeader {
     TitleClaim claim;
     uint32_t used_count;    /* of bits in `used`, or for an instant more */
     uint32_t started_count; /* rises after a bit is set in `started` */
+    uint64_t reserved[13];  /* so that a title that drops has a cache line to itself */
     uint64_t lost_count;    /* by all threads, whether or not they could write a gap record since */
     uint64_t lost_ticks;    /* when a thread last began to drop */
-    uint64_t reserved[27];
+    uint64_t reserved_after[14];
     uint64_t used[TITLE_BLOCK_LIMIT / 64];    /* set by the title, cleared by the recorder */
     uint64_t started[TITLE_BLOCK_LIMIT / 64]; /* the same, for the first block of a thread */
 } TitleHeader;

@@ -110,7 +110,7 @@ static void announce(Thread *thread, uint32_t index)
 /* Signals are blocked. */
 static bool switch_block(Thread *thread)
 {
-    uint32_t index = take_block(thread);
+    uint32_t index = is_full(thread) ? 0 : take_block(thread);
     if (!index)
         return false;
     bool is_first = !thread->block;
@@ -159,8 +159,6 @@ static void count_drop(Thread *thread, TitleRecordKind kind)
 /* A recorder that has died says nothing; the memory just stays full. */
 static bool should_check_recorder(Thread *thread)
 {
-    if (++thread->drop_count % DROPS_BETWEEN_CHECKS != 0)
-        return false;
     uint64_t now_ns = title_ticks(TITLE_CLOCK_MONOTONIC);
     if (now_ns - thread->checked_ns < CHECK_PERIOD_NS)
         return false;
@@ -168,11 +166,9 @@ static bool should_check_recorder(Thread *thread)
     return true;
 }
 
-bool thread_make_room(Thread *thread, TitleRecordKind kind)
+static __attribute__((noinline)) bool find_room(Thread *thread)
 {
     Shelter shelter;
-    if (!thread->header) /* a signal handler has forked */
-        return true;
     if ((session_is_spent(thread->header) || (is_full(thread) && should_check_recorder(thread))) &&
         process_lock(&shelter)) {
         session_update(true);
@@ -180,15 +176,21 @@ bool thread_make_room(Thread *thread, TitleRecordKind kind)
     }
     if (thread->epoch != __atomic_load_n(&session.epoch, __ATOMIC_RELAXED))
         return true;
-    bool has_room = false;
-    if (!is_full(thread)) {
-        shelter_enter(&shelter);
-        has_room = switch_block(thread);
-        shelter_leave(&shelter);
-    }
-    if (!has_room)
-        count_drop(thread, kind);
+    shelter_enter(&shelter);
+    bool has_room = switch_block(thread);
+    shelter_leave(&shelter);
     return has_room;
+}
+
+bool thread_make_room(Thread *thread, TitleRecordKind kind)
+{
+    if (!thread->header) /* a signal handler has forked */
+        return true;
+    /* A title that outruns its recorder should not be slowed further for that. */
+    if ((!is_full(thread) || thread->drop_count++ % DROPS_BETWEEN_CHECKS == 0) && find_room(thread))
+        return true;
+    count_drop(thread, kind);
+    return false;
 }
 
 void tickscope_name_thread(const char *name)

@@ -90,7 +90,7 @@ ClockSegment title_clock_segment(const TitleClock *clock, uint64_t ticks)
         return (ClockSegment){.from_ticks = ticks, .from_ns = from->time_ns};
     uint64_t tick_count = from[1].ticks - from->ticks;
     unsigned __int128 span_ns = from[1].time_ns - from->time_ns;
-    return (ClockSegment){from->ticks, tick_count, from->time_ns, (span_ns << 32) / tick_count};
+    return (ClockSegment){from->ticks, tick_count, from->time_ns, (span_ns << 48) / tick_count};
 }
 
 uint64_t title_clock_ticks(const TitleClock *clock, int64_t time_ns)

@@ -13,7 +13,7 @@ typedef struct ClockSegment {
     uint64_t from_ticks;
     uint64_t tick_count;
     int64_t from_ns;
-    uint64_t scale; /* nanoseconds for each 2^32 ticks */
+    uint64_t scale; /* nanoseconds for each 2^48 ticks */
 } ClockSegment;
 
 TitleClock *title_clock_new(void);
@@ -34,6 +34,7 @@ static inline int64_t title_clock_ns(const TitleClock *clock, ClockSegment *segm
 {
     if (G_UNLIKELY(ticks - segment->from_ticks >= segment->tick_count))
         *segment = title_clock_segment(clock, ticks);
-    return segment->from_ns +
-           (int64_t)((unsigned __int128)(ticks - segment->from_ticks) * segment->scale >> 32);
+    /* Shifted so that the answer is just the upper half of one multiplication. */
+    uint64_t elapsed = (ticks - segment->from_ticks) << 16;
+    return segment->from_ns + (int64_t)((unsigned __int128)elapsed * segment->scale >> 64);
 }
