@@ -47,7 +47,8 @@ def public(public_prefix, monkeypatch):
         monkeypatch.setattr(harness, "TOOL", public_prefix / "bin/tickscope")
         monkeypatch.delenv("SUDO_UID", raising=False)
         sudoers = Path(folder) / "sudoers"
-        sudoers.write_text("Defaults !fqdn, !syslog, !pam_session\nnobody ALL=(ALL) NOPASSWD: ALL\n")
+        sudoers.write_text("Defaults !fqdn, !syslog, !pam_session\n"
+                           "nobody ALL=(ALL) NOPASSWD: ALL\n")
         sudoers.chmod(0o440)
         tool = harness.Tickscope(Path(folder))
         yield tool

@@ -158,9 +158,10 @@ def test_a_full_disk_stops_the_capture_but_not_the_title(tickscope):
     need_access("bpf")
     script = """mkdir small; mount -t tmpfs -o size=16k none small; "$@"; status=$?
                 cp small/x.tks .; exit $status"""
-    work = "import os\nwhile os.statvfs('small').f_bfree: sum(range(9999))\nprint('alive')"
+    work = "import os\nwhile os.statvfs('small').f_bfree: sum(range(9999))\n"
+    work += "os.system('sleep .6'); print('alive')"
     run = tickscope.run("record", "--scope", "tree", "--sample-rate", 4000, "--quiet", "-o",
-                        "small/x.tks", "--", "/usr/bin/python3", "-c", work + "; os.system('sleep .6')",
+                        "small/x.tks", "--", "/usr/bin/python3", "-c", work,
                         prefix=("unshare", "--mount", "sh", "-c", script, "sh"), status=125)
     assert run.stdout == "alive\n"
     assert run.stderr.count("\n") == 1 and "No space left on device; free" in run.stderr

@@ -129,7 +129,8 @@ def test_samples_come_at_the_rate_asked_with_kernel_frames(tickscope, build, rat
     capture = tickscope.record("--sample-rate", rate, "--", build("shares.c"))
     expected = int(capture.run.stdout) * rate / 1e9
     assert capture.value("SELECT count(*) FROM samples") == pytest.approx(expected, rel=0.2)
-    assert capture.value(f"""SELECT count(*) FROM samples s WHERE {has_frame('stack_id', 'vfs_read')}
+    assert capture.value(f"""SELECT count(*) FROM samples s
+                             WHERE {has_frame('stack_id', 'vfs_read')}
                              AND {has_frame('stack_id', 'read_zeros')}""") > expected / 20
 
 
