@@ -57,7 +57,9 @@ void narrate_start(Session *session, const Grant *grant)
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *date = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S%:z");
 
-    writer_add_metadata(writer, "type", "timing");
+    writer_add_metadata(writer, "type", "%s", CAPTURE_TYPE_NAMES[options->type]);
+    if (options->function)
+        writer_add_metadata(writer, "function", "%s", options->function);
     writer_add_metadata(writer, "scope", options->scope == SCOPE_TREE ? "tree" : "machine");
     writer_add_metadata(writer, "access", "%s", access_name(grant->access));
     writer_add_metadata(writer, "options", "%s", options->command_line);
@@ -115,7 +117,10 @@ void narrate_end(const Session *session, const char *path, int64_t end_ns)
     if (losses->len > 0)
         say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
             losses->str);
-    g_autofree char *contents = describe_contents(session, end_ns);
+    g_autofree char *contents =
+        listens(session->options)
+            ? g_strdup(duration_format(session->window_end_ns - session->window_start_ns).text)
+            : describe_contents(session, end_ns);
     if (!session->options->quiet)
         say("wrote %s: %s", path, contents);
 }
@@ -144,6 +149,10 @@ void status_line_update(StatusLine *line, const Session *session, int64_t now_ns
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     g_autofree char *contents = describe_contents(session, now_ns);
     g_autofree char *text =
-        g_strdup_printf("recording: %s, %ld lost", contents, session->lost_count);
+        listens(session->options) && !session->window_start_ns
+            ? g_strdup_printf("listening: %ld s left",
+                              (session->start_ns + session->options->timeout_ns - now_ns) /
+                                  SECOND_NS)
+            : g_strdup_printf("recording: %s, %ld lost", contents, session->lost_count);
     fprintf(stderr, "\r%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, text);
 }

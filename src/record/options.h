@@ -17,7 +17,17 @@ typedef enum Access {
     ACCESS_BPF
 } Access;
 
+typedef enum CaptureType {
+    CAPTURE_TIMING,
+    CAPTURE_SUMMARY,
+    CAPTURE_CALLGRAPH
+} CaptureType;
+
+/* By CaptureType, and then NULL. */
+#define CAPTURE_TYPE_NAMES ((const char *const[]){"timing", "summary", "callgraph", NULL})
+
 typedef struct RecordOptions {
+    CaptureType type;
     char **command; /* to launch; NULL to attach */
     pid_t pid;      /* to attach to */
     const char *title_name;
@@ -37,7 +47,30 @@ typedef struct RecordOptions {
     bool quiet;
     bool switch_stacks;
     bool stacks_for_all;
+    bool saved_lists;
+    bool on_begin_capture;
+    const char *function;
+    int64_t slower_than_ns;
+    int64_t timeout_ns;
+    /* Lists as typed, each ending in NULL; or NULL. */
+    char **tracked;
+    char **brackets;
+    char **excluded;
+    char **modules;
+    char **counters;
 } RecordOptions;
+
+static inline bool hooks_functions(const RecordOptions *options)
+{
+    return options->type != CAPTURE_TIMING || options->tracked || options->brackets ||
+           options->saved_lists;
+}
+
+/* Whether only a window of the recording is kept, which the title's own calls decide. */
+static inline bool listens(const RecordOptions *options)
+{
+    return options->function || options->on_begin_capture;
+}
 
 /* A thousandth off the round figure, so that samples drift across work that repeats on a timer. */
 static inline int64_t sample_period_ns(const RecordOptions *options)

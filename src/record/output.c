@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/user.h"
+#include "store/trim.h"
 
 char *output_default_path(const char *title_name)
 {
@@ -60,6 +61,17 @@ bool output_publish(Output *output, GError **error)
         return refuse(output, error);
     g_clear_pointer(&output->draft, g_free);
     return true;
+}
+
+bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error)
+{
+    if (!output->draft)
+        return true;
+    g_autoptr(Capture) whole = capture_open(output->draft, error);
+    g_autofree char *path = g_strdup(output->path);
+    output_close(output);
+    return whole && output_open(output, path, error) &&
+           capture_trim(whole, from_ns, to_ns, output->fd, error);
 }
 
 void output_close(Output *output)

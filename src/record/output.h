@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct Output {
     char *path;
@@ -16,6 +17,9 @@ char *output_default_path(const char *title_name);
 
 bool output_open(Output *output, const char *path, GError **error);
 bool output_publish(Output *output, GError **error);
+
+/* Cuts the finished, unpublished capture down to one stretch. */
+bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error);
 
 /* Removes a file that was never published. */
 void output_close(Output *output);

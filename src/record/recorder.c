@@ -17,6 +17,7 @@
 #include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
+#include "record/sources/hooks.h"
 #include "record/sources/title.h"
 #include "record/tasks.h"
 
@@ -110,6 +111,8 @@ static bool prepare(Recorder *recorder, GError **error)
     recorder->grant = grant_request(options, error);
     if (!recorder->grant || !settle_user(options, error))
         return false;
+    if (hooks_functions(options) && !hooks_source_check(options, error))
+        return false;
     recorder->path = choose_path(options);
     if (!output_open(&recorder->output, recorder->path, error))
         return false;
@@ -117,6 +120,8 @@ static bool prepare(Recorder *recorder, GError **error)
 
     if (options->command) {
         g_auto(GStrv) environment = title_source_environment(g_get_environ());
+        if (hooks_functions(options))
+            environment = hooks_source_environment(options, environment);
         if (!launch_hold(&recorder->launch, options->command, environment, error))
             return false;
     }
@@ -162,6 +167,16 @@ static bool wait_out_delay(Recorder *recorder, GError **error)
     return true;
 }
 
+static bool time_is_up(const Session *session, int64_t now_ns)
+{
+    const RecordOptions *options = session->options;
+    int64_t start_ns = listens(options) ? session->window_start_ns : session->start_ns;
+    if (!start_ns)
+        return now_ns - session->start_ns >= options->timeout_ns;
+    return session->window_end_ns ||
+           (options->duration_ns && now_ns - start_ns >= options->duration_ns);
+}
+
 static bool capture_is_over(Recorder *recorder, const Session *session, int64_t now_ns)
 {
     if (session->registry->title)
@@ -174,15 +189,41 @@ static bool capture_is_over(Recorder *recorder, const Session *session, int64_t 
     bool title_is_done = recorder->title_known
                              ? recorder->title_left_ns && (tree_is_gone || lingered)
                              : tree_is_gone;
-    int64_t duration_ns = recorder->options->duration_ns;
-    return title_is_done || is_asked_to_stop(recorder) ||
-           (duration_ns && now_ns - session->start_ns >= duration_ns);
+    return title_is_done || is_asked_to_stop(recorder) || time_is_up(session, now_ns);
+}
+
+/* Keeps the window that was listened for, if it came. */
+static bool keep_window(Recorder *recorder, Session *session, int64_t end_ns, GError **error)
+{
+    const RecordOptions *options = recorder->options;
+    if (session->window_start_ns) {
+        if (!session->window_end_ns)
+            session->window_end_ns = end_ns;
+        return output_trim(&recorder->output, session->window_start_ns, session->window_end_ns,
+                           error) &&
+               output_publish(&recorder->output, error);
+    }
+    recorder->failure_status = STATUS_TITLE_LEFT;
+    bool timed_out = time_is_up(session, end_ns);
+    g_autofree char *slow =
+        g_strdup_printf(" that took %s", duration_format(options->slower_than_ns).text);
+    return error_set(error, "%s before a call of %s%s, so nothing was recorded; %s",
+                     timed_out                  ? "the time ran out"
+                     : title_has_left(recorder) ? "the title exited"
+                                                : "stopped",
+                     options->function ? options->function : "PIXBeginCapture that was kept",
+                     options->slower_than_ns ? slow : "",
+                     timed_out ? "raise --timeout" : "check that the title makes one");
 }
 
 static bool record_until_over(Recorder *recorder, Recording *recording, GError **error)
 {
     Session *session = &recording->session;
+    const RecordOptions *options = recorder->options;
     tell_controller(recorder, 'R');
+    if (listens(options) && !options->quiet)
+        say("listening for %s, for %s", options->function ? options->function : "PIXBeginCapture",
+            duration_format(options->timeout_ns).text);
     int64_t now_ns = clock_now_ns();
     for (; !capture_is_over(recorder, session, now_ns); now_ns = clock_now_ns()) {
         session_say_warnings(session);
@@ -196,7 +237,8 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     signals_stop = true;
     merge_catch_up(session->merge, end_ns);
     recorder->title_known |= session->registry->title != NULL;
-    bool closed = recording_finish(recording, end_ns, error);
+    bool closed = recording_finish(recording, end_ns, error) &&
+                  (!listens(options) || keep_window(recorder, session, end_ns, error));
     session_say_warnings(session);
     if (closed) {
         tell_controller(recorder, 'D');
@@ -217,7 +259,7 @@ static bool capture(Recorder *recorder, GError **error)
     if (!started && recorder->launch.pid && !options->delay_ns)
         launch_abandon(&recorder->launch);
     bool recorded = started && (options->delay_ns || release_title(recorder, error)) &&
-                    output_publish(&recorder->output, error) &&
+                    (listens(options) || output_publish(&recorder->output, error)) &&
                     record_until_over(recorder, &recording, error);
     recording_clear(&recording);
     return recorded;

@@ -8,6 +8,7 @@
 #include "record/merge.h"
 #include "record/narrate.h"
 #include "record/signals.h"
+#include "record/sources/hooks.h"
 #include "record/sources/kernel.h"
 #include "record/sources/title.h"
 #include "record/tasks.h"
@@ -66,6 +67,8 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, poll_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
+    if (hooks_functions(options) && !add_source(recording, hooks_source_new(session, error)))
+        return false;
     narrate_start(session, grant);
     recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
     return writer_checkpoint(session->writer, error);
@@ -76,6 +79,14 @@ static void note_end(Recording *recording, int64_t end_ns)
     g_autofree char *text = g_strdup_printf("%ld", end_ns);
     writer_add(recording->session.writer, STREAM_METADATA,
                &(MetadataRow){recording->end_row_id, "end", text});
+}
+
+static bool check_sources(Session *session, GError **error)
+{
+    if (!session->failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&session->failure));
+    return false;
 }
 
 bool recording_step(Recording *recording, GError **error)
@@ -90,6 +101,8 @@ bool recording_step(Recording *recording, GError **error)
         behind |= source->drain(source, watermark_ns);
     }
     stacks_drain(session->stacks);
+    if (!check_sources(session, error))
+        return false;
 
     if (until_ns >= recording->next_checkpoint_ns) {
         recording->next_checkpoint_ns = until_ns + CHECKPOINT_NS;
@@ -130,7 +143,7 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
     /* Names may take a while, and the rest should not depend on them. */
     writer_checkpoint(session->writer, NULL);
     stacks_finish(session->stacks, &signals_hurry);
-    return writer_close(session->writer, error);
+    return writer_close(session->writer, error) && check_sources(session, error);
 }
 
 void recording_clear(Recording *recording)
@@ -140,6 +153,7 @@ void recording_clear(Recording *recording)
         stop_sources(recording, session->start_ns);
         stacks_finish(session->stacks, &(int){true});
     }
+    g_clear_error(&session->failure);
     writer_free(session->writer);
     merge_free(session->merge);
     close(session->wake_fd);

@@ -20,6 +20,11 @@ typedef struct Session {
     bool from_launch;  /* the capture starts before the root runs its program */
     int64_t start_ns;
     int wake_fd; /* an epoll set: the loop drains early when one of its descriptors is readable */
+    GError *failure; /* a source sets it to end the recording as failed */
+    /* While listening, a source sets the first when what may be kept begins, and clears it if that
+     * is discarded. It sets the second, at the latest in `stop`, when what is kept is over. */
+    int64_t window_start_ns;
+    int64_t window_end_ns;
     int64_t lost_count;
     GHashTable *losses;    /* totals, by interned source */
     GHashTable *sentences; /* warnings so far */

@@ -6,6 +6,7 @@
 
 #include "store/event_lane.h"
 #include "store/scan.h"
+#include "store/trim.h"
 
 #define LANE_COUNT 70
 #define STEP_COUNT 700000
@@ -269,6 +270,32 @@ static void a_cut_or_damaged_file_gives_what_is_left(void **state)
     assert_in_range(count_true_events(fixture, bytes, size_bytes - 1), total / 2, total - 1);
 }
 
+static void a_trimmed_capture_has_just_its_stretch(void **state)
+{
+    Fixture *fixture = *state;
+    Selection stretch = nth_selection(fixture, 2);
+    g_autofree char *path = scratch_path();
+    assert_true(capture_trim(fixture->capture, stretch.from_ns, stretch.to_ns,
+                             open(path, O_WRONLY | O_CLOEXEC), NULL));
+    g_autoptr(Capture) capture = open_capture(path);
+    assert_int_equal(capture_start_ns(capture), stretch.from_ns);
+    assert_int_equal(capture_end_ns(capture), stretch.to_ns);
+
+    Selection all = selection_of_all(STREAM_EVENTS);
+    g_autoptr(Scan) scan = scan_new(capture, &all);
+    for (size_t i = 0; i < fixture->events->len; i++) {
+        const Span *span = &g_array_index(fixture->events, EventRow, i).span;
+        int64_t inside_ns =
+            MIN(span_end_ns(span), stretch.to_ns) - MAX(span->start_ns, stretch.from_ns);
+        if (inside_ns < 0 || (inside_ns == 0 && span->duration_ns > 0))
+            continue;
+        const EventRow *row = scan_next(scan);
+        assert_true(row->id == (int64_t)i + 1 && row->span.duration_ns == inside_ns);
+        assert_int_equal(row->truncated, inside_ns < span->duration_ns);
+    }
+    assert_null(scan_next(scan));
+}
+
 static void spans_that_were_open_survive_the_writers_death(void **state)
 {
     (void)state;
@@ -339,6 +366,7 @@ int main(void)
         cmocka_unit_test(summaries_cover_each_row_once_with_little_work),
         cmocka_unit_test(totals_are_exact_for_any_range),
         cmocka_unit_test(a_cut_or_damaged_file_gives_what_is_left),
+        cmocka_unit_test(a_trimmed_capture_has_just_its_stretch),
         cmocka_unit_test(spans_that_were_open_survive_the_writers_death),
         cmocka_unit_test(later_dictionary_rows_replace_earlier_ones),
         cmocka_unit_test(a_full_disk_is_reported),

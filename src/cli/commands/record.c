@@ -20,9 +20,10 @@ extern const Command record_command;
 /* The options as typed. All are text, so that each is checked, and refused, in our own words. */
 typedef struct Arguments {
     char *output, *pid, *name, *title, *type, *delay, *duration, *scope, *sample_rate, *access;
-    char *event_memory, *control_fd;
-    char **symbol_paths;
-    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all;
+    char *event_memory, *control_fd, *function, *slower_than, *timeout, *counters;
+    char **symbol_paths, **tracked, **brackets, **excluded, **modules;
+    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, saved_lists,
+        on_begin_capture;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -30,10 +31,15 @@ static void arguments_clear(Arguments *arguments)
     char *texts[] = {arguments->output,   arguments->pid,          arguments->name,
                      arguments->title,    arguments->type,         arguments->delay,
                      arguments->duration, arguments->scope,        arguments->sample_rate,
-                     arguments->access,   arguments->event_memory, arguments->control_fd};
+                     arguments->access,   arguments->event_memory, arguments->control_fd,
+                     arguments->function, arguments->slower_than,  arguments->timeout,
+                     arguments->counters};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    g_strfreev(arguments->symbol_paths);
+    char **lists[] = {arguments->symbol_paths, arguments->tracked, arguments->brackets,
+                      arguments->excluded, arguments->modules};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_strfreev(lists[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -46,6 +52,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
         name, 0, 0, G_OPTION_ARG_NONE, &to->field, help, NULL                                      \
     }
 
+#define LIST(name, field, value, help)                                                             \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &to->field, help, value                           \
+    }
+
 static bool parse_arguments(Arguments *to, int *argc, char ***argv)
 {
     const GOptionEntry entries[] = {
@@ -54,7 +65,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("pid", pid, "PID", "Attach to this process"),
         TEXT("name", name, "NAME", "Attach to the one process of this name"),
         TEXT("title", title, "NAME", "The title is the first descendant of this name"),
-        TEXT("type", type, "KIND", "Kind of capture: timing"),
+        TEXT("type", type, "KIND", "timing, summary or callgraph (timing)"),
         TEXT("delay", delay, "TIME", "Wait this long first, such as 500ms"),
         TEXT("duration", duration, "TIME", "Record this long (until exit or Ctrl-C)"),
         FLAG("kill", kill, "End what was launched when the capture ends"),
@@ -63,8 +74,17 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("sample-rate", sample_rate, "HZ", "Up to 10000; 0 turns sampling off (1000)"),
         FLAG("no-switch-stacks", no_switch_stacks, "No call stacks on context switches"),
         FLAG("stacks-for-all", stacks_for_all, "Call stacks for every process in scope"),
-        {"symbol-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &to->symbol_paths,
-         "Look here for debug files too; repeatable", "DIR"},
+        LIST("track", tracked, "F", "Draw each call of F: a name, a glob or @file; repeatable"),
+        LIST("bracket", brackets, "F", "Show each call of F as an event; repeatable"),
+        LIST("exclude", excluded, "F", "Do not hook F; repeatable"),
+        FLAG("saved-lists", saved_lists, "Add the three lists that the viewer keeps"),
+        LIST("module", modules, "GLOB", "Hook these modules (all but the system's); repeatable"),
+        TEXT("pmc", counters, "A,B", "Performance counters for each function"),
+        TEXT("function", function, "F", "Capture the next call of F"),
+        TEXT("slower-than", slower_than, "TIME", "Discard calls of F until one takes this long"),
+        FLAG("on-begin-capture", on_begin_capture, "Capture from the next PIXBeginCapture"),
+        TEXT("timeout", timeout, "TIME", "How long to wait for either (30s)"),
+        LIST("symbol-path", symbol_paths, "DIR", "Look here for debug files too; repeatable"),
         FLAG("elevate", elevate, "Start the privileged helper through sudo"),
         TEXT("access", access, "LEVEL", "Use at most bpf, perf or none (bpf)"),
         TEXT("event-memory", event_memory, "MB", "Buffer for each process's events (64)"),
@@ -114,30 +134,60 @@ static bool read_choice(const char *option, const char *text, const char *const 
 
 static bool read_values(const Arguments *from, RecordOptions *to, GError **error)
 {
-    static const char *const types[] = {"timing", NULL};
+
     static const char *const scopes[] = {[SCOPE_MACHINE] = "machine", [SCOPE_TREE] = "tree", NULL};
     static const char *const levels[] = {"none", "perf", "bpf", NULL};
-    int type = 0;
+    int type = listens(to) ? CAPTURE_CALLGRAPH : CAPTURE_TIMING;
     int scope = SCOPE_MACHINE;
     int access = ACCESS_BPF;
     int memory_mb = 0;
-    bool read = read_choice("--type", from->type, types, &type, error) &&
+    bool read = read_choice("--type", from->type, CAPTURE_TYPE_NAMES, &type, error) &&
                 (from->scope ? read_choice("--scope", from->scope, scopes, &scope, error)
                              : read_choice("TICKSCOPE_SCOPE", getenv("TICKSCOPE_SCOPE"), scopes,
                                            &scope, error)) &&
                 read_choice("--access", from->access, levels, &access, error) &&
                 read_duration("--delay", from->delay, &to->delay_ns, error) &&
                 read_duration("--duration", from->duration, &to->duration_ns, error) &&
+                read_duration("--slower-than", from->slower_than, &to->slower_than_ns, error) &&
+                read_duration("--timeout", from->timeout, &to->timeout_ns, error) &&
                 read_number("--pid", from->pid, 1, INT32_MAX, &to->pid, error) &&
                 read_number("--sample-rate", from->sample_rate, 0, SAMPLE_RATE_LIMIT_HZ,
                             &to->sample_rate_hz, error) &&
                 read_number("--event-memory", from->event_memory, 1, EVENT_MEMORY_LIMIT_MB,
                             &memory_mb, error) &&
                 read_number("--control-fd", from->control_fd, 0, INT32_MAX, &to->control_fd, error);
+    to->type = type;
     to->scope = scope;
     to->most_access = access;
     to->event_memory_bytes = (int64_t)memory_mb << 20;
     return read;
+}
+
+static bool check_kind(const Arguments *arguments, const RecordOptions *options, GError **error)
+{
+    bool timing = options->type == CAPTURE_TIMING;
+    const struct {
+        bool broken;
+        const char *message;
+    } rules[] = {
+        {options->function && options->on_begin_capture,
+         "--function and --on-begin-capture both say when to start; give one"},
+        {timing && listens(options),
+         "a timing capture waits for no call; leave out --type, or use --track"},
+        {arguments->slower_than && !options->function,
+         "--slower-than picks among the calls of one function; add --function"},
+        {arguments->timeout && !listens(options),
+         "--timeout limits --function and --on-begin-capture; use --duration"},
+        {timing && (options->modules || options->counters),
+         "--module and --pmc are for hooking every function; add --type summary"},
+        {!timing && (options->tracked || options->brackets),
+         "--track and --bracket are for timing captures; leave them out"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        if (rules[i].broken)
+            return error_set(error, "%s", rules[i].message);
+    }
+    return true;
 }
 
 static bool check_combination(const Arguments *arguments, RecordOptions *options, GError **error)
@@ -186,6 +236,7 @@ static int run(int argc, char **argv)
     /* The parser leaves the "--" in when an option follows it. */
     int first = argc > 1 && g_str_equal(argv[1], "--") ? 2 : 1;
     argv[argc] = NULL;
+    g_auto(GStrv) counters = arguments.counters ? g_strsplit(arguments.counters, ",", 0) : NULL;
     RecordOptions options = {.command = first < argc ? argv + first : NULL,
                              .title_name = arguments.title,
                              .output_path = arguments.output,
@@ -197,9 +248,18 @@ static int run(int argc, char **argv)
                              .kill = arguments.kill,
                              .quiet = arguments.quiet,
                              .switch_stacks = !arguments.no_switch_stacks,
-                             .stacks_for_all = arguments.stacks_for_all};
+                             .stacks_for_all = arguments.stacks_for_all,
+                             .saved_lists = arguments.saved_lists,
+                             .on_begin_capture = arguments.on_begin_capture,
+                             .function = arguments.function,
+                             .timeout_ns = 30 * SECOND_NS,
+                             .tracked = arguments.tracked,
+                             .brackets = arguments.brackets,
+                             .excluded = arguments.excluded,
+                             .modules = arguments.modules,
+                             .counters = counters};
     g_autoptr(GError) error = NULL;
-    if (!read_values(&arguments, &options, &error) ||
+    if (!read_values(&arguments, &options, &error) || !check_kind(&arguments, &options, &error) ||
         !check_combination(&arguments, &options, &error)) {
         say("%s", error->message);
         return STATUS_RECORDER_FAILED;
