@@ -5,13 +5,15 @@ build_packages=(
     build-essential cmake ninja-build pkg-config clang bpftool nodejs npm ca-certificates
     libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
     libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
+    libzydis-dev libpfm4-dev
 )
 test_packages=(
-    git clang-format clang-tidy shellcheck flake8 mypy python3-pytest libcmocka-dev
+    git clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
+    libcmocka-dev
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
-    chromium fonts-dejavu-core
+    gdb valgrind chromium fonts-dejavu-core
 )
-bench_packages=(python3 linux-perf sqlite3 util-linux chromium fonts-dejavu-core)
+bench_packages=(python3 linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core)
 
 is_installed() {
     case $1 in

@@ -24,6 +24,8 @@ ChunkCodec *chunk_codec_new(void)
     codec->compressor = ZSTD_createCCtx();
     codec->decompressor = ZSTD_createDCtx();
     ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    /* Short matches in a column of noisy durations cost much time, and save nothing. */
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_minMatch, 7);
     ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_checksumFlag, true);
     return codec;
 }

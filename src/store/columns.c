@@ -4,6 +4,7 @@
 
 /* Rows are visited once for each column, so they are taken in batches that stay in the L1 cache. */
 #define BATCH_ROWS 128
+#define CACHE_LINE_CELLS 8
 
 /* One column of one batch of rows. */
 typedef struct Strip {
@@ -34,8 +35,40 @@ static uint8_t *make_room(ColumnBytes *column, const Progress *progress, size_t 
     return column->bytes + progress->offset;
 }
 
-static inline void encode_integers(Strip strip, bool delta, ColumnBytes *column, Progress *progress)
+/* Whether each cell is `step` more than the one before. Most columns of a busy stream are, and
+ * finding that out takes a fraction of the work of coding them. */
+static inline bool is_steady(Strip strip, uint64_t step)
 {
+    uint64_t expected = strip.first->integer;
+    const Cell *cell = strip.first;
+    for (; cell + 3 * strip.stride < strip.end; cell += 4 * strip.stride, expected += 4 * step) {
+        if ((cell[0].integer ^ expected) | (cell[strip.stride].integer ^ (expected + step)) |
+            (cell[2 * strip.stride].integer ^ (expected + 2 * step)) |
+            (cell[3 * strip.stride].integer ^ (expected + 3 * step)))
+            return false;
+    }
+    return cell >= strip.end;
+}
+
+/* Codes a whole batch if that is one byte over and over. */
+static inline bool encode_steady(Strip strip, bool delta, ColumnBytes *column, Progress *progress)
+{
+    uint64_t value = (uint64_t)strip.first->integer - progress->previous;
+    bool steady = value == 0 || !delta ? is_steady(strip, 0) : is_steady(strip, value);
+    if (value >= 64 || !steady || strip.end != strip.first + BATCH_ROWS * strip.stride)
+        return false;
+    memset(make_room(column, progress, BATCH_ROWS), 2 * (int)value, BATCH_ROWS);
+    progress->offset += BATCH_ROWS;
+    progress->previous += delta ? BATCH_ROWS * value : 0;
+    column->size_bytes = value ? progress->offset : column->size_bytes;
+    return true;
+}
+
+G_ALWAYS_INLINE static inline void encode_integers(Strip strip, bool delta, ColumnBytes *column,
+                                                   Progress *progress)
+{
+    if (encode_steady(strip, delta, column, progress))
+        return;
     uint8_t *at = make_room(column, progress, BATCH_ROWS * VARINT_LIMIT_BYTES);
     uint64_t previous = progress->previous;
     uint64_t any_bits = 0;
@@ -57,6 +90,12 @@ static void encode_bytes(Strip strip, char coding, ColumnBytes *column, Progress
 {
     size_t empty_bytes = coding == CODING_REAL ? 8 : coding == CODING_BLOB ? sizeof(Blob) : 1;
     uint8_t *at = make_room(column, progress, BATCH_ROWS * sizeof(Cell));
+    if (strip.first->integer == 0 && strip.end == strip.first + BATCH_ROWS * strip.stride &&
+        is_steady(strip, 0)) {
+        memset(at, 0, BATCH_ROWS * empty_bytes);
+        progress->offset += BATCH_ROWS * empty_bytes;
+        return;
+    }
     for (const Cell *cell = strip.first; cell < strip.end; cell += strip.stride) {
         size_t size_bytes = empty_bytes;
         if (cell->integer == 0) {
@@ -82,6 +121,9 @@ void columns_encode(const Codings *codings, const RowBuffer *rows, ColumnBytes *
     for (size_t row = 0; row < rows->count; row += BATCH_ROWS) {
         for (size_t i = 0; i < codings->width; i++) {
             Strip strip = strip_of(rows, row, i);
+            /* The next batch arrives meanwhile, a share with each column. */
+            for (size_t cell = 0; cell < BATCH_ROWS; cell += CACHE_LINE_CELLS)
+                __builtin_prefetch(strip.end + i * (BATCH_ROWS - 1) + cell);
             if (codings->letters[i] == CODING_INTEGER)
                 encode_integers(strip, false, &columns[i], &progress[i]);
             else if (codings->letters[i] == CODING_DELTA)

@@ -50,10 +50,33 @@ static inline int64_t advance(EventLane *lane, int64_t time_ns)
     return lane->latest_ns = CLAMP(time_ns, lane->latest_ns, TIME_LIMIT_NS);
 }
 
-bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id,
-                      int64_t first_argument, const Blob *more_arguments)
+/* There is room for the row and for one more open event, and the lane owns the blob. */
+static inline void open_event(EventLane *lane, int64_t time_ns, int64_t off_core_ns,
+                              int64_t site_id, int64_t first_argument, const Blob *kept)
 {
-    if (G_UNLIKELY(lane->depth == lane->capacity)) {
+    Series *series = lane->series;
+    struct WriterStream *stream = &lane->writer->streams[STREAM_EVENTS];
+    size_t row = series->rows.count++;
+    int depth = lane->depth++;
+    stream->row_count++;
+    lane->open[depth] = (OpenEvent){.row = row, .off_core_ns = off_core_ns};
+    EventRow *event = (EventRow *)series->rows.cells + row;
+    __builtin_prefetch(event + 16, 1);
+    event->span.lane = series->number;
+    event->span.start_ns = advance(lane, time_ns);
+    event->id = ++stream->last_id;
+    event->depth = depth;
+    event->site_id = site_id;
+    event->first_argument = first_argument;
+    event->more_arguments = kept;
+}
+
+/* Apart from the usual path, which then calls nothing and saves no registers. */
+static G_GNUC_NO_INLINE bool begin_slowly(EventLane *lane, int64_t time_ns, int64_t off_core_ns,
+                                          int64_t site_id, int64_t first_argument,
+                                          const Blob *more_arguments)
+{
+    if (lane->depth == lane->capacity) {
         if (lane->depth == EVENT_DEPTH_LIMIT) {
             lane->past_limit++;
             return false;
@@ -61,22 +84,28 @@ bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int
         lane->capacity = MAX(8, 2 * lane->capacity);
         lane->open = g_renew(OpenEvent, lane->open, lane->capacity);
     }
-    RowBuffer *rows = &lane->series->rows;
-    if (G_UNLIKELY(series_needs_room(lane->series)))
+    if (series_needs_room(lane->series))
         writer_make_room(lane->writer, lane->series);
+    open_event(lane, time_ns, off_core_ns, site_id, first_argument,
+               more_arguments ? row_buffer_keep_blob(&lane->series->rows, more_arguments) : NULL);
+    return true;
+}
 
-    struct WriterStream *stream = &lane->writer->streams[STREAM_EVENTS];
-    stream->row_count++;
-    const Blob *kept = more_arguments ? row_buffer_keep_blob(rows, more_arguments) : NULL;
-    EventRow *event = (EventRow *)rows->cells + rows->count;
-    event->span.lane = lane->series->number;
-    event->span.start_ns = advance(lane, time_ns);
-    event->id = ++stream->last_id;
-    event->depth = lane->depth;
-    event->site_id = site_id;
-    event->first_argument = first_argument;
-    event->more_arguments = kept;
-    lane->open[lane->depth++] = (OpenEvent){.row = rows->count++, .off_core_ns = off_core_ns};
+bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id,
+                      int64_t first_argument, const Blob *more_arguments)
+{
+    if (G_UNLIKELY(more_arguments || lane->depth == lane->capacity ||
+                   series_needs_room(lane->series)))
+        return begin_slowly(lane, time_ns, off_core_ns, site_id, first_argument, more_arguments);
+    open_event(lane, time_ns, off_core_ns, site_id, first_argument, NULL);
+    return true;
+}
+
+static G_GNUC_NO_INLINE bool end_withdrawn(EventLane *lane, EventRow *event)
+{
+    lane->noted_depth = MIN(lane->noted_depth, lane->depth);
+    writer_add_shared(lane->writer, STREAM_EVENTS, event);
+    g_free(event);
     return true;
 }
 
@@ -100,12 +129,7 @@ bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool 
     if (lane->depth > 0)
         open[-1].children_ns += duration_ns;
 
-    if (G_UNLIKELY(open->withdrawn)) {
-        lane->noted_depth = MIN(lane->noted_depth, lane->depth);
-        writer_add_shared(lane->writer, STREAM_EVENTS, event);
-        g_free(event);
-    }
-    return true;
+    return G_LIKELY(!open->withdrawn) || end_withdrawn(lane, event);
 }
 
 int event_lane_depth(const EventLane *lane)

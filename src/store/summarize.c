@@ -57,10 +57,45 @@ static inline void merge(Merger *merger, const Summary *item, const Span *longes
         memcpy(summary + 1, longest, row_bytes);
 }
 
+/* As merge does, for the rows from `first` that only add to the newest summary of their track.
+ * Those are nearly all the rows of a busy lane. Returns the index of the first that does not. */
+static size_t merge_plain_rows(const Merger *merger, const RowBuffer *rows, size_t first)
+{
+    const Schema schema = *merger->schema;
+    const RowBuffer summaries = *merger->summaries;
+    const unsigned shift = merger->shift;
+    size_t count = schema.value_column ? first : rows->count;
+    const Cell *row = row_buffer_at(rows, first);
+    for (; first < count; first++, row += schema.width) {
+        Span span = *(const Span *)row;
+        int64_t track = row_track(&schema, row);
+        size_t latest = merger->latest[(uint64_t)track % TRACK_SLOTS];
+        if (!latest)
+            break;
+        Summary *summary = row_buffer_at(&summaries, latest - 1);
+        const Span *longest = (const Span *)(summary + 1);
+        int64_t reach_ns = span_end_ns(&span) - summary->span.start_ns;
+        if (((summary->span.start_ns ^ span.start_ns) | longest->duration_ns |
+             summary->span.duration_ns >> 1) >>
+                    shift !=
+                0 ||
+            span.duration_ns > longest->duration_ns || longest->duration_ns == 0 ||
+            span.start_ns < summary->span.start_ns || span.lane != summary->span.lane ||
+            row_track(&schema, longest) != track)
+            break;
+        summary->span.duration_ns = MAX(summary->span.duration_ns, reach_ns);
+        summary->count++;
+        summary->busy_ns += span.duration_ns;
+    }
+    return first;
+}
+
 static void merge_all(Merger *merger, const RowBuffer *rows)
 {
     bool summarized = rows->width != merger->schema->width;
     for (size_t i = 0; i < rows->count; i++) {
+        if (!summarized && (i = merge_plain_rows(merger, rows, i)) == rows->count)
+            break;
         const void *row = row_buffer_at(rows, i);
         if (summarized) {
             merge(merger, row, (const Span *)((const Summary *)row + 1));
@@ -87,7 +122,9 @@ static int64_t covered_ns(const RowBuffer *const *children, size_t child_count)
     int64_t first_ns = INT64_MAX;
     int64_t last_ns = 0;
     for (size_t child = 0; child < child_count; child++) {
-        for (size_t i = 0; i < children[child]->count; i++) {
+        /* An estimate will do, so of many rows only some are visited. */
+        size_t count = children[child]->count;
+        for (size_t i = 0; i < count; i += (count - i > 4096 ? 64 : 1)) {
             int64_t end_ns = span_end_ns(row_buffer_at(children[child], i));
             first_ns = MIN(first_ns, end_ns);
             last_ns = MAX(last_ns, end_ns);

@@ -3,7 +3,7 @@
 /* Four classes for each doubling of the duration. */
 static inline int64_t duration_class(int64_t duration_ns)
 {
-    int low_bits = MAX(61 - __builtin_clzll(duration_ns | 1), 0);
+    int low_bits = 61 - __builtin_clzll(duration_ns | 4);
     return duration_ns >> low_bits << low_bits;
 }
 
@@ -59,24 +59,55 @@ static inline void fold(Totals *totals, EventTotal *total, const EventRow *event
     }
 }
 
+/* Folds or adds one event. Returns the number of its total plus one, or 0 if it stays apart. */
+static G_GNUC_NO_INLINE uint32_t add_event(Totals *totals, const EventRow *event)
+{
+    if (2 * totals->rows.count >= totals->slot_count)
+        grow_slots(totals);
+    uint32_t *slot = stays_apart(event) ? NULL : find_slot(totals, event);
+    if (slot && *slot) {
+        fold(totals, (EventTotal *)totals->rows.cells + *slot - 1, event);
+        return *slot;
+    }
+    EventTotal *total = row_buffer_push(&totals->rows);
+    *total = event_total_of(event);
+    total->longest.more_arguments = row_buffer_keep_blob(&totals->rows, event->more_arguments);
+    if (slot)
+        *slot = totals->rows.count;
+    return slot ? *slot : 0;
+}
+
+/* A busy thread has few kinds of event, so a small cache without probing serves nearly all. */
+#define RECENT_BITS 9
+
+typedef struct Recent {
+    int64_t site_id;
+    int64_t lane;
+    uint64_t shape; /* the depth and the class of duration; 0 if the entry is empty */
+    size_t total;
+} Recent;
+
 void totals_add(Totals *totals, const RowBuffer *events)
 {
     totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
     totals->event_count += events->count;
-    for (size_t i = 0; i < events->count; i++) {
-        if (2 * totals->rows.count >= totals->slot_count)
-            grow_slots(totals);
-        const EventRow *event = (const EventRow *)events->cells + i;
-        uint32_t *slot = stays_apart(event) ? NULL : find_slot(totals, event);
-        if (slot && *slot) {
-            fold(totals, (EventTotal *)totals->rows.cells + *slot - 1, event);
+    Recent recents[1 << RECENT_BITS] = {0};
+    const EventRow *event = (const EventRow *)events->cells;
+    for (size_t left = events->count; left > 0; left--, event++) {
+        if (G_UNLIKELY(stays_apart(event))) {
+            add_event(totals, event);
             continue;
         }
-        EventTotal *total = row_buffer_push(&totals->rows);
-        *total = event_total_of(event);
-        total->longest.more_arguments = row_buffer_keep_blob(&totals->rows, event->more_arguments);
-        if (slot)
-            *slot = totals->rows.count;
+        uint64_t shape =
+            (uint64_t)(event->depth + 1) << 32 | duration_class(event->span.duration_ns);
+        Recent *recent = &recents[(shape + ((uint64_t)event->site_id << 20)) * 0x9e3779b97f4a7c15 >>
+                                  (64 - RECENT_BITS)];
+        if (G_LIKELY(recent->shape == shape && recent->site_id == event->site_id &&
+                     recent->lane == event->span.lane))
+            fold(totals, (EventTotal *)totals->rows.cells + recent->total, event);
+        else
+            *recent =
+                (Recent){event->site_id, event->span.lane, shape, add_event(totals, event) - 1};
     }
 }
 
