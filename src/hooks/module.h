@@ -1,0 +1,38 @@
+/* The functions of one binary, and whether each can be hooked. Addresses are link-time ones. */
+#pragma once
+
+#include "arch/x86_64/prologue.h"
+#include "symbols/binary.h"
+
+typedef struct HookFunction {
+    AddressRange range;
+    const char *symbol;      /* the best known of its names, as the linker has it; or NULL */
+    const char *skip_reason; /* a static clause, such as "it reads its return address"; or NULL */
+    Prologue prologue;       /* if there is no reason to skip it */
+} HookFunction;
+
+/* For one thread at a time. */
+typedef struct HookModule HookModule;
+
+/* Reads nothing until it is asked. The binary must outlive it. `symbol_paths` may be NULL. */
+HookModule *hook_module_new(const Binary *binary, char **symbol_paths);
+void hook_module_free(HookModule *module);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HookModule, hook_module_free)
+
+const Binary *hook_module_binary(const HookModule *module);
+
+/* An array of HookFunction, by address, which the module owns. The first call decodes all of the
+ * code. A file that cannot be read has no functions. */
+GArray *hook_module_functions(HookModule *module);
+
+/* The function that starts at `address`, or that has `symbol` among its names; or NULL. */
+const HookFunction *hook_module_function_at(HookModule *module, uint64_t address);
+const HookFunction *hook_module_find_symbol(HookModule *module, const char *symbol);
+
+/* The address of a function's symbol, without decoding anything; 0 if there is none. */
+uint64_t hook_module_symbol_address(HookModule *module, const char *symbol);
+
+static inline uint64_t hook_function_patch_address(const HookFunction *function)
+{
+    return function->range.start + function->prologue.offset;
+}
