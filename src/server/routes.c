@@ -5,6 +5,10 @@
 #include "analysis/view.h"
 #include "base/error.h"
 #include "server/watch.h"
+#include "sql/database.h"
+
+#define SQL_DEFAULT_ROWS 10000
+#define SQL_MOST_ROWS 1000000
 
 /* What a route has to work with. */
 typedef struct Call {
@@ -22,14 +26,34 @@ typedef struct Route {
     Table *(*run)(const Call *call, GError **error);
 } Route;
 
+static Table *run_schema(G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED GError **error)
+{
+    return database_schema();
+}
+
 static Table *run_view(const Call *call, GError **error)
 {
     const View *view = view_find(call->name, error);
     return view ? view_run(view, call->capture, call->request->options, call->cancel, error) : NULL;
 }
 
+static Table *run_sql(const Call *call, GError **error)
+{
+    const char *limit = g_hash_table_lookup(call->request->options, "limit");
+    gint64 row_limit = SQL_DEFAULT_ROWS;
+    if (limit && !g_ascii_string_to_signed(limit, 10, 1, SQL_MOST_ROWS, &row_limit, NULL)) {
+        error_set(error, "the limit must be from 1 to %d rows; \"tickscope query\" has none",
+                  SQL_MOST_ROWS);
+        return NULL;
+    }
+    g_autoptr(Database) database = database_open(call->capture, call->cancel, error);
+    return database ? database_query(database, call->request->body, row_limit, error) : NULL;
+}
+
 static const Route routes[] = {
+    {"GET", "schema", false, run_schema},
     {"GET", "views/", true, run_view},
+    {"POST", "sql", true, run_sql},
 };
 
 static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)

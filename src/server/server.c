@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <netinet/in.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include "analysis/parameter.h"
@@ -16,6 +17,7 @@
 #define BODY_LIMIT_BYTES (1 << 20)
 #define STRANGER_TIMEOUT_S 10 /* for a connection that has not shown the token */
 #define MALLOC_ARENAS 4
+#define SQL_HEAP_LIMIT_BYTES (200 << 20)
 
 struct Server {
     Pool *pool;
@@ -158,6 +160,8 @@ Server *server_start(char *const *paths, int port, GError **error)
 {
     /* Else each connection's thread would keep the memory of its largest answer to itself. */
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    /* One step of a statement can take memory faster than a watch can cancel it. */
+    sqlite3_hard_heap_limit64(SQL_HEAP_LIMIT_BYTES);
 
     g_autoptr(Server) server = g_new0(Server, 1);
     server->pool = pool_new(paths, error);

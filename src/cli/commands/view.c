@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/source_files.h"
 #include "base/error.h"
 #include "base/user.h"
 #include "cli/command.h"
@@ -73,6 +74,15 @@ static bool parse_port(const char *text, gint64 *port, GError **error)
                      text);
 }
 
+static bool allow_sources(char *const *directories, GError **error)
+{
+    for (; directories && *directories; directories++) {
+        if (!source_files_allow(*directories, error))
+            return false;
+    }
+    return true;
+}
+
 static int run(int argc, char **argv)
 {
     gboolean no_browser = FALSE;
@@ -92,7 +102,7 @@ static int run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     gint64 port = PORT_USUAL;
     if (parse_port(port_text, &port, &error) && user_leave_sudo(&error) &&
-
+        allow_sources(source_directories, &error) &&
         serve(paths ? paths : (char *[]){NULL}, port, !no_browser, &error))
         return 0;
     say("%s", error->message);
