@@ -5,6 +5,7 @@ import { Segmented, Tabs } from '../ui/Choice';
 import { ToolbarSlot } from '../ui/InToolbar';
 import { useKeys } from '../ui/keys';
 import { Banner, Guard } from '../ui/Notice';
+import { ProcessesButton } from './Processes';
 import { TABS } from './tabs';
 
 const LANES = [
@@ -54,6 +55,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
         <span class="spacer" />
         <ToolbarSlot />
         {tab.value === 'timeline' && <LaneChoice />}
+        <ProcessesButton />
       </nav>
       {capture.damage !== null && <Banner>{capture.damage}</Banner>}
       <main class="panel" role="tabpanel" aria-label={tab.label}>

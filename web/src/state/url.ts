@@ -19,7 +19,7 @@ export interface State {
 
 const OWN_KEYS = ['capture', 'tab', 'viewport', 'range', 'selection', 'processes', 'lanes'];
 
-function encodeRange(range: TimeRange | null): string {
+export function encodeRange(range: TimeRange | null): string {
   return range ? `${Math.round(range.from)}_${Math.round(range.to)}` : '';
 }
 
@@ -27,7 +27,7 @@ function decodeNumbers(text: string | null): number[] {
   return text ? text.split('_').map(Number).filter(Number.isSafeInteger) : [];
 }
 
-function decodeRange(text: string | null): TimeRange | null {
+export function decodeRange(text: string | null): TimeRange | null {
   const [from, to] = decodeNumbers(text);
   return from !== undefined && to !== undefined && from < to ? { from, to } : null;
 }

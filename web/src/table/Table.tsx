@@ -30,8 +30,12 @@ export interface TableProps {
   link?: (row: Row) => Selection | null;
   /** The cursor came to this row by a click or a key. */
   onCursor?: (row: Row) => void;
-  /** Replaces what Enter and a double click do. */
+  /** Replaces what Enter, Space and a double click do. */
   onActivate?: (row: Row) => void;
+  /** Given the rows that pass the filter, whenever those change. Not for paged sources. */
+  onListed?: (rows: readonly Row[]) => void;
+  /** Puts the focus in the filter bar. */
+  autoFocus?: boolean;
   /** Goes at the top of a row's context menu. */
   menu?: (row: Row) => readonly MenuItem[];
   /** Replaces the content of cells, by column key. */
@@ -113,6 +117,14 @@ export function Table(props: TableProps) {
   useKeys('Tables', TABLE_KEYS);
   useEffect(() => model.want?.(view.first, view.last), [model, view.first, view.last]);
 
+  const { onListed, autoFocus } = props;
+  useLayoutEffect(
+    () => onListed?.(Array.from({ length: model.count }, (_, n) => model.line(n)?.row ?? {})),
+    [model, match, onListed],
+  );
+  const focusFilter = () => root.current?.querySelector<HTMLElement>('.filter-box input')?.focus();
+  useEffect(() => void (autoFocus && focusFilter()), [autoFocus]);
+
   const moveTo = (wanted: number, mode?: 'replace') => {
     const index = Math.max(0, Math.min(model.count - 1, wanted));
     const row = model.line(index)?.row;
@@ -121,6 +133,11 @@ export function Table(props: TableProps) {
     view.show(index);
     if (target) select(target, mode);
     if (row) onCursor?.(row);
+  };
+
+  const enterRows = () => {
+    view.scroller.current?.focus();
+    moveTo(Math.max(0, cursor));
   };
 
   const activate = (index: number) => {
@@ -163,14 +180,11 @@ export function Table(props: TableProps) {
     const actions: Record<string, () => void> = {
       ...movingKeys(model, cursor, view.pageRows, (index) => moveTo(index, 'replace')),
       Enter: () => activate(cursor),
+      ' ': () => activate(cursor),
       'Ctrl+c': () => copyRow(model.line(cursor)?.row),
       'Shift+F10': openMenu,
       ContextMenu: openMenu,
-      ...(compact
-        ? {}
-        : {
-            'Ctrl+f': () => root.current?.querySelector<HTMLElement>('.filter-box input')?.focus(),
-          }),
+      ...(compact ? {} : { 'Ctrl+f': focusFilter }),
     };
     const action = event.target === event.currentTarget && actions[keyName(event)];
     if (!action) return;
@@ -210,13 +224,13 @@ export function Table(props: TableProps) {
         }}
       >
         {line &&
-          columns.shown.map((column, place) => (
+          columns.shown.map((column) => (
             <BodyCell
               key={column.key}
               column={column}
               line={line}
               render={cells?.[column.key]}
-              tree={isTree && place === 0 ? tree : undefined}
+              tree={column.nests ? tree : undefined}
             />
           ))}
       </div>
@@ -234,7 +248,7 @@ export function Table(props: TableProps) {
       {!compact && (
         <div class="toolbar">
           {props.tools}
-          <FilterBox label="Filter" value={match} onChange={setMatch} />
+          <FilterBox label="Filter" value={match} onChange={setMatch} onLeave={enterRows} />
           <span class="spacer" />
           {!isTree && model.head && (
             <span class="muted number">{formatCounted(model.count, 'row')}</span>

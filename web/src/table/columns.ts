@@ -15,11 +15,15 @@ const WIDEST_TEXT_PX = 560;
 const WIDEST_TREE_PX = 900;
 const NARROWEST_TEXT_PX = 110;
 const NARROWEST_TREE_PX = 280;
-const PERCENT_PX = 84;
+const PERCENT_PX = 104;
+const NUMBER_GROWTH_PX = 40;
+const TEXT_GROWTH_PX = 200;
 
 export interface ShownColumn extends Column {
   widthPx: number;
   numeric: boolean;
+  /** A tree's rows nest under it. */
+  nests: boolean;
 }
 
 const ruler = document.createElement('canvas').getContext('2d');
@@ -37,21 +41,30 @@ function measure(column: Column, data: TableData, isTree: boolean): ShownColumn 
     ...texts.map((text) => widthOf(numeric ? text.replace(/\d/g, '0') : text)),
   );
   const widthPx = isTree ? WIDEST_TREE_PX : Math.min(WIDEST_TEXT_PX, contentPx + PADDING_PX);
-  return { ...column, numeric: numeric && !isTree, widthPx: Math.ceil(widthPx) };
+  return { ...column, numeric: numeric && !isTree, nests: isTree, widthPx: Math.ceil(widthPx) };
 }
 
-/** Takes from the columns of text, each by what it can spare, until the table fits. */
-function squeeze(columns: ShownColumn[], roomPx: number, tree: boolean, fixed: Set<string>) {
-  const spares = columns.map((column, index) => {
-    const floor = tree && index === 0 ? NARROWEST_TREE_PX : NARROWEST_TEXT_PX;
-    return column.numeric || fixed.has(column.key) ? 0 : Math.max(0, column.widthPx - floor);
-  });
-  const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-  const excess = sum(columns.map((column) => column.widthPx)) - roomPx;
-  const share = Math.min(1, Math.max(0, excess) / Math.max(1, sum(spares)));
+function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** How far a column may grow into spare room, or else shrink for the lack of it. */
+function slackPx({ widthPx, numeric, nests }: ShownColumn, grows: boolean, roomPx: number): number {
+  if (grows) return numeric ? NUMBER_GROWTH_PX : TEXT_GROWTH_PX;
+  const floorPx = nests ? Math.min(NARROWEST_TREE_PX, roomPx / 2) : NARROWEST_TEXT_PX;
+  return numeric ? 0 : Math.max(0, widthPx - floorPx);
+}
+
+/** Shares the difference to `roomPx` among the columns that the user has not sized. */
+function fit(columns: ShownColumn[], roomPx: number, sized: ReadonlyMap<string, number>) {
+  const sparePx = roomPx - sum(columns.map((column) => column.widthPx));
+  const slacks = columns.map((column) =>
+    sized.has(column.key) ? 0 : slackPx(column, sparePx > 0, roomPx),
+  );
+  const share = Math.max(-1, Math.min(1, sparePx / Math.max(1, sum(slacks))));
   return columns.map((column, index) => ({
     ...column,
-    widthPx: Math.floor(column.widthPx - (spares[index] ?? 0) * share),
+    widthPx: Math.floor(column.widthPx + (slacks[index] ?? 0) * share),
   }));
 }
 
@@ -77,7 +90,7 @@ export function useColumns(
     .map((column) => ({ ...column, widthPx: widths.get(column.key) ?? column.widthPx }));
 
   return {
-    shown: squeeze(chosen, roomPx, data?.tree ?? false, new Set(widths.keys())),
+    shown: fit(chosen, roomPx, widths),
     resize: (key: string, widthPx: number) => setWidths((old) => new Map(old).set(key, widthPx)),
     chooser: offered.map((column, index): MenuItem => ({
       label: column.title,

@@ -66,12 +66,12 @@ export function BodyCell({ column, line, render, tree }: BodyCellProps) {
           {line.open !== undefined && <Icon name={line.open ? 'down' : 'right'} />}
         </span>
       )}
-      {column.kind === 'percent' && typeof cell === 'number' && (
-        <span class="cell-bar" style={{ '--share': Math.min(1, cell / 100) }} />
-      )}
       <span class="clip" onPointerEnter={titleIfCut}>
         {render ? render(line.row) : formatCell(cell, column.kind)}
       </span>
+      {column.kind === 'percent' && typeof cell === 'number' && (
+        <span class="cell-bar" style={{ '--share': `${cell}%` }} />
+      )}
     </div>
   );
 }

@@ -7,9 +7,11 @@ interface FilterBoxProps {
   onChange: (value: string) => void;
   hint?: string;
   autoFocus?: boolean;
+  /** Enter or the down arrow asks to go on to the list. */
+  onLeave?: () => void;
 }
 
-export function FilterBox({ label, value, onChange, hint, autoFocus }: FilterBoxProps) {
+export function FilterBox({ label, value, onChange, hint, autoFocus, onLeave }: FilterBoxProps) {
   return (
     <span class="filter-box" title={hint}>
       <Icon name="filter" />
@@ -20,6 +22,11 @@ export function FilterBox({ label, value, onChange, hint, autoFocus }: FilterBox
         spellcheck={false}
         autofocus={autoFocus}
         value={value}
+        onKeyDown={(event) => {
+          if (!onLeave || (event.key !== 'Enter' && event.key !== 'ArrowDown')) return;
+          event.preventDefault();
+          onLeave();
+        }}
         onInput={(event) => onChange(event.currentTarget.value)}
       />
     </span>

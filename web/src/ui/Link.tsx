@@ -8,12 +8,14 @@ interface LinkProps {
   children: ComponentChildren;
   class?: string;
   title?: string;
+  tabIndex?: number;
 }
 
 export function Link({ to, ...rest }: LinkProps) {
   const follow = (event: MouseEvent) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
+    event.stopPropagation();
     update(to, 'push');
   };
   return <a href={encodeState({ ...store.get(), ...to })} onClick={follow} {...rest} />;

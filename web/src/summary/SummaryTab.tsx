@@ -1,0 +1,188 @@
+// The Summary tab: where to look first, and the evidence. All that it says comes from views.
+import './summary.css';
+import type { Options } from '../api/client';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Row } from '../api/types';
+import type { Selection } from '../state/selection';
+import { revealing, update, type State } from '../state/store';
+import { functionLink, timedLink } from '../table/links';
+import { Table } from '../table/Table';
+import { Card } from '../ui/Card';
+import { formatCount } from '../ui/format';
+import { Icon } from '../ui/Icon';
+import { Link } from '../ui/Link';
+import { Empty } from '../ui/Notice';
+import { FrameGraph } from './FrameGraph';
+import { targetOf } from './links';
+
+interface Listing {
+  title: string;
+  view: string;
+  options?: Options;
+  /** The first is a link. */
+  columns: readonly [string, ...string[]];
+  /** What a row stands for. */
+  link?: (row: Row) => Selection | null;
+  /** The timeline's lanes, for rows that lead to those and not to an element. */
+  lanes?: State['lanes'];
+}
+
+const LISTINGS: readonly Listing[] = [
+  {
+    title: 'Slowest frames',
+    view: 'frames',
+    options: { limit: 8 },
+    columns: ['name', 'duration', 'execution', 'spent_on'],
+    link: timedLink('event'),
+  },
+  {
+    title: 'Longest waits',
+    view: 'stalls',
+    options: { limit: 8, 'in-frames': true },
+    columns: ['thread', 'duration', 'reason', 'function', 'woken_by'],
+    link: timedLink('state'),
+  },
+  {
+    title: 'Top functions',
+    view: 'functions',
+    options: { limit: 10 },
+    columns: ['function', 'module', 'exclusive_percent', 'inclusive_percent'],
+    link: functionLink,
+  },
+  {
+    title: 'Events by their own time',
+    view: 'events',
+    options: { limit: 10, sort: '-self' },
+    columns: ['format', 'count', 'self', 'p50', 'max'],
+    link: timedLink('event'),
+  },
+  {
+    title: 'Threads',
+    view: 'threads',
+    options: { limit: 200 },
+    columns: ['thread', 'running', 'running_percent', 'ready', 'waiting', 'samples', 'events'],
+    lanes: 'threads',
+  },
+  {
+    title: 'Cores',
+    view: 'cores',
+    columns: ['cpu', 'running', 'running_percent', 'busy', 'busy_percent'],
+    lanes: 'cores',
+  },
+];
+
+function ListingCard({ title, view, options, columns, link, lanes }: Listing) {
+  const listing = useView(view, options);
+  const { rows = [], total = 0 } = listing.data ?? {};
+  const destination = (row: Row) => {
+    const target = link?.(row);
+    return target ? revealing(target) : { tab: 'timeline', ...(lanes && { lanes }) };
+  };
+  const asLink = (row: Row) => (
+    <Link to={destination(row)} tabIndex={-1}>
+      {row[columns[0]]}
+    </Link>
+  );
+  const tools = total > rows.length && (
+    <span class="muted">
+      {rows.length} of {formatCount(total)}
+    </span>
+  );
+  return (
+    <Card title={title} class="listing" tools={tools}>
+      <Loaded from={listing}>
+        {(data) => (
+          <Table
+            name={title}
+            source={data}
+            columns={columns}
+            link={link}
+            onActivate={(row) => update(destination(row))}
+            cells={{ [columns[0]]: asLink }}
+            compact
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Finding({ row }: { row: Row }) {
+  const target = targetOf(row);
+  return (
+    <li>
+      <Link to={target ? revealing(target) : { tab: 'timeline' }}>
+        <span class="spacer">{row.text}</span>
+        {target && <span class="finding-action">Show</span>}
+        <Icon name="right" />
+      </Link>
+    </li>
+  );
+}
+
+function Findings() {
+  const findings = useView('findings');
+  const warnings = useView('warnings');
+  return (
+    <Card title="Where to look first" class="findings">
+      <Loaded from={findings}>
+        {({ rows, notes }) =>
+          rows.length === 0 ? (
+            <Empty title="Nothing stands out">{notes.join(' ')}</Empty>
+          ) : (
+            <ol>
+              {rows.map((row, index) => (
+                <Finding key={index} row={row} />
+              ))}
+            </ol>
+          )
+        }
+      </Loaded>
+      <ul class="warnings" aria-label="Warnings" aria-busy={warnings.loading}>
+        {(warnings.error ? [{ text: warnings.error }] : warnings.data?.rows)?.map((row, index) => (
+          <li key={index}>
+            <Icon name="warning" />
+            <span>{row.text}</span>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Facts() {
+  return (
+    <Card title="Capture" class="facts">
+      <Loaded from={useView('facts')}>
+        {({ rows }) => (
+          <dl>
+            {rows.map(({ fact, value }, index) => (
+              <div key={index}>
+                <dt>{fact}</dt>
+                <dd title={String(value)}>{value}</dd>
+              </div>
+            ))}
+          </dl>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function SummaryTab() {
+  return (
+    <div class="scroll page">
+      <div class="summary">
+        <div class="wide summary-top">
+          <Findings />
+          <Facts />
+        </div>
+        <FrameGraph />
+        {LISTINGS.map((listing) => (
+          <ListingCard key={listing.view} {...listing} />
+        ))}
+      </div>
+    </div>
+  );
+}
