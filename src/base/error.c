@@ -23,6 +23,6 @@ void say(const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = text_for_terminal(message);
-    const char *erase_status_line = isatty(STDERR_FILENO) ? "\r\033[K" : "";
+    const char *erase_status_line = isatty(STDERR_FILENO) ? "\033[K" : "";
     fprintf(stderr, "%stickscope: %s\n", erase_status_line, line);
 }

@@ -22,6 +22,8 @@
 #define USER_CODE_SEGMENT 0x33
 #define PAGE_BYTES 4096
 
+struct seq_file;
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common {

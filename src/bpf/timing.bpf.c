@@ -158,6 +158,25 @@ int on_rename(const __u64 *arguments)
     return 0;
 }
 
+/* The two halves of a KernelSnapshot. Together they would not fit on the 512 bytes of stack. */
+static __noinline void write_task(struct seq_file *out, const struct KernelControl *control,
+                                  struct task_struct *task, const struct Tracked *tracked)
+{
+    struct KernelTask description = {.record = new_record(KERNEL_TASK_SEEN)};
+    description.record.detail =
+        BPF_CORE_READ_BITFIELD(task, on_cpu) ? KERNEL_ON_CORE : state_flags(task);
+    description.record.system_call = system_call_of(task);
+    describe(control, task, tracked, &description);
+    bpf_seq_write(out, &description, sizeof description);
+}
+
+static __noinline void write_registers(struct seq_file *out, struct task_struct *task)
+{
+    struct KernelRegisters registers = {0};
+    read_user_registers(task, &registers);
+    bpf_seq_write(out, &registers, sizeof registers);
+}
+
 /* Run once at the start, so that threads which never run are known too. */
 SEC("iter/task")
 int snapshot(struct bpf_iter__task *iterator)
@@ -170,12 +189,7 @@ int snapshot(struct bpf_iter__task *iterator)
     if (!tracked || !tracked->serial || tracked->newborn)
         return 0;
 
-    struct KernelSnapshot taken = {.task.record = new_record(KERNEL_TASK_SEEN)};
-    taken.task.record.detail =
-        BPF_CORE_READ_BITFIELD(task, on_cpu) ? KERNEL_ON_CORE : state_flags(task);
-    taken.task.record.system_call = system_call_of(task);
-    read_user_registers(task, &taken.registers);
-    describe(control, task, tracked, &taken.task);
-    bpf_seq_write(iterator->meta->seq, &taken, sizeof taken);
+    write_task(iterator->meta->seq, control, task, tracked);
+    write_registers(iterator->meta->seq, task);
     return 0;
 }
