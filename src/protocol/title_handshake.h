@@ -51,6 +51,14 @@ typedef enum TitleHelloKind {
     TITLE_HELLO_FAILED     /* the title could not make the memory */
 } TitleHelloKind;
 
+/* Why a title believes that it is in a recorder's scope. */
+typedef enum TitleKin {
+    TITLE_KIN_NONE,
+    TITLE_KIN_LAUNCHED, /* its environment has the recorder's token */
+    TITLE_KIN_FORKED,   /* the recorder had its parent */
+    TITLE_KIN_NAMED     /* it is the listing's root */
+} TitleKin;
+
 typedef enum TitleClockKind {
     TITLE_CLOCK_MONOTONIC,
     TITLE_CLOCK_TSC
@@ -62,7 +70,7 @@ typedef struct TitleHello {
     uint32_t version;
     uint32_t kind;
     uint32_t clock;
-    uint32_t detail; /* the other recorder's pid or 0, if taken; errno, if failed */
+    uint32_t detail; /* by kind: a TitleKin; the other recorder's pid, or 0; errno */
     uint64_t ticks;
 } TitleHello;
 static_assert(sizeof(TitleHello) == 32, "released");

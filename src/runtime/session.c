@@ -28,7 +28,7 @@ static struct {
     bool is_off;
     bool is_prepared;
     bool may_use_tsc;
-    bool is_certain;        /* the session was offered to one recorder, which asked for it */
+    TitleKin kin; /* unless none, the session was offered to one recorder, which wants it */
     TitleListing launcher;  /* from the environment */
     TitleListing inherited; /* the recorder that the parent had at the fork */
     TitleListing offers[RECORDER_LIMIT];
@@ -89,7 +89,7 @@ static const TitleListing *keeper(void)
         return NULL;
     uint64_t owner = owner_token(session.header);
     for (uint32_t index = 0; index < session.offer_count; index++) {
-        if (state.is_certain || state.offers[index].token == owner)
+        if (state.kin || state.offers[index].token == owner)
             return &state.offers[index];
     }
     return NULL;
@@ -184,7 +184,7 @@ static void offer(const Recorder *const *recorders, int count)
     size_t size_bytes = (size_t)size_mb << 20;
     int fd = make_memory(size_bytes, &header);
     TitleHello hello =
-        fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno) : make_hello(TITLE_HELLO_OFFER, 0);
+        fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno) : make_hello(TITLE_HELLO_OFFER, state.kin);
     uint32_t offer_count = 0;
     for (int index = 0; index < count; index++) {
         if (recorder_greet(recorders[index], &hello, fd))
@@ -206,19 +206,26 @@ static bool is_candidate(const Recorder *recorder)
     return recorder->fd >= 0 && !tokens_have(&state.answered, recorder->listing.token);
 }
 
+static TitleKin kin_to(const Recorder *recorder)
+{
+    if (recorder->listing.token == state.launcher.token)
+        return TITLE_KIN_LAUNCHED;
+    if (recorder->listing.token == state.inherited.token)
+        return TITLE_KIN_FORKED;
+    return recorder_names_this_process(recorder) ? TITLE_KIN_NAMED : TITLE_KIN_NONE;
+}
+
 static void join(const Recorders *recorders)
 {
     const Recorder *candidates[RECORDER_LIMIT];
     int count = 0;
-    state.is_certain = false;
-    for (int index = 0; index < recorders->count && !state.is_certain; index++) {
+    state.kin = TITLE_KIN_NONE;
+    for (int index = 0; index < recorders->count && !state.kin; index++) {
         const Recorder *recorder = &recorders->items[index];
         if (!is_candidate(recorder))
             continue;
-        state.is_certain = recorder->listing.token == state.launcher.token ||
-                           recorder->listing.token == state.inherited.token ||
-                           recorder_names_this_process(recorder);
-        if (state.is_certain)
+        state.kin = kin_to(recorder);
+        if (state.kin)
             count = 0;
         candidates[count++] = recorder;
     }

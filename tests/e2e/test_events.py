@@ -17,6 +17,13 @@ def cases(build):
     return build("event_cases.c", runtime=True)
 
 
+@pytest.fixture(params=["none", "bpf"])
+def access(request):
+    """Options for the least and the most that the kernel may tell of processes."""
+    need_access(request.param)
+    return ("--access", request.param)
+
+
 def counts(capture):
     return {row["name"]: row["count"] for row in capture.query(COUNTS)}
 
@@ -93,24 +100,22 @@ def test_a_signal_handler_may_jump_out_of_an_event(tickscope, cases):
     assert count - jump_count <= len(names) == len(set(names)) <= count - capture.value(LOST)
 
 
-def test_forks_among_busy_threads_double_nothing(tickscope, cases):
-    need_access("perf")  # to know of a child that is gone before the recorder looks
-    capture = tickscope.record(*QUIET, "--", cases, "fork_often")
+def test_forks_among_busy_threads_double_nothing(tickscope, cases, access):
+    capture = tickscope.record(*access, *QUIET, "--", cases, "fork_often")
     assert counts(capture) == {"worker": int(capture.run.stdout), "parent": 500, "child": 500,
                                "execed": 250}
     assert capture.value("SELECT count(DISTINCT process_id) FROM events") == 501
 
 
-def test_the_child_of_a_vfork_does_not_speak_for_its_parent(tickscope, cases):
-    need_access("perf")
-    capture = tickscope.record("--", cases, "borrow_by_vfork")
+def test_the_child_of_a_vfork_does_not_speak_for_its_parent(tickscope, cases, access):
+    capture = tickscope.record(*access, "--", cases, "borrow_by_vfork")
     # Its first event came before the title had joined; the second lands on the borrowed thread.
     assert counts(capture) == {"parent": 2, "execed": 2, "borrowed": 1}
     assert capture.value("SELECT count(DISTINCT process_id) FROM events") == 3
 
 
-def test_a_title_goes_on_across_exec(tickscope, cases):
-    capture = tickscope.record("--", cases, "replace_program")
+def test_a_title_goes_on_across_exec(tickscope, cases, access):
+    capture = tickscope.record(*access, "--", cases, "replace_program")
     before, after = capture.query("SELECT * FROM events ORDER BY start")
     assert (before["name"], before["truncated"]) == ("before exec", 1)
     assert (after["name"], after["depth"]) == ("after exec", 0)
@@ -118,9 +123,8 @@ def test_a_title_goes_on_across_exec(tickscope, cases):
     assert before["start"] + before["duration"] <= after["start"]
 
 
-def test_a_daemon_that_closes_everything_is_still_heard(tickscope, cases):
-    need_access("perf")
-    capture = tickscope.record("--", cases, "daemonize", "own_file")
+def test_a_daemon_that_closes_everything_is_still_heard(tickscope, cases, access):
+    capture = tickscope.record(*access, "--", cases, "daemonize", "own_file")
     assert counts(capture) == {"before": 100, "closed": 100, "daemon": 100}
     assert (tickscope.folder / "own_file").read_bytes() == b""
 

@@ -5,24 +5,24 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "record/sources/title_door.h"
+#include "record/sources/title_adopt.h"
 #include "record/sources/title_thread.h"
 
 #define MEGABYTE (1 << 20)
-#define VISITS_PER_DRAIN 256
+#define VISITS_PER_DRAIN (4 * SOMAXCONN) /* all that honest titles can have queued */
 #define REFUSAL_WARNING_LIMIT 8
 #define CONTAINER_SEARCH_PERIOD_NS (500 * MILLISECOND_NS)
 
 /* A hello, and the memory that came with it. It waits until the registry knows its sender, and is
  * then turned away, or claimed and read until the process ends or sends another. */
 typedef struct Title {
-    TitleHello hello;
-    pid_t pid;
+    TitleVisit visit; /* its descriptor is closed */
     int64_t hello_ns;
     TitleHeader *header; /* NULL if no usable memory came */
     TitleContext context;
@@ -66,15 +66,19 @@ static void cover_clocks(TitleSource *source, int64_t time_ns)
         title_clock_cover(source->clocks[kind], kind, time_ns);
 }
 
-/* Returns true if more may be waiting. */
-static bool take_visits(TitleSource *source)
+static int compare_hellos(const void *left, const void *right)
+{
+    int64_t later_ns = (*(Title *const *)left)->hello_ns - (*(Title *const *)right)->hello_ns;
+    return (later_ns > 0) - (later_ns < 0);
+}
+
+static void take_visits(TitleSource *source)
 {
     TitleVisit visit;
     int count = 0;
     for (; count < VISITS_PER_DRAIN && title_door_next_visit(source->door, &visit); count++) {
         Title *title = g_new0(Title, 1);
-        title->hello = visit.hello;
-        title->pid = visit.pid;
+        title->visit = visit;
         title->context = (TitleContext){
             .session = source->session,
             .names = source->names,
@@ -90,7 +94,9 @@ static bool take_visits(TitleSource *source)
         }
         g_ptr_array_add(source->titles, title);
     }
-    return count == VISITS_PER_DRAIN;
+    /* The hellos from before and after an exec may have come by different sockets. */
+    if (count > 0)
+        g_ptr_array_sort(source->titles, compare_hellos);
 }
 
 static char *describe_other_recorder(uint32_t pid)
@@ -104,7 +110,7 @@ static char *describe_other_recorder(uint32_t pid)
 /* Returns NULL, or what keeps this recorder from the events. */
 static char *try_to_claim(Title *title)
 {
-    const TitleHello *hello = &title->hello;
+    const TitleHello *hello = &title->visit.hello;
     if (hello->version != TITLE_PROTOCOL_VERSION)
         return g_strdup_printf("has a newer libtickscope (protocol %u), so its events are missing; "
                                "update Tickscope",
@@ -129,7 +135,7 @@ static bool claim(TitleSource *source, Title *title)
 {
     g_autofree char *obstacle = try_to_claim(title);
     if (obstacle && source->refusal_count++ < REFUSAL_WARNING_LIMIT)
-        session_warn(source->session, "process %d %s", title->pid, obstacle);
+        session_warn(source->session, "process %d %s", title->visit.pid, obstacle);
     else if (obstacle)
         session_warn(source->session, "the events of more processes are missing; see above");
     return !obstacle;
@@ -139,11 +145,13 @@ static bool claim(TitleSource *source, Title *title)
 static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
 {
     TitleContext *context = &title->context;
-    if (title->pid > 0)
+    if (title->visit.pid > 0)
         context->process =
-            registry_claim_process(source->session->registry, title->pid, title->hello_ns);
-    if (!context->process && title->pid > 0 && watermark_ns < title->hello_ns)
+            registry_claim_process(source->session->registry, title->visit.pid, title->hello_ns);
+    if (!context->process && title->visit.pid > 0 && watermark_ns < title->hello_ns)
         return true; /* the kernel may yet report it */
+    if (!context->process)
+        context->process = title_adopt(source->session, &title->visit);
     if (!context->process || !claim(source, title)) {
         if (title->header)
             __atomic_fetch_add(&title->header->claim.declined_count, 1, __ATOMIC_RELEASE);
@@ -212,12 +220,26 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
 static void dismiss(TitleSource *source, Title *title, int64_t end_ns)
 {
     if (title->reader)
-        finish_reading(source, title, end_ns);
+        finish_reading(source, title,
+                       title->replaced_ns ? MIN(title->replaced_ns, end_ns) : end_ns);
     if (title->context.process)
         registry_release_process(source->session->registry, title->context.process);
     if (title->header)
         munmap(title->header, title->context.memory_bytes);
     g_free(title);
+}
+
+static void admit_all(TitleSource *source, int64_t watermark_ns)
+{
+    unsigned kept = 0;
+    for (unsigned index = 0; index < source->titles->len; index++) {
+        Title *title = source->titles->pdata[index];
+        if (title->reader || admit(source, title, watermark_ns))
+            source->titles->pdata[kept++] = title;
+        else
+            dismiss(source, title, watermark_ns);
+    }
+    g_ptr_array_set_size(source->titles, (int)kept);
 }
 
 static bool is_over(const Title *title, int64_t watermark_ns)
@@ -243,21 +265,20 @@ static bool drain(Source *base, int64_t watermark_ns)
     TitleSource *source = (TitleSource *)base;
     if (watermark_ns - source->searched_ns > CONTAINER_SEARCH_PERIOD_NS)
         search_for_containers(source);
-    bool has_more = take_visits(source);
+    take_visits(source);
+    admit_all(source, watermark_ns);
     cover_clocks(source, watermark_ns);
 
+    bool has_more = false;
     unsigned kept = 0;
     for (unsigned index = 0; index < source->titles->len; index++) {
         Title *title = source->titles->pdata[index];
-        bool stays = title->reader || admit(source, title, watermark_ns);
-        if (title->reader && drain_threads(title, watermark_ns))
-            has_more = true;
-        else if (title->reader)
-            stays = !is_over(title, watermark_ns);
-        if (stays)
-            source->titles->pdata[kept++] = title;
+        bool is_behind = title->reader && drain_threads(title, watermark_ns);
+        has_more |= is_behind;
+        if (title->reader && !is_behind && is_over(title, watermark_ns))
+            dismiss(source, title, watermark_ns);
         else
-            dismiss(source, title, title->replaced_ns ? title->replaced_ns : watermark_ns);
+            source->titles->pdata[kept++] = title;
     }
     g_ptr_array_set_size(source->titles, (int)kept);
     return has_more;
@@ -266,16 +287,12 @@ static bool drain(Source *base, int64_t watermark_ns)
 static void stop(Source *base, int64_t end_ns)
 {
     TitleSource *source = (TitleSource *)base;
-    for (int round = 0; round < 64 && take_visits(source); round++)
-        continue;
+    take_visits(source);
     title_door_close(source->door);
+    admit_all(source, INT64_MAX);
     cover_clocks(source, end_ns);
-    for (unsigned index = 0; index < source->titles->len; index++) {
-        Title *title = source->titles->pdata[index];
-        if (!title->reader)
-            admit(source, title, INT64_MAX);
-        dismiss(source, title, end_ns);
-    }
+    for (unsigned index = 0; index < source->titles->len; index++)
+        dismiss(source, source->titles->pdata[index], end_ns);
     if (source->has_claimed)
         title_door_ring(source->door); /* so that they go dormant, or on to another recorder */
 

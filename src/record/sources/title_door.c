@@ -268,6 +268,7 @@ static bool read_hello(int fd, TitleVisit *visit)
     if (size == sizeof visit->hello && visit->hello.magic == TITLE_MAGIC &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0) {
         visit->pid = peer.pid;
+        visit->uid = peer.uid;
         return true;
     }
     if (visit->memory_fd >= 0)

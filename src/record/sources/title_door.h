@@ -12,7 +12,8 @@ typedef struct TitleDoor TitleDoor;
 typedef struct TitleVisit {
     TitleHello hello; /* only the magic has been checked */
     pid_t pid;        /* from the kernel; 0 if it is outside this PID namespace */
-    int memory_fd;    /* the caller's to close; or -1 */
+    uid_t uid;
+    int memory_fd; /* the caller's to close; or -1 */
 } TitleVisit;
 
 /* This recorder's, the same at each call. */
