@@ -145,7 +145,7 @@ bool chunk_entry_is_readable(const ChunkEntry *entry)
     bool timed = schema && schema->timed;
     const bool known[ROLE_COUNT] = {
         [ROLE_ROWS] = schema,      [ROLE_SUMMARIES] = timed,
-        [ROLE_UNFINISHED] = timed, [ROLE_TOTALS] = entry->kind == STREAM_EVENTS,
+        [ROLE_UNFINISHED] = timed, [ROLE_TOTALS] = stream_nests(entry->kind),
         [ROLE_END] = !entry->kind, [ROLE_INDEX] = !entry->kind,
     };
     return entry->role >= 0 && entry->role < ROLE_COUNT && known[entry->role] &&

@@ -13,7 +13,9 @@ typedef struct OpenEvent {
 struct EventLane {
     Writer *writer;
     Series *series;
+    struct WriterStream *stream;
     OpenEvent *open;
+    int sharer_count; /* users besides the first */
     int depth;
     int capacity;
     int noted_depth;    /* the open events below it have been noted as unfinished */
@@ -21,13 +23,18 @@ struct EventLane {
     int64_t latest_ns;
 };
 
-EventLane *event_lane_new(Writer *writer, int64_t thread_id)
+static EventLane *join_lane(Writer *writer, StreamKind kind, int64_t thread_id)
 {
+    Series *series = writer_series(writer, kind, thread_id);
+    if (series->event_lane) {
+        series->event_lane->sharer_count++;
+        return series->event_lane;
+    }
     EventLane *lane = g_new0(EventLane, 1);
     lane->writer = writer;
-    lane->series = writer_series(writer, STREAM_EVENTS, thread_id);
-    g_assert(!lane->series->event_lane);
-    row_buffer_sort(&lane->series->rows, schema_of(STREAM_EVENTS));
+    lane->series = series;
+    lane->stream = &writer->streams[kind];
+    row_buffer_sort(&lane->series->rows, schema_of(kind));
     if (lane->series->rows.count > 0)
         lane->latest_ns =
             ((Span *)row_buffer_at(&lane->series->rows, lane->series->rows.count - 1))->start_ns;
@@ -35,8 +42,20 @@ EventLane *event_lane_new(Writer *writer, int64_t thread_id)
     return lane;
 }
 
+EventLane *event_lane_new(Writer *writer, int64_t thread_id)
+{
+    return join_lane(writer, STREAM_EVENTS, thread_id);
+}
+
+EventLane *event_lane_new_for_calls(Writer *writer, int64_t thread_id)
+{
+    return join_lane(writer, STREAM_CALLS, thread_id);
+}
+
 void event_lane_finish(EventLane *lane, int64_t time_ns, int64_t off_core_ns)
 {
+    if (lane->sharer_count-- > 0)
+        return;
     lane->past_limit = 0;
     while (event_lane_end(lane, time_ns, off_core_ns, true))
         continue;
@@ -55,7 +74,7 @@ static inline void open_event(EventLane *lane, int64_t time_ns, int64_t off_core
                               int64_t site_id, int64_t first_argument, const Blob *kept)
 {
     Series *series = lane->series;
-    struct WriterStream *stream = &lane->writer->streams[STREAM_EVENTS];
+    struct WriterStream *stream = lane->stream;
     size_t row = series->rows.count++;
     int depth = lane->depth++;
     stream->row_count++;
@@ -104,7 +123,7 @@ bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int
 static G_GNUC_NO_INLINE bool end_withdrawn(EventLane *lane, EventRow *event)
 {
     lane->noted_depth = MIN(lane->noted_depth, lane->depth);
-    writer_add_shared(lane->writer, STREAM_EVENTS, event);
+    writer_add_shared(lane->writer, lane->series->kind, event);
     g_free(event);
     return true;
 }
@@ -130,6 +149,16 @@ bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool 
         open[-1].children_ns += duration_ns;
 
     return G_LIKELY(!open->withdrawn) || end_withdrawn(lane, event);
+}
+
+void event_lane_amend_call(EventLane *lane, int64_t paused_ns)
+{
+    if (lane->past_limit > 0 || lane->depth == 0)
+        return;
+    const OpenEvent *open = &lane->open[lane->depth - 1];
+    EventRow *event =
+        open->withdrawn ? open->withdrawn : (EventRow *)lane->series->rows.cells + open->row;
+    event->first_argument = paused_ns;
 }
 
 int event_lane_depth(const EventLane *lane)
@@ -173,5 +202,6 @@ void event_lane_withdraw_open(EventLane *lane)
 void event_lane_note_unfinished(EventLane *lane)
 {
     for (; lane->noted_depth < lane->depth; lane->noted_depth++)
-        writer_add_unfinished(lane->writer, STREAM_EVENTS, lane->open[lane->noted_depth].withdrawn);
+        writer_add_unfinished(lane->writer, lane->series->kind,
+                              lane->open[lane->noted_depth].withdrawn);
 }

@@ -1,4 +1,4 @@
-/* Turns one thread's begins and ends into nested rows of STREAM_EVENTS. */
+/* Turns one thread's begins and ends into nested rows of STREAM_EVENTS or STREAM_CALLS. */
 #pragma once
 
 #include "store/writer.h"
@@ -7,10 +7,13 @@
 
 typedef struct EventLane EventLane;
 
-/* Free it before the writer is closed. */
+/* Finish it before the writer is closed. All who ask for one thread's lane share it. */
 EventLane *event_lane_new(Writer *writer, int64_t thread_id);
 
-/* Ends the events that are still open, as truncated, and frees the lane. */
+/* A call is begun with its function for the site, and no arguments. */
+EventLane *event_lane_new_for_calls(Writer *writer, int64_t thread_id);
+
+/* For the last that shares it: ends the events that are still open, as truncated, and frees. */
 void event_lane_finish(EventLane *lane, int64_t time_ns, int64_t off_core_ns);
 
 /* `off_core_ns` is the thread's running total of time off a core. Time never goes back: an earlier
@@ -21,6 +24,9 @@ bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int
 
 /* Ends the innermost event. Returns false if none is open. */
 bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated);
+
+/* Sets a field of the innermost open call. */
+void event_lane_amend_call(EventLane *lane, int64_t paused_ns);
 
 /* The number of open events. */
 int event_lane_depth(const EventLane *lane);

@@ -30,6 +30,13 @@ typedef enum StreamKind {
     STREAM_THREAD_STATES,
     STREAM_CORE_RUNS,
     STREAM_LOSSES,
+    /* Hooked functions: one timed stream, then dictionaries. */
+    STREAM_CALLS,
+    STREAM_CALL_NODES,
+    STREAM_CALL_COUNTERS,
+    STREAM_CALL_TIMES,
+    STREAM_SKIPPED_FUNCTIONS,
+    STREAM_INLINED_FUNCTIONS,
     STREAM_KIND_COUNT
 } StreamKind;
 
@@ -53,7 +60,9 @@ static inline int64_t span_end_ns(const Span *span)
 
 /* Keys: type, scope, options, command, machine, kernel, cpu_count, version, date, access ("bpf",
  * "perf" or "none"), sample_period_ns, start and end; and, as often as needed, "unavailable" and
- * "warning", each with a sentence that ends in the cure. */
+ * "warning", each with a sentence that ends in the cure. With hooks: hook_cost_ps, which a hooked
+ * call adds to its caller's inclusive time, and hook_inner_cost_ps, the part that lies inside the
+ * call. */
 typedef struct MetadataRow {
     int64_t id;
     const char *key;
@@ -241,9 +250,79 @@ typedef struct CoreRunRow {
 } CoreRunRow;
 
 /* Sources: "events", "scheduling", "samples", "mappings", "stacks" (shed under load), "cut stacks"
- * (deeper than the copy), "unmatched end" (API misuse). */
+ * (deeper than the copy), "unmatched end" (API misuse), "calls" (of hooked functions). */
 typedef struct LossRow {
     Span span; /* the lane is 0 if no one thread lost it */
     int64_t count;
     const char *source;
 } LossRow;
+
+/* One call of a hooked function, in a callgraph or of a tracked function. It has EventRow's shape,
+ * with a function for the site, so whatever reads events reads calls. Its times are raw. */
+typedef struct CallRow {
+    Span span;
+    int64_t id;
+    int64_t depth;
+    int64_t function_id;
+    int64_t children_ns;
+    int64_t stall_ns;
+    int64_t truncated; /* it began before the capture, outlived it, or its fiber was suspended */
+    int64_t paused_ns; /* of its duration, waiting for the recorder or in the hooks' slow paths */
+    const Blob *unused;
+} CallRow;
+
+/* A node in the calling-context tree of a summary or a callgraph: all calls of one function, by one
+ * path, on one thread, that began on one core. Siblings may differ in nothing but the core. No time
+ * here includes pauses, or the time that a fiber was suspended. */
+typedef struct CallNodeRow {
+    int64_t id;
+    int64_t parent_id; /* a lower id, of the same thread; 0 for an outermost call */
+    int64_t thread_id;
+    int64_t cpu;
+    int64_t function_id;
+    int64_t calls;        /* 0 if it was only resumed here, or was open when the capture began */
+    int64_t inclusive_ns; /* these two are less the hooks' own cost */
+    int64_t exclusive_ns;
+    int64_t raw_inclusive_ns;
+    int64_t raw_exclusive_ns;
+    int64_t longest_ns;   /* raw, of one finished call */
+    int64_t is_recursive; /* an ancestor has this function: leave it out of inclusive sums */
+    int64_t is_trigger;   /* this is the call that --function captured */
+} CallNodeRow;
+
+/* What one performance counter counted in one node. */
+typedef struct CallCounterRow {
+    int64_t id;
+    int64_t node_id;
+    int64_t inclusive;
+    int64_t exclusive;
+    const char *counter; /* as typed after --pmc */
+} CallCounterRow;
+
+/* One bar of a function's histogram on one thread: the finished calls whose raw duration was at
+ * least `from_ns` and under `to_ns`. There are four bars to each doubling, the same for all of a
+ * program's functions, and empty ones are left out. */
+typedef struct CallTimeRow {
+    int64_t id;
+    int64_t function_id;
+    int64_t thread_id;
+    int64_t from_ns;
+    int64_t to_ns;
+    int64_t calls;
+} CallTimeRow;
+
+/* A function that was chosen, but not hooked. */
+typedef struct SkippedFunctionRow {
+    int64_t id;
+    int64_t function_id;
+    const char *reason;
+} SkippedFunctionRow;
+
+/* All copies of one function that were inlined into another. */
+typedef struct InlinedFunctionRow {
+    int64_t id;
+    int64_t function_id;
+    int64_t container_id; /* a function too */
+    int64_t copy_count;
+    int64_t size_bytes; /* of all those copies */
+} InlinedFunctionRow;

@@ -69,7 +69,8 @@ typedef struct EventTotal {
 
 typedef bool EventTotalVisitor(const EventTotal *total, void *context);
 
-/* Visits totals that cover each selected event once, in no particular order. Only busy stretches
- * that lie wholly in the range have stored totals; elsewhere each event comes with a count of 1. */
+/* For events or calls. Visits totals that cover each selected one once, in no particular order.
+ * Only busy stretches that lie wholly in the range have stored totals; elsewhere each event comes
+ * with a count of 1. */
 void scan_event_totals(Capture *capture, const Selection *selection, EventTotalVisitor *visit,
                        void *context);

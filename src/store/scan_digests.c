@@ -117,7 +117,7 @@ void scan_event_totals(Capture *capture, const Selection *selection, EventTotalV
                  .visit_total = visit,
                  .visited_totals = visited,
                  .context = context};
-    GPtrArray *roots = walk.catalog->streams[STREAM_EVENTS].roots;
+    GPtrArray *roots = walk.catalog->streams[selection->kind].roots;
     for (size_t i = 0; i < roots->len && walk_totals(&walk, roots->pdata[i]); i++)
         continue;
 }

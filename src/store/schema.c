@@ -36,6 +36,13 @@ static const Schema schemas[STREAM_KIND_COUNT] = {
                               .track_column = COLUMN(ThreadStateRow, state)},
     [STREAM_CORE_RUNS] = {TIMED(CoreRunRow, "ii"), .track_column = COLUMN(CoreRunRow, process_id)},
     [STREAM_LOSSES] = {TIMED(LossRow, "it")},
+    [STREAM_CALLS] = {TIMED(CallRow, "diiiiiib"), .id_column = COLUMN(CallRow, id),
+                      .track_column = COLUMN(CallRow, depth)},
+    [STREAM_CALL_NODES] = {COLUMNS(CallNodeRow, "dddiiiiiiiiii")},
+    [STREAM_CALL_COUNTERS] = {COLUMNS(CallCounterRow, "ddiit")},
+    [STREAM_CALL_TIMES] = {COLUMNS(CallTimeRow, "dddiii")},
+    [STREAM_SKIPPED_FUNCTIONS] = {COLUMNS(SkippedFunctionRow, "ddt")},
+    [STREAM_INLINED_FUNCTIONS] = {COLUMNS(InlinedFunctionRow, "didii")},
 };
 
 /* The columns that come before a stream's own. */

@@ -50,6 +50,12 @@ typedef struct Schema {
 /* NULL for a kind that this version does not know. */
 const Schema *schema_of(int64_t kind);
 
+/* Whether its rows have EventRow's shape, and so nest and have totals. */
+static inline bool stream_nests(int64_t kind)
+{
+    return kind == STREAM_EVENTS || kind == STREAM_CALLS;
+}
+
 /* The columns of a chunk of a known kind, or of the index. */
 typedef struct Codings {
     char letters[COLUMN_LIMIT + 1];

@@ -146,7 +146,7 @@ void series_write(Series *series, SeriesOutput *output)
     Orphan *orphan = append(series, output, (ChunkEntry){.role = ROLE_ROWS}, &series->rows);
     g_queue_push_tail(&series->orphans, orphan);
 
-    if (series->kind == STREAM_EVENTS)
+    if (stream_nests(series->kind))
         add_to_totals(series, output, orphan->entry.offset);
     write_due_summaries(series, output, false);
     row_buffer_empty(&series->rows);
