@@ -205,7 +205,7 @@ def test_each_switch_lies_inside_its_event(tickscope, cases):
 def test_a_title_that_overwrites_the_shared_memory_harms_no_recorder(tickscope, cases):
     capture = tickscope.record("--", cases, "scribble")
     assert capture.run.stdout == "scribbled\n"
-    assert capture.value(LOST) > 0
+    assert 0 < capture.value(LOST) <= 1000
     assert "overwrote" in capture.run.stderr
 
 

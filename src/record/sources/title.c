@@ -204,6 +204,10 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
     g_ptr_array_unref(title->threads);
 
     unreported -= title_reader_reported_count(title->reader);
+    if (title_reader_is_overwritten(title->reader)) {
+        title_context_warn_of_damage(&title->context);
+        unreported = 1;
+    }
     int64_t from_ns = title_clock_ns(title->context.clock, &(ClockSegment){0}, from_ticks);
     if (unreported > 0)
         session_lose(source->session, "events", 0, MIN(from_ns, end_ns), end_ns, unreported);

@@ -94,6 +94,13 @@ void title_reader_take_streams(TitleReader *reader, GPtrArray *streams)
         qsort(streams->pdata + old_count, streams->len - old_count, sizeof(void *), compare_starts);
 }
 
+bool title_reader_is_overwritten(const TitleReader *reader)
+{
+    const TitleHeader *header = reader->header;
+    return load(&header->reserved[G_N_ELEMENTS(header->reserved) - 1]) ||
+           load(&header->reserved_after[0]);
+}
+
 int64_t title_reader_lost_count(const TitleReader *reader, uint64_t *from_ticks)
 {
     uint64_t lost_count = load(&reader->header->lost_count);

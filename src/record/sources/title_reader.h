@@ -78,6 +78,9 @@ void title_reader_free(TitleReader *reader);
 /* Appends the threads that have started since the last call, earliest first. */
 void title_reader_take_streams(TitleReader *reader, GPtrArray *streams);
 
+/* Whether words of the header that no runtime writes have changed; its counts then mean nothing. */
+bool title_reader_is_overwritten(const TitleReader *reader);
+
 /* All that the title has dropped. `*from_ticks` gets when a thread last began to. */
 int64_t title_reader_lost_count(const TitleReader *reader, uint64_t *from_ticks);
 

@@ -33,6 +33,14 @@ struct TitleThread {
     Tally unmatched;
 };
 
+void title_context_warn_of_damage(const TitleContext *context)
+{
+    session_warn(context->session,
+                 "process %d overwrote the memory that holds its events, so an unknown number are "
+                 "lost; look for a stray pointer in it",
+                 process_pid(context->process));
+}
+
 TitleThread *title_thread_new(const TitleContext *context, TitleStream *stream)
 {
     TitleThread *thread = g_new0(TitleThread, 1);
@@ -234,10 +242,7 @@ bool title_thread_drain(TitleThread *thread, int64_t until_ns, const TitleLimit 
     TitleStatus status = take_records(thread, until_ns, limit, &record);
 
     if (status == TITLE_DAMAGED) {
-        session_warn(session,
-                     "process %d overwrote the memory that holds its events, so the rest of one "
-                     "thread's are lost; look for a stray pointer in it",
-                     process_pid(thread->context->process));
+        title_context_warn_of_damage(thread->context);
         tally_add(&thread->dropped, thread->latest_ns, MAX(until_ns, thread->latest_ns), 1);
     }
     tally_store(thread, &thread->dropped, "events");

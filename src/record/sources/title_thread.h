@@ -15,6 +15,8 @@ typedef struct TitleContext {
     size_t memory_bytes;
 } TitleContext;
 
+void title_context_warn_of_damage(const TitleContext *context);
+
 typedef struct TitleThread TitleThread;
 
 /* The stream becomes its own. */
