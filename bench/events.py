@@ -66,6 +66,7 @@ def show_sustained(bench: Bench, program: Path) -> None:
                                      RATE_HZ * 101 // 100, seconds))
     lost = bench.value(capture, LOST)
     bench.show("rate", result["rate_hz"] / 1e6, "million/s", at_least=RATE_HZ / 1e6)
+    bench.show("stored", result["rate_hz"] * (1 - lost / result["count"]) / 1e6, "million/s")
     bench.show("lost", lost, "", at_most=0)
     bench.show("size on disk", capture.stat().st_size / (result["count"] - lost), "B each",
                at_most=4)
