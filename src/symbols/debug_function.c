@@ -25,21 +25,6 @@ static const char *mangled_name(Dwarf_Die *die)
     return name && symbol_is_mangled(name) ? name : NULL;
 }
 
-/* Entries have no link to their parent. It is found from the top: among siblings, the last that
- * starts before the entry holds it. */
-static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent)
-{
-    if (!dwarf_diecu(die, parent, NULL, NULL))
-        return false;
-    for (Dwarf_Die child; dwarf_child(parent, &child) == 0; *parent = child) {
-        for (Dwarf_Die next; dwarf_siblingof(&child, &next) == 0 && next.addr <= die->addr;)
-            child = next;
-        if (child.addr == die->addr)
-            return true;
-    }
-    return false;
-}
-
 static Dwarf_Die declaration_of(Dwarf_Die *die)
 {
     Dwarf_Die origin = debug_die_origin(die);
@@ -68,12 +53,12 @@ static const char *scope_name(Dwarf_Die *scope, const char *inner_name)
     }
 }
 
-static char *qualify(Dwarf_Die *function, const char *name)
+static char *qualify(DieParents *parents, Dwarf_Die *function, const char *name)
 {
     GString *qualified = g_string_new(name);
     Dwarf_Die die = declaration_of(function);
     Dwarf_Die scope;
-    for (int depth = 0; depth < NESTING_LIMIT && find_parent(&die, &scope); depth++) {
+    for (int depth = 0; depth < NESTING_LIMIT && die_parents_find(parents, &die, &scope); depth++) {
         const char *prefix = scope_name(&scope, qualified->str);
         if (prefix)
             g_string_prepend(g_string_prepend(qualified, "::"), prefix);
@@ -99,7 +84,7 @@ static bool symbol_names_better(const Symbol *symbol, const char *name)
     return symbol_is_mangled(symbol->name) || (name[0] == '_' && !symbol->unit);
 }
 
-static FunctionName find_name(DebugUnit *unit, Dwarf_Die *origin)
+static FunctionName find_name(DebugUnit *unit, DieParents *parents, Dwarf_Die *origin)
 {
     const char *mangled = mangled_name(origin);
     if (mangled)
@@ -110,15 +95,15 @@ static FunctionName find_name(DebugUnit *unit, Dwarf_Die *origin)
         return function_name_from_symbol(symbol->name);
     if (!name)
         return (FunctionName){0};
-    char *qualified = is_written_in_c(origin) ? g_strdup(name) : qualify(origin, name);
+    char *qualified = is_written_in_c(origin) ? g_strdup(name) : qualify(parents, origin, name);
     return (FunctionName){qualified, g_strdup(qualified)};
 }
 
-DebugFunction *debug_function_new(DebugUnit *unit, Dwarf_Die *origin)
+DebugFunction *debug_function_new(DebugUnit *unit, DieParents *parents, Dwarf_Die *origin)
 {
     DebugFunction *function = g_new0(DebugFunction, 1);
     Dwarf_Attribute attribute;
-    function->text = find_name(unit, origin);
+    function->text = find_name(unit, parents, origin);
     function->file =
         debug_unit_file(unit, dwarf_attr_integrate(origin, DW_AT_decl_file, &attribute));
     function->line = debug_line_number(dwarf_attr_integrate(origin, DW_AT_decl_line, &attribute));

@@ -1,6 +1,7 @@
 /* The name and the declaration of a function in DWARF, the same for all of its copies. */
 #pragma once
 
+#include "symbols/debug_parents.h"
 #include "symbols/debug_unit.h"
 #include "symbols/demangle.h"
 
@@ -12,7 +13,7 @@ typedef struct DebugFunction {
 } DebugFunction;
 
 /* `origin` is from debug_die_origin, for a function with a copy in `unit`. */
-DebugFunction *debug_function_new(DebugUnit *unit, Dwarf_Die *origin);
+DebugFunction *debug_function_new(DebugUnit *unit, DieParents *parents, Dwarf_Die *origin);
 void debug_function_free(DebugFunction *function);
 
 /* The value of a DW_AT_decl_line or DW_AT_call_line that may be NULL. */

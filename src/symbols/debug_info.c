@@ -33,6 +33,7 @@ struct DebugInfo {
     Dwarf *dwarf;
     Dwarf *supplement_dwarf;
     GArray *unit_ranges;
+    DieParents *parents;
     GHashTable *units;     /* by their Dwarf_CU */
     GHashTable *functions; /* by their origin's address */
 };
@@ -64,6 +65,7 @@ static void open_dwarf(DebugInfo *info)
     info->unit_ranges = g_array_new(FALSE, FALSE, sizeof(UnitRange));
     info->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)debug_unit_free);
     info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)debug_function_free);
+    info->parents = die_parents_new(&info->pool->cached_bytes);
     info->dwarf = dwarf_begin_elf(info->elf, DWARF_C_READ, NULL);
     if (!info->dwarf)
         return;
@@ -76,6 +78,7 @@ static void open_dwarf(DebugInfo *info)
 
 static void close_dwarf(DebugInfo *info)
 {
+    g_clear_pointer(&info->parents, die_parents_free);
     g_clear_pointer(&info->functions, g_hash_table_unref);
     g_clear_pointer(&info->units, g_hash_table_unref);
     g_clear_pointer(&info->unit_ranges, g_array_unref);
@@ -216,7 +219,7 @@ static const DebugFunction *function_of(DebugInfo *info, DebugUnit *unit, Dwarf_
     Dwarf_Die origin = debug_die_origin(scope);
     DebugFunction *function = g_hash_table_lookup(info->functions, origin.addr);
     if (!function) {
-        function = debug_function_new(unit, &origin);
+        function = debug_function_new(unit, info->parents, &origin);
         g_hash_table_insert(info->functions, origin.addr, function);
         info->pool->cached_bytes += FUNCTION_BYTES;
     }
