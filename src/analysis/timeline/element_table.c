@@ -1,0 +1,150 @@
+#include "analysis/timeline/element_table.h"
+
+#include "analysis/event.h"
+#include "analysis/label.h"
+#include "analysis/timeline/lookup.h"
+#include "analysis/timeline/track.h"
+#include "analysis/wait.h"
+#include "format/name.h"
+
+static const Column columns[] = {
+    {"role", "Role", COLUMN_TEXT, COLUMN_SHOWN},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
+    {"name", "Name", COLUMN_TEXT, COLUMN_SHOWN},
+    {"lane", "Lane", COLUMN_ID, COLUMN_LINK},
+    {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},
+    {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
+    {"id", "Id", COLUMN_ID, COLUMN_LINK},
+    {"thread", "Thread", COLUMN_TEXT, COLUMN_SHOWN},
+    {"tid", "tid", COLUMN_ID, COLUMN_EXTRA},
+    {"process", "Process", COLUMN_TEXT, COLUMN_EXTRA},
+    {"process_id", "Process id", COLUMN_ID, COLUMN_LINK},
+    {"visible", "Visible", COLUMN_FLAG, COLUMN_LINK},
+    {"priority", "Priority", COLUMN_ID, COLUMN_EXTRA},
+    {"affinity", "Affinity", COLUMN_TEXT, COLUMN_EXTRA},
+    {"color", "Colour", COLUMN_ID, COLUMN_LINK},
+    {"execution", "Execution", COLUMN_DURATION, COLUMN_SHOWN},
+    {"stall", "Stall", COLUMN_DURATION, COLUMN_SHOWN},
+    {"self", "Self", COLUMN_DURATION, COLUMN_EXTRA},
+    {"truncated", "Unfinished", COLUMN_FLAG, COLUMN_EXTRA},
+    {"value", "Value", COLUMN_REAL, COLUMN_EXTRA},
+    {"cpu", "Core", COLUMN_ID, COLUMN_EXTRA},
+    {"stack_id", "Stack id", COLUMN_ID, COLUMN_LINK},
+    {"function", "Function", COLUMN_TEXT, COLUMN_EXTRA},
+    {"reason", "Reason", COLUMN_TEXT, COLUMN_EXTRA},
+    {"system_call", "System call", COLUMN_TEXT, COLUMN_EXTRA},
+    {"woken_by", "Woken by", COLUMN_TEXT, COLUMN_EXTRA},
+    {"waker_thread_id", "Readying thread id", COLUMN_ID, COLUMN_LINK},
+};
+
+Table *element_table_new(void)
+{
+    return TABLE_NEW(columns);
+}
+
+/* Sets a cell of the last row. */
+static void set(Table *table, const char *key, Cell cell)
+{
+    table_set(table, table->row_count - 1, table_find_column(table, key), cell);
+}
+
+static void add_row(Table *table, const Filter *filter, const char *role, const char *kind,
+                    const char *name, const Span *span)
+{
+    TABLE_ADD(table, cell_text(role), cell_text(kind), cell_text(name), cell_integer(span->lane),
+              cell_time(filter, span->start_ns), cell_integer(span->duration_ns), cell_integer(0));
+}
+
+static void set_process(Table *table, const Filter *filter, int64_t process_id)
+{
+    set(table, "process", cell_text(label_process(filter, process_id)));
+    set(table, "process_id", cell_id(capture_process(filter->capture, process_id)->id));
+    set(table, "visible", cell_integer(filter_has_process(filter, process_id)));
+}
+
+static void add_thread_row(Table *table, const Filter *filter, const char *role, const char *kind,
+                           const char *name, const Span *span)
+{
+    const ThreadRow *thread = capture_thread(filter->capture, span->lane);
+    add_row(table, filter, role, kind, name, span);
+    set(table, "thread", cell_text(label_thread(filter, span->lane)));
+    set(table, "tid", cell_id(thread->tid));
+    set(table, "priority", cell_integer(thread->priority));
+    set(table, "affinity", cell_if(*thread->affinity, cell_text(thread->affinity)));
+    set_process(table, filter, thread->process_id);
+}
+
+void element_set_stack(Table *table, int64_t stack_id)
+{
+    set(table, "stack_id", cell_id(stack_id));
+}
+
+void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    bool scheduled = has_scheduling(filter->capture);
+    add_thread_row(table, filter, role, "event", event_name(filter->capture, event, name),
+                   &event->span);
+    set(table, "id", cell_integer(event->id));
+    set(table, "color", cell_integer(site_color(capture_site(filter->capture, event->site_id))));
+    set(table, "execution", cell_if(scheduled, cell_integer(event_execution_ns(event))));
+    set(table, "stall", cell_if(scheduled, cell_integer(event_stall_ns(event))));
+    set(table, "self", cell_integer(event_self_ns(event)));
+    set(table, "truncated", cell_integer(event->truncated != 0));
+}
+
+void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker)
+{
+    const SiteRow *site = capture_site(filter->capture, marker->site_id);
+    g_autoptr(GString) name = g_string_new(NULL);
+    name_format(name, site, marker->first_argument, marker->more_arguments);
+    add_thread_row(table, filter, "element", "marker", name->str, &marker->span);
+    set(table, "color", cell_integer(site_color(site)));
+}
+
+void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter)
+{
+    const CounterNameRow *name = capture_counter_name(filter->capture, counter->span.lane);
+    add_row(table, filter, "element", "counter", name->name, &counter->span);
+    set_process(table, filter, name->process_id);
+    set(table, "value", cell_real(counter->value));
+}
+
+void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample)
+{
+    add_thread_row(table, filter, "element", "sample", "Sample", &sample->span);
+    set(table, "cpu", cell_if(sample->cpu >= 0, cell_integer(sample->cpu)));
+    element_set_stack(table, sample->stack_id);
+}
+
+void element_add_state(Table *table, const Filter *filter, const char *role,
+                       const ThreadStateRow *state)
+{
+    add_thread_row(table, filter, role, "state", label_thread_state(state->state), &state->span);
+    set(table, "truncated", cell_integer(state->truncated != 0));
+    set(table, "cpu", cell_if(state->cpu >= 0, cell_integer(state->cpu)));
+    element_set_stack(table, state->stack_id);
+    if (state->state != THREAD_WAITING)
+        return;
+    set(table, "function", cell_text(lookup_user_function(filter, state->stack_id)));
+    set(table, "reason", cell_text(wait_reason(state)));
+    set(table, "system_call", cell_text(wait_system_call(filter, state)));
+    set(table, "woken_by", cell_text(wait_waker(filter, state)));
+    set(table, "waker_thread_id",
+        cell_if(state->waker_kind == WAKER_THREAD, cell_id(state->waker_thread_id)));
+}
+
+void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit)
+{
+    Selection selection =
+        selection_of_lane(STREAM_EVENTS, &span->lane, span->start_ns, span->start_ns);
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    int64_t depth = -1;
+    for (const EventRow *event; (event = scan_next(scan));) {
+        if (event->depth > depth && event->depth < depth_limit &&
+            span_end_ns(&event->span) >= span_end_ns(span)) {
+            element_add_event(table, filter, "parent", event);
+            depth = event->depth;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+/* The table that describes a selected element. Each row is something that can be selected in turn,
+ * by its kind, lane, start and id. Its role says what it is to the element. */
+#pragma once
+
+#include "analysis/filter.h"
+
+Table *element_table_new(void);
+
+void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event);
+void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker);
+void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter);
+void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample);
+void element_add_state(Table *table, const Filter *filter, const char *role,
+                       const ThreadStateRow *state);
+
+/* Gives the last row another call stack. */
+void element_set_stack(Table *table, int64_t stack_id);
+
+/* Describes a stretch of a thread's time, and what led to its end or, if it ran, to its start. */
+void element_explain_state(Table *table, const Filter *filter, const ThreadStateRow *state);
+
+/* Describes the context switch with which `state` begins. */
+void element_explain_switch(Table *table, const Filter *filter, const ThreadStateRow *state);
+
+/* Adds the events of a thread that hold the whole of `span`, outermost first, down to a depth. */
+void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit);

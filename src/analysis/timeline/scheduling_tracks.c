@@ -1,0 +1,84 @@
+/* The tracks of scheduling: a thread's states, with one row for each state, and a core's runs. */
+#include <inttypes.h>
+
+#include "analysis/label.h"
+#include "analysis/timeline/lookup.h"
+#include "analysis/timeline/track.h"
+
+/* Finding where a thread waits reads its stack, so it is done only if the name can be seen. */
+#define NAMED_WAIT_PIXELS 40
+#define HIDDEN_PROCESS_COLOR 0xFF9AA0A8
+
+static bool add_state(const Summary *summary, const void *longest, void *context)
+{
+    Track *track = context;
+    const ThreadStateRow *state = longest;
+    if (state->state < THREAD_RUNNING || state->state > THREAD_WAITING)
+        return true;
+    Subject *subject =
+        strip_add(track_strip(track, state->span.lane, state->state), summary, &state->span);
+    if (subject) {
+        subject->detail = state->state == THREAD_RUNNING ? state->cpu : state->stack_id;
+        if (state->state == THREAD_WAITING && state->waker_kind == WAKER_THREAD)
+            subject->thread_id = state->waker_thread_id;
+    }
+    return !filter_cancelled(track->filter);
+}
+
+static void collect_states(Track *track)
+{
+    Selection selection = track_selection(track, STREAM_THREAD_STATES);
+    track_scan(track, &selection, add_state);
+    track_join_alike(track);
+}
+
+static void describe_state(const Track *track, const Strip *strip, const Box *box, GString *name)
+{
+    static const char *const names[] = {"Running", "Ready", "Waiting"};
+    g_string_append(name, names[strip->row]);
+    if (box->count > 1)
+        return;
+    if (strip->row == THREAD_RUNNING && box->subject.detail >= 0)
+        g_string_append_printf(name, " on core %" PRId64, box->subject.detail);
+    if (strip->row == THREAD_WAITING &&
+        box->end_ns - box->start_ns >= NAMED_WAIT_PIXELS * strip->resolution_ns) {
+        const char *function = lookup_user_function(track->filter, box->subject.detail);
+        if (function)
+            g_string_append_printf(name, " in %s", function);
+    }
+}
+
+static bool add_run(const Summary *summary, const void *longest, void *context)
+{
+    Track *track = context;
+    const CoreRunRow *run = longest;
+    Subject *subject = strip_add(track_strip(track, run->span.lane, 0), summary, &run->span);
+    if (subject) {
+        subject->thread_id = run->thread_id;
+        subject->color = filter_has_process(track->filter, run->process_id)
+                             ? (int64_t)((uint64_t)run->thread_id % PALETTE_SIZE)
+                             : HIDDEN_PROCESS_COLOR;
+    }
+    return !filter_cancelled(track->filter);
+}
+
+void track_scan_runs(Track *track)
+{
+    Selection selection = track_selection(track, STREAM_CORE_RUNS);
+    track_scan(track, &selection, add_run);
+}
+
+static void collect_runs(Track *track)
+{
+    track_scan_runs(track);
+    track_join_alike(track);
+}
+
+static void describe_run(const Track *track, const Strip *strip, const Box *box, GString *name)
+{
+    (void)strip;
+    g_string_append(name, label_thread(track->filter, box->subject.thread_id));
+}
+
+const TrackKind states_track = {"states", collect_states, describe_state};
+const TrackKind runs_track = {"runs", collect_runs, describe_run};

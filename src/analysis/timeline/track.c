@@ -1,0 +1,85 @@
+#include "analysis/timeline/track.h"
+
+static int compare_strips(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    const Strip *first = a, *second = b;
+    if (first->lane != second->lane)
+        return first->lane < second->lane ? -1 : 1;
+    return (first->row > second->row) - (first->row < second->row);
+}
+
+Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns)
+{
+    Track *track = g_new(Track, 1);
+    *track =
+        (Track){.filter = filter,
+                .lanes = lanes,
+                .resolution_ns = resolution_ns,
+                .strips = g_tree_new_full(compare_strips, NULL, (GDestroyNotify)strip_free, NULL),
+                .attachments = g_string_chunk_new(4096)};
+    return track;
+}
+
+void track_free(Track *track)
+{
+    if (!track)
+        return;
+    g_tree_unref(track->strips);
+    g_string_chunk_free(track->attachments);
+    g_free(track);
+}
+
+Strip *track_strip(Track *track, int64_t lane, int64_t row)
+{
+    Strip *strip = track->latest_strip;
+    if (strip && strip->lane == lane && strip->row == row)
+        return strip;
+    strip = g_tree_lookup(track->strips, &(Strip){.lane = lane, .row = row});
+    if (!strip) {
+        strip = strip_new(lane, row, track->resolution_ns);
+        g_tree_insert(track->strips, strip, strip);
+    }
+    return track->latest_strip = strip;
+}
+
+Selection track_selection(const Track *track, StreamKind kind)
+{
+    return (Selection){.kind = kind,
+                       .from_ns = track->filter->from_ns,
+                       .to_ns = track->filter->to_ns,
+                       .lanes = &g_array_index(track->lanes, int64_t, 0),
+                       .lane_count = track->lanes->len};
+}
+
+GPtrArray *track_strips(const Track *track)
+{
+    GPtrArray *strips = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(track->strips); node; node = g_tree_node_next(node))
+        g_ptr_array_add(strips, g_tree_node_value(node));
+    return strips;
+}
+
+static void for_each_strip(Track *track, void (*apply)(Strip *strip))
+{
+    for (GTreeNode *node = g_tree_node_first(track->strips); node; node = g_tree_node_next(node))
+        apply(g_tree_node_value(node));
+}
+
+void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
+{
+    scan_summaries(track->filter->capture, selection, track->resolution_ns, visit, track);
+    for_each_strip(track, strip_settle);
+}
+
+void track_join_alike(Track *track)
+{
+    for_each_strip(track, strip_join_alike);
+}
+
+const Blob *track_keep_blob(Track *track, const Blob *blob)
+{
+    return blob ? (const Blob *)g_string_chunk_insert_len(track->attachments, (const char *)blob,
+                                                          sizeof *blob + blob->size_bytes)
+                : NULL;
+}

@@ -1,0 +1,62 @@
+/* A track is one kind of thing that a lane can show, such as a thread's events or a core's runs.
+ * It turns a viewport into strips. A new kind is one TrackKind, listed in views/timeline.c. */
+#pragma once
+
+#include "analysis/filter.h"
+#include "analysis/timeline/strip.h"
+
+/* Deeper events and calls are left out of the picture. */
+#define TRACK_ROW_LIMIT 128
+/* A colour below this is a place in the viewer's palette. */
+#define PALETTE_SIZE 256
+
+typedef struct Track {
+    const Filter *filter;
+    const GArray *lanes; /* an id set: the threads, cores or counters to draw */
+    int64_t resolution_ns;
+    GTree *strips; /* each Strip is its own key, by lane and then row */
+    Strip *latest_strip;
+    GStringChunk *attachments;
+} Track;
+
+typedef struct TrackKind {
+    const char *name;
+    /* Fills the strips, and leaves each in order. */
+    void (*collect)(Track *track);
+    /* Writes to `name`, which is empty. May be NULL. */
+    void (*describe)(const Track *track, const Strip *strip, const Box *box, GString *name);
+} TrackKind;
+
+extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
+    samples_track, core_samples_track, flames_track, core_flames_track, counters_track,
+    losses_track;
+
+Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns);
+void track_free(Track *track);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Track, track_free)
+
+/* Makes the strip if it is new. */
+Strip *track_strip(Track *track, int64_t lane, int64_t row);
+
+/* The rows of a stream in the viewport, on the track's lanes. */
+Selection track_selection(const Track *track, StreamKind kind);
+
+/* Gives the selection's summaries to `visit`, with the track as its context, then settles. */
+void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit);
+
+/* The strips in order. Free the array; the strips stay the track's. */
+GPtrArray *track_strips(const Track *track);
+
+void track_join_alike(Track *track);
+
+/* A copy that lasts as long as the track; NULL for NULL. */
+const Blob *track_keep_blob(Track *track, const Blob *blob);
+
+/* An event's or a marker's colour. Those of the default colour get one by their format. */
+int64_t site_color(const SiteRow *site);
+
+/* Fills `track` with the runs of its cores, unjoined. */
+void track_scan_runs(Track *track);
+
+/* The time between two samples of a running thread. */
+int64_t sample_period_ns(Capture *capture);

@@ -1,0 +1,129 @@
+/* All that is known about one thing on the timeline. The first row is the thing itself. */
+#include "analysis/timeline/element_table.h"
+#include "analysis/timeline/lookup.h"
+#include "analysis/view.h"
+
+#define STALL_COUNT 3
+/* A stall of under this fraction of an event may hide behind a longer one. */
+#define STALL_FRACTION 256
+
+static const Parameter parameters[] = {
+    {"kind", PARAMETER_CHOICE, "What it is", "event",
+     "event|marker|counter|sample|state|switch|run"},
+    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
+    {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
+    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
+    {0}};
+
+typedef struct Stalls {
+    const Span *within;
+    ThreadStateRow longest[STALL_COUNT]; /* longest first */
+} Stalls;
+
+static bool offer_stall(const Summary *summary, const void *longest, void *context)
+{
+    (void)summary;
+    Stalls *stalls = context;
+    ThreadStateRow state = *(const ThreadStateRow *)longest;
+    if (state.state == THREAD_RUNNING || span_end_ns(&state.span) <= stalls->within->start_ns ||
+        state.span.start_ns >= span_end_ns(stalls->within))
+        return true;
+    for (int i = 0; i < STALL_COUNT; i++) {
+        if (state.span.duration_ns > stalls->longest[i].span.duration_ns) {
+            ThreadStateRow displaced = stalls->longest[i];
+            stalls->longest[i] = state;
+            state = displaced;
+        }
+    }
+    return true;
+}
+
+static void describe_event(Table *table, const Filter *filter, const void *row)
+{
+    const EventRow *event = row;
+    element_add_event(table, filter, "element", event);
+    element_add_parents(table, filter, &event->span, event->depth);
+
+    Stalls stalls = {.within = &event->span};
+    Selection selection = selection_of_lane(STREAM_THREAD_STATES, &event->span.lane,
+                                            event->span.start_ns, span_end_ns(&event->span));
+    scan_summaries(filter->capture, &selection, event->span.duration_ns / STALL_FRACTION + 1,
+                   offer_stall, &stalls);
+    for (int i = 0; i < STALL_COUNT && stalls.longest[i].span.duration_ns > 0; i++)
+        element_add_state(table, filter, "stall", &stalls.longest[i]);
+}
+
+static void describe_marker(Table *table, const Filter *filter, const void *row)
+{
+    element_add_marker(table, filter, row);
+    element_add_parents(table, filter, row, INT64_MAX);
+}
+
+static void describe_counter(Table *table, const Filter *filter, const void *row)
+{
+    element_add_counter(table, filter, row);
+}
+
+static void describe_sample(Table *table, const Filter *filter, const void *row)
+{
+    element_add_sample(table, filter, row);
+    element_add_parents(table, filter, row, INT64_MAX);
+}
+
+static void describe_state(Table *table, const Filter *filter, const void *row)
+{
+    element_explain_state(table, filter, row);
+}
+
+static void describe_switch(Table *table, const Filter *filter, const void *row)
+{
+    element_explain_switch(table, filter, row);
+}
+
+static void describe_run(Table *table, const Filter *filter, const void *row)
+{
+    const CoreRunRow *run = row;
+    ThreadStateRow running = {.span = {run->thread_id, run->span.start_ns, run->span.duration_ns},
+                              .state = THREAD_RUNNING,
+                              .cpu = run->span.lane};
+    element_explain_switch(table, filter, &running);
+}
+
+/* In the order of the choices of "kind". */
+static const struct {
+    StreamKind stream;
+    void (*describe)(Table *table, const Filter *filter, const void *row);
+} kinds[] = {{STREAM_EVENTS, describe_event},        {STREAM_MARKERS, describe_marker},
+             {STREAM_COUNTERS, describe_counter},    {STREAM_SAMPLES, describe_sample},
+             {STREAM_THREAD_STATES, describe_state}, {STREAM_THREAD_STATES, describe_switch},
+             {STREAM_CORE_RUNS, describe_run}};
+
+static Table *run(const Filter *filter, GError **error)
+{
+    (void)error;
+    int64_t kind = filter_number(filter, "kind");
+    int64_t lane = filter_number(filter, "lane");
+    int64_t start_ns = filter->origin_ns + filter_number(filter, "start");
+    Selection selection = selection_of_lane(kinds[kind].stream, &lane, start_ns, start_ns);
+    if (selection.kind == STREAM_EVENTS)
+        selection.id = filter_number(filter, "id");
+
+    Table *table = element_table_new();
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    /* What began before the capture is asked for by the capture's start. */
+    const Span *row;
+    while ((row = scan_next(scan)) && MAX(row->start_ns, filter->origin_ns) != start_ns &&
+           !selection.id)
+        continue;
+    if (row)
+        kinds[kind].describe(table, filter, row);
+    else
+        table_note(table, "The capture has no %s at this place.", filter_text(filter, "kind"));
+    return table;
+}
+
+const View element_view = {.name = "element",
+                           .summary = "One element of the timeline, and what it links to",
+                           .parameters = parameters,
+                           .run = run,
+                           .unlisted = true};
