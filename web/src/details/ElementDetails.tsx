@@ -1,5 +1,82 @@
+// The panel that describes whatever is selected.
+import './details.css';
+import { useRef } from 'preact/hooks';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { TimedKind } from '../state/selection';
+import { useStore } from '../state/store';
 import { Empty } from '../ui/Notice';
+import { useElement } from './element';
+import { Facts, Heading } from './parts';
+import { SourceLink, type SourcePlace } from './Source';
+import { TimedDetails } from './TimedDetails';
+
+interface FunctionRow extends SourcePlace {
+  function: string;
+  signature: string;
+  module: string;
+}
+
+function SelectedFunction({ id }: { id: number }) {
+  const facts = useView<FunctionRow>('function-facts', { 'function-id': id });
+  return (
+    <Loaded from={facts}>
+      {({ rows: [row], notes }) =>
+        row ? (
+          <div class="scroll details">
+            <Heading title={row.function} />
+            <Facts
+              of={{
+                Signature: row.signature !== '' && <code>{row.signature}</code>,
+                Module: row.module,
+                Source: row.file_id === null ? 'No line information' : <SourceLink {...row} />,
+              }}
+            />
+          </div>
+        ) : (
+          <Empty title="Not found">{notes.join(' ')}</Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function SelectedOnTimeline({ kind }: { kind: TimedKind }) {
+  const element = useElement();
+  // The last answer stays on show while the next loads, and may be of another kind.
+  const shownKind = useRef(kind);
+  if (!element.loading) shownKind.current = kind;
+  return (
+    <Loaded from={element}>
+      {({ rows, notes }) =>
+        rows[0] ? (
+          <div key={`${rows[0].lane} ${rows[0].start}`} class="scroll details">
+            <TimedDetails kind={shownKind.current} rows={rows} />
+          </div>
+        ) : (
+          <Empty title="Not found">{notes.join(' ')}</Empty>
+        )
+      }
+    </Loaded>
+  );
+}
 
 export function ElementDetails() {
-  return <Empty title="Element Details" />;
+  const selection = useStore((state) => state.selection);
+  return (
+    <aside class="panel" aria-label="Element Details">
+      <div class="toolbar">
+        <h2>Element Details</h2>
+      </div>
+      {selection === null ? (
+        <Empty title="Nothing is selected">
+          Click an event, a wait or a sample. The wheel, or W, A, S and D, zoom and pan.
+        </Empty>
+      ) : selection.kind === 'function' ? (
+        <SelectedFunction id={selection.id} />
+      ) : (
+        <SelectedOnTimeline kind={selection.kind} />
+      )}
+    </aside>
+  );
 }

@@ -1,5 +1,31 @@
+// The timeline: the overview strip, and under it the lanes.
+import './timeline.css';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import { InToolbar } from '../ui/InToolbar';
 import { Empty } from '../ui/Notice';
+import { Lanes } from './Lanes';
+import type { LaneFacts } from './layout';
+import { Overview } from './Overview';
+import { Search } from './Search';
+
+const search = <Search />;
 
 export function Timeline() {
-  return <Empty title="Timeline" />;
+  const lanes = useView<LaneFacts>('lanes');
+  return (
+    <div class="panel timeline">
+      <InToolbar>{search}</InToolbar>
+      <Overview />
+      <Loaded from={lanes}>
+        {({ rows }) =>
+          rows.length > 0 ? (
+            <Lanes facts={rows} />
+          ) : (
+            <Empty title="Nothing to draw">The capture ended before it had seen a thread.</Empty>
+          )
+        }
+      </Loaded>
+    </div>
+  );
 }

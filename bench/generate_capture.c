@@ -1,0 +1,165 @@
+/* Writes a large capture of a made-up game through the store's writer, far faster than one could
+ * be recorded: generate_capture FILE EVENTS THREADS
+ *
+ * In each frame every thread wakes, runs nested jobs, and waits again. One frame in a thousand is
+ * four times as long as the rest. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "store/event_lane.h"
+
+#define START_NS (100 * SECOND_NS)
+#define FRAME_NS (16 * MILLISECOND_NS)
+#define FRAMES_PER_HITCH 1000
+#define EVENTS_PER_FRAME 16000 /* over all threads */
+#define STEPS_PER_JOB 7
+#define JOBS_PER_PHASE 40
+#define CORE_LIMIT 64
+
+typedef enum Site {
+    SITE_FRAME = 1,
+    SITE_WORK,
+    SITE_PHASE,
+    SITE_JOB = SITE_PHASE + 4,
+    SITE_STEP,
+    SITE_END = SITE_STEP + 3
+} Site;
+
+static const char *const formats[SITE_END] = {NULL,      "Frame %d", "Work",   "Animation",
+                                              "Physics", "Culling",  "Render", "Job",
+                                              "Gather",  "Solve",    "Scatter"};
+
+typedef struct Generator {
+    Writer *writer;
+    EventLane **lanes;
+    int64_t *off_core_ns;
+    int thread_count;
+    int core_count;
+    uint64_t random;
+} Generator;
+
+/* Between a half and the whole of `limit`. */
+static int64_t vary(Generator *generator, int64_t limit)
+{
+    generator->random = generator->random * 6364136223846793005U + 1442695040888963407U;
+    return limit - (int64_t)((generator->random >> 54) * limit >> 11);
+}
+
+static void add_dictionaries(Generator *generator)
+{
+    Writer *writer = generator->writer;
+    writer_add(writer, STREAM_PROCESSES,
+               &(ProcessRow){.id = writer_new_id(writer, STREAM_PROCESSES),
+                             .pid = 1000,
+                             .is_title = true,
+                             .name = "generated"});
+    writer_add(writer, STREAM_COUNTER_NAMES,
+               &(CounterNameRow){writer_new_id(writer, STREAM_COUNTER_NAMES), 1, "Entities"});
+    for (int site = SITE_FRAME; site < SITE_END; site++)
+        writer_add(writer, STREAM_SITES,
+                   &(SiteRow){writer_new_id(writer, STREAM_SITES), site, SITE_API, formats[site],
+                              site == SITE_FRAME ? "i" : ""});
+    for (int i = 0; i < generator->thread_count; i++) {
+        g_autofree char *name = i ? g_strdup_printf("Worker %d", i) : g_strdup("Main");
+        int64_t id = writer_new_id(writer, STREAM_THREADS);
+        writer_add(writer, STREAM_THREADS,
+                   &(ThreadRow){.id = id, .process_id = 1, .tid = 1000 + i, .name = name});
+        generator->lanes[i] = event_lane_new(writer, id);
+    }
+}
+
+/* Returns the time at which the jobs end, which is at most `length_ns` later. */
+static int64_t add_jobs(Generator *generator, int thread, int64_t now_ns, int64_t length_ns)
+{
+    EventLane *lane = generator->lanes[thread];
+    int64_t off_ns = generator->off_core_ns[thread];
+    int job_count = MAX(1, EVENTS_PER_FRAME / generator->thread_count / (STEPS_PER_JOB + 1));
+    int64_t step_ns = length_ns / job_count / STEPS_PER_JOB;
+    for (int job = 0; job < job_count; job++) {
+        if (job % JOBS_PER_PHASE == 0)
+            event_lane_begin(lane, now_ns, off_ns, SITE_PHASE + job * 4 / job_count, 0, NULL);
+        event_lane_begin(lane, now_ns, off_ns, SITE_JOB, 0, NULL);
+        for (int step = 0; step < STEPS_PER_JOB; step++) {
+            event_lane_begin(lane, now_ns, off_ns, SITE_STEP + step % 3, 0, NULL);
+            now_ns += vary(generator, step_ns);
+            event_lane_end(lane, now_ns, off_ns, false);
+        }
+        event_lane_end(lane, now_ns, off_ns, false);
+        if ((job + 1) % JOBS_PER_PHASE == 0 || job + 1 == job_count)
+            event_lane_end(lane, now_ns, off_ns, false);
+    }
+    return now_ns;
+}
+
+/* Threads that share a core take turns in each frame. */
+static void add_turn(Generator *generator, int thread, int64_t frame, Span time)
+{
+    Writer *writer = generator->writer;
+    int core = thread % generator->core_count;
+    int turn_count = (generator->thread_count - 1) / generator->core_count + 1;
+    int64_t turn_ns = time.duration_ns / turn_count;
+    int64_t start_ns = time.start_ns + thread / generator->core_count * turn_ns;
+    int64_t *off_ns = &generator->off_core_ns[thread];
+
+    event_lane_begin(generator->lanes[thread], start_ns, *off_ns, thread ? SITE_WORK : SITE_FRAME,
+                     thread ? 0 : frame, NULL);
+    int64_t end_ns = add_jobs(generator, thread, start_ns, vary(generator, turn_ns));
+    event_lane_end(generator->lanes[thread], end_ns, *off_ns, false);
+
+    Span run = {thread + 1, start_ns, end_ns - start_ns};
+    Span wait = {thread + 1, end_ns, start_ns + time.duration_ns - end_ns};
+    *off_ns += wait.duration_ns;
+    writer_add(writer, STREAM_THREAD_STATES, &(ThreadStateRow){.span = run, .cpu = core});
+    writer_add(writer, STREAM_THREAD_STATES,
+               &(ThreadStateRow){
+                   .span = wait, .state = THREAD_WAITING, .cpu = core, .waker_kind = WAKER_TIMER});
+    writer_add(writer, STREAM_CORE_RUNS,
+               &(CoreRunRow){{core, run.start_ns, run.duration_ns}, thread + 1, 1});
+}
+
+static void add_frames(Generator *generator, int64_t event_count)
+{
+    Span time = {.start_ns = START_NS};
+    for (int64_t frame = 0; writer_row_count(generator->writer, STREAM_EVENTS) < event_count;
+         frame++) {
+        time.duration_ns =
+            frame % FRAMES_PER_HITCH == FRAMES_PER_HITCH / 3 ? 4 * FRAME_NS : FRAME_NS;
+        for (int thread = 0; thread < generator->thread_count; thread++)
+            add_turn(generator, thread, frame, time);
+        writer_add(generator->writer, STREAM_COUNTERS,
+                   &(CounterRow){{1, time.start_ns, 0}, (double)vary(generator, 5000)});
+        time.start_ns += time.duration_ns;
+    }
+    for (int thread = 0; thread < generator->thread_count; thread++)
+        event_lane_finish(generator->lanes[thread], time.start_ns, 0);
+    writer_add_metadata(generator->writer, "end", "%" PRId64, time.start_ns);
+}
+
+int main(int argc, char **argv)
+{
+    int thread_count = argc == 4 ? atoi(argv[3]) : 0;
+    int fd = thread_count > 0 ? open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0644) : -1;
+    if (fd < 0) {
+        say("usage: generate_capture FILE EVENTS THREADS, with a FILE that can be written");
+        return EXIT_FAILURE;
+    }
+    g_autoptr(Writer) writer = writer_new(fd);
+    g_autofree EventLane **lanes = g_new(EventLane *, thread_count);
+    g_autofree int64_t *off_core_ns = g_new0(int64_t, thread_count);
+    Generator generator = {writer, lanes, off_core_ns, thread_count, MIN(thread_count, CORE_LIMIT),
+                           1};
+    writer_add_metadata(writer, "type", "timing");
+    writer_add_metadata(writer, "start", "%" PRId64, START_NS);
+    writer_add_metadata(writer, "cpu_count", "%d", generator.core_count);
+    add_dictionaries(&generator);
+    add_frames(&generator, atoll(argv[2]));
+
+    g_autoptr(GError) error = NULL;
+    if (writer_close(writer, &error))
+        return EXIT_SUCCESS;
+    say("%s", error->message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,103 @@
+// A source file with its samples per line, in a dialog.
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { during } from '../api/client';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import { useStore } from '../state/store';
+import { Dialog } from '../ui/Dialog';
+import { formatCount } from '../ui/format';
+import { Banner } from '../ui/Notice';
+import { useSize } from '../ui/size';
+
+export interface SourcePlace {
+  file: string | null;
+  file_id: number | null;
+  line: number | null;
+}
+
+interface LineRow {
+  line: number;
+  exclusive: number;
+  inclusive: number;
+  text: string | null;
+}
+
+const LINE_HEIGHT_PX = 18;
+
+function Lines({ rows, marked }: { rows: readonly LineRow[]; marked: number | null }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const { height } = useSize(scroller);
+  const [scroll, setScroll] = useState(0);
+  useLayoutEffect(() => {
+    const place = rows.findIndex(({ line }) => line >= (marked ?? 0));
+    scroller.current?.scrollTo(0, place * LINE_HEIGHT_PX - height / 3);
+  }, [rows, marked, height]);
+
+  const most = rows.reduce((high, { inclusive }) => Math.max(high, inclusive), 1);
+  const first = Math.floor(scroll / LINE_HEIGHT_PX);
+  const heat = (count: number) => ({ '--heat': `${(100 * count) / most}%` });
+  return (
+    <div
+      ref={scroller}
+      class="scroll mono"
+      tabIndex={0}
+      aria-label="Lines"
+      onScroll={(event) => setScroll(event.currentTarget.scrollTop)}
+    >
+      <div style={{ height: rows.length * LINE_HEIGHT_PX, paddingTop: first * LINE_HEIGHT_PX }}>
+        {rows.slice(first, first + height / LINE_HEIGHT_PX + 2).map((row) => (
+          <div
+            key={row.line}
+            class="source-line"
+            style={{ height: LINE_HEIGHT_PX }}
+            aria-current={row.line === marked}
+          >
+            {[row.inclusive, row.exclusive].map((count, column) => (
+              <span key={column} class="number source-count" style={heat(count)}>
+                {count > 0 && formatCount(count)}
+              </span>
+            ))}
+            <span class="number muted">{row.line}</span>
+            <code>{row.text}</code>
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+function Source({ file, file_id, line, onClose }: SourcePlace & { onClose: () => void }) {
+  const range = useStore((state) => state.range);
+  const source = useView<LineRow>('source', { 'file-id': file_id, ...during(range) });
+  return (
+    <Dialog title={file ?? 'Source'} width={1040} height={760} onClose={onClose}>
+      <div class="source-line source-head">
+        <span class="number">Inclusive</span>
+        <span class="number">Exclusive</span>
+        <span class="number">Line</span>
+        <span>Samples of the visible processes, in the {range ? 'selected range' : 'whole capture'}</span>
+      </div>
+      <Loaded from={source}>
+        {({ rows, notes }) => (
+          <>
+            {notes.length > 0 && <Banner>{notes.join(' ')}</Banner>}
+            <Lines rows={rows} marked={line} />
+          </>
+        )}
+      </Loaded>
+    </Dialog>
+  );
+}
+
+export function SourceLink({ file, file_id, line }: SourcePlace) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button class="link" onClick={() => setOpen(true)}>
+        {file?.split('/').at(-1)}
+        {line !== null && `:${line}`}
+      </button>
+      {open && <Source file={file} file_id={file_id} line={line} onClose={() => setOpen(false)} />}
+    </>
+  );
+}

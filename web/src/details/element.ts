@@ -1,0 +1,63 @@
+// What the view "element" says about the selection, and the links that lead on from it.
+import { ns } from '../api/client';
+import { useView, type Loadable } from '../api/hooks';
+import type { TableData } from '../api/types';
+import { isTimed, type TimedKind, type TimedSelection } from '../state/selection';
+import { store, useStore, type State } from '../state/store';
+
+/** src/analysis/timeline/element_scheduling.c says what the roles mean. */
+export type Role =
+  | 'element'
+  | 'parent'
+  | 'stall'
+  | 'wait'
+  | 'readier'
+  | 'cause'
+  | 'outgoing'
+  | 'incoming';
+
+export interface ElementRow extends TimedSelection {
+  role: Role;
+  /** For a state: "running", "ready" or "waiting". */
+  name: string;
+  thread: string | null;
+  tid: number | null;
+  process: string;
+  process_id: number | null;
+  visible: number;
+  priority: number | null;
+  affinity: string | null;
+  color: number | null;
+  execution: number | null;
+  stall: number | null;
+  self: number | null;
+  truncated: number | null;
+  value: number | null;
+  cpu: number | null;
+  stack_id: number | null;
+  function: string | null;
+  reason: string | null;
+  system_call: string | null;
+  woken_by: string | null;
+  waker_thread_id: number | null;
+}
+
+export function useElement(): Loadable<TableData<ElementRow>> {
+  const selection = useStore((state) => state.selection);
+  const timed = isTimed(selection) ? selection : null;
+  const options = timed && { kind: timed.kind, lane: timed.lane, start: ns(timed.start), id: timed.id };
+  return useView<ElementRow>(options && 'element', options ?? {});
+}
+
+/** The change that selects a row, and shows its process if that was hidden. */
+export function selecting(row: ElementRow, kind: TimedKind = row.kind): Partial<State> {
+  const { processes, lanes } = store.get();
+  const { lane, start, duration, id, cpu, process_id } = row;
+  const onCore = lanes === 'cores' && row.kind === 'state' && row.name === 'running' && cpu !== null;
+  return {
+    selection: onCore
+      ? { kind: 'run', lane: cpu, start, duration, id }
+      : { kind, lane, start, duration: kind === 'switch' ? 0 : duration, id },
+    processes: row.visible || process_id === null ? processes : [...processes, process_id],
+  };
+}
