@@ -75,7 +75,9 @@ function Source({ file, file_id, line, onClose }: SourcePlace & { onClose: () =>
         <span class="number">Inclusive</span>
         <span class="number">Exclusive</span>
         <span class="number">Line</span>
-        <span>Samples of the visible processes, in the {range ? 'selected range' : 'whole capture'}</span>
+        <span>
+          Samples of the visible processes, in the {range ? 'selected range' : 'whole capture'}
+        </span>
       </div>
       <Loaded from={source}>
         {({ rows, notes }) => (

@@ -33,7 +33,9 @@ function placeFacts({ start, thread, tid }: ElementRow) {
 }
 
 function Parents({ having }: Props) {
-  return <RowLinks title="Inside" rows={having('parent').toReversed()} label={({ name }) => name} />;
+  return (
+    <RowLinks title="Inside" rows={having('parent').toReversed()} label={({ name }) => name} />
+  );
 }
 
 function EventDetails(props: Props) {
@@ -128,7 +130,11 @@ function StateDetails(props: Props) {
   const [readier] = name === 'waiting' ? having('readier') : [];
   return (
     <>
-      <Heading title={stateName(element)} color={colorOf(element)} aside={formatDuration(duration)} />
+      <Heading
+        title={stateName(element)}
+        color={colorOf(element)}
+        aside={formatDuration(duration)}
+      />
       <Facts
         of={{
           Duration: formatDuration(duration),

@@ -7,14 +7,7 @@ import { store, useStore, type State } from '../state/store';
 
 /** src/analysis/timeline/element_scheduling.c says what the roles mean. */
 export type Role =
-  | 'element'
-  | 'parent'
-  | 'stall'
-  | 'wait'
-  | 'readier'
-  | 'cause'
-  | 'outgoing'
-  | 'incoming';
+  'element' | 'parent' | 'stall' | 'wait' | 'readier' | 'cause' | 'outgoing' | 'incoming';
 
 export interface ElementRow extends TimedSelection {
   role: Role;
@@ -45,7 +38,12 @@ export interface ElementRow extends TimedSelection {
 export function useElement(): Loadable<TableData<ElementRow>> {
   const selection = useStore((state) => state.selection);
   const timed = isTimed(selection) ? selection : null;
-  const options = timed && { kind: timed.kind, lane: timed.lane, start: ns(timed.start), id: timed.id };
+  const options = timed && {
+    kind: timed.kind,
+    lane: timed.lane,
+    start: ns(timed.start),
+    id: timed.id,
+  };
   return useView<ElementRow>(options && 'element', options ?? {});
 }
 
@@ -53,7 +51,8 @@ export function useElement(): Loadable<TableData<ElementRow>> {
 export function selecting(row: ElementRow, kind: TimedKind = row.kind): Partial<State> {
   const { processes, lanes } = store.get();
   const { lane, start, duration, id, cpu, process_id } = row;
-  const onCore = lanes === 'cores' && row.kind === 'state' && row.name === 'running' && cpu !== null;
+  const onCore =
+    lanes === 'cores' && row.kind === 'state' && row.name === 'running' && cpu !== null;
   return {
     selection: onCore
       ? { kind: 'run', lane: cpu, start, duration, id }

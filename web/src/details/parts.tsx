@@ -10,7 +10,15 @@ export function colorOf({ kind, name, color }: ElementRow): string | undefined {
   return color === null ? undefined : cssColor(color);
 }
 
-export function Heading({ title, color, aside }: { title: string; color?: string; aside?: string }) {
+export function Heading({
+  title,
+  color,
+  aside,
+}: {
+  title: string;
+  color?: string;
+  aside?: string;
+}) {
   return (
     <div class="details-heading">
       {color && <span class="swatch" style={{ background: color }} />}

@@ -4,7 +4,14 @@ import { drag } from '../ui/drag';
 import { Icon, IconButton } from '../ui/Icon';
 import { showMenu, type MenuItem } from '../ui/Menu';
 import { hasFlag, moveLane, setFlag, type Move } from './arrangement';
-import { isFlames, isFunctions, NAME_HEIGHT, type Band, type Lane, type LaneWindow } from './layout';
+import {
+  isFlames,
+  isFunctions,
+  NAME_HEIGHT,
+  type Band,
+  type Lane,
+  type LaneWindow,
+} from './layout';
 import type { TrackName } from './strip';
 
 const BAND_NAMES: Partial<Record<TrackName, string>> = {

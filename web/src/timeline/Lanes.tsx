@@ -133,7 +133,9 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
         aria-label="Timeline"
         tabIndex={0}
         onScroll={(event) => setScroll(Math.round(event.currentTarget.scrollTop))}
-        onKeyDown={(event) => moveSelection(stage, event, (by) => scroller.current?.scrollBy(0, by))}
+        onKeyDown={(event) =>
+          moveSelection(stage, event, (by) => scroller.current?.scrollBy(0, by))
+        }
       >
         <div style={{ height: Math.max(height, RULER_HEIGHT + layout.height) }}>
           <div class="timeline-window" style={{ height }}>

@@ -55,7 +55,9 @@ function drawBars(painter: Painter, bars: readonly Bar[], top: number, budget: n
     painter.rect(x, painter.height - heightOf(budget), 3, 1);
   }
   painter.fill(token('--data-6'));
-  for (const x of bookmarks().get().map(({ time }) => scale.x(time))) {
+  for (const x of bookmarks()
+    .get()
+    .map(({ time }) => scale.x(time))) {
     painter.polygon(x - 4, 0, x + 4, 0, x, 7);
   }
 }
@@ -131,7 +133,12 @@ export function Overview() {
   useObservable(bookmarks());
   useLayoutEffect(() => {
     if (!canvas.current || width === 0) return;
-    drawBars(new Painter(canvas.current, width, height), bars, Math.max(highest, budget ?? 1), budget);
+    drawBars(
+      new Painter(canvas.current, width, height),
+      bars,
+      Math.max(highest, budget ?? 1),
+      budget,
+    );
   });
   return (
     <div class="overview" aria-busy={frames.loading || activity.loading}>

@@ -110,7 +110,12 @@ export function Search() {
           </span>
         )
       )}
-      <IconButton icon="left" label="Previous match" disabled={!text} onClick={() => step('previous')} />
+      <IconButton
+        icon="left"
+        label="Previous match"
+        disabled={!text}
+        onClick={() => step('previous')}
+      />
       <IconButton icon="right" label="Next match" disabled={!text} onClick={() => step('next')} />
     </span>
   );

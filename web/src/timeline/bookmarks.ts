@@ -55,6 +55,10 @@ export function bookmarkMenu(scene: Scene | undefined): MenuItem[] {
     { label: 'Add or remove a bookmark here', hint: 'B', run: () => toggleBookmark(scene) },
     { label: 'Remove all', disabled: all.length === 0, run: () => bookmarks().set([]) },
     ...(all.length > 0 ? (['separator'] as const) : []),
-    ...all.map(({ time, name }) => ({ label: name, hint: formatTime(time), run: () => visit(time) })),
+    ...all.map(({ time, name }) => ({
+      label: name,
+      hint: formatTime(time),
+      run: () => visit(time),
+    })),
   ];
 }

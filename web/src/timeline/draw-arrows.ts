@@ -17,7 +17,11 @@ function anchorY({ window }: Scene, key: string): number | undefined {
   return window.y(lane) + (band ? band.top + band.rowHeight / 2 : lane.height / 2);
 }
 
-function arrow(painter: Painter, [x0, y0, x1, y1]: readonly [number, number, number, number], size: number) {
+function arrow(
+  painter: Painter,
+  [x0, y0, x1, y1]: readonly [number, number, number, number],
+  size: number,
+) {
   const { context } = painter;
   const length = Math.hypot(x1 - x0, y1 - y0) || 1;
   const [dx, dy] = [((x1 - x0) / length) * size, ((y1 - y0) / length) * size];
@@ -46,7 +50,8 @@ function drawAllArrows(painter: Painter, scene: Scene): void {
   for (const { key, box } of wakes) {
     const [from, to] = [anchorY(scene, laneKey('thread', box.thread)), anchorY(scene, key)];
     const x = Math.round(scale.x(box.end)) + 0.5;
-    if (box.count === 1 && from !== undefined && to !== undefined) arrow(painter, [x, from, x, to], 2.5);
+    if (box.count === 1 && from !== undefined && to !== undefined)
+      arrow(painter, [x, from, x, to], 2.5);
   }
 }
 

@@ -154,18 +154,35 @@ function drawLosses(painter: Painter, scene: Scene, band: Band, top: number, hei
   for (const box of visibleBoxes(scene, band, 0)) {
     const left = Math.max(scale.x(box.start), 0);
     const right = Math.min(Math.max(scale.x(box.end), left + 2), painter.width);
-    painter.fill(token('--lost'), right - left < HATCH_PX ? 0.5 : 0.1).span(left, right, top, height);
+    painter
+      .fill(token('--lost'), right - left < HATCH_PX ? 0.5 : 0.1)
+      .span(left, right, top, height);
     if (right - left < HATCH_PX) continue;
     painter.fill(token('--lost'), 0.4).context.save();
     painter.context.beginPath();
     painter.context.rect(left, top, right - left, height);
     painter.context.clip();
     for (let x = left - height; x < right; x += HATCH_PX) {
-      painter.polygon(x, top + height, x + height, top, x + height + 1.5, top, x + 1.5, top + height);
+      painter.polygon(
+        x,
+        top + height,
+        x + height,
+        top,
+        x + height + 1.5,
+        top,
+        x + 1.5,
+        top + height,
+      );
     }
     painter.context.restore();
     if (right - left < painter.measure(box.style.name) + 20) continue;
-    painter.tag(box.style.name, (left + right) / 2, top + 12, token('--surface'), token('--danger'));
+    painter.tag(
+      box.style.name,
+      (left + right) / 2,
+      top + 12,
+      token('--surface'),
+      token('--danger'),
+    );
   }
   painter.fill(token('--warning'));
   for (const box of visibleBoxes(scene, band, 1)) {

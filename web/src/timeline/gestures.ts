@@ -36,7 +36,9 @@ class Gestures {
     if (event.altKey) this.scroller.scrollTop += dy;
     else if (event.shiftKey || Math.abs(dx) > Math.abs(dy)) pan((dx || dy) / width);
     else {
-      const amount = event.ctrlKey ? clamp(dy, -30, 30) * ZOOM_PER_PINCH_PX : dy * ZOOM_PER_WHEEL_PX;
+      const amount = event.ctrlKey
+        ? clamp(dy, -30, 30) * ZOOM_PER_PINCH_PX
+        : dy * ZOOM_PER_WHEEL_PX;
       zoom(Math.exp(amount), this.locate(event).x / width);
     }
   }

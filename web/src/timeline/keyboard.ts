@@ -145,7 +145,11 @@ export function useTimelineKeys(stage: Stage): void {
       description: 'Clear the selection and the range',
       run: () => update({ selection: null, range: null }),
     },
-    { keys: ['b'], description: 'Add or remove a bookmark', run: () => toggleBookmark(stage.scene()) },
+    {
+      keys: ['b'],
+      description: 'Add or remove a bookmark',
+      run: () => toggleBookmark(stage.scene()),
+    },
     {
       keys: ['[', ']'],
       description: 'Previous and next bookmark',

@@ -149,7 +149,12 @@ export function layOut(
     top += height;
     if (pinned.has(key)) pinnedHeight = top;
   }
-  return { lanes, byKey: new Map(lanes.map((lane) => [lane.key, lane])), height: top, pinnedHeight };
+  return {
+    lanes,
+    byKey: new Map(lanes.map((lane) => [lane.key, lane])),
+    height: top,
+    pinnedHeight,
+  };
 }
 
 /** The part of a layout that a window shows. Pinned lanes stay put, unless they would fill it. */

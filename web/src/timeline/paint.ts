@@ -84,7 +84,8 @@ export class Painter {
   /** Takes x, y, x, y... */
   polygon(...points: number[]): void {
     this.context.beginPath();
-    for (let i = 0; i < points.length; i += 2) this.context.lineTo(points[i] ?? 0, points[i + 1] ?? 0);
+    for (let i = 0; i < points.length; i += 2)
+      this.context.lineTo(points[i] ?? 0, points[i + 1] ?? 0);
     this.context.fill();
   }
 

@@ -38,7 +38,8 @@ export function selectionOf({ band, box, switchTime }: Hit): TimedSelection | nu
   const { subjectStart: start, subjectDuration: duration, thread } = box;
   const { lane, track } = band;
   if (track === 'losses') return null;
-  if (switchTime !== undefined) return { kind: 'switch', lane, start: switchTime, duration: 0, id: 0 };
+  if (switchTime !== undefined)
+    return { kind: 'switch', lane, start: switchTime, duration: 0, id: 0 };
   if (track.endsWith('events')) return { kind: 'event', lane: thread, start, duration, id: box.id };
   const own = { markers: 'marker', states: 'state', runs: 'run', counters: 'counter' } as const;
   return track in own
@@ -117,7 +118,8 @@ export function selectedHits(scene: Scene, selection: TimedSelection): Hit[] {
         if (!strip || lineOf({ band, row }) >= band.rowCount) return;
         for (const box of boxesIn(strip, start, last)) {
           const hit = { lane, band, row, box };
-          const holdsSample = kind === 'sample' && isFlames(band.track) && box.thread === wanted.lane;
+          const holdsSample =
+            kind === 'sample' && isFlames(band.track) && box.thread === wanted.lane;
           if (holdsSample ? !distanceTo(box, start) : sameSelection(selectionOf(hit), wanted)) {
             hits.push(hit);
           }

@@ -83,7 +83,11 @@ export class Stage {
     this.loader.want([...tracks.values()], scene.scale, scene.scale.width);
 
     const hovered = this.findHover(scene);
-    drawScene(new Painter(this.canvas, scene.scale.width, scene.window.height), scene, hovered?.hit);
+    drawScene(
+      new Painter(this.canvas, scene.scale.width, scene.window.height),
+      scene,
+      hovered?.hit,
+    );
     this.canvas.setAttribute('aria-busy', String(this.loader.busy));
     if (hovered || this.hover.get()) this.hover.set(hovered);
     if (this.failure.get() !== this.loader.error) this.failure.set(this.loader.error);

@@ -64,7 +64,7 @@ function integerReader(text: string): () => number {
     const negative = text.charCodeAt(at) === MINUS;
     if (negative) at++;
     let value = 0;
-    for (let code; at < text.length && (code = text.charCodeAt(at++)) !== COMMA; ) {
+    for (let code; at < text.length && (code = text.charCodeAt(at++)) !== COMMA;) {
       value = value * 10 + (code - ZERO);
     }
     return negative ? -value : value;
@@ -80,7 +80,7 @@ export function unpack(packed: PackedStrip): Strip {
   const styles = packed.styles.split('\n').map(unpackStyle);
   const next = integerReader(packed.boxes);
   const boxes: Box[] = [];
-  for (let start = 0; boxes.length < packed.count; ) {
+  for (let start = 0; boxes.length < packed.count;) {
     start += next();
     const duration = next();
     boxes.push({
