@@ -271,7 +271,15 @@ void peak_offer(Peak *peak, const Metric *metric, const Reading *reading)
     *peak = (Peak){.known = true, .value = reading->peak, .row.span = *reading->peak_span};
     if (!metric->is_counter)
         peak->row = *(const EventRow *)reading->peak_span;
+    peak->lost_arguments = peak->row.more_arguments && peak->row.more_arguments->size_bytes;
     peak->row.more_arguments = NULL;
+}
+
+/* Reading an event again costs a chunk, which a graph can't afford for each of its points. */
+static const char *peak_name(const Peak *peak, const Filter *filter, GString *buffer)
+{
+    return peak->lost_arguments ? event_full_name(filter, &peak->row)
+                                : event_name(filter->capture, &peak->row, buffer);
 }
 
 void peak_fill_row(const Peak *peak, const Metric *metric, Table *table, int row)
@@ -280,7 +288,8 @@ void peak_fill_row(const Peak *peak, const Metric *metric, Table *table, int row
         return;
     const Span *span = &peak->row.span;
     bool is_event = !metric->is_counter;
-    const Cell cells[] = {cell_text(is_event ? event_full_name(metric->filter, &peak->row) : NULL),
+    g_autoptr(GString) name = g_string_new(NULL);
+    const Cell cells[] = {cell_text(is_event ? peak_name(peak, metric->filter, name) : NULL),
                           cell_time(metric->filter, span->start_ns),
                           cell_integer(span->duration_ns),
                           cell_id(peak->row.id),

@@ -65,6 +65,7 @@ Table *metric_explain(const Metric *metric, Table *table);
  */
 typedef struct Peak {
     bool known;
+    bool lost_arguments;
     double value;
     EventRow row; /* without its further arguments; for a counter, only the span is set */
 } Peak;
