@@ -1,0 +1,1 @@
+tickscope_layer(patch USES base symbols)

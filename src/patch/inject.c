@@ -1,0 +1,126 @@
+#include "patch/inject.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "patch/remote.h"
+#include "patch/safe_point.h"
+
+#define SEARCH_PATIENCE_NS (10 * SECOND_NS)
+#define STOP_PATIENCE_NS (500 * MILLISECOND_NS)
+#define RETRY_REST_US 200
+
+/* After this long, a thread will do whose stack cannot be followed to its root. */
+#define STRICT_SEARCH_NS (300 * MILLISECOND_NS)
+
+bool inject_check_loader(const Target *target, GError **error)
+{
+    const Library *executable = target->libraries->len ? target->libraries->pdata[0] : NULL;
+    if (!executable)
+        return tracee_explain_refusal(target->pid, target->live_tid, ESRCH, error);
+    if (executable->binary->fd < 0)
+        return error_set(error, "cannot hook %s: %s", executable->file.path,
+                         executable->binary->problem);
+    if (!target->loader_address)
+        return error_set(error,
+                         "cannot hook %s: it is linked statically, so the hooks' library cannot "
+                         "be loaded into it; link it dynamically, or take a timing capture",
+                         executable->file.path);
+    if (!library_export(target_loader(target), "_rtld_global").start)
+        return error_set(error, "cannot hook %s: it does not use glibc; take a timing capture",
+                         executable->file.path);
+    return true;
+}
+
+/* With `safe_points`, only a thread that they accept. */
+static bool hold_thread(const Target *target, SafePoints *safe_points, Tracee *tracee,
+                        GError **error)
+{
+    int64_t start_ns = clock_now_ns();
+    while (clock_now_ns() - start_ns < SEARCH_PATIENCE_NS && !tracer_is_cancelled()) {
+        if (!target_is_alive(target))
+            return tracee_explain_refusal(target->pid, target->pid, ESRCH, error);
+        g_autoptr(GArray) tids = process_threads(target->pid);
+        for (guint i = 0; i < tids->len; i++) {
+            pid_t tid = g_array_index(tids, pid_t, i);
+            int failure = tracee_seize(tracee, target->pid, tid, 0);
+            if (failure == ESRCH)
+                continue;
+            if (failure)
+                return tracee_explain_refusal(target->pid, tid, failure, error);
+            tracee_interrupt(tracee);
+            bool strict = clock_now_ns() - start_ns < STRICT_SEARCH_NS;
+            if (tracee_wait_until_held(tracee, clock_now_ns() + STOP_PATIENCE_NS) &&
+                target_is_alive(target) &&
+                (!safe_points || safe_points_accept(safe_points, &tracee->registers, strict)))
+                return true;
+            tracee_release(tracee);
+        }
+        g_usleep(RETRY_REST_US);
+    }
+    return error_set(error,
+                     "cannot hook %d: none of its threads came to a place where a library can be "
+                     "loaded safely; launch it with \"tickscope record -- PROGRAM\"",
+                     target->pid);
+}
+
+bool inject_hold_any_thread(const Target *target, Tracee *tracee, GError **error)
+{
+    return hold_thread(target, NULL, tracee, error);
+}
+
+static bool explain_failure(Remote *remote, const char *path, GError **error)
+{
+    uint64_t dlerror_address = library_export(target_libc(remote->target), "dlerror").start;
+    int64_t text_address = dlerror_address ? remote_call(remote, dlerror_address, ARGUMENTS(0)) : 0;
+    char text[512] = "the call did not succeed";
+    if (text_address > 0)
+        target_read_some(remote->target, text_address, text, sizeof text - 1);
+    return error_set(error,
+                     "cannot hook %d: it cannot load %s (%s); install Tickscope where the title "
+                     "can read it, under the same path",
+                     remote->target->pid, path, text);
+}
+
+static bool call_dlopen(Remote *remote, const char *path, GError **error)
+{
+    const Target *target = remote->target;
+    const Library *libc = target_libc(target);
+    /* Before glibc 2.34, dlopen was in a library that not every program loads. */
+    uint64_t function = library_export(libc, "dlopen").start;
+    if (!function)
+        function = library_export(libc, "__libc_dlopen_mode").start;
+    uint64_t find_errno = library_export(libc, "__errno_location").start;
+    uint64_t path_address = remote_push(remote, path, strlen(path) + 1);
+    if (!function || !find_errno || !path_address)
+        return error_set(error, "cannot hook %d: its C library has no dlopen that can be called",
+                         target->pid);
+
+    int own_errno = 0;
+    uint64_t errno_address = remote_call(remote, find_errno, ARGUMENTS(0));
+    target_read(target, errno_address, &own_errno, sizeof own_errno);
+    bool loaded = remote_call(remote, function, ARGUMENTS(path_address, RTLD_NOW)) > 0 ||
+                  explain_failure(remote, path, error);
+    target_write(target, errno_address, &own_errno, sizeof own_errno);
+    return loaded;
+}
+
+bool inject_library(Target *target, const char *path, Tracee *tracee, GError **error)
+{
+    g_autoptr(SafePoints) safe_points = safe_points_new(target);
+    if (!hold_thread(target, safe_points, tracee, error))
+        return false;
+    Remote remote;
+    bool loaded = remote_begin(&remote, target, tracee, error);
+    if (loaded) {
+        loaded = call_dlopen(&remote, path, error);
+        remote_end(&remote);
+    }
+    if (loaded)
+        target_refresh(target);
+    else
+        tracee_release(tracee);
+    return loaded;
+}

@@ -1,0 +1,15 @@
+/* Loads a library into a process that is running. */
+#pragma once
+
+#include "patch/target.h"
+#include "patch/tracee.h"
+
+/* Holds some thread of the process, wherever it stands. */
+bool inject_hold_any_thread(const Target *target, Tracee *tracee, GError **error);
+
+/* Calls dlopen on a thread that is in neither the loader nor an allocator, while the others run.
+ * On success that thread is still held, and the target has been refreshed. */
+bool inject_library(Target *target, const char *path, Tracee *tracee, GError **error);
+
+/* Refuses a program that is static, or that does not use glibc's loader. */
+bool inject_check_loader(const Target *target, GError **error);

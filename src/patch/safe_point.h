@@ -1,0 +1,15 @@
+/* Judges from a thread's stack whether it can call dlopen where it stands. It cannot while it may
+ * hold a lock that dlopen takes, or is in the middle of changing what dlopen reads. */
+#pragma once
+
+#include "patch/target.h"
+#include "patch/tracee.h"
+
+typedef struct SafePoints SafePoints;
+
+SafePoints *safe_points_new(const Target *target);
+void safe_points_free(SafePoints *points);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SafePoints, safe_points_free)
+
+/* If `strict`, the stack must also be known down to its root. */
+bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bool strict);

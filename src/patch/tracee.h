@@ -1,0 +1,75 @@
+/* One thread under ptrace. A tracee belongs to the recorder's thread that seized it.
+ *
+ * Stops are looked at and never collected, and nothing here plants a trap, so if the recorder dies
+ * the kernel lets the thread go on with whatever signal it was about to take. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+typedef struct user_regs_struct ThreadRegisters;
+
+#define SYSCALL_INSTRUCTION_BYTES 2
+
+typedef enum Stop {
+    STOP_NONE, /* running, or the wait gave up */
+    STOP_GONE,
+    STOP_INTERRUPT,
+    STOP_GROUP, /* by job control */
+    STOP_SIGNAL,
+    STOP_SYSCALL,
+    STOP_EXEC,
+    STOP_BIRTH /* it has made a thread or a process */
+} Stop;
+
+typedef struct Tracee {
+    pid_t pid;
+    pid_t tid; /* 0 once released */
+    Stop stop;
+    int signal_number; /* at STOP_SIGNAL */
+    ThreadRegisters registers;
+} Tracee;
+
+/* Makes the calling thread's waits end at their deadlines, or soon after `*cancelled` is set. */
+void tracer_begin(const int *cancelled);
+void tracer_end(void);
+bool tracer_is_cancelled(void);
+
+/* Starts tracing, with more PTRACE_O_ `options`; the thread runs on. Returns 0 or an errno. */
+int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options);
+
+/* Explains an errno of tracee_seize. Returns false. */
+bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error);
+
+void tracee_interrupt(const Tracee *tracee);
+
+/* Waits for the next stop. With a deadline of 0, waits until the tracer is cancelled. */
+Stop tracee_wait(Tracee *tracee, int64_t deadline_ns);
+
+/* Waits a moment for a stop of any of this thread's tracees, and describes it in `tracee`. */
+Stop tracee_wait_any(Tracee *tracee);
+
+/* After tracee_interrupt: waits until it is held between two instructions, with no signal half
+ * delivered. Only there may its registers be changed at will. */
+bool tracee_wait_until_held(Tracee *tracee, int64_t deadline_ns);
+
+/* Lets it run as it would untraced. `request` is PTRACE_CONT or PTRACE_SYSCALL. */
+void tracee_resume(Tracee *tracee, enum __ptrace_request request);
+
+void tracee_store_registers(const Tracee *tracee);
+
+/* Whether the kernel will step back to the system call instruction when the thread goes on. */
+bool registers_will_restart(const ThreadRegisters *registers);
+
+/* Stops tracing, from any state. */
+void tracee_release(Tracee *tracee);
+
+/* A number from /proc/TID/status: the last on the line of `key`; or -1. */
+int64_t thread_status(pid_t tid, const char *key);
+bool thread_has_exited(pid_t tid);
+
+/* An array of pid_t. */
+GArray *process_threads(pid_t pid);
