@@ -7,7 +7,7 @@ typedef struct EventPattern EventPattern;
 
 /* An event matches if its format or its name is `pattern`, or, unless a format in the capture is
  * exactly `pattern`, fits it as a glob. */
-EventPattern *event_pattern_new(Capture *capture, const char *pattern);
+EventPattern *event_pattern_new(Capture *capture, const char *text);
 void event_pattern_free(EventPattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventPattern, event_pattern_free)
 

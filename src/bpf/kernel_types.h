@@ -56,6 +56,14 @@ struct cpumask {
     unsigned long bits[1];
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
+struct sched_info {
+    unsigned long long run_delay;
+};
+
 struct task_struct {
     unsigned int __state;
     unsigned int flags;
@@ -63,6 +71,8 @@ struct task_struct {
     int normal_prio;
     int nr_cpus_allowed;
     struct cpumask cpus_mask;
+    struct sched_entity se;
+    struct sched_info sched_info;
     struct mm_struct *mm;
     int exit_state;
     unsigned in_execve : 1;

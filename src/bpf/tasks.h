@@ -16,7 +16,10 @@ struct Tracked {
     bool in_tree;
     bool newborn;   /* since the recording began */
     bool described; /* the recorder has heard of it */
+    bool left_core; /* and has not been seen to return */
     __u64 policy;   /* changes with its priority and affinity */
+    __u64 ready_ns; /* the scheduler's sums, when it left */
+    __u64 ran_ns;
 };
 
 /* Preallocated, because the scheduler's locks are held where it is filled. */

@@ -37,6 +37,27 @@ static __always_inline void send_scheduling(struct KernelControl *control,
         send(control, KERNEL_LOST_SCHEDULING, record, sizeof *record);
 }
 
+static __always_inline __u64 total_ready_ns(struct task_struct *task)
+{
+    return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}
+
+/* Some kernels run no program for some switches. A task that is on a core although it was last seen
+ * leaving one has come by such a switch, and the scheduler's own accounts tell when. */
+static __noinline void notice_arrival(struct KernelControl *control, struct task_struct *task,
+                                      struct Tracked *tracked)
+{
+    if (!tracked->left_core)
+        return;
+    tracked->left_core = false;
+    struct KernelLateArrival arrival = {new_record(KERNEL_LATE_ARRIVAL),
+                                        total_ready_ns(task) - tracked->ready_ns,
+                                        task->se.sum_exec_runtime - tracked->ran_ns};
+    arrival.record.task = tracked->serial;
+    arrival.record.task_switches = ++tracked->switches;
+    send(control, KERNEL_LOST_SCHEDULING, &arrival, sizeof arrival);
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(const __u64 *arguments)
 {
@@ -52,6 +73,8 @@ int on_switch(const __u64 *arguments)
     struct Tracked *out = in_scope(control, previous);
     struct Tracked *in = in_scope(control, next);
     __u8 state = preempted ? 0 : state_flags(previous);
+    if (out)
+        notice_arrival(control, previous, out);
     if (out && out->policy != policy_of(previous))
         announce(control, previous, out, KERNEL_TASK_SEEN, NULL);
     if (out || in) {
@@ -61,10 +84,14 @@ int on_switch(const __u64 *arguments)
             record.task_switches = ++out->switches;
             record.detail = state;
             record.system_call = system_call_of(previous);
+            out->left_core = true;
+            out->ready_ns = total_ready_ns(previous);
+            out->ran_ns = previous->se.sum_exec_runtime;
         }
         if (in) {
             record.other = in->serial;
             record.other_switches = ++in->switches;
+            in->left_core = false;
         }
         send_scheduling(control, &record, state == KERNEL_DEAD ? NULL : out);
     }
@@ -100,9 +127,11 @@ int on_sample(struct bpf_perf_event_data *event)
 {
     struct KernelControl *control = recording_control();
     struct Scratch *scratch = core_scratch();
-    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Tracked *tracked = control ? in_scope(control, task) : NULL;
     if (!tracked || !scratch)
         return 0;
+    notice_arrival(control, task, tracked);
 
     struct KernelRecord record = new_record(KERNEL_SAMPLE);
     record.task = tracked->serial;

@@ -21,7 +21,8 @@ enum KernelRecordType {
     KERNEL_TASK_EXEC,
     KERNEL_SWITCH,
     KERNEL_WAKE,
-    KERNEL_SAMPLE
+    KERNEL_SAMPLE,
+    KERNEL_LATE_ARRIVAL
 };
 
 /* Why a task is off its core. None of them: it is ready. */
@@ -53,6 +54,14 @@ struct KernelRecord {
     __u32 task_switches;
     __u32 other_switches;
     __s32 system_call; /* -1 for none */
+};
+
+/* A task was found on a core, although no switch to it was seen. The times are since it left one.
+ */
+struct KernelLateArrival {
+    struct KernelRecord record;
+    __u64 ready_ns; /* 0 if the kernel keeps no such account */
+    __u64 ran_ns;   /* may lack the time since the last tick */
 };
 
 struct KernelTask {

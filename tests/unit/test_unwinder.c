@@ -164,7 +164,7 @@ static OUT_OF_LINE void use_alloca(size_t size_bytes)
 static OUT_OF_LINE void realign(size_t size_bytes)
 {
     _Alignas(64) volatile char aligned[64] = {1};
-    volatile char *bytes = alloca(size_bytes);
+    volatile uint8_t *bytes = alloca(size_bytes);
     bytes[0] = aligned[0];
     use_alloca(size_bytes);
     sink = bytes[0];

@@ -174,6 +174,26 @@ static void handle_switch(BpfRecords *records, const struct KernelRecord *record
                                      .cpu = record->cpu});
 }
 
+static void handle_late_arrival(BpfRecords *records, const struct KernelLateArrival *arrival)
+{
+    Session *session = records->session;
+    const struct KernelRecord *record = &arrival->record;
+    Thread *thread = find_thread(records, record->task);
+    if (!thread)
+        return;
+    count_switch(session, thread, record->task_switches, THREAD_READY, -1);
+    const ThreadStateRow *open = &thread->schedule.open;
+    int64_t time_ns = record->time_ns - arrival->ran_ns;
+    if (thread->schedule.known && open->state == THREAD_WAITING)
+        schedule_wake(session, thread,
+                      &(ThreadStateRow){.span.start_ns = time_ns - arrival->ready_ns});
+    else if (thread->schedule.known && arrival->ready_ns)
+        time_ns = MIN(time_ns, open->span.start_ns + (int64_t)arrival->ready_ns);
+    schedule_enter(
+        session, thread,
+        &(ThreadStateRow){.span.start_ns = time_ns, .state = THREAD_RUNNING, .cpu = record->cpu});
+}
+
 static void handle_wake(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
 {
     static const WakerKind kinds[] = {[KERNEL_BY_THREAD] = WAKER_THREAD,
@@ -211,6 +231,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         handle_wake(records, record, size_bytes);
     else if (record->type == KERNEL_SAMPLE)
         handle_sample(records, record, size_bytes);
+    else if (record->type == KERNEL_LATE_ARRIVAL)
+        handle_late_arrival(records, (const void *)record);
     else
         handle_task(records, (const void *)record);
 }
