@@ -15,6 +15,7 @@ RUNTIME_FLAGS = ("-DUSE_PIX", f"-I{PREFIX}/include", f"-L{PREFIX}/lib", "-lticks
                  f"-Wl,-rpath,{PREFIX}/lib")
 
 Word = str | int | Path
+Trials = dict[str, Callable[[], float]]
 
 
 def interleave(rounds: int, trials: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from statistics import median
 
-from common import Bench, Word, interleave
+from common import Bench, Trials, Word, interleave
 
 SQLITE_WORK = """
 CREATE TABLE t(a INTEGER PRIMARY KEY, b, c);
@@ -47,7 +47,8 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
     recorder = bench.recorder(bench.folder / "cost.tks", "--title", name)
     perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
             "--call-graph", "dwarf", "-e", "cpu-clock", "-F", 1000, "--")
-    trials = {"bare": seconds, "recorded": lambda: seconds(*recorder), "bare again": seconds}
+    trials: Trials = {"bare": seconds, "recorded": lambda: seconds(*recorder),
+                      "bare again": seconds}
     if shutil.which("perf"):
         trials["perf"] = lambda: seconds(*perf)
     times = interleave(7 if bench.quick else 41, trials)

@@ -3,7 +3,7 @@
 import shutil
 from statistics import median
 
-from common import Bench, Word, interleave
+from common import Bench, Trials, Word, interleave
 
 SWITCHES = 200_000
 
@@ -28,9 +28,8 @@ def run(bench: Bench) -> None:
 
     perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
             "--call-graph", "dwarf", "-e", "context-switches", "-c", "1", "--")
-    trials = {"bare": cost_ns, "recorded": recorded_ns,
-              "plain": lambda: cost_ns(*bench.recorder(bench.folder / "plain.tks",
-                                                       "--no-switch-stacks"))}
+    plain = bench.recorder(bench.folder / "plain.tks", "--no-switch-stacks")
+    trials: Trials = {"bare": cost_ns, "recorded": recorded_ns, "plain": lambda: cost_ns(*plain)}
     if shutil.which("perf"):
         trials["perf"] = lambda: cost_ns(*perf)
     cost = {name: median(values)
