@@ -37,6 +37,12 @@ typedef enum StreamKind {
     STREAM_CALL_TIMES,
     STREAM_SKIPPED_FUNCTIONS,
     STREAM_INLINED_FUNCTIONS,
+    /* rows_io.h: three timed streams, then dictionaries. */
+    STREAM_FILE_IO,
+    STREAM_RING_REQUESTS,
+    STREAM_DRIVE_REQUESTS,
+    STREAM_RINGS,
+    STREAM_DRIVES,
     STREAM_KIND_COUNT
 } StreamKind;
 

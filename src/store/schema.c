@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include "store/chunk.h"
+#include "store/rows_io.h"
 #include "store/scan.h"
 
 #define COLUMN(Row, field) (offsetof(Row, field) / sizeof(Cell))
@@ -43,6 +44,13 @@ static const Schema schemas[STREAM_KIND_COUNT] = {
     [STREAM_CALL_TIMES] = {COLUMNS(CallTimeRow, "dddiii")},
     [STREAM_SKIPPED_FUNCTIONS] = {COLUMNS(SkippedFunctionRow, "ddt")},
     [STREAM_INLINED_FUNCTIONS] = {COLUMNS(InlinedFunctionRow, "didii")},
+    [STREAM_FILE_IO] = {TIMED(FileIoRow, "idiiiiiiiidiitt"),
+                        .track_column = COLUMN(FileIoRow, ring_id)},
+    [STREAM_RING_REQUESTS] = {TIMED(FileIoRow, "idiiiiiiiidiitt"),
+                              .track_column = COLUMN(FileIoRow, slot)},
+    [STREAM_DRIVE_REQUESTS] = {TIMED(DriveRequestRow, "iii")},
+    [STREAM_RINGS] = {COLUMNS(RingRow, "diii")},
+    [STREAM_DRIVES] = {COLUMNS(DriveRow, "diiit")},
 };
 
 /* The columns that come before a stream's own. */
