@@ -3,6 +3,7 @@
 
 #include "arch/x86_64/prologue.h"
 #include "symbols/binary.h"
+#include "symbols/name_source.h"
 
 typedef struct HookFunction {
     AddressRange range;
@@ -31,6 +32,23 @@ const HookFunction *hook_module_find_symbol(HookModule *module, const char *symb
 
 /* The address of a function's symbol, without decoding anything; 0 if there is none. */
 uint64_t hook_module_symbol_address(HookModule *module, const char *symbol);
+
+typedef struct HookName {
+    uint64_t address;
+    const char *symbol;
+    const char *name; /* as a capture has it */
+    const char *signature;
+} HookName;
+
+/* An array of HookName for every symbol of code, aliases too, which the module owns. It decodes
+ * nothing, so a name may also be that of a cold part or a label. */
+GArray *hook_module_names(HookModule *module);
+
+/* Tells lines and inlined calls, from the module's DWARF. The module owns it. */
+NameSource *hook_module_name_source(HookModule *module);
+
+/* Whether it refers to one of these symbols of other modules. The list ends with NULL. */
+bool hook_module_imports(HookModule *module, const char *const *symbols);
 
 static inline uint64_t hook_function_patch_address(const HookFunction *function)
 {

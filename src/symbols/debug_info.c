@@ -226,6 +226,38 @@ static const DebugFunction *function_of(DebugInfo *info, DebugUnit *unit, Dwarf_
     return function;
 }
 
+static void add_place(Places *places, const DebugFunction *function, const char *file, int64_t line)
+{
+    places_add(places, &(Place){function->text.name, function->text.signature, function->file,
+                                function->line, function->variant, .file = file, .line = line});
+}
+
+void debug_info_list_inlined(DebugInfo *info, uint64_t address, Places *places)
+{
+    DebugUnit *unit = find_unit(info, address);
+    if (!unit)
+        return;
+    size_t earlier_bytes = debug_unit_size_bytes(unit);
+    g_autoptr(GArray) copies = debug_unit_list_inlined(unit, address);
+    info->pool->cached_bytes += debug_unit_size_bytes(unit) - earlier_bytes;
+    g_autoptr(GHashTable) place_numbers = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < copies->len; i++) {
+        InlinedCopy *copy = &g_array_index(copies, InlinedCopy, i);
+        const DebugFunction *function = function_of(info, unit, &copy->die);
+        if (!function->text.name)
+            continue;
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(place_numbers, function));
+        if (!number) {
+            add_place(places, function, NULL, 0);
+            number = places->items->len;
+            g_hash_table_insert(place_numbers, (void *)function, GUINT_TO_POINTER(number));
+        }
+        Place *place = &g_array_index(places->items, Place, number - 1);
+        place->copy_count++;
+        place->size_bytes += (int64_t)copy->size_bytes;
+    }
+}
+
 bool debug_info_describe(DebugInfo *info, uint64_t address, Places *places)
 {
     DebugUnit *unit = find_unit(info, address);
@@ -248,9 +280,7 @@ bool debug_info_describe(DebugInfo *info, uint64_t address, Places *places)
     for (Dwarf_Die *scope = scopes; scope < scopes + count; scope++) {
         const DebugFunction *function = function_of(info, unit, scope);
         if (function->text.name)
-            places_add(places,
-                       &(Place){function->text.name, function->text.signature, function->file,
-                                function->line, function->variant, file, line});
+            add_place(places, function, file, line);
         Dwarf_Attribute attribute;
         g_free(file);
         file = debug_unit_file(unit, dwarf_attr(scope, DW_AT_call_file, &attribute));

@@ -203,12 +203,11 @@ static void index_calls(Function *function, Dwarf_Die *scope, int parent, int de
     }
 }
 
-size_t debug_unit_find_scopes(DebugUnit *unit, uint64_t address,
-                              Dwarf_Die scopes[SCOPE_DEPTH_LIMIT + 1])
+static Function *find_function(DebugUnit *unit, uint64_t address)
 {
     const IndexedRange *found = ranges_find(unit->function_ranges, address);
     if (!found)
-        return 0;
+        return NULL;
     Function *function = &g_array_index(unit->functions, Function, found->index);
     if (!function->calls) {
         function->calls = g_array_new(FALSE, FALSE, sizeof(InlinedCall));
@@ -217,7 +216,30 @@ size_t debug_unit_find_scopes(DebugUnit *unit, uint64_t address,
         unit->size_bytes += function->calls->len * sizeof(InlinedCall) +
                             function->call_ranges->len * sizeof(IndexedRange);
     }
+    return function;
+}
 
+GArray *debug_unit_list_inlined(DebugUnit *unit, uint64_t address)
+{
+    GArray *copies = g_array_new(FALSE, FALSE, sizeof(InlinedCopy));
+    const Function *function = find_function(unit, address);
+    for (guint i = 0; function && i < function->calls->len; i++)
+        g_array_append_vals(
+            copies, &(InlinedCopy){.die = g_array_index(function->calls, InlinedCall, i).die}, 1);
+    for (guint i = 0; function && i < function->call_ranges->len; i++) {
+        const IndexedRange *item = &g_array_index(function->call_ranges, IndexedRange, i);
+        g_array_index(copies, InlinedCopy, item->index).size_bytes +=
+            item->range.end - item->range.start;
+    }
+    return copies;
+}
+
+size_t debug_unit_find_scopes(DebugUnit *unit, uint64_t address,
+                              Dwarf_Die scopes[SCOPE_DEPTH_LIMIT + 1])
+{
+    const Function *function = find_function(unit, address);
+    if (!function)
+        return 0;
     int index = NO_PARENT;
     for (guint i = function->call_ranges->len; i-- && index == NO_PARENT;) {
         const IndexedRange *item = &g_array_index(function->call_ranges, IndexedRange, i);

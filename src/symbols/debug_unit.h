@@ -25,6 +25,14 @@ const char *debug_unit_missing_file(DebugUnit *unit);
 size_t debug_unit_find_scopes(DebugUnit *unit, uint64_t address,
                               Dwarf_Die scopes[SCOPE_DEPTH_LIMIT + 1]);
 
+typedef struct InlinedCopy {
+    Dwarf_Die die;
+    uint64_t size_bytes; /* with what was inlined into it in turn */
+} InlinedCopy;
+
+/* An array of InlinedCopy for the function that holds the address, at any depth. */
+GArray *debug_unit_list_inlined(DebugUnit *unit, uint64_t address);
+
 /* Returns the file, which the caller frees, or NULL. */
 char *debug_unit_find_line(DebugUnit *unit, uint64_t address, int64_t *line);
 

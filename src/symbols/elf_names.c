@@ -19,6 +19,7 @@ typedef struct ElfNames {
     const Binary *binary;
     Numbering numbering;
     bool is_loaded;
+    GString *remarks; /* on the search for its files; NULL before it */
 
     /* Any of these may be NULL. */
     const Binary *code; /* `binary`, or `copy` if that is unread */
@@ -154,16 +155,26 @@ static void explain_missing_file(ElfNames *names, const char *remarks)
             "the file was overwritten while it was in use; give a copy of that build to \"tickscope symbols FILE --symbol-path DIR\"");
 }
 
+SymbolTable *elf_names_symbols(NameSource *source)
+{
+    ElfNames *names = (ElfNames *)source;
+    if (!names->remarks) {
+        names->remarks = g_string_new(NULL);
+        find_files(names, names->remarks);
+        if (names->code || names->debug)
+            read_symbols(names);
+    }
+    return names->symbols;
+}
+
 static void load(ElfNames *names)
 {
     names->is_loaded = true;
-    g_autoptr(GString) remarks = g_string_new(NULL);
-    find_files(names, remarks);
+    elf_names_symbols(&names->source);
     if (!names->code && !names->debug) {
-        explain_missing_file(names, remarks->str);
+        explain_missing_file(names, names->remarks->str);
         return;
     }
-    read_symbols(names);
     const Binary *best = names->debug ? names->debug : names->code;
     NameQuality *quality = &names->source.quality;
     quality->has_symbols =
@@ -171,7 +182,7 @@ static void load(ElfNames *names)
     if (is_vdso(names))
         return;
     if (!best->has_lines) {
-        explain_missing_dwarf(names, remarks->str);
+        explain_missing_dwarf(names, names->remarks->str);
         return;
     }
 
@@ -250,6 +261,15 @@ static bool describe(NameSource *source, uint64_t address, Places *places)
     return true;
 }
 
+static void list_inlined(NameSource *source, uint64_t address, Places *places)
+{
+    ElfNames *names = (ElfNames *)source;
+    if (!names->is_loaded)
+        load(names);
+    if (names->info && !names->symbolizer->hurry && files_are_intact(names))
+        debug_info_list_inlined(names->info, address, places);
+}
+
 static void rest(NameSource *source)
 {
     ElfNames *names = (ElfNames *)source;
@@ -263,14 +283,18 @@ static void rest(NameSource *source)
 
 static void elf_names_free(NameSource *source)
 {
-    unload((ElfNames *)source);
+    ElfNames *names = (ElfNames *)source;
+    unload(names);
+    if (names->remarks)
+        g_string_free(names->remarks, TRUE);
     g_free(source);
 }
 
 NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering)
 {
     ElfNames *names = g_new0(ElfNames, 1);
-    names->source = (NameSource){.describe = describe, .rest = rest, .free = elf_names_free};
+    names->source = (NameSource){
+        .describe = describe, .list_inlined = list_inlined, .rest = rest, .free = elf_names_free};
     names->symbolizer = symbolizer;
     names->binary = binary;
     names->numbering = numbering;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/binary.h"
-#include "symbols/name_source.h"
+#include "symbols/symbol_table.h"
 
 /* What the sources of one thread share: where to look for files, and a budget of memory. */
 typedef struct Symbolizer Symbolizer;
@@ -25,3 +25,7 @@ typedef enum Numbering {
 
 /* The binary must outlive the source. For an unread one, a copy is looked for by build id. */
 NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering);
+
+/* The symbols of such a source, without reading its DWARF; NULL if it has no file. They last until
+ * the source is asked about an address, and beyond that while its files are intact. */
+SymbolTable *elf_names_symbols(NameSource *source);

@@ -15,6 +15,9 @@ typedef struct Place {
     uint64_t variant; /* tells apart functions that agree in all of the above */
     const char *file;
     int64_t line;
+    /* Only in a list of inlined functions. */
+    int64_t copy_count;
+    int64_t size_bytes;
 } Place;
 
 /* Places, with copies of their text. */
@@ -43,6 +46,8 @@ struct NameSource {
     /* Adds the address's places, innermost first: one for its function, and one for each inlined
      * call. Returns false if asking again when the recording ends may give a better answer. */
     bool (*describe)(NameSource *source, uint64_t address, Places *places);
+    /* Adds a place for each function that was inlined into the one at `address`. May be NULL. */
+    void (*list_inlined)(NameSource *source, uint64_t address, Places *places);
     /* Catches up with names that have appeared since it was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
     /* Gives back memory until it is next asked. May be NULL. */

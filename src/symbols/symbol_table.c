@@ -5,6 +5,7 @@
 
 struct SymbolTable {
     GArray *symbols;
+    GArray *aliases;
     bool is_sorted;
     uint32_t unit_count;
     GHashTable *shared_names; /* those of several local functions; made on first use */
@@ -14,6 +15,7 @@ SymbolTable *symbol_table_new(void)
 {
     SymbolTable *table = g_new0(SymbolTable, 1);
     table->symbols = g_array_new(FALSE, FALSE, sizeof(Symbol));
+    table->aliases = g_array_new(FALSE, FALSE, sizeof(Symbol));
     return table;
 }
 
@@ -22,6 +24,7 @@ void symbol_table_free(SymbolTable *table)
     if (!table)
         return;
     g_array_unref(table->symbols);
+    g_array_unref(table->aliases);
     g_clear_pointer(&table->shared_names, g_hash_table_unref);
     g_free(table);
 }
@@ -61,7 +64,8 @@ void symbol_table_add_file(SymbolTable *table, Elf *elf)
         int binding = GELF_ST_BIND(entry.st_info);
         Symbol symbol = {.unit = binding == STB_LOCAL ? table->unit_count : 0,
                          .is_weak = binding == STB_WEAK,
-                         .is_sized = entry.st_size != 0};
+                         .is_sized = entry.st_size != 0,
+                         .is_resolver = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
         /* Among exported symbols alone, the next one may be many functions away. */
         if (!(is_whole || symbol.is_sized) || !read_code_range(elf, &entry, &symbol.range))
             continue;
@@ -93,7 +97,7 @@ static int compare_symbols(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-/* Keeps one symbol for each address, and drops labels inside a function. */
+/* Keeps one symbol for each address, and sets aside labels inside a function. */
 static void sort(SymbolTable *table)
 {
     g_array_sort(table->symbols, compare_symbols);
@@ -105,16 +109,29 @@ static void sort(SymbolTable *table)
                          (!symbols[i].is_sized || symbols[i].range.end <= last->range.end);
         if (!is_inside && !(last && last->range.start == symbols[i].range.start))
             symbols[count++] = symbols[i];
+        else
+            g_array_append_val(table->aliases, symbols[i]);
     }
     g_array_set_size(table->symbols, count);
     table->is_sorted = true;
 }
 
-const Symbol *symbol_table_find(SymbolTable *table, uint64_t address)
+GArray *symbol_table_symbols(SymbolTable *table)
 {
     if (!table->is_sorted)
         sort(table);
-    return ranges_find(table->symbols, address);
+    return table->symbols;
+}
+
+GArray *symbol_table_aliases(SymbolTable *table)
+{
+    symbol_table_symbols(table);
+    return table->aliases;
+}
+
+const Symbol *symbol_table_find(SymbolTable *table, uint64_t address)
+{
+    return ranges_find(symbol_table_symbols(table), address);
 }
 
 /* A slot is bound by name, or by calling a resolver, which has the function's name itself. */

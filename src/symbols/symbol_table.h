@@ -11,8 +11,9 @@ typedef struct Symbol {
     const char *name; /* as the linker has it */
     uint32_t unit;    /* numbers the object file of a local symbol; 0 for a global one */
     bool is_weak;
-    bool is_sized; /* else it is taken to reach the next symbol */
-    bool is_stub;  /* a PLT entry for `name` */
+    bool is_sized;    /* else it is taken to reach the next symbol */
+    bool is_stub;     /* a PLT entry for `name` */
+    bool is_resolver; /* of an ifunc: it returns the code that `name` stands for */
 } Symbol;
 
 typedef struct SymbolTable SymbolTable;
@@ -32,6 +33,11 @@ void symbol_table_follow_jumps(SymbolTable *table, const Binary *binary, GArray 
 
 /* Of the symbols that hold the address, the one that programmers know best; or NULL. */
 const Symbol *symbol_table_find(SymbolTable *table, uint64_t address);
+
+/* Arrays of Symbol, which the table owns: those that symbol_table_find gives, by address; and the
+ * others, which are further names for those or labels inside them. */
+GArray *symbol_table_symbols(SymbolTable *table);
+GArray *symbol_table_aliases(SymbolTable *table);
 
 /* Adds the symbol's function, at a line that may be unknown. */
 void symbol_table_describe(SymbolTable *table, const Symbol *symbol, const char *file, int64_t line,

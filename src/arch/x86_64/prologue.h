@@ -33,6 +33,7 @@ typedef struct Relocation {
     uint64_t patch_address;
     uint64_t destination;
     uint8_t size_bytes;
+    uint8_t original_size_bytes;
     uint8_t step_count;
     RelocatedStep steps[PROLOGUE_INSTRUCTION_LIMIT + 2];
     uint8_t code[RELOCATED_LIMIT_BYTES];

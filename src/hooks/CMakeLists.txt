@@ -1,0 +1,1 @@
+tickscope_layer(hooks USES base symbols arch)

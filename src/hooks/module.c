@@ -1,0 +1,155 @@
+#include "hooks/module.h"
+
+#include "hooks/verdict.h"
+#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/elf_names.h"
+
+#define INFLATION_LIMIT_BYTES (256 << 20)
+
+/* All but the first three are made on first use. */
+struct HookModule {
+    const Binary *binary;
+    Symbolizer *symbolizer;
+    NameSource *source;
+    Elf *elf;
+    Image *image;
+    GArray *functions;
+    GArray *names;
+    GStringChunk *text;
+};
+
+HookModule *hook_module_new(const Binary *binary, char **symbol_paths)
+{
+    HookModule *module = g_new0(HookModule, 1);
+    module->binary = binary;
+    module->symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
+    module->source = elf_names_new(module->symbolizer, binary, LINK_ADDRESSES);
+    return module;
+}
+
+void hook_module_free(HookModule *module)
+{
+    if (!module)
+        return;
+    g_clear_pointer(&module->text, g_string_chunk_free);
+    g_clear_pointer(&module->names, g_array_unref);
+    g_clear_pointer(&module->functions, g_array_unref);
+    image_free(module->image);
+    elf_end(module->elf);
+    name_source_free(module->source);
+    symbolizer_free(module->symbolizer);
+    g_free(module);
+}
+
+const Binary *hook_module_binary(const HookModule *module)
+{
+    return module->binary;
+}
+
+NameSource *hook_module_name_source(HookModule *module)
+{
+    return module->source;
+}
+
+/* These two give NULL if the file cannot be read. */
+static SymbolTable *symbols_of(HookModule *module)
+{
+    return module->binary->fd < 0 ? NULL : elf_names_symbols(module->source);
+}
+
+static const Image *image_of(HookModule *module)
+{
+    if (!module->elf && module->binary->fd >= 0 && (module->elf = elf_file_map(module->binary->fd)))
+        module->image = image_new(module->elf);
+    return module->image;
+}
+
+bool hook_module_imports(HookModule *module, const char *const *symbols)
+{
+    return image_of(module) && image_imports(module->image, symbols);
+}
+
+/* These runtimes pass arguments in rbx, which a hook takes, and walk their own stacks. */
+static const char *why_all_are_unsafe(HookModule *module)
+{
+    if (elf_file_has_section(module->elf, ".go.buildinfo") ||
+        elf_file_has_section(module->elf, ".gopclntab"))
+        return "it is in a Go binary, whose stacks move and whose calls pass arguments in rbx";
+    if (hook_module_symbol_address(module, "caml_program") ||
+        hook_module_symbol_address(module, "stg_returnToStackTop"))
+        return "it is in an OCaml or Haskell binary, whose calls pass arguments in rbx";
+    return module->image->has_text_relocations ? "the loader rewrites its module's code" : NULL;
+}
+
+GArray *hook_module_functions(HookModule *module)
+{
+    if (module->functions)
+        return module->functions;
+    if (!image_of(module) || !symbols_of(module))
+        return module->functions = g_array_new(FALSE, FALSE, sizeof(HookFunction));
+    g_autoptr(Survey) survey = survey_new(module->image, symbols_of(module));
+    return module->functions = verdict_list_functions(survey, why_all_are_unsafe(module));
+}
+
+const HookFunction *hook_module_function_at(HookModule *module, uint64_t address)
+{
+    const HookFunction *function = ranges_find(hook_module_functions(module), address);
+    return function && function->range.start == address ? function : NULL;
+}
+
+static uint64_t find_address(GArray *symbols, const char *name)
+{
+    size_t length = strlen(name);
+    for (guint i = 0; i < symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+        if (!symbol->is_stub && strncmp(symbol->name, name, length) == 0 &&
+            (!symbol->name[length] || symbol->name[length] == '@'))
+            return symbol->range.start;
+    }
+    return 0;
+}
+
+uint64_t hook_module_symbol_address(HookModule *module, const char *symbol)
+{
+    SymbolTable *table = symbols_of(module);
+    uint64_t address = table ? find_address(symbol_table_symbols(table), symbol) : 0;
+    return address || !table ? address : find_address(symbol_table_aliases(table), symbol);
+}
+
+const HookFunction *hook_module_find_symbol(HookModule *module, const char *symbol)
+{
+    uint64_t address = hook_module_symbol_address(module, symbol);
+    return address ? hook_module_function_at(module, address) : NULL;
+}
+
+static void add_names(HookModule *module, GArray *symbols)
+{
+    for (guint i = 0; i < symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+        if (symbol->is_stub)
+            continue;
+        HookName name = {symbol->range.start, symbol->name, symbol->name, symbol->name};
+        if (symbol_is_mangled(symbol->name) || strpbrk(symbol->name, ".@")) {
+            FunctionName text = function_name_from_symbol(symbol->name);
+            name.name = g_string_chunk_insert(module->text, text.name);
+            name.signature = g_string_chunk_insert(module->text, text.signature);
+            function_name_clear(&text);
+        }
+        g_array_append_val(module->names, name);
+    }
+}
+
+GArray *hook_module_names(HookModule *module)
+{
+    if (module->names)
+        return module->names;
+    module->names = g_array_new(FALSE, FALSE, sizeof(HookName));
+    module->text = g_string_chunk_new(1 << 16);
+    SymbolTable *table = symbols_of(module);
+    if (table) {
+        add_names(module, symbol_table_symbols(table));
+        add_names(module, symbol_table_aliases(table));
+    }
+    return module->names;
+}

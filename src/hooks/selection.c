@@ -1,0 +1,309 @@
+#include "hooks/selection.h"
+
+#include "base/error.h"
+#include "base/lines.h"
+#include "hooks/advice.h"
+#include "hooks/program.h"
+#include "hooks/saved_lists.h"
+#include "hooks/wishes.h"
+
+#define ROLE_EXCLUDED (1 << 8)
+#define OVERLOAD_LIMIT 12
+#define WARNING_LIMIT 10
+
+/* Each glob is tried on each function. */
+#define GLOB_LIMIT 1000
+
+static const unsigned list_roles[LIST_KIND_COUNT] = {ROLE_TRACKED, ROLE_BRACKET, ROLE_EXCLUDED};
+
+struct Selection {
+    bool hooks_whole_modules;
+    bool saved_lists;
+    char **symbol_paths;
+    char **module_patterns; /* or NULL */
+    GHashTable *fitted_patterns;
+    Wishes *wishes;
+    size_t glob_count;
+    const Binary *executable;
+    bool has_announced_wait; /* for a name that code loaded later may have */
+};
+
+static bool add_wish(Selection *selection, const char *text, const char *origin, unsigned role,
+                     bool is_saved, GError **error)
+{
+    wishes_add(selection->wishes, text, origin, role)->is_saved = is_saved;
+    /* A signature's pointers are no wildcards. */
+    if (text_is_glob(text) && !strchr(text, ')') && ++selection->glob_count > GLOB_LIMIT)
+        return error_set(error, "%s: there are more than %d globs; give names, or broader globs",
+                         origin, GLOB_LIMIT);
+    return true;
+}
+
+/* Takes `lines`, which is NULL after an error. */
+static bool add_lines(Selection *selection, char **lines, const char *path, unsigned role,
+                      bool is_saved, GError **error)
+{
+    g_auto(GStrv) owned = lines;
+    for (size_t i = 0; owned && owned[i]; i++) {
+        g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);
+        if (*owned[i] && !add_wish(selection, owned[i], origin, role, is_saved, error))
+            return false;
+    }
+    return owned != NULL;
+}
+
+static bool add_option(Selection *selection, const char *const *texts, const char *option,
+                       unsigned role, GError **error)
+{
+    for (; texts && *texts; texts++) {
+        g_autofree char *text = g_strstrip(g_strdup(*texts));
+        const char *path = *texts + 1;
+        if (!*text)
+            return error_set(error, "%s was given an empty name; give a function, a glob or @FILE",
+                             option);
+        if (**texts == '@'
+                ? !add_lines(selection, lines_read(path, error), path, role, false, error)
+                : !add_wish(selection, text, option, role, false, error))
+            return false;
+    }
+    return true;
+}
+
+Selection *selection_new(const HookRequest *request, GError **error)
+{
+    g_autoptr(Selection) selection = g_new(Selection, 1);
+    *selection = (Selection){request->hooks_whole_modules,     request->saved_lists,
+                             g_strdupv(request->symbol_paths), g_strdupv(request->modules),
+                             g_hash_table_new(NULL, NULL),     .wishes = wishes_new()};
+    const struct {
+        char *const *texts;
+        const char *option;
+        unsigned role;
+    } options[] = {{(char *[]){(char *)request->function, NULL}, "--function", ROLE_TRIGGER},
+                   {request->tracked, "--track", ROLE_TRACKED},
+                   {request->brackets, "--bracket", ROLE_BRACKET},
+                   {request->excluded, "--exclude", ROLE_EXCLUDED}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (!add_option(selection, (const char *const *)options[i].texts, options[i].option,
+                        options[i].role, error))
+            return NULL;
+    }
+    return g_steal_pointer(&selection);
+}
+
+void selection_free(Selection *selection)
+{
+    if (!selection)
+        return;
+    wishes_free(selection->wishes);
+    g_hash_table_unref(selection->fitted_patterns);
+    g_strfreev(selection->module_patterns);
+    g_strfreev(selection->symbol_paths);
+    g_free(selection);
+}
+
+static const char *path_of(const HookModule *module)
+{
+    return hook_module_binary(module)->path;
+}
+
+static bool is_own(const Selection *selection, const HookModule *module)
+{
+    return hook_module_binary(module) == selection->executable ||
+           !module_is_system(path_of(module));
+}
+
+static bool is_in_scope(Selection *selection, const HookModule *module)
+{
+    if (!selection->module_patterns)
+        return is_own(selection, module);
+    bool fits = false;
+    for (char **pattern = selection->module_patterns; *pattern; pattern++) {
+        if (module_fits(*pattern, path_of(module))) {
+            g_hash_table_add(selection->fitted_patterns, *pattern);
+            fits = true;
+        }
+    }
+    return fits;
+}
+
+static bool awaits_module(const Selection *selection)
+{
+    return selection->module_patterns && g_strv_length(selection->module_patterns) >
+                                             g_hash_table_size(selection->fitted_patterns);
+}
+
+/* What a process has loaded. */
+typedef struct Scene {
+    GPtrArray *all;
+    GPtrArray *own; /* those that are not the system's */
+    char *name;     /* of the executable */
+} Scene;
+
+static bool may_load_more(const Scene *scene)
+{
+    static const char *const loaders[] = {"dlopen", "dlmopen", "execv", "execve",
+                                          "execvp", "execvpe", "execl", "execle",
+                                          "execlp", "fexecve", NULL};
+    for (guint i = 0; i < scene->own->len; i++) {
+        if (hook_module_imports(scene->own->pdata[i], loaders))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_ambiguous(const Wish *wish, GError **error)
+{
+    g_autofree char *overloads = advice_join(wish->signatures, OVERLOAD_LIMIT, "and");
+    return error_set(error,
+                     "%s: \"%s\" is ambiguous between %s; give one of these, or '%s(*' for all",
+                     wish->origin, wish->text, overloads, wish->text);
+}
+
+/* Only a program that can load more code may be given a name that it lacks, and not a near miss. */
+static bool check_unmatched(Selection *selection, const Scene *scene, const Wish *wish,
+                            GError **error)
+{
+    if (awaits_module(selection))
+        return true;
+    bool is_slip = false;
+    g_autofree char *near = advice_near_names(scene->own, wish->text, &is_slip);
+    g_autofree char *containers =
+        selection->has_announced_wait ? NULL : advice_containers(scene->own, wish->text);
+    if (containers)
+        return error_set(
+            error, "%s: \"%s\" was only inlined, into %s; give one of those, or mark it noinline",
+            wish->origin, wish->text, containers);
+    bool can_wait = may_load_more(scene);
+    if (can_wait && !is_slip) {
+        if (!selection->has_announced_wait)
+            say("%s: %s has no function \"%s\" yet; looking for it in whatever that loads",
+                wish->origin, scene->name, wish->text);
+        return selection->has_announced_wait = true;
+    }
+    if (!near)
+        near = advice_near_names(scene->all, wish->text, &is_slip);
+    if (near)
+        return error_set(
+            error, "%s: %s has no function \"%s\"; did you mean %s?%s", wish->origin, scene->name,
+            wish->text, near,
+            can_wait ? " If a library that is loaded later has it, name that with --module" : "");
+    return error_set(
+        error, "%s: %s has no function \"%s\"; \"tickscope functions\" lists those that it has",
+        wish->origin, scene->name, wish->text);
+}
+
+static bool check_wishes(Selection *selection, const Scene *scene, GError **error)
+{
+    GPtrArray *wishes = selection->wishes->items;
+    for (guint i = 0; i < scene->all->len; i++)
+        wishes_settle(selection->wishes, scene->all->pdata[i]);
+    bool has_globs = false;
+    for (guint i = 0; i < wishes->len; i++)
+        has_globs |= !((const Wish *)wishes->pdata[i])->is_exact;
+    for (guint i = 0; i < scene->all->len; i++) {
+        is_in_scope(selection, scene->all->pdata[i]);
+        if (has_globs)
+            g_hash_table_unref(wishes_match(selection->wishes, scene->all->pdata[i]));
+    }
+    for (guint i = 0; i < wishes->len; i++) {
+        const Wish *wish = wishes->pdata[i];
+        if (wish->is_saved)
+            continue;
+        if (wish->signatures->len > 1)
+            return refuse_ambiguous(wish, error);
+        /* A glob that finds nothing to exclude does no harm. */
+        bool is_needed = wish->role != ROLE_EXCLUDED || !text_is_glob(wish->text);
+        if (!wish->is_matched && is_needed && !check_unmatched(selection, scene, wish, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_saved_lists(Selection *selection, const char *executable, GError **error)
+{
+    for (ListKind kind = 0; kind < LIST_KIND_COUNT; kind++) {
+        g_autofree char *path = saved_list_path(executable, kind, error);
+        if (!path || !add_lines(selection, saved_list_read(executable, kind, error), path,
+                                list_roles[kind], true, error))
+            return false;
+    }
+    return true;
+}
+
+bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
+{
+    if (!modules->len)
+        return true;
+    selection->executable = hook_module_binary(modules->pdata[0]);
+    selection->glob_count = 0;
+    wishes_reset(selection->wishes);
+    if (selection->saved_lists && !add_saved_lists(selection, selection->executable->path, error))
+        return false;
+
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (guint i = 0; i < modules->len; i++) {
+        if (module_is_off_limits(path_of(modules->pdata[i])))
+            continue;
+        g_ptr_array_add(all, modules->pdata[i]);
+        if (is_own(selection, modules->pdata[i]))
+            g_ptr_array_add(own, modules->pdata[i]);
+    }
+    g_autofree char *name = g_path_get_basename(selection->executable->path);
+    return check_wishes(selection, &(Scene){all, own, name}, error);
+}
+
+bool selection_check_program(Selection *selection, const char *program, GError **error)
+{
+    if (!selection->wishes->items->len && !selection->saved_lists)
+        return true;
+    g_autoptr(Program) opened = program_open(program, selection->symbol_paths, NULL);
+    bool passes =
+        !opened || !opened->is_whole || selection_resolve(selection, opened->modules, error);
+    selection->executable = NULL;
+    return passes;
+}
+
+GArray *selection_choose(Selection *selection, HookModule *module)
+{
+    GArray *choices = g_array_new(FALSE, FALSE, sizeof(HookChoice));
+    if (module_is_off_limits(path_of(module)))
+        return choices;
+    unsigned common =
+        is_in_scope(selection, module) && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
+    g_autoptr(GHashTable) wished = wishes_match(selection->wishes, module);
+    g_autoptr(GList) wished_roles = g_hash_table_get_values(wished);
+    bool has_any = common;
+    for (const GList *link = wished_roles; link; link = link->next)
+        has_any |= GPOINTER_TO_UINT(link->data) != ROLE_EXCLUDED;
+
+    GArray *functions = has_any ? hook_module_functions(module) : NULL;
+    for (guint i = 0; functions && i < functions->len; i++) {
+        HookChoice choice = {&g_array_index(functions, HookFunction, i), common};
+        choice.roles |= GPOINTER_TO_UINT(
+            g_hash_table_lookup(wished, GSIZE_TO_POINTER(choice.function->range.start)));
+        if (choice.roles & ROLE_EXCLUDED)
+            choice.roles &= choice.roles & ROLE_TRIGGER ? ROLE_TRIGGER | ROLE_COUNTED : 0;
+        if (choice.roles)
+            g_array_append_val(choices, choice);
+    }
+    return choices;
+}
+
+void selection_warn_unmatched(const Selection *selection)
+{
+    guint count = 0;
+    for (guint i = 0; i < selection->wishes->items->len; i++) {
+        const Wish *wish = selection->wishes->items->pdata[i];
+        if (!wish->is_matched && count++ < WARNING_LIMIT)
+            say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
+                wish->origin, wish->text);
+    }
+    if (count > WARNING_LIMIT)
+        say("%u more names matched no function", count - WARNING_LIMIT);
+    for (char **pattern = selection->module_patterns; pattern && *pattern; pattern++) {
+        if (!g_hash_table_contains(selection->fitted_patterns, *pattern))
+            say("--module: no module matched \"%s\"; give its file name or a glob", *pattern);
+    }
+}
