@@ -43,6 +43,17 @@ typedef enum StreamKind {
     STREAM_DRIVE_REQUESTS,
     STREAM_RINGS,
     STREAM_DRIVES,
+    /* rows_gpu.h: seven timed streams, then dictionaries. */
+    STREAM_GPU_WORK,
+    STREAM_GPU_EVENTS,
+    STREAM_GPU_FRAMES,
+    STREAM_FENCE_LINKS,
+    STREAM_GPU_MEMORY,
+    STREAM_GPU_JOBS,
+    STREAM_GPU_MOVES,
+    STREAM_GPU_QUEUES,
+    STREAM_GPU_HEAPS,
+    STREAM_GPU_ENGINES,
     STREAM_KIND_COUNT
 } StreamKind;
 

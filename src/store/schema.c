@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include "store/chunk.h"
+#include "store/rows_gpu.h"
 #include "store/rows_io.h"
 #include "store/scan.h"
 
@@ -51,6 +52,18 @@ static const Schema schemas[STREAM_KIND_COUNT] = {
     [STREAM_DRIVE_REQUESTS] = {TIMED(DriveRequestRow, "iii")},
     [STREAM_RINGS] = {COLUMNS(RingRow, "diii")},
     [STREAM_DRIVES] = {COLUMNS(DriveRow, "diiit")},
+    [STREAM_GPU_WORK] = {TIMED(GpuWorkRow, "diiiiidbiii"), .id_column = COLUMN(EventRow, id),
+                         .track_column = COLUMN(EventRow, depth)},
+    [STREAM_GPU_EVENTS] = {TIMED(GpuEventRow, "diiiiidbddii"), .id_column = COLUMN(EventRow, id),
+                           .track_column = COLUMN(GpuEventRow, row)},
+    [STREAM_GPU_FRAMES] = {TIMED(EventRow, "diiiiidb"), .id_column = COLUMN(EventRow, id)},
+    [STREAM_FENCE_LINKS] = {TIMED(FenceLinkRow, "diidddiidiiit")},
+    [STREAM_GPU_MEMORY] = {TIMED(GpuMemoryRow, "iddiiiiiiit")},
+    [STREAM_GPU_JOBS] = {TIMED(GpuJobRow, "iiii"), .track_column = COLUMN(GpuJobRow, process_id)},
+    [STREAM_GPU_MOVES] = {TIMED(GpuMoveRow, "itt")},
+    [STREAM_GPU_QUEUES] = {COLUMNS(GpuQueueRow, "diiiiitt")},
+    [STREAM_GPU_HEAPS] = {COLUMNS(GpuHeapRow, "diiiiiiitt")},
+    [STREAM_GPU_ENGINES] = {COLUMNS(GpuEngineRow, "ditt")},
 };
 
 /* The columns that come before a stream's own. */
@@ -72,6 +85,10 @@ Codings schema_codings(StreamKind kind, ChunkRole role)
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         for (size_t column = 0; column < parts[i]->width; column++)
             codings.letters[codings.width++] = parts[i]->codings[column];
+    }
+    if (role == ROLE_TOTALS && stream_nests(kind)) {
+        codings.width = sizeof(EventTotal) / sizeof(Cell);
+        codings.letters[codings.width] = '\0';
     }
     return codings;
 }

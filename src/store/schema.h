@@ -50,10 +50,11 @@ typedef struct Schema {
 /* NULL for a kind that this version does not know. */
 const Schema *schema_of(int64_t kind);
 
-/* Whether its rows have EventRow's shape, and so nest and have totals. */
+/* Whether its rows start with an EventRow, and so nest and have totals. */
 static inline bool stream_nests(int64_t kind)
 {
-    return kind == STREAM_EVENTS || kind == STREAM_CALLS;
+    return kind == STREAM_EVENTS || kind == STREAM_CALLS || kind == STREAM_GPU_WORK ||
+           kind == STREAM_GPU_EVENTS || kind == STREAM_GPU_FRAMES;
 }
 
 /* The columns of a chunk of a known kind, or of the index. */

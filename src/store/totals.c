@@ -92,8 +92,9 @@ void totals_add(Totals *totals, const RowBuffer *events)
     totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
     totals->event_count += events->count;
     Recent recents[1 << RECENT_BITS] = {0};
-    const EventRow *event = (const EventRow *)events->cells;
-    for (size_t left = events->count; left > 0; left--, event++) {
+    const Cell *row = events->cells;
+    for (size_t left = events->count, width = events->width; left > 0; left--, row += width) {
+        const EventRow *event = (const EventRow *)row;
         if (G_UNLIKELY(stays_apart(event))) {
             add_event(totals, event);
             continue;
