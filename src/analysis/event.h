@@ -24,6 +24,28 @@ static inline int64_t event_self_ns(const EventRow *event)
     return event->span.duration_ns - CLAMP(event->children_ns, 0, event->span.duration_ns);
 }
 
+/* What each list of single events shows, and one event's cells for them. */
+// clang-format off
+#define EVENT_COLUMNS                                                                              \
+    {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},                                                 \
+    {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},                                       \
+    {"execution", "Execution", COLUMN_DURATION, COLUMN_SHOWN},                                     \
+    {"stall", "Stall", COLUMN_DURATION, COLUMN_SHOWN},                                             \
+    {"self", "Self", COLUMN_DURATION, COLUMN_SHOWN},                                               \
+    {"truncated", "Unfinished", COLUMN_FLAG, COLUMN_EXTRA},                                        \
+    {"event_id", "Event id", COLUMN_ID, COLUMN_LINK},                                              \
+    {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK}
+#define EVENT_CELLS(filter, event)                                                                 \
+    cell_time(filter, (event)->span.start_ns),                                                     \
+    cell_integer((event)->span.duration_ns),                                                       \
+    cell_if(has_scheduling((filter)->capture), cell_integer(event_execution_ns(event))),           \
+    cell_if(has_scheduling((filter)->capture), cell_integer(event_stall_ns(event))),               \
+    cell_integer(event_self_ns(event)),                                                            \
+    cell_integer((event)->truncated != 0),                                                         \
+    cell_integer((event)->id),                                                                     \
+    cell_integer((event)->span.lane)
+// clang-format on
+
 /* Replaces the contents of `name`, and returns them. */
 const char *event_name(Capture *capture, const EventRow *event, GString *name);
 

@@ -8,6 +8,7 @@
 
 struct Labels {
     GStringChunk *texts;
+    GHashTable *threads;     /* each thread's label, by its id */
     GHashTable *name_counts; /* from name_key to the number of threads; made when first needed */
 };
 
@@ -15,12 +16,14 @@ Labels *labels_new(void)
 {
     Labels *labels = g_new0(Labels, 1);
     labels->texts = g_string_chunk_new(1024);
+    labels->threads = g_hash_table_new(NULL, NULL);
     return labels;
 }
 
 void labels_free(Labels *labels)
 {
     g_string_chunk_free(labels->texts);
+    g_hash_table_unref(labels->threads);
     g_clear_pointer(&labels->name_counts, g_hash_table_unref);
     g_free(labels);
 }
@@ -63,7 +66,7 @@ static bool has_namesake(const Filter *filter, const ThreadRow *thread)
     return GPOINTER_TO_INT(g_hash_table_lookup(counts, name_key(filter, thread))) > 1;
 }
 
-const char *label_thread(const Filter *filter, int64_t thread_id)
+static const char *make_thread_label(const Filter *filter, int64_t thread_id)
 {
     const ThreadRow *thread = capture_thread(filter->capture, thread_id);
     if (!thread->id)
@@ -76,6 +79,17 @@ const char *label_thread(const Filter *filter, int64_t thread_id)
     if (filter->process_ids->len == 1 && filter_has_process(filter, thread->process_id))
         return name;
     return label_printf(filter, "%s, %s", name, label_process(filter, thread->process_id));
+}
+
+const char *label_thread(const Filter *filter, int64_t thread_id)
+{
+    GHashTable *known = filter->labels->threads;
+    const char *label = g_hash_table_lookup(known, GSIZE_TO_POINTER(thread_id));
+    if (!label) {
+        label = make_thread_label(filter, thread_id);
+        g_hash_table_insert(known, GSIZE_TO_POINTER(thread_id), (void *)label);
+    }
+    return label;
 }
 
 const char *label_module(Capture *capture, int64_t module_id)

@@ -144,14 +144,19 @@ static int compare_cells(const Cell *a, const Cell *b)
     return (left > right) - (left < right);
 }
 
+int cell_compare(const Cell *a, const Cell *b, int direction)
+{
+    if (a->type == CELL_NULL || b->type == CELL_NULL)
+        return (a->type == CELL_NULL) - (b->type == CELL_NULL);
+    return direction * compare_cells(a, b);
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const Order *order = context;
     const Cell *a = &table_row(order->table, *(const int *)left)[order->column];
     const Cell *b = &table_row(order->table, *(const int *)right)[order->column];
-    if (a->type == CELL_NULL || b->type == CELL_NULL)
-        return (a->type == CELL_NULL) - (b->type == CELL_NULL);
-    return order->direction * compare_cells(a, b);
+    return cell_compare(a, b, order->direction);
 }
 
 /* Reorders `rows` so that each is followed by its descendants. Siblings keep their order. */
@@ -207,7 +212,7 @@ bool table_sort(Table *table, const char *key, GError **error)
     return true;
 }
 
-static bool row_holds(const Table *table, int row, const char *text)
+bool table_row_holds(const Table *table, int row, const char *text)
 {
     const Cell *cells = table_row(table, row);
     for (int i = 0; i < table->column_count; i++) {
@@ -223,7 +228,7 @@ void table_match(Table *table, const char *text)
     g_autofree bool *kept = g_new0(bool, table->row_count + 1);
     for (int row = 0; row < table->row_count; row++) {
         int parent = place_of(table, row)->parent;
-        kept[row] = (parent != TABLE_ROOT && kept[parent]) || row_holds(table, row, text);
+        kept[row] = (parent != TABLE_ROOT && kept[parent]) || table_row_holds(table, row, text);
     }
     for (int row = table->row_count - 1; row >= 0; row--) {
         if (kept[row] && place_of(table, row)->parent != TABLE_ROOT)

@@ -88,6 +88,9 @@ static inline Cell cell_if(bool known, Cell cell)
     return known ? cell : cell_null();
 }
 
+/* `direction` is 1, or -1 for the largest first. Nulls go last either way. */
+int cell_compare(const Cell *a, const Cell *b, int direction);
+
 #define TABLE_ROOT (-1)
 
 /* Read the fields freely; change them through the functions. */
@@ -136,6 +139,9 @@ Cell table_cell(const Table *table, int row, const char *key);
 /* Sorts siblings by `key`, or from the largest down by "-key", with nulls last and ties as they
  * were. NULL keeps their order. Either way, each row is then followed by its descendants. */
 bool table_sort(Table *table, const char *key, GError **error);
+
+/* Whether a text that people can see in the row holds `text`, in any case. */
+bool table_row_holds(const Table *table, int row, const char *text);
 
 /* Keeps the rows whose text holds `text` in any case, with their ancestors and descendants. */
 void table_match(Table *table, const char *text);

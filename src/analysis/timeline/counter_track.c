@@ -95,4 +95,4 @@ static void collect_counters(Track *track)
         collect_counter(track, id_set_at(track->lanes, i));
 }
 
-const TrackKind counters_track = {"counters", collect_counters, NULL};
+const TrackKind counters_track = {"counters", collect_counters, NULL, NULL};

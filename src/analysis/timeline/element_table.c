@@ -126,7 +126,7 @@ void element_add_state(Table *table, const Filter *filter, const char *role,
     element_set_stack(table, state->stack_id);
     if (state->state != THREAD_WAITING)
         return;
-    set(table, "function", cell_text(lookup_user_function(filter, state->stack_id)));
+    set(table, "function", cell_text(wait_function(filter, state->stack_id, &(int64_t){0})));
     set(table, "reason", cell_text(wait_reason(state)));
     set(table, "system_call", cell_text(wait_system_call(filter, state)));
     set(table, "woken_by", cell_text(wait_waker(filter, state)));

@@ -125,6 +125,6 @@ static void collect_core_events(Track *track)
     }
 }
 
-const TrackKind events_track = {"events", collect_events, describe_site};
-const TrackKind markers_track = {"markers", collect_markers, describe_site};
-const TrackKind core_events_track = {"core-events", collect_core_events, describe_site};
+const TrackKind events_track = {"events", collect_events, describe_site, NULL};
+const TrackKind markers_track = {"markers", collect_markers, describe_site, NULL};
+const TrackKind core_events_track = {"core-events", collect_core_events, describe_site, NULL};

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/label.h"
 #include "base/duration.h"
 
 #define FIRST_LOOK_BACK_NS MILLISECOND_NS
@@ -96,17 +95,4 @@ bool lookup_counter(Capture *capture, int64_t counter_id, int64_t time_ns, Count
             break;
     }
     return copy_last(capture, &selection, counter, sizeof *counter);
-}
-
-const char *lookup_user_function(const Filter *filter, int64_t stack_id)
-{
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
-    capture_expand_stack(filter->capture, stack_id, entries);
-    for (guint i = 0; i < entries->len; i++) {
-        const StackEntry *entry = &g_array_index(entries, StackEntry, i);
-        if (!entry->inlined &&
-            capture_module(filter->capture, entry->frame->module_id)->kind != MODULE_KERNEL)
-            return label_stack_entry(filter, entry);
-    }
-    return NULL;
 }

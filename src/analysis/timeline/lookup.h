@@ -23,7 +23,3 @@ bool lookup_last_wait(Capture *capture, int64_t thread_id, int64_t time_ns, Thre
 
 /* The last value reported by `time_ns`, however long ago. */
 bool lookup_counter(Capture *capture, int64_t counter_id, int64_t time_ns, CounterRow *counter);
-
-/* The name of the innermost function of a stack that is neither in the kernel nor inlined; or NULL.
- * It lasts as long as the filter. */
-const char *lookup_user_function(const Filter *filter, int64_t stack_id);

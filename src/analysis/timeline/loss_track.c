@@ -38,4 +38,4 @@ static void describe_loss(const Track *track, const Strip *strip, const Box *box
                     box->subject.detail);
 }
 
-const TrackKind losses_track = {"losses", collect_losses, describe_loss};
+const TrackKind losses_track = {"losses", collect_losses, describe_loss, NULL};

@@ -170,7 +170,8 @@ static void describe_function(const Track *track, const Strip *strip, const Box 
         g_string_append(name, box->subject.attachment);
 }
 
-const TrackKind samples_track = {"samples", collect_samples, describe_function};
-const TrackKind core_samples_track = {"core-samples", collect_core_samples, describe_function};
-const TrackKind flames_track = {"flames", collect_flames, describe_function};
-const TrackKind core_flames_track = {"core-flames", collect_core_flames, describe_function};
+const TrackKind samples_track = {"samples", collect_samples, describe_function, NULL};
+const TrackKind core_samples_track = {"core-samples", collect_core_samples, describe_function,
+                                      NULL};
+const TrackKind flames_track = {"flames", collect_flames, describe_function, NULL};
+const TrackKind core_flames_track = {"core-flames", collect_core_flames, describe_function, NULL};

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "analysis/label.h"
-#include "analysis/timeline/lookup.h"
 #include "analysis/timeline/track.h"
+#include "analysis/wait.h"
 
 /* Finding where a thread waits reads its stack, so it is done only if the name can be seen. */
 #define NAMED_WAIT_PIXELS 40
@@ -42,7 +42,7 @@ static void describe_state(const Track *track, const Strip *strip, const Box *bo
         g_string_append_printf(name, " on core %" PRId64, box->subject.detail);
     if (strip->row == THREAD_WAITING &&
         box->end_ns - box->start_ns >= NAMED_WAIT_PIXELS * strip->resolution_ns) {
-        const char *function = lookup_user_function(track->filter, box->subject.detail);
+        const char *function = wait_function(track->filter, box->subject.detail, &(int64_t){0});
         if (function)
             g_string_append_printf(name, " in %s", function);
     }
@@ -80,5 +80,5 @@ static void describe_run(const Track *track, const Strip *strip, const Box *box,
     g_string_append(name, label_thread(track->filter, box->subject.thread_id));
 }
 
-const TrackKind states_track = {"states", collect_states, describe_state};
-const TrackKind runs_track = {"runs", collect_runs, describe_run};
+const TrackKind states_track = {"states", collect_states, describe_state, NULL};
+const TrackKind runs_track = {"runs", collect_runs, describe_run, NULL};

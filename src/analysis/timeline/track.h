@@ -25,7 +25,24 @@ typedef struct TrackKind {
     void (*collect)(Track *track);
     /* Writes to `name`, which is empty. May be NULL. */
     void (*describe)(const Track *track, const Strip *strip, const Box *box, GString *name);
+    /* Says, through lanes_add_band, which lanes have this track. NULL for the tracks that
+     * views/lanes.c knows by itself. */
+    void (*survey)(Table *lanes, const Filter *filter);
 } TrackKind;
+
+/* All kinds, then NULL. */
+extern const TrackKind *const all_tracks[];
+
+typedef struct Band {
+    const char *lane_kind; /* "thread", "core", or a word of its own such as "queue" */
+    int64_t lane;
+    const char *lane_name; /* for a kind of its own */
+    int64_t process_id;    /* likewise; it goes under that process, or for 0 after all of them */
+    const char *track;
+    int64_t row_count;
+} Band;
+
+void lanes_add_band(Table *lanes, const Band *band);
 
 extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
     samples_track, core_samples_track, flames_track, core_flames_track, counters_track,

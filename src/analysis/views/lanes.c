@@ -21,6 +21,9 @@ static const Column columns[] = {
     {"has_samples", "Samples", COLUMN_FLAG, COLUMN_SHOWN},
     {"low", "Lowest", COLUMN_REAL, COLUMN_SHOWN},
     {"high", "Highest", COLUMN_REAL, COLUMN_SHOWN},
+    /* A row that has these is one more band of its lane. */
+    {"track", "Track", COLUMN_TEXT, COLUMN_SHOWN},
+    {"rows", "Rows", COLUMN_COUNT, COLUMN_SHOWN},
 };
 
 typedef struct Lane {
@@ -163,6 +166,15 @@ static void add_lane(Table *table, const Filter *filter, const Lane *lane)
         cell_if(has_values, cell_real(lane->low)), cell_if(has_values, cell_real(lane->high)));
 }
 
+void lanes_add_band(Table *lanes, const Band *band)
+{
+    int row = TABLE_ADD(lanes, cell_text(band->lane_kind), cell_integer(band->lane),
+                        cell_text(band->lane_name), cell_id(band->process_id));
+    table_set(lanes, row, table_find_column(lanes, "track"), cell_text(band->track));
+    table_set(lanes, row, table_find_column(lanes, "rows"),
+              cell_integer(MIN(band->row_count, TRACK_ROW_LIMIT)));
+}
+
 static Table *run(const Filter *filter, GError **error)
 {
     (void)error;
@@ -191,6 +203,10 @@ static Table *run(const Filter *filter, GError **error)
                   cell_text(label_printf(filter, "Core %" PRId64, core)), cell_null(), cell_null(),
                   cell_integer(has_runs ? survey.event_rows : 0), cell_integer(false),
                   cell_integer(has_runs), cell_integer(survey.has_samples));
+    for (const TrackKind *const *kind = all_tracks; *kind; kind++) {
+        if ((*kind)->survey)
+            (*kind)->survey(table, filter);
+    }
     return table;
 }
 

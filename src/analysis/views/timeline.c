@@ -9,10 +9,10 @@
 #define RESOLUTION_LIMIT_NS (INT64_C(1) << 52)
 
 /* Each is asked for by the parameter of its name. */
-static const TrackKind *const kinds[] = {
-    &events_track,       &markers_track,     &states_track,   &samples_track,
-    &flames_track,       &runs_track,        &counters_track, &core_events_track,
-    &core_samples_track, &core_flames_track, &losses_track};
+const TrackKind *const all_tracks[] = {&events_track,      &markers_track,     &states_track,
+                                       &samples_track,     &flames_track,      &runs_track,
+                                       &counters_track,    &core_events_track, &core_samples_track,
+                                       &core_flames_track, &losses_track,      NULL};
 
 static const Parameter parameters[] = {
     {"resolution", PARAMETER_DURATION, "The length of a pixel", NULL, NULL},
@@ -52,15 +52,15 @@ static Table *run(const Filter *filter, GError **error)
     int64_t resolution_ns =
         MIN(MAX(filter_number(filter, "resolution"), finest_ns), RESOLUTION_LIMIT_NS);
     g_autoptr(Table) table = pack_table_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autoptr(GArray) lanes = read_lanes(filter, kinds[i]->name, error);
+    for (const TrackKind *const *kind = all_tracks; *kind; kind++) {
+        g_autoptr(GArray) lanes = read_lanes(filter, (*kind)->name, error);
         if (!lanes)
             return NULL;
         if (lanes->len == 0)
             continue;
         g_autoptr(Track) track = track_new(filter, lanes, resolution_ns);
-        kinds[i]->collect(track);
-        pack_track(table, kinds[i], track);
+        (*kind)->collect(track);
+        pack_track(table, *kind, track);
     }
     return g_steal_pointer(&table);
 }

@@ -1,8 +1,10 @@
 // A call stack. A function's name selects it, and its place opens the source.
 import { useState } from 'preact/hooks';
 import { useView } from '../api/hooks';
+import { functionMenu } from '../stacks/function-menu';
 import { formatCounted } from '../ui/format';
 import { Link } from '../ui/Link';
+import { showMenu } from '../ui/Menu';
 import { SourceLink } from './Source';
 
 interface FrameRow {
@@ -41,7 +43,13 @@ export function CallStack({ id, showKernel = false }: { id: number | null; showK
       )}
       <ol>
         {shown.map((frame, place) => (
-          <li key={place} class={frame.kernel ? 'kernel' : frame.inlined ? 'inlined' : undefined}>
+          <li
+            key={place}
+            class={frame.kernel ? 'kernel' : frame.inlined ? 'inlined' : undefined}
+            onContextMenu={(event) =>
+              frame.function_id !== null && showMenu(event, functionMenu({ ...frame }))
+            }
+          >
             <span class="mono clip" title={`${frame.function}${frame.inlined ? ' (inlined)' : ''}`}>
               {frame.function_id === null ? (
                 frame.function

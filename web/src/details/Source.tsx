@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { during } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import { Observable, useObservable } from '../state/observable';
 import { useStore } from '../state/store';
 import { Dialog } from '../ui/Dialog';
 import { formatCount } from '../ui/format';
@@ -91,15 +92,19 @@ function Source({ file, file_id, line, onClose }: SourcePlace & { onClose: () =>
   );
 }
 
+export const shownSource = new Observable<SourcePlace | null>(null);
+
+/** Rendered once, by the Workspace. */
+export function SourceHost() {
+  const place = useObservable(shownSource);
+  return place && <Source {...place} onClose={() => shownSource.set(null)} />;
+}
+
 export function SourceLink({ file, file_id, line }: SourcePlace) {
-  const [open, setOpen] = useState(false);
   return (
-    <>
-      <button class="link" onClick={() => setOpen(true)}>
-        {file?.split('/').at(-1)}
-        {line !== null && `:${line}`}
-      </button>
-      {open && <Source file={file} file_id={file_id} line={line} onClose={() => setOpen(false)} />}
-    </>
+    <button class="link" onClick={() => shownSource.set({ file, file_id, line })}>
+      {file?.split('/').at(-1)}
+      {line !== null && `:${line}`}
+    </button>
   );
 }

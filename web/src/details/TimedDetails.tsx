@@ -7,7 +7,7 @@ import { CallStack } from './CallStack';
 import { selecting, type ElementRow, type Role } from './element';
 import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
 
-interface Props {
+export interface Props {
   element: ElementRow;
   having: (role: Role) => ElementRow[];
 }

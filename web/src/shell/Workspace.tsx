@@ -1,5 +1,6 @@
 // One capture: its toolbar and its open tab.
 import type { CaptureFacts } from '../api/captures';
+import { SourceHost } from '../details/Source';
 import { update, useStore } from '../state/store';
 import { Segmented, Tabs } from '../ui/Choice';
 import { ToolbarSlot } from '../ui/InToolbar';
@@ -63,6 +64,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
           <tab.Content />
         </Guard>
       </main>
+      <SourceHost />
     </>
   );
 }

@@ -5,25 +5,26 @@ export interface TimeRange {
   to: number;
 }
 
-/** A `switch` names the same row as a `state`, but stands for the instant at which it starts. */
-export const TIMED_KINDS = [
-  'event',
-  'marker',
-  'counter',
-  'sample',
-  'state',
-  'switch',
-  'run',
-] as const;
-export type TimedKind = (typeof TIMED_KINDS)[number];
+/** For each kind: the kind of lane that it lies in, and whether it has an id. */
+export const TIMED_KINDS = {
+  event: { lane: 'thread', hasId: true },
+  marker: { lane: 'thread', hasId: false },
+  counter: { lane: 'counter', hasId: false },
+  sample: { lane: 'thread', hasId: false },
+  state: { lane: 'thread', hasId: false },
+  /** Names the same row as a `state`, but stands for the instant at which it starts. */
+  switch: { lane: 'thread', hasId: false },
+  run: { lane: 'core', hasId: false },
+} as const;
+export type TimedKind = keyof typeof TIMED_KINDS;
 
 export interface TimedSelection {
   kind: TimedKind;
-  /** A thread's id; but a counter's id for a `counter`, and a core's number for a `run`. */
+  /** A thread's id, a counter's id or a core's number, by its kind. */
   lane: number;
   start: number;
   duration: number;
-  /** An event's id. Other kinds are found by lane and start, and have 0. */
+  /** 0 for the kinds that have none, which are found by lane and start. */
   id: number;
 }
 
@@ -58,7 +59,7 @@ export function decodeSelection(text: string): Selection | null {
   const numbers = fields.map(Number);
   if (!numbers.every(Number.isFinite)) return null;
   if (name === 'function') return { kind: name, id: numbers[0] ?? 0 };
-  const kind = TIMED_KINDS.find((known) => known === name);
+  const kind = (Object.keys(TIMED_KINDS) as TimedKind[]).find((known) => known === name);
   const [lane = 0, start = 0, duration = 0, id = 0] = numbers;
   return kind ? { kind, lane, start, duration, id } : null;
 }

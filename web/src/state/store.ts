@@ -101,3 +101,13 @@ export function useSetting<Value extends string = string>(
   );
   return [stored !== undefined && (choices?.includes(stored) ?? true) ? stored : initial, set];
 }
+
+/** A setting that is one of some options' values, at first the first. */
+export function useChoice<Value extends string>(
+  name: `${string}.${string}`,
+  options: readonly [{ value: Value }, ...{ value: Value }[]],
+): [Value, (value: Value) => void] {
+  const values = options.map(({ value }) => value);
+  const [value, set] = useSetting<Value>(name, options[0].value, values);
+  return [value, (to) => set(to)];
+}

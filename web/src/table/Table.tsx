@@ -4,6 +4,7 @@ import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hook
 import type { Row, TableData } from '../api/types';
 import { sameSelection, type Selection } from '../state/selection';
 import { reveal, select, useStore } from '../state/store';
+import { functionMenu } from '../stacks/function-menu';
 import { copyText, download } from '../ui/export';
 import { FilterBox } from '../ui/FilterBox';
 import { formatCounted } from '../ui/format';
@@ -11,6 +12,7 @@ import { IconButton } from '../ui/Icon';
 import { keyName, useKeys } from '../ui/keys';
 import { showMenu, type MenuItem } from '../ui/Menu';
 import { Empty, Failure, Progress } from '../ui/Notice';
+import { Toolbar } from '../ui/Toolbar';
 import { rowAsText } from './cells';
 import { INDENT_PX, useColumns, type ShownColumn } from './columns';
 import { movingKeys, TABLE_KEYS } from './keys';
@@ -34,6 +36,8 @@ export interface TableProps {
   onActivate?: (row: Row) => void;
   /** Given the rows that pass the filter, whenever those change. Not for paged sources. */
   onListed?: (rows: readonly Row[]) => void;
+  /** Given the filter's text, for a source that holds only some rows and can fetch others. */
+  onFilter?: (text: string) => void;
   /** Puts the focus in the filter bar. */
   autoFocus?: boolean;
   /** Goes at the top of a row's context menu. */
@@ -93,7 +97,13 @@ function useCursor(model: Model, order: string, props: TableProps, show: (index:
   useLayoutEffect(() => {
     const row = model.line(latest.current.cursor)?.row;
     if (selection === null || (row && latest.current.isSelected(row))) return;
-    setCursor(model.find(latest.current.isSelected));
+    const index = model.find(latest.current.isSelected);
+    setCursor(index);
+    if (index >= 0 || !hasRows) return;
+    const request = new AbortController();
+    // If the server fails, the pages say so.
+    model.locate?.(selection, request.signal).then(setCursor, () => undefined);
+    return () => request.abort();
   }, [model, order, selection, hasRows]);
   useLayoutEffect(() => {
     if (cursorAt !== undefined && hasRows) setCursor(cursorAt);
@@ -112,7 +122,7 @@ export function Table(props: TableProps) {
   const view = useWindow(model.count);
   const columns = useColumns(name, model.head, view.widthPx, props.columns);
   const { cursor, setCursor, isSelected } = useCursor(model, `${sort} ${match}`, props, view.show);
-  const root = useRef<HTMLDivElement>(null);
+  const filterInput = useRef<HTMLInputElement>(null);
   const cursorId = useId();
   useKeys('Tables', TABLE_KEYS);
   useEffect(() => model.want?.(view.first, view.last), [model, view.first, view.last]);
@@ -122,7 +132,11 @@ export function Table(props: TableProps) {
     () => onListed?.(Array.from({ length: model.count }, (_, n) => model.line(n)?.row ?? {})),
     [model, match, onListed],
   );
-  const focusFilter = () => root.current?.querySelector<HTMLElement>('.filter-box input')?.focus();
+  const focusFilter = () => filterInput.current?.focus();
+  const changeMatch = (text: string) => {
+    setMatch(text);
+    props.onFilter?.(text);
+  };
   useEffect(() => void (autoFocus && focusFilter()), [autoFocus]);
 
   const moveTo = (wanted: number, mode?: 'replace') => {
@@ -157,7 +171,7 @@ export function Table(props: TableProps) {
     const line = model.line(index);
     if (!at || !line) return;
     const target = link?.(line.row);
-    const own = [...(menu?.(line.row) ?? [])];
+    const own = [...(menu?.(line.row) ?? []), ...functionMenu(line.row)];
     if (target) own.unshift({ label: 'Show on the timeline', run: () => reveal(target) });
     if (line.open !== undefined) {
       own.push({
@@ -240,22 +254,24 @@ export function Table(props: TableProps) {
   const isEmpty = model.count === 0 && !model.loading && model.error === undefined;
   const notes = isEmpty ? [] : (model.head?.notes ?? []);
   return (
-    <div
-      ref={root}
-      class={compact ? 'panel table compact' : 'panel table'}
-      aria-busy={model.loading}
-    >
+    <div class={compact ? 'panel table compact' : 'panel table'} aria-busy={model.loading}>
       {!compact && (
-        <div class="toolbar">
+        <Toolbar last>
           {props.tools}
-          <FilterBox label="Filter" value={match} onChange={setMatch} onLeave={enterRows} />
+          <FilterBox
+            label="Filter"
+            value={match}
+            onChange={changeMatch}
+            inputRef={filterInput}
+            onLeave={enterRows}
+          />
           <span class="spacer" />
           {!isTree && model.head && (
             <span class="muted number">{formatCounted(model.count, 'row')}</span>
           )}
           <IconButton icon="columns" label="Columns and sorting" onClick={columnMenu} />
           <IconButton icon="download" label="Save as CSV" onClick={saveCsv} />
-        </div>
+        </Toolbar>
       )}
       <div
         ref={view.scroller}

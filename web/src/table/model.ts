@@ -1,5 +1,6 @@
 // What the table widget needs from its rows, whether they are all here or come in pages.
 import type { Row, TableData } from '../api/types';
+import type { Selection } from '../state/selection';
 
 export interface Line {
   row: Row;
@@ -27,6 +28,8 @@ export interface Model {
   toggle?(index: number, open: boolean, deep: boolean): void;
   /** The index of a row that passes, once its ancestors are open; or -1. */
   find(test: (row: Row) => boolean): number;
+  /** The index of the selection's row, for one that `find` has not got; or -1. */
+  locate?(selection: Selection, signal: AbortSignal): Promise<number>;
   /** The file's content, or its URL. */
   csv(): Blob | string;
   cancel?(): void;

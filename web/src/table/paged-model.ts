@@ -1,6 +1,7 @@
 // Rows of a view that stay on the server, which sorts and filters them. Pages come as they are seen.
 import { fetchTable, messageOf } from '../api/client';
 import type { Row, TableData } from '../api/types';
+import type { Selection, TimedKind } from '../state/selection';
 import type { Line, Model, Order } from './model';
 
 const PAGE_ROWS = 200;
@@ -15,6 +16,7 @@ export class PagedModel implements Model {
   /** `head` may be that of the previous order, which keeps the columns in place meanwhile. */
   constructor(
     private readonly viewUrl: string,
+    private readonly kind: TimedKind | undefined,
     private readonly order: Order,
     public head: TableData | undefined,
     private readonly changed: () => void,
@@ -47,6 +49,13 @@ export class PagedModel implements Model {
       if (index >= 0) return page * PAGE_ROWS + index;
     }
     return -1;
+  }
+
+  async locate(selection: Selection, signal: AbortSignal): Promise<number> {
+    if (selection.kind !== this.kind) return -1;
+    const locate = [selection.lane, selection.start, selection.id].join('_');
+    const { rows } = await fetchTable<{ row: number }>(this.url({ locate }), signal);
+    return rows[0]?.row ?? -1;
   }
 
   csv(): string {

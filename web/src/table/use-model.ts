@@ -2,6 +2,7 @@
 import { useEffect, useMemo, useReducer, useRef } from 'preact/hooks';
 import { viewUrl, type Options } from '../api/client';
 import type { TableData } from '../api/types';
+import type { TimedKind } from '../state/selection';
 import { useStore } from '../state/store';
 import type { Model, Order } from './model';
 import { PagedModel } from './paged-model';
@@ -11,6 +12,9 @@ import { TreeModel, type TreeOptions } from './tree-model';
 export interface PagedSource {
   view: string;
   options?: Options;
+  /** For a view made with src/analysis/listing.h: what its rows are, so that the selection can be
+   * found on any page. */
+  kind?: TimedKind;
 }
 
 export function useModel(
@@ -25,6 +29,7 @@ export function useModel(
   useStore((state) => state.processes.join());
 
   const rows = 'view' in source ? viewUrl(source.view, source.options) : source;
+  const kind = 'view' in source ? source.kind : undefined;
   const base = useMemo(() => {
     const options = { ...latest.current.treeOptions, changed };
     return typeof rows === 'string' ? { url: rows, attempt } : new TreeModel(rows, options);
@@ -32,11 +37,11 @@ export function useModel(
 
   const model = useMemo((): Model => {
     if (!(base instanceof TreeModel)) {
-      return new PagedModel(base.url, { sort, match }, latest.current.model?.head, changed);
+      return new PagedModel(base.url, kind, { sort, match }, latest.current.model?.head, changed);
     }
     base.arrange({ sort, match });
     return base;
-  }, [base, sort, match, changed]);
+  }, [base, kind, sort, match, changed]);
 
   latest.current.model = model;
   useEffect(() => () => model.cancel?.(), [model]);

@@ -12,13 +12,7 @@ import {
   type Lane,
   type LaneWindow,
 } from './layout';
-import type { TrackName } from './strip';
-
-const BAND_NAMES: Partial<Record<TrackName, string>> = {
-  markers: 'markers',
-  states: 'state',
-  'core-events': 'events',
-};
+import { TRACKS } from './tracks';
 
 function laneMenu({ key, facts, pinned, collapsed }: Lane, { layout }: LaneWindow): MenuItem[] {
   const place = layout.lanes.findIndex((lane) => lane.key === key);
@@ -50,7 +44,7 @@ function BandName({ lane, band }: { lane: Lane; band: Band }) {
   if (!isFunctions(band.track)) {
     return (
       <span class="band-name" style={style}>
-        {BAND_NAMES[band.track]}
+        {TRACKS[band.track].label}
       </span>
     );
   }

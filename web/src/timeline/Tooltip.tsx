@@ -1,10 +1,9 @@
 // Says what is under the pointer.
 import { useObservable } from '../state/observable';
 import { formatCounted, formatDuration, formatReal, formatTime } from '../ui/format';
+import { Tip } from '../ui/Tip';
 import { isFlames, isFunctions } from './layout';
 import type { Hover, Stage } from './stage';
-
-const OFFSET_PX = 14;
 
 function describe({ hit, values }: Hover): [title: string, detail: string] {
   const { band, box, lane, switchTime } = hit;
@@ -31,14 +30,5 @@ export function Tooltip({ stage }: { stage: Stage }) {
   const hover = useObservable(stage.hover);
   if (!hover) return null;
   const [title, detail] = describe(hover);
-  const { clientX, clientY } = hover.pointer;
-  const side =
-    clientX > innerWidth * 0.7
-      ? { right: innerWidth - clientX + OFFSET_PX }
-      : { left: clientX + OFFSET_PX };
-  return (
-    <div class="tooltip" role="tooltip" style={{ ...side, top: clientY + OFFSET_PX }}>
-      <strong>{title}</strong> <span class="muted">{detail}</span>
-    </div>
-  );
+  return <Tip at={hover.pointer} title={title} detail={detail} />;
 }

@@ -38,9 +38,8 @@ export function hasFlag(key: string, flag: LaneFlag): boolean {
 
 export function setFlag(key: string, flag: LaneFlag, on = !hasFlag(key, flag)): void {
   if (on === hasFlag(key, flag)) return;
-  const others = arrangement()
-    .get()
-    [flag].filter((each) => each !== key);
+  const keys = arrangement().get()[flag];
+  const others = keys.filter((each) => each !== key);
   arrange({ [flag]: on ? [...others, key] : others });
 }
 

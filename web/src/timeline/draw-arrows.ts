@@ -5,8 +5,8 @@ import type { Painter } from './paint';
 import type { Scene } from './scene';
 import { boxesIn, WAITING } from './strip';
 
-/** With more on screen than this, arrows hide more than they show. */
-const ARROW_LIMIT = 120;
+/** With less room than this for each, arrows hide more than they show. */
+const ARROW_ROOM_PX = 24;
 const STUB_PX = 24;
 
 /** The middle of a lane's scheduling band, on screen or off. */
@@ -45,8 +45,8 @@ function drawAllArrows(painter: Painter, scene: Scene): void {
     const boxes = strip && facts.kind === 'thread' ? boxesIn(strip, scale.from, scale.to) : [];
     return boxes.filter((box) => box.thread !== 0).map((box) => ({ key, box }));
   });
-  if (wakes.length > ARROW_LIMIT) return;
-  painter.fill(token('--text'), 0.4);
+  if (wakes.length * ARROW_ROOM_PX > painter.width) return;
+  painter.fill(token('--text'), 0.3);
   for (const { key, box } of wakes) {
     const [from, to] = [anchorY(scene, laneKey('thread', box.thread)), anchorY(scene, key)];
     const x = Math.round(scale.x(box.end)) + 0.5;

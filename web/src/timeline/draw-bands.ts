@@ -4,7 +4,8 @@ import { token } from '../ui/theme';
 import { isFlames, type Band, type Lane } from './layout';
 import { cssColor, inkOn, type Painter } from './paint';
 import { lossBands, type Scene } from './scene';
-import { boxesIn, placeAt, READY, RUNNING, WAITING, type Box, type TrackName } from './strip';
+import { boxesIn, placeAt, READY, RUNNING, WAITING, type Box } from './strip';
+import type { TrackName } from './tracks';
 
 type DrawBand = (painter: Painter, scene: Scene, band: Band, top: number, lane: Lane) => void;
 

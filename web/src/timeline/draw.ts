@@ -1,5 +1,5 @@
 // Draws one whole picture: the grid, the lanes, what is selected, and the ruler.
-import { isTimed, type TimedSelection } from '../state/selection';
+import { isTimed, TIMED_KINDS, type TimedSelection } from '../state/selection';
 import { formatDuration, formatTime } from '../ui/format';
 import { token } from '../ui/theme';
 import { drawArrows } from './draw-arrows';
@@ -74,7 +74,7 @@ function drawSelection(painter: Painter, scene: Scene, selection: TimedSelection
 }
 
 export function selectionLaneKey({ kind, lane }: TimedSelection): string {
-  return laneKey(kind === 'counter' ? 'counter' : kind === 'run' ? 'core' : 'thread', lane);
+  return laneKey(TIMED_KINDS[kind].lane, lane);
 }
 
 function drawRuler(painter: Painter, { scale }: Scene, ticks: Ticks): void {

@@ -1,11 +1,12 @@
 // Stacks the lanes, and the bands within each. Sizes are in CSS pixels.
 import type { Arrangement, Move } from './arrangement';
 import type { TrackId } from './loader';
-import type { TrackName } from './strip';
+import { TRACKS, type TrackName } from './tracks';
 
 /** A row of the view "lanes". */
 export interface LaneFacts {
-  kind: 'process' | 'thread' | 'counter' | 'core';
+  /** "process", "thread", "counter", "core", or a word of some track's own. */
+  kind: string;
   lane: number;
   name: string;
   process_id: number | null;
@@ -16,6 +17,9 @@ export interface LaneFacts {
   has_samples: number;
   low: number | null;
   high: number | null;
+  /** A row that has a track is one more band of its lane. */
+  track: TrackName | null;
+  rows: number | null;
 }
 
 /** Where one track is drawn. */
@@ -49,21 +53,7 @@ export const NAME_HEIGHT = 18;
 const LANE_PADDING = 3;
 const BAND_GAP = 2;
 
-const ROW_HEIGHTS: Record<TrackName, number> = {
-  events: 18,
-  'core-events': 18,
-  markers: 13,
-  states: 14,
-  runs: 18,
-  samples: 12,
-  'core-samples': 12,
-  flames: 16,
-  'core-flames': 16,
-  counters: 30,
-  losses: 0,
-};
-
-export const laneKey = (kind: LaneFacts['kind'], lane: number | null) => `${kind} ${lane}`;
+export const laneKey = (kind: string, lane: number | null) => `${kind} ${lane}`;
 export const isFlames = (track: TrackName) => track.endsWith('flames');
 export const isFunctions = (track: TrackName) => isFlames(track) || track.endsWith('samples');
 
@@ -72,7 +62,6 @@ type Plan = [track: TrackName, rowCount: number][];
 /** `flameRows` is 0 while the lane shows its samples one by one. */
 function planBands(facts: LaneFacts, flameRows: number): Plan {
   const { kind, event_rows, has_markers, has_states, has_samples } = facts;
-  if (kind === 'process') return [];
   if (kind === 'counter') return [['counters', 1]];
   if (kind === 'core') {
     return [
@@ -81,6 +70,7 @@ function planBands(facts: LaneFacts, flameRows: number): Plan {
       flameRows ? ['core-flames', flameRows] : ['core-samples', has_samples],
     ];
   }
+  if (kind !== 'thread') return [];
   return [
     ['events', event_rows],
     ['markers', has_markers],
@@ -95,7 +85,7 @@ function stackBands(lane: number, plan: Plan, collapsed: boolean): [Band[], heig
   for (const [track, rows] of plan) {
     if (!rows || (collapsed && bands.length > 0)) continue;
     const least = bands.length === 0 && !isFlames(track) ? NAME_HEIGHT : 0;
-    const rowHeight = collapsed ? NAME_HEIGHT : Math.max(ROW_HEIGHTS[track], least);
+    const rowHeight = collapsed ? NAME_HEIGHT : Math.max(TRACKS[track].rowHeight, least);
     const rowCount = collapsed ? 1 : rows;
     bands.push({ track, lane, top, rowHeight, rowCount });
     top += rowHeight * rowCount + BAND_GAP;
@@ -111,13 +101,30 @@ function applyMoves(keys: string[], moves: readonly Move[]): void {
   }
 }
 
-/** Processes get a heading only when there are several. */
+const USUAL_KINDS = ['process', 'thread', 'counter', 'core'];
+
+/** Each lane once, in order. Processes get a heading only when there are several. */
 function shownFacts(all: readonly LaneFacts[], mode: 'threads' | 'cores'): LaneFacts[] {
-  if (mode === 'cores') {
-    return (['core', 'counter'] as const).flatMap((kind) => all.filter((of) => of.kind === kind));
+  const usual = all.filter(({ track }) => track === null);
+  const others = all.filter(({ kind }) => !USUAL_KINDS.includes(kind));
+  const ofKind = (kind: string) => usual.filter((of) => of.kind === kind);
+  if (mode === 'cores') return [...ofKind('core'), ...others, ...ofKind('counter')];
+  const several = ofKind('process').length > 1;
+  const shown = usual.filter(({ kind }) => kind !== 'core' && (several || kind !== 'process'));
+  for (const other of others) {
+    const last = shown.findLastIndex(({ process_id }) => process_id === other.process_id);
+    shown.splice(last < 0 ? shown.length : last + 1, 0, other);
   }
-  const several = all.filter(({ kind }) => kind === 'process').length > 1;
-  return all.filter(({ kind }) => kind !== 'core' && (several || kind !== 'process'));
+  return shown;
+}
+
+function addedBands(all: readonly LaneFacts[]): Map<string, Plan> {
+  const plans = new Map<string, Plan>();
+  for (const { kind, lane, track, rows } of all) {
+    const key = laneKey(kind, lane);
+    if (track !== null) plans.set(key, [...(plans.get(key) ?? []), [track, rows ?? 1]]);
+  }
+  return plans;
 }
 
 /** `flameRows` has, by lane key, the deepest flame chart seen so far. */
@@ -130,6 +137,7 @@ export function layOut(
   const factsByKey = new Map(shownFacts(all, mode).map((of) => [laneKey(of.kind, of.lane), of]));
   const [pinned, hidden] = [new Set(arranged.pinned), new Set(arranged.hidden)];
   const [folded, flames] = [new Set(arranged.collapsed), new Set(arranged.flames)];
+  const added = addedBands(all);
   const keys = [...factsByKey.keys()];
   applyMoves(keys, arranged.moves);
   keys.sort((a, b) => Number(pinned.has(b)) - Number(pinned.has(a)));
@@ -144,7 +152,7 @@ export function layOut(
     if (foldedAway && !pinned.has(key)) continue;
     const collapsed = folded.has(key);
     const plan = planBands(facts, flames.has(key) ? (flameRows.get(key) ?? 1) : 0);
-    const [bands, height] = stackBands(facts.lane, plan, collapsed);
+    const [bands, height] = stackBands(facts.lane, [...plan, ...(added.get(key) ?? [])], collapsed);
     lanes.push({ key, facts, top, height, bands, pinned: pinned.has(key), collapsed });
     top += height;
     if (pinned.has(key)) pinnedHeight = top;

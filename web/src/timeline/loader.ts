@@ -2,7 +2,8 @@
 // has come, so that the last picture can be stretched at once.
 import { during, fetchView, messageOf, ns } from '../api/client';
 import type { TimeRange } from '../state/selection';
-import { unpack, type PackedStrip, type Strip, type TrackName } from './strip';
+import { unpack, type PackedStrip, type Strip } from './strip';
+import type { TrackName } from './tracks';
 
 export interface TrackId {
   track: TrackName;

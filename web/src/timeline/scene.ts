@@ -1,11 +1,12 @@
 // All that one picture of the timeline is made from, and what lies where in it.
 import type { ElementRow } from '../details/element';
-import { sameSelection, type TimedSelection } from '../state/selection';
+import { sameSelection, TIMED_KINDS, type TimedSelection } from '../state/selection';
 import type { State } from '../state/store';
 import type { Bookmark } from './bookmarks';
 import { isFlames, type Band, type Lane, type LaneWindow } from './layout';
 import type { Loader } from './loader';
 import { boxesIn, distanceTo, nearestBox, placeAt, RUNNING, type Box } from './strip';
+import { TRACKS } from './tracks';
 import type { Scale } from './viewport';
 
 export interface Scene {
@@ -36,15 +37,13 @@ const EDGE_PX = 2.5;
 
 export function selectionOf({ band, box, switchTime }: Hit): TimedSelection | null {
   const { subjectStart: start, subjectDuration: duration, thread } = box;
-  const { lane, track } = band;
-  if (track === 'losses') return null;
-  if (switchTime !== undefined)
-    return { kind: 'switch', lane, start: switchTime, duration: 0, id: 0 };
-  if (track.endsWith('events')) return { kind: 'event', lane: thread, start, duration, id: box.id };
-  const own = { markers: 'marker', states: 'state', runs: 'run', counters: 'counter' } as const;
-  return track in own
-    ? { kind: own[track as keyof typeof own], lane, start, duration, id: 0 }
-    : { kind: 'sample', lane: thread, start, duration, id: 0 };
+  const { selects: kind, ofThread } = TRACKS[band.track];
+  if (!kind) return null;
+  if (switchTime !== undefined) {
+    return { kind: 'switch', lane: band.lane, start: switchTime, duration: 0, id: 0 };
+  }
+  const id = TIMED_KINDS[kind].hasId ? box.id : 0;
+  return { kind, lane: ofThread ? thread : band.lane, start, duration, id };
 }
 
 /** The rows that share one line of a band: all three for states, and else the one. */

@@ -1,17 +1,6 @@
 // One row of boxes, read from the compact form that src/analysis/timeline/pack.h describes.
 
-export type TrackName =
-  | 'events'
-  | 'markers'
-  | 'states'
-  | 'samples'
-  | 'flames'
-  | 'runs'
-  | 'counters'
-  | 'core-events'
-  | 'core-samples'
-  | 'core-flames'
-  | 'losses';
+import type { TrackName } from './tracks';
 
 export interface PackedStrip {
   track: TrackName;

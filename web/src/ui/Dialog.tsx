@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { IconButton } from './Icon';
+import { ToolbarHost } from './Toolbar';
 
 interface DialogProps {
   title: string;
@@ -32,7 +33,9 @@ export function Dialog({ title, onClose, children, footer, width = 480, height }
         <h2 class="clip">{title}</h2>
         <IconButton icon="close" label="Close" onClick={onClose} />
       </header>
-      <div class="panel">{children}</div>
+      <div class="panel">
+        <ToolbarHost.Provider value={null}>{children}</ToolbarHost.Provider>
+      </div>
       {footer && <footer>{footer}</footer>}
     </dialog>
   );

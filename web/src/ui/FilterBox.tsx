@@ -1,4 +1,5 @@
 // A text field that narrows a list as one types.
+import type { Ref } from 'preact';
 import { Icon } from './Icon';
 
 interface FilterBoxProps {
@@ -7,15 +8,18 @@ interface FilterBoxProps {
   onChange: (value: string) => void;
   hint?: string;
   autoFocus?: boolean;
+  inputRef?: Ref<HTMLInputElement>;
   /** Enter or the down arrow asks to go on to the list. */
   onLeave?: () => void;
 }
 
-export function FilterBox({ label, value, onChange, hint, autoFocus, onLeave }: FilterBoxProps) {
+export function FilterBox(props: FilterBoxProps) {
+  const { label, value, onChange, hint, autoFocus, inputRef, onLeave } = props;
   return (
     <span class="filter-box" title={hint}>
       <Icon name="filter" />
       <input
+        ref={inputRef}
         type="search"
         aria-label={label}
         placeholder={label}

@@ -1,0 +1,18 @@
+// What each tab of the panel under the timeline offers. The first of each is its default.
+import type { Kinds } from './kind';
+import { cpuOrder } from './kinds/cpu-order';
+import { counters, events, markers, scheduling } from './kinds/plain';
+import { allSamples, allWaits, functionCalls, sampledFunctions, waitStacks } from './kinds/sampled';
+
+export const RANGE_KINDS: Kinds = [
+  sampledFunctions,
+  events,
+  scheduling,
+  waitStacks,
+  markers,
+  counters,
+];
+
+export const EVENT_LISTS: Kinds = [cpuOrder, functionCalls];
+
+export const STACK_KINDS: Kinds = [allSamples, allWaits];

@@ -1,0 +1,121 @@
+// Merged call stacks from any view: as a tree, a flat list or a flame graph; inverted, or rooted.
+import './stacks.css';
+import type { ComponentChildren } from 'preact';
+import { useMemo } from 'preact/hooks';
+import type { Options } from '../api/client';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Row, TableData } from '../api/types';
+import { useChoice, useSetting } from '../state/store';
+import { functionLink } from '../table/links';
+import { Table } from '../table/Table';
+import { Dropdown, Segmented } from '../ui/Choice';
+import { formatCount } from '../ui/format';
+import { Icon } from '../ui/Icon';
+import type { MenuItem } from '../ui/Menu';
+import { Toolbar } from '../ui/Toolbar';
+import { FlameGraph } from './FlameGraph';
+
+export interface StackTreeProps {
+  /** As a Table's. */
+  name: string;
+  /** Its choices are kept in the URL under this word. */
+  setting: string;
+  /** Takes `flat`, `inverted`, `root-id`, `group` and `limit`, as "stacks" does. Its first column
+   * has the names, and its rows have `function_id`. */
+  view: string;
+  options?: Options;
+  /** The key of the column that gives a flame's width; by default "inclusive". */
+  weight?: string;
+  /** Leaves out Group By, and the option `group`. */
+  ungrouped?: boolean;
+  /** More controls, after its own. */
+  tools?: ComponentChildren;
+  /** Goes at the top of a row's context menu. */
+  menu?: (row: Row) => readonly MenuItem[];
+}
+
+const NODE_LIMIT = 30_000;
+const FORMS = [
+  { value: 'tree', label: 'Tree' },
+  { value: 'flat', label: 'Flat' },
+  { value: 'flames', label: 'Flame graph' },
+] as const;
+const GROUPS = [
+  { value: 'threads', label: 'By threads' },
+  { value: 'cores', label: 'By cores' },
+  { value: 'cores-threads', label: 'By cores, then threads' },
+  { value: 'none', label: 'No groups' },
+] as const;
+
+function RootChip({ id, inverted, clear }: { id: string; inverted: boolean; clear: () => void }) {
+  const name = useView('function-facts', { 'function-id': id }).data?.rows[0]?.function;
+  return (
+    <button class="root-chip" title="Show all functions again" onClick={clear}>
+      <span class="clip">
+        {inverted ? 'Callers' : 'Callees'} of {name}
+      </span>
+      <Icon name="close" />
+    </button>
+  );
+}
+
+function withLimitNoted(data: TableData | undefined): TableData | undefined {
+  if (!data || data.total <= data.rows.length) return data;
+  const note = `Only the heaviest ${formatCount(data.rows.length)} of ${formatCount(data.total)} rows are here; choose a shorter range or a root.`;
+  return { ...data, notes: [...data.notes, note] };
+}
+
+export function StackTree(props: StackTreeProps) {
+  const { name, setting, view, options, weight = 'inclusive', ungrouped } = props;
+  const [form, setForm] = useChoice(`${setting}.form`, FORMS);
+  const [group, setGroup] = useChoice(`${setting}.group`, GROUPS);
+  const [invertedText, setInverted] = useSetting(`${setting}.inverted`, '');
+  const [root, setRoot] = useSetting(`${setting}.root`, '');
+  const inverted = invertedText !== '';
+  const stacks = useView(view, {
+    ...options,
+    flat: form === 'flat' || null,
+    inverted: inverted || null,
+    'root-id': root,
+    group: ungrouped ? null : group,
+    limit: NODE_LIMIT,
+  });
+  const data = useMemo(() => withLimitNoted(stacks.data), [stacks.data]);
+  const menu = (row: Row): MenuItem[] => [
+    ...(props.menu?.(row) ?? []),
+    ...(typeof row.function_id === 'number'
+      ? [{ label: 'Make this the root', run: () => setRoot(String(row.function_id), 'push') }]
+      : []),
+  ];
+
+  return (
+    <div class="panel">
+      <Toolbar>
+        <Segmented label="Form" options={FORMS} value={form} onChange={setForm} />
+        {!ungrouped && (
+          <Dropdown label="Group by" options={GROUPS} value={group} onChange={setGroup} />
+        )}
+        {props.tools}
+        <label title="Hang callers under their callees">
+          <input
+            type="checkbox"
+            checked={inverted}
+            onChange={() => setInverted(inverted ? '' : 'yes')}
+          />
+          Invert
+        </label>
+        {root && <RootChip id={root} inverted={inverted} clear={() => setRoot('', 'push')} />}
+      </Toolbar>
+      <Loaded from={{ ...stacks, data }}>
+        {(rows) =>
+          form === 'flames' ? (
+            <FlameGraph name={name} data={rows} weight={weight} menu={menu} />
+          ) : (
+            <Table name={name} source={rows} link={functionLink} menu={menu} />
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,45 @@
+// The context menu of a function, wherever one is named: in any table, flame graph or call stack.
+import { fetchView } from '../api/client';
+import type { Row } from '../api/types';
+import { shownSource, type SourcePlace } from '../details/Source';
+import { store, update } from '../state/store';
+import { copyText } from '../ui/export';
+import type { MenuItem } from '../ui/Menu';
+
+export interface NamedFunction {
+  id: number;
+  name: string;
+}
+
+/** Opens Stack Analysis, rooted at the function. */
+function analyse({ id }: NamedFunction, inverted: boolean): void {
+  const settings = {
+    ...store.get().settings,
+    'range.tab': 'stacks',
+    'stacks.root': String(id),
+    'stacks.inverted': inverted ? 'yes' : '',
+  };
+  update({ tab: 'timeline', settings }, 'push');
+}
+
+async function showSource({ id }: NamedFunction): Promise<void> {
+  const { rows } = await fetchView<SourcePlace>('function-facts', { 'function-id': id });
+  shownSource.set(rows[0] ?? null);
+}
+
+/** Each gives its items for a function, or none. */
+const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
+  (of) => [
+    { label: 'Callees, in Stack Analysis', run: () => analyse(of, false) },
+    { label: 'Callers, in Stack Analysis', run: () => analyse(of, true) },
+  ],
+  (of) => [{ label: 'Show source', run: () => void showSource(of).catch(reportError) }],
+  (of) => [{ label: 'Copy the function’s name', run: () => copyText(of.name) }],
+];
+
+/** For a row with `function_id`, and its name under `function` or `name`. */
+export function functionMenu(row: Row): MenuItem[] {
+  const { function_id: id } = row;
+  const name = String(row.function ?? row.name ?? '');
+  return typeof id === 'number' ? ITEMS.flatMap((items) => items({ id, name })) : [];
+}

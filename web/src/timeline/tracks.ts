@@ -1,0 +1,31 @@
+// The kinds of track that a lane can show, by the names of their TrackKinds in C.
+import type { TimedKind } from '../state/selection';
+
+export interface TrackLook {
+  /** In CSS pixels. */
+  rowHeight: number;
+  /** Stands beside the band, unless that is its lane's first. */
+  label?: string;
+  /** What a click on a box selects, by the start, duration and id of the box's subject. */
+  selects?: TimedKind;
+  /** The selection's lane is the subject's thread, and not the lane that the box lies in. */
+  ofThread?: boolean;
+}
+
+const LOOKS = {
+  events: { rowHeight: 18, selects: 'event', ofThread: true },
+  'core-events': { rowHeight: 18, label: 'events', selects: 'event', ofThread: true },
+  markers: { rowHeight: 13, label: 'markers', selects: 'marker' },
+  states: { rowHeight: 14, label: 'state', selects: 'state' },
+  runs: { rowHeight: 18, selects: 'run' },
+  samples: { rowHeight: 12, selects: 'sample', ofThread: true },
+  'core-samples': { rowHeight: 12, selects: 'sample', ofThread: true },
+  flames: { rowHeight: 16, selects: 'sample', ofThread: true },
+  'core-flames': { rowHeight: 16, selects: 'sample', ofThread: true },
+  counters: { rowHeight: 30, selects: 'counter' },
+  losses: { rowHeight: 0 },
+} satisfies Record<string, TrackLook>;
+
+export type TrackName = keyof typeof LOOKS;
+
+export const TRACKS: Readonly<Record<TrackName, TrackLook>> = LOOKS;
