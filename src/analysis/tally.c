@@ -25,7 +25,7 @@ void tally_events(const Filter *filter, const Selection *selection, EventTotalVi
                   void *context)
 {
     Relay relay = {.filter = filter, .visit_total = visit, .context = context};
-    if (capture_row_count(filter->capture, STREAM_EVENTS) > SMALL_CAPTURE_EVENT_COUNT) {
+    if (capture_row_count(filter->capture, selection->kind) > SMALL_CAPTURE_EVENT_COUNT) {
         scan_event_totals(filter->capture, selection, relay_total, &relay);
         return;
     }

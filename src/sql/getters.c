@@ -103,6 +103,16 @@ GETTER(get_file_path)
     return text_or_null(capture_file(row->filter->capture, field)->path);
 }
 
+GETTER(get_function_name)
+{
+    return text_or_null(capture_function(row->filter->capture, field)->name);
+}
+
+GETTER(get_function_module)
+{
+    return get_module_name(row, capture_function(row->filter->capture, field)->module_id);
+}
+
 GETTER(get_site_format)
 {
     return cell_text(capture_site(row->filter->capture, field)->format);

@@ -31,6 +31,10 @@ SqlGetter get_module_has_lines;
 SqlGetter get_module_problem;
 SqlGetter get_file_path;
 
+/* From a function id. */
+SqlGetter get_function_name;
+SqlGetter get_function_module;
+
 /* From a site id. */
 SqlGetter get_site_format;
 SqlGetter get_site_color;

@@ -1,27 +1,8 @@
 /* Every SQL table and its columns. Released names and meanings never change. */
-#include <stddef.h>
-
-#include "sql/getters.h"
-
-#define AT(Row, field) offsetof(Row, field)
-#define LANE AT(Span, lane)
+#include "sql/columns.h"
+#include "sql/tables_calls.h"
 
 // clang-format off
-#define THREAD_COLUMNS(offset, role, id_role) \
-    {"pid", SQL_INTEGER, get_thread_pid, offset, role, "As the recorder saw it"}, \
-    {"tid", SQL_INTEGER, get_thread_tid, offset, role, "As the recorder saw it"}, \
-    {"process_id", SQL_INTEGER, get_thread_process_id, offset, role, "Survives a pid's reuse"}, \
-    {"thread_id", SQL_INTEGER, get_id_or_null, offset, id_role, "Survives a tid's reuse"}
-#define LANE_THREAD_COLUMNS THREAD_COLUMNS(LANE, ROLE_OF_LANE, ROLE_LANE)
-#define PROCESS_COLUMNS(offset) \
-    {"pid", SQL_INTEGER, get_process_pid, offset, 0, "As the recorder saw it"}, \
-    {"process_id", SQL_INTEGER, get_id_or_null, offset, 0, "Survives a pid's reuse"}
-#define TIME_COLUMN \
-    {"time", SQL_INTEGER, NULL, AT(Span, start_ns), ROLE_START, "ns on CLOCK_MONOTONIC"}
-#define SPAN_COLUMNS \
-    {"start", SQL_INTEGER, NULL, AT(Span, start_ns), ROLE_START, "ns on CLOCK_MONOTONIC"}, \
-    {"duration", SQL_INTEGER, NULL, AT(Span, duration_ns), 0, "ns"}, \
-    {"end_time", SQL_INTEGER, get_span_end, 0, ROLE_END, "start + duration, with an index"}
 #define LIFE_COLUMNS(Row) \
     {"start", SQL_INTEGER, get_id_or_null, AT(Row, start_ns), 0, "NULL if before the capture"}, \
     {"end_time", SQL_INTEGER, get_id_or_null, AT(Row, end_ns), 0, "NULL if after the capture"}
@@ -219,13 +200,11 @@ const SqlTable sql_tables[] = {
     {"thread_states", SOURCE_TIMED, STREAM_THREAD_STATES, STREAM_THREADS, NULL, thread_states},
     {"core_runs", SOURCE_TIMED, STREAM_CORE_RUNS, 0, NULL, core_runs},
     {"losses", SOURCE_TIMED, STREAM_LOSSES, STREAM_THREADS, NULL, losses},
-    EMPTY_TABLE("calls", EMPTY_THREAD_COLUMNS, INTEGER("start"), INTEGER("duration"),
-                INTEGER("depth"), EMPTY_FUNCTION_COLUMNS, INTEGER("truncated")),
-    EMPTY_TABLE("function_stats", EMPTY_FUNCTION_COLUMNS, TEXT("module"), EMPTY_THREAD_COLUMNS,
-                INTEGER("cpu"), INTEGER("calls"), INTEGER("inclusive"), INTEGER("exclusive")),
-    EMPTY_TABLE("function_counters", EMPTY_FUNCTION_COLUMNS, EMPTY_THREAD_COLUMNS, TEXT("counter"),
-                INTEGER("inclusive"), INTEGER("exclusive")),
-    EMPTY_TABLE("skipped_functions", EMPTY_FUNCTION_COLUMNS, TEXT("module"), TEXT("reason")),
+    {"calls", SOURCE_TIMED, STREAM_CALLS, STREAM_THREADS, NULL, calls_columns},
+    {"function_stats", SOURCE_LIST, STREAM_CALL_NODES, 0, list_function_stats, function_stats_columns},
+    {"function_counters", SOURCE_LIST, STREAM_CALL_COUNTERS, 0, list_function_counters, function_counters_columns},
+    {"call_paths", SOURCE_DICTIONARY, STREAM_CALL_NODES, 0, NULL, call_paths_columns},
+    {"skipped_functions", SOURCE_DICTIONARY, STREAM_SKIPPED_FUNCTIONS, 0, NULL, skipped_functions_columns},
     EMPTY_TABLE("instructions", INTEGER("seq"), INTEGER("address"), EMPTY_FUNCTION_COLUMNS,
                 TEXT("text")),
     EMPTY_TABLE("memory_accesses", INTEGER("seq"), INTEGER("address"), INTEGER("size"),

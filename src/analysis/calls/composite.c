@@ -19,13 +19,15 @@ static int find_counter(const CallProfile *profile, const char *const names[2])
         g_autofree char *name = g_strdup(profile->counters[i]);
         if (g_str_has_suffix(name, ":u"))
             *strrchr(name, ':') = '\0';
-        if (!g_ascii_strcasecmp(name, names[0]) || (names[1] && !g_ascii_strcasecmp(name, names[1])))
+        if (!g_ascii_strcasecmp(name, names[0]) ||
+            (names[1] && !g_ascii_strcasecmp(name, names[1])))
             return i;
     }
     return -1;
 }
 
-bool composite_find_counters(const Composite *composite, const CallProfile *profile, int *above, int *below)
+bool composite_find_counters(const Composite *composite, const CallProfile *profile, int *above,
+                             int *below)
 {
     *above = find_counter(profile, composite->above);
     *below = find_counter(profile, composite->below);

@@ -17,4 +17,5 @@ typedef struct Composite {
 extern const Composite composites[COMPOSITE_COUNT];
 
 /* The numbers of its counters in the profile. Returns false if one was not recorded. */
-bool composite_find_counters(const Composite *composite, const CallProfile *profile, int *above, int *below);
+bool composite_find_counters(const Composite *composite, const CallProfile *profile, int *above,
+                             int *below);

@@ -40,7 +40,8 @@ static bool choose_ratios(CostTable *costs, GError **error)
     g_autoptr(GString) keys = g_string_new("all");
     guint known_count = g_strv_contains((const char *const *)names, "all");
     bool wants_all = known_count;
-    for (const Composite *composite = composites; composite < composites + COMPOSITE_COUNT; composite++) {
+    for (const Composite *composite = composites; composite < composites + COMPOSITE_COUNT;
+         composite++) {
         bool is_named = g_strv_contains((const char *const *)names, composite->key);
         known_count += is_named;
         g_string_append_printf(keys, ", %s", composite->key);
@@ -48,14 +49,17 @@ static bool choose_ratios(CostTable *costs, GError **error)
             return false;
     }
     return known_count == g_strv_length(names) ||
-           error_set(error, "\"%s\" is not a list of composite counters; choose from %s", list, keys->str);
+           error_set(error, "\"%s\" is not a list of composite counters; choose from %s", list,
+                     keys->str);
 }
 
-static void add_column_pair(GArray *columns, const Filter *filter, Column column, ColumnUse exclusive_use)
+static void add_column_pair(GArray *columns, const Filter *filter, Column column,
+                            ColumnUse exclusive_use)
 {
-    Column pair[] = {{label_printf(filter, "%s_inclusive", column.key), column.title, column.kind, COLUMN_SHOWN},
-                     {label_printf(filter, "%s_exclusive", column.key),
-                      label_printf(filter, "%s, exclusive", column.title), column.kind, exclusive_use}};
+    Column pair[] = {
+        {label_printf(filter, "%s_inclusive", column.key), column.title, column.kind, COLUMN_SHOWN},
+        {label_printf(filter, "%s_exclusive", column.key),
+         label_printf(filter, "%s, exclusive", column.title), column.kind, exclusive_use}};
     g_array_append_vals(columns, pair, G_N_ELEMENTS(pair));
 }
 
@@ -63,7 +67,8 @@ CostTable *cost_table_new(const Filter *filter, const Column *own, int own_count
 {
     g_autoptr(CostTable) costs = g_new0(CostTable, 1);
     costs->filter = filter;
-    const CallProfile *profile = costs->profile = call_profile_new(filter->capture, filter->thread_ids);
+    const CallProfile *profile = costs->profile =
+        call_profile_new(filter->capture, filter->thread_ids);
     costs->whole_ns = profile->total_ns;
     if (!choose_ratios(costs, error))
         return NULL;
@@ -73,10 +78,14 @@ CostTable *cost_table_new(const Filter *filter, const Column *own, int own_count
     g_array_append_vals(columns, own, own_count);
     g_array_append_vals(columns, time_columns, G_N_ELEMENTS(time_columns));
     for (int i = 0; i < profile->counter_count; i++)
-        add_column_pair(columns, filter, (Column){profile->counters[i], profile->counters[i], COLUMN_COUNT, 0}, COLUMN_SHOWN);
+        add_column_pair(columns, filter,
+                        (Column){profile->counters[i], profile->counters[i], COLUMN_COUNT, 0},
+                        COLUMN_SHOWN);
     for (int i = 0; i < costs->ratio_count; i++) {
         const Composite *composite = costs->ratios[i].composite;
-        add_column_pair(columns, filter, (Column){composite->key, composite->title, composite->kind, 0}, COLUMN_EXTRA);
+        add_column_pair(columns, filter,
+                        (Column){composite->key, composite->title, composite->kind, 0},
+                        COLUMN_EXTRA);
     }
     g_array_append_vals(columns, function_columns, G_N_ELEMENTS(function_columns));
     costs->table = table_new((const Column *)columns->data, (int)columns->len);
@@ -99,7 +108,8 @@ static Cell ratio_cell(const Ratio *ratio, int64_t above, int64_t below)
     return below > 0 ? cell_real((double)above / below) : cell_null();
 }
 
-int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const Cell *own, int own_count)
+int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const Cell *own,
+                   int own_count)
 {
     const Filter *filter = costs->filter;
     Table *table = costs->table;
@@ -123,8 +133,10 @@ int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const C
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         table_set(table, row, column++, times[i]);
     for (int i = 0; i < costs->profile->counter_count; i++) {
-        table_set(table, row, column++, cell_if(group->is_counted, cell_integer(group->counts[i].inclusive)));
-        table_set(table, row, column++, cell_if(group->is_counted, cell_integer(group->counts[i].exclusive)));
+        table_set(table, row, column++,
+                  cell_if(group->is_counted, cell_integer(group->counts[i].inclusive)));
+        table_set(table, row, column++,
+                  cell_if(group->is_counted, cell_integer(group->counts[i].exclusive)));
     }
     for (const Ratio *ratio = costs->ratios; ratio < costs->ratios + costs->ratio_count; ratio++) {
         const CallCount *above = &group->counts[ratio->above];
@@ -144,9 +156,13 @@ Table *calls_explain_absence(const Filter *filter, Table *table)
     if (capture_row_count(filter->capture, STREAM_CALL_NODES) > 0)
         table_note(table, "No such call was made on these threads.");
     else if (!g_strcmp0(type, "summary") || !g_strcmp0(type, "callgraph"))
-        table_note(table, "No hooked function was called; check --module and --exclude, or record for longer.");
+        table_note(
+            table,
+            "No hooked function was called; check --module and --exclude, or record for longer.");
     else
-        table_note(table, "This capture has no call tree; record with --type summary, or with --function NAME.");
+        table_note(
+            table,
+            "This capture has no call tree; record with --type summary, or with --function NAME.");
     return table;
 }
 

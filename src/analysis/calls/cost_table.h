@@ -31,7 +31,8 @@ void cost_table_free(CostTable *costs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CostTable, cost_table_free)
 
 /* Adds a row under `parent`, with the view's own cells, and returns its number. */
-int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const Cell *own, int own_count);
+int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const Cell *own,
+                   int own_count);
 
 /* Gives up the table, with notes on how to read it or why it is empty. */
 Table *cost_table_finish(CostTable *costs);

@@ -44,11 +44,15 @@ bool function_choose_all(const Filter *filter, GArray **ids, GError **error)
     g_auto(PatternSearch) search = pattern_search_start(pattern);
     for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_FUNCTIONS); id++) {
         const FunctionRow *function = capture_function(filter->capture, id);
-        pattern_search_offer(&search, g_str_equal(pattern, function->signature) ? pattern : function->name, id);
+        pattern_search_offer(
+            &search, g_str_equal(pattern, function->signature) ? pattern : function->name, id);
     }
     g_array_append_vals(*ids, search.ids->data, search.ids->len);
     return search.ids->len > 0 ||
-           error_set(error, "no function in the capture matches \"%s\"; the view \"function-stats\" lists them", pattern);
+           error_set(
+               error,
+               "no function in the capture matches \"%s\"; the view \"function-stats\" lists them",
+               pattern);
 }
 
 /* By function id: its exclusive time plus one, if it was called. */
@@ -60,7 +64,8 @@ typedef struct Weights {
 static void add_weight(Weights *weights, int64_t function_id, int64_t time_ns)
 {
     if (function_id > 0 && function_id <= weights->last_id)
-        weights->of_function[function_id] = sum_of(MAX(1, weights->of_function[function_id]), MAX(0, time_ns));
+        weights->of_function[function_id] =
+            sum_of(MAX(1, weights->of_function[function_id]), MAX(0, time_ns));
 }
 
 static bool add_total(const EventTotal *total, void *context)
@@ -100,12 +105,14 @@ int64_t function_choose_one(const Filter *filter, GError **error)
             continue;
         heaviest = weight[id] > weight[heaviest] ? id : heaviest;
         if (ids)
-            g_ptr_array_add(called, (void *)label_printf(filter, "%s (id %" PRId64 ")",
-                                                         capture_function(filter->capture, id)->signature, id));
+            g_ptr_array_add(
+                called, (void *)label_printf(filter, "%s (id %" PRId64 ")",
+                                             capture_function(filter->capture, id)->signature, id));
     }
     if (called->len <= 1)
         return heaviest ? heaviest : -1;
     g_autofree char *list = advice_join(called, OVERLOAD_LIMIT, "and");
-    error_set(error, "\"%s\" fits %s; give one signature, or --function-id", filter_text(filter, "function"), list);
+    error_set(error, "\"%s\" fits %s; give one signature, or --function-id",
+              filter_text(filter, "function"), list);
     return 0;
 }

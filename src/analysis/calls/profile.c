@@ -102,7 +102,8 @@ int call_profile_add(CallProfile *profile, void *key, const CallNodeRow *node, b
         add_to(&group->counts[i].exclusive, count->exclusive);
         add_to(&group->counts[i].inclusive, is_nested ? 0 : count->inclusive);
     }
-    return (int)(((char *)group - profile->groups->data) / g_array_get_element_size(profile->groups));
+    return (int)(((char *)group - profile->groups->data) /
+                 g_array_get_element_size(profile->groups));
 }
 
 const CallGroup *call_profile_find(const CallProfile *profile, void *key)
@@ -119,9 +120,11 @@ void call_profile_flatten(CallProfile *profile, CallSplit split)
         const CallNodeRow *node = call_profile_node(profile, id);
         if (!node)
             continue;
-        void *key = id_key(split & SPLIT_BY_THREAD ? node->thread_id : 0, split & SPLIT_BY_CORE ? node->cpu : 0);
+        void *key = id_key(split & SPLIT_BY_THREAD ? node->thread_id : 0,
+                           split & SPLIT_BY_CORE ? node->cpu : 0);
         const char *place = id_map_element(place_numbers, places, key);
-        call_profile_add(profile, id_key(node->function_id, place - places->data), node, node->is_recursive);
+        call_profile_add(profile, id_key(node->function_id, place - places->data), node,
+                         node->is_recursive);
     }
 }
 
@@ -141,7 +144,10 @@ void call_profile_merge_paths(CallProfile *profile, bool by_thread)
         const CallNodeRow *parent = call_profile_parent(profile, node);
         int above = parent && numbers[parent->id] != LEFT_OUT ? numbers[parent->id] : TABLE_ROOT;
         /* Outermost calls hang under negative numbers: the captured call apart from its like. */
-        int64_t place = above != TABLE_ROOT ? above : node->is_trigger ? -1 : -2 - (by_thread ? (int32_t)node->thread_id & INT32_MAX : 0);
+        int64_t place = above != TABLE_ROOT ? above
+                        : node->is_trigger
+                            ? -1
+                            : -2 - (by_thread ? (int32_t)node->thread_id & INT32_MAX : 0);
         numbers[id] = call_profile_add(profile, id_key(place, node->function_id), node, false);
         CallGroup *group = call_profile_group(profile, numbers[id]);
         group->parent = above < numbers[id] ? above : TABLE_ROOT;

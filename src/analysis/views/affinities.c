@@ -27,7 +27,8 @@ static int compare_groups(const void *left, const void *right)
     return (a->calls < b->calls) - (a->calls > b->calls);
 }
 
-static void add_thread(Table *table, const Filter *filter, const CallProfile *profile, int first, int end)
+static void add_thread(Table *table, const Filter *filter, const CallProfile *profile, int first,
+                       int end)
 {
     int64_t calls = 0, time_ns = 0;
     for (int i = first; i < end; i++) {
@@ -43,10 +44,11 @@ static void add_thread(Table *table, const Filter *filter, const CallProfile *pr
     }
     if (end - first > SHOWN_CORE_LIMIT)
         g_string_append_printf(cores, ", and %d more", end - first - SHOWN_CORE_LIMIT);
-    const ThreadRow *thread = capture_thread(filter->capture, call_profile_group(profile, first)->thread_id);
-    TABLE_ADD(table, cell_text(label_thread(filter, thread->id)), cell_integer(calls), cell_integer(time_ns),
-              cell_if(*thread->affinity, cell_text(thread->affinity)), cell_text(cores->str),
-              cell_id(thread->tid), cell_id(thread->id));
+    const ThreadRow *thread =
+        capture_thread(filter->capture, call_profile_group(profile, first)->thread_id);
+    TABLE_ADD(table, cell_text(label_thread(filter, thread->id)), cell_integer(calls),
+              cell_integer(time_ns), cell_if(*thread->affinity, cell_text(thread->affinity)),
+              cell_text(cores->str), cell_id(thread->tid), cell_id(thread->id));
 }
 
 static Table *run(const Filter *filter, GError **error)
@@ -60,8 +62,8 @@ static Table *run(const Filter *filter, GError **error)
     g_array_sort(profile->groups, compare_groups);
     Table *table = TABLE_NEW(columns);
     for (int first = 0, end = 0; first < (int)profile->groups->len; first = end) {
-        while (end < (int)profile->groups->len &&
-               call_profile_group(profile, end)->thread_id == call_profile_group(profile, first)->thread_id)
+        while (end < (int)profile->groups->len && call_profile_group(profile, end)->thread_id ==
+                                                      call_profile_group(profile, first)->thread_id)
             end++;
         add_thread(table, filter, profile, first, end);
     }

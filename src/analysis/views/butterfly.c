@@ -4,7 +4,8 @@
 
 static const Parameter parameters[] = {FUNCTION_PARAMETERS, COST_PARAMETERS, {0}};
 
-static const Column columns[] = {{"role", "Role", COLUMN_TEXT, COLUMN_SHOWN}, {"wing", "Wing", COLUMN_ID, COLUMN_LINK}};
+static const Column columns[] = {{"role", "Role", COLUMN_TEXT, COLUMN_SHOWN},
+                                 {"wing", "Wing", COLUMN_ID, COLUMN_LINK}};
 
 typedef enum Wing {
     WING_CALLER,
@@ -16,10 +17,12 @@ typedef enum Wing {
 static const char *const wing_names[WING_COUNT] = {"caller", "function", "callee"};
 
 /* Whether the same caller called the same function further out, which recursion can do. */
-static bool repeats_call(const CallProfile *profile, const CallNodeRow *node, const CallNodeRow *caller)
+static bool repeats_call(const CallProfile *profile, const CallNodeRow *node,
+                         const CallNodeRow *caller)
 {
     const CallNodeRow *outer = node->is_recursive ? caller : NULL;
-    for (const CallNodeRow *above; outer && (above = call_profile_parent(profile, outer)); outer = above) {
+    for (const CallNodeRow *above; outer && (above = call_profile_parent(profile, outer));
+         outer = above) {
         if (outer->function_id == node->function_id && above->function_id == caller->function_id)
             return true;
     }
@@ -39,7 +42,8 @@ static void add_to_wing(CallProfile *profile, GByteArray *wings, Wing wing, int6
 static Table *run(const Filter *filter, GError **error)
 {
     int64_t centre = function_choose_one(filter, error);
-    g_autoptr(CostTable) costs = centre ? cost_table_new(filter, columns, G_N_ELEMENTS(columns), error) : NULL;
+    g_autoptr(CostTable) costs =
+        centre ? cost_table_new(filter, columns, G_N_ELEMENTS(columns), error) : NULL;
     if (!costs)
         return NULL;
     CallProfile *profile = costs->profile;
@@ -51,17 +55,20 @@ static Table *run(const Filter *filter, GError **error)
         if (node && node->function_id == centre)
             add_to_wing(profile, wings, WING_CENTRE, centre, node, node->is_recursive);
         if (caller && node->function_id == centre)
-            add_to_wing(profile, wings, WING_CALLER, caller->function_id, node, repeats_call(profile, node, caller));
+            add_to_wing(profile, wings, WING_CALLER, caller->function_id, node,
+                        repeats_call(profile, node, caller));
         if (caller && caller->function_id == centre)
-            add_to_wing(profile, wings, WING_CALLEE, node->function_id, node, repeats_call(profile, node, caller));
+            add_to_wing(profile, wings, WING_CALLEE, node->function_id, node,
+                        repeats_call(profile, node, caller));
     }
     for (guint i = 0; i < wings->len; i++) {
         if (wings->data[i] == WING_CENTRE)
             costs->whole_ns = call_profile_group(profile, (int)i)->inclusive_ns;
     }
     for (guint i = 0; i < wings->len; i++)
-        cost_table_add(costs, TABLE_ROOT, call_profile_group(profile, (int)i),
-                       (Cell[]){cell_text(wing_names[wings->data[i]]), cell_integer(wings->data[i])}, 2);
+        cost_table_add(
+            costs, TABLE_ROOT, call_profile_group(profile, (int)i),
+            (Cell[]){cell_text(wing_names[wings->data[i]]), cell_integer(wings->data[i])}, 2);
     table_sort(costs->table, "-inclusive", error);
     table_sort(costs->table, "wing", error);
     return cost_table_finish(costs);

@@ -4,8 +4,10 @@
 #include "analysis/pattern.h"
 
 static const Parameter parameters[] = {
-    {"by", PARAMETER_CHOICE, "Merge the threads, or keep them apart", "function", "function|thread"},
-    {"open", PARAMETER_INTEGER, "Open the heaviest rows, until there are about this many", NULL, NULL},
+    {"by", PARAMETER_CHOICE, "Merge the threads, or keep them apart", "function",
+     "function|thread"},
+    {"open", PARAMETER_INTEGER, "Open the heaviest rows, until there are about this many", NULL,
+     NULL},
     {"toward", PARAMETER_TEXT, "Open first the rows that lead to names with this text", NULL, NULL},
     {"under", PARAMETER_INTEGER, "Only the callees of the row with this row_id", NULL, NULL},
     COST_PARAMETERS,
@@ -42,14 +44,17 @@ static const CallGroup *group_at(const Tree *tree, int number)
 
 static void measure(Tree *tree, const char *text)
 {
-    tree->branches[TABLE_ROOT] = (Branch){.weight_ns = INT64_MAX, .is_kept = true, .is_open = true, .row = TABLE_ROOT};
+    tree->branches[TABLE_ROOT] =
+        (Branch){.weight_ns = INT64_MAX, .is_kept = true, .is_open = true, .row = TABLE_ROOT};
     for (int i = 0; i < tree->count; i++) {
         const CallGroup *group = group_at(tree, i);
         Branch *branch = &tree->branches[i];
         Branch *parent = &tree->branches[group->parent];
         parent->callee_count++;
-        branch->weight_ns = group->is_trigger ? parent->weight_ns : MIN(group->inclusive_ns, parent->weight_ns);
-        branch->is_found = text && text_holds(label_function(tree->costs->filter, group->function_id), text);
+        branch->weight_ns =
+            group->is_trigger ? parent->weight_ns : MIN(group->inclusive_ns, parent->weight_ns);
+        branch->is_found =
+            text && text_holds(label_function(tree->costs->filter, group->function_id), text);
         branch->is_in_match = branch->is_found || parent->is_in_match;
         tree->ranking[i] = i;
     }
@@ -99,9 +104,11 @@ static void add_rows(Tree *tree, bool as_list)
         int number = tree->ranking[i];
         const CallGroup *group = group_at(tree, number);
         Branch *branch = &tree->branches[number];
-        Cell cells[] = {cell_integer(group->is_trigger), cell_integer(branch->callee_count), cell_integer(number + 1)};
+        Cell cells[] = {cell_integer(group->is_trigger), cell_integer(branch->callee_count),
+                        cell_integer(number + 1)};
         if (branch->is_kept)
-            branch->row = cost_table_add(tree->costs, as_list ? TABLE_ROOT : tree->branches[group->parent].row,
+            branch->row = cost_table_add(tree->costs,
+                                         as_list ? TABLE_ROOT : tree->branches[group->parent].row,
                                          group, cells, G_N_ELEMENTS(cells));
     }
 }

@@ -28,7 +28,8 @@ static Table *run(const Filter *filter, GError **error)
     for (int i = 0; i < (int)profile->groups->len; i++) {
         const CallGroup *group = call_profile_group(profile, i);
         double cost_ns = hook_cost_ns(filter->capture) * (double)group->calls;
-        if (group->calls < LEAST_CALLS || (double)group->calls * 100 < all_calls * LEAST_PERCENT_OF_CALLS ||
+        if (group->calls < LEAST_CALLS ||
+            (double)group->calls * 100 < all_calls * LEAST_PERCENT_OF_CALLS ||
             (double)group->inclusive_ns >= cost_ns * SMALL_IN_HOOKS)
             continue;
         int row = TABLE_ADD(table, cell_text(label_function(filter, group->function_id)),
@@ -46,6 +47,7 @@ static Table *run(const Filter *filter, GError **error)
 }
 
 const View exclusions_view = {.name = "exclusions",
-                              .summary = "Small, very frequent functions that are better not hooked",
+                              .summary =
+                                  "Small, very frequent functions that are better not hooked",
                               .text_row_limit = 50,
                               .run = run};

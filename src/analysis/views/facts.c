@@ -1,4 +1,5 @@
 /* What was recorded, where and how. It reads only the index, so it answers at once. */
+#include "analysis/calls/profile.h"
 #include "analysis/label.h"
 #include "analysis/view.h"
 #include "base/duration.h"
@@ -21,6 +22,8 @@ static const char *describe_contents(const Filter *filter)
         const char *one;
         const char *many;
     } kinds[] = {{STREAM_EVENTS, "event", "events"},
+                 {STREAM_CALLS, "call", "calls"},
+                 {STREAM_CALL_NODES, "path of calls", "paths of calls"},
                  {STREAM_MARKERS, "marker", "markers"},
                  {STREAM_COUNTERS, "counter value", "counter values"},
                  {STREAM_SAMPLES, "sample", "samples"},
@@ -70,6 +73,10 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
                                       "recorded", "recorded"),
                           label_count(filter, filter->thread_ids->len, "thread", "threads")));
     add_fact(table, "Method", describe_method(filter));
+    if (capture_row_count(capture, STREAM_CALL_NODES) > 0 && hook_cost_ns(capture) > 0)
+        add_fact(table, "Hooks",
+                 label_printf(filter, "%.1f ns a call, subtracted from all but raw times",
+                              hook_cost_ns(capture)));
     add_fact(table, "Machine", capture_metadata(capture, "machine"));
     add_fact(table, "Kernel", capture_metadata(capture, "kernel"));
     add_fact(table, "Recorded", capture_metadata(capture, "date"));

@@ -36,7 +36,7 @@ typedef struct Bar {
 
 typedef struct Histogram {
     int64_t function_id;
-    GTree *bars; /* each is its own key */
+    GTree *bars;    /* each is its own key */
     bool is_stored; /* the recorder counted the calls */
     int64_t calls;
 } Histogram;
@@ -79,17 +79,22 @@ static Bar *find_bar(const Histogram *histogram, int64_t duration_ns)
 static bool add_total(const EventTotal *total, void *context)
 {
     Histogram *histogram = context;
-    const CallRow *call = &(CallRow){total->longest.span, total->longest.id, .paused_ns = total->longest.first_argument};
-    if (total->longest.site_id != histogram->function_id || (total->count == 1 && total->longest.truncated))
+    const CallRow *call = &(CallRow){total->longest.span, total->longest.id,
+                                     .paused_ns = total->longest.first_argument};
+    if (total->longest.site_id != histogram->function_id ||
+        (total->count == 1 && total->longest.truncated))
         return true;
-    int64_t duration_ns = call->span.duration_ns - CLAMP(call->paused_ns, 0, call->span.duration_ns);
-    Bar *bar = histogram->is_stored ? find_bar(histogram, duration_ns) : count_calls(histogram, duration_ns, 1);
+    int64_t duration_ns =
+        call->span.duration_ns - CLAMP(call->paused_ns, 0, call->span.duration_ns);
+    Bar *bar = histogram->is_stored ? find_bar(histogram, duration_ns)
+                                    : count_calls(histogram, duration_ns, 1);
     if (bar && (!bar->longest_id || call->span.duration_ns > bar->longest.duration_ns)) {
         bar->longest = call->span;
         bar->longest_id = call->id;
     }
     if (!histogram->is_stored && total->count > 1) {
-        int64_t rest_ns = CLAMP(total->duration_ns, call->span.duration_ns, TIME_LIMIT_NS) - call->span.duration_ns;
+        int64_t rest_ns = CLAMP(total->duration_ns, call->span.duration_ns, TIME_LIMIT_NS) -
+                          call->span.duration_ns;
         count_calls(histogram, rest_ns / (total->count - 1), total->count - 1);
     }
     return true;
@@ -99,10 +104,12 @@ static void gather(Histogram *histogram, const Filter *filter)
 {
     int64_t last_id = capture_last_id(filter->capture, STREAM_CALL_TIMES);
     bool has_range = filter_text(filter, "from") || filter_text(filter, "to");
-    histogram->is_stored = last_id && !(has_range && capture_row_count(filter->capture, STREAM_CALLS));
+    histogram->is_stored =
+        last_id && !(has_range && capture_row_count(filter->capture, STREAM_CALLS));
     for (int64_t id = 1; id <= last_id && histogram->is_stored; id++) {
         const CallTimeRow *row = capture_get(filter->capture, STREAM_CALL_TIMES, id);
-        if (row->function_id == histogram->function_id && row->calls > 0 && filter_has_thread(filter, row->thread_id))
+        if (row->function_id == histogram->function_id && row->calls > 0 &&
+            filter_has_thread(filter, row->thread_id))
             add_calls(histogram, (Bar){row->from_ns, row->to_ns, .calls = row->calls});
     }
     Selection selection = filter_selection(filter, STREAM_CALLS);
@@ -115,20 +122,23 @@ static int64_t add_bars(Table *table, const Histogram *histogram, const Filter *
     int64_t faster = 0;
     int64_t median_ns = INT64_MAX;
     int64_t outliers_ns = 0;
-    for (GTreeNode *node = g_tree_node_first(histogram->bars); node; node = g_tree_node_next(node)) {
+    for (GTreeNode *node = g_tree_node_first(histogram->bars); node;
+         node = g_tree_node_next(node)) {
         const Bar *bar = g_tree_node_value(node);
-        bool is_outlier = bar->from_ns / OUTLIER_FACTOR >= median_ns &&
-                          (double)(histogram->calls - faster) * 100 <= (double)histogram->calls * OUTLIER_PERCENT;
+        bool is_outlier =
+            bar->from_ns / OUTLIER_FACTOR >= median_ns &&
+            (double)(histogram->calls - faster) * 100 <= (double)histogram->calls * OUTLIER_PERCENT;
         faster = sum_of(faster, bar->calls);
         bool is_median = median_ns == INT64_MAX && faster >= histogram->calls - faster;
         median_ns = is_median ? bar->from_ns : median_ns;
         outliers_ns = is_outlier && !outliers_ns ? bar->from_ns : outliers_ns;
         bool is_placed = bar->longest_id;
-        TABLE_ADD(table, cell_integer(bar->from_ns), cell_integer(bar->to_ns), cell_integer(bar->calls),
-                  cell_percent(bar->calls, histogram->calls), cell_integer(is_outlier), cell_integer(is_median),
+        TABLE_ADD(table, cell_integer(bar->from_ns), cell_integer(bar->to_ns),
+                  cell_integer(bar->calls), cell_percent(bar->calls, histogram->calls),
+                  cell_integer(is_outlier), cell_integer(is_median),
                   cell_if(is_placed, cell_time(filter, bar->longest.start_ns)),
-                  cell_if(is_placed, cell_integer(bar->longest.duration_ns)), cell_id(bar->longest.lane),
-                  cell_id(bar->longest_id));
+                  cell_if(is_placed, cell_integer(bar->longest.duration_ns)),
+                  cell_id(bar->longest.lane), cell_id(bar->longest_id));
     }
     return outliers_ns;
 }
@@ -154,13 +164,17 @@ static Table *run(const Filter *filter, GError **error)
     table_note(table, "%s of %s, with the cost of the hooks in them.",
                label_count(filter, histogram.calls, "whole call", "whole calls"), name);
     if (outliers_ns) {
-        g_autofree char *quoted = g_shell_quote(capture_function(filter->capture, function_id)->signature);
-        table_note(table, "To capture an outlier, record with --function %s --slower-than %" PRId64 "ns", quoted, outliers_ns);
+        g_autofree char *quoted =
+            g_shell_quote(capture_function(filter->capture, function_id)->signature);
+        table_note(table,
+                   "To capture an outlier, record with --function %s --slower-than %" PRId64 "ns",
+                   quoted, outliers_ns);
     }
     return table;
 }
 
 const View function_histogram_view = {.name = "function-histogram",
-                                      .summary = "How the times of a hooked function's calls spread",
+                                      .summary =
+                                          "How the times of a hooked function's calls spread",
                                       .parameters = parameters,
                                       .run = run};

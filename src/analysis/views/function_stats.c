@@ -1,17 +1,18 @@
 /* The Function Summary: the calls and times of each hooked function. */
 #include "analysis/calls/cost_table.h"
 
-static const Parameter parameters[] = {
-    {"by", PARAMETER_CHOICE, "A row for each function, or for each on each of these", "function",
-     "function|thread|core|thread-and-core"},
-    FUNCTION_PARAMETERS,
-    COST_PARAMETERS,
-    {0}};
+static const Parameter parameters[] = {{"by", PARAMETER_CHOICE,
+                                        "A row for each function, or for each on each of these",
+                                        "function", "function|thread|core|thread-and-core"},
+                                       FUNCTION_PARAMETERS,
+                                       COST_PARAMETERS,
+                                       {0}};
 
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) ids = NULL;
-    g_autoptr(CostTable) costs = function_choose_all(filter, &ids, error) ? cost_table_new(filter, NULL, 0, error) : NULL;
+    g_autoptr(CostTable) costs =
+        function_choose_all(filter, &ids, error) ? cost_table_new(filter, NULL, 0, error) : NULL;
     if (!costs)
         return NULL;
     CallSplit split = filter_number(filter, "by");

@@ -30,9 +30,11 @@ static int choose_root(const Filter *filter, const CallProfile *profile, const T
         const CallGroup *group = call_profile_group(profile, i);
         if (group->parent != TABLE_ROOT)
             continue;
-        int64_t merit = group->is_trigger ? INT64_MAX : thread_merit(filter, threads, group->thread_id);
+        int64_t merit =
+            group->is_trigger ? INT64_MAX : thread_merit(filter, threads, group->thread_id);
         if (best == TABLE_ROOT || merit > best_merit ||
-            (merit == best_merit && group->inclusive_ns > call_profile_group(profile, best)->inclusive_ns)) {
+            (merit == best_merit &&
+             group->inclusive_ns > call_profile_group(profile, best)->inclusive_ns)) {
             best = i;
             best_merit = merit;
         }
@@ -47,13 +49,15 @@ static void add_path(CostTable *costs, int root)
     for (int i = 0; i < (int)profile->groups->len; i++) {
         const CallGroup *group = call_profile_group(profile, i);
         int *rival = group->parent == TABLE_ROOT ? NULL : &heaviest_callee[group->parent];
-        if (rival && (!*rival || group->inclusive_ns > call_profile_group(profile, *rival)->inclusive_ns))
+        if (rival &&
+            (!*rival || group->inclusive_ns > call_profile_group(profile, *rival)->inclusive_ns))
             *rival = i;
     }
     costs->whole_ns = call_profile_group(profile, root)->inclusive_ns;
     for (int number = root;; number = heaviest_callee[number]) {
         const CallGroup *group = call_profile_group(profile, number);
-        cost_table_add(costs, TABLE_ROOT, group, (Cell[]){cell_integer(costs->table->row_count)}, 1);
+        cost_table_add(costs, TABLE_ROOT, group, (Cell[]){cell_integer(costs->table->row_count)},
+                       1);
         int64_t callee_ns = call_profile_group(profile, heaviest_callee[number])->inclusive_ns;
         if (!heaviest_callee[number] || callee_ns < costs->whole_ns / 100 * LEAST_PERCENT)
             return;

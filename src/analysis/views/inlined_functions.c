@@ -30,17 +30,20 @@ static int add_row(Table *table, const Filter *filter, int parent, const Copies 
     int64_t weight;
     if (__builtin_mul_overflow(copies->count, copies->container_calls, &weight))
         weight = INT64_MAX;
-    int row = TABLE_ADD_CHILD(table, parent, cell_text(label_function(filter, copies->function_id)),
-                              cell_integer(weight), cell_integer(copies->count),
-                              cell_integer(copies->container_calls), cell_integer(copies->size_bytes));
+    int row =
+        TABLE_ADD_CHILD(table, parent, cell_text(label_function(filter, copies->function_id)),
+                        cell_integer(weight), cell_integer(copies->count),
+                        cell_integer(copies->container_calls), cell_integer(copies->size_bytes));
     function_fill_row(filter, table, row, copies->function_id);
     return row;
 }
 
-static void add_copies(Copies *sum, const InlinedFunctionRow *row, int64_t function_id, int64_t calls)
+static void add_copies(Copies *sum, const InlinedFunctionRow *row, int64_t function_id,
+                       int64_t calls)
 {
     *sum = (Copies){function_id, row->function_id, sum_of(sum->count, row->copy_count),
-                    sum_of(sum->container_calls, calls), .size_bytes = sum_of(sum->size_bytes, row->size_bytes)};
+                    sum_of(sum->container_calls, calls),
+                    .size_bytes = sum_of(sum->size_bytes, row->size_bytes)};
 }
 
 static Table *run(const Filter *filter, GError **error)
@@ -57,7 +60,8 @@ static Table *run(const Filter *filter, GError **error)
         void *pair = id_key(row->function_id, row->container_id);
         const CallGroup *container = call_profile_find(profile, id_key(row->container_id, 0));
         int64_t calls = container && !g_hash_table_contains(numbers, pair) ? container->calls : 0;
-        add_copies(id_map_element(numbers, all, id_key(row->function_id, 0)), row, row->function_id, calls);
+        add_copies(id_map_element(numbers, all, id_key(row->function_id, 0)), row, row->function_id,
+                   calls);
         add_copies(id_map_element(numbers, all, pair), row, row->container_id, calls);
     }
 
@@ -72,12 +76,15 @@ static Table *run(const Filter *filter, GError **error)
     table_sort(table, "-weight", error);
     if (table->row_count > 0 || !profile->groups->len)
         return calls_explain_absence(filter, table);
-    table_note(table, "No inlined function is known. They come from DWARF, so build with -g and -O1 or more.");
+    table_note(
+        table,
+        "No inlined function is known. They come from DWARF, so build with -g and -O1 or more.");
     return table;
 }
 
 const View inlined_functions_view = {.name = "inlined-functions",
-                                     .summary = "What was inlined into the hooked functions that ran",
+                                     .summary =
+                                         "What was inlined into the hooked functions that ran",
                                      .parameters = parameters,
                                      .text_row_limit = 60,
                                      .run = run};

@@ -10,6 +10,12 @@ static const Column columns[] = {
 
 static const ViewPart parts[] = {
     {"Capture", "facts", "", true},
+    {"Hot path", "hot-path", "", false},
+    {"Most expensive functions", "function-stats", "limit=15", false},
+    {"Top inlined functions", "inlined-functions", "flat=1&limit=5", false},
+    {"Thread affinities", "affinities", "limit=10", false},
+    {"Better excluded", "exclusions", "limit=5", false},
+    {"Not hooked", "skipped-functions", "limit=10", false},
     {"Where to look", "findings", "", true},
     {"Slowest frames", "frames", "limit=5", false},
     {"Events by their own time", "events", "sort=-self&limit=8", false},

@@ -25,18 +25,21 @@ static void warn_of_loss(Table *table, const Filter *filter, const char *source,
         const char *one;
         const char *many;
         const char *rest;
-    } texts[] = {{"events", "event was", "events were",
-                  "lost, as the recorder fell behind; give it a free core, or report fewer"},
-                 {"samples", "sample was", "samples were",
-                  "lost, as the recorder fell behind; lower --sample-rate"},
-                 {"scheduling", "scheduling record was", "scheduling records were",
-                  "lost, as the recorder fell behind; try --no-switch-stacks or --scope tree"},
-                 {"stacks", "call stack was", "call stacks were",
-                  "left out under load; try --no-switch-stacks or a lower --sample-rate"},
-                 {"cut stacks", "call stack was", "call stacks were",
-                  "deeper than the recorder copies, and lack their outer callers"},
-                 {"unmatched end", "End had", "Ends had",
-                  "no Begin, and were ignored; check that each PIXEndEvent has its PIXBeginEvent"}};
+    } texts[] = {
+        {"events", "event was", "events were",
+         "lost, as the recorder fell behind; give it a free core, or report fewer"},
+        {"calls", "hooked call was", "hooked calls were",
+         "lost, as the recorder fell behind; give it a free core, or hook fewer functions"},
+        {"samples", "sample was", "samples were",
+         "lost, as the recorder fell behind; lower --sample-rate"},
+        {"scheduling", "scheduling record was", "scheduling records were",
+         "lost, as the recorder fell behind; try --no-switch-stacks or --scope tree"},
+        {"stacks", "call stack was", "call stacks were",
+         "left out under load; try --no-switch-stacks or a lower --sample-rate"},
+        {"cut stacks", "call stack was", "call stacks were",
+         "deeper than the recorder copies, and lack their outer callers"},
+        {"unmatched end", "End had", "Ends had",
+         "no Begin, and were ignored; check that each PIXEndEvent has its PIXBeginEvent"}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (g_str_equal(source, texts[i].source)) {
             warn(table, "lost data",
