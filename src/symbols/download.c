@@ -4,6 +4,7 @@
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <glib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct Downloader {
@@ -55,6 +56,18 @@ static void connect_client(Downloader *downloader)
         downloader->lasting_failure = DEBUGINFOD_SONAME " is not installed";
 }
 
+/* The library takes a cancelled download for a miss, and remembers that by an empty file. */
+static void forget_miss(const char *build_id, bool wants_code)
+{
+    g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "debuginfod_client", NULL);
+    const char *chosen = g_getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR);
+    g_autofree char *path = g_build_filename(chosen ? chosen : usual, build_id,
+                                             wants_code ? "executable" : "debuginfo", NULL);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size == 0)
+        unlink(path);
+}
+
 char *downloader_fetch(Downloader *downloader, const char *build_id, bool wants_code,
                        const char **failure)
 {
@@ -73,6 +86,8 @@ char *downloader_fetch(Downloader *downloader, const char *build_id, bool wants_
         close(fd);
         return path;
     }
+    if (*downloader->cancel)
+        forget_miss(build_id, wants_code);
     *failure = *downloader->cancel ? "interrupted" : fd == -ENOENT ? "not found" : g_strerror(-fd);
     /* Each further module would wait as long again. */
     if (fd == -ETIME || fd == -ETIMEDOUT || fd == -EHOSTUNREACH || fd == -ECONNREFUSED)

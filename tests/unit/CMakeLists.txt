@@ -17,3 +17,7 @@ foreach(source ${tests})
     add_dependencies(unit_tests ${name})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# gcc's unwind rules for the last two instructions of a realigned frame lose the caller's rbp, which
+# misleads libgcc, the reference here, when that caller is unoptimised.
+target_compile_options(test_unwinder PRIVATE -O2)
