@@ -1,11 +1,19 @@
 #include "patch/halt.h"
 
 #include <errno.h>
+#include <ucontext.h>
 
+#include "arch/x86_64/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
 
 #define PATIENCE_NS (10 * SECOND_NS)
+
+/* A signal's frame lies no farther than this from its handler's stack pointer, and is known by the
+ * word that holds the code and stack segments. */
+#define SCAN_LIMIT_BYTES (256 * 1024)
+#define SEGMENTS_WORD UINT64_C(0x002b000000000033)
+#define STACK_CHANGE_LIMIT 4
 
 /* Asks the threads that are not yet in `seen` to stop. */
 static bool interrupt_newcomers(Halt *halt, pid_t pid, GHashTable *seen, GError **error)
@@ -48,8 +56,7 @@ bool halt_begin(Halt *halt, pid_t pid, const Tracee *held, GError **error)
 {
     halt->threads = g_array_new(FALSE, FALSE, sizeof(Tracee));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    if (held)
-        g_hash_table_add(seen, GINT_TO_POINTER(held->tid));
+    g_hash_table_add(seen, GINT_TO_POINTER(held->tid));
 
     /* Only a running thread can make another, so a list with no newcomer is complete. */
     int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
@@ -71,4 +78,63 @@ void halt_end(Halt *halt)
     for (guint i = halt->threads->len; i--;)
         tracee_release(&g_array_index(halt->threads, Tracee, i));
     g_clear_pointer(&halt->threads, g_array_unref);
+}
+
+typedef struct Resumption {
+    uint64_t pc;
+    Tracee *tracee;   /* that stands there; or NULL */
+    uint64_t address; /* else, where a signal's frame has it */
+} Resumption;
+
+/* Returns the interrupted stack pointer of a handler that runs on another stack, or 0. */
+static uint64_t add_signal_frames(GArray *resumptions, const Target *target, uint64_t stack_pointer)
+{
+    uint64_t start = stack_pointer - stack_pointer % WORD_BYTES;
+    const Region *region = ranges_find(target->regions, start);
+    size_t size_bytes = MIN(region ? region->range.end - start : SIZE_MAX, SCAN_LIMIT_BYTES);
+    g_autofree uint64_t *words = g_malloc(size_bytes);
+    size_bytes = target_read_some(target, start, words, size_bytes);
+    uint64_t other_stack = 0;
+    for (size_t i = 0; i + REG_CSGSFS < size_bytes / WORD_BYTES; i++) {
+        const uint64_t *saved = words + i;
+        if (saved[REG_CSGSFS] != SEGMENTS_WORD)
+            continue;
+        Resumption resumption = {saved[REG_RIP], NULL, start + (i + REG_RIP) * WORD_BYTES};
+        g_array_append_val(resumptions, resumption);
+        if (saved[REG_RSP] - start >= size_bytes && !other_stack)
+            other_stack = saved[REG_RSP];
+    }
+    return other_stack;
+}
+
+static void add_thread(GArray *resumptions, const Target *target, Tracee *tracee)
+{
+    g_array_append_vals(resumptions, &(Resumption){tracee->registers.rip, tracee, 0}, 1);
+    uint64_t stack_pointer = tracee->registers.rsp;
+    for (int i = 0; i < STACK_CHANGE_LIMIT && stack_pointer; i++)
+        stack_pointer = add_signal_frames(resumptions, target, stack_pointer);
+}
+
+GArray *halt_find_resumptions(Halt *halt, const Target *target, Tracee *held)
+{
+    GArray *resumptions = g_array_new(FALSE, FALSE, sizeof(Resumption));
+    if (held->tid)
+        add_thread(resumptions, target, held);
+    for (guint i = 0; i < halt->threads->len; i++)
+        add_thread(resumptions, target, &g_array_index(halt->threads, Tracee, i));
+    return resumptions;
+}
+
+void resumptions_move(GArray *resumptions, const Target *target, PcMover *move, void *context)
+{
+    for (guint i = 0; i < resumptions->len; i++) {
+        const Resumption *resumption = &g_array_index(resumptions, Resumption, i);
+        uint64_t pc = move(resumption->pc, context);
+        if (pc && resumption->tracee) {
+            resumption->tracee->registers.rip = pc;
+            tracee_store_registers(resumption->tracee);
+        } else if (pc) {
+            target_write(target, resumption->address, &pc, sizeof pc);
+        }
+    }
 }

@@ -2,18 +2,42 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 
 #include "base/duration.h"
 #include "base/error.h"
 #include "patch/remote.h"
 #include "patch/safe_point.h"
+#include "symbols/elf_file.h"
 
 #define SEARCH_PATIENCE_NS (10 * SECOND_NS)
 #define STOP_PATIENCE_NS (500 * MILLISECOND_NS)
 #define RETRY_REST_US 200
+#define LOADER_REST_US 2000
 
 /* After this long, a thread will do whose stack cannot be followed to its root. */
 #define STRICT_SEARCH_NS (300 * MILLISECOND_NS)
+
+static bool refuse_static(const char *path, GError **error)
+{
+    return error_set(error,
+                     "cannot hook %s: it is linked statically, so the hooks' library cannot be "
+                     "loaded into it; link it dynamically, or take a timing capture",
+                     path);
+}
+
+bool inject_check_program(const char *name, GError **error)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    g_autoptr(Binary) binary = path ? binary_open(path) : NULL;
+    g_autoptr(Elf) elf = binary ? elf_file_read(binary->fd) : NULL;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_INTERP)
+            return true;
+    }
+    return !elf || refuse_static(name, error);
+}
 
 bool inject_check_loader(const Target *target, GError **error)
 {
@@ -24,14 +48,32 @@ bool inject_check_loader(const Target *target, GError **error)
         return error_set(error, "cannot hook %s: %s", executable->file.path,
                          executable->binary->problem);
     if (!target->loader_address)
-        return error_set(error,
-                         "cannot hook %s: it is linked statically, so the hooks' library cannot "
-                         "be loaded into it; link it dynamically, or take a timing capture",
-                         executable->file.path);
+        return refuse_static(executable->file.path, error);
     if (!library_export(target_loader(target), "_rtld_global").start)
         return error_set(error, "cannot hook %s: it does not use glibc; take a timing capture",
                          executable->file.path);
     return true;
+}
+
+static bool loader_rests(const Target *target)
+{
+    struct r_debug debug;
+    uint64_t address = library_export(target_loader(target), "_r_debug").start;
+    return target_libc(target) && target_read(target, address, &debug, sizeof debug) &&
+           debug.r_state == RT_CONSISTENT;
+}
+
+bool inject_await_loader(Target *target, GError **error)
+{
+    int64_t deadline_ns = clock_now_ns() + SEARCH_PATIENCE_NS;
+    bool rests = false;
+    while (!rests && inject_check_loader(target, error)) {
+        rests = loader_rests(target) || clock_now_ns() >= deadline_ns;
+        if (!rests)
+            g_usleep(LOADER_REST_US);
+        target_refresh(target);
+    }
+    return rests;
 }
 
 /* With `safe_points`, only a thread that they accept. */

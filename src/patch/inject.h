@@ -11,5 +11,11 @@ bool inject_hold_any_thread(const Target *target, Tracee *tracee, GError **error
  * On success that thread is still held, and the target has been refreshed. */
 bool inject_library(Target *target, const char *path, Tracee *tracee, GError **error);
 
+/* Before a launch: refuses a static program. It is looked for in PATH. */
+bool inject_check_program(const char *name, GError **error);
+
+/* As inject_check_loader; and for a program that has only just started, waits for its libraries. */
+bool inject_await_loader(Target *target, GError **error);
+
 /* Refuses a program that is static, or that does not use glibc's loader. */
 bool inject_check_loader(const Target *target, GError **error);

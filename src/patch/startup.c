@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <link.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "arch/x86_64/registers.h"
 #include "base/duration.h"
@@ -107,7 +108,8 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
     return title_pid;
 }
 
-uint64_t startup_find_loader_notice(const Target *target)
+/* Where the loader's empty function for debuggers has room for a few bytes of code; or 0. */
+static uint64_t find_loader_notice(const Target *target)
 {
     static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
     static const uint8_t padding_starts[] = {0x0f, 0x66, 0x90, 0xcc};
@@ -216,10 +218,10 @@ static bool run_until_loaded(const Target *target, Tracee *tracee, uint64_t noti
     return true;
 }
 
-bool startup_preload(Target *target, Tracee *tracee, const char *path, GError **error)
+static bool preload(Target *target, Tracee *tracee, const char *path, GError **error)
 {
     uint8_t replaced[sizeof notice_code];
-    uint64_t notice_address = startup_find_loader_notice(target);
+    uint64_t notice_address = find_loader_notice(target);
     if (!notice_address || !target_read(target, notice_address, replaced, sizeof replaced))
         return error_set(error,
                          "cannot hook %d: its loader is of an unknown kind; attach with --pid",
@@ -234,4 +236,26 @@ bool startup_preload(Target *target, Tracee *tracee, const char *path, GError **
     remove_preload(target, preload_address);
     target_refresh(target);
     return true;
+}
+
+/* The loader splits its list at spaces and colons, so a folder that has any is reached by a link.
+ */
+bool startup_preload(Target *target, Tracee *tracee, char **paths, GError **error)
+{
+    g_autofree char *list = g_strjoinv(":", paths);
+    if (!strpbrk(paths[0], " :"))
+        return preload(target, tracee, list, error);
+    g_autofree char *folder = g_path_get_dirname(paths[0]);
+    g_autofree char *name = g_uuid_string_random();
+    g_autofree char *link = g_strconcat("/tmp/tickscope-", name, NULL);
+    if (symlink(folder, link) != 0)
+        return error_set(error,
+                         "cannot link %s to %s: %s; install Tickscope under a path without "
+                         "spaces or colons",
+                         link, folder, g_strerror(errno));
+    g_autoptr(GString) linked = g_string_new(list);
+    g_string_replace(linked, folder, link, 0);
+    bool loaded = preload(target, tracee, linked->str, error);
+    unlink(link);
+    return loaded;
 }

@@ -1,4 +1,4 @@
-/* Follows a process into a new program, and preloads a library there.
+/* Follows a process into a new program, and preloads libraries there.
  *
  * The preload is added to the new stack and taken off again before any constructor runs, so neither
  * the program nor its children nor /proc ever see it. */
@@ -25,7 +25,4 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
 
 /* From STOP_EXEC, runs until all libraries are loaded and relocated, and holds the thread there.
  * Refreshes the target. Returns false with no error if the program ended on the way. */
-bool startup_preload(Target *target, Tracee *tracee, const char *path, GError **error);
-
-/* Where the loader's empty function for debuggers has room for a few bytes of code; or 0. */
-uint64_t startup_find_loader_notice(const Target *target);
+bool startup_preload(Target *target, Tracee *tracee, char **paths, GError **error);

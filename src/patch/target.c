@@ -78,8 +78,10 @@ void target_free(Target *target)
     g_free(target);
 }
 
-static void read_regions(Target *target)
+void target_read_regions(Target *target)
 {
+    if (thread_has_exited(target->live_tid))
+        target->live_tid = find_live_thread(target->pid);
     g_array_set_size(target->regions, 0);
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", target->live_tid);
     g_autofree char *text = NULL;
@@ -141,9 +143,7 @@ static int find_library(GPtrArray *libraries, const Region *region)
 
 void target_refresh(Target *target)
 {
-    if (thread_has_exited(target->live_tid))
-        target->live_tid = find_live_thread(target->pid);
-    read_regions(target);
+    target_read_regions(target);
     g_autoptr(GPtrArray) before = target->libraries;
     target->libraries = g_ptr_array_new_with_free_func(free_library);
     for (guint i = 0; i < target->regions->len; i++) {
@@ -204,12 +204,17 @@ const Library *target_loader(const Target *target)
     return NULL;
 }
 
+bool library_is_named(const Library *library, const char *prefix)
+{
+    const char *slash = strrchr(library->file.path, '/');
+    return slash && g_str_has_prefix(slash + 1, prefix);
+}
+
 const Library *target_library_named(const Target *target, const char *prefix)
 {
     for (guint i = 0; i < target->libraries->len; i++) {
         const Library *library = target->libraries->pdata[i];
-        const char *slash = strrchr(library->file.path, '/');
-        if (slash && g_str_has_prefix(slash + 1, prefix))
+        if (library_is_named(library, prefix))
             return library;
     }
     return NULL;

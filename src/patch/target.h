@@ -40,6 +40,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 /* Reads the mappings again. A library that is still loaded keeps its Library. */
 void target_refresh(Target *target);
 
+/* Reads only the regions again. */
+void target_read_regions(Target *target);
+
 /* False once the process has exited or replaced its program. */
 bool target_is_alive(const Target *target);
 
@@ -53,7 +56,10 @@ bool target_write(const Target *target, uint64_t address, const void *bytes, siz
 const Library *target_library_at(const Target *target, uint64_t address);
 const Library *target_loader(const Target *target);
 
-/* The first library whose file's name starts with `prefix`; or NULL. */
+/* Whether its file's name starts with `prefix`. */
+bool library_is_named(const Library *library, const char *prefix);
+
+/* The first such library; or NULL. */
 const Library *target_library_named(const Target *target, const char *prefix);
 const Library *target_libc(const Target *target);
 

@@ -39,6 +39,7 @@ void tracer_begin(const int *cancelled)
     sigaction(TICK_SIGNAL, &(struct sigaction){.sa_handler = on_tick}, NULL);
     sigset_t all;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
     event._sigev_un._tid = gettid();
@@ -91,6 +92,16 @@ GArray *process_threads(pid_t pid)
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         g_array_append_vals(tids, &(pid_t){g_ascii_strtoll(name, NULL, 10)}, 1);
     return tids;
+}
+
+bool process_is_exiting(pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        if (thread_status(g_array_index(tids, pid_t, i), "VmSize") >= 0)
+            return false;
+    }
+    return true;
 }
 
 int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options)

@@ -71,5 +71,8 @@ void tracee_release(Tracee *tracee);
 int64_t thread_status(pid_t tid, const char *key);
 bool thread_has_exited(pid_t tid);
 
+/* Whether none of its threads has any memory left. */
+bool process_is_exiting(pid_t pid);
+
 /* An array of pid_t. */
 GArray *process_threads(pid_t pid);

@@ -74,11 +74,21 @@ int launch_release(Launch *launch, const char *program, GError **error)
     return failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
+/* As waitpid for any child, but it leaves a stop for the thread that traces that child. */
+static pid_t collect_exit(int *raw)
+{
+    siginfo_t report = {0};
+    if (waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) != 0)
+        return -1;
+    return !report.si_pid || report.si_code == CLD_TRAPPED ? 0
+                                                           : waitpid(report.si_pid, raw, WNOHANG);
+}
+
 bool launch_reap(Launch *launch)
 {
     int raw;
     pid_t pid;
-    while ((pid = waitpid(-1, &raw, WNOHANG)) > 0) {
+    while ((pid = collect_exit(&raw)) > 0) {
         int status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
         if (pid == launch->title_pid)
             launch->title_status = status;

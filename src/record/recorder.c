@@ -10,7 +10,9 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/user.h"
+#include "patch/escort.h"
 #include "record/attach.h"
+#include "record/guests.h"
 #include "record/launch.h"
 #include "record/merge.h"
 #include "record/narrate.h"
@@ -29,6 +31,7 @@
 typedef struct Recorder {
     const RecordOptions *options;
     Grant *grant;
+    Escort *escort;
     Launch launch; /* its pid is 0 for an attach */
     pid_t root_pid;
     int root_fd; /* pidfds */
@@ -111,7 +114,7 @@ static bool prepare(Recorder *recorder, GError **error)
     recorder->grant = grant_request(options, error);
     if (!recorder->grant || !settle_user(options, error))
         return false;
-    if (hooks_functions(options) && !hooks_source_check(options, error))
+    if (hooks_functions(options) && !hooks_source_prepare(options, recorder->escort, error))
         return false;
     recorder->path = choose_path(options);
     if (!output_open(&recorder->output, recorder->path, error))
@@ -120,8 +123,6 @@ static bool prepare(Recorder *recorder, GError **error)
 
     if (options->command) {
         g_auto(GStrv) environment = title_source_environment(g_get_environ());
-        if (hooks_functions(options))
-            environment = hooks_source_environment(options, environment);
         if (!launch_hold(&recorder->launch, options->command, environment, error))
             return false;
     }
@@ -252,10 +253,14 @@ static bool capture(Recorder *recorder, GError **error)
     const RecordOptions *options = recorder->options;
     if (options->delay_ns && !(release_title(recorder, error) && wait_out_delay(recorder, error)))
         return false;
+    /* The slow part of hooking is not to use up the duration. A failure is met again, and said. */
+    if (options->delay_ns && !options->title_name && escort_has_guests(recorder->escort))
+        escort_survey(recorder->escort, recorder->root_pid, NULL);
 
     Recording recording;
-    bool started = recording_start(&recording, options, recorder->grant, recorder->root_pid,
-                                   recorder->launch.adopter_pid, recorder->output.fd, error);
+    bool started =
+        recording_start(&recording, options, recorder->grant, recorder->escort, recorder->root_pid,
+                        recorder->launch.adopter_pid, recorder->output.fd, error);
     if (!started && recorder->launch.pid && !options->delay_ns)
         launch_abandon(&recorder->launch);
     bool recorded = started && (options->delay_ns || release_title(recorder, error)) &&
@@ -296,6 +301,7 @@ static int see_title_out(Recorder *recorder)
 int recorder_run(const RecordOptions *options, void (*finished)(const char *path))
 {
     Recorder recorder = {.options = options,
+                         .escort = guests_escort_new(options),
                          .root_fd = -1,
                          .title_fd = -1,
                          .failure_status = STATUS_RECORDER_FAILED};
@@ -305,6 +311,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
         say("%s", error->message);
     output_close(&recorder.output);
     grant_free(recorder.grant);
+    escort_free(recorder.escort);
     signals_stop = true;
     if (recorder.launch.pid && options->kill)
         kill_launched(&recorder);

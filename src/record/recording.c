@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "patch/escort.h"
+#include "record/guests.h"
 #include "record/merge.h"
 #include "record/narrate.h"
 #include "record/signals.h"
@@ -38,13 +40,14 @@ static int open_kallsyms(const Grant *grant)
 }
 
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     pid_t root_pid, pid_t adopter_pid, int fd, GError **error)
+                     Escort *escort, pid_t root_pid, pid_t adopter_pid, int fd, GError **error)
 {
     Session *session = &recording->session;
     *recording = (Recording){.sources = g_ptr_array_new()};
     *session = (Session){.options = options,
                          .writer = writer_new(fd),
                          .merge = merge_new(),
+                         .escort = escort,
                          .access = grant->access,
                          .root_pid = root_pid,
                          .adopter_pid = adopter_pid,
@@ -67,7 +70,9 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, poll_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
-    if (hooks_functions(options) && !add_source(recording, hooks_source_new(session, error)))
+    if (hooks_functions(options))
+        add_source(recording, hooks_source_new(session));
+    if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;
     narrate_start(session, grant);
     recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
@@ -122,6 +127,7 @@ bool recording_step(Recording *recording, GError **error)
 static void stop_sources(Recording *recording, int64_t end_ns)
 {
     Session *session = &recording->session;
+    escort_stop(session->escort);
     for (size_t i = 0; i < recording->sources->len; i++) {
         Source *source = recording->sources->pdata[i];
         source->stop(source, end_ns);

@@ -13,7 +13,7 @@ typedef struct Recording {
 
 /* Starts to record into `fd`. After a failure too, the recording is to be cleared. */
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     pid_t root_pid, pid_t adopter_pid, int fd, GError **error);
+                     Escort *escort, pid_t root_pid, pid_t adopter_pid, int fd, GError **error);
 
 /* Drains the sources, then rests for some milliseconds unless they are busy. */
 bool recording_step(Recording *recording, GError **error);

@@ -4,6 +4,7 @@
 #include "record/options.h"
 #include "store/writer.h"
 
+typedef struct Escort Escort;
 typedef struct Merge Merge;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
@@ -14,6 +15,7 @@ typedef struct Session {
     Registry *registry;
     Stacks *stacks;
     Merge *merge;
+    Escort *escort; /* a source that runs code in the title gives it a guest; see patch/escort.h */
     Access access;
     pid_t root_pid;    /* the process that was launched or attached to */
     pid_t adopter_pid; /* whose children belong to the tree too; or 0 */

@@ -92,6 +92,23 @@ void stacks_finish(Stacks *stacks, const volatile int *hurry)
     g_free(stacks);
 }
 
+static Module *module_of(Stacks *stacks, const FunctionPlace *place)
+{
+    return namer_binary_module(stacks->namer, binary_set_share(stacks->binaries, place->binary));
+}
+
+int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name)
+{
+    return namer_function_id(stacks->namer, module_of(stacks, place), place->address, place->suffix,
+                             name);
+}
+
+void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason)
+{
+    namer_add_skipped(stacks->namer, module_of(stacks, place), place->address, place->suffix,
+                      reason);
+}
+
 ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,
                               const ProcessCode *parent)
 {

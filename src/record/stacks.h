@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/session.h"
+#include "symbols/binary.h"
 
 /* In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
 #define STACK_REGISTER_COUNT 17
@@ -55,6 +56,20 @@ void stacks_drain(Stacks *stacks);
 /* Waits for the remaining names, stores them, and frees. Every ProcessCode is freed before. If
  * `*hurry` becomes true (a second Ctrl-C), it gives up on downloads and on debug information. */
 void stacks_finish(Stacks *stacks, const volatile int *hurry);
+
+/* A function that was chosen for a hook. */
+typedef struct FunctionPlace {
+    const Binary *binary; /* from any set */
+    uint64_t address;     /* link-time */
+    const char *suffix;   /* sets it apart from the function that it was split from; or NULL */
+} FunctionPlace;
+
+/* Returns the id that it has in stacks too, and later stores what was inlined into it. It may take
+ * milliseconds. `name` holds until the next call. */
+int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name);
+
+/* The suffix and `reason` must last until stacks_finish. */
+void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason);
 
 /* Starts as a copy of `parent` after a fork; with NULL, starts empty. */
 ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,

@@ -27,14 +27,18 @@
 
 struct Module {
     ModuleRow row;      /* as last stored; owns its text */
-    NameSource *source; /* the worker's alone, once made */
+    NameSource *source; /* used only under the namer's lock */
     GArray *waiting;    /* of Question, not handed over yet; or NULL */
     GArray *retries;    /* of Question; or NULL */
 };
 
+/* About a frame, about what was inlined into a function, or about one that was not hooked. */
 typedef struct Question {
-    int64_t frame_id;
     uint64_t address;
+    int64_t frame_id;
+    int64_t container_id;
+    const char *skip_reason;
+    const char *suffix;
     /* The answer. */
     uint32_t place_count;
     bool is_final;
@@ -60,6 +64,10 @@ struct Namer {
     int64_t handed_over_ns;
     size_t retry_count;
 
+    GHashTable *containers; /* the ids of the functions whose inlined ones have been asked for */
+    char *latest_name;
+
+    GMutex lock; /* for the sources and the symbolizer */
     GThread *worker;
     GAsyncQueue *asked;
     GAsyncQueue *answered;
@@ -75,7 +83,10 @@ static void answer(Batch *batch)
     for (guint i = 0; i < batch->questions->len; i++) {
         Question *question = &g_array_index(batch->questions, Question, i);
         guint earlier_count = batch->places.items->len;
-        question->is_final = source->describe(source, question->address, &batch->places);
+        if (!question->container_id)
+            question->is_final = source->describe(source, question->address, &batch->places);
+        else if (source->list_inlined)
+            source->list_inlined(source, question->address, &batch->places);
         question->place_count = batch->places.items->len - earlier_count;
     }
     if (source->rest)
@@ -90,7 +101,9 @@ static void *work(void *data)
     /* A batch thread gets its fair share, but preempts nobody when it wakes. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (Batch *batch; (batch = g_async_queue_pop(namer->asked))->module;) {
+        g_mutex_lock(&namer->lock);
         answer(batch);
+        g_mutex_unlock(&namer->lock);
         g_async_queue_push(namer->answered, batch);
     }
     return NULL;
@@ -126,6 +139,7 @@ Namer *namer_new(Writer *writer, char **symbol_paths)
     namer->modules = g_ptr_array_new_with_free_func(module_free);
     namer->binary_modules = g_hash_table_new(NULL, NULL);
     namer->waiting_modules = g_ptr_array_new();
+    namer->containers = g_hash_table_new(NULL, NULL);
     namer->asked = g_async_queue_new();
     namer->answered = g_async_queue_new();
     return namer;
@@ -177,11 +191,18 @@ int64_t module_id(const Module *module)
     return module->row.id;
 }
 
-static void add_question(GArray **questions, int64_t frame_id, uint64_t address)
+static void add_question(GArray **questions, Question question)
 {
     if (!*questions)
         *questions = g_array_new(FALSE, FALSE, sizeof(Question));
-    g_array_append_vals(*questions, &(Question){.frame_id = frame_id, .address = address}, 1);
+    g_array_append_val(*questions, question);
+}
+
+static void ask_soon(Namer *namer, Module *module, Question question)
+{
+    if (!module->waiting)
+        g_ptr_array_add(namer->waiting_modules, module);
+    add_question(&module->waiting, question);
 }
 
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
@@ -192,10 +213,40 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
     id = writer_new_id(namer->writer, STREAM_FRAMES);
     id_table_set(&namer->frames, module->row.id, address, id);
     writer_add(namer->writer, STREAM_FRAMES, &(FrameRow){id, module->row.id, (int64_t)address, 0});
-    if (!module->waiting)
-        g_ptr_array_add(namer->waiting_modules, module);
-    add_question(&module->waiting, id, address);
+    ask_soon(namer, module, (Question){address, .frame_id = id});
     return id;
+}
+
+static int64_t store_function(Namer *namer, const Module *module, Place place, const char *suffix)
+{
+    g_autofree char *signature = g_strconcat(place.signature, suffix, NULL);
+    g_free(namer->latest_name);
+    place.name = namer->latest_name = g_strconcat(place.name, suffix, NULL);
+    place.signature = signature;
+    return name_store_add_function(namer->store, module->row.id, &place);
+}
+
+int64_t namer_function_id(Namer *namer, Module *module, uint64_t address, const char *suffix,
+                          const char **name)
+{
+    Places places;
+    places_init(&places);
+    g_mutex_lock(&namer->lock);
+    module->source->describe(module->source, address, &places);
+    g_mutex_unlock(&namer->lock);
+    Place outermost = g_array_index(places.items, Place, places.items->len - 1);
+    int64_t id = store_function(namer, module, outermost, suffix);
+    places_destroy(&places);
+    if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id)))
+        ask_soon(namer, module, (Question){address, .container_id = id});
+    *name = namer->latest_name;
+    return id;
+}
+
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *suffix,
+                       const char *reason)
+{
+    ask_soon(namer, module, (Question){address, .skip_reason = reason, .suffix = suffix});
 }
 
 /* Takes `questions`. */
@@ -239,6 +290,37 @@ static void store_quality(Namer *namer, ModuleRow *row, const NameQuality *quali
     writer_add(namer->writer, STREAM_MODULES, row);
 }
 
+static void store_about_function(Namer *namer, const Module *module, const Question *question,
+                                 const Place *places)
+{
+    Writer *writer = namer->writer;
+    if (question->skip_reason) {
+        SkippedFunctionRow row = {
+            writer_new_id(writer, STREAM_SKIPPED_FUNCTIONS),
+            store_function(namer, module, places[question->place_count - 1], question->suffix),
+            question->skip_reason};
+        writer_add(writer, STREAM_SKIPPED_FUNCTIONS, &row);
+        return;
+    }
+    for (const Place *place = places; place < places + question->place_count; place++) {
+        InlinedFunctionRow row = {writer_new_id(writer, STREAM_INLINED_FUNCTIONS),
+                                  name_store_add_function(namer->store, module->row.id, place),
+                                  question->container_id, place->copy_count, place->size_bytes};
+        writer_add(writer, STREAM_INLINED_FUNCTIONS, &row);
+    }
+}
+
+static void store_frame(Namer *namer, const Batch *batch, const Question *question,
+                        const Place *places)
+{
+    Module *module = batch->module;
+    FrameRow row = {question->frame_id, module->row.id, (int64_t)question->address,
+                    name_store_add(namer->store, module->row.id, places, question->place_count)};
+    writer_add(namer->writer, STREAM_FRAMES, &row);
+    if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)
+        add_question(&module->retries, *question);
+}
+
 /* Takes `batch`. */
 static void store_answers(Namer *namer, Batch *batch)
 {
@@ -246,13 +328,11 @@ static void store_answers(Namer *namer, Batch *batch)
     const Place *places = (const Place *)batch->places.items->data;
     for (guint i = 0; i < batch->questions->len; i++) {
         const Question *question = &g_array_index(batch->questions, Question, i);
-        FrameRow row = {
-            question->frame_id, module->row.id, (int64_t)question->address,
-            name_store_add(namer->store, module->row.id, places, question->place_count)};
-        writer_add(namer->writer, STREAM_FRAMES, &row);
+        if (question->frame_id)
+            store_frame(namer, batch, question, places);
+        else
+            store_about_function(namer, module, question, places);
         places += question->place_count;
-        if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)
-            add_question(&module->retries, question->frame_id, question->address);
     }
     store_quality(namer, &module->row, &batch->quality);
     namer->batches_out--;
@@ -305,6 +385,8 @@ void namer_finish(Namer *namer, const volatile int *hurry)
 
     g_async_queue_unref(namer->asked);
     g_async_queue_unref(namer->answered);
+    g_hash_table_unref(namer->containers);
+    g_free(namer->latest_name);
     g_ptr_array_unref(namer->waiting_modules);
     g_hash_table_unref(namer->binary_modules);
     g_ptr_array_unref(namer->modules);

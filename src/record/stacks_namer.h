@@ -24,3 +24,9 @@ int64_t module_id(const Module *module);
 
 /* The id of a frame. A new one is stored at once, and again when it has been named. */
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
+
+/* As stacks_store_function and stacks_store_skipped. */
+int64_t namer_function_id(Namer *namer, Module *module, uint64_t address, const char *suffix,
+                          const char **name);
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *suffix,
+                       const char *reason);

@@ -1,6 +1,7 @@
 #include "symbols/binary_set.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -72,6 +73,13 @@ static bool is_mapped_inode(const struct stat *status, const MappedFile *file)
            MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) <= mapped_ns;
 }
 
+static char *key_of(const Binary *binary)
+{
+    return *binary->build_id ? g_strdup(binary->build_id)
+                             : g_strdup_printf("%jx:%jx", (uintmax_t)binary->status.st_dev,
+                                               (uintmax_t)binary->status.st_ino);
+}
+
 /* Takes `fd`. Returns the Binary if that is the mapped file, and else may raise `failure`. */
 static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char *path,
                      Failure *failure)
@@ -88,10 +96,7 @@ static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char 
         return NULL;
     }
 
-    g_autofree char *key = *binary->build_id
-                               ? g_strdup(binary->build_id)
-                               : g_strdup_printf("%jx:%jx", (uintmax_t)binary->status.st_dev,
-                                                 (uintmax_t)binary->status.st_ino);
+    g_autofree char *key = key_of(binary);
     Binary *known = find_intact(set, key);
     if (known)
         return known;
@@ -143,6 +148,22 @@ static Binary *add_unread(BinarySet *set, const char *path, const char *build_id
     Binary *binary = binary_new_unread(path, build_id, problem);
     g_ptr_array_add(set->binaries, binary);
     return binary;
+}
+
+const Binary *binary_set_share(BinarySet *set, const Binary *binary)
+{
+    g_autofree char *key = key_of(binary);
+    const Binary *known = g_hash_table_lookup(set->by_key, key);
+    if (known)
+        return known;
+    int fd = binary_is_intact(binary) ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    Binary *copy = fd < 0 ? NULL : binary_new(fd, binary->path);
+    if (copy)
+        g_ptr_array_add(set->binaries, copy);
+    else
+        copy = add_unread(set, binary->path, binary->build_id, FAILURE_REPLACED);
+    g_hash_table_insert(set->by_key, g_steal_pointer(&key), copy);
+    return copy;
 }
 
 const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)

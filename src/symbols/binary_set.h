@@ -18,6 +18,9 @@ BinarySet *binary_set_new(void);
 void binary_set_free(BinarySet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinarySet, binary_set_free)
 
+/* This set's Binary for the build that another set has opened. */
+const Binary *binary_set_share(BinarySet *set, const Binary *binary);
+
 /* Returns NULL for code that has no file. A file that is gone, or is no longer the one that was
  * mapped, gives an unread Binary. The set owns the result. */
 const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file);

@@ -115,7 +115,7 @@ static int64_t new_function_id(NameStore *store, const FunctionRow *row)
     return bare_id;
 }
 
-static int64_t add_function(NameStore *store, int64_t module_id, const Place *place)
+int64_t name_store_add_function(NameStore *store, int64_t module_id, const Place *place)
 {
     FunctionRow row = {.module_id = module_id,
                        .file_id = add_file(store, place->function_file),
@@ -135,7 +135,7 @@ int64_t name_store_add(NameStore *store, int64_t module_id, const Place *places,
 {
     int64_t id = 0;
     while (count--) {
-        LocationRow row = {.function_id = add_function(store, module_id, &places[count]),
+        LocationRow row = {.function_id = name_store_add_function(store, module_id, &places[count]),
                            .line = places[count].line,
                            .caller_id = id};
         row.file_id = add_file(store, places[count].file);

@@ -3,10 +3,8 @@
 
 #include "record/session.h"
 
-/* Before anything is launched or written: refuses what is sure to fail, such as an unknown name. */
-bool hooks_source_check(const RecordOptions *options, GError **error);
+/* Before anything is launched or written: refuses what is sure to fail, such as an unknown name,
+ * and gives the escort its guest. */
+bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error);
 
-/* As title_source_environment. */
-char **hooks_source_environment(const RecordOptions *options, char **environment);
-
-Source *hooks_source_new(Session *session, GError **error);
+Source *hooks_source_new(Session *session);

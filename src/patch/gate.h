@@ -1,0 +1,27 @@
+/* Learns that a title has loaded a library, or is about to call exec, while the thread that did so
+ * waits. Between those moments the title is not traced, so its signals cost nothing. */
+#pragma once
+
+#include "patch/detours.h"
+
+typedef struct Gate Gate;
+
+/* Fails if another recorder has the title's gate. Free it on the thread that opened it. */
+Gate *gate_open(Remote *remote, GError **error);
+void gate_free(Gate *gate);
+
+/* The detours that lead to the gate, for the loader or for libc; NULL for any other library. */
+DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library);
+
+typedef struct GateRequest {
+    uint32_t word;
+    bool is_exec;
+} GateRequest;
+
+/* Waits a moment for a thread to come. */
+bool gate_wait(Gate *gate, GateRequest *request);
+
+/* That thread's number here; 0 if it is gone. */
+pid_t gate_find_thread(const GateRequest *request, pid_t pid);
+
+void gate_let_pass(Gate *gate, const GateRequest *request);

@@ -1,0 +1,103 @@
+/* The handler of the gate's detours, which is copied into the title. See protocol/gate.h.
+ *
+ * Contract. It is entered from a thunk, whose argument is the errand, and goes on to the body with
+ * every register but the flags as the function got them. It uses only the red zone. The last eight
+ * bytes are replaced by the address of the page. */
+#include <asm/errno.h>
+#include <asm/unistd.h>
+
+#include "protocol/gate.h"
+
+#define FUTEX_WAIT 0
+#define FUTEX_WAKE 1
+#define OWNER_MASK 0x3fffffff
+
+#define BODY -16(%rsp)
+#define NAP_SECONDS -32(%rsp)
+#define NAP_NS -24(%rsp)
+#define NAPS_LEFT -40(%rsp)
+
+.macro each_saved operation
+    .set at, -48
+    .irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    \operation \register
+    .set at, at - 8
+    .endr
+.endm
+
+.macro save register
+    mov %\register, at(%rsp)
+.endm
+
+.macro restore register
+    mov at(%rsp), %\register
+.endm
+
+.macro system_call number
+    mov $\number, %eax
+    syscall
+.endm
+
+/* Sleeps while the request is %edx. Leaves if the recorder is gone, or has taken too long. */
+.macro nap
+    testl $OWNER_MASK, GATE_LOCK(%r8)
+    jz .Lwithdraw
+    mov $FUTEX_WAIT, %esi
+    lea NAP_SECONDS, %r10
+    system_call __NR_futex
+    cmp $-ETIMEDOUT, %eax
+    jne .Lwoken\@
+    decq NAPS_LEFT
+    jz .Lwithdraw
+.Lwoken\@:
+.endm
+
+    .section .rodata
+    .globl gate_code, gate_code_end
+gate_code:
+    each_saved save
+    mov (%rax), %rcx
+    mov %rcx, BODY
+    mov 8(%rax), %r9
+    mov .Lpage(%rip), %r8
+    testl $OWNER_MASK, GATE_LOCK(%r8)
+    jz .Lleave
+    system_call __NR_getpid
+    cmp GATE_PID(%r8), %eax
+    jne .Lleave
+    system_call __NR_gettid
+    or %eax, %r9d
+    lea GATE_REQUEST(%r8), %rdi
+    movq $0, NAP_SECONDS
+    movq $GATE_NAP_NS, NAP_NS
+    movq $GATE_NAP_LIMIT, NAPS_LEFT
+.Lask:
+    xor %eax, %eax
+    lock cmpxchg %r9d, (%rdi)
+    je .Lasked
+    mov %eax, %edx
+    nap
+    jmp .Lask
+.Lasked:
+    mov $FUTEX_WAKE, %esi
+    mov $0x7fffffff, %edx
+    system_call __NR_futex
+    mov %r9d, %edx
+.Lwait:
+    cmp (%rdi), %edx
+    jne .Lleave
+    nap
+    jmp .Lwait
+.Lwithdraw:
+    mov %r9d, %eax
+    xor %ecx, %ecx
+    lock cmpxchg %ecx, (%rdi)
+.Lleave:
+    each_saved restore
+    mov -8(%rsp), %rax
+    jmp *BODY
+.Lpage:
+    .quad 0
+gate_code_end:
+
+    .section .note.GNU-stack, "", @progbits

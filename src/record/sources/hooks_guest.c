@@ -1,0 +1,205 @@
+#include "record/sources/hooks_guest.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+
+#define RUNTIME_LIBRARY_NAME "libtickscope.so"
+
+/* A detour's argument is the two fields of a ProbeHook. */
+#define ROLE_SHIFT 32
+G_STATIC_ASSERT(offsetof(ProbeHook, role) == offsetof(ProbeHook, number) + sizeof(uint32_t));
+
+typedef struct Watched {
+    const char *name;
+    ProbeRole role;
+} Watched;
+
+/* glibc's _longjmp and siglongjmp are other names of longjmp. */
+static const Watched watched_in_libc[] = {{"longjmp", PROBE_ROLE_LONGJMP},
+                                          {"__longjmp_chk", PROBE_ROLE_LONGJMP},
+                                          {"swapcontext", PROBE_ROLE_SWAPCONTEXT},
+                                          {"setcontext", PROBE_ROLE_SETCONTEXT},
+                                          {0}};
+
+static const Watched watched_in_runtime[] = {{"tickscope_begin_capture", PROBE_ROLE_BEGIN_CAPTURE},
+                                             {"tickscope_end_capture", PROBE_ROLE_END_CAPTURE},
+                                             {"tickscope_capture_state", PROBE_ROLE_CAPTURE_STATE},
+                                             {0}};
+
+/* A module keeps its numbers when it is loaded again, so that its arena can be used again too. */
+typedef struct Numbered {
+    guint first;
+    guint count;
+} Numbered;
+
+const char *hooks_library_name(const RecordOptions *options)
+{
+    (void)options;
+    return PROBE_LIBRARY_NAME;
+}
+
+static void tell(HooksGuest *guest, HooksNews news)
+{
+    g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
+}
+
+static bool survey(Guest *base, Host *host, GError **error)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    for (guint i = 0; i < host->target->libraries->len; i++) {
+        const Library *library = host->target->libraries->pdata[i];
+        if (!library_is_guest(library))
+            g_ptr_array_add(modules, host_module(host, library));
+    }
+    g_hash_table_remove_all(guest->numbered);
+    if (!selection_resolve(guest->selection, modules, error))
+        return false;
+
+    /* Choosing decodes the modules, which is the slow part. */
+    const char *refusal = NULL;
+    bool has_trigger = false;
+    for (guint i = 0; i < modules->len; i++) {
+        g_autoptr(GArray) choices = selection_choose(guest->selection, modules->pdata[i]);
+        for (guint k = 0; k < choices->len; k++) {
+            const HookChoice *choice = &g_array_index(choices, HookChoice, k);
+            if (choice->roles & ROLE_TRIGGER && !(refusal = choice->function->skip_reason))
+                has_trigger = true;
+        }
+    }
+    return has_trigger || !refusal ||
+           error_set(error, "--function: \"%s\" cannot be hooked, since %s; name its caller",
+                     guest->options->function, refusal);
+}
+
+typedef struct ProbeLine {
+    Remote *remote;
+    const Library *library;
+} ProbeLine;
+
+static bool call_probe(void *context, const char *symbol, const uint64_t arguments[2],
+                       int64_t *result, GError **error)
+{
+    const ProbeLine *line = context;
+    pid_t pid = line->remote->target->pid;
+    uint64_t function = library_export(line->library, symbol).start;
+    if (!function)
+        return error_set(error, "cannot hook %d: it has %s of another version; restart it", pid,
+                         line->library->file.path);
+    *result = remote_call(line->remote, function, ARGUMENTS(arguments[0], arguments[1]));
+    return !line->remote->is_lost ||
+           error_set(error, "cannot hook %d: a call of %s in it did not return; try again", pid,
+                     symbol);
+}
+
+static bool enter(Guest *base, Remote *remote, const Library *own, GError **error)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    pid_t pid = remote->target->pid;
+    HooksMemory *memory =
+        hooks_memory_new(guest->options, pid, call_probe, &(ProbeLine){remote, own}, error);
+    if (memory)
+        tell(guest, (HooksNews){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
+    guest->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
+    return memory;
+}
+
+static const Numbered *number_hooks(HooksGuest *guest, HookModule *module)
+{
+    Numbered *numbered = g_hash_table_lookup(guest->numbered, module);
+    if (numbered)
+        return numbered;
+    g_autoptr(GArray) choices = selection_choose(guest->selection, module);
+    numbered = g_memdup2(&(Numbered){guest->hooks->len, choices->len}, sizeof *numbered);
+    g_hash_table_insert(guest->numbered, module, numbered);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
+    for (guint i = 0; i < choices->len; i++) {
+        const HookChoice *choice = &g_array_index(choices, HookChoice, i);
+        Hook hook = {hook_module_binary(module), choice->function, choice->roles};
+        g_array_append_val(guest->hooks, hook);
+    }
+    return numbered;
+}
+
+static void watch(DetourSet *set, const Watched *watched)
+{
+    for (; watched->name; watched++)
+        detour_set_add_export(set, watched->name, (uint64_t)watched->role << ROLE_SHIFT);
+}
+
+static void report_detours(DetourSet *set, void *guest)
+{
+    tell(guest, (HooksNews){.detours = g_atomic_rc_box_acquire(set)});
+}
+
+static void meet(Guest *base, Host *host, const Library *library)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    DetourSet *set = detour_set_new(library, guest->stub_address);
+    set->report = report_detours;
+    set->context = guest;
+    if (library == target_libc(host->target))
+        watch(set, watched_in_libc);
+    if (guest->options->on_begin_capture && library_is_named(library, RUNTIME_LIBRARY_NAME))
+        watch(set, watched_in_runtime);
+
+    const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    for (guint i = numbered->first; i < numbered->first + numbered->count; i++) {
+        Detour *detour = detour_set_add(set, g_array_index(guest->hooks, Hook, i).function, i + 1);
+        if (i + 1 >= PROBE_HOOK_LIMIT)
+            detour->refusal = "a capture has room for two million hooks, and they are taken";
+    }
+    host_add_detours(host, set);
+}
+
+static void leave(Guest *base, int64_t time_ns)
+{
+    tell((HooksGuest *)base, (HooksNews){.has_left = true, .time_ns = time_ns});
+}
+
+static void free_guest(Guest *base)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    selection_free(guest->selection);
+    g_hash_table_unref(guest->numbered);
+    g_async_queue_unref(guest->news);
+    g_array_unref(guest->hooks);
+    g_free(guest);
+}
+
+HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error)
+{
+    HookRequest request = {
+        .hooks_whole_modules =
+            options->type == CAPTURE_SUMMARY || options->type == CAPTURE_CALLGRAPH,
+        .saved_lists = options->saved_lists,
+        .function = options->function,
+        .tracked = options->tracked,
+        .brackets = options->brackets,
+        .excluded = options->excluded,
+        .modules = options->modules,
+        .symbol_paths = options->symbol_paths,
+    };
+    Selection *selection = selection_new(&request, error);
+    if (!selection)
+        return NULL;
+    HooksGuest *guest = g_new(HooksGuest, 1);
+    *guest = (HooksGuest){
+        .guest = {hooks_library_name(options), survey, enter, meet, leave, free_guest},
+        .options = options,
+        .selection = selection,
+        .numbered = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .news = g_async_queue_new(),
+        .hooks = g_array_new(FALSE, FALSE, sizeof(Hook)),
+    };
+    return guest;
+}
+
+bool hooks_guest_find(HooksGuest *guest, uint32_t number, Hook *hook)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
+    if (!number || number > guest->hooks->len)
+        return false;
+    *hook = g_array_index(guest->hooks, Hook, number - 1);
+    return true;
+}

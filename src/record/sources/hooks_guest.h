@@ -1,0 +1,47 @@
+/* The escort's guest that starts the probe in each program, and hooks the chosen functions. */
+#pragma once
+
+#include "hooks/selection.h"
+#include "patch/escort.h"
+#include "record/sources/hooks_read.h"
+
+/* A function that was chosen. Its number is its index in the guest's table, plus one. */
+typedef struct Hook {
+    const Binary *binary;
+    const HookFunction *function;
+    unsigned roles;
+} Hook;
+
+/* What the escort's thread tells the recorder's. Exactly one of the first three is set. */
+typedef struct HooksNews {
+    HooksMemory *memory; /* a program has been entered */
+    DetourSet *detours;  /* these are in place, or refused */
+    bool has_left;
+    pid_t pid;
+    int64_t time_ns;
+} HooksNews;
+
+typedef struct HooksGuest {
+    Guest guest;
+    const RecordOptions *options;
+    Selection *selection;
+    GHashTable *numbered; /* for each HookModule of this program, its hooks */
+    uint64_t stub_address;
+    GAsyncQueue *news;
+    GMutex lock; /* for `hooks` */
+    GArray *hooks;
+} HooksGuest;
+
+const char *hooks_library_name(const RecordOptions *options);
+
+/* The escort frees it. */
+HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error);
+
+/* Returns false for a number that no hook has. */
+bool hooks_guest_find(HooksGuest *guest, uint32_t number, Hook *hook);
+
+/* 0 for a function that the probe only watches. */
+static inline uint32_t detour_hook_number(const Detour *detour)
+{
+    return (uint32_t)detour->argument;
+}
