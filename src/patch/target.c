@@ -95,6 +95,8 @@ void target_read_regions(Target *target)
                    &region.range.start, &region.range.end, access, &region.file_offset,
                    &region.inode, &path_at) != 5)
             continue;
+        region.is_code = access[2] == 'x';
+        region.is_writable = access[1] == 'w';
         region.is_private_code = access[2] == 'x' && access[3] == 'p';
         region.path = g_strdup(line + path_at);
         g_array_append_val(target->regions, region);

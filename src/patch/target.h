@@ -7,7 +7,9 @@ typedef struct Region {
     AddressRange range;
     uint64_t file_offset;
     uint64_t inode;
+    bool is_code;
     bool is_private_code;
+    bool is_writable;
     char *path; /* empty for anonymous memory */
 } Region;
 

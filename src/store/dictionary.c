@@ -82,11 +82,20 @@ static int compare_id_with_node(const void *key, const void *element)
     return (id > node->last_id) - (id < node->first_id);
 }
 
+static void unload_all(Dictionary *dictionary)
+{
+    for (size_t i = 0; i < nodes_of(dictionary)->len; i++)
+        g_clear_pointer(&dictionary->chunks[i], chunk_release);
+    dictionary->loaded_bytes = 0;
+}
+
 static const void *find_in_epoch(Dictionary *dictionary, int64_t id)
 {
     const void *row = guess_row(dictionary->latest, id);
     if (row)
         return row;
+    if (schema_of(dictionary->kind)->is_bulky)
+        unload_all(dictionary);
     GPtrArray *nodes = nodes_of(dictionary);
     void **found = bsearch(&id, nodes->pdata, nodes->len, sizeof(Node *), compare_id_with_node);
     const Chunk *chunk = found ? load(dictionary, found - nodes->pdata) : NULL;

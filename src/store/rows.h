@@ -54,6 +54,14 @@ typedef enum StreamKind {
     STREAM_GPU_QUEUES,
     STREAM_GPU_HEAPS,
     STREAM_GPU_ENGINES,
+    /* rows_trace.h: dictionaries. */
+    STREAM_TRACES,
+    STREAM_CODE,
+    STREAM_OPERANDS,
+    STREAM_BLOCKS,
+    STREAM_SEGMENTS,
+    STREAM_PIECES,
+    STREAM_DATA,
     STREAM_KIND_COUNT
 } StreamKind;
 

@@ -3,6 +3,7 @@
 #include "store/chunk.h"
 #include "store/rows_gpu.h"
 #include "store/rows_io.h"
+#include "store/rows_trace.h"
 #include "store/scan.h"
 
 #define COLUMN(Row, field) (offsetof(Row, field) / sizeof(Cell))
@@ -64,6 +65,13 @@ static const Schema schemas[STREAM_KIND_COUNT] = {
     [STREAM_GPU_QUEUES] = {COLUMNS(GpuQueueRow, "diiiiitt")},
     [STREAM_GPU_HEAPS] = {COLUMNS(GpuHeapRow, "diiiiiiitt")},
     [STREAM_GPU_ENGINES] = {COLUMNS(GpuEngineRow, "ditt")},
+    [STREAM_TRACES] = {COLUMNS(TraceRow, "diiitt")},
+    [STREAM_CODE] = {COLUMNS(CodeRow, "dddb")},
+    [STREAM_OPERANDS] = {COLUMNS(OperandRow, "diiiiiiiiiii")},
+    [STREAM_BLOCKS] = {COLUMNS(BlockRow, "ddidiiiii")},
+    [STREAM_SEGMENTS] = {COLUMNS(SegmentRow, "dddi")},
+    [STREAM_PIECES] = {COLUMNS(PieceRow, "ddb"), .by_epoch = true, .is_bulky = true},
+    [STREAM_DATA] = {COLUMNS(DataRow, "didit")},
 };
 
 /* The columns that come before a stream's own. */

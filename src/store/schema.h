@@ -41,6 +41,7 @@ typedef struct Schema {
     size_t width; /* in columns */
     bool timed;
     bool by_epoch;
+    bool is_bulky; /* a row that was found lasts only until the next is looked for */
     /* Numbers of columns in a timed row; 0 if it has none. */
     size_t id_column;
     size_t track_column;

@@ -1,15 +1,18 @@
 #include "store/trim.h"
 
+#include "store/rows_trace.h"
 #include "store/scan.h"
 #include "store/schema.h"
 #include "store/writer.h"
 
-static void copy_dictionary(Capture *capture, StreamKind kind, Writer *writer)
+static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, Writer *writer)
 {
     for (int64_t id = 1; id <= capture_last_id(capture, kind); id++) {
         const void *row = capture_find(capture, kind, id);
         const char *key = row && kind == STREAM_METADATA ? ((const MetadataRow *)row)->key : "";
         writer_new_id(writer, kind);
+        if (row && kind == STREAM_PIECES && ((const PieceRow *)row)->time_ns < from_ns)
+            continue;
         if (row && !g_str_equal(key, "start") && !g_str_equal(key, "end"))
             writer_add(writer, kind, row);
     }
@@ -51,7 +54,7 @@ bool capture_trim(Capture *capture, int64_t from_ns, int64_t to_ns, int fd, GErr
             copy_stretch(capture, &(Selection){.kind = kind, .from_ns = from_ns, .to_ns = to_ns},
                          writer);
         else
-            copy_dictionary(capture, kind, writer);
+            copy_dictionary(capture, kind, from_ns, writer);
     }
     writer_add_metadata(writer, "start", "%ld", from_ns);
     writer_add_metadata(writer, "end", "%ld", to_ns);

@@ -1,0 +1,1 @@
+tickscope_layer(trace USES base store symbols arch patch)

@@ -1,0 +1,167 @@
+/* Offers the thread that reaches a hook to the recorder, and answers PIXBeginCapture for it. */
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "protocol/probe.h"
+#include "protocol/tracer.h"
+#include "tickscope.h"
+
+/* A recorder that has not taken the thread by then is dead or stopped. */
+#define PATIENCE_S 10
+
+__attribute__((visibility("default"))) int tickscope_tracer_open(void);
+void tracer_on_hook(TracerFrame *frame);
+void tracer_return(void);
+
+/* Memory is never unmapped, since a thread may still be looking at an earlier capture's. */
+static TracerMemory *current;
+static long owner_pid; /* a fork shares the memory, but is not the title */
+
+/* Goes past libc, whose functions may be hooked and change errno. */
+static long ask_kernel(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define PADDED(number, a, b, c, d, e, f, ...)                                                      \
+    ask_kernel(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define KERNEL(...) PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Returns the address, or minus an errno. */
+static long map_memory(long fd)
+{
+    long room = KERNEL(SYS_mmap, 0, TRACER_MEMORY_BYTES + TRACER_LAP_BYTES, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (room < 0)
+        return room;
+    long start = (room + TRACER_LAP_BYTES - 1) & -TRACER_LAP_BYTES;
+    long result = KERNEL(SYS_mmap, start, TRACER_CODE_OFFSET, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_FIXED, fd);
+    if (result >= 0)
+        result =
+            KERNEL(SYS_mmap, start + TRACER_CODE_OFFSET, TRACER_MEMORY_BYTES - TRACER_CODE_OFFSET,
+                   PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, fd, TRACER_CODE_OFFSET);
+    if (result < 0) {
+        KERNEL(SYS_munmap, room, TRACER_MEMORY_BYTES + TRACER_LAP_BYTES);
+        return result;
+    }
+    KERNEL(SYS_madvise, start, TRACER_MEMORY_BYTES, MADV_DONTDUMP);
+    return start;
+}
+
+int tickscope_tracer_open(void)
+{
+    long fd = KERNEL(SYS_memfd_create, "tickscope-tracer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return (int)fd;
+    long result = KERNEL(SYS_ftruncate, fd, TRACER_MEMORY_BYTES);
+    if (result >= 0)
+        result = KERNEL(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    if (result >= 0)
+        result = map_memory(fd);
+    if (result < 0) {
+        KERNEL(SYS_close, fd);
+        return (int)result;
+    }
+    TracerMemory *memory = (TracerMemory *)result;
+    memory->address = result;
+    owner_pid = KERNEL(SYS_getpid);
+    __atomic_store_n(&current, memory, __ATOMIC_RELEASE);
+    return (int)fd;
+}
+
+static uint32_t phase_of(const TracerMemory *memory)
+{
+    return __atomic_load_n(&memory->phase, __ATOMIC_ACQUIRE);
+}
+
+static bool change_phase(TracerMemory *memory, uint32_t from, uint32_t to)
+{
+    return __atomic_compare_exchange_n(&memory->phase, &from, to, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+static void wait_while(TracerMemory *memory, uint32_t phase)
+{
+    struct timespec deadline = {0};
+    KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += PATIENCE_S;
+    KERNEL(SYS_futex, &memory->phase, FUTEX_WAKE, INT_MAX);
+    while (phase_of(memory) == phase) {
+        struct timespec now = deadline;
+        KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+        if (now.tv_sec >= deadline.tv_sec)
+            change_phase(memory, phase, TRACER_OFF);
+        KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT_BITSET, phase, &deadline, 0,
+               FUTEX_BITSET_MATCH_ANY);
+    }
+}
+
+/* Returns only if the recorder does not take the thread. */
+static void offer_thread(TracerMemory *memory, const TracerFrame *frame)
+{
+    if (!change_phase(memory, TRACER_ARMED, TRACER_CLAIMED))
+        return;
+    memory->tid = (int32_t)KERNEL(SYS_gettid);
+    memory->frame_address = (uint64_t)frame;
+    if (change_phase(memory, TRACER_CLAIMED, TRACER_ASKING))
+        wait_while(memory, TRACER_ASKING);
+}
+
+static void answer(TracerFrame *frame, uint32_t result)
+{
+    frame->rax = result;
+    frame->next = (uint64_t)tracer_return;
+}
+
+static bool is_busy(const TracerMemory *memory)
+{
+    return phase_of(memory) > TRACER_ARMED;
+}
+
+/* The traced thread's own End never gets here: the recorder sees it coming. */
+static void end_from_another_thread(TracerMemory *memory, TracerFrame *frame)
+{
+    uint32_t verdict = (uint32_t)frame->rdi ? TRACER_DISCARDED : TRACER_ENDED;
+    if (!change_phase(memory, TRACER_TRACING, verdict))
+        return;
+    wait_while(memory, verdict);
+    answer(frame, TICKSCOPE_OK);
+}
+
+void tracer_on_hook(TracerFrame *frame)
+{
+    TracerMemory *memory = __atomic_load_n(&current, __ATOMIC_ACQUIRE);
+    if (!memory || phase_of(memory) == TRACER_OFF || KERNEL(SYS_getpid) != owner_pid)
+        return;
+    switch (((const ProbeHook *)frame->hook)->role) {
+    case PROBE_ROLE_NONE:
+        offer_thread(memory, frame);
+        break;
+    case PROBE_ROLE_BEGIN_CAPTURE:
+        if ((uint32_t)frame->rdi == TICKSCOPE_CAPTURE_INSTRUCTION_TRACE)
+            offer_thread(memory, frame);
+        if (is_busy(memory))
+            answer(frame, TICKSCOPE_BUSY);
+        break;
+    case PROBE_ROLE_END_CAPTURE:
+        end_from_another_thread(memory, frame);
+        break;
+    case PROBE_ROLE_CAPTURE_STATE:
+        if (is_busy(memory))
+            answer(frame, TICKSCOPE_CAPTURE_INSTRUCTION_TRACE);
+        break;
+    default:
+        break;
+    }
+}
