@@ -4,7 +4,7 @@ set -euo pipefail
 PATH=$PWD/build/install/bin:$PATH
 
 uname --kernel-release
-tickscope record --scope tree --stacks-for-all -o /tmp/trial.tks -- \
+tickscope record --scope tree --stacks-for-all --file-io -o /tmp/trial.tks -- \
     sh -c 'head -c 3000000 /dev/urandom | xz -T2 >/tmp/trial.xz'
 
 expect() {
@@ -14,3 +14,5 @@ expect() {
 expect "BPF was used" "value = 'bpf' FROM metadata WHERE key = 'access'"
 expect "samples reach the root" "avg(complete) > 0.9 FROM samples JOIN stacks USING (stack_id)"
 expect "waits have wakers" "count(waker_stack_id) > 0 FROM thread_states"
+expect "nothing is unavailable" "count(*) = 0 FROM metadata WHERE key = 'unavailable'"
+expect "writes have paths" "sum(bytes) > 3000000 FROM file_io WHERE path = '/tmp/trial.xz'"

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "helper/file_io.h"
 #include "protocol/helper.h"
 #include "protocol/kernel.h"
 #include "protocol/perf.h"
@@ -172,7 +173,7 @@ static void offer_memory(unsigned long pid, uid_t user)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4) {
+    if (argc != 5) {
         fputs("tickscope-helper is started by \"tickscope record\"\n", stderr);
         return EXIT_FAILURE;
     }
@@ -185,6 +186,9 @@ int main(int argc, char **argv)
     require(cpu_count > 0, "the cores cannot be counted");
     struct timing *programs = load_programs(cpu_count);
     attach_programs(programs);
+    if (strtoul(argv[4], NULL, 10))
+        file_io_attach(programs->obj, programs->rodata->ring_count, programs->rodata->ring_bytes,
+                       send_message);
     for (int cpu = 0; cpu < cpu_count; cpu++)
         open_core_events(programs, cpu, strtoull(argv[2], NULL, 10));
 

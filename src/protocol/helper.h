@@ -1,9 +1,9 @@
 /* How the privileged helper hands its work to the recorder.
  *
- *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID
+ *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID FILE_IO
  *
  * It connects to the abstract SOCK_SEQPACKET socket of that name, sends one message for each
- * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns either number off. */
+ * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns any number off. */
 #pragma once
 
 #include <stddef.h>
@@ -23,6 +23,7 @@ typedef enum HelperGift {
     HELPER_MAPPINGS, /* a core's event for mappings and execs, disabled */
     HELPER_KALLSYMS,
     HELPER_MEMORY, /* /proc/MEMORY_PID/mem */
+    HELPER_LACK,   /* no descriptor: `cause` is a sentence on what the capture cannot have */
     HELPER_GIFT_COUNT
 } HelperGift;
 

@@ -40,6 +40,7 @@ void grant_free(Grant *grant)
         return;
     for (HelperGift gift = 0; gift < HELPER_GIFT_COUNT; gift++)
         g_array_unref(grant->fds[gift]);
+    g_ptr_array_unref(grant->lacks);
     g_free(grant->bpf_cause);
     g_free(grant->perf_cause);
     g_free(grant);
@@ -82,6 +83,10 @@ static bool receive_gifts(Grant *grant, int connection, GError **error)
             return true;
         if (message.gift == HELPER_FAILED)
             return error_set(error, "%.*s", (int)sizeof message.cause, message.cause);
+        if (message.gift == HELPER_LACK) {
+            g_ptr_array_add(grant->lacks, g_strndup(message.cause, sizeof message.cause));
+            continue;
+        }
         if (!CMSG_FIRSTHDR(&envelope))
             return error_set(error, "there are too many open files; raise \"ulimit -n\"");
         g_array_append_vals(grant->fds[message.gift], CMSG_DATA(&rights.header), 1);
@@ -99,7 +104,7 @@ static bool run_helper(Grant *grant, const RecordOptions *options, bool through_
     g_autofree char *path = grant_helper_path();
     g_autofree char *period = g_strdup_printf("%ld", sample_period_ns(options));
     g_autofree char *pid = g_strdup_printf("%d", options->pid);
-    char *command[] = {"sudo", "--", path, name, period, pid, NULL};
+    char *command[] = {"sudo", "--", path, name, period, pid, options->file_io ? "1" : "0", NULL};
 
     struct sockaddr_un address;
     socklen_t address_bytes = helper_address(name, &address);
@@ -156,6 +161,7 @@ static void try_perf(Grant *grant)
 Grant *grant_request(const RecordOptions *options, GError **error)
 {
     g_autoptr(Grant) grant = g_new0(Grant, 1);
+    grant->lacks = g_ptr_array_new_with_free_func(g_free);
     for (HelperGift gift = 0; gift < HELPER_GIFT_COUNT; gift++) {
         grant->fds[gift] = g_array_new(FALSE, FALSE, sizeof(int));
         g_array_set_clear_func(grant->fds[gift], close_element);

@@ -13,6 +13,7 @@ typedef struct Grant {
     const char *cure;
     bool perf_sees_kernel;
     uint32_t ring_bytes;
+    GPtrArray *lacks; /* sentences from the helper */
     GArray *fds[HELPER_GIFT_COUNT];
 } Grant;
 

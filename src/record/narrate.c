@@ -38,6 +38,9 @@ static void note_lacks(Session *session, const Grant *grant)
                      grant->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
                      options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
                      grant->bpf_cause, grant->cure);
+    if (grant->access != ACCESS_BPF && options->file_io)
+        session_lack(session, "File I/O is unavailable without BPF, because %s; %s.",
+                     grant->bpf_cause, grant->cure);
     int64_t most_hz = procfs_setting("perf_event_max_sample_rate", INT64_MAX);
     if (grant->access != ACCESS_NONE && options->sample_rate_hz > most_hz)
         session_warn(session,

@@ -47,6 +47,7 @@ typedef struct RecordOptions {
     bool quiet;
     bool switch_stacks;
     bool stacks_for_all;
+    bool file_io;
     bool saved_lists;
     bool on_begin_capture;
     const char *function;

@@ -74,6 +74,8 @@ static bool make_command(CommandLine *command, const TickscopeCaptureOptions *op
         add_number(command, "--sample-rate", options->sample_rate_hz, SAMPLE_RATE_LIMIT_HZ);
     if (!(options->with & TICKSCOPE_WITH_SWITCH_STACKS))
         add_word(command, "--no-switch-stacks");
+    if (options->with & TICKSCOPE_WITH_FILE_IO)
+        add_word(command, "--file-io");
     if (options->event_memory_mb)
         add_number(command, "--event-memory", options->event_memory_mb, TITLE_MEMORY_LIMIT_MB);
 

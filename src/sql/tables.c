@@ -1,6 +1,7 @@
 /* Every SQL table and its columns. Released names and meanings never change. */
 #include "sql/columns.h"
 #include "sql/tables_calls.h"
+#include "sql/tables_io.h"
 
 // clang-format off
 #define LIFE_COLUMNS(Row) \
@@ -209,9 +210,9 @@ const SqlTable sql_tables[] = {
                 TEXT("text")),
     EMPTY_TABLE("memory_accesses", INTEGER("seq"), INTEGER("address"), INTEGER("size"),
                 INTEGER("is_write")),
-    EMPTY_TABLE("file_io", EMPTY_THREAD_COLUMNS, INTEGER("start"), INTEGER("duration"), TEXT("op"),
-                TEXT("path"), INTEGER("offset"), INTEGER("bytes"), INTEGER("error"),
-                INTEGER("stack_id")),
+    {"file_io", SOURCE_TIMED, STREAM_FILE_IO, STREAM_THREADS, NULL, file_io_columns},
+    {"ring_requests", SOURCE_TIMED, STREAM_RING_REQUESTS, STREAM_RINGS, NULL, ring_requests_columns},
+    {"drive_requests", SOURCE_TIMED, STREAM_DRIVE_REQUESTS, STREAM_DRIVES, NULL, drive_requests_columns},
     EMPTY_TABLE("allocations", EMPTY_THREAD_COLUMNS, INTEGER("time"), INTEGER("address"),
                 INTEGER("size"), INTEGER("freed_at"), TEXT("allocator"), INTEGER("metadata"),
                 INTEGER("stack_id")),

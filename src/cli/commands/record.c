@@ -22,7 +22,7 @@ typedef struct Arguments {
     char *output, *pid, *name, *title, *type, *delay, *duration, *scope, *sample_rate, *access;
     char *event_memory, *control_fd, *function, *slower_than, *timeout, *counters;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules;
-    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, saved_lists,
+    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, file_io, saved_lists,
         on_begin_capture;
 } Arguments;
 
@@ -74,6 +74,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("sample-rate", sample_rate, "HZ", "Up to 10000; 0 turns sampling off (1000)"),
         FLAG("no-switch-stacks", no_switch_stacks, "No call stacks on context switches"),
         FLAG("stacks-for-all", stacks_for_all, "Call stacks for every process in scope"),
+        FLAG("file-io", file_io, "Record file I/O, io_uring requests and drives"),
         LIST("track", tracked, "F", "Draw each call of F: a name, a glob or @file; repeatable"),
         LIST("bracket", brackets, "F", "Show each call of F as an event; repeatable"),
         LIST("exclude", excluded, "F", "Do not hook F; repeatable"),
@@ -249,6 +250,7 @@ static int run(int argc, char **argv)
                              .quiet = arguments.quiet,
                              .switch_stacks = !arguments.no_switch_stacks,
                              .stacks_for_all = arguments.stacks_for_all,
+                             .file_io = arguments.file_io,
                              .saved_lists = arguments.saved_lists,
                              .on_begin_capture = arguments.on_begin_capture,
                              .function = arguments.function,

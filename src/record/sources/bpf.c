@@ -9,6 +9,7 @@
 #include "record/bpf_ring.h"
 #include "record/perf_ring.h"
 #include "record/sources/bpf_records.h"
+#include "record/sources/file_io.h"
 #include "record/sources/kernel.h"
 
 /* With its header page, what the kernel lets any user lock for each core. */
@@ -25,7 +26,8 @@ typedef struct BpfSource {
 
 static void report_losses(BpfSource *source)
 {
-    static const char *const names[KERNEL_LOSS_KINDS] = {"scheduling", "samples", "stacks"};
+    static const char *const names[KERNEL_LOSS_KINDS] = {"scheduling", "samples", "stacks",
+                                                         "file I/O"};
     for (int kind = 0; kind < KERNEL_LOSS_KINDS; kind++) {
         struct KernelLoss *loss = &source->records.control->losses[kind];
         uint64_t count = __atomic_load_n(&loss->count, __ATOMIC_ACQUIRE);
@@ -56,10 +58,11 @@ static void aim_stacks(const Session *session, struct KernelControl *control)
 
 static bool drain(Source *base, int64_t watermark_ns)
 {
-    (void)watermark_ns;
     BpfSource *source = (BpfSource *)base;
     aim_stacks(source->records.session, source->records.control);
     report_losses(source);
+    if (source->records.file_io)
+        file_io_drain(source->records.file_io, watermark_ns);
     return false;
 }
 
@@ -71,7 +74,6 @@ static void switch_events(const Grant *grant, HelperGift gift, unsigned long req
 
 static void stop(Source *base, int64_t end_ns)
 {
-    (void)end_ns;
     BpfSource *source = (BpfSource *)base;
     struct KernelControl *control = source->records.control;
     switch_events(source->grant, HELPER_SAMPLER, PERF_EVENT_IOC_DISABLE);
@@ -81,6 +83,8 @@ static void stop(Source *base, int64_t end_ns)
         report_losses(source);
         munmap(control, sizeof *control);
     }
+    if (source->records.file_io)
+        file_io_finish(source->records.file_io, end_ns);
     g_ptr_array_unref(source->bpf_rings);
     g_ptr_array_unref(source->perf_rings);
     g_hash_table_unref(source->records.threads);
@@ -150,6 +154,8 @@ Source *bpf_source_new(Session *session, const Grant *grant, GError **error)
     control->adopter_pid = session->adopter_pid;
     control->switch_stacks = session->options->switch_stacks;
     aim_stacks(session, control);
+    if (session->options->file_io)
+        source->records.file_io = file_io_new(session, grant, &source->records);
 
     switch_events(grant, HELPER_MAPPINGS, PERF_EVENT_IOC_ENABLE);
     switch_events(grant, HELPER_SAMPLER, PERF_EVENT_IOC_ENABLE);

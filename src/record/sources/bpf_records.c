@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "record/schedule.h"
+#include "record/sources/file_io.h"
 
-static Thread *find_thread(const BpfRecords *records, uint32_t serial)
+Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
     return serial ? g_hash_table_lookup(records->threads, GUINT_TO_POINTER(serial)) : NULL;
 }
@@ -32,8 +33,8 @@ static void learn_top(BpfRecords *records, pid_t pid, const struct KernelStack *
         *top = (struct KernelTop){key, address};
 }
 
-static int64_t store_stack(BpfRecords *records, const Thread *thread,
-                           const struct KernelRecord *record, size_t size_bytes)
+int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
+                                const struct KernelRecord *record, size_t size_bytes)
 {
     if (size_bytes < sizeof(struct KernelStack) ||
         !registry_wants_stacks(records->session->registry, thread->process))
@@ -88,7 +89,7 @@ static Thread *handle_task(BpfRecords *records, const struct KernelTask *task)
 {
     Session *session = records->session;
     const struct KernelRecord *record = &task->record;
-    Thread *thread = find_thread(records, record->task);
+    Thread *thread = bpf_records_thread(records, record->task);
     if (!thread)
         thread = add_thread(records, task);
     if (thread->row.end_ns)
@@ -152,7 +153,9 @@ static void count_switch(Session *session, Thread *thread, uint32_t count, Threa
 static void handle_switch(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
 {
     Session *session = records->session;
-    Thread *out = find_thread(records, record->task);
+    Thread *out = bpf_records_thread(records, record->task);
+    if (out && records->file_io)
+        file_io_note_switch(records->file_io, record);
     if (out)
         count_switch(session, out, record->task_switches, THREAD_RUNNING, record->cpu);
     if (out && record->detail & KERNEL_DEAD) {
@@ -160,11 +163,11 @@ static void handle_switch(BpfRecords *records, const struct KernelRecord *record
         g_hash_table_remove(records->threads, GUINT_TO_POINTER(record->task));
     } else if (out) {
         ThreadStateRow state = state_off_core(record);
-        state.stack_id = store_stack(records, out, record, size_bytes);
+        state.stack_id = bpf_records_store_stack(records, out, record, size_bytes);
         schedule_enter(session, out, &state);
     }
 
-    Thread *in = find_thread(records, record->other);
+    Thread *in = bpf_records_thread(records, record->other);
     if (!in)
         return;
     count_switch(session, in, record->other_switches, THREAD_READY, -1);
@@ -178,7 +181,7 @@ static void handle_late_arrival(BpfRecords *records, const struct KernelLateArri
 {
     Session *session = records->session;
     const struct KernelRecord *record = &arrival->record;
-    Thread *thread = find_thread(records, record->task);
+    Thread *thread = bpf_records_thread(records, record->task);
     if (!thread)
         return;
     count_switch(session, thread, record->task_switches, THREAD_READY, -1);
@@ -199,28 +202,28 @@ static void handle_wake(BpfRecords *records, const struct KernelRecord *record, 
     static const WakerKind kinds[] = {[KERNEL_BY_THREAD] = WAKER_THREAD,
                                       [KERNEL_BY_INTERRUPT] = WAKER_INTERRUPT,
                                       [KERNEL_BY_TIMER] = WAKER_TIMER};
-    Thread *thread = find_thread(records, record->task);
-    const Thread *waker = find_thread(records, record->other);
+    Thread *thread = bpf_records_thread(records, record->task);
+    const Thread *waker = bpf_records_thread(records, record->other);
     if (!thread)
         return;
     assume_since_start(records->session, thread, THREAD_WAITING, -1);
-    ThreadStateRow wake = {.span.start_ns = record->time_ns,
-                           .waker_kind = kinds[record->detail],
-                           .waker_thread_id = waker ? waker->row.id : 0,
-                           .waker_stack_id =
-                               waker ? store_stack(records, waker, record, size_bytes) : 0};
+    ThreadStateRow wake = {
+        .span.start_ns = record->time_ns,
+        .waker_kind = kinds[record->detail],
+        .waker_thread_id = waker ? waker->row.id : 0,
+        .waker_stack_id = waker ? bpf_records_store_stack(records, waker, record, size_bytes) : 0};
     schedule_wake(records->session, thread, &wake);
 }
 
 static void handle_sample(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
 {
-    Thread *thread = find_thread(records, record->task);
+    Thread *thread = bpf_records_thread(records, record->task);
     if (!thread)
         return;
     if (thread->schedule.known && thread->schedule.open.cpu < 0)
         thread->schedule.open.cpu = record->cpu;
     schedule_sample(records->session, thread, record->time_ns, record->cpu,
-                    store_stack(records, thread, record, size_bytes));
+                    bpf_records_store_stack(records, thread, record, size_bytes));
 }
 
 void bpf_records_handle(void *records, const struct KernelRecord *record, size_t size_bytes)
@@ -233,6 +236,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         handle_sample(records, record, size_bytes);
     else if (record->type == KERNEL_LATE_ARRIVAL)
         handle_late_arrival(records, (const void *)record);
+    else if (record->type >= KERNEL_IO_PATH)
+        file_io_handle(((BpfRecords *)records)->file_io, record, size_bytes);
     else
         handle_task(records, (const void *)record);
 }

@@ -1,0 +1,260 @@
+/* Follows the system calls that use files. */
+#pragma once
+
+#include <asm/unistd_64.h>
+
+#include "bpf/file_paths.h"
+#include "bpf/stack_copy.h"
+
+/* Where a call keeps its arguments: their numbers from 1, or 0 for none. */
+struct CallShape {
+    __u8 op;
+    __u8 fd; /* for an open, of the folder */
+    __u8 size;
+    __u8 offset; /* for an open, the name; for a copy, a pointer to it */
+    __u8 is_vector;
+    __u8 target_fd; /* of a copy */
+    __u8 target_offset;
+    __u8 renames;
+};
+
+#define CALL_LIMIT 440
+static const struct CallShape call_shapes[CALL_LIMIT] = {
+    [__NR_open] = {KERNEL_OP_OPEN, .offset = 1},
+    [__NR_creat] = {KERNEL_OP_OPEN, .offset = 1},
+    [__NR_openat] = {KERNEL_OP_OPEN, .fd = 1, .offset = 2},
+    [__NR_openat2] = {KERNEL_OP_OPEN, .fd = 1, .offset = 2},
+    [__NR_read] = {KERNEL_OP_READ, .fd = 1, .size = 3},
+    [__NR_pread64] = {KERNEL_OP_READ, .fd = 1, .size = 3, .offset = 4},
+    [__NR_readv] = {KERNEL_OP_READ, .fd = 1, .size = 3, .is_vector = true},
+    [__NR_preadv] = {KERNEL_OP_READ, .fd = 1, .size = 3, .offset = 4, .is_vector = true},
+    [__NR_preadv2] = {KERNEL_OP_READ, .fd = 1, .size = 3, .offset = 4, .is_vector = true},
+    [__NR_write] = {KERNEL_OP_WRITE, .fd = 1, .size = 3},
+    [__NR_pwrite64] = {KERNEL_OP_WRITE, .fd = 1, .size = 3, .offset = 4},
+    [__NR_writev] = {KERNEL_OP_WRITE, .fd = 1, .size = 3, .is_vector = true},
+    [__NR_pwritev] = {KERNEL_OP_WRITE, .fd = 1, .size = 3, .offset = 4, .is_vector = true},
+    [__NR_pwritev2] = {KERNEL_OP_WRITE, .fd = 1, .size = 3, .offset = 4, .is_vector = true},
+    [__NR_sendfile] = {KERNEL_OP_READ, .fd = 2, .size = 4, .offset = 3, .target_fd = 1},
+    [__NR_splice] = {KERNEL_OP_READ, 1, .size = 5, .offset = 2, .target_fd = 3, .target_offset = 4},
+    [__NR_copy_file_range] = {KERNEL_OP_READ, 1, 5, 2, .target_fd = 3, .target_offset = 4},
+    [__NR_fsync] = {KERNEL_OP_SYNC, .fd = 1},
+    [__NR_fdatasync] = {KERNEL_OP_SYNC, .fd = 1},
+    [__NR_syncfs] = {KERNEL_OP_SYNC, .fd = 1},
+    [__NR_sync_file_range] = {KERNEL_OP_SYNC, .fd = 1, .size = 3, .offset = 2},
+    [__NR_sync] = {.op = KERNEL_OP_SYNC},
+    [__NR_close] = {KERNEL_OP_CLOSE, .fd = 1},
+    [__NR_rename] = {.renames = true},
+    [__NR_renameat] = {.renames = true},
+    [__NR_renameat2] = {.renames = true},
+    [__NR_mount] = {.renames = true},
+    [__NR_move_mount] = {.renames = true},
+    [__NR_pivot_root] = {.renames = true},
+};
+
+/* What a task is inside. */
+struct Inside {
+    __u64 open_ns;
+    __u64 fault_ns;
+    __u32 open_disk_bytes;
+    __u32 fault_disk_bytes;
+    bool call;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct Inside);
+} insides SEC(".maps");
+
+/* Unlike the scheduler's programs, these can be preempted while they use their core's scratch. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} scratch_users SEC(".maps");
+
+static __always_inline struct Inside *current_inside(bool create)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    return create ? bpf_task_storage_get(&insides, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+                  : bpf_task_storage_get(&insides, task, NULL, 0);
+}
+
+static __always_inline struct KernelRecord new_io_record(enum KernelIoType type,
+                                                         const struct Tracked *tracked)
+{
+    struct KernelRecord record = new_record((int)type);
+    record.task = tracked ? tracked->serial : 0;
+    return record;
+}
+
+/* Stacks of file I/O may fill half of a ring, which leaves the scheduler's stacks some room. */
+static __always_inline void send_io(struct KernelControl *control, struct KernelRecord *record,
+                                    const struct Tracked *tracked)
+{
+    __u32 zero = 0;
+    __u32 *users = bpf_map_lookup_elem(&scratch_users, &zero);
+    void *ring = core_ring();
+    bool wanted = wants_stack(control, tracked);
+    if (wanted && users && ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < ring_bytes / 2 &&
+        __sync_lock_test_and_set(users, 1) == 0) {
+        send_with_stack(control, record, tracked->pid, 0);
+        *users = 0;
+    } else if (send(control, KERNEL_LOST_FILE_IO, record, sizeof *record) && wanted) {
+        count_loss(control, KERNEL_LOST_STACKS);
+    }
+}
+
+static __always_inline void send_end(struct KernelControl *control, union KernelIoEnd *end,
+                                     const struct Tracked *tracked, long result)
+{
+    end->result = result;
+    end->disk_bytes = disk_bytes_so_far();
+    send_io(control, &end->record, tracked);
+}
+
+/* The kernel's struct pt_regs, as far as it is read without a copy. */
+struct pt_regs___call {
+    unsigned long r10, r8, dx, si, di, orig_ax;
+} __attribute__((preserve_access_index));
+
+static __always_inline __u64 argument(const struct pt_regs___call *registers, __u8 number)
+{
+    __u64 values[] = {
+        0, registers->di, registers->si, registers->dx, registers->r10, registers->r8};
+    __u64 index = number;
+    OPAQUE(index);
+    return index < 6 ? values[index] : 0;
+}
+
+/* The numbers of 32-bit programs mean other calls. */
+static __always_inline bool is_64_bit(const struct pt_regs___call *registers)
+{
+    __u16 segment = 0;
+    bpf_probe_read_kernel(&segment, sizeof segment, &((struct KernelRegisters *)registers)->cs);
+    return segment == USER_CODE_SEGMENT;
+}
+
+static __noinline bool begin_part(struct KernelControl *control, const struct Tracked *tracked,
+                                  const struct pt_regs___call *registers,
+                                  const struct CallShape *shape, enum KernelIoPart part)
+{
+    bool is_target = part == KERNEL_PART_COPY_TARGET;
+    struct KernelIoBegin begin = {.access = {.offset = -1}};
+    struct KernelFileAccess *access = &begin.access;
+    struct file *file =
+        file_of_descriptor(argument(registers, is_target ? shape->target_fd : shape->fd));
+    if (shape->fd && !(access->path_key = name_file(file, PATH_OF_ENTER)))
+        return false;
+
+    __u8 offset_argument = is_target ? shape->target_offset : shape->offset;
+    __u64 offset = argument(registers, offset_argument);
+    if (shape->target_fd && offset)
+        bpf_probe_read_user(&access->offset, sizeof access->offset, (void *)offset);
+    else if (!shape->target_fd && offset_argument)
+        access->offset = offset;
+    access->op = is_target ? KERNEL_OP_WRITE : shape->op;
+    access->size_bytes = argument(registers, shape->size);
+    if (shape->is_vector)
+        access->size_bytes = vector_bytes(registers->si, access->size_bytes);
+    if (access->op == KERNEL_OP_READ || access->op == KERNEL_OP_WRITE)
+        locate(access, file);
+
+    begin.disk_bytes = disk_bytes_so_far();
+    begin.record = new_io_record(KERNEL_IO_BEGIN, tracked);
+    begin.record.detail = part;
+    begin.record.system_call = registers->orig_ax;
+    begin.start_ns = begin.record.time_ns;
+    return send(control, KERNEL_LOST_FILE_IO, &begin, sizeof begin);
+}
+
+SEC("tp_btf/sys_enter")
+int on_call(const __u64 *arguments)
+{
+    const struct pt_regs___call *registers = (void *)arguments[0];
+    __u64 number = arguments[1];
+    if (number >= CALL_LIMIT)
+        return 0;
+    const struct CallShape *shape = &call_shapes[number];
+    bool submits = number == __NR_io_uring_enter && (__u32)registers->si;
+    struct KernelControl *control = shape->op || submits ? recording_control() : NULL;
+    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    if (!tracked || !is_64_bit(registers))
+        return 0;
+    struct Inside *inside = current_inside(true);
+    if (!inside) {
+        count_loss(control, KERNEL_LOST_FILE_IO);
+    } else if (submits) {
+        struct KernelRecord record = new_io_record(KERNEL_IO_BATCH, tracked);
+        send_io(control, &record, tracked);
+        inside->call = true;
+    } else if (shape->op == KERNEL_OP_OPEN) {
+        inside->call = true;
+        inside->open_disk_bytes = disk_bytes_so_far();
+        inside->open_ns = bpf_ktime_get_ns();
+    } else {
+        inside->call = begin_part(control, tracked, registers, shape, KERNEL_PART_CALL);
+        if (shape->target_fd)
+            inside->call |= begin_part(control, tracked, registers, shape, KERNEL_PART_COPY_TARGET);
+    }
+    return 0;
+}
+
+/* Sends the beginning of what is over already, and whose end is in `end`. */
+static __always_inline bool begin_late(struct KernelControl *control, struct KernelIoBegin *begin,
+                                       const union KernelIoEnd *end)
+{
+    begin->record = end->record;
+    begin->record.type = KERNEL_IO_BEGIN;
+    return begin->access.path_key && send(control, KERNEL_LOST_FILE_IO, begin, sizeof *begin);
+}
+
+static __noinline bool begin_open(struct KernelControl *control, const __u64 *arguments,
+                                  const struct CallShape *shape, const struct Inside *inside,
+                                  const union KernelIoEnd *end)
+{
+    const struct pt_regs___call *registers = (void *)arguments[0];
+    long result = arguments[1];
+    struct KernelIoBegin begin = {.start_ns = inside->open_ns,
+                                  .disk_bytes = inside->open_disk_bytes,
+                                  .access = {.offset = -1, .op = KERNEL_OP_OPEN}};
+    begin.access.path_key = result >= 0
+                                ? name_file(file_of_descriptor(result), PATH_OF_EXIT)
+                                : name_typed(shape->fd ? (int)registers->di : AT_FDCWD,
+                                             argument(registers, shape->offset), PATH_OF_EXIT);
+    return begin_late(control, &begin, end);
+}
+
+SEC("tp_btf/sys_exit")
+int on_call_end(const __u64 *arguments)
+{
+    const struct pt_regs___call *registers = (void *)arguments[0];
+    __u64 number = registers->orig_ax;
+    if (number >= CALL_LIMIT)
+        return 0;
+    const struct CallShape *shape = &call_shapes[number];
+    if (shape->renames)
+        __sync_fetch_and_add(&rename_count, 1);
+    bool submits = number == __NR_io_uring_enter;
+    struct Inside *inside = shape->op || submits ? current_inside(false) : NULL;
+    if (!inside || !inside->call)
+        return 0;
+    inside->call = false;
+
+    union KernelIoEnd end = {.record = new_io_record(KERNEL_IO_END, NULL)};
+    struct KernelControl *control = recording_control();
+    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    if (!tracked)
+        return 0;
+    end.record.task = tracked->serial;
+    end.record.system_call = number;
+    if (submits) {
+        end.disk_bytes = disk_bytes_so_far();
+        send(control, KERNEL_LOST_FILE_IO, &end, sizeof end);
+    } else if (shape->op != KERNEL_OP_OPEN || begin_open(control, arguments, shape, inside, &end)) {
+        send_end(control, &end, tracked, arguments[1]);
+    }
+    return 0;
+}

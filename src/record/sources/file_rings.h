@@ -1,0 +1,23 @@
+/* Pairs io_uring submissions with their completions, and gathers them into batches. */
+#pragma once
+
+#include "record/sources/file_paths.h"
+#include "record/tasks.h"
+
+typedef struct Rings Rings;
+
+Rings *rings_new(Session *session, FilePaths *paths);
+
+/* A thread is in io_uring_enter between these two. `disk_bytes` is as in the kernel's records. */
+void rings_begin_batch(Rings *rings, const Thread *thread, int64_t stack_id);
+void rings_end_batch(Rings *rings, const Thread *thread, uint32_t disk_bytes);
+
+/* Requests that complete in their batch before their thread sleeps came from the page cache. */
+void rings_note_sleep(Rings *rings, const Thread *thread);
+
+void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest *request);
+
+/* `thread` is the one that posted it, or NULL. */
+void rings_complete(Rings *rings, const Thread *thread, const struct KernelRequest *request);
+
+void rings_finish(Rings *rings, int64_t end_ns);
