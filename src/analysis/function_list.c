@@ -31,16 +31,15 @@ static bool is_lambda(const char *name)
     return strstr(name, "{lambda") || strstr(name, "$_");
 }
 
-static bool is_listed(const FunctionQuery *query, const char *path, bool is_executable)
+static bool is_listed(char **patterns, const char *path, bool is_executable)
 {
-    bool fits = !query->modules && (is_executable || !module_is_system(path));
-    for (char **pattern = query->modules; pattern && *pattern; pattern++)
+    bool fits = !patterns && (is_executable || !module_is_system(path));
+    for (char **pattern = patterns; pattern && *pattern; pattern++)
         fits |= module_fits(*pattern, path);
     return fits && !module_is_off_limits(path);
 }
 
-static void add_module(Table *table, HookModule *module, const FunctionQuery *query,
-                       const GRegex *regex)
+static void add_module(Table *table, HookModule *module)
 {
     g_autofree char *file = g_path_get_basename(hook_module_binary(module)->path);
     GArray *functions = hook_module_functions(module);
@@ -49,19 +48,31 @@ static void add_module(Table *table, HookModule *module, const FunctionQuery *qu
         g_autofree char *address = g_strdup_printf("0x%" PRIx64, function->range.start);
         g_autofree char *offset = g_strconcat(file, "+", address, NULL);
         FunctionName text = function_name_from_symbol(function->symbol ? function->symbol : offset);
-        if (!(query->hides_templates && is_template(text.name)) &&
-            !(query->hides_lambdas && is_lambda(text.name)) &&
-            (g_regex_match(regex, text.signature, 0, NULL) ||
-             g_regex_match(regex, text.name, 0, NULL)))
-            TABLE_ADD(table, cell_text(text.name), cell_text(text.signature), cell_text(file),
-                      cell_integer(function->range.end - function->range.start),
-                      cell_integer(!function->skip_reason), cell_text(function->skip_reason),
-                      cell_text(address), cell_text(function->symbol));
+        TABLE_ADD(table, cell_text(text.name), cell_text(text.signature), cell_text(file),
+                  cell_integer(function->range.end - function->range.start),
+                  cell_integer(!function->skip_reason), cell_text(function->skip_reason),
+                  cell_text(address), cell_text(function->symbol));
         function_name_clear(&text);
     }
 }
 
-Table *function_list(Program *program, const FunctionQuery *query, GError **error)
+Table *function_list(Program *program, char **modules)
+{
+    Table *table = TABLE_NEW(columns);
+    for (guint i = 0; i < program->modules->len; i++) {
+        HookModule *module = program->modules->pdata[i];
+        if (is_listed(modules, hook_module_binary(module)->path, i == 0))
+            add_module(table, module);
+    }
+    table_sort(table, "function", NULL);
+    if (!program->is_whole)
+        table_note(
+            table,
+            "Its libraries could not all be listed; set LD_LIBRARY_PATH, or start it and give its pid.");
+    return table;
+}
+
+Table *function_list_narrow(const Table *all, const FunctionQuery *query, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GRegex) regex =
@@ -72,15 +83,17 @@ Table *function_list(Program *program, const FunctionQuery *query, GError **erro
         return NULL;
     }
     Table *table = TABLE_NEW(columns);
-    for (guint i = 0; i < program->modules->len; i++) {
-        HookModule *module = program->modules->pdata[i];
-        if (is_listed(query, hook_module_binary(module)->path, i == 0))
-            add_module(table, module, query, regex);
+    for (int row = 0; row < all->row_count; row++) {
+        const char *name = table_cell(all, row, "function").text;
+        const char *signature = table_cell(all, row, "signature").text;
+        if (!(query->hides_templates && is_template(name)) &&
+            !(query->hides_lambdas && is_lambda(name)) &&
+            (g_regex_match(regex, signature, 0, NULL) || g_regex_match(regex, name, 0, NULL)))
+            table_add_row(table, TABLE_ROOT, table_row(all, row), all->column_count);
     }
-    table_sort(table, "function", NULL);
     if (!table->row_count)
         table_note(table, "No function matches.");
-    if (!program->is_whole)
-        table_note(table, "Some libraries that it needs were not found; set LD_LIBRARY_PATH.");
+    for (guint i = 0; i < all->notes->len; i++)
+        table_note(table, "%s", (const char *)all->notes->pdata[i]);
     return table;
 }

@@ -4,11 +4,14 @@
 #include "analysis/table.h"
 #include "hooks/program.h"
 
+/* `modules` are as --module; NULL for the executable and its non-system libraries. */
+Table *function_list(Program *program, char **modules);
+
 typedef struct FunctionQuery {
-    const char *regex; /* searched for in the signature, in any case; or NULL */
-    char **modules;    /* as --module; NULL for the executable and its non-system libraries */
+    const char *regex; /* searched for in the name and the signature, in any case; or NULL */
     bool hides_templates;
     bool hides_lambdas;
 } FunctionQuery;
 
-Table *function_list(Program *program, const FunctionQuery *query, GError **error);
+/* A copy of the rows that pass. */
+Table *function_list_narrow(const Table *all, const FunctionQuery *query, GError **error);

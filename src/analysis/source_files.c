@@ -34,7 +34,7 @@ static char *resolve_if_allowed(const char *path)
     return NULL;
 }
 
-static char *find_file(const char *path)
+char *source_files_find(const char *path)
 {
     if (!allowed_directories || strlen(path) >= PATH_MAX)
         return NULL;
@@ -50,7 +50,7 @@ static char *find_file(const char *path)
 
 char *source_files_read(const char *path, GError **error)
 {
-    g_autofree char *found = find_file(path);
+    g_autofree char *found = source_files_find(path);
     struct stat status;
     char *text = NULL;
     if (!found || stat(found, &status) != 0)

@@ -14,3 +14,6 @@ bool source_files_allow(const char *directory, GError **error);
 /* Returns the text of the file that was at `path` when the title was built. It may have moved
  * since: each tail of the path, longest first, is also tried under each allowed directory. */
 char *source_files_read(const char *path, GError **error);
+
+/* Where that file is; or NULL. */
+char *source_files_find(const char *path);

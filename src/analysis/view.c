@@ -76,6 +76,7 @@ Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
     } kinds[STREAM_KIND_COUNT] = {
         [STREAM_EVENTS] = {"events",
                            "a title reports them with PIXScopedEvent, when built with USE_PIX"},
+        [STREAM_CALLS] = {"single calls", "record with --track NAME, or with --function NAME"},
         [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
         [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
         [STREAM_SAMPLES] =

@@ -10,6 +10,7 @@ static void read_dynamic(Image *image, Bytes dynamic)
         memcpy(&entry, dynamic.start + at, sizeof entry);
         if (entry.d_tag == DT_NULL)
             break;
+        image->names_auditor |= entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT;
         image->has_text_relocations |=
             entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL);
     }

@@ -25,6 +25,7 @@ typedef struct Image {
     GArray *code_ranges; /* of its other sections of code */
     bool is_fixed;       /* it loads at one address, so pointers in it need no relocation */
     bool has_text_relocations;
+    bool names_auditor;     /* a library that the loader runs before anything else */
     GArray *pointers;       /* of uint64_t: each address of code that its data holds */
     GArray *resolvers;      /* of uint64_t: functions that the loader calls to bind an ifunc */
     GHashTable *slot_names; /* the symbol that each GOT slot is bound to, by its address */

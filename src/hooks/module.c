@@ -70,15 +70,15 @@ bool hook_module_imports(HookModule *module, const char *const *symbols)
     return image_of(module) && image_imports(module->image, symbols);
 }
 
-/* These runtimes pass arguments in rbx, which a hook takes, and walk their own stacks. */
+/* These runtimes walk their own stacks by return addresses, which a hook replaces. */
 static const char *why_all_are_unsafe(HookModule *module)
 {
     if (elf_file_has_section(module->elf, ".go.buildinfo") ||
         elf_file_has_section(module->elf, ".gopclntab"))
-        return "it is in a Go binary, whose stacks move and whose calls pass arguments in rbx";
+        return "it is in a Go binary, whose runtime reads return addresses";
     if (hook_module_symbol_address(module, "caml_program") ||
         hook_module_symbol_address(module, "stg_returnToStackTop"))
-        return "it is in an OCaml or Haskell binary, whose calls pass arguments in rbx";
+        return "it is in an OCaml or Haskell binary, whose runtime keeps its own kind of stack";
     return module->image->has_text_relocations ? "the loader rewrites its module's code" : NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "hooks/image.h"
 #include "symbols/binary_set.h"
 #include "symbols/elf_file.h"
 
@@ -40,13 +41,17 @@ static bool add_file(Program *program, const char *path, char **symbol_paths)
     return true;
 }
 
-/* The system's own loader knows where libraries are, and when it lists them it runs nothing. */
+/* The system's own loader knows where libraries are, and when it lists them it runs nothing but an
+ * auditor. */
 static bool add_libraries(Program *program, char **symbol_paths)
 {
     const Binary *executable = program->binaries->pdata[0];
-    g_autoptr(Elf) elf = elf_file_read(executable->fd);
+    g_autoptr(Elf) elf = elf_file_map(executable->fd);
     if (!elf_file_has_section(elf, ".interp") && !elf_file_has_section(elf, ".gnu.version_r"))
         return true;
+    g_autoptr(Image) image = image_new(elf);
+    if (image->names_auditor)
+        return false;
     g_autofree char *list = NULL;
     int status;
     if (!g_spawn_sync(NULL, (char *[]){SYSTEM_LOADER, "--list", executable->path, NULL}, NULL,

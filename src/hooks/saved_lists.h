@@ -20,3 +20,7 @@ char *saved_list_path(const char *executable, ListKind kind, GError **error);
 
 /* As lines_read. A list that was never saved is empty. */
 char **saved_list_read(const char *executable, ListKind kind, GError **error);
+
+/* Adds the lines of `text` that the list lacks, or removes them. Comments in the file stay. */
+bool saved_list_change(const char *executable, ListKind kind, const char *text, bool adds,
+                       GError **error);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/label.h"
 #include "base/error.h"
 
 #define SLOT_COUNT 4
@@ -34,7 +35,29 @@ static const Column file_columns[] = {
     {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
     {"origin", "Start on CLOCK_MONOTONIC", COLUMN_TEXT, COLUMN_EXTRA},
     {"damage", "Damage", COLUMN_TEXT, COLUMN_SHOWN},
+    {"type", "Type", COLUMN_TEXT, COLUMN_SHOWN},
+    {"executable", "Executable", COLUMN_TEXT, COLUMN_SHOWN},
+    {"calls", "Single calls", COLUMN_COUNT, COLUMN_EXTRA},
 };
+
+/* The last file that the title mapped and that is no library. Its name will not do, since that may
+ * be a link's or a script's. */
+static const char *find_executable(Capture *capture)
+{
+    for (int64_t id = capture_last_id(capture, STREAM_MAPPINGS); id > 0; id--) {
+        const MappingRow *mapping = capture_get(capture, STREAM_MAPPINGS, id);
+        const char *path = capture_module(capture, mapping->module_id)->path;
+        const char *name = label_module(capture, mapping->module_id);
+        if (capture_process(capture, mapping->process_id)->is_title && *path == '/' &&
+            !g_str_has_suffix(name, ".so") && !strstr(name, ".so."))
+            return path;
+    }
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_PROCESSES); id++) {
+        if (capture_process(capture, id)->is_title)
+            return capture_process(capture, id)->name;
+    }
+    return NULL;
+}
 
 static bool add_file(Pool *pool, const char *path, GError **error)
 {
@@ -52,7 +75,9 @@ static bool add_file(Pool *pool, const char *path, GError **error)
     g_autofree char *origin = g_strdup_printf("%" PRId64, capture_start_ns(capture));
     TABLE_ADD(pool->files, cell_integer(id), cell_text(name), cell_text(path),
               cell_integer(capture_end_ns(capture) - capture_start_ns(capture)), cell_text(origin),
-              cell_text(capture_damage(capture)));
+              cell_text(capture_damage(capture)), cell_text(capture_metadata(capture, "type")),
+              cell_text(find_executable(capture)),
+              cell_integer(capture_row_count(capture, STREAM_CALLS)));
     if (id == 0)
         pool->slots[0] =
             (Slot){.capture = g_steal_pointer(&capture), .last_use = ++pool->use_count};

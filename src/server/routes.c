@@ -4,6 +4,8 @@
 
 #include "analysis/view.h"
 #include "base/error.h"
+#include "server/editor.h"
+#include "server/function_routes.h"
 #include "server/watch.h"
 #include "sql/database.h"
 
@@ -50,10 +52,36 @@ static Table *run_sql(const Call *call, GError **error)
     return database ? database_query(database, call->request->body, row_limit, error) : NULL;
 }
 
+static Table *run_functions(const Call *call, GError **error)
+{
+    return functions_answer(call->request->options, error);
+}
+
+static Table *run_lists(const Call *call, GError **error)
+{
+    return lists_answer(call->request->options, error);
+}
+
+static Table *run_lists_add(const Call *call, GError **error)
+{
+    return lists_add(call->request->options, call->request->body, error);
+}
+
+static Table *run_lists_remove(const Call *call, GError **error)
+{
+    return lists_remove(call->request->options, call->request->body, error);
+}
+
+static Table *run_editor(const Call *call, GError **error)
+{
+    return editor_open(call->capture, call->request->options, call->request->body, error);
+}
+
 static const Route routes[] = {
-    {"GET", "schema", false, run_schema},
-    {"GET", "views/", true, run_view},
-    {"POST", "sql", true, run_sql},
+    {"GET", "functions", false, run_functions},  {"GET", "lists", false, run_lists},
+    {"POST", "lists/add", false, run_lists_add}, {"POST", "lists/remove", false, run_lists_remove},
+    {"POST", "editor", true, run_editor},        {"GET", "schema", false, run_schema},
+    {"GET", "views/", true, run_view},           {"POST", "sql", true, run_sql},
 };
 
 static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)

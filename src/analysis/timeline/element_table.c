@@ -1,5 +1,6 @@
 #include "analysis/timeline/element_table.h"
 
+#include "analysis/calls/function_choice.h"
 #include "analysis/event.h"
 #include "analysis/label.h"
 #include "analysis/timeline/lookup.h"
@@ -34,6 +35,7 @@ static const Column columns[] = {
     {"reason", "Reason", COLUMN_TEXT, COLUMN_EXTRA},
     {"system_call", "System call", COLUMN_TEXT, COLUMN_EXTRA},
     {"woken_by", "Woken by", COLUMN_TEXT, COLUMN_EXTRA},
+    {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
     {"waker_thread_id", "Readying thread id", COLUMN_ID, COLUMN_LINK},
 };
 
@@ -79,18 +81,30 @@ void element_set_stack(Table *table, int64_t stack_id)
     set(table, "stack_id", cell_id(stack_id));
 }
 
-void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event)
+static void set_nested(Table *table, const Filter *filter, const EventRow *event, int64_t color)
 {
-    g_autoptr(GString) name = g_string_new(NULL);
     bool scheduled = has_scheduling(filter->capture);
-    add_thread_row(table, filter, role, "event", event_name(filter->capture, event, name),
-                   &event->span);
     set(table, "id", cell_integer(event->id));
-    set(table, "color", cell_integer(site_color(capture_site(filter->capture, event->site_id))));
+    set(table, "color", cell_integer(color));
     set(table, "execution", cell_if(scheduled, cell_integer(event_execution_ns(event))));
     set(table, "stall", cell_if(scheduled, cell_integer(event_stall_ns(event))));
     set(table, "self", cell_integer(event_self_ns(event)));
     set(table, "truncated", cell_integer(event->truncated != 0));
+}
+
+void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    add_thread_row(table, filter, role, "event", event_name(filter->capture, event, name),
+                   &event->span);
+    set_nested(table, filter, event, site_color(capture_site(filter->capture, event->site_id)));
+}
+
+void element_add_call(Table *table, const Filter *filter, const char *role, const EventRow *call)
+{
+    add_thread_row(table, filter, role, "call", label_function(filter, call->site_id), &call->span);
+    set_nested(table, filter, call, function_color(filter, call->site_id));
+    set(table, "function_id", cell_id(call->site_id));
 }
 
 void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker)
@@ -134,17 +148,28 @@ void element_add_state(Table *table, const Filter *filter, const char *role,
         cell_if(state->waker_kind == WAKER_THREAD, cell_id(state->waker_thread_id)));
 }
 
-void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit)
+static void add_enclosing(Table *table, const Filter *filter, StreamKind kind, const Span *span,
+                          int64_t depth_limit)
 {
-    Selection selection =
-        selection_of_lane(STREAM_EVENTS, &span->lane, span->start_ns, span->start_ns);
+    Selection selection = selection_of_lane(kind, &span->lane, span->start_ns, span->start_ns);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     int64_t depth = -1;
     for (const EventRow *event; (event = scan_next(scan));) {
         if (event->depth > depth && event->depth < depth_limit &&
             span_end_ns(&event->span) >= span_end_ns(span)) {
-            element_add_event(table, filter, "parent", event);
+            (kind == STREAM_CALLS ? element_add_call : element_add_event)(table, filter, "parent",
+                                                                          event);
             depth = event->depth;
         }
     }
+}
+
+void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit)
+{
+    add_enclosing(table, filter, STREAM_EVENTS, span, depth_limit);
+}
+
+void element_add_callers(Table *table, const Filter *filter, const EventRow *call)
+{
+    add_enclosing(table, filter, STREAM_CALLS, &call->span, call->depth);
 }

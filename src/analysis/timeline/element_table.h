@@ -7,6 +7,7 @@
 Table *element_table_new(void);
 
 void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event);
+void element_add_call(Table *table, const Filter *filter, const char *role, const EventRow *call);
 void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker);
 void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter);
 void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample);
@@ -24,3 +25,6 @@ void element_explain_switch(Table *table, const Filter *filter, const ThreadStat
 
 /* Adds the events of a thread that hold the whole of `span`, outermost first, down to a depth. */
 void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit);
+
+/* The same for the hooked calls around one. */
+void element_add_callers(Table *table, const Filter *filter, const EventRow *call);

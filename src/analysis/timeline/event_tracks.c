@@ -94,8 +94,7 @@ static bool can_hold_events(const Track *track, const Strip *runs, const Box *ru
     return strip_shows_whole(runs, run) && filter_has_thread(track->filter, run->subject.thread_id);
 }
 
-/* A core shows the events of the thread that is on it, wherever a run is wide enough to see. */
-static void collect_core_events(Track *track)
+void track_collect_on_cores(Track *track, void (*collect)(Track *of_threads))
 {
     g_autoptr(Track) runs = track_new(track->filter, track->lanes, track->resolution_ns);
     track_scan_runs(runs);
@@ -110,7 +109,7 @@ static void collect_core_events(Track *track)
     }
 
     g_autoptr(Track) events = track_new(track->filter, threads, track->resolution_ns);
-    collect_events(events);
+    collect(events);
     for (guint core = 0; core < cores->len; core++) {
         const Strip *strip = cores->pdata[core];
         for (guint i = 0; i < strip->boxes->len; i++) {
@@ -123,6 +122,11 @@ static void collect_core_events(Track *track)
                 copy_events_in_run(track, g_tree_node_value(node), run);
         }
     }
+}
+
+static void collect_core_events(Track *track)
+{
+    track_collect_on_cores(track, collect_events);
 }
 
 const TrackKind events_track = {"events", collect_events, describe_site, NULL};

@@ -44,6 +44,7 @@ typedef struct Band {
 
 void lanes_add_band(Table *lanes, const Band *band);
 
+extern const TrackKind calls_track, core_calls_track;
 extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
     samples_track, core_samples_track, flames_track, core_flames_track, counters_track,
     losses_track;
@@ -71,6 +72,13 @@ const Blob *track_keep_blob(Track *track, const Blob *blob);
 
 /* An event's or a marker's colour. Those of the default colour get one by their format. */
 int64_t site_color(const SiteRow *site);
+
+/* The same as in a flame chart. */
+int64_t function_color(const Filter *filter, int64_t function_id);
+
+/* Gives each core the boxes that `collect` finds for the thread that is on it, wherever a run is
+ * wide enough to see. */
+void track_collect_on_cores(Track *track, void (*collect)(Track *of_threads));
 
 /* Fills `track` with the runs of its cores, unjoined. */
 void track_scan_runs(Track *track);

@@ -9,7 +9,7 @@
 
 static const Parameter parameters[] = {
     {"kind", PARAMETER_CHOICE, "What it is", "event",
-     "event|marker|counter|sample|state|switch|run"},
+     "event|call|marker|counter|sample|state|switch|run"},
     {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
     {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
     {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
@@ -38,12 +38,8 @@ static bool offer_stall(const Summary *summary, const void *longest, void *conte
     return true;
 }
 
-static void describe_event(Table *table, const Filter *filter, const void *row)
+static void add_stalls(Table *table, const Filter *filter, const EventRow *event)
 {
-    const EventRow *event = row;
-    element_add_event(table, filter, "element", event);
-    element_add_parents(table, filter, &event->span, event->depth);
-
     Stalls stalls = {.within = &event->span};
     Selection selection = selection_of_lane(STREAM_THREAD_STATES, &event->span.lane,
                                             event->span.start_ns, span_end_ns(&event->span));
@@ -51,6 +47,22 @@ static void describe_event(Table *table, const Filter *filter, const void *row)
                    offer_stall, &stalls);
     for (int i = 0; i < STALL_COUNT && stalls.longest[i].span.duration_ns > 0; i++)
         element_add_state(table, filter, "stall", &stalls.longest[i]);
+}
+
+static void describe_event(Table *table, const Filter *filter, const void *row)
+{
+    const EventRow *event = row;
+    element_add_event(table, filter, "element", event);
+    element_add_parents(table, filter, &event->span, event->depth);
+    add_stalls(table, filter, event);
+}
+
+static void describe_call(Table *table, const Filter *filter, const void *row)
+{
+    element_add_call(table, filter, "element", row);
+    element_add_parents(table, filter, row, INT64_MAX);
+    element_add_callers(table, filter, row);
+    add_stalls(table, filter, row);
 }
 
 static void describe_marker(Table *table, const Filter *filter, const void *row)
@@ -93,10 +105,10 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
 static const struct {
     StreamKind stream;
     void (*describe)(Table *table, const Filter *filter, const void *row);
-} kinds[] = {{STREAM_EVENTS, describe_event},        {STREAM_MARKERS, describe_marker},
-             {STREAM_COUNTERS, describe_counter},    {STREAM_SAMPLES, describe_sample},
-             {STREAM_THREAD_STATES, describe_state}, {STREAM_THREAD_STATES, describe_switch},
-             {STREAM_CORE_RUNS, describe_run}};
+} kinds[] = {{STREAM_EVENTS, describe_event},         {STREAM_CALLS, describe_call},
+             {STREAM_MARKERS, describe_marker},       {STREAM_COUNTERS, describe_counter},
+             {STREAM_SAMPLES, describe_sample},       {STREAM_THREAD_STATES, describe_state},
+             {STREAM_THREAD_STATES, describe_switch}, {STREAM_CORE_RUNS, describe_run}};
 
 static Table *run(const Filter *filter, GError **error)
 {
@@ -105,7 +117,7 @@ static Table *run(const Filter *filter, GError **error)
     int64_t lane = filter_number(filter, "lane");
     int64_t start_ns = filter->origin_ns + filter_number(filter, "start");
     Selection selection = selection_of_lane(kinds[kind].stream, &lane, start_ns, start_ns);
-    if (selection.kind == STREAM_EVENTS)
+    if (selection.kind == STREAM_EVENTS || selection.kind == STREAM_CALLS)
         selection.id = filter_number(filter, "id");
 
     Table *table = element_table_new();

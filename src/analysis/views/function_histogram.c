@@ -23,7 +23,7 @@ static const Column columns[] = {
     {"start", "Longest at", COLUMN_TIME, COLUMN_EXTRA},
     {"duration", "Longest", COLUMN_DURATION, COLUMN_EXTRA},
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
-    {"call_id", "Call id", COLUMN_ID, COLUMN_LINK},
+    {"event_id", "Call id", COLUMN_ID, COLUMN_LINK},
 };
 
 typedef struct Bar {
@@ -143,6 +143,26 @@ static int64_t add_bars(Table *table, const Histogram *histogram, const Filter *
     return outliers_ns;
 }
 
+/* A callgraph that starts from here counts what this capture did. */
+static void note_outliers(Table *table, const Filter *filter, int64_t function_id, int64_t from_ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    for (; from_ns >= 10000 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        from_ns /= 1000;
+    g_autoptr(CallProfile) profile = call_profile_new(filter->capture, filter->thread_ids);
+    g_autoptr(GString) counters = g_string_new(NULL);
+    for (int i = 0; i < profile->counter_count; i++)
+        g_string_append_printf(counters, "%s%s", i ? "," : "", profile->counters[i]);
+    g_autofree char *quoted_counters = g_shell_quote(counters->str);
+    g_autofree char *quoted =
+        g_shell_quote(capture_function(filter->capture, function_id)->signature);
+    table_note(table,
+               "To capture an outlier, record with --function %s --slower-than %" PRId64 "%s%s%s",
+               quoted, from_ns, units[unit], counters->len ? " --pmc " : "",
+               counters->len ? quoted_counters : "");
+}
+
 static Table *run(const Filter *filter, GError **error)
 {
     int64_t function_id = function_choose_one(filter, error);
@@ -163,13 +183,8 @@ static Table *run(const Filter *filter, GError **error)
     }
     table_note(table, "%s of %s, with the cost of the hooks in them.",
                label_count(filter, histogram.calls, "whole call", "whole calls"), name);
-    if (outliers_ns) {
-        g_autofree char *quoted =
-            g_shell_quote(capture_function(filter->capture, function_id)->signature);
-        table_note(table,
-                   "To capture an outlier, record with --function %s --slower-than %" PRId64 "ns",
-                   quoted, outliers_ns);
-    }
+    if (outliers_ns)
+        note_outliers(table, filter, function_id, outliers_ns);
     return table;
 }
 

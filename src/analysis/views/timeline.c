@@ -9,10 +9,13 @@
 #define RESOLUTION_LIMIT_NS (INT64_C(1) << 52)
 
 /* Each is asked for by the parameter of its name. */
-const TrackKind *const all_tracks[] = {&events_track,      &markers_track,     &states_track,
-                                       &samples_track,     &flames_track,      &runs_track,
-                                       &counters_track,    &core_events_track, &core_samples_track,
-                                       &core_flames_track, &losses_track,      NULL};
+const TrackKind *const all_tracks[] = {&events_track,       &markers_track,
+                                       &states_track,       &samples_track,
+                                       &flames_track,       &runs_track,
+                                       &counters_track,     &core_events_track,
+                                       &core_samples_track, &core_flames_track,
+                                       &losses_track,       &calls_track,
+                                       &core_calls_track,   NULL};
 
 static const Parameter parameters[] = {
     {"resolution", PARAMETER_DURATION, "The length of a pixel", NULL, NULL},
@@ -26,6 +29,8 @@ static const Parameter parameters[] = {
     {"core-events", PARAMETER_LIST, "Events on these cores", NULL, NULL},
     {"core-samples", PARAMETER_LIST, "Samples on these cores", NULL, NULL},
     {"core-flames", PARAMETER_LIST, "Flame charts of these cores", NULL, NULL},
+    {"calls", PARAMETER_LIST, "Hooked calls of these thread ids; a row is a depth", NULL, NULL},
+    {"core-calls", PARAMETER_LIST, "Hooked calls on these cores", NULL, NULL},
     {"losses", PARAMETER_LIST, "Losses of these thread ids; 0 for those of no thread", NULL, NULL},
     {0}};
 

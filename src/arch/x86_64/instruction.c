@@ -103,7 +103,12 @@ static Effect effect_of(const ZydisDecodedInstruction *decoded, Instruction *ins
     case ZYDIS_MNEMONIC_INT3:
         return EFFECT_PADDING;
     case ZYDIS_MNEMONIC_LEA:
-        return EFFECT_TAKES_ADDRESS;
+        if (instruction->base != BASE_STACK || instruction->has_index ||
+            !is_register(raw->modrm.reg, raw->rex.R, ENCODED_RSP))
+            return EFFECT_TAKES_ADDRESS;
+        instruction->base = BASE_OTHER;
+        instruction->immediate = -instruction->displacement;
+        return EFFECT_GROWS_STACK;
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
         return EFFECT_PUSH;

@@ -46,8 +46,9 @@ static int run(int argc, char **argv)
         return output_finish(NULL, error);
     g_autoptr(Program) program = pid ? program_of_process(pid, symbol_paths, &error)
                                      : program_open(argv[1], symbol_paths, &error);
-    FunctionQuery query = {regex, modules, hides_templates, hides_lambdas};
-    g_autoptr(Table) table = program ? function_list(program, &query, &error) : NULL;
+    g_autoptr(Table) all = program ? function_list(program, modules) : NULL;
+    FunctionQuery query = {regex, hides_templates, hides_lambdas};
+    g_autoptr(Table) table = all ? function_list_narrow(all, &query, &error) : NULL;
     if (table)
         table_write(table, format, stdout);
     return output_finish(NULL, error);

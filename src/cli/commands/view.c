@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/user.h"
 #include "cli/command.h"
+#include "server/editor.h"
 #include "server/server.h"
 
 extern const Command view_command;
@@ -88,12 +89,15 @@ static int run(int argc, char **argv)
     gboolean no_browser = FALSE;
     g_autofree char *port_text = NULL;
     g_auto(GStrv) source_directories = NULL;
+    g_autofree char *editor = NULL;
     g_auto(GStrv) paths = NULL;
     const GOptionEntry entries[] = {
         {"no-browser", 0, 0, G_OPTION_ARG_NONE, &no_browser, "Only print the URL", NULL},
         {"port", 0, 0, G_OPTION_ARG_STRING, &port_text, "Listen on this port; 0 for any", "N"},
         {"source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_directories,
          "Show source files from this directory; repeatable", "DIR"},
+        {"editor", 0, 0, G_OPTION_ARG_FILENAME, &editor,
+         "Opens source, as in 'code -g {file}:{line}' (default: $TICKSCOPE_EDITOR)", "COMMAND"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, NULL},
         {0}};
     if (!command_parse(&view_command, "[FILE...]", examples, entries, &argc, &argv))
@@ -103,6 +107,7 @@ static int run(int argc, char **argv)
     gint64 port = PORT_USUAL;
     if (parse_port(port_text, &port, &error) && user_leave_sudo(&error) &&
         allow_sources(source_directories, &error) &&
+        editor_set_command(editor ? editor : g_getenv("TICKSCOPE_EDITOR"), &error) &&
         serve(paths ? paths : (char *[]){NULL}, port, !no_browser, &error))
         return 0;
     say("%s", error->message);
