@@ -12,6 +12,16 @@ export interface CaptureFacts {
   origin: string;
   /** What is known to be wrong with the file. Damage is found as the file is read. */
   damage: string | null;
+  /** As `record --type` has it. */
+  type: string | null;
+  /** The title's, on the machine that recorded it; only its name if the path is not known. */
+  executable: string | null;
+  /** How many hooked calls it holds one by one. */
+  calls: number;
+}
+
+export function hasCallTree({ type }: CaptureFacts): boolean {
+  return type === 'summary' || type === 'callgraph';
 }
 
 export const captures = new Observable<readonly CaptureFacts[]>([]);

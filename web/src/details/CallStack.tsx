@@ -1,6 +1,7 @@
 // A call stack. A function's name selects it, and its place opens the source.
 import { useState } from 'preact/hooks';
 import { useView } from '../api/hooks';
+import { TrackedBox } from '../lists/Tracking';
 import { functionMenu } from '../stacks/function-menu';
 import { formatCounted } from '../ui/format';
 import { Link } from '../ui/Link';
@@ -16,6 +17,11 @@ interface FrameRow {
   kernel: number;
   function_id: number | null;
   file_id: number | null;
+}
+
+function obstacleTo({ inlined, function_id }: FrameRow): string | undefined {
+  if (inlined) return 'It was inlined here, so there is no call to track';
+  return function_id === null ? 'Its function is not known' : undefined;
 }
 
 /** The kernel's frames are folded, except in a sample, where the innermost is the point. */
@@ -50,7 +56,11 @@ export function CallStack({ id, showKernel = false }: { id: number | null; showK
               frame.function_id !== null && showMenu(event, functionMenu({ ...frame }))
             }
           >
-            <span class="mono clip" title={`${frame.function}${frame.inlined ? ' (inlined)' : ''}`}>
+            {!frame.kernel && <TrackedBox name={frame.function} obstacle={obstacleTo(frame)} />}
+            <span
+              class="mono clip spacer"
+              title={`${frame.function}${frame.inlined ? ' (inlined)' : ''}`}
+            >
               {frame.function_id === null ? (
                 frame.function
               ) : (

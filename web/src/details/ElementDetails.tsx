@@ -1,24 +1,23 @@
 // The panel that describes whatever is selected.
 import './details.css';
 import { useRef } from 'preact/hooks';
+import { hasCallTree, useCapture } from '../api/captures';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import { FunctionHistogram } from '../calls/FunctionHistogram';
+import type { FunctionFacts } from '../calls/selected';
+import { TrackedBox } from '../lists/Tracking';
 import type { TimedKind } from '../state/selection';
 import { useStore } from '../state/store';
 import { Empty } from '../ui/Notice';
 import { useElement } from './element';
-import { Facts, Heading } from './parts';
-import { SourceLink, type SourcePlace } from './Source';
+import { Facts, Heading, Section } from './parts';
+import { SourceLink } from './Source';
 import { TimedDetails } from './TimedDetails';
 
-interface FunctionRow extends SourcePlace {
-  function: string;
-  signature: string;
-  module: string;
-}
-
 function SelectedFunction({ id }: { id: number }) {
-  const facts = useView<FunctionRow>('function-facts', { 'function-id': id });
+  const facts = useView<FunctionFacts>('function-facts', { 'function-id': id });
+  const capture = useCapture();
   return (
     <Loaded from={facts}>
       {({ rows: [row], notes }) =>
@@ -30,8 +29,16 @@ function SelectedFunction({ id }: { id: number }) {
                 Signature: row.signature !== '' && <code>{row.signature}</code>,
                 Module: row.module,
                 Source: row.file_id === null ? 'No line information' : <SourceLink {...row} />,
+                Tracked: <TrackedBox name={row.function} />,
               }}
             />
+            {(capture.calls > 0 || hasCallTree(capture)) && (
+              <Section title="Function Histogram">
+                <div class="function-calls">
+                  <FunctionHistogram id={id} />
+                </div>
+              </Section>
+            )}
           </div>
         ) : (
           <Empty title="Not found">{notes.join(' ')}</Empty>

@@ -14,6 +14,7 @@ export interface Props {
 
 const durationOf = (ns: number | null) => (ns === null ? null : formatDuration(ns));
 const UNFINISHED = 'It had not ended when the thread or the capture did.';
+const PARTLY_SEEN = 'Only a part of this call lies in the capture.';
 
 function stateName({ name, function: where, cpu }: ElementRow): string {
   if (name === 'running') return cpu === null ? 'Running' : `Running on core ${cpu}`;
@@ -40,7 +41,7 @@ function Parents({ having }: Props) {
 
 function EventDetails(props: Props) {
   const { element, having } = props;
-  const { name, duration, execution, stall, self, truncated } = element;
+  const { name, duration, execution, stall, self, truncated, function_id: id } = element;
   return (
     <>
       <Heading title={name} color={colorOf(element)} aside={formatDuration(duration)} />
@@ -57,7 +58,10 @@ function EventDetails(props: Props) {
           Stall: durationOf(stall),
           Self: durationOf(self),
           ...placeFacts(element),
-          Unfinished: truncated === 1 && UNFINISHED,
+          Function: id !== null && (
+            <Link to={{ selection: { kind: 'function', id } }}>all its calls</Link>
+          ),
+          Unfinished: truncated === 1 && (id === null ? UNFINISHED : PARTLY_SEEN),
         }}
       />
       <RowLinks
@@ -191,6 +195,7 @@ function RunDetails(props: Props) {
 
 const DETAILS: Record<TimedKind, FunctionComponent<Props>> = {
   event: EventDetails,
+  call: EventDetails,
   marker: InstantDetails,
   counter: InstantDetails,
   sample: InstantDetails,

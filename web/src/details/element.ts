@@ -29,6 +29,7 @@ export interface ElementRow extends TimedSelection {
   cpu: number | null;
   stack_id: number | null;
   function: string | null;
+  function_id: number | null;
   reason: string | null;
   system_call: string | null;
   woken_by: string | null;

@@ -1,12 +1,14 @@
 // What each tab of the panel under the timeline offers. The first of each is its default.
 import type { Kinds } from './kind';
+import { functionCalls, hookedCalls } from './kinds/calls';
 import { cpuOrder } from './kinds/cpu-order';
 import { counters, events, markers, scheduling } from './kinds/plain';
-import { allSamples, allWaits, functionCalls, sampledFunctions, waitStacks } from './kinds/sampled';
+import { allSamples, allWaits, sampledFunctions, waitStacks } from './kinds/sampled';
 
 export const RANGE_KINDS: Kinds = [
   sampledFunctions,
   events,
+  hookedCalls,
   scheduling,
   waitStacks,
   markers,

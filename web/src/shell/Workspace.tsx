@@ -1,5 +1,6 @@
 // One capture: its toolbar and its open tab.
 import type { CaptureFacts } from '../api/captures';
+import { FunctionDialogs, ListsButton } from '../calls/FunctionDialogs';
 import { SourceHost } from '../details/Source';
 import { update, useStore } from '../state/store';
 import { Segmented, Tabs } from '../ui/Choice';
@@ -7,7 +8,7 @@ import { ToolbarSlot } from '../ui/InToolbar';
 import { useKeys } from '../ui/keys';
 import { Banner, Guard } from '../ui/Notice';
 import { ProcessesButton } from './Processes';
-import { TABS } from './tabs';
+import { tabsOf } from './tabs';
 
 const LANES = [
   { value: 'threads', label: 'Threads' },
@@ -35,10 +36,11 @@ function LaneChoice() {
 
 export function Workspace({ capture }: { capture: CaptureFacts }) {
   const name = useStore((state) => state.tab);
-  const tab = TABS.find(({ value }) => value === name) ?? TABS[0];
+  const tabs = tabsOf(capture);
+  const tab = tabs.find(({ value }) => value === name) ?? tabs[0];
   useKeys(
     'Viewer',
-    TABS.map(({ value, label }, index) => ({
+    tabs.map(({ value, label }, index) => ({
       keys: [String(index + 1)],
       description: `Go to ${label}`,
       run: () => update({ tab: value }),
@@ -49,13 +51,14 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
       <nav class="toolbar main-toolbar">
         <Tabs
           label="Views"
-          options={TABS}
+          options={tabs}
           value={tab.value}
           onChange={(to) => update({ tab: to })}
         />
         <span class="spacer" />
         <ToolbarSlot />
         {tab.value === 'timeline' && <LaneChoice />}
+        {capture.executable && <ListsButton executable={capture.executable} />}
         <ProcessesButton />
       </nav>
       {capture.damage !== null && <Banner>{capture.damage}</Banner>}
@@ -65,6 +68,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
         </Guard>
       </main>
       <SourceHost />
+      <FunctionDialogs />
     </>
   );
 }

@@ -1,5 +1,9 @@
 // The tabs of a capture, in order. A tab's `value` is its name in the URL.
 import type { ComponentType } from 'preact';
+import { hasCallTree, type CaptureFacts } from '../api/captures';
+import { CallgraphTab } from '../calls/CallgraphTab';
+import { CallsSummary } from '../calls/CallsSummary';
+import { InlinedTab } from '../calls/InlinedTab';
 import { MetricsTab } from '../metrics/MetricsTab';
 import { SqlTab } from '../sql/SqlTab';
 import { SummaryTab } from '../summary/SummaryTab';
@@ -9,11 +13,26 @@ export interface Tab {
   value: string;
   label: string;
   Content: ComponentType;
+  /** Which captures have it; by default all. Of tabs with one value, the first that fits counts. */
+  when?: (capture: CaptureFacts) => boolean;
 }
 
-export const TABS: readonly [Tab, ...Tab[]] = [
-  { value: 'summary', label: 'Summary', Content: SummaryTab },
+const SUMMARY: Tab = { value: 'summary', label: 'Summary', Content: SummaryTab };
+
+const TABS: readonly Tab[] = [
+  { ...SUMMARY, Content: CallsSummary, when: hasCallTree },
+  SUMMARY,
+  { value: 'callgraph', label: 'Callgraph', Content: CallgraphTab, when: hasCallTree },
+  { value: 'inlined', label: 'Inlined Functions', Content: InlinedTab, when: hasCallTree },
   { value: 'timeline', label: 'Timeline', Content: TimelineTab },
   { value: 'metrics', label: 'Metrics', Content: MetricsTab },
   { value: 'sql', label: 'SQL', Content: SqlTab },
 ];
+
+export function tabsOf(capture: CaptureFacts): readonly [Tab, ...Tab[]] {
+  const fitting = TABS.filter(({ when }) => when?.(capture) ?? true);
+  const [first = SUMMARY, ...rest] = fitting.filter(
+    (tab) => fitting.find(({ value }) => value === tab.value) === tab,
+  );
+  return [first, ...rest];
+}

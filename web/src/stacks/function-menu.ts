@@ -1,6 +1,7 @@
 // The context menu of a function, wherever one is named: in any table, flame graph or call stack.
 import { fetchView } from '../api/client';
 import type { Row } from '../api/types';
+import { callTreeItems, editorItems, listItems } from '../calls/menu';
 import { shownSource, type SourcePlace } from '../details/Source';
 import { store, update } from '../state/store';
 import { copyText } from '../ui/export';
@@ -29,10 +30,13 @@ async function showSource({ id }: NamedFunction): Promise<void> {
 
 /** Each gives its items for a function, or none. */
 const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
+  callTreeItems,
   (of) => [
     { label: 'Callees, in Stack Analysis', run: () => analyse(of, false) },
     { label: 'Callers, in Stack Analysis', run: () => analyse(of, true) },
   ],
+  listItems,
+  editorItems,
   (of) => [{ label: 'Show source', run: () => void showSource(of).catch(reportError) }],
   (of) => [{ label: 'Copy the function’s name', run: () => copyText(of.name) }],
 ];

@@ -8,6 +8,7 @@ export interface TimeRange {
 /** For each kind: the kind of lane that it lies in, and whether it has an id. */
 export const TIMED_KINDS = {
   event: { lane: 'thread', hasId: true },
+  call: { lane: 'thread', hasId: true },
   marker: { lane: 'thread', hasId: false },
   counter: { lane: 'counter', hasId: false },
   sample: { lane: 'thread', hasId: false },

@@ -121,9 +121,22 @@ function Finding({ row }: { row: Row }) {
   );
 }
 
+export function Warnings() {
+  const warnings = useView('warnings');
+  return (
+    <ul class="warnings" aria-label="Warnings" aria-busy={warnings.loading}>
+      {(warnings.error ? [{ text: warnings.error }] : warnings.data?.rows)?.map((row, index) => (
+        <li key={index}>
+          <Icon name="warning" />
+          <span>{row.text}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function Findings() {
   const findings = useView('findings');
-  const warnings = useView('warnings');
   return (
     <Card title="Where to look first" class="findings">
       <Loaded from={findings}>
@@ -139,19 +152,12 @@ function Findings() {
           )
         }
       </Loaded>
-      <ul class="warnings" aria-label="Warnings" aria-busy={warnings.loading}>
-        {(warnings.error ? [{ text: warnings.error }] : warnings.data?.rows)?.map((row, index) => (
-          <li key={index}>
-            <Icon name="warning" />
-            <span>{row.text}</span>
-          </li>
-        ))}
-      </ul>
+      <Warnings />
     </Card>
   );
 }
 
-function Facts() {
+export function Facts() {
   return (
     <Card title="Capture" class="facts">
       <Loaded from={useView('facts')}>

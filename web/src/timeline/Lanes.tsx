@@ -1,6 +1,7 @@
 // The scrolling lanes: their names on the left, and one canvas for all of them on the right.
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useFunctionFacts } from '../calls/selected';
 import { useElement } from '../details/element';
 import { useObservable } from '../state/observable';
 import { usePreference } from '../state/preferences';
@@ -105,6 +106,7 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
     element: (!element.loading && element.data?.rows) || [],
     bookmarks: useObservable(bookmarks()),
     search: useSetting('timeline.search', '')[0].toLowerCase(),
+    functionName: useFunctionFacts(selection?.kind === 'function' ? selection.id : null)?.function,
     allArrows: usePreference('timeline.arrows', true)[0],
   };
 

@@ -10,6 +10,7 @@ import type { TrackName } from './tracks';
 type DrawBand = (painter: Painter, scene: Scene, band: Band, top: number, lane: Lane) => void;
 
 const NAMED_PX = 24;
+const NAME_CHARACTERS = 150;
 const DIMMED = 0.22;
 const SAMPLE_PX = 3;
 const HATCH_PX = 7;
@@ -25,7 +26,13 @@ function strength(box: Box): number {
   return box.count === 1 || box.rare ? 1 : 0.3 + 0.5 * box.fill;
 }
 
-function isDimmed({ search, state: { selection } }: Scene, track: TrackName, box: Box): boolean {
+function isDimmed(scene: Scene, track: TrackName, box: Box): boolean {
+  const { search, functionName } = scene;
+  const { selection } = scene.state;
+  // A box has only the start of a long name.
+  if (track.endsWith('calls') && selection?.kind === 'function' && functionName !== undefined) {
+    return box.style.name.slice(0, NAME_CHARACTERS) !== functionName.slice(0, NAME_CHARACTERS);
+  }
   if (isFlames(track) || track.endsWith('samples')) {
     return selection?.kind === 'function' && box.id !== 0 && box.id !== selection.id;
   }

@@ -19,6 +19,8 @@ export interface Scene {
   bookmarks: readonly Bookmark[];
   /** In lower case. Events and markers that don't hold it are dimmed. */
   search: string;
+  /** The name of the selected function. Calls of others are dimmed. */
+  functionName: string | undefined;
   allArrows: boolean;
 }
 
@@ -112,7 +114,8 @@ export function selectedHits(scene: Scene, selection: TimedSelection): Hit[] {
   const hits: Hit[] = [];
   for (const lane of scene.window.lanes) {
     for (const band of lane.bands) {
-      const last = band.track === 'core-events' ? start + duration : start;
+      const last =
+        band.track === 'core-events' || band.track === 'core-calls' ? start + duration : start;
       scene.loader.strips(band).forEach((strip, row) => {
         if (!strip || lineOf({ band, row }) >= band.rowCount) return;
         for (const box of boxesIn(strip, start, last)) {

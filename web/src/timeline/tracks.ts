@@ -22,6 +22,8 @@ const LOOKS = {
   'core-samples': { rowHeight: 12, selects: 'sample', ofThread: true },
   flames: { rowHeight: 16, selects: 'sample', ofThread: true },
   'core-flames': { rowHeight: 16, selects: 'sample', ofThread: true },
+  calls: { rowHeight: 16, label: 'functions', selects: 'call', ofThread: true },
+  'core-calls': { rowHeight: 16, label: 'functions', selects: 'call', ofThread: true },
   counters: { rowHeight: 30, selects: 'counter' },
   losses: { rowHeight: 0 },
 } satisfies Record<string, TrackLook>;

@@ -1,5 +1,6 @@
 // The kinds that are made of call stacks: samples, and time off a core.
 import type { Options } from '../../api/client';
+import { TrackButton } from '../../lists/Tracking';
 import { StackTree } from '../../stacks/StackTree';
 import { timedLink } from '../../table/links';
 import { Table } from '../../table/Table';
@@ -20,10 +21,22 @@ const OF_WAITS = { waits: true };
 function Stacks({ within, options, ...rest }: StacksProps) {
   const [inside, choice] = useInsideEvent(rest.setting, within);
   const all = { ...within, ...options, ...inside };
-  return <StackTree {...rest} view="stacks" options={all} tools={choice} />;
+  return (
+    <StackTree
+      {...rest}
+      view="stacks"
+      options={all}
+      tools={
+        <>
+          {choice}
+          {rest.setting === 'stacks' && <TrackButton />}
+        </>
+      }
+    />
+  );
 }
 
-function Samples({ name, setting, within }: StacksProps) {
+export function Samples({ name, setting, within }: StacksProps) {
   const [inside, choice] = useInsideEvent(setting, within);
   const source = {
     view: 'sample-list',
@@ -50,12 +63,6 @@ export const waitStacks: Kind = {
   Content: ({ within }) => (
     <Stacks name={WAITS} setting="range" within={within} options={OF_WAITS} />
   ),
-};
-
-export const functionCalls: Kind = {
-  value: 'function-calls',
-  label: 'Function Calls',
-  Content: ({ within }) => <Samples name="Function Calls" setting="list" within={within} />,
 };
 
 export const allSamples: Kind = {

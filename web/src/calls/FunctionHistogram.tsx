@@ -1,0 +1,137 @@
+// How the times of a function's calls spread. Both axes are logarithmic, so that one slow call
+// among a million still shows.
+import './calls.css';
+import { useState } from 'preact/hooks';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Row } from '../api/types';
+import { reveal } from '../state/store';
+import { timedLink } from '../table/links';
+import { copyText } from '../ui/export';
+import { formatCounted, formatDuration, formatPercent } from '../ui/format';
+import { Empty } from '../ui/Notice';
+
+interface BarRow extends Row {
+  from: number;
+  to: number;
+  calls: number;
+  percent: number;
+  outlier: number;
+  median: number;
+}
+
+const ARROW_STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
+/** The axis spans at least this factor, so that a lone bar is not a wall. */
+const LEAST_SPAN = 10;
+const MOST_TICKS = 7;
+
+const longestOf = timedLink('call');
+const logOf = (ns: number) => Math.log10(Math.max(1, ns));
+
+function axisOf(bars: readonly BarRow[]) {
+  const [first, last] = [logOf(bars[0]?.from ?? 1), logOf(bars.at(-1)?.to ?? 1)];
+  const margin = Math.max((logOf(LEAST_SPAN) - (last - first)) / 2, (last - first) * 0.04);
+  const [low, high] = [first - margin, last + margin];
+  const place = (ns: number) => (100 * (logOf(ns) - low)) / (high - low);
+  const ticksOf = (steps: readonly number[]) =>
+    Array.from({ length: Math.ceil(high) + 1 }, (_, power) =>
+      steps.map((step) => step * 10 ** power),
+    )
+      .flat()
+      .filter((ns) => place(ns) > 4 && place(ns) < 96);
+  const ticks = [
+    [1, 2, 5],
+    [1, 3],
+  ]
+    .map(ticksOf)
+    .find(({ length }) => length <= MOST_TICKS);
+  return { place, ticks: ticks ?? ticksOf([1]) };
+}
+
+function describe(bar: BarRow): string {
+  const range = `${formatDuration(bar.from)} to ${formatDuration(bar.to)}`;
+  return `${range}: ${formatCounted(bar.calls, 'call')}, ${formatPercent(bar.percent)}`;
+}
+
+function Advice({ note }: { note: string }) {
+  const options = note.slice(note.indexOf('--'));
+  return (
+    <p class="call-histogram-advice">
+      <span class="spacer">
+        {note.slice(0, -options.length)}
+        <code>{options}</code>
+      </span>
+      <button onClick={() => copyText(options)}>Copy</button>
+    </p>
+  );
+}
+
+function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string[] }) {
+  const [index, setIndex] = useState(-1);
+  const { place, ticks } = axisOf(bars);
+  const fullest = Math.max(...bars.map(({ calls }) => calls));
+  const pointed = bars[index];
+  const follow = (bar: BarRow | undefined) => {
+    const call = bar && longestOf(bar);
+    if (call) reveal(call);
+  };
+  const onKeyDown = ({ key }: KeyboardEvent) => {
+    const step = ARROW_STEPS[key];
+    if (step) setIndex(Math.max(0, Math.min(bars.length - 1, index + step)));
+    if (key === 'Enter') follow(pointed);
+  };
+  const [count, advice] = notes;
+  return (
+    <div class="panel call-histogram">
+      <p class={pointed ? 'clip' : 'clip muted'} role="status" title={count}>
+        {pointed ? describe(pointed) : count}
+        {pointed && longestOf(pointed) && <span class="muted"> · click for the longest</span>}
+      </p>
+      <div
+        class="call-histogram-bars"
+        role="application"
+        aria-label="Times of the calls"
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        onBlur={() => setIndex(-1)}
+        onPointerLeave={() => setIndex(-1)}
+      >
+        {ticks.map((ns) => (
+          <span key={ns} class="call-histogram-tick" style={{ left: `${place(ns)}%` }}>
+            <span>{formatDuration(ns).replace(/\.0+ /, ' ')}</span>
+          </span>
+        ))}
+        {bars.map((bar, at) => (
+          <div
+            key={bar.from}
+            class={at === index ? 'pointed' : undefined}
+            data-calls={bar.calls}
+            data-outlier={bar.outlier === 1}
+            data-leads={longestOf(bar) !== null}
+            style={{ left: `${place(bar.from)}%`, width: `${place(bar.to) - place(bar.from)}%` }}
+            onPointerEnter={() => setIndex(at)}
+            onClick={() => follow(bar)}
+          >
+            <span style={{ height: `${(100 * Math.log1p(bar.calls)) / Math.log1p(fullest)}%` }} />
+          </div>
+        ))}
+      </div>
+      {advice !== undefined && <Advice note={advice} />}
+    </div>
+  );
+}
+
+/** With no id, of the function that has the most time of its own. */
+export function FunctionHistogram({ id }: { id: number | null }) {
+  return (
+    <Loaded from={useView<BarRow>('function-histogram', { 'function-id': id })}>
+      {({ rows, notes }) =>
+        rows.length ? (
+          <Bars bars={rows} notes={notes} />
+        ) : (
+          <Empty title="No calls">{notes.join(' ')}</Empty>
+        )
+      }
+    </Loaded>
+  );
+}
