@@ -13,6 +13,9 @@ export const ROOT = resolve('..');
 export const PREFIX = resolve(ROOT, process.env.TICKSCOPE_PREFIX ?? 'build/install');
 export const SCRATCH = mkdtempSync(join(tmpdir(), 'tickscope-viewer-'));
 
+// The lists that the viewer saves are the tests' own, and not the user's.
+process.env.XDG_CONFIG_HOME = SCRATCH;
+
 const TOOL = join(PREFIX, 'bin/tickscope');
 const PATIENCE_MS = Number(process.env.TICKSCOPE_PATIENCE_MS ?? 60_000);
 const DEMO_FRAMES = 200; // the first hitch is near frame 150
