@@ -1,3 +1,3 @@
-tickscope_layer(analysis USES base store format hooks PkgConfig::yajl)
+tickscope_layer(analysis USES base store format arch hooks PkgConfig::yajl)
 target_link_libraries(analysis PUBLIC m)
 tickscope_list_files(analysis views)

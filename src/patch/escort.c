@@ -251,12 +251,29 @@ static bool follow_exec(Escort *escort, const GateRequest *request, Tracee *trac
     return false;
 }
 
+static void attend_guests(Escort *escort)
+{
+    for (guint i = 0; i < escort->guests->len; i++) {
+        Guest *guest = escort->guests->pdata[i];
+        if (!guest->is_calling || !guest->is_calling(guest))
+            continue;
+        GError *error = NULL;
+        gate_set_open(escort->gate, true);
+        bool attended = guest->attend(guest, escort->host, &error);
+        gate_set_open(escort->gate, false);
+        if (attended && target_is_alive(escort->host->target))
+            meet_libraries(escort, &error);
+        report(escort, error);
+    }
+}
+
 /* Returns when the program or the capture is over; with `tracee` set if that was by a seen exec. */
 static void keep_gate(Escort *escort, Tracee *tracee)
 {
     Target *target = escort->host->target;
     while (!tracer_is_cancelled() && target_is_alive(target)) {
         GateRequest request;
+        attend_guests(escort);
         if (!gate_wait(escort->gate, &request))
             continue;
         if (request.is_exec) {

@@ -27,6 +27,11 @@ struct Guest {
 
     /* From escort_free, for a guest that is not part of a source. */
     void (*free)(Guest *guest);
+
+    /* Asked every few milliseconds between `enter` and `leave`. If the first says so, the second
+     * has the title to itself for as long as it likes; libraries that load meanwhile come later. */
+    bool (*is_calling)(const Guest *guest);
+    bool (*attend)(Guest *guest, Host *host, GError **error);
 };
 
 typedef struct Escort Escort;

@@ -133,6 +133,12 @@ void gate_free(Gate *gate)
     g_free(gate);
 }
 
+void gate_set_open(Gate *gate, bool is_open)
+{
+    g_atomic_int_set(&gate->pages->request, is_open ? GATE_OPEN : 0);
+    wake_threads(gate);
+}
+
 DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library)
 {
     bool is_loader = library == target_loader(target);

@@ -13,6 +13,9 @@ void gate_free(Gate *gate);
 /* The detours that lead to the gate, for the loader or for libc; NULL for any other library. */
 DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library);
 
+/* While it is open, no thread waits at it. */
+void gate_set_open(Gate *gate, bool is_open);
+
 typedef struct GateRequest {
     uint32_t word;
     bool is_exec;

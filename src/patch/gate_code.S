@@ -75,6 +75,8 @@ gate_code:
     xor %eax, %eax
     lock cmpxchg %r9d, (%rdi)
     je .Lasked
+    cmp $GATE_OPEN, %eax
+    je .Lleave
     mov %eax, %edx
     nap
     jmp .Lask

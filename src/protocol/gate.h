@@ -15,6 +15,9 @@
 #define GATE_ERRAND_LOAD 0
 #define GATE_ERRAND_EXEC 0x40000000
 
+/* A request that is no thread's, which lets all pass. */
+#define GATE_OPEN 0x3fffffff
+
 /* A thread gives up on a recorder that is stopped after this many naps. */
 #define GATE_NAP_NS 20000000
 #define GATE_NAP_LIMIT 500

@@ -1,1 +1,1 @@
-tickscope_layer(record USES base format store symbols hooks patch PkgConfig::xxhash)
+tickscope_layer(record USES base format store symbols hooks patch trace PkgConfig::xxhash)

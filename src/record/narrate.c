@@ -121,7 +121,8 @@ void narrate_end(const Session *session, const char *path, int64_t end_ns)
         say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
             losses->str);
     g_autofree char *contents =
-        listens(session->options)
+        session->traced_count ? g_strdup_printf("%ld instructions", session->traced_count)
+        : listens(session->options)
             ? g_strdup(duration_format(session->window_end_ns - session->window_start_ns).text)
             : describe_contents(session, end_ns);
     if (!session->options->quiet)

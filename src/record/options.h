@@ -20,11 +20,13 @@ typedef enum Access {
 typedef enum CaptureType {
     CAPTURE_TIMING,
     CAPTURE_SUMMARY,
-    CAPTURE_CALLGRAPH
+    CAPTURE_CALLGRAPH,
+    CAPTURE_INSTRUCTIONS
 } CaptureType;
 
 /* By CaptureType, and then NULL. */
-#define CAPTURE_TYPE_NAMES ((const char *const[]){"timing", "summary", "callgraph", NULL})
+#define CAPTURE_TYPE_NAMES                                                                         \
+    ((const char *const[]){"timing", "summary", "callgraph", "instructions", NULL})
 
 typedef struct RecordOptions {
     CaptureType type;
@@ -53,6 +55,7 @@ typedef struct RecordOptions {
     const char *function;
     int64_t slower_than_ns;
     int64_t timeout_ns;
+    int64_t instruction_limit;
     /* Lists as typed, each ending in NULL; or NULL. */
     char **tracked;
     char **brackets;

@@ -11,6 +11,7 @@
 #include "record/narrate.h"
 #include "record/signals.h"
 #include "record/sources/hooks.h"
+#include "record/sources/instructions.h"
 #include "record/sources/kernel.h"
 #include "record/sources/title.h"
 #include "record/tasks.h"
@@ -70,7 +71,9 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, poll_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
-    if (hooks_functions(options))
+    if (options->type == CAPTURE_INSTRUCTIONS)
+        add_source(recording, instructions_source_new(session));
+    else if (hooks_functions(options))
         add_source(recording, hooks_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;

@@ -27,6 +27,7 @@ typedef struct Session {
      * is discarded. It sets the second, at the latest in `stop`, when what is kept is over. */
     int64_t window_start_ns;
     int64_t window_end_ns;
+    int64_t traced_count; /* of instructions */
     int64_t lost_count;
     GHashTable *losses;    /* totals, by interned source */
     GHashTable *sentences; /* warnings so far */

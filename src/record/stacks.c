@@ -180,6 +180,12 @@ void process_code_watch(ProcessCode *code)
         store_file_mapping(&g_array_index(code->space->mappings, Mapping, i), code);
 }
 
+int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address)
+{
+    return identify_frame(binary ? binary_set_share(code->stacks->binaries, binary) : NULL, address,
+                          code);
+}
+
 static MemoryCopy memory_copy(const StackBytes *bytes)
 {
     return (MemoryCopy){bytes->address, bytes->bytes, bytes->size_bytes};

@@ -87,4 +87,8 @@ void process_code_exec(ProcessCode *code);
  * are mapped, before they can be deleted or replaced. */
 void process_code_watch(ProcessCode *code);
 
+/* The id of the frame at a link-time address of a binary from any set; with NULL, at an address of
+ * the process's generated code. */
+int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address);
+
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot);

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "analysis/event.h"
+#include "analysis/trace/walk.h"
 #include "sql/plan.h"
 
 typedef struct Cursor {
@@ -19,6 +20,7 @@ typedef struct Cursor {
     int64_t place; /* for the others: the id, or the number of candidates used */
     int64_t id;
     GArray *entries;
+    Walk *walk;
 } Cursor;
 
 static bool is_single(Interval interval)
@@ -42,6 +44,7 @@ int cursor_close(sqlite3_vtab_cursor *base)
     Cursor *cursor = (Cursor *)base;
     g_clear_pointer(&cursor->scan, scan_free);
     ancestry_free(cursor->ancestry);
+    walk_free(cursor->walk);
     g_array_unref(cursor->entries);
     g_string_free(cursor->current.text, TRUE);
     g_free(cursor);
@@ -135,6 +138,25 @@ static void next_stack_entry(Cursor *cursor)
     current->entry = &g_array_index(cursor->entries, StackEntry, current->depth);
 }
 
+static bool is_of_trace(const Cursor *cursor)
+{
+    SqlSource source = cursor->table->schema->source;
+    return source == SOURCE_INSTRUCTIONS || source == SOURCE_ACCESSES;
+}
+
+static void next_trace_row(Cursor *cursor)
+{
+    Walk *walk = cursor->walk;
+    Interval seqs = cursor->limits.of[ROLE_START];
+    bool of_accesses = cursor->table->schema->source == SOURCE_ACCESSES;
+    bool has_begun = cursor->current.row;
+    bool found = has_begun && of_accesses && walk_next_access(walk);
+    for (int64_t seq = has_begun ? walk->seq + 1 : seqs.low;
+         !found && seq <= seqs.high && walk_go_to(walk, seq); seq = walk->seq + 1)
+        found = !of_accesses || walk_next_access(walk);
+    cursor->current.row = found ? walk : NULL;
+}
+
 int cursor_next(sqlite3_vtab_cursor *base)
 {
     Cursor *cursor = (Cursor *)base;
@@ -142,6 +164,8 @@ int cursor_next(sqlite3_vtab_cursor *base)
         next_timed_row(cursor);
     else if (cursor->table->schema->source == SOURCE_STACK_ENTRIES)
         next_stack_entry(cursor);
+    else if (is_of_trace(cursor))
+        next_trace_row(cursor);
     else
         next_dictionary_row(cursor);
     return SQLITE_OK;
@@ -160,6 +184,8 @@ int cursor_start(sqlite3_vtab_cursor *base, int flags, const char *plan, int val
     if (cursor->table->schema->source == SOURCE_TIMED) {
         cursor->scan = start_scan(cursor);
         cursor->previous = (Span){.start_ns = -1};
+    } else if (is_of_trace(cursor)) {
+        cursor->walk = cursor->walk ? cursor->walk : walk_new(cursor->current.filter->capture);
     } else {
         if (is_single(limits->of[ROLE_ID]))
             limits->candidates = NULL;
@@ -200,6 +226,8 @@ int cursor_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *result)
                            ? 0
                            : cursor->twin_count;
         *result = XXH3_64bits_withSeed(&cursor->previous, sizeof(Span), twin) >> 1;
+    } else if (is_of_trace(cursor)) {
+        *result = (uint64_t)cursor->walk->seq << 16 | (cursor->walk->access_number + 1);
     } else if (schema->source == SOURCE_STACK_ENTRIES) {
         *result = (uint64_t)cursor->id << 20 | cursor->current.depth;
     } else {

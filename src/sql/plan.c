@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/trace/walk.h"
+
 /* A plan is text with two characters for each value: 'A' plus the column, and '=', '<' or '>'. */
 #define NEEDS_PARENTS 1
 
@@ -51,6 +53,8 @@ static double guess_rows(VirtualTable *table, const char *plan)
     double rows = schema->source == SOURCE_TIMED
                       ? capture_row_count(table->filter->capture, schema->stream)
                       : virtual_table_last_id(table);
+    if (schema->stream == STREAM_TRACES)
+        rows = MAX(trace_of(table->filter->capture)->instruction_count, 0);
     rows += 100;
     bool has_low = false, has_high = false, has_lane = false;
     for (; *plan; plan += 2) {

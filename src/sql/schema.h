@@ -49,7 +49,9 @@ typedef enum SqlSource {
     SOURCE_DICTIONARY,
     SOURCE_LIST, /* like a dictionary, with rows that `list` makes */
     SOURCE_STACK_ENTRIES,
-    SOURCE_TIMED
+    SOURCE_TIMED,
+    SOURCE_INSTRUCTIONS, /* the row of these two is a Walk */
+    SOURCE_ACCESSES
 } SqlSource;
 
 typedef struct SqlTable {

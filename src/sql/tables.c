@@ -2,6 +2,7 @@
 #include "sql/columns.h"
 #include "sql/tables_calls.h"
 #include "sql/tables_io.h"
+#include "sql/tables_trace.h"
 
 // clang-format off
 #define LIFE_COLUMNS(Row) \
@@ -13,7 +14,6 @@
 #define TEXT(name) {name, SQL_TEXT, NULL, 0, 0, NULL}
 #define EMPTY_PROCESS_COLUMNS INTEGER("pid"), INTEGER("process_id")
 #define EMPTY_THREAD_COLUMNS INTEGER("pid"), INTEGER("tid"), INTEGER("process_id"), INTEGER("thread_id")
-#define EMPTY_FUNCTION_COLUMNS TEXT("function"), INTEGER("function_id")
 #define EMPTY_TABLE(table, ...) {.name = (table), .columns = (const SqlColumn[]){__VA_ARGS__, {0}}}
 
 static const SqlColumn metadata[] = {
@@ -206,10 +206,8 @@ const SqlTable sql_tables[] = {
     {"function_counters", SOURCE_LIST, STREAM_CALL_COUNTERS, 0, list_function_counters, function_counters_columns},
     {"call_paths", SOURCE_DICTIONARY, STREAM_CALL_NODES, 0, NULL, call_paths_columns},
     {"skipped_functions", SOURCE_DICTIONARY, STREAM_SKIPPED_FUNCTIONS, 0, NULL, skipped_functions_columns},
-    EMPTY_TABLE("instructions", INTEGER("seq"), INTEGER("address"), EMPTY_FUNCTION_COLUMNS,
-                TEXT("text")),
-    EMPTY_TABLE("memory_accesses", INTEGER("seq"), INTEGER("address"), INTEGER("size"),
-                INTEGER("is_write")),
+    {"instructions", SOURCE_INSTRUCTIONS, STREAM_TRACES, 0, NULL, instructions_columns},
+    {"memory_accesses", SOURCE_ACCESSES, STREAM_TRACES, 0, NULL, memory_accesses_columns},
     {"file_io", SOURCE_TIMED, STREAM_FILE_IO, STREAM_THREADS, NULL, file_io_columns},
     {"ring_requests", SOURCE_TIMED, STREAM_RING_REQUESTS, STREAM_RINGS, NULL, ring_requests_columns},
     {"drive_requests", SOURCE_TIMED, STREAM_DRIVE_REQUESTS, STREAM_DRIVES, NULL, drive_requests_columns},

@@ -72,6 +72,12 @@ TraceReader *trace_reader_new(Capture *capture, int64_t seq)
     return reader;
 }
 
+void trace_reader_seek(TraceReader *reader, int64_t seq)
+{
+    reader->steps = reader->steps_end;
+    reader->next_segment_id = segment_before(reader->capture, seq);
+}
+
 void trace_reader_free(TraceReader *reader)
 {
     if (!reader)

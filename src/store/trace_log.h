@@ -108,6 +108,8 @@ TraceReader *trace_reader_new(Capture *capture, int64_t seq);
 void trace_reader_free(TraceReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceReader, trace_reader_free)
 
+void trace_reader_seek(TraceReader *reader, int64_t seq);
+
 /* Reads the next step when it is not the predicted one. */
 TraceBlock *trace_reader_find_step(TraceReader *reader);
 

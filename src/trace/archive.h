@@ -9,7 +9,7 @@
 /* An executable mapping, as it was when code was taken from it. Counted with g_rc_box_acquire. */
 typedef struct CodeOrigin {
     Region region;
-    int64_t time_ns;
+    const Binary *binary; /* NULL for code without a file */
 } CodeOrigin;
 
 void code_origin_release(CodeOrigin *origin);

@@ -146,7 +146,9 @@ static CodeOrigin *find_origin(CodeCache *cache, uint64_t pc)
     if (!region || !region->is_code)
         return NULL;
     origin = g_rc_box_new(CodeOrigin);
-    *origin = (CodeOrigin){*region, clock_now_ns()};
+    MappedFile file = {region->range, clock_now_ns(), region->inode, "", region->path};
+    *origin = (CodeOrigin){
+        *region, binary_set_open(cache->target->binaries, cache->target->live_tid, &file)};
     origin->region.path = g_strdup(region->path);
 
     /* The kernel may have merged it with mappings that are known. */
@@ -335,7 +337,9 @@ const Landmark *code_cache_locate(const CodeCache *cache, uint64_t pc, Block **b
 Block *code_cache_part(CodeCache *cache, Block *block, int64_t instruction_count)
 {
     Block *whole = block->whole;
-    for (Block *part = whole; part; part = part->next_part)
+    if (whole->row.instruction_count == instruction_count)
+        return whole;
+    for (Block *part = whole->next_part; part; part = part->next_part)
         if (part->row.instruction_count == instruction_count)
             return part;
     BlockRow row = {.instruction_count = instruction_count, .value_count = whole->row.value_count};

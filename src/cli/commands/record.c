@@ -6,6 +6,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "base/quantity.h"
 #include "cli/command.h"
 #include "record/attach.h"
 #include "record/launch.h"
@@ -14,6 +15,7 @@
 
 #define SAMPLE_RATE_LIMIT_HZ 10000
 #define EVENT_MEMORY_LIMIT_MB 1024
+#define TRACE_DURATION_NS (60 * SECOND_NS)
 
 extern const Command record_command;
 
@@ -21,6 +23,7 @@ extern const Command record_command;
 typedef struct Arguments {
     char *output, *pid, *name, *title, *type, *delay, *duration, *scope, *sample_rate, *access;
     char *event_memory, *control_fd, *function, *slower_than, *timeout, *counters;
+    char *max_instructions;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules;
     gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, file_io, saved_lists,
         on_begin_capture;
@@ -28,12 +31,23 @@ typedef struct Arguments {
 
 static void arguments_clear(Arguments *arguments)
 {
-    char *texts[] = {arguments->output,   arguments->pid,          arguments->name,
-                     arguments->title,    arguments->type,         arguments->delay,
-                     arguments->duration, arguments->scope,        arguments->sample_rate,
-                     arguments->access,   arguments->event_memory, arguments->control_fd,
-                     arguments->function, arguments->slower_than,  arguments->timeout,
-                     arguments->counters};
+    char *texts[] = {arguments->output,
+                     arguments->pid,
+                     arguments->name,
+                     arguments->title,
+                     arguments->type,
+                     arguments->delay,
+                     arguments->duration,
+                     arguments->scope,
+                     arguments->sample_rate,
+                     arguments->access,
+                     arguments->event_memory,
+                     arguments->control_fd,
+                     arguments->function,
+                     arguments->slower_than,
+                     arguments->timeout,
+                     arguments->counters,
+                     arguments->max_instructions};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     char **lists[] = {arguments->symbol_paths, arguments->tracked, arguments->brackets,
@@ -65,7 +79,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("pid", pid, "PID", "Attach to this process"),
         TEXT("name", name, "NAME", "Attach to the one process of this name"),
         TEXT("title", title, "NAME", "The title is the first descendant of this name"),
-        TEXT("type", type, "KIND", "timing, summary or callgraph (timing)"),
+        TEXT("type", type, "KIND", "timing, summary, callgraph or instructions (timing)"),
         TEXT("delay", delay, "TIME", "Wait this long first, such as 500ms"),
         TEXT("duration", duration, "TIME", "Record this long (until exit or Ctrl-C)"),
         FLAG("kill", kill, "End what was launched when the capture ends"),
@@ -85,6 +99,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("slower-than", slower_than, "TIME", "Discard calls of F until one takes this long"),
         FLAG("on-begin-capture", on_begin_capture, "Capture from the next PIXBeginCapture"),
         TEXT("timeout", timeout, "TIME", "How long to wait for either (30s)"),
+        TEXT("max-instructions", max_instructions, "N", "End a trace after this many (2G)"),
         LIST("symbol-path", symbol_paths, "DIR", "Look here for debug files too; repeatable"),
         FLAG("elevate", elevate, "Start the privileged helper through sudo"),
         TEXT("access", access, "LEVEL", "Use at most bpf, perf or none (bpf)"),
@@ -133,6 +148,21 @@ static bool read_choice(const char *option, const char *text, const char *const 
     return !text || error_set(error, "%s cannot be \"%s\"; give %s", option, text, list);
 }
 
+/* A trace's times mean nothing, so it takes no stacks. Its limits end a call that never would. */
+static bool read_trace_values(const Arguments *from, RecordOptions *to, GError **error)
+{
+    if (to->type != CAPTURE_INSTRUCTIONS)
+        return true;
+    to->sample_rate_hz = 0;
+    to->switch_stacks = false;
+    if (!from->duration)
+        to->duration_ns = TRACE_DURATION_NS;
+    const char *text = from->max_instructions ? from->max_instructions : "2G";
+    return quantity_parse(text, 1000, &to->instruction_limit) ||
+           error_set(error, "--max-instructions cannot be \"%s\"; give a count, such as 500M",
+                     text);
+}
+
 static bool read_values(const Arguments *from, RecordOptions *to, GError **error)
 {
 
@@ -161,12 +191,13 @@ static bool read_values(const Arguments *from, RecordOptions *to, GError **error
     to->scope = scope;
     to->most_access = access;
     to->event_memory_bytes = (int64_t)memory_mb << 20;
-    return read;
+    return read && read_trace_values(from, to, error);
 }
 
 static bool check_kind(const Arguments *arguments, const RecordOptions *options, GError **error)
 {
     bool timing = options->type == CAPTURE_TIMING;
+    bool traces = options->type == CAPTURE_INSTRUCTIONS;
     const struct {
         bool broken;
         const char *message;
@@ -175,6 +206,14 @@ static bool check_kind(const Arguments *arguments, const RecordOptions *options,
          "--function and --on-begin-capture both say when to start; give one"},
         {timing && listens(options),
          "a timing capture waits for no call; leave out --type, or use --track"},
+        {traces && !listens(options),
+         "an instruction trace needs a start; add --function or --on-begin-capture"},
+        {traces && (arguments->slower_than || arguments->sample_rate || options->modules ||
+                    options->counters || options->excluded || options->saved_lists),
+         "an instruction trace follows all code and times none; leave out --slower-than, "
+         "--sample-rate, --module, --exclude, --saved-lists and --pmc"},
+        {!traces && arguments->max_instructions,
+         "--max-instructions limits an instruction trace; add --type instructions"},
         {arguments->slower_than && !options->function,
          "--slower-than picks among the calls of one function; add --function"},
         {arguments->timeout && !listens(options),

@@ -2,6 +2,7 @@
 
 #include "patch/inject.h"
 #include "record/sources/hooks_guest.h"
+#include "record/sources/instructions_guest.h"
 #include "record/stacks.h"
 
 /* Of the functions that were asked for by name and cannot be hooked, these many get a warning. */
@@ -21,11 +22,12 @@ typedef struct HooksSource {
 
 bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error)
 {
+    bool traces = options->type == CAPTURE_INSTRUCTIONS;
     HooksGuest *guest =
-        hooks_counters_check(options, error) ? hooks_guest_new(options, error) : NULL;
+        traces || hooks_counters_check(options, error) ? hooks_guest_new(options, error) : NULL;
     if (!guest)
         return false;
-    escort_add_guest(escort, &guest->guest);
+    escort_add_guest(escort, traces ? instructions_guest_new(guest) : &guest->guest);
     if (options->title_name)
         return true;
     if (!options->command)

@@ -138,7 +138,7 @@ static void meet(Guest *base, Host *host, const Library *library)
     DetourSet *set = detour_set_new(library, guest->stub_address);
     set->report = report_detours;
     set->context = guest;
-    if (library == target_libc(host->target))
+    if (library == target_libc(host->target) && guest->options->type != CAPTURE_INSTRUCTIONS)
         watch(set, watched_in_libc);
     if (guest->options->on_begin_capture && library_is_named(library, RUNTIME_LIBRARY_NAME))
         watch(set, watched_in_runtime);

@@ -1,0 +1,6 @@
+/* The source of an instruction trace. hooks_source_prepare has given the escort its guest. */
+#pragma once
+
+#include "record/session.h"
+
+Source *instructions_source_new(Session *session);

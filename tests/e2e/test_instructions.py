@@ -1,0 +1,93 @@
+"""Instruction traces: what is recorded, against single-stepping, and that the title is unharmed."""
+
+import array
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness import TOOL, Capture, wait_until
+
+TRACE = ("--type", "instructions")
+OF_TRACED = (*TRACE, "--function", "traced")
+
+
+@pytest.fixture
+def cases(build):
+    return build("traced_cases.cpp", "-lz", "-Wl,-z,lazy")
+
+
+def plain_run(*command):
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def ending(capture):
+    return " ".join(capture.column("SELECT value FROM metadata WHERE key = 'warning'"))
+
+
+@pytest.mark.parametrize("case", ["sort", "print", "compress_text", "containers", "catch_one",
+                                  "long_jump", "signals", "faults", "switches", "generated_code"])
+def test_addresses_equal_those_of_single_stepping(tickscope, cases, tmp_path, case):
+    capture = tickscope.record(*OF_TRACED, "--", cases, case, tmp_path / "steps")
+    stepped = array.array("Q", (tmp_path / "steps").read_bytes()).tolist()
+    rows = capture.query("SELECT address, function = 'traced' AS outer FROM instructions")
+    assert len(stepped) > 50
+    assert [row["address"] for row in rows if not row["outer"]] == stepped
+    assert rows[0]["outer"] and rows[-1]["outer"]
+    assert capture.run.stdout == plain_run(cases, case).stdout
+
+
+@pytest.mark.parametrize("case, why", [
+    ("children", ""), ("load_and_unload", ""), ("throw_out", ""), ("far_return", "far jump"),
+    ("quit", "the title exited"), ("crash", "by a signal"), ("replace_program", "called exec")])
+def test_the_title_does_what_it_does_untraced(tickscope, cases, case, why):
+    plain = plain_run(cases, case)
+    status = plain.returncode if plain.returncode >= 0 else 128 - plain.returncode
+    capture = tickscope.record(*OF_TRACED, "--", cases, case, status=status)
+    assert capture.run.stdout == plain.stdout
+    assert why in ending(capture) if why else "trace ends early" not in ending(capture)
+    assert capture.value(f"SELECT count(*) FROM instructions WHERE function = '{case}'") > 0
+    assert capture.value("SELECT count(*) FROM instructions WHERE function = 'main'") == 0
+
+
+def test_a_call_that_never_returns_ends_at_the_limit(tickscope, cases):
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", "limit.tks", *OF_TRACED,
+                               "--max-instructions", "3000001", "--", cases, "spin")
+    capture = Capture(tickscope, tickscope.folder / "limit.tks")
+    wait_until(capture.path.exists, "the capture")
+    assert recorder.communicate("x")[0] == "spinning\n0\n"
+    assert capture.value("SELECT max(seq) FROM instructions WHERE seq > 2999000") == 3000000
+    assert "--max-instructions" in ending(capture)
+
+
+def attach(tickscope, cases, case):
+    """Returns the title, once it is in the case, its recorder and the capture."""
+    title = tickscope.spawn(cases, case, env=os.environ | {"WAIT": "1"})
+    path = tickscope.new_path()
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", path, *OF_TRACED,
+                               "--pid", title.pid)
+    while "listening" not in (line := recorder.stderr.readline()):
+        assert line
+    title.stdin.write("x")
+    title.stdin.flush()
+    title.stdout.readline()
+    return title, recorder, Capture(tickscope, path)
+
+
+def test_ctrl_c_keeps_the_trace_and_leaves_a_wait_undisturbed(tickscope, cases):
+    title, recorder, capture = attach(tickscope, cases, "sleep_for_ever")
+    wait_until(lambda: "poll" in open(f"/proc/{title.pid}/wchan").read(), "epoll_wait")
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    assert title.communicate("x")[0] == "1\n"
+    assert capture.value("SELECT text FROM instructions ORDER BY seq DESC LIMIT 1") == "syscall"
+    assert "Ctrl-C" in ending(capture)
+
+
+def test_the_title_outlives_a_recorder_that_is_killed(tickscope, cases):
+    title, recorder, _ = attach(tickscope, cases, "spin")
+    recorder.kill()
+    recorder.wait()
+    assert title.communicate("x")[0] == "0\n"
+    assert title.returncode == 0
