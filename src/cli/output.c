@@ -20,3 +20,10 @@ int output_finish(const Capture *capture, const GError *error)
         say("warning: %s", capture_damage(capture));
     return 0;
 }
+
+void output_table(const Table *table, TableFormat format)
+{
+    table_write(table, format, stdout);
+    for (guint i = 0; format != TABLE_AS_TEXT && i < table->notes->len; i++)
+        say("%s", (char *)table->notes->pdata[i]);
+}

@@ -42,6 +42,15 @@ static const char *value_name(const Parameter *parameter)
     return parameter->kind == PARAMETER_CHOICE ? parameter->choices : names[parameter->kind];
 }
 
+/* GLib would take one value for each entry of a name. */
+static bool has_entry(const GArray *entries, const char *name)
+{
+    bool found = false;
+    for (guint i = 0; i < entries->len; i++)
+        found |= g_str_equal(g_array_index(entries, GOptionEntry, i).long_name, name);
+    return found;
+}
+
 static void add_entries(GArray *entries, const Parameter *parameters, int flags)
 {
     for (const Parameter *parameter = parameters; parameter && parameter->name; parameter++) {
@@ -53,7 +62,8 @@ static void add_entries(GArray *entries, const Parameter *parameters, int flags)
                               .arg_data = take_option,
                               .description = parameter->help,
                               .arg_description = value_name(parameter)};
-        g_array_append_val(entries, entry);
+        if (!has_entry(entries, parameter->name))
+            g_array_append_val(entries, entry);
     }
 }
 
@@ -119,9 +129,7 @@ static void print_view(const View *view, Capture *capture, TableFormat format, G
         table_note(table,
                    "These are %d of %" G_GINT64_FORMAT " rows; --limit N shows more, and 0 all.",
                    table->row_count, table->total_row_count);
-    table_write(table, format, stdout);
-    for (guint i = 0; format != TABLE_AS_TEXT && i < table->notes->len; i++)
-        say("%s", (char *)table->notes->pdata[i]);
+    output_table(table, format);
 }
 
 static int run(int argc, char **argv)
