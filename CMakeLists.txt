@@ -12,8 +12,8 @@ include(cmake/Libraries.cmake)
 # Lowest layer first. A folder can name only the targets above it in this list.
 foreach(folder
         src/runtime src/probe src/tracer src/base src/store src/format src/symbols src/arch
-        src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql web
-        src/server src/cli examples)
+        src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql
+        src/convert web src/server src/cli examples)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

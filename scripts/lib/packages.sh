@@ -5,11 +5,11 @@ build_packages=(
     build-essential cmake ninja-build pkg-config clang bpftool nodejs npm ca-certificates
     libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
     libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
-    libzydis-dev libpfm4-dev
+    libzydis-dev libpfm4-dev libprotobuf-c-dev protobuf-c-compiler
 )
 test_packages=(
     git clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
-    libcmocka-dev
+    libcmocka-dev protobuf-compiler
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
     gdb valgrind chromium fonts-dejavu-core
 )

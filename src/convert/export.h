@@ -1,0 +1,19 @@
+/* Writes the filter's part of a capture in other tools' formats. The caller checks `out` for
+ * errors. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/filter.h"
+
+/* Events, markers, counters, calls, file operations and GPU work, as Chrome's trace JSON. */
+bool export_chrome(const Filter *filter, FILE *out, GError **error);
+
+/* Samples, or else the tree of hooked calls, as gzipped pprof. */
+bool export_pprof(const Filter *filter, FILE *out, GError **error);
+
+/* The same, as one line for each stack: "thread;outermost;innermost weight". */
+bool export_folded(const Filter *filter, FILE *out, GError **error);
+
+/* Every SQL table, into the empty file at `path`. */
+bool export_sqlite(const Filter *filter, const char *path, GError **error);

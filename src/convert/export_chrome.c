@@ -1,0 +1,197 @@
+#include <math.h>
+#include <yajl/yajl_gen.h>
+
+#include "analysis/event.h"
+#include "base/error.h"
+#include "convert/export.h"
+#include "convert/export_tables.h"
+#include "format/name.h"
+
+typedef struct Trace {
+    Capture *capture;
+    yajl_gen json;
+} Trace;
+
+static void print(void *out, const char *text, size_t size_bytes)
+{
+    fwrite_unlocked(text, 1, size_bytes, out);
+}
+
+static void add_text(const Trace *trace, const char *text)
+{
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    text = mended ? mended : text;
+    yajl_gen_string(trace->json, (const unsigned char *)text, strlen(text));
+}
+
+/* Microseconds, with every nanosecond kept. */
+static void add_time(const Trace *trace, const char *key, int64_t time_ns)
+{
+    char text[32];
+    add_text(trace, key);
+    yajl_gen_number(trace->json, text,
+                    snprintf(text, sizeof text, "%ld.%03ld", time_ns / 1000, time_ns % 1000));
+}
+
+/* `thread` may be NULL. */
+static void open_event(const Trace *trace, const char *phase, const char *name, int64_t process_id,
+                       const ThreadRow *thread)
+{
+    int64_t pid = capture_process(trace->capture, process_id)->pid;
+    yajl_gen_map_open(trace->json);
+    add_text(trace, "ph");
+    add_text(trace, phase);
+    add_text(trace, "name");
+    add_text(trace, name);
+    add_text(trace, "pid");
+    yajl_gen_integer(trace->json, pid);
+    add_text(trace, "tid");
+    yajl_gen_integer(trace->json, thread ? thread->tid : pid);
+}
+
+static void open_argument(const Trace *trace, const char *key)
+{
+    add_text(trace, "args");
+    yajl_gen_map_open(trace->json);
+    add_text(trace, key);
+}
+
+static void add_name(const Trace *trace, int64_t process_id, const ThreadRow *thread)
+{
+    open_event(trace, "M", thread ? "thread_name" : "process_name", process_id, thread);
+    open_argument(trace, "name");
+    add_text(trace, thread ? thread->name : capture_process(trace->capture, process_id)->name);
+    yajl_gen_map_close(trace->json);
+    yajl_gen_map_close(trace->json);
+}
+
+static void add_events(const Trace *trace, const Filter *filter)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    Selection selection = filter_selection(filter, STREAM_EVENTS);
+    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    for (const EventRow *event; (event = scan_next(scan));) {
+        const ThreadRow *thread = capture_thread(trace->capture, event->span.lane);
+        open_event(trace, "X", event_name(trace->capture, event, name), thread->process_id, thread);
+        add_time(trace, "ts", event->span.start_ns);
+        add_time(trace, "dur", event->span.duration_ns);
+        if (event_stall_ns(event) > 0) {
+            open_argument(trace, "stall_ns");
+            yajl_gen_integer(trace->json, event_stall_ns(event));
+            yajl_gen_map_close(trace->json);
+        }
+        yajl_gen_map_close(trace->json);
+    }
+}
+
+static void add_markers(const Trace *trace, const Filter *filter)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    Selection selection = filter_selection(filter, STREAM_MARKERS);
+    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    for (const MarkerRow *marker; (marker = scan_next(scan));) {
+        const ThreadRow *thread = capture_thread(trace->capture, marker->span.lane);
+        name_format(name, capture_site(trace->capture, marker->site_id), marker->first_argument,
+                    marker->more_arguments);
+        open_event(trace, "i", name->str, thread->process_id, thread);
+        add_time(trace, "ts", marker->span.start_ns);
+        add_text(trace, "s");
+        add_text(trace, "t");
+        yajl_gen_map_close(trace->json);
+    }
+}
+
+/* JSON has no way to write a value that is not finite. */
+static void add_counters(const Trace *trace, const Filter *filter)
+{
+    Selection selection = filter_selection(filter, STREAM_COUNTERS);
+    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    for (const CounterRow *point; (point = scan_next(scan));) {
+        if (!isfinite(point->value))
+            continue;
+        const CounterNameRow *counter = capture_counter_name(trace->capture, point->span.lane);
+        open_event(trace, "C", counter->name, counter->process_id, NULL);
+        add_time(trace, "ts", point->span.start_ns);
+        open_argument(trace, "value");
+        yajl_gen_double(trace->json, point->value);
+        yajl_gen_map_close(trace->json);
+        yajl_gen_map_close(trace->json);
+    }
+}
+
+/* These do not nest with a thread's events, so each goes out as an async pair, on a track that its
+ * id names. The columns are: process_id, name, start, duration, id and one argument. */
+static const struct {
+    const char *category;
+    const char *sql;
+} async_kinds[] = {
+    {"call", "SELECT process_id, function, start, duration, tid, depth FROM calls"},
+    {"file",
+     "SELECT process_id, op || ' ' || ifnull(path, ''), start, duration, NULL, bytes FROM file_io"},
+    {"gpu", "SELECT process_id, queue, start, duration, 'work ' || work_id, work_id FROM gpu_work"},
+    {"gpu", "SELECT process_id, name, start, duration, 'work ' || work_id, depth FROM gpu_events"},
+};
+
+static const char *text_at(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? text : "";
+}
+
+static void add_async_edge(const Trace *trace, const char *category, sqlite3_stmt *row,
+                           const char *id, bool is_end)
+{
+    open_event(trace, is_end ? "e" : "b", text_at(row, 1), sqlite3_column_int64(row, 0), NULL);
+    add_time(trace, "ts", sqlite3_column_int64(row, 2) + is_end * sqlite3_column_int64(row, 3));
+    add_text(trace, "cat");
+    add_text(trace, category);
+    add_text(trace, "id");
+    add_text(trace, id);
+    if (!is_end) {
+        open_argument(trace, sqlite3_column_name(row, 5));
+        yajl_gen_integer(trace->json, sqlite3_column_int64(row, 5));
+        yajl_gen_map_close(trace->json);
+    }
+    yajl_gen_map_close(trace->json);
+}
+
+static bool add_async(const Trace *trace, const Filter *filter, GError **error)
+{
+    g_autoptr(sqlite3) connection = export_tables_open(filter, error);
+    for (size_t kind = 0; connection && kind < G_N_ELEMENTS(async_kinds); kind++) {
+        g_autoptr(sqlite3_stmt) row = NULL;
+        if (sqlite3_prepare_v2(connection, async_kinds[kind].sql, -1, &row, NULL))
+            return error_set(error, "cannot read the capture: %s", sqlite3_errmsg(connection));
+        for (int64_t number = 1; sqlite3_step(row) == SQLITE_ROW; number++) {
+            g_autofree char *id =
+                *text_at(row, 4) ? g_strdup(text_at(row, 4)) : g_strdup_printf("%ld", number);
+            add_async_edge(trace, async_kinds[kind].category, row, id, false);
+            add_async_edge(trace, async_kinds[kind].category, row, id, true);
+        }
+    }
+    return connection;
+}
+
+bool export_chrome(const Filter *filter, FILE *out, GError **error)
+{
+    Trace trace = {filter->capture, yajl_gen_alloc(NULL)};
+    yajl_gen_config(trace.json, yajl_gen_print_callback, print, out);
+    yajl_gen_map_open(trace.json);
+    add_text(&trace, "traceEvents");
+    yajl_gen_array_open(trace.json);
+    for (guint i = 0; i < filter->process_ids->len; i++)
+        add_name(&trace, id_set_at(filter->process_ids, i), NULL);
+    for (guint i = 0; i < filter->thread_ids->len; i++) {
+        const ThreadRow *thread = capture_thread(trace.capture, id_set_at(filter->thread_ids, i));
+        add_name(&trace, thread->process_id, thread);
+    }
+    add_events(&trace, filter);
+    add_markers(&trace, filter);
+    add_counters(&trace, filter);
+    bool written = add_async(&trace, filter, error);
+    yajl_gen_array_close(trace.json);
+    yajl_gen_map_close(trace.json);
+    yajl_gen_free(trace.json);
+    fputc('\n', out);
+    return written;
+}

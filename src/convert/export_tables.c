@@ -1,0 +1,70 @@
+#include "convert/export_tables.h"
+
+#include "base/error.h"
+#include "sql/virtual_table.h"
+
+bool export_table_has(const SqlTable *table, const char *name)
+{
+    const SqlColumn *column = table->columns;
+    while (column->name && !g_str_equal(column->name, name))
+        column++;
+    return column->name;
+}
+
+static bool hides_processes(const Filter *filter)
+{
+    return filter->process_ids->len < capture_last_id(filter->capture, STREAM_PROCESSES);
+}
+
+static bool hides_time(const Filter *filter)
+{
+    return filter_text(filter, "from") || filter_text(filter, "to");
+}
+
+bool export_is_narrowed(const Filter *filter)
+{
+    return hides_processes(filter) || hides_time(filter);
+}
+
+static void add_range(GString *sql, const Filter *filter, const SqlTable *table)
+{
+    const char *start = NULL, *end = NULL;
+    for (const SqlColumn *column = table->columns; column->name; column++) {
+        start = column->role == ROLE_START ? column->name : start;
+        end = column->role == ROLE_END ? column->name : end;
+    }
+    if (start)
+        g_string_append_printf(sql, " AND \"%s\" <= %ld AND \"%s\" >= %ld", start, filter->to_ns,
+                               end ? end : start, filter->from_ns);
+}
+
+static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
+{
+    g_string_append_printf(sql, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE 1", table->name,
+                           table->name);
+    if (hides_time(filter))
+        add_range(sql, filter, table);
+    if (hides_processes(filter) && export_table_has(table, "process_id")) {
+        /* A loss of no one process concerns all. */
+        g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0",
+                               g_str_equal(table->name, "losses") ? 0 : -1);
+        for (guint i = 0; i < filter->process_ids->len; i++)
+            g_string_append_printf(sql, ", %ld", id_set_at(filter->process_ids, i));
+        g_string_append_c(sql, ')');
+    }
+    g_string_append_c(sql, ';');
+}
+
+sqlite3 *export_tables_open(const Filter *filter, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (const SqlTable *table = sql_tables; table->name; table++)
+        add_view(sql, filter, table);
+    g_autoptr(sqlite3) connection = NULL;
+    if (sqlite3_open(":memory:", &connection) || virtual_tables_create(connection, filter) ||
+        sqlite3_exec(connection, sql->str, NULL, NULL, NULL)) {
+        error_set(error, "cannot start SQLite: %s", sqlite3_errmsg(connection));
+        return NULL;
+    }
+    return g_steal_pointer(&connection);
+}

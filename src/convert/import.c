@@ -1,0 +1,286 @@
+/* Turns each event of a trace into an item, to be sorted. */
+#include "convert/import.h"
+
+#include <math.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "convert/import_private.h"
+#include "convert/trace_reader.h"
+#include "store/scan.h"
+
+#define EXACT_DIGIT_LIMIT 16
+
+typedef void PhaseReader(Import *import, const TraceEvent *event, Item *item);
+
+typedef struct Phase {
+    PhaseReader *read;
+    ItemKind kind;
+    const char *skipped; /* what they are called, if they are not read */
+} Phase;
+
+void import_skip(Import *import, const char *things)
+{
+    gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(import->skipped, things));
+    g_hash_table_insert(import->skipped, (void *)things, GSIZE_TO_POINTER(count + 1));
+}
+
+/* From microseconds. A double has too few digits for nanoseconds since 1970. */
+static bool read_time(const char *text, int64_t *time_ns)
+{
+    const char *at = text;
+    uint64_t whole_ns = 0;
+    while (g_ascii_isdigit(*at) && at - text < EXACT_DIGIT_LIMIT)
+        whole_ns = 10 * whole_ns + (*at++ - '0');
+    whole_ns *= 1000;
+    if (*at == '.') {
+        int fraction = 5; /* in tenths of a nanosecond, with a half to round by */
+        for (int unit = 1000; g_ascii_isdigit(*++at); unit /= 10)
+            fraction += unit * (*at - '0');
+        whole_ns += fraction / 10;
+    }
+    *time_ns = whole_ns;
+    if (!*at)
+        return at > text && whole_ns < TIME_LIMIT_NS;
+    char *end;
+    double rough_ns = 1000 * g_ascii_strtod(text, &end);
+    bool is_time = !*end && fabs(rough_ns) < TIME_LIMIT_NS;
+    *time_ns = is_time ? llround(rough_ns) : 0;
+    return is_time;
+}
+
+static ImportedThread *thread_of(Import *import, const TraceEvent *event)
+{
+    return import_find_thread(import, event->fields[FIELD_PID], event->fields[FIELD_TID]);
+}
+
+static void add_item(Import *import, const TraceEvent *event, ImportedThread *thread, Item *item)
+{
+    const char *name = event->fields[FIELD_NAME];
+    bool is_edge = item->kind == ITEM_BEGIN || item->kind == ITEM_END;
+    item->lane = thread->row.id;
+    item->group = is_edge && *name ? g_str_hash(name) | 1U << 31 : 0;
+    if (item->kind != ITEM_END) {
+        import_name_item(import, name, item);
+        thread->process->event_count++;
+    }
+    if (event->argument_count > 0)
+        import_skip(import, "sets of arguments, whose events are kept");
+    sorter_add(is_edge ? import->edges : import->items, item);
+}
+
+static void read_plain(Import *import, const TraceEvent *event, Item *item)
+{
+    add_item(import, event, thread_of(import, event), item);
+}
+
+static void read_complete(Import *import, const TraceEvent *event, Item *item)
+{
+    /* Chrome leaves the duration out, and Perfetto writes -1, if an event never ended. */
+    const char *duration = event->fields[FIELD_DURATION];
+    if (!*duration || g_str_equal(duration, "-1")) {
+        item->kind = ITEM_UNFINISHED_SPAN;
+        item->duration_ns = 2 * TIME_LIMIT_NS;
+    } else if (!read_time(duration, &item->duration_ns) || item->duration_ns < 0) {
+        import_skip(import, "events whose \"dur\" is not a duration");
+        return;
+    } else {
+        import->last_ns = MAX(import->last_ns, item->time_ns + item->duration_ns);
+    }
+    ImportedThread *thread = thread_of(import, event);
+    thread->has_spans = true;
+    add_item(import, event, thread, item);
+}
+
+static void read_async(Import *import, const TraceEvent *event, Item *item)
+{
+    static const TraceField identity[] = {FIELD_CATEGORY, FIELD_SCOPE, FIELD_ID, FIELD_GLOBAL_ID};
+    ImportedProcess *process = import_find_process(import, event->fields[FIELD_PID]);
+    if (!process->async) {
+        process->async = import_add_thread(import, process, process->row.pid, "Async");
+        process->async->is_async = true;
+    }
+    item->pair_key = *event->fields[FIELD_GLOBAL_ID] ? 0 : process->row.id;
+    for (size_t i = 0; i < G_N_ELEMENTS(identity); i++) {
+        const char *text = event->fields[identity[i]];
+        item->pair_key = XXH64(text, strlen(text), item->pair_key);
+    }
+    add_item(import, event, process->async, item);
+}
+
+/* Moves `at` past a key and its value, which is returned. */
+static const char *next_argument(const char **at)
+{
+    const char *value = *at + strlen(*at) + 1;
+    *at = value + strlen(value) + 1;
+    return value;
+}
+
+static void read_counter(Import *import, const TraceEvent *event, Item *item)
+{
+    const ImportedProcess *process = import_find_process(import, event->fields[FIELD_PID]);
+    const char *id = event->fields[FIELD_ID];
+    const GString *arguments = event->arguments;
+    if (event->argument_count == 0)
+        import_skip(import, "counter values that are not numbers");
+    for (size_t i = TRACE_ARGUMENTS_KEPT; i < event->argument_count; i++)
+        import_skip(import, "counter values past the 64th of an event");
+    for (const char *at = arguments->str; at < arguments->str + arguments->len;) {
+        const char *key = at;
+        const char *value = next_argument(&at);
+        char *end;
+        item->value = g_ascii_strtod(value, &end);
+        if (*end || end == value) {
+            import_skip(import, "counter values that are not numbers");
+            continue;
+        }
+        bool is_sole = event->argument_count == 1 && g_str_equal(key, "value");
+        g_autofree char *name = g_strconcat(event->fields[FIELD_NAME], *id ? " " : "", id,
+                                            is_sole ? "" : " ", is_sole ? "" : key, NULL);
+        item->lane = import_find_counter(import, process, name);
+        sorter_add(import->items, item);
+    }
+}
+
+static void read_metadata(Import *import, const TraceEvent *event)
+{
+    const char *name = NULL;
+    const GString *arguments = event->arguments;
+    for (const char *at = arguments->str; at < arguments->str + arguments->len;) {
+        bool is_name = g_str_equal(at, "name");
+        const char *value = next_argument(&at);
+        name = is_name ? value : name;
+    }
+    if (name && g_str_equal(event->fields[FIELD_NAME], "thread_name"))
+        thread_of(import, event)->row.name = import_keep_text(import, name);
+    else if (name && g_str_equal(event->fields[FIELD_NAME], "process_name"))
+        import_find_process(import, event->fields[FIELD_PID])->row.name =
+            import_keep_text(import, name);
+    else
+        import_skip(import, "metadata events other than names");
+}
+
+// clang-format off
+#define SKIPPED(things) {.skipped = (things)}
+#define FLOW SKIPPED("flow events (phases s, t, f)")
+#define STEP SKIPPED("async steps (phases T, p)")
+#define OBJECT SKIPPED("object events (phases N, O, D)")
+#define DUMP SKIPPED("memory dumps (phases v, V)")
+static const Phase phases[256] = {
+    ['X'] = {read_complete, ITEM_SPAN, NULL},
+    ['B'] = {read_plain, ITEM_BEGIN, NULL},  ['E'] = {read_plain, ITEM_END, NULL},
+    ['b'] = {read_async, ITEM_BEGIN, NULL},  ['e'] = {read_async, ITEM_END, NULL},
+    ['S'] = {read_async, ITEM_BEGIN, NULL},  ['F'] = {read_async, ITEM_END, NULL},
+    ['i'] = {read_plain, ITEM_MARKER, NULL}, ['I'] = {read_plain, ITEM_MARKER, NULL},
+    ['n'] = {read_plain, ITEM_MARKER, NULL}, ['R'] = {read_plain, ITEM_MARKER, NULL},
+    ['C'] = {read_counter, ITEM_COUNTER, NULL},
+    ['s'] = FLOW, ['t'] = FLOW, ['f'] = FLOW, ['T'] = STEP, ['p'] = STEP,
+    ['N'] = OBJECT, ['O'] = OBJECT, ['D'] = OBJECT, ['v'] = DUMP, ['V'] = DUMP,
+    ['P'] = SKIPPED("samples (phase P)"),
+    ['c'] = SKIPPED("clock syncs (phase c)"),
+    ['\0'] = SKIPPED("objects without a \"ph\"")};
+// clang-format on
+
+static bool take_event(const TraceEvent *event, void *context, GError **error)
+{
+    Import *import = context;
+    const char *letter = event->fields[FIELD_PHASE];
+    const Phase *phase = &phases[(guchar)(*letter && letter[1] ? '?' : *letter)];
+    Item item = {.kind = phase->kind};
+    if (event->is_cut)
+        import_skip(import, "ends of names longer than 4,096 bytes");
+    if (g_str_equal(letter, "M")) {
+        read_metadata(import, event);
+    } else if (!phase->read) {
+        import_skip(import, phase->skipped ? phase->skipped : "events of unknown phases");
+    } else if (!read_time(event->fields[FIELD_TIME], &item.time_ns)) {
+        import_skip(import, "events whose \"ts\" is missing or is not a time");
+    } else {
+        import->first_ns = MIN(import->first_ns, item.time_ns);
+        import->last_ns = MAX(import->last_ns, item.time_ns);
+        phase->read(import, event, &item);
+    }
+    return (import->threads->len <= LANE_LIMIT && import->processes->len <= LANE_LIMIT &&
+            writer_row_count(import->writer, STREAM_COUNTER_NAMES) <= LANE_LIMIT) ||
+           error_set(error,
+                     "there are over %d threads or counters, which is the limit; split the trace",
+                     LANE_LIMIT);
+}
+
+static void skip_entry(const char *things, void *import)
+{
+    import_skip(import, things);
+}
+
+#define ORDER_BY(a, b)                                                                             \
+    if ((a) != (b))                                                                                \
+    return (a) < (b) ? -1 : 1
+
+static int order_edges(const void *first, const void *second, void *unused G_GNUC_UNUSED)
+{
+    ORDER_BY(((const Item *)first)->time_ns, ((const Item *)second)->time_ns);
+    return 0;
+}
+
+/* Spans come first, lane by lane, and parents before their children. */
+static int order_items(const void *first, const void *second, void *unused G_GNUC_UNUSED)
+{
+    const Item *a = first, *b = second;
+    ORDER_BY(MAX(a->kind, ITEM_UNFINISHED_SPAN), MAX(b->kind, ITEM_UNFINISHED_SPAN));
+    ORDER_BY(a->lane, b->lane);
+    ORDER_BY(a->time_ns, b->time_ns);
+    if (a->kind > ITEM_UNFINISHED_SPAN)
+        return 0;
+    ORDER_BY(b->duration_ns, a->duration_ns);
+    ORDER_BY(a->group, b->group);
+    return 0;
+}
+
+static void name_skipped(const Import *import, GPtrArray *skipped)
+{
+    g_autoptr(GList) kinds =
+        g_list_sort(g_hash_table_get_keys(import->skipped), (GCompareFunc)strcmp);
+    for (const GList *kind = kinds; kind; kind = kind->next) {
+        gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(import->skipped, kind->data));
+        char *sentence = g_strdup_printf("The import skipped %s: %zu.", (char *)kind->data, count);
+        writer_add_metadata(import->writer, "warning", "%s", sentence);
+        g_ptr_array_add(skipped, sentence);
+    }
+}
+
+static bool convert(Import *import, const char *path, GError **error)
+{
+    if (!trace_read(path, &(TraceVisitor){take_event, skip_entry, import}, error))
+        return false;
+    if (import->processes->len == 0 || import->first_ns > import->last_ns)
+        return error_set(
+            error,
+            "%s has no event with a \"ts\" and a \"ph\" that can be imported; check what wrote it",
+            path);
+    import->shift_ns = MAX(-import->first_ns, 0);
+    g_autofree char *name = g_path_get_basename(path);
+    writer_add_metadata(import->writer, "type", "timing");
+    writer_add_metadata(import->writer, "command", "imported from %s", name);
+    writer_add_metadata(import->writer, "version", TICKSCOPE_VERSION);
+    writer_add_metadata(import->writer, "start", "%ld", import->first_ns + import->shift_ns);
+    writer_add_metadata(import->writer, "end", "%ld", import->last_ns + import->shift_ns);
+    if (!import_pair(import, error) || !import_nest(import, error))
+        return false;
+    import_names_write(import);
+    return true;
+}
+
+bool import_chrome(const char *path, Writer *writer, GPtrArray *skipped, GError **error)
+{
+    g_autoptr(Sorter) edges = sorter_new(order_edges, error);
+    g_autoptr(Sorter) items = edges ? sorter_new(order_items, error) : NULL;
+    if (!items)
+        return false;
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    Import import = {writer, edges, items, INT64_MAX, INT64_MIN, .skipped = counts};
+    import_names_start(&import);
+    bool converted = convert(&import, path, error);
+    name_skipped(&import, skipped);
+    import_names_clear(&import);
+    return converted;
+}

@@ -1,0 +1,8 @@
+/* Makes a capture of a file in Chrome's trace JSON. */
+#pragma once
+
+#include "store/writer.h"
+
+/* Adds to `skipped` a sentence for each kind of thing that was left out, which the capture has too.
+ * The caller closes the writer. */
+bool import_chrome(const char *path, Writer *writer, GPtrArray *skipped, GError **error);

@@ -1,0 +1,43 @@
+/* Streams the events of a file in Chrome's trace JSON, plain or gzipped. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define TRACE_NESTING_LIMIT 256
+#define TRACE_STRING_LIMIT_BYTES (16 << 20)
+#define TRACE_TEXT_KEPT_BYTES 4096 /* of a name, or of any other field */
+#define TRACE_ARGUMENTS_KEPT 64
+
+typedef enum TraceField {
+    FIELD_PHASE,
+    FIELD_NAME,
+    FIELD_CATEGORY,
+    FIELD_TIME,
+    FIELD_DURATION,
+    FIELD_PID,
+    FIELD_TID,
+    FIELD_ID,
+    FIELD_GLOBAL_ID,
+    FIELD_SCOPE,
+    FIELD_COUNT
+} TraceField;
+
+/* Tools write one value as a string or as a number, so both are given as text. */
+typedef struct TraceEvent {
+    char fields[FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
+    bool is_cut;                                         /* a field was longer */
+    size_t argument_count;
+    /* For counters and metadata: the first keys of "args", each followed by its value (empty unless
+     * it is a string or a number), and all ended by zero bytes. */
+    GString *arguments;
+} TraceEvent;
+
+typedef struct TraceVisitor {
+    bool (*take_event)(const TraceEvent *event, void *context, GError **error);
+    void (*skip)(const char *things, void *context);
+    void *context;
+} TraceVisitor;
+
+/* The file may end between two events, without its closing brackets. */
+bool trace_read(const char *path, const TraceVisitor *visitor, GError **error);

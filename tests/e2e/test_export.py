@@ -1,0 +1,108 @@
+"""Exports, each read by a tool that is not Tickscope."""
+
+import collections
+import gzip
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+
+from harness import Tickscope, need_access
+from traces import event, imported
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory, build):
+    need_access("bpf")
+    tickscope = Tickscope(tmp_path_factory.mktemp("export"))
+    return tickscope.record("--stacks-for-all", "--", build("hitches.c", runtime=True), "work")
+
+
+def exported(capture, form, *options):
+    path = capture.tool.folder / f"exported.{form}"
+    capture.tool.run("export", capture.path, "--to", form, "-o", path, *options)
+    return path
+
+
+def samples_in(capture, function):
+    return capture.value("SELECT count(*) FROM samples WHERE stack_id IN "
+                         f"(SELECT stack_id FROM stack_frames WHERE function = '{function}')")
+
+
+def test_chrome_json_has_every_event_and_comes_back_the_same(recorded):
+    text = exported(recorded, "chrome").read_bytes()
+    phases = collections.Counter(one["ph"] for one in json.loads(text)["traceEvents"])
+    assert (phases["X"], phases["C"]) == (recorded.value("SELECT count(*) FROM events"), 12)
+    again = imported(recorded.tool, text)
+    for sql in ("SELECT pid, tid, name, start, duration, depth FROM events ORDER BY start, tid",
+                "SELECT pid, time, name, value FROM counters",
+                "SELECT pid, tid, name FROM threads ORDER BY tid"):
+        assert again.query(sql) == recorded.query(sql)
+
+
+def test_folded_stacks_add_up_to_the_samples(recorded):
+    lines = [line.rsplit(" ", 1) for line in exported(recorded, "folded").read_text().splitlines()]
+    assert sum(int(count) for _, count in lines) == recorded.value("SELECT count(*) FROM samples")
+    assert sum(int(count) for stack, count in lines
+               if ";main;find_path" in stack) == samples_in(recorded, "find_path") > 0
+
+
+def test_protoc_reads_the_pprof_export(recorded):
+    text = subprocess.run(["protoc", "--decode_raw"], check=True, capture_output=True, input=(
+        gzip.decompress(exported(recorded, "pprof").read_bytes()))).stdout.decode()
+    texts = re.findall(r'^6: "(.*)"$', text, re.MULTILINE)
+    assert texts[:5] == ["", "samples", "count", "cpu", "nanoseconds"] and "find_path" in texts
+    assert len(re.findall(r"^2 \{$", text, re.MULTILINE)) == recorded.value(
+        "SELECT count(*) FROM (SELECT DISTINCT thread_id, stack_id FROM samples)")
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go; install golang-go")
+def test_go_reads_the_pprof_export(recorded):
+    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-sample_index=samples",
+                                   exported(recorded, "pprof")], text=True)
+    (line,) = (line for line in top.splitlines() if line.endswith(" find_path"))
+    assert int(line.split()[3]) == samples_in(recorded, "find_path")
+    assert "File: hitches" in top
+
+
+def test_sqlite_has_every_table_as_query_gives_it(recorded):
+    database = sqlite3.connect(exported(recorded, "sqlite"))
+    tables = recorded.column("SELECT name FROM sqlite_master WHERE type = 'table'")
+    assert "events" in tables
+    for table in tables:
+        rows = [tuple(row.values()) for row in recorded.query(f"SELECT * FROM {table}")]
+        assert database.execute(f"SELECT * FROM {table}").fetchall() == rows
+
+
+def test_a_narrowed_database_has_only_the_stacks_that_it_uses(recorded):
+    database = sqlite3.connect(exported(recorded, "sqlite", "--title-only"))
+    assert database.execute("SELECT count(*) FROM processes").fetchone() == (1,)
+    assert database.execute("SELECT count(*) FROM samples WHERE stack_id NOT IN "
+                            "(SELECT stack_id FROM stack_frames)").fetchone() == (0,)
+    functions = {name for name, in database.execute("SELECT function FROM functions")}
+    assert "find_path" in functions
+
+
+@pytest.mark.parametrize("form", ["chrome", "sqlite"])
+def test_a_range_and_title_only_leave_the_rest_out(tickscope, form):
+    capture = imported(tickscope, [
+        event("X", "early", 0, dur=10), event("X", "inside", 1500, dur=10),
+        event("X", "late", 3000, dur=10), event("X", "secret", 1500, dur=10, pid=2),
+        event("M", "process_name", 0, pid=2, args={"name": "secret"})])
+    assert b"secret" in exported(capture, form).read_bytes()
+    text = exported(capture, form, "--title-only", "--from", "1ms", "--to", "2ms").read_bytes()
+    assert re.findall(rb"early|inside|late|secret", text) in ([b"inside"], [b"inside"] * 2)
+
+
+def test_a_failed_export_leaves_nothing(tickscope):
+    capture = imported(tickscope, [event("X", "a", 0, dur=1)])
+    for options, complaint in [(("pprof", "-o", "out"), "no samples"),
+                               (("svg", "-o", "out"), "not a format"),
+                               (("chrome", "-o", capture.path), "is the input"),
+                               (("chrome", "-o", "/dev/full"), "No space")]:
+        run = tickscope.run("export", capture.path, "--to", *options, status=2)
+        assert complaint in run.stderr
+    assert {path.name for path in tickscope.folder.iterdir()} == {"trace.json", capture.path.name}
