@@ -7,6 +7,9 @@
 /* The exit status of any failure, for every command but `record`. */
 #define STATUS_FAILED 2
 
+/* The exit status for a regression or a broken budget. */
+#define STATUS_VERDICT 1
+
 typedef struct Command {
     const char *name;
     const char *summary;

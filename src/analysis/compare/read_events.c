@@ -1,0 +1,137 @@
+/* Reads a run's events, by process and path of formats, and its counters. */
+#include <math.h>
+
+#include "analysis/compare/tree.h"
+#include "analysis/event.h"
+#include "analysis/event_pattern.h"
+#include "analysis/id_map.h"
+
+/* The latest event at one depth of one thread. */
+typedef struct Level {
+    Thing *thing;
+    int64_t site_id;
+    Thing *parent;
+    int64_t end_ns;
+    bool in_frame;
+    bool is_ours; /* if it is in a frame: that frame is of this side */
+} Level;
+
+typedef struct Lane {
+    Thing *process;
+    GArray *levels;
+} Lane;
+
+typedef struct Reading {
+    const Run *run;
+    GHashTable *lanes;
+    EventPattern *frames; /* these two may be NULL */
+    EventPattern *judged;
+    int measure;
+} Reading;
+
+static void lane_free(void *lane)
+{
+    g_array_unref(((Lane *)lane)->levels);
+    g_free(lane);
+}
+
+static Lane *lane_of(const Reading *reading, int64_t thread_id)
+{
+    Lane *lane = g_hash_table_lookup(reading->lanes, id_key(0, thread_id));
+    if (lane)
+        return lane;
+    const Run *run = reading->run;
+    lane = g_new(Lane, 1);
+    *lane = (Lane){run_process(run, ASPECT_EVENTS,
+                               capture_thread(run->filter->capture, thread_id)->process_id),
+                   g_array_new(FALSE, TRUE, sizeof(Level))};
+    g_hash_table_insert(reading->lanes, id_key(0, thread_id), lane);
+    return lane;
+}
+
+static const Level *enter(const Reading *reading, const EventRow *event)
+{
+    const Run *run = reading->run;
+    Lane *lane = lane_of(reading, event->span.lane);
+    if (lane->levels->len <= event->depth)
+        g_array_set_size(lane->levels, event->depth + 1);
+    Level *level = &g_array_index(lane->levels, Level, event->depth);
+    /* The true parent may have been lost. */
+    bool nests = event->depth > 0 && level[-1].end_ns >= span_end_ns(&event->span);
+    Thing *parent = nests ? level[-1].thing : lane->process;
+    if (level->site_id != event->site_id || level->parent != parent)
+        *level = (Level){
+            .thing = thing_child(run->comparison, ASPECT_EVENTS, parent,
+                                 capture_site(run->filter->capture, event->site_id)->format),
+            .site_id = event->site_id,
+            .parent = parent};
+    level->end_ns = span_end_ns(&event->span);
+    if (!run->budget)
+        return level;
+    level->in_frame = nests && level[-1].in_frame;
+    if (level->in_frame)
+        level->is_ours = level[-1].is_ours;
+    else if ((level->in_frame = event_pattern_matches(reading->frames, event)))
+        level->is_ours =
+            budget_is_kept(run->budget, event->span.duration_ns) == (run->side == SIDE_LEFT);
+    else
+        level->is_ours = run_block_at(run, event->span.start_ns) >= 0;
+    return level;
+}
+
+static void add_event(const Reading *reading, const EventRow *event)
+{
+    const Run *run = reading->run;
+    const Level *level = enter(reading, event);
+    Thing *thing = level->thing;
+    /* An event that the range or the capture cuts has no true duration. */
+    if (!thing || event->truncated || (run->budget && !level->is_ours) ||
+        filter_overlap_ns(run->filter, &event->span) < event->span.duration_ns)
+        return;
+    const int64_t measures[] = {event->span.duration_ns, event_execution_ns(event),
+                                event_stall_ns(event), event_self_ns(event)};
+    run_values_add(run_values(run, thing->runs), measures[reading->measure]);
+    Sums *sums = &thing->sums[run->side];
+    sums->count++;
+    sums->time_ns += measures[reading->measure];
+    sums->self_ns += event_self_ns(event);
+    sums->stall_ns += reading->measure == 0 ? event_stall_ns(event) : 0;
+    thing->is_judged =
+        thing->is_judged || !reading->judged || event_pattern_matches(reading->judged, event);
+}
+
+void run_read_events(const Run *run)
+{
+    const Filter *filter = run->filter;
+    const char *chosen = filter_text(filter, "event");
+    g_autoptr(EventPattern) frames =
+        run->budget ? event_pattern_new(filter->capture, run->budget->pattern) : NULL;
+    g_autoptr(EventPattern) judged = chosen ? event_pattern_new(filter->capture, chosen) : NULL;
+    g_autoptr(GHashTable) lanes = id_map_new(lane_free);
+    Reading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
+    Selection selection = filter_selection(filter, STREAM_EVENTS);
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
+        if (event->depth >= 0 && event->depth < THING_DEPTH_LIMIT)
+            add_event(&reading, event);
+    }
+}
+
+void run_read_counters(const Run *run)
+{
+    const Filter *filter = run->filter;
+    Selection selection = filter_selection(filter, STREAM_COUNTERS);
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    for (const CounterRow *point; !filter_cancelled(filter) && (point = scan_next(scan));) {
+        if (!isfinite(point->value) || (run->budget && run_block_at(run, point->span.start_ns) < 0))
+            continue;
+        const CounterNameRow *counter = capture_counter_name(filter->capture, point->span.lane);
+        Thing *thing =
+            thing_child(run->comparison, ASPECT_COUNTERS,
+                        run_process(run, ASPECT_COUNTERS, counter->process_id), counter->name);
+        if (thing) {
+            run_values_add(run_values(run, thing->runs), point->value);
+            thing->sums[run->side].count++;
+        }
+    }
+}

@@ -1,0 +1,162 @@
+/* tickscope compare: what changed between two sides, and whether it is more than noise. */
+#include "analysis/compare/compare.h"
+#include "base/duration.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/range_options.h"
+
+#define TEXT_FUNCTION_LIMIT 15
+
+extern const Command compare_command;
+
+static const char examples[] =
+    "A side is a capture, a range of one (FILE@FROM..TO), or a folder of captures. --vs parts\n"
+    "several runs of each side. Exits with 1 if --fail-over finds a regression.\n\n"
+    "Examples:\n"
+    "  tickscope compare before.tks after.tks\n"
+    "  tickscope compare before-*.tks --vs after-*.tks --fail-over 5%\n"
+    "  tickscope compare game.tks@0s..10s game.tks@50s..60s --show functions\n"
+    "  tickscope compare game.tks --budget 'Frame *<16.6ms'\n";
+
+static bool add_capture(Comparison *comparison, Side side, const char *word, GError **error)
+{
+    const char *at = g_file_test(word, G_FILE_TEST_EXISTS) ? NULL : strrchr(word, '@');
+    g_autofree char *path = at ? g_strndup(word, at - word) : g_strdup(word);
+    g_autoptr(Capture) capture = capture_open(path, error);
+    if (!capture)
+        return false;
+    bool added = comparison_add_run(comparison, side, capture, at ? at + 1 : NULL, error);
+    g_prefix_error(error, "%s: ", path);
+    if (added && capture_damage(capture))
+        say("warning: %s: %s", path, capture_damage(capture));
+    return added;
+}
+
+static bool add_runs(Comparison *comparison, Side side, const char *word, GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(word, 0, NULL);
+    if (!folder)
+        return add_capture(comparison, side, word, error);
+    int count = 0;
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(word, name, NULL);
+        if (g_str_has_suffix(name, ".tks") && ++count &&
+            !add_capture(comparison, side, path, error))
+            return false;
+    }
+    return count > 0 || error_set(error, "the folder %s has no .tks file; check the path", word);
+}
+
+/* An empty word stands where --vs stood. */
+static bool add_sides(Comparison *comparison, char **words, int count, bool has_budget,
+                      GError **error)
+{
+    int divider = 0;
+    while (divider < count && *words[divider])
+        divider++;
+    bool has_divider = divider < count;
+    if (has_budget    ? has_divider || count == 0
+        : has_divider ? divider == 0 || divider == count - 1
+                      : count != 2)
+        return error_set(
+            error,
+            "compare needs two captures, or several with --vs between the sides, or one side with --budget; see \"tickscope compare --help\"");
+    for (int i = 0; i < count; i++) {
+        bool is_left = i < (has_divider ? divider : 1);
+        if (*words[i] &&
+            (((has_budget || is_left) && !add_runs(comparison, SIDE_LEFT, words[i], error)) ||
+             ((has_budget || !is_left) && !add_runs(comparison, SIDE_RIGHT, words[i], error))))
+            return false;
+    }
+    return true;
+}
+
+static void print_other_aspects(const Comparison *comparison, Aspect shown)
+{
+    for (Aspect aspect = ASPECT_COUNTERS; aspect <= ASPECT_FUNCTIONS; aspect++) {
+        if (aspect == shown || !comparison_shares(comparison, aspect))
+            continue;
+        g_autoptr(Table) table = comparison_table(comparison, aspect);
+        if (aspect == ASPECT_FUNCTIONS)
+            table_page(table, 0, TEXT_FUNCTION_LIMIT);
+        /* The first table has said the rest. */
+        for (guint i = table->notes->len; i-- > 0;) {
+            if (!g_str_has_prefix(table->notes->pdata[i], "Times"))
+                g_ptr_array_remove_index(table->notes, i);
+        }
+        putchar('\n');
+        output_table(table, TABLE_AS_TEXT);
+    }
+}
+
+static bool say_regressions(const Table *table)
+{
+    bool found = false;
+    fflush(stdout);
+    for (int row = 0; row < table->row_count; row++) {
+        if (g_strcmp0(table_cell(table, row, "verdict").text, "regression") != 0)
+            continue;
+        g_autofree char *change =
+            table_cell(table, row, "change").type == CELL_NULL
+                ? g_strdup("new")
+                : g_strdup_printf("%+.1f%%, noise ±%.1f%%", table_cell(table, row, "change").real,
+                                  table_cell(table, row, "noise").real);
+        say("regression: %s, in %s, went from %s to %s (%s)", table_cell(table, row, "name").text,
+            table_cell(table, row, "process").text,
+            duration_format(table_cell(table, row, "left").integer).text,
+            duration_format(table_cell(table, row, "right").integer).text, change);
+        found = true;
+    }
+    return found;
+}
+
+static int run(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        argv[i] = g_str_equal(argv[i], "--vs") ? argv[i] + strlen("--vs") : argv[i];
+    g_auto(RangeOptions) range = {0};
+    g_autofree char *format_name = NULL;
+    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    char *values[COMPARE_PARAMETER_COUNT] = {0};
+    for (int i = 0; i < COMPARE_PARAMETER_COUNT; i++) {
+        const Parameter *own = &compare_parameters[i];
+        g_array_append_vals(entries,
+                            &(GOptionEntry){own->name, 0, 0, G_OPTION_ARG_FILENAME, &values[i],
+                                            own->help, own->choices ? own->choices : "TEXT"},
+                            1);
+    }
+    const GOptionEntry common[] = {RANGE_ENTRIES(range), TASK_ENTRIES(range),
+                                   FORMAT_ENTRY(format_name)};
+    g_array_append_vals(entries, common, G_N_ELEMENTS(common));
+    if (!command_parse(&compare_command, "LEFT RIGHT", examples, (GOptionEntry *)entries->data,
+                       &argc, &argv))
+        return STATUS_FAILED;
+    g_autoptr(GHashTable) options = range_options_map(&range);
+    for (int i = 0; i < COMPARE_PARAMETER_COUNT; i++) {
+        options_set(options, compare_parameters[i].name, values[i]);
+        g_free(values[i]);
+    }
+
+    g_autoptr(GError) error = NULL;
+    TableFormat format;
+    Aspect aspect;
+    g_autoptr(Comparison) comparison = table_format_parse(format_name, &format, &error)
+                                           ? comparison_new(options, NULL, &error)
+                                           : NULL;
+    if (!comparison ||
+        !add_sides(comparison, argv + 1, argc - 1, g_hash_table_lookup(options, "budget"),
+                   &error) ||
+        !comparison_choose_aspect(comparison, &aspect, &error))
+        return output_finish(NULL, error);
+    g_autoptr(Table) table = comparison_table(comparison, aspect);
+    output_table(table, format);
+    if (format == TABLE_AS_TEXT)
+        print_other_aspects(comparison, aspect);
+    bool regressed = say_regressions(table);
+    int status = output_finish(NULL, NULL);
+    return status ? status : regressed ? STATUS_VERDICT : 0;
+}
+
+const Command compare_command = {"compare",
+                                 "Say what changed between captures, and whether it is noise", run};
