@@ -285,6 +285,8 @@ static void keep_gate(Escort *escort, Tracee *tracee)
         target_refresh(target);
         meet_libraries(escort, &error);
         gate_let_pass(escort->gate, &request);
+        if (tracer_is_cancelled())
+            g_clear_error(&error);
         report(escort, error);
     }
 }

@@ -201,9 +201,12 @@ static Stop take_report(Tracee *tracee, const siginfo_t *report)
         collect_death(tracee);
         return STOP_GONE;
     }
+    /* After an exec that renumbered it, a thread is out of reach until that stop is collected. */
+    Stop stop = classify(report->si_status);
+    if (stop == STOP_EXEC)
+        waitid(P_PID, tracee->tid, &(siginfo_t){0}, WSTOPPED | __WALL | __WNOTHREAD | WNOHANG);
     if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
         return STOP_NONE;
-    Stop stop = classify(report->si_status);
     tracee->signal_number = stop == STOP_SIGNAL ? report->si_status : 0;
     if (stop == STOP_INTERRUPT || stop == STOP_SIGNAL)
         undo_interruption(tracee);

@@ -1,6 +1,6 @@
 /* One thread under ptrace. A tracee belongs to the recorder's thread that seized it.
  *
- * Stops are looked at and never collected, and nothing here plants a trap, so if the recorder dies
+ * A signal's stop is looked at and never collected, and nothing here plants a trap, so if the recorder dies
  * the kernel lets the thread go on with whatever signal it was about to take. */
 #pragma once
 

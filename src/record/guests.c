@@ -126,6 +126,7 @@ Source *guests_source_new(Session *session, GError **error)
         route.find_title = title_pid ? NULL : ask_for_title;
     }
     escort_start(session->escort, &route);
+    session->arming_ns = clock_now_ns() - session->start_ns;
     drain(&source->source, 0);
     if (!session->failure)
         return &source->source;

@@ -30,9 +30,10 @@ static void note_lacks(Session *session, const Grant *grant)
     const RecordOptions *options = session->options;
     if (grant->access == ACCESS_NONE)
         session_lack(session,
-                     "Only the program's own events are recorded, with no samples and no "
+                     "Only the program's own events%s are recorded, with no samples and no "
                      "scheduling, because %s; %s.",
-                     grant->perf_cause, grant->cure);
+                     hooks_functions(options) ? " and hooked calls" : "", grant->perf_cause,
+                     grant->cure);
     if (grant->access == ACCESS_PERF)
         session_lack(session, "Waits have no stacks and no wakers%s%s, because %s; %s.",
                      grant->perf_sees_kernel ? "" : ", time in the kernel is not sampled",

@@ -171,9 +171,10 @@ static bool wait_out_delay(Recorder *recorder, GError **error)
 static bool time_is_up(const Session *session, int64_t now_ns)
 {
     const RecordOptions *options = session->options;
-    int64_t start_ns = listens(options) ? session->window_start_ns : session->start_ns;
+    int64_t armed_ns = session->start_ns + session->arming_ns;
+    int64_t start_ns = listens(options) ? session->window_start_ns : armed_ns;
     if (!start_ns)
-        return now_ns - session->start_ns >= options->timeout_ns;
+        return now_ns - armed_ns >= options->timeout_ns;
     return session->window_end_ns ||
            (options->duration_ns && now_ns - start_ns >= options->duration_ns);
 }
