@@ -1,8 +1,8 @@
 /* Writes a large capture of a made-up game through the store's writer, far faster than one could
  * be recorded: generate_capture FILE EVENTS THREADS
  *
- * In each frame every thread wakes, runs nested jobs, and waits again. One frame in a thousand is
- * four times as long as the rest. */
+ * In each frame every thread wakes, runs nested jobs under a sample each millisecond, and waits
+ * again. One frame in a thousand is four times as long as the rest. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@
 #define STEPS_PER_JOB 7
 #define JOBS_PER_PHASE 40
 #define CORE_LIMIT 64
+#define FUNCTION_COUNT 1000
 
 typedef enum Site {
     SITE_FRAME = 1,
@@ -48,9 +49,27 @@ static int64_t vary(Generator *generator, int64_t limit)
     return limit - (int64_t)((generator->random >> 54) * limit >> 11);
 }
 
+/* Each function is called from one place, by the one of half its number. */
+static void add_stacks(Writer *writer)
+{
+    writer_add(writer, STREAM_MODULES,
+               &(ModuleRow){.id = writer_new_id(writer, STREAM_MODULES),
+                            .has_symbols = true,
+                            .path = "generated"});
+    for (int64_t id = 1; id <= FUNCTION_COUNT; id++) {
+        g_autofree char *name = g_strdup_printf("function_%" PRId64, id);
+        writer_add(writer, STREAM_FUNCTIONS,
+                   &(FunctionRow){.id = id, .module_id = 1, .name = name});
+        writer_add(writer, STREAM_LOCATIONS, &(LocationRow){.id = id, .function_id = id});
+        writer_add(writer, STREAM_FRAMES, &(FrameRow){id, 1, id * 64, id});
+        writer_add(writer, STREAM_STACKS, &(StackRow){id, id > 1 ? id - id / 2 : 0, id, true});
+    }
+}
+
 static void add_dictionaries(Generator *generator)
 {
     Writer *writer = generator->writer;
+    add_stacks(writer);
     writer_add(writer, STREAM_PROCESSES,
                &(ProcessRow){.id = writer_new_id(writer, STREAM_PROCESSES),
                              .pid = 1000,
@@ -108,6 +127,11 @@ static void add_turn(Generator *generator, int thread, int64_t frame, Span time)
                      thread ? 0 : frame, NULL);
     int64_t end_ns = add_jobs(generator, thread, start_ns, vary(generator, turn_ns));
     event_lane_end(generator->lanes[thread], end_ns, *off_ns, false);
+
+    for (int64_t at_ns = end_ns - end_ns % MILLISECOND_NS; at_ns >= start_ns;
+         at_ns -= MILLISECOND_NS)
+        writer_add(writer, STREAM_SAMPLES,
+                   &(SampleRow){{thread + 1, at_ns, 0}, core, vary(generator, FUNCTION_COUNT)});
 
     Span run = {thread + 1, start_ns, end_ns - start_ns};
     Span wait = {thread + 1, end_ns, start_ns + time.duration_ns - end_ns};

@@ -1,5 +1,7 @@
 #include "analysis/event.h"
 
+#include <string.h>
+
 #include "analysis/label.h"
 #include "format/name.h"
 #include "store/event_lane.h"
@@ -16,7 +18,8 @@ const char *event_full_name(const Filter *filter, const EventRow *copy)
     const char *types = capture_site(filter->capture, copy->site_id)->argument_types;
     Selection selection = selection_of_span(STREAM_EVENTS, &copy->span);
     selection.id = copy->id;
-    g_autoptr(Scan) scan = *types ? scan_new(filter->capture, &selection) : NULL;
+    bool has_more = types[0] && (types[1] || !strchr("iluqp", types[0]));
+    g_autoptr(Scan) scan = has_more ? scan_new(filter->capture, &selection) : NULL;
     const EventRow *whole = scan ? scan_next(scan) : NULL;
     g_autoptr(GString) name = g_string_new(NULL);
     return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));

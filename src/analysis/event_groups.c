@@ -4,6 +4,7 @@
 #include "analysis/tally.h"
 
 #define FORMAT_LIMIT 100000
+#define ROUGH_STEP_COUNT 32
 
 typedef struct Grouper {
     Capture *capture;
@@ -71,6 +72,15 @@ static bool add_total(const EventTotal *total, void *context)
     return true;
 }
 
+static bool add_summary(const Summary *summary, const void *longest, void *context)
+{
+    return add_total(&(EventTotal){.span = summary->span,
+                                   .count = summary->count,
+                                   .duration_ns = summary->busy_ns,
+                                   .longest = *(const EventRow *)longest},
+                     context);
+}
+
 static void clear_group(void *group)
 {
     distribution_clear(&((EventGroup *)group)->durations);
@@ -86,6 +96,10 @@ GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGrou
     Grouper grouper = {filter->capture, within, flags, formats, sites, places, groups};
     Selection selection = within ? selection_of_span(STREAM_EVENTS, &within->span)
                                  : filter_selection(filter, STREAM_EVENTS);
-    tally_events(filter, &selection, add_total, &grouper);
+    if (flags & EVENT_GROUPS_ROUGHLY)
+        scan_summaries(filter->capture, &selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
+                       add_summary, &grouper);
+    else
+        tally_events(filter, &selection, add_total, &grouper);
     return groups;
 }

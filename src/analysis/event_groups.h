@@ -18,7 +18,9 @@ typedef struct EventGroup {
 
 typedef enum EventGroupFlags {
     EVENT_GROUPS_BY_THREAD = 1, /* and not by process */
-    EVENT_GROUPS_WITH_DISTRIBUTION = 2
+    EVENT_GROUPS_WITH_DISTRIBUTION = 2,
+    /* From summaries, so that its cost has a bound: neighbours count as the longest of them. */
+    EVENT_GROUPS_ROUGHLY = 4
 } EventGroupFlags;
 
 /* Returns an array of EventGroup. With `within`, it takes only that event's descendants. */

@@ -6,6 +6,7 @@
 #include "analysis/view.h"
 
 #define FEWEST_REPEATS 3
+#define HUGE_EVENT_COUNT 5000000
 
 /* A frame fills its thread's time, and is usually named so and on the main thread. */
 static double likelihood_of(Capture *capture, const EventGroup *group)
@@ -28,7 +29,9 @@ FrameSet frame_set_choose(const Filter *filter, const char *pattern)
     FrameSet frames = {.pattern = pattern};
     if (pattern)
         return frames;
-    g_autoptr(GArray) groups = event_groups_new(filter, NULL, EVENT_GROUPS_BY_THREAD);
+    bool is_huge = capture_row_count(filter->capture, STREAM_EVENTS) > HUGE_EVENT_COUNT;
+    g_autoptr(GArray) groups = event_groups_new(
+        filter, NULL, EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
     double best = 0;
     for (guint i = 0; i < groups->len; i++) {
         const EventGroup *group = &g_array_index(groups, EventGroup, i);

@@ -3,6 +3,8 @@
 #include "analysis/id_map.h"
 #include "analysis/tally.h"
 
+#define RECENT_COUNT 4096
+
 static StackCount count_of(const Filter *filter, StreamKind kind, const Span *span)
 {
     if (kind == STREAM_SAMPLES) {
@@ -14,30 +16,65 @@ static StackCount count_of(const Filter *filter, StreamKind kind, const Span *sp
     return (StackCount){row->stack_id, span->lane, row->cpu, off_core_ns};
 }
 
-GArray *stack_counts_new(const Filter *filter, const Selection *selection, Grouping grouping,
-                         EventScope *scope)
+typedef struct Counter {
+    const Filter *filter;
+    StreamKind kind;
+    EventScope *scope;
+    bool by_core;
+    bool by_thread;
+    GHashTable *groups; /* of maps from a stack to its place in `counts` */
+    GArray *counts;
+    guint recent[RECENT_COUNT]; /* places, by a hash; they spare most lookups */
+} Counter;
+
+static StackCount *find_count(Counter *counter, const StackCount *seen)
 {
-    bool by_core = grouping == GROUP_BY_CORES || grouping == GROUP_BY_CORES_THEN_THREADS;
-    bool by_thread = grouping == GROUP_BY_THREADS || grouping == GROUP_BY_CORES_THEN_THREADS;
-    g_autoptr(GHashTable) groups = id_map_new((GDestroyNotify)g_hash_table_unref);
-    GArray *counts = g_array_new(FALSE, TRUE, sizeof(StackCount));
-    g_autoptr(Scan) scan = scan_new(filter->capture, selection);
-    for (const Span *span; !filter_cancelled(filter) && (span = scan_next(scan));) {
-        StackCount seen = count_of(filter, selection->kind, span);
-        if (seen.weight == 0 || !event_scope_holds(scope, span))
-            continue;
-        seen.thread_id = by_thread ? seen.thread_id : 0;
-        seen.cpu = by_core ? seen.cpu : -1;
-        GHashTable *places = g_hash_table_lookup(groups, id_key(seen.thread_id, seen.cpu));
-        if (!places) {
-            places = id_map_new(NULL);
-            g_hash_table_insert(groups, id_key(seen.thread_id, seen.cpu), places);
-        }
-        StackCount *count = id_map_element(places, counts, GSIZE_TO_POINTER(seen.stack_id));
+    GArray *counts = counter->counts;
+    guint *recent =
+        &counter->recent[((uint64_t)seen->stack_id + (uint64_t)seen->cpu * 977) % RECENT_COUNT];
+    StackCount *count = *recent < counts->len ? &g_array_index(counts, StackCount, *recent) : NULL;
+    if (count && count->stack_id == seen->stack_id && count->thread_id == seen->thread_id &&
+        count->cpu == seen->cpu)
+        return count;
+    GHashTable *places = g_hash_table_lookup(counter->groups, id_key(seen->thread_id, seen->cpu));
+    if (!places) {
+        places = id_map_new(NULL);
+        g_hash_table_insert(counter->groups, id_key(seen->thread_id, seen->cpu), places);
+    }
+    count = id_map_element(places, counts, GSIZE_TO_POINTER(seen->stack_id));
+    *recent = count - &g_array_index(counts, StackCount, 0);
+    return count;
+}
+
+static bool count_row(const Summary *summary G_GNUC_UNUSED, const void *row, void *context)
+{
+    Counter *counter = context;
+    StackCount seen = count_of(counter->filter, counter->kind, row);
+    if (seen.weight != 0 && (!counter->scope || event_scope_holds(counter->scope, row))) {
+        seen.thread_id = counter->by_thread ? seen.thread_id : 0;
+        seen.cpu = counter->by_core ? seen.cpu : -1;
+        StackCount *count = find_count(counter, &seen);
         seen.weight = sum_of(seen.weight, count->weight);
         *count = seen;
     }
-    return counts;
+    return !filter_cancelled(counter->filter);
+}
+
+GArray *stack_counts_new(const Filter *filter, const Selection *selection, Grouping grouping,
+                         EventScope *scope)
+{
+    g_autoptr(GHashTable) groups = id_map_new((GDestroyNotify)g_hash_table_unref);
+    Counter counter = {
+        .filter = filter,
+        .kind = selection->kind,
+        .scope = scope,
+        .by_core = grouping == GROUP_BY_CORES || grouping == GROUP_BY_CORES_THEN_THREADS,
+        .by_thread = grouping == GROUP_BY_THREADS || grouping == GROUP_BY_CORES_THEN_THREADS,
+        .groups = groups,
+        .counts = g_array_new(FALSE, TRUE, sizeof(StackCount))};
+    /* At a resolution of 0 each row comes by itself, without the cost of putting them in order. */
+    scan_summaries(filter->capture, selection, 0, count_row, &counter);
+    return counter.counts;
 }
 
 ModuleSamples *stack_counts_by_module(Capture *capture, const GArray *counts)

@@ -1,9 +1,13 @@
 #include "analysis/table.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/pattern.h"
 #include "base/error.h"
+
+/* Longer texts are seldom repeated, and not worth hashing. */
+#define SHARED_TEXT_BYTES 1024
 
 typedef struct Place {
     int parent;
@@ -46,7 +50,9 @@ void table_free(Table *table)
 void table_set(Table *table, int row, int column, Cell cell)
 {
     if (cell.type == CELL_TEXT)
-        cell.text = g_string_chunk_insert_const(table->texts, cell.text);
+        cell.text = strnlen(cell.text, SHARED_TEXT_BYTES) < SHARED_TEXT_BYTES
+                        ? g_string_chunk_insert_const(table->texts, cell.text)
+                        : g_string_chunk_insert(table->texts, cell.text);
     if (cell.type == CELL_REAL && isnan(cell.real))
         cell = cell_null();
     g_array_index(table->cells, Cell, (size_t)row * table->column_count + column) = cell;

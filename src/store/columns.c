@@ -141,6 +141,12 @@ static inline void decode_integers(Strip strip, bool delta, const ColumnBytes *c
     const uint8_t *end = column->bytes + column->size_bytes;
     uint64_t previous = progress->previous;
     Cell *cell = strip.first;
+    /* Most columns have one byte for each value. */
+    for (; cell < strip.end && at < end && *at < 0x80; cell += strip.stride) {
+        uint64_t value = (uint64_t)varint_unzigzag(*at++) + previous;
+        previous = delta ? value : 0;
+        cell->integer = (int64_t)value;
+    }
     for (; cell < strip.end && at < end; cell += strip.stride) {
         uint64_t value = (uint64_t)varint_take(&at, end) + previous;
         previous = delta ? value : 0;

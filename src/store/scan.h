@@ -53,6 +53,9 @@ typedef bool SummaryVisitor(const Summary *summary, const void *longest, void *c
 void scan_summaries(Capture *capture, const Selection *selection, int64_t resolution_ns,
                     SummaryVisitor *visit, void *context);
 
+/* How many rows and summaries scan_summaries would decode for that, from the index alone. */
+int64_t scan_summaries_cost(Capture *capture, const Selection *selection, int64_t resolution_ns);
+
 /* Events of at least this length are never folded into a total with others. */
 #define EVENT_TOTAL_SINGLE_NS 1000000
 

@@ -75,6 +75,27 @@ void scan_summaries(Capture *capture, const Selection *selection, int64_t resolu
         continue;
 }
 
+static int64_t cost_of(const Node *node, const Selection *selection, int64_t resolution_ns)
+{
+    if (!node_meets(node, selection))
+        return 0;
+    if (node->entry->role == ROLE_ROWS || node->entry->resolution_ns <= resolution_ns)
+        return node->entry->row_count;
+    int64_t cost = 0;
+    for (const Node *child = node->first_child; child; child = child->next)
+        cost += cost_of(child, selection, resolution_ns);
+    return cost;
+}
+
+int64_t scan_summaries_cost(Capture *capture, const Selection *selection, int64_t resolution_ns)
+{
+    GPtrArray *roots = capture_catalog(capture)->streams[selection->kind].roots;
+    int64_t cost = 0;
+    for (size_t i = 0; i < roots->len; i++)
+        cost += cost_of(roots->pdata[i], selection, resolution_ns);
+    return cost;
+}
+
 static bool visit_as_total(const Walk *walk, ChunkRole role, const void *row)
 {
     if (role == ROLE_TOTALS)

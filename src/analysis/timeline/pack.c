@@ -3,6 +3,7 @@
 #define FIELD_COUNT 10
 #define FIELD_SIZE_LIMIT 21 /* a sign, nineteen digits and a comma */
 #define NAME_SIZE_LIMIT 200
+#define RECENT_COUNT 64
 
 static const Column columns[] = {
     {"track", "Track", COLUMN_TEXT, COLUMN_SHOWN},  {"lane", "Lane", COLUMN_ID, COLUMN_SHOWN},
@@ -16,6 +17,10 @@ typedef struct Styles {
     GHashTable *places; /* from a line to its place, plus one */
     GString *name;
     GString *line;
+    struct {
+        const Subject *subject;
+        int place;
+    } recent[RECENT_COUNT]; /* by the subject's detail */
 } Styles;
 
 Table *pack_table_new(void)
@@ -61,6 +66,24 @@ static int find_style(Styles *styles, const TrackKind *kind, const Track *track,
     return place - 1;
 }
 
+/* Saves formatting an event's name when the same one has just been formatted. */
+static int recall_style(Styles *styles, const TrackKind *kind, const Track *track,
+                        const Strip *strip, const Box *box)
+{
+    const Subject *subject = &box->subject;
+    if (kind->describe != events_track.describe)
+        return find_style(styles, kind, track, strip, box);
+    __auto_type recent = &styles->recent[(uint64_t)subject->detail % RECENT_COUNT];
+    const Subject *known = recent->subject;
+    if (!known || known->detail != subject->detail || known->color != subject->color ||
+        known->first_argument != subject->first_argument ||
+        known->attachment != subject->attachment) {
+        recent->subject = subject;
+        recent->place = find_style(styles, kind, track, strip, box);
+    }
+    return recent->place;
+}
+
 static int64_t empty_percent(const Strip *strip, const Box *box)
 {
     if (box->count == 1)
@@ -93,14 +116,14 @@ static void pack_strip(Table *table, const TrackKind *kind, const Track *track, 
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    Styles styles = {lines, places, name, line};
+    Styles styles = {.lines = lines, .places = places, .name = name, .line = line};
 
     g_autofree char *boxes = g_malloc_n(strip->boxes->len + 1, FIELD_COUNT * FIELD_SIZE_LIMIT);
     char *out = boxes;
     int64_t previous_ns = track->filter->origin_ns;
     for (guint i = 0; i < strip->boxes->len; i++) {
         const Box *box = strip_box(strip, i);
-        out = put_box(out, strip, box, previous_ns, find_style(&styles, kind, track, strip, box));
+        out = put_box(out, strip, box, previous_ns, recall_style(&styles, kind, track, strip, box));
         previous_ns = box->start_ns;
     }
     *out = '\0';

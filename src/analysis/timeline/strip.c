@@ -35,8 +35,8 @@ bool strip_shows_whole(const Strip *strip, const Box *box)
 
 static bool share_a_pixel(const Strip *strip, const Box *a, const Box *b)
 {
-    return !strip_shows_whole(strip, a) && !strip_shows_whole(strip, b) &&
-           a->start_ns / strip->resolution_ns == b->start_ns / strip->resolution_ns;
+    return (a->start_ns ^ b->start_ns) < strip->resolution_ns && !strip_shows_whole(strip, a) &&
+           !strip_shows_whole(strip, b);
 }
 
 /* Sums come from the file unchecked, so they may wrap. */

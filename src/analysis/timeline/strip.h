@@ -27,7 +27,7 @@ typedef struct Box {
 typedef struct Strip {
     int64_t lane;
     int64_t row;
-    int64_t resolution_ns;
+    int64_t resolution_ns; /* a power of two */
     GArray *boxes;
     GString *values; /* a counter's low, high and last value for each box; else NULL */
     bool in_order;

@@ -1,5 +1,8 @@
 #include "analysis/timeline/track.h"
 
+#define AFFORDABLE_ROW_COUNT 120000
+#define COARSENING_LIMIT 4
+
 static int compare_strips(const void *a, const void *b, void *unused)
 {
     (void)unused;
@@ -32,7 +35,8 @@ void track_free(Track *track)
 
 Strip *track_strip(Track *track, int64_t lane, int64_t row)
 {
-    Strip *strip = track->latest_strip;
+    Strip **latest = &track->latest_strips[(uint64_t)row % G_N_ELEMENTS(track->latest_strips)];
+    Strip *strip = *latest;
     if (strip && strip->lane == lane && strip->row == row)
         return strip;
     strip = g_tree_lookup(track->strips, &(Strip){.lane = lane, .row = row});
@@ -40,7 +44,7 @@ Strip *track_strip(Track *track, int64_t lane, int64_t row)
         strip = strip_new(lane, row, track->resolution_ns);
         g_tree_insert(track->strips, strip, strip);
     }
-    return track->latest_strip = strip;
+    return *latest = strip;
 }
 
 Selection track_selection(const Track *track, StreamKind kind)
@@ -66,8 +70,26 @@ static void for_each_strip(Track *track, void (*apply)(Strip *strip))
         apply(g_tree_node_value(node));
 }
 
+/* Stored summaries come in steps of eight or more, so a slightly coarser picture of a crowded
+ * stretch can cost a small part of the finest. */
+static int64_t affordable_resolution_ns(const Track *track, const Selection *selection)
+{
+    Capture *capture = track->filter->capture;
+    int64_t chosen_ns = track->resolution_ns;
+    int64_t cost = scan_summaries_cost(capture, selection, chosen_ns);
+    for (int factor = 2; factor <= COARSENING_LIMIT && cost > AFFORDABLE_ROW_COUNT; factor *= 2) {
+        int64_t coarser = scan_summaries_cost(capture, selection, track->resolution_ns * factor);
+        if (coarser <= cost / 2) {
+            chosen_ns = track->resolution_ns * factor;
+            cost = coarser;
+        }
+    }
+    return chosen_ns;
+}
+
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
 {
+    track->resolution_ns = affordable_resolution_ns(track, selection);
     scan_summaries(track->filter->capture, selection, track->resolution_ns, visit, track);
     for_each_strip(track, strip_settle);
 }

@@ -14,8 +14,8 @@ typedef struct Track {
     const Filter *filter;
     const GArray *lanes; /* an id set: the threads, cores or counters to draw */
     int64_t resolution_ns;
-    GTree *strips; /* each Strip is its own key, by lane and then row */
-    Strip *latest_strip;
+    GTree *strips;            /* each Strip is its own key, by lane and then row */
+    Strip *latest_strips[16]; /* by row, to spare most lookups */
     GStringChunk *attachments;
 } Track;
 
@@ -59,7 +59,8 @@ Strip *track_strip(Track *track, int64_t lane, int64_t row);
 /* The rows of a stream in the viewport, on the track's lanes. */
 Selection track_selection(const Track *track, StreamKind kind);
 
-/* Gives the selection's summaries to `visit`, with the track as its context, then settles. */
+/* Gives the selection's summaries to `visit`, with the track as its context, then settles.
+ * Where that saves much work, it first makes the track up to four times as coarse. */
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit);
 
 /* The strips in order. Free the array; the strips stay the track's. */

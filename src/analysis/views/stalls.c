@@ -45,26 +45,22 @@ static void add_stall(Table *table, const Filter *filter, const ThreadStateRow *
               cell_id(row->stack_id), cell_id(row->waker_thread_id));
 }
 
-/* NULL if the title has no frames. */
-static EventScope *scope_of_frames(const Filter *filter)
-{
-    FrameSet frames = frame_set_choose(filter, NULL);
-    Selection selection = frame_set_selection(&frames, filter);
-    return frames.pattern ? event_scope_new(filter, &selection, frames.pattern) : NULL;
-}
-
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(EventScope) scope = NULL;
     if (!event_scope_choose(filter, &scope, error))
         return NULL;
+    FrameSet frames = {0};
     if (!scope && filter_number(filter, "in-frames"))
-        scope = scope_of_frames(filter);
+        frames = frame_set_choose(filter, NULL);
+    Selection selection = frame_set_selection(&frames, filter);
+    if (frames.pattern)
+        scope = event_scope_new(filter, &selection, frames.pattern);
+    selection.kind = STREAM_THREAD_STATES;
 
     int64_t wanted_state = filter_number(filter, "state");
     Longest longest = longest_start(filter, sizeof(ThreadStateRow));
     g_autoptr(GArray) rows = longest.rows;
-    Selection selection = filter_selection(filter, STREAM_THREAD_STATES);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const ThreadStateRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         if (row->state != THREAD_RUNNING && (!wanted_state || row->state == wanted_state) &&

@@ -18,7 +18,8 @@ const TrackKind *const all_tracks[] = {&events_track,       &markers_track,
                                        &core_calls_track,   NULL};
 
 static const Parameter parameters[] = {
-    {"resolution", PARAMETER_DURATION, "The length of a pixel", NULL, NULL},
+    {"resolution", PARAMETER_DURATION, "The length of a pixel; rounded up to a power of two", NULL,
+     NULL},
     {"events", PARAMETER_LIST, "Events of these thread ids; a row is a depth", NULL, NULL},
     {"markers", PARAMETER_LIST, "Markers of these thread ids", NULL, NULL},
     {"states", PARAMETER_LIST, "States of these thread ids; a row is a state", NULL, NULL},
@@ -56,6 +57,7 @@ static Table *run(const Filter *filter, GError **error)
     int64_t finest_ns = (filter->to_ns - filter->from_ns) / PIXEL_LIMIT + 1;
     int64_t resolution_ns =
         MIN(MAX(filter_number(filter, "resolution"), finest_ns), RESOLUTION_LIMIT_NS);
+    resolution_ns = INT64_C(1) << (g_bit_storage(2 * resolution_ns - 1) - 1);
     g_autoptr(Table) table = pack_table_new();
     for (const TrackKind *const *kind = all_tracks; *kind; kind++) {
         g_autoptr(GArray) lanes = read_lanes(filter, (*kind)->name, error);
