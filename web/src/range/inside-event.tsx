@@ -1,5 +1,6 @@
 // The choice of an event, or of all events of one format, to look inside.
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Options } from '../api/client';
 import { useView } from '../api/hooks';
 import { useElement } from '../details/element';
@@ -22,7 +23,10 @@ function labelOf(choice: string): string {
 /** Returns the options `event` and `event-id`, and the control that sets them. */
 export function useInsideEvent(setting: string, within: Options): [Options, VNode] {
   const [choice, setChoice] = useSetting(`${setting}.inside`, '');
-  const formats = useView('events', { ...within, limit: FORMAT_LIMIT }).data?.rows ?? [];
+  // Adding up a huge capture's events takes a moment, so it waits until someone comes near.
+  const [wanted, setWanted] = useState(false);
+  const formats =
+    useView(wanted ? 'events' : null, { ...within, limit: FORMAT_LIMIT }).data?.rows ?? [];
   const selected = useElement().data?.rows.filter(({ kind }) => kind === 'event') ?? [];
   const choices = new Set([
     '',
@@ -38,6 +42,7 @@ export function useInsideEvent(setting: string, within: Options): [Options, VNod
       label="Only inside an event"
       options={[...choices].map((value) => ({ value, label: labelOf(value) }))}
       value={choice}
+      onApproach={() => setWanted(true)}
       onChange={(to) => setChoice(to)}
     />,
   ];

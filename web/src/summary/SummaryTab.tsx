@@ -1,9 +1,9 @@
 // The Summary tab: where to look first, and the evidence. All that it says comes from views.
 import './summary.css';
 import type { Options } from '../api/client';
-import { useView } from '../api/hooks';
+import { useView, type Loadable } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row } from '../api/types';
+import type { Row, TableData } from '../api/types';
 import type { Selection } from '../state/selection';
 import { revealing, update, type State } from '../state/store';
 import { functionLink, timedLink } from '../table/links';
@@ -72,8 +72,16 @@ const LISTINGS: readonly Listing[] = [
   },
 ];
 
-function ListingCard({ title, view, options, columns, link, lanes }: Listing) {
-  const listing = useView(view, options);
+function ListingCard({
+  title,
+  view,
+  options,
+  columns,
+  link,
+  lanes,
+  waits,
+}: Listing & { waits: boolean }) {
+  const listing = useView(waits ? null : view, options);
   const { rows = [], total = 0 } = listing.data ?? {};
   const destination = (row: Row) => {
     const target = link?.(row);
@@ -135,8 +143,7 @@ export function Warnings() {
   );
 }
 
-function Findings() {
-  const findings = useView('findings');
+function Findings({ findings }: { findings: Loadable<TableData> }) {
   return (
     <Card title="Where to look first" class="findings">
       <Loaded from={findings}>
@@ -177,16 +184,19 @@ export function Facts() {
 }
 
 export function SummaryTab() {
+  const findings = useView('findings');
+  // On a huge capture the lists would hold up the first screen.
+  const waits = findings.loading && !findings.data;
   return (
     <div class="scroll page">
       <div class="summary">
         <div class="wide summary-top">
-          <Findings />
+          <Findings findings={findings} />
           <Facts />
         </div>
         <FrameGraph />
         {LISTINGS.map((listing) => (
-          <ListingCard key={listing.view} {...listing} />
+          <ListingCard key={listing.view} {...listing} waits={waits} />
         ))}
       </div>
     </div>

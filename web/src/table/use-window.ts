@@ -37,7 +37,9 @@ export function useWindow(count: number) {
     topOf: (index: number) => index * ROW_PX + (scale === 1 ? 0 : place.scrollTop - listTop),
     show: (index: number) => {
       const top = index * ROW_PX;
-      if (top < listTop) moveTo(top);
+      const isFar = top < listTop - pagePx || top > listTop + 2 * pagePx;
+      if (isFar) moveTo(Math.min(lastTop, top - ROW_PX * Math.floor(pagePx / ROW_PX / 3)));
+      else if (top < listTop) moveTo(top);
       else if (top + ROW_PX > listTop + pagePx) moveTo(top + ROW_PX - pagePx);
     },
     onScroll: () => {

@@ -1,6 +1,7 @@
 // The column of lane names, with the controls that arrange lanes. Only those on screen exist.
 import { useState } from 'preact/hooks';
 import { drag } from '../ui/drag';
+import { formatReal } from '../ui/format';
 import { Icon, IconButton } from '../ui/Icon';
 import { showMenu, type MenuItem } from '../ui/Menu';
 import { hasFlag, moveLane, setFlag, type Move } from './arrangement';
@@ -39,6 +40,14 @@ function laneMenu({ key, facts, pinned, collapsed }: Lane, { layout }: LaneWindo
 }
 
 function BandName({ lane, band }: { lane: Lane; band: Band }) {
+  const { low, high } = lane.facts;
+  if (low !== null && high !== null && !lane.collapsed) {
+    return (
+      <span class="band-name" style={{ bottom: 1 }}>
+        {formatReal(Math.min(0, low))} to {formatReal(Math.max(0, high))}
+      </span>
+    );
+  }
   if (band.top < NAME_HEIGHT) return null;
   const style = { top: band.top, height: band.rowHeight };
   if (!isFunctions(band.track)) {

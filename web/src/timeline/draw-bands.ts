@@ -1,5 +1,5 @@
 // Draws what lies in a lane: one function for each kind of track.
-import { formatDuration, formatReal } from '../ui/format';
+import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { isFlames, type Band, type Lane } from './layout';
 import { cssColor, inkOn, type Painter } from './paint';
@@ -153,7 +153,6 @@ const drawCounter: DrawBand = (painter, { loader, scale }, band, top, { facts })
     painter.fill(color).span(left, right, last, 1);
     if (left >= 0) painter.rect(left, peak, 1, trough - peak + 1);
   }
-  painter.fill(token('--text-muted')).text(formatReal(ceiling), 4, top + 6);
 };
 
 /** Holes in the data are hatched from top to bottom. Lesser flaws get a line along the foot. */

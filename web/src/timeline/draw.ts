@@ -51,7 +51,8 @@ function outlineHit(painter: Painter, scene: Scene, hit: Hit, weight: number): v
   const left = scene.scale.x(switchTime ?? box.start);
   const right = scene.scale.x(switchTime ?? box.end);
   const grow = Math.max(0, 4 + 2 * weight - (right - left)) / 2;
-  painter.outline(left - grow, right + grow, y - 1, band.rowHeight + 1, weight);
+  const room = band.track === 'states' ? 2 : 0; // for a wait's label
+  painter.outline(left - grow, right + grow, y - 1 - room, band.rowHeight + 1 + 2 * room, weight);
 }
 
 function drawSelection(painter: Painter, scene: Scene, selection: TimedSelection): void {

@@ -17,8 +17,8 @@ interface Loaded extends TimeRange {
 }
 
 /** In widths of the viewport: how much more is loaded on each side, and when that is renewed. */
-const LOADED_MARGIN = 0.3;
-const LEAST_MARGIN = 0.1;
+const LOADED_MARGIN = 0.2;
+const LEAST_MARGIN = 0.08;
 const SPARE_TRACK_COUNT = 150;
 
 const keyOf = ({ track, lane }: TrackId) => `${track} ${lane}`;

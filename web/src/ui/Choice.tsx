@@ -58,12 +58,17 @@ export function Segmented<Value extends string>(props: ChoiceProps<Value>) {
   return <ButtonRow look="segmented" {...props} />;
 }
 
-export function Dropdown<Value extends string>(props: ChoiceProps<Value>) {
-  const { label, options, value, onChange } = props;
+/** `onApproach` is called when the pointer or the focus comes to it, so options can be loaded. */
+export function Dropdown<Value extends string>(
+  props: ChoiceProps<Value> & { onApproach?: () => void },
+) {
+  const { label, options, value, onChange, onApproach } = props;
   return (
     <select
       aria-label={label}
       title={label}
+      onFocus={onApproach}
+      onPointerEnter={onApproach}
       value={value}
       onChange={(event) => onChange(event.currentTarget.value as Value)}
     >
