@@ -123,7 +123,7 @@ static bool enter_guests(Escort *escort, Remote *remote, GError **error)
         if (!own || own->binary->fd < 0)
             return error_set(error,
                              "cannot hook %d: %s/%s could not be loaded into it; check that it can "
-                             "read that file, and is not setuid",
+                             "read that file and is not setuid, or run with sudo",
                              escort->title_pid, escort->library_folder, guest->library_name);
         if (guest->enter && !guest->enter(guest, remote, own, error))
             return false;
@@ -156,6 +156,12 @@ static bool meet_libraries(Escort *escort, GError **error)
 static bool move_in(Escort *escort, GError **error)
 {
     Host *host = escort->host;
+    if (thread_has_shadow_stack(host->target->live_tid))
+        return error_set(
+            error,
+            "cannot hook %d: it runs with a shadow stack, which forbids changing a "
+            "return address; start it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES",
+            escort->title_pid);
     Remote remote;
     if (!host_borrow(host, &remote, error))
         return false;
@@ -235,6 +241,18 @@ static void leave_program(Escort *escort, int64_t time_ns)
     escort->met_serial = 0;
 }
 
+/* A loader that is told to preload what it cannot read complains on the title's stderr. */
+static bool can_preload(Escort *escort, Tracee *tracee)
+{
+    Remote remote;
+    if (!remote_begin(&remote, escort->host->target, tracee, NULL))
+        return false;
+    g_auto(GStrv) paths = library_paths(escort);
+    bool reaches = inject_can_reach(&remote, paths[0]);
+    remote_end(&remote);
+    return reaches;
+}
+
 /* Returns true with the thread at STOP_EXEC. */
 static bool follow_exec(Escort *escort, const GateRequest *request, Tracee *tracee)
 {
@@ -242,7 +260,8 @@ static bool follow_exec(Escort *escort, const GateRequest *request, Tracee *trac
     bool is_held = tid && tracee_seize(tracee, escort->title_pid, tid, 0) == 0;
     if (is_held) {
         tracee_interrupt(tracee);
-        is_held = tracee_wait_until_held(tracee, clock_now_ns() + HOLD_PATIENCE_NS);
+        is_held = tracee_wait_until_held(tracee, clock_now_ns() + HOLD_PATIENCE_NS) &&
+                  can_preload(escort, tracee);
     }
     gate_let_pass(escort->gate, request);
     if (is_held && startup_run_through_exec(tracee))

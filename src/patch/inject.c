@@ -2,11 +2,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "patch/remote.h"
 #include "patch/safe_point.h"
 #include "symbols/elf_file.h"
 
@@ -14,8 +18,9 @@
 #define STOP_PATIENCE_NS (500 * MILLISECOND_NS)
 #define RETRY_REST_US 200
 #define LOADER_REST_US 2000
+#define STACK_ROOM_BYTES (32 * 1024)
 
-/* After this long, a thread will do whose stack cannot be followed to its root. */
+/* After this long, a thread will do whose stack is a fiber's, or cannot be followed to its root. */
 #define STRICT_SEARCH_NS (300 * MILLISECOND_NS)
 
 static bool refuse_static(const char *path, GError **error)
@@ -76,15 +81,25 @@ bool inject_await_loader(Target *target, GError **error)
     return rests;
 }
 
+/* Borrowing a thread writes below its stack pointer, where a fiber's stack may have no room. libc
+ * keeps a thread's own data at the top of the stack that it made. */
+static bool is_on_own_stack(const Target *target, const ThreadRegisters *registers)
+{
+    const Region *stack = ranges_find(target->regions, registers->rsp);
+    return stack && (g_str_equal(stack->path, "[stack]") ||
+                     (range_holds(&stack->range, registers->fs_base) &&
+                      registers->rsp - stack->range.start >= STACK_ROOM_BYTES));
+}
+
 /* With `safe_points`, only a thread that they accept. */
-static bool hold_thread(const Target *target, SafePoints *safe_points, Tracee *tracee,
-                        GError **error)
+static bool hold_thread(Target *target, SafePoints *safe_points, Tracee *tracee, GError **error)
 {
     int64_t start_ns = clock_now_ns();
     while (clock_now_ns() - start_ns < SEARCH_PATIENCE_NS && !tracer_is_cancelled()) {
         if (!target_is_alive(target))
             return tracee_explain_refusal(target->pid, target->pid, ESRCH, error);
         g_autoptr(GArray) tids = process_threads(target->pid);
+        target_read_regions(target);
         for (guint i = 0; i < tids->len; i++) {
             pid_t tid = g_array_index(tids, pid_t, i);
             int failure = tracee_seize(tracee, target->pid, tid, 0);
@@ -96,6 +111,7 @@ static bool hold_thread(const Target *target, SafePoints *safe_points, Tracee *t
             bool strict = clock_now_ns() - start_ns < STRICT_SEARCH_NS;
             if (tracee_wait_until_held(tracee, clock_now_ns() + STOP_PATIENCE_NS) &&
                 target_is_alive(target) &&
+                (!strict || is_on_own_stack(target, &tracee->registers)) &&
                 (!safe_points || safe_points_accept(safe_points, &tracee->registers, strict)))
                 return true;
             tracee_release(tracee);
@@ -108,7 +124,7 @@ static bool hold_thread(const Target *target, SafePoints *safe_points, Tracee *t
                      target->pid);
 }
 
-bool inject_hold_any_thread(const Target *target, Tracee *tracee, GError **error)
+bool inject_hold_any_thread(Target *target, Tracee *tracee, GError **error)
 {
     return hold_thread(target, NULL, tracee, error);
 }
@@ -121,8 +137,8 @@ static bool explain_failure(Remote *remote, const char *path, GError **error)
     if (text_address > 0)
         target_read_some(remote->target, text_address, text, sizeof text - 1);
     return error_set(error,
-                     "cannot hook %d: it cannot load %s (%s); install Tickscope where the title "
-                     "can read it, under the same path",
+                     "cannot hook %d: it cannot load %s (%s); install a Tickscope that was built "
+                     "for its C library",
                      remote->target->pid, path, text);
 }
 
@@ -149,6 +165,50 @@ static bool call_dlopen(Remote *remote, const char *path, GError **error)
     return loaded;
 }
 
+bool inject_can_reach(Remote *remote, const char *path)
+{
+    g_autofree char *there = g_strdup_printf("/proc/%d/root%s", remote->tracee->tid, path);
+    struct stat ours;
+    struct stat theirs;
+    return stat(path, &ours) == 0 && stat(there, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+           ours.st_ino == theirs.st_ino &&
+           remote_syscall(remote, SYS_access,
+                          ARGUMENTS(remote_push(remote, path, strlen(path) + 1), R_OK)) == 0;
+}
+
+static bool copy_to_title(const Remote *remote, const char *path, int title_fd)
+{
+    g_autofree char *there = g_strdup_printf("/proc/%d/fd/%d", remote->tracee->tid, title_fd);
+    int from = open(path, O_RDONLY | O_CLOEXEC);
+    int to = open(there, O_WRONLY | O_CLOEXEC);
+    ssize_t count;
+    while ((count = sendfile(to, from, NULL, INT_MAX)) > 0)
+        continue;
+    close(from);
+    close(to);
+    return count == 0;
+}
+
+static bool load_copy(Remote *remote, const char *path, GError **error)
+{
+    const char *name = strrchr(path, '/') + 1;
+    int64_t fd =
+        remote_syscall(remote, SYS_memfd_create,
+                       ARGUMENTS(remote_push(remote, name, strlen(name) + 1), MFD_CLOEXEC));
+    /* The loader takes a path that it has seen before for the same file, so this one is spelt as no
+     * other is. */
+    g_autofree char *slashes = g_strnfill(remote->target->load_count % 1024 + 2, '/');
+    g_autofree char *copy_path = g_strdup_printf("/proc/thread-self/fd%s%ld", slashes, fd);
+    bool loaded = fd >= 0 && copy_to_title(remote, path, (int)fd)
+                      ? call_dlopen(remote, copy_path, error)
+                      : error_set(error,
+                                  "cannot hook %d: it can neither read %s nor be given a copy; "
+                                  "check that the install is whole",
+                                  remote->target->pid, path);
+    remote_syscall(remote, SYS_close, ARGUMENTS(fd));
+    return loaded;
+}
+
 bool inject_library(Target *target, const char *path, Tracee *tracee, GError **error)
 {
     g_autoptr(SafePoints) safe_points = safe_points_new(target);
@@ -157,7 +217,8 @@ bool inject_library(Target *target, const char *path, Tracee *tracee, GError **e
     Remote remote;
     bool loaded = remote_begin(&remote, target, tracee, error);
     if (loaded) {
-        loaded = call_dlopen(&remote, path, error);
+        loaded = inject_can_reach(&remote, path) ? call_dlopen(&remote, path, error)
+                                                 : load_copy(&remote, path, error);
         remote_end(&remote);
     }
     if (loaded)

@@ -1,14 +1,17 @@
 /* Loads a library into a process that is running. */
 #pragma once
 
-#include "patch/target.h"
-#include "patch/tracee.h"
+#include "patch/remote.h"
 
 /* Holds some thread of the process, wherever it stands. */
-bool inject_hold_any_thread(const Target *target, Tracee *tracee, GError **error);
+bool inject_hold_any_thread(Target *target, Tracee *tracee, GError **error);
+
+/* Whether the title could open that very file, here and after an exec. */
+bool inject_can_reach(Remote *remote, const char *path);
 
 /* Calls dlopen on a thread that is in neither the loader nor an allocator, while the others run.
- * On success that thread is still held, and the target has been refreshed. */
+ * On success that thread is still held, and the target has been refreshed. A title that cannot
+ * reach the file is handed a copy in memory. */
 bool inject_library(Target *target, const char *path, Tracee *tracee, GError **error);
 
 /* Before a launch: refuses a static program. It is looked for in PATH. */

@@ -209,7 +209,9 @@ const Library *target_loader(const Target *target)
 bool library_is_named(const Library *library, const char *prefix)
 {
     const char *slash = strrchr(library->file.path, '/');
-    return slash && g_str_has_prefix(slash + 1, prefix);
+    const char *name = slash ? slash + 1 : "";
+    return g_str_has_prefix(name + (g_str_has_prefix(name, "memfd:") ? strlen("memfd:") : 0),
+                            prefix);
 }
 
 const Library *target_library_named(const Target *target, const char *prefix)

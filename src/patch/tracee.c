@@ -84,6 +84,12 @@ bool thread_has_exited(pid_t tid)
     return !state || state[0] == 'Z' || state[0] == 'X';
 }
 
+bool thread_has_shadow_stack(pid_t tid)
+{
+    g_autofree char *features = read_status_line(tid, "x86_Thread_features");
+    return features && strstr(features, "shstk");
+}
+
 GArray *process_threads(pid_t pid)
 {
     GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));

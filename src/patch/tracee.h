@@ -1,7 +1,7 @@
 /* One thread under ptrace. A tracee belongs to the recorder's thread that seized it.
  *
- * A signal's stop is looked at and never collected, and nothing here plants a trap, so if the recorder dies
- * the kernel lets the thread go on with whatever signal it was about to take. */
+ * A signal's stop is looked at and never collected, and nothing here plants a trap, so if the
+ * recorder dies the kernel lets the thread go on with whatever signal it was about to take. */
 #pragma once
 
 #include <glib.h>
@@ -70,6 +70,7 @@ void tracee_release(Tracee *tracee);
 /* A number from /proc/TID/status: the last on the line of `key`; or -1. */
 int64_t thread_status(pid_t tid, const char *key);
 bool thread_has_exited(pid_t tid);
+bool thread_has_shadow_stack(pid_t tid);
 
 /* Whether none of its threads has any memory left. */
 bool process_is_exiting(pid_t pid);

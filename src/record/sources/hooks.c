@@ -16,6 +16,7 @@ typedef struct HooksSource {
     HooksReader *reader;
     int64_t left_ns;     /* when that program was left; or 0 */
     GHashTable *skipped; /* each HookFunction that has been stored as such */
+    GHashTable *arenas;  /* the addresses of those that the reader knows */
     int warning_count;
     bool has_entered;
 } HooksSource;
@@ -77,7 +78,9 @@ static void store_refusal(HooksSource *source, const Detour *detour)
 
 static void take_detours(HooksSource *source, DetourSet *set)
 {
-    for (guint i = 0; source->reader && i < set->spans->len; i++) {
+    /* A library that is loaded again and again has the same arena each time. */
+    bool is_new = g_hash_table_add(source->arenas, GSIZE_TO_POINTER(set->arena.address));
+    for (guint i = 0; is_new && source->reader && i < set->spans->len; i++) {
         const CodeSpan *span = &g_array_index(set->spans, CodeSpan, i);
         hooks_reader_add_code(source->reader, span->address, span->size_bytes,
                               span->original_address);
@@ -94,6 +97,7 @@ static void begin_program(HooksSource *source, const HooksNews *news)
 {
     Session *session = source->session;
     source->has_entered = true;
+    g_hash_table_remove_all(source->arenas);
     source->process = registry_claim_process(session->registry, news->pid, news->time_ns);
     if (source->process)
         source->reader = hooks_reader_new(session, source->process, news->memory, describe, source);
@@ -146,6 +150,7 @@ static void stop(Source *base, int64_t end_ns)
     if (source->has_entered)
         selection_warn_unmatched(source->guest->selection);
     g_hash_table_unref(source->skipped);
+    g_hash_table_unref(source->arenas);
     g_free(source);
 }
 
@@ -156,6 +161,7 @@ Source *hooks_source_new(Session *session)
     *source = (HooksSource){.source = {drain, stop},
                             .session = session,
                             .guest = (HooksGuest *)guest,
-                            .skipped = g_hash_table_new(NULL, NULL)};
+                            .skipped = g_hash_table_new(NULL, NULL),
+                            .arenas = g_hash_table_new(NULL, NULL)};
     return &source->source;
 }
