@@ -74,14 +74,22 @@ bool budgets_add(GArray *budgets, const char *text, const char *statistic, GErro
     return true;
 }
 
-bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error)
+bool budgets_add_lines(GArray *budgets, char **lines, const char *statistic, GError **error)
 {
-    g_auto(GStrv) lines = lines_read(path, error);
-    for (int i = 0; lines && lines[i]; i++) {
+    for (int i = 0; lines[i]; i++) {
         if (*lines[i] && !budgets_add(budgets, lines[i], statistic, error)) {
-            g_prefix_error(error, "%s, line %d: ", path, i + 1);
+            g_prefix_error(error, "line %d: ", i + 1);
             return false;
         }
     }
-    return lines;
+    return true;
+}
+
+bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error)
+{
+    g_auto(GStrv) lines = lines_read(path, error);
+    bool added = lines && budgets_add_lines(budgets, lines, statistic, error);
+    if (lines)
+        g_prefix_error(error, "%s, ", path);
+    return added;
 }

@@ -29,5 +29,9 @@ bool budgets_add(GArray *budgets, const char *text, const char *statistic, GErro
 /* One on each line; blank lines and those that start with # are passed over. */
 bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error);
 
-/* A row for each, with a column "ok". Fails if one matches nothing. */
-Table *budgets_check(const GArray *budgets, const Filter *filter, GError **error);
+/* The same, from what lines_split gives. */
+bool budgets_add_lines(GArray *budgets, char **lines, const char *statistic, GError **error);
+
+/* A row for each, with a column "ok". For one that matches nothing that is null, and a note says
+ * so. */
+Table *budgets_check(const GArray *budgets, const Filter *filter);

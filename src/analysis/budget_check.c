@@ -5,7 +5,6 @@
 #include "analysis/label.h"
 #include "analysis/pattern.h"
 #include "base/duration.h"
-#include "base/error.h"
 
 #include <math.h>
 
@@ -20,6 +19,9 @@ static const Column columns[] = {
     {"start", "At", COLUMN_TIME, COLUMN_SHOWN},
     {"value", "Value", COLUMN_REAL, COLUMN_EXTRA},
     {"limit", "Limit", COLUMN_REAL, COLUMN_EXTRA},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
+    {"duration", "Duration of the worst", COLUMN_DURATION, COLUMN_LINK},
+    {"process_id", "Process id", COLUMN_ID, COLUMN_LINK},
 };
 
 typedef struct Findings {
@@ -30,12 +32,12 @@ typedef struct Findings {
     double sum;
     double least;
     double most;
-    int64_t worst_ns;
+    Span worst;
     GString *worst_name;
 } Findings;
 
 /* Returns whether the value is the worst so far. */
-static bool add_value(Findings *findings, double value, int64_t time_ns)
+static bool add_value(Findings *findings, double value, const Span *span)
 {
     const Budget *budget = findings->budget;
     bool is_worst = budget->is_floor ? value < findings->least : value > findings->most;
@@ -44,7 +46,7 @@ static bool add_value(Findings *findings, double value, int64_t time_ns)
     findings->sum += value;
     findings->least = MIN(findings->least, value);
     findings->most = MAX(findings->most, value);
-    findings->worst_ns = is_worst ? time_ns : findings->worst_ns;
+    findings->worst = is_worst ? *span : findings->worst;
     if (budget->statistic.percent > 0 && budget->statistic.percent < 100)
         g_array_append_val(findings->values, value);
     return is_worst;
@@ -56,12 +58,12 @@ static void add_events(Findings *findings, const Filter *filter)
     g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, budget->pattern);
     Selection selection = filter_selection(filter, STREAM_EVENTS);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    for (const EventRow *event; (event = scan_next(scan));) {
+    for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
         /* An event that was cut short says something only if it is too long already. */
         bool counts = !event->truncated ||
                       (!budget->is_floor && !budget_is_kept(budget, event->span.duration_ns));
         if (counts && event_pattern_matches(pattern, event) &&
-            add_value(findings, event->span.duration_ns, event->span.start_ns))
+            add_value(findings, event->span.duration_ns, &event->span))
             event_name(filter->capture, event, findings->worst_name);
     }
 }
@@ -80,7 +82,7 @@ static void add_counters(Findings *findings, const Filter *filter)
                            search.ids->len, 0};
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const CounterRow *point; (point = scan_next(scan));) {
-        if (!isnan(point->value) && add_value(findings, point->value, point->span.start_ns))
+        if (!isnan(point->value) && add_value(findings, point->value, &point->span))
             g_string_assign(findings->worst_name,
                             capture_counter_name(filter->capture, point->span.lane)->name);
     }
@@ -98,7 +100,7 @@ static double measure(const Findings *findings)
                          (size_t)statistic_rank(statistic, findings->count) - 1);
 }
 
-static bool add_row(Table *table, const Budget *budget, const Filter *filter, GError **error)
+static void add_row(Table *table, const Budget *budget, const Filter *filter)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
     g_autoptr(GString) name = g_string_new(NULL);
@@ -106,47 +108,49 @@ static bool add_row(Table *table, const Budget *budget, const Filter *filter, GE
                          .values = values,
                          .least = INFINITY,
                          .most = -INFINITY,
-                         .worst_ns = filter->from_ns,
+                         .worst.start_ns = filter->from_ns,
                          .worst_name = name};
     if (budget->is_time)
         add_events(&findings, filter);
     else
         add_counters(&findings, filter);
-    if (findings.count == 0 && budget->is_time)
-        return error_set(
-            error,
-            "the budget \"%s\" matches no event; \"tickscope report FILE events\" lists them, and --process adds other processes'",
-            budget->text);
-    if (findings.count == 0)
-        return error_set(
-            error,
-            "the budget \"%s\" matches no counter; for events, give its limit a unit, such as ms",
-            budget->text);
+    if (findings.count == 0) {
+        TABLE_ADD(table, cell_text(budget->text), cell_null(), cell_text(budget->statistic.name));
+        table_note(
+            table, "The budget \"%s\" matches no %s.", budget->text,
+            budget->is_time
+                ? "event; \"tickscope report FILE events\" lists them, and --process adds other processes'"
+                : "counter; for events, give its limit a unit, such as ms");
+        return;
+    }
 
     double value = measure(&findings);
-    TABLE_ADD(table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
-              cell_text(budget->statistic.name),
-              cell_text(budget->is_time ? duration_format(value).text
-                                        : label_printf(filter, "%.7g", value)),
-              cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
-              cell_time(filter, findings.worst_ns), cell_real(value), cell_real(budget->limit));
-    return true;
+    TABLE_ADD(
+        table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
+        cell_text(budget->statistic.name),
+        cell_text(budget->is_time ? duration_format(value).text
+                                  : label_printf(filter, "%.7g", value)),
+        cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
+        cell_time(filter, findings.worst.start_ns), cell_real(value), cell_real(budget->limit),
+        cell_text(budget->is_time ? "event" : "counter"), cell_integer(findings.worst.duration_ns),
+        cell_integer(budget->is_time
+                         ? capture_thread(filter->capture, findings.worst.lane)->process_id
+                         : capture_counter_name(filter->capture, findings.worst.lane)->process_id));
 }
 
-Table *budgets_check(const GArray *budgets, const Filter *filter, GError **error)
+Table *budgets_check(const GArray *budgets, const Filter *filter)
 {
     g_autoptr(Table) table = TABLE_NEW(columns);
-    for (guint i = 0; i < budgets->len; i++) {
-        if (!add_row(table, &g_array_index(budgets, Budget, i), filter, error))
-            return NULL;
-    }
+    for (guint i = 0; i < budgets->len; i++)
+        add_row(table, &g_array_index(budgets, Budget, i), filter);
     Selection selection = filter_selection(filter, STREAM_LOSSES);
     g_autoptr(Scan) losses = scan_new(filter->capture, &selection);
-    for (const LossRow *loss; table->notes->len == 0 && (loss = scan_next(losses));) {
-        if (g_str_equal(loss->source, "events"))
-            table_note(
-                table,
-                "Some events were lost, and were not judged; record with more --event-memory.");
+    for (const LossRow *loss; (loss = scan_next(losses));) {
+        if (!g_str_equal(loss->source, "events"))
+            continue;
+        table_note(table,
+                   "Some events were lost, and were not judged; record with more --event-memory.");
+        break;
     }
     return g_steal_pointer(&table);
 }

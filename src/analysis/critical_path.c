@@ -43,6 +43,12 @@ const char *step_lane_label(const Filter *filter, const Step *step)
     return step->span.lane ? label_thread(filter, step->span.lane) : "GPU";
 }
 
+int64_t step_hidden_process(const Filter *filter, const Step *step)
+{
+    int64_t process_id = capture_thread(filter->capture, step->span.lane)->process_id;
+    return filter_has_process(filter, process_id) ? 0 : process_id;
+}
+
 static void close_events(EventCursor *cursor, int64_t time_ns)
 {
     GArray *open = cursor->open;

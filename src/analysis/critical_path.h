@@ -32,6 +32,14 @@ typedef struct Step {
     int64_t queue_id;        /* on the GPU, where `event` is a label or a batch */
 } Step;
 
+/* Whether it is where the time went, and not a wait that other steps explain, or a detail of one.
+ * These steps cover the span once. */
+static inline bool step_is_on_path(const Step *step)
+{
+    return step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU &&
+           step->kind != STEP_CORE_TAKEN;
+}
+
 typedef void StepVisitor(const Step *step, void *context);
 
 /* Visits steps that cover `span` exactly, in order. A wait for a thread is followed by that
@@ -41,6 +49,9 @@ void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *vis
 /* "running", "ready", "core", "thread", "disk", "timer", "other", "file", "gpu", "gpu work",
  * "driver" or "unknown". */
 const char *step_kind_name(StepKind kind);
+
+/* The process of the step's thread, if the filter hides it; or 0. */
+int64_t step_hidden_process(const Filter *filter, const Step *step);
 
 /* The thread or the queue. It lasts as long as the filter. */
 const char *step_lane_label(const Filter *filter, const Step *step);

@@ -1,15 +1,8 @@
 #include "analysis/profile.h"
 
 #include "analysis/stack_counts.h"
+#include "analysis/timeline/track.h"
 #include "base/error.h"
-
-int64_t profile_period_ns(Capture *capture)
-{
-    const char *text = capture_metadata(capture, "sample_period_ns");
-    gint64 period_ns = 0;
-    g_ascii_string_to_signed(text ? text : "0", 10, 0, INT32_MAX, &period_ns, NULL);
-    return period_ns;
-}
 
 bool profile_check(const Filter *filter, GError **error)
 {
@@ -57,7 +50,7 @@ void profile_visit(const Filter *filter, ProfileVisitor *visit, void *context)
         visit_calls(filter, visit, context);
         return;
     }
-    int64_t period_ns = profile_period_ns(filter->capture);
+    int64_t period_ns = sample_period_ns(filter->capture);
     Selection selection = filter_selection(filter, STREAM_SAMPLES);
     g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_THREADS, NULL);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));

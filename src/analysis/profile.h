@@ -20,9 +20,6 @@ static inline bool profile_is_of_calls(const Capture *capture)
            capture_row_count(capture, STREAM_SAMPLES) == 0;
 }
 
-/* The time that one sample stands for. */
-int64_t profile_period_ns(Capture *capture);
-
 /* Fails if the capture has neither, or if a range is asked of calls, which are sums over all of it.
  */
 bool profile_check(const Filter *filter, GError **error);

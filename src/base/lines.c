@@ -5,6 +5,19 @@
 
 #include "base/error.h"
 
+char **lines_split(const char *name, const char *text, size_t size_bytes, GError **error)
+{
+    if (!g_utf8_validate_len(text, size_bytes, NULL)) {
+        error_set(error, "%s is not UTF-8 text; save it as UTF-8", name);
+        return NULL;
+    }
+    /* A byte order mark and a pasted no-break space are space too. */
+    g_autoptr(GRegex) padding = g_regex_new("(*ANYCRLF)^[\\h\\x{feff}]*#.*|^[\\h\\x{feff}]+|\\h++$",
+                                            G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *bare = g_regex_replace_literal(padding, text, size_bytes, 0, "", 0, error);
+    return bare ? g_regex_split_simple("\\r\\n|\\r|\\n", bare, 0, 0) : NULL;
+}
+
 char **lines_read(const char *path, GError **error)
 {
     /* It may be a pipe, so its size is known only by reading. */
@@ -20,15 +33,8 @@ char **lines_read(const char *path, GError **error)
     } else if (size_bytes > LINES_LIMIT_BYTES) {
         error_set(error, "%s is over 16 MiB, the limit for a list; check that it is the right file",
                   path);
-    } else if (!g_utf8_validate_len(text, size_bytes, NULL)) {
-        error_set(error, "%s is not UTF-8 text; save it as UTF-8", path);
     } else {
-        text[size_bytes] = '\0';
-        /* A byte order mark and a pasted no-break space are space too. */
-        g_autoptr(GRegex) padding = g_regex_new(
-            "(*ANYCRLF)^[\\h\\x{feff}]*#.*|^[\\h\\x{feff}]+|\\h++$", G_REGEX_MULTILINE, 0, NULL);
-        g_autofree char *bare = g_regex_replace_literal(padding, text, -1, 0, "", 0, error);
-        return bare ? g_regex_split_simple("\\r\\n|\\r|\\n", bare, 0, 0) : NULL;
+        return lines_split(path, text, size_bytes, error);
     }
     return NULL;
 }

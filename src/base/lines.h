@@ -8,3 +8,6 @@
 /* Returns every line of a UTF-8 file, without the space around it. A comment, which is a line that
  * starts with #, is empty, so that a line's place gives its number. */
 char **lines_read(const char *path, GError **error);
+
+/* The same for text that is at hand. `name` is what an error calls it. */
+char **lines_split(const char *name, const char *text, size_t size_bytes, GError **error);

@@ -5,6 +5,7 @@
 #include "analysis/id_map.h"
 #include "analysis/label.h"
 #include "analysis/profile.h"
+#include "analysis/timeline/track.h"
 #include "convert/export.h"
 #include "pprof.pb-c.h"
 
@@ -173,7 +174,7 @@ static void write_heading(Pprof *pprof)
     heading.units = (Pprof__Unit *[]){&units[0], &units[1]};
     heading.duration_ns = filter_length_ns(pprof->filter);
     heading.period_unit = &units[1];
-    heading.period = of_calls ? 1 : profile_period_ns(pprof->filter->capture);
+    heading.period = of_calls ? 1 : sample_period_ns(pprof->filter->capture);
     pprof__profile__pack_to_buffer(&heading, &pprof->buffer);
 }
 

@@ -141,6 +141,13 @@ static void release_slot(Pool *pool, Slot *slot)
     g_cond_broadcast(&pool->slot_freed);
 }
 
+Capture *pool_open(const Pool *pool, int file_id, GError **error)
+{
+    g_autofree char *path =
+        g_strdup_printf("/proc/self/fd/%d", g_array_index(pool->descriptors, int, file_id));
+    return capture_open(path, error);
+}
+
 Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
@@ -160,9 +167,7 @@ Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **
     Capture *evicted = g_steal_pointer(&slot->capture);
     g_mutex_unlock(&pool->mutex);
     capture_free(evicted);
-    g_autofree char *path =
-        g_strdup_printf("/proc/self/fd/%d", g_array_index(pool->descriptors, int, file_id));
-    Capture *capture = capture_open(path, error);
+    Capture *capture = pool_open(pool, file_id, error);
     g_mutex_lock(&pool->mutex);
     slot->capture = capture;
     slot->file_id = file_id;

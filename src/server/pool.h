@@ -21,5 +21,8 @@ const Table *pool_files(const Pool *pool);
 Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error);
 void pool_give_back(Pool *pool, Capture *capture);
 
+/* One more Capture, which is the caller's, for a request that has taken one and reads others. */
+Capture *pool_open(const Pool *pool, int file_id, GError **error);
+
 /* Closes the Captures that are not in use, to free their caches. */
 void pool_trim(Pool *pool);

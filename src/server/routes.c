@@ -4,6 +4,7 @@
 
 #include "analysis/view.h"
 #include "base/error.h"
+#include "server/answer_routes.h"
 #include "server/editor.h"
 #include "server/function_routes.h"
 #include "server/watch.h"
@@ -15,6 +16,7 @@
 /* What a route has to work with. */
 typedef struct Call {
     const Request *request;
+    const Pool *pool;
     const char *name; /* what follows a path that ends in a slash */
     Capture *capture; /* these two only under a capture's path */
     const atomic_bool *cancel;
@@ -77,11 +79,23 @@ static Table *run_editor(const Call *call, GError **error)
     return editor_open(call->capture, call->request->options, call->request->body, error);
 }
 
+static Table *run_compare(const Call *call, GError **error)
+{
+    return compare_answer(call->pool, call->request->options, call->cancel, error);
+}
+
+static Table *run_budgets(const Call *call, GError **error)
+{
+    return budgets_answer(call->capture, call->request->options, call->request->body, call->cancel,
+                          error);
+}
+
 static const Route routes[] = {
     {"GET", "functions", false, run_functions},  {"GET", "lists", false, run_lists},
     {"POST", "lists/add", false, run_lists_add}, {"POST", "lists/remove", false, run_lists_remove},
     {"POST", "editor", true, run_editor},        {"GET", "schema", false, run_schema},
     {"GET", "views/", true, run_view},           {"POST", "sql", true, run_sql},
+    {"GET", "compare", true, run_compare},       {"POST", "budgets", true, run_budgets},
 };
 
 static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
@@ -171,7 +185,7 @@ static Reply answer_api(Pool *pool, const Request *request, const char *path, Ta
     if (!uses_method(request, route->method))
         return reply_wrong_method(route->method);
 
-    Call call = {.request = request, .name = path + strlen(route->path)};
+    Call call = {.request = request, .pool = pool, .name = path + strlen(route->path)};
     if (route->of_capture)
         return answer_of_capture(pool, file_id, route, &call, format);
     g_autoptr(GError) error = NULL;

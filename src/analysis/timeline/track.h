@@ -44,7 +44,7 @@ typedef struct Band {
 
 void lanes_add_band(Table *lanes, const Band *band);
 
-extern const TrackKind calls_track, core_calls_track;
+extern const TrackKind calls_track, core_calls_track, path_track;
 extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
     samples_track, core_samples_track, flames_track, core_flames_track, counters_track,
     losses_track;

@@ -14,6 +14,7 @@ static const Column columns[] = {
     {"kind", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
     {"waits", "Waits deep", COLUMN_COUNT, COLUMN_SHOWN},
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
+    {"hidden_process_id", "Hidden process id", COLUMN_ID, COLUMN_LINK},
 };
 
 typedef struct Listing {
@@ -30,15 +31,14 @@ static void add_pending(Listing *listing)
                   cell_integer(step->span.duration_ns),
                   cell_text(step_lane_label(listing->filter, step)),
                   cell_text(step_kind_name(step->kind)), cell_integer(step->depth),
-                  cell_id(step->span.lane));
+                  cell_id(step->span.lane), cell_id(step_hidden_process(listing->filter, step)));
 }
 
 static void add_step(const Step *step, void *context)
 {
     Listing *listing = context;
     Step *pending = &listing->pending;
-    if (step->kind == STEP_FOR_THREAD || step->kind == STEP_FOR_GPU ||
-        step->kind == STEP_CORE_TAKEN)
+    if (!step_is_on_path(step))
         return;
     if (step->kind == pending->kind && step->span.lane == pending->span.lane &&
         step->queue_id == pending->queue_id) {

@@ -21,6 +21,7 @@ static const Column columns[] = {
     {"other_thread_id", "Other thread id", COLUMN_ID, COLUMN_LINK},
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
     {"event_id", "Event id", COLUMN_ID, COLUMN_LINK},
+    {"hidden_process_id", "Hidden process id", COLUMN_ID, COLUMN_LINK},
 };
 
 typedef struct Listing {
@@ -43,7 +44,8 @@ static int add_part(const Listing *listing, int parent_row, const Part *part)
         cell_text(step_kind_name(step->kind)), cell_text(step_lane_label(filter, step)),
         cell_text(function), cell_integer(part->step_count), cell_time(filter, step->span.start_ns),
         cell_integer(step->span.duration_ns), cell_id(step->span.lane),
-        cell_id(step->other_thread_id), cell_id(function_id));
+        cell_id(step->other_thread_id), cell_id(function_id), cell_null(),
+        cell_id(step_hidden_process(filter, step)));
 }
 
 static int compare_longest_first(const void *first, const void *second)

@@ -17,6 +17,7 @@ static const ViewPart parts[] = {
     {"Better excluded", "exclusions", "limit=5", false},
     {"Not hooked", "skipped-functions", "limit=10", false},
     {"Where to look", "findings", "", true},
+    {"Hitches", "hitches", "limit=5", false},
     {"Slowest frames", "frames", "limit=5", false},
     {"Events by their own time", "events", "sort=-self&limit=8", false},
     {"Top functions", "functions", "limit=10", false},

@@ -64,14 +64,22 @@ static int run(int argc, char **argv)
                       read_budgets(budgets, texts, paths, statistic, &error);
     g_autoptr(Capture) capture = understood ? capture_open(argv[1], &error) : NULL;
     g_autoptr(Filter) filter = capture ? filter_new(capture, NULL, options, NULL, &error) : NULL;
-    g_autoptr(Table) table = filter ? budgets_check(budgets, filter, &error) : NULL;
-    bool broken = false;
-    for (int row = 0; table && row < table->row_count; row++)
-        broken |= !table_cell(table, row, "ok").integer;
-    if (table)
-        output_table(table, format);
-    int status = output_finish(capture, error);
-    return status ? status : broken ? STATUS_VERDICT : 0;
+    if (!filter)
+        return output_finish(capture, error);
+    g_autoptr(Table) table = budgets_check(budgets, filter);
+    int verdict = 0;
+    for (int row = 0; row < table->row_count; row++) {
+        Cell ok = table_cell(table, row, "ok");
+        verdict = MAX(verdict, ok.type == CELL_NULL ? STATUS_FAILED
+                               : ok.integer         ? 0
+                                                    : STATUS_VERDICT);
+    }
+    /* The notes are failures and warnings. */
+    for (; table->notes->len > 0; g_ptr_array_remove_index(table->notes, 0))
+        say("%s", (char *)table->notes->pdata[0]);
+    output_table(table, format);
+    int status = output_finish(capture, NULL);
+    return status ? status : verdict;
 }
 
 const Command check_command = {"check", "Judge a capture by budgets on events and counters", run};

@@ -1,5 +1,6 @@
 // Describes what lies on the timeline: one component for each kind.
 import type { FunctionComponent } from 'preact';
+import { explaining } from '../path/subject';
 import type { TimedKind } from '../state/selection';
 import { formatDuration, formatReal, formatTime } from '../ui/format';
 import { Link } from '../ui/Link';
@@ -60,6 +61,9 @@ function EventDetails(props: Props) {
           ...placeFacts(element),
           Function: id !== null && (
             <Link to={{ selection: { kind: 'function', id } }}>all its calls</Link>
+          ),
+          Why: element.kind === 'event' && (
+            <Link to={explaining(element.id)}>its critical path</Link>
           ),
           Unfinished: truncated === 1 && (id === null ? UNFINISHED : PARTLY_SEEN),
         }}

@@ -12,6 +12,7 @@ import { useKeys } from '../ui/keys';
 import { Link } from '../ui/Link';
 import { Empty } from '../ui/Notice';
 import { Split } from '../ui/Split';
+import { BudgetButtons, BudgetsCard } from './Budgets';
 import { chosenOf, decodeChosen, encodeChosen, firstChoice, isOfRow, type Chosen } from './chosen';
 import { MetricCard } from './MetricCard';
 
@@ -106,8 +107,10 @@ function Metrics({ metrics }: { metrics: TableData }) {
             Drag in a graph to zoom. Click a point to see it on the timeline.
           </span>
         )}
+        <BudgetButtons chosen={chosen} />
       </InToolbar>
       <div class="scroll page metric-cards">
+        <BudgetsCard chosen={chosen} />
         {cards.some(Boolean) ? (
           cards
         ) : (

@@ -2,6 +2,7 @@
 import './range.css';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { during } from '../api/client';
+import { PATH_KINDS } from '../path/PathPanel';
 import type { TimeRange } from '../state/selection';
 import { useChoice, useStore } from '../state/store';
 import { Dropdown, Tabs } from '../ui/Choice';
@@ -15,6 +16,7 @@ const TABS = [
   { value: 'range', label: 'Range Details', key: 'r', kinds: RANGE_KINDS },
   { value: 'list', label: 'Event List', key: 'e', kinds: EVENT_LISTS },
   { value: 'stacks', label: 'Stack Analysis', key: 't', kinds: STACK_KINDS },
+  { value: 'path', label: 'Critical Path', key: 'x', kinds: PATH_KINDS },
 ] as const;
 
 const STILL_MS = 80;
@@ -61,7 +63,7 @@ export function RangePanel() {
     <section class="panel range-panel" aria-label={tab.label} aria-busy={moving}>
       <div class="toolbar">
         <Tabs label="Panels" options={TABS} value={tab.value} onChange={setTab} />
-        <Extent range={range} />
+        {tab.value !== 'path' && <Extent range={range} />}
         <Dropdown label="Kind of data" options={tab.kinds} value={kind.value} onChange={setKind} />
         <GuestControls of={guests} />
       </div>

@@ -4,6 +4,7 @@ import { hasCallTree, type CaptureFacts } from '../api/captures';
 import { CallgraphTab } from '../calls/CallgraphTab';
 import { CallsSummary } from '../calls/CallsSummary';
 import { InlinedTab } from '../calls/InlinedTab';
+import { CompareTab } from '../compare/CompareTab';
 import { MetricsTab } from '../metrics/MetricsTab';
 import { SqlTab } from '../sql/SqlTab';
 import { SummaryTab } from '../summary/SummaryTab';
@@ -26,6 +27,7 @@ const TABS: readonly Tab[] = [
   { value: 'inlined', label: 'Inlined Functions', Content: InlinedTab, when: hasCallTree },
   { value: 'timeline', label: 'Timeline', Content: TimelineTab },
   { value: 'metrics', label: 'Metrics', Content: MetricsTab },
+  { value: 'compare', label: 'Compare', Content: CompareTab },
   { value: 'sql', label: 'SQL', Content: SqlTab },
 ];
 

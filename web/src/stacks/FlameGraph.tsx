@@ -25,6 +25,9 @@ interface FlameGraphProps {
   weight: string;
   /** Goes at the top of a flame's context menu. */
   menu?: (row: Row) => readonly MenuItem[];
+  /** Replace a flame's colour, and the words beside its name. */
+  tint?: (row: Row) => readonly [color: string, alpha: number];
+  describe?: (row: Row) => string;
 }
 
 interface Look {
@@ -35,6 +38,7 @@ interface Look {
   selectedId: number | undefined;
   outlined: readonly (Flame | undefined)[];
   describe: (flame: Flame) => string;
+  tint: FlameGraphProps['tint'];
 }
 
 const ROW_PX = 18;
@@ -64,7 +68,11 @@ function draw(painter: Painter, { levels }: Flames, look: Look): void {
     const y = flame.depth * ROW_PX - scroll;
     const dimmed = match ? !flame.name.toLowerCase().includes(match) : flame.depth < zoomed.depth;
     const lit = match !== '' || flame.row.function_id === look.selectedId;
-    painter.fill(colorOf(flame), dimmed ? 0.16 : lit && flame.parent ? 0.75 : 0.5);
+    const [color, alpha] = look.tint?.(flame.row) ?? [
+      colorOf(flame),
+      lit && flame.parent ? 0.75 : 0.5,
+    ];
+    painter.fill(color, dimmed ? 0.16 : alpha);
     painter.rect(left, y, width > 3 ? width - 1 : width, ROW_PX - 1);
     if (width >= NAMED_PX) {
       painter.fill(token(dimmed ? '--text-muted' : '--text'));
@@ -80,7 +88,8 @@ function draw(painter: Painter, { levels }: Flames, look: Look): void {
   }
 }
 
-function Canvas({ name, data, weight, menu, match }: FlameGraphProps & { match: string }) {
+function Canvas(props: FlameGraphProps & { match: string }) {
+  const { name, data, weight, menu, match, tint } = props;
   const flames = useMemo(() => layOutFlames(data, weight), [data, weight]);
   const [place, setPlace] = useState<{ of: Flames; zoomed: Flame; cursor?: Flame }>();
   const { zoomed, cursor } =
@@ -95,12 +104,21 @@ function Canvas({ name, data, weight, menu, match }: FlameGraphProps & { match: 
   );
   const kind = data.columns.find(({ key }) => key === weight)?.kind ?? 'count';
   const describe = (flame: Flame) =>
+    props.describe?.(flame.row) ??
     `${formatCell(flame.weight, kind)} (${formatPercent((100 * flame.weight) / (flames.whole.weight || 1))})`;
   useTheme();
   useKeys('Flame graphs', KEYS);
   useLayoutEffect(() => {
     if (!canvas.current || width === 0) return;
-    const look = { zoomed, scroll, match, selectedId, describe, outlined: [cursor, hover?.flame] };
+    const look = {
+      zoomed,
+      scroll,
+      match,
+      selectedId,
+      describe,
+      tint,
+      outlined: [cursor, hover?.flame],
+    };
     draw(new Painter(canvas.current, width, height), flames, look);
   });
 

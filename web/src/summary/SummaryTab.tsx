@@ -4,6 +4,7 @@ import type { Options } from '../api/client';
 import { useView, type Loadable } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
+import { explaining } from '../path/subject';
 import type { Selection } from '../state/selection';
 import { revealing, update, type State } from '../state/store';
 import { functionLink, timedLink } from '../table/links';
@@ -26,9 +27,19 @@ interface Listing {
   link?: (row: Row) => Selection | null;
   /** The timeline's lanes, for rows that lead to those and not to an element. */
   lanes?: State['lanes'];
+  /** It spans the page if it has rows, and they open their critical path. */
+  explains?: boolean;
 }
 
 const LISTINGS: readonly Listing[] = [
+  {
+    title: 'Hitches',
+    view: 'hitches',
+    options: { limit: 6 },
+    columns: ['name', 'duration', 'typical', 'cause_time', 'cause'],
+    link: timedLink('event'),
+    explains: true,
+  },
   {
     title: 'Slowest frames',
     view: 'frames',
@@ -79,12 +90,14 @@ function ListingCard({
   columns,
   link,
   lanes,
+  explains,
   waits,
 }: Listing & { waits: boolean }) {
   const listing = useView(waits ? null : view, options);
   const { rows = [], total = 0 } = listing.data ?? {};
   const destination = (row: Row) => {
     const target = link?.(row);
+    if (target && explains) return { ...revealing(target), ...explaining(target.id) };
     return target ? revealing(target) : { tab: 'timeline', ...(lanes && { lanes }) };
   };
   const asLink = (row: Row) => (
@@ -97,8 +110,9 @@ function ListingCard({
       {rows.length} of {formatCount(total)}
     </span>
   );
+  if (explains && listing.data?.rows.length === 0) return null;
   return (
-    <Card title={title} class="listing" tools={tools}>
+    <Card title={title} class={explains ? 'listing wide' : 'listing'} tools={tools}>
       <Loaded from={listing}>
         {(data) => (
           <Table

@@ -2,6 +2,7 @@
 import './timeline.css';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import { useWithPathLane } from '../path/subject';
 import { InToolbar } from '../ui/InToolbar';
 import { Empty } from '../ui/Notice';
 import { Lanes } from './Lanes';
@@ -13,6 +14,7 @@ const search = <Search />;
 
 export function Timeline() {
   const lanes = useView<LaneFacts>('lanes');
+  const facts = useWithPathLane(lanes.data?.rows);
   return (
     <div class="panel timeline">
       <InToolbar>{search}</InToolbar>
@@ -20,7 +22,7 @@ export function Timeline() {
       <Loaded from={lanes}>
         {({ rows }) =>
           rows.length > 0 ? (
-            <Lanes facts={rows} />
+            <Lanes facts={facts ?? rows} />
           ) : (
             <Empty title="Nothing to draw">The capture ended before it had seen a thread.</Empty>
           )

@@ -137,6 +137,7 @@ export function layOut(
   const factsByKey = new Map(shownFacts(all, mode).map((of) => [laneKey(of.kind, of.lane), of]));
   const [pinned, hidden] = [new Set(arranged.pinned), new Set(arranged.hidden)];
   const [folded, flames] = [new Set(arranged.collapsed), new Set(arranged.flames)];
+  for (const [key, { kind }] of factsByKey) if (kind === 'path') pinned.add(key);
   const added = addedBands(all);
   const keys = [...factsByKey.keys()];
   applyMoves(keys, arranged.moves);

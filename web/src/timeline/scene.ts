@@ -40,7 +40,7 @@ const EDGE_PX = 2.5;
 export function selectionOf({ band, box, switchTime }: Hit): TimedSelection | null {
   const { subjectStart: start, subjectDuration: duration, thread } = box;
   const { selects: kind, ofThread } = TRACKS[band.track];
-  if (!kind) return null;
+  if (!kind || (band.track === 'path' && !thread)) return null;
   if (switchTime !== undefined) {
     return { kind: 'switch', lane: band.lane, start: switchTime, duration: 0, id: 0 };
   }

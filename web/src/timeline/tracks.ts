@@ -25,6 +25,7 @@ const LOOKS = {
   calls: { rowHeight: 16, label: 'functions', selects: 'call', ofThread: true },
   'core-calls': { rowHeight: 16, label: 'functions', selects: 'call', ofThread: true },
   counters: { rowHeight: 30, selects: 'counter' },
+  path: { rowHeight: 18, selects: 'state', ofThread: true },
   losses: { rowHeight: 0 },
 } satisfies Record<string, TrackLook>;
 

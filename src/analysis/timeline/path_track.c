@@ -1,0 +1,83 @@
+/* The track of an event's critical path. A lane is the event's id. */
+#include "analysis/event.h"
+#include "analysis/explanation.h"
+#include "analysis/timeline/track.h"
+
+/* The two rows. */
+enum {
+    ROW_WHO,
+    ROW_WHAT
+};
+
+typedef struct Drawing {
+    Track *track;
+    int64_t event_id;
+    Step who; /* grows while the steps stay on one thread or queue */
+} Drawing;
+
+/* Places in the viewer's palette: running and ready are as in a thread's states. */
+static int64_t color_of(const Step *step)
+{
+    static const int64_t colors[] = {[STEP_RUNNING] = 2, [STEP_READY] = 1,     [STEP_FOR_DISK] = 5,
+                                     [STEP_IN_FILE] = 5, [STEP_FOR_TIMER] = 7, [STEP_FOR_OTHER] = 3,
+                                     [STEP_ON_GPU] = 6,  [STEP_IN_DRIVER] = 3, [STEP_UNKNOWN] = 4};
+    return colors[step->kind];
+}
+
+static void add_box(const Drawing *drawing, int row, const Step *step)
+{
+    if (step->span.duration_ns == 0)
+        return;
+    Summary summary = {.span = step->span, .count = 1, .busy_ns = step->span.duration_ns};
+    Subject *subject =
+        strip_add(track_strip(drawing->track, drawing->event_id, row), &summary, &step->span);
+    if (!subject)
+        return;
+    subject->thread_id = step->span.lane;
+    subject->color = row == ROW_WHAT ? color_of(step) : step->depth ? 4 : 0;
+    subject->attachment =
+        g_string_chunk_insert_len(drawing->track->attachments, (const char *)step, sizeof *step);
+}
+
+static void add_step(const Step *step, void *context)
+{
+    Drawing *drawing = context;
+    if (!step_is_on_path(step))
+        return;
+    add_box(drawing, ROW_WHAT, step);
+    if (drawing->who.span.duration_ns > 0 && step->span.lane == drawing->who.span.lane &&
+        step->queue_id == drawing->who.queue_id) {
+        drawing->who.span.duration_ns += step->span.duration_ns;
+        return;
+    }
+    add_box(drawing, ROW_WHO, &drawing->who);
+    drawing->who = *step;
+}
+
+static void collect_path(Track *track)
+{
+    const Filter *filter = track->filter;
+    for (guint i = 0; i < track->lanes->len; i++) {
+        EventRow event;
+        if (!event_find(filter->capture, id_set_at(track->lanes, i), &event))
+            continue;
+        Span shown = {event.span.lane, MAX(event.span.start_ns, filter->from_ns),
+                      filter_overlap_ns(filter, &event.span)};
+        Drawing drawing = {.track = track, .event_id = event.id};
+        critical_path_walk(filter, &shown, add_step, &drawing);
+        add_box(&drawing, ROW_WHO, &drawing.who);
+        strip_settle(track_strip(track, event.id, ROW_WHO));
+        strip_settle(track_strip(track, event.id, ROW_WHAT));
+    }
+}
+
+static void describe_step(const Track *track, const Strip *strip, const Box *box, GString *name)
+{
+    Part part = {.has_one_name = true};
+    memcpy(&part.longest, box->subject.attachment, sizeof part.longest);
+    g_string_assign(name, strip->row == ROW_WHO
+                              ? step_lane_label(track->filter, &part.longest)
+                              : explanation_describe(track->filter, &(Explanation){0}, &part));
+}
+
+const TrackKind path_track = {"path", collect_path, describe_step, NULL};

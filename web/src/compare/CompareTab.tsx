@@ -1,0 +1,175 @@
+// The Compare tab: two sides of one or more runs, or the frames over a budget against those under.
+import './compare.css';
+import { useState } from 'preact/hooks';
+import { captures, hasCallTree, useCapture } from '../api/captures';
+import { captureUrl, fetchTable } from '../api/client';
+import { useLoad, useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Row, TableData } from '../api/types';
+import { BudgetField, parseBudget, USUAL_FRAME_BUDGET } from '../graph/BudgetField';
+import { MEASURES } from '../metrics/chosen';
+import { FlameGraph } from '../stacks/FlameGraph';
+import { useChoice, useSetting } from '../state/store';
+import { Table } from '../table/Table';
+import { Dropdown, Segmented } from '../ui/Choice';
+import { formatDuration } from '../ui/format';
+import { token } from '../ui/theme';
+import { GuestControls, Guests, Toolbar, ToolbarHost } from '../ui/Toolbar';
+import { CELLS, formatChange, RowDetails } from './cells';
+import { Runs } from './Runs';
+
+const RUNS = { value: 'runs', label: 'Captures or ranges' } as const;
+const FRAMES = { value: 'frames', label: 'Frames over budget' } as const;
+const OF_EVENTS = [
+  { value: 'events', label: 'Events' },
+  { value: 'counters', label: 'Counters' },
+] as const;
+const OF_FUNCTIONS = [
+  { value: 'functions', label: 'Functions' },
+  { value: 'stacks', label: 'Flame graph' },
+] as const;
+const STATISTICS = [
+  { value: 'median', label: 'Median' },
+  { value: 'mean', label: 'Mean' },
+  { value: 'p95', label: '95th percentile' },
+  { value: 'p99', label: '99th percentile' },
+] as const;
+const WIDTHS = [
+  { value: 'right', label: 'Widths of the right' },
+  { value: 'left', label: 'Widths of the left' },
+] as const;
+const OPEN_LEVELS = 4;
+
+/** Orange grew and blue shrank; the deeper, the more. A change within the noise stays pale. */
+function tint({ left, right, verdict }: Row): [color: string, alpha: number] {
+  const change = (Number(right) - Number(left)) / Math.max(Number(left), Number(right)) || 0;
+  if (Math.abs(change) < 0.02) return [token('--border-strong'), 0.45];
+  const depth = verdict === 'within noise' ? 0 : Math.min(1, 2 * Math.abs(change));
+  return [token(change > 0 ? '--budget' : '--data-0'), 0.16 + 0.6 * depth];
+}
+
+function describe({ left, right, change }: Row): string {
+  const times = `${formatDuration(Number(left))} → ${formatDuration(Number(right))}`;
+  return left == null ? '' : `${times} ${formatChange(change)}`;
+}
+
+function Differences({ data }: { data: TableData }) {
+  const [width, setWidth] = useChoice('compare.width', WIDTHS);
+  return (
+    <>
+      <Toolbar>
+        <Dropdown label="Widths" options={WIDTHS} value={width} onChange={setWidth} />
+        <span class="worse">■ slower</span>
+        <span class="better">■ faster</span>
+      </Toolbar>
+      <FlameGraph name="Comparison" data={data} weight={width} tint={tint} describe={describe} />
+      <p class="compare-notes muted">{data.notes.join(' ')}</p>
+    </>
+  );
+}
+
+function Changes({ data }: { data: TableData }) {
+  const [cursor, setCursor] = useState<Row>();
+  const drawn = data.rows.filter((row) => row.left_bars != null);
+  const row = cursor && drawn.includes(cursor) ? cursor : drawn[0];
+  const name = `Compared ${data.columns[0]?.title.toLowerCase()}s`;
+  return (
+    <>
+      <Table name={name} source={data} cells={CELLS} openDepth={OPEN_LEVELS} onCursor={setCursor} />
+      {row && <RowDetails row={row} kind={data.columns[1]?.kind ?? 'any'} />}
+    </>
+  );
+}
+
+/** Returns the options `left`, `right` and `budget` (null until known), and their controls. */
+function useSides() {
+  const capture = useCapture();
+  const alone = captures.get().length === 1;
+  const byFrames = alone && !hasCallTree(capture);
+  const [mode, setMode] = useChoice('compare.mode', byFrames ? [FRAMES, RUNS] : [RUNS, FRAMES]);
+  const [left, setLeft] = useSetting('compare.left', mode === 'frames' ? String(capture.id) : '0');
+  const [right, setRight] = useSetting('compare.right', String(alone ? 0 : capture.id || 1));
+  const [limit, setLimit] = useSetting('compare.budget', USUAL_FRAME_BUDGET);
+  const [chosenEvent, setEvent] = useSetting('compare.event', '');
+  const metrics = useView(mode === 'frames' ? 'metrics' : null);
+  const events = metrics.data?.rows.filter(({ kind }) => kind === 'event') ?? [];
+  const event = chosenEvent || ((events.find((row) => row.is_frame) ?? events[0])?.metric ?? '*');
+  const formats = [...new Set([event, ...events.map(({ metric }) => metric)].map(String))];
+
+  const controls = (
+    <div class="toolbar compare-sides" aria-busy={metrics.loading}>
+      <Segmented label="Sides" options={[RUNS, FRAMES]} value={mode} onChange={setMode} />
+      <Runs label={mode === 'runs' ? 'Left' : 'In'} runs={left} onChange={setLeft} />
+      {mode === 'runs' ? (
+        <Runs label="Right" runs={right} onChange={setRight} />
+      ) : (
+        <>
+          <Dropdown
+            label="Frames"
+            options={formats.map((value) => ({ value, label: value }))}
+            value={String(event)}
+            onChange={(to) => setEvent(to)}
+          />
+          <BudgetField text={limit} shape="bars" onChange={setLimit} />
+        </>
+      )}
+    </div>
+  );
+  const budget = `${event}<=${(parseBudget(limit, 'bars') ?? 0) / 1e6} ms`;
+  const sides: Record<string, string> =
+    mode === 'runs' ? { left, right } : { left, right: left, budget };
+  return [metrics.loading ? null : sides, controls] as const;
+}
+
+export function CompareTab() {
+  const aspects = hasCallTree(useCapture())
+    ? OF_FUNCTIONS
+    : ([...OF_EVENTS, ...OF_FUNCTIONS] as const);
+  const [show, setShow] = useChoice<string>('compare.show', aspects);
+  const [measure, setMeasure] = useChoice('compare.measure', MEASURES);
+  const [statistic, setStatistic] = useChoice('compare.statistic', STATISTICS);
+  const [guests] = useState(() => new Guests());
+  const [sides, controls] = useSides();
+  const query = new URLSearchParams({
+    ...sides,
+    show,
+    statistic,
+    ...(show === 'events' && { measure }),
+  });
+  const url = captureUrl(`compare?${query.toString()}`);
+  const comparison = useLoad(sides && url, async (signal) => ({
+    show,
+    data: await fetchTable(url, signal),
+  }));
+  return (
+    <div class="panel compare">
+      {controls}
+      <div class="toolbar">
+        <Segmented label="Show" options={aspects} value={show} onChange={setShow} />
+        {OF_EVENTS.some(({ value }) => value === show) && (
+          <Dropdown
+            label="Statistic"
+            options={STATISTICS}
+            value={statistic}
+            onChange={setStatistic}
+          />
+        )}
+        {show === 'events' && (
+          <Dropdown label="Measure" options={MEASURES} value={measure} onChange={setMeasure} />
+        )}
+        <GuestControls of={guests} />
+      </div>
+      <ToolbarHost.Provider value={guests}>
+        <Loaded from={comparison}>
+          {(loaded) =>
+            loaded.show === 'stacks' ? (
+              <Differences data={loaded.data} />
+            ) : (
+              <Changes key={loaded.show} data={loaded.data} />
+            )
+          }
+        </Loaded>
+      </ToolbarHost.Provider>
+    </div>
+  );
+}

@@ -1,0 +1,104 @@
+// Hitches, the critical path, the Compare tab and files of budgets, on imported traces.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  Capture,
+  eventually,
+  open,
+  SCRATCH,
+  serve,
+  settle,
+  tableRows,
+  tickscope,
+  viewerTest,
+} from './harness';
+
+/** Forty frames, each of Physics and then 3 ms of Draw. */
+function frames(name: string, physicsMs: (frame: number) => number): Capture {
+  let now = 0;
+  const events = Array.from({ length: 40 }, (_, frame) => {
+    const [ts, dur] = [now, 1000 * physicsMs(frame)];
+    now += dur + 3000;
+    return [
+      { ph: 'X', name: `Frame ${frame}`, ts, dur: dur + 3000 },
+      { ph: 'X', name: 'Physics', ts, dur },
+      { ph: 'X', name: 'Draw', ts: ts + dur, dur: 3000 },
+    ];
+  });
+  const path = join(SCRATCH, name);
+  writeFileSync(`${path}.json`, JSON.stringify(events.flat()));
+  tickscope('import', `${path}.json`, '-o', path);
+  return new Capture(path);
+}
+
+const hitching = () => frames('hitch.tks', (frame) => ({ 7: 50, 20: 30 })[frame] ?? 5);
+
+viewerTest('a hitch in the Summary leads to its critical path', async (page) => {
+  await open(page, hitching());
+  const hitches = await tableRows(page, 'Hitches');
+  assert.deepEqual(
+    hitches.map(({ name, cause }) => `${name}: ${cause}`),
+    ['Frame 7: in Physics', 'Frame 20: in Physics'],
+  );
+  await page.getByRole('region', { name: 'Hitches' }).getByText('Frame 20').click();
+  await settle(page);
+  assert.deepEqual(
+    (await tableRows(page, 'Causes')).map((row) => [row.what, row.duration, row.typical]),
+    [
+      ['Frame 20', '33.0 ms', '8.00 ms'],
+      ['in Physics', '30.0 ms', '5.00 ms'],
+      ['in Draw', '3.00 ms', '3.00 ms'],
+    ],
+  );
+  const lane = await page.getByRole('group', { name: 'Critical Path' }).boundingBox();
+  assert.ok(lane);
+  await page.mouse.move(lane.x + lane.width + 300, lane.y + 30);
+  await eventually(async () =>
+    assert.match(await page.locator('.tooltip').innerText(), /in Physics\s+30.0 ms/),
+  );
+  await page.getByRole('button', { name: 'Slowest frame' }).click();
+  await eventually(async () => assert.equal((await tableRows(page, 'Causes'))[0]?.what, 'Frame 7'));
+});
+
+viewerTest('Compare sets captures, ranges and frames against each other', async (page) => {
+  const [before, after] = [frames('a.tks', () => 5), frames('b.tks', (n) => (n < 30 ? 6 : 20))];
+  const physicsIs = (...expected: string[]) =>
+    eventually(async () => {
+      const row = (await tableRows(page, 'Compared events')).find(({ name }) => name === 'Physics');
+      assert.deepEqual([row?.left, row?.right, row?.change, row?.right_count], expected);
+    });
+  await page.goto(`${await serve(before.path, after.path)}#tab=compare`);
+  await physicsIs('5.00 ms', '6.00 ms', '+20.0%', '40');
+  await page.getByLabel('Right range').fill('270ms..');
+  await page.getByLabel('Right range').press('Enter');
+  await physicsIs('5.00 ms', '20.0 ms', '+300.0%', '10');
+  await page.getByRole('radio', { name: 'Frames over budget' }).click();
+  await page.getByText('nothing to compare').waitFor();
+  await page.getByLabel('In capture').selectOption('b.tks');
+  await physicsIs('6.00 ms', '20.0 ms', '+233.3%', '10');
+});
+
+viewerTest('Metrics opens and saves the file that check reads', async (page) => {
+  const capture = hitching();
+  await open(page, capture, 'tab=metrics');
+  const choose = (text: string) =>
+    page
+      .getByLabel('File of budgets')
+      .setInputFiles({ name: 'b.txt', mimeType: 'text/plain', buffer: Buffer.from(text) });
+  await choose('Frame *<soon');
+  await page.getByText('line 1').waitFor();
+  await choose('\ufeff# limits\r\nFrame *<16ms\r\nPhysics < 6 ms median\r\n');
+  const verdicts = async () => (await tableRows(page, 'Budgets')).map(({ ok }) => ok);
+  assert.deepEqual(await verdicts(), ['broken', 'kept']);
+  const field = page.getByRole('region', { name: 'Frame *' }).getByLabel('Budget');
+  await field.fill('60');
+  await field.press('Enter');
+  await eventually(async () => assert.deepEqual(await verdicts(), ['kept', 'kept']));
+
+  const saving = page.waitForEvent('download');
+  await page.getByRole('button', { name: 'Save budgets' }).click();
+  const saved = await (await saving).path();
+  assert.equal(readFileSync(saved, 'utf8'), 'Frame * < 60 ms max\nPhysics < 6 ms median\n');
+  tickscope('check', capture.path, '--budgets', saved);
+});
