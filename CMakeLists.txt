@@ -13,7 +13,7 @@ include(cmake/Libraries.cmake)
 foreach(folder
         src/runtime src/probe src/tracer src/base src/store src/format src/symbols src/arch
         src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql
-        src/convert web src/server src/cli examples)
+        src/convert src/home web src/server src/cli examples)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

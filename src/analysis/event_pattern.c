@@ -22,7 +22,8 @@ EventPattern *event_pattern_new(Capture *capture, const char *text)
     EventPattern *pattern = g_new(EventPattern, 1);
     *pattern = (EventPattern){capture, g_strdup(text), !strpbrk(text, "*?[\\"), id_map_new(NULL),
                               g_string_new(NULL)};
-    for (int64_t id = 1; !pattern->exact && id <= capture_last_id(capture, STREAM_SITES); id++)
+    for (int64_t id = capture_first_id(capture, STREAM_SITES);
+         !pattern->exact && id <= capture_last_id(capture, STREAM_SITES); id++)
         pattern->exact = g_str_equal(capture_site(capture, id)->format, text);
     return pattern;
 }

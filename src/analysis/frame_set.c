@@ -1,27 +1,20 @@
 #include "analysis/frame_set.h"
 
 #include "analysis/event_groups.h"
-#include "analysis/pattern.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
+#include "format/frame.h"
 
-#define FEWEST_REPEATS 3
 #define HUGE_EVENT_COUNT 5000000
 
-/* A frame fills its thread's time, and is usually named so and on the main thread. */
 static double likelihood_of(Capture *capture, const EventGroup *group)
 {
     const ThreadRow *thread = capture_thread(capture, group->owner_id);
     const ProcessRow *process = capture_process(capture, thread->process_id);
     if (!group->format || !process->is_title)
         return 0;
-    bool is_called_frame =
-        g_ascii_strncasecmp(group->format, "frame", 5) == 0 && !g_ascii_isalpha(group->format[5]);
-    if (!is_called_frame && group->count < FEWEST_REPEATS)
-        return 0;
-    bool sounds_like_one = text_holds(group->format, "frame") || text_holds(group->format, "tick");
-    double weight = is_called_frame ? 100 : sounds_like_one ? 4 : 1;
-    return ((double)group->duration_ns + 1) * weight * (thread->tid == process->pid ? 2 : 1);
+    return frame_likelihood(group->format, group->count, group->duration_ns,
+                            thread->tid == process->pid);
 }
 
 FrameSet frame_set_choose(const Filter *filter, const char *pattern)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,8 @@
 
 /* A storm of switches fills a ring at about 1 GB a second, and the recorder drains on a timer. */
 #define ALL_RINGS_BYTES (64 << 20)
+
+#define ARGUMENT_COUNT 4
 
 static int recorder = -1;
 
@@ -171,12 +174,8 @@ static void offer_memory(unsigned long pid, uid_t user)
         give(HELPER_MEMORY, fd);
 }
 
-int main(int argc, char **argv)
+static _Noreturn void serve_recorder(char **argv)
 {
-    if (argc != 5) {
-        fputs("tickscope-helper is started by \"tickscope record\"\n", stderr);
-        return EXIT_FAILURE;
-    }
     uid_t user = connect_to_recorder(argv[1]);
     require_privilege();
     if (!secure_getenv("TICKSCOPE_DEBUG_BPF"))
@@ -201,4 +200,38 @@ int main(int argc, char **argv)
 
     /* Closing descriptors leaves the programs attached, as destroying the skeleton would not. */
     _exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void stand(char **argv)
+{
+    connect_to_recorder(argv[1]);
+    require_privilege();
+    give(HELPER_DONE, -1);
+    /* So that sudo returns, and gives the terminal back. */
+    if (daemon(0, 0) != 0)
+        exit(EXIT_FAILURE);
+    signal(SIGCHLD, SIG_IGN);
+    char request[256];
+    for (ssize_t size; (size = recv(recorder, request, sizeof request - 1, 0)) > 0;) {
+        request[size] = '\0';
+        char *rest = request;
+        char *words[1 + ARGUMENT_COUNT] = {argv[0]};
+        for (int i = 1; i <= ARGUMENT_COUNT; i++)
+            words[i] = strsep(&rest, " ");
+        if (words[ARGUMENT_COUNT] && fork() == 0) {
+            close(recorder);
+            serve_recorder(words);
+        }
+    }
+    exit(EXIT_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2)
+        stand(argv);
+    if (argc == 1 + ARGUMENT_COUNT)
+        serve_recorder(argv);
+    fputs("tickscope-helper is started by \"tickscope record\"\n", stderr);
+    return EXIT_FAILURE;
 }

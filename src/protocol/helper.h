@@ -3,7 +3,12 @@
  *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID FILE_IO
  *
  * It connects to the abstract SOCK_SEQPACKET socket of that name, sends one message for each
- * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns any number off. */
+ * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns any number off.
+ *
+ *     tickscope-helper SOCKET
+ *
+ * This one stands: it connects, sends HELPER_DONE, and until the connection closes runs the first
+ * form for each packet that it gets, which holds the arguments with a space between them. */
 #pragma once
 
 #include <stddef.h>

@@ -46,11 +46,12 @@ void grant_free(Grant *grant)
     g_free(grant);
 }
 
-/* Returns a connection from root or from this user, or -1 once the helper has exited without. */
-static int accept_helper(int listener, int helper_pidfd)
+/* Returns a connection from root or from this user, or -1 once `helper_fd` says that the helper has
+ * exited without. */
+static int accept_helper(int listener, int helper_fd)
 {
     for (;;) {
-        struct pollfd waits[] = {{listener, POLLIN, 0}, {helper_pidfd, POLLIN, 0}};
+        struct pollfd waits[] = {{listener, POLLIN, 0}, {helper_fd, POLLIN, 0}};
         if (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents)
             return -1;
         int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
@@ -94,42 +95,72 @@ static bool receive_gifts(Grant *grant, int connection, GError **error)
     }
 }
 
-/* Sets `*reached` if the helper ran at all. sudo passes on no descriptor, hence the named socket.
- */
-static bool run_helper(Grant *grant, const RecordOptions *options, bool through_sudo, bool *reached,
-                       GError **error)
+/* sudo passes on no descriptor, so the helper is told the name of a socket, ahead of `arguments`.
+ * Returns its connection, or -1. `*helper` is set if a process was started. */
+static int summon_helper(const char *arguments, bool through_sudo, int standing_fd, GPid *helper,
+                         GError **error)
 {
     g_autofree char *name =
         g_strdup_printf("tickscope-helper-%08x%08x", g_random_int(), g_random_int());
+    g_autofree char *request = g_strjoin(" ", name, arguments, NULL);
     g_autofree char *path = grant_helper_path();
-    g_autofree char *period = g_strdup_printf("%ld", sample_period_ns(options));
-    g_autofree char *pid = g_strdup_printf("%d", options->pid);
-    char *command[] = {"sudo", "--", path, name, period, pid, options->file_io ? "1" : "0", NULL};
+    g_auto(GStrv) words = g_strsplit(request, " ", 0);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "sudo", "--", path, NULL);
+    g_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
 
     struct sockaddr_un address;
     socklen_t address_bytes = helper_address(name, &address);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    GPid helper = 0;
-    bool granted = false;
+    int connection = -1;
     if (bind(listener, (struct sockaddr *)&address, address_bytes) != 0 ||
         listen(listener, 4) != 0) {
         error_set(error, "the helper's socket failed (%s)", g_strerror(errno));
+    } else if (standing_fd >= 0) {
+        send(standing_fd, request, strlen(request), MSG_NOSIGNAL);
+        connection = accept_helper(listener, standing_fd);
     } else if (g_spawn_async(NULL, command + (through_sudo ? 0 : 2), NULL,
                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
                                  G_SPAWN_STDOUT_TO_DEV_NULL,
-                             NULL, NULL, &helper, error)) {
-        int helper_pidfd = pidfd_open(helper, 0);
-        int connection = helper_pidfd < 0 ? -1 : accept_helper(listener, helper_pidfd);
-        *reached = connection >= 0;
-        granted = *reached ? receive_gifts(grant, connection, error)
-                           : error_set(error, "the helper did not start");
-        close(connection);
+                             NULL, NULL, helper, error)) {
+        int helper_pidfd = pidfd_open(*helper, 0);
+        connection = helper_pidfd < 0 ? -1 : accept_helper(listener, helper_pidfd);
         close(helper_pidfd);
     }
     close(listener);
+    if (connection < 0 && !*error)
+        error_set(error, "the helper did not start");
+    return connection;
+}
+
+/* Sets `*reached` if the helper ran at all. */
+static bool run_helper(Grant *grant, const RecordOptions *options, bool through_sudo, bool *reached,
+                       GError **error)
+{
+    g_autofree char *arguments =
+        g_strdup_printf("%ld %d %d", sample_period_ns(options), options->pid, options->file_io);
+    GPid helper = 0;
+    int connection = summon_helper(arguments, through_sudo, options->helper_fd, &helper, error);
+    *reached = connection >= 0;
+    bool granted = *reached && receive_gifts(grant, connection, error);
+    close(connection);
     if (helper)
         waitpid(helper, NULL, 0);
     return granted;
+}
+
+int grant_start_standing_helper(GError **error)
+{
+    GPid helper = 0;
+    int connection = summon_helper(NULL, geteuid() != 0, -1, &helper, error);
+    if (connection >= 0 && !receive_gifts(NULL, connection, error)) {
+        close(connection);
+        connection = -1;
+    }
+    if (helper)
+        waitpid(helper, NULL, 0);
+    return connection;
 }
 
 static bool can_open_perf(bool with_kernel)

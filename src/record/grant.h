@@ -25,6 +25,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
 /* The gift's descriptor of that number, which stays the grant's; or -1. */
 int grant_fd(const Grant *grant, HelperGift gift, size_t number);
 
+/* Starts a helper that serves many recorders. Returns their `helper_fd`, or -1. It exits once that
+ * is closed. */
+int grant_start_standing_helper(GError **error);
+
 const char *access_name(Access access);
 
 /* Where the helper is, beside this program. */

@@ -8,6 +8,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "record/live/feed.h"
 #include "record/tasks.h"
 
 #define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
@@ -121,9 +122,14 @@ void narrate_end(const Session *session, const char *path, int64_t end_ns)
     if (losses->len > 0)
         say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
             losses->str);
+    if (session->options->ring_ns)
+        return;
+    bool listened = listens(session->options);
+    feed_tell(session->options, FEED_SAVED, listened ? session->window_start_ns : session->start_ns,
+              listened ? session->window_end_ns : end_ns, path);
     g_autofree char *contents =
         session->traced_count ? g_strdup_printf("%ld instructions", session->traced_count)
-        : listens(session->options)
+        : listened
             ? g_strdup(duration_format(session->window_end_ns - session->window_start_ns).text)
             : describe_contents(session, end_ns);
     if (!session->options->quiet)

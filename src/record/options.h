@@ -28,6 +28,11 @@ typedef enum CaptureType {
 #define CAPTURE_TYPE_NAMES                                                                         \
     ((const char *const[]){"timing", "summary", "callgraph", "instructions", NULL})
 
+#define LISTENING_TIMEOUT_NS INT64_C(30000000000)
+
+/* The length of a ring that only its memory limits. */
+#define ENDLESS_RING_NS (INT64_C(1) << 60)
+
 typedef struct RecordOptions {
     CaptureType type;
     char **command; /* to launch; NULL to attach */
@@ -41,7 +46,12 @@ typedef struct RecordOptions {
     int64_t
         event_memory_bytes; /* shared with each process that reports events; 0 for the default */
     int sample_rate_hz;
-    int control_fd; /* of the program that started the recorder, or -1; see docs/recording.md */
+    int control_fd;  /* of the program that started the recorder, or -1; see docs/recording.md */
+    int feed_fd;     /* to a viewer, or -1; see protocol/feed.h */
+    int helper_fd;   /* to a standing helper, or -1; see protocol/helper.h */
+    int64_t ring_ns; /* 0 to keep the whole capture */
+    int64_t ring_memory_bytes;
+    int rearm_count;
     Scope scope;
     Access most_access;
     bool elevate;
@@ -57,6 +67,7 @@ typedef struct RecordOptions {
     int64_t timeout_ns;
     int64_t instruction_limit;
     /* Lists as typed, each ending in NULL; or NULL. */
+    char **triggers;
     char **tracked;
     char **brackets;
     char **excluded;

@@ -11,16 +11,18 @@
 #include "base/user.h"
 #include "store/trim.h"
 
-char *output_default_path(const char *title_name)
+char *output_default_path(const char *folder, const char *title_name)
 {
     g_autofree char *name = g_path_get_basename(title_name);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+-._", '_');
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    char *path = g_strdup_printf("%.200s-%s.tks", name, time);
+    g_autofree char *stem =
+        g_strdup_printf("%s%s%.200s-%s", folder ? folder : "", folder ? "/" : "", name, time);
+    char *path = g_strconcat(stem, ".tks", NULL);
     for (int number = 2; g_file_test(path, G_FILE_TEST_EXISTS); number++) {
         g_free(path);
-        path = g_strdup_printf("%.200s-%s-%d.tks", name, time, number);
+        path = g_strdup_printf("%s-%d.tks", stem, number);
     }
     return path;
 }

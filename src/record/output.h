@@ -12,8 +12,9 @@ typedef struct Output {
     int fd;
 } Output;
 
-/* A name in the current folder that no file has, from the title's name and the time. */
-char *output_default_path(const char *title_name);
+/* A name that no file in `folder` has, from the title's name and the time. NULL is the current one.
+ */
+char *output_default_path(const char *folder, const char *title_name);
 
 bool output_open(Output *output, const char *path, GError **error);
 bool output_publish(Output *output, GError **error);

@@ -173,3 +173,11 @@ bool procfs_check(GError **error)
     return error_set(error, "/proc is missing, or belongs to another PID namespace; mount this "
                             "one's own, as \"unshare --mount-proc\" does");
 }
+
+int64_t procfs_resident_bytes(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
+    g_autofree char *text = NULL;
+    const char *pages = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
+    return pages ? g_ascii_strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}

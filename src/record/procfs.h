@@ -35,6 +35,9 @@ GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid);
 /* A number from /proc/PID/task/TID/status: the last on the line of `key`; or -1. */
 int64_t procfs_status(pid_t pid, pid_t tid, const char *key);
 
+/* 0 if it is gone. */
+int64_t procfs_resident_bytes(pid_t pid);
+
 /* The process's arguments; never NULL. */
 char **procfs_arguments(pid_t pid);
 

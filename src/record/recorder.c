@@ -100,10 +100,10 @@ static char *choose_path(const RecordOptions *options)
     if (options->output_path)
         return g_strdup(options->output_path);
     g_autofree char *attached = options->pid ? attach_name(options->pid) : NULL;
-    return output_default_path(options->title_name ? options->title_name
-                               : options->command  ? options->command[0]
-                               : attached          ? attached
-                                                   : "capture");
+    return output_default_path(NULL, options->title_name ? options->title_name
+                                     : options->command  ? options->command[0]
+                                     : attached          ? attached
+                                                         : "capture");
 }
 
 static bool prepare(Recorder *recorder, GError **error)
@@ -134,6 +134,8 @@ static bool prepare(Recorder *recorder, GError **error)
     /* Only now, so that the title inherits neither. Each binary and perf event keeps a file open.
      */
     signals_catch();
+    if (options->ring_ns || options->triggers)
+        signals_catch_save();
     signals_pass_to(recorder->launch.pid);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -179,8 +181,9 @@ static bool time_is_up(const Session *session, int64_t now_ns)
            (options->duration_ns && now_ns - start_ns >= options->duration_ns);
 }
 
-static bool capture_is_over(Recorder *recorder, const Session *session, int64_t now_ns)
+static bool capture_is_over(Recorder *recorder, const Recording *recording, int64_t now_ns)
 {
+    const Session *session = &recording->session;
     if (session->registry->title)
         watch_title(recorder, process_pid(session->registry->title));
     if (!recorder->title_left_ns && title_has_left(recorder))
@@ -191,7 +194,8 @@ static bool capture_is_over(Recorder *recorder, const Session *session, int64_t 
     bool title_is_done = recorder->title_known
                              ? recorder->title_left_ns && (tree_is_gone || lingered)
                              : tree_is_gone;
-    return title_is_done || is_asked_to_stop(recorder) || time_is_up(session, now_ns);
+    return title_is_done || is_asked_to_stop(recorder) || time_is_up(session, now_ns) ||
+           (recording->flight && flight_has_landed(recording->flight, now_ns));
 }
 
 /* Keeps the window that was listened for, if it came. */
@@ -223,11 +227,14 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     Session *session = &recording->session;
     const RecordOptions *options = recorder->options;
     tell_controller(recorder, 'R');
+    feed_tell(options, FEED_BEGUN, session->start_ns, 0, "");
+    if (options->ring_ns && !options->quiet)
+        say("the flight recorder is armed; \"kill -USR1 %d\" saves what it holds", getpid());
     if (listens(options) && !options->quiet)
         say("listening for %s, for %s", options->function ? options->function : "PIXBeginCapture",
             duration_format(options->timeout_ns).text);
     int64_t now_ns = clock_now_ns();
-    for (; !capture_is_over(recorder, session, now_ns); now_ns = clock_now_ns()) {
+    for (; !capture_is_over(recorder, recording, now_ns); now_ns = clock_now_ns()) {
         session_say_warnings(session);
         status_line_update(&recorder->status_line, session, now_ns);
         if (!recording_step(recording, error))
@@ -237,6 +244,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     /* Whatever ended the capture came before this moment. */
     int64_t end_ns = clock_now_ns();
     signals_stop = true;
+    feed_tell(options, FEED_ENDED, end_ns, end_ns, "");
     merge_catch_up(session->merge, end_ns);
     recorder->title_known |= session->registry->title != NULL;
     bool closed = recording_finish(recording, end_ns, error) &&
@@ -261,12 +269,13 @@ static bool capture(Recorder *recorder, GError **error)
     Recording recording;
     bool started =
         recording_start(&recording, options, recorder->grant, recorder->escort, recorder->root_pid,
-                        recorder->launch.adopter_pid, recorder->output.fd, error);
+                        recorder->launch.adopter_pid, &recorder->output, error);
     if (!started && recorder->launch.pid && !options->delay_ns)
         launch_abandon(&recorder->launch);
-    bool recorded = started && (options->delay_ns || release_title(recorder, error)) &&
-                    (listens(options) || output_publish(&recorder->output, error)) &&
-                    record_until_over(recorder, &recording, error);
+    bool recorded =
+        started && (options->delay_ns || release_title(recorder, error)) &&
+        (listens(options) || options->ring_ns || output_publish(&recorder->output, error)) &&
+        record_until_over(recorder, &recording, error);
     recording_clear(&recording);
     return recorded;
 }

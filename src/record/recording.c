@@ -40,13 +40,27 @@ static int open_kallsyms(const Grant *grant)
     return grant->perf_sees_kernel ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
 }
 
+static bool tap_writer(Recording *recording, GError **error)
+{
+    Session *session = &recording->session;
+    const RecordOptions *options = session->options;
+    if (options->triggers || options->feed_fd >= 0)
+        recording->sites = live_sites_new(session->writer);
+    if (options->feed_fd >= 0)
+        recording->feed = feed_new(session, recording->sites);
+    return !(options->ring_ns || options->triggers) ||
+           (recording->flight = flight_new(session, recording->sites, error));
+}
+
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     Escort *escort, pid_t root_pid, pid_t adopter_pid, int fd, GError **error)
+                     Escort *escort, pid_t root_pid, pid_t adopter_pid, const Output *output,
+                     GError **error)
 {
     Session *session = &recording->session;
     *recording = (Recording){.sources = g_ptr_array_new()};
     *session = (Session){.options = options,
-                         .writer = writer_new(fd),
+                         .path = output->path,
+                         .writer = writer_new(options->ring_ns ? -1 : output->fd),
                          .merge = merge_new(),
                          .escort = escort,
                          .access = grant->access,
@@ -60,6 +74,8 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
     session->registry = registry_new(session);
     session->stacks = stacks_new(session, open_kallsyms(grant));
     recording->end_row_id = writer_new_id(session->writer, STREAM_METADATA);
+    if (!tap_writer(recording, error))
+        return false;
 
     if (grant->access == ACCESS_BPF &&
         !add_source(recording, bpf_source_new(session, grant, error)))
@@ -97,6 +113,24 @@ static bool check_sources(Session *session, GError **error)
     return false;
 }
 
+static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
+{
+    Session *session = &recording->session;
+    bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
+    if (saves)
+        writer_renew_notes(session->writer);
+    if (saves || !session->options->ring_ns)
+        note_end(recording, reach_ns);
+    registry_checkpoint(session->registry);
+    if (!writer_checkpoint(session->writer, error))
+        return false;
+    if (recording->feed)
+        feed_flush(recording->feed);
+    if (recording->flight)
+        flight_step(recording->flight, reach_ns);
+    return true;
+}
+
 bool recording_step(Recording *recording, GError **error)
 {
     Session *session = &recording->session;
@@ -114,9 +148,7 @@ bool recording_step(Recording *recording, GError **error)
 
     if (until_ns >= recording->next_checkpoint_ns) {
         recording->next_checkpoint_ns = until_ns + CHECKPOINT_NS;
-        registry_checkpoint(session->registry);
-        note_end(recording, watermark_ns);
-        return writer_checkpoint(session->writer, error);
+        return checkpoint(recording, watermark_ns, error);
     }
     bool busy = merge_delivered_count(session->merge) - count_before >= BUSY_RECORD_COUNT;
     struct epoll_event events[16];
@@ -137,7 +169,11 @@ static void stop_sources(Recording *recording, int64_t end_ns)
     }
     g_clear_pointer(&recording->sources, g_ptr_array_unref);
     narrate_choice_of_title(session);
+    /* The feed needs the registry to tell whose the last events are. */
+    if (recording->feed && writer_checkpoint(session->writer, NULL))
+        feed_flush(recording->feed);
     registry_finish(session->registry, end_ns);
+    session->registry = NULL;
 }
 
 bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
@@ -152,7 +188,9 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
     /* Names may take a while, and the rest should not depend on them. */
     writer_checkpoint(session->writer, NULL);
     stacks_finish(session->stacks, &signals_hurry);
-    return writer_close(session->writer, error) && check_sources(session, error);
+    return writer_close(session->writer, error) &&
+           (!recording->flight || flight_finish(recording->flight, end_ns, error)) &&
+           check_sources(session, error);
 }
 
 void recording_clear(Recording *recording)
@@ -162,6 +200,9 @@ void recording_clear(Recording *recording)
         stop_sources(recording, session->start_ns);
         stacks_finish(session->stacks, &(int){true});
     }
+    flight_free(recording->flight);
+    feed_free(recording->feed);
+    live_sites_free(recording->sites);
     g_clear_error(&session->failure);
     writer_free(session->writer);
     merge_free(session->merge);

@@ -2,18 +2,26 @@
 #pragma once
 
 #include "record/grant.h"
+#include "record/live/feed.h"
+#include "record/live/flight.h"
+#include "record/output.h"
 #include "record/session.h"
 
 typedef struct Recording {
     Session session;
     GPtrArray *sources;
+    LiveSites *sites; /* these three are NULL unless the options call for them */
+    Flight *flight;
+    Feed *feed;
     int64_t end_row_id; /* of the metadata that says how far the capture reaches */
     int64_t next_checkpoint_ns;
 } Recording;
 
-/* Starts to record into `fd`. After a failure too, the recording is to be cleared. */
+/* Starts to record into `output`, or for a ring into memory. After a failure too, the recording is
+ * to be cleared. */
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     Escort *escort, pid_t root_pid, pid_t adopter_pid, int fd, GError **error);
+                     Escort *escort, pid_t root_pid, pid_t adopter_pid, const Output *output,
+                     GError **error);
 
 /* Drains the sources, then rests for some milliseconds unless they are busy. */
 bool recording_step(Recording *recording, GError **error);

@@ -32,7 +32,7 @@ static void open_state(Thread *thread, const ThreadStateRow *state, int64_t time
     schedule->open = *state;
     schedule->open.span = (Span){thread->row.id, time_ns, 0};
     schedule->known = true;
-    schedule->noted = false;
+    schedule->noted_round = 0;
     if (state->state == THREAD_RUNNING)
         off_core_return(&schedule->off_core, time_ns);
     else
@@ -89,12 +89,12 @@ void schedule_end(Session *session, Thread *thread, int64_t time_ns, bool trunca
 void schedule_note_unfinished(Session *session, Thread *thread)
 {
     ThreadSchedule *schedule = &thread->schedule;
-    if (!schedule->known || schedule->noted)
+    if (!schedule->known || schedule->noted_round == writer_note_round(session->writer))
         return;
     ThreadStateRow state = schedule->open;
     state.truncated = true;
     write_state(session, thread, &state, writer_add_unfinished);
-    schedule->noted = true;
+    schedule->noted_round = writer_note_round(session->writer);
 }
 
 void schedule_sample(Session *session, Thread *thread, int64_t time_ns, int cpu, int64_t stack_id)

@@ -11,6 +11,7 @@ typedef struct Stacks Stacks;
 
 typedef struct Session {
     const RecordOptions *options;
+    const char *path; /* of the capture */
     Writer *writer;
     Registry *registry;
     Stacks *stacks;

@@ -10,6 +10,7 @@
 
 volatile int signals_stop;
 volatile int signals_hurry;
+_Atomic int64_t signals_save_ns;
 static volatile pid_t child;
 
 static void on_signal(int number, siginfo_t *origin, void *context)
@@ -43,6 +44,17 @@ void signals_catch(void)
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+static void on_save_signal(G_GNUC_UNUSED int number)
+{
+    signals_save_ns = clock_now_ns();
+}
+
+void signals_catch_save(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_save_signal, .sa_flags = SA_RESTART},
+              NULL);
 }
 
 void signals_pass_to(pid_t child_pid)

@@ -26,7 +26,7 @@ struct Process {
 typedef struct ThreadSchedule {
     ThreadStateRow open;
     bool known;
-    bool noted; /* `open` has been written as unfinished */
+    uint32_t noted_round; /* in which `open` was written as unfinished; or 0 */
     uint32_t switch_count;
     ThreadStateRow early_wake; /* one that came before the thread had left its core */
     OffCore off_core;

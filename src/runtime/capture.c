@@ -18,6 +18,7 @@
 #define BEGIN_PATIENCE_MS 30000
 #define END_PATIENCE_MS 120000
 #define SAMPLE_RATE_LIMIT_HZ 10000
+#define RING_MEMORY_MB 256
 
 /* Out of the way of the numbers that a title expects to get, or to dup2 onto. */
 #define HIGH_FD 200
@@ -33,9 +34,9 @@ typedef enum Phase {
 } Phase;
 
 typedef struct CommandLine {
-    char *arguments[16];
+    char *arguments[24];
     int count;
-    char numbers[16][12];
+    char numbers[24][12];
     char path[PATH_MAX + 4];
 } CommandLine;
 
@@ -76,7 +77,10 @@ static bool make_command(CommandLine *command, const TickscopeCaptureOptions *op
         add_word(command, "--no-switch-stacks");
     if (options->with & TICKSCOPE_WITH_FILE_IO)
         add_word(command, "--file-io");
-    if (options->event_memory_mb)
+    if (options->storage != TICKSCOPE_STORAGE_LINEAR)
+        add_number(command, "--ring-memory",
+                   options->event_memory_mb ? options->event_memory_mb : RING_MEMORY_MB, 1 << 20);
+    else if (options->event_memory_mb)
         add_number(command, "--event-memory", options->event_memory_mb, TITLE_MEMORY_LIMIT_MB);
 
     Text path = text_of(options->path, options->flags & 3, sizeof command->path - 1);

@@ -115,6 +115,8 @@ static void next_dictionary_row(Cursor *cursor)
     int64_t last_id = virtual_table_last_id(cursor->table);
     int64_t last_place =
         candidates ? candidates->len : MIN(last_id, cursor->limits.of[ROLE_ID].high);
+    if (!candidates)
+        cursor->place = MAX(cursor->place, virtual_table_first_id(cursor->table) - 1);
     cursor->current.row = NULL;
     while (!cursor->current.row && cursor->place < last_place) {
         cursor->id = candidates ? id_set_at(candidates, cursor->place) : cursor->place + 1;

@@ -10,6 +10,11 @@ static const GArray *list_of(VirtualTable *table)
     return table->list;
 }
 
+int64_t virtual_table_first_id(const VirtualTable *table)
+{
+    return capture_first_id(table->filter->capture, table->schema->stream);
+}
+
 int64_t virtual_table_last_id(VirtualTable *table)
 {
     switch (table->schema->source) {
@@ -41,7 +46,7 @@ static GHashTable *build_index(VirtualTable *table, const SqlColumn *column)
     bool of_lanes = table->schema->source == SOURCE_TIMED;
     int64_t last_id = of_lanes ? capture_last_id(table->filter->capture, table->schema->lane_stream)
                                : virtual_table_last_id(table);
-    for (int64_t id = 1; id <= last_id; id++) {
+    for (int64_t id = virtual_table_first_id(table); id <= last_id; id++) {
         Span span = {.lane = id};
         SqlRow row = {.filter = table->filter};
         row.row = of_lanes ? &span : virtual_table_find(table, id);

@@ -17,6 +17,7 @@ typedef struct VirtualTable {
 int virtual_tables_create(sqlite3 *connection, const Filter *filter);
 
 /* For any table but a timed one, rows have ids from 1 to this, with gaps. */
+int64_t virtual_table_first_id(const VirtualTable *table);
 int64_t virtual_table_last_id(VirtualTable *table);
 const void *virtual_table_find(VirtualTable *table, int64_t id);
 

@@ -95,6 +95,11 @@ const char *capture_metadata(Capture *capture, const char *key)
     return NULL;
 }
 
+int64_t capture_first_id(const Capture *capture, StreamKind kind)
+{
+    return MAX(capture->dictionaries[kind].first_id, 1);
+}
+
 int64_t capture_last_id(const Capture *capture, StreamKind kind)
 {
     return capture->dictionaries[kind].last_id;

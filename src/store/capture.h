@@ -28,7 +28,9 @@ int64_t capture_row_count(const Capture *capture, StreamKind kind);
 /* The last value of a key, or NULL. */
 const char *capture_metadata(Capture *capture, const char *key);
 
-/* A dictionary's ids run from 1 to this. Any of them may be missing from a damaged file. */
+/* A dictionary's ids run between these. The first is 1, unless it belongs to epochs. Any of them
+ * may be missing from a damaged file. */
+int64_t capture_first_id(const Capture *capture, StreamKind kind);
 int64_t capture_last_id(const Capture *capture, StreamKind kind);
 
 /* The row of a dictionary, valid as long as the capture; or NULL. */

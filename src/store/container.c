@@ -34,17 +34,23 @@ static void init(Container *container, int fd)
 {
     *container = (Container){.fd = fd,
                              .entries = g_array_new(FALSE, FALSE, sizeof(ChunkEntry)),
+                             .taps = g_array_new(FALSE, FALSE, sizeof(ContainerTap)),
                              .codec = chunk_codec_new()};
 }
 
 void container_clear(Container *container)
 {
     g_clear_pointer(&container->entries, g_array_unref);
+    g_clear_pointer(&container->taps, g_array_unref);
     g_clear_pointer(&container->codec, chunk_codec_free);
 }
 
-static void append_bytes(Container *container, const void *bytes, size_t size_bytes)
+void container_append_bytes(Container *container, const void *bytes, size_t size_bytes)
 {
+    if (container->fd < 0) {
+        container->size_bytes += size_bytes;
+        return;
+    }
     for (size_t done = 0; done < size_bytes && !container->write_errno;) {
         ssize_t written = write(container->fd, (const char *)bytes + done, size_bytes - done);
         if (written < 0 && errno != EINTR)
@@ -59,16 +65,34 @@ void container_create(Container *container, int fd)
     init(container, fd);
     FileHeader header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FILE_MAGIC, sizeof header.magic);
-    append_bytes(container, &header, sizeof header);
+    container_append_bytes(container, &header, sizeof header);
+}
+
+static void call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
+                      GBytes *bytes)
+{
+    WrittenChunk chunk = {.kind = entry->kind,
+                          .is_unfinished = entry->role == ROLE_UNFINISHED,
+                          .is_shared = entry->series < 0,
+                          .epoch = entry->epoch,
+                          .rows = rows->cells,
+                          .row_count = rows->count,
+                          .bytes = bytes};
+    for (size_t i = 0; i < container->taps->len; i++) {
+        const ContainerTap *tap = &g_array_index(container->taps, ContainerTap, i);
+        tap->call(&chunk, tap->context);
+    }
 }
 
 GBytes *container_append(Container *container, ChunkEntry *entry, const RowBuffer *rows)
 {
     entry->offset = container->size_bytes;
     GBytes *bytes = chunk_encode(container->codec, entry, rows);
-    append_bytes(container, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    if (entry->role != ROLE_INDEX)
+    container_append_bytes(container, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    if (entry->role != ROLE_INDEX && container->fd >= 0)
         g_array_append_val(container->entries, *entry);
+    if (entry->role == ROLE_ROWS || entry->role == ROLE_UNFINISHED)
+        call_taps(container, entry, rows, bytes);
     return bytes;
 }
 
@@ -82,7 +106,7 @@ void container_append_index(Container *container)
                           .count = MIN(CHUNK_ROWS, container->entries->len - first)};
         g_bytes_unref(container_append(container, &(ChunkEntry){.role = ROLE_INDEX}, &rows));
     }
-    append_bytes(container, &footer, sizeof footer);
+    container_append_bytes(container, &footer, sizeof footer);
 }
 
 Chunk *container_read(Container *container, const ChunkEntry *entry)

@@ -2,17 +2,24 @@
 #pragma once
 
 #include "store/chunk.h"
+#include "store/writer.h"
+
+typedef struct ContainerTap {
+    WriterTap *call;
+    void *context;
+} ContainerTap;
 
 typedef struct Container {
     int fd;
     int64_t size_bytes;
     GArray *entries; /* of ChunkEntry, in the file's order, without the index's own */
+    GArray *taps;
     ChunkCodec *codec;
     int write_errno;    /* of the first write that failed */
     bool skipped_bytes; /* walking the file passed over something that is no chunk */
 } Container;
 
-/* Starts a new file in `fd`. */
+/* Starts a new file in `fd`. With -1, it only counts the bytes and calls its taps. */
 void container_create(Container *container, int fd);
 
 /* Opens a file with the flags of open(2), and lists its chunks. The caller closes `fd`. */
@@ -22,6 +29,9 @@ void container_clear(Container *container);
 
 /* Completes `entry`, and appends the chunk. Returns the bytes that were written. */
 GBytes *container_append(Container *container, ChunkEntry *entry, const RowBuffer *rows);
+
+/* For a chunk that is coded already. It gets no entry. */
+void container_append_bytes(Container *container, const void *bytes, size_t size_bytes);
 
 void container_append_index(Container *container);
 

@@ -14,11 +14,15 @@ void dictionary_init(Dictionary *dictionary, Catalog *catalog, StreamKind kind)
 {
     const CatalogStream *stream = &catalog->streams[kind];
     const Schema *schema = schema_of(kind);
-    *dictionary =
-        (Dictionary){.catalog = catalog,
-                     .kind = kind,
-                     .last_id = MIN(stream->last_id, stream->row_count + MISSING_ID_LIMIT),
-                     .chunks = g_new0(Chunk *, stream->roots->len)};
+    /* A flight recorder drops the earliest epochs. */
+    const Node *first = schema->by_epoch && stream->roots->len ? stream->roots->pdata[0] : NULL;
+    int64_t first_id = first ? CLAMP(first->first_id, 1, TIME_LIMIT_NS) : 1;
+    *dictionary = (Dictionary){
+        .catalog = catalog,
+        .kind = kind,
+        .first_id = first_id,
+        .last_id = MIN(stream->last_id, first_id + stream->row_count + MISSING_ID_LIMIT),
+        .chunks = g_new0(Chunk *, stream->roots->len)};
     if (!schema->by_epoch)
         dictionary->last_id = MIN(dictionary->last_id, ID_LIMIT);
     for (size_t i = 0; i < schema->width; i++)

@@ -6,6 +6,7 @@
 typedef struct Dictionary {
     Catalog *catalog;
     StreamKind kind;
+    int64_t first_id;
     int64_t last_id;
     const void **by_id;  /* for dictionaries whose rows may be replaced */
     Chunk **chunks;      /* one for each of the stream's roots */

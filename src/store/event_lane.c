@@ -18,7 +18,8 @@ struct EventLane {
     int sharer_count; /* users besides the first */
     int depth;
     int capacity;
-    int noted_depth;    /* the open events below it have been noted as unfinished */
+    int noted_depth; /* the open events below it have been noted as unfinished */
+    uint32_t note_round;
     int64_t past_limit; /* open events that were dropped */
     int64_t latest_ns;
 };
@@ -201,6 +202,9 @@ void event_lane_withdraw_open(EventLane *lane)
 
 void event_lane_note_unfinished(EventLane *lane)
 {
+    if (lane->note_round != lane->writer->note_round)
+        lane->noted_depth = 0;
+    lane->note_round = lane->writer->note_round;
     for (; lane->noted_depth < lane->depth; lane->noted_depth++)
         writer_add_unfinished(lane->writer, lane->series->kind,
                               lane->open[lane->noted_depth].withdrawn);

@@ -144,11 +144,14 @@ void series_write(Series *series, SeriesOutput *output)
     if (!series->event_lane)
         row_buffer_sort(&series->rows, schema_of(series->kind));
     Orphan *orphan = append(series, output, (ChunkEntry){.role = ROLE_ROWS}, &series->rows);
-    g_queue_push_tail(&series->orphans, orphan);
-
-    if (stream_nests(series->kind))
-        add_to_totals(series, output, orphan->entry.offset);
-    write_due_summaries(series, output, false);
+    if (output->container.fd < 0) {
+        orphan_free(orphan);
+    } else {
+        g_queue_push_tail(&series->orphans, orphan);
+        if (stream_nests(series->kind))
+            add_to_totals(series, output, orphan->entry.offset);
+        write_due_summaries(series, output, false);
+    }
     row_buffer_empty(&series->rows);
 }
 

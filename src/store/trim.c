@@ -7,7 +7,7 @@
 
 static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, Writer *writer)
 {
-    for (int64_t id = 1; id <= capture_last_id(capture, kind); id++) {
+    for (int64_t id = capture_first_id(capture, kind); id <= capture_last_id(capture, kind); id++) {
         const void *row = capture_find(capture, kind, id);
         const char *key = row && kind == STREAM_METADATA ? ((const MetadataRow *)row)->key : "";
         writer_new_id(writer, kind);

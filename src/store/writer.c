@@ -15,6 +15,7 @@
 static Writer *writer_allocate(void)
 {
     Writer *writer = g_new0(Writer, 1);
+    writer->note_round = 1;
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
         writer->streams[kind].rows.width = schema_of(kind)->width;
         writer->streams[kind].series =
@@ -61,6 +62,11 @@ void writer_free(Writer *writer)
         close(writer->output.container.fd);
     container_clear(&writer->output.container);
     g_free(writer);
+}
+
+void writer_tap(Writer *writer, WriterTap *tap, void *context)
+{
+    g_array_append_val(writer->output.container.taps, ((ContainerTap){tap, context}));
 }
 
 int64_t writer_new_id(Writer *writer, StreamKind kind)
@@ -197,6 +203,16 @@ void writer_add(Writer *writer, StreamKind kind, const void *row)
 void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row)
 {
     add_loose_row(writer, kind, row);
+}
+
+void writer_renew_notes(Writer *writer)
+{
+    writer->note_round++;
+}
+
+uint32_t writer_note_round(const Writer *writer)
+{
+    return writer->note_round;
 }
 
 void writer_add_metadata(Writer *writer, const char *key, const char *format, ...)

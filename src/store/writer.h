@@ -9,8 +9,24 @@
 
 typedef struct Writer Writer;
 
-/* Starts a capture in the empty file `fd`, which stays the caller's. */
+/* Starts a capture in the empty file `fd`, which stays the caller's. With -1 the chunks go to the
+ * taps alone, and get no summaries. */
 Writer *writer_new(int fd);
+
+/* Rows that have just been made into a chunk. Dictionaries come before their uses. */
+typedef struct WrittenChunk {
+    StreamKind kind;
+    bool is_unfinished;
+    bool is_shared; /* by several lanes, and by spans that outlasted their lane's own chunk */
+    int64_t epoch;
+    const void *rows;
+    size_t row_count;
+    GBytes *bytes;
+} WrittenChunk;
+
+/* Each row passes every tap once, at the latest at the next checkpoint. A tap adds no rows. */
+typedef void WriterTap(const WrittenChunk *chunk, void *context);
+void writer_tap(Writer *writer, WriterTap *tap, void *context);
 
 /* Opens a capture to add dictionary rows to it, unless another writer has it open. Fresh ids follow
  * those that it has. */
@@ -29,6 +45,10 @@ void writer_add(Writer *writer, StreamKind kind, const void *row);
 /* Notes, once, a span that has begun. If the file is never closed and the whole row never comes,
  * readers show this one, truncated, up to the end of the data. */
 void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row);
+
+/* Starts a round in which every open span is to be noted again, since earlier notes are gone. */
+void writer_renew_notes(Writer *writer);
+uint32_t writer_note_round(const Writer *writer); /* from 1 */
 
 void writer_add_metadata(Writer *writer, const char *key, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

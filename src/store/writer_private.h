@@ -7,6 +7,7 @@
 struct Writer {
     SeriesOutput output;
     bool extending;
+    uint32_t note_round;
     size_t buffered_bytes; /* the capacity of all series */
     struct WriterStream {
         int64_t last_id;

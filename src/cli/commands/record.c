@@ -10,11 +10,13 @@
 #include "cli/command.h"
 #include "record/attach.h"
 #include "record/launch.h"
+#include "record/live/trigger.h"
 #include "record/recorder.h"
 #include "record/signals.h"
 
 #define SAMPLE_RATE_LIMIT_HZ 10000
 #define EVENT_MEMORY_LIMIT_MB 1024
+#define RING_MEMORY_MB 256
 #define TRACE_DURATION_NS (60 * SECOND_NS)
 
 extern const Command record_command;
@@ -23,39 +25,12 @@ extern const Command record_command;
 typedef struct Arguments {
     char *output, *pid, *name, *title, *type, *delay, *duration, *scope, *sample_rate, *access;
     char *event_memory, *control_fd, *function, *slower_than, *timeout, *counters;
-    char *max_instructions;
-    char **symbol_paths, **tracked, **brackets, **excluded, **modules;
+    char *max_instructions, *ring, *ring_memory, *rearm;
+    int feed_fd, helper_fd;
+    char **symbol_paths, **tracked, **brackets, **excluded, **modules, **triggers;
     gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, file_io, saved_lists,
         on_begin_capture;
 } Arguments;
-
-static void arguments_clear(Arguments *arguments)
-{
-    char *texts[] = {arguments->output,
-                     arguments->pid,
-                     arguments->name,
-                     arguments->title,
-                     arguments->type,
-                     arguments->delay,
-                     arguments->duration,
-                     arguments->scope,
-                     arguments->sample_rate,
-                     arguments->access,
-                     arguments->event_memory,
-                     arguments->control_fd,
-                     arguments->function,
-                     arguments->slower_than,
-                     arguments->timeout,
-                     arguments->counters,
-                     arguments->max_instructions};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
-    char **lists[] = {arguments->symbol_paths, arguments->tracked, arguments->brackets,
-                      arguments->excluded, arguments->modules};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_strfreev(lists[i]);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
 #define TEXT(name, field, value, help)                                                             \
     {                                                                                              \
@@ -100,6 +75,12 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         FLAG("on-begin-capture", on_begin_capture, "Capture from the next PIXBeginCapture"),
         TEXT("timeout", timeout, "TIME", "How long to wait for either (30s)"),
         TEXT("max-instructions", max_instructions, "N", "End a trace after this many (2G)"),
+        TEXT("ring", ring, "TIME", "Keep only this last stretch, in memory"),
+        TEXT("ring-memory", ring_memory, "MB", "And no more than fits in this (256)"),
+        LIST("trigger", triggers, "RULE", "Stop shortly after, as in 'Frame *>20ms'; repeatable"),
+        TEXT("rearm", rearm, "N", "After the ring is saved, go on for N more saves"),
+        {"feed-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &to->feed_fd, NULL, NULL},
+        {"helper-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &to->helper_fd, NULL, NULL},
         LIST("symbol-path", symbol_paths, "DIR", "Look here for debug files too; repeatable"),
         FLAG("elevate", elevate, "Start the privileged helper through sudo"),
         TEXT("access", access, "LEVEL", "Use at most bpf, perf or none (bpf)"),
@@ -111,7 +92,8 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
                          "Examples:\n"
                          "  tickscope record --elevate -- ./game --level 3\n"
                          "  tickscope record --title game -o run.tks -- ./launcher\n"
-                         "  tickscope record --name server --duration 10s\n",
+                         "  tickscope record --name server --duration 10s\n"
+                         "  tickscope record --ring 10s --trigger 'Frame *>20ms' -- ./game\n",
                          entries, argc, argv);
 }
 
@@ -163,6 +145,20 @@ static bool read_trace_values(const Arguments *from, RecordOptions *to, GError *
                      text);
 }
 
+static bool read_ring_values(const Arguments *from, RecordOptions *to, GError **error)
+{
+    int memory_mb = RING_MEMORY_MB;
+    to->ring_ns = from->ring_memory ? ENDLESS_RING_NS : 0;
+    g_autoptr(Trigger) trigger = NULL;
+    bool read = read_duration("--ring", from->ring, &to->ring_ns, error) &&
+                read_number("--ring-memory", from->ring_memory, 1, 1 << 20, &memory_mb, error) &&
+                read_number("--rearm", from->rearm, 0, 1000000, &to->rearm_count, error) &&
+                (!from->triggers || (trigger = trigger_new(from->triggers, error)));
+    to->ring_ns = MIN(to->ring_ns, ENDLESS_RING_NS);
+    to->ring_memory_bytes = (int64_t)memory_mb << 20;
+    return read;
+}
+
 static bool read_values(const Arguments *from, RecordOptions *to, GError **error)
 {
 
@@ -191,7 +187,7 @@ static bool read_values(const Arguments *from, RecordOptions *to, GError **error
     to->scope = scope;
     to->most_access = access;
     to->event_memory_bytes = (int64_t)memory_mb << 20;
-    return read && read_trace_values(from, to, error);
+    return read && read_trace_values(from, to, error) && read_ring_values(from, to, error);
 }
 
 static bool check_kind(const Arguments *arguments, const RecordOptions *options, GError **error)
@@ -220,6 +216,10 @@ static bool check_kind(const Arguments *arguments, const RecordOptions *options,
          "--timeout limits --function and --on-begin-capture; use --duration"},
         {timing && (options->modules || options->counters),
          "--module and --pmc are for hooking every function; add --type summary"},
+        {!timing && (options->ring_ns || options->triggers),
+         "--ring and --trigger are for timing captures; use --function with --slower-than"},
+        {arguments->ring && !options->ring_ns, "--ring cannot be zero; give a time such as 10s"},
+        {arguments->rearm && !options->ring_ns, "--rearm saves a ring again; add --ring"},
         {!timing && (options->tracked || options->brackets),
          "--track and --bracket are for timing captures; leave them out"},
     };
@@ -269,7 +269,8 @@ static void open_in_viewer(const char *path)
 static int run(int argc, char **argv)
 {
     g_autofree char *command_line = g_strjoinv(" ", argv + 1);
-    g_auto(Arguments) arguments = {0};
+    /* Static, since the texts last as long as the program. */
+    static Arguments arguments = {.feed_fd = -1, .helper_fd = -1};
     if (!parse_arguments(&arguments, &argc, &argv))
         return STATUS_RECORDER_FAILED;
 
@@ -284,6 +285,9 @@ static int run(int argc, char **argv)
                              .symbol_paths = arguments.symbol_paths,
                              .sample_rate_hz = 1000,
                              .control_fd = -1,
+                             .feed_fd = arguments.feed_fd,
+                             .helper_fd = arguments.helper_fd,
+                             .triggers = arguments.triggers,
                              .elevate = arguments.elevate,
                              .kill = arguments.kill,
                              .quiet = arguments.quiet,
@@ -293,7 +297,7 @@ static int run(int argc, char **argv)
                              .saved_lists = arguments.saved_lists,
                              .on_begin_capture = arguments.on_begin_capture,
                              .function = arguments.function,
-                             .timeout_ns = 30 * SECOND_NS,
+                             .timeout_ns = LISTENING_TIMEOUT_NS,
                              .tracked = arguments.tracked,
                              .brackets = arguments.brackets,
                              .excluded = arguments.excluded,

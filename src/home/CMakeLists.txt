@@ -1,0 +1,1 @@
+tickscope_layer(home USES record analysis)

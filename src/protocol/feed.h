@@ -1,0 +1,28 @@
+/* What a recorder tells the viewer that started it, one message a packet on a SOCK_SEQPACKET
+ * socket. Both are one program, so none of this is released. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Values are gathered into steps of this length, which start at multiples of it. */
+#define FEED_STEP_NS 200000000
+
+typedef enum FeedKind {
+    FEED_FRAMES,    /* their durations in nanoseconds, by when they ended; `text` is the format */
+    FEED_COUNTER,   /* of the title; `text` is its name */
+    FEED_BEGUN,     /* recording, or listening, began at `time_ns` */
+    FEED_ENDED,     /* and ended */
+    FEED_SAVED,     /* the file `text` is whole, and covers `time_ns` to `end_ns` */
+    FEED_TRIGGERED, /* `text` says why */
+} FeedKind;
+
+typedef struct FeedMessage {
+    int64_t kind;
+    int64_t time_ns;
+    int64_t end_ns;
+    int64_t count;
+    double sum;
+    double peak;
+    char text[4096]; /* sent up to its end */
+} FeedMessage;

@@ -1,0 +1,23 @@
+/* The flight recorder: decides when a stretch is worth keeping, and saves it from the ring. */
+#pragma once
+
+#include "record/live/sites.h"
+#include "record/session.h"
+
+typedef struct Flight Flight;
+
+/* For --ring, --trigger or both. Taps the session's writer, which for a ring has no file. */
+Flight *flight_new(Session *session, const LiveSites *sites, GError **error);
+void flight_free(Flight *flight);
+
+/* Whether the next checkpoint is for a save, and so must note every open span anew. */
+bool flight_is_due(const Flight *flight, int64_t reach_ns);
+
+/* Call it after each checkpoint, with the time that the capture reaches. */
+void flight_step(Flight *flight, int64_t reach_ns);
+
+/* Whether the last stretch that was asked for has passed, so that the recording is to end. */
+bool flight_has_landed(const Flight *flight, int64_t now_ns);
+
+/* Once the writer is closed: saves what is left to save. */
+bool flight_finish(Flight *flight, int64_t end_ns, GError **error);

@@ -1,0 +1,185 @@
+#include "record/live/trigger.h"
+
+#include <fnmatch.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "format/name.h"
+
+/* Events that ran over between two checkpoints; more of them would only repeat the news. */
+#define OVERRUN_LIMIT 4096
+
+/* Of each chunk, this many short events are tried against the patterns, to find a misspelt one. */
+#define TRIAL_LIMIT 256
+
+typedef struct Rule {
+    char *pattern;
+    int64_t limit_ns;
+} Rule;
+
+typedef struct Overrun {
+    int64_t event_id;
+    int64_t start_ns;
+    int64_t due_ns; /* its end; or, while it is open, when it will be over its time */
+    bool is_open;
+    char *name;
+} Overrun;
+
+struct Trigger {
+    GArray *rules;
+    GArray *overruns;
+    const LiveSites *sites;
+    GString *name;
+    int64_t least_limit_ns;
+    int64_t open_count;
+    int64_t reported_id; /* of the last event that fired while it was open */
+    bool has_matched;
+};
+
+static void rule_clear(void *rule)
+{
+    g_free(((Rule *)rule)->pattern);
+}
+
+static void overrun_clear(void *overrun)
+{
+    g_free(((Overrun *)overrun)->name);
+}
+
+static bool add_rule(Trigger *trigger, const char *text, GError **error)
+{
+    const char *sign = strrchr(text, '>');
+    Rule rule = {g_strstrip(g_strndup(text, sign ? sign - text : 0)), 0};
+    g_autofree char *limit = g_strstrip(g_strdup(sign ? sign + 1 : ""));
+    bool valid = *rule.pattern && duration_parse(limit, &rule.limit_ns, NULL);
+    g_array_append_val(trigger->rules, rule);
+    trigger->least_limit_ns = MIN(trigger->least_limit_ns, rule.limit_ns);
+    return valid || error_set(error,
+                              "--trigger cannot be \"%s\"; give an event and a time, in quotes, "
+                              "such as 'Frame *>20ms'",
+                              text);
+}
+
+Trigger *trigger_new(char *const *rules, GError **error)
+{
+    g_autoptr(Trigger) trigger = g_new(Trigger, 1);
+    *trigger = (Trigger){.rules = g_array_new(false, false, sizeof(Rule)),
+                         .overruns = g_array_new(false, false, sizeof(Overrun)),
+                         .name = g_string_new(NULL),
+                         .least_limit_ns = INT64_MAX};
+    g_array_set_clear_func(trigger->rules, rule_clear);
+    g_array_set_clear_func(trigger->overruns, overrun_clear);
+    for (; *rules; rules++) {
+        if (!add_rule(trigger, *rules, error))
+            return NULL;
+    }
+    return g_steal_pointer(&trigger);
+}
+
+void trigger_free(Trigger *trigger)
+{
+    if (!trigger)
+        return;
+    g_array_unref(trigger->rules);
+    g_array_unref(trigger->overruns);
+    g_string_free(trigger->name, true);
+    g_free(trigger);
+}
+
+/* The lowest limit among the rules that name the event, or INT64_MAX. Leaves its name behind. */
+static int64_t limit_of(Trigger *trigger, const EventRow *event)
+{
+    const SiteRow *site = live_sites_find(trigger->sites, event->site_id);
+    int64_t limit_ns = INT64_MAX;
+    if (site)
+        name_format(trigger->name, site, event->first_argument, event->more_arguments);
+    for (size_t i = 0; site && i < trigger->rules->len; i++) {
+        const Rule *rule = &g_array_index(trigger->rules, Rule, i);
+        if (g_str_equal(rule->pattern, site->format) ||
+            g_str_equal(rule->pattern, trigger->name->str) ||
+            fnmatch(rule->pattern, trigger->name->str, 0) == 0)
+            limit_ns = MIN(limit_ns, rule->limit_ns);
+    }
+    trigger->has_matched |= limit_ns < INT64_MAX;
+    return limit_ns;
+}
+
+static void forget_open(Trigger *trigger, int64_t event_id)
+{
+    for (size_t i = trigger->overruns->len; i-- > 0;) {
+        const Overrun *overrun = &g_array_index(trigger->overruns, Overrun, i);
+        if (overrun->is_open && overrun->event_id == event_id) {
+            g_array_remove_index_fast(trigger->overruns, i);
+            trigger->open_count--;
+        }
+    }
+}
+
+static void judge(Trigger *trigger, const EventRow *event, bool is_open)
+{
+    int64_t limit_ns = limit_of(trigger, event);
+    if (limit_ns == INT64_MAX || (!is_open && event->span.duration_ns <= limit_ns) ||
+        event->id == trigger->reported_id || trigger->overruns->len == OVERRUN_LIMIT)
+        return;
+    Overrun overrun = {event->id, event->span.start_ns,
+                       event->span.start_ns + (is_open ? limit_ns : event->span.duration_ns),
+                       is_open, g_strdup(trigger->name->str)};
+    g_array_append_val(trigger->overruns, overrun);
+    trigger->open_count += is_open;
+}
+
+static void look_at(const WrittenChunk *chunk, void *context)
+{
+    Trigger *trigger = context;
+    const EventRow *events = chunk->rows;
+    for (size_t i = 0; chunk->kind == STREAM_EVENTS && i < chunk->row_count; i++) {
+        /* One that was open at a checkpoint ends in a shared chunk. */
+        if (trigger->open_count && (chunk->is_shared || chunk->is_unfinished))
+            forget_open(trigger, events[i].id);
+        if (chunk->is_unfinished || events[i].span.duration_ns > trigger->least_limit_ns ||
+            (!trigger->has_matched && i < TRIAL_LIMIT))
+            judge(trigger, &events[i], chunk->is_unfinished);
+    }
+}
+
+void trigger_watch(Trigger *trigger, Writer *writer, const LiveSites *sites)
+{
+    trigger->sites = sites;
+    writer_tap(writer, look_at, trigger);
+}
+
+/* An open event gets this long to end, so that the capture shows the whole of a mere hitch. */
+#define HANG_NS SECOND_NS
+
+static int64_t firing_time_ns(const Overrun *overrun)
+{
+    return overrun->due_ns + (overrun->is_open ? HANG_NS : 0);
+}
+
+char *trigger_take(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t *fired_ns)
+{
+    char *sentence = NULL;
+    *fired_ns = INT64_MAX;
+    for (size_t i = trigger->overruns->len; i-- > 0;) {
+        const Overrun *overrun = &g_array_index(trigger->overruns, Overrun, i);
+        int64_t time_ns = firing_time_ns(overrun);
+        if (overrun->is_open && time_ns > until_ns)
+            continue;
+        if (time_ns > since_ns && time_ns < *fired_ns) {
+            *fired_ns = time_ns;
+            trigger->reported_id = overrun->is_open ? overrun->event_id : trigger->reported_id;
+            g_free(sentence);
+            sentence = g_strdup_printf("%s %s %s", overrun->name,
+                                       overrun->is_open ? "had not ended after" : "took",
+                                       duration_format(time_ns - overrun->start_ns).text);
+        }
+        trigger->open_count -= overrun->is_open;
+        g_array_remove_index_fast(trigger->overruns, i);
+    }
+    return sentence;
+}
+
+bool trigger_has_matched(const Trigger *trigger)
+{
+    return trigger->has_matched;
+}

@@ -1,0 +1,159 @@
+"""The flight recorder. Frames' numbers and times come from the title's own clock."""
+
+import signal
+import time
+
+import harness
+import pytest
+from harness import TOOL, Capture, wait_until
+
+
+class Title:
+    """paced_frames.c, alone or under a recorder that shares its pipes."""
+
+    def __init__(self, process):
+        self.process = process
+
+    def order(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        frame, start, end = map(int, self.process.stdout.readline().split())
+        return f"Frame {frame}", start, end
+
+
+@pytest.fixture
+def paced(build):
+    return build("paced_frames.c", runtime=True)
+
+
+def arm(tickscope, paced, *options):
+    path = tickscope.new_path()
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", path, *options, "--", paced)
+    title = Title(recorder)
+    title.order("hitch 0")
+    return recorder, title, Capture(tickscope, path)
+
+
+def finish(recorder):
+    errors = recorder.communicate(timeout=harness.PATIENCE_S)[1]
+    assert recorder.returncode == 0, errors
+    return errors
+
+
+def fact(capture, key):
+    return capture.value(f"SELECT value FROM metadata WHERE key = '{key}'")
+
+
+def length_ns(capture):
+    return int(fact(capture, "end")) - int(fact(capture, "start"))
+
+
+def names(capture):
+    return capture.column("SELECT name FROM events WHERE format = 'Frame %d' ORDER BY start")
+
+
+def test_a_hitch_is_saved_with_what_came_before_and_nothing_older(tickscope, paced):
+    recorder, title, capture = arm(tickscope, paced, "--ring", "1.5s", "--trigger", "Frame *>600ms")
+    time.sleep(5)  # so that the ring has dropped its first chunks
+    assert not capture.path.exists()
+    name, start, end = title.order("hitch 700")
+    wait_until(capture.path.exists, "the save")
+    title.order("hitch 0")  # it lives on
+    assert f"{name} took" in finish(recorder)
+
+    assert length_ns(capture) == 1.5e9
+    (hitch,) = capture.query(f"SELECT * FROM events WHERE name = '{name}'")
+    assert start <= hitch["start"] and hitch["start"] + hitch["duration"] <= end
+    assert hitch["duration"] >= 700e6 and not hitch["truncated"]
+    assert names(capture)[0] == name and fact(capture, "trigger").startswith(name)
+    numbers = capture.column("SELECT cast(substr(name, instr(name, 'rame') + 5) AS integer) "
+                             "FROM events WHERE depth = 1 ORDER BY start")
+    assert numbers == list(range(numbers[0], numbers[-1] + 1)) and numbers[0] > 0
+    assert capture.value("SELECT duration FROM events WHERE name = 'Session'") == 1.5e9
+
+
+def test_it_rearms_and_keeps_spans_that_began_long_before(tickscope, paced):
+    harness.need_access("bpf")
+    recorder, title, first = arm(tickscope, paced, "--ring", "1s", "--rearm", "2",
+                                 "--trigger", "Frame %d > 500 ms")
+    second = Capture(tickscope, first.path.with_stem(first.path.stem + "-2"))
+    hitches = []
+    for capture in (first, second):
+        time.sleep(2.2)
+        hitches.append(title.order("hitch 550")[0])
+        wait_until(capture.path.exists, "the save")
+    finish(recorder)
+
+    assert [names(first), names(second)] == [[name] for name in hitches]
+    assert len(list(tickscope.folder.glob("*.tks"))) == 2
+    assert second.value("SELECT duration FROM events WHERE name = 'Session'") == 1e9
+    (wait,) = second.query("SELECT thread_states.* FROM thread_states JOIN threads USING "
+                           "(thread_id) WHERE name = 'sleeper'")
+    assert (wait["state"], wait["duration"]) == ("waiting", 1e9)
+    assert "sleep_for_ever" in second.column(
+        f"SELECT function FROM stack_frames WHERE stack_id = {wait['stack_id']}")
+
+
+def test_an_event_that_never_ends_fires_too(tickscope, paced):
+    recorder, _, capture = arm(tickscope, paced, "--ring", "5s", "--trigger", "Frame *>200ms")
+    print("hang", file=recorder.stdin, flush=True)
+    wait_until(capture.path.exists, "the save")
+    assert "had not ended after" in finish(recorder)
+    assert capture.value("SELECT max(duration) FROM events WHERE depth = 1 AND truncated") > 1e9
+
+
+def test_a_signal_saves_the_ring(tickscope, paced):
+    recorder, title, capture = arm(tickscope, paced, "--ring", "1min")
+    name = title.order("hitch 1")[0]
+    recorder.send_signal(signal.SIGUSR1)
+    wait_until(capture.path.exists, "the save")
+    later = title.order("hitch 1")[0]
+    finish(recorder)
+    assert name in names(capture) and later not in names(capture)
+
+
+def test_a_trigger_alone_keeps_everything_and_stops(tickscope, paced):
+    recorder, title, capture = arm(tickscope, paced, "--trigger", "Frame *>300ms", "--kill")
+    name = title.order("hitch 350")[0]
+    recorder.wait(harness.PATIENCE_S)
+    assert names(capture)[-1] == name and len(names(capture)) == 2
+
+
+def test_a_title_that_ends_first_leaves_its_last_stretch(tickscope, paced):
+    recorder, title, capture = arm(tickscope, paced, "--ring", "1min", "--trigger", "Farme *>1s")
+    name = title.order("hitch 1")[0]
+    assert "no event had the trigger's name" in finish(recorder)
+    assert names(capture)[-1] == name
+
+
+def test_circular_storage_keeps_the_newest_that_fit(tickscope, paced):
+    harness.need_root("for a PID namespace")
+    path = tickscope.new_path()
+    title = Title(tickscope.spawn(*harness.OWN_PID_NAMESPACE, paced))
+    title.order(f"begin {path}")
+    first = title.order("hitch 1")[0]
+    for _ in range(6):
+        title.order("names 70000")
+        time.sleep(0.2)
+    time.sleep(1.2)
+    title.order("names 10")
+    last = title.order("hitch 1")[0]
+    title.order("end")
+
+    capture = Capture(tickscope, path)
+    assert last in names(capture) and first not in names(capture)
+    assert path.stat().st_size < 3e6
+    assert capture.value("SELECT count(*) FROM markers WHERE name LIKE 'name %'") >= 10
+    assert capture.value("SELECT count(*) FROM markers WHERE name NOT LIKE 'name %'") == 0
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--trigger", "Frame"], "'Frame *>20ms'"),
+    (["--trigger", "Frame *<20ms"], "'Frame *>20ms'"),
+    (["--trigger", "Frame>20"], "'Frame *>20ms'"),
+    (["--ring", "0"], "cannot be zero"),
+    (["--rearm", "2"], "add --ring"),
+    (["--ring", "1s", "--type", "summary"], "timing captures"),
+])
+def test_a_wrong_option_is_refused_before_the_launch(tickscope, options, words):
+    run = tickscope.record(*options, "--", "echo", "ran", status=125).run
+    assert words in run.stderr and run.stderr.count("\n") == 1 and not run.stdout
