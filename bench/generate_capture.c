@@ -1,5 +1,5 @@
 /* Writes a large capture of a made-up game through the store's writer, far faster than one could
- * be recorded: generate_capture FILE EVENTS THREADS
+ * be recorded: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME]
  *
  * In each frame every thread wakes, runs nested jobs under a sample each millisecond, and waits
  * again. One frame in a thousand is four times as long as the rest. */
@@ -40,6 +40,7 @@ typedef struct Generator {
     int thread_count;
     int core_count;
     uint64_t random;
+    int events_per_frame;
 } Generator;
 
 /* Between a half and the whole of `limit`. */
@@ -95,7 +96,8 @@ static int64_t add_jobs(Generator *generator, int thread, int64_t now_ns, int64_
 {
     EventLane *lane = generator->lanes[thread];
     int64_t off_ns = generator->off_core_ns[thread];
-    int job_count = MAX(1, EVENTS_PER_FRAME / generator->thread_count / (STEPS_PER_JOB + 1));
+    int job_count =
+        MAX(1, generator->events_per_frame / generator->thread_count / (STEPS_PER_JOB + 1));
     int64_t step_ns = length_ns / job_count / STEPS_PER_JOB;
     for (int job = 0; job < job_count; job++) {
         if (job % JOBS_PER_PHASE == 0)
@@ -164,17 +166,22 @@ static void add_frames(Generator *generator, int64_t event_count)
 
 int main(int argc, char **argv)
 {
-    int thread_count = argc == 4 ? atoi(argv[3]) : 0;
+    int thread_count = argc == 4 || argc == 5 ? atoi(argv[3]) : 0;
     int fd = thread_count > 0 ? open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0644) : -1;
     if (fd < 0) {
-        say("usage: generate_capture FILE EVENTS THREADS, with a FILE that can be written");
+        say("usage: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME], with a FILE that can be written");
         return EXIT_FAILURE;
     }
     g_autoptr(Writer) writer = writer_new(fd);
     g_autofree EventLane **lanes = g_new(EventLane *, thread_count);
     g_autofree int64_t *off_core_ns = g_new0(int64_t, thread_count);
-    Generator generator = {writer, lanes, off_core_ns, thread_count, MIN(thread_count, CORE_LIMIT),
-                           1};
+    Generator generator = {writer,
+                           lanes,
+                           off_core_ns,
+                           thread_count,
+                           MIN(thread_count, CORE_LIMIT),
+                           1,
+                           argc == 5 ? atoi(argv[4]) : EVENTS_PER_FRAME};
     writer_add_metadata(writer, "type", "timing");
     writer_add_metadata(writer, "start", "%" PRId64, START_NS);
     writer_add_metadata(writer, "cpu_count", "%d", generator.core_count);

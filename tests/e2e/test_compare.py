@@ -50,6 +50,17 @@ def test_a_regression_is_found_and_named(tickscope):
     tickscope.run("compare", left.path, right.path, "--fail-over=20%", "--event=Tiny", status=1)
 
 
+def test_the_scenes_of_a_scripted_run_are_not_noise(tickscope):
+    def run(seed, scale):
+        chance = random.Random(seed)
+        return imported(tickscope, frames(
+            {"Scene": round(scale * (1000 + 10 * n) * chance.gauss(1, 0.01))} for n in range(600)))
+
+    usual = run(1, 1).path
+    assert compared(tickscope, usual, run(2, 1).path)[0]["Scene"]["verdict"] == "within noise"
+    compared(tickscope, usual, run(3, 1.1).path, "--fail-over", "5%", status=1)
+
+
 def test_several_runs_show_that_runs_differ_by_themselves(tickscope):
     def side(*speeds):
         return [noisy_run(tickscope, speed, whole=speed).path for speed in speeds]

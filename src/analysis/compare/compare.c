@@ -140,6 +140,7 @@ Thing *run_process(const Run *run, Aspect aspect, int64_t process_id)
     if (thing && g_str_equal(thing->name, TITLE_KEY)) {
         g_free(thing->name);
         thing->name = g_strdup(name);
+        thing->is_title = true;
     }
     return thing;
 }

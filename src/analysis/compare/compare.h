@@ -39,5 +39,6 @@ bool comparison_choose_aspect(const Comparison *comparison, Aspect *aspect, GErr
 
 bool comparison_shares(const Comparison *comparison, Aspect aspect);
 
-/* A tree under processes. Its column "verdict" says "regression" where "fail-over" is exceeded. */
+/* A tree under processes. In the chosen aspect, its column "verdict" says "regression" where
+ * "fail-over" is exceeded. */
 Table *comparison_table(const Comparison *comparison, Aspect aspect);

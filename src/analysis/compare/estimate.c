@@ -1,7 +1,9 @@
 /* Neighbouring frames share a scene, a cache and a clock speed, so they are not independent. Each
  * run is cut into a few long blocks, and the bootstrap draws whole blocks. With so few, its
  * percentiles would be too narrow, so it gives only a variance, and Student's t gives the interval.
- */
+ *
+ * A draw takes the same blocks of every run. The light and heavy scenes of a scripted benchmark
+ * then cancel out, and unrelated runs lose nothing by it. */
 #include "analysis/compare/estimate.h"
 
 #include <math.h>
@@ -9,7 +11,6 @@
 #define BLOCKS_PER_RUN 12
 #define FEWEST_BLOCKS 5
 #define FEWEST_RUNS 2
-#define DRAW_COUNT 300
 #define STEP_COUNT 1024 /* the resolution, in rank, of a drawn percentile */
 
 /* The same input always gets the same verdict. */
@@ -89,12 +90,12 @@ static int count_up_to(const Blocks *blocks, int step, const int *times)
     return count;
 }
 
-static double draw(const Blocks *blocks, const Statistic *statistic, uint64_t *seed)
+static double draw(const Blocks *blocks, const Statistic *statistic, int number)
 {
     int times[BLOCKS_PER_RUN] = {0};
     double sum = 0;
     for (int i = 0; i < blocks->count; i++) {
-        int block = scramble(++*seed) % blocks->count;
+        int block = scramble(number * BLOCKS_PER_RUN + i + 1) % blocks->count;
         times[block]++;
         sum += blocks->sums[block];
     }
@@ -125,12 +126,13 @@ static void moments_add(Moments *moments, double value)
     moments->squares += distance * (value - moments->mean);
 }
 
-static double bootstrap_variance(const Blocks *blocks, const Statistic *statistic)
+/* Of `first` less `second` times `factor`. Draws vary a little less than new runs would. */
+static double variance_of(const double *first, const double *second, double factor, int freedom)
 {
-    Moments draws = {0};
-    for (uint64_t seed = 0; blocks->count > 1 && draws.count < DRAW_COUNT;)
-        moments_add(&draws, draw(blocks, statistic, &seed));
-    return draws.count ? draws.squares / draws.count * blocks->count / (blocks->count - 1) : 0;
+    Moments moments = {0};
+    for (int i = 0; i < DRAW_COUNT; i++)
+        moments_add(&moments, first[i] - factor * second[i]);
+    return moments.squares / DRAW_COUNT * (freedom + 1) / MAX(freedom, 1);
 }
 
 /* Each run counts the same, however long it is: the value is the mean of their statistics. */
@@ -139,23 +141,29 @@ Estimate estimate_of(const GArray *runs, const Statistic *statistic)
     g_autofree Blocks *blocks = g_new(Blocks, 1);
     Estimate estimate = {.value = NAN};
     Moments of_runs = {0};
+    double within = 0; /* the sum of each run's variance */
     for (guint i = 0; i < runs->len; i++) {
         const RunValues *run = &g_array_index(runs, RunValues, i);
         if (!run->kept)
             continue;
         arrange(blocks, run->kept, statistic);
         moments_add(&of_runs, statistic->is_mean ? run->sum / run->count : blocks->percentile);
-        estimate.within += bootstrap_variance(blocks, statistic);
-        estimate.block_count += blocks->count;
+        double draws[DRAW_COUNT];
+        for (int number = 0; number < DRAW_COUNT; number++) {
+            draws[number] = draw(blocks, statistic, number);
+            estimate.draws[number] += (draws[number] - estimate.draws[number]) / of_runs.count;
+        }
+        within += variance_of(draws, draws, 0, blocks->count - 1);
+        estimate.freedom = MIN(estimate.freedom + blocks->count - 1, BLOCKS_PER_RUN - 1);
     }
     int count = estimate.run_count = of_runs.count;
-    if (count == 0)
-        return estimate;
-    estimate.value = of_runs.mean;
-    estimate.has_noise = estimate.block_count >= FEWEST_BLOCKS || count >= FEWEST_RUNS;
-    estimate.within /= (double)count * count;
+    estimate.value = count ? of_runs.mean : NAN;
+    estimate.has_noise = estimate.freedom + 1 >= FEWEST_BLOCKS || count >= FEWEST_RUNS;
+    /* Runs differ by as much as their draws do, even if nothing else sets them apart. */
+    double unshared =
+        within - count * variance_of(estimate.draws, estimate.draws, 0, estimate.freedom);
     if (count > 1)
-        estimate.between = MAX(of_runs.squares / (count - 1) / count - estimate.within, 0);
+        estimate.between = MAX(of_runs.squares - MAX(unshared, 0), 0) / (count - 1) / count;
     return estimate;
 }
 
@@ -175,7 +183,12 @@ double estimate_margin(const Estimate *left, const Estimate *right)
     /* A lone run is taken to stray as far as one of the other side's runs does. */
     double between = left->between * (right->run_count == 1 ? left->run_count + 1 : 1) +
                      right->between * (left->run_count == 1 ? right->run_count + 1 : 1);
-    return sqrt(pow(student(left->block_count - left->run_count), 2) * left->within +
-                pow(student(right->block_count - right->run_count), 2) * right->within +
+    int freedom = left->freedom && right->freedom ? MIN(left->freedom, right->freedom)
+                                                  : left->freedom + right->freedom;
+    /* A change may add to every scene, or scale it. */
+    double within =
+        fmin(variance_of(right->draws, left->draws, 1, freedom),
+             variance_of(right->draws, left->draws, right->value / left->value, freedom));
+    return sqrt(pow(student(freedom), 2) * within +
                 pow(student(left->run_count + right->run_count - 2), 2) * between);
 }

@@ -18,13 +18,14 @@ typedef struct RunValues {
 void run_values_add(RunValues *values, double value);
 void run_values_clear(RunValues *values);
 
+#define DRAW_COUNT 300
+
 typedef struct Estimate {
-    double value;   /* NAN if there are no values */
-    bool has_noise; /* there are enough values, or runs, for the rest to be known */
-    /* The variance of `value` from within runs, and what their differences add to that. */
-    double within;
-    double between;
-    int block_count;
+    double value;             /* NAN if there are no values */
+    bool has_noise;           /* there are enough values, or runs, for the rest to be known */
+    double draws[DRAW_COUNT]; /* the value again, in each draw of the bootstrap */
+    int freedom;              /* the degrees of freedom of their variance */
+    double between;           /* the variance that the runs' differences add to theirs */
     int run_count;
 } Estimate;
 

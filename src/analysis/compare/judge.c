@@ -37,6 +37,7 @@ typedef struct Listing {
     bool by_frame;   /* totals are for each frame, and not for each run */
     double units[2]; /* the number of those */
     double whole_ns; /* what shares are of: the most that one outermost thing takes */
+    bool may_fail;
     int judged_count;
 } Listing;
 
@@ -108,9 +109,9 @@ static const char *verdict_of(Listing *listing, const Thing *thing, const Judgem
         return isnan(left) && isnan(right) ? NULL : isnan(left) ? "only right" : "only left";
     if (isnan(judgement->margin))
         return "too few";
-    bool matters =
-        thing->is_judged && (judgement->share >= listing->comparison->least_share ||
-                             g_hash_table_contains(listing->comparison->options, "event"));
+    bool matters = listing->may_fail && thing->is_judged &&
+                   (judgement->share >= listing->comparison->least_share ||
+                    g_hash_table_contains(listing->comparison->options, "event"));
     listing->judged_count += matters;
     if (fabs(right - left) <= judgement->margin)
         return "within noise";
@@ -167,6 +168,8 @@ static int add_row(const Listing *listing, const Thing *thing, const Judgement *
     double left = judgement->sides[SIDE_LEFT].value, right = judgement->sides[SIDE_RIGHT].value;
     bool has_values = judgement->verdict,
          has_times = has_values && listing->aspect != ASPECT_COUNTERS;
+    double lowest = right - judgement->margin;
+    lowest = has_times && lowest < 0 ? 0 : lowest;
     bool has_counts = thing->depth > 1;
     const Thing *process = thing;
     while (process->depth > 1)
@@ -175,8 +178,8 @@ static int add_row(const Listing *listing, const Thing *thing, const Judgement *
         listing->table, parent_row, cell_text(thing->name), value_cell(listing, left),
         value_cell(listing, right), value_cell(listing, right - left),
         percent_cell(right - left, left), percent_cell(judgement->margin, left),
-        percent_cell(right - left - judgement->margin, left),
-        percent_cell(right - left + judgement->margin, left), cell_text(judgement->verdict),
+        percent_cell(lowest - left, left), percent_cell(right - left + judgement->margin, left),
+        cell_text(judgement->verdict),
         cell_if(has_counts,
                 cell_integer(MIN(sums_of(listing, thing, SIDE_LEFT)->count, TIME_LIMIT_NS))),
         cell_if(has_counts,
@@ -191,20 +194,29 @@ static int add_row(const Listing *listing, const Thing *thing, const Judgement *
     return row;
 }
 
+/* An event that never ends has no time, so its children count as outermost. */
+static double most_time_ns(const Listing *listing, const Thing *thing)
+{
+    double most_ns = larger_total_ns(listing, thing);
+    for (guint i = 0; i < thing->children->len; i++)
+        most_ns = fmax(most_ns, most_time_ns(listing, thing->children->pdata[i]));
+    return most_ns;
+}
+
 /* In a list of functions, the callers of a changed one would otherwise crowd it out. */
 static double weight_of(const Listing *listing, const Thing *thing)
 {
     if (listing->aspect == ASPECT_FUNCTIONS && thing->depth > 1)
         return fabs(self_ns(listing, thing, SIDE_RIGHT) - self_ns(listing, thing, SIDE_LEFT));
-    double weight = larger_total_ns(listing, thing);
-    for (guint i = 0; weight == 0 && i < thing->children->len; i++)
-        weight = weight_of(listing, thing->children->pdata[i]);
-    return weight;
+    return larger_total_ns(listing, thing) > 0 ? larger_total_ns(listing, thing)
+                                               : most_time_ns(listing, thing);
 }
 
 static int compare_things(const void *first, const void *second, void *listing)
 {
     const Thing *a = *(Thing *const *)first, *b = *(Thing *const *)second;
+    if (a->is_title != b->is_title)
+        return b->is_title - a->is_title;
     int order = statistic_order(&(double){weight_of(listing, b)}, &(double){weight_of(listing, a)});
     return order ? order : strcmp(a->name, b->name);
 }
@@ -231,15 +243,6 @@ static void add_children(Listing *listing, const Thing *parent, const Judgement 
         Judgement judgement = judge(listing, thing, above);
         add_children(listing, thing, &judgement, add_row(listing, thing, &judgement, parent_row));
     }
-}
-
-/* An event that never ends has no time, so its children count as outermost. */
-static double most_time_ns(const Listing *listing, const Thing *thing)
-{
-    double most_ns = larger_total_ns(listing, thing);
-    for (guint i = 0; i < thing->children->len; i++)
-        most_ns = fmax(most_ns, most_time_ns(listing, thing->children->pdata[i]));
-    return most_ns;
 }
 
 static Table *table_for(const Listing *listing)
@@ -282,7 +285,7 @@ static void add_notes(const Listing *listing)
         table_note(
             table,
             "One run on each side cannot show how much runs differ; several give a safer verdict.");
-    if (listing->judged_count == 0 && !isnan(comparison->threshold) &&
+    if (listing->may_fail && listing->judged_count == 0 && !isnan(comparison->threshold) &&
         listing->aspect != ASPECT_COUNTERS)
         table_note(table, "Nothing was judged: that takes five values, or two runs, on each side.");
     if (comparison->thing_counts[listing->aspect] == THING_LIMIT)
@@ -292,6 +295,8 @@ static void add_notes(const Listing *listing)
 Table *comparison_table(const Comparison *comparison, Aspect aspect)
 {
     Listing listing = {.comparison = comparison, .aspect = aspect};
+    Aspect chosen;
+    listing.may_fail = comparison_choose_aspect(comparison, &chosen, NULL) && chosen == aspect;
     listing.by_frame =
         comparison->frame_format && !(is_of_functions(&listing) && comparison->has_calls);
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)

@@ -22,6 +22,7 @@ typedef struct Thing {
     char *name;
     int depth;
     bool is_judged;
+    bool is_title;
     GPtrArray *children;
     GHashTable *by_name;
     Sums sums[2];

@@ -2,7 +2,7 @@
 import type { ColumnKind, Row } from '../api/types';
 import { formatCell } from '../table/cells';
 import type { CellRenderers } from '../table/parts';
-import { formatPercent } from '../ui/format';
+import { formatCount, formatPercent } from '../ui/format';
 
 type Side = 'left' | 'right';
 
@@ -17,13 +17,14 @@ const TONES: Record<string, string> = {
 const toneOf = ({ verdict }: Row) => TONES[String(verdict)] ?? 'muted';
 
 export function formatChange(percent: Row[string]): string {
-  return typeof percent === 'number' ? `${percent > 0 ? '+' : ''}${formatPercent(percent)}` : '';
+  if (typeof percent !== 'number') return '';
+  if (percent >= 900) return `×${formatCount(percent / 100 + 1)}`;
+  return `${percent > 0 ? '+' : ''}${formatPercent(percent)}`;
 }
 
 function Histogram({ row, side }: { row: Row; side: Side }) {
-  const counts = String(row[`${side}_bars`] ?? 0)
-    .split(' ')
-    .map(Number);
+  const counts = row[`${side}_bars`]?.toString().split(' ').map(Number);
+  if (!counts) return null;
   const most = Math.max(1, ...counts);
   return (
     <span class={`compare-bars ${side}`}>
