@@ -27,7 +27,10 @@ struct ProcessCode {
     int64_t process_id;
     pid_t pid;
     AddressSpace *space;
-    Module *jit; /* for its code without a file; NULL until a frame lies there */
+    Module *jit;           /* for its code without a file; NULL until a frame lies there */
+    Redirects *redirects;  /* NULL unless it is hooked */
+    size_t redirect_count; /* that unwinding has known of */
+    bool is_hooked_itself; /* not just a fork of a process that is */
     bool is_watched;
     int64_t changed_ns; /* when its mappings last changed */
 };
@@ -117,6 +120,7 @@ ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,
     code->process_id = process_id;
     code->pid = pid;
     code->space = address_space_new(parent ? parent->space : NULL);
+    code->redirects = redirects_ref(parent ? parent->redirects : NULL);
     code->changed_ns = parent ? parent->changed_ns : 0;
     return code;
 }
@@ -126,6 +130,7 @@ void process_code_free(ProcessCode *code)
     if (!code)
         return;
     address_space_free(code->space);
+    redirects_unref(code->redirects);
     g_free(code);
 }
 
@@ -168,6 +173,17 @@ void process_code_exec(ProcessCode *code)
     address_space_free(code->space);
     code->space = address_space_new(NULL);
     code->jit = NULL;
+    /* The hooks of a new program may be known before its exec is; those of an old one retire. */
+    if (!code->is_hooked_itself)
+        g_clear_pointer(&code->redirects, redirects_unref);
+}
+
+void process_code_redirect(ProcessCode *code, Redirects *redirects)
+{
+    redirects_unref(code->redirects);
+    code->redirects = redirects_ref(redirects);
+    code->redirect_count = 0;
+    code->is_hooked_itself = true;
 }
 
 void process_code_watch(ProcessCode *code)
@@ -216,6 +232,11 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
     walked->depth = 0;
     if (snapshot->registers) {
         process_code_watch(code);
+        if (code->redirect_count != redirects_count(code->redirects)) {
+            code->redirect_count = redirects_count(code->redirects);
+            address_space_renew(code->space);
+        }
+        code->space->redirects = code->redirects;
         StackCopy copy = {code->space, snapshot->registers, memory_copy(&snapshot->memory),
                           memory_copy(&snapshot->interrupted), code};
         stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);

@@ -4,6 +4,7 @@
 
 #include "record/session.h"
 #include "symbols/binary.h"
+#include "symbols/redirects.h"
 
 /* In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
 #define STACK_REGISTER_COUNT 17
@@ -82,6 +83,9 @@ void process_code_read_proc(ProcessCode *code, int64_t time_ns);
 /* Replaces whatever was mapped in that range. */
 void process_code_map(ProcessCode *code, const MappingReport *mapping);
 void process_code_exec(ProcessCode *code);
+
+/* Says that the process is hooked. It takes a reference, which its forks share. */
+void process_code_redirect(ProcessCode *code, Redirects *redirects);
 
 /* Says that stacks will be taken in this process: its files are opened now, and from now on as they
  * are mapped, before they can be deleted or replaced. */

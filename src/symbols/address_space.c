@@ -46,6 +46,11 @@ AddressSpace *address_space_new(const AddressSpace *parent)
     return space;
 }
 
+void address_space_renew(AddressSpace *space)
+{
+    space->version = new_version();
+}
+
 void address_space_free(AddressSpace *space)
 {
     if (!space)

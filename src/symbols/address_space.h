@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/binary_set.h"
+#include "symbols/redirects.h"
 
 typedef struct Mapping {
     AddressRange range;
@@ -14,6 +15,7 @@ typedef struct AddressSpace {
     GArray *mappings; /* sorted, and without overlap */
     /* Changes whenever an address takes on a new meaning, and differs between spaces. */
     uint64_t version;
+    Redirects *redirects; /* lent by its owner, if the process is hooked */
 } AddressSpace;
 
 /* Starts as a copy of `parent`, or empty with NULL. */
@@ -23,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 
 /* Replaces whatever was in the file's range. Copies `file`, and opens nothing. */
 void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t file_offset);
+
+/* Gives it a new version. */
+void address_space_renew(AddressSpace *space);
 
 /* Adds what /proc shows of the process. */
 void address_space_read_proc(AddressSpace *space, pid_t pid, int64_t time_ns);

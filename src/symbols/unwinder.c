@@ -12,7 +12,7 @@
 typedef struct CodeSite {
     uint64_t key;
     uint64_t space_version;
-    int64_t frame_id;
+    int64_t frame_id; /* 0 in the probe, which is not shown */
     UnwindRule rule;
     bool is_planted; /* a return address that no call pushed */
 } CodeSite;
@@ -73,18 +73,21 @@ static uint64_t study_binary(Unwinder *unwinder, const Binary *binary, uint64_t 
 static G_GNUC_NO_INLINE const CodeSite *study_site(Unwinder *unwinder, const StackCopy *copy,
                                                    uint64_t pc, bool is_return, CodeSite *site)
 {
+    uint64_t key = is_return ? pc | RETURN_ADDRESS_BIT : pc;
+    CodePlace place = redirects_follow(copy->space->redirects, pc, is_return);
+    pc = place.pc;
+    is_return = place.is_return;
     const Mapping *mapping = address_space_find(copy->space, pc - is_return);
     if (!mapping && is_return)
         return NULL;
     /* An address outside every mapping may yet get one, so it must not be found in the cache. */
-    *site = (CodeSite){.key = is_return ? pc | RETURN_ADDRESS_BIT : pc,
-                       .space_version = mapping ? copy->space->version : 0};
+    *site = (CodeSite){.key = key, .space_version = mapping ? copy->space->version : 0};
     const Binary *binary = mapping ? mapping->binary : NULL;
     uint64_t address = pc - is_return;
     if (binary)
         address =
             study_binary(unwinder, binary, mapping_link_address(mapping, pc), is_return, site);
-    site->frame_id = unwinder->identify(binary, address, copy->context);
+    site->frame_id = place.is_hidden ? 0 : unwinder->identify(binary, address, copy->context);
     return site;
 }
 
@@ -185,8 +188,8 @@ static bool ends_in_zero(const UnwindState *state)
 static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, CallStack *stack)
 {
     StepResult last = STEP_INTERRUPTED;
-    while (last != STEP_FAILED && last != STEP_ROOT) {
-        if (stack->depth == UNWIND_DEPTH_LIMIT) {
+    for (size_t steps = 0; last != STEP_FAILED && last != STEP_ROOT; steps++) {
+        if (steps == UNWIND_DEPTH_LIMIT) {
             state->ran_out = true;
             return false;
         }
@@ -197,7 +200,8 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
             return pc == 0 && last == STEP_RETURNED && ends_in_zero(state);
         if (site->is_planted && last == STEP_GUESSED)
             return false;
-        stack->frame_ids[stack->depth++] = site->frame_id;
+        stack->frame_ids[stack->depth] = site->frame_id;
+        stack->depth += site->frame_id != 0;
         last = step(&site->rule, copy->space, state, is_return);
     }
     return last == STEP_ROOT;

@@ -1,0 +1,97 @@
+/* The usual way into and out of a hooked call. It calls nothing, so the compiler saves only the
+ * registers that it uses; whatever is unusual is left, untouched, to slow.c. */
+#include "probe/steps.h"
+
+INLINE bool enter_tree(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_t slot)
+{
+    ProbeMemory *memory = probe_live.memory;
+    uint32_t index =
+        tree_find(memory, seat->calls[depth].node, number, LOAD(*probe_thread.cpu_address));
+    if (UNLIKELY(!index))
+        return false;
+    ProbeCall *call = call_reserve(seat, depth, number);
+    call->node = index;
+    call->histogram = memory->nodes[index].histogram;
+    ADD_TO(memory->nodes[index].calls, 1);
+    call->start_ticks = (int64_t)tsc_ticks() - seat->paused_ticks;
+    STORE(call->slot, slot);
+    return true;
+}
+
+INLINE bool enter_stream(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_t slot)
+{
+    if (UNLIKELY(seat->head >= seat->limit || seat->cpu != LOAD(*probe_thread.cpu_address)))
+        return false;
+    ProbeCall *call = call_reserve(seat, depth, number);
+    stream_append(seat, record_of(PROBE_ENTER, number), tsc_ticks);
+    STORE(call->slot, slot);
+    return true;
+}
+
+INLINE bool enter(ProbeSeat *seat, uint32_t depth, Passage *passage)
+{
+    const ProbeHook *hook = passage->hook;
+    uint64_t slot = (uint64_t)&passage->return_address;
+    bool entered = seat->fast_form == PROBE_TREE
+                       ? enter_tree(seat, depth, hook->number, slot)
+                       : seat->fast_form && enter_stream(seat, depth, hook->number, slot);
+    if (entered)
+        passage->body = hook->body;
+    return entered;
+}
+
+Way probe_enter(Passage *passage)
+{
+    ProbeSeat *seat = probe_thread.seat;
+    if (UNLIKELY(!seat_is_live(seat) || passage->hook->role))
+        return WAY_SLOW;
+    uint32_t depth = LOAD(seat->depth);
+    if (UNLIKELY(depth >= PROBE_DEPTH_LIMIT))
+        return WAY_SLOW;
+
+    uint64_t slot = (uint64_t)&passage->return_address;
+    uint64_t return_address = passage->return_address;
+    uint64_t gap = seat->calls[depth].slot - slot;
+    if (UNLIKELY(gap - 1 >= NEAR_BYTES)) {
+        bool nests =
+            gap == 0 && is_landing(return_address) &&
+            (depth < TAIL_CALL_LIMIT || seat->calls[depth + 1 - TAIL_CALL_LIMIT].slot != slot);
+        return nests && enter(seat, depth, passage) ? WAY_JUMP : WAY_SLOW;
+    }
+
+    uint32_t landing = landing_choice(return_address, 0);
+    for (unsigned attempt = 1; UNLIKELY(probe_return_addresses[landing] != return_address);
+         attempt++) {
+        if (attempt == LANDING_TRIES || !probe_return_addresses[landing])
+            return WAY_SLOW;
+        landing = landing_choice(return_address, attempt);
+    }
+    if (UNLIKELY(!enter(seat, depth, passage)))
+        return WAY_SLOW;
+    landing_take(passage, landing);
+    return WAY_LAND;
+}
+
+bool probe_leave(uint64_t *slot)
+{
+    *slot = landing_return_address(*slot);
+    ProbeSeat *seat = probe_thread.seat;
+    if (UNLIKELY(!seat_is_live(seat)))
+        return false;
+    uint32_t depth = LOAD(seat->depth);
+    ProbeCall *call = &seat->calls[depth];
+    uint32_t form = seat->fast_form;
+    if (UNLIKELY(call->slot != (uint64_t)slot || !form))
+        return false;
+    do {
+        call->slot = 0;
+        in_order();
+        if (form == PROBE_TREE)
+            tree_add_time(probe_live.memory, call,
+                          (int64_t)tsc_ticks() - seat->paused_ticks - call->start_ticks);
+        else
+            stream_append(seat, record_of(PROBE_EXIT, 0), tsc_ticks);
+        STORE(seat->depth, --depth);
+    } while (UNLIKELY((--call)->slot == (uint64_t)slot));
+    return true;
+}

@@ -1,0 +1,106 @@
+/* The way into and out of a hooked call that copes with everything. */
+#include <unwind.h>
+
+#include "probe/steps.h"
+
+uint64_t probe_return_addresses[PROBE_LANDING_LIMIT];
+
+/* Returns 0 if all that it may have are taken. The first is kept for the return address of zero
+ * that a fiber may start with. */
+static uint32_t claim_landing(uint64_t return_address)
+{
+    for (unsigned attempt = 0; attempt < LANDING_TRIES; attempt++) {
+        uint32_t number = landing_choice(return_address, attempt);
+        uint64_t owner = LOAD(probe_return_addresses[number]);
+        if (owner == return_address)
+            return number;
+        if (owner || number == PROBE_LANDING_FIRST)
+            continue;
+        if (__atomic_compare_exchange_n(&probe_return_addresses[number], &owner, return_address,
+                                        false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) ||
+            owner == return_address) {
+            STORE(probe_live.memory->return_addresses[number], return_address);
+            /* Its page may yet have to be read from the file. */
+            (void)*(volatile char *)(landing_origin() - (uint64_t)number * PROBE_LANDING_BYTES);
+            return number;
+        }
+    }
+    return 0;
+}
+
+static bool slot_is_crowded(const ProbeSeat *seat, uint64_t slot)
+{
+    uint32_t depth = LOAD(seat->depth);
+    return depth >= TAIL_CALL_LIMIT && seat->calls[depth + 1 - TAIL_CALL_LIMIT].slot == slot;
+}
+
+static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
+{
+    uint64_t slot = (uint64_t)&passage->return_address;
+    bool is_tail_call = is_landing(passage->return_address);
+    Pause pause = pause_begin(seat, probe_live.memory->form);
+    stacks_settle(&pause, is_tail_call ? slot : slot + 1);
+    if (is_tail_call && slot_is_crowded(seat, slot)) {
+        pause_lap(&pause);
+        call_close(&pause, false);
+    }
+    uint32_t landing = is_tail_call ? 0 : claim_landing(passage->return_address);
+    ProbeCall call = {.slot = slot};
+    bool fits = (is_tail_call || landing) && call_prepare(&pause, number, &call);
+    pause_end(&pause);
+    if (fits)
+        call_open(&pause, &call, PROBE_ENTER);
+    else
+        ADD_TO(seat->lost_count, 1);
+    if (!fits || is_tail_call)
+        return WAY_JUMP;
+    landing_take(passage, landing);
+    return WAY_LAND;
+}
+
+Way probe_enter_slowly(Passage *passage)
+{
+    const ProbeHook *hook = passage->hook;
+    passage->body = hook->body;
+    if (!LOAD(probe_live.size_bytes) || !probe_live.memory->form)
+        return WAY_JUMP;
+    if (hook->role) {
+        role_play(hook->role, passage);
+        return WAY_JUMP;
+    }
+    ProbeSeat *seat = seat_find();
+    if (seat)
+        return enter(seat, hook->number, passage);
+    __atomic_fetch_add(&probe_live.memory->lost_count, 1, __ATOMIC_RELAXED);
+    return WAY_JUMP;
+}
+
+/* A call that is not found began before this capture, or on a fiber that was lost track of. */
+static void leave(ProbeSeat *seat, uint64_t slot)
+{
+    Pause pause = pause_begin(seat, probe_live.memory->form);
+    stacks_settle(&pause, slot);
+    pause_end(&pause);
+    while (call_innermost(seat)->slot == slot)
+        call_close(&pause, false);
+}
+
+void probe_leave_slowly(uint64_t *slot)
+{
+    ProbeSeat *seat = seat_find();
+    if (seat)
+        leave(seat, (uint64_t)slot);
+}
+
+/* An exception, or a thread's cancellation, is leaving a hooked call. Only its own unwinder could
+ * say which; but frames are left one at a time, so it is the innermost. */
+_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions);
+_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions)
+{
+    (void)version;
+    ProbeSeat *seat = actions & _UA_CLEANUP_PHASE ? seat_find() : NULL;
+    const ProbeCall *call = seat ? call_innermost(seat) : NULL;
+    if (call && call > seat->calls)
+        leave(seat, call->slot);
+    return _URC_CONTINUE_UNWIND;
+}

@@ -1,0 +1,162 @@
+/* The stub through which every hooked call passes, and its ways back.
+ *
+ *     caller --call--> function --jmp--> thunk --jmp--> stub --jmp--> landing --call--> body
+ *     caller <--ret--- exit <-------------------jmp------------------ landing <--ret---
+ *
+ * Contract. The stub is entered from a thunk (protocol/probe.h), with %rax pointing at a ProbeHook
+ * and the function's %rax at -8(%rsp). The body gets every register as the function did, and the
+ * caller gets every register as the body left it, but for the flags. The C functions that are
+ * called from here preserve all but %rax, and touch no vector register.
+ *
+ * The landing's call reuses the slot of the return address: stack arguments stay in place, and
+ * calls pair with returns for the predictor. Each return address has a landing of its own, so the
+ * way back depends on nothing that a thread, a fiber or a capture could lose or get wrong. */
+#include "protocol/probe_memory.h"
+
+/* The Passage of state.h, from the slot. */
+#define PASSAGE_BYTES 40
+#define SAVED_RAX -8
+#define LANDING -16
+#define BODY -24
+
+#define DWARF_RSP 7
+#define DWARF_RIP 16
+#define CFA_EXPRESSION 0x10
+#define CFA_VAL_EXPRESSION 0x16
+#define OP_DEREF 0x06
+#define OP_DUP 0x12
+#define OP_DIV 0x1b
+#define OP_MINUS 0x1c
+#define OP_MUL 0x1e
+#define OP_PLUS 0x22
+#define OP_ADD(number) 0x23, number
+#define OP_LITERAL(number) (0x30 + number)
+#define OP_RSP(offset) 0x77, (offset & 0x7f)
+#define OP_DEREF_4 0x94, 4
+
+/* Unwind rules can name no symbol. They get from a slot to the operand of the landing's jump, and
+ * from there to the exit, before which lies the offset of the table. 7 and 9 bytes long. */
+#define OP_JUMP_OPERAND(slot) OP_RSP(slot), OP_DEREF, OP_ADD(1), OP_DEREF_4
+#define OP_BEFORE_EXIT(slot) OP_RSP(slot), OP_DEREF, OP_DUP, OP_ADD(1), OP_DEREF_4, OP_PLUS
+
+/* Says aloud that the caller has this very stack pointer, which an unwinder would not believe. */
+#define CFI_EMPTY_FRAME .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 2, OP_RSP(0)
+
+.macro grow_frame bytes
+    lea -(\bytes)(%rsp), %rsp
+    .cfi_adjust_cfa_offset \bytes
+.endm
+
+.macro save register
+    push \register
+    .cfi_adjust_cfa_offset 8
+.endm
+
+.macro restore register
+    pop \register
+    .cfi_adjust_cfa_offset -8
+.endm
+
+.macro function name
+    .globl \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+.endm
+
+.macro end_function name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .hidden probe_landings, probe_phantom, probe_exit, probe_return, probe_measured
+    .text
+    .p2align 6
+
+function tickscope_probe_stub
+    grow_frame 16
+    save %rax
+    save %rsi
+    save %rdi
+    mov %rsp, %rdi
+    call probe_enter
+    cmp $1, %eax
+    jne .Lother_way
+.Lland:
+    .cfi_remember_state
+    mov (%rsp), %rdi
+    mov PASSAGE_BYTES + SAVED_RAX(%rsp), %rax
+    grow_frame (-PASSAGE_BYTES - 8)
+    CFI_EMPTY_FRAME
+    jmp *LANDING - 8(%rsp)
+    .cfi_restore_state
+.Lother_way:
+    ja .Ljump
+    call probe_enter_slowly
+    cmp $1, %eax
+    je .Lland
+.Ljump:
+    mov (%rsp), %rdi
+    mov PASSAGE_BYTES + SAVED_RAX(%rsp), %rax
+    grow_frame (-PASSAGE_BYTES)
+    jmp *BODY(%rsp)
+end_function tickscope_probe_stub
+
+/* Unwinders tell frames apart by their stack pointers, and a landing's is its caller's. So a
+ * landing unwinds into a phantom frame, two bytes up, and that into the caller. */
+function probe_landings
+    .cfi_def_cfa %rsp, 2
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RIP, 11, OP_BEFORE_EXIT(-8), OP_LITERAL(4), OP_MINUS
+    .rept PROBE_LANDING_HOMES
+    call *BODY - 8(%rsp)
+    .byte 0xe9 /* always the long jump, whose operand is the landing's number times its size */
+    .long probe_exit - . - 4
+    .endr
+end_function probe_landings
+
+function probe_phantom
+    .cfi_personality 0x1b, probe_personality
+    .cfi_def_cfa %rsp, 2
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 2, OP_RSP(-2)
+    .cfi_escape CFA_EXPRESSION, DWARF_RIP, 27, OP_BEFORE_EXIT(-10), OP_ADD(1), \
+        OP_DUP, OP_DEREF_4, OP_PLUS, OP_JUMP_OPERAND(-10), OP_LITERAL(PROBE_LANDING_BYTES), \
+        OP_DIV, OP_LITERAL(8), OP_MUL, OP_PLUS
+    .fill PROBE_LANDING_FIRST * PROBE_LANDING_BYTES - 4, 1, 0x90
+    .long probe_return_addresses - .
+end_function probe_phantom
+
+function probe_exit
+    .cfi_def_cfa_offset 0
+    CFI_EMPTY_FRAME
+    grow_frame 8
+    .cfi_restore %rsp
+    save %rax
+    save %rdi
+    lea 16(%rsp), %rdi
+    call probe_leave
+    test %al, %al
+    jz .Lleave_slowly
+.Lleft:
+    .cfi_remember_state
+    restore %rdi
+    restore %rax
+    ret
+    .cfi_restore_state
+.Lleave_slowly:
+    call probe_leave_slowly
+    jmp .Lleft
+end_function probe_exit
+
+function probe_return
+    ret
+end_function probe_return
+
+/* An empty function with a thunk, as the recorder would hook it. */
+function probe_measured
+    .byte 0xe9, 0, 0, 0, 0
+    mov %rax, -8(%rsp)
+    lea probe_measured_hook(%rip), %rax
+    jmp *tickscope_probe_stub@GOTPCREL(%rip)
+end_function probe_measured
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,206 @@
+/* The memory that the probe shares with a recorder for one capture. Assembly may include this.
+ *
+ * The recorder calls PROBE_CREATE_SYMBOL(stamp), which returns a descriptor or minus errno; maps
+ * that and fills in the settings; and calls PROBE_START_SYMBOL(descriptor), which closes it and
+ * returns 0 or minus errno. The memory is vast but sparse. The probe never unmaps it, and survives
+ * its being zeroed at any instant: so it holds no pointers, and everything has a dummy at 0. */
+#pragma once
+
+/* A hooked call returns to a landing, chosen by its return address. The table from landing to
+ * return address only grows, so it serves to unwind any stack, or a copy of one, at any later time.
+ * Landings are numbered downwards from an origin, and those below the first do not exist. */
+#define PROBE_LANDING_HOMES 0x40000
+#define PROBE_LANDING_FIRST 2
+#define PROBE_LANDING_LIMIT (PROBE_LANDING_FIRST + PROBE_LANDING_HOMES)
+#define PROBE_LANDING_BYTES 9
+#define PROBE_LANDING_CALL_BYTES 4
+
+#ifndef __ASSEMBLER__
+#include <linux/perf_event.h>
+
+#include "protocol/probe.h"
+
+#define PROBE_CREATE_SYMBOL "tickscope_probe_create"
+#define PROBE_START_SYMBOL "tickscope_probe_start"
+#define PROBE_STOP_SYMBOL "tickscope_probe_stop" /* closes the counters' descriptors */
+
+/* A title keeps the probe that it loaded first, which may be of another version. Raise the first
+ * term with any change to this file or to probe.h. */
+#define PROBE_STAMP ((UINT64_C(1) << 48) + sizeof(ProbeMemory))
+
+#define PROBE_MEASURING_SEAT 1
+#define PROBE_FIRST_SEAT 2
+#define PROBE_SEAT_LIMIT 2048
+#define PROBE_DEPTH_LIMIT (1 << 15)
+#define PROBE_RING_WORDS (1 << 19)
+#define PROBE_BUCKET_COUNT (1 << 19)
+#define PROBE_PATH_LIMIT (1 << 21)
+#define PROBE_HISTOGRAM_LIMIT (1 << 19)
+#define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + PROBE_HISTOGRAM_LIMIT)
+#define PROBE_BAR_COUNT 192
+#define PROBE_COUNTER_LIMIT 16
+#define PROBE_PARKED_LIMIT (1 << 17)
+
+typedef enum ProbeForm {
+    PROBE_OFF,
+    PROBE_TREE,   /* the title adds up its calls */
+    PROBE_STREAMS /* each thread writes records */
+} ProbeForm;
+
+/* A record:   63                24 23   21 20       0
+ *             | low bits of ticks | kind |  number  | */
+#define PROBE_KIND_SHIFT 21
+#define PROBE_TICKS_SHIFT 24
+#define PROBE_NUMBER_MASK (PROBE_HOOK_LIMIT - 1)
+
+typedef enum ProbeKind {
+    PROBE_EXIT,   /* number: 1 if the call is only suspended */
+    PROBE_ENTER,  /* number: the hook */
+    PROBE_RESUME, /* the same, but the call has been counted before */
+    PROBE_DEPTH,  /* number: how many calls are still open */
+    PROBE_PAUSE,  /* number: how long the pause that ends now was; see probe_pause_ticks */
+    PROBE_CPU,    /* number: the core of the calls that follow */
+    PROBE_CHARGE, /* number: a counter. Its value stands in place of the ticks */
+    PROBE_REBASE  /* the same, but what it has counted since is nobody's */
+} ProbeKind;
+
+/* In place of a core. A thread has one stray node, under its root, for each hook that it calls.
+ * That holds the histogram, and the calls whose paths find the tree full. */
+#define PROBE_UNKNOWN_CPU UINT32_MAX
+#define PROBE_STRAY_CPU (UINT32_MAX - 7)
+
+/* All calls by one path. Its times are on the thread's own clock: ticks less its pauses. */
+typedef struct ProbeNode {
+    _Alignas(64) uint32_t parent; /* a lower index; 0 for a thread's root */
+    uint32_t number;              /* of the hook; 0 for a root */
+    uint32_t cpu;
+    uint32_t next; /* in its bucket */
+    uint32_t histogram;
+    uint64_t calls;
+    int64_t ticks;
+    int64_t longest_ticks;
+    uint64_t stray_calls; /* made from here, but counted in stray nodes */
+    int64_t stray_ticks;
+} ProbeNode;
+
+/* An open call. */
+typedef struct ProbeCall {
+    uint64_t slot; /* of its return address. 0 while it is being pushed or popped, and after */
+    uint32_t number;
+    uint32_t node; /* this and the rest serve a tree */
+    uint32_t histogram;
+    int64_t start_ticks;
+} ProbeCall;
+
+/* One thread's state. `head`, `limit` and `tail` count words, and never wrap. */
+typedef struct ProbeSeat {
+    uint32_t fast_form; /* admits to the fast paths; the recorder clears it at the end */
+    uint32_t depth;     /* the index of the innermost call */
+    uint32_t cpu;       /* that the ring last had a record of */
+    int64_t paused_ticks;
+    uint64_t limit; /* a call may begin without ado while the head is below this */
+    uint64_t touched_words;
+    uint64_t lost_count;
+    uint64_t joined_ticks;       /* 0 until the seat is set up */
+    _Alignas(128) uint64_t head; /* every word before it is whole */
+    _Alignas(128) uint64_t tail; /* the recorder's */
+    /* The first is no call: it has the root node, and an odd slot above the outermost calls. */
+    _Alignas(128) ProbeCall calls[PROBE_DEPTH_LIMIT + 1];
+    _Alignas(4096) uint64_t words[PROBE_RING_WORDS];
+} ProbeSeat;
+
+/* A call of a suspended fiber. */
+typedef struct ProbeParked {
+    uint64_t key;
+    uint64_t caller_key;
+    uint32_t number;
+} ProbeParked;
+
+/* A window that PIXBeginCapture is just opening. */
+#define PROBE_WINDOW_OPENING 1
+
+typedef struct ProbeMemory {
+    /* Set by the recorder. */
+    uint32_t form;
+    uint32_t uses_tsc;       /* else ticks are CLOCK_MONOTONIC's nanoseconds */
+    uint32_t waits;          /* for room in a ring, instead of dropping calls */
+    uint32_t listened_kinds; /* what tickscope_begin_capture may ask for */
+    uint32_t counter_count;
+    struct perf_event_attr counters[PROBE_COUNTER_LIMIT];
+
+    /* Set by the probe when it starts. */
+    uint64_t code_start;
+    uint64_t code_end;
+    uint64_t landing_origin; /* landing N starts N * PROBE_LANDING_BYTES below this */
+
+    /* Set by the probe as it goes. */
+    int64_t cost_milliticks;
+    int64_t inner_cost_milliticks;
+    uint64_t window_start_ticks; /* 0 between windows */
+    uint64_t window_end_ticks;   /* once one is kept */
+    uint32_t window_kinds;
+    uint32_t counter_errno;
+    uint64_t lost_count; /* calls of threads that got no seat */
+    uint32_t last_node;
+    uint32_t last_histogram;
+    uint32_t last_seat;                   /* the highest that was ever taken */
+    uint32_t seat_tids[PROBE_SEAT_LIMIT]; /* 0 if free; the recorder frees a dead thread's */
+
+    /* Nothing from here on is needed once the capture is over. */
+    _Alignas(4096) uint64_t return_addresses[PROBE_LANDING_LIMIT];
+    _Alignas(4096) uint32_t buckets[PROBE_BUCKET_COUNT];
+    ProbeParked parked[PROBE_PARKED_LIMIT];
+    ProbeNode nodes[PROBE_NODE_LIMIT];
+    uint64_t histograms[PROBE_HISTOGRAM_LIMIT][PROBE_BAR_COUNT];
+    ProbeSeat seats[PROBE_SEAT_LIMIT];
+
+    /* The start of a robust mutex, whose first word the kernel marks if the recorder dies. */
+    uint32_t unused[1018];
+    uint32_t recorder_lock[6];
+} ProbeMemory;
+
+/* A node's callees get neighbouring buckets. */
+static inline uint32_t probe_bucket_of(uint32_t parent, uint32_t number, uint32_t cpu)
+{
+    return ((parent * 0x61c88647 >> 13) + number + cpu * 0x1041) % PROBE_BUCKET_COUNT;
+}
+
+/* Four bars to each doubling. */
+static inline unsigned probe_bar_of(uint64_t ticks)
+{
+    ticks = ticks < 4 ? 4 : ticks;
+    unsigned shift = 61 - __builtin_clzll(ticks);
+    unsigned bar = 4 * shift + (ticks >> shift);
+    return bar < PROBE_BAR_COUNT ? bar : PROBE_BAR_COUNT - 1;
+}
+
+static inline uint64_t probe_bar_start_ticks(unsigned bar)
+{
+    return bar <= 4 ? 0 : (uint64_t)(4 + bar % 4) << (bar / 4 - 1);
+}
+
+static inline ProbeKind probe_record_kind(uint64_t record)
+{
+    return record >> PROBE_KIND_SHIFT & 7;
+}
+
+/* How long after `ticks` the record was made, which must be within some minutes. */
+static inline int64_t probe_record_ticks_after(uint64_t record, uint64_t ticks)
+{
+    return (int64_t)(record - (ticks << PROBE_TICKS_SHIFT)) >> PROBE_TICKS_SHIFT;
+}
+
+/* A pause is a mantissa of 16 bits, and above it a shift. */
+static inline int64_t probe_pause_ticks(uint32_t number)
+{
+    return (int64_t)(number & 0xffff) << (number >> 16);
+}
+
+static inline uint32_t probe_pause_number(uint64_t ticks)
+{
+    uint32_t shift = 0;
+    for (; ticks > 0xffff && shift < 31; shift++)
+        ticks /= 2;
+    return shift << 16 | (ticks > 0xffff ? 0xffff : ticks);
+}
+#endif
