@@ -80,7 +80,8 @@ static void weigh(const Filter *filter, Weights *weights)
     for (int64_t id = 1; id <= node_count; id++) {
         const CallNodeRow *node = capture_call_node(filter->capture, id);
         if (filter_has_thread(filter, node->thread_id))
-            add_weight(weights, node->function_id, node->exclusive_ns);
+            add_weight(weights, node->function_id,
+                       node->is_trigger ? INT64_MAX : node->exclusive_ns);
     }
     Selection selection = filter_selection(filter, STREAM_CALLS);
     if (!node_count)

@@ -27,5 +27,6 @@ const char *label_function(const Filter *filter, int64_t function_id);
 bool function_choose_all(const Filter *filter, GArray **ids, GError **error);
 
 /* The one that they name, or 0 after an error. Of several, only those that were called count. With
- * no parameter, it is the one with the most exclusive time; or -1 if nothing was called. */
+ * no parameter, it is the captured one, or else that with the most exclusive time; or -1 if nothing
+ * was called. */
 int64_t function_choose_one(const Filter *filter, GError **error);

@@ -1,4 +1,4 @@
-/* The next or the previous event or marker whose name holds some text, in any case.
+/* The next or the previous event, marker or hooked call whose name holds some text, in any case.
  * Matches are in order of start, then thread id, then event id; a marker's id is 0. */
 #include <string.h>
 
@@ -35,12 +35,14 @@ typedef struct Search {
     const char *text;
     int direction; /* 1 or -1 */
     Place origin;
+    StreamKind stream; /* the one that is being read */
     bool found;
+    StreamKind best_stream;
     Place best;
     GString *best_name;
     GString *name;
     GArray *stretches;     /* of Span: where folded events may match */
-    GHashTable *may_match; /* from a site's id to 1 for no, or 2 for yes */
+    GHashTable *may_match; /* from a site's id, or minus a function's, to 1 for no, or 2 for yes */
 } Search;
 
 /* Whether `a` comes before `b`, going the search's way. */
@@ -73,10 +75,13 @@ static bool could_format_to(const SiteRow *site, const char *text)
 
 static bool site_may_match(Search *search, int64_t site_id)
 {
-    void *key = GSIZE_TO_POINTER(site_id);
+    Capture *capture = search->filter->capture;
+    bool is_call = search->stream == STREAM_CALLS;
+    void *key = GSIZE_TO_POINTER(is_call ? -(uint64_t)site_id : (uint64_t)site_id);
     int verdict = GPOINTER_TO_INT(g_hash_table_lookup(search->may_match, key));
     if (!verdict) {
-        verdict = 1 + could_format_to(capture_site(search->filter->capture, site_id), search->text);
+        verdict = 1 + (is_call ? text_holds(capture_function(capture, site_id)->name, search->text)
+                               : could_format_to(capture_site(capture, site_id), search->text));
         g_hash_table_insert(search->may_match, key, GINT_TO_POINTER(verdict));
     }
     return verdict == 2;
@@ -89,11 +94,15 @@ static void offer(Search *search, Place place, int64_t site_id, int64_t first_ar
         (search->found && !precedes(search, &place, &search->best)) ||
         !site_may_match(search, site_id))
         return;
-    name_format(search->name, capture_site(search->filter->capture, site_id), first_argument,
-                more_arguments);
+    if (search->stream == STREAM_CALLS)
+        g_string_assign(search->name, capture_function(search->filter->capture, site_id)->name);
+    else
+        name_format(search->name, capture_site(search->filter->capture, site_id), first_argument,
+                    more_arguments);
     if (text_holds(search->name->str, search->text)) {
         search->found = true;
         search->best = place;
+        search->best_stream = search->stream;
         g_string_assign(search->best_name, search->name->str);
     }
 }
@@ -126,7 +135,7 @@ static void search_stretch(Search *search, int64_t lane, int64_t from_ns, int64_
 {
     if (search->found && search->direction < 0)
         from_ns = MAX(from_ns, search->best.span.start_ns);
-    Selection selection = selection_of_lane(STREAM_EVENTS, &lane, from_ns, to_ns);
+    Selection selection = selection_of_lane(search->stream, &lane, from_ns, to_ns);
     g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
     for (const EventRow *event; !filter_cancelled(search->filter) && (event = scan_next(scan));) {
         if (search->found && search->direction > 0 &&
@@ -136,17 +145,9 @@ static void search_stretch(Search *search, int64_t lane, int64_t from_ns, int64_
     }
 }
 
-static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
+static void search_nested(Search *search, Selection selection, StreamKind stream)
 {
-    Selection selection = filter_selection(search->filter, STREAM_MARKERS);
-    selection.from_ns = from_ns;
-    selection.to_ns = to_ns;
-    g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
-    for (const MarkerRow *marker; !filter_cancelled(search->filter) && (marker = scan_next(scan));)
-        offer(search, (Place){marker->span, 0}, marker->site_id, marker->first_argument,
-              marker->more_arguments);
-
-    selection.kind = STREAM_EVENTS;
+    selection.kind = search->stream = stream;
     g_array_set_size(search->stretches, 0);
     scan_event_totals(search->filter->capture, &selection, offer_total, search);
     g_array_sort(search->stretches, compare_stretches);
@@ -160,6 +161,21 @@ static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
             end_ns = MAX(end_ns, span_end_ns(&stretches[i]));
         search_stretch(search, first->lane, first->start_ns, end_ns);
     }
+}
+
+static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
+{
+    Selection selection = filter_selection(search->filter, STREAM_MARKERS);
+    selection.from_ns = from_ns;
+    selection.to_ns = to_ns;
+    search->stream = STREAM_MARKERS;
+    g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
+    for (const MarkerRow *marker; !filter_cancelled(search->filter) && (marker = scan_next(scan));)
+        offer(search, (Place){marker->span, 0}, marker->site_id, marker->first_argument,
+              marker->more_arguments);
+
+    search_nested(search, selection, STREAM_EVENTS);
+    search_nested(search, selection, STREAM_CALLS);
 }
 
 /* Looks in ever longer windows, so that the work goes with the distance to the match. A long event
@@ -205,14 +221,18 @@ static Table *run(const Filter *filter, GError **error)
     Table *table = TABLE_NEW(columns);
     const Place *best = &search.best;
     if (search.found)
-        TABLE_ADD(table, cell_text(best->id ? "event" : "marker"), cell_text(best_name->str),
-                  cell_integer(best->span.lane), cell_time(filter, best->span.start_ns),
-                  cell_integer(best->span.duration_ns), cell_id(best->id));
+        TABLE_ADD(table,
+                  cell_text(search.best_stream == STREAM_CALLS ? "call"
+                            : best->id                         ? "event"
+                                                               : "marker"),
+                  cell_text(best_name->str), cell_integer(best->span.lane),
+                  cell_time(filter, best->span.start_ns), cell_integer(best->span.duration_ns),
+                  cell_id(best->id));
     return table;
 }
 
 const View search_view = {.name = "search",
-                          .summary = "The next event or marker of a name",
+                          .summary = "The next event, marker or call of a name",
                           .parameters = parameters,
                           .run = run,
                           .unlisted = true};

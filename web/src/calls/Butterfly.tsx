@@ -69,7 +69,7 @@ function Centre({ row }: { row: WingRow }) {
   );
 }
 
-/** With no id, of the function that has the most time of its own. */
+/** With no id, of the captured function, or else the one with the most time of its own. */
 export function Butterfly({ id }: { id: number | null }) {
   const wings = useView<WingRow>('butterfly', { 'function-id': id, ...useCompositeOption() });
   return (

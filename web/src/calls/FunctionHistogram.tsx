@@ -59,7 +59,11 @@ function Advice({ note }: { note: string }) {
     <p class="call-histogram-advice">
       <span class="spacer">
         {note.slice(0, -options.length)}
-        <code>{options}</code>
+        <code>
+          {options.split(/(?=--)/).map((option) => (
+            <span key={option}>{option}</span>
+          ))}
+        </code>
       </span>
       <button onClick={() => copyText(options)}>Copy</button>
     </p>
@@ -121,7 +125,7 @@ function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string
   );
 }
 
-/** With no id, of the function that has the most time of its own. */
+/** With no id, of the captured function, or else the one with the most time of its own. */
 export function FunctionHistogram({ id }: { id: number | null }) {
   return (
     <Loaded from={useView<BarRow>('function-histogram', { 'function-id': id })}>

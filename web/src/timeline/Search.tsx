@@ -10,7 +10,7 @@ import { currentViewport } from './viewport';
 type Direction = 'next' | 'previous';
 
 interface MatchRow {
-  kind: 'event' | 'marker';
+  kind: 'event' | 'marker' | 'call';
   thread_id: number;
   start: number;
   duration: number;
@@ -77,7 +77,11 @@ export function Search() {
     document.querySelector<HTMLElement>('.timeline-scroller')?.focus();
   };
   useKeys('Timeline', [
-    { keys: ['/'], description: 'Search events and markers', run: () => input.current?.select() },
+    {
+      keys: ['/'],
+      description: 'Search events, markers and calls',
+      run: () => input.current?.select(),
+    },
     {
       keys: ['n', 'Shift+n'],
       description: 'Next and previous match',
