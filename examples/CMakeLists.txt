@@ -13,3 +13,9 @@ foreach(program launcher game server)
     install(TARGETS demo_${program} DESTINATION libexec/tickscope/demo)
 endforeach()
 add_custom_target(demo DEPENDS demo_launcher demo_game demo_server)
+
+# It needs nothing of Tickscope's, as any program that is traced.
+add_executable(demo_layout layout/main.c)
+target_compile_options(demo_layout PRIVATE -O2 -g)
+set_target_properties(demo_layout PROPERTIES OUTPUT_NAME layout)
+install(TARGETS demo_layout DESTINATION libexec/tickscope/demo)

@@ -21,6 +21,15 @@ bool source_files_allow(const char *directory, GError **error)
     return true;
 }
 
+bool source_files_allow_all(char *const *directories, GError **error)
+{
+    for (; directories && *directories; directories++) {
+        if (!source_files_allow(*directories, error))
+            return false;
+    }
+    return true;
+}
+
 /* Returns the path without links, if it is a plain file in an allowed directory. */
 static char *resolve_if_allowed(const char *path)
 {
@@ -56,7 +65,7 @@ char *source_files_read(const char *path, GError **error)
     if (!found || stat(found, &status) != 0)
         error_set(error,
                   "%s is in no directory that you have allowed; "
-                  "add \"--source-dir DIRECTORY\" to \"tickscope view\"",
+                  "add \"--source-dir DIRECTORY\" to the command",
                   path);
     else if (status.st_size > SOURCE_SIZE_LIMIT_BYTES)
         error_set(error, "%s is larger than %d MiB; open it in an editor", found,

@@ -11,6 +11,9 @@
  * not an option of a view, because a URL can set those. */
 bool source_files_allow(const char *directory, GError **error);
 
+/* The same for a list that ends with NULL, or is NULL. */
+bool source_files_allow_all(char *const *directories, GError **error);
+
 /* Returns the text of the file that was at `path` when the title was built. It may have moved
  * since: each tail of the path, longest first, is also tried under each allowed directory. */
 char *source_files_read(const char *path, GError **error);

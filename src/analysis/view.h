@@ -24,7 +24,13 @@ typedef struct View {
     bool pages_itself;  /* it applies sort, match, offset and limit, as its rows may be countless */
     bool unlisted;      /* it serves the viewer's drawing, so --help leaves it out */
     const ViewPart *parts; /* what a terminal shows in its place; ends with one without a title */
+    const ViewPart *trace_parts; /* the same for an instruction trace, whose times mean little */
 } View;
+
+static inline const ViewPart *view_parts(const View *view, Capture *capture)
+{
+    return capture_row_count(capture, STREAM_TRACES) > 0 ? view->trace_parts : view->parts;
+}
 
 /* All views by name, then NULL. */
 extern const View *const all_views[];

@@ -2,6 +2,7 @@
 
 import array
 import os
+import re
 import signal
 import subprocess
 
@@ -49,6 +50,15 @@ def test_the_title_does_what_it_does_untraced(tickscope, cases, case, why):
     assert why in ending(capture) if why else "trace ends early" not in ending(capture)
     assert capture.value(f"SELECT count(*) FROM instructions WHERE function = '{case}'") > 0
     assert capture.value("SELECT count(*) FROM instructions WHERE function = 'main'") == 0
+
+
+def test_signals_may_land_on_any_instruction(tickscope, cases):
+    capture = tickscope.record(*OF_TRACED, "--", cases, "signal_storm")
+    rounds, signals = map(int, re.findall(r"(?:rounds|signals) (\d+)", capture.run.stderr))
+    assert capture.run.stdout == "0\n"
+    calls = {row["function"]: row["calls"] for row in capture.report("trace-functions")}
+    assert calls["count_signal"] == signals
+    assert [calls[name] for name in calls if re.fullmatch("_*(GI___)?snprintf", name)] == [rounds]
 
 
 def test_a_call_that_never_returns_ends_at_the_limit(tickscope, cases):

@@ -1,6 +1,7 @@
 /* What was recorded, where and how. It reads only the index, so it answers at once. */
 #include "analysis/calls/profile.h"
 #include "analysis/label.h"
+#include "analysis/trace/walk.h"
 #include "analysis/view.h"
 #include "base/duration.h"
 
@@ -28,7 +29,10 @@ static const char *describe_contents(const Filter *filter)
                  {STREAM_COUNTERS, "counter value", "counter values"},
                  {STREAM_SAMPLES, "sample", "samples"},
                  {STREAM_CORE_RUNS, "switch onto a core", "switches onto a core"}};
-    const char *text = NULL;
+    const TraceRow *trace = trace_of(filter->capture);
+    const char *text =
+        trace->id ? label_count(filter, trace->instruction_count, "instruction", "instructions")
+                  : NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         int64_t count = capture_row_count(filter->capture, kinds[i].kind);
         if (count > 0)

@@ -2,6 +2,8 @@
 #include "analysis/table_writer.h"
 #include "analysis/view.h"
 
+extern const View summary_view;
+
 static const Column columns[] = {
     {"section", "Section", COLUMN_TEXT, COLUMN_SHOWN},
     {"item", "Item", COLUMN_TEXT, COLUMN_SHOWN},
@@ -27,6 +29,14 @@ static const ViewPart parts[] = {
     {"Warnings", "warnings", "", true},
     {0}};
 
+static const ViewPart trace_parts[] = {{"Capture", "facts", "", true},
+                                       {"Where to look", "trace-findings", "", true},
+                                       {"Trace", "trace-totals", "", true},
+                                       {"Top functions", "trace-functions", "limit=10", false},
+                                       {"Cache lines, by data", "cache-use", "limit=8", false},
+                                       {"Warnings", "warnings", "", true},
+                                       {0}};
+
 static void add_line(Table *summary, const ViewPart *part, const Table *table, int row)
 {
     const Cell *cells = table_row(table, row);
@@ -49,7 +59,7 @@ static void add_line(Table *summary, const ViewPart *part, const Table *table, i
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(Table) summary = TABLE_NEW(columns);
-    for (const ViewPart *part = parts; part->title; part++) {
+    for (const ViewPart *part = view_parts(&summary_view, filter->capture); part->title; part++) {
         g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
         if (!table)
             return NULL;
@@ -62,4 +72,5 @@ static Table *run(const Filter *filter, GError **error)
 const View summary_view = {.name = "summary",
                            .summary = "Where the time went, and where to look first (the default)",
                            .parts = parts,
+                           .trace_parts = trace_parts,
                            .run = run};

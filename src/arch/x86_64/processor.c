@@ -6,7 +6,7 @@
 
 #define INTEL_TLB_LEAF 0x18
 #define AMD_TLB_LEAF 0x80000006
-#define AMD_FEATURES_LEAF 0x80000021
+#define AMD_ZEN_5_FAMILY 0x1a
 
 static CacheShape intel_tlb(void)
 {
@@ -27,8 +27,10 @@ static CacheShape intel_tlb(void)
 static CacheShape amd_tlb(void)
 {
     static const uint8_t way_counts[16] = {0, 1, 2, 3, 4, 6, 8, 0, 16, 0, 32, 48, 64, 96, 128};
-    unsigned a, b = 0, c, d;
-    bool counts_in_32s = __get_cpuid(AMD_FEATURES_LEAF, &a, &b, &c, &d) && a & 1 << 14;
+    unsigned a, b, c, d;
+    /* A flag says so too, but hypervisors hide it. */
+    bool counts_in_32s =
+        __get_cpuid(1, &a, &b, &c, &d) && (a >> 8 & 15) + (a >> 20 & 255) >= AMD_ZEN_5_FAMILY;
     if (!__get_cpuid(AMD_TLB_LEAF, &a, &b, &c, &d))
         return (CacheShape){0};
     return (CacheShape){(b >> 16 & 0xfff) * (counts_in_32s ? 32 : 1), way_counts[b >> 28]};

@@ -1,6 +1,7 @@
 /* tickscope report: any view, in the terminal. */
 #include <string.h>
 
+#include "analysis/source_files.h"
 #include "analysis/table_writer.h"
 #include "analysis/view.h"
 #include "base/error.h"
@@ -101,13 +102,14 @@ static void print_prose(const Table *table)
 static void print_parts(const View *view, Capture *capture, GError **error)
 {
     g_autoptr(Filter) filter = filter_new(capture, view->parameters, given_options, NULL, error);
-    for (const ViewPart *part = view->parts; filter && part->title; part++) {
+    const ViewPart *parts = view_parts(view, capture);
+    for (const ViewPart *part = parts; filter && part->title; part++) {
         g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
         if (!table)
             return;
         if (table->row_count == 0 && (!part->is_prose || table->notes->len == 0))
             continue;
-        printf("%s== %s ==\n", part == view->parts ? "" : "\n", part->title);
+        printf("%s== %s ==\n", part == parts ? "" : "\n", part->title);
         if (part->is_prose)
             print_prose(table);
         else
@@ -139,7 +141,16 @@ static int run(int argc, char **argv)
     g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
     GOptionEntry format_entry = {
         "format", 0, 0, G_OPTION_ARG_STRING, &format_name, "text (default), csv or json", "FORMAT"};
+    g_auto(GStrv) source_directories = NULL;
+    GOptionEntry source_entry = {"source-dir",
+                                 0,
+                                 0,
+                                 G_OPTION_ARG_FILENAME_ARRAY,
+                                 &source_directories,
+                                 "Show source files from this directory; repeatable",
+                                 "DIR"};
     g_array_append_val(entries, format_entry);
+    g_array_append_val(entries, source_entry);
     add_entries(entries, filter_parameters, 0);
     for (const View *const *view = all_views; *view; view++)
         add_entries(entries, (*view)->parameters, G_OPTION_FLAG_HIDDEN);
@@ -154,7 +165,8 @@ static int run(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     TableFormat format;
-    const View *view = table_format_parse(format_name, &format, &error)
+    const View *view = table_format_parse(format_name, &format, &error) &&
+                               source_files_allow_all(source_directories, &error)
                            ? view_find(argc == 3 ? argv[2] : "summary", &error)
                            : NULL;
     g_autoptr(Capture) capture = view ? capture_open(argv[1], &error) : NULL;

@@ -75,15 +75,6 @@ static bool parse_port(const char *text, gint64 *port, GError **error)
                      text);
 }
 
-static bool allow_sources(char *const *directories, GError **error)
-{
-    for (; directories && *directories; directories++) {
-        if (!source_files_allow(*directories, error))
-            return false;
-    }
-    return true;
-}
-
 static int run(int argc, char **argv)
 {
     gboolean no_browser = FALSE;
@@ -106,7 +97,7 @@ static int run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     gint64 port = PORT_USUAL;
     if (parse_port(port_text, &port, &error) && user_leave_sudo(&error) &&
-        allow_sources(source_directories, &error) &&
+        source_files_allow_all(source_directories, &error) &&
         editor_set_command(editor ? editor : g_getenv("TICKSCOPE_EDITOR"), &error) &&
         serve(paths ? paths : (char *[]){NULL}, port, !no_browser, &error))
         return 0;

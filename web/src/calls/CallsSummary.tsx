@@ -36,7 +36,16 @@ export const SOURCE_CELL: CellRenderers = {
 
 const toCallgraph = (row: Row) => inCallgraph(Number(row.function_id));
 
-function Listing({ title, view, options, columns, destination, rest, cells, wide }: ListingProps) {
+export function Listing({
+  title,
+  view,
+  options,
+  columns,
+  destination,
+  rest,
+  cells,
+  wide,
+}: ListingProps) {
   const listing = useView(view, options);
   const { rows = [], total = 0 } = listing.data ?? {};
   const asLink = (row: Row) => (

@@ -8,6 +8,12 @@ import { CompareTab } from '../compare/CompareTab';
 import { MetricsTab } from '../metrics/MetricsTab';
 import { SqlTab } from '../sql/SqlTab';
 import { SummaryTab } from '../summary/SummaryTab';
+import { AddressesTab } from '../trace/AddressesTab';
+import { CacheTab } from '../trace/CacheTab';
+import { FunctionsTab } from '../trace/FunctionsTab';
+import { InstructionsTab } from '../trace/InstructionsTab';
+import { hasTrace } from '../trace/state';
+import { TraceSummary } from '../trace/TraceSummary';
 import { TimelineTab } from './TimelineTab';
 
 export interface Tab {
@@ -22,7 +28,12 @@ const SUMMARY: Tab = { value: 'summary', label: 'Summary', Content: SummaryTab }
 
 const TABS: readonly Tab[] = [
   { ...SUMMARY, Content: CallsSummary, when: hasCallTree },
+  { ...SUMMARY, Content: TraceSummary, when: hasTrace },
   SUMMARY,
+  { value: 'functions', label: 'Functions', Content: FunctionsTab, when: hasTrace },
+  { value: 'cache', label: 'Cache', Content: CacheTab, when: hasTrace },
+  { value: 'addresses', label: 'Addresses', Content: AddressesTab, when: hasTrace },
+  { value: 'instructions', label: 'Instructions', Content: InstructionsTab, when: hasTrace },
   { value: 'callgraph', label: 'Callgraph', Content: CallgraphTab, when: hasCallTree },
   { value: 'inlined', label: 'Inlined Functions', Content: InlinedTab, when: hasCallTree },
   { value: 'timeline', label: 'Timeline', Content: TimelineTab },

@@ -178,10 +178,10 @@ function Findings({ findings }: { findings: Loadable<TableData> }) {
   );
 }
 
-export function Facts() {
+export function Facts({ title = 'Capture', view = 'facts', options = {} as Options }) {
   return (
-    <Card title="Capture" class="facts">
-      <Loaded from={useView('facts')}>
+    <Card title={title} class="facts">
+      <Loaded from={useView(view, options)}>
         {({ rows }) => (
           <dl>
             {rows.map(({ fact, value }, index) => (

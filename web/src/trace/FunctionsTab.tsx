@@ -1,0 +1,111 @@
+// A trace's functions as a list, a tree or a flame graph, over the selected one's source and code.
+import { useMemo } from 'preact/hooks';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Row, TableData } from '../api/types';
+import { FlameGraph } from '../stacks/FlameGraph';
+import { update, useChoice, useSetting, useStore } from '../state/store';
+import { functionLink } from '../table/links';
+import { Table } from '../table/Table';
+import { Segmented } from '../ui/Choice';
+import { Split } from '../ui/Split';
+import { CachesButton } from './CachesButton';
+import { heatCells, Pane } from './parts';
+import { inList, settingsWith, useGeometry } from './state';
+
+const FORMS = [
+  { value: 'flat', label: 'List' },
+  { value: 'tree', label: 'Call tree' },
+  { value: 'flames', label: 'Flame graph' },
+] as const;
+const COSTS = ['instructions', 'l1d_misses', 'l2_misses'];
+
+const stay = () => undefined;
+
+function Functions() {
+  const [form, setForm] = useChoice('trace.form', FORMS);
+  const geometry = useGeometry();
+  const view = form === 'flat' ? 'trace-functions' : 'trace-tree';
+  const name = form === 'flat' ? 'Traced functions' : 'Call tree';
+  return (
+    <Pane tools={<Segmented label="Form" options={FORMS} value={form} onChange={setForm} />}>
+      <Loaded key={view} from={useView(view, geometry)}>
+        {(data) =>
+          form === 'flames' ? (
+            <FlameGraph name={name} data={data} weight="instructions" />
+          ) : (
+            <Table name={name} source={data} link={functionLink} onActivate={stay} />
+          )
+        }
+      </Loaded>
+    </Pane>
+  );
+}
+
+/** The first row that passes, or else the one that ran most often. */
+function placeOf({ rows }: TableData, ...tests: ((row: Row) => boolean)[]): number {
+  const most = rows.reduce((high, row) => Math.max(high, Number(row.instructions)), 0);
+  const places = [...tests, (row: Row) => row.instructions === most].map((test) =>
+    rows.findIndex(test),
+  );
+  return places.find((place) => place >= 0) ?? 0;
+}
+
+function moveTo({ line, address }: Row): void {
+  const place = { 'trace.line': String(line ?? ''), 'trace.address': String(address ?? '') };
+  update({ settings: settingsWith(place) });
+}
+
+/** Source or disassembly. Each marks the line that the cursor of either is on. */
+function Code({ name, data }: { name: 'Source' | 'Disassembly'; data: TableData }) {
+  const [line] = useSetting('trace.line', '');
+  const [address] = useSetting('trace.address', '');
+  const heat = useMemo(() => heatCells(data, COSTS), [data]);
+  const isMarked = (row: Row) => String(row.line) === line;
+  const text = (row: Row) => <code class={isMarked(row) ? 'marked' : ''}>{row.text}</code>;
+  const shown = name === 'Source' ? COSTS.slice(0, 2) : [...COSTS.slice(0, 2), 'used_percent'];
+  const showFirstRun = ({ first_seq }: Row) =>
+    typeof first_seq === 'number' && update(inList(first_seq));
+  return (
+    <Table
+      name={name}
+      source={data}
+      columns={['line', 'text', ...shown, ...(name === 'Source' ? [] : ['taken_percent'])]}
+      cells={{ ...heat, text }}
+      cursorAt={placeOf(data, (row) => row.address === address, isMarked)}
+      onCursor={moveTo}
+      onActivate={showFirstRun}
+    />
+  );
+}
+
+function SelectedFunction() {
+  const id = useStore(({ selection }) => (selection?.kind === 'function' ? selection.id : null));
+  const options = { ...useGeometry(), 'function-id': id };
+  const [source, code] = [useView('trace-source', options), useView('trace-code', options)];
+  const disassembly = (
+    <Pane title="Disassembly">
+      <Loaded from={code}>{(data) => <Code name="Disassembly" data={data} />}</Loaded>
+    </Pane>
+  );
+  return (
+    <div class="panel trace-code">
+      <Split name="disassembly" side="right" initialSize="50%" aside={disassembly}>
+        <Pane title="Source">
+          <Loaded from={source}>{(data) => <Code name="Source" data={data} />}</Loaded>
+        </Pane>
+      </Split>
+    </div>
+  );
+}
+
+export function FunctionsTab() {
+  return (
+    <>
+      <CachesButton />
+      <Split name="traced code" side="bottom" initialSize="58%" aside={<SelectedFunction />}>
+        <Functions />
+      </Split>
+    </>
+  );
+}

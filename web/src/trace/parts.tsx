@@ -1,0 +1,47 @@
+// What the tabs of a trace are made of.
+import type { ComponentChildren } from 'preact';
+import { useMemo } from 'preact/hooks';
+import type { Row, TableData } from '../api/types';
+import type { CellRenderers } from '../table/parts';
+import { formatCount } from '../ui/format';
+import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
+
+interface PaneProps {
+  title?: string;
+  tools?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** A panel with one row of controls, which those of its table join. */
+export function Pane({ title, tools, children }: PaneProps) {
+  const guests = useMemo(() => new Guests(), []);
+  return (
+    <section class="panel" aria-label={title}>
+      <div class="toolbar">
+        {title && <h2>{title}</h2>}
+        {tools}
+        <GuestControls of={guests} />
+      </div>
+      <ToolbarHost.Provider value={guests}>{children}</ToolbarHost.Provider>
+    </section>
+  );
+}
+
+/** Counts on a background that is as strong as they are large. Zeros are left out. */
+export function heatCells({ rows }: TableData, keys: readonly string[]): CellRenderers {
+  const renderer = (key: string) => {
+    const most = rows.reduce((high, row) => Math.max(high, Number(row[key])), 1);
+    return ({ [key]: count }: Row) =>
+      Number(count) > 0 && (
+        <span class="heat" style={{ '--heat': `${(40 * Number(count)) / most}%` }}>
+          {formatCount(Number(count))}
+        </span>
+      );
+  };
+  return Object.fromEntries(keys.map((key) => [key, renderer(key)]));
+}
+
+export const CODE_CELLS: CellRenderers = {
+  address: (row) => <code class="muted">{row.address}</code>,
+  text: (row) => <code>{row.text}</code>,
+};

@@ -1,0 +1,94 @@
+// The tabs of an instruction trace, on the example of two layouts.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import {
+  eventually,
+  open,
+  PREFIX,
+  record,
+  ROOT,
+  settle,
+  stateField,
+  table,
+  tableRows,
+  viewerTest,
+  type Capture,
+} from './harness';
+
+// From the example's source: 200,000 structures of 128 bytes, of which a step needs 8.
+const PARTICLES = '200,000';
+const WASTEFUL_LINE = String(
+  readFileSync(`${ROOT}/examples/layout/main.c`, 'utf8')
+    .split('\n')
+    .findIndex((line) => line.includes('array_of_structures[i].height +=')) + 1,
+);
+
+let recorded: Capture | undefined;
+
+function layout(): Capture {
+  const trace = ['--type', 'instructions', '--function', 'step'];
+  return (recorded ??= record(
+    'layout.tks',
+    ...trace,
+    '--',
+    `${PREFIX}/libexec/tickscope/demo/layout`,
+  ));
+}
+
+viewerTest('the summary leads to the code and the data that waste cache lines', async (page) => {
+  await open(page, layout());
+  await page
+    .getByRole('link', { name: /move_structures uses only 1[23]%.*array_of_structures/ })
+    .click();
+  await settle(page);
+  const line = (await tableRows(page, 'Source')).find((row) => row.line === WASTEFUL_LINE);
+  assert.match(line?.text ?? '', /array_of_structures\[i\]\.height \+=/);
+  assert.equal(line?.l1d_misses, PARTICLES);
+  const load = (await tableRows(page, 'Disassembly')).find((row) => row.l1d_misses === PARTICLES);
+  assert.deepEqual([load?.line, load?.used_percent], [WASTEFUL_LINE, '12.5%']);
+
+  await page.getByRole('tab', { name: 'Cache' }).click();
+  await settle(page);
+  const data = await tableRows(page, 'Cache lines by data');
+  assert.deepEqual([data[0]?.data, data[0]?.used_percent], ['array_of_structures', '12.5%']);
+  assert.equal(data.find((row) => row.data === 'structure_of_arrays')?.used_percent, '100.0%');
+  const [worst] = await tableRows(page, 'Cache lines by instruction');
+  assert.equal(worst?.source, `main.c:${WASTEFUL_LINE}`);
+
+  await page.getByRole('button', { name: 'Simulated caches' }).click();
+  await page.getByLabel('L1 data').fill('nonsense');
+  await page.keyboard.press('Enter');
+  await page.getByText('cannot be "nonsense"').waitFor();
+  await page.getByLabel('L1 data').fill('64,1');
+  await page.keyboard.press('Enter');
+  // With room for one line, the two arrays evict each other.
+  await eventually(async () => {
+    const rows = await tableRows(page, 'Cache lines by data');
+    assert.notEqual(rows.find((row) => row.data === 'structure_of_arrays')?.used_percent, '100.0%');
+  });
+});
+
+viewerTest('the picture zooms, and leads to a list that scrolls to the end', async (page) => {
+  await open(page, layout(), 'tab=addresses');
+  await page.mouse.move(500, 250);
+  await page.mouse.down();
+  await page.mouse.move(700, 500, { steps: 3 });
+  await page.mouse.up();
+  await settle(page);
+  const [from, to] = (await stateField(page, 'trace.frame'))?.split('_').map(Number) ?? [];
+  await page.mouse.move(600, 300);
+  assert.match((await page.getByRole('tooltip').textContent()) ?? '', /^array_of_structures/);
+  await page.mouse.dblclick(600, 300);
+  await settle(page);
+  const seq = Number(await stateField(page, 'trace.seq'));
+  assert.ok(seq > Number(from) && seq < Number(to));
+  const cursor = table(page, 'Instructions').locator('.cursor [data-key=text]');
+  assert.equal(
+    await cursor.textContent(),
+    layout().row(`SELECT text FROM instructions WHERE seq = ${seq}`).text,
+  );
+
+  await table(page, 'Instructions').focus();
+  await page.keyboard.press('End');
+  await eventually(async () => assert.equal(await cursor.textContent(), 'ret'));
+});
