@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "recorder", "viewer", "answers")
+SUITES = ("events", "samples", "stacks", "switches", "recorder", "viewer", "answers",
+          "file_io")
 
 
 def main() -> int:

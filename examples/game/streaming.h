@@ -16,6 +16,7 @@ typedef struct Streaming {
     sem_t loaded;
     atomic_bool stopping;
     pthread_t thread;
+    uint8_t *thumbnail; /* of the latest texture */
 } Streaming;
 
 void streaming_start(Streaming *streaming, int pack);

@@ -30,5 +30,6 @@ int bake_pack(void)
                 "cannot write the asset pack");
         PIXEndEvent();
     }
+    require(fdatasync(pack) == 0, "cannot write the asset pack");
     return pack;
 }

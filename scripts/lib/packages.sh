@@ -11,9 +11,10 @@ test_packages=(
     git clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
+    strace fio liburing-dev heaptrack
     gdb valgrind chromium fonts-dejavu-core
 )
-bench_packages=(python3 linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core)
+bench_packages=(python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core)
 
 is_installed() {
     case $1 in

@@ -24,3 +24,8 @@ typedef struct Listing {
 } Listing;
 
 Table *listing_run(const Filter *filter, const Listing *listing, GError **error);
+
+/* The same, of only the rows that pass a test, unless that is NULL. */
+typedef bool RowTest(const void *row, const void *context);
+Table *listing_run_some(const Filter *filter, const Listing *listing, RowTest *keeps,
+                        const void *context, GError **error);

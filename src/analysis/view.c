@@ -66,6 +66,17 @@ Table *view_run_within(const Filter *filter, const char *name, const char *optio
     return view_run(view, filter->capture, map, filter->cancel, error);
 }
 
+/* The recorder's sentence on something that it could not record; or NULL. */
+static const char *find_lack(Capture *capture, const char *beginning)
+{
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_METADATA); id++) {
+        const MetadataRow *row = capture_get(capture, STREAM_METADATA, id);
+        if (g_str_equal(row->key, "unavailable") && g_str_has_prefix(row->value, beginning))
+            return row->value;
+    }
+    return NULL;
+}
+
 Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
 {
     static const char scheduling_cure[] =
@@ -77,6 +88,9 @@ Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
         [STREAM_EVENTS] = {"events",
                            "a title reports them with PIXScopedEvent, when built with USE_PIX"},
         [STREAM_CALLS] = {"single calls", "record with --track NAME, or with --function NAME"},
+        [STREAM_FILE_IO] = {"file I/O", "record with --file-io"},
+        [STREAM_RING_REQUESTS] = {"io_uring requests", "--file-io records any that are made"},
+        [STREAM_DRIVE_REQUESTS] = {"requests to drives", "--file-io records any that are made"},
         [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
         [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
         [STREAM_SAMPLES] =
@@ -84,9 +98,12 @@ Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
              "record for longer or with a higher --sample-rate, and see \"tickscope doctor\""},
         [STREAM_THREAD_STATES] = {"scheduling data", scheduling_cure},
         [STREAM_CORE_RUNS] = {"scheduling data", scheduling_cure}};
-    if (table->row_count > 0)
+    if (table->row_count > 0 || table->notes->len > 0)
         return table;
-    if (capture_row_count(filter->capture, kind) == 0)
+    const char *lack = kind == STREAM_FILE_IO ? find_lack(filter->capture, "File I/O is") : NULL;
+    if (lack)
+        table_note(table, "%s", lack);
+    else if (capture_row_count(filter->capture, kind) == 0)
         table_note(table, "This capture has no %s; %s.", kinds[kind].things, kinds[kind].cure);
     else
         table_note(

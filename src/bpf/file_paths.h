@@ -71,6 +71,11 @@ __noinline int walk_up(__u32 user)
         return false;
     struct dentry *dentry = (void *)walk->dentry;
     struct mount *mount = (void *)walk->mount;
+    const struct path *root = &current_files()->fs->root;
+    walk->header.record.detail =
+        walk->dentry == read_word(&root->dentry) && (__u64)&mount->mnt == read_word(&root->mnt);
+    if (walk->header.record.detail)
+        return false;
     if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
         walk->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
         walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
@@ -137,6 +142,7 @@ static __noinline __u64 name_file(struct file *file, enum PathUser user)
     __u64 key = mix(mix(rename_count, (__u64)dentry), (__u64)BPF_CORE_READ(file, f_path.mnt));
     key = mix(mix(key, (__u64)parent), BPF_CORE_READ(dentry, d_name.hash_len));
     key = mix(mix(key, BPF_CORE_READ(inode, i_ino)), BPF_CORE_READ(inode, i_generation));
+    key = mix(key, read_word(&current_files()->fs->root.dentry));
     bool deleted = parent != dentry && !BPF_CORE_READ(dentry, d_hash.pprev);
     key = key << 2 | 2 | (deleted ? KERNEL_PATH_DELETED : 0);
     if (sent_paths[kernel_path_slot(key)] != key)

@@ -46,7 +46,7 @@ typedef struct FileIoRow {
     int64_t batch_size;  /* the requests that one system call submitted */
     int64_t queue_depth; /* in flight once it was submitted */
     const char *call;    /* "pread64", "page fault", "io_uring readv" */
-    const char *path;    /* in the process's mount namespace; empty if unknown */
+    const char *path;    /* from the process's own root; empty if unknown */
 } FileIoRow;
 
 static inline int64_t file_io_bytes(const FileIoRow *row)

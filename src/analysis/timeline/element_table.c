@@ -76,6 +76,13 @@ static void add_thread_row(Table *table, const Filter *filter, const char *role,
     set_process(table, filter, thread->process_id);
 }
 
+void element_add_plain(Table *table, const Filter *filter, const char *kind, const char *name,
+                       const Span *span, int64_t color)
+{
+    add_thread_row(table, filter, "element", kind, name, span);
+    set(table, "color", cell_integer(color));
+}
+
 void element_set_stack(Table *table, int64_t stack_id)
 {
     set(table, "stack_id", cell_id(stack_id));
@@ -120,7 +127,8 @@ void element_add_counter(Table *table, const Filter *filter, const CounterRow *c
 {
     const CounterNameRow *name = capture_counter_name(filter->capture, counter->span.lane);
     add_row(table, filter, "element", "counter", name->name, &counter->span);
-    set_process(table, filter, name->process_id);
+    if (name->process_id)
+        set_process(table, filter, name->process_id);
     set(table, "value", cell_real(counter->value));
 }
 

@@ -14,6 +14,14 @@ void element_add_sample(Table *table, const Filter *filter, const SampleRow *sam
 void element_add_state(Table *table, const Filter *filter, const char *role,
                        const ThreadStateRow *state);
 
+/* Adds the element itself, which lies on a thread and has nothing but a name and a colour. */
+void element_add_plain(Table *table, const Filter *filter, const char *kind, const char *name,
+                       const Span *span, int64_t color);
+
+/* Each takes a FileIoRow. */
+void element_describe_file(Table *table, const Filter *filter, const void *row);
+void element_describe_request(Table *table, const Filter *filter, const void *row);
+
 /* Gives the last row another call stack. */
 void element_set_stack(Table *table, int64_t stack_id);
 

@@ -47,7 +47,7 @@ void lanes_add_band(Table *lanes, const Band *band);
 extern const TrackKind calls_track, core_calls_track, path_track;
 extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
     samples_track, core_samples_track, flames_track, core_flames_track, counters_track,
-    losses_track;
+    file_io_track, ring_requests_track, losses_track;
 
 Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns);
 void track_free(Track *track);

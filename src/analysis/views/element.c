@@ -9,7 +9,7 @@
 
 static const Parameter parameters[] = {
     {"kind", PARAMETER_CHOICE, "What it is", "event",
-     "event|call|marker|counter|sample|state|switch|run"},
+     "event|call|marker|counter|sample|state|switch|run|file|request"},
     {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
     {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
     {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
@@ -105,10 +105,12 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
 static const struct {
     StreamKind stream;
     void (*describe)(Table *table, const Filter *filter, const void *row);
-} kinds[] = {{STREAM_EVENTS, describe_event},         {STREAM_CALLS, describe_call},
-             {STREAM_MARKERS, describe_marker},       {STREAM_COUNTERS, describe_counter},
-             {STREAM_SAMPLES, describe_sample},       {STREAM_THREAD_STATES, describe_state},
-             {STREAM_THREAD_STATES, describe_switch}, {STREAM_CORE_RUNS, describe_run}};
+} kinds[] = {
+    {STREAM_EVENTS, describe_event},         {STREAM_CALLS, describe_call},
+    {STREAM_MARKERS, describe_marker},       {STREAM_COUNTERS, describe_counter},
+    {STREAM_SAMPLES, describe_sample},       {STREAM_THREAD_STATES, describe_state},
+    {STREAM_THREAD_STATES, describe_switch}, {STREAM_CORE_RUNS, describe_run},
+    {STREAM_FILE_IO, element_describe_file}, {STREAM_RING_REQUESTS, element_describe_request}};
 
 static Table *run(const Filter *filter, GError **error)
 {

@@ -1,125 +1,25 @@
 /* Stack Analysis: identical stacks merged, as a tree or as a flat list of functions. */
-#include "analysis/call_tree.h"
-#include "analysis/pattern.h"
+#include "analysis/stack_table.h"
 #include "analysis/view.h"
-#include "base/error.h"
-
-static const Column columns[] = {
-    {"name", "Function", COLUMN_TEXT, COLUMN_SHOWN},
-    {"inclusive", "Inclusive", COLUMN_COUNT, COLUMN_SHOWN},
-    {"inclusive_percent", "Inclusive %", COLUMN_PERCENT, COLUMN_SHOWN},
-    {"exclusive", "Exclusive", COLUMN_COUNT, COLUMN_SHOWN},
-    {"exclusive_percent", "Exclusive %", COLUMN_PERCENT, COLUMN_SHOWN},
-    {"module", "Module", COLUMN_TEXT, COLUMN_SHOWN},
-    {"file", "File", COLUMN_TEXT, COLUMN_EXTRA},
-    {"line", "Line", COLUMN_ID, COLUMN_EXTRA},
-    {"kind", "Kind", COLUMN_TEXT, COLUMN_LINK},
-    {"tid", "tid", COLUMN_ID, COLUMN_EXTRA},
-    {"cpu", "Core", COLUMN_ID, COLUMN_EXTRA},
-    {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
-    {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
-};
-
-static const char *const kind_names[] = {[NODE_FUNCTION] = "function",
-                                         [NODE_THREAD] = "thread",
-                                         [NODE_CORE] = "core",
-                                         [NODE_NO_STACK] = "no stack",
-                                         [NODE_CUT_STACK] = "cut stack"};
-
-static bool choose_roots(const Filter *filter, GArray **root_ids, GError **error)
-{
-    const char *pattern = filter_text(filter, "root");
-    int64_t root_id = filter_number(filter, "root-id");
-    if (root_id) {
-        *root_ids = id_set_new();
-        id_set_add(*root_ids, root_id);
-    }
-    if (root_id || !pattern)
-        return true;
-    g_auto(PatternSearch) search = pattern_search_start(pattern);
-    for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_FUNCTIONS); id++)
-        pattern_search_offer(&search, capture_function(filter->capture, id)->name, id);
-    *root_ids = g_array_ref(search.ids);
-    return search.ids->len > 0 ||
-           error_set(error, "no function matches \"%s\"; the view \"functions\" lists them",
-                     pattern);
-}
-
-/* A parent has at least its child's weight and comes before it, so it ranks before it too. */
-static int compare_weights(const void *left, const void *right, void *context)
-{
-    const CallNode *nodes = context;
-    int64_t a = nodes[*(const int *)left].inclusive, b = nodes[*(const int *)right].inclusive;
-    return (a < b) - (a > b);
-}
-
-/* Adds the `count` heaviest nodes. */
-static void add_nodes(Table *table, const Filter *filter, const CallTree *tree, guint count)
-{
-    const CallNode *nodes = &g_array_index(tree->nodes, CallNode, 0);
-    g_autofree int *ranking = g_new(int, tree->nodes->len + 1);
-    g_autofree int *rows = g_new(int, tree->nodes->len + 1);
-    for (guint i = 0; i < tree->nodes->len; i++)
-        ranking[i] = i;
-    g_qsort_with_data(ranking, tree->nodes->len, sizeof *ranking, compare_weights, (void *)nodes);
-    for (guint i = 0; i < count; i++) {
-        const CallNode *node = &nodes[ranking[i]];
-        FunctionCells function = call_node_cells(filter, node);
-        rows[ranking[i]] = TABLE_ADD_CHILD(
-            table, node->parent == TABLE_ROOT ? TABLE_ROOT : rows[node->parent],
-            cell_text(call_node_label(filter, node)), cell_integer(node->inclusive),
-            cell_percent(node->inclusive, tree->weight), cell_integer(node->exclusive),
-            cell_percent(node->exclusive, tree->weight), function.module, function.file,
-            function.line, cell_text(kind_names[node->kind]),
-            cell_id(capture_thread(filter->capture, node->thread_id)->tid),
-            cell_if(node->cpu >= 0, cell_integer(node->cpu)), cell_id(node->thread_id),
-            function.function_id);
-    }
-}
-
-static Table *tabulate(const Filter *filter, const CallTree *tree, bool of_waits)
-{
-    Table *table = TABLE_NEW(columns);
-    if (of_waits) {
-        table->columns[table_find_column(table, "inclusive")].kind = COLUMN_DURATION;
-        table->columns[table_find_column(table, "exclusive")].kind = COLUMN_DURATION;
-    }
-    /* The first rows of a tree are only its first branch, so a limit keeps its heaviest instead. */
-    int64_t limit = filter_number(filter, "limit");
-    bool prunes = limit && !filter_text(filter, "offset") && !filter_text(filter, "match") &&
-                  !filter_text(filter, "sort");
-    add_nodes(table, filter, tree, prunes ? MIN(limit, tree->nodes->len) : tree->nodes->len);
-    table->total_row_count = tree->nodes->len;
-    return table;
-}
 
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(EventScope) scope = NULL;
-    g_autoptr(GArray) root_ids = NULL;
-    if (!event_scope_choose(filter, &scope, error) || !choose_roots(filter, &root_ids, error))
+    if (!event_scope_choose(filter, &scope, error))
         return NULL;
     bool of_waits = filter_number(filter, "waits");
     Selection selection =
         filter_selection(filter, of_waits ? STREAM_THREAD_STATES : STREAM_SAMPLES);
     g_autoptr(GArray) counts = stack_counts_new(filter, &selection, filter->grouping, scope);
-    CallTreeShape shape = {filter_number(filter, "flat"), filter_number(filter, "inverted"),
-                           root_ids};
-    g_autoptr(CallTree) tree = call_tree_new(filter, counts, &shape);
-
-    Table *table = tabulate(filter, tree, of_waits);
-    table->is_tree = !shape.flat || filter->grouping != GROUP_BY_NOTHING;
-    if (table->row_count > 0 || (!scope && !root_ids))
-        return view_explain_absence(filter, selection.kind, table);
-    table_note(table, "No stack here lies inside that %s.", root_ids ? "function" : "event");
-    return table;
+    Table *table =
+        stack_table_new(filter, counts, of_waits ? COLUMN_DURATION : COLUMN_COUNT, error);
+    if (table && table->row_count == 0 && table->notes->len == 0 && scope)
+        table_note(table, "No stack here lies inside that event.");
+    return table ? view_explain_absence(filter, selection.kind, table) : NULL;
 }
 
 static const Parameter parameters[] = {
-    {"flat", PARAMETER_FLAG, "List each function once, and not as a tree", NULL, NULL},
-    {"inverted", PARAMETER_FLAG, "Hang callers under their callees", NULL, NULL},
-    {"root", PARAMETER_TEXT, "Only this function's callees; if inverted, its callers", NULL, NULL},
-    {"root-id", PARAMETER_INTEGER, "The same, by function_id", NULL, NULL},
+    STACK_TABLE_PARAMETERS,
     {"waits", PARAMETER_FLAG, "Add up time off a core, in place of samples", NULL, NULL},
     EVENT_SCOPE_PARAMETERS,
     {0}};

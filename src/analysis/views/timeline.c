@@ -9,10 +9,23 @@
 #define RESOLUTION_LIMIT_NS (INT64_C(1) << 52)
 
 /* Each is asked for by the parameter of its name. */
-const TrackKind *const all_tracks[] = {
-    &events_track, &markers_track,  &states_track,      &samples_track,      &flames_track,
-    &runs_track,   &counters_track, &core_events_track, &core_samples_track, &core_flames_track,
-    &losses_track, &calls_track,    &core_calls_track,  &path_track,         NULL};
+const TrackKind *const all_tracks[] = {&events_track,
+                                       &markers_track,
+                                       &states_track,
+                                       &samples_track,
+                                       &flames_track,
+                                       &runs_track,
+                                       &counters_track,
+                                       &core_events_track,
+                                       &core_samples_track,
+                                       &core_flames_track,
+                                       &file_io_track,
+                                       &ring_requests_track,
+                                       &losses_track,
+                                       &calls_track,
+                                       &core_calls_track,
+                                       &path_track,
+                                       NULL};
 
 static const Parameter parameters[] = {
     {"resolution", PARAMETER_DURATION, "The length of a pixel; rounded up to a power of two", NULL,
@@ -30,6 +43,8 @@ static const Parameter parameters[] = {
     {"calls", PARAMETER_LIST, "Hooked calls of these thread ids; a row is a depth", NULL, NULL},
     {"core-calls", PARAMETER_LIST, "Hooked calls on these cores", NULL, NULL},
     {"path", PARAMETER_LIST, "The critical paths of these event ids", NULL, NULL},
+    {"file-io", PARAMETER_LIST, "File operations of these thread ids", NULL, NULL},
+    {"ring-requests", PARAMETER_LIST, "Requests of these io_uring rings", NULL, NULL},
     {"losses", PARAMETER_LIST, "Losses of these thread ids; 0 for those of no thread", NULL, NULL},
     {0}};
 

@@ -6,6 +6,7 @@ import { formatDuration, formatReal, formatTime } from '../ui/format';
 import { Link } from '../ui/Link';
 import { CallStack } from './CallStack';
 import { selecting, type ElementRow, type Role } from './element';
+import { FileDetails } from './FileDetails';
 import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
 
 export interface Props {
@@ -206,6 +207,8 @@ const DETAILS: Record<TimedKind, FunctionComponent<Props>> = {
   state: StateDetails,
   switch: SwitchDetails,
   run: RunDetails,
+  file: FileDetails,
+  request: FileDetails,
 };
 
 export function TimedDetails({ kind, rows }: { kind: TimedKind; rows: readonly ElementRow[] }) {

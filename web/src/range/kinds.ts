@@ -2,6 +2,7 @@
 import type { Kinds } from './kind';
 import { functionCalls, hookedCalls } from './kinds/calls';
 import { cpuOrder } from './kinds/cpu-order';
+import { FILE_IO_KINDS } from './kinds/file-io';
 import { counters, events, markers, scheduling } from './kinds/plain';
 import { allSamples, allWaits, sampledFunctions, waitStacks } from './kinds/sampled';
 
@@ -13,6 +14,7 @@ export const RANGE_KINDS: Kinds = [
   waitStacks,
   markers,
   counters,
+  ...FILE_IO_KINDS,
 ];
 
 export const EVENT_LISTS: Kinds = [cpuOrder, functionCalls];

@@ -16,6 +16,8 @@ export const TIMED_KINDS = {
   /** Names the same row as a `state`, but stands for the instant at which it starts. */
   switch: { lane: 'thread', hasId: false },
   run: { lane: 'core', hasId: false },
+  file: { lane: 'thread', hasId: false },
+  request: { lane: 'ring', hasId: false },
 } as const;
 export type TimedKind = keyof typeof TIMED_KINDS;
 

@@ -26,6 +26,8 @@ const LOOKS = {
   'core-calls': { rowHeight: 16, label: 'function calls', selects: 'call', ofThread: true },
   counters: { rowHeight: 30, selects: 'counter' },
   path: { rowHeight: 18, selects: 'state', ofThread: true },
+  'file-io': { rowHeight: 15, label: 'file I/O', selects: 'file' },
+  'ring-requests': { rowHeight: 14, selects: 'request' },
   losses: { rowHeight: 0 },
 } satisfies Record<string, TrackLook>;
 

@@ -1,0 +1,27 @@
+/* io_uring requests one by one, in order of submission. */
+#include "analysis/io/file_io.h"
+#include "analysis/listing.h"
+#include "analysis/view.h"
+
+static Table *run(const Filter *filter, GError **error)
+{
+    g_autoptr(GArray) rings = file_io_visible_rings(filter);
+    Selection selection = file_io_ring_selection(filter, rings);
+    Table *table = file_io_list(filter, &selection, error);
+    static const char *const keys[] = {"ring_id", "batch_size", "queue_depth"};
+    for (size_t i = 0; table && i < G_N_ELEMENTS(keys); i++) {
+        int column = table_find_column(table, keys[i]);
+        if (column >= 0)
+            table->columns[column].use = COLUMN_SHOWN;
+    }
+    return table;
+}
+
+static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
+
+const View ring_list_view = {.name = "ring-list",
+                             .summary = "Each io_uring request, in order of submission",
+                             .parameters = parameters,
+                             .text_row_limit = 50,
+                             .pages_itself = true,
+                             .run = run};

@@ -1,0 +1,61 @@
+// File I/O in Range Details, on the timeline and in Element Details.
+import assert from 'node:assert/strict';
+import type { Page } from 'playwright-core';
+import {
+  assertDuration,
+  eventually,
+  hasAccess,
+  open,
+  PREFIX,
+  record,
+  SCRATCH,
+  settle,
+  table,
+  tableRows,
+  viewerTest,
+} from './harness';
+
+const PACK_BYTES = 12 * 512 * 512;
+const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--frames', '110'];
+
+const fact = (page: Page, name: string) => page.locator(`[data-fact="${name}"]`).innerText();
+
+viewerTest("the demo's slowest read leads to its file, event and stack", async (page, t) => {
+  if (!hasAccess(t, 'bpf')) return;
+  const game = record('io.tks', '--file-io', '--title', 'game', '--', ...launcher);
+  const reads = game.query<{ duration: number; bytes: number }>(
+    `SELECT duration, bytes FROM file_io JOIN processes USING (process_id)
+     WHERE is_title AND op = 'read' ORDER BY duration DESC`,
+  );
+  await open(page, game, 'tab=timeline');
+  await page.getByLabel('Kind of data').selectOption('File I/O');
+  assert.match((await tableRows(page, 'File I/O in all'))[0]?.name ?? '', /assets\.pack/);
+
+  await page.getByRole('radio', { name: 'Items' }).click();
+  await page.getByLabel('Operation', { exact: true }).selectOption('Reads');
+  await settle(page);
+  await table(page, 'File I/O').getByText('Duration').click();
+  await eventually(async () =>
+    assertDuration((await tableRows(page, 'File I/O'))[0]?.duration, reads[0]?.duration ?? NaN),
+  );
+
+  // That is the check of the whole pack, unless the thread lost its core in another read.
+  const place = reads.findIndex(({ bytes }) => bytes === PACK_BYTES);
+  await table(page, 'File I/O').locator('.table-row').nth(place).click();
+  const details = page.getByLabel('Element Details');
+  assert.match(await fact(page, 'Path'), /assets\.pack/);
+  assert.equal(await fact(page, 'Call'), 'pread64');
+  await details.getByText('check_pack').waitFor();
+  await details.getByRole('link', { name: 'Check pack' }).waitFor();
+  await page.getByText('file I/O', { exact: true }).first().waitFor();
+});
+
+viewerTest('a path stays text', async (page, t) => {
+  if (!hasAccess(t, 'bpf')) return;
+  const script = String.raw`echo >"$(printf '%s/caf\303\251 <img src=x>\n\377' "$0")"`;
+  const odd = record('odd-path.tks', '--file-io', '--', 'sh', '-c', script, SCRATCH);
+  await open(page, odd, 'tab=timeline&range.kind=file-io');
+  await table(page, 'File I/O in all').getByText('café <img src=x>').click();
+  assert.match(await fact(page, 'Path'), /café <img src=x>/);
+  assert.equal(await page.locator('img[src=x]').count(), 0);
+});
