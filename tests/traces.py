@@ -5,12 +5,12 @@ import json
 from harness import Capture
 
 
-def imported(tickscope, trace):
+def imported(tickscope, trace, *options):
     """`trace` is a list of events, or the bytes of a file."""
     source = tickscope.folder / "trace.json"
     source.write_bytes(trace if isinstance(trace, bytes) else json.dumps(trace).encode())
     path = tickscope.new_path()
-    return Capture(tickscope, path, tickscope.run("import", source, "-o", path))
+    return Capture(tickscope, path, tickscope.run("import", source, "-o", path, *options))
 
 
 def event(phase, name, time, **fields):

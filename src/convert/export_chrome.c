@@ -2,10 +2,14 @@
 #include <yajl/yajl_gen.h>
 
 #include "analysis/event.h"
+#include "analysis/label.h"
 #include "base/error.h"
 #include "convert/export.h"
 #include "convert/export_tables.h"
 #include "format/name.h"
+
+/* Above any that Linux gives. */
+#define FIRST_MADE_TID 10000000
 
 typedef struct Trace {
     Capture *capture;
@@ -84,6 +88,28 @@ static void add_events(const Trace *trace, const Filter *filter)
     }
 }
 
+/* Calls need not nest with events, so each thread's get a thread of their own. */
+static void add_calls(const Trace *trace, const Filter *filter)
+{
+    g_autoptr(GArray) named = id_set_new();
+    Selection selection = filter_selection(filter, STREAM_CALLS);
+    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    for (const CallRow *call; (call = scan_next(scan));) {
+        ThreadRow twin = *capture_thread(trace->capture, call->span.lane);
+        twin.tid = FIRST_MADE_TID + twin.id;
+        if (!id_set_has(named, twin.id)) {
+            twin.name = label_printf(filter, "%s: functions", label_thread(filter, twin.id));
+            add_name(trace, twin.process_id, &twin);
+            id_set_add(named, twin.id);
+        }
+        open_event(trace, "X", capture_function(trace->capture, call->function_id)->name,
+                   twin.process_id, &twin);
+        add_time(trace, "ts", call->span.start_ns);
+        add_time(trace, "dur", call->span.duration_ns);
+        yajl_gen_map_close(trace->json);
+    }
+}
+
 static void add_markers(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
@@ -125,7 +151,6 @@ static const struct {
     const char *category;
     const char *sql;
 } async_kinds[] = {
-    {"call", "SELECT process_id, function, start, duration, tid, depth FROM calls"},
     {"file",
      "SELECT process_id, op || ' ' || ifnull(path, ''), start, duration, NULL, bytes FROM file_io"},
     {"gpu", "SELECT process_id, queue, start, duration, 'work ' || work_id, work_id FROM gpu_work"},
@@ -186,6 +211,7 @@ bool export_chrome(const Filter *filter, FILE *out, GError **error)
         add_name(&trace, thread->process_id, thread);
     }
     add_events(&trace, filter);
+    add_calls(&trace, filter);
     add_markers(&trace, filter);
     add_counters(&trace, filter);
     bool written = add_async(&trace, filter, error);

@@ -54,18 +54,41 @@ static ImportedThread *thread_of(Import *import, const TraceEvent *event)
     return import_find_thread(import, event->fields[FIELD_PID], event->fields[FIELD_TID]);
 }
 
+/* Moves `at` past a key and its value, which is returned. */
+static const char *next_argument(const char **at)
+{
+    const char *value = *at + strlen(*at) + 1;
+    *at = value + strlen(value) + 1;
+    return value;
+}
+
+/* NULL if there is none. */
+static const char *find_argument(const TraceEvent *event, const char *key)
+{
+    const GString *arguments = event->arguments;
+    for (const char *at = arguments->str; key && at < arguments->str + arguments->len;) {
+        bool is_found = g_str_equal(at, key);
+        const char *value = next_argument(&at);
+        if (is_found)
+            return value;
+    }
+    return NULL;
+}
+
 static void add_item(Import *import, const TraceEvent *event, ImportedThread *thread, Item *item)
 {
     const char *name = event->fields[FIELD_NAME];
+    const char *detail = item->kind == ITEM_END ? NULL : find_argument(event, import->name_key);
     bool is_edge = item->kind == ITEM_BEGIN || item->kind == ITEM_END;
     item->lane = thread->row.id;
     item->group = is_edge && *name ? g_str_hash(name) | 1U << 31 : 0;
     if (item->kind != ITEM_END) {
-        import_name_item(import, name, item);
+        g_autofree char *longer = detail && *detail ? g_strconcat(name, ": ", detail, NULL) : NULL;
+        import_name_item(import, longer ? longer : name, item);
         thread->process->event_count++;
     }
-    if (event->argument_count > 0)
-        import_skip(import, "sets of arguments, whose events are kept");
+    if (event->argument_count > (detail != NULL))
+        import_skip(import, "the arguments of events (see --name-with)");
     sorter_add(is_edge ? import->edges : import->items, item);
 }
 
@@ -108,14 +131,6 @@ static void read_async(Import *import, const TraceEvent *event, Item *item)
     add_item(import, event, process->async, item);
 }
 
-/* Moves `at` past a key and its value, which is returned. */
-static const char *next_argument(const char **at)
-{
-    const char *value = *at + strlen(*at) + 1;
-    *at = value + strlen(value) + 1;
-    return value;
-}
-
 static void read_counter(Import *import, const TraceEvent *event, Item *item)
 {
     const ImportedProcess *process = import_find_process(import, event->fields[FIELD_PID]);
@@ -144,13 +159,7 @@ static void read_counter(Import *import, const TraceEvent *event, Item *item)
 
 static void read_metadata(Import *import, const TraceEvent *event)
 {
-    const char *name = NULL;
-    const GString *arguments = event->arguments;
-    for (const char *at = arguments->str; at < arguments->str + arguments->len;) {
-        bool is_name = g_str_equal(at, "name");
-        const char *value = next_argument(&at);
-        name = is_name ? value : name;
-    }
+    const char *name = find_argument(event, "name");
     if (name && g_str_equal(event->fields[FIELD_NAME], "thread_name"))
         thread_of(import, event)->row.name = import_keep_text(import, name);
     else if (name && g_str_equal(event->fields[FIELD_NAME], "process_name"))
@@ -250,7 +259,8 @@ static void name_skipped(const Import *import, GPtrArray *skipped)
 
 static bool convert(Import *import, const char *path, GError **error)
 {
-    if (!trace_read(path, &(TraceVisitor){take_event, skip_entry, import}, error))
+    if (!trace_read(path, &(TraceVisitor){take_event, skip_entry, import, import->name_key != NULL},
+                    error))
         return false;
     if (import->processes->len == 0 || import->first_ns > import->last_ns)
         return error_set(
@@ -270,14 +280,15 @@ static bool convert(Import *import, const char *path, GError **error)
     return true;
 }
 
-bool import_chrome(const char *path, Writer *writer, GPtrArray *skipped, GError **error)
+bool import_chrome(const char *path, const char *name_key, Writer *writer, GPtrArray *skipped,
+                   GError **error)
 {
     g_autoptr(Sorter) edges = sorter_new(order_edges, error);
     g_autoptr(Sorter) items = edges ? sorter_new(order_items, error) : NULL;
     if (!items)
         return false;
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    Import import = {writer, edges, items, INT64_MAX, INT64_MIN, .skipped = counts};
+    Import import = {writer, name_key, edges, items, INT64_MAX, INT64_MIN, .skipped = counts};
     import_names_start(&import);
     bool converted = convert(&import, path, error);
     name_skipped(&import, skipped);

@@ -28,6 +28,7 @@ typedef struct ImportedThread {
 
 typedef struct Import {
     Writer *writer;
+    const char *name_key;
     Sorter *edges;
     Sorter *items;
     int64_t first_ns;

@@ -15,7 +15,9 @@ struct Sorter {
     FILE *file;
     int failure; /* the first errno */
     int64_t count;
-    Item items[RUN_ITEMS];
+    Item items[2 * RUN_ITEMS]; /* one half fills while a thread sorts and writes the other */
+    GThread *writing;
+    int64_t written_count;
 };
 
 typedef struct Run {
@@ -39,25 +41,37 @@ Sorter *sorter_new(ItemOrder *order, GError **error)
 
 void sorter_free(Sorter *sorter)
 {
-    if (sorter)
-        fclose(sorter->file);
+    if (!sorter)
+        return;
+    g_clear_pointer(&sorter->writing, g_thread_join);
+    fclose(sorter->file);
     g_free(sorter);
 }
 
 static void write_run(Sorter *sorter, int count)
 {
+    Item *items = &sorter->items[sorter->written_count % (2 * RUN_ITEMS)];
     /* Unlike qsort, this one is stable. */
-    g_qsort_with_data(sorter->items, count, sizeof(Item), sorter->order, NULL);
-    if (fwrite(sorter->items, sizeof(Item), count, sorter->file) < (size_t)count ||
+    g_qsort_with_data(items, count, sizeof(Item), sorter->order, NULL);
+    if (fwrite(items, sizeof(Item), count, sorter->file) < (size_t)count ||
         fflush(sorter->file) != 0)
         sorter->failure = errno;
+    sorter->written_count += count;
+}
+
+static void *write_full_run(void *sorter)
+{
+    write_run(sorter, RUN_ITEMS);
+    return NULL;
 }
 
 void sorter_add(Sorter *sorter, const Item *item)
 {
-    sorter->items[sorter->count++ % RUN_ITEMS] = *item;
-    if (sorter->count % RUN_ITEMS == 0)
-        write_run(sorter, RUN_ITEMS);
+    sorter->items[sorter->count++ % (2 * RUN_ITEMS)] = *item;
+    if (sorter->count % RUN_ITEMS == 0) {
+        g_clear_pointer(&sorter->writing, g_thread_join);
+        sorter->writing = g_thread_new("sorter", write_full_run, sorter);
+    }
 }
 
 static const Item *first_of(const Run *run)
@@ -93,6 +107,7 @@ static void sift_down(const Sorter *sorter, Run **heap, size_t count, size_t at)
 bool sorter_drain(Sorter *sorter, void (*visit)(const Item *item, void *context), void *context,
                   GError **error)
 {
+    g_clear_pointer(&sorter->writing, g_thread_join);
     write_run(sorter, sorter->count % RUN_ITEMS);
     size_t count = (sorter->count + RUN_ITEMS - 1) / RUN_ITEMS;
     g_autofree Run *runs = g_new0(Run, count);

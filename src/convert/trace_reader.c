@@ -76,10 +76,12 @@ static void add_argument_text(GString *arguments, const char *text, size_t size)
     g_string_append_c(arguments, '\0');
 }
 
-static int argument_key(TraceEvent *event, const unsigned char *text, size_t size)
+static int argument_key(Reader *reader, const unsigned char *text, size_t size)
 {
+    TraceEvent *event = &reader->event;
     char phase = *event->fields[FIELD_PHASE];
-    if (++event->argument_count > TRACE_ARGUMENTS_KEPT || (phase && phase != 'C' && phase != 'M'))
+    bool is_wanted = !phase || phase == 'C' || phase == 'M' || reader->visitor->wants_all_arguments;
+    if (++event->argument_count > TRACE_ARGUMENTS_KEPT || !is_wanted)
         return KEY_OTHER;
     add_argument_text(event->arguments, (const char *)text, size);
     g_string_append_c(event->arguments, '\0');
@@ -103,7 +105,7 @@ static int take_key(void *context, const unsigned char *text, size_t size)
     if (level == 1)
         reader->key = event_key(text, size);
     else if (level == 2 && reader->inner == KEY_ARGUMENTS)
-        reader->key = argument_key(&reader->event, text, size);
+        reader->key = argument_key(reader, text, size);
     else if (level == 2 && reader->inner == KEY_ID_PAIR)
         reader->key = is_word(text, size, "global") ? FIELD_GLOBAL_ID : FIELD_ID;
     else

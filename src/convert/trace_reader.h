@@ -28,8 +28,8 @@ typedef struct TraceEvent {
     char fields[FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
     bool is_cut;                                         /* a field was longer */
     size_t argument_count;
-    /* For counters and metadata: the first keys of "args", each followed by its value (empty unless
-     * it is a string or a number), and all ended by zero bytes. */
+    /* For counters and metadata, or if wanted for all: the first keys of "args", each followed by
+     * its value (empty unless it is a string or a number), and all ended by zero bytes. */
     GString *arguments;
 } TraceEvent;
 
@@ -37,6 +37,7 @@ typedef struct TraceVisitor {
     bool (*take_event)(const TraceEvent *event, void *context, GError **error);
     void (*skip)(const char *things, void *context);
     void *context;
+    bool wants_all_arguments;
 } TraceVisitor;
 
 /* The file may end between two events, without its closing brackets. */

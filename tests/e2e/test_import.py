@@ -132,6 +132,13 @@ def test_counters_markers_and_words_for_ids(tickscope):
         {"name": "100% %s 7", "thread": "stream 7", "process": "Loader"}]
 
 
+def test_an_argument_can_be_added_to_names(tickscope):
+    capture = imported(tickscope, [
+        event("B", "Source", 1, args={"line": 3, "detail": "a.h"}), event("E", "Source", 2),
+        event("X", "Parse", 3, dur=1)], "--name-with", "detail")
+    assert spans(capture) == [("Source: a.h", 1000, 1000, 0), ("Parse", 3000, 1000, 0)]
+
+
 def test_what_is_skipped_is_counted_and_named(tickscope):
     capture = imported(tickscope, [
         event("X", "kept", 1, dur=1), event("s", "flow", 1), event("f", "flow", 2), 7,
