@@ -41,7 +41,7 @@ static bool read_time(const char *text, int64_t *time_ns)
     }
     *time_ns = whole_ns;
     if (!*at)
-        return at > text && whole_ns < TIME_LIMIT_NS;
+        return at > text + (*text == '.') && whole_ns < TIME_LIMIT_NS;
     char *end;
     double rough_ns = 1000 * g_ascii_strtod(text, &end);
     bool is_time = !*end && fabs(rough_ns) < TIME_LIMIT_NS;

@@ -1,4 +1,6 @@
 /* Gives ids to a trace's processes, threads, counters and names. */
+#include <math.h>
+
 #include "convert/import_private.h"
 #include "convert/trace_reader.h"
 
@@ -61,6 +63,11 @@ const char *import_keep_text(Import *import, const char *text)
 static const char *read_task_id(Import *import, const char *text, int64_t *number)
 {
     if (!*text || g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, number, NULL))
+        return "";
+    char *end;
+    double real = g_ascii_strtod(text, &end);
+    *number = !*end && fabs(real) < INT32_MAX ? (int64_t)real : 0;
+    if (!*end && *number == real)
         return "";
     *number = FIRST_MADE_ID + import->names->made_id_count++;
     return import_keep_text(import, text);

@@ -66,11 +66,13 @@ LISTED = json.dumps(EVENTS)
     LISTED, LISTED[:-1], LISTED[:-1] + ",\r\n", "\ufeff" + LISTED,
     json.dumps(EVENTS[::-1], indent="\t"),
     json.dumps({"other": {"traceEvents": [EVENTS[0]]}, "traceEvents": EVENTS, "after": [{}]}),
-    '{"traceEvents": ' + LISTED[:-1], LISTED.replace("10.5", '"1.05e1"')])
+    '{"traceEvents": ' + LISTED[:-1], LISTED.replace("10.5", '"1.05e1"'),
+    LISTED.replace('"tid": 1', '"tid": 1.0')])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_form_of_a_file_reads_the_same(tickscope, text, pack):
     capture = imported(tickscope, pack(text.encode()))
     assert spans(capture) == [("Frame 7", 10500, 20000, 0), ("Update", 11000, 1001, 1)]
+    assert capture.column("SELECT tid FROM threads") == [1]
 
 
 def test_a_shuffled_trace_is_sorted_and_nested(tickscope):
