@@ -1,4 +1,4 @@
-/* Where a capture's time went, as stacks: those of its samples, or its tree of hooked calls. */
+/* Where a capture's time went, as stacks: its tree of hooked calls, or else its samples. */
 #pragma once
 
 #include "analysis/filter.h"
@@ -16,8 +16,7 @@ typedef void ProfileVisitor(const ProfileStack *stack, void *context);
 
 static inline bool profile_is_of_calls(const Capture *capture)
 {
-    return capture_row_count(capture, STREAM_CALL_NODES) > 0 &&
-           capture_row_count(capture, STREAM_SAMPLES) == 0;
+    return capture_row_count(capture, STREAM_CALL_NODES) > 0;
 }
 
 /* Fails if the capture has neither, or if a range is asked of calls, which are sums over all of it.

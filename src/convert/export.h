@@ -9,7 +9,7 @@
 /* Events, markers, counters, calls, file operations and GPU work, as Chrome's trace JSON. */
 bool export_chrome(const Filter *filter, FILE *out, GError **error);
 
-/* Samples, or else the tree of hooked calls, as gzipped pprof. */
+/* The tree of hooked calls, or else the samples, as gzipped pprof. */
 bool export_pprof(const Filter *filter, FILE *out, GError **error);
 
 /* The same, as one line for each stack: "thread;outermost;innermost weight". */

@@ -288,7 +288,7 @@ bool comparison_choose_aspect(const Comparison *comparison, Aspect *aspect, GErr
             frames[SIDE_LEFT], budget->text, frames[SIDE_RIGHT]);
     const char *shown = option_of(comparison, "show");
     /* Unlike programs share the C library, so functions do not make up for unlike events. */
-    bool has_events = comparison->thing_counts[ASPECT_EVENTS] > 0;
+    bool has_events = comparison->thing_counts[ASPECT_EVENTS] > 0 && !comparison->has_calls;
     int64_t number = has_events                                        ? ASPECT_EVENTS
                      : comparison_shares(comparison, ASPECT_FUNCTIONS) ? ASPECT_FUNCTIONS
                                                                        : ASPECT_COUNTERS;

@@ -186,9 +186,10 @@ double estimate_margin(const Estimate *left, const Estimate *right)
     int freedom = left->freedom && right->freedom ? MIN(left->freedom, right->freedom)
                                                   : left->freedom + right->freedom;
     /* A change may add to every scene, or scale it. */
-    double within =
-        fmin(variance_of(right->draws, left->draws, 1, freedom),
-             variance_of(right->draws, left->draws, right->value / left->value, freedom));
+    double ratio = right->value / left->value;
+    double within = variance_of(right->draws, left->draws, 1, freedom);
+    if (ratio > 0)
+        within = fmin(within, variance_of(right->draws, left->draws, ratio, freedom) / ratio);
     return sqrt(pow(student(freedom), 2) * within +
                 pow(student(left->run_count + right->run_count - 2), 2) * between);
 }

@@ -74,7 +74,7 @@ static bool add_sides(Comparison *comparison, char **words, int count, bool has_
 
 static void print_other_aspects(const Comparison *comparison, Aspect shown)
 {
-    for (Aspect aspect = ASPECT_COUNTERS; aspect <= ASPECT_FUNCTIONS; aspect++) {
+    for (Aspect aspect = ASPECT_EVENTS; aspect <= ASPECT_FUNCTIONS; aspect++) {
         if (aspect == shown || !comparison_shares(comparison, aspect))
             continue;
         g_autoptr(Table) table = comparison_table(comparison, aspect);
