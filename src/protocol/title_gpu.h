@@ -25,7 +25,7 @@ typedef enum GpuMessageType {
     /* Standing facts, which a title sends again, in this order, to each new capture. */
     GPU_DEVICE = 1,
     GPU_QUEUE,
-    GPU_TIMELINE, /* GpuObject: this semaphore is a timeline */
+    GPU_TIMELINE,
     GPU_ALLOCATION,
     GPU_RESOURCE,
     GPU_NAME,
@@ -40,6 +40,7 @@ typedef enum GpuMessageType {
     GPU_PRESENT,
     GPU_SIGNAL, /* GpuWait: by the thread */
     GPU_WAIT,
+    GPU_WAKE, /* GpuWait: on the title's word alone */
     GPU_BUDGET,
     GPU_TROUBLE,
     GPU_MESSAGE_TYPE_COUNT
@@ -57,7 +58,6 @@ typedef enum GpuObjectKind {
     GPU_OBJECT_IMAGE,
     GPU_OBJECT_RENDER_PASS,
     GPU_OBJECT_FRAMEBUFFER,
-    GPU_OBJECT_SWAPCHAIN,
     GPU_OBJECT_KIND_COUNT
 } GpuObjectKind;
 
@@ -89,6 +89,12 @@ typedef struct GpuQueue {
     uint32_t flags;      /* VkQueueFlags */
     uint32_t valid_bits; /* of its timestamps; 0 if its work is not timed */
 } GpuQueue;
+
+/* Any other semaphore is binary. */
+typedef struct GpuTimeline {
+    GpuObject semaphore;
+    uint64_t initial_value;
+} GpuTimeline;
 
 /* Then the return addresses of the call, innermost first. */
 typedef struct GpuAllocation {
@@ -140,8 +146,7 @@ typedef struct GpuDone {
     uint64_t serial;
     uint64_t begin_ticks;
     uint64_t end_ticks;
-    uint32_t mark_count;
-    uint32_t untimed_count; /* regions in it that could not be timed */
+    uint64_t mark_count;
 } GpuDone;
 
 typedef enum GpuMarkKind {
@@ -157,7 +162,7 @@ typedef enum GpuMarkKind {
 typedef struct GpuMark {
     GpuObject queue;
     uint64_t kind;
-    uint64_t ticks;
+    uint64_t ticks; /* GPU_NO_TICKS where no timestamp could be taken */
 } GpuMark;
 
 /* Then a GpuSync for each semaphore that it waits on. */

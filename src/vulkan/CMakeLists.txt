@@ -1,0 +1,13 @@
+# The Vulkan layer, which runs inside titles: it uses libc, the runtime and Vulkan's headers.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(vulkan_layer MODULE ${sources})
+set_target_properties(vulkan_layer PROPERTIES OUTPUT_NAME VkLayer_tickscope
+                      C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN")
+target_include_directories(vulkan_layer PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(vulkan_layer PRIVATE Tickscope::Runtime)
+# nodelete: the runtime, and the layer's own thread, outlive an instance.
+target_link_options(vulkan_layer PRIVATE LINKER:--no-undefined,-z,nodelete)
+install(TARGETS vulkan_layer LIBRARY DESTINATION lib)
+
+configure_file(tickscope.json ${PROJECT_BINARY_DIR}/share/tickscope/vulkan/tickscope.json COPYONLY)
+install(FILES tickscope.json DESTINATION share/tickscope/vulkan)
