@@ -1,0 +1,284 @@
+#include "record/gpu/title.h"
+
+#include "base/duration.h"
+#include "record/gpu/fences.h"
+#include "record/gpu/memory.h"
+#include "record/gpu/queue.h"
+
+#define OBJECT_LIMIT (1 << 21)
+#define DEVICE_LIMIT 65536
+#define WAITING_WORDS_LIMIT (4 << 20)
+
+typedef struct Letter {
+    GpuOrigin origin;
+    guint first_word;
+    guint word_count;
+} Letter;
+
+uint64_t gpu_wants(const RecordOptions *options)
+{
+    return (options->gpu ? GPU_WANTS_TIMING : 0) | (options->gpu_memory ? GPU_WANTS_MEMORY : 0);
+}
+
+static guint hash_object(const void *key)
+{
+    const Object *object = key;
+    return (object->handle + object->kind) * 0x9e3779b97f4a7c15 >> 32;
+}
+
+static gboolean is_same_object(const void *left, const void *right)
+{
+    const Object *first = left, *second = right;
+    return first->handle == second->handle && first->kind == second->kind;
+}
+
+static void object_free(void *object)
+{
+    g_free(((Object *)object)->name);
+    g_free(object);
+}
+
+Object *object_find(const GpuTitle *title, GpuObjectKind kind, uint64_t handle)
+{
+    return g_hash_table_lookup(title->objects, &(Object){.kind = kind, .handle = handle});
+}
+
+Object *object_get(GpuTitle *title, GpuObjectKind kind, uint64_t handle)
+{
+    Object *object = object_find(title, kind, handle);
+    if (object || g_hash_table_size(title->objects) == OBJECT_LIMIT)
+        return object;
+    object = g_memdup2(&(Object){.kind = kind, .handle = handle}, sizeof *object);
+    g_hash_table_add(title->objects, object);
+    return object;
+}
+
+int64_t gpu_site_id(GpuTitle *title, const char *format, bool is_numbered)
+{
+    size_t size = strlen(format);
+    g_autofree TitleSite *site = g_malloc0(sizeof *site + size + 1);
+    site->format_size = size;
+    site->argument_types[0] = is_numbered ? ARGUMENT_INT32 : '\0';
+    memcpy(site->format, format, size + 1);
+    title_names_store_site(title->names, site);
+    return site->stored_id;
+}
+
+GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, TitleReader *reader)
+{
+    GpuTitle *title = g_new(GpuTitle, 1);
+    *title = (GpuTitle){
+        .session = session,
+        .process = process,
+        .names = names,
+        .reader = reader,
+        .letters = g_array_new(FALSE, FALSE, sizeof(Letter)),
+        .words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
+        .queues = g_ptr_array_new(),
+        .lost.source = "gpu"};
+    return title;
+}
+
+static void take_device(GpuTitle *title, const Message *message)
+{
+    const GpuDevice *fact = message->body;
+    Object *object = object_get(title, GPU_OBJECT_DEVICE, fact->device.handle);
+    if (!object || object->device || title->device_count == DEVICE_LIMIT)
+        return;
+    title->device_count++;
+    object->device = g_new(Device, 1);
+    *object->device = (Device){.name = g_strndup(fact->name, sizeof fact->name),
+                               .is_calibrated = fact->is_calibrated,
+                               .clock = device_clock_make(fact->tick_ns)};
+    memory_add_heaps(title, object->device, message);
+}
+
+static void take_name(GpuTitle *title, const Message *message)
+{
+    Object *object = object_get(title, message->head->kind, message->head->handle);
+    if (!object)
+        return;
+    g_free(object->name);
+    object->name =
+        g_strndup((const char *)message->tail, MIN(8 * message->tail_words, GPU_NAME_BYTES));
+    if (!*object->name)
+        g_clear_pointer(&object->name, g_free);
+    if (object->kind == GPU_OBJECT_QUEUE && object->queue && object->name)
+        queue_rename(title, object->queue, object->name);
+}
+
+static void end_device(GpuTitle *title, Device *device, int64_t time_ns, bool truncated)
+{
+    queues_finish(title, device);
+    memory_end_device(title, device, time_ns, truncated);
+    g_free(device->name);
+    g_free(device);
+}
+
+/* A queue goes with its device. */
+static void take_forget(GpuTitle *title, const Message *message)
+{
+    Object *object = object_find(title, message->head->kind, message->head->handle);
+    if (!object || object->kind == GPU_OBJECT_QUEUE)
+        return;
+    if (object->facts && object->kind == GPU_OBJECT_DEVICE)
+        end_device(title, object->device, message->origin.time_ns, false);
+    else if (object->facts && object_is_sync(object))
+        sync_free(object->sync);
+    else if (object->facts)
+        memory_end(title, object, message->origin.time_ns, false);
+    g_hash_table_remove(title->objects, object);
+}
+
+static void take_trouble(GpuTitle *title, const Message *message)
+{
+    static const char *const troubles[] = {
+        [GPU_TROUBLE_DEVICE_LOST] = "lost its Vulkan device, so its unfinished GPU work has no "
+                                    "times; look for the fault with the validation layer",
+        [GPU_TROUBLE_NO_MEMORY] = "had no GPU memory left for timestamps, so some of its GPU work "
+                                  "is missing; free a megabyte of it"};
+    uint64_t kind = ((const GpuTrouble *)message->body)->kind;
+    if (kind < G_N_ELEMENTS(troubles))
+        session_warn(title->session, "process %d %s", process_pid(title->process), troubles[kind]);
+}
+
+/* A frame follows one swapchain, until another presents twice without it. */
+static void end_frame(GpuTitle *title, const Message *message)
+{
+    Frames *frames = &title->frames;
+    const GpuOrigin *now = &message->origin;
+    uint64_t swapchain = ((const GpuPresent *)message->body)->swapchain;
+    if (frames->previous.time_ns && swapchain != frames->swapchain && swapchain != frames->rival) {
+        frames->rival = swapchain;
+        frames->rival_origin = *now;
+        return;
+    }
+    GpuOrigin from = swapchain == frames->swapchain ? frames->previous : frames->rival_origin;
+    *frames = (Frames){.count = frames->count + 1, .swapchain = swapchain, .previous = *now};
+    if (!from.time_ns)
+        return;
+    int64_t duration_ns = MAX(now->time_ns - from.time_ns, 0);
+    int64_t stall_ns = from.thread_id == now->thread_id ? now->off_core_ns - from.off_core_ns : 0;
+    EventRow row = {.span = {now->thread_id, from.time_ns, duration_ns},
+                    .site_id = gpu_site_id(title, PRESENT_FORMAT, true),
+                    .stall_ns = CLAMP(stall_ns, 0, duration_ns),
+                    .first_argument = frames->count};
+    gpu_number_row(title, STREAM_GPU_FRAMES, &row);
+    writer_add(title->session->writer, STREAM_GPU_FRAMES, &row);
+}
+
+static void take_present(GpuTitle *title, const Message *message)
+{
+    end_frame(title, message);
+    queue_take_present(title, message);
+}
+
+#define TIMING(Struct, take)                                                                       \
+    {                                                                                              \
+        sizeof(Struct), GPU_WANTS_TIMING, take                                                     \
+    }
+#define MEMORY(Struct, take)                                                                       \
+    {                                                                                              \
+        sizeof(Struct), GPU_WANTS_MEMORY, take                                                     \
+    }
+#define EITHER(Struct, take)                                                                       \
+    {                                                                                              \
+        sizeof(Struct), GPU_WANTS_TIMING | GPU_WANTS_MEMORY, take                                  \
+    }
+
+static const struct {
+    size_t size_bytes;
+    uint64_t wants;
+    void (*take)(GpuTitle *title, const Message *message);
+} types[GPU_MESSAGE_TYPE_COUNT] = {
+    [GPU_DEVICE] = EITHER(GpuDevice, take_device),
+    [GPU_QUEUE] = TIMING(GpuQueue, queue_take_queue),
+    [GPU_TIMELINE] = TIMING(GpuTimeline, fences_take_timeline),
+    [GPU_ALLOCATION] = MEMORY(GpuAllocation, memory_take_allocation),
+    [GPU_RESOURCE] = MEMORY(GpuResource, memory_take_resource),
+    [GPU_NAME] = EITHER(GpuObject, take_name),
+    [GPU_FORGET] = EITHER(GpuObject, take_forget),
+    [GPU_RESET] = TIMING(GpuObject, fences_take_reset),
+    [GPU_CLOCK] = TIMING(GpuClock, queue_take_clock),
+    [GPU_SUBMIT] = TIMING(GpuSubmit, queue_take_submit),
+    [GPU_CANCEL] = TIMING(GpuDone, queue_take_cancel),
+    [GPU_MARK] = TIMING(GpuMark, queue_take_mark),
+    [GPU_DONE] = TIMING(GpuDone, queue_take_done),
+    [GPU_QUEUE_MARK] = TIMING(GpuMark, queue_take_label),
+    [GPU_PRESENT] = TIMING(GpuPresent, take_present),
+    [GPU_SIGNAL] = TIMING(GpuWait, fences_take_signal),
+    [GPU_WAIT] = TIMING(GpuWait, fences_take_wait),
+    [GPU_WAKE] = TIMING(GpuWait, fences_take_wait),
+    [GPU_BUDGET] = MEMORY(GpuBudget, memory_take_budget),
+    [GPU_TROUBLE] = EITHER(GpuTrouble, take_trouble),
+};
+
+void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *words, size_t count)
+{
+    GpuObject head = {0};
+    memcpy(&head, words, MIN(sizeof head, 8 * count));
+    if (head.type >= GPU_MESSAGE_TYPE_COUNT || head.kind >= GPU_OBJECT_KIND_COUNT ||
+        !(types[head.type].wants & gpu_wants(title->session->options)) ||
+        8 * count < types[head.type].size_bytes)
+        return;
+    g_array_append_vals(title->letters, &(Letter){*origin, title->words->len, count}, 1);
+    g_array_append_vals(title->words, words, count);
+}
+
+static int compare_letters(const void *left, const void *right)
+{
+    int64_t later_ns =
+        ((const Letter *)left)->origin.time_ns - ((const Letter *)right)->origin.time_ns;
+    return (later_ns > 0) - (later_ns < 0);
+}
+
+static void read_letters(GpuTitle *title)
+{
+    g_array_sort(title->letters, compare_letters); /* which is stable */
+    for (guint index = 0; index < title->letters->len; index++) {
+        const Letter *letter = &g_array_index(title->letters, Letter, index);
+        const uint64_t *words = &g_array_index(title->words, uint64_t, letter->first_word);
+        Message message = {.origin = letter->origin, .body = words};
+        size_t fixed_words = types[message.head->type].size_bytes / 8;
+        message.tail = words + fixed_words;
+        message.tail_words = letter->word_count - fixed_words;
+        types[message.head->type].take(title, &message);
+    }
+    g_array_set_size(title->letters, 0);
+    g_array_set_size(title->words, 0);
+}
+
+void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind)
+{
+    if (is_behind && title->words->len < WAITING_WORDS_LIMIT)
+        return;
+    read_letters(title);
+    queues_store(title, watermark_ns);
+    session_lose_tally(title->session, &title->lost);
+}
+
+void gpu_title_finish(GpuTitle *title, int64_t end_ns)
+{
+    read_letters(title);
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, title->objects);
+    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+        if (object->facts && object->kind == GPU_OBJECT_DEVICE)
+            g_ptr_array_add(devices, object->device);
+    }
+    for (guint index = 0; index < devices->len; index++)
+        end_device(title, devices->pdata[index], end_ns, true);
+    g_hash_table_iter_init(&iterator, title->objects);
+    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+        if (object->facts && object_is_sync(object))
+            sync_free(object->sync);
+    }
+    session_lose_tally(title->session, &title->lost);
+    g_hash_table_unref(title->objects);
+    g_ptr_array_unref(title->queues);
+    g_array_unref(title->letters);
+    g_array_unref(title->words);
+    g_free(title);
+}

@@ -1,0 +1,29 @@
+/* Turns the messages of one title's Vulkan layer (protocol/title_gpu.h) into rows. */
+#pragma once
+
+#include "record/registry.h"
+#include "record/sources/title_names.h"
+
+typedef struct GpuTitle GpuTitle;
+
+/* The GpuWants of a recording. */
+uint64_t gpu_wants(const RecordOptions *options);
+
+/* All of these must outlive it. */
+GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, TitleReader *reader);
+
+/* Who sent a message, and when. */
+typedef struct GpuOrigin {
+    int64_t time_ns;
+    int64_t thread_id;
+    int64_t off_core_ns; /* the thread's running total */
+} GpuOrigin;
+
+/* Copies a message. The threads of a title are read one after the other, so it has to wait. */
+void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *words, size_t count);
+
+/* Acts on the messages in order of time, unless some thread `is_behind` the watermark. */
+void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind);
+
+/* Acts on the rest, ends what is open, and frees. */
+void gpu_title_finish(GpuTitle *title, int64_t end_ns);
