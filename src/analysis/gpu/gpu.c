@@ -1,0 +1,112 @@
+#include "analysis/gpu/gpu.h"
+
+#include <inttypes.h>
+
+#include "analysis/label.h"
+
+#define WORDS(function, ...)                                                                       \
+    const char *function(int64_t kind)                                                             \
+    {                                                                                              \
+        static const char *const words[] = {__VA_ARGS__};                                          \
+        return (uint64_t)kind < G_N_ELEMENTS(words) ? words[kind] : "other";                       \
+    }
+
+WORDS(gpu_queue_kind_name, "graphics", "compute", "transfer")
+WORDS(gpu_event_kind_name, "label", "queue label", "render pass", "marker", "present")
+WORDS(gpu_memory_kind_name, "memory", "buffer", "image")
+WORDS(fence_link_kind_name, "queue-queue", "queue-thread", "thread-queue")
+WORDS(fence_kind_name, "fence", "semaphore", "timeline", "idle")
+
+const char *gpu_memory_properties(int64_t flags, GString *text)
+{
+    /* By the bits of VkMemoryPropertyFlags. */
+    static const char *const words[] = {"device-local", "host-visible", "coherent",
+                                        "cached",       "lazy",         "protected"};
+    g_string_truncate(text, 0);
+    for (size_t bit = 0; bit < G_N_ELEMENTS(words); bit++) {
+        if (flags >> bit & 1)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", words[bit]);
+    }
+    return text->str;
+}
+
+const char *fence_link_name(const FenceLinkRow *link, GString *text)
+{
+    if (link->fence_kind == FENCE_QUEUE_IDLE)
+        g_string_assign(text, "queue idle");
+    else if (*link->name)
+        g_string_assign(text, link->name);
+    else
+        g_string_printf(text, "%s %#" PRIx64, fence_kind_name(link->fence_kind), link->handle);
+    if (link->fence_kind == FENCE_TIMELINE_SEMAPHORE)
+        g_string_append_printf(text, " = %" PRIu64, link->value);
+    return text->str;
+}
+
+GArray *gpu_visible_lanes(const Filter *filter, StreamKind dictionary)
+{
+    G_STATIC_ASSERT(offsetof(GpuQueueRow, process_id) == offsetof(GpuHeapRow, process_id));
+    GArray *lanes = id_set_new();
+    for (int64_t id = 1; id <= capture_last_id(filter->capture, dictionary); id++) {
+        const int64_t *row = capture_find(filter->capture, dictionary, id);
+        if (row && filter_has_process(filter, row[offsetof(GpuQueueRow, process_id) / sizeof *row]))
+            id_set_add(lanes, id);
+    }
+    return lanes;
+}
+
+Selection gpu_selection(const Filter *filter, StreamKind kind, const GArray *lanes)
+{
+    static const int64_t none;
+    return (Selection){.kind = kind,
+                       .from_ns = filter->from_ns,
+                       .to_ns = filter->to_ns,
+                       .lanes = lanes->len ? &g_array_index(lanes, int64_t, 0) : &none,
+                       .lane_count = lanes->len};
+}
+
+const char *gpu_queue_label(const Filter *filter, int64_t queue_id)
+{
+    const GpuQueueRow *queue = capture_gpu_queue(filter->capture, queue_id);
+    if (filter->process_ids->len == 1)
+        return queue->name;
+    return label_printf(filter, "%s, %s", queue->name, label_process(filter, queue->process_id));
+}
+
+bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work)
+{
+    Selection selection = selection_of_all(STREAM_GPU_WORK);
+    selection.id = id;
+    g_autoptr(Scan) scan = id > 0 ? scan_new(capture, &selection) : NULL;
+    const GpuWorkRow *row = scan ? scan_next(scan) : NULL;
+    if (row) {
+        *work = *row;
+        work->event.more_arguments = NULL;
+    }
+    return row;
+}
+
+Table *gpu_explain_absence(const Filter *filter, StreamKind kind, Table *table)
+{
+    static const struct {
+        StreamKind kind;
+        const char *what;
+        const char *cure;
+    } absences[] = {
+        {STREAM_GPU_WORK, "GPU work", "record a Vulkan title with --gpu"},
+        {STREAM_GPU_EVENTS, "GPU events",
+         "record with --gpu a title that has render passes, debug labels or PIX events"},
+        {STREAM_FENCE_LINKS, "fence waits", "record a Vulkan title with --gpu"},
+        {STREAM_GPU_MEMORY, "GPU memory", "record a Vulkan title with --gpu-memory"},
+        {STREAM_GPU_JOBS, "work on GPU engines", "--gpu records it where the driver reports it"},
+        {STREAM_GPU_MOVES, "GPU paging", "--gpu-memory records it where the driver reports it"}};
+    for (size_t i = 0; table->row_count == 0 && i < G_N_ELEMENTS(absences); i++) {
+        if (absences[i].kind != kind)
+            continue;
+        if (capture_row_count(filter->capture, kind) == 0)
+            table_note(table, "The capture has no %s; %s.", absences[i].what, absences[i].cure);
+        else
+            table_note(table, "The visible processes have no %s in this range.", absences[i].what);
+    }
+    return table;
+}

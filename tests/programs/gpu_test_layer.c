@@ -1,0 +1,311 @@
+/* A Vulkan layer, just above a software driver, that makes it look like hardware. It serves one
+ * device. GPU_TEST holds the words for what it should do:
+ *
+ * queues   SwiftShader's families become distinct queues: graphics, compute, transfer, and one
+ *          without timestamps
+ * clock    ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3 s after the start
+ * overlap  with clock: the first timestamp of each copy is 200 us early
+ * budget   VK_EXT_memory_budget, with 48 MiB used of 64, and a second heap on the host
+ * lost     the device is lost at its sixth submit
+ */
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vk_layer.h>
+
+#include "gpu_test_clock.h" /* the shader, as clock_code */
+
+#define TICK_NS 52.08
+#define VALID_BITS 36
+#define INFO(Struct, TYPE, ...) (&(Struct){.sType = VK_STRUCTURE_TYPE_##TYPE, __VA_ARGS__})
+
+// clang-format off
+#define OF_INSTANCE(X) X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
+    X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceMemoryProperties2KHR) \
+    X(EnumerateDeviceExtensionProperties)
+#define OF_DEVICE(X) X(GetDeviceQueue) X(QueueSubmit) X(CreateBuffer) X(CmdCopyQueryPoolResults) \
+    X(GetCalibratedTimestampsEXT)
+// clang-format on
+#define POINTER(name) PFN_vk##name name;
+#define NEXT(name) ((PFN_vk##name)next.GetDeviceProcAddr(device, "vk" #name))
+
+static struct {
+    PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
+    PFN_vkGetDeviceProcAddr GetDeviceProcAddr;
+    OF_INSTANCE(POINTER)
+    OF_DEVICE(POINTER)
+} next;
+
+static VkInstance instance;
+static VkDevice device;
+static uint32_t queue_places[16]; /* by family */
+static VkDescriptorSetLayout set_layout;
+static VkPipelineLayout layout;
+static VkPipeline pipeline;
+
+static struct Clock {
+    uint64_t offset;
+    uint32_t factor;
+    uint32_t high_mask;
+    uint32_t first;
+    uint32_t first_early_ticks;
+} fake;
+
+static bool does(const char *word)
+{
+    return getenv("GPU_TEST") && strstr(getenv("GPU_TEST"), word);
+}
+
+static uint64_t fake_ticks(uint64_t time_ns)
+{
+    return ((uint64_t)((unsigned __int128)time_ns * fake.factor >> 32) + fake.offset) %
+           (UINT64_C(1) << VALID_BITS);
+}
+
+static void start_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    fake = (struct Clock){.factor = (uint32_t)(0x1p32 * 1.0001 / TICK_NS),
+                          .high_mask = (1 << (VALID_BITS - 32)) - 1,
+                          .first_early_ticks = does("overlap") ? (uint32_t)(200000 / TICK_NS) : 0};
+    fake.offset = -fake_ticks(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec + 300000000);
+
+    VkShaderModule shader;
+    VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
+                                            VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+    VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof fake};
+    VkShaderModuleCreateInfo *code = INFO(VkShaderModuleCreateInfo, SHADER_MODULE_CREATE_INFO,
+                                          .codeSize = sizeof clock_code, .pCode = clock_code);
+    NEXT(CreateShaderModule)(device, code, NULL, &shader);
+    VkDescriptorSetLayoutCreateInfo *set =
+        INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
+             .pBindings = &binding);
+    NEXT(CreateDescriptorSetLayout)(device, set, NULL, &set_layout);
+    VkPipelineLayoutCreateInfo *inputs =
+        INFO(VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1,
+             .pSetLayouts = &set_layout, .pushConstantRangeCount = 1,
+             .pPushConstantRanges = &constants);
+    NEXT(CreatePipelineLayout)(device, inputs, NULL, &layout);
+    VkComputePipelineCreateInfo *program =
+        INFO(VkComputePipelineCreateInfo, COMPUTE_PIPELINE_CREATE_INFO, .layout = layout,
+             .stage = *INFO(VkPipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO,
+                            .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = shader,
+                            .pName = "main"));
+    NEXT(CreateComputePipelines)(device, NULL, 1, program, NULL, &pipeline);
+}
+
+static VkDescriptorSet describe_buffer(VkBuffer buffer)
+{
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+    VkDescriptorPoolCreateInfo *size =
+        INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
+             .poolSizeCount = 1,
+             .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1});
+    NEXT(CreateDescriptorPool)(device, size, NULL, &pool);
+    VkDescriptorSetAllocateInfo *request =
+        INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorPool = pool,
+             .descriptorSetCount = 1, .pSetLayouts = &set_layout);
+    NEXT(AllocateDescriptorSets)(device, request, &set);
+    VkWriteDescriptorSet *write =
+        INFO(VkWriteDescriptorSet, WRITE_DESCRIPTOR_SET, .dstSet = set, .descriptorCount = 1,
+             .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+             .pBufferInfo = &(VkDescriptorBufferInfo){buffer, 0, VK_WHOLE_SIZE});
+    NEXT(UpdateDescriptorSets)(device, 1, write, 0, NULL);
+    return set;
+}
+
+static void wait_for_all(VkCommandBuffer commands)
+{
+    VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VkMemoryBarrier *barrier =
+        INFO(VkMemoryBarrier, MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+             .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT);
+    NEXT(CmdPipelineBarrier)(commands, all, all, 0, 1, barrier, 0, NULL, 0, NULL);
+}
+
+static void CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool, uint32_t first,
+                                    uint32_t count, VkBuffer buffer, VkDeviceSize offset,
+                                    VkDeviceSize stride, VkQueryResultFlags flags)
+{
+    next.CmdCopyQueryPoolResults(commands, pool, first, count, buffer, offset, stride, flags);
+    if (!pipeline)
+        return;
+    VkPipelineBindPoint point = VK_PIPELINE_BIND_POINT_COMPUTE;
+    VkDescriptorSet set = describe_buffer(buffer);
+    struct Clock constants = fake;
+    constants.first = offset / sizeof(uint64_t);
+    wait_for_all(commands);
+    NEXT(CmdBindPipeline)(commands, point, pipeline);
+    NEXT(CmdBindDescriptorSets)(commands, point, layout, 0, 1, &set, 0, NULL);
+    NEXT(CmdPushConstants)(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof fake, &constants);
+    NEXT(CmdDispatch)(commands, count, 1, 1);
+    wait_for_all(commands);
+}
+
+static VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo *given,
+                             const VkAllocationCallbacks *allocator, VkBuffer *buffer)
+{
+    VkBufferCreateInfo info = *given;
+    info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+    return next.CreateBuffer(handle, &info, allocator, buffer);
+}
+
+static VkResult GetCalibratedTimestampsEXT(VkDevice handle, uint32_t count,
+                                           const VkCalibratedTimestampInfoEXT *domains,
+                                           uint64_t *times, uint64_t *deviation_ns)
+{
+    VkResult result = next.GetCalibratedTimestampsEXT(handle, count, domains, times, deviation_ns);
+    for (uint32_t index = 0; pipeline && index < count; index++) {
+        if (domains[index].timeDomain == VK_TIME_DOMAIN_DEVICE_EXT)
+            times[index] = fake_ticks(times[index]);
+    }
+    return result;
+}
+
+static void GetPhysicalDeviceProperties(VkPhysicalDevice physical,
+                                        VkPhysicalDeviceProperties *properties)
+{
+    next.GetPhysicalDeviceProperties(physical, properties);
+    if (does("clock"))
+        properties->limits.timestampPeriod = TICK_NS;
+}
+
+static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
+                                                   VkQueueFamilyProperties *families)
+{
+    next.GetPhysicalDeviceQueueFamilyProperties(physical, count, families);
+    for (uint32_t index = 0; families && does("clock") && index < *count; index++)
+        families[index].timestampValidBits = VALID_BITS;
+    if (families && does("queues") && *count >= 4) {
+        families[1].queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+        families[2].queueFlags = VK_QUEUE_TRANSFER_BIT;
+        families[3].timestampValidBits = 0;
+    }
+}
+
+/* SwiftShader makes a queue for each one requested, but looks them up by index alone. */
+static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *queue)
+{
+    bool is_moved = does("queues");
+    next.GetDeviceQueue(handle, is_moved ? 0 : family, is_moved ? queue_places[family] : index,
+                        queue);
+}
+
+static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
+{
+    static int submit_count;
+    return does("lost") && ++submit_count >= 6 ? VK_ERROR_DEVICE_LOST
+                                               : next.QueueSubmit(queue, count, infos, fence);
+}
+
+static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,
+                                              VkPhysicalDeviceMemoryProperties *memory)
+{
+    next.GetPhysicalDeviceMemoryProperties(physical, memory);
+    if (does("budget"))
+        memory->memoryHeaps[memory->memoryHeapCount++] = (VkMemoryHeap){.size = 1 << 30};
+}
+
+static void GetPhysicalDeviceMemoryProperties2KHR(VkPhysicalDevice physical,
+                                                  VkPhysicalDeviceMemoryProperties2 *memory)
+{
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT *budget = memory->pNext;
+    GetPhysicalDeviceMemoryProperties(physical, &memory->memoryProperties);
+    if (budget && does("budget")) {
+        budget->heapUsage[0] = 48 << 20;
+        budget->heapBudget[0] = 64 << 20;
+    }
+}
+
+/* The loader keeps from the driver any extension that it does not have. */
+static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char *layer,
+                                                   uint32_t *count, VkExtensionProperties *list)
+{
+    uint32_t room = *count;
+    VkResult result = next.EnumerateDeviceExtensionProperties(physical, layer, count, list);
+    if (!does("budget") || layer || (list && *count >= room))
+        return result;
+    if (list)
+        list[*count] = (VkExtensionProperties){VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1};
+    ++*count;
+    return result;
+}
+
+/* The loader's two kinds of link start alike. */
+static void *find_link(const void *chain, VkStructureType type)
+{
+    const VkLayerDeviceCreateInfo *link = chain;
+    while (link->sType != type || link->function != VK_LAYER_LINK_INFO)
+        link = link->pNext;
+    return (void *)link;
+}
+
+static VkResult CreateInstance(const VkInstanceCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkInstance *created)
+{
+    VkLayerInstanceCreateInfo *link =
+        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+    next.GetInstanceProcAddr = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    VkResult result = ((PFN_vkCreateInstance)next.GetInstanceProcAddr(NULL, "vkCreateInstance"))(
+        info, allocator, created);
+    if (result != VK_SUCCESS)
+        return result;
+    instance = *created;
+#define FROM_INSTANCE(name) next.name = (PFN_vk##name)next.GetInstanceProcAddr(instance, "vk" #name);
+    OF_INSTANCE(FROM_INSTANCE)
+    return VK_SUCCESS;
+}
+
+static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkDevice *created)
+{
+    VkLayerDeviceCreateInfo *link =
+        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    next.GetDeviceProcAddr = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    VkResult result = ((PFN_vkCreateDevice)next.GetInstanceProcAddr(instance, "vkCreateDevice"))(
+        physical, info, allocator, created);
+    if (result != VK_SUCCESS)
+        return result;
+    device = *created;
+    for (uint32_t index = 0; index < info->queueCreateInfoCount; index++)
+        queue_places[info->pQueueCreateInfos[index].queueFamilyIndex] = index;
+#define FROM_DEVICE(name) next.name = NEXT(name);
+    OF_DEVICE(FROM_DEVICE)
+    if (does("clock"))
+        start_clock();
+    return VK_SUCCESS;
+}
+
+#define OFFER(own)                                                                                 \
+    if (strcmp(name, "vk" #own) == 0)                                                              \
+        return (PFN_vkVoidFunction)(own);
+
+static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name)
+{
+    OFFER(GetDeviceProcAddr)
+    OF_DEVICE(OFFER)
+    return next.GetDeviceProcAddr(handle, name);
+}
+
+static PFN_vkVoidFunction GetInstanceProcAddr(VkInstance handle, const char *name)
+{
+    OFFER(GetInstanceProcAddr)
+    OFFER(CreateInstance)
+    OFFER(CreateDevice)
+    OF_INSTANCE(OFFER)
+    return next.GetInstanceProcAddr ? next.GetInstanceProcAddr(handle, name) : NULL;
+}
+
+VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct)
+{
+    pVersionStruct->pfnGetInstanceProcAddr = GetInstanceProcAddr;
+    pVersionStruct->pfnGetDeviceProcAddr = GetDeviceProcAddr;
+    return VK_SUCCESS;
+}
