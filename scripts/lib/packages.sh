@@ -6,6 +6,7 @@ build_packages=(
     libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
     libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
     libzydis-dev libpfm4-dev libprotobuf-c-dev protobuf-c-compiler
+    libvulkan-dev glslang-tools
 )
 test_packages=(
     git clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
@@ -13,8 +14,12 @@ test_packages=(
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
     strace fio liburing-dev heaptrack
     gdb valgrind chromium fonts-dejavu-core
+    mesa-vulkan-drivers vulkan-validationlayers
 )
-bench_packages=(python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core)
+bench_packages=(
+    python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
+    mesa-vulkan-drivers
+)
 
 is_installed() {
     case $1 in

@@ -13,13 +13,16 @@
 #define TITLE_HEADER_BLOCKS 2
 #define TITLE_BLOCK_WORDS (TITLE_BLOCK_BYTES / 8 - 2)
 
+#define TITLE_WANTS_KNOWN (UINT64_C(1) << 63)
+
 typedef struct TitleHeader {
     TitleClaim claim;
     uint32_t used_count;    /* of bits in `used`, or for an instant more */
     uint32_t started_count; /* rises after a bit is set in `started` */
-    uint64_t reserved[13];  /* so that a title that drops has a cache line to itself */
-    uint64_t lost_count;    /* by all threads, whether or not they could write a gap record since */
-    uint64_t lost_ticks;    /* when a thread last began to drop */
+    uint64_t wants; /* what the owner records besides events: GpuWants, and TITLE_WANTS_KNOWN */
+    uint64_t reserved[12]; /* so that a title that drops has a cache line to itself */
+    uint64_t lost_count;   /* by all threads, whether or not they could write a gap record since */
+    uint64_t lost_ticks;   /* when a thread last began to drop */
     uint64_t reserved_after[14];
     uint64_t used[TITLE_BLOCK_LIMIT / 64];    /* set by the title, cleared by the recorder */
     uint64_t started[TITLE_BLOCK_LIMIT / 64]; /* the same, for the first block of a thread */
@@ -58,7 +61,8 @@ typedef enum TitleRecordKind {
     /* Records were dropped. Then the ticks of the first; the number of events, markers and
      * counters; of open events whose ends were dropped; and of dropped events that are still open.
      */
-    TITLE_GAP
+    TITLE_GAP,
+    TITLE_GPU /* number: the size in words. Then a message of title_gpu.h */
 } TitleRecordKind;
 
 #define TITLE_KIND_BITS 4
@@ -71,6 +75,7 @@ typedef enum TitleRecordKind {
 #define TITLE_FORMAT_LIMIT_BYTES 2048
 #define TITLE_STRING_LIMIT_BYTES 768
 #define TITLE_NAME_LIMIT_BYTES 63
+#define TITLE_MESSAGE_LIMIT_WORDS (TITLE_BLOCK_WORDS - 32) /* some records may open a block */
 
 static inline uint64_t title_head(TitleRecordKind kind, uint32_t number, uint64_t ticks)
 {

@@ -60,6 +60,8 @@ typedef struct RecordOptions {
     bool switch_stacks;
     bool stacks_for_all;
     bool file_io;
+    bool gpu;
+    bool gpu_memory;
     bool saved_lists;
     bool on_begin_capture;
     const char *function;

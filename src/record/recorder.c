@@ -12,6 +12,7 @@
 #include "base/user.h"
 #include "patch/escort.h"
 #include "record/attach.h"
+#include "record/gpu/layer.h"
 #include "record/guests.h"
 #include "record/launch.h"
 #include "record/merge.h"
@@ -122,7 +123,8 @@ static bool prepare(Recorder *recorder, GError **error)
     status_line_init(&recorder->status_line, options);
 
     if (options->command) {
-        g_auto(GStrv) environment = title_source_environment(g_get_environ());
+        g_auto(GStrv) environment =
+            gpu_layer_environment(options, title_source_environment(g_get_environ()));
         if (!launch_hold(&recorder->launch, options->command, environment, error))
             return false;
     }

@@ -6,6 +6,7 @@
 
 #include "base/duration.h"
 #include "patch/escort.h"
+#include "record/gpu/layer.h"
 #include "record/guests.h"
 #include "record/merge.h"
 #include "record/narrate.h"
@@ -87,6 +88,8 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, poll_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
+    if (options->gpu || options->gpu_memory)
+        add_source(recording, gpu_layer_source_new(session));
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
     else if (hooks_functions(options))

@@ -251,3 +251,25 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
     stored.id = add_kernel_frames(stacks, snapshot, stored);
     return stored;
 }
+
+int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
+                                   bool complete)
+{
+    Stacks *stacks = code->stacks;
+    /* Without the kernel's help, nothing reports mappings. */
+    if (count > 0 && stacks->session->access == ACCESS_NONE &&
+        !address_space_find(code->space, addresses[0] - 1))
+        process_code_read_proc(code, clock_now_ns());
+    process_code_watch(code);
+    stack_tree_reserve(&stacks->tree, count);
+    int64_t id = 0;
+    for (size_t i = count; i--;) {
+        uint64_t address = addresses[i] - 1;
+        const Mapping *mapping = address_space_find(code->space, address);
+        const Binary *binary = mapping ? mapping->binary : NULL;
+        int64_t frame_id =
+            identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
+        id = stack_tree_node(&stacks->tree, id, frame_id, complete);
+    }
+    return id;
+}

@@ -96,3 +96,7 @@ void process_code_watch(ProcessCode *code);
 int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address);
 
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot);
+
+/* Stores a stack that the title has walked: return addresses, innermost first. 0 if it has none. */
+int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
+                                   bool complete);

@@ -20,6 +20,7 @@ static void process_clear(void *data)
     g_free((char *)process->row.name);
     g_free((char *)process->row.command);
     g_hash_table_unref(process->threads);
+    process_code_free(process->last_code);
 }
 
 void process_unref(Process *process)
@@ -320,7 +321,7 @@ void registry_end_process(Registry *registry, Process *process, int64_t time_ns)
     g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
     for (GList *link = threads; link; link = link->next)
         registry_end_thread(registry, link->data, time_ns);
-    g_clear_pointer(&process->code, process_code_free);
+    process->last_code = g_steal_pointer(&process->code);
     touch_process(registry, process);
     bury(registry, (Dead){.process = process});
 }

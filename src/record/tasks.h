@@ -17,9 +17,10 @@ struct Process {
     bool held;   /* launched, but still the recorder's fork */
     bool polled; /* the kernel does not report on it, so /proc is asked */
     bool dirty;
-    ProcessCode *code;   /* NULL once it has ended */
-    GHashTable *threads; /* the newest Thread of each own tid */
-    Process *previous;   /* that had this pid */
+    ProcessCode *code;      /* NULL once it has ended */
+    ProcessCode *last_code; /* from then on, for the stacks in its unread records */
+    GHashTable *threads;    /* the newest Thread of each own tid */
+    Process *previous;      /* that had this pid */
 };
 
 /* What a thread is doing now, as far as is known. */

@@ -77,6 +77,8 @@ static bool make_command(CommandLine *command, const TickscopeCaptureOptions *op
         add_word(command, "--no-switch-stacks");
     if (options->with & TICKSCOPE_WITH_FILE_IO)
         add_word(command, "--file-io");
+    if (options->with & TICKSCOPE_WITH_GPU)
+        add_word(command, "--gpu");
     if (options->storage != TICKSCOPE_STORAGE_LINEAR)
         add_number(command, "--ring-memory",
                    options->event_memory_mb ? options->event_memory_mb : RING_MEMORY_MB, 1 << 20);

@@ -1,4 +1,6 @@
 /* Events, markers and counters: the entry points, their fast paths, and the general path. */
+#include "runtime/events.h"
+
 #include <string.h>
 
 #include "runtime/process.h"
@@ -82,6 +84,21 @@ static void write_call(uint64_t *record, const Layout *layout, const Call *call,
         text_write(&layout->format, record + SITE_FIXED_WORDS);
         record_store(record, title_head(TITLE_SITE, layout->site_number, ticks));
     }
+}
+
+size_t label_encode(const GpuLabel *label, uint64_t *words, size_t free_words)
+{
+    Call call = {.kind = TITLE_BEGIN,
+                 .flags = label->format ? label->flags : TICKSCOPE_UTF8,
+                 .color = label->color,
+                 .format = label->format ? label->format : "(null)",
+                 .types = label->types,
+                 .values = label->values};
+    Layout layout;
+    measure(&layout, &call, NULL);
+    if (layout.site_words + layout.event_words <= free_words)
+        write_call(words, &layout, &call, 0);
+    return layout.site_words + layout.event_words;
 }
 
 static bool reserve_and_write(Thread *thread, uint64_t *cursor, const Layout *layout,

@@ -1,6 +1,7 @@
 /* Every SQL table and its columns. Released names and meanings never change. */
 #include "sql/columns.h"
 #include "sql/tables_calls.h"
+#include "sql/tables_gpu.h"
 #include "sql/tables_io.h"
 #include "sql/tables_trace.h"
 
@@ -214,14 +215,14 @@ const SqlTable sql_tables[] = {
     EMPTY_TABLE("allocations", EMPTY_THREAD_COLUMNS, INTEGER("time"), INTEGER("address"),
                 INTEGER("size"), INTEGER("freed_at"), TEXT("allocator"), INTEGER("metadata"),
                 INTEGER("stack_id")),
-    EMPTY_TABLE("gpu_work", INTEGER("work_id"), EMPTY_PROCESS_COLUMNS, TEXT("queue"),
-                INTEGER("submit_tid"), INTEGER("submit_time"), INTEGER("start"),
-                INTEGER("duration")),
-    EMPTY_TABLE("gpu_events", INTEGER("event_id"), INTEGER("work_id"), EMPTY_PROCESS_COLUMNS,
-                TEXT("queue"), INTEGER("start"), INTEGER("duration"), INTEGER("depth"),
-                TEXT("name")),
-    EMPTY_TABLE("fence_links", TEXT("kind"), INTEGER("fence"), INTEGER("value"),
-                INTEGER("signal_time"), INTEGER("signal_work_id"), INTEGER("signal_tid"),
-                INTEGER("wake_time"), INTEGER("wake_work_id"), INTEGER("wake_tid")),
+    {"gpu_queues", SOURCE_DICTIONARY, STREAM_GPU_QUEUES, 0, NULL, gpu_queues_columns},
+    {"gpu_work", SOURCE_TIMED, STREAM_GPU_WORK, STREAM_GPU_QUEUES, NULL, gpu_work_columns},
+    {"gpu_events", SOURCE_TIMED, STREAM_GPU_EVENTS, STREAM_GPU_QUEUES, NULL, gpu_events_columns},
+    {"gpu_frames", SOURCE_TIMED, STREAM_GPU_FRAMES, STREAM_THREADS, NULL, gpu_frames_columns},
+    {"fence_links", SOURCE_TIMED, STREAM_FENCE_LINKS, STREAM_PROCESSES, NULL, fence_links_columns},
+    {"gpu_heaps", SOURCE_DICTIONARY, STREAM_GPU_HEAPS, 0, NULL, gpu_heaps_columns},
+    {"gpu_memory", SOURCE_TIMED, STREAM_GPU_MEMORY, STREAM_GPU_HEAPS, NULL, gpu_memory_columns},
+    {"gpu_jobs", SOURCE_TIMED, STREAM_GPU_JOBS, STREAM_GPU_ENGINES, NULL, gpu_jobs_columns},
+    {"gpu_paging", SOURCE_TIMED, STREAM_GPU_MOVES, STREAM_PROCESSES, NULL, gpu_paging_columns},
     {0}};
 // clang-format on

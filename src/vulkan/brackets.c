@@ -58,12 +58,12 @@ static Bracket *bracket_new(Queue *queue)
     return bracket;
 }
 
-static void release(Queue *queue, Bracket *bracket, bool ran)
+static void release(Queue *queue, Bracket *bracket)
 {
     while (bracket->resolves) {
         Resolve *resolve = bracket->resolves;
         bracket->resolves = resolve->next;
-        resolve_release(resolve, ran);
+        resolve_release(resolve);
     }
     bracket->next = queue->free_brackets;
     queue->free_brackets = bracket;
@@ -135,7 +135,7 @@ static void collect_queue(Queue *queue, bool may_ask_driver)
             report_done(queue, bracket);
         }
         queue->oldest = bracket->next;
-        release(queue, bracket, true);
+        release(queue, bracket);
     }
 }
 
@@ -192,7 +192,7 @@ void brackets_cancel(Queue *queue, uint64_t first_serial)
         if (wants_timing())
             REPORT(message);
         *link = bracket->next;
-        release(queue, bracket, false);
+        release(queue, bracket);
     }
     pthread_mutex_unlock(&device->lock);
 }

@@ -88,7 +88,7 @@ static void add_slab(Family *family)
     for (uint32_t index = SLAB_PAGES; index-- > 0;) {
         uint32_t first = index * PAGE_SLOTS;
         slab->pages[index] =
-            (Page){slab->queries, slab->buffer, first, true, words + first, family->free_pages};
+            (Page){slab->queries, slab->buffer, first, words + first, family->free_pages};
         family->free_pages = &slab->pages[index];
     }
     slab->next = family->slabs;

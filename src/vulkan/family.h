@@ -12,7 +12,6 @@ typedef struct Page {
     VkQueryPool queries;
     VkBuffer buffer;
     uint32_t first; /* the place of slot 0, in the pool and among the buffer's words */
-    bool is_fresh;  /* its queries have never been reset; otherwise a free page's all are */
     uint64_t *words;
     struct Page *next;
 } Page;

@@ -45,9 +45,9 @@ typedef struct Family {
 typedef struct Queue {
     VkQueue handle; /* null until the title gets it */
     Family *family;
-    Bytes scratch;                /* for one submit at a time, as the title must see to */
+    Bytes scratch;                 /* for one submit at a time, as the title must see to */
     struct Bracket *free_brackets; /* from here on, under the device's lock */
-    struct Bracket *oldest; /* in flight */
+    struct Bracket *oldest;        /* in flight */
     struct Bracket *newest;
     struct Page *bracket_page; /* where the next new one goes */
     uint32_t bracket_slot;

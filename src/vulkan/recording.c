@@ -115,7 +115,8 @@ static void add_mark(Recording *recording, VkCommandBuffer commands, GpuMarkKind
 {
     Mark *mark = bytes_take(&recording->marks, sizeof *mark + body_bytes);
     *mark = (Mark){.kind = kind, .body_bytes = body_bytes};
-    if (!recording->forbids_timestamps && !recording->is_muted && take_slots(recording, mark, recording->view_count))
+    if (!recording->forbids_timestamps && !recording->is_muted &&
+        take_slots(recording, mark, recording->view_count))
         page_write_timestamp(recording->family->device, commands, mark->page, mark->slot);
 }
 
@@ -154,21 +155,15 @@ void recording_mark_pass(Recording *recording, VkCommandBuffer commands, VkRende
     add_mark(recording, commands, GPU_MARK_PASS_BEGIN, sizeof handles);
 }
 
-/* Returns how many it reset. With null `commands`, it only counts. */
-static int reset_pages(const Recording *recording, VkCommandBuffer commands, bool only_fresh)
+static void reset_pages(const Recording *recording, VkCommandBuffer commands)
 {
-    int count = 0;
-    for (Page *page = recording->pages; page; page = page->next) {
-        if (only_fresh && !page->is_fresh)
-            continue;
-        count++;
-        if (commands)
-            recording->family->device->CmdResetQueryPool(commands, page->queries, page->first,
-                                                         PAGE_SLOTS);
-    }
+    const Device *device = recording->family->device;
+    for (const Page *page = recording->pages; page; page = page->next)
+        device->CmdResetQueryPool(commands, page->queries, page->first,
+                                  PAGE_SLOTS -
+                                      (page == recording->pages ? recording->free_slots : 0));
     for (size_t index = 0; call_at(recording, index); index++)
-        count += reset_pages(call_at(recording, index)->secondary, commands, only_fresh);
-    return count;
+        reset_pages(call_at(recording, index)->secondary, commands);
 }
 
 /* The secondary is about to use its queries again. */
@@ -187,7 +182,7 @@ static void save_timestamps(Recording *primary, VkCommandBuffer commands, const 
             page_copy_timestamps(device, commands, query.page, query.slot, 1, mark->page,
                                  mark->slot);
     }
-    reset_pages(earlier->secondary, commands, false);
+    reset_pages(earlier->secondary, commands);
 }
 
 void recording_call(Recording *primary, VkCommandBuffer commands, Recording *secondary)
@@ -199,6 +194,7 @@ void recording_call(Recording *primary, VkCommandBuffer commands, Recording *sec
             break;
         }
     }
+    primary->is_simultaneous |= secondary->is_simultaneous;
     primary->is_suspended = secondary->is_suspended;
     primary->forbids_timestamps |= secondary->is_suspended;
     size_t size = secondary->marks.size;
@@ -269,20 +265,17 @@ static bool record_after(Resolve *resolve)
             run.first = *mark;
     }
     copy_run(family->device, resolve->after, &run);
-    reset_pages(recording, resolve->after, false);
+    if (recording->is_simultaneous) /* it may come again in this batch */
+        reset_pages(recording, resolve->after);
     return family->device->EndCommandBuffer(resolve->after) == VK_SUCCESS && !mark;
 }
 
 static bool record_before(Resolve *resolve)
 {
     Family *family = resolve->recording->family;
-    resolve->needs_before = reset_pages(resolve->recording, VK_NULL_HANDLE, true) > 0;
-    if (!resolve->needs_before)
-        return true;
-    resolve->before = resolve->before ? resolve->before : family_new_commands(family);
     if (!family_begin_commands(family, resolve->before))
         return false;
-    reset_pages(resolve->recording, resolve->before, true);
+    reset_pages(resolve->recording, resolve->before);
     return family->device->EndCommandBuffer(resolve->before) == VK_SUCCESS;
 }
 
@@ -296,6 +289,7 @@ static Resolve *resolve_new(Recording *recording)
     if (!resolve)
         return NULL;
     resolve->recording = recording;
+    resolve->before = resolve->before ? resolve->before : family_new_commands(family);
     resolve->after = resolve->after ? resolve->after : family_new_commands(family);
     if (record_before(resolve) && record_after(resolve))
         return resolve;
@@ -340,21 +334,9 @@ void resolve_report(const Resolve *resolve, GpuDone *done)
     }
 }
 
-static void note_pages_reset(const Recording *recording)
-{
-    for (Page *page = recording->pages; page; page = page->next)
-        page->is_fresh = false;
-    for (size_t index = 0; call_at(recording, index); index++)
-        note_pages_reset(call_at(recording, index)->secondary);
-}
-
-void resolve_release(Resolve *resolve, bool ran)
+void resolve_release(Resolve *resolve)
 {
     Recording *recording = resolve->recording;
-    if (ran && resolve->needs_before) {
-        note_pages_reset(recording);
-        resolve->needs_before = false;
-    }
     resolve->next = recording->idle_resolves;
     recording->idle_resolves = resolve;
     recording->flight_count--;

@@ -12,8 +12,8 @@ typedef struct Recording {
     Bytes calls; /* of secondaries */
     Page *pages; /* the latest first */
     uint32_t free_slots;
-    uint32_t view_count; /* a timestamp takes a query for each view of the pass that it is in */
-    bool is_simultaneous;
+    uint32_t view_count;     /* a timestamp takes a query for each view of the pass that it is in */
+    bool is_simultaneous;    /* or one of its secondaries is */
     bool forbids_timestamps; /* here, Vulkan does; or the result could not be fetched */
     bool is_muted; /* it was begun outside a capture, so what state it is in is not known */
     bool will_suspend;
@@ -31,9 +31,8 @@ typedef struct Recording {
  * with the recording: only then is it certain that the driver no longer has it pending. */
 typedef struct Resolve {
     Recording *recording;
-    VkCommandBuffer before; /* resets fresh pages */
-    VkCommandBuffer after;  /* copies the timestamps to `results`, and resets their queries */
-    bool needs_before;
+    VkCommandBuffer before; /* resets the queries */
+    VkCommandBuffer after;  /* copies the timestamps to `results` */
     Page *results;
     struct Resolve *next;
 } Resolve;
@@ -57,7 +56,6 @@ Resolve *resolve_take(Recording *recording, const Queue *queue);
 /* Sends the marks of a complete execution, and adds them to the counts in `done`. */
 void resolve_report(const Resolve *resolve, GpuDone *done);
 
-/* `ran` is false if it was never submitted. */
-void resolve_release(Resolve *resolve, bool ran);
+void resolve_release(Resolve *resolve);
 
 void recordings_free_all(Family *family);

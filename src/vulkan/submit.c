@@ -1,6 +1,6 @@
 /* Submits: each batch is reported, and gets the layer's command buffers among its own:
  *
- *     resets of fresh queries, BEGIN, first, its resolve, second, its resolve ... END
+ *     resets of queries, BEGIN, first, copy of its timestamps, second, copy ... END
  */
 #include <string.h>
 
@@ -76,10 +76,8 @@ static void add_timestamps(Batch *batch)
     if (!bracket)
         return;
     size_t start = scratch->size;
-    for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next) {
-        if (resolve->needs_before)
-            append(batch, resolve->before);
-    }
+    for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next)
+        append(batch, resolve->before);
     append(batch, bracket->begin);
     size_t size = entry_bytes(batch);
     for (uint32_t index = 0; index < batch->count; index++) {
@@ -255,7 +253,8 @@ VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *inf
     for (uint32_t index = 0; copies && index < count; index++)
         prepare_first_version(&submit, &copies[index], index + 1 == count ? fence : NULL);
     report_lone_fence(&submit, count, fence);
-    return submit_finish(&submit, device->QueueSubmit(queue, count, copies ? copies : infos, fence));
+    return submit_finish(&submit,
+                         device->QueueSubmit(queue, count, copies ? copies : infos, fence));
 }
 
 VkResult hook_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *infos, VkFence fence)

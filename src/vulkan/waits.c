@@ -19,8 +19,8 @@ static void wait_start(Wait *wait, Device *device, GpuObjectKind kind, bool may_
 {
     wait->device = device;
     wait->is_reported = wants_timing();
-    wait->message = (GpuWait){about(GPU_WAIT, kind, 0),
-                              wait->is_reported && may_block ? now_ns() : 0};
+    wait->message =
+        (GpuWait){about(GPU_WAIT, kind, 0), wait->is_reported && may_block ? now_ns() : 0};
     wait->count = 0;
 }
 

@@ -64,14 +64,14 @@ static void signal_from_thread(VkSemaphore semaphore, uint64_t value)
 static void submit_between(uint32_t family, VkCommandBuffer commands, VkSemaphoreSubmitInfo wait,
                            VkSemaphoreSubmitInfo second_wait, VkSemaphoreSubmitInfo signal)
 {
-    VkSubmitInfo2 batch = *INFO(
-        VkSubmitInfo2, SUBMIT_INFO_2,
-        .waitSemaphoreInfoCount = !!wait.semaphore + !!second_wait.semaphore,
-        .pWaitSemaphoreInfos = (VkSemaphoreSubmitInfo[]){wait, second_wait},
-        .commandBufferInfoCount = 1,
-        .pCommandBufferInfos =
-            INFO(VkCommandBufferSubmitInfo, COMMAND_BUFFER_SUBMIT_INFO, .commandBuffer = commands),
-        .signalSemaphoreInfoCount = !!signal.semaphore, .pSignalSemaphoreInfos = &signal);
+    VkSubmitInfo2 batch =
+        *INFO(VkSubmitInfo2, SUBMIT_INFO_2,
+              .waitSemaphoreInfoCount = !!wait.semaphore + !!second_wait.semaphore,
+              .pWaitSemaphoreInfos = (VkSemaphoreSubmitInfo[]){wait, second_wait},
+              .commandBufferInfoCount = 1,
+              .pCommandBufferInfos = INFO(VkCommandBufferSubmitInfo, COMMAND_BUFFER_SUBMIT_INFO,
+                                          .commandBuffer = commands),
+              .signalSemaphoreInfoCount = !!signal.semaphore, .pSignalSemaphoreInfos = &signal);
     CHECK(vkQueueSubmit2(gpu.queues[family], 1, &batch, VK_NULL_HANDLE));
 }
 
@@ -211,9 +211,9 @@ static void reuse(void)
 static void render_part(VkCommandBuffer commands, VkRenderingFlags flags, uint32_t view_mask,
                         const char *label)
 {
-    vkCmdBeginRendering(commands, INFO(VkRenderingInfo, RENDERING_INFO, .flags = flags,
-                                       .renderArea.extent = {8, 8}, .layerCount = 1,
-                                       .viewMask = view_mask));
+    vkCmdBeginRendering(commands,
+                        INFO(VkRenderingInfo, RENDERING_INFO, .flags = flags,
+                             .renderArea.extent = {8, 8}, .layerCount = 1, .viewMask = view_mask));
     gpu.begin_label(commands, LABEL(label));
     gpu.end_label(commands);
     vkCmdEndRendering(commands);
@@ -234,10 +234,11 @@ static void passes(void)
     NAME(RENDER_PASS, pass, "Shadows");
     VkCommandBuffer inner = new_commands(0, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
     CHECK(vkBeginCommandBuffer(
-        inner, INFO(VkCommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO,
-                    .flags = VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT,
-                    .pInheritanceInfo = INFO(VkCommandBufferInheritanceInfo,
-                                             COMMAND_BUFFER_INHERITANCE_INFO, .renderPass = pass))));
+        inner,
+        INFO(VkCommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO,
+             .flags = VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT,
+             .pInheritanceInfo = INFO(VkCommandBufferInheritanceInfo,
+                                      COMMAND_BUFFER_INHERITANCE_INFO, .renderPass = pass))));
     gpu.begin_label(inner, LABEL("casters"));
     gpu.end_label(inner);
     VkCommandBuffer first = begin_commands(new_commands(0, VK_COMMAND_BUFFER_LEVEL_PRIMARY), 0);
@@ -425,9 +426,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3}, {"reuse", reuse, 1},     {"passes", passes, 1},
-                 {"rounds", rounds, 1}, {"burst", burst, 1},     {"hang", hang, 1},
-                 {"memory", memory, 1}, {"serve", serve, 1},     {"present", present, 1},
+    } cases[] = {{"arrows", arrows, 3},          {"reuse", reuse, 1}, {"passes", passes, 1},
+                 {"rounds", rounds, 1},          {"burst", burst, 1}, {"hang", hang, 1},
+                 {"memory", memory, 1},          {"serve", serve, 1}, {"present", present, 1},
                  {"every-queue", every_queue, 4}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {

@@ -85,16 +85,14 @@ static void start_clock(void)
         INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
              .pBindings = &binding);
     NEXT(CreateDescriptorSetLayout)(device, set, NULL, &set_layout);
-    VkPipelineLayoutCreateInfo *inputs =
-        INFO(VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1,
-             .pSetLayouts = &set_layout, .pushConstantRangeCount = 1,
-             .pPushConstantRanges = &constants);
+    VkPipelineLayoutCreateInfo *inputs = INFO(
+        VkPipelineLayoutCreateInfo, PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1,
+        .pSetLayouts = &set_layout, .pushConstantRangeCount = 1, .pPushConstantRanges = &constants);
     NEXT(CreatePipelineLayout)(device, inputs, NULL, &layout);
-    VkComputePipelineCreateInfo *program =
-        INFO(VkComputePipelineCreateInfo, COMPUTE_PIPELINE_CREATE_INFO, .layout = layout,
-             .stage = *INFO(VkPipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO,
-                            .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = shader,
-                            .pName = "main"));
+    VkComputePipelineCreateInfo *program = INFO(
+        VkComputePipelineCreateInfo, COMPUTE_PIPELINE_CREATE_INFO, .layout = layout,
+        .stage = *INFO(VkPipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO,
+                       .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = shader, .pName = "main"));
     NEXT(CreateComputePipelines)(device, NULL, 1, program, NULL, &pipeline);
 }
 
@@ -102,10 +100,9 @@ static VkDescriptorSet describe_buffer(VkBuffer buffer)
 {
     VkDescriptorPool pool;
     VkDescriptorSet set;
-    VkDescriptorPoolCreateInfo *size =
-        INFO(VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1,
-             .poolSizeCount = 1,
-             .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1});
+    VkDescriptorPoolCreateInfo *size = INFO(
+        VkDescriptorPoolCreateInfo, DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1,
+        .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1});
     NEXT(CreateDescriptorPool)(device, size, NULL, &pool);
     VkDescriptorSetAllocateInfo *request =
         INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorPool = pool,
@@ -142,7 +139,8 @@ static void CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool, 
     wait_for_all(commands);
     NEXT(CmdBindPipeline)(commands, point, pipeline);
     NEXT(CmdBindDescriptorSets)(commands, point, layout, 0, 1, &set, 0, NULL);
-    NEXT(CmdPushConstants)(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof fake, &constants);
+    NEXT(CmdPushConstants)
+    (commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof fake, &constants);
     NEXT(CmdDispatch)(commands, count, 1, 1);
     wait_for_all(commands);
 }
@@ -257,7 +255,8 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info,
     if (result != VK_SUCCESS)
         return result;
     instance = *created;
-#define FROM_INSTANCE(name) next.name = (PFN_vk##name)next.GetInstanceProcAddr(instance, "vk" #name);
+#define FROM_INSTANCE(name)                                                                        \
+    next.name = (PFN_vk##name)next.GetInstanceProcAddr(instance, "vk" #name);
     OF_INSTANCE(FROM_INSTANCE)
     return VK_SUCCESS;
 }

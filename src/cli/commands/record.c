@@ -28,8 +28,8 @@ typedef struct Arguments {
     char *max_instructions, *ring, *ring_memory, *rearm;
     int feed_fd, helper_fd;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules, **triggers;
-    gboolean open, elevate, kill, quiet, no_switch_stacks, stacks_for_all, file_io, saved_lists,
-        on_begin_capture;
+    gboolean open, elevate, kill, quiet, gpu, gpu_memory, no_switch_stacks, stacks_for_all, file_io,
+        saved_lists, on_begin_capture;
 } Arguments;
 
 #define TEXT(name, field, value, help)                                                             \
@@ -64,6 +64,8 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         FLAG("no-switch-stacks", no_switch_stacks, "No call stacks on context switches"),
         FLAG("stacks-for-all", stacks_for_all, "Call stacks for every process in scope"),
         FLAG("file-io", file_io, "Record file I/O, io_uring requests and drives"),
+        FLAG("gpu", gpu, "Time Vulkan queues, labels and fences"),
+        FLAG("gpu-memory", gpu_memory, "Record Vulkan memory, budgets and paging"),
         LIST("track", tracked, "F", "Draw each call of F: a name, a glob or @file; repeatable"),
         LIST("bracket", brackets, "F", "Show each call of F as an event; repeatable"),
         LIST("exclude", excluded, "F", "Do not hook F; repeatable"),
@@ -294,6 +296,8 @@ static int run(int argc, char **argv)
                              .switch_stacks = !arguments.no_switch_stacks,
                              .stacks_for_all = arguments.stacks_for_all,
                              .file_io = arguments.file_io,
+                             .gpu = arguments.gpu,
+                             .gpu_memory = arguments.gpu_memory,
                              .saved_lists = arguments.saved_lists,
                              .on_begin_capture = arguments.on_begin_capture,
                              .function = arguments.function,

@@ -191,7 +191,8 @@ void fences_find_signals(GpuTitle *title, Work *work)
     Link *link;
     for (guint index = 0; (link = link_at(work->waits, index)); index++) {
         const Sync *sync = object_facts(title, GPU_OBJECT_SEMAPHORE, link->row.handle);
-        const Signal *signal = sync && sync->signals ? timeline_signal(sync, link->row.value) : NULL;
+        const Signal *signal =
+            sync && sync->signals ? timeline_signal(sync, link->row.value) : NULL;
         if (signal && signal->work != work)
             signal_set(&link->signal, *signal);
     }

@@ -19,7 +19,8 @@ void fences_present(GpuTitle *title, const Message *message);
 /* `work` does the waiting, and `signaller` the signalling. Either is NULL if it is not timed. */
 void fences_submit(GpuTitle *title, const Message *message, Work *work, Work *signaller);
 
-/* For a batch that is done. Only now is it certain that its timeline signals have been submitted. */
+/* For a batch that is done. Only now is it certain that its timeline signals have been submitted.
+ */
 void fences_find_signals(GpuTitle *title, Work *work);
 
 /* Whether all the batches that it waited for have been stored or abandoned. */

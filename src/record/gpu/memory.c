@@ -103,10 +103,10 @@ static Placement *place(GpuTitle *title, const Message *message, Heap *heap, GQu
     if (!message->head->is_replayed) {
         placement->row.span.start_ns = message->origin.time_ns;
         placement->row.thread_id = message->origin.thread_id;
-        placement->row.stack_id =
-            process_code_store_returns(title->process->code, message->tail,
-                                       MIN(message->tail_words, GPU_STACK_LIMIT),
-                                       message->tail_words < GPU_STACK_LIMIT - 8);
+        const Process *process = title->process;
+        placement->row.stack_id = process_code_store_returns(
+            process->code ? process->code : process->last_code, message->tail,
+            MIN(message->tail_words, GPU_STACK_LIMIT), message->tail_words < GPU_STACK_LIMIT - 8);
     }
     return placement;
 }

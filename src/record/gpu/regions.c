@@ -54,8 +54,8 @@ void mark_clear(void *mark)
 
 void regions_init(Regions *regions, GpuTitle *title, int64_t lane)
 {
-    *regions = (Regions){
-        .title = title, .lane = lane, .open = g_array_new(FALSE, FALSE, sizeof(Region))};
+    *regions =
+        (Regions){.title = title, .lane = lane, .open = g_array_new(FALSE, FALSE, sizeof(Region))};
 }
 
 static Region *region_at(const Regions *regions, guint place)

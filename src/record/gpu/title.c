@@ -67,16 +67,16 @@ int64_t gpu_site_id(GpuTitle *title, const char *format, bool is_numbered)
 GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, TitleReader *reader)
 {
     GpuTitle *title = g_new(GpuTitle, 1);
-    *title = (GpuTitle){
-        .session = session,
-        .process = process,
-        .names = names,
-        .reader = reader,
-        .letters = g_array_new(FALSE, FALSE, sizeof(Letter)),
-        .words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-        .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
-        .queues = g_ptr_array_new(),
-        .lost.source = "gpu"};
+    *title =
+        (GpuTitle){.session = session,
+                   .process = process,
+                   .names = names,
+                   .reader = reader,
+                   .letters = g_array_new(FALSE, FALSE, sizeof(Letter)),
+                   .words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                   .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
+                   .queues = g_ptr_array_new(),
+                   .lost.source = "gpu"};
     return title;
 }
 

@@ -162,6 +162,9 @@ static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
         earlier->replaced_ns = title->hello_ns;
     g_hash_table_insert(source->titles_by_process, context->process, title);
     title->reader = title_reader_new(title->header, context->memory_bytes);
+    context->gpu = gpu_title_new(source->session, context->process, source->names, title->reader);
+    __atomic_store_n(&title->header->wants, TITLE_WANTS_KNOWN | gpu_wants(source->session->options),
+                     __ATOMIC_RELAXED);
     title->threads = g_ptr_array_new_with_free_func((GDestroyNotify)title_thread_free);
     source->has_claimed = true;
     return true;
@@ -190,6 +193,7 @@ static bool drain_threads(Title *title, int64_t until_ns)
         else
             index++;
     }
+    gpu_title_drain(title->context.gpu, until_ns, has_more);
     return has_more;
 }
 
@@ -202,6 +206,8 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
     for (unsigned index = 0; index < title->threads->len; index++)
         title_thread_finish(title->threads->pdata[index], end_ns);
     g_ptr_array_unref(title->threads);
+    int64_t exit_ns = process_end_ns(title->context.process);
+    gpu_title_finish(title->context.gpu, exit_ns ? MIN(exit_ns, end_ns) : end_ns);
 
     unreported -= title_reader_reported_count(title->reader);
     if (title_reader_is_overwritten(title->reader)) {

@@ -14,8 +14,10 @@ struct TitleReader {
     uint32_t stream_count;
     size_t site_bytes;
     int64_t reported_count;
+    TitleStream *labels;
     char text[TITLE_FORMAT_LIMIT_BYTES + 1];
     ArgumentPack pack;
+    uint64_t message[TITLE_MESSAGE_LIMIT_WORDS];
 };
 
 /* The words of a record after its head. Reading past the block gives zeros, and sets `failed`. */
@@ -41,6 +43,7 @@ TitleReader *title_reader_new(void *memory, size_t size_bytes)
 
 void title_reader_free(TitleReader *reader)
 {
+    g_clear_pointer(&reader->labels, title_stream_free);
     g_free(reader);
 }
 
@@ -230,6 +233,15 @@ static void take_gap(TitleReader *reader, Body *body, TitleGap *gap)
     reader->reported_count += gap->lost_count;
 }
 
+static void take_message(TitleReader *reader, Body *body, uint32_t size_words, TitleRecord *record)
+{
+    body->failed = size_words == 0 || size_words > TITLE_MESSAGE_LIMIT_WORDS;
+    record->words = reader->message;
+    record->word_count = body->failed ? 0 : size_words - 1;
+    for (size_t index = 0; index < record->word_count; index++)
+        reader->message[index] = take_word(body);
+}
+
 /* Returns false if the record is nonsense. */
 static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
 {
@@ -265,11 +277,32 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
     case TITLE_GAP:
         take_gap(reader, &body, &record->gap);
         break;
+    case TITLE_GPU:
+        take_message(reader, &body, title_head_number(head), record);
+        break;
     default:
         return false;
     }
     stream->word = body.word;
     return !body.failed;
+}
+
+bool title_reader_read_label(TitleReader *reader, const uint64_t *words, size_t word_count,
+                             TitleRecord *record)
+{
+    if (!reader->labels) {
+        reader->labels =
+            g_memdup2(&(TitleStream){reader, .has_started = true}, sizeof(TitleStream));
+        reader->stream_count++;
+    }
+    TitleStream *stream = reader->labels;
+    stream->word = words;
+    stream->end = words + word_count;
+    record->kind = TITLE_SITE;
+    if (!take_record(stream, 0, record))
+        return false;
+    record->kind = TITLE_BEGIN;
+    return take_record(stream, 0, record);
 }
 
 /* The first word after a record that was reserved but not finished; `end` if all are zero. */

@@ -54,6 +54,8 @@ typedef struct TitleRecord {
     double value;     /* of a counter */
     const char *name; /* of a thread */
     TitleGap gap;
+    const uint64_t *words; /* of a message */
+    size_t word_count;
 } TitleRecord;
 
 typedef enum TitleStatus {
@@ -86,6 +88,10 @@ int64_t title_reader_lost_count(const TitleReader *reader, uint64_t *from_ticks)
 
 /* The part of that which has been read in gaps. A thread that is killed reports no last gap. */
 int64_t title_reader_reported_count(const TitleReader *reader);
+
+/* Decodes a copy of a site's record and a begin's, as a label of the Vulkan layer has them. */
+bool title_reader_read_label(TitleReader *reader, const uint64_t *words, size_t word_count,
+                             TitleRecord *record);
 
 /* A stream's first record, and no other, is a TITLE_THREAD. Do not read on after its end. */
 TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record);

@@ -172,6 +172,9 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
             title_names_counter_id(context->names, process_id(context->process), record->site);
         writer_add(session->writer, STREAM_COUNTERS,
                    &(CounterRow){{id, time_ns, 0}, record->value});
+    } else if (record->kind == TITLE_GPU) {
+        gpu_title_add(context->gpu, &(GpuOrigin){time_ns, thread->id, off_core_ns(thread, time_ns)},
+                      record->words, record->word_count);
     } else if (record->kind == TITLE_THREAD) {
         start(thread, record, time_ns);
     } else if (record->name[0]) {

@@ -1,6 +1,7 @@
 /* Turns the records of one thread of a title into events, markers, counters and losses. */
 #pragma once
 
+#include "record/gpu/title.h"
 #include "record/registry.h"
 #include "record/sources/title_clock.h"
 #include "record/sources/title_names.h"
@@ -11,6 +12,7 @@ typedef struct TitleContext {
     TitleNames *names;
     GHashTable *threads_by_id; /* of all titles; a lane takes events from one stream at a time */
     Process *process;
+    GpuTitle *gpu;
     const TitleClock *clock;
     size_t memory_bytes;
 } TitleContext;
