@@ -1,5 +1,6 @@
 /* How the times of one function's calls are spread. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/calls/cost_table.h"
 #include "analysis/label.h"
@@ -7,7 +8,8 @@
 
 #define BARS_PER_DOUBLING 4
 
-/* Outliers take this many times the median, and are at most this share of the calls. */
+/* Outliers take this many times the median, and are at most this share of the calls, and at most
+ * the root of their number. */
 #define OUTLIER_FACTOR 3
 #define OUTLIER_PERCENT 10
 
@@ -119,15 +121,16 @@ static void gather(Histogram *histogram, const Filter *filter)
 /* Returns where the outliers start; or 0. */
 static int64_t add_bars(Table *table, const Histogram *histogram, const Filter *filter)
 {
+    double calls = (double)histogram->calls;
+    double most_outliers = MIN(calls * OUTLIER_PERCENT / 100, sqrt(calls));
     int64_t faster = 0;
     int64_t median_ns = INT64_MAX;
     int64_t outliers_ns = 0;
     for (GTreeNode *node = g_tree_node_first(histogram->bars); node;
          node = g_tree_node_next(node)) {
         const Bar *bar = g_tree_node_value(node);
-        bool is_outlier =
-            bar->from_ns / OUTLIER_FACTOR >= median_ns &&
-            (double)(histogram->calls - faster) * 100 <= (double)histogram->calls * OUTLIER_PERCENT;
+        bool is_outlier = bar->from_ns / OUTLIER_FACTOR >= median_ns &&
+                          (double)(histogram->calls - faster) <= most_outliers;
         faster = sum_of(faster, bar->calls);
         bool is_median = median_ns == INT64_MAX && faster >= histogram->calls - faster;
         median_ns = is_median ? bar->from_ns : median_ns;

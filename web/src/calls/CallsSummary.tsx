@@ -28,6 +28,8 @@ interface ListingProps {
   rest?: Partial<State>;
   cells?: CellRenderers;
   wide?: boolean;
+  /** Its last row is the point, so that is scrolled to. */
+  endsInPoint?: boolean;
 }
 
 export const SOURCE_CELL: CellRenderers = {

@@ -2,6 +2,7 @@
 // among a million still shows.
 import './calls.css';
 import { useState } from 'preact/hooks';
+import { ns } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
@@ -26,19 +27,19 @@ const LEAST_SPAN = 10;
 const MOST_TICKS = 7;
 
 const longestOf = timedLink('call');
-const logOf = (ns: number) => Math.log10(Math.max(1, ns));
+const logOf = (time: number) => Math.log10(Math.max(1, time));
 
 function axisOf(bars: readonly BarRow[]) {
   const [first, last] = [logOf(bars[0]?.from ?? 1), logOf(bars.at(-1)?.to ?? 1)];
   const margin = Math.max((logOf(LEAST_SPAN) - (last - first)) / 2, (last - first) * 0.04);
   const [low, high] = [first - margin, last + margin];
-  const place = (ns: number) => (100 * (logOf(ns) - low)) / (high - low);
+  const place = (time: number) => (100 * (logOf(time) - low)) / (high - low);
   const ticksOf = (steps: readonly number[]) =>
     Array.from({ length: Math.ceil(high) + 1 }, (_, power) =>
       steps.map((step) => step * 10 ** power),
     )
       .flat()
-      .filter((ns) => place(ns) > 4 && place(ns) < 96);
+      .filter((time) => place(time) > 4 && place(time) < 96);
   const ticks = [
     [1, 2, 5],
     [1, 3],
@@ -53,12 +54,15 @@ function describe(bar: BarRow): string {
   return `${range}: ${formatCounted(bar.calls, 'call')}, ${formatPercent(bar.percent)}`;
 }
 
-function Advice({ note }: { note: string }) {
-  const options = note.slice(note.indexOf('--'));
+/** With a bar, the options capture a call that is at least as slow as those in it. */
+function Advice({ note, bar }: { note: string; bar?: BarRow }) {
+  const words = note.slice(0, note.indexOf('--'));
+  const usual = note.slice(words.length);
+  const options = bar ? usual.replace(/(.*--slower-than )\w+/, `$1${ns(bar.from)}`) : usual;
   return (
     <p class="call-histogram-advice">
       <span class="spacer">
-        {note.slice(0, -options.length)}
+        {words}
         <code>
           {options.split(/(?=--)/).map((option) => (
             <span key={option}>{option}</span>
@@ -72,12 +76,14 @@ function Advice({ note }: { note: string }) {
 
 function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string[] }) {
   const [index, setIndex] = useState(-1);
+  const [clicked, setClicked] = useState<BarRow>();
   const { place, ticks } = axisOf(bars);
   const fullest = Math.max(...bars.map(({ calls }) => calls));
   const pointed = bars[index];
   const follow = (bar: BarRow | undefined) => {
     const call = bar && longestOf(bar);
     if (call) reveal(call);
+    else setClicked(bar);
   };
   const onKeyDown = ({ key }: KeyboardEvent) => {
     const step = ARROW_STEPS[key];
@@ -100,9 +106,9 @@ function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string
         onBlur={() => setIndex(-1)}
         onPointerLeave={() => setIndex(-1)}
       >
-        {ticks.map((ns) => (
-          <span key={ns} class="call-histogram-tick" style={{ left: `${place(ns)}%` }}>
-            <span>{formatDuration(ns).replace(/\.0+ /, ' ')}</span>
+        {ticks.map((time) => (
+          <span key={time} class="call-histogram-tick" style={{ left: `${place(time)}%` }}>
+            <span>{formatDuration(time).replace(/\.0+ /, ' ')}</span>
           </span>
         ))}
         {bars.map((bar, at) => (
@@ -120,7 +126,7 @@ function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string
           </div>
         ))}
       </div>
-      {advice !== undefined && <Advice note={advice} />}
+      {advice !== undefined && <Advice note={advice} bar={bars.find((bar) => bar === clicked)} />}
     </div>
   );
 }
