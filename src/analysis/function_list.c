@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "symbols/demangle.h"
 
 static const Column columns[] = {
     {"function", "Name", COLUMN_TEXT, COLUMN_EXTRA},
@@ -47,7 +46,7 @@ static void add_module(Table *table, HookModule *module)
         const HookFunction *function = &g_array_index(functions, HookFunction, i);
         g_autofree char *address = g_strdup_printf("0x%" PRIx64, function->range.start);
         g_autofree char *offset = g_strconcat(file, "+", address, NULL);
-        FunctionName text = function_name_from_symbol(function->symbol ? function->symbol : offset);
+        FunctionName text = hook_function_name(function->symbol ? function->symbol : offset);
         TABLE_ADD(table, cell_text(text.name), cell_text(text.signature), cell_text(file),
                   cell_integer(function->range.end - function->range.start),
                   cell_integer(!function->skip_reason), cell_text(function->skip_reason),

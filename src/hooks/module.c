@@ -1,7 +1,6 @@
 #include "hooks/module.h"
 
 #include "hooks/verdict.h"
-#include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/elf_names.h"
 
@@ -123,20 +122,38 @@ const HookFunction *hook_module_find_symbol(HookModule *module, const char *symb
     return address ? hook_module_function_at(module, address) : NULL;
 }
 
+FunctionName hook_function_name(const char *symbol)
+{
+    FunctionName whole = function_name_from_symbol(symbol);
+    const char *suffix = strstr(symbol, ".part.");
+    if (!suffix)
+        return whole;
+    FunctionName part = {g_strconcat(whole.name, suffix, NULL),
+                         g_strconcat(whole.signature, suffix, NULL)};
+    function_name_clear(&whole);
+    return part;
+}
+
+/* Takes `text`. */
+static void add_name(HookModule *module, uint64_t address, const char *symbol, FunctionName text)
+{
+    HookName name = {address, symbol, g_string_chunk_insert(module->text, text.name),
+                     g_string_chunk_insert(module->text, text.signature)};
+    name.symbol = symbol ? symbol : name.name;
+    g_array_append_val(module->names, name);
+    function_name_clear(&text);
+}
+
 static void add_names(HookModule *module, GArray *symbols)
 {
     for (guint i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
         if (symbol->is_stub)
             continue;
-        HookName name = {symbol->range.start, symbol->name, symbol->name, symbol->name};
-        if (symbol_is_mangled(symbol->name) || strpbrk(symbol->name, ".@")) {
-            FunctionName text = function_name_from_symbol(symbol->name);
-            name.name = g_string_chunk_insert(module->text, text.name);
-            name.signature = g_string_chunk_insert(module->text, text.signature);
-            function_name_clear(&text);
-        }
-        g_array_append_val(module->names, name);
+        add_name(module, symbol->range.start, symbol->name, hook_function_name(symbol->name));
+        /* The rest of the function may be all that is left out of line. */
+        if (strstr(symbol->name, ".part."))
+            add_name(module, symbol->range.start, NULL, function_name_from_symbol(symbol->name));
     }
 }
 

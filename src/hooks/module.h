@@ -3,6 +3,7 @@
 
 #include "arch/x86_64/prologue.h"
 #include "symbols/binary.h"
+#include "symbols/demangle.h"
 #include "symbols/name_source.h"
 
 typedef struct HookFunction {
@@ -32,6 +33,9 @@ const HookFunction *hook_module_find_symbol(HookModule *module, const char *symb
 
 /* The address of a function's symbol, without decoding anything; 0 if there is none. */
 uint64_t hook_module_symbol_address(HookModule *module, const char *symbol);
+
+/* As a capture has it: a part that gcc has split off a function keeps its suffix, ".part.0". */
+FunctionName hook_function_name(const char *symbol);
 
 typedef struct HookName {
     uint64_t address;

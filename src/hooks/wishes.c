@@ -82,7 +82,7 @@ static unsigned match_exactly(Wishes *wishes, const HookName *name, GString *key
     const char *spellings[] = {name->name, name->signature, name->symbol};
     unsigned roles = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        if (i && spellings[i] == name->name)
+        if (i && g_str_equal(spellings[i], name->name))
             continue;
         Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[i], key));
         for (; wish; wish = wish->same_name) {
