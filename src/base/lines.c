@@ -5,17 +5,37 @@
 
 #include "base/error.h"
 
+/* A byte order mark and a pasted no-break space are space too. */
+static bool is_space(const char *character)
+{
+    gunichar code = g_utf8_get_char(character);
+    return g_unichar_isspace(code) || code == 0xfeff;
+}
+
+static void trim(char *line)
+{
+    const char *start = line;
+    while (is_space(start))
+        start = g_utf8_next_char(start);
+    const char *end = *start == '#' ? start : start + strlen(start);
+    while (end > start && is_space(g_utf8_prev_char(end)))
+        end = g_utf8_prev_char(end);
+    memmove(line, start, end - start);
+    line[end - start] = '\0';
+}
+
 char **lines_split(const char *name, const char *text, size_t size_bytes, GError **error)
 {
     if (!g_utf8_validate_len(text, size_bytes, NULL)) {
         error_set(error, "%s is not UTF-8 text; save it as UTF-8", name);
         return NULL;
     }
-    /* A byte order mark and a pasted no-break space are space too. */
-    g_autoptr(GRegex) padding = g_regex_new("(*ANYCRLF)^[\\h\\x{feff}]*#.*|^[\\h\\x{feff}]+|\\h++$",
-                                            G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *bare = g_regex_replace_literal(padding, text, size_bytes, 0, "", 0, error);
-    return bare ? g_regex_split_simple("\\r\\n|\\r|\\n", bare, 0, 0) : NULL;
+    /* A search in UTF-8 checks all the rest of the text each time, so lines are split as bytes. */
+    g_autofree char *whole = g_strndup(text, size_bytes);
+    char **lines = g_regex_split_simple("\\r\\n|\\r|\\n", whole, G_REGEX_RAW, 0);
+    for (char **line = lines; *line; line++)
+        trim(*line);
+    return lines;
 }
 
 char **lines_read(const char *path, GError **error)

@@ -11,6 +11,9 @@
 #define OVERLOAD_LIMIT 12
 #define WARNING_LIMIT 10
 
+/* Looking for near names reads them all, so a long list is trusted after this many. */
+#define AWAITED_CHECK_LIMIT 100
+
 /* Each glob is tried on each function. */
 #define GLOB_LIMIT 1000
 
@@ -25,7 +28,7 @@ struct Selection {
     Wishes *wishes;
     size_t glob_count;
     const Binary *executable;
-    bool has_announced_wait; /* for a name that code loaded later may have */
+    int awaited_count; /* of names that code loaded later may have */
 };
 
 static bool add_wish(Selection *selection, const char *text, const char *origin, unsigned role,
@@ -164,22 +167,22 @@ static bool refuse_ambiguous(const Wish *wish, GError **error)
 static bool check_unmatched(Selection *selection, const Scene *scene, const Wish *wish,
                             GError **error)
 {
-    if (awaits_module(selection))
+    if (awaits_module(selection) || selection->awaited_count >= AWAITED_CHECK_LIMIT)
         return true;
     bool is_slip = false;
     g_autofree char *near = advice_near_names(scene->own, wish->text, &is_slip);
     g_autofree char *containers =
-        selection->has_announced_wait ? NULL : advice_containers(scene->own, wish->text);
+        selection->awaited_count ? NULL : advice_containers(scene->own, wish->text);
     if (containers)
         return error_set(
             error, "%s: \"%s\" was only inlined, into %s; give one of those, or mark it noinline",
             wish->origin, wish->text, containers);
     bool can_wait = may_load_more(scene);
     if (can_wait && !is_slip) {
-        if (!selection->has_announced_wait)
+        if (!selection->awaited_count++)
             say("%s: %s has no function \"%s\" yet; looking for it in whatever that loads",
                 wish->origin, scene->name, wish->text);
-        return selection->has_announced_wait = true;
+        return true;
     }
     if (!near)
         near = advice_near_names(scene->all, wish->text, &is_slip);

@@ -1,9 +1,13 @@
-"""The viewer's routes about functions: the selector and the saved lists."""
+"""The viewer's routes about functions: the selector, the saved lists and the editor."""
 
+import json
 import os
+import shutil
+import subprocess
 
 import pytest
 
+import harness
 from test_server import Viewer
 
 TRACKED = "api/lists/{}?executable=/any/where/game&list=tracked"
@@ -56,3 +60,31 @@ def test_a_list_changes_only_by_a_post_with_the_token_from_the_page(view, tracke
     assert viewer.ask("api/lists/add?executable=game&list=../x", "f").status == 400
     assert viewer.ask(path, b"\xff").status == 400
     assert not tracked_file.parents[2].exists()
+
+
+def test_the_editor_gets_the_file_as_one_word_even_after_it_has_moved(tickscope, view):
+    source = tickscope.folder / "old $(name)/src/main.cpp"
+    source.parent.mkdir(parents=True)
+    shutil.copy(harness.ROOT / "tests/programs/named_functions.cpp", source)
+    subprocess.run(["g++", "-O1", "-g", "-o", tickscope.folder / "game", source], check=True)
+    capture = tickscope.record("--type", "summary", "--", "./game")
+    (function,) = capture.report("function-stats", "--function", "update_world")
+    path = f"api/captures/0/editor?file-id={function['file_id']}&line={function['line']}"
+    assert "--editor" in view(capture.path).ask(path, "").text
+
+    viewer = view(capture.path, "--editor", "sh -c 'echo \"$1\" >> opened' editor {file}:{line}")
+    opened = tickscope.folder / "opened"
+    opened.touch()
+
+    def opens(body, expected):
+        count = len(opened.read_text().splitlines())
+        assert viewer.table(path, body)["rows"][0]["found"]
+        harness.wait_until(lambda: opened.read_text().count("\n") > count, "the editor")
+        assert opened.read_text().splitlines()[-1] == f"{expected}:{function['line']}"
+
+    opens("", source)
+    moved = source.parents[1].rename(tickscope.folder / "new")
+    assert json.loads(viewer.ask(path, "").text)["rows"] == [{"path": str(source), "found": 0}]
+    opens(str(moved), moved / "src/main.cpp")
+    opens("", moved / "src/main.cpp")
+    assert viewer.ask(path, "", Origin="http://elsewhere.example").status == 403

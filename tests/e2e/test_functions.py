@@ -1,6 +1,7 @@
 """Finding the functions of a binary, judging them, and choosing among them by name."""
 
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -96,3 +97,55 @@ def test_listing_runs_nothing_of_the_program(tickscope, build):
 def test_bad_input_to_the_selector_gets_one_line(tickscope, arguments, words):
     (line,) = tickscope.run("functions", *arguments, status=2).stderr.splitlines()
     assert words in line
+
+
+def tracked(tickscope, *arguments, **options):
+    capture = tickscope.record(*arguments, **options)
+    return {row["signature"]: row["n"] for row in capture.query(
+        "SELECT signature, count(*) n FROM calls JOIN functions USING (function_id) GROUP BY 1")}
+
+
+@pytest.mark.parametrize("name, words", [
+    ("updaet_world", ["did you mean update_world?"]),
+    ("scale", ["did you mean physics::scale<int>?"]),
+    ("physics::step", ["ambiguous", "physics::step(int)", "physics::step(double)"]),
+    ("bump", ["only inlined, into update_world"]),
+    ("qqqq*", ["no function", "tickscope functions"]),
+    ("@missing.txt", ["cannot read missing.txt"])])
+def test_a_bad_name_fails_before_the_title_starts(tickscope, program, name, words):
+    capture = tickscope.record("--track", name, "--", program, status=125)
+    (line,) = capture.run.stderr.splitlines()
+    assert all(word in line for word in words), line
+    assert capture.run.stdout == "" and not capture.path.exists()
+
+
+def test_names_globs_and_lists_choose_functions(tickscope, program):
+    assert tracked(tickscope, "--track", "physics::step (int)", "--", program) == {
+        "physics::step(int)": 5}
+    assert tracked(tickscope, "--track", "physics::s*", "--exclude", "physics::step(*", "--",
+                   program) == {"void physics::scale<int>(int)": 5}
+    (tickscope.folder / "list.txt").write_bytes(
+        b"\xef\xbb\xbf# mine\r\n\r\n  update_world \r\n_ZN7physics4stepEd")
+    assert tracked(tickscope, "--track", "@list.txt", "--", program) == {
+        "update_world(int)": 5, "physics::step(double)": 5}
+
+
+def test_a_stale_saved_name_only_warns(tickscope, program):
+    folder = tickscope.folder / "tickscope/lists" / program.name
+    folder.mkdir(parents=True)
+    (folder / "tracked.txt").write_text("renamed_since\nphysics::step\n")
+    capture = tickscope.record("--saved-lists", "--", "env", program,
+                               env=os.environ | {"XDG_CONFIG_HOME": str(tickscope.folder)})
+    assert capture.value("SELECT count(*) FROM calls WHERE function = 'physics::step'") == 10
+    assert 'tracked.txt:1: no function matched "renamed_since"' in capture.run.stderr
+
+
+def test_a_long_list_is_read_and_its_bad_line_named(tickscope, program):
+    (tickscope.folder / "long.txt").write_text(" update_world\r\n" * 200_000 + "mian\n")
+    run = tickscope.record("--track", "@long.txt", "--", program, status=125).run
+    assert "long.txt:200001:" in run.stderr and "did you mean main?" in run.stderr
+
+
+def test_a_name_that_a_later_library_may_have_is_awaited(tickscope):
+    run = tickscope.record("--track", "nothing_like_it", "--", "env", "true").run
+    assert 'no function matched "nothing_like_it"' in run.stderr

@@ -38,16 +38,8 @@ export const SOURCE_CELL: CellRenderers = {
 
 const toCallgraph = (row: Row) => inCallgraph(Number(row.function_id));
 
-export function Listing({
-  title,
-  view,
-  options,
-  columns,
-  destination,
-  rest,
-  cells,
-  wide,
-}: ListingProps) {
+export function Listing(props: ListingProps) {
+  const { title, view, options, columns, destination, rest, cells, wide, endsInPoint } = props;
   const listing = useView(view, options);
   const { rows = [], total = 0 } = listing.data ?? {};
   const asLink = (row: Row) => (
@@ -69,6 +61,7 @@ export function Listing({
             columns={columns}
             onActivate={(row) => update(destination?.(row) ?? {})}
             cells={{ ...SOURCE_CELL, ...(destination && { [columns[0]]: asLink }), ...cells }}
+            cursorAt={endsInPoint ? data.rows.length - 1 : undefined}
             compact
           />
         )}
@@ -99,6 +92,7 @@ export function CallsSummary() {
           <Listing
             title="Hot path"
             view="hot-path"
+            endsInPoint
             columns={['function', 'calls', 'inclusive', 'inclusive_percent', 'exclusive', 'file']}
             destination={toCallgraph}
           />

@@ -47,6 +47,7 @@ export function CallStack({ id, showKernel = false }: { id: number | null; showK
           {formatCounted(frames.length - own.length, 'frame')} in the kernel
         </button>
       )}
+      {own.length > 0 && <p class="muted">Tracked</p>}
       <ol>
         {shown.map((frame, place) => (
           <li
