@@ -41,6 +41,7 @@ def test_addresses_equal_those_of_single_stepping(tickscope, cases, tmp_path, ca
 
 @pytest.mark.parametrize("case, why", [
     ("children", ""), ("load_and_unload", ""), ("throw_out", ""), ("far_return", "far jump"),
+    ("other_stacks", ""), ("restartable", "restartable sequence"),
     ("quit", "the title exited"), ("crash", "by a signal"), ("replace_program", "called exec")])
 def test_the_title_does_what_it_does_untraced(tickscope, cases, case, why):
     plain = plain_run(cases, case)
@@ -48,8 +49,9 @@ def test_the_title_does_what_it_does_untraced(tickscope, cases, case, why):
     capture = tickscope.record(*OF_TRACED, "--", cases, case, status=status)
     assert capture.run.stdout == plain.stdout
     assert why in ending(capture) if why else "trace ends early" not in ending(capture)
-    assert capture.value(f"SELECT count(*) FROM instructions WHERE function = '{case}'") > 0
-    assert capture.value("SELECT count(*) FROM instructions WHERE function = 'main'") == 0
+    functions = capture.column("SELECT function FROM instructions")
+    assert case in functions and "main" not in functions
+    assert why or functions[-1] == ("_Unwind_Resume" if case == "throw_out" else "traced")
 
 
 def test_signals_may_land_on_any_instruction(tickscope, cases):
@@ -101,3 +103,35 @@ def test_the_title_outlives_a_recorder_that_is_killed(tickscope, cases):
     recorder.wait()
     assert title.communicate("x")[0] == "0\n"
     assert title.returncode == 0
+
+
+@pytest.mark.parametrize("name, flag", [("plain", "sse2"), ("avx2", "avx2"),
+                                        ("avx512", "avx512bw")])
+def test_accesses_equal_known_addresses(tickscope, build, name, flag):
+    if flag not in open("/proc/cpuinfo").read().split():
+        pytest.skip(f"this processor lacks {flag}")
+    capture = tickscope.record(*OF_TRACED, "--", build("known_accesses.c"), name)
+    rows = capture.query("SELECT a.address, size, is_write FROM instructions JOIN memory_accesses "
+                         f"a USING (seq) WHERE function = '{name}' ORDER BY seq, a.rowid")
+    assert [" ".join(map(str, row.values())) for row in rows] == capture.run.stdout.splitlines()
+
+
+def test_a_program_may_begin_discard_and_end_traces(tickscope, build):
+    program = build("traces_itself.c", runtime=True)
+    capture = tickscope.record(*TRACE, "--on-begin-capture", "--", program)
+    assert capture.run.stdout == "right\n"
+    calls = {row["function"]: row["calls"] for row in capture.report("trace-functions")}
+    assert calls["kept"] == 10
+    assert not {"discarded", "bystander", "after_the_end"} & set(calls)
+    assert "trace ends early" not in ending(capture)
+
+
+@pytest.mark.parametrize("options, status, words", [
+    ((), 125, "add --function"),
+    (("--function", "traced", "--max-instructions", "lots"), 125, "give a count"),
+    (("--function", "traced", "--slower-than", "1ms"), 125, "leave out --slower-than"),
+    (("--function", "crash"), 124, "the title exited before a call of crash")])
+def test_what_cannot_be_traced_is_refused(tickscope, cases, options, status, words):
+    capture = tickscope.record(*TRACE, *options, "--", cases, "print", status=status)
+    assert words in capture.run.stderr
+    assert not capture.path.exists()

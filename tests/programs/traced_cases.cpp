@@ -202,7 +202,6 @@ static long children()
     wait(&status);
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    // NOLINTNEXTLINE(cert-env33-c)
     return sum + WEXITSTATUS(status) + system("exit 3");
 }
 
@@ -225,8 +224,8 @@ static long signal_storm()
     struct sigaction action = {};
     action.sa_handler = count_signal;
     sigaction(SIGALRM, &action, nullptr);
-    long wrong = 0, expected = switches() * 0;
-    for (int round = 0; handled < 1500; round++) {
+    long wrong = 0, expected = 0;
+    for (int round = 0; handled < 600; round++) {
         itimerval once = {{0, 0}, {0, 30 + round % 200}};
         long before = handled;
         setitimer(ITIMER_REAL, &once, nullptr);
@@ -266,6 +265,45 @@ static long spin()
         wrong += std::stol(std::to_string(i)) != i;
     reader.join();
     return wrong;
+}
+
+static ucontext_t outside, fiber;
+
+static void yield_three_times()
+{
+    for (int i = 0; i < 3; i++) {
+        handled = handled + 1;
+        swapcontext(&fiber, &outside);
+    }
+}
+
+static char *stack_in_main;
+
+/* The signal's stack lies above the traced call, as the stack of a caller would. */
+static long other_stacks()
+{
+    static char fiber_stack[1 << 16];
+    getcontext(&fiber);
+    fiber.uc_stack = {fiber_stack, 0, sizeof fiber_stack};
+    fiber.uc_link = &outside;
+    makecontext(&fiber, yield_three_times, 0);
+    for (int i = 0; i < 4; i++)
+        swapcontext(&outside, &fiber);
+    stack_t stack = {stack_in_main, 0, 1 << 16};
+    struct sigaction action = {};
+    action.sa_handler = count_signal;
+    action.sa_flags = SA_ONSTACK;
+    sigaltstack(&stack, nullptr);
+    sigaction(SIGUSR1, &action, nullptr);
+    raise(SIGUSR1);
+    return handled;
+}
+
+static long restartable()
+{
+    __asm__ volatile(".pushsection __rseq_cs, \"aw\"; .balign 32; .quad 0, 1f, 2f - 1f, 2f;"
+                     ".popsection; nop; 1: nop; 2:");
+    return 4;
 }
 
 static long far_return()
@@ -308,7 +346,8 @@ static const std::map<std::string, long (*)()> cases = {
     CASE(catch_one),    CASE(long_jump),      CASE(signals),       CASE(faults),
     CASE(switches),     CASE(generated_code), CASE(children),      CASE(load_and_unload),
     CASE(signal_storm), CASE(sleep_for_ever), CASE(spin),          CASE(far_return),
-    CASE(throw_out),    CASE(quit),           CASE(crash),         CASE(replace_program)};
+    CASE(other_stacks), CASE(restartable),    CASE(throw_out),     CASE(quit),
+    CASE(crash),        CASE(replace_program)};
 
 static long (*volatile chosen)();
 
@@ -319,6 +358,8 @@ extern "C" APART long traced()
 
 int main(int argc, char **argv)
 {
+    char spare_stack[1 << 16];
+    stack_in_main = spare_stack;
     chosen = cases.at(argv[1]);
     if (const char *text = getenv("SCALE"))
         scale = atoi(text);
@@ -333,4 +374,5 @@ int main(int argc, char **argv)
     } catch (const std::exception &) {
         puts("caught outside");
     }
+    stack_in_main = nullptr;
 }

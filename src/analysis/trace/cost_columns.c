@@ -123,6 +123,13 @@ const char *location_label(const Filter *filter, const LocationRow *location)
                : NULL;
 }
 
+InstructionText site_text(Capture *capture, const TraceSite *site)
+{
+    CodeRow code = *site_code(capture, site);
+    code.address = capture_frame(capture, code.frame_id)->address;
+    return code_text(&code);
+}
+
 static int compare_sites(const void *first, const void *second, void *capture)
 {
     uint64_t a = site_code(capture, *(const TraceSite *const *)first)->address;

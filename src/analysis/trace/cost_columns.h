@@ -34,6 +34,9 @@ static inline const CodeRow *site_code(Capture *capture, const TraceSite *site)
     return capture_get(capture, STREAM_CODE, site->code_id);
 }
 
+/* With addresses in its module's own numbering, as objdump shows them. */
+InstructionText site_text(Capture *capture, const TraceSite *site);
+
 // clang-format off
 #define TRACE_FUNCTION_PARAMETERS \
     {"function", PARAMETER_TEXT, "The function (the one that ran the most instructions)", NULL, NULL}, \

@@ -55,7 +55,7 @@ static Table *by_instruction(const Filter *filter, const TraceProfile *profile)
             continue;
         const CodeRow *code = site_code(capture, site);
         const LocationRow *location = site_own_location(capture, site);
-        InstructionText text = code_text(code);
+        InstructionText text = site_text(capture, site);
         TRACE_TABLE_ADD(table, TABLE_ROOT, &site->costs, profile,
                         cell_text(trace_function_label(capture, site->function_id)),
                         cell_text(location_label(filter, location)),

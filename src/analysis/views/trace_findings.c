@@ -145,7 +145,7 @@ static void find_work(const Findings *findings)
                      scalar < SCALAR_PERCENT
                          ? ""
                          : label_printf(filter,
-                                        " %.0f%% of its own work on one number at a time, "
+                                        " Of those, %.0f%% work on one number at a time, "
                                         "where vectors would do several.",
                                         scalar),
                      findings->table->row_count ? "" : " No problem with the caches stands out."));

@@ -73,8 +73,7 @@ static Table *run(const Filter *filter, GError **error)
     }
     g_autoptr(GError) unreadable = NULL;
     g_autofree char *contents = source_files_read(file->path, &unreadable);
-    table_note(table, "%s",
-               unreadable ? unreadable->message : label_printf(filter, "%s.", file->path));
+    table_note(table, "%s.", unreadable ? unreadable->message : file->path);
 
     int last = 0;
     g_autoptr(GHashTable) lines = cost_lines(capture, sites, file->id, &last);

@@ -39,10 +39,13 @@ static InstructionClass class_by_registers(const Parts *parts)
     InstructionClass found = CLASS_COUNT;
     for (int i = 0; i < parts->facts.operand_count; i++) {
         const ZydisDecodedOperand *operand = &parts->operands[i];
+        bool is_scalar = operand->size <= 64 && operand->element_count == 1;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && is_scalar && found == CLASS_VECTOR &&
+            parts->facts.meta.category == ZYDIS_CATEGORY_DATAXFER)
+            return CLASS_FLOAT;
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         ZydisRegisterClass kind = ZydisRegisterGetClass(operand->reg.value);
-        bool is_scalar = operand->size <= 64 && operand->element_count == 1;
         if (kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM)
             return CLASS_VECTOR;
         if (kind == ZYDIS_REGCLASS_X87 || (kind == ZYDIS_REGCLASS_XMM && is_scalar))

@@ -40,11 +40,11 @@ function drawNames(painter: Painter, rows: readonly MapRow[], rowPx: number): vo
   rows.forEach(({ data }, index) => {
     const top = RULER_PX + index * rowPx;
     if (data === rows[index - 1]?.data) return;
-    painter.fill(token('--grid')).rect(0, top, painter.width, 1);
     const end = rows.findIndex((other, n) => n > index && other.data !== data);
     const y = Math.min(top, painter.height - LABEL_PX);
     if (y < freeFromPx || (end >= 0 && (end - index) * rowPx < LABEL_PX)) return;
     painter.fill(token('--text')).text(data, 8, y + LABEL_PX / 2 + 1, NAMES_PX - 12);
+    painter.fill(token('--border')).rect(NAMES_PX, top, painter.width, 1);
     freeFromPx = y + LABEL_PX;
   });
 }

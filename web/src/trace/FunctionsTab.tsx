@@ -20,6 +20,8 @@ const FORMS = [
 ] as const;
 const COSTS = ['instructions', 'l1d_misses', 'l2_misses'];
 
+const SHOWN = ['line', 'text', 'instructions', 'l1d_misses'];
+
 const stay = () => undefined;
 
 function Functions() {
@@ -63,15 +65,14 @@ function Code({ name, data }: { name: 'Source' | 'Disassembly'; data: TableData 
   const heat = useMemo(() => heatCells(data, COSTS), [data]);
   const isMarked = (row: Row) => String(row.line) === line;
   const text = (row: Row) => <code class={isMarked(row) ? 'marked' : ''}>{row.text}</code>;
-  const shown = name === 'Source' ? COSTS.slice(0, 2) : [...COSTS.slice(0, 2), 'used_percent'];
   const showFirstRun = ({ first_seq }: Row) =>
     typeof first_seq === 'number' && update(inList(first_seq));
   return (
     <Table
       name={name}
       source={data}
-      columns={['line', 'text', ...shown, ...(name === 'Source' ? [] : ['taken_percent'])]}
-      cells={{ ...heat, text }}
+      columns={name === 'Source' ? SHOWN : [...SHOWN, 'offset', 'taken_percent']}
+      cells={{ ...heat, text, offset: (row) => <code class="muted">{row.offset}</code> }}
       cursorAt={placeOf(data, (row) => row.address === address, isMarked)}
       onCursor={moveTo}
       onActivate={showFirstRun}
@@ -91,7 +92,7 @@ function SelectedFunction() {
   return (
     <div class="panel trace-code">
       <Split name="disassembly" side="right" initialSize="50%" aside={disassembly}>
-        <Pane title="Source">
+        <Pane title={`Source of ${code.data?.rows[0]?.function ?? '…'}`}>
           <Loaded from={source}>{(data) => <Code name="Source" data={data} />}</Loaded>
         </Pane>
       </Split>

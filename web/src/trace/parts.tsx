@@ -18,7 +18,7 @@ export function Pane({ title, tools, children }: PaneProps) {
   return (
     <section class="panel" aria-label={title}>
       <div class="toolbar">
-        {title && <h2>{title}</h2>}
+        {title && <h2 class="clip">{title}</h2>}
         {tools}
         <GuestControls of={guests} />
       </div>
