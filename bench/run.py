@@ -9,7 +9,7 @@ from pathlib import Path
 from common import Bench
 
 SUITES = ("events", "samples", "stacks", "switches", "recorder", "viewer", "answers",
-          "file_io")
+          "file_io", "instructions")
 
 
 def main() -> int:

@@ -24,11 +24,12 @@ __attribute__((noipa)) static long work(void)
         return 0;
     }
     char query[400];
-    snprintf(query, sizeof query,
-             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d), "
-             "t AS MATERIALIZED (SELECT i, i * 7919 %% 10007 AS b, printf('row %%d', i %% 997) AS c "
-             "FROM n) SELECT c, count(*), sum(b) FROM t GROUP BY c ORDER BY 3",
-             size);
+    snprintf(
+        query, sizeof query,
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d), "
+        "t AS MATERIALIZED (SELECT i, i * 7919 %% 10007 AS b, printf('row %%d', i %% 997) AS c "
+        "FROM n) SELECT c, count(*), sum(b) FROM t GROUP BY c ORDER BY 3",
+        size);
     return sqlite3_exec(database, query, NULL, NULL, NULL) != SQLITE_OK;
 }
 

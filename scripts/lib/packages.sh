@@ -18,7 +18,7 @@ test_packages=(
 )
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
-    mesa-vulkan-drivers
+    mesa-vulkan-drivers valgrind
 )
 
 is_installed() {

@@ -225,8 +225,8 @@ static void leave(Guest *base, int64_t time_ns)
     InstructionsGuest *guest = (InstructionsGuest *)base;
     set_phase(guest, TRACER_OFF);
     /* The title keeps its mapping, but not what the trace has filled it with. */
-    madvise((char *)guest->shared + TRACER_LOG_OFFSET(0), TRACER_MEMORY_BYTES - TRACER_LOG_OFFSET(0),
-            MADV_REMOVE);
+    madvise((char *)guest->shared + TRACER_LOG_OFFSET(0),
+            TRACER_MEMORY_BYTES - TRACER_LOG_OFFSET(0), MADV_REMOVE);
     munmap(g_steal_pointer(&guest->shared), TRACER_MEMORY_BYTES);
 }
 
