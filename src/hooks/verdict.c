@@ -40,6 +40,19 @@ static bool looks_like_part(const Case *c, const Edge *edge)
     return !is_next || edge->kind != EDGE_JUMP || edge->target != c->piece->range.start;
 }
 
+/* clang gives a block that cannot be reached no code, so a jump to it lands on whatever is next. */
+static bool is_never_taken(const Case *c, const Edge *edge)
+{
+    const Piece *source = survey_source(c->survey, edge);
+    return edge->target == source->range.end && source->frame && c->piece->frame &&
+           (is_called(c) || survey_has_mark(c->survey, MARK_REFERRED, edge->target));
+}
+
+static bool continues_frame(const Case *c, const Edge *edge)
+{
+    return edge->is_in_frame && edge->target == c->piece->range.start && !is_never_taken(c, edge);
+}
+
 static bool is_function(const Case *c)
 {
     const Piece *piece = c->piece;
@@ -54,9 +67,8 @@ static bool is_function(const Case *c)
         return false;
     bool is_exported = piece->symbol && !piece->symbol->unit;
     for (const Edge *edge = c->edges; edge < c->edges_end; edge++) {
-        bool continues_frame = edge->is_in_frame && edge->target == piece->range.start;
         if (survey_source(c->survey, edge) != piece &&
-            ((continues_frame && !is_exported) || looks_like_part(c, edge)))
+            ((continues_frame(c, edge) && !is_exported) || looks_like_part(c, edge)))
             return false;
     }
     return true;
@@ -137,7 +149,7 @@ static const char *plan_prologue(const Case *c, Prologue *prologue)
 static const char *why_start_is_unsafe(const Case *c, const Edge *edge)
 {
     const Piece *source = survey_source(c->survey, edge);
-    if (edge->is_in_frame)
+    if (continues_frame(c, edge))
         return "other code jumps to it from inside a frame";
     /* A thunk writes just below the stack pointer. */
     if (source->uses_red_zone && !is_called(c) && !(c->piece->frame && source->frame))

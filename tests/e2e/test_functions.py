@@ -11,7 +11,8 @@ import pytest
 # The words that each reason must have; None for a function that can be hooked.
 VERDICTS = {
     "marked": None, "tiny_padded": None, "neighbour": None, "short_loop": None, "fences": None,
-    "enters_another": None, "has_continuation": None,
+    "enters_another": None, "has_continuation": None, "ends_unreachably": None,
+    "follows_dead_jump": None,
     "tiny_unpadded": "under five bytes", "long_loop": "loop", "enters_kernel": "kernel",
     "entered_from_afar": "branches into", "entered_by_table": "jump table",
     "entered_by_throw": "landing pad", "reads_return_address": "return address",

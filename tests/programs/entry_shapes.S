@@ -122,6 +122,20 @@ function continuation
     ret
 end continuation
 
+function ends_unreachably
+    push %rbx
+    .cfi_adjust_cfa_offset 8
+    call follows_dead_jump
+    jmp 1f
+1:
+end ends_unreachably
+    .type follows_dead_jump, @function
+follows_dead_jump:
+    .cfi_startproc
+    mov $4, %eax
+    ret
+end follows_dead_jump
+
     .section .rodata
     .p2align 2
 .Ltable:
