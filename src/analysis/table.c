@@ -47,6 +47,14 @@ void table_free(Table *table)
     g_free(table);
 }
 
+Table *table_copy_flat(const Table *table)
+{
+    Table *copy = table_new(table->columns, table->column_count);
+    for (int row = 0; row < table->row_count; row++)
+        table_add_row(copy, TABLE_ROOT, table_row(table, row), table->column_count);
+    return copy;
+}
+
 void table_set(Table *table, int row, int column, Cell cell)
 {
     if (cell.type == CELL_TEXT)

@@ -120,6 +120,9 @@ int table_add_row(Table *table, int parent, const Cell *cells, int cell_count);
                   sizeof((const Cell[]){__VA_ARGS__}) / sizeof(Cell))
 #define TABLE_ADD(table, ...) TABLE_ADD_CHILD(table, TABLE_ROOT, __VA_ARGS__)
 
+/* The columns and the rows of a table that is no tree. */
+Table *table_copy_flat(const Table *table);
+
 void table_set(Table *table, int row, int column, Cell cell);
 void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

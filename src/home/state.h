@@ -21,7 +21,7 @@ typedef struct Order {
     GHashTable *options;
     char *path;
     char *command;
-    char *news; /* why the flight recorder last saved */
+    GQueue causes; /* of the flight recorder's saves that are yet to be written */
     char *complaints;
     int64_t start_ns;
     bool failed;

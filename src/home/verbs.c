@@ -33,7 +33,7 @@ static const Column state_columns[] = {
     {"ring", "Ring", COLUMN_DURATION, COLUMN_SHOWN},
     {"file", "File", COLUMN_TEXT, COLUMN_SHOWN},
     {"command", "Command", COLUMN_TEXT, COLUMN_SHOWN},
-    {"news", "Last trigger", COLUMN_TEXT, COLUMN_SHOWN},
+
     {"failed", "Failed", COLUMN_FLAG, COLUMN_SHOWN},
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
 };
@@ -76,7 +76,7 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED GHashTable *options,
               listening ? order_duration(order, "timeout", LISTENING_TIMEOUT_NS)
                         : order_duration(order, "duration", 0),
               order_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
-              cell_text(order->news), cell_integer(order->failed), cell_text(order->complaints));
+              cell_integer(order->failed), cell_text(order->complaints));
     return table;
 }
 
@@ -102,11 +102,7 @@ static Table *tell_monitor(Home *home, GHashTable *options, GError **error)
 static Table *tell_taken(Home *home, G_GNUC_UNUSED GHashTable *options,
                          G_GNUC_UNUSED GError **error)
 {
-    const Table *taken = home->taken;
-    Table *copy = table_new(taken->columns, taken->column_count);
-    for (int row = 0; row < taken->row_count; row++)
-        table_add_row(copy, TABLE_ROOT, table_row(taken, row), taken->column_count);
-    return copy;
+    return table_copy_flat(home->taken);
 }
 
 static Table *tell_processes(G_GNUC_UNUSED Home *home, G_GNUC_UNUSED GHashTable *options,

@@ -20,7 +20,7 @@ void order_clear(Order *order)
     g_clear_pointer(&order->options, g_hash_table_unref);
     g_free(order->path);
     g_free(order->command);
-    g_free(order->news);
+    g_queue_clear_full(&order->causes, g_free);
     g_free(order->complaints);
     *order = (Order){.number = order->number};
 }
@@ -42,14 +42,14 @@ static void take_news(Home *home, const FeedMessage *message)
     } else if (message->kind == FEED_ENDED) {
         order->phase = PHASE_FINISHING;
     } else if (message->kind == FEED_TRIGGERED) {
-        g_free(order->news);
-        order->news = g_strdup(message->text);
+        g_queue_push_tail(&order->causes, g_strdup(message->text));
     } else if (message->kind == FEED_SAVED) {
         g_autofree char *name = g_path_get_basename(message->text);
+        g_autofree char *cause = g_queue_pop_head(&order->causes);
         const char *type = g_hash_table_lookup(order->options, "type");
         TABLE_ADD(home->taken, cell_text(name), cell_text(type ? type : "timing"),
                   cell_integer(message->time_ns - home->origin_ns),
-                  cell_integer(message->end_ns - message->time_ns), cell_text(order->news),
+                  cell_integer(message->end_ns - message->time_ns), cell_text(cause),
                   cell_integer(order->number));
     }
 }

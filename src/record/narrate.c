@@ -65,6 +65,9 @@ void narrate_start(Session *session, const Grant *grant)
     writer_add_metadata(writer, "type", "%s", CAPTURE_TYPE_NAMES[options->type]);
     if (options->function)
         writer_add_metadata(writer, "function", "%s", options->function);
+    g_autofree char *counters = options->counters ? g_strjoinv(",", options->counters) : NULL;
+    if (counters)
+        writer_add_metadata(writer, "counters", "%s", counters);
     writer_add_metadata(writer, "scope", options->scope == SCOPE_TREE ? "tree" : "machine");
     writer_add_metadata(writer, "access", "%s", access_name(grant->access));
     writer_add_metadata(writer, "options", "%s", options->command_line);

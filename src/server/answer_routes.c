@@ -7,20 +7,18 @@
 
 #define RUN_LIMIT 64
 
-static bool add_run(Comparison *comparison, Side side, const Pool *pool, const char *run,
-                    GError **error)
+static bool add_run(Comparison *comparison, Side side, Pool *pool, const char *run, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(run, "@", 2);
     gint64 file_id;
     if (!*run ||
-        !g_ascii_string_to_signed(parts[0], 10, 0, pool_files(pool)->row_count - 1, &file_id, NULL))
+        !g_ascii_string_to_signed(parts[0], 10, 0, pool_file_count(pool) - 1, &file_id, NULL))
         return error_set(error, "\"%s\" is not a run; give the id of an open capture", run);
     g_autoptr(Capture) capture = pool_open(pool, file_id, error);
     return capture && comparison_add_run(comparison, side, capture, parts[1], error);
 }
 
-Table *compare_answer(const Pool *pool, GHashTable *options, const atomic_bool *cancel,
-                      GError **error)
+Table *compare_answer(Pool *pool, GHashTable *options, const atomic_bool *cancel, GError **error)
 {
     static const char *const names[] = {"left", "right"};
     g_auto(GStrv) left = NULL, right = NULL;

@@ -1,10 +1,10 @@
 #include "server/editor.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 #include "analysis/source_files.h"
 #include "base/error.h"
+#include "base/spawn.h"
 
 static char **command_words;
 static GMutex folders_mutex;
@@ -65,16 +65,6 @@ static char *find_file(const char *path, const char *place)
     return found ? found : source_files_find(path);
 }
 
-/* The editor outlives the server, so Ctrl-C must not reach it. */
-static void detach(void *unused G_GNUC_UNUSED)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    setsid();
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
-}
-
 /* No shell sees the path, and being absolute it is no option. */
 static bool start_editor(const char *path, const char *line, GError **error)
 {
@@ -91,7 +81,7 @@ static bool start_editor(const char *path, const char *line, GError **error)
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_autoptr(GError) failure = NULL;
     return g_spawn_async(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
-                         detach, NULL, NULL, &failure) ||
+                         spawn_stand_alone, NULL, NULL, &failure) ||
            error_set(error, "cannot start the editor: %s; check --editor", failure->message);
 }
 

@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/label.h"
 #include "base/error.h"
 
 #define SLOT_COUNT 4
+#define OUTDATED (-1) /* for a file id */
 #define CANCEL_CHECK_US (20 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct Slot {
@@ -20,9 +22,9 @@ typedef struct Slot {
 } Slot;
 
 struct Pool {
+    GMutex mutex; /* for all below */
     Table *files;
     GArray *descriptors; /* by file id: the file stays the same if its path is recorded over */
-    GMutex mutex;        /* for all below */
     GCond slot_freed;
     Slot slots[SLOT_COUNT];
     int64_t use_count;
@@ -38,6 +40,7 @@ static const Column file_columns[] = {
     {"type", "Type", COLUMN_TEXT, COLUMN_SHOWN},
     {"executable", "Executable", COLUMN_TEXT, COLUMN_SHOWN},
     {"calls", "Single calls", COLUMN_COUNT, COLUMN_EXTRA},
+    {"counters", "Performance counters", COLUMN_TEXT, COLUMN_EXTRA},
 };
 
 /* The last file that the title mapped and that is no library. Its name will not do, since that may
@@ -59,29 +62,65 @@ static const char *find_executable(Capture *capture)
     return NULL;
 }
 
-static bool add_file(Pool *pool, const char *path, GError **error)
+static void describe_file(Pool *pool, int id, const char *path, Capture *capture)
 {
-    g_autoptr(Capture) capture = capture_open(path, error);
-    if (!capture)
-        return false;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return error_set(error, "cannot keep %s open: %s; view fewer files at once", path,
-                         g_strerror(errno));
-    g_array_append_val(pool->descriptors, descriptor);
-
-    int id = pool->files->row_count;
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *origin = g_strdup_printf("%" PRId64, capture_start_ns(capture));
-    TABLE_ADD(pool->files, cell_integer(id), cell_text(name), cell_text(path),
-              cell_integer(capture_end_ns(capture) - capture_start_ns(capture)), cell_text(origin),
-              cell_text(capture_damage(capture)), cell_text(capture_metadata(capture, "type")),
-              cell_text(find_executable(capture)),
-              cell_integer(capture_row_count(capture, STREAM_CALLS)));
-    if (id == 0)
-        pool->slots[0] =
-            (Slot){.capture = g_steal_pointer(&capture), .last_use = ++pool->use_count};
-    return true;
+    const Cell cells[] = {cell_integer(id),
+                          cell_text(name),
+                          cell_text(path),
+                          cell_integer(capture_end_ns(capture) - capture_start_ns(capture)),
+                          cell_text(origin),
+                          cell_text(capture_damage(capture)),
+                          cell_text(capture_metadata(capture, "type")),
+                          cell_text(find_executable(capture)),
+                          cell_integer(capture_row_count(capture, STREAM_CALLS)),
+                          cell_text(capture_metadata(capture, "counters"))};
+    if (id == pool->files->row_count)
+        TABLE_ADD(pool->files, cell_null());
+    for (size_t column = 0; column < G_N_ELEMENTS(cells); column++)
+        table_set(pool->files, id, column, cells[column]);
+}
+
+/* Takes over the descriptor. */
+static int place_file(Pool *pool, int descriptor, bool may_repeat)
+{
+    struct stat file, other;
+    fstat(descriptor, &file);
+    for (guint id = 0; !may_repeat && id < pool->descriptors->len; id++) {
+        fstat(g_array_index(pool->descriptors, int, id), &other);
+        if (other.st_dev == file.st_dev && other.st_ino == file.st_ino) {
+            close(descriptor);
+            return id;
+        }
+    }
+    g_array_append_val(pool->descriptors, descriptor);
+    return pool->descriptors->len - 1;
+}
+
+static int add_file(Pool *pool, const char *path, bool may_repeat, GError **error)
+{
+    g_autoptr(Capture) capture = capture_open(path, error);
+    int descriptor = capture ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (capture && descriptor < 0)
+        error_set(error, "cannot keep %s open: %s; view fewer files at once", path,
+                  g_strerror(errno));
+    if (descriptor < 0)
+        return -1;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
+    int id = place_file(pool, descriptor, may_repeat);
+    describe_file(pool, id, path, capture);
+    for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++)
+        slot->file_id = slot->file_id == id ? OUTDATED : slot->file_id;
+    if (pool->use_count == 0 && !pool->slots[0].taken)
+        pool->slots[0] = (Slot){g_steal_pointer(&capture), id, .last_use = ++pool->use_count};
+    return id;
+}
+
+int pool_add(Pool *pool, const char *path, GError **error)
+{
+    return add_file(pool, path, false, error);
 }
 
 Pool *pool_new(char *const *paths, GError **error)
@@ -92,7 +131,7 @@ Pool *pool_new(char *const *paths, GError **error)
     g_mutex_init(&pool->mutex);
     g_cond_init(&pool->slot_freed);
     for (; *paths; paths++) {
-        if (!add_file(pool, *paths, error))
+        if (add_file(pool, *paths, true, error) < 0)
             return NULL;
     }
     return g_steal_pointer(&pool);
@@ -112,9 +151,16 @@ void pool_free(Pool *pool)
     g_free(pool);
 }
 
-const Table *pool_files(const Pool *pool)
+Table *pool_files(Pool *pool)
 {
-    return pool->files;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
+    return table_copy_flat(pool->files);
+}
+
+int pool_file_count(Pool *pool)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
+    return pool->files->row_count;
 }
 
 /* The free slot of this file with the warmest cache; or else the one that is the least loss. */
@@ -141,10 +187,12 @@ static void release_slot(Pool *pool, Slot *slot)
     g_cond_broadcast(&pool->slot_freed);
 }
 
-Capture *pool_open(const Pool *pool, int file_id, GError **error)
+Capture *pool_open(Pool *pool, int file_id, GError **error)
 {
+    g_mutex_lock(&pool->mutex);
     g_autofree char *path =
         g_strdup_printf("/proc/self/fd/%d", g_array_index(pool->descriptors, int, file_id));
+    g_mutex_unlock(&pool->mutex);
     return capture_open(path, error);
 }
 

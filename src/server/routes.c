@@ -7,6 +7,7 @@
 #include "server/answer_routes.h"
 #include "server/editor.h"
 #include "server/function_routes.h"
+#include "server/home_routes.h"
 #include "server/watch.h"
 #include "sql/database.h"
 
@@ -16,7 +17,7 @@
 /* What a route has to work with. */
 typedef struct Call {
     const Request *request;
-    const Pool *pool;
+    Pool *pool;
     const char *name; /* what follows a path that ends in a slash */
     Capture *capture; /* these two only under a capture's path */
     const atomic_bool *cancel;
@@ -90,15 +91,26 @@ static Table *run_budgets(const Call *call, GError **error)
                           error);
 }
 
+static Table *run_captures(const Call *call, G_GNUC_UNUSED GError **error)
+{
+    return pool_files(call->pool);
+}
+
 static const Route routes[] = {
-    {"GET", "functions", false, run_functions},  {"GET", "lists", false, run_lists},
-    {"POST", "lists/add", false, run_lists_add}, {"POST", "lists/remove", false, run_lists_remove},
-    {"POST", "editor", true, run_editor},        {"GET", "schema", false, run_schema},
-    {"GET", "views/", true, run_view},           {"POST", "sql", true, run_sql},
-    {"GET", "compare", true, run_compare},       {"POST", "budgets", true, run_budgets},
+    {"GET", "captures", false, run_captures},
+    {"GET", "functions", false, run_functions},
+    {"GET", "lists", false, run_lists},
+    {"POST", "lists/add", false, run_lists_add},
+    {"POST", "lists/remove", false, run_lists_remove},
+    {"POST", "editor", true, run_editor},
+    {"GET", "schema", false, run_schema},
+    {"GET", "views/", true, run_view},
+    {"POST", "sql", true, run_sql},
+    {"GET", "compare", true, run_compare},
+    {"POST", "budgets", true, run_budgets},
 };
 
-static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
+Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
     return table ? reply_table(table, format)
                  : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
@@ -131,14 +143,14 @@ static Reply answer_of_capture(Pool *pool, int file_id, const Route *route, Call
 }
 
 /* Moves `path` past "captures/ID/", and returns that id; or -1. */
-static int take_file_id(const Pool *pool, const char **path)
+static int take_file_id(Pool *pool, const char **path)
 {
     if (!g_str_has_prefix(*path, "captures/"))
         return -1;
     const char *digits = *path + strlen("captures/");
     char *end;
     guint64 id = g_ascii_strtoull(digits, &end, 10);
-    if (end == digits || *end != '/' || id >= (guint64)pool_files(pool)->row_count)
+    if (end == digits || *end != '/' || id >= (guint64)pool_file_count(pool))
         return -1;
     *path = end + 1;
     return id;
@@ -155,18 +167,18 @@ static const Route *find_route(const char *path, bool of_capture)
     return NULL;
 }
 
-static Reply reply_not_found(void)
+Reply reply_not_found(void)
 {
     return reply_error(MHD_HTTP_NOT_FOUND, "the viewer has no such page or capture; "
                                            "open the URL that \"tickscope view\" printed");
 }
 
-static bool uses_method(const Request *request, const char *method)
+bool uses_method(const Request *request, const char *method)
 {
     return g_str_equal(g_str_equal(request->method, "HEAD") ? "GET" : request->method, method);
 }
 
-static Reply reply_wrong_method(const char *method)
+Reply reply_wrong_method(const char *method)
 {
     Reply reply = reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes only %s", method);
     MHD_add_response_header(reply.response, MHD_HTTP_HEADER_ALLOW, method);
@@ -175,9 +187,7 @@ static Reply reply_wrong_method(const char *method)
 
 static Reply answer_api(Pool *pool, const Request *request, const char *path, TableFormat format)
 {
-    if (g_str_equal(path, "captures"))
-        return uses_method(request, "GET") ? reply_table(pool_files(pool), format)
-                                           : reply_wrong_method("GET");
+
     int file_id = take_file_id(pool, &path);
     const Route *route = find_route(path, file_id >= 0);
     if (!route)
@@ -193,7 +203,7 @@ static Reply answer_api(Pool *pool, const Request *request, const char *path, Ta
     return reply_outcome(table, format, error);
 }
 
-Reply routes_answer(Pool *pool, const Request *request)
+Reply routes_answer(Pool *pool, Home *home, const Request *request)
 {
     const Asset *asset = asset_find(request->path);
     if (asset)
@@ -205,5 +215,8 @@ Reply routes_answer(Pool *pool, const Request *request)
     bool as_csv = g_str_has_suffix(path, ".csv");
     if (as_csv)
         *strrchr(path, '.') = '\0';
-    return answer_api(pool, request, path, as_csv ? TABLE_AS_CSV : TABLE_AS_DOCUMENT);
+    TableFormat format = as_csv ? TABLE_AS_CSV : TABLE_AS_DOCUMENT;
+    if (g_str_has_prefix(path, "home/"))
+        return home_answer(pool, home, request, path + strlen("home/"), format);
+    return answer_api(pool, request, path, format);
 }

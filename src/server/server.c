@@ -21,6 +21,7 @@
 
 struct Server {
     Pool *pool;
+    Home *home;
     struct MHD_Daemon *daemon;
     int port;
     Secret token;
@@ -76,9 +77,10 @@ static Reply answer(Server *server, struct MHD_Connection *connection, const cha
         .path = secret_strip(&server->token, path) + 1,
         .options = options,
         .body = body,
+        .has_origin = find_header(connection, "Origin"),
         .client =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
-    return routes_answer(server->pool, &request);
+    return routes_answer(server->pool, server->home, &request);
 }
 
 /* Called with the headers, then with each piece of the body, then once more. `state` holds the
@@ -156,7 +158,7 @@ static bool start_daemon(Server *server, int port, GError **error)
                      g_strerror(errno));
 }
 
-Server *server_start(char *const *paths, int port, GError **error)
+Server *server_start(char *const *paths, Home *home, int port, GError **error)
 {
     /* Else each connection's thread would keep the memory of its largest answer to itself. */
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
@@ -164,6 +166,7 @@ Server *server_start(char *const *paths, int port, GError **error)
     sqlite3_hard_heap_limit64(SQL_HEAP_LIMIT_BYTES);
 
     g_autoptr(Server) server = g_new0(Server, 1);
+    server->home = home;
     server->pool = pool_new(paths, error);
     if (!server->pool || !secret_make(&server->token, error) ||
         !secret_make(&server->ticket, error) || !start_daemon(server, port, error))

@@ -1,7 +1,7 @@
 /* Serves the viewer and its captures over HTTP on loopback, from threads of its own. */
 #pragma once
 
-#include <glib.h>
+#include "home/home.h"
 
 /* Asks for the port that the viewer usually has, or else for any. A browser keeps the user's
  * layout for each port, so the same one is worth a try. */
@@ -9,8 +9,8 @@
 
 typedef struct Server Server;
 
-/* `paths` end with NULL. Port 0 is any that is free. */
-Server *server_start(char *const *paths, int port, GError **error);
+/* `paths` end with NULL. `home` must outlive the server. Port 0 is any that is free. */
+Server *server_start(char *const *paths, Home *home, int port, GError **error);
 
 /* Cancels all work, and waits for it. */
 void server_free(Server *server);

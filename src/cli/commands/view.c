@@ -5,28 +5,24 @@
 
 #include "analysis/source_files.h"
 #include "base/error.h"
+#include "base/spawn.h"
 #include "base/user.h"
 #include "cli/command.h"
+#include "record/grant.h"
 #include "server/editor.h"
 #include "server/server.h"
 
 extern const Command view_command;
 
 static const char examples[] =
-    "The first line of output is the viewer's URL. Whoever has it can read the captures.\n\n"
+    "The first line of output is the viewer's URL. Whoever has it can read the captures,\n"
+    "and run programs as you. With no file, it opens on Home, which launches and captures.\n\n"
     "Examples:\n"
+    "  tickscope view --elevate\n"
     "  tickscope view game.tks --source-dir ~/src/game\n"
     "  ssh -L 8000:127.0.0.1:8000 HOST tickscope view game.tks --no-browser --port 8000\n";
 
-/* The browser outlives the server, so Ctrl-C must not reach it. */
-static void detach_browser(void *blocked_signals)
-{
-    setsid();
-    sigprocmask(SIG_UNBLOCK, blocked_signals, NULL);
-    signal(SIGPIPE, SIG_DFL);
-}
-
-static void open_browser(const Server *server, sigset_t *blocked_signals)
+static void open_browser(const Server *server)
 {
     if (!g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY") && !g_getenv("BROWSER")) {
         say("there is no display; on your own machine, run \"ssh -L %d:127.0.0.1:%d %s\" and open "
@@ -38,12 +34,13 @@ static void open_browser(const Server *server, sigset_t *blocked_signals)
     g_autoptr(GError) error = NULL;
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
-    if (!g_spawn_async(NULL, (char *[]){"xdg-open", url, NULL}, NULL, flags, detach_browser,
-                       blocked_signals, NULL, &error))
+    if (!g_spawn_async(NULL, (char *[]){"xdg-open", url, NULL}, NULL, flags, spawn_stand_alone,
+                       NULL, NULL, &error))
         say("cannot start a browser: %s; open that URL yourself", error->message);
 }
 
-static bool serve(char *const *paths, int port, bool wants_browser, GError **error)
+static bool serve(char *const *paths, const char *folder, int helper_fd, int port,
+                  bool wants_browser, GError **error)
 {
     /* Blocked before the server's threads start, so that only sigwait sees them. */
     sigset_t endings;
@@ -53,14 +50,15 @@ static bool serve(char *const *paths, int port, bool wants_browser, GError **err
     sigprocmask(SIG_BLOCK, &endings, NULL);
     signal(SIGPIPE, SIG_IGN);
 
-    g_autoptr(Server) server = server_start(paths, port, error);
+    g_autoptr(Home) home = home_new(folder, helper_fd);
+    g_autoptr(Server) server = server_start(paths, home, port, error);
     if (!server)
         return false;
     g_autofree char *url = server_url(server);
     puts(url);
     fflush(stdout);
     if (wants_browser)
-        open_browser(server, &endings);
+        open_browser(server);
     say("the viewer is running; Ctrl-C ends it");
     sigwait(&endings, &(int){0});
     /* A second Ctrl-C need not wait for work to be cancelled. */
@@ -75,9 +73,27 @@ static bool parse_port(const char *text, gint64 *port, GError **error)
                      text);
 }
 
+static bool check_folder(const char *folder, GError **error)
+{
+    return !folder || g_file_test(folder, G_FILE_TEST_IS_DIR) ||
+           error_set(error, "--capture-dir %s is not a directory; make it first", folder);
+}
+
+static bool elevate(int *helper_fd, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    *helper_fd = grant_start_standing_helper(&failure);
+    return *helper_fd >= 0 ||
+           error_set(error,
+                     "cannot elevate: %s; see \"tickscope doctor --elevate\", or leave it out",
+                     failure->message);
+}
+
 static int run(int argc, char **argv)
 {
     gboolean no_browser = FALSE;
+    gboolean elevates = FALSE;
+    g_autofree char *folder = NULL;
     g_autofree char *port_text = NULL;
     g_auto(GStrv) source_directories = NULL;
     g_autofree char *editor = NULL;
@@ -85,6 +101,10 @@ static int run(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"no-browser", 0, 0, G_OPTION_ARG_NONE, &no_browser, "Only print the URL", NULL},
         {"port", 0, 0, G_OPTION_ARG_STRING, &port_text, "Listen on this port; 0 for any", "N"},
+        {"elevate", 0, 0, G_OPTION_ARG_NONE, &elevates,
+         "Start the privileged helper through sudo, once, for Home's captures", NULL},
+        {"capture-dir", 0, 0, G_OPTION_ARG_FILENAME, &folder,
+         "Where Home keeps its captures (default: here)", "DIR"},
         {"source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_directories,
          "Show source files from this directory; repeatable", "DIR"},
         {"editor", 0, 0, G_OPTION_ARG_FILENAME, &editor,
@@ -96,13 +116,16 @@ static int run(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     gint64 port = PORT_USUAL;
-    if (parse_port(port_text, &port, &error) && user_leave_sudo(&error) &&
+    int helper_fd = -1;
+    if (parse_port(port_text, &port, &error) && (!elevates || elevate(&helper_fd, &error)) &&
+        user_leave_sudo(&error) && check_folder(folder, &error) &&
         source_files_allow_all(source_directories, &error) &&
         editor_set_command(editor ? editor : g_getenv("TICKSCOPE_EDITOR"), &error) &&
-        serve(paths ? paths : (char *[]){NULL}, port, !no_browser, &error))
+        serve(paths ? paths : (char *[]){NULL}, folder ? folder : ".", helper_fd, port, !no_browser,
+              &error))
         return 0;
     say("%s", error->message);
     return STATUS_FAILED;
 }
 
-const Command view_command = {"view", "Open captures in the browser", run};
+const Command view_command = {"view", "Open captures in the browser, or take them there", run};

@@ -8,7 +8,7 @@
 #include "record/signals.h"
 #include "store/ring.h"
 
-/* A stretch goes on past its cause for a quarter of its length, up to this. */
+/* A stretch goes on past its cause for this long, but for no more than a quarter of its length. */
 #define AFTERMATH_NS (500 * MILLISECOND_NS)
 
 /* A save waits this long for late rows and for the names of new frames. */
@@ -157,9 +157,11 @@ static void look_for_cause(Flight *flight, int64_t reach_ns)
     g_autofree char *cause =
         flight->trigger ? trigger_take(flight->trigger, flight->armed_ns, reach_ns, &fired_ns)
                         : NULL;
+    /* It takes in whatever else has run over by now, unless that would push out its own cause. */
+    int64_t latest_ns = ring_ns ? ring_ns / 4 : AFTERMATH_NS;
     if (cause)
         begin_stretch(flight, cause,
-                      fired_ns + (ring_ns ? MIN(ring_ns / 4, AFTERMATH_NS) : AFTERMATH_NS));
+                      fired_ns + MIN(MAX(AFTERMATH_NS, reach_ns - fired_ns), latest_ns));
     else if (signals_save_ns > flight->armed_ns)
         begin_stretch(flight, "Saved on request", signals_save_ns);
 }

@@ -18,6 +18,8 @@ export interface CaptureFacts {
   executable: string | null;
   /** How many hooked calls it holds one by one. */
   calls: number;
+  /** As `record --pmc` had them. */
+  counters: string | null;
 }
 
 export function hasCallTree({ type }: CaptureFacts): boolean {
@@ -26,9 +28,12 @@ export function hasCallTree({ type }: CaptureFacts): boolean {
 
 export const captures = new Observable<readonly CaptureFacts[]>([]);
 
-/** The App renders tabs only for a capture that exists, and anew for each. */
+let lastOpen: CaptureFacts | undefined;
+
+/** The App renders tabs only for a capture that exists, and anew for each. Those that are on their
+ * way out, as Home opens, still get the one that they had. */
 export function openCapture(): CaptureFacts {
-  const facts = captures.get()[store.get().capture];
+  const facts = (lastOpen = captures.get()[store.get().capture] ?? lastOpen);
   if (!facts) throw new Error('no capture is open');
   return facts;
 }

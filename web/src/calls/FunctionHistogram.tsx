@@ -6,6 +6,7 @@ import { ns } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
+import { captureCallgraph } from '../home/deeper';
 import { reveal } from '../state/store';
 import { timedLink } from '../table/links';
 import { copyText } from '../ui/export';
@@ -55,7 +56,7 @@ function describe(bar: BarRow): string {
 }
 
 /** With a bar, the options capture a call that is at least as slow as those in it. */
-function Advice({ note, bar }: { note: string; bar?: BarRow }) {
+function Advice({ id, note, bar }: { id: number | null; note: string; bar?: BarRow }) {
   const words = note.slice(0, note.indexOf('--'));
   const usual = note.slice(words.length);
   const options = bar ? usual.replace(/(.*--slower-than )\w+/, `$1${ns(bar.from)}`) : usual;
@@ -70,11 +71,22 @@ function Advice({ note, bar }: { note: string; bar?: BarRow }) {
         </code>
       </span>
       <button onClick={() => copyText(options)}>Copy</button>
+      {id !== null && (
+        <button onClick={() => captureCallgraph(id, /.*--slower-than (\w+)/.exec(options)?.[1])}>
+          Capture
+        </button>
+      )}
     </p>
   );
 }
 
-function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string[] }) {
+interface BarsProps {
+  id: number | null;
+  bars: readonly BarRow[];
+  notes: readonly string[];
+}
+
+function Bars({ id, bars, notes }: BarsProps) {
   const [index, setIndex] = useState(-1);
   const [clicked, setClicked] = useState<BarRow>();
   const { place, ticks } = axisOf(bars);
@@ -126,7 +138,9 @@ function Bars({ bars, notes }: { bars: readonly BarRow[]; notes: readonly string
           </div>
         ))}
       </div>
-      {advice !== undefined && <Advice note={advice} bar={bars.find((bar) => bar === clicked)} />}
+      {advice !== undefined && (
+        <Advice id={id} note={advice} bar={bars.find((bar) => bar === clicked)} />
+      )}
     </div>
   );
 }
@@ -137,7 +151,7 @@ export function FunctionHistogram({ id }: { id: number | null }) {
     <Loaded from={useView<BarRow>('function-histogram', { 'function-id': id })}>
       {({ rows, notes }) =>
         rows.length ? (
-          <Bars bars={rows} notes={notes} />
+          <Bars id={id} bars={rows} notes={notes} />
         ) : (
           <Empty title="No calls">{notes.join(' ')}</Empty>
         )

@@ -1,15 +1,18 @@
 // The window: a tab for each capture, and the one that is open.
 import { useEffect, useState } from 'preact/hooks';
 import { captures, type CaptureFacts } from '../api/captures';
+import { Activity, Trouble } from '../home/Activity';
+import { Home } from '../home/Home';
+import { closedTabs, refresh } from '../home/live';
 import { useObservable } from '../state/observable';
-import { switchCapture, useStore } from '../state/store';
+import { HOME, switchCapture, update, useStore } from '../state/store';
 import { Tabs } from '../ui/Choice';
 import { IconButton } from '../ui/Icon';
 import { useKeys } from '../ui/keys';
 import { MenuHost } from '../ui/Menu';
 import { toggleTheme, useTheme } from '../ui/theme';
 import { KeyList } from './KeyList';
-import { Welcome } from './Welcome';
+
 import { Workspace } from './Workspace';
 
 /** Files of one name are told apart by their paths. */
@@ -29,8 +32,15 @@ export function App() {
   ]);
   useEffect(() => {
     document.title = capture ? `${capture.name} – Tickscope` : 'Tickscope';
-    if (!capture && all.length > 0) switchCapture(0);
-  }, [capture, all]);
+    if (!capture && id !== HOME) update({ capture: all.length > 0 ? 0 : HOME }, 'replace');
+  }, [capture, id, all]);
+  useEffect(() => void refresh(), []);
+  const closed = useObservable(closedTabs);
+  const shown = all.filter((each) => each === capture || !closed.includes(each.id));
+  const close = () => {
+    closedTabs.set([...closed, id]);
+    switchCapture(shown.findLast((each) => each !== capture)?.id ?? HOME);
+  };
 
   return (
     <>
@@ -39,11 +49,16 @@ export function App() {
         <strong>Tickscope</strong>
         <Tabs
           label="Captures"
-          options={all.map((each) => ({ value: String(each.id), label: labelOf(each, all) }))}
+          options={[
+            { value: String(HOME), label: 'Home' },
+            ...shown.map((each) => ({ value: String(each.id), label: labelOf(each, all) })),
+          ]}
           value={String(id)}
           onChange={(to) => switchCapture(Number(to))}
         />
+        {capture && <IconButton icon="close" label="Close this capture" onClick={close} />}
         <span class="spacer" />
+        <Activity />
         <IconButton
           icon={dark ? 'sun' : 'moon'}
           label={dark ? 'Light theme' : 'Dark theme'}
@@ -51,8 +66,9 @@ export function App() {
         />
         <IconButton icon="keyboard" label="Keys (?)" onClick={() => setListingKeys(true)} />
       </header>
-      {capture && <Workspace key={id} capture={capture} />}
-      {all.length === 0 && <Welcome />}
+      <Trouble />
+      {capture && <Workspace key={`${id} ${capture.duration}`} capture={capture} />}
+      {id === HOME && <Home />}
       {listingKeys && <KeyList onClose={() => setListingKeys(false)} />}
       <MenuHost />
     </>

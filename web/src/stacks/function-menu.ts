@@ -3,6 +3,7 @@ import { fetchView } from '../api/client';
 import type { Row } from '../api/types';
 import { callTreeItems, editorItems, listItems } from '../calls/menu';
 import { shownSource, type SourcePlace } from '../details/Source';
+import { deeperItems } from '../home/deeper';
 import { store, update } from '../state/store';
 import { copyText } from '../ui/export';
 import type { MenuItem } from '../ui/Menu';
@@ -35,6 +36,7 @@ const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
     { label: 'Callees, in Stack Analysis', run: () => analyse(of, false) },
     { label: 'Callers, in Stack Analysis', run: () => analyse(of, true) },
   ],
+  deeperItems,
   listItems,
   editorItems,
   (of) => [{ label: 'Show source', run: () => void showSource(of).catch(reportError) }],

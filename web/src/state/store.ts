@@ -5,6 +5,7 @@ import { isTimed, rangeOf, sameSelection, type Selection, type TimeRange } from 
 import { decodeState, encodeState, type State } from './url';
 
 export type { State };
+export { HOME } from './url';
 
 /** `push` makes a step that Back undoes; `replace` amends the current step. */
 export type HistoryMode = 'push' | 'replace';

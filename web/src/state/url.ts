@@ -2,7 +2,7 @@
 import { decodeSelection, encodeSelection, type Selection, type TimeRange } from './selection';
 
 export interface State {
-  /** The capture's place among those that the server has open. */
+  /** The capture's place among those that the server has open; or HOME. */
   capture: number;
   tab: string;
   /** What the timeline shows; null until something has chosen. */
@@ -16,6 +16,8 @@ export interface State {
   /** Panels' own choices; see useSetting. */
   settings: Readonly<Record<string, string>>;
 }
+
+export const HOME = -1;
 
 const OWN_KEYS = ['capture', 'tab', 'viewport', 'range', 'selection', 'processes', 'lanes'];
 

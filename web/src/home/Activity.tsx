@@ -1,0 +1,51 @@
+// The capture in progress, in the title bar of every tab; and why something did not happen.
+import { useObservable } from '../state/observable';
+import { formatDuration } from '../ui/format';
+import { IconButton } from '../ui/Icon';
+import { Banner } from '../ui/Notice';
+import { live, order, trouble, type LiveState } from './live';
+
+function describe(state: LiveState): string {
+  const { phase, start, limit, now, ring } = state;
+  const elapsed = Math.max(0, now - (start ?? now));
+  const seconds = (ns: number) => `${Math.max(0, Math.ceil(ns / 1e9))} s`;
+  if (phase === 'starting') return 'Starting the recorder…';
+  if (phase === 'finishing') return 'Finishing the capture…';
+  if (phase === 'listening') {
+    return `Waiting for ${state.function ?? 'PIXBeginCapture'}: ${seconds((limit ?? 0) - elapsed)} left`;
+  }
+  if (ring) return `Keeping the last ${formatDuration(ring)}`;
+  return limit
+    ? `Recording: ${seconds(limit - elapsed)} left`
+    : `Recording for ${seconds(elapsed)}`;
+}
+
+export function Activity() {
+  const state = useObservable(live);
+  if (!state || state.phase === 'idle') return null;
+  return (
+    <div class="activity">
+      <span class="clip" role="timer" title={state.command ?? ''}>
+        {describe(state)}
+      </span>
+      {state.ring !== null && (
+        <button disabled={state.phase !== 'recording'} onClick={() => order('save')}>
+          Save now
+        </button>
+      )}
+      <button disabled={state.phase === 'finishing'} onClick={() => order('stop')}>
+        Stop
+      </button>
+    </div>
+  );
+}
+
+export function Trouble() {
+  const message = useObservable(trouble);
+  return message === null ? null : (
+    <div class="trouble" role="alert">
+      <Banner>{message.charAt(0).toUpperCase() + message.slice(1)}</Banner>
+      <IconButton icon="close" label="Dismiss" onClick={() => trouble.set(null)} />
+    </div>
+  );
+}

@@ -1,0 +1,86 @@
+// The Home page: connects to a title, watches it, and takes captures of it.
+import './home.css';
+import { useEffect } from 'preact/hooks';
+import { useObservable } from '../state/observable';
+import { Card } from '../ui/Card';
+import { formatDuration } from '../ui/format';
+import { CaptureCard } from './CaptureCard';
+import { Attach, Launch } from './Connect';
+import { live, openFile, order, refresh, showTrouble, taken, type LiveState } from './live';
+import { Monitor } from './Monitor';
+import { Doctor, Recent } from './Recent';
+
+const TYPE_NAMES = {
+  timing: 'Timing',
+  summary: 'Function Summary',
+  callgraph: 'Callgraph',
+  instructions: 'Instruction Trace',
+};
+
+function TitleBar({ state }: { state: LiveState }) {
+  const { title, pid, running, launched, phase } = state;
+  const condition = !running ? 'has exited' : pid === null ? 'has yet to start' : 'is running';
+  return (
+    <nav class="toolbar">
+      <i class={running ? 'swatch running' : 'swatch'} />
+      <h1>{pid === null ? title : `${title ?? ''} (${pid})`}</h1>
+      <span class="muted">{condition}</span>
+      <span class="spacer" />
+      {running && launched && <button onClick={() => order('end')}>End the process</button>}
+      <button disabled={phase !== 'idle'} onClick={() => order('disconnect')}>
+        Disconnect
+      </button>
+    </nav>
+  );
+}
+
+function Taken({ state }: { state: LiveState }) {
+  const captures = useObservable(taken).toReversed();
+  const warnings = state.failed ? [] : (state.complaints?.split('\n').filter(Boolean) ?? []);
+  return (
+    <Card title="Captures of this run" tools={<span class="muted clip">{state.folder}</span>}>
+      <div class="taken scroll">
+        {warnings.map((warning) => (
+          <aside key={warning}>{warning}</aside>
+        ))}
+        {captures.length === 0 && <span class="muted">None yet.</span>}
+        {captures.map(({ name, type, duration, cause }) => (
+          <p key={name}>
+            <button class="link" onClick={() => void openFile(name).catch(showTrouble)}>
+              {name}
+            </button>
+            <span>{TYPE_NAMES[type]}</span>
+            <span class="number">{formatDuration(duration)}</span>
+            <span class="muted clip">{cause}</span>
+          </p>
+        ))}
+      </div>
+    </Card>
+  );
+}
+
+export function Home() {
+  const state = useObservable(live);
+  useEffect(() => void refresh(), []);
+  if (!state) return null;
+  if (state.title === null) {
+    return (
+      <main class="home home-start">
+        <Launch />
+        <Attach />
+        <Doctor />
+        <Recent folder={state.folder} />
+      </main>
+    );
+  }
+  return (
+    <>
+      <TitleBar state={state} />
+      <main class="home home-connected" key={state.connection}>
+        <CaptureCard state={state} />
+        <Monitor state={state} />
+        <Taken state={state} />
+      </main>
+    </>
+  );
+}
