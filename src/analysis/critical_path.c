@@ -2,10 +2,10 @@
 
 #include <sys/syscall.h>
 
+#include "analysis/gpu/gpu.h"
 #include "analysis/hold.h"
 #include "analysis/label.h"
 #include "analysis/wait.h"
-#include "store/rows_gpu.h"
 
 /* Finds the innermost event of one thread, at times that only rise. */
 typedef struct EventCursor {
@@ -37,9 +37,7 @@ const char *step_kind_name(StepKind kind)
 const char *step_lane_label(const Filter *filter, const Step *step)
 {
     if (step->kind == STEP_ON_GPU)
-        return ((const GpuQueueRow *)capture_get(filter->capture, STREAM_GPU_QUEUES,
-                                                 step->queue_id))
-            ->name;
+        return gpu_queue_label(filter, step->queue_id);
     return step->span.lane ? label_thread(filter, step->span.lane) : "GPU";
 }
 

@@ -79,9 +79,9 @@ static void add_step(const Step *step, void *context)
     }
     const EventRow *held = &part->longest.event;
     const char *types = capture_site(builder->filter->capture, held->site_id)->argument_types;
-    bool same_name = held->id == step->event.id || !*types ||
-                     (strlen(types) == 1 && strchr("iulqp", *types) &&
-                      held->first_argument == step->event.first_argument);
+    bool same_name =
+        held->id == step->event.id ||
+        (argument_types_are_plain(types) && held->first_argument == step->event.first_argument);
     part->has_one_name &= part->step_count++ == 0 || same_name;
     part->duration_ns += step->span.duration_ns;
     if (step->span.duration_ns > part->longest.span.duration_ns)

@@ -16,6 +16,12 @@ typedef struct Part {
     GHashTable *samples; /* SampledFunction by function id, while running */
 } Part;
 
+/* Whether an event's row holds all of its arguments. */
+static inline bool argument_types_are_plain(const char *types)
+{
+    return strlen(types) <= 1 && strchr("iulqp", *types);
+}
+
 typedef struct SampledFunction {
     int64_t count;
     int64_t stack_id; /* of one of its samples */

@@ -56,13 +56,17 @@ static const char *place_of_wait(const Filter *filter, const Part *part)
 static const char *event_of(const Filter *filter, const Explanation *explanation, const Part *part)
 {
     const EventRow *event = &part->longest.event;
-    if (part->longest.kind == STEP_ON_GPU)
-        return capture_site(filter->capture, event->site_id)->format;
+    const SiteRow *site = capture_site(filter->capture, event->site_id);
+    if (part->longest.kind == STEP_ON_GPU) {
+        g_autoptr(GString) name = g_string_new(NULL);
+        bool is_whole = part->has_one_name && argument_types_are_plain(site->argument_types);
+        return is_whole ? label_printf(filter, "%s", event_name(filter->capture, event, name))
+                        : site->format;
+    }
     if (!event->id ||
         (event->id == explanation->event.id && event->site_id == explanation->event.site_id))
         return NULL;
-    return part->has_one_name ? event_full_name(filter, event)
-                              : capture_site(filter->capture, event->site_id)->format;
+    return part->has_one_name ? event_full_name(filter, event) : site->format;
 }
 
 static const char *describe_running(const Filter *filter, const Part *part, const char *event)

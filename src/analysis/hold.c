@@ -1,8 +1,8 @@
 #include "analysis/hold.h"
 
+#include "analysis/gpu/gpu.h"
 #include "analysis/label.h"
 #include "base/duration.h"
-#include "store/rows_gpu.h"
 #include "store/rows_io.h"
 
 /* A fence's row lies at the end of its wait, so one that ends later than this is not seen. */
@@ -83,8 +83,7 @@ static Release release_of(Capture *capture, const GpuWorkRow *work)
         if (other->id != work->event.id)
             offer_release(&last, (Release){span_end_ns(&other->span), other->id, 0}, work);
     }
-    queued.lane =
-        ((const GpuQueueRow *)capture_get(capture, STREAM_GPU_QUEUES, span->lane))->process_id;
+    queued.lane = capture_gpu_queue(capture, span->lane)->process_id;
     selection = selection_of_span(STREAM_FENCE_LINKS, &queued);
     g_autoptr(Scan) links = scan_new(capture, &selection);
     for (const FenceLinkRow *link; (link = scan_next(links));) {
@@ -94,19 +93,6 @@ static Release release_of(Capture *capture, const GpuWorkRow *work)
                 work);
     }
     return last;
-}
-
-static bool find_work(Capture *capture, int64_t id, GpuWorkRow *work)
-{
-    Selection selection = selection_of_all(STREAM_GPU_WORK);
-    selection.id = id;
-    g_autoptr(Scan) scan = id > 0 ? scan_new(capture, &selection) : NULL;
-    const GpuWorkRow *row = scan ? scan_next(scan) : NULL;
-    if (row) {
-        *work = *row;
-        work->event.more_arguments = NULL;
-    }
-    return row;
 }
 
 /* Takes the part from `start_ns` on off the end of `rest`. */
@@ -128,7 +114,9 @@ GArray *gpu_stretches_new(Capture *capture, int64_t work_id, const Span *span)
     GpuWorkRow work;
     /* The count ends a circle of links in a damaged file. */
     for (int64_t left = capture_row_count(capture, STREAM_GPU_WORK);
-         left > 0 && rest.duration_ns > 0 && find_work(capture, release.work_id, &work); left--) {
+         left > 0 && rest.duration_ns > 0 && release.work_id &&
+         gpu_work_find(capture, release.work_id, &work);
+         left--) {
         add_stretch(stretches, &rest, span_end_ns(&work.event.span), handover);
         add_stretch(stretches, &rest, work.event.span.start_ns,
                     (GpuStretch){{.lane = work.event.span.lane}, STRETCH_OF_WORK, work.event});

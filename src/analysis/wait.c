@@ -112,9 +112,9 @@ const char *wait_reason(const ThreadStateRow *row)
 
 static bool is_plumbing(Capture *capture, const StackEntry *entry)
 {
-    static const char *const modules[] = {"libc.so",   "libc-2.", "libpthread",
-                                          "libstdc++", "libc++",  "ld-linux",
-                                          "ld-musl",   "[vdso]",  "libtickscope"};
+    static const char *const modules[] = {"libc.so",      "libc-2.",   "libpthread", "libstdc++",
+                                          "libc++",       "ld-linux",  "ld-musl",    "[vdso]",
+                                          "libtickscope", "libvulkan", "libvk_",     "libVkLayer"};
     static const char *const functions[] = {"std::", "__gnu_cxx::", "__gthread"};
     const char *module = label_module(capture, entry->frame->module_id);
     const char *function = capture_function(capture, entry->location->function_id)->name;

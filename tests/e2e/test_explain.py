@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import vulkan
 from harness import need_access
 from traces import frames, imported
 
@@ -84,6 +85,15 @@ def test_a_slow_read_is_named_with_its_file(tickscope, plant):
     read = largest(rows, "file")
     assert read["what"].startswith(f"pread64 of {tickscope.folder}/level.pak, at read_pack")
     assert all(read["duration"] > row["duration"] for row in rows if row["kind"] == "running")
+
+
+def test_a_wait_for_the_gpu_is_named_by_its_pass(tickscope, build):
+    need_access("bpf")
+    program = build("gpu_hitch.c", "-lvulkan", runtime=True)
+    capture = tickscope.record("--gpu", "--", program, env=vulkan.environment(build, "lavapipe"))
+    work = largest(explained(capture)[0], "gpu work")
+    assert work["what"].startswith("running Shadows on ")
+    assert "waiting for the GPU" in work["path"][0]
 
 
 def test_missing_data_is_named_with_its_option(tickscope, plant):

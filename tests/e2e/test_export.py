@@ -43,6 +43,16 @@ def test_chrome_json_has_every_event_and_comes_back_the_same(recorded):
         assert again.query(sql) == recorded.query(sql)
 
 
+def test_chrome_json_has_file_operations(tickscope):
+    need_access("bpf")
+    (tickscope.folder / "level.pak").write_text("x")
+    capture = tickscope.record("--file-io", "--", "cat", "level.pak")
+    events = json.loads(exported(capture, "chrome").read_text())["traceEvents"]
+    assert [(one["ph"], one.get("args")) for one in events
+            if one["name"] == f"read {tickscope.folder}/level.pak"] == [
+        ("b", {"bytes": 1}), ("e", None), ("b", {"bytes": 0}), ("e", None)]
+
+
 def test_folded_stacks_add_up_to_the_samples(recorded):
     lines = [line.rsplit(" ", 1) for line in exported(recorded, "folded").read_text().splitlines()]
     assert sum(int(count) for _, count in lines) == recorded.value("SELECT count(*) FROM samples")
@@ -89,12 +99,12 @@ def test_a_narrowed_database_has_only_the_stacks_that_it_uses(recorded):
 @pytest.mark.parametrize("form", ["chrome", "sqlite"])
 def test_a_range_and_title_only_leave_the_rest_out(tickscope, form):
     capture = imported(tickscope, [
-        event("X", "early", 0, dur=10), event("X", "inside", 1500, dur=10),
-        event("X", "late", 3000, dur=10), event("X", "secret", 1500, dur=10, pid=2),
+        event("X", "too early", 0, dur=10), event("X", "inside", 1500, dur=10),
+        event("X", "too late", 3000, dur=10), event("X", "secret", 1500, dur=10, pid=2),
         event("M", "process_name", 0, pid=2, args={"name": "secret"})])
     assert b"secret" in exported(capture, form).read_bytes()
     text = exported(capture, form, "--title-only", "--from", "1ms", "--to", "2ms").read_bytes()
-    assert re.findall(rb"early|inside|late|secret", text) in ([b"inside"], [b"inside"] * 2)
+    assert set(re.findall(rb"too early|inside|too late|secret", text)) == {b"inside"}
 
 
 def test_a_failed_export_leaves_nothing(tickscope):

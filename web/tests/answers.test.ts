@@ -3,8 +3,11 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
+  assertDuration,
   Capture,
+  demo,
   eventually,
+  hasAccess,
   open,
   SCRATCH,
   serve,
@@ -101,4 +104,32 @@ viewerTest('Metrics opens and saves the file that check reads', async (page) => 
   const saved = await (await saving).path();
   assert.equal(readFileSync(saved, 'utf8'), 'Frame * < 60 ms max\nPhysics < 6 ms median\n');
   tickscope('check', capture.path, '--budgets', saved);
+});
+
+viewerTest('the differential flame graph gives each function both sides', async (page, t) => {
+  if (!hasAccess(t, 'perf')) return;
+  const rows = JSON.parse(
+    tickscope(
+      'compare',
+      `${demo().path}@..1s`,
+      `${demo().path}@0.5s..`,
+      '--show=stacks',
+      '--format=json',
+    ),
+  ) as { name: string; left: number; right: number }[];
+  await open(
+    page,
+    demo(),
+    'tab=compare&compare.mode=runs&compare.show=stacks&compare.left=0@..1s&compare.right=0@0.5s..',
+  );
+  await page.getByRole('application', { name: 'Flame graph of Comparison' }).focus();
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('ArrowDown');
+  await eventually(async () => {
+    const said = (await page.locator('.flame-graph .spoken').textContent()) ?? '';
+    const [, name, left, right] = /^(\S+) (.*) → (\S+ \S+)/.exec(said) ?? [];
+    assert.equal(name, 'game');
+    assertDuration(left, rows[0]?.left ?? NaN);
+    assertDuration(right, rows[0]?.right ?? NaN);
+  });
 });
