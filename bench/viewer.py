@@ -22,9 +22,10 @@ from common import BUILT, ROOT, TOOL, Bench, Word
 from recorder import peak_megabytes
 
 THREADS = 8
+CORE_LIMIT = 64  # as in generate_capture.c
 # The timeline of a 2560x1440 window, and the margins that it loads with each picture.
 WIDTH_PX = 1820
-THREADS_ON_SCREEN = 12
+LANES_ON_SCREEN = 12
 MARGIN = 0.2
 SHORTEST_VIEWPORT_NS = 10_000
 
@@ -58,6 +59,20 @@ def fetch(url: str) -> bytes:
         return bytes(response.read())
 
 
+def tracks_on_screen(chance: random.Random, threads: int) -> dict[str, str]:
+    """A screen of threads, with one flame chart; or, one time in four, of cores."""
+    def some(lanes: range) -> str:
+        first = chance.randrange(max(1, len(lanes) - LANES_ON_SCREEN))
+        return ",".join(map(str, lanes[first:first + LANES_ON_SCREEN]))
+
+    if chance.random() < 0.25:
+        return dict.fromkeys(("runs", "core-events", "core-samples"),
+                             some(range(min(threads, CORE_LIMIT))))
+    lanes = some(range(1, threads + 1))
+    flames = {"flames": lanes.split(",")[0]}
+    return flames | dict.fromkeys(("events", "states", "samples", "losses"), lanes)
+
+
 def viewport_times_ms(url: str, threads: int, count: int) -> list[float]:
     """Jumps to random places, zooms and lanes, so that little is in the server's cache."""
     length_ns = json.loads(fetch(f"{url}api/captures"))["rows"][0]["duration"]
@@ -66,13 +81,10 @@ def viewport_times_ms(url: str, threads: int, count: int) -> list[float]:
     for _ in range(count):
         span = SHORTEST_VIEWPORT_NS * (length_ns / SHORTEST_VIEWPORT_NS) ** chance.random()
         start = chance.uniform(0, length_ns - span)
-        first = chance.randint(1, max(1, threads - THREADS_ON_SCREEN))
-        lanes = ",".join(map(str, range(first, min(first + THREADS_ON_SCREEN, threads + 1))))
         query = urlencode({"from": f"{max(0, start - span * MARGIN):.0f}ns",
                            "to": f"{min(length_ns, start + span * (1 + MARGIN)):.0f}ns",
                            "resolution": f"{2 ** math.ceil(math.log2(span / WIDTH_PX))}ns",
-                           "events": lanes, "states": lanes, "samples": lanes, "losses": lanes,
-                           "counters": 1})
+                           "counters": 1, **tracks_on_screen(chance, threads)})
         before = time.perf_counter()
         fetch(f"{url}api/captures/0/views/timeline?{query}")
         times.append((time.perf_counter() - before) * 1e3)

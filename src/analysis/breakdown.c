@@ -7,6 +7,9 @@
 #include "analysis/wait.h"
 #include "base/duration.h"
 
+/* An event with this much of its group's time gives the group its name. */
+#define NAMED_SHARE 0.99
+
 /* The event inside with the most self time, which is returned. */
 static EventRow find_busiest_event(const Filter *filter, const EventRow *event,
                                    Breakdown *breakdown)
@@ -19,8 +22,9 @@ static EventRow find_busiest_event(const Filter *filter, const EventRow *event,
         if (!group->format || group->self_ns <= breakdown->busiest_event_ns)
             continue;
         breakdown->busiest_event_ns = group->self_ns;
+        bool is_mostly_one = event_self_ns(&group->longest) >= group->self_ns * NAMED_SHARE;
         breakdown->busiest_event =
-            group->count == 1 ? event_full_name(filter, &group->longest) : group->format;
+            is_mostly_one ? event_full_name(filter, &group->longest) : group->format;
         busiest = group->longest;
     }
     return busiest;

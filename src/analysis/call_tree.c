@@ -14,7 +14,8 @@ typedef struct Builder {
     const Filter *filter;
     const CallTreeShape *shape;
     CallTree *tree;
-    GHashTable *places;
+    GHashTable *groups; /* the places of cores and threads */
+    GHashTable *places; /* and of all else, in the group at hand; a small map is a fast one */
     GArray *entries;
     const StackCount *count;
     guint count_number;
@@ -32,7 +33,8 @@ static int enter(Builder *builder, int parent, CallNodeKind kind, int64_t id,
     uint64_t key = (uint64_t)id << KIND_BITS | kind;
     if (entry && !id)
         key = (uint64_t)entry->frame->id << KIND_BITS | NAMELESS_FRAME;
-    CallNode *node = id_map_element(builder->places, builder->tree->nodes, id_key(parent, key));
+    GHashTable *map = kind == NODE_CORE || kind == NODE_THREAD ? builder->groups : builder->places;
+    CallNode *node = id_map_element(map, builder->tree->nodes, id_key(parent, key));
     if (node->last_seen_in == 0) {
         *node = (CallNode){.kind = kind,
                            .parent = parent,
@@ -106,15 +108,28 @@ static void add_stack(Builder *builder)
     add_functions(builder, parent, innermost, outermost);
 }
 
-CallTree *call_tree_new(const Filter *filter, const GArray *counts, const CallTreeShape *shape)
+static int compare_groups(const void *left, const void *right)
+{
+    const StackCount *a = left, *b = right;
+    if (a->cpu != b->cpu)
+        return a->cpu < b->cpu ? -1 : 1;
+    return (a->thread_id > b->thread_id) - (a->thread_id < b->thread_id);
+}
+
+CallTree *call_tree_new(const Filter *filter, const GArray *unsorted, const CallTreeShape *shape)
 {
     CallTree *tree = g_new0(CallTree, 1);
     tree->nodes = g_array_new(FALSE, TRUE, sizeof(CallNode));
+    g_autoptr(GHashTable) groups = id_map_new(NULL);
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
-    Builder builder = {filter, shape, tree, places, entries, NULL, 0};
+    Builder builder = {filter, shape, tree, groups, places, entries, NULL, 0};
+    g_autoptr(GArray) counts = g_array_copy((GArray *)unsorted);
+    g_array_sort(counts, compare_groups);
     while (builder.count_number < counts->len && !filter_cancelled(filter)) {
         builder.count = &g_array_index(counts, StackCount, builder.count_number++);
+        if (builder.count_number > 1 && compare_groups(builder.count - 1, builder.count) != 0)
+            g_hash_table_remove_all(places);
         add_stack(&builder);
     }
     return tree;

@@ -52,7 +52,7 @@ static bool count_row(const Summary *summary G_GNUC_UNUSED, const void *row, voi
     StackCount seen = count_of(counter->filter, counter->kind, row);
     if (seen.weight != 0 && (!counter->scope || event_scope_holds(counter->scope, row))) {
         seen.thread_id = counter->by_thread ? seen.thread_id : 0;
-        seen.cpu = counter->by_core ? seen.cpu : -1;
+        seen.cpu = counter->by_core ? MAX(seen.cpu, -1) : -1;
         StackCount *count = find_count(counter, &seen);
         seen.weight = sum_of(seen.weight, count->weight);
         *count = seen;

@@ -103,6 +103,8 @@ Table *stack_table_new(const Filter *filter, const GArray *counts, ColumnKind we
                            root_ids};
     g_autoptr(CallTree) tree = call_tree_new(filter, counts, &shape);
     Table *table = tabulate(filter, tree, weight_kind);
+    if (shape.flat)
+        table_sort(table, "-exclusive", error);
     table->is_tree = !shape.flat || filter->grouping != GROUP_BY_NOTHING;
     if (table->row_count == 0 && root_ids)
         table_note(table, "No stack here lies inside that function.");

@@ -6,6 +6,10 @@
 #include "store/series.h"
 
 #define CACHE_BYTES (48 << 20)
+#define USUAL_ROW_BYTES 96
+/* Fewer rows than this are decoded before a thread would have started. */
+#define SHARED_ROW_COUNT 16384
+#define HELPER_LIMIT 3
 
 /* The chunks of one series that nothing stands for yet, oldest first. */
 typedef struct Unclaimed {
@@ -159,22 +163,79 @@ void catalog_clear(Catalog *catalog)
     container_clear(&catalog->container);
 }
 
+static void make_room(Catalog *catalog, size_t size_bytes)
+{
+    while (catalog->cached.length && catalog->cached_bytes + size_bytes > CACHE_BYTES)
+        evict_oldest(catalog);
+}
+
+static void keep(Catalog *catalog, Node *node, Chunk *chunk)
+{
+    node->chunk = chunk;
+    node->damaged = !chunk;
+    catalog->damaged_count += node->damaged;
+    if (chunk) {
+        node->recency.data = node;
+        g_queue_push_head_link(&catalog->cached, &node->recency);
+        catalog->cached_bytes += chunk->size_bytes;
+    }
+}
+
+typedef struct Batch {
+    const Container *container;
+    Node *nodes[CATALOG_BATCH_LIMIT];
+    Chunk *chunks[CATALOG_BATCH_LIMIT];
+    int count;
+    int next; /* atomic */
+} Batch;
+
+static void *decode_batch(void *context)
+{
+    Batch *batch = context;
+    g_autoptr(ChunkCodec) codec = chunk_codec_new();
+    Container own = *batch->container;
+    own.codec = codec;
+    for (int i; (i = g_atomic_int_add(&batch->next, 1)) < batch->count;)
+        batch->chunks[i] = container_read(&own, batch->nodes[i]->entry);
+    return NULL;
+}
+
+void catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
+{
+    Batch batch = {.container = &catalog->container};
+    int64_t row_count = 0;
+    for (size_t i = 0; i < MIN(count, CATALOG_BATCH_LIMIT); i++) {
+        const ChunkEntry *entry = nodes[i]->entry;
+        if (nodes[i]->chunk) {
+            chunk_release(catalog_load(catalog, nodes[i]));
+        } else if (!nodes[i]->damaged && entry->row_count <= CHUNK_ROWS &&
+                   entry->payload_bytes <= CHUNK_TEXT_BYTES) {
+            batch.nodes[batch.count++] = nodes[i];
+            row_count += entry->row_count;
+        }
+    }
+    int helper_count = MIN(MIN(batch.count, (int)g_get_num_processors()) - 1, HELPER_LIMIT);
+    if (helper_count <= 0 || row_count < SHARED_ROW_COUNT)
+        return;
+    make_room(catalog, row_count * USUAL_ROW_BYTES);
+    GThread *helpers[HELPER_LIMIT];
+    for (int i = 0; i < helper_count; i++)
+        helpers[i] = g_thread_try_new("decode", decode_batch, &batch, NULL);
+    decode_batch(&batch);
+    for (int i = 0; i < helper_count; i++)
+        g_clear_pointer(&helpers[i], g_thread_join);
+    for (int i = 0; i < batch.count; i++)
+        keep(catalog, batch.nodes[i], batch.chunks[i]);
+}
+
 Chunk *catalog_load(Catalog *catalog, Node *node)
 {
     if (node->chunk && node->recency.data) {
         g_queue_unlink(&catalog->cached, &node->recency);
         g_queue_push_head_link(&catalog->cached, &node->recency);
     } else if (!node->chunk && !node->damaged) {
-        while (catalog->cached_bytes > CACHE_BYTES)
-            evict_oldest(catalog);
-        node->chunk = container_read(&catalog->container, node->entry);
-        node->damaged = !node->chunk;
-        catalog->damaged_count += node->damaged;
-        if (node->chunk) {
-            node->recency.data = node;
-            g_queue_push_head_link(&catalog->cached, &node->recency);
-            catalog->cached_bytes += node->chunk->size_bytes;
-        }
+        make_room(catalog, 0);
+        keep(catalog, node, container_read(&catalog->container, node->entry));
     }
     return node->chunk ? g_rc_box_acquire(node->chunk) : NULL;
 }

@@ -8,7 +8,6 @@ struct Walk {
     Catalog *catalog;
     const Selection *selection;
     bool (*visit_row)(const Walk *walk, ChunkRole role, const void *row);
-    int64_t resolution_ns;
     SummaryVisitor *visit_summary;
     EventTotalVisitor *visit_total;
     GHashTable *visited_totals;
@@ -45,20 +44,28 @@ static bool visit_as_summary(const Walk *walk, ChunkRole role, const void *row)
     return walk->visit_summary(&summary, row, walk->context);
 }
 
-static bool walk_summaries(const Walk *walk, Node *node)
+/* Adds the coarsest nodes at or under `node` that are fine enough. */
+static void choose_nodes(Node *node, const Selection *selection, int64_t resolution_ns,
+                         GPtrArray *chosen)
 {
-    if (!node_meets(node, walk->selection))
-        return true;
-    if (node->entry->role == ROLE_ROWS || node->entry->resolution_ns <= walk->resolution_ns) {
-        g_autoptr(Chunk) chunk = catalog_load(walk->catalog, node);
-        if (chunk)
-            return visit_chunk(walk, node, chunk);
+    if (!node_meets(node, selection))
+        return;
+    if (node->entry->role == ROLE_ROWS ||
+        (node->entry->resolution_ns <= resolution_ns && !node->damaged)) {
+        g_ptr_array_add(chosen, node);
+        return;
     }
-    for (Node *child = node->first_child; child; child = child->next) {
-        if (!walk_summaries(walk, child))
-            return false;
-    }
-    return true;
+    for (Node *child = node->first_child; child; child = child->next)
+        choose_nodes(child, selection, resolution_ns, chosen);
+}
+
+static GPtrArray *nodes_for(Capture *capture, const Selection *selection, int64_t resolution_ns)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    GPtrArray *roots = capture_catalog(capture)->streams[selection->kind].roots;
+    for (size_t i = 0; i < roots->len; i++)
+        choose_nodes(roots->pdata[i], selection, resolution_ns, chosen);
+    return chosen;
 }
 
 void scan_summaries(Capture *capture, const Selection *selection, int64_t resolution_ns,
@@ -67,32 +74,28 @@ void scan_summaries(Capture *capture, const Selection *selection, int64_t resolu
     Walk walk = {.catalog = capture_catalog(capture),
                  .selection = selection,
                  .visit_row = visit_as_summary,
-                 .resolution_ns = resolution_ns,
                  .visit_summary = visit,
                  .context = context};
-    GPtrArray *roots = walk.catalog->streams[selection->kind].roots;
-    for (size_t i = 0; i < roots->len && walk_summaries(&walk, roots->pdata[i]); i++)
-        continue;
-}
-
-static int64_t cost_of(const Node *node, const Selection *selection, int64_t resolution_ns)
-{
-    if (!node_meets(node, selection))
-        return 0;
-    if (node->entry->role == ROLE_ROWS || node->entry->resolution_ns <= resolution_ns)
-        return node->entry->row_count;
-    int64_t cost = 0;
-    for (const Node *child = node->first_child; child; child = child->next)
-        cost += cost_of(child, selection, resolution_ns);
-    return cost;
+    g_autoptr(GPtrArray) nodes = nodes_for(capture, selection, resolution_ns);
+    for (size_t i = 0; i < nodes->len; i++) {
+        Node *node = nodes->pdata[i];
+        if (i % CATALOG_BATCH_LIMIT == 0)
+            catalog_load_ahead(walk.catalog, (Node **)nodes->pdata + i, nodes->len - i);
+        g_autoptr(Chunk) chunk = catalog_load(walk.catalog, node);
+        /* A damaged summary gives way to what it stood for. */
+        if (!chunk && node->entry->role != ROLE_ROWS)
+            choose_nodes(node, selection, resolution_ns, nodes);
+        if (!visit_chunk(&walk, node, chunk))
+            return;
+    }
 }
 
 int64_t scan_summaries_cost(Capture *capture, const Selection *selection, int64_t resolution_ns)
 {
-    GPtrArray *roots = capture_catalog(capture)->streams[selection->kind].roots;
+    g_autoptr(GPtrArray) nodes = nodes_for(capture, selection, resolution_ns);
     int64_t cost = 0;
-    for (size_t i = 0; i < roots->len; i++)
-        cost += cost_of(roots->pdata[i], selection, resolution_ns);
+    for (size_t i = 0; i < nodes->len; i++)
+        cost += ((const Node *)nodes->pdata[i])->entry->row_count;
     return cost;
 }
 

@@ -110,7 +110,8 @@ def test_cpu_order_nests_each_threads_events(capture):
     frame = by("name", capture.report("cpu-order", "--levels", 1))["Frame 5"]
     assert frame["has_more"]
     inside = capture.report("cpu-order", "--event-id", frame["event_id"])
-    assert [row["name"] for row in inside] == ["Update", *(f"Step {n} of physics" for n in range(3))]
+    assert [row["name"] for row in inside] == [
+        "Update", *(f"Step {step} of physics" for step in range(3))]
     matches = [row["name"] for row in capture.report("cpu-order", "--match", "step 2")]
     assert matches == ["Main", *(name for frame in FRAMES[2::3]
                                  for name in (f"Frame {frame}", "Update", "Step 2 of physics"))]
@@ -136,7 +137,8 @@ def test_stack_trees_agree_with_the_samples_however_they_are_shaped(capture):
     stacks = {}
     for row in capture.query("SELECT stack_id, function FROM stack_frames ORDER BY depth DESC"):
         stacks.setdefault(row["stack_id"], []).append(row["function"])
-    samples = capture.query("SELECT cpu, stack_id, name FROM samples JOIN threads USING (thread_id)")
+    samples = capture.query(
+        "SELECT cpu, stack_id, name FROM samples JOIN threads USING (thread_id)")
     drawing = [row for row in samples if "draw" in stacks.get(row["stack_id"], ())]
     assert drawing
 

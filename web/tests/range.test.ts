@@ -115,7 +115,7 @@ viewerTest(
 
     await table(page, name).getByText('jobs_run').click({ button: 'right' });
     await page.getByRole('menuitem', { name: 'Callers' }).click();
-    await page.getByRole('radio', { name: 'Flame graph' }).click();
+    await page.getByRole('radio', { name: 'Flames' }).click();
     await settle(page);
     const graph = page.getByLabel(`Flame graph of ${name}`);
     for (const key of ['ArrowDown', 'ArrowDown', 'ArrowDown']) await graph.press(key);
@@ -130,6 +130,9 @@ viewerTest(
       .waitFor();
     const [shown = ''] = (await graph.getByRole('status').innerText()).split(' ');
     await expectHeading(page, shown);
+    await eventually(async () =>
+      assert.equal(await fact(page, 'Inclusive'), sampleCount(passingThrough(shown))),
+    );
 
     await page.getByRole('button', { name: 'Callers of jobs_run' }).click();
     await settle(page);

@@ -1,6 +1,6 @@
 #include "analysis/timeline/track.h"
 
-#define AFFORDABLE_ROW_COUNT 120000
+#define AFFORDABLE_ROW_COUNT 80000
 #define COARSENING_LIMIT 4
 
 static int compare_strips(const void *a, const void *b, void *unused)

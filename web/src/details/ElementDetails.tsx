@@ -11,6 +11,7 @@ import type { TimedKind } from '../state/selection';
 import { useStore } from '../state/store';
 import { Empty } from '../ui/Notice';
 import { useElement } from './element';
+import { FunctionSamples } from './FunctionSamples';
 import { Facts, Heading, Section } from './parts';
 import { SourceLink } from './Source';
 import { TimedDetails } from './TimedDetails';
@@ -39,6 +40,7 @@ function SelectedFunction({ id }: { id: number }) {
                 </div>
               </Section>
             )}
+            <FunctionSamples id={id} />
           </div>
         ) : (
           <Empty title="Not found">{notes.join(' ')}</Empty>

@@ -1,16 +1,20 @@
 // The panel under the timeline: Range Details, the event lists and Stack Analysis.
 import './range.css';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { during } from '../api/client';
 import { PATH_KINDS } from '../path/PathPanel';
+import { useView } from '../api/hooks';
 import type { TimeRange } from '../state/selection';
-import { useChoice, useStore } from '../state/store';
+import { update, useChoice, useSetting, useStore } from '../state/store';
+import type { LaneFacts } from '../timeline/layout';
 import { Dropdown, Tabs } from '../ui/Choice';
 import { formatDuration, formatTime } from '../ui/format';
+import { Icon } from '../ui/Icon';
 import { useKeys } from '../ui/keys';
 import { Guard } from '../ui/Notice';
 import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
 import { EVENT_LISTS, RANGE_KINDS, STACK_KINDS } from './kinds';
+import { events } from './kinds/plain';
 
 const TABS = [
   { value: 'range', label: 'Range Details', key: 'r', kinds: RANGE_KINDS },
@@ -32,38 +36,45 @@ function useSettledRange(): [TimeRange | null, boolean] {
   return [settled, settled !== range];
 }
 
-function Extent({ range }: { range: TimeRange | null }) {
-  const title = range
-    ? `From ${formatTime(range.from)} to ${formatTime(range.to)}`
-    : 'In Range Details and the event lists, a drag in the timeline chooses a range';
+function Extent({ range: { from, to } }: { range: TimeRange }) {
+  const title = `From ${formatTime(from)} to ${formatTime(to)}. Click for the whole capture.`;
   return (
-    <span class="range-extent" title={title}>
-      {range ? formatDuration(range.to - range.from) : 'Whole capture'}
-    </span>
+    <button class="chip number" title={title} onClick={() => update({ range: null })}>
+      {formatDuration(to - from)}
+      <Icon name="close" />
+    </button>
   );
 }
 
 export function RangePanel() {
   const [tabName, setTab] = useChoice('range.tab', TABS);
   const tab = TABS.find(({ value }) => value === tabName) ?? TABS[0];
-  const [kindName, setKind] = useChoice(`${tab.value}.kind`, tab.kinds);
-  const kind = tab.kinds.find(({ value }) => value === kindName) ?? tab.kinds[0];
+  // Without privilege a capture has no samples, and should not open on an empty panel.
+  const lanes = useView<LaneFacts>('lanes');
+  const unsampled = lanes.data?.rows.every(({ has_samples }) => !has_samples);
+  const usual = unsampled && tab.value === 'range' ? events : tab.kinds[0];
+  const [kindName, setKind] = useSetting(`${tab.value}.kind`, usual.value);
+  const kind = tab.kinds.find(({ value }) => value === kindName) ?? usual;
   const [settled, moving] = useSettledRange();
   const range = tab.value === 'stacks' ? null : settled;
+  const bar = useRef<HTMLDivElement>(null);
   const guests = useMemo(() => new Guests(), []);
   useKeys(
     'Timeline',
-    TABS.map(({ value, label, key }) => ({
+    TABS.map(({ value, label, key }, index) => ({
       keys: [key],
       description: `Show ${label}`,
-      run: () => setTab(value),
+      run: () => {
+        setTab(value);
+        bar.current?.querySelectorAll<HTMLElement>('[role=tab]')[index]?.focus();
+      },
     })),
   );
   return (
-    <section class="panel range-panel" aria-label={tab.label} aria-busy={moving}>
-      <div class="toolbar">
+    <section class="panel range-panel" aria-label={tab.label} aria-busy={moving || lanes.loading}>
+      <div ref={bar} class="toolbar">
         <Tabs label="Panels" options={TABS} value={tab.value} onChange={setTab} />
-        {tab.value !== 'path' && <Extent range={range} />}
+        {range && tab.value !== 'path' && <Extent range={range} />}
         <Dropdown label="Kind of data" options={tab.kinds} value={kind.value} onChange={setKind} />
         <GuestControls of={guests} />
       </div>

@@ -39,7 +39,7 @@ const NODE_LIMIT = 30_000;
 const FORMS = [
   { value: 'tree', label: 'Tree' },
   { value: 'flat', label: 'Flat' },
-  { value: 'flames', label: 'Flame graph' },
+  { value: 'flames', label: 'Flames' },
 ] as const;
 const GROUPS = [
   { value: 'threads', label: 'By threads' },
@@ -51,7 +51,7 @@ const GROUPS = [
 function RootChip({ id, inverted, clear }: { id: string; inverted: boolean; clear: () => void }) {
   const name = useView('function-facts', { 'function-id': id }).data?.rows[0]?.function;
   return (
-    <button class="root-chip" title="Show all functions again" onClick={clear}>
+    <button class="chip" title="Show all functions again" onClick={clear}>
       <span class="clip">
         {inverted ? 'Callers' : 'Callees'} of {name}
       </span>

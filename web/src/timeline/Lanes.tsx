@@ -117,6 +117,9 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   useLayoutEffect(() => stage.show(canvas.current, inputs));
   useLayoutEffect(() => {
     if (!canvas.current || !scroller.current) return;
+    if (document.activeElement === document.body) {
+      scroller.current.focus({ focusVisible: false } as FocusOptions);
+    }
     const detach = attachGestures(stage, canvas.current, scroller.current);
     const unsubscribe = store.subscribe(() => stage.redraw());
     return () => {

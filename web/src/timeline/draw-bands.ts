@@ -107,7 +107,9 @@ const drawStates: DrawBand = (painter, scene, band, top) => {
         const name = end - start > 120 ? box.style.name : box.style.name.replace(/.* on /, '');
         label(painter.fill(inkOn(color)), left, right, middle + 0.5, name);
       } else if (row === WAITING) {
-        const text = `${box.style.name}, ${formatDuration(box.subjectDuration)}`;
+        const length = formatDuration(box.subjectDuration);
+        const whole = `${box.style.name}, ${length}`;
+        const text = painter.measure(whole) + 30 > end - start ? length : whole;
         const width = painter.measure(text);
         if (width + 30 > end - start) continue;
         const x = (start + end - width) / 2;

@@ -51,7 +51,7 @@ class Gestures {
     this.canvas.setPointerCapture(event.pointerId);
     const start = this.locate(event);
     const pans = event.button === MIDDLE_BUTTON || event.shiftKey || event.pointerType === 'touch';
-    const startTime = scene.scale.time(start.x);
+    const startTime = this.oppositeEdge(start) ?? scene.scale.time(start.x);
     this.presses.set(event.pointerId, { start, last: start, startTime, pans });
   }
 
@@ -59,7 +59,10 @@ class Gestures {
     const pointer = (this.stage.pointer = this.locate(event));
     const press = this.presses.get(event.pointerId);
     this.stage.redraw();
-    if (!press) return;
+    if (!press) {
+      this.canvas.style.cursor = this.oppositeEdge(pointer) === undefined ? '' : 'ew-resize';
+      return;
+    }
     const begins = !this.stage.dragging;
     const distance = Math.hypot(pointer.x - press.start.x, pointer.y - press.start.y);
     if (begins && distance < DRAG_THRESHOLD_PX) return;
@@ -92,6 +95,15 @@ class Gestures {
   zoomTo(event: MouseEvent): void {
     const selection = this.selectionAt(event);
     if (selection) fit(rangeOf(selection));
+  }
+
+  /** At one edge of the range, a drag moves that edge and keeps the other. */
+  private oppositeEdge({ x }: Pointer): number | undefined {
+    const scene = this.stage.scene();
+    const range = scene?.state.range;
+    if (!range) return undefined;
+    const isAt = (time: number) => Math.abs(scene.scale.x(time) - x) <= DRAG_THRESHOLD_PX;
+    return isAt(range.to) ? range.from : isAt(range.from) ? range.to : undefined;
   }
 
   private pinch(still: number, from: number, to: number): void {

@@ -124,6 +124,11 @@ function markSelection(): void {
   if (isTimed(selection) && selection.duration > 0) update({ range: rangeOf(selection) });
 }
 
+function markViewport(): void {
+  const { from, to } = currentViewport();
+  update({ range: { from: Math.round(from), to: Math.round(to) } });
+}
+
 export function useTimelineKeys(stage: Stage): void {
   const flight = useMemo(() => new Flight(stage), [stage]);
   const flying = {
@@ -140,6 +145,7 @@ export function useTimelineKeys(stage: Stage): void {
       run: () => setViewport(wholeCapture(), 'push'),
     },
     { keys: ['m'], description: 'Make the selection the range', run: markSelection },
+    { keys: ['Shift+m'], description: 'Make all that is on screen the range', run: markViewport },
     {
       keys: ['Escape'],
       description: 'Clear the selection and the range',
