@@ -36,7 +36,7 @@ struct Gate {
 
 extern const uint8_t gate_code[], gate_code_end[];
 
-static uint64_t find_earlier_page(const Target *target)
+uint64_t gate_find_page(const Target *target)
 {
     for (guint i = 0; i < target->regions->len; i++) {
         const Region *region = &g_array_index(target->regions, Region, i);
@@ -103,7 +103,7 @@ Gate *gate_open(Remote *remote, GError **error)
 {
     const Target *target = remote->target;
     pid_t own_pid = thread_status(target->pid, "NStgid");
-    Gate gate = {.address = find_earlier_page(target)};
+    Gate gate = {.address = gate_find_page(target)};
     if (gate.address && !check_unclaimed(target, gate.address, own_pid, error))
         return NULL;
     int fd = make_page(remote, &gate.address);

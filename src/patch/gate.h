@@ -13,6 +13,9 @@ void gate_free(Gate *gate);
 /* The detours that lead to the gate, for the loader or for libc; NULL for any other library. */
 DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library);
 
+/* Where the page of protocol/gate.h is among the target's regions; or 0. */
+uint64_t gate_find_page(const Target *target);
+
 /* While it is open, no thread waits at it. */
 void gate_set_open(Gate *gate, bool is_open);
 

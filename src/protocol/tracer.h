@@ -55,7 +55,8 @@ typedef struct TracerSlots {
 } TracerSlots;
 
 typedef struct TracerMemory {
-    uint64_t address; /* of this, in the title */
+    uint64_t address;      /* of this, in the title */
+    uint64_t gate_address; /* of protocol/gate.h's page, whose lock shows that the recorder lives */
     uint32_t phase;
     int32_t tid; /* these two are of the thread that is asking */
     uint64_t frame_address;

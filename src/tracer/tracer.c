@@ -1,18 +1,16 @@
 /* Offers the thread that reaches a hook to the recorder, and answers PIXBeginCapture for it. */
+#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "protocol/gate.h"
 #include "protocol/probe.h"
 #include "protocol/tracer.h"
 #include "tickscope.h"
-
-/* A recorder that has not taken the thread by then is dead or stopped. */
-#define PATIENCE_S 10
 
 __attribute__((visibility("default"))) int tickscope_tracer_open(void);
 void tracer_on_hook(TracerFrame *frame);
@@ -91,19 +89,22 @@ static bool change_phase(TracerMemory *memory, uint32_t from, uint32_t to)
                                        __ATOMIC_ACQUIRE);
 }
 
+static bool recorder_lives(const TracerMemory *memory)
+{
+    return memory->gate_address &&
+           __atomic_load_n((const uint32_t *)(memory->gate_address + GATE_LOCK), __ATOMIC_RELAXED) &
+               FUTEX_TID_MASK;
+}
+
+/* Gives up on a recorder that has died, or that is stopped, as a thread at the gate does. */
 static void wait_while(TracerMemory *memory, uint32_t phase)
 {
-    struct timespec deadline = {0};
-    KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += PATIENCE_S;
-    KERNEL(SYS_futex, &memory->phase, FUTEX_WAKE, INT_MAX);
-    while (phase_of(memory) == phase) {
-        struct timespec now = deadline;
-        KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-        if (now.tv_sec >= deadline.tv_sec)
+    const struct timespec nap = {0, GATE_NAP_NS};
+    for (int naps_left = GATE_NAP_LIMIT; phase_of(memory) == phase;) {
+        if (naps_left == 0 || !recorder_lives(memory))
             change_phase(memory, phase, TRACER_OFF);
-        KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT_BITSET, phase, &deadline, 0,
-               FUTEX_BITSET_MATCH_ANY);
+        else if (KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT, phase, &nap) == -ETIMEDOUT)
+            naps_left--;
     }
 }
 
@@ -142,7 +143,8 @@ static void end_from_another_thread(TracerMemory *memory, TracerFrame *frame)
 void tracer_on_hook(TracerFrame *frame)
 {
     TracerMemory *memory = __atomic_load_n(&current, __ATOMIC_ACQUIRE);
-    if (!memory || phase_of(memory) == TRACER_OFF || KERNEL(SYS_getpid) != owner_pid)
+    if (!memory || phase_of(memory) == TRACER_OFF || !recorder_lives(memory) ||
+        KERNEL(SYS_getpid) != owner_pid)
         return;
     switch (((const ProbeHook *)frame->hook)->role) {
     case PROBE_ROLE_NONE:

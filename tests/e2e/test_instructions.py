@@ -74,21 +74,25 @@ def test_a_call_that_never_returns_ends_at_the_limit(tickscope, cases):
 
 
 def attach(tickscope, cases, case):
-    """Returns the title, once it is in the case, its recorder and the capture."""
+    """Returns a title that waits for a byte, its recorder once that listens, and the capture."""
     title = tickscope.spawn(cases, case, env=os.environ | {"WAIT": "1"})
     path = tickscope.new_path()
     recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", path, *OF_TRACED,
                                "--pid", title.pid)
     while "listening" not in (line := recorder.stderr.readline()):
         assert line
+    return title, recorder, Capture(tickscope, path)
+
+
+def enter_case(title):
     title.stdin.write("x")
     title.stdin.flush()
-    title.stdout.readline()
-    return title, recorder, Capture(tickscope, path)
+    assert title.stdout.readline()
 
 
 def test_ctrl_c_keeps_the_trace_and_leaves_a_wait_undisturbed(tickscope, cases):
     title, recorder, capture = attach(tickscope, cases, "sleep_for_ever")
+    enter_case(title)
     wait_until(lambda: "poll" in open(f"/proc/{title.pid}/wchan").read(), "epoll_wait")
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait() == 0
@@ -97,10 +101,15 @@ def test_ctrl_c_keeps_the_trace_and_leaves_a_wait_undisturbed(tickscope, cases):
     assert "Ctrl-C" in ending(capture)
 
 
-def test_the_title_outlives_a_recorder_that_is_killed(tickscope, cases):
+@pytest.mark.parametrize("moment", ["listening", "tracing"])
+def test_the_title_outlives_a_recorder_that_is_killed(tickscope, cases, moment):
     title, recorder, _ = attach(tickscope, cases, "spin")
+    if moment == "tracing":
+        enter_case(title)
     recorder.kill()
     recorder.wait()
+    if moment == "listening":
+        enter_case(title)
     assert title.communicate("x")[0] == "0\n"
     assert title.returncode == 0
 

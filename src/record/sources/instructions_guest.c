@@ -70,6 +70,8 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
                          "cannot trace %d: it cannot share executable memory with the recorder "
                          "(%s); check its sandbox and its \"ulimit -v\"",
                          remote->target->pid, g_strerror(fd < 0 ? -fd : EACCES));
+    target_read_regions(remote->target);
+    guest->shared->gate_address = gate_find_page(remote->target);
     guest->shared_address = guest->shared->address;
     guest->hooks->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
     set_phase(guest, guest->is_done ? TRACER_OFF : TRACER_ARMED);
@@ -225,8 +227,8 @@ static void leave(Guest *base, int64_t time_ns)
     InstructionsGuest *guest = (InstructionsGuest *)base;
     set_phase(guest, TRACER_OFF);
     /* The title keeps its mapping, but not what the trace has filled it with. */
-    madvise((char *)guest->shared + TRACER_LOG_OFFSET(0),
-            TRACER_MEMORY_BYTES - TRACER_LOG_OFFSET(0), MADV_REMOVE);
+    size_t kept_bytes = offsetof(TracerMemory, slots);
+    madvise((char *)guest->shared + kept_bytes, TRACER_MEMORY_BYTES - kept_bytes, MADV_REMOVE);
     munmap(g_steal_pointer(&guest->shared), TRACER_MEMORY_BYTES);
 }
 
