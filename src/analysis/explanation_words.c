@@ -120,6 +120,8 @@ const char *explanation_describe(const Filter *filter, const Explanation *explan
                                      : "the core was waking up, or busy outside the capture";
     if (step->kind == STEP_UNKNOWN && event)
         return label_printf(filter, "in %s", event);
+    if (step->kind == STEP_UNKNOWN && !has_scheduling(filter->capture))
+        return "in none of its inner events";
     if (step->kind == STEP_UNKNOWN)
         return step->span.start_ns < capture_thread(filter->capture, step->span.lane)->start_ns
                    ? "before that thread was started"
