@@ -1,7 +1,7 @@
 /* Judges a capture by its budgets. Every value is read, so that each statistic is exact. */
 #include "analysis/budget.h"
 #include "analysis/event.h"
-#include "analysis/event_pattern.h"
+#include "analysis/frame_set.h"
 #include "analysis/label.h"
 #include "analysis/pattern.h"
 #include "base/duration.h"
@@ -56,7 +56,8 @@ static void add_events(Findings *findings, const Filter *filter)
 {
     const Budget *budget = findings->budget;
     g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, budget->pattern);
-    Selection selection = filter_selection(filter, STREAM_EVENTS);
+    FrameSet frames = frame_set_choose(filter, budget->pattern);
+    Selection selection = frame_set_selection(&frames, filter);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
         /* An event that was cut short says something only if it is too long already. */

@@ -123,6 +123,8 @@ Typical subject_typical(const Filter *filter, const EventRow *event)
     Search search = {.capture = capture,
                      .subject = event,
                      .format = capture_site(capture, event->site_id)->format};
+    FrameSet likes = frame_set_choose(filter, search.format);
+    selection.kind = frame_set_selection(&likes, filter).kind;
     tally_events(filter, &selection, add_duration, &search);
     if (search.durations.count > 0) {
         search.median_ns = distribution_percentile(&search.durations, 50);

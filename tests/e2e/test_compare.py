@@ -130,3 +130,14 @@ def test_a_recorded_regression_shows_in_events_and_functions(tickscope, build):
     assert list(rows)[1] == "step_physics" and rows["step_physics"]["difference"] > 1e6
     rows, _ = compared(tickscope, usual, double, "--show", "stacks")
     assert rows["step_physics"]["depth"] == rows["main"]["depth"] + 1
+
+
+@pytest.mark.parametrize("kind", [("--type", "summary"), ("--function", "main")])
+def test_hooked_calls_are_compared_by_function(tickscope, build, kind):
+    program = build("steady_work.c", runtime=True)
+    left, right = (tickscope.record(*kind, "--", program, percent) for percent in (1, 30))
+    physics = compared(tickscope, left.path, right.path)[0]["step_physics"]
+    assert (physics["left_count"], physics["right_count"]) == (60, 60)
+    assert physics["right"] > 0.9 * 60 * 900_000
+    assert physics["left"] == left.value(
+        "SELECT sum(inclusive) FROM function_stats WHERE function = 'step_physics'")

@@ -78,6 +78,14 @@ def test_go_reads_the_pprof_export(recorded):
     assert "File: hitches" in top
 
 
+def test_a_callgraph_is_exported_as_calls(tickscope, build):
+    capture = tickscope.record("--function", "main", "--", build("steady_work.c", runtime=True), 1)
+    events = json.loads(exported(capture, "chrome").read_text())["traceEvents"]
+    assert sum(one["name"] == "draw_scene" for one in events) == 60
+    lines = dict(line.rsplit(" ", 1) for line in exported(capture, "folded").open())
+    assert int(lines["steady_work;main;draw_scene"]) > 0.9 * 60 * 1_000_000
+
+
 def test_sqlite_has_every_table_as_query_gives_it(recorded):
     database = sqlite3.connect(exported(recorded, "sqlite"))
     tables = recorded.column("SELECT name FROM sqlite_master WHERE type = 'table'")

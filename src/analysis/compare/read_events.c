@@ -109,11 +109,14 @@ void run_read_events(const Run *run)
     g_autoptr(EventPattern) judged = chosen ? event_pattern_new(filter->capture, chosen) : NULL;
     g_autoptr(GHashTable) lanes = id_map_new(lane_free);
     Reading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
-    Selection selection = filter_selection(filter, STREAM_EVENTS);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
-        if (event->depth >= 0 && event->depth < THING_DEPTH_LIMIT)
-            add_event(&reading, event);
+    static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        Selection selection = filter_selection(filter, kinds[i]);
+        g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+        for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
+            if (event->depth >= 0 && event->depth < THING_DEPTH_LIMIT)
+                add_event(&reading, event);
+        }
     }
 }
 
