@@ -58,6 +58,13 @@ static void note_counters(const Pause *pause, ProbeKind kind)
                       counts.values[index] << PROBE_TICKS_SHIFT | record_of(kind, index), NULL);
 }
 
+void note_fiber(const Pause *pause, uint64_t slot)
+{
+    if (may_note(pause))
+        stream_append(pause->seat,
+                      slot / 8 << PROBE_TICKS_SHIFT | record_of(PROBE_REBASE, PROBE_FIBER), NULL);
+}
+
 static int64_t own_ticks(const ProbeSeat *seat)
 {
     return (int64_t)clock_ticks() - LOAD(seat->paused_ticks);

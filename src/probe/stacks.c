@@ -84,6 +84,7 @@ static void park(Pause *pause)
         uint64_t key = page_key(key_slot(caller_key));
         *find_parked(key, true) = (ProbeParked){.key = key, .caller_key = caller_key};
         probe_live.has_parked = true;
+        note_fiber(pause, seat->calls[1].slot);
     }
     pause_lap(pause);
     while (seat->depth > 0)
@@ -113,6 +114,7 @@ static void resume(Pause *pause, ProbeParked *page)
         entry->caller_key = inner_key;
         inner_key = entry->key;
     }
+    note_fiber(pause, key_slot(inner_key));
     for (key = inner_key; key && (entry = find_parked(key, false)); key = entry->caller_key) {
         ProbeCall call = {.slot = key_slot(key)};
         entry->key = 0;
@@ -163,9 +165,12 @@ static bool change_stack(Pause *pause, uint64_t slot, uint64_t innermost)
     }
     ProbeSeat *seat = pause->seat;
     bool interrupts_probe = !seat->calls[seat->depth].slot;
-    bool is_large_frame = probe_thread.swaps_contexts && slot < innermost && !find_fiber(slot);
-    if (!is_on_it && !interrupts_probe && !is_large_frame)
+    bool is_large_frame = probe_thread.swaps_contexts && slot < innermost &&
+                          !is_own_stack(innermost) && !is_own_stack(slot) && !find_fiber(slot);
+    if (!is_on_it && !interrupts_probe && !is_large_frame) {
+        probe_thread.swaps_contexts = false;
         stacks_swap(pause, slot);
+    }
     return true;
 }
 

@@ -97,6 +97,9 @@ Pause pause_begin(ProbeSeat *seat, ProbeForm form);
 void pause_lap(Pause *pause);
 void pause_end(Pause *pause);
 
+/* Before a fiber's calls are suspended or resumed. It is known by its outermost slot. */
+void note_fiber(const Pause *pause, uint64_t slot);
+
 /* Makes ready for a call inside the innermost one. Returns false if there is no room for it. */
 bool call_prepare(const Pause *pause, uint32_t number, ProbeCall *call);
 void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind);

@@ -64,6 +64,9 @@ typedef enum ProbeKind {
     PROBE_REBASE  /* the same, but what it has counted since is nobody's */
 } ProbeKind;
 
+/* In place of a counter: the value names the fiber whose calls are suspended or resumed next. */
+#define PROBE_FIBER PROBE_NUMBER_MASK
+
 /* In place of a core. A thread has one stray node, under its root, for each hook that it calls.
  * That holds the histogram, and the calls whose paths find the tree full. */
 #define PROBE_UNKNOWN_CPU UINT32_MAX

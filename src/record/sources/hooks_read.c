@@ -198,7 +198,7 @@ static void forget_the_dead(HooksReader *reader)
     for (guint index = reader->threads->len; index-- > 0;) {
         HookedThread *thread = reader->threads->pdata[index];
         if (thread->seat_index || hooked_thread_waiting_words(thread) ||
-            thread == reader->window.thread)
+            thread == reader->window.thread || thread->scout.suspended_fiber)
             continue;
         hooked_thread_stop_storing(thread, 0);
         g_ptr_array_remove_index_fast(reader->threads, index);

@@ -17,8 +17,11 @@ typedef struct Bound {
 typedef struct Scout {
     uint64_t position; /* of the next record to look at */
     uint32_t depth;
-    uint32_t trigger_depth; /* 0 while there is no such call */
-    int64_t paused_ticks;   /* in it */
+    uint32_t trigger_depth;   /* 0 while there is no such call */
+    int64_t paused_ticks;     /* in it */
+    uint64_t fiber;           /* that was last named */
+    uint64_t suspended_fiber; /* in which the call is suspended, or has been; else 0 */
+    uint32_t resumed_depth;   /* of such a call, any thread's, that goes on here; else 0 */
     Bound start;
     Bound end; /* its ticks are 0 until a call that was slow enough has ended */
 } Scout;
