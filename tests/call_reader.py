@@ -1,6 +1,12 @@
-"""Reads the calling-context tree of a summary or a callgraph."""
+"""What the tests of hooked calls share: a program, and readers of the calling-context tree."""
 
 import collections
+
+from harness import ROOT
+
+
+def flows_program(build, compiler="gcc", level="-O2"):
+    return build("hook_flows.c", ROOT / "tests/programs/hook_flows.S", level, compiler=compiler)
 
 
 def call_paths(capture, *names):

@@ -86,14 +86,15 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         return false;
     if (grant->access != ACCESS_BPF)
         add_source(recording, poll_source_new(session));
+    /* Before the title's events, among which its brackets are nested. */
+    if (options->type != CAPTURE_INSTRUCTIONS && hooks_functions(options))
+        add_source(recording, recording->hooks = hooks_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
     if (options->gpu || options->gpu_memory)
         add_source(recording, gpu_layer_source_new(session));
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
-    else if (hooks_functions(options))
-        add_source(recording, hooks_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;
     narrate_start(session, grant);
@@ -139,6 +140,8 @@ bool recording_step(Recording *recording, GError **error)
     Session *session = &recording->session;
     int64_t count_before = merge_delivered_count(session->merge);
     int64_t until_ns = clock_now_ns() - WATERMARK_LAG_NS;
+    if (recording->hooks)
+        hooks_source_look_ahead(recording->hooks);
     int64_t watermark_ns = merge_run(session->merge, until_ns);
     bool behind = watermark_ns < until_ns;
     for (size_t i = 0; i < recording->sources->len; i++) {

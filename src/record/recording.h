@@ -9,6 +9,7 @@
 
 typedef struct Recording {
     Session session;
+    Source *hooks; /* one of the sources, or NULL */
     GPtrArray *sources;
     LiveSites *sites; /* these three are NULL unless the options call for them */
     Flight *flight;

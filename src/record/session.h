@@ -4,10 +4,12 @@
 #include "record/options.h"
 #include "store/writer.h"
 
+typedef struct Brackets Brackets;
 typedef struct Escort Escort;
 typedef struct Merge Merge;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
+typedef struct TitleClock TitleClock;
 
 typedef struct Session {
     const RecordOptions *options;
@@ -17,6 +19,8 @@ typedef struct Session {
     Stacks *stacks;
     Merge *merge;
     Escort *escort; /* a source that runs code in the title gives it a guest; see patch/escort.h */
+    Brackets *brackets;  /* NULL unless functions may be shown as events */
+    TitleClock **clocks; /* by TitleClockKind: one conversion, so that brackets and events agree */
     Access access;
     pid_t root_pid;    /* the process that was launched or attached to */
     pid_t adopter_pid; /* whose children belong to the tree too; or 0 */

@@ -182,6 +182,26 @@ static EventRow *copy_open_event(const EventRow *event)
     return copy;
 }
 
+void event_lane_end_at(EventLane *lane, int depth, int64_t time_ns, int64_t off_core_ns,
+                       bool truncated)
+{
+    GSList *inner = NULL;
+    while (!lane->past_limit && lane->depth > depth + 1) {
+        const OpenEvent *open = &lane->open[lane->depth - 1];
+        const EventRow *rows = (EventRow *)lane->series->rows.cells;
+        inner = g_slist_prepend(
+            inner, copy_open_event(open->withdrawn ? open->withdrawn : rows + open->row));
+        event_lane_end(lane, time_ns, off_core_ns, true);
+    }
+    event_lane_end(lane, time_ns, off_core_ns, truncated);
+    for (const GSList *link = inner; link; link = link->next) {
+        const EventRow *event = link->data;
+        event_lane_begin(lane, time_ns, off_core_ns, event->site_id, event->first_argument,
+                         event->more_arguments);
+    }
+    g_slist_free_full(inner, g_free);
+}
+
 void event_lane_withdraw_open(EventLane *lane)
 {
     RowBuffer *rows = &lane->series->rows;

@@ -25,6 +25,10 @@ bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int
 /* Ends the innermost event. Returns false if none is open. */
 bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated);
 
+/* Ends the open event at `depth`. Those inside it are cut there, and begin again one level up. */
+void event_lane_end_at(EventLane *lane, int depth, int64_t time_ns, int64_t off_core_ns,
+                       bool truncated);
+
 /* Sets a field of the innermost open call. */
 void event_lane_amend_call(EventLane *lane, int64_t paused_ns);
 

@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 
 import harness
-from call_reader import call_counts, call_paths, paths_below
+from call_reader import call_counts, call_paths, flows_program, paths_below
 
 COMPILERS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
 FORMS = {"summary": ("--type", "summary"), "callgraph": ("--function", "main")}
-ASSEMBLY = harness.ROOT / "tests/programs/hook_flows.S"
 HAS_AVX = " avx " in Path("/proc/cpuinfo").read_text()
 CASES = ["jumps", "signal_stack", "contexts", "fibers", "tail_calls", "signals", "interruptions",
          "fork", *(["registers"] if HAS_AVX else [])]
@@ -20,10 +19,6 @@ CASES = ["jumps", "signal_stack", "contexts", "fibers", "tail_calls", "signals",
 HELPERS = {"new_stack", "on_thread", "now_ns", "run_fiber", "set_timer", "compare_after_leaf",
            "check_registers"}
 COUNT = 1000
-
-
-def flows_program(build, compiler="gcc", level="-O2"):
-    return build("hook_flows.c", ASSEMBLY, level, compiler=compiler)
 
 
 @pytest.fixture(scope="module", params=[(*pair, form) for pair in COMPILERS for form in FORMS],
@@ -171,8 +166,8 @@ def check_throws(tickscope, program, form, cancels):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("compiler, level", COMPILERS)
-def test_exceptions_and_cancellation_end_the_calls_that_they_leave(tickscope, build, compiler, level,
-                                                                   form):
+def test_exceptions_and_cancellation_end_the_calls_they_leave(tickscope, build, compiler, level,
+                                                              form):
     compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
     # Unoptimised, clang may jump to the very end of a function, which would get the next skipped.
     flags = ("-mllvm", "-trap-unreachable") if compiler == "clang++" else ()

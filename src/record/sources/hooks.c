@@ -134,6 +134,11 @@ static bool read_news(HooksSource *source)
     return true;
 }
 
+void hooks_source_look_ahead(Source *source)
+{
+    read_news((HooksSource *)source);
+}
+
 static bool drain(Source *base, int64_t watermark_ns)
 {
     HooksSource *source = (HooksSource *)base;

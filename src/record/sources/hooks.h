@@ -8,3 +8,6 @@
 bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error);
 
 Source *hooks_source_new(Session *session);
+
+/* Learns of new hooks, before the stacks that pass through them are unwound. */
+void hooks_source_look_ahead(Source *source);

@@ -27,18 +27,17 @@ struct HooksReader {
 
 static int64_t ns_of(const HooksReader *reader, uint64_t ticks)
 {
-    return title_clock_ns(reader->context.memory->clock, &(ClockSegment){0}, ticks);
+    return title_clock_ns(reader->context.clock, &(ClockSegment){0}, ticks);
 }
 
 static uint64_t ticks_of(const HooksReader *reader, int64_t time_ns)
 {
-    return title_clock_ticks(reader->context.memory->clock, time_ns);
+    return title_clock_ticks(reader->context.clock, time_ns);
 }
 
 static void read_clocks(HooksReader *reader)
 {
-    HooksMemory *memory = reader->context.memory;
-    title_clock_cover(memory->clock, memory->clock_kind, clock_now_ns());
+    title_clock_cover(reader->context.clock, reader->context.memory->clock_kind, clock_now_ns());
     uint64_t ticks = ticks_of(reader, INT64_MAX) - ticks_of(reader, 0);
     if (ticks > 0)
         reader->context.tick_ns =
@@ -71,6 +70,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
     reader->context = (HooksContext){.session = session,
                                      .process = process,
                                      .memory = memory,
+                                     .clock = session->clocks[memory->clock_kind],
                                      .describe = describe,
                                      .describer_context = context,
                                      .tick_ns = 1,
@@ -101,6 +101,9 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
     HooksContext *context = &reader->context;
     ProbeMemory *shared = context->memory->shared;
     uint32_t last_seat = SHARED(shared->last_seat);
+    if (last_seat >= PROBE_SEAT_LIMIT ||
+        SHARED(shared->counter_count) != context->memory->counter_count)
+        hooks_context_warn_of_damage(context);
     for (uint32_t index = PROBE_FIRST_SEAT; index <= MIN(last_seat, PROBE_SEAT_LIMIT - 1);
          index++) {
         pid_t tid = reader->is_seated[index] ? 0 : (pid_t)SHARED(shared->seat_tids[index]);
@@ -286,7 +289,7 @@ static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
     if (memory->form == PROBE_STREAMS &&
         (!listens(session->options) || follow_window(reader, horizon_ticks, is_final))) {
         /* The title's own events are read next, and must find the brackets around them. */
-        bool takes_all = is_final || session->options->brackets;
+        bool takes_all = is_final || session->brackets;
         has_more |= store_records(reader, horizon_ticks, takes_all ? UINT64_MAX : WORDS_PER_DRAIN);
     }
     forget_the_dead(reader);

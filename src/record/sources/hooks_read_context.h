@@ -16,6 +16,7 @@ typedef struct HooksContext {
     Session *session;
     Process *process;
     HooksMemory *memory;
+    TitleClock *clock;
     HookDescriber *describe;
     void *describer_context;
     KnownHook *hooks; /* PROBE_HOOK_LIMIT of them, mostly never touched */

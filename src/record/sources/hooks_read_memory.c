@@ -79,7 +79,6 @@ static bool set_up(HooksMemory *memory, const RecordOptions *options, GError **e
     g_file_get_contents(CLOCK_SOURCE_PATH, &source, NULL, NULL);
     shared->uses_tsc = g_strcmp0(source, "tsc\n") == 0;
     memory->clock_kind = shared->uses_tsc ? TITLE_CLOCK_TSC : TITLE_CLOCK_MONOTONIC;
-    title_clock_cover(memory->clock, memory->clock_kind, 0);
 
     /* Only the recorder can take back part of a tree, or afford to add up counters. */
     bool adds_up = options->type == CAPTURE_SUMMARY && !listens(options) && !options->counters;
@@ -101,7 +100,6 @@ HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, ProbeCall
         (fd < 0 && !refuse(pid, (int)-fd, error)))
         return NULL;
     HooksMemory *memory = g_new0(HooksMemory, 1);
-    memory->clock = title_clock_new();
     memory->shared = map_shared(pid, (int)fd, error);
     bool is_set_up = memory->shared && set_up(memory, options, error);
 
@@ -192,6 +190,5 @@ void hooks_memory_free(HooksMemory *memory)
             unlock(memory);
         munmap(memory->shared, MAPPED_BYTES);
     }
-    title_clock_free(memory->clock);
     g_free(memory);
 }

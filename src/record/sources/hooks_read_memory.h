@@ -12,7 +12,6 @@ struct HooksMemory {
     ProbeMemory *shared;
     ProbeForm form;
     TitleClockKind clock_kind;
-    TitleClock *clock;
     unsigned counter_count;
     uint64_t code_start;
     uint64_t code_end;

@@ -69,11 +69,23 @@ uint64_t hooked_thread_spooled_until(const HookedThread *thread, uint64_t ticks)
 static inline int64_t latest_ns(HookedThread *thread)
 {
     int64_t time_ns =
-        title_clock_ns(thread->context->memory->clock, &thread->segment, thread->latest_ticks);
+        title_clock_ns(thread->context->clock, &thread->segment, thread->latest_ticks);
     if (G_UNLIKELY(time_ns >= thread->off_core_until_ns))
         thread->off_core_ns =
             thread_off_core_ns(thread->thread, time_ns, &thread->off_core_until_ns);
     return time_ns;
+}
+
+static int64_t bracket_site_id(Writer *writer, KnownHook *hook)
+{
+    if (!hook->site_id || hook->site_epoch != writer_epoch(writer)) {
+        hook->site_id = writer_new_id(writer, STREAM_SITES);
+        hook->site_epoch = writer_epoch(writer);
+        writer_add(
+            writer, STREAM_SITES,
+            &(SiteRow){hook->site_id, g_str_hash(hook->name) % 256, SITE_BRACKET, hook->name, ""});
+    }
+    return hook->site_id;
 }
 
 G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *call)
@@ -95,6 +107,9 @@ G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *c
     if (hook->uses & HOOK_CALLS &&
         !event_lane_begin(thread->lane, time_ns, thread->off_core_ns, hook->function_id, 0, NULL))
         tally_loss(&thread->too_deep, time_ns);
+    if (G_UNLIKELY(hook->uses & HOOK_BRACKET))
+        bracket_lane_begin(thread->brackets, time_ns, thread->off_core_ns,
+                           bracket_site_id(thread->context->session->writer, hook));
 }
 
 G_ALWAYS_INLINE static inline void add_time(HookedThread *thread, const OpenCall *call,
@@ -124,6 +139,8 @@ G_ALWAYS_INLINE static inline void store_exit(HookedThread *thread, const OpenCa
         return;
     unsigned uses = thread->context->hooks[call->number].uses;
     int64_t time_ns = latest_ns(thread);
+    if (G_UNLIKELY(uses & HOOK_BRACKET))
+        bracket_lane_end(thread->brackets, time_ns, thread->off_core_ns, is_cut);
     if (!(uses & HOOK_CALLS))
         return;
     int64_t paused_ticks = thread->paused_ticks - call->paused_ticks;
@@ -251,6 +268,8 @@ void hooked_thread_start_storing(HookedThread *thread, Paths *paths, uint64_t ti
         thread->calls->node = paths_add_root(paths, thread->id);
     if (session->options->type != CAPTURE_SUMMARY)
         thread->lane = event_lane_new_for_calls(session->writer, thread->id);
+    if (session->brackets)
+        thread->brackets = bracket_lane_new(session->brackets, thread->id);
     for (uint32_t depth = 1; depth <= thread->depth; depth++) {
         thread->calls[depth].is_partial = true;
         store_entry(thread, &thread->calls[depth]);
@@ -268,6 +287,8 @@ void hooked_thread_stop_storing(HookedThread *thread, uint64_t ticks)
     int64_t time_ns = latest_ns(thread);
     if (thread->lane)
         event_lane_finish(g_steal_pointer(&thread->lane), time_ns, thread->off_core_ns);
+    if (thread->brackets)
+        bracket_lane_finish(g_steal_pointer(&thread->brackets), time_ns, thread->off_core_ns);
     thread->paths = NULL;
     thread->is_storing = false;
 }

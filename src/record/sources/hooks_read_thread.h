@@ -2,6 +2,7 @@
  * known whether they are to be skipped or stored. */
 #pragma once
 
+#include "record/brackets.h"
 #include "record/sources/hooks_read_paths.h"
 #include "store/event_lane.h"
 
@@ -57,6 +58,7 @@ typedef struct HookedThread {
     /* While it stores; each of the first three only if the capture has such a thing. */
     Paths *paths;
     EventLane *lane;
+    BracketLane *brackets;
     bool is_storing;
     uint64_t trigger_position;
     uint64_t latest_ticks;

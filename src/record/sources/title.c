@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "record/brackets.h"
 #include "record/sources/title_adopt.h"
 #include "record/sources/title_thread.h"
 
@@ -291,6 +292,8 @@ static bool drain(Source *base, int64_t watermark_ns)
             source->titles->pdata[kept++] = title;
     }
     g_ptr_array_set_size(source->titles, (int)kept);
+    if (source->session->brackets && !has_more)
+        brackets_flush(source->session->brackets, watermark_ns);
     return has_more;
 }
 
@@ -303,6 +306,7 @@ static void stop(Source *base, int64_t end_ns)
     cover_clocks(source, end_ns);
     for (unsigned index = 0; index < source->titles->len; index++)
         dismiss(source, source->titles->pdata[index], end_ns);
+    g_clear_pointer(&source->session->brackets, brackets_free);
     if (source->has_claimed)
         title_door_ring(source->door); /* so that they go dormant, or on to another recorder */
 
@@ -333,6 +337,10 @@ Source *title_source_new(Session *session, GError **error)
                             .threads_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
                             .titles_by_process = g_hash_table_new(NULL, NULL),
                             .titles = g_ptr_array_new()};
+    session->clocks = source->clocks;
+    const RecordOptions *options = session->options;
+    if (options->type == CAPTURE_TIMING && (options->brackets || options->saved_lists))
+        session->brackets = brackets_new(session->writer);
     cover_clocks(source, 0);
     title_door_reach(door, session->root_pid);
     search_for_containers(source);

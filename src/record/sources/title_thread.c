@@ -1,6 +1,6 @@
 #include "record/sources/title_thread.h"
 
-#include "store/event_lane.h"
+#include "record/brackets.h"
 
 #define RECORDS_PER_DRAIN 65536
 
@@ -23,6 +23,7 @@ struct TitleThread {
     Thread *thread;      /* this and the next two are set by the first record */
     int64_t id;
     EventLane *lane;
+    Brackets *brackets; /* the session's */
     ClockSegment segment;
     int64_t latest_ns;
     int64_t off_core_ns;
@@ -46,6 +47,7 @@ TitleThread *title_thread_new(const TitleContext *context, TitleStream *stream)
     TitleThread *thread = g_new0(TitleThread, 1);
     thread->context = context;
     thread->stream = stream;
+    thread->brackets = context->session->brackets;
     thread->latest_ns = context->session->start_ns;
     thread->phantoms = g_array_new(false, false, sizeof(Phantoms));
     return thread;
@@ -115,8 +117,14 @@ static bool end_phantom(TitleThread *thread)
 /* Returns false if nothing was open. */
 static inline bool end_event(TitleThread *thread, int64_t time_ns, bool truncated)
 {
-    return (G_UNLIKELY(thread->phantoms->len > 0) && end_phantom(thread)) ||
-           event_lane_end(thread->lane, time_ns, off_core_ns(thread, time_ns), truncated);
+    if (G_UNLIKELY(thread->brackets))
+        brackets_catch_up(thread->brackets, thread->id, time_ns);
+    if (G_UNLIKELY(thread->phantoms->len > 0) && end_phantom(thread))
+        return true;
+    if (G_UNLIKELY(thread->brackets))
+        return brackets_end_event(thread->brackets, thread->id, thread->lane, time_ns,
+                                  off_core_ns(thread, time_ns), truncated);
+    return event_lane_end(thread->lane, time_ns, off_core_ns(thread, time_ns), truncated);
 }
 
 static void take_gap(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
@@ -188,6 +196,8 @@ G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRe
 {
     if (record->kind == TITLE_BEGIN) {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
+        if (G_UNLIKELY(thread->brackets))
+            brackets_catch_up(thread->brackets, thread->id, time_ns);
         if (!event_lane_begin(thread->lane, time_ns, off_core_ns(thread, time_ns),
                               site_id(thread, record->site), record->first_argument,
                               record->more_arguments))
