@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/event.h"
 #include "analysis/label.h"
 
 #define WORDS(function, ...)                                                                       \
@@ -86,27 +87,24 @@ bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work)
     return row;
 }
 
-Table *gpu_explain_absence(const Filter *filter, StreamKind kind, Table *table)
+const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow *copy)
 {
-    static const struct {
-        StreamKind kind;
-        const char *what;
-        const char *cure;
-    } absences[] = {
-        {STREAM_GPU_WORK, "GPU work", "record a Vulkan title with --gpu"},
-        {STREAM_GPU_EVENTS, "GPU events",
-         "record with --gpu a title that has render passes, debug labels or PIX events"},
-        {STREAM_FENCE_LINKS, "fence waits", "record a Vulkan title with --gpu"},
-        {STREAM_GPU_MEMORY, "GPU memory", "record a Vulkan title with --gpu-memory"},
-        {STREAM_GPU_JOBS, "work on GPU engines", "--gpu records it where the driver reports it"},
-        {STREAM_GPU_MOVES, "GPU paging", "--gpu-memory records it where the driver reports it"}};
-    for (size_t i = 0; table->row_count == 0 && i < G_N_ELEMENTS(absences); i++) {
-        if (absences[i].kind != kind)
-            continue;
-        if (capture_row_count(filter->capture, kind) == 0)
-            table_note(table, "The capture has no %s; %s.", absences[i].what, absences[i].cure);
-        else
-            table_note(table, "The visible processes have no %s in this range.", absences[i].what);
-    }
-    return table;
+    Selection selection = selection_of_span(kind, &copy->span);
+    selection.id = copy->id;
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    const EventRow *whole = scan_next(scan);
+    g_autoptr(GString) name = g_string_new(NULL);
+    return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));
+}
+
+const char *fence_end_label(const Filter *filter, int64_t queue_id, int64_t thread_id)
+{
+    return queue_id ? gpu_queue_label(filter, queue_id) : label_thread(filter, thread_id);
+}
+
+const char *gpu_engine_label(const Filter *filter, int64_t engine_id)
+{
+    const GpuEngineRow *engine = capture_gpu_engine(filter->capture, engine_id);
+    return label_printf(filter, "GPU %s%s%s", engine->name, *engine->device ? ", " : "",
+                        engine->device);
 }

@@ -29,9 +29,35 @@ Selection gpu_selection(const Filter *filter, StreamKind kind, const GArray *lan
 
 /* With several processes visible, it carries the process. It lasts as long as the filter. */
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id);
+const char *gpu_engine_label(const Filter *filter, int64_t engine_id);
 
 /* Copies the batch with this id, without further arguments, which no batch has. */
 bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work);
 
-/* If `table` is empty, adds a note on which option would bring rows of `kind`. */
-Table *gpu_explain_absence(const Filter *filter, StreamKind kind, Table *table);
+/* As event_full_name, for a batch or a GPU event. */
+const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow *copy);
+
+/* The queue or the thread at one end of a link. */
+const char *fence_end_label(const Filter *filter, int64_t queue_id, int64_t thread_id);
+
+/* How long the waiter was held up: from its wait to the signal. 0 if the signal came first. */
+static inline int64_t fence_link_held_ns(const FenceLinkRow *link)
+{
+    return link->wait_ns > link->span.duration_ns ? link->wait_ns - link->span.duration_ns : 0;
+}
+
+/* The columns by which a row leads to a batch or a GPU event on the timeline. */
+// clang-format off
+#define GPU_LINK_COLUMNS \
+    {"element", "Element", COLUMN_TEXT, COLUMN_LINK}, \
+    {"queue_id", "Queue id", COLUMN_ID, COLUMN_LINK}, \
+    {"id", "Id", COLUMN_ID, COLUMN_EXTRA}
+#define GPU_LINK_CELLS(kind, event) \
+    cell_text(gpu_element_kind(kind)), cell_integer((event)->span.lane), cell_integer((event)->id)
+// clang-format on
+
+/* As the view "element" calls the rows of that stream. */
+static inline const char *gpu_element_kind(StreamKind kind)
+{
+    return kind == STREAM_GPU_WORK ? "gpu-work" : "gpu-event";
+}
