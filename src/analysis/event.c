@@ -29,15 +29,19 @@ bool event_find(Capture *capture, int64_t id, EventRow *event)
 {
     if (id <= 0)
         return false;
-    Selection selection = selection_of_all(STREAM_EVENTS);
-    selection.id = id;
-    g_autoptr(Scan) scan = scan_new(capture, &selection);
-    const EventRow *row = scan_next(scan);
-    if (row) {
-        *event = *row;
-        event->more_arguments = NULL;
+    static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        Selection selection = selection_of_all(kinds[i]);
+        selection.id = id;
+        g_autoptr(Scan) scan = scan_new(capture, &selection);
+        const EventRow *row = scan_next(scan);
+        if (row) {
+            *event = *row;
+            event->more_arguments = NULL;
+            return true;
+        }
     }
-    return row;
+    return false;
 }
 
 const char *event_name_around(Capture *capture, const Span *span, GString *name)

@@ -1,5 +1,6 @@
 #include "analysis/event_groups.h"
 
+#include "analysis/gpu/gpu.h"
 #include "analysis/id_map.h"
 #include "analysis/tally.h"
 
@@ -8,6 +9,7 @@
 
 typedef struct Grouper {
     Capture *capture;
+    bool is_on_queues;
     const EventRow *within;
     EventGroupFlags flags;
     GHashTable *formats; /* a number for each distinct format */
@@ -47,7 +49,8 @@ static bool add_total(const EventTotal *total, void *context)
         return true;
     int64_t owner_id = total->span.lane;
     if (!(grouper->flags & EVENT_GROUPS_BY_THREAD))
-        owner_id = capture_thread(grouper->capture, owner_id)->process_id;
+        owner_id = grouper->is_on_queues ? capture_gpu_queue(grouper->capture, owner_id)->process_id
+                                         : capture_thread(grouper->capture, owner_id)->process_id;
     int number = number_format(grouper, total->longest.site_id);
     EventGroup *group = id_map_element(grouper->places, grouper->groups, id_key(owner_id, number));
     if (group->count == 0) {
@@ -86,20 +89,33 @@ static void clear_group(void *group)
     distribution_clear(&((EventGroup *)group)->durations);
 }
 
-GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags)
+static GArray *add_up(const Filter *filter, const Selection *selection, const EventRow *within,
+                      EventGroupFlags flags)
 {
     g_autoptr(GHashTable) formats = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) sites = id_map_new(NULL);
     g_autoptr(GHashTable) places = id_map_new(NULL);
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(EventGroup));
     g_array_set_clear_func(groups, clear_group);
-    Grouper grouper = {filter->capture, within, flags, formats, sites, places, groups};
-    Selection selection = within ? selection_of_span(STREAM_EVENTS, &within->span)
-                                 : filter_selection(filter, STREAM_EVENTS);
+    bool is_on_queues = selection->kind == STREAM_GPU_WORK || selection->kind == STREAM_GPU_EVENTS;
+    Grouper grouper = {filter->capture, is_on_queues, within, flags,
+                       formats,         sites,        places, groups};
     if (flags & EVENT_GROUPS_ROUGHLY)
-        scan_summaries(filter->capture, &selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
+        scan_summaries(filter->capture, selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
                        add_summary, &grouper);
     else
-        tally_events(filter, &selection, add_total, &grouper);
+        tally_events(filter, selection, add_total, &grouper);
     return groups;
+}
+
+GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags)
+{
+    Selection selection = within ? selection_of_span(STREAM_EVENTS, &within->span)
+                                 : filter_selection(filter, STREAM_EVENTS);
+    return add_up(filter, &selection, within, flags);
+}
+
+GArray *event_groups_of(const Filter *filter, const Selection *selection, EventGroupFlags flags)
+{
+    return add_up(filter, selection, NULL, flags);
 }

@@ -25,3 +25,6 @@ typedef enum EventGroupFlags {
 
 /* Returns an array of EventGroup. With `within`, it takes only that event's descendants. */
 GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags);
+
+/* The same for any rows that start with an EventRow. A queue counts as a thread. */
+GArray *event_groups_of(const Filter *filter, const Selection *selection, EventGroupFlags flags);

@@ -1,6 +1,7 @@
 #include "analysis/frame_set.h"
 
 #include "analysis/event_groups.h"
+#include "analysis/pattern.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 #include "format/frame.h"
@@ -17,11 +18,29 @@ static double likelihood_of(Capture *capture, const EventGroup *group)
                             thread->tid == process->pid);
 }
 
+/* Those that match `pattern`, or with NULL the title's. */
+static FrameSet find_presents(const Filter *filter, const char *pattern)
+{
+    Selection selection = filter_selection(filter, STREAM_GPU_FRAMES);
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    for (const EventRow *frame; (frame = scan_next(scan));) {
+        int64_t process_id = capture_thread(filter->capture, frame->span.lane)->process_id;
+        const char *format = capture_site(filter->capture, frame->site_id)->format;
+        if (pattern)
+            return (FrameSet){pattern, 0,
+                              g_str_equal(pattern, format) || g_str_equal(pattern, "Present *")};
+        if (capture_process(filter->capture, process_id)->is_title)
+            return (FrameSet){format, frame->span.lane, true};
+    }
+    return (FrameSet){.pattern = pattern};
+}
+
 FrameSet frame_set_choose(const Filter *filter, const char *pattern)
 {
-    FrameSet frames = {.pattern = pattern};
+    FrameSet presents = find_presents(filter, pattern);
     if (pattern)
-        return frames;
+        return presents;
+    FrameSet frames = {0};
     bool is_huge = capture_row_count(filter->capture, STREAM_EVENTS) > HUGE_EVENT_COUNT;
     g_autoptr(GArray) groups = event_groups_new(
         filter, NULL, EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
@@ -31,15 +50,17 @@ FrameSet frame_set_choose(const Filter *filter, const char *pattern)
         double likelihood = likelihood_of(filter->capture, group);
         if (likelihood > best) {
             best = likelihood;
-            frames = (FrameSet){group->format, group->owner_id};
+            frames = (FrameSet){group->format, group->owner_id, false};
         }
     }
-    return frames;
+    bool has_frames = frames.pattern && text_holds(frames.pattern, "frame");
+    return presents.are_presents && !has_frames ? presents : frames;
 }
 
 Selection frame_set_selection(const FrameSet *frames, const Filter *filter)
 {
-    Selection selection = filter_selection(filter, STREAM_EVENTS);
+    Selection selection =
+        filter_selection(filter, frames->are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS);
     if (frames->thread_id) {
         selection.lanes = &frames->thread_id;
         selection.lane_count = 1;

@@ -6,6 +6,7 @@
 typedef struct FrameSet {
     const char *pattern; /* NULL if the title has no frames */
     int64_t thread_id;   /* 0 for all the filter's threads */
+    bool are_presents;   /* they are in STREAM_GPU_FRAMES, and have ids among the events' */
 } FrameSet;
 
 #define FRAME_SET_PARAMETER                                                                        \
@@ -14,7 +15,8 @@ typedef struct FrameSet {
             NULL                                                                                   \
     }
 
-/* Takes the events that match `pattern`; if that is NULL, finds the title's frame event. */
+/* Takes the events that match `pattern`; if that is NULL, finds the title's frame event. A title
+ * with no event that is called a frame has the times between its presents, if it presents. */
 FrameSet frame_set_choose(const Filter *filter, const char *pattern);
 
 /* Valid as long as the set and the filter. */

@@ -4,6 +4,7 @@
 
 #include "analysis/event.h"
 #include "analysis/frame_set.h"
+#include "analysis/gpu/gpu.h"
 #include "analysis/pattern.h"
 #include "analysis/tally.h"
 #include "base/duration.h"
@@ -34,8 +35,7 @@ typedef struct Visit {
 
 static Selection select_rows(const Metric *metric)
 {
-    Selection selection =
-        filter_selection(metric->filter, metric->is_counter ? STREAM_COUNTERS : STREAM_EVENTS);
+    Selection selection = filter_selection(metric->filter, metric->stream);
     selection.lanes = &g_array_index(metric->lanes, int64_t, 0);
     selection.lane_count = metric->lanes->len;
     return selection;
@@ -68,12 +68,31 @@ static void choose_events(Metric *metric, const char *pattern)
     if (!frames.pattern)
         return;
     metric->pattern = event_pattern_new(filter->capture, frames.pattern);
+    metric->stream = frames.are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS;
     for (guint i = 0; i < filter->thread_ids->len; i++) {
         const ThreadRow *thread = capture_thread(filter->capture, id_set_at(filter->thread_ids, i));
         if (is_of_chosen_process(filter, thread->process_id) &&
             (!frames.thread_id || frames.thread_id == thread->id))
             id_set_add(metric->lanes, thread->id);
     }
+}
+
+static void choose_queues(Metric *metric, StreamKind stream, const char *pattern)
+{
+    const Filter *filter = metric->filter;
+    metric->stream = stream;
+    metric->pattern = event_pattern_new(filter->capture, pattern);
+    g_autoptr(GArray) queues = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    for (guint i = 0; i < queues->len; i++) {
+        const GpuQueueRow *queue = capture_gpu_queue(filter->capture, id_set_at(queues, i));
+        if (is_of_chosen_process(filter, queue->process_id))
+            id_set_add(metric->lanes, queue->id);
+    }
+}
+
+static bool is_on_queues(const Metric *metric)
+{
+    return metric->stream == STREAM_GPU_WORK || metric->stream == STREAM_GPU_EVENTS;
 }
 
 static bool count_rows(const Summary *summary, G_GNUC_UNUSED const void *longest, void *count)
@@ -118,16 +137,26 @@ Metric *metric_new(const Filter *filter, GError **error)
         error_set(error, "a metric is of events or of a counter; drop --event or --counter");
         return NULL;
     }
+    const char *gpu_event = filter_text(filter, "gpu-event");
+    const char *gpu_work = filter_text(filter, "gpu-work");
+    if ((event || counter) + !!gpu_event + !!gpu_work > 1) {
+        error_set(error, "a metric is of one thing; give --gpu-event or --gpu-work alone");
+        return NULL;
+    }
     g_autoptr(Metric) metric = g_new(Metric, 1);
     *metric = (Metric){.filter = filter,
                        .is_counter = counter != NULL,
                        .budget = NAN,
+                       .stream = counter ? STREAM_COUNTERS : STREAM_EVENTS,
                        .measure = filter_number(filter, "measure"),
                        .lanes = id_set_new()};
     if (!read_budget(metric, error))
         return NULL;
     if (counter)
         choose_counters(metric, counter);
+    else if (gpu_event || gpu_work)
+        choose_queues(metric, gpu_event ? STREAM_GPU_EVENTS : STREAM_GPU_WORK,
+                      gpu_event ? gpu_event : gpu_work);
     else
         choose_events(metric, event);
     metric->reads_rows = has_few_rows(metric);
@@ -276,8 +305,11 @@ void peak_offer(Peak *peak, const Metric *metric, const Reading *reading)
 }
 
 /* Reading an event again costs a chunk, which a graph can't afford for each of its points. */
-static const char *peak_name(const Peak *peak, const Filter *filter, GString *buffer)
+static const char *peak_name(const Peak *peak, const Metric *metric, GString *buffer)
 {
+    const Filter *filter = metric->filter;
+    if (peak->lost_arguments && is_on_queues(metric))
+        return gpu_full_name(filter, metric->stream, &peak->row);
     return peak->lost_arguments ? event_full_name(filter, &peak->row)
                                 : event_name(filter->capture, &peak->row, buffer);
 }
@@ -289,12 +321,15 @@ void peak_fill_row(const Peak *peak, const Metric *metric, Table *table, int row
     const Span *span = &peak->row.span;
     bool is_event = !metric->is_counter;
     g_autoptr(GString) name = g_string_new(NULL);
-    const Cell cells[] = {cell_text(is_event ? peak_name(peak, metric->filter, name) : NULL),
-                          cell_time(metric->filter, span->start_ns),
-                          cell_integer(span->duration_ns),
-                          cell_id(peak->row.id),
-                          cell_if(is_event, cell_integer(span->lane)),
-                          cell_if(!is_event, cell_integer(span->lane))};
+    const Cell cells[] = {
+        cell_text(is_event ? peak_name(peak, metric, name) : NULL),
+        cell_time(metric->filter, span->start_ns),
+        cell_integer(span->duration_ns),
+        cell_id(peak->row.id),
+        cell_if(is_event && !is_on_queues(metric), cell_integer(span->lane)),
+        cell_if(!is_event, cell_integer(span->lane)),
+        cell_if(is_on_queues(metric), cell_text(gpu_element_kind(metric->stream))),
+        cell_if(is_on_queues(metric), cell_integer(span->lane))};
     int first_column = table->column_count - (int)G_N_ELEMENTS(cells);
     for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
         table_set(table, row, first_column + i, cells[i]);

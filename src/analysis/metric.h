@@ -10,6 +10,8 @@
     {"measure", PARAMETER_CHOICE, "What to measure of each event", "duration",                     \
      "duration|execution|stall|self"},                                                             \
     {"counter", PARAMETER_TEXT, "The counter to read, in place of events", NULL, NULL},            \
+    {"gpu-event", PARAMETER_TEXT, "The GPU events to measure, in place of events", NULL, NULL},    \
+    {"gpu-work", PARAMETER_TEXT, "The GPU batches to measure, in place of events", NULL, NULL},    \
     {"of-process-id", PARAMETER_INTEGER, "Only from this visible process", NULL, NULL},            \
     {"budget", PARAMETER_TEXT, "Count the values above this: 16.6ms, or a number", NULL, NULL}
 // clang-format on
@@ -30,6 +32,7 @@ typedef struct Metric {
     double budget;  /* NAN for none */
     bool estimated; /* a reading of several values has been visited */
 
+    StreamKind stream;
     int measure;
     struct EventPattern *pattern;
     GArray *lanes;
@@ -80,6 +83,8 @@ void peak_offer(Peak *peak, const Metric *metric, const Reading *reading);
     {"duration", "Duration", COLUMN_DURATION, COLUMN_LINK},                                        \
     {"event_id", "Event id", COLUMN_ID, COLUMN_LINK},                                              \
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},                                            \
-    {"counter_id", "Counter id", COLUMN_ID, COLUMN_LINK}
+    {"counter_id", "Counter id", COLUMN_ID, COLUMN_LINK},                                          \
+    {"element", "Element", COLUMN_TEXT, COLUMN_LINK},                                              \
+    {"queue_id", "Queue id", COLUMN_ID, COLUMN_LINK}
 // clang-format on
 void peak_fill_row(const Peak *peak, const Metric *metric, Table *table, int row);

@@ -91,6 +91,12 @@ Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
         [STREAM_FILE_IO] = {"file I/O", "record with --file-io"},
         [STREAM_RING_REQUESTS] = {"io_uring requests", "--file-io records any that are made"},
         [STREAM_DRIVE_REQUESTS] = {"requests to drives", "--file-io records any that are made"},
+        [STREAM_GPU_WORK] = {"GPU work", "record a Vulkan title with --gpu"},
+        [STREAM_GPU_EVENTS] = {"GPU events", "--gpu records render passes, labels and PIX events"},
+        [STREAM_FENCE_LINKS] = {"waits on fences", "record a Vulkan title with --gpu"},
+        [STREAM_GPU_MEMORY] = {"GPU memory", "record a Vulkan title with --gpu-memory"},
+        [STREAM_GPU_JOBS] = {"work on GPU engines", "--gpu records what the driver reports"},
+        [STREAM_GPU_MOVES] = {"GPU paging", "--gpu-memory records what the driver reports"},
         [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
         [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
         [STREAM_SAMPLES] =

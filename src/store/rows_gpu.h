@@ -53,7 +53,9 @@ typedef struct GpuEventRow {
     int64_t row; /* for drawing: its depth, or more, so that no two in a row overlap */
 } GpuEventRow;
 
-/* STREAM_GPU_FRAMES has EventRows: from one present to the next, on the presenting thread. */
+/* STREAM_GPU_FRAMES has EventRows: from one present to the next, on the presenting thread. Their
+ * ids are taken from those of events, and their depth is -1, so that they hold the thread's events.
+ */
 
 typedef enum FenceLinkKind {
     FENCE_LINK_QUEUE_QUEUE,

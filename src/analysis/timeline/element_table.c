@@ -37,6 +37,9 @@ static const Column columns[] = {
     {"woken_by", "Woken by", COLUMN_TEXT, COLUMN_EXTRA},
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
     {"waker_thread_id", "Readying thread id", COLUMN_ID, COLUMN_LINK},
+    {"signalled_by", "Signalled by", COLUMN_TEXT, COLUMN_EXTRA},
+    {"from", "From the lane", COLUMN_TEXT, COLUMN_LINK},
+    {"to", "To the lane", COLUMN_TEXT, COLUMN_LINK},
 };
 
 Table *element_table_new(void)
@@ -44,8 +47,7 @@ Table *element_table_new(void)
     return TABLE_NEW(columns);
 }
 
-/* Sets a cell of the last row. */
-static void set(Table *table, const char *key, Cell cell)
+void element_set(Table *table, const char *key, Cell cell)
 {
     table_set(table, table->row_count - 1, table_find_column(table, key), cell);
 }
@@ -59,9 +61,16 @@ static void add_row(Table *table, const Filter *filter, const char *role, const 
 
 static void set_process(Table *table, const Filter *filter, int64_t process_id)
 {
-    set(table, "process", cell_text(label_process(filter, process_id)));
-    set(table, "process_id", cell_id(capture_process(filter->capture, process_id)->id));
-    set(table, "visible", cell_integer(filter_has_process(filter, process_id)));
+    element_set(table, "process", cell_text(label_process(filter, process_id)));
+    element_set(table, "process_id", cell_id(capture_process(filter->capture, process_id)->id));
+    element_set(table, "visible", cell_integer(filter_has_process(filter, process_id)));
+}
+
+void element_add_other(Table *table, const Filter *filter, const char *role, const char *kind,
+                       const char *name, const Span *span, int64_t process_id)
+{
+    add_row(table, filter, role, kind, name, span);
+    set_process(table, filter, process_id);
 }
 
 static void add_thread_row(Table *table, const Filter *filter, const char *role, const char *kind,
@@ -69,10 +78,10 @@ static void add_thread_row(Table *table, const Filter *filter, const char *role,
 {
     const ThreadRow *thread = capture_thread(filter->capture, span->lane);
     add_row(table, filter, role, kind, name, span);
-    set(table, "thread", cell_text(label_thread(filter, span->lane)));
-    set(table, "tid", cell_id(thread->tid));
-    set(table, "priority", cell_integer(thread->priority));
-    set(table, "affinity", cell_if(*thread->affinity, cell_text(thread->affinity)));
+    element_set(table, "thread", cell_text(label_thread(filter, span->lane)));
+    element_set(table, "tid", cell_id(thread->tid));
+    element_set(table, "priority", cell_integer(thread->priority));
+    element_set(table, "affinity", cell_if(*thread->affinity, cell_text(thread->affinity)));
     set_process(table, filter, thread->process_id);
 }
 
@@ -80,23 +89,23 @@ void element_add_plain(Table *table, const Filter *filter, const char *kind, con
                        const Span *span, int64_t color)
 {
     add_thread_row(table, filter, "element", kind, name, span);
-    set(table, "color", cell_integer(color));
+    element_set(table, "color", cell_integer(color));
 }
 
 void element_set_stack(Table *table, int64_t stack_id)
 {
-    set(table, "stack_id", cell_id(stack_id));
+    element_set(table, "stack_id", cell_id(stack_id));
 }
 
 static void set_nested(Table *table, const Filter *filter, const EventRow *event, int64_t color)
 {
     bool scheduled = has_scheduling(filter->capture);
-    set(table, "id", cell_integer(event->id));
-    set(table, "color", cell_integer(color));
-    set(table, "execution", cell_if(scheduled, cell_integer(event_execution_ns(event))));
-    set(table, "stall", cell_if(scheduled, cell_integer(event_stall_ns(event))));
-    set(table, "self", cell_integer(event_self_ns(event)));
-    set(table, "truncated", cell_integer(event->truncated != 0));
+    element_set(table, "id", cell_integer(event->id));
+    element_set(table, "color", cell_integer(color));
+    element_set(table, "execution", cell_if(scheduled, cell_integer(event_execution_ns(event))));
+    element_set(table, "stall", cell_if(scheduled, cell_integer(event_stall_ns(event))));
+    element_set(table, "self", cell_integer(event_self_ns(event)));
+    element_set(table, "truncated", cell_integer(event->truncated != 0));
 }
 
 void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event)
@@ -111,7 +120,7 @@ void element_add_call(Table *table, const Filter *filter, const char *role, cons
 {
     add_thread_row(table, filter, role, "call", label_function(filter, call->site_id), &call->span);
     set_nested(table, filter, call, function_color(filter, call->site_id));
-    set(table, "function_id", cell_id(call->site_id));
+    element_set(table, "function_id", cell_id(call->site_id));
 }
 
 void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker)
@@ -120,7 +129,7 @@ void element_add_marker(Table *table, const Filter *filter, const MarkerRow *mar
     g_autoptr(GString) name = g_string_new(NULL);
     name_format(name, site, marker->first_argument, marker->more_arguments);
     add_thread_row(table, filter, "element", "marker", name->str, &marker->span);
-    set(table, "color", cell_integer(site_color(site)));
+    element_set(table, "color", cell_integer(site_color(site)));
 }
 
 void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter)
@@ -129,13 +138,13 @@ void element_add_counter(Table *table, const Filter *filter, const CounterRow *c
     add_row(table, filter, "element", "counter", name->name, &counter->span);
     if (name->process_id)
         set_process(table, filter, name->process_id);
-    set(table, "value", cell_real(counter->value));
+    element_set(table, "value", cell_real(counter->value));
 }
 
 void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample)
 {
     add_thread_row(table, filter, "element", "sample", "Sample", &sample->span);
-    set(table, "cpu", cell_if(sample->cpu >= 0, cell_integer(sample->cpu)));
+    element_set(table, "cpu", cell_if(sample->cpu >= 0, cell_integer(sample->cpu)));
     element_set_stack(table, sample->stack_id);
 }
 
@@ -143,17 +152,18 @@ void element_add_state(Table *table, const Filter *filter, const char *role,
                        const ThreadStateRow *state)
 {
     add_thread_row(table, filter, role, "state", label_thread_state(state->state), &state->span);
-    set(table, "truncated", cell_integer(state->truncated != 0));
-    set(table, "cpu", cell_if(state->cpu >= 0, cell_integer(state->cpu)));
+    element_set(table, "truncated", cell_integer(state->truncated != 0));
+    element_set(table, "cpu", cell_if(state->cpu >= 0, cell_integer(state->cpu)));
     element_set_stack(table, state->stack_id);
     if (state->state != THREAD_WAITING)
         return;
-    set(table, "function", cell_text(wait_function(filter, state->stack_id, &(int64_t){0})));
-    set(table, "reason", cell_text(wait_reason(state)));
-    set(table, "system_call", cell_text(wait_system_call(filter, state)));
-    set(table, "woken_by", cell_text(wait_waker(filter, state)));
-    set(table, "waker_thread_id",
-        cell_if(state->waker_kind == WAKER_THREAD, cell_id(state->waker_thread_id)));
+    element_set(table, "function",
+                cell_text(wait_function(filter, state->stack_id, &(int64_t){0})));
+    element_set(table, "reason", cell_text(wait_reason(state)));
+    element_set(table, "system_call", cell_text(wait_system_call(filter, state)));
+    element_set(table, "woken_by", cell_text(wait_waker(filter, state)));
+    element_set(table, "waker_thread_id",
+                cell_if(state->waker_kind == WAKER_THREAD, cell_id(state->waker_thread_id)));
 }
 
 static void add_enclosing(Table *table, const Filter *filter, StreamKind kind, const Span *span,

@@ -22,6 +22,13 @@ void element_add_plain(Table *table, const Filter *filter, const char *kind, con
 void element_describe_file(Table *table, const Filter *filter, const void *row);
 void element_describe_request(Table *table, const Filter *filter, const void *row);
 
+/* Adds a row that lies on no thread. */
+void element_add_other(Table *table, const Filter *filter, const char *role, const char *kind,
+                       const char *name, const Span *span, int64_t process_id);
+
+/* Sets a cell of the last row. */
+void element_set(Table *table, const char *key, Cell cell);
+
 /* Gives the last row another call stack. */
 void element_set_stack(Table *table, int64_t stack_id);
 

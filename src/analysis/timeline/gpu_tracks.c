@@ -203,9 +203,8 @@ static void survey_engines(Table *table, const Filter *filter)
         const GpuEngineRow *engine = capture_gpu_engine(filter->capture, id);
         g_autoptr(GArray) users = users_of(filter->capture, id);
         if (users->len > 0)
-            lanes_add_band(table,
-                           &(Band){"engine", id, gpu_engine_label(filter, id), 0,
-                                   gpu_jobs_track.name, engine->is_polled ? users->len : 1});
+            lanes_add_band(table, &(Band){"engine", id, gpu_engine_label(filter, id), 0,
+                                          gpu_jobs_track.name, engine->is_polled ? users->len : 1});
     }
 }
 

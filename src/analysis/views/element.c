@@ -1,7 +1,9 @@
 /* All that is known about one thing on the timeline. The first row is the thing itself. */
 #include "analysis/timeline/element_table.h"
+#include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"
 #include "analysis/view.h"
+#include "store/rows_gpu.h"
 
 #define STALL_COUNT 3
 /* A stall of under this fraction of an event may hide behind a longer one. */
@@ -9,7 +11,7 @@
 
 static const Parameter parameters[] = {
     {"kind", PARAMETER_CHOICE, "What it is", "event",
-     "event|call|marker|counter|sample|state|switch|run|file|request"},
+     "event|call|marker|counter|sample|state|switch|run|file|request|gpu-work|gpu-event|fence|gpu-job"},
     {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
     {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
     {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
@@ -55,6 +57,7 @@ static void describe_event(Table *table, const Filter *filter, const void *row)
     element_add_event(table, filter, "element", event);
     element_add_parents(table, filter, &event->span, event->depth);
     add_stalls(table, filter, event);
+    element_add_gpu_ties(table, filter, &event->span, false);
 }
 
 static void describe_call(Table *table, const Filter *filter, const void *row)
@@ -63,6 +66,7 @@ static void describe_call(Table *table, const Filter *filter, const void *row)
     element_add_parents(table, filter, row, INT64_MAX);
     element_add_callers(table, filter, row);
     add_stalls(table, filter, row);
+    element_add_gpu_ties(table, filter, row, false);
 }
 
 static void describe_marker(Table *table, const Filter *filter, const void *row)
@@ -84,7 +88,9 @@ static void describe_sample(Table *table, const Filter *filter, const void *row)
 
 static void describe_state(Table *table, const Filter *filter, const void *row)
 {
-    element_explain_state(table, filter, row);
+    const ThreadStateRow *state = row;
+    element_explain_state(table, filter, state);
+    element_add_gpu_ties(table, filter, &state->span, state->state == THREAD_WAITING);
 }
 
 static void describe_switch(Table *table, const Filter *filter, const void *row)
@@ -105,33 +111,56 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
 static const struct {
     StreamKind stream;
     void (*describe)(Table *table, const Filter *filter, const void *row);
-} kinds[] = {
-    {STREAM_EVENTS, describe_event},         {STREAM_CALLS, describe_call},
-    {STREAM_MARKERS, describe_marker},       {STREAM_COUNTERS, describe_counter},
-    {STREAM_SAMPLES, describe_sample},       {STREAM_THREAD_STATES, describe_state},
-    {STREAM_THREAD_STATES, describe_switch}, {STREAM_CORE_RUNS, describe_run},
-    {STREAM_FILE_IO, element_describe_file}, {STREAM_RING_REQUESTS, element_describe_request}};
+} kinds[] = {{STREAM_EVENTS, describe_event},
+             {STREAM_CALLS, describe_call},
+             {STREAM_MARKERS, describe_marker},
+             {STREAM_COUNTERS, describe_counter},
+             {STREAM_SAMPLES, describe_sample},
+             {STREAM_THREAD_STATES, describe_state},
+             {STREAM_THREAD_STATES, describe_switch},
+             {STREAM_CORE_RUNS, describe_run},
+             {STREAM_FILE_IO, element_describe_file},
+             {STREAM_RING_REQUESTS, element_describe_request},
+             {STREAM_GPU_WORK, element_describe_gpu_work},
+             {STREAM_GPU_EVENTS, element_describe_gpu_event},
+             {STREAM_FENCE_LINKS, element_describe_fence},
+             {STREAM_GPU_JOBS, element_describe_gpu_job}};
 
-static Table *run(const Filter *filter, GError **error)
+/* What began before the capture is asked for by the capture's start. */
+static bool is_meant(const Filter *filter, const Selection *selection, const Span *row)
 {
-    (void)error;
-    int64_t kind = filter_number(filter, "kind");
+    int64_t id = filter_number(filter, "id");
+    if (selection->kind == STREAM_FENCE_LINKS)
+        return ((const FenceLinkRow *)row)->id == id;
+    if (selection->kind == STREAM_GPU_JOBS && ((const GpuJobRow *)row)->process_id != id)
+        return false;
+    return selection->id || MAX(row->start_ns, filter->origin_ns) == selection->from_ns;
+}
+
+static bool describe(Table *table, const Filter *filter, StreamKind stream)
+{
     int64_t lane = filter_number(filter, "lane");
     int64_t start_ns = filter->origin_ns + filter_number(filter, "start");
-    Selection selection = selection_of_lane(kinds[kind].stream, &lane, start_ns, start_ns);
-    if (selection.kind == STREAM_EVENTS || selection.kind == STREAM_CALLS)
+    Selection selection = selection_of_lane(stream, &lane, start_ns, start_ns);
+    if (stream == STREAM_EVENTS || stream == STREAM_CALLS || stream == STREAM_GPU_FRAMES ||
+        stream == STREAM_GPU_WORK || stream == STREAM_GPU_EVENTS)
         selection.id = filter_number(filter, "id");
-
-    Table *table = element_table_new();
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    /* What began before the capture is asked for by the capture's start. */
     const Span *row;
-    while ((row = scan_next(scan)) && MAX(row->start_ns, filter->origin_ns) != start_ns &&
-           !selection.id)
+    while ((row = scan_next(scan)) && !is_meant(filter, &selection, row))
         continue;
     if (row)
-        kinds[kind].describe(table, filter, row);
-    else
+        kinds[filter_number(filter, "kind")].describe(table, filter, row);
+    return row;
+}
+
+/* The frames between presents count as events. */
+static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
+{
+    StreamKind stream = kinds[filter_number(filter, "kind")].stream;
+    Table *table = element_table_new();
+    if (!describe(table, filter, stream) &&
+        !(stream == STREAM_EVENTS && describe(table, filter, STREAM_GPU_FRAMES)))
         table_note(table, "The capture has no %s at this place.", filter_text(filter, "kind"));
     return table;
 }

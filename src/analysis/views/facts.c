@@ -25,6 +25,7 @@ static const char *describe_contents(const Filter *filter)
     } kinds[] = {{STREAM_EVENTS, "event", "events"},
                  {STREAM_CALLS, "call", "calls"},
                  {STREAM_CALL_NODES, "path of calls", "paths of calls"},
+                 {STREAM_GPU_WORK, "GPU batch", "GPU batches"},
                  {STREAM_MARKERS, "marker", "markers"},
                  {STREAM_COUNTERS, "counter value", "counter values"},
                  {STREAM_SAMPLES, "sample", "samples"},

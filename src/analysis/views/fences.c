@@ -30,15 +30,16 @@ static void add(Table *table, const Filter *filter, const void *row)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) lanes = g_array_ref(filter->process_ids);
-    Listing listing = {gpu_selection(filter, STREAM_FENCE_LINKS, lanes), columns, G_N_ELEMENTS(columns), add, NULL};
+    Listing listing = {gpu_selection(filter, STREAM_FENCE_LINKS, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }
 
 static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
 
 const View fences_view = {.name = "fences",
-    .summary = "Each wait on a fence or a semaphore, with its signal",
-    .parameters = parameters,
-    .text_row_limit = 50,
-    .pages_itself = true,
-    .run = run};
+                          .summary = "Each wait on a fence or a semaphore, with its signal",
+                          .parameters = parameters,
+                          .text_row_limit = 50,
+                          .pages_itself = true,
+                          .run = run};

@@ -29,7 +29,8 @@ static Table *run(const Filter *filter, GError **error)
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const GpuJobRow *job; !filter_cancelled(filter) && (job = scan_next(scan));) {
         Use *use = id_map_element(places, uses, id_key(job->span.lane, job->process_id));
-        double share = (double)filter_overlap_ns(filter, &job->span) / MAX(job->span.duration_ns, 1);
+        double share =
+            (double)filter_overlap_ns(filter, &job->span) / MAX(job->span.duration_ns, 1);
         *use = (Use){job->span.lane, job->process_id, use->count + 1,
                      use->busy_ns + share * CLAMP(job->busy_ns, 0, job->span.duration_ns)};
     }

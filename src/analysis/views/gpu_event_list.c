@@ -31,15 +31,16 @@ static void add(Table *table, const Filter *filter, const void *row)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
-    Listing listing = {gpu_selection(filter, STREAM_GPU_EVENTS, lanes), columns, G_N_ELEMENTS(columns), add, NULL};
+    Listing listing = {gpu_selection(filter, STREAM_GPU_EVENTS, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }
 
 static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
 
 const View gpu_event_list_view = {.name = "gpu-event-list",
-    .summary = "Each GPU label, render pass and present",
-    .parameters = parameters,
-    .text_row_limit = 50,
-    .pages_itself = true,
-    .run = run};
+                                  .summary = "Each GPU label, render pass and present",
+                                  .parameters = parameters,
+                                  .text_row_limit = 50,
+                                  .pages_itself = true,
+                                  .run = run};

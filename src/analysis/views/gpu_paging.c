@@ -23,15 +23,16 @@ static void add(Table *table, const Filter *filter, const void *row)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) lanes = g_array_ref(filter->process_ids);
-    Listing listing = {gpu_selection(filter, STREAM_GPU_MOVES, lanes), columns, G_N_ELEMENTS(columns), add, NULL};
+    Listing listing = {gpu_selection(filter, STREAM_GPU_MOVES, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }
 
 static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
 
 const View gpu_paging_view = {.name = "gpu-paging",
-    .summary = "Each move of a buffer between kinds of GPU memory",
-    .parameters = parameters,
-    .text_row_limit = 50,
-    .pages_itself = true,
-    .run = run};
+                              .summary = "Each move of a buffer between kinds of GPU memory",
+                              .parameters = parameters,
+                              .text_row_limit = 50,
+                              .pages_itself = true,
+                              .run = run};

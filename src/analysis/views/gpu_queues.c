@@ -101,6 +101,5 @@ static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
     return view_explain_absence(filter, STREAM_GPU_WORK, table);
 }
 
-const View gpu_queues_view = {.name = "gpu-queues",
-                              .summary = "Each GPU queue's busy time, overlap and latency",
-                              .run = run};
+const View gpu_queues_view = {
+    .name = "gpu-queues", .summary = "Each GPU queue's busy time, overlap and latency", .run = run};

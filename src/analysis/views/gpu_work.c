@@ -32,15 +32,16 @@ static void add(Table *table, const Filter *filter, const void *row)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
-    Listing listing = {gpu_selection(filter, STREAM_GPU_WORK, lanes), columns, G_N_ELEMENTS(columns), add, NULL};
+    Listing listing = {gpu_selection(filter, STREAM_GPU_WORK, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }
 
 static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
 
 const View gpu_work_view = {.name = "gpu-work",
-    .summary = "Each batch that a GPU ran, with its latency",
-    .parameters = parameters,
-    .text_row_limit = 50,
-    .pages_itself = true,
-    .run = run};
+                            .summary = "Each batch that a GPU ran, with its latency",
+                            .parameters = parameters,
+                            .text_row_limit = 50,
+                            .pages_itself = true,
+                            .run = run};

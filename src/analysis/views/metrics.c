@@ -1,6 +1,7 @@
 /* The metrics that a capture has, under the process that each comes from. */
 #include "analysis/event_groups.h"
 #include "analysis/frame_set.h"
+#include "analysis/gpu/gpu.h"
 #include "analysis/label.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
@@ -45,23 +46,39 @@ static int compare_groups(const void *left, const void *right, void *capture)
     return titles ? titles : (a->owner_id > b->owner_id) - (a->owner_id < b->owner_id);
 }
 
+static void add_groups(const Listing *listing, const Selection *selection, const char *kind,
+                       const char *frame_format)
+{
+    const Filter *filter = listing->filter;
+    g_autoptr(GArray) groups = event_groups_of(filter, selection, 0);
+    g_array_sort_with_data(groups, compare_groups, filter->capture);
+    for (guint i = 0; i < groups->len; i++) {
+        const EventGroup *group = &g_array_index(groups, EventGroup, i);
+        bool is_gpu_instant = selection->kind == STREAM_GPU_EVENTS && group->duration_ns == 0;
+        if (!group->format || !*group->format || is_gpu_instant)
+            continue;
+        bool is_frame = g_strcmp0(group->format, frame_format) == 0 &&
+                        capture_process(filter->capture, group->owner_id)->is_title;
+        TABLE_ADD_CHILD(listing->table, row_of_process(listing, group->owner_id),
+                        cell_text(group->format), cell_text(kind), cell_integer(group->count),
+                        cell_integer(group->duration_ns), cell_integer(is_frame),
+                        cell_integer(group->owner_id));
+    }
+}
+
 static void add_events(const Listing *listing)
 {
     const Filter *filter = listing->filter;
     FrameSet frames = frame_set_choose(filter, NULL);
-    g_autoptr(GArray) groups = event_groups_new(filter, NULL, 0);
-    g_array_sort_with_data(groups, compare_groups, filter->capture);
-    for (guint i = 0; i < groups->len; i++) {
-        const EventGroup *group = &g_array_index(groups, EventGroup, i);
-        if (!group->format || !*group->format)
-            continue;
-        bool is_frame = g_strcmp0(group->format, frames.pattern) == 0 &&
-                        capture_process(filter->capture, group->owner_id)->is_title;
-        TABLE_ADD_CHILD(listing->table, row_of_process(listing, group->owner_id),
-                        cell_text(group->format), cell_text("event"), cell_integer(group->count),
-                        cell_integer(group->duration_ns), cell_integer(is_frame),
-                        cell_integer(group->owner_id));
-    }
+    g_autoptr(GArray) queues = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    const Selection on_threads[] = {filter_selection(filter, STREAM_GPU_FRAMES),
+                                    filter_selection(filter, STREAM_EVENTS)};
+    const Selection on_queues[] = {gpu_selection(filter, STREAM_GPU_EVENTS, queues),
+                                   gpu_selection(filter, STREAM_GPU_WORK, queues)};
+    for (size_t i = 0; i < G_N_ELEMENTS(on_threads); i++)
+        add_groups(listing, &on_threads[i], "event", frames.pattern);
+    for (size_t i = 0; i < G_N_ELEMENTS(on_queues); i++)
+        add_groups(listing, &on_queues[i], gpu_element_kind(on_queues[i].kind), NULL);
 }
 
 static void count_points(const void *row, int64_t count, G_GNUC_UNUSED int64_t busy_ns,

@@ -1,4 +1,5 @@
 /* What the lanes on screen show in a range, at the resolution of the screen. */
+#include "analysis/timeline/gpu.h"
 #include "analysis/timeline/pack.h"
 #include "analysis/view.h"
 #include "base/error.h"
@@ -9,23 +10,17 @@
 #define RESOLUTION_LIMIT_NS (INT64_C(1) << 52)
 
 /* Each is asked for by the parameter of its name. */
-const TrackKind *const all_tracks[] = {&events_track,
-                                       &markers_track,
-                                       &states_track,
-                                       &samples_track,
-                                       &flames_track,
-                                       &runs_track,
-                                       &counters_track,
-                                       &core_events_track,
-                                       &core_samples_track,
-                                       &core_flames_track,
-                                       &file_io_track,
-                                       &ring_requests_track,
-                                       &losses_track,
-                                       &calls_track,
-                                       &core_calls_track,
-                                       &path_track,
-                                       NULL};
+const TrackKind *const all_tracks[] = {&events_track,       &markers_track,
+                                       &states_track,       &samples_track,
+                                       &flames_track,       &runs_track,
+                                       &counters_track,     &core_events_track,
+                                       &core_samples_track, &core_flames_track,
+                                       &file_io_track,      &ring_requests_track,
+                                       &gpu_work_track,     &gpu_events_track,
+                                       &gpu_arrows_track,   &gpu_frames_track,
+                                       &gpu_jobs_track,     &losses_track,
+                                       &calls_track,        &core_calls_track,
+                                       &path_track,         NULL};
 
 static const Parameter parameters[] = {
     {"resolution", PARAMETER_DURATION, "The length of a pixel; rounded up to a power of two", NULL,
@@ -45,6 +40,11 @@ static const Parameter parameters[] = {
     {"path", PARAMETER_LIST, "The critical paths of these event ids", NULL, NULL},
     {"file-io", PARAMETER_LIST, "File operations of these thread ids", NULL, NULL},
     {"ring-requests", PARAMETER_LIST, "Requests of these io_uring rings", NULL, NULL},
+    {"gpu-work", PARAMETER_LIST, "Batches of these queue ids", NULL, NULL},
+    {"gpu-events", PARAMETER_LIST, "GPU events of these queue ids", NULL, NULL},
+    {"gpu-arrows", PARAMETER_LIST, "Submits and fences that meet these queue ids", NULL, NULL},
+    {"gpu-frames", PARAMETER_LIST, "Frames between the presents of these thread ids", NULL, NULL},
+    {"gpu-jobs", PARAMETER_LIST, "Work on these GPU engine ids", NULL, NULL},
     {"losses", PARAMETER_LIST, "Losses of these thread ids; 0 for those of no thread", NULL, NULL},
     {0}};
 

@@ -161,10 +161,11 @@ static void end_frame(GpuTitle *title, const Message *message)
     int64_t duration_ns = MAX(now->time_ns - from.time_ns, 0);
     int64_t stall_ns = from.thread_id == now->thread_id ? now->off_core_ns - from.off_core_ns : 0;
     EventRow row = {.span = {now->thread_id, from.time_ns, duration_ns},
+                    .depth = -1,
                     .site_id = gpu_site_id(title, PRESENT_FORMAT, true),
                     .stall_ns = CLAMP(stall_ns, 0, duration_ns),
                     .first_argument = frames->count};
-    gpu_number_row(title, STREAM_GPU_FRAMES, &row);
+    gpu_number_row(title, STREAM_EVENTS, &row);
     writer_add(title->session->writer, STREAM_GPU_FRAMES, &row);
 }
 

@@ -1,5 +1,6 @@
 // Describes what lies on the timeline: one component for each kind.
 import type { FunctionComponent } from 'preact';
+import { FenceDetails, GpuTies, JobDetails, QueueDetails } from '../gpu/GpuDetails';
 import { explaining } from '../path/subject';
 import type { TimedKind } from '../state/selection';
 import { formatDuration, formatReal, formatTime } from '../ui/format';
@@ -11,6 +12,7 @@ import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
 
 export interface Props {
   element: ElementRow;
+  rows: readonly ElementRow[];
   having: (role: Role) => ElementRow[];
 }
 
@@ -75,6 +77,7 @@ function EventDetails(props: Props) {
         label={stateName}
         note={({ woken_by }) => woken_by && `woken by ${woken_by}`}
       />
+      <GpuTies {...props} />
       <Parents {...props} />
     </>
   );
@@ -156,6 +159,7 @@ function StateDetails(props: Props) {
           Unfinished: element.truncated === 1 && UNFINISHED,
         }}
       />
+      <GpuTies {...props} />
       <Waits title="Which was itself waiting" rows={having('cause')} />
       <Waits title="Last wait" rows={having('wait')} />
       {name !== 'running' && (
@@ -209,11 +213,15 @@ const DETAILS: Record<TimedKind, FunctionComponent<Props>> = {
   run: RunDetails,
   file: FileDetails,
   request: FileDetails,
+  'gpu-work': QueueDetails,
+  'gpu-event': QueueDetails,
+  fence: FenceDetails,
+  'gpu-job': JobDetails,
 };
 
 export function TimedDetails({ kind, rows }: { kind: TimedKind; rows: readonly ElementRow[] }) {
   const [element] = rows;
   const Details = DETAILS[kind];
   const having = (role: Role) => rows.filter((row) => row.role === role);
-  return element ? <Details element={element} having={having} /> : null;
+  return element ? <Details element={element} rows={rows} having={having} /> : null;
 }

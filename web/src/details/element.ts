@@ -5,9 +5,23 @@ import type { TableData } from '../api/types';
 import { isTimed, type TimedKind, type TimedSelection } from '../state/selection';
 import { store, useStore, type State } from '../state/store';
 
-/** src/analysis/timeline/element_scheduling.c says what the roles mean. */
+/** src/analysis/timeline/element_scheduling.c and gpu.h say what the roles mean. */
 export type Role =
-  'element' | 'parent' | 'stall' | 'wait' | 'readier' | 'cause' | 'outgoing' | 'incoming';
+  | 'element'
+  | 'parent'
+  | 'stall'
+  | 'wait'
+  | 'readier'
+  | 'cause'
+  | 'outgoing'
+  | 'incoming'
+  | 'submit'
+  | 'submitted'
+  | 'waits'
+  | 'signals'
+  | 'signaller'
+  | 'waiter'
+  | 'peer';
 
 export interface ElementRow extends TimedSelection {
   role: Role;
@@ -34,6 +48,10 @@ export interface ElementRow extends TimedSelection {
   system_call: string | null;
   woken_by: string | null;
   waker_thread_id: number | null;
+  signalled_by: string | null;
+  /** For an arrow: the keys of the lanes at its ends. */
+  from: string | null;
+  to: string | null;
 }
 
 export function useElement(): Loadable<TableData<ElementRow>> {

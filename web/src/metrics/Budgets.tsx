@@ -29,7 +29,11 @@ function limitOf({ kind, budget }: Chosen): string {
 
 /** The opened lines, with the limits that the graphs now have, and then the other graphs'. */
 function fileOf(opened: string, chosen: readonly Chosen[]): string {
-  const unused = new Set(chosen.filter(({ budget, measure }) => budget && measure === 'duration'));
+  const unused = new Set(
+    chosen.filter(
+      ({ budget, measure, kind }) => budget && measure === 'duration' && !kind.startsWith('gpu'),
+    ),
+  );
   const lines = opened.split('\n').flatMap((line) => {
     const [, pattern, sign, , statistic] = LINE.exec(line) ?? [];
     const graph = [...unused].find(({ name }) => name === pattern && sign?.startsWith('<'));

@@ -66,7 +66,7 @@ function Statistics({ row, shape }: { row: StatsRow; shape: Picture['shape'] }) 
 
 export function MetricCard({ metric, process, color, range, onZoom, onChange }: MetricCardProps) {
   const { duration } = useCapture();
-  const shape = metric.kind === 'event' ? 'bars' : 'steps';
+  const shape = metric.kind === 'counter' ? 'steps' : 'bars';
   const budget = parseBudget(metric.budget, shape);
   const options = { ...optionsOf(metric), ...during(range) };
   const graph = useView<GraphRow>('metric-graph', { ...options, points: GRAPH_POINTS });
@@ -86,7 +86,9 @@ export function MetricCard({ metric, process, color, range, onZoom, onChange }: 
 
   const tools = (
     <>
-      <span class="muted clip">{process}</span>
+      <span class="muted clip">
+        {metric.kind.startsWith('gpu') ? `${process}, on the GPU` : process}
+      </span>
       <span class="spacer" />
       {metric.kind === 'event' && (
         <Dropdown

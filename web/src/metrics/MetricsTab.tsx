@@ -40,6 +40,8 @@ function Selector({ metrics, chosen, onChange }: SelectorProps) {
         <input type="checkbox" tabIndex={-1} checked={isChosen(row)} onChange={() => toggle(row)} />
         {row.metric}
         {row.kind === 'counter' && <span class="tag">counter</span>}
+        {row.kind === 'gpu-event' && <span class="tag">GPU</span>}
+        {row.kind === 'gpu-work' && <span class="tag">GPU batch</span>}
       </label>
     );
   return (

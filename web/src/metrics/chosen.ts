@@ -10,9 +10,11 @@ export const MEASURES = [
   { value: 'self', label: 'Self time' },
 ] as const;
 
+const KINDS = ['event', 'counter', 'gpu-event', 'gpu-work'] as const;
+
 export interface Chosen {
   processId: number;
-  kind: 'event' | 'counter';
+  kind: (typeof KINDS)[number];
   /** An event's format, or a counter's name. */
   name: string;
   measure: (typeof MEASURES)[number]['value'];
@@ -21,8 +23,9 @@ export interface Chosen {
 }
 
 /** From a row of the view "metrics"; null for that of a process. */
-export function chosenOf({ kind, metric, process_id, is_frame }: Row): Chosen | null {
-  if (kind !== 'event' && kind !== 'counter') return null;
+export function chosenOf({ kind: given, metric, process_id, is_frame }: Row): Chosen | null {
+  const kind = KINDS.find((known) => known === given);
+  if (!kind) return null;
   const budget = is_frame ? USUAL_FRAME_BUDGET : '';
   return { processId: Number(process_id), kind, name: String(metric), measure: 'duration', budget };
 }
@@ -33,12 +36,13 @@ export function isOfRow(chosen: Chosen, row: Row): boolean {
   );
 }
 
-/** The frames, or else the heaviest event; the heaviest beside that; and the first counter. */
+/** The frames, or else the heaviest event; the heaviest beside that, and on a GPU; and a counter. */
 export function firstChoice(rows: readonly Row[]): Chosen[] {
   const events = rows.filter((row) => row.kind === 'event');
   const main = events.find((row) => row.is_frame) ?? events[0];
   const counter = rows.find((row) => row.kind === 'counter');
-  const picks = [main, events.find((row) => row !== main), counter];
+  const onGpu = rows.find((row) => row.kind === 'gpu-event' || row.kind === 'gpu-work');
+  const picks = [main, events.find((row) => row !== main), onGpu, counter];
   return picks.flatMap((row) => (row && chosenOf(row)) ?? []);
 }
 
@@ -55,11 +59,11 @@ export function encodeChosen(all: readonly Chosen[]): string {
 
 export function decodeChosen(text: string): Chosen[] {
   return text.split(';').flatMap((line) => {
-    const [id, kind, wanted, budget = '', name = ''] = line
+    const [id, given, wanted, budget = '', name = ''] = line
       .split(',')
       .map((field) => new URLSearchParams(`field=${field}`).get('field') ?? '');
     const measure = MEASURES.find(({ value }) => value === wanted)?.value;
-    const valid = measure && (kind === 'event' || kind === 'counter');
-    return valid ? [{ processId: Number(id), kind, measure, budget, name }] : [];
+    const kind = KINDS.find((known) => known === given);
+    return measure && kind ? [{ processId: Number(id), kind, measure, budget, name }] : [];
   });
 }

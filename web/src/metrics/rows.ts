@@ -9,6 +9,8 @@ export interface PeakFields {
   event_id: number | null;
   thread_id: number | null;
   counter_id: number | null;
+  element: 'gpu-work' | 'gpu-event' | null;
+  queue_id: number | null;
 }
 
 export interface GraphRow extends PeakFields {
@@ -35,8 +37,8 @@ export type StatsRow = PeakFields &
 export function peakOf(row: PeakFields): TimedSelection | null {
   if (row.start === null) return null;
   return {
-    kind: row.counter_id === null ? 'event' : 'counter',
-    lane: row.counter_id ?? row.thread_id ?? 0,
+    kind: row.element ?? (row.counter_id === null ? 'event' : 'counter'),
+    lane: row.queue_id ?? row.counter_id ?? row.thread_id ?? 0,
     start: row.start,
     duration: row.duration ?? 0,
     id: row.event_id ?? 0,

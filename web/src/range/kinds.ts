@@ -1,4 +1,5 @@
 // What each tab of the panel under the timeline offers. The first of each is its default.
+import { GPU_KINDS, gpuOrder } from '../gpu/kinds';
 import type { Kinds } from './kind';
 import { functionCalls, hookedCalls } from './kinds/calls';
 import { cpuOrder } from './kinds/cpu-order';
@@ -15,8 +16,9 @@ export const RANGE_KINDS: Kinds = [
   markers,
   counters,
   ...FILE_IO_KINDS,
+  ...GPU_KINDS,
 ];
 
-export const EVENT_LISTS: Kinds = [cpuOrder, functionCalls];
+export const EVENT_LISTS: Kinds = [cpuOrder, gpuOrder, functionCalls];
 
 export const STACK_KINDS: Kinds = [allSamples, allWaits];

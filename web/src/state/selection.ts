@@ -18,6 +18,11 @@ export const TIMED_KINDS = {
   run: { lane: 'core', hasId: false },
   file: { lane: 'thread', hasId: false },
   request: { lane: 'ring', hasId: false },
+  'gpu-work': { lane: 'queue', hasId: true },
+  'gpu-event': { lane: 'queue', hasId: true },
+  fence: { lane: 'process', hasId: true },
+  /** Its id is that of its process. */
+  'gpu-job': { lane: 'engine', hasId: true },
 } as const;
 export type TimedKind = keyof typeof TIMED_KINDS;
 

@@ -4,6 +4,7 @@ import type { Options } from '../api/client';
 import { useView, type Loadable } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
+import { gpuLink } from '../gpu/links';
 import { explaining } from '../path/subject';
 import type { Selection } from '../state/selection';
 import { revealing, update, type State } from '../state/store';
@@ -29,6 +30,8 @@ interface Listing {
   lanes?: State['lanes'];
   /** It spans the page if it has rows, and they open their critical path. */
   explains?: boolean;
+  /** It is left out if it has no rows. */
+  optional?: boolean;
 }
 
 const LISTINGS: readonly Listing[] = [
@@ -69,6 +72,21 @@ const LISTINGS: readonly Listing[] = [
     link: timedLink('event'),
   },
   {
+    title: 'GPU queues',
+    view: 'gpu-queues',
+    columns: ['queue', 'batches', 'busy', 'busy_percent', 'overlapped', 'mean_latency'],
+    link: gpuLink,
+    optional: true,
+  },
+  {
+    title: 'GPU events',
+    view: 'gpu-events',
+    options: { limit: 8 },
+    columns: ['format', 'queue', 'count', 'total', 'p50', 'duration'],
+    link: gpuLink,
+    optional: true,
+  },
+  {
     title: 'Threads',
     view: 'threads',
     options: { limit: 200 },
@@ -91,6 +109,7 @@ function ListingCard({
   link,
   lanes,
   explains,
+  optional,
   waits,
 }: Listing & { waits: boolean }) {
   const listing = useView(waits ? null : view, options);
@@ -111,6 +130,7 @@ function ListingCard({
     </span>
   );
   if (explains && listing.data?.rows.length === 0) return null;
+  if (optional && rows.length === 0) return null;
   return (
     <Card title={title} class={explains ? 'listing wide' : 'listing'} tools={tools}>
       <Loaded from={listing}>

@@ -6,18 +6,18 @@ import type { Scene } from './scene';
 import { boxesIn, WAITING } from './strip';
 
 /** With less room than this for each, arrows hide more than they show. */
-const ARROW_ROOM_PX = 24;
+export const ARROW_ROOM_PX = 24;
 const STUB_PX = 24;
 
 /** The middle of a lane's scheduling band, on screen or off. */
-function anchorY({ window }: Scene, key: string): number | undefined {
+export function anchorY({ window }: Scene, key: string): number | undefined {
   const lane = window.layout.byKey.get(key);
   if (!lane) return undefined;
-  const band = lane.bands.find(({ track }) => track === 'states' || track === 'runs');
+  const band = lane.bands.find(({ track }) => ['states', 'runs', 'gpu-work'].includes(track));
   return window.y(lane) + (band ? band.top + band.rowHeight / 2 : lane.height / 2);
 }
 
-function arrow(
+export function arrow(
   painter: Painter,
   [x0, y0, x1, y1]: readonly [number, number, number, number],
   size: number,

@@ -205,6 +205,7 @@ const DRAW: Partial<Record<TrackName, DrawBand>> = {
   samples: drawSamples,
   'core-samples': drawSamples,
   counters: drawCounter,
+  'gpu-arrows': () => undefined,
 };
 
 export function drawBands(painter: Painter, scene: Scene, lane: Lane): void {

@@ -1,4 +1,5 @@
 // Draws one whole picture: the grid, the lanes, what is selected, and the ruler.
+import { drawGpuArrows } from '../gpu/draw-arrows';
 import { isTimed, TIMED_KINDS, type TimedSelection } from '../state/selection';
 import { formatDuration, formatTime } from '../ui/format';
 import { token } from '../ui/theme';
@@ -117,6 +118,7 @@ export function drawScene(painter: Painter, scene: Scene, hovered: Hit | undefin
   if (hovered) outlineHit(painter.fill(token('--text'), 0.7), scene, hovered, 1);
   if (isTimed(scene.state.selection)) drawSelection(painter, scene, scene.state.selection);
   drawArrows(painter, scene);
+  drawGpuArrows(painter, scene);
   drawRuler(painter, scene, ticks);
   drawBookmarks(painter, scene);
   drawRange(painter, scene);

@@ -79,6 +79,7 @@ function across(scene: Scene, from: Hit | undefined, direction: number): Hit | u
   const { scale, window } = scene;
   const lines = (from ? window.layout.lanes : window.lanes).flatMap((lane) =>
     lane.bands.flatMap((band) => {
+      if (band.rowHeight === 0) return [];
       const length = isFlames(band.track) ? 1 : band.rowCount;
       return Array.from({ length }, (_, line) => ({ lane, band, line }));
     }),

@@ -103,6 +103,19 @@ function applyMoves(keys: string[], moves: readonly Move[]): void {
 
 const USUAL_KINDS = ['process', 'thread', 'counter', 'core'];
 
+/** A lane of a track's own goes after its process's; but a queue, after its leading threads. */
+function lastBefore(other: LaneFacts, shown: readonly LaneFacts[], all: readonly LaneFacts[]) {
+  const isKin = ({ process_id }: LaneFacts) => process_id === other.process_id;
+  if (other.kind !== 'queue') return shown.findLastIndex(isKin);
+  const presenters = all.filter(({ track }) => track === 'gpu-frames').map(({ lane }) => lane);
+  const leads = ({ kind, lane, event_rows }: LaneFacts) =>
+    kind === 'queue' || (kind === 'thread' && (event_rows > 0 || presenters.includes(lane)));
+  return Math.max(
+    shown.findLastIndex((of) => isKin(of) && leads(of)),
+    shown.findIndex((of) => isKin(of) && of.kind === 'thread'),
+  );
+}
+
 /** Each lane once, in order. Processes get a heading only when there are several. */
 function shownFacts(all: readonly LaneFacts[], mode: 'threads' | 'cores'): LaneFacts[] {
   const usual = all.filter(({ track }) => track === null);
@@ -112,7 +125,8 @@ function shownFacts(all: readonly LaneFacts[], mode: 'threads' | 'cores'): LaneF
   const several = ofKind('process').length > 1;
   const shown = usual.filter(({ kind }) => kind !== 'core' && (several || kind !== 'process'));
   for (const other of others) {
-    const last = shown.findLastIndex(({ process_id }) => process_id === other.process_id);
+    if (other.kind === 'engine') continue;
+    const last = lastBefore(other, shown, all);
     shown.splice(last < 0 ? shown.length : last + 1, 0, other);
   }
   return shown;

@@ -28,6 +28,11 @@ const LOOKS = {
   path: { rowHeight: 18, selects: 'state', ofThread: true },
   'file-io': { rowHeight: 15, label: 'file I/O', selects: 'file' },
   'ring-requests': { rowHeight: 14, selects: 'request' },
+  'gpu-work': { rowHeight: 18, selects: 'gpu-work' },
+  'gpu-events': { rowHeight: 18, selects: 'gpu-event' },
+  'gpu-arrows': { rowHeight: 0 },
+  'gpu-frames': { rowHeight: 16, label: 'presents', selects: 'event' },
+  'gpu-jobs': { rowHeight: 18, selects: 'gpu-job' },
   losses: { rowHeight: 0 },
 } satisfies Record<string, TrackLook>;
 
