@@ -227,8 +227,12 @@ static void leave_program(Escort *escort, int64_t time_ns)
 {
     GError *error = NULL;
     Host *host = escort->host;
-    if (escort->gate && target_is_alive(host->target))
-        host_restore(host, &error);
+    bool runs_on = escort->gate && target_is_alive(host->target) && host_restore(host, &error);
+    for (guint i = 0; runs_on && i < escort->entered_count; i++) {
+        Guest *guest = escort->guests->pdata[i];
+        if (guest->part)
+            guest->part(guest, host);
+    }
     report(escort, error);
     g_clear_pointer(&escort->gate, gate_free);
     g_clear_pointer(&escort->host, host_free);
@@ -304,8 +308,6 @@ static void keep_gate(Escort *escort, Tracee *tracee)
         target_refresh(target);
         meet_libraries(escort, &error);
         gate_let_pass(escort->gate, &request);
-        if (tracer_is_cancelled())
-            g_clear_error(&error);
         report(escort, error);
     }
 }

@@ -32,6 +32,9 @@ struct Guest {
      * has the title to itself for as long as it likes; libraries that load meanwhile come later. */
     bool (*is_calling)(const Guest *guest);
     bool (*attend)(Guest *guest, Host *host, GError **error);
+
+    /* Before `leave`, if the program runs on: the detours are out, and a thread may be borrowed. */
+    void (*part)(Guest *guest, Host *host);
 };
 
 typedef struct Escort Escort;

@@ -95,7 +95,8 @@ static bool is_on_own_stack(const Target *target, const ThreadRegisters *registe
 static bool hold_thread(Target *target, SafePoints *safe_points, Tracee *tracee, GError **error)
 {
     int64_t start_ns = clock_now_ns();
-    while (clock_now_ns() - start_ns < SEARCH_PATIENCE_NS && !tracer_is_cancelled()) {
+    while (clock_now_ns() - start_ns < SEARCH_PATIENCE_NS &&
+           !(safe_points && tracer_is_cancelled())) {
         if (!target_is_alive(target))
             return tracee_explain_refusal(target->pid, target->pid, ESRCH, error);
         g_autoptr(GArray) tids = process_threads(target->pid);

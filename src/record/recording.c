@@ -53,6 +53,16 @@ static bool tap_writer(Recording *recording, GError **error)
            (recording->flight = flight_new(session, recording->sites, error));
 }
 
+static bool drain_sources(Recording *recording, int64_t watermark_ns)
+{
+    bool behind = false;
+    for (size_t i = 0; i < recording->sources->len; i++) {
+        Source *source = recording->sources->pdata[i];
+        behind |= source->drain(source, watermark_ns);
+    }
+    return behind;
+}
+
 bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
                      Escort *escort, pid_t root_pid, pid_t adopter_pid, const Output *output,
                      GError **error)
@@ -97,6 +107,9 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, instructions_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;
+    /* Until a source has met its guest's memory, the title cannot tell if the recorder dies. */
+    if (escort_has_guests(escort) && !session->from_launch)
+        drain_sources(recording, session->start_ns);
     narrate_start(session, grant);
     recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
     return writer_checkpoint(session->writer, error);
@@ -144,10 +157,7 @@ bool recording_step(Recording *recording, GError **error)
         hooks_source_look_ahead(recording->hooks);
     int64_t watermark_ns = merge_run(session->merge, until_ns);
     bool behind = watermark_ns < until_ns;
-    for (size_t i = 0; i < recording->sources->len; i++) {
-        Source *source = recording->sources->pdata[i];
-        behind |= source->drain(source, watermark_ns);
-    }
+    behind |= drain_sources(recording, watermark_ns);
     stacks_drain(session->stacks);
     if (!check_sources(session, error))
         return false;

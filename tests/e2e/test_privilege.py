@@ -91,6 +91,26 @@ def test_real_programs_are_recorded_and_reported(public, user, how, name):
     assert f"{name} (" in public.run("report", capture.path, prefix=prefix).stdout
 
 
+@pytest.mark.parametrize("title_prefix, prefix", [
+    (None, AS_NOBODY), (None, (*WITH_SUDO, *AS_NOBODY, "sudo")), (AS_NOBODY, AS_NOBODY),
+    ((), (*WITH_SUDO, *AS_NOBODY, "sudo"))], ids=["launch", "sudo", "attach", "sudo-attach"])
+def test_an_ordinary_user_can_hook_functions(public, title_prefix, prefix):
+    options = ("--track", "sqlite3_open_v2")
+    work = ".open :memory:\n" * 3
+    if title_prefix is None:
+        capture = public.record(*options, "--", "sqlite3", prefix=prefix, input=work)
+    else:
+        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if title_prefix and scope.exists() and int(scope.read_text()):
+            pytest.skip("kernel.yama.ptrace_scope keeps ordinary users from attaching")
+        title = public.spawn(*title_prefix, "sqlite3")
+        wait_until(lambda: Path(f"/proc/{title.pid}/comm").read_text() == "sqlite3\n", "its exec")
+        recorder, capture = public.start_recording(*options, "--pid", title.pid, prefix=prefix)
+        title.communicate(work)
+        assert (title.returncode, recorder.wait()) == (0, 0)
+    assert capture.column("SELECT function FROM calls") == ["sqlite3_open_v2"] * 3
+
+
 def test_an_ordinary_user_is_told_what_is_missing(public):
     need_unprivileged_perf()
     capture = public.record("--", "true", prefix=AS_NOBODY)

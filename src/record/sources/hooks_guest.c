@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "protocol/probe_memory.h"
 
 #define RUNTIME_LIBRARY_NAME "libtickscope.so"
 
@@ -152,6 +153,17 @@ static void meet(Guest *base, Host *host, const Library *library)
     host_add_detours(host, set);
 }
 
+/* Counters are descriptors of the title's. */
+static void part(Guest *base, Host *host)
+{
+    Remote remote;
+    if (!((HooksGuest *)base)->options->counters || !host_borrow(host, &remote, NULL))
+        return;
+    ProbeLine line = {&remote, target_library_named(host->target, base->library_name)};
+    call_probe(&line, PROBE_STOP_SYMBOL, (uint64_t[2]){0}, &(int64_t){0}, NULL);
+    remote_end(&remote);
+}
+
 static void leave(Guest *base, int64_t time_ns)
 {
     tell((HooksGuest *)base, (HooksNews){.has_left = true, .time_ns = time_ns});
@@ -185,7 +197,8 @@ HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error)
         return NULL;
     HooksGuest *guest = g_new(HooksGuest, 1);
     *guest = (HooksGuest){
-        .guest = {hooks_library_name(options), survey, enter, meet, leave, free_guest},
+        .guest = {hooks_library_name(options), survey, enter, meet, leave, free_guest,
+                  .part = part},
         .options = options,
         .selection = selection,
         .numbered = g_hash_table_new_full(NULL, NULL, NULL, g_free),
