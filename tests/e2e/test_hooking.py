@@ -104,8 +104,8 @@ def callgrind_calls(tickscope, command, module, stdin):
     """Calls of the module's functions that have symbols, by their demangled signatures."""
     path = tickscope.folder / "callgrind.out"
     subprocess.run(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={path}",
-                    "--compress-strings=no", "--separate-recs=1", "--show-below-main=yes", *command],
-                   input=stdin, capture_output=True, text=True)
+                    "--compress-strings=no", "--separate-recs=1", "--show-below-main=yes",
+                    *command], input=stdin, capture_output=True, text=True)
     calls, last = collections.Counter(), {}
     for key, value in re.findall(r"^(\w+)=(.*)", path.read_text(), re.MULTILINE):
         last[key] = value
