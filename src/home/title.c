@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/spawn.h"
 #include "record/attach.h"
+#include "record/gpu/layer.h"
 #include "record/procfs.h"
 
 static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
@@ -52,7 +53,7 @@ static char **make_command(const char *program, const char *arguments, GError **
 
 static char **make_environment(const char *text, GError **error)
 {
-    g_auto(GStrv) environment = g_get_environ();
+    g_auto(GStrv) environment = gpu_layer_offer(g_get_environ());
     g_auto(GStrv) lines = g_strsplit_set(text ? text : "", "\r\n", 0);
     for (char **line = lines; *line; line++) {
         char *sign = strchr(g_strchug(*line), '=');

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import harness
-from test_server import Viewer
+from viewer_client import Viewer
 
 TRACKED = "api/lists/{}?executable=/any/where/game&list=tracked"
 

@@ -11,6 +11,7 @@ import pytest
 
 import harness
 from harness import Capture, need_access, need_root, wait_until
+from viewer_client import Viewer
 
 NOBODY = 65534
 AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
@@ -177,3 +178,19 @@ def test_with_no_access_a_capture_is_still_made(tickscope, build):
     assert capture.column("SELECT name FROM processes WHERE is_title") == ["sleep"]
     rows = json.loads(tickscope.run("doctor", "--format", "json", prefix=prefix).stdout)
     assert rows[0]["detail"] == "none" and rows[0]["cure"]
+
+
+def test_the_viewer_asks_sudo_once_for_all_its_captures(public):
+    need_access("bpf")
+    viewer = Viewer(public, "--no-browser", "--elevate", prefix=(*WITH_SUDO, *AS_NOBODY))
+    (public.folder / "sudoers").write_text("")
+    title = public.spawn(*AS_NOBODY, "sleep", "600")
+    wait_until(lambda: Path(f"/proc/{title.pid}/comm").read_text() == "sleep\n", "the title")
+    assert viewer.status("Uid") == [str(NOBODY)] * 4
+    assert viewer.home("doctor")[0]["detail"] == "bpf"
+    viewer.order("attach", pid=title.pid)
+    for count in (1, 2):
+        viewer.order("start", duration="50ms", scope="tree")
+        capture = Capture(public, viewer.await_state(phase="idle", taken=count)["file"])
+        assert access_of(capture) == "bpf"
+        assert (public.folder / capture.path).stat().st_uid == NOBODY

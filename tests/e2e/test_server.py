@@ -1,9 +1,7 @@
 """`tickscope view`: its guards, its routes, and what it does with bad input."""
 
 import csv
-import http.client
 import io
-import json
 import os
 import shutil
 import signal
@@ -15,50 +13,10 @@ from urllib.parse import urlsplit
 import pytest
 
 import harness
+from viewer_client import Viewer
 
 ENDLESS_SQL = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 NOBODY = 65534
-
-
-class Viewer:
-    def __init__(self, tickscope, *arguments, **options):
-        self.process = tickscope.spawn(harness.TOOL, "view", "--port", "0", *arguments, **options)
-        self.url = self.process.stdout.readline().strip()
-        assert self.url, self.process.stderr.read()
-        self.port = urlsplit(self.url).port
-        self.root = urlsplit(self.url).path
-
-    def send(self, path, body=None, method=None, **headers):
-        """A path that starts with a slash is sent as it is; any other follows the token."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=harness.PATIENCE_S)
-        connection.request(method or ("GET" if body is None else "POST"),
-                           path if path.startswith("/") else self.root + path, body, headers)
-        return connection
-
-    def ask(self, *arguments, **headers):
-        connection = self.send(*arguments, **headers)
-        response = connection.getresponse()
-        response.text = response.read().decode()
-        connection.close()
-        return response
-
-    def table(self, *arguments):
-        response = self.ask(*arguments)
-        assert response.status == 200, response.text
-        return json.loads(response.text)
-
-    def status(self, key):
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return dict(line.split(":", 1) for line in lines)[key].split()
-
-    def requests_at_work(self):
-        count = 0
-        for task in Path(f"/proc/{self.process.pid}/task").iterdir():
-            try:
-                count += (task / "comm").read_text() == "watch\n"
-            except OSError:  # the thread has ended
-                pass
-        return count
 
 
 @pytest.fixture(scope="module")

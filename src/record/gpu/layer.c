@@ -25,18 +25,23 @@ static char **put_first(char **environment, const char *variable, const char *it
 
 /* The layer goes nearest to the title, where handles are still the title's own and a validation
  * layer checks what it adds. VK_LAYER_PATH makes the loader ignore VK_ADD_LAYER_PATH. */
+char **gpu_layer_offer(char **environment)
+{
+    g_autofree char *manifest = gpu_layer_manifest_path();
+    g_autofree char *folder = g_path_get_dirname(manifest);
+    
+    bool is_replaced = g_environ_getenv(environment, "VK_LAYER_PATH");
+    environment =
+        put_first(environment, is_replaced ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", folder);
+    return put_first(environment, "VK_INSTANCE_LAYERS", GPU_LAYER_NAME);
+}
+
 char **gpu_layer_environment(const RecordOptions *options, char **environment)
 {
     if (!gpu_wants(options))
         return environment;
-    g_autofree char *manifest = gpu_layer_manifest_path();
-    g_autofree char *folder = g_path_get_dirname(manifest);
     g_autofree char *wants = g_strdup_printf("%lu", gpu_wants(options));
-    bool is_replaced = g_environ_getenv(environment, "VK_LAYER_PATH");
-    environment =
-        put_first(environment, is_replaced ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", folder);
-    environment = put_first(environment, "VK_INSTANCE_LAYERS", GPU_LAYER_NAME);
-    return g_environ_setenv(environment, GPU_VARIABLE, wants, TRUE);
+    return g_environ_setenv(gpu_layer_offer(environment), GPU_VARIABLE, wants, TRUE);
 }
 
 static bool drain(Source *source, int64_t watermark_ns)

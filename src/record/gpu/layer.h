@@ -6,6 +6,9 @@
 /* The layer's manifest in this install. */
 char *gpu_layer_manifest_path(void);
 
+/* Takes the environment, and returns it with the layer loaded, but dormant until a capture. */
+char **gpu_layer_offer(char **environment);
+
 /* Takes the environment, and returns it with the layer turned on if the options ask for it. */
 char **gpu_layer_environment(const RecordOptions *options, char **environment);
 
