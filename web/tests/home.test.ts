@@ -94,7 +94,7 @@ async function takeContinuousAndOpenPart(page: Page, { opened }: Session): Promi
 }
 
 async function chooseFromMenu(page: Page, name: string, row: string, item: string): Promise<void> {
-  await table(page, name).getByText(row, { exact: true }).first().click({ button: 'right' });
+  await table(page, name).getByText(row).first().click({ button: 'right' });
   await page.getByRole('menuitem', { name: item }).click();
 }
 
