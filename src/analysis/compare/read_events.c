@@ -114,8 +114,10 @@ void run_read_events(const Run *run)
         Selection selection = filter_selection(filter, kinds[i]);
         g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
         for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
-            if (event->depth >= 0 && event->depth < THING_DEPTH_LIMIT)
-                add_event(&reading, event);
+            EventRow placed = *event;
+            placed.depth = MAX(event->depth, 0); /* the time between presents is above all events */
+            if (placed.depth < THING_DEPTH_LIMIT)
+                add_event(&reading, &placed);
         }
     }
 }
