@@ -78,6 +78,9 @@ static const char *why_all_are_unsafe(HookModule *module)
     if (hook_module_symbol_address(module, "caml_program") ||
         hook_module_symbol_address(module, "stg_returnToStackTop"))
         return "it is in an OCaml or Haskell binary, whose runtime keeps its own kind of stack";
+    if (hook_module_symbol_address(module, "_ZN2v87Isolate10GetCurrentEv") ||
+        hook_module_symbol_address(module, "JNI_CreateJavaVM"))
+        return "its module holds V8 or a Java VM, whose collector reads return addresses";
     return module->image->has_text_relocations ? "the loader rewrites its module's code" : NULL;
 }
 

@@ -100,6 +100,12 @@ def test_threaded_cpp_is_unchanged_with_every_function_hooked(tickscope, build):
     check_unchanged(tickscope, build("hook_workers.cpp"), busy_module="lib")
 
 
+def test_a_runtime_that_walks_its_own_stack_is_left_alone(tickscope, build):
+    program = build("hook_obeys.c", "-Wl,--defsym=_ZN2v87Isolate10GetCurrentEv=frame")
+    capture = summarise(tickscope, program, "work 1", input="")
+    assert calls_of(capture) == {} and "V8" in skipped_of(capture)["leaf"]
+
+
 def callgrind_calls(tickscope, command, module, stdin):
     """Calls of the module's functions that have symbols, by their demangled signatures."""
     path = tickscope.folder / "callgrind.out"
