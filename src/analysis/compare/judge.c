@@ -121,7 +121,14 @@ static const char *verdict_of(Listing *listing, const Thing *thing, const Judgem
         return "faster";
     if (only_fills_time(listing, thing, above))
         return "waits longer";
-    return matters && right > left * (1 + listing->comparison->threshold) ? "regression" : "slower";
+    /* Two lone runs also differ by a noise that neither shows, so their interval must leave room.
+     */
+    double allowed = left * listing->comparison->threshold;
+    bool are_lone =
+        judgement->sides[SIDE_LEFT].run_count + judgement->sides[SIDE_RIGHT].run_count == 2;
+    bool is_beyond =
+        right - left > allowed && (!are_lone || right - left - judgement->margin > allowed / 2);
+    return matters && is_beyond ? "regression" : "slower";
 }
 
 static Judgement judge(Listing *listing, const Thing *thing, const Judgement *above)
