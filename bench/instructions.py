@@ -43,7 +43,7 @@ def valgrind_rate(bench: Bench, program: Path, kind: str, size: int, *tool: str)
 
 def measure_speed(bench: Bench, program: Path, kind: str) -> None:
     title, unit = WORK[kind]
-    size = unit * (2 if bench.quick else 8)
+    size = unit * (2 if bench.quick else 5)
     capture = bench.folder / "trace.tks"
     recorded = [timed(bench, *bench.recorder(capture, *TRACE), program, kind, size)
                 for _ in range(1 if bench.quick else 2)]
@@ -65,7 +65,7 @@ def measure_speed(bench: Bench, program: Path, kind: str) -> None:
         bench.skip("peers: lackey and callgrind", "valgrind is not installed")
         return
     lackey = valgrind_rate(bench, program, kind, unit // 50, "--tool=lackey", "--trace-mem=yes")
-    callgrind = valgrind_rate(bench, program, kind, size // 2, "--tool=callgrind",
+    callgrind = valgrind_rate(bench, program, kind, size // 3, "--tool=callgrind",
                               "--cache-sim=yes", "--callgrind-out-file=callgrind.out")
     bench.show("peer: lackey", lackey, "M/s")
     bench.show("times as fast as lackey", rate / lackey, "x", at_least=80)
@@ -76,7 +76,7 @@ def measure_speed(bench: Bench, program: Path, kind: str) -> None:
 
 def measure_memory(bench: Bench, program: Path) -> None:
     capture = bench.folder / "billion.tks"
-    _, recorder_mb = measure(*bench.recorder(capture, *TRACE), program, "sort", 2_500_000)
+    _, recorder_mb = measure(*bench.recorder(capture, *TRACE), program, "sort", 2_000_000)
     _, reader_mb = measure(TOOL, "report", capture)
     count = instruction_count(bench.output(TOOL, "report", capture, *TOTALS))
     bench.section("A long instruction trace")

@@ -1,6 +1,7 @@
 """What is made of an instruction trace: the cache model against cachegrind, and the views."""
 
 import collections
+import os
 import shutil
 import subprocess
 
@@ -9,8 +10,17 @@ import pytest
 from harness import ROOT, Tickscope
 
 GEOMETRY = {"l1i": "16384,4,64", "l1d": "24576,6,64", "l2": "262144,8,64"}
-OPTIONS = [word for name, shape in GEOMETRY.items() for word in (f"--{name}", shape)]
+EVENTS = {"l1i": ["I1mr"], "l1d": ["D1mr", "D1mw"], "l2": ["ILmr", "DLmr", "DLmw"]}
+PLAIN_LIBC = ("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX2,-AVX,-ERMS,-FSRM,"
+              "-AVX_Fast_Unaligned_Load,-SSSE3,-SSE4_2")
 WORKERS = ["by_columns", "scattered", "unaligned", "long_code"]
+
+
+def options(geometry):
+    return [word for name, shape in geometry.items() for word in (f"--{name}", shape)]
+
+
+OPTIONS = options(GEOMETRY)
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +33,14 @@ def by_function(rows):
     return {row["function"]: row for row in rows}
 
 
-def cachegrind(program, output):
+def cachegrind(output, geometry, *command, env=None):
     """Each function's counts, by cachegrind's names. Its last level is our second."""
-    subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=yes", f"--I1={GEOMETRY['l1i']}",
-                    f"--D1={GEOMETRY['l1d']}", f"--LL={GEOMETRY['l2']}",
-                    f"--cachegrind-out-file={output}", program], check=True, capture_output=True)
+    if not shutil.which("valgrind"):
+        pytest.skip("valgrind is not installed")
+    subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=yes", f"--I1={geometry['l1i']}",
+                    f"--D1={geometry['l1d']}", f"--LL={geometry['l2']}", "--read-inline-info=no",
+                    f"--cachegrind-out-file={output}", *command],
+                   check=True, capture_output=True, env=env)
     counts = collections.defaultdict(collections.Counter)
     for line in output.read_text().splitlines():
         if line.startswith("events:"):
@@ -40,17 +53,36 @@ def cachegrind(program, output):
 
 
 def test_misses_are_within_two_percent_of_cachegrinds(work, build, tmp_path):
-    if not shutil.which("valgrind"):
-        pytest.skip("valgrind is not installed")
-    theirs = cachegrind(build("cache_work.c"), tmp_path / "out")
+    theirs = cachegrind(tmp_path / "out", GEOMETRY, build("cache_work.c"))
     ours = by_function(work.report("trace-functions", *OPTIONS))
     for name in WORKERS:
         assert ours[name]["instructions"] == theirs[name]["Ir"]
-        for key, events in [("l1i_misses", ["I1mr"]), ("l1d_misses", ["D1mr", "D1mw"]),
-                            ("l2_misses", ["ILmr", "DLmr", "DLmw"])]:
+        for level, events in EVENTS.items():
             # The line of a return address, or one that two functions share, may fall either way.
             expected = pytest.approx(sum(theirs[name][event] for event in events), 0.02, abs=2)
-            assert ours[name][key] == expected, (name, key)
+            assert ours[name][f"{level}_misses"] == expected, (name, level)
+
+
+def test_so_are_those_of_qsort_zlib_containers_printf_and_throw(tickscope, build, tmp_path):
+    # Valgrind moves the stack and the libraries, which matters least to caches of a single set. It
+    # also hides AVX-512, and counts each element of a `rep`, so libc is kept from both.
+    geometry = {"l1i": "2048,32,64", "l1d": "2048,32,64", "l2": "8192,128,64"}
+    program = build("traced_cases.cpp", "-lz", "-Wl,-z,lazy")
+
+    def at_scale(scale):
+        return os.environ | {"GLIBC_TUNABLES": PLAIN_LIBC, "SCALE": scale}
+
+    def total(scale):
+        counts = cachegrind(tmp_path / "out", geometry, program, "medley", env=at_scale(scale))
+        return sum(counts.values(), collections.Counter())
+
+    theirs = total("300") - total("000")
+    capture = tickscope.record("--type", "instructions", "--function", "traced", "--", program,
+                               "medley", env=at_scale("300"))
+    rows = capture.report("trace-totals", *options(geometry))
+    ours = {row["option"]: row["count"] for row in rows}
+    for level, events in EVENTS.items():
+        assert ours[level] == pytest.approx(sum(theirs[event] for event in events), 0.02), level
 
 
 def test_line_use_splits_and_pages_follow_from_the_source(work):

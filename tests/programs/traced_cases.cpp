@@ -94,6 +94,15 @@ static long catch_one()
     return 0;
 }
 
+/* It leaves at once, so that a tool which sees the whole program sees little else. */
+static long medley()
+{
+    long sum = scale ? sort() + compress_text() + containers() : 0;
+    for (int i = 0; i < 2 * scale; i++)
+        sum += print() + catch_one();
+    _exit(sum < 0);
+}
+
 static sigjmp_buf landing;
 
 APART static void jump_back(int value)
@@ -342,12 +351,12 @@ static long replace_program()
 #name, name                                                                                \
     }
 static const std::map<std::string, long (*)()> cases = {
-    CASE(sort),         CASE(print),          CASE(compress_text), CASE(containers),
-    CASE(catch_one),    CASE(long_jump),      CASE(signals),       CASE(faults),
-    CASE(switches),     CASE(generated_code), CASE(children),      CASE(load_and_unload),
-    CASE(signal_storm), CASE(sleep_for_ever), CASE(spin),          CASE(far_return),
-    CASE(other_stacks), CASE(restartable),    CASE(throw_out),     CASE(quit),
-    CASE(crash),        CASE(replace_program)};
+    CASE(sort),         CASE(print),          CASE(compress_text),  CASE(containers),
+    CASE(catch_one),    CASE(long_jump),      CASE(signals),        CASE(faults),
+    CASE(switches),     CASE(generated_code), CASE(children),       CASE(load_and_unload),
+    CASE(signal_storm), CASE(sleep_for_ever), CASE(spin),           CASE(medley),
+    CASE(far_return),   CASE(other_stacks),   CASE(restartable),    CASE(throw_out),
+    CASE(quit),         CASE(crash),          CASE(replace_program)};
 
 static long (*volatile chosen)();
 
@@ -358,7 +367,7 @@ extern "C" APART long traced()
 
 int main(int argc, char **argv)
 {
-    char spare_stack[1 << 16];
+    alignas(4096) char spare_stack[1 << 16]; /* the calls below are then aligned alike in any run */
     stack_in_main = spare_stack;
     chosen = cases.at(argv[1]);
     if (const char *text = getenv("SCALE"))

@@ -180,14 +180,32 @@ static void charge(const Simulation *simulation, TraceSite *site, TraceCosts *da
         data->of[cost]++;
 }
 
-static void miss(const Simulation *simulation, CacheLevel level, uint64_t line, TraceSite *site,
-                 TraceCosts *data)
+/* Brings a line that an L1 cache lacks through the outer ones. Returns how many of those lack it.
+ */
+static int miss_outer(const Simulation *simulation, uint64_t line)
 {
-    charge(simulation, site, data, COST_MISSES + (int)level);
-    for (int outer = CACHE_L2;
-         outer <= CACHE_LLC && !cache_touch(&simulation->caches[outer], line, &(size_t){0});
-         outer++)
-        charge(simulation, site, data, COST_MISSES + outer);
+    int count = 0;
+    while (CACHE_L2 + count <= CACHE_LLC &&
+           !cache_touch(&simulation->caches[CACHE_L2 + count], line, &(size_t){0}))
+        count++;
+    return count;
+}
+
+/* Goes on from a fetch that has missed, and returns the last that it has done. An instruction that
+ * lies in two lines misses each cache once at most, as cachegrind has it. */
+G_GNUC_NO_INLINE
+static const Fetch *miss_code(const Simulation *simulation, const Fetch *fetch, const Fetch *end)
+{
+    int outer_count = miss_outer(simulation, fetch->line);
+    if (fetch + 1 < end && fetch[1].site == fetch->site &&
+        !cache_touch(&simulation->caches[CACHE_L1I], (++fetch)->line, &(size_t){0})) {
+        int other_count = miss_outer(simulation, fetch->line);
+        outer_count = MAX(outer_count, other_count);
+    }
+    charge(simulation, fetch->site, NULL, COST_MISSES + CACHE_L1I);
+    for (int i = 0; i < outer_count; i++)
+        charge(simulation, fetch->site, NULL, COST_MISSES + CACHE_L2 + i);
+    return fetch;
 }
 
 static TraceCosts *data_of(const Simulation *simulation, const Operand *operand)
@@ -202,7 +220,8 @@ static void miss_data(const Simulation *simulation, const Operand *operand, uint
     TraceSite *site = operand->site;
     settle_line(resident);
     *resident = (Resident){0, site, data_of(simulation, operand)};
-    miss(simulation, CACHE_L1D, line, site, resident->data);
+    for (int level = CACHE_L1D + miss_outer(simulation, line); level >= CACHE_L1D; level--)
+        charge(simulation, site, resident->data, COST_MISSES + level);
     if (site->data_lead == 0)
         site->data_id = operand->span.data_id;
     site->data_lead += site->data_id == operand->span.data_id ? 1 : -1;
@@ -277,9 +296,9 @@ static inline void run_block(Simulation *simulation, const TraceBlock *block, Pl
     }
     plan->runs++;
 
-    for (const Fetch *fetch = plan->fetches; fetch < plan->fetches + plan->fetch_count; fetch++)
+    for (const Fetch *fetch = plan->fetches, *end = fetch + plan->fetch_count; fetch < end; fetch++)
         if (G_UNLIKELY(!cache_touch(&simulation->caches[CACHE_L1I], fetch->line, &(size_t){0})))
-            miss(simulation, CACHE_L1I, fetch->line, fetch->site, NULL);
+            fetch = miss_code(simulation, fetch, end);
 
     const uint64_t *values = block->memory.values;
     for (int64_t i = 0, count = block->row.operand_count; i < count; i++) {

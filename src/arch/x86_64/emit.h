@@ -93,3 +93,7 @@ static inline void emit_landmark(CodeBuffer *code, Landmark landmark, unsigned m
     else
         g_array_append_val(all, landmark);
 }
+
+/* Writes code that goes on to the copy if the original still has the same bytes, and returns its
+ * offset. */
+uint32_t emit_check(CodeBuffer *code, const Translation *translation);

@@ -9,13 +9,9 @@
  */
 #include "arch/x86_64/translate.h"
 
-#include <sys/syscall.h>
-
 #include "arch/x86_64/operands.h"
 
 G_STATIC_ASSERT(BLOCK_VALUE_LIMIT == TRACER_VALUE_LIMIT);
-
-#define BETWEEN_BLOCKS ((Landmark){.flags = SAVED_RAX | SAVED_RCX | GOING_TO_TARGET | LOGGED})
 
 typedef struct Builder {
     CodeBuffer *code;
@@ -340,37 +336,6 @@ static const char *decode(Builder *builder, size_t start, Decoded *decoded)
     return refusal(decoded);
 }
 
-/* Writes code that goes on to the copy if the original still has the same bytes. */
-static uint32_t emit_check(CodeBuffer *code, const Translation *translation)
-{
-    uint32_t start = code->offset;
-    Landmark at = {.pc = translation->address};
-    emit_landmark(code, at, 0);
-    emit_save(code, RAX, SLOT(rax));
-    emit_save(code, RCX, SLOT(rcx));
-    emit_landmark(code, at, SAVED_RAX | SAVED_RCX);
-    emit_constant(code, RAX, translation->address);
-    emit_save(code, RAX, SLOT(target));
-    uint32_t size_bytes = translation->starts[translation->row.instruction_count];
-    for (uint32_t place = 0, width; place < size_bytes; place += width) {
-        uint32_t expected = 0;
-        width = size_bytes - place >= 4 ? 4 : 1;
-        memcpy(&expected, translation->bytes + place, width);
-        if (width == 4)
-            EMIT(code, 0x8b, 0x88); /* mov distance(%rax), %ecx */
-        else
-            EMIT(code, 0x0f, 0xb6, 0x88); /* movzbl */
-        emit_32(code, place);
-        EMIT(code, 0x8d, 0x89); /* lea distance(%rcx), %ecx */
-        emit_32(code, -expected);
-        emit_jump_unless_rcx_is_zero(code, code->ask_offset);
-    }
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
-    emit_jump(code, translation->offset);
-    return start;
-}
-
 static bool has_room(const BlockRow *row)
 {
     return row->instruction_count < BLOCK_INSTRUCTION_LIMIT &&
@@ -405,45 +370,4 @@ const char *translate_block(CodeBuffer *code, const TranslationRequest *request,
     if (request->may_change)
         translation->offset = emit_check(code, translation);
     return NULL;
-}
-
-void translate_ask(CodeBuffer *code)
-{
-    code->ask_offset = code->offset;
-    emit_landmark(code, BETWEEN_BLOCKS, 0);
-    emit_save(code, R11, SLOT(r11));
-    emit_landmark(code, BETWEEN_BLOCKS, SAVED_R11);
-    emit_constant(code, RAX, SYS_getpid);
-    EMIT(code, 0x0f, 0x05);
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
-    emit_load(code, R11, SLOT(r11));
-    EMIT(code, 0xff); /* jmp */
-    emit_slot_operand(code, 4, SLOT(target));
-}
-
-uint32_t translate_entry(CodeBuffer *code, uint64_t address, uint32_t block_offset,
-                         uint32_t next_offset, uint64_t asking_sp)
-{
-    uint32_t start = code->offset;
-    emit_landmark(code, BETWEEN_BLOCKS, 0);
-    emit_load(code, RAX, SLOT(target));
-    emit_constant(code, RCX, -address);
-    EMIT(code, 0x48, 0x8d, 0x0c, 0x08); /* lea (%rax,%rcx), %rcx */
-    emit_jump_unless_rcx_is_zero(code, next_offset);
-    if (asking_sp) {
-        emit_constant(code, RCX, -asking_sp);
-        EMIT(code, 0x48, 0x8d, 0x0c, 0x0c);    /* lea (%rsp,%rcx), %rcx */
-        EMIT(code, 0xe3, 2, 0xeb, JUMP_BYTES); /* jrcxz to the next jump, or else over it */
-        emit_jump(code, code->ask_offset);
-    }
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
-    emit_jump(code, block_offset);
-    return start;
-}
-
-void translate_link(CodeBuffer *code, uint32_t jump_offset, uint32_t to_offset)
-{
-    emit_jump(&(CodeBuffer){.memory = code->memory, .offset = jump_offset}, to_offset);
 }
