@@ -1,4 +1,4 @@
-"""Instruction traces: how fast they are taken and analysed, and their size on disk and in memory."""
+"""Instruction traces: how fast they are taken and analysed, and how much room they need."""
 
 import json
 import re
