@@ -185,7 +185,8 @@ static void search_outward(Search *search)
     const Filter *filter = search->filter;
     int64_t limit_ns = search->direction > 0 ? filter->to_ns : filter->from_ns;
     int64_t near_ns = CLAMP(search->origin.span.start_ns, filter->from_ns, filter->to_ns);
-    for (int64_t length_ns = MILLISECOND_NS; !filter_cancelled(filter); length_ns *= 2) {
+    for (int64_t length_ns = MILLISECOND_NS; !filter_cancelled(filter);
+         length_ns = MIN(length_ns, TIME_LIMIT_NS / 8) * 8) {
         int64_t far_ns =
             CLAMP(near_ns + search->direction * length_ns, filter->from_ns, filter->to_ns);
         search_window(search, MIN(near_ns, far_ns), MAX(near_ns, far_ns));

@@ -80,7 +80,7 @@ export function RangePanel() {
       </div>
       <ToolbarHost.Provider value={guests}>
         <Guard key={`${tab.value} ${kind.value}`}>
-          <kind.Content within={during(range)} />
+          {(lanes.data ?? !lanes.loading) && <kind.Content within={during(range)} />}
         </Guard>
       </ToolbarHost.Provider>
     </section>

@@ -193,7 +193,7 @@ function Findings({ findings }: { findings: Loadable<TableData> }) {
           )
         }
       </Loaded>
-      <Warnings />
+      {(findings.data ?? !findings.loading) && <Warnings />}
     </Card>
   );
 }

@@ -37,6 +37,8 @@ interface Bar {
 const POINTS = 1000;
 const REACH_PX = 4;
 const HEADROOM_PX = 4;
+/** A budget of more than this many times the highest bar is left off the top. */
+const BUDGET_REACH = 3;
 
 /** The bars stay as they are while the window over them moves, so they are an element of their own. */
 function drawBars(painter: Painter, bars: readonly Bar[], top: number, budget: number | null) {
@@ -136,7 +138,7 @@ export function Overview() {
     drawBars(
       new Painter(canvas.current, width, height),
       bars,
-      Math.max(highest, budget ?? 1),
+      Math.max(highest, Math.min(budget ?? 1, highest * BUDGET_REACH)) || 1,
       budget,
     );
   });

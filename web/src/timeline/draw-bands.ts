@@ -3,6 +3,7 @@ import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { isFlames, type Band, type Lane } from './layout';
 import { cssColor, inkOn, type Painter } from './paint';
+import { Ribbon } from './ribbon';
 import { lossBands, type Scene } from './scene';
 import { boxesIn, placeAt, READY, RUNNING, WAITING, type Box } from './strip';
 import type { TrackName } from './tracks';
@@ -14,6 +15,8 @@ const NAME_CHARACTERS = 150;
 const DIMMED = 0.22;
 const SAMPLE_PX = 3;
 const HATCH_PX = 7;
+/** A row with more boxes than this is drawn as a Ribbon. */
+const CROWDED_COUNT = 64;
 
 function visibleBoxes({ loader, scale }: Scene, band: Band, row: number): readonly Box[] {
   const strip = loader.strips(band)[row];
@@ -56,18 +59,24 @@ const drawBoxes: DrawBand = (painter, scene, band, top) => {
   const rowLimit = Math.min(band.rowCount, endRow ?? 0);
   for (let row = Math.max(0, Math.floor(firstRow ?? 0)); row < rowLimit; row++) {
     const y = top + row * band.rowHeight;
-    for (const box of visibleBoxes(scene, band, row)) {
+    const boxes = visibleBoxes(scene, band, row);
+    const ribbon = boxes.length > CROWDED_COUNT ? new Ribbon(painter) : undefined;
+    for (const box of boxes) {
       const [left, right] = [scale.x(box.start), scale.x(box.end)];
       const color = cssColor(box.style.color);
       const whole = flames || box.count === 1;
       const dimmed = isDimmed(scene, band.track, box);
-      painter.fill(color, dimmed ? DIMMED : flames ? 0.55 : strength(box));
-      painter.span(left, whole && right - left > 3 ? right - 1 : right, y, height);
-      if (!whole || right - left < NAMED_PX) continue;
+      const alpha = dimmed ? DIMMED : flames ? 0.55 : strength(box);
+      const end = whole && right - left > 3 ? right - 1 : right;
+      const named = whole && right - left >= NAMED_PX;
+      if (ribbon && !named) ribbon.span(left, end, color, alpha);
+      else painter.fill(color, alpha).span(left, end, y, height);
+      if (!named) continue;
       painter.fill(dimmed ? token('--text-faint') : flames ? token('--text') : inkOn(color));
       const aside = flames || right - left < 90 ? '' : formatDuration(box.subjectDuration);
       label(painter, left, right, y + height / 2 + 0.5, box.style.name, aside);
     }
+    ribbon?.draw(y, height);
   }
 };
 
@@ -122,16 +131,20 @@ const drawStates: DrawBand = (painter, scene, band, top) => {
 
 const drawSamples: DrawBand = (painter, scene, band, top) => {
   const { scale } = scene;
-  for (const box of visibleBoxes(scene, band, 0)) {
+  const boxes = visibleBoxes(scene, band, 0);
+  if (boxes.length === 0) return;
+  const ribbon = new Ribbon(painter);
+  for (const box of boxes) {
     const [left, right] = [scale.x(box.start), scale.x(box.end)];
     if (box.style.name === '') {
-      painter.fill(token('--text-muted'), box.count === 1 ? 0.35 : 0.25 + 0.45 * box.fill);
-      painter.span(left, right, top + 2, band.rowHeight - 4);
+      const alpha = box.count === 1 ? 0.35 : 0.25 + 0.45 * box.fill;
+      ribbon.span(left, right, token('--text-muted'), alpha);
     } else {
-      painter.fill(cssColor(box.style.color), isDimmed(scene, band.track, box) ? DIMMED : 1);
-      painter.span(left - SAMPLE_PX / 2, right + SAMPLE_PX / 2, top + 1, band.rowHeight - 2);
+      const alpha = isDimmed(scene, band.track, box) ? DIMMED : 1;
+      ribbon.span(left - SAMPLE_PX / 2, right + SAMPLE_PX / 2, cssColor(box.style.color), alpha);
     }
   }
+  ribbon.draw(top + 1, band.rowHeight - 2);
 };
 
 const drawCounter: DrawBand = (painter, { loader, scale }, band, top, { facts }) => {

@@ -31,7 +31,7 @@ export function inkOn(background: string): string {
 
 export class Painter {
   readonly context: CanvasRenderingContext2D;
-  private readonly ratio = devicePixelRatio;
+  readonly ratio = devicePixelRatio;
   private color = '';
   private alpha = 1;
 
@@ -70,6 +70,13 @@ export class Painter {
     const y = this.snap(top);
     this.context.fillRect(x, y, width, this.snap(top + height) - y);
     return this;
+  }
+
+  /** Draws an image that is as wide as the canvas. */
+  stretch(image: HTMLCanvasElement, top: number, height: number): void {
+    const y = this.snap(top);
+    this.fill(this.color).context.imageSmoothingEnabled = false;
+    this.context.drawImage(image, 0, y, image.width / this.ratio, this.snap(top + height) - y);
   }
 
   rect(x: number, y: number, width: number, height: number): this {
