@@ -109,6 +109,7 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
       await (browser ??= startBrowser())
     ).newContext({
       viewport: { width: 1366, height: 768 },
+      reducedMotion: 'reduce',
       permissions: ['clipboard-read', 'clipboard-write'],
     });
     context.setDefaultTimeout(PATIENCE_MS);

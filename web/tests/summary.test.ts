@@ -160,5 +160,5 @@ viewerTest('cut captures open as far as they can, each in its own tab', async (p
 viewerTest('without a file it says how to record one', async (page) => {
   await page.goto(await serve());
   await page.getByText('tickscope record').first().waitFor();
-  assert.equal(await page.getByRole('tab').count(), 0);
+  assert.deepEqual(await page.getByRole('tab').allTextContents(), ['Home']);
 });
