@@ -116,7 +116,7 @@ static int compare_groups(const void *left, const void *right)
     return (a->thread_id > b->thread_id) - (a->thread_id < b->thread_id);
 }
 
-CallTree *call_tree_new(const Filter *filter, const GArray *unsorted, const CallTreeShape *shape)
+CallTree *call_tree_new(const Filter *filter, const GArray *counts, const CallTreeShape *shape)
 {
     CallTree *tree = g_new0(CallTree, 1);
     tree->nodes = g_array_new(FALSE, TRUE, sizeof(CallNode));
@@ -124,10 +124,10 @@ CallTree *call_tree_new(const Filter *filter, const GArray *unsorted, const Call
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
     Builder builder = {filter, shape, tree, groups, places, entries, NULL, 0};
-    g_autoptr(GArray) counts = g_array_copy((GArray *)unsorted);
-    g_array_sort(counts, compare_groups);
-    while (builder.count_number < counts->len && !filter_cancelled(filter)) {
-        builder.count = &g_array_index(counts, StackCount, builder.count_number++);
+    g_autoptr(GArray) sorted = g_array_copy((GArray *)counts);
+    g_array_sort(sorted, compare_groups);
+    while (builder.count_number < sorted->len && !filter_cancelled(filter)) {
+        builder.count = &g_array_index(sorted, StackCount, builder.count_number++);
         if (builder.count_number > 1 && compare_groups(builder.count - 1, builder.count) != 0)
             g_hash_table_remove_all(places);
         add_stack(&builder);
