@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.20)
-project(Tickscope VERSION 0.1.0 LANGUAGES C CXX ASM
+project(Tickscope VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A timing profiler for games, engines and servers on Linux")
+
+# A title that builds Tickscope as a part of itself wants only the library that it links to.
+if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+    add_subdirectory(src/runtime)
+    return()
+endif()
+enable_language(CXX ASM)
 
 option(TICKSCOPE_TESTS "Build the unit tests" OFF)
 option(TICKSCOPE_BENCH "Build the benchmarks' programs" OFF)
@@ -13,10 +20,8 @@ include(cmake/Libraries.cmake)
 foreach(folder
         src/runtime src/vulkan src/probe src/tracer src/base src/store src/format src/symbols src/arch
         src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql
-        src/convert src/home web src/server src/cli examples)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
+        src/convert src/home web src/server src/cli examples packaging)
+    add_subdirectory(${folder})
 endforeach()
 
 if(TICKSCOPE_TESTS)

@@ -26,10 +26,10 @@ def peak_megabytes(pid: int) -> float:
     return int(kilobytes) * 1024 / 1e6
 
 
-def measure_memory(bench: Bench) -> None:
-    early_s, late_s = (6, 60) if bench.quick else (60, 600)
+def measure_growth(bench: Bench, seconds: tuple[int, int], *options: Word) -> None:
+    early_s, late_s = seconds
     command = (*bench.recorder(bench.folder / "long.tks", "--title", "game", "--stacks-for-all",
-                               "--duration", f"{late_s + 2}s", "--kill", "--quiet"),
+                               "--duration", f"{late_s + 2}s", "--kill", "--quiet", *options),
                PREFIX / "libexec/tickscope/demo/launcher", "--frames", 1_000_000)
     with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as recorder:
         time.sleep(early_s)
@@ -44,4 +44,4 @@ def measure_memory(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     bench.section("The recorder")
     measure_start(bench)
-    measure_memory(bench)
+    measure_growth(bench, (6, 60) if bench.quick else (60, 600))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "answers",
+SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "home", "answers",
           "file_io", "instructions")
 
 

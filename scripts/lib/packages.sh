@@ -9,7 +9,7 @@ build_packages=(
     libvulkan-dev glslang-tools
 )
 test_packages=(
-    git clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
+    git file clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
     strace fio liburing-dev heaptrack

@@ -11,6 +11,10 @@ target_include_directories(tickscope_runtime
                            PRIVATE ${PROJECT_SOURCE_DIR}/src
                            PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                   $<INSTALL_INTERFACE:include>)
+target_compile_features(tickscope_runtime PRIVATE c_std_11)
+target_compile_definitions(tickscope_runtime PRIVATE _GNU_SOURCE)
+# An event costs the same in a title's debug build.
+target_compile_options(tickscope_runtime PRIVATE -O2)
 # nodelete: threads keep pointers into the library. now: no lazy binding in a signal handler.
 target_link_options(tickscope_runtime PRIVATE
                     LINKER:--version-script=${exports},--no-undefined,-z,nodelete,-z,now)

@@ -15,7 +15,8 @@ static int run(int argc, char **argv)
         {"format", 0, 0, G_OPTION_ARG_STRING, &format_name, "text, csv or json", "FORMAT"},
         {"elevate", 0, 0, G_OPTION_ARG_NONE, &elevate, "Check what sudo would give", NULL},
         G_OPTION_ENTRY_NULL};
-    if (!command_parse(&doctor_command, "", NULL, entries, &argc, &argv))
+    if (!command_parse(&doctor_command, "", "Example:\n  tickscope doctor --elevate\n", entries,
+                       &argc, &argv))
         return STATUS_FAILED;
 
     g_autoptr(GError) error = NULL;

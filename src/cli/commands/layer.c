@@ -13,7 +13,7 @@ static const char examples[] =
     "\"record --gpu\" needs this only to attach. Once installed, the layer is loaded into each of\n"
     "your Vulkan programs, and is dormant until a capture asks for GPU data. TICKSCOPE_NO_LAYER=1\n"
     "keeps it out of one.\n\n"
-    "  tickscope layer install\n";
+    "Example:\n  tickscope layer install\n";
 
 /* The install's manifest names the library by a relative path, which a copy cannot. */
 static char *read_manifest(GError **error)

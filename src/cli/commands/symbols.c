@@ -14,7 +14,7 @@ extern const Command symbols_command;
 static const char examples[] =
     "Files are matched by build id. Besides each --symbol-path, it looks beside the recorded\n"
     "binaries, in /usr/lib/debug, and on the servers in DEBUGINFOD_URLS.\n\n"
-    "  tickscope symbols game.tks --symbol-path build/symbols\n";
+    "Example:\n  tickscope symbols game.tks --symbol-path build/symbols\n";
 
 static bool paths_are_readable(char **paths)
 {
