@@ -8,8 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "home", "answers",
-          "file_io", "instructions")
+SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "home",
+          "answers", "file_io", "instructions")
 
 
 def main() -> int:
