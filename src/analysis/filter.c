@@ -53,7 +53,7 @@ static bool check_options(const Filter *filter, GError **error)
         const Parameter *parameter = find_parameter(filter, name);
         int64_t number;
         if (!parameter)
-            return error_set(error, "this view has no option --%s; see \"tickscope report --help\"",
+            return error_set(error, "this view has no option --%s; add --help to list its own",
                              (char *)name);
         if (value && *(char *)value && !parameter_parse(parameter, value, &number, error))
             return false;

@@ -1,5 +1,7 @@
 #include "analysis/view.h"
 
+#include <string.h>
+
 #include "base/error.h"
 
 #define ENTRY(name) extern const View name##_view;
@@ -14,14 +16,16 @@ const View *const all_views[] = {
 
 const View *view_find(const char *name, GError **error)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) similar = g_string_new(NULL);
     for (const View *const *view = all_views; *view; view++) {
-        if (g_str_equal((*view)->name, name))
+        const char *known = (*view)->name;
+        if (g_str_equal(known, name))
             return *view;
-        if (!(*view)->unlisted)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*view)->name);
+        if (!(*view)->unlisted && *name && strstr(known, name))
+            g_string_append_printf(similar, "%s%s", similar->len ? ", " : "choose from ", known);
     }
-    error_set(error, "\"%s\" is not a view; choose from %s", name, names->str);
+    error_set(error, "\"%s\" is not a view; %s", name,
+              similar->len ? similar->str : "\"tickscope report --help\" lists them");
     return NULL;
 }
 

@@ -185,7 +185,10 @@ def test_csv_and_json_hold_the_same_rows(capture):
 
 
 @pytest.mark.parametrize("arguments, words", [
-    (["nothing"], "is not a view; choose from"),
+    (["nothing"], "is not a view"),
+    (["nothing", "--help"], "is not a view"),
+    (["stall"], "is not a view; choose from stalls"),
+    (["events", "--inverted"], "no option --inverted"),
     (["events", "--from", "2s", "--to", "1s"], "swap them"),
     (["events", "--from", "2"], "--from"),
     (["event-list", "--sort", "colour"], "no such column"),
@@ -196,3 +199,12 @@ def test_csv_and_json_hold_the_same_rows(capture):
 def test_a_bad_request_gets_one_line(capture, arguments, words):
     run = capture.tool.run("report", capture.path, *arguments, status=2)
     assert run.stdout == "" and words in run.stderr and run.stderr.count("\n") == 1
+
+
+def test_the_help_lists_the_views_and_a_views_help_its_options(tickscope):
+    general = tickscope.run("report", "--help").stdout
+    assert "\n  stacks " in general and "--sort" in general and "  --inverted" not in general
+    assert tickscope.run("report", "game.tks", "--match", "stacks", "-h").stdout == general
+    own = tickscope.run("report", "game.tks", "stacks", "--help").stdout
+    assert "  --inverted" in own and "--sort" in own and "--levels" not in own
+    assert tickscope.run("report", "--help", "stacks").stdout == own

@@ -13,9 +13,15 @@ extern const Command report_command;
 static const char examples[] =
     "Examples:\n"
     "  tickscope report game.tks\n"
+    "  tickscope report game.tks stacks --help\n"
     "  tickscope report game.tks stalls --process server --from 1.2s --to 1.3s\n"
     "  tickscope report game.tks stacks --event 'Frame 71' --inverted\n"
     "  tickscope report game.tks events --sort -max --format csv\n";
+
+typedef struct Arguments {
+    char *format;
+    char **source_directories;
+} Arguments;
 
 /* GLib passes no context to the callbacks of main entries. */
 static GHashTable *given_options;
@@ -52,6 +58,12 @@ static bool has_entry(const GArray *entries, const char *name)
     return found;
 }
 
+static const char *describe_parameter(const Parameter *parameter)
+{
+    g_autofree char *text = g_strdup_printf("%s (%s)", parameter->help, parameter->fallback);
+    return parameter->fallback ? g_intern_string(text) : parameter->help;
+}
+
 static void add_entries(GArray *entries, const Parameter *parameters, int flags)
 {
     for (const Parameter *parameter = parameters; parameter && parameter->name; parameter++) {
@@ -61,27 +73,72 @@ static void add_entries(GArray *entries, const Parameter *parameters, int flags)
                                                                           : G_OPTION_FLAG_FILENAME),
                               .arg = G_OPTION_ARG_CALLBACK,
                               .arg_data = take_option,
-                              .description = parameter->help,
+                              .description = describe_parameter(parameter),
                               .arg_description = value_name(parameter)};
         if (!has_entry(entries, parameter->name))
             g_array_append_val(entries, entry);
     }
 }
 
+/* The shells' completion reads the names from these lines. */
 static char *describe_views(void)
 {
-    GString *text = g_string_new("Views, with their own options:\n");
+    GString *text = g_string_new("Views; add --help after one for its own options:\n");
     for (const View *const *view = all_views; *view; view++) {
-        if ((*view)->unlisted)
-            continue;
-        g_string_append_printf(text, "  %-12s %s\n", (*view)->name, (*view)->summary);
-        for (const Parameter *own = (*view)->parameters; own && own->name; own++) {
-            g_autofree char *option = g_strjoin("=", own->name, value_name(own), NULL);
-            g_string_append_printf(text, "%15s--%-24s %s\n", "", option, own->help);
-        }
+        if (!(*view)->unlisted)
+            g_string_append_printf(text, "  %-18s %s\n", (*view)->name, (*view)->summary);
     }
     g_string_append_printf(text, "\n%s", examples);
     return g_string_free(text, FALSE);
+}
+
+/* Takes the options of every view. The help shows those of `subject`, or lists the views. */
+static bool parse_arguments(Arguments *to, const View *subject, int *argc, char ***argv)
+{
+    const GOptionEntry fixed[] = {
+        {"format", 0, 0, G_OPTION_ARG_STRING, &to->format, "text (default), csv or json", "FORMAT"},
+        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &to->source_directories,
+         "Show source files from this directory; repeatable", "DIR"}};
+    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    add_entries(entries, subject ? subject->parameters : NULL, 0);
+    g_array_append_vals(entries, fixed, G_N_ELEMENTS(fixed));
+    add_entries(entries, filter_parameters, 0);
+    for (const View *const *view = all_views; *view; view++)
+        add_entries(entries, (*view)->parameters, G_OPTION_FLAG_HIDDEN);
+
+    Command command = report_command;
+    command.summary = subject ? subject->summary : command.summary;
+    g_autofree char *usage = g_strconcat("FILE ", subject ? subject->name : "[VIEW]", NULL);
+    g_autofree char *views = subject ? NULL : describe_views();
+    return command_parse(&command, usage, views, (GOptionEntry *)entries->data, argc, argv);
+}
+
+/* Which help is wanted is known only once the options have been told from the view's name. */
+static bool remove_help_option(int *argc, char **argv)
+{
+    int kept = 1;
+    bool in_options = true;
+    for (int i = 1; i < *argc; i++) {
+        in_options &= !g_str_equal(argv[i], "--");
+        if (!in_options || !g_strv_contains((const char *[]){"--help", "-h", NULL}, argv[i]))
+            argv[kept++] = argv[i];
+    }
+    bool found = kept < *argc;
+    *argc = kept;
+    return found;
+}
+
+/* The file may be left out. The parser prints the help and exits, so this returns only a failure.
+ */
+static int print_help(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    const View *view = view_find(argv[argc - 1], &error);
+    if (!view && argc > 2)
+        return output_finish(NULL, error);
+    char **words = (char *[]){argv[0], "--help", NULL};
+    parse_arguments(&(Arguments){0}, view, &(int){2}, &words);
+    return STATUS_FAILED;
 }
 
 static void print_prose(const Table *table)
@@ -137,27 +194,12 @@ static void print_view(const View *view, Capture *capture, TableFormat format, G
 static int run(int argc, char **argv)
 {
     g_autoptr(GHashTable) options = given_options = options_new();
-    g_autofree char *format_name = NULL;
-    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    GOptionEntry format_entry = {
-        "format", 0, 0, G_OPTION_ARG_STRING, &format_name, "text (default), csv or json", "FORMAT"};
-    g_auto(GStrv) source_directories = NULL;
-    GOptionEntry source_entry = {"source-dir",
-                                 0,
-                                 0,
-                                 G_OPTION_ARG_FILENAME_ARRAY,
-                                 &source_directories,
-                                 "Show source files from this directory; repeatable",
-                                 "DIR"};
-    g_array_append_val(entries, format_entry);
-    g_array_append_val(entries, source_entry);
-    add_entries(entries, filter_parameters, 0);
-    for (const View *const *view = all_views; *view; view++)
-        add_entries(entries, (*view)->parameters, G_OPTION_FLAG_HIDDEN);
-    g_autofree char *help = describe_views();
-    if (!command_parse(&report_command, "FILE [VIEW]", help, (GOptionEntry *)entries->data, &argc,
-                       &argv))
+    static Arguments arguments; /* its texts last as long as the program */
+    bool wants_help = remove_help_option(&argc, argv);
+    if (!parse_arguments(&arguments, NULL, &argc, &argv))
         return STATUS_FAILED;
+    if (wants_help)
+        return print_help(argc, argv);
     if (argc < 2 || argc > 3) {
         say("report needs a capture and at most one view, such as: tickscope report game.tks events");
         return STATUS_FAILED;
@@ -165,8 +207,8 @@ static int run(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     TableFormat format;
-    const View *view = table_format_parse(format_name, &format, &error) &&
-                               source_files_allow_all(source_directories, &error)
+    const View *view = table_format_parse(arguments.format, &format, &error) &&
+                               source_files_allow_all(arguments.source_directories, &error)
                            ? view_find(argc == 3 ? argv[2] : "summary", &error)
                            : NULL;
     g_autoptr(Capture) capture = view ? capture_open(argv[1], &error) : NULL;
