@@ -12,6 +12,14 @@ foreach(program launcher game server)
                           INSTALL_RPATH "$ORIGIN/../../../lib")
     install(TARGETS demo_${program} DESTINATION libexec/tickscope/demo)
 endforeach()
+foreach(shader sparks.comp points.vert points.frag)
+    string(REPLACE . _ name ${shader})
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/game/shaders/${shader})
+    add_custom_command(OUTPUT ${name}.h DEPENDS ${source}
+                       COMMAND glslangValidator --quiet -V --vn ${name} -o ${name}.h ${source})
+    target_sources(demo_game PRIVATE ${name}.h)
+endforeach()
+target_include_directories(demo_game SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_target(demo DEPENDS demo_launcher demo_game demo_server)
 
 # It needs nothing of Tickscope's, as any program that is traced.

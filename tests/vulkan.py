@@ -24,10 +24,9 @@ def build_test_layer(build):
     folder = build.folder / "test-layer"
     if not folder.exists():
         folder.mkdir()
-        subprocess.run(["glslangValidator", "--quiet", "-V", "--vn", "clock_code", "-o",
-                        folder / "gpu_test_clock.h", ROOT / "tests/programs/gpu_test_clock.comp"],
-                       check=True)
-        library = build("gpu_test_layer.c", "-O0", "-shared", "-fPIC", f"-I{folder}")
+        subprocess.run(["glslangValidator", "--quiet", "-V", "-o", folder / "clock.spv",
+                        ROOT / "tests/programs/gpu_test_clock.comp"], check=True)
+        library = build("gpu_test_layer.c", "-O0", "-shared", "-fPIC")
         (folder / "test.json").write_text(json.dumps({
             "file_format_version": "1.1.2",
             "layer": {"name": "VK_LAYER_TICKSCOPE_test", "type": "GLOBAL", "description": "Tests",
@@ -49,6 +48,7 @@ def environment(build, driver, pretends=None, validates=False):
                  "XDG_DATA_HOME": str(build.folder / "no-data"), "NODEVICE_SELECT": "1",
                  "XDG_CACHE_HOME": str(build.folder / "cache"), "XDG_RUNTIME_DIR": "/nonexistent"}
     if layers:
+        variables["GPU_TEST_SHADER"] = str(build.folder / "test-layer/clock.spv")
         variables["VK_INSTANCE_LAYERS"] = ":".join(name for name, _ in layers)
         variables["VK_LAYER_PATH"] = ":".join(str(folder) for _, folder in layers)
     return os.environ | variables

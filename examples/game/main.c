@@ -13,6 +13,7 @@
 #include "common/messages.h"
 #include "common/system.h"
 #include "game/jobs.h"
+#include "game/minimap.h"
 #include "game/render.h"
 #include "game/streaming.h"
 
@@ -24,6 +25,7 @@ typedef struct Game {
     int servers[SERVER_COUNT];
     Physics physics;
     Renderer renderer;
+    Minimap *minimap; /* NULL without Vulkan */
     Streaming streaming;
     uint64_t checksum;
 } Game;
@@ -93,6 +95,8 @@ static void run_frame(Game *game, int frame)
 {
     PIXBeginEvent(COLOR_FRAME, "Frame %d", frame);
     update(game, frame);
+    if (game->minimap)
+        minimap_draw(game->minimap, &game->physics, (float)frame / FRAMES_PER_SECOND);
     render_frame(&game->renderer, &game->physics);
     present(game);
     PIXEndEvent();
@@ -119,7 +123,7 @@ static void wait_for_refresh(int display)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3 + SERVER_COUNT)
+    if (argc != 4 + SERVER_COUNT)
         errx(EXIT_FAILURE, "the launcher starts this program; run that instead");
     static Game game;
     int frame_count = parse_number(argv[1]);
@@ -130,6 +134,8 @@ int main(int argc, char **argv)
     streaming_start(&game.streaming, parse_number(argv[2]));
     jobs_start();
     physics_init(&game.physics);
+    if (parse_number(argv[3 + SERVER_COUNT]) && !(game.minimap = minimap_open(&game.physics)))
+        warnx("there is no Vulkan driver, so the minimap is left out");
 
     int display = display_open();
     for (int frame = 0; frame < frame_count; frame++) {
@@ -137,6 +143,8 @@ int main(int argc, char **argv)
         run_frame(&game, frame);
     }
 
+    if (game.minimap)
+        minimap_finish(game.minimap);
     jobs_stop();
     streaming_stop(&game.streaming);
     printf("%d frames, checksum %016" PRIx64 "\n", frame_count, game.checksum);

@@ -61,13 +61,14 @@ static int start_server(int zone)
     return ends[0];
 }
 
-static void start_game(int frame_count, const int sockets[SERVER_COUNT])
+static void start_game(int frame_count, bool uses_gpu, const int sockets[SERVER_COUNT])
 {
     int pack = bake_pack();
     for (int i = 0; i < SERVER_COUNT; i++)
         fcntl(sockets[i], F_SETFD, 0);
     start((char *[]){"game", number_text(frame_count).text, number_text(pack).text,
-                     number_text(sockets[0]).text, number_text(sockets[1]).text, NULL});
+                     number_text(sockets[0]).text, number_text(sockets[1]).text,
+                     number_text(uses_gpu).text, NULL});
     for (int i = 0; i < SERVER_COUNT; i++)
         close(sockets[i]);
     close(pack);
@@ -76,15 +77,20 @@ static void start_game(int frame_count, const int sockets[SERVER_COUNT])
 int main(int argc, char **argv)
 {
     int frame_count = DEFAULT_FRAME_COUNT;
-    if (argc == 3 && strcmp(argv[1], "--frames") == 0)
-        frame_count = parse_number(argv[2]);
-    else if (argc != 1)
-        errx(EXIT_FAILURE, "usage: launcher [--frames N]");
+    bool uses_gpu = false;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--frames") == 0 && i + 1 < argc)
+            frame_count = parse_number(argv[++i]);
+        else if (strcmp(argv[i], "--gpu") == 0)
+            uses_gpu = true;
+        else
+            errx(EXIT_FAILURE, "usage: launcher [--frames N] [--gpu]");
+    }
 
     int sockets[SERVER_COUNT];
     for (int zone = 0; zone < SERVER_COUNT; zone++)
         sockets[zone] = start_server(zone);
-    start_game(frame_count, sockets);
+    start_game(frame_count, uses_gpu, sockets);
 
     int result = EXIT_SUCCESS;
     int status;

@@ -117,6 +117,7 @@ static void arrows(void)
 
     VkCommandBuffer consumer = filler(0, "consumer");
     submit_between(1, filler(1, "producer"), NOTHING, NOTHING, AT(binary, 0));
+    CHECK(vkQueueWaitIdle(gpu.queues[1])); /* SwiftShader hangs if it must wait for a binary one */
     CHECK(vkQueueSubmit(gpu.queues[0], 1,
                         INFO(VkSubmitInfo, SUBMIT_INFO, .waitSemaphoreCount = 1,
                              .pWaitSemaphores = &binary,

@@ -1,22 +1,20 @@
 /* A Vulkan layer, just above a software driver, that makes it look like hardware. It serves one
  * device. GPU_TEST holds the words for what it should do:
  *
- * queues   SwiftShader's families become distinct queues: graphics, compute, transfer, and one
- *          without timestamps
- * clock    ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3 s after the start
- * overlap  with clock: the first timestamp of each copy is 200 us early
- * budget   VK_EXT_memory_budget, with 48 MiB used of 64, and a second heap on the host
- * lost     the device is lost at its sixth submit
+ * queues   SwiftShader gets four families, with distinct queues: graphics, compute, transfer, and
+ * one without timestamps clock    ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3
+ * s after the start; GPU_TEST_SHADER names gpu_test_clock.comp, compiled overlap  with clock: the
+ * first timestamp of each copy is 200 us early budget   VK_EXT_memory_budget, with 48 MiB used of
+ * 64, and a second heap on the host lost     the device is lost at its sixth submit
  */
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vk_layer.h>
-
-#include "gpu_test_clock.h" /* the shader, as clock_code */
 
 #define TICK_NS 52.08
 #define VALID_BITS 36
@@ -25,7 +23,7 @@
 // clang-format off
 #define OF_INSTANCE(X) X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
     X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceMemoryProperties2KHR) \
-    X(EnumerateDeviceExtensionProperties)
+    X(GetPhysicalDeviceQueueFamilyProperties2) X(EnumerateDeviceExtensionProperties)
 #define OF_DEVICE(X) X(GetDeviceQueue) X(QueueSubmit) X(CreateBuffer) X(CmdCopyQueryPoolResults) \
     X(GetCalibratedTimestampsEXT)
 // clang-format on
@@ -74,12 +72,16 @@ static void start_clock(void)
                           .first_early_ticks = does("overlap") ? (uint32_t)(200000 / TICK_NS) : 0};
     fake.offset = -fake_ticks(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec + 300000000);
 
+    static uint32_t words[4096];
+    FILE *file = fopen(getenv("GPU_TEST_SHADER"), "rb");
+    size_t size_bytes = fread(words, 1, sizeof words, file);
+    fclose(file);
     VkShaderModule shader;
     VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
                                             VK_SHADER_STAGE_COMPUTE_BIT, NULL};
     VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof fake};
     VkShaderModuleCreateInfo *code = INFO(VkShaderModuleCreateInfo, SHADER_MODULE_CREATE_INFO,
-                                          .codeSize = sizeof clock_code, .pCode = clock_code);
+                                          .codeSize = size_bytes, .pCode = words);
     NEXT(CreateShaderModule)(device, code, NULL, &shader);
     VkDescriptorSetLayoutCreateInfo *set =
         INFO(VkDescriptorSetLayoutCreateInfo, DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
@@ -176,14 +178,26 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice physical,
 static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t *count,
                                                    VkQueueFamilyProperties *families)
 {
-    next.GetPhysicalDeviceQueueFamilyProperties(physical, count, families);
-    for (uint32_t index = 0; families && does("clock") && index < *count; index++)
-        families[index].timestampValidBits = VALID_BITS;
-    if (families && does("queues") && *count >= 4) {
-        families[1].queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
-        families[2].queueFlags = VK_QUEUE_TRANSFER_BIT;
-        families[3].timestampValidBits = 0;
-    }
+    VkQueueFamilyProperties all[4];
+    next.GetPhysicalDeviceQueueFamilyProperties(physical, &(uint32_t){1}, all);
+    all[0].timestampValidBits = does("clock") ? VALID_BITS : all[0].timestampValidBits;
+    all[1] = all[2] = all[3] = all[0];
+    all[1].queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+    all[2].queueFlags = VK_QUEUE_TRANSFER_BIT;
+    all[3].timestampValidBits = 0;
+    uint32_t total = does("queues") ? 4 : 1;
+    *count = families && *count < total ? *count : total;
+    if (families)
+        memcpy(families, all, *count * sizeof *all);
+}
+
+static void GetPhysicalDeviceQueueFamilyProperties2(VkPhysicalDevice physical, uint32_t *count,
+                                                    VkQueueFamilyProperties2 *families)
+{
+    VkQueueFamilyProperties all[4];
+    GetPhysicalDeviceQueueFamilyProperties(physical, count, families ? all : NULL);
+    for (uint32_t index = 0; families && index < *count; index++)
+        families[index].queueFamilyProperties = all[index];
 }
 
 /* SwiftShader makes a queue for each one requested, but looks them up by index alone. */
