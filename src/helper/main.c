@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "helper/file_io.h"
+#include "helper/gpu.h"
 #include "protocol/helper.h"
 #include "protocol/kernel.h"
 #include "protocol/perf.h"
@@ -20,7 +21,7 @@
 /* A storm of switches fills a ring at about 1 GB a second, and the recorder drains on a timer. */
 #define ALL_RINGS_BYTES (64 << 20)
 
-#define ARGUMENT_COUNT 4
+#define ARGUMENT_COUNT 5
 
 static int recorder = -1;
 
@@ -190,6 +191,7 @@ static _Noreturn void serve_recorder(char **argv)
                        send_message);
     for (int cpu = 0; cpu < cpu_count; cpu++)
         open_core_events(programs, cpu, strtoull(argv[2], NULL, 10));
+    gpu_open_tracepoints(strtoul(argv[5], NULL, 10), cpu_count, send_message);
 
     /* Whether this file shows addresses is decided by who opens it. */
     int kallsyms = open("/proc/kallsyms", O_RDONLY);

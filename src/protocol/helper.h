@@ -1,6 +1,6 @@
 /* How the privileged helper hands its work to the recorder.
  *
- *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID FILE_IO
+ *     tickscope-helper SOCKET SAMPLE_PERIOD_NS MEMORY_PID FILE_IO GPU_WANTS
  *
  * It connects to the abstract SOCK_SEQPACKET socket of that name, sends one message for each
  * descriptor, then HELPER_DONE or HELPER_FAILED, and exits. Zero turns any number off.
@@ -27,8 +27,10 @@ typedef enum HelperGift {
     HELPER_SAMPLER,  /* a core's clock event, disabled */
     HELPER_MAPPINGS, /* a core's event for mappings and execs, disabled */
     HELPER_KALLSYMS,
-    HELPER_MEMORY, /* /proc/MEMORY_PID/mem */
-    HELPER_LACK,   /* no descriptor: `cause` is a sentence on what the capture cannot have */
+    HELPER_MEMORY,     /* /proc/MEMORY_PID/mem */
+    HELPER_LACK,       /* no descriptor: `cause` is a sentence on what the capture cannot have */
+    HELPER_GPU_FORMAT, /* the description of one of protocol/gpu_tracepoints.h */
+    HELPER_GPU_EVENT,  /* that tracepoint on one core, disabled */
     HELPER_GIFT_COUNT
 } HelperGift;
 

@@ -8,6 +8,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "protocol/perf.h"
+#include "record/gpu/title.h"
 #include "record/procfs.h"
 
 const char *access_name(Access access)
@@ -139,7 +140,8 @@ static bool run_helper(Grant *grant, const RecordOptions *options, bool through_
                        GError **error)
 {
     g_autofree char *arguments =
-        g_strdup_printf("%ld %d %d", sample_period_ns(options), options->pid, options->file_io);
+        g_strdup_printf("%ld %d %d %lu", sample_period_ns(options), options->pid, options->file_io,
+                        gpu_wants(options));
     GPid helper = 0;
     int connection = summon_helper(arguments, through_sudo, options->helper_fd, &helper, error);
     *reached = connection >= 0;

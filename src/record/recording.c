@@ -6,6 +6,7 @@
 
 #include "base/duration.h"
 #include "patch/escort.h"
+#include "record/gpu/driver.h"
 #include "record/gpu/layer.h"
 #include "record/guests.h"
 #include "record/merge.h"
@@ -101,8 +102,10 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         add_source(recording, recording->hooks = hooks_source_new(session));
     if (!add_source(recording, title_source_new(session, error)))
         return false;
-    if (options->gpu || options->gpu_memory)
+    if (options->gpu || options->gpu_memory) {
         add_source(recording, gpu_layer_source_new(session));
+        add_source(recording, gpu_driver_source_new(session, grant));
+    }
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
