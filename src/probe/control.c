@@ -69,6 +69,7 @@ long tickscope_probe_start(long fd)
 
     ProbeMemory *memory = (ProbeMemory *)address;
     ProbeMemory *earlier = probe_live.memory;
+    fast_choose(memory->form);
     probe_live.has_parked = false;
     probe_live.is_measured = false;
     STORE(probe_live.memory, memory);

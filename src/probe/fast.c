@@ -28,22 +28,21 @@ INLINE bool enter_stream(ProbeSeat *seat, uint32_t depth, uint32_t number, uint6
     return true;
 }
 
-INLINE bool enter(ProbeSeat *seat, uint32_t depth, Passage *passage)
+INLINE bool open_call(ProbeForm form, ProbeSeat *seat, uint32_t depth, Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     uint64_t slot = (uint64_t)&passage->return_address;
-    bool entered = seat->fast_form == PROBE_TREE
-                       ? enter_tree(seat, depth, hook->number, slot)
-                       : seat->fast_form && enter_stream(seat, depth, hook->number, slot);
+    bool entered = form == PROBE_TREE ? enter_tree(seat, depth, hook->number, slot)
+                                      : enter_stream(seat, depth, hook->number, slot);
     if (entered)
         passage->body = hook->body;
     return entered;
 }
 
-Way probe_enter(Passage *passage)
+INLINE Way enter(ProbeForm form, Passage *passage)
 {
     ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!seat_is_live(seat) || passage->hook->role))
+    if (UNLIKELY(!seat_is_live(seat) || seat->fast_form != form || passage->hook->role))
         return WAY_SLOW;
     uint32_t depth = LOAD(seat->depth);
     if (UNLIKELY(depth >= PROBE_DEPTH_LIMIT))
@@ -56,7 +55,7 @@ Way probe_enter(Passage *passage)
         bool nests =
             gap == 0 && is_landing(return_address) &&
             (depth < TAIL_CALL_LIMIT || seat->calls[depth + 1 - TAIL_CALL_LIMIT].slot != slot);
-        return nests && enter(seat, depth, passage) ? WAY_JUMP : WAY_SLOW;
+        return nests && open_call(form, seat, depth, passage) ? WAY_JUMP : WAY_SLOW;
     }
 
     uint32_t landing = landing_choice(return_address, 0);
@@ -66,32 +65,62 @@ Way probe_enter(Passage *passage)
             return WAY_SLOW;
         landing = landing_choice(return_address, attempt);
     }
-    if (UNLIKELY(!enter(seat, depth, passage)))
+    if (UNLIKELY(!open_call(form, seat, depth, passage)))
         return WAY_SLOW;
     landing_take(passage, landing);
     return WAY_LAND;
 }
 
-bool probe_leave(uint64_t *slot)
+/* Closes one call. A loop here would cost registers, so the stub asks again after a tail call. */
+INLINE Way leave(ProbeForm form, uint64_t slot)
 {
-    *slot = landing_return_address(*slot);
     ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!seat_is_live(seat)))
-        return false;
+    if (UNLIKELY(!seat_is_live(seat) || seat->fast_form != form))
+        return WAY_SLOW;
     uint32_t depth = LOAD(seat->depth);
     ProbeCall *call = &seat->calls[depth];
-    uint32_t form = seat->fast_form;
-    if (UNLIKELY(call->slot != (uint64_t)slot || !form))
-        return false;
-    do {
-        call->slot = 0;
-        in_order();
-        if (form == PROBE_TREE)
-            tree_add_time(probe_live.memory, call,
-                          (int64_t)tsc_ticks() - seat->paused_ticks - call->start_ticks);
-        else
-            stream_append(seat, record_of(PROBE_EXIT, 0), tsc_ticks);
-        STORE(seat->depth, --depth);
-    } while (UNLIKELY((--call)->slot == (uint64_t)slot));
-    return true;
+    if (UNLIKELY(call->slot != slot))
+        return WAY_SLOW;
+    Way way = call[-1].slot == slot ? WAY_AGAIN : WAY_RETURN;
+    call->slot = 0;
+    in_order();
+    if (form == PROBE_TREE) {
+        int64_t start_ticks = call->start_ticks + seat->paused_ticks;
+        SETTLE(start_ticks);
+        tree_add_time(probe_live.memory, call, (int64_t)tsc_ticks() - start_ticks);
+    } else {
+        stream_append(seat, record_of(PROBE_EXIT, 0), tsc_ticks);
+    }
+    STORE(seat->depth, depth - 1);
+    return way;
+}
+
+static PRESERVING Way enter_for_tree(Passage *passage)
+{
+    return enter(PROBE_TREE, passage);
+}
+
+static PRESERVING Way leave_for_tree(uint64_t slot)
+{
+    return leave(PROBE_TREE, slot);
+}
+
+static PRESERVING Way enter_for_streams(Passage *passage)
+{
+    return enter(PROBE_STREAMS, passage);
+}
+
+static PRESERVING Way leave_for_streams(uint64_t slot)
+{
+    return leave(PROBE_STREAMS, slot);
+}
+
+/* The stub calls these. Either kind is right for any seat, since it leaves the others alone. */
+Way (*probe_enter)(Passage *) PRESERVING = enter_for_tree;
+Way (*probe_leave)(uint64_t) PRESERVING = leave_for_tree;
+
+void fast_choose(ProbeForm form)
+{
+    probe_enter = form == PROBE_TREE ? enter_for_tree : enter_for_streams;
+    probe_leave = form == PROBE_TREE ? leave_for_tree : leave_for_streams;
 }

@@ -85,11 +85,11 @@ static void leave(ProbeSeat *seat, uint64_t slot)
         call_close(&pause, false);
 }
 
-void probe_leave_slowly(uint64_t *slot)
+void probe_leave_slowly(uint64_t slot)
 {
     ProbeSeat *seat = seat_find();
     if (seat)
-        leave(seat, (uint64_t)slot);
+        leave(seat, slot);
 }
 
 /* An exception, or a thread's cancellation, is leaving a hooked call. Only its own unwinder could

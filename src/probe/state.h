@@ -52,7 +52,9 @@ typedef struct Passage {
 typedef enum Way {
     WAY_SLOW,
     WAY_LAND, /* the body is to be called from the landing */
-    WAY_JUMP  /* or to return as it would have */
+    WAY_JUMP, /* or to return as it would have */
+    WAY_RETURN = WAY_LAND,
+    WAY_AGAIN = WAY_JUMP /* another call has the same slot */
 } Way;
 
 extern __thread ProbeThread probe_thread __attribute__((tls_model("initial-exec")));
@@ -70,11 +72,10 @@ extern const char probe_landings[], probe_phantom[], probe_exit[];
 void probe_return(void);
 void probe_measured(void);
 
-/* fast.c, slow.c. Leaving puts the return address back in its slot. */
-PRESERVING Way probe_enter(Passage *passage);
+/* fast.c, slow.c. */
+void fast_choose(ProbeForm form);
 PRESERVING Way probe_enter_slowly(Passage *passage);
-PRESERVING bool probe_leave(uint64_t *slot);
-PRESERVING void probe_leave_slowly(uint64_t *slot);
+PRESERVING void probe_leave_slowly(uint64_t slot);
 
 /* seat.c. Returns the calling thread's seat, or NULL if nothing is recorded for it. */
 ProbeSeat *seat_find(void);

@@ -32,17 +32,12 @@ INLINE void landing_take(Passage *passage, uint32_t number)
     passage->return_address = passage->landing + PROBE_LANDING_CALL_BYTES;
 }
 
-INLINE uint64_t landing_return_address(uint64_t slot_value)
-{
-    uint32_t distance = landing_origin() + PROBE_LANDING_CALL_BYTES - slot_value;
-    return probe_return_addresses[distance / PROBE_LANDING_BYTES];
-}
-
 INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number, uint32_t cpu)
 {
     uint32_t index = LOAD(memory->buckets[probe_bucket_of(parent, number, cpu)]);
     for (const ProbeNode *node; index; index = node->next) {
         node = &memory->nodes[index];
+        SETTLE(node);
         if (!UNLIKELY(node->parent != parent || node->number != number || node->cpu != cpu))
             break;
     }
@@ -53,7 +48,11 @@ INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number,
 INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ticks)
 {
     ProbeNode *node = &memory->nodes[call->node];
-    ticks = ticks < 0 ? 0 : ticks;
+    SETTLE(node);
+    if (UNLIKELY(ticks < 0)) {
+        in_order(); /* a branch, which unlike a conditional move does not delay what follows */
+        ticks = 0;
+    }
     ADD_TO(node->ticks, ticks);
     ADD_TO(memory->histograms[call->histogram][probe_bar_of(ticks)], 1);
     if (UNLIKELY(ticks > node->longest_ticks))

@@ -19,6 +19,12 @@
 #define LANDING -16
 #define BODY -24
 
+/* The Way between the slow one and the other. */
+#define WAY_USUAL 1
+
+/* Modulo 2^32. */
+#define INVERSE_OF_LANDING_BYTES 0x38e38e39
+
 #define DWARF_RSP 7
 #define DWARF_RIP 16
 #define CFA_EXPRESSION 0x10
@@ -79,8 +85,8 @@ function tickscope_probe_stub
     save %rsi
     save %rdi
     mov %rsp, %rdi
-    call probe_enter
-    cmp $1, %eax
+    call *probe_enter(%rip)
+    cmp $(WAY_USUAL), %eax
     jne .Lother_way
 .Lland:
     .cfi_remember_state
@@ -93,7 +99,7 @@ function tickscope_probe_stub
 .Lother_way:
     ja .Ljump
     call probe_enter_slowly
-    cmp $1, %eax
+    cmp $(WAY_USUAL), %eax
     je .Lland
 .Ljump:
     mov (%rsp), %rdi
@@ -132,17 +138,25 @@ function probe_exit
     .cfi_restore %rsp
     save %rax
     save %rdi
+    lea probe_exit - PROBE_LANDING_BYTES + PROBE_LANDING_CALL_BYTES(%rip), %eax
+    sub 16(%rsp), %eax
+    imul $(INVERSE_OF_LANDING_BYTES), %eax, %eax
+    lea probe_return_addresses(%rip), %rdi
+    mov (%rdi, %rax, 8), %rax
+    mov %rax, 16(%rsp)
     lea 16(%rsp), %rdi
-    call probe_leave
-    test %al, %al
-    jz .Lleave_slowly
+.Lleave:
+    call *probe_leave(%rip)
+    cmp $(WAY_USUAL), %eax
+    jne .Lleave_otherwise
 .Lleft:
     .cfi_remember_state
     restore %rdi
     restore %rax
     ret
     .cfi_restore_state
-.Lleave_slowly:
+.Lleave_otherwise:
+    ja .Lleave
     call probe_leave_slowly
     jmp .Lleft
 end_function probe_exit

@@ -60,6 +60,9 @@ static inline bool exchange_if(uint64_t *word, uint64_t expected, uint64_t wante
 /* The same for an addition to any 64-bit integer. */
 #define ADD_TO(place, amount) __asm__("addq %1, %0" : "+m"(place) : "er"((int64_t)(amount)) : "cc")
 
+/* Has a value worked out here and kept, where the compiler would do it later, or twice. */
+#define SETTLE(variable) __asm__("" : "+r"(variable))
+
 /* Reads memory that others may change, exactly once. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)

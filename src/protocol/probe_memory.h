@@ -38,6 +38,7 @@
 #define PROBE_HISTOGRAM_LIMIT (1 << 19)
 #define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + PROBE_HISTOGRAM_LIMIT)
 #define PROBE_BAR_COUNT 192
+#define PROBE_BAR_LIMIT_TICKS (UINT64_C(2) << PROBE_BAR_COUNT / 4)
 #define PROBE_COUNTER_LIMIT 16
 #define PROBE_PARKED_LIMIT (1 << 17)
 
@@ -169,12 +170,12 @@ static inline uint32_t probe_bucket_of(uint32_t parent, uint32_t number, uint32_
 }
 
 /* Four bars to each doubling. */
-static inline unsigned probe_bar_of(uint64_t ticks)
+static inline uint64_t probe_bar_of(uint64_t ticks)
 {
-    ticks = ticks < 4 ? 4 : ticks;
-    unsigned shift = 61 - __builtin_clzll(ticks);
-    unsigned bar = 4 * shift + (ticks >> shift);
-    return bar < PROBE_BAR_COUNT ? bar : PROBE_BAR_COUNT - 1;
+    if (__builtin_expect(ticks - 4 >= PROBE_BAR_LIMIT_TICKS - 4, 0))
+        return ticks < 4 ? 4 : PROBE_BAR_COUNT - 1;
+    uint64_t shift = (uint64_t)(__builtin_clzll(ticks) ^ 63) - 2;
+    return 4 * shift + (ticks >> shift);
 }
 
 static inline uint64_t probe_bar_start_ticks(unsigned bar)

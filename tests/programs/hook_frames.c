@@ -194,7 +194,7 @@ static void scribble(void)
             start = strtoul(line, NULL, 16);
     }
     leaves(100);
-    for (size_t word = 0; word < (12 << 20) / sizeof(long); word++)
+    for (size_t word = 0; start && word < (12 << 20) / sizeof(long); word++)
         ((unsigned long *)start)[word] = word * 0x9e3779b97f4a7c15 >> word % 61;
     _exit(0);
 }

@@ -1,0 +1,82 @@
+"""What a hooked call costs a title, beside two readings of the TSC, uftrace and uprobes."""
+
+import json
+import shutil
+from pathlib import Path
+
+from common import RUNTIME_FLAGS, Bench, Word
+
+KINDS = {"one": "one callee", "many": "64 callees"}
+CAPTURES = {"summary": (("--type", "summary"), 1.5), "callgraph": (("--function", "main"), 1.75)}
+UPROBE_TYPE = Path("/sys/bus/event_source/devices/uprobe/type")
+LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'calls'"
+
+Times = dict[str, float]
+
+
+def measure(bench: Bench, *command: Word) -> Times:
+    return dict(json.loads(bench.output(*command)))
+
+
+def show_added(bench: Bench, name: str, added_ns: float, times: Times,
+               at_most: float | None = None) -> None:
+    bench.show(f"{name} ({added_ns:.1f} ns)", added_ns / times["floor"], "x floor", at_most=at_most)
+
+
+def show_peers(bench: Bench, program: Path, bare: Times) -> None:
+    if shutil.which("uftrace"):
+        data = bench.folder / "uftrace.data"
+        bursts = 20
+        times = measure(bench, "uftrace", "record", "-d", data, "--no-libcall", "--no-sched", "-P",
+                        "callee_.*", program, "bursts", bursts)
+        for kind, words in KINDS.items():
+            show_added(bench, f"uftrace, {words}", times[kind] - bare[kind], bare)
+        size_bytes = sum(path.stat().st_size for path in data.glob("[0-9]*.dat"))
+        bench.show("uftrace, size on disk", size_bytes / times["count"], "B each")
+        shutil.rmtree(data)
+    else:
+        bench.skip("uftrace", "install it")
+
+    try:
+        times = measure(bench, program, "uprobes", 5, UPROBE_TYPE.read_text().strip())
+    except (OSError, RuntimeError):
+        bench.skip("uprobes", "needs root, and a kernel that has them")
+    else:
+        show_added(bench, "uprobes that only count, one callee", times["one"] - bare["one"], bare)
+
+
+def show_bursts(bench: Bench, program: Path) -> None:
+    bench.section("What a hook adds to a call")
+    bursts = 100 if bench.quick else 400
+    bare = measure(bench, program, "bursts", bursts)
+    bench.show("floor: two rdtsc and two stores", bare["floor"], "ns")
+    capture = bench.folder / "bursts.tks"
+    for name, (options, target) in CAPTURES.items():
+        times = measure(bench, *bench.recorder(capture, *options), program, "bursts", bursts)
+        for kind, words in KINDS.items():
+            show_added(bench, f"{name}, {words}", times[kind] - bare[kind], times, target)
+        subtracted_ns = bench.value(
+            capture, "SELECT value / 1e3 FROM metadata WHERE key = 'hook_cost_ps'")
+        bench.show(f"{name}, as the capture measured and subtracted", subtracted_ns, "ns")
+    show_peers(bench, program, bare)
+
+
+def show_floods(bench: Bench, program: Path) -> None:
+    count = 5_000_000 if bench.quick else 20_000_000
+    bench.section(f"{count:,} hooked calls without a break")
+    capture = bench.folder / "flood.tks"
+    times = measure(bench, *bench.recorder(capture, "--function", "main"), program, "flood", count)
+    bench.show("callgraph, with its waits for the recorder", times["each"], "ns each")
+    bench.show("lost", bench.value(capture, LOST), "", at_most=0)
+    bench.show("size on disk", capture.stat().st_size / times["count"], "B each", at_most=4)
+
+    times = measure(bench, *bench.recorder(capture, "--on-begin-capture"), program, "discards",
+                    count)
+    bench.show("captured and discarded, frame by frame", times["each"], "ns each")
+    capture.unlink()
+
+
+def run(bench: Bench) -> None:
+    program = bench.compile("calls.c", "calls", *RUNTIME_FLAGS)
+    show_bursts(bench, program)
+    show_floods(bench, program)
