@@ -28,6 +28,7 @@ struct SafePoints {
     GArray *places;    /* by frame id, less one */
     GArray *forbidden; /* of AddressRange, in the process */
     CallStack stack;
+    uint64_t frame_ends[UNWIND_DEPTH_LIMIT];
     uint8_t stack_bytes[STACK_COPY_BYTES];
 };
 
@@ -63,6 +64,7 @@ SafePoints *safe_points_new(const Target *target)
 {
     SafePoints *points = g_new0(SafePoints, 1);
     points->target = target;
+    points->stack.frame_ends = points->frame_ends;
     points->space = address_space_new(NULL);
     address_space_read_proc(points->space, target->live_tid, clock_now_ns());
     address_space_open_files(points->space, target->binaries, target->live_tid, NULL, NULL);
@@ -111,10 +113,8 @@ static bool frame_is_forbidden(const SafePoints *points, const Place *place)
     return false;
 }
 
-bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bool strict)
+static bool walk(SafePoints *points, const ThreadRegisters *registers)
 {
-    if (is_forbidden(points, registers->rip))
-        return false;
     const uint64_t numbered[REGISTER_COUNT] = {
         registers->rax, registers->rdx, registers->rcx, registers->rbx, registers->rsi,
         registers->rdi, registers->rbp, registers->rsp, registers->r8,  registers->r9,
@@ -126,7 +126,14 @@ bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bo
                       .registers = numbered,
                       .stack = {registers->rsp, points->stack_bytes, copied_bytes},
                       .context = points};
-    if (!unwinder_walk(points->unwinder, &copy, &points->stack) && strict)
+    return unwinder_walk(points->unwinder, &copy, &points->stack);
+}
+
+bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bool strict)
+{
+    if (is_forbidden(points, registers->rip))
+        return false;
+    if (!walk(points, registers) && strict)
         return false;
     for (size_t depth = 0; depth < points->stack.depth; depth++)
         if (frame_is_forbidden(points, frame_place(points, depth)))
@@ -137,4 +144,18 @@ bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bo
     return !libc || !range_holds(&libc->code, registers->rip) ||
            registers_will_restart(registers) ||
            (points->stack.depth > 1 && frame_place(points, 1)->binary != libc->binary) || !strict;
+}
+
+void safe_points_each_call(SafePoints *points, const ThreadRegisters *registers, CallVisitor *visit,
+                           void *context)
+{
+    /* The outermost frame was called by nobody. */
+    for (size_t depth = walk(points, registers) ? points->stack.depth : 0; depth-- > 1;) {
+        const Place *place = frame_place(points, depth - 1);
+        for (guint i = 0; i < points->target->libraries->len; i++) {
+            const Library *library = points->target->libraries->pdata[i];
+            if (library->binary == place->binary)
+                visit(library, place->address, points->frame_ends[depth - 1] - WORD_BYTES, context);
+        }
+    }
 }

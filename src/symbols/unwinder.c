@@ -201,8 +201,10 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
         if (site->is_planted && last == STEP_GUESSED)
             return false;
         stack->frame_ids[stack->depth] = site->frame_id;
-        stack->depth += site->frame_id != 0;
         last = step(&site->rule, copy->space, state, is_return);
+        if (G_UNLIKELY(stack->frame_ends))
+            stack->frame_ends[stack->depth] = state->registers[REGISTER_STACK];
+        stack->depth += site->frame_id != 0;
     }
     return last == STEP_ROOT;
 }

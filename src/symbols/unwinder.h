@@ -20,8 +20,9 @@ typedef struct StackCopy {
 
 typedef struct CallStack {
     size_t depth;
-    bool ran_out; /* it goes on past the copy, or past the depth limit */
-    uint64_t top; /* the end of the part of the stack that was needed */
+    bool ran_out;         /* it goes on past the copy, or past the depth limit */
+    uint64_t top;         /* the end of the part of the stack that was needed */
+    uint64_t *frame_ends; /* if the caller sets it, gets where each frame ends on the stack */
     int64_t frame_ids[UNWIND_DEPTH_LIMIT];
 } CallStack;
 

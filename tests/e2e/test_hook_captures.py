@@ -3,14 +3,18 @@
 import json
 import os
 import signal
+import socket
 import time
 
 import pytest
 
 import harness
 from call_reader import call_counts, call_paths, flows_program
+from hook_tools import tell
 
 FRAMES = ["frame", "leaves", "leaf", "nap", "worker", "job"]
+TRACK_SERVER = [word for name in ("main", "serve", "wait_for_line", "frame", "worker", "job")
+                for word in ("--track", name)]
 LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'calls'"
 
 
@@ -89,6 +93,35 @@ def test_a_title_discards_frames_until_it_keeps_one(tickscope, title, kind, envi
     assert call_paths(capture, *FRAMES) == paths_of_frame(50)
     leaves = capture.value("SELECT count(*) FROM calls WHERE function = 'leaf'")
     assert leaves == {"callgraph": 53, "summary": 0}[kind]
+
+
+@pytest.mark.parametrize("options", [("--type", "summary"), ("--function", "frame"),
+                                     TRACK_SERVER])
+def test_calls_open_before_an_attach_are_callers_until_they_end(tickscope, title, options):
+    server = tickscope.spawn(title, "serve")
+    assert server.stdout.readline() == "ready\n"
+    capture = harness.Capture(tickscope, tickscope.new_path())
+    control, recorders_end = socket.socketpair()
+    recorder = tickscope.spawn(harness.TOOL, "record", "--scope", "tree", "-o", capture.path,
+                               *options, "--control-fd", recorders_end.fileno(),
+                               "--pid", server.pid, pass_fds=[recorders_end.fileno()])
+    recorders_end.close()
+    assert control.recv(1) == b"R"
+    assert tell(server, "") == "idle\n"
+    returned_ns = time.monotonic_ns()
+    assert tell(server, "") == "idle\n"
+    control.shutdown(socket.SHUT_WR)
+    assert recorder.wait(harness.PATIENCE_S) == 0
+
+    if "--track" in options:
+        calls = {row["function"]: row for row in capture.query("SELECT * FROM calls")}
+        assert {name: (row["depth"], row["truncated"]) for name, row in calls.items()} == {
+            "main": (0, 1), "serve": (1, 1), "wait_for_line": (2, 1), "frame": (2, 0),
+            "worker": (0, 1), "job": (1, 0)}
+        assert calls["wait_for_line"]["start"] + calls["wait_for_line"]["duration"] < returned_ns
+    else:
+        assert call_paths(capture, *FRAMES, "wait_for_line") == {
+            path.replace("main", "main serve"): calls for path, calls in paths_of_frame(2).items()}
 
 
 def test_brackets_nest_among_the_titles_own_events(tickscope, title):

@@ -185,6 +185,22 @@ static void flood_on_request(void)
         leaves(1000000);
 }
 
+FUNCTION void wait_for_line(void)
+{
+    char line[8];
+    if (!puts("ready") || fflush(stdout) || !fgets(line, sizeof line, stdin))
+        _exit(0);
+    NO_TAIL_CALL;
+}
+
+/* Between its own lines of input it is in no function of its own. */
+FUNCTION void serve(void)
+{
+    wait_for_line();
+    for (char line[8]; puts("idle") && !fflush(stdout) && fgets(line, sizeof line, stdin);)
+        frame(2, 0);
+}
+
 static void scribble(void)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
@@ -221,6 +237,8 @@ int main(int argc, char **argv)
         churn();
     else if (strcmp(mode, "flood") == 0)
         flood_on_request();
+    else if (strcmp(mode, "serve") == 0)
+        serve();
     else if (strcmp(mode, "scribble") == 0)
         scribble();
     return 0;

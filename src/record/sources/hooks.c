@@ -93,6 +93,13 @@ static void take_detours(HooksSource *source, DetourSet *set)
     detour_set_unref(set);
 }
 
+static void take_early_calls(HooksSource *source, const HooksNews *news)
+{
+    if (source->reader)
+        hooks_reader_add_early_calls(source->reader, news->early_calls, news->time_ns);
+    g_array_unref(news->early_calls);
+}
+
 static void begin_program(HooksSource *source, const HooksNews *news)
 {
     Session *session = source->session;
@@ -128,6 +135,8 @@ static bool read_news(HooksSource *source)
             begin_program(source, news);
         else if (news->detours)
             take_detours(source, news->detours);
+        else if (news->early_calls)
+            take_early_calls(source, news);
         else
             source->left_ns = news->time_ns;
     }

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "protocol/probe_memory.h"
+#include "record/sources/hooks_early.h"
 
 #define RUNTIME_LIBRARY_NAME "libtickscope.so"
 
@@ -101,6 +102,9 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
         hooks_memory_new(guest->options, pid, call_probe, &(ProbeLine){remote, own}, error);
     if (memory)
         tell(guest, (HooksNews){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
+    const RecordOptions *options = guest->options;
+    guest->wants_early_calls = options->type != CAPTURE_INSTRUCTIONS &&
+                               (!options->command || options->delay_ns || options->title_name);
     guest->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
     return memory;
 }
@@ -128,14 +132,41 @@ static void watch(DetourSet *set, const Watched *watched)
         detour_set_add_export(set, watched->name, (uint64_t)watched->role << ROLE_SHIFT);
 }
 
-static void report_detours(DetourSet *set, void *guest)
+static uint32_t find_hook(void *context, Host *host, const Library *library, uint64_t address)
 {
+    HooksGuest *guest = context;
+    if (library_is_guest(library))
+        return 0;
+    const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    guint low = numbered->first;
+    for (guint high = MIN(low + numbered->count, PROBE_HOOK_LIMIT - 1); low < high;) {
+        guint middle = (low + high) / 2;
+        const HookFunction *function = g_array_index(guest->hooks, Hook, middle).function;
+        if (range_holds(&function->range, address))
+            return function->skip_reason ? 0 : middle + 1;
+        if (address < function->range.start)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return 0;
+}
+
+static void report_detours(DetourSet *set, void *context)
+{
+    HooksGuest *guest = context;
+    if (guest->early_calls)
+        tell(guest, (HooksNews){.early_calls = g_steal_pointer(&guest->early_calls),
+                                .time_ns = clock_now_ns()});
     tell(guest, (HooksNews){.detours = g_atomic_rc_box_acquire(set)});
 }
 
 static void meet(Guest *base, Host *host, const Library *library)
 {
     HooksGuest *guest = (HooksGuest *)base;
+    if (guest->wants_early_calls)
+        guest->early_calls = early_calls_find(host, find_hook, guest);
+    guest->wants_early_calls = false;
     DetourSet *set = detour_set_new(library, guest->stub_address);
     set->report = report_detours;
     set->context = guest;
@@ -166,6 +197,7 @@ static void part(Guest *base, Host *host)
 
 static void leave(Guest *base, int64_t time_ns)
 {
+    g_clear_pointer(&((HooksGuest *)base)->early_calls, g_array_unref);
     tell((HooksGuest *)base, (HooksNews){.has_left = true, .time_ns = time_ns});
 }
 

@@ -12,10 +12,11 @@ typedef struct Hook {
     unsigned roles;
 } Hook;
 
-/* What the escort's thread tells the recorder's. Exactly one of the first three is set. */
+/* What the escort's thread tells the recorder's. Exactly one of the first four is set. */
 typedef struct HooksNews {
     HooksMemory *memory; /* a program has been entered */
     DetourSet *detours;  /* these are in place, or refused */
+    GArray *early_calls; /* the first hooks are in place, and these calls are open */
     bool has_left;
     pid_t pid;
     int64_t time_ns;
@@ -27,6 +28,8 @@ typedef struct HooksGuest {
     Selection *selection;
     GHashTable *numbered; /* for each HookModule of this program, its hooks */
     uint64_t stub_address;
+    bool wants_early_calls;
+    GArray *early_calls; /* until they have been told */
     GAsyncQueue *news;
     GMutex lock; /* for `hooks` */
     GArray *hooks;

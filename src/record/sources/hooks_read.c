@@ -18,9 +18,10 @@ struct HooksReader {
     Redirects *redirects;
     GPtrArray *threads;
     bool is_seated[PROBE_SEAT_LIMIT];
-    GHashTable *root_threads; /* of the probe's tree: each root's thread id */
-    Paths *paths;             /* of records, while they are stored; none in a timing capture */
-    Window window;            /* that is being stored; it has no start while none is */
+    GHashTable *unseated; /* those with early calls only, by their Thread */
+    GHashTable *places;   /* for each root of the probe's tree, its node in `paths` */
+    Paths *paths;         /* none in a timing capture, or while a window is awaited */
+    Window window;        /* that is being stored; it has no start while none is */
     int64_t drained_ns;
     uint64_t lost_count;
 };
@@ -77,14 +78,17 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
                                      .hooks = g_new0(KnownHook, PROBE_HOOK_LIMIT),
                                      .names = g_ptr_array_new_with_free_func(g_free)};
     reader->threads = g_ptr_array_new_with_free_func((GDestroyNotify)hooked_thread_free);
-    reader->root_threads = g_hash_table_new(NULL, NULL);
+    reader->unseated = g_hash_table_new(NULL, NULL);
+    reader->places = g_hash_table_new(NULL, NULL);
     reader->drained_ns = ns_of(reader, 0);
     reader->redirects = redirects_new((AddressRange){memory->code_start, memory->code_end},
                                       memory->landing_origin, memory->shared->return_addresses);
     if (process->code)
         process_code_redirect(process->code, reader->redirects);
     hooks_memory_vouch(memory);
-    if (memory->form == PROBE_STREAMS && !listens(session->options))
+    if (memory->form == PROBE_TREE)
+        reader->paths = paths_new(&reader->context);
+    else if (!listens(session->options))
         start_storing(reader, &(Window){.start.ticks = ticks_of(reader, 0)});
     return reader;
 }
@@ -94,6 +98,30 @@ void hooks_reader_add_code(HooksReader *reader, uint64_t address, uint32_t size_
 {
     redirects_add(reader->redirects, (AddressRange){address, address + size_bytes},
                   original_address);
+}
+
+static HookedThread *add_thread(HooksReader *reader, HookedThread *thread)
+{
+    g_ptr_array_add(reader->threads, thread);
+    if (reader->window.start.ticks)
+        hooked_thread_start_storing(thread, reader->paths, reader->window.start.ticks);
+    return thread;
+}
+
+void hooks_reader_add_early_calls(HooksReader *reader, const GArray *calls, int64_t time_ns)
+{
+    HooksContext *context = &reader->context;
+    read_clocks(reader);
+    for (guint first = 0, end = 0; first < calls->len; first = end) {
+        const EarlyCall *call = &g_array_index(calls, EarlyCall, first);
+        while (end < calls->len && g_array_index(calls, EarlyCall, end).tid == call->tid)
+            end++;
+        Thread *claimed = registry_claim_thread(context->session->registry, context->process,
+                                                call->own_tid, time_ns, NULL);
+        HookedThread *thread = hooked_thread_new(context, claimed);
+        hooked_thread_add_early_calls(thread, call, end - first, ticks_of(reader, time_ns));
+        g_hash_table_insert(reader->unseated, claimed, add_thread(reader, thread));
+    }
 }
 
 static void find_threads(HooksReader *reader, uint64_t until_ticks)
@@ -113,14 +141,13 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
         reader->is_seated[index] = true;
         Thread *claimed = registry_claim_thread(context->session->registry, context->process, tid,
                                                 ns_of(reader, joined_ticks), NULL);
-        HookedThread *thread = hooked_thread_new(context, claimed, index);
-        g_ptr_array_add(reader->threads, thread);
-        if (reader->window.start.ticks)
-            hooked_thread_start_storing(thread, reader->paths, reader->window.start.ticks);
-        if (context->memory->form == PROBE_TREE)
-            g_hash_table_insert(reader->root_threads,
-                                GUINT_TO_POINTER(SHARED(shared->seats[index].calls->node)),
-                                GSIZE_TO_POINTER(thread->id));
+        HookedThread *thread = NULL;
+        if (g_hash_table_steal_extended(reader->unseated, claimed, NULL, (void **)&thread))
+            registry_release_thread(context->session->registry, claimed, 0);
+        else
+            thread = add_thread(reader, hooked_thread_new(context, claimed));
+        thread->seat_index = index;
+        thread->shared_root = SHARED(shared->seats[index].calls->node);
     }
 }
 
@@ -133,10 +160,16 @@ static void report_losses(HooksReader *reader, int64_t thread_id, uint64_t count
     *reported_count = count;
 }
 
-/* In the probe's tree, adds the time of the calls that a thread will never finish. */
-static void close_open_calls(ProbeMemory *shared, const ProbeSeat *seat, uint64_t ticks)
+/* Gives a thread's part of the probe's tree its place, and adds the time of its open calls. */
+static void end_in_tree(HooksReader *reader, HookedThread *thread, uint64_t ticks)
 {
-    int64_t own_ticks = (int64_t)(ticks - SHARED(seat->paused_ticks));
+    ProbeMemory *shared = reader->context.memory->shared;
+    const ProbeSeat *seat = &shared->seats[thread->seat_index];
+    thread->paused_ticks = SHARED(seat->paused_ticks) & INT64_MAX;
+    uint32_t place = hooked_thread_add_early_nodes(thread, reader->paths, ticks);
+    g_hash_table_insert(reader->places, GUINT_TO_POINTER(thread->shared_root),
+                        GUINT_TO_POINTER(place));
+    int64_t own_ticks = (int64_t)(ticks - thread->paused_ticks);
     uint32_t depth = SHARED(seat->depth);
     for (depth = MIN(depth, PROBE_DEPTH_LIMIT); depth > 0; depth--) {
         const ProbeCall *call = &seat->calls[depth];
@@ -165,6 +198,7 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
     report_losses(reader, 0, SHARED(memory->shared->lost_count), &reader->lost_count, until_ns);
     for (guint index = 0; index < reader->threads->len; index++) {
         HookedThread *thread = reader->threads->pdata[index];
+        hooked_thread_check_early_calls(thread, ticks_of(reader, INT64_MAX));
         if (!thread->seat_index)
             continue;
         const ProbeSeat *seat = &memory->shared->seats[thread->seat_index];
@@ -177,12 +211,13 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
         if (!died_ns)
             continue;
         if (memory->form == PROBE_TREE)
-            close_open_calls(memory->shared, seat, ticks_of(reader, died_ns));
+            end_in_tree(reader, thread, ticks_of(reader, died_ns));
         else
             hooked_thread_take_death(thread, ticks_of(reader, died_ns));
         hooks_memory_free_seat(memory, thread->seat_index);
         reader->is_seated[thread->seat_index] = false;
         thread->seat_index = 0;
+        thread->is_dead = true;
     }
     reader->drained_ns = until_ns;
     return horizon_ticks;
@@ -200,7 +235,7 @@ static void forget_the_dead(HooksReader *reader)
 {
     for (guint index = reader->threads->len; index-- > 0;) {
         HookedThread *thread = reader->threads->pdata[index];
-        if (thread->seat_index || hooked_thread_waiting_words(thread) ||
+        if (!thread->is_dead || hooked_thread_waiting_words(thread) ||
             thread == reader->window.thread || thread->scout.suspended_fiber)
             continue;
         hooked_thread_stop_storing(thread, 0);
@@ -308,13 +343,9 @@ void hooks_reader_release(HooksReader *reader)
 
 static void take_tree(HooksReader *reader, uint64_t end_ticks)
 {
-    ProbeMemory *shared = reader->context.memory->shared;
-    for (guint index = 0; index < reader->threads->len; index++) {
-        const HookedThread *thread = reader->threads->pdata[index];
-        close_open_calls(shared, &shared->seats[thread->seat_index], end_ticks);
-    }
-    reader->paths = paths_new(&reader->context);
-    paths_copy_shared(reader->paths, reader->root_threads);
+    for (guint index = 0; index < reader->threads->len; index++)
+        end_in_tree(reader, reader->threads->pdata[index], end_ticks);
+    paths_copy_shared(reader->paths, reader->places);
 }
 
 static void store_costs(HooksReader *reader)
@@ -356,7 +387,8 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
 
     g_clear_pointer(&reader->paths, paths_free);
     g_ptr_array_unref(reader->threads);
-    g_hash_table_unref(reader->root_threads);
+    g_hash_table_unref(reader->unseated);
+    g_hash_table_unref(reader->places);
     redirects_retire(reader->redirects);
     hooks_memory_free(context->memory);
     g_ptr_array_unref(context->names);

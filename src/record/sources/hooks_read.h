@@ -52,6 +52,20 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
 void hooks_reader_add_code(HooksReader *reader, uint64_t address, uint32_t size_bytes,
                            uint64_t original_address);
 
+/* A call that was open before the hooks went in. */
+typedef struct EarlyCall {
+    pid_t tid;
+    pid_t own_tid;
+    uint32_t number;
+    uint64_t slot;
+    uint64_t return_address;
+} EarlyCall;
+
+#define EARLY_CALL_LIMIT 128 /* for each thread */
+
+/* Once, before the first hooked call. Each thread's come together, outermost first. */
+void hooks_reader_add_early_calls(HooksReader *reader, const GArray *calls, int64_t time_ns);
+
 /* As Source.drain. Sets the session's window. */
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns);
 

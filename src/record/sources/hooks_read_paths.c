@@ -66,37 +66,43 @@ static int64_t believe(uint64_t value)
     return value < VALUE_LIMIT ? (int64_t)value : 0;
 }
 
-static PathNode copy_node(const Paths *paths, uint32_t index, GHashTable *thread_ids)
+static uint32_t copy_node(Paths *paths, const ProbeNode *node, uint32_t parent)
 {
     const ProbeMemory *shared = paths->context->memory->shared;
-    ProbeNode node = shared->nodes[index];
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that no field is read from there again */
-    if (node.parent == 0 || node.parent >= index)
-        return (PathNode){.thread_id =
-                              (intptr_t)g_hash_table_lookup(thread_ids, GUINT_TO_POINTER(index))};
-    PathNode copy = {.parent = node.parent,
-                     .number = node.number & PROBE_NUMBER_MASK,
-                     .cpu = node.cpu,
-                     .calls = believe(node.calls),
-                     .ticks = believe(node.ticks),
-                     .longest_ticks = believe(node.longest_ticks),
-                     .stray_calls = believe(node.stray_calls),
-                     .stray_ticks = believe(node.stray_ticks),
-                     .thread_id = paths_at(paths, node.parent)->thread_id};
-    if (node.cpu == PROBE_STRAY_CPU && node.histogram - 1 < PROBE_HISTOGRAM_LIMIT - 1)
-        copy.histogram = g_memdup2(shared->histograms[node.histogram], sizeof *shared->histograms);
-    return copy;
+    PathNode copy = {.parent = parent,
+                     .number = node->number & PROBE_NUMBER_MASK,
+                     .cpu = node->cpu,
+                     .calls = believe(node->calls),
+                     .ticks = believe(node->ticks),
+                     .longest_ticks = believe(node->longest_ticks),
+                     .stray_calls = believe(node->stray_calls),
+                     .stray_ticks = believe(node->stray_ticks),
+                     .thread_id = paths_at(paths, parent)->thread_id};
+    if (node->cpu == PROBE_STRAY_CPU) {
+        while (paths_at(paths, copy.parent)->parent)
+            copy.parent = paths_at(paths, copy.parent)->parent;
+        if (node->histogram - 1 < PROBE_HISTOGRAM_LIMIT - 1)
+            copy.histogram =
+                g_memdup2(shared->histograms[node->histogram], sizeof *shared->histograms);
+    }
+    return append(paths, &copy);
 }
 
-void paths_copy_shared(Paths *paths, GHashTable *thread_ids)
+void paths_copy_shared(Paths *paths, GHashTable *places)
 {
-    uint32_t last = SHARED(paths->context->memory->shared->last_node);
+    const ProbeMemory *shared = paths->context->memory->shared;
+    uint32_t last = SHARED(shared->last_node);
     if (last >= PROBE_NODE_LIMIT) {
         hooks_context_warn_of_damage(paths->context);
         return;
     }
+    g_autofree uint32_t *copies = g_new0(uint32_t, last + 1);
     for (uint32_t index = 1; index <= last; index++) {
-        PathNode node = copy_node(paths, index, thread_ids);
-        append(paths, &node);
+        ProbeNode node = shared->nodes[index];
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that no field is read from there again */
+        if (node.parent == 0)
+            copies[index] = GPOINTER_TO_UINT(g_hash_table_lookup(places, GUINT_TO_POINTER(index)));
+        else if (node.parent < index && copies[node.parent])
+            copies[index] = copy_node(paths, &node, copies[node.parent]);
     }
 }

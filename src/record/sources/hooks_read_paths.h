@@ -15,7 +15,7 @@ typedef struct PathNode {
     uint64_t *histogram; /* PROBE_BAR_COUNT bars, which a thread's nodes of one hook share */
     int64_t stray_calls;
     int64_t stray_ticks;
-    int64_t thread_id; /* 0 if the node is not to be believed */
+    int64_t thread_id;
     bool is_trigger;
 } PathNode;
 
@@ -57,8 +57,8 @@ static inline uint32_t paths_find(const Paths *paths, uint32_t parent, uint32_t 
     return index;
 }
 
-/* Fills an empty tree with the probe's. `thread_ids` maps the indexes of its roots to threads. */
-void paths_copy_shared(Paths *paths, GHashTable *thread_ids);
+/* Adds the probe's tree. `places` maps the index of each of its roots to a node of this one. */
+void paths_copy_shared(Paths *paths, GHashTable *places);
 
 /* Writes the nodes, their counters and the histograms. */
 void paths_store(Paths *paths, double tick_ns);

@@ -25,7 +25,7 @@ static void choose_nodes(Paths *paths, Sums *sums)
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
         bool has_place = !paths_at(paths, node->parent)->parent || sums[node->parent].function_id;
-        if (node->parent && node->thread_id && has_place && (node->calls || !is_stray(node)))
+        if (node->parent && has_place && (node->calls || !is_stray(node)))
             sums[index].function_id = hooks_context_hook(paths->context, node->number)->function_id;
     }
 }
@@ -171,7 +171,7 @@ void paths_store(Paths *paths, double tick_ns)
     int64_t stray_calls = 0;
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
-        if (is_stray(node) && node->histogram && node->thread_id)
+        if (is_stray(node) && node->histogram)
             store_histogram(context, node, tick_ns);
         if (!sums[index].function_id)
             continue;

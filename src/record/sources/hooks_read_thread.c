@@ -3,13 +3,12 @@
 /* Counters' values are cut to the width of a record's ticks. */
 #define COUNT_BITS (64 - PROBE_TICKS_SHIFT)
 
-HookedThread *hooked_thread_new(HooksContext *context, Thread *thread, uint32_t seat_index)
+HookedThread *hooked_thread_new(HooksContext *context, Thread *thread)
 {
     HookedThread *hooked = g_new(HookedThread, 1);
     *hooked = (HookedThread){.context = context,
                              .thread = thread,
                              .id = thread_id(thread),
-                             .seat_index = seat_index,
                              .spool = g_array_new(false, false, sizeof(uint64_t)),
                              .calls = g_new0(OpenCall, 1),
                              .capacity = 1,
@@ -24,6 +23,7 @@ void hooked_thread_free(HookedThread *thread)
     registry_release_thread(thread->context->session->registry, thread->thread, 0);
     g_array_unref(thread->spool);
     g_free(thread->calls);
+    g_free(thread->early);
     g_free(thread);
 }
 
@@ -161,6 +161,20 @@ static G_GNUC_NO_INLINE bool grow(HookedThread *thread)
     return true;
 }
 
+/* Ends the early calls that were last seen before `ticks`, unless a later call is open in them. */
+static G_GNUC_NO_INLINE void end_early_calls(HookedThread *thread, uint64_t ticks)
+{
+    for (; thread->depth && thread->depth == thread->early_depth;
+         thread->early_depth = --thread->depth) {
+        uint64_t until_ticks = thread->early->until_ticks[thread->depth - 1];
+        if (until_ticks >= ticks)
+            break;
+        thread->latest_ticks = MAX(thread->latest_ticks, until_ticks);
+        if (thread->is_storing)
+            store_exit(thread, &thread->calls[thread->depth], true);
+    }
+}
+
 static void take_count(HookedThread *thread, uint64_t record)
 {
     uint32_t counter = record & PROBE_NUMBER_MASK;
@@ -183,7 +197,7 @@ static G_GNUC_NO_INLINE void take_other(HookedThread *thread, ProbeKind kind, ui
         thread->paused_ticks = (thread->paused_ticks + probe_pause_ticks(number)) & (INT64_MAX / 2);
     if (kind == PROBE_CPU)
         thread->cpu = number;
-    for (; kind == PROBE_DEPTH && thread->depth > number; thread->depth--) {
+    for (; kind == PROBE_DEPTH && thread->depth > thread->early_depth + number; thread->depth--) {
         if (thread->is_storing)
             store_exit(thread, &thread->calls[thread->depth], true);
     }
@@ -195,7 +209,7 @@ G_ALWAYS_INLINE static inline void take_record(HookedThread *thread, uint64_t re
     ProbeKind kind = probe_record_kind(record);
     uint32_t number = record & PROBE_NUMBER_MASK;
     if (kind == PROBE_EXIT) {
-        if (G_UNLIKELY(thread->depth == 0))
+        if (G_UNLIKELY(thread->depth == thread->early_depth))
             return;
         if (is_storing)
             store_exit(thread, &thread->calls[thread->depth], number);
@@ -228,6 +242,8 @@ G_ALWAYS_INLINE static inline const uint64_t *take_records(HookedThread *thread,
         int64_t later_ticks = probe_record_ticks_after(*word, until_ticks);
         if (later_ticks > 0)
             break;
+        if (G_UNLIKELY(thread->depth == thread->early_depth && thread->depth))
+            end_early_calls(thread, until_ticks + later_ticks);
         if (is_storing)
             thread->latest_ticks = MAX(thread->latest_ticks, until_ticks + later_ticks);
         take_record(thread, *word, is_storing);
@@ -260,6 +276,8 @@ bool hooked_thread_read(HookedThread *thread, Bound bound, uint64_t most_words)
 void hooked_thread_start_storing(HookedThread *thread, Paths *paths, uint64_t ticks)
 {
     Session *session = thread->context->session;
+    end_early_calls(thread, ticks);
+    ticks = thread->early ? MAX(ticks, thread->early->from_ticks) : ticks;
     thread->is_storing = true;
     thread->paths = paths;
     thread->latest_ticks = ticks;
@@ -280,8 +298,9 @@ void hooked_thread_stop_storing(HookedThread *thread, uint64_t ticks)
 {
     if (!thread->is_storing)
         return;
-    thread->latest_ticks = MAX(thread->latest_ticks, ticks);
     thread->off_core_until_ns = 0;
+    end_early_calls(thread, ticks);
+    thread->latest_ticks = MAX(thread->latest_ticks, ticks);
     for (uint32_t depth = thread->depth; depth > 0; depth--)
         store_exit(thread, &thread->calls[depth], true);
     int64_t time_ns = latest_ns(thread);

@@ -36,11 +36,22 @@ typedef struct OpenCall {
     int64_t paused_ticks; /* the thread's total when it began */
 } OpenCall;
 
+typedef struct EarlyCalls {
+    uint32_t count;
+    uint32_t open_count; /* when the stack was last looked at */
+    bool is_gone;
+    uint64_t from_ticks;
+    uint64_t until_ticks[EARLY_CALL_LIMIT]; /* when each was last seen open */
+    EarlyCall calls[EARLY_CALL_LIMIT];
+} EarlyCalls;
+
 typedef struct HookedThread {
     HooksContext *context;
     Thread *thread;
     int64_t id;
-    uint32_t seat_index; /* 0 once the thread is dead and its seat freed */
+    uint32_t seat_index;  /* 0 before it has one, and once it is dead and its seat freed */
+    uint32_t shared_root; /* in the probe's tree */
+    bool is_dead;
     uint64_t lost_count; /* that has been reported */
 
     GArray *spool;
@@ -50,6 +61,8 @@ typedef struct HookedThread {
 
     OpenCall *calls; /* the first is no call, and has the root node */
     uint32_t depth;
+    uint32_t early_depth; /* how many of them the probe does not know of */
+    EarlyCalls *early;    /* or NULL */
     uint32_t capacity;
     uint32_t cpu;
     int64_t paused_ticks;
@@ -69,7 +82,7 @@ typedef struct HookedThread {
 } HookedThread;
 
 /* The claim on `thread` becomes its own. */
-HookedThread *hooked_thread_new(HooksContext *context, Thread *thread, uint32_t seat_index);
+HookedThread *hooked_thread_new(HooksContext *context, Thread *thread);
 
 /* It must not be storing. */
 void hooked_thread_free(HookedThread *thread);
@@ -100,3 +113,15 @@ bool hooked_thread_read(HookedThread *thread, Bound bound, uint64_t most_words);
  */
 void hooked_thread_start_storing(HookedThread *thread, Paths *paths, uint64_t ticks);
 void hooked_thread_stop_storing(HookedThread *thread, uint64_t ticks);
+
+/* For a new thread, which has had these open since `ticks`. */
+void hooked_thread_add_early_calls(HookedThread *thread, const EarlyCall *calls, uint32_t count,
+                                   uint64_t ticks);
+
+/* Looks at the thread's stack; `ticks` is now. */
+void hooked_thread_check_early_calls(HookedThread *thread, uint64_t ticks);
+
+/* For the probe's tree, which cannot be divided by time: adds a root, and under it the early calls
+ * that stayed open throughout. Returns the innermost of these nodes. */
+uint32_t hooked_thread_add_early_nodes(const HookedThread *thread, Paths *paths,
+                                       uint64_t end_ticks);
