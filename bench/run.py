@@ -9,7 +9,7 @@ from pathlib import Path
 from common import Bench
 
 SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "home",
-          "answers", "file_io", "instructions")
+          "answers", "file_io", "gpu", "instructions")
 
 
 def main() -> int:

@@ -1,0 +1,49 @@
+"""What the Vulkan layer adds to a submit and a label, and what it costs while dormant."""
+
+from pathlib import Path
+from statistics import median
+
+from common import PREFIX, Bench, Word
+
+DRIVER = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
+ENVIRONMENT = ("env", f"VK_ICD_FILENAMES={DRIVER}", "NODEVICE_SELECT=1",
+               f"VK_ADD_LAYER_PATH={PREFIX}/share/tickscope/vulkan", "XDG_DATA_HOME=/nonexistent")
+
+
+def run(bench: Bench) -> None:
+    bench.section("The Vulkan layer on lavapipe, in CPU time of the title's thread")
+    if not DRIVER.exists():
+        bench.skip("all", "mesa-vulkan-drivers is not installed")
+        return
+    program = bench.compile("gpu_costs.c", "gpu_costs", "-lvulkan")
+    capture = bench.folder / "gpu.tks"
+    recorder = bench.recorder(capture, "--gpu", "--sample-rate", "0", "--no-switch-stacks")
+    scale = 1 if bench.quick else 4
+
+    def pair(*command: Word) -> tuple[float, float]:
+        first, second = map(float, bench.output(*ENVIRONMENT, *command).split())
+        return first, second
+
+    floor_ns, timed_ns = pair(*recorder, program, "submit", 100 * scale)
+    bench.show("floor: a submit between two timestamps", floor_ns / 1000, "µs")
+    bench.show("added to a submit, its result included", (timed_ns - floor_ns) / 1000, "µs",
+               at_most=5)
+    floor_ns, timed_ns = pair(*recorder, program, "label", 50 * scale)
+    bench.show("floor: a label's begin and end, with two timestamps", floor_ns / 1000, "µs")
+    bench.show("added to a label, its result included", (timed_ns - floor_ns) / 1000, "µs",
+               at_most=0.2)
+
+    runs = [pair(program, "frame", 1000 * scale) for _ in range(5)]
+    bench.show("floor: a frame of 128 commands in 8 labels",
+               median(bare for bare, _ in runs) / 1000, "µs")
+    bench.show("added to it by the dormant layer",
+               median(100 * (dormant / bare - 1) for bare, dormant in runs), "%", at_most=1)
+
+    frames = 25_000 * scale
+    title_kb, recorder_kb = pair(*recorder, program, "memory", frames)
+    bench.show(f"growth of the title, from frame {frames // 5:,} to {frames:,}", title_kb / 1000,
+               "MB", at_most=1)
+    bench.show("growth of the recorder", recorder_kb / 1000, "MB")
+    bench.show("batches missing from that capture",
+               frames - bench.value(capture, "SELECT count(*) FROM gpu_work"), "", at_most=0)
+    bench.show("on disk", capture.stat().st_size / frames, "B/frame")
