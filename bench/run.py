@@ -8,8 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooking", "recorder", "viewer", "home",
-          "answers", "file_io", "gpu", "instructions")
+SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking", "recorder", "viewer",
+          "home", "answers", "file_io", "gpu", "instructions")
 
 
 def main() -> int:
