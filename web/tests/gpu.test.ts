@@ -71,22 +71,18 @@ async function expectSelected(page: Page, kind: string, id: number): Promise<voi
   );
 }
 
-/** How many of the canvas's pixels in one column have the colour of a fence's arrow. */
-function arrowPixels(page: Page, x: number): Promise<number> {
-  return page.locator('.timeline-plot canvas').evaluate((canvas: HTMLCanvasElement, pageX) => {
+/** Whether the canvas has, at that place on the page, the colour of a fence's arrow. */
+function hasArrowAt(page: Page, place: readonly [number, number]): Promise<boolean> {
+  return page.locator('.timeline-plot canvas').evaluate((canvas: HTMLCanvasElement, [x, y]) => {
     const probe = document.createElement('canvas').getContext('2d');
     const context = canvas.getContext('2d');
-    if (!probe || !context) return 0;
+    if (!probe || !context) return false;
     probe.fillStyle = getComputedStyle(canvas).getPropertyValue('--accent');
     probe.fillRect(0, 0, 1, 1);
-    const accent = probe.getImageData(0, 0, 1, 1).data;
-    const left = Math.round(pageX - canvas.getBoundingClientRect().x) - 3;
-    const { data } = context.getImageData(left, 0, 7, canvas.height);
-    let count = 0;
-    for (let at = 0; at < data.length; at += 4)
-      count += Number([0, 1, 2].every((part) => data[at + part] === accent[part]));
-    return count;
-  }, x);
+    const box = canvas.getBoundingClientRect();
+    const found = context.getImageData(x - box.x, y - box.y, 1, 1);
+    return found.data.join() === probe.getImageData(0, 0, 1, 1).data.join();
+  }, place);
 }
 
 gpuTest('an arrow is followed from a batch to its signal, and on to a thread', async (page, c) => {
@@ -129,16 +125,15 @@ gpuTest("a selected fence's arrow is drawn where it was signalled", async (page,
      FROM fence_links WHERE fence_kind = 'fence' ORDER BY signal_time DESC`,
   );
   await page.setViewportSize({ width: 1366, height: 1400 });
+  const around = { ...link, start: link.start - 1e6, duration: link.duration + 2e6 };
   const selection = ['fence', link.process_id, link.start, link.duration, link.link_id].join('_');
-  const viewport = await openAround(page, link, `selection=${selection}`, capture);
-  const [x] = await pointAt(page, viewport, link.start, lane(page, 'Graphics queue'));
-  await eventually(async () => assert.ok((await arrowPixels(page, x)) > 10));
+  const viewport = await openAround(page, around, `selection=${selection}`, capture);
+  const place = await pointAt(page, viewport, link.start, lane(page, 'Graphics queue'));
+  await eventually(async () => assert.ok(await hasArrowAt(page, place)));
 });
 
 gpuTest('GPU Order lists the batches by start, and selects them', async (page, capture) => {
-  await open(page, capture, 'tab=timeline');
-  await page.getByRole('tab', { name: 'Event List' }).click();
-  await page.getByRole('combobox').first().selectOption('GPU Order');
+  await open(page, capture, 'tab=timeline&range.tab=list&list.kind=gpu-order');
   const rows = await tableRows(page, 'GPU Order');
   assert.deepEqual(
     rows.slice(0, 4).map(({ name }) => name),

@@ -9,6 +9,7 @@ import { useChoice } from '../state/store';
 import { Segmented } from '../ui/Choice';
 import { Split } from '../ui/Split';
 import { Toolbar } from '../ui/Toolbar';
+import { HeapGraphs } from './HeapGraphs';
 
 const FORMS = [
   { value: 'allocations', label: 'Allocations' },
@@ -68,5 +69,16 @@ export function GpuAllocations({ within }: KindProps) {
         {contents[form]}
       </div>
     </>
+  );
+}
+
+/** For the Memory tab. */
+export function GpuMemory({ within }: KindProps) {
+  return (
+    <Split name="GPU heaps" side="top" initialSize="30%" aside={<HeapGraphs within={within} />}>
+      <div class="panel">
+        <GpuAllocations within={within} />
+      </div>
+    </Split>
   );
 }
