@@ -101,6 +101,7 @@ Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
         [STREAM_GPU_MEMORY] = {"GPU memory", "record a Vulkan title with --gpu-memory"},
         [STREAM_GPU_JOBS] = {"work on GPU engines", "--gpu records what the driver reports"},
         [STREAM_GPU_MOVES] = {"GPU paging", "--gpu-memory records what the driver reports"},
+        [STREAM_ALLOCATIONS] = {"allocations", "record with --memory"},
         [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
         [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
         [STREAM_SAMPLES] =

@@ -15,7 +15,8 @@ typedef struct Rate {
     double amount; /* in this step */
 } Rate;
 
-/* Times do not go back by much. Add 0 now and then, and at the end, to finish the last step. */
+/* Times do not go back by much. Add 0 now and then, to finish the last step. */
 void rate_add(Writer *writer, Rate *rate, int64_t time_ns, double amount);
 
-#define RATE_STEP_NS 5000000
+/* Writes the last step, and nothing at a later time. */
+void rate_finish(Writer *writer, const Rate *rate);

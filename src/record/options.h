@@ -60,6 +60,7 @@ typedef struct RecordOptions {
     bool switch_stacks;
     bool stacks_for_all;
     bool file_io;
+    bool memory;
     bool gpu;
     bool gpu_memory;
     bool saved_lists;

@@ -15,6 +15,7 @@
 #include "record/sources/hooks.h"
 #include "record/sources/instructions.h"
 #include "record/sources/kernel.h"
+#include "record/sources/memory.h"
 #include "record/sources/title.h"
 #include "record/tasks.h"
 
@@ -108,6 +109,8 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
     }
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
+    if (options->memory)
+        add_source(recording, memory_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;
     /* Until a source has met its guest's memory, the title cannot tell if the recorder dies. */

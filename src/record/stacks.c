@@ -202,6 +202,15 @@ int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t 
                           code);
 }
 
+int64_t stacks_store_frames(Stacks *stacks, const uint32_t *frame_ids, size_t depth, bool complete)
+{
+    int64_t id = 0;
+    stack_tree_reserve(&stacks->tree, depth);
+    while (depth--)
+        id = stack_tree_node(&stacks->tree, id, frame_ids[depth], complete);
+    return id;
+}
+
 static MemoryCopy memory_copy(const StackBytes *bytes)
 {
     return (MemoryCopy){bytes->address, bytes->bytes, bytes->size_bytes};

@@ -95,6 +95,9 @@ void process_code_watch(ProcessCode *code);
  * the process's generated code. */
 int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address);
 
+/* Returns the id of the stack of such frames, innermost first. */
+int64_t stacks_store_frames(Stacks *stacks, const uint32_t *frame_ids, size_t depth, bool complete);
+
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot);
 
 /* Stores a stack that the title has walked: return addresses, innermost first. 0 if it has none. */

@@ -77,6 +77,9 @@ static bool make_command(CommandLine *command, const TickscopeCaptureOptions *op
         add_word(command, "--no-switch-stacks");
     if (options->with & TICKSCOPE_WITH_FILE_IO)
         add_word(command, "--file-io");
+    if (options->with & (TICKSCOPE_WITH_HEAP | TICKSCOPE_WITH_MAPPINGS |
+                         TICKSCOPE_WITH_CUSTOM_ALLOCATORS | TICKSCOPE_WITH_PAGE_FAULTS))
+        add_word(command, "--memory");
     if (options->with & TICKSCOPE_WITH_GPU)
         add_word(command, "--gpu");
     if (options->storage != TICKSCOPE_STORAGE_LINEAR)

@@ -91,7 +91,8 @@ int plan_choose(sqlite3_vtab *base, sqlite3_index_info *info)
     }
     const struct sqlite3_index_orderby *order = info->aOrderBy;
     info->orderByConsumed = info->nOrderBy == 1 && !order->desc && order->iColumn >= 0 &&
-                            columns[order->iColumn].role == ROLE_START;
+                            columns[order->iColumn].role == ROLE_START &&
+                            scan_is_ordered(table->schema->stream);
     info->idxStr = sqlite3_mprintf("%s", plan->str);
     info->needToFreeIdxStr = true;
     info->estimatedCost = guess_rows(table, plan->str);

@@ -3,19 +3,13 @@
 #include "sql/tables_calls.h"
 #include "sql/tables_gpu.h"
 #include "sql/tables_io.h"
+#include "sql/tables_memory.h"
 #include "sql/tables_trace.h"
 
 // clang-format off
 #define LIFE_COLUMNS(Row) \
     {"start", SQL_INTEGER, get_id_or_null, AT(Row, start_ns), 0, "NULL if before the capture"}, \
     {"end_time", SQL_INTEGER, get_id_or_null, AT(Row, end_ns), 0, "NULL if after the capture"}
-
-/* For the tables that no source fills. */
-#define INTEGER(name) {name, SQL_INTEGER, NULL, 0, 0, NULL}
-#define TEXT(name) {name, SQL_TEXT, NULL, 0, 0, NULL}
-#define EMPTY_PROCESS_COLUMNS INTEGER("pid"), INTEGER("process_id")
-#define EMPTY_THREAD_COLUMNS INTEGER("pid"), INTEGER("tid"), INTEGER("process_id"), INTEGER("thread_id")
-#define EMPTY_TABLE(table, ...) {.name = (table), .columns = (const SqlColumn[]){__VA_ARGS__, {0}}}
 
 static const SqlColumn metadata[] = {
     {"key", SQL_TEXT, NULL, AT(MetadataRow, key), 0, "type, scope, options, machine, unavailable..."},
@@ -212,9 +206,7 @@ const SqlTable sql_tables[] = {
     {"file_io", SOURCE_TIMED, STREAM_FILE_IO, STREAM_THREADS, NULL, file_io_columns},
     {"ring_requests", SOURCE_TIMED, STREAM_RING_REQUESTS, STREAM_RINGS, NULL, ring_requests_columns},
     {"drive_requests", SOURCE_TIMED, STREAM_DRIVE_REQUESTS, STREAM_DRIVES, NULL, drive_requests_columns},
-    EMPTY_TABLE("allocations", EMPTY_THREAD_COLUMNS, INTEGER("time"), INTEGER("address"),
-                INTEGER("size"), INTEGER("freed_at"), TEXT("allocator"), INTEGER("metadata"),
-                INTEGER("stack_id")),
+    {"allocations", SOURCE_TIMED, STREAM_ALLOCATIONS, STREAM_THREADS, NULL, allocations_columns},
     {"gpu_queues", SOURCE_DICTIONARY, STREAM_GPU_QUEUES, 0, NULL, gpu_queues_columns},
     {"gpu_work", SOURCE_TIMED, STREAM_GPU_WORK, STREAM_GPU_QUEUES, NULL, gpu_work_columns},
     {"gpu_events", SOURCE_TIMED, STREAM_GPU_EVENTS, STREAM_GPU_QUEUES, NULL, gpu_events_columns},

@@ -47,13 +47,62 @@ static inline int compare_rows(const void *first, const void *second, void *cont
     return COMPARE(row_id(schema, first), row_id(schema, second));
 }
 
+/* Sorts many rows of one lane by start, several times faster than comparing them. Each key has a
+ * row's start above its index, and is ordered digit by digit. False if they do not fit. */
+static bool sort_by_digits(RowBuffer *buffer)
+{
+    enum {
+        INDEX_BITS = 16,
+        DIGIT_BITS = 11,
+        DIGIT_COUNT = 1 << DIGIT_BITS
+    };
+    const size_t count = buffer->count;
+    const Span *first = row_buffer_at(buffer, 0);
+    int64_t low_ns = first->start_ns, high_ns = low_ns;
+    bool is_one_lane = true;
+    for (size_t i = 0; i < count; i++) {
+        const Span *span = row_buffer_at(buffer, i);
+        low_ns = MIN(low_ns, span->start_ns);
+        high_ns = MAX(high_ns, span->start_ns);
+        is_one_lane &= span->lane == first->lane;
+    }
+    unsigned key_bits = INDEX_BITS + g_bit_storage((uint64_t)high_ns - low_ns);
+    if (count < DIGIT_COUNT || count > 1 << INDEX_BITS || !is_one_lane || key_bits > 64)
+        return false;
+
+    g_autofree uint64_t *both = g_new(uint64_t, 2 * count);
+    uint64_t *keys = both, *spare = both + count;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (uint64_t)(((const Span *)row_buffer_at(buffer, i))->start_ns - low_ns)
+                      << INDEX_BITS |
+                  i;
+    for (unsigned shift = INDEX_BITS; shift < key_bits; shift += DIGIT_BITS) {
+        uint32_t places[DIGIT_COUNT + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            places[(keys[i] >> shift) % DIGIT_COUNT + 1]++;
+        for (size_t digit = 0; digit < DIGIT_COUNT; digit++)
+            places[digit + 1] += places[digit];
+        for (size_t i = 0; i < count; i++)
+            spare[places[(keys[i] >> shift) % DIGIT_COUNT]++] = keys[i];
+        spare = keys;
+        keys = spare == both ? both + count : both;
+    }
+    g_autofree Cell *unsorted = buffer->cells;
+    buffer->cells = g_new(Cell, buffer->capacity * buffer->width);
+    for (size_t i = 0; i < count; i++)
+        memcpy(row_buffer_at(buffer, i), unsorted + keys[i] % (1 << INDEX_BITS) * buffer->width,
+               buffer->width * sizeof(Cell));
+    return true;
+}
+
 void row_buffer_sort(RowBuffer *buffer, const Schema *schema)
 {
     void *context = (void *)schema;
     for (size_t i = 1; i < buffer->count; i++) {
         if (compare_rows(row_buffer_at(buffer, i - 1), row_buffer_at(buffer, i), context) > 0) {
-            g_qsort_with_data(buffer->cells, buffer->count, buffer->width * sizeof(Cell),
-                              compare_rows, context);
+            if (!schema->timed || schema->id_column || !sort_by_digits(buffer))
+                g_qsort_with_data(buffer->cells, buffer->count, buffer->width * sizeof(Cell),
+                                  compare_rows, context);
             return;
         }
     }

@@ -62,6 +62,9 @@ typedef enum StreamKind {
     STREAM_SEGMENTS,
     STREAM_PIECES,
     STREAM_DATA,
+    /* rows_memory.h: a timed stream, and a dictionary. */
+    STREAM_ALLOCATIONS,
+    STREAM_ALLOCATORS,
     STREAM_KIND_COUNT
 } StreamKind;
 

@@ -3,6 +3,7 @@
 #include "store/chunk.h"
 #include "store/rows_gpu.h"
 #include "store/rows_io.h"
+#include "store/rows_memory.h"
 #include "store/rows_trace.h"
 #include "store/scan.h"
 
@@ -72,6 +73,8 @@ static const Schema schemas[STREAM_KIND_COUNT] = {
     [STREAM_SEGMENTS] = {COLUMNS(SegmentRow, "dddi")},
     [STREAM_PIECES] = {COLUMNS(PieceRow, "ddb"), .by_epoch = true, .is_bulky = true},
     [STREAM_DATA] = {COLUMNS(DataRow, "didit")},
+    [STREAM_ALLOCATIONS] = {TIMED(AllocationRow, "idiiii")},
+    [STREAM_ALLOCATORS] = {COLUMNS(AllocatorRow, "diit")},
 };
 
 /* The columns that come before a stream's own. */

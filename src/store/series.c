@@ -144,9 +144,16 @@ void series_write(Series *series, SeriesOutput *output)
     if (!series->event_lane)
         row_buffer_sort(&series->rows, schema_of(series->kind));
     Orphan *orphan = append(series, output, (ChunkEntry){.role = ROLE_ROWS}, &series->rows);
-    if (output->container.fd < 0) {
+    /* Nothing draws allocations, and their long rows would not merge. */
+    if (output->container.fd < 0 || !scan_is_ordered(series->kind)) {
         orphan_free(orphan);
     } else {
+        /* Nothing draws those, and their long rows would not merge. */
+        if (!scan_is_ordered(series->kind)) {
+            orphan_free(orphan);
+            row_buffer_empty(&series->rows);
+            return;
+        }
         g_queue_push_tail(&series->orphans, orphan);
         if (stream_nests(series->kind))
             add_to_totals(series, output, orphan->entry.offset);

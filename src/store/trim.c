@@ -1,5 +1,6 @@
 #include "store/trim.h"
 
+#include "store/rows_memory.h"
 #include "store/rows_trace.h"
 #include "store/scan.h"
 #include "store/schema.h"
@@ -18,8 +19,13 @@ static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, 
     }
 }
 
-static void mark_as_cut(StreamKind kind, void *row)
+static void mark_as_cut(StreamKind kind, void *row, const Span *whole)
 {
+    if (kind == STREAM_ALLOCATIONS) {
+        AllocationRow *block = row;
+        block->flags |= (block->span.start_ns > whole->start_ns ? ALLOCATION_REMAINDER : 0) |
+                        (span_end_ns(&block->span) < span_end_ns(whole) ? ALLOCATION_NOT_FREED : 0);
+    }
     if (kind == STREAM_THREAD_STATES)
         ((ThreadStateRow *)row)->truncated = true;
     /* Rows with ids are events, or have their shape. */
@@ -40,7 +46,7 @@ static void copy_stretch(Capture *capture, const Selection *selection, Writer *w
         copy->start_ns = MAX(row->start_ns, selection->from_ns);
         copy->duration_ns = MIN(span_end_ns(row), selection->to_ns) - copy->start_ns;
         if (copy->duration_ns < row->duration_ns)
-            mark_as_cut(selection->kind, copy);
+            mark_as_cut(selection->kind, copy, row);
         if (copy->duration_ns > 0 || row->duration_ns == 0)
             writer_add(writer, selection->kind, copy);
     }

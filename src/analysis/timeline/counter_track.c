@@ -1,6 +1,7 @@
 /* The track of a counter: for each pixel, the lowest, the highest and the last of its values. */
 #include <math.h>
 
+#include "analysis/memory/allocations.h"
 #include "analysis/timeline/lookup.h"
 #include "analysis/timeline/track.h"
 
@@ -95,4 +96,5 @@ static void collect_counters(Track *track)
         collect_counter(track, id_set_at(track->lanes, i));
 }
 
-const TrackKind counters_track = {"counters", collect_counters, NULL, NULL};
+const TrackKind counters_track = {
+    .name = "counters", .collect = collect_counters, .survey = memory_add_lanes};

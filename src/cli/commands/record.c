@@ -29,7 +29,7 @@ typedef struct Arguments {
     int feed_fd, helper_fd;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules, **triggers;
     gboolean open, elevate, kill, quiet, gpu, gpu_memory, no_switch_stacks, stacks_for_all, file_io,
-        saved_lists, on_begin_capture;
+        memory, saved_lists, on_begin_capture;
 } Arguments;
 
 #define TEXT(name, field, value, help)                                                             \
@@ -64,6 +64,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         FLAG("no-switch-stacks", no_switch_stacks, "No call stacks on context switches"),
         FLAG("stacks-for-all", stacks_for_all, "Call stacks for every process in scope"),
         FLAG("file-io", file_io, "Record file I/O, io_uring requests and drives"),
+        FLAG("memory", memory, "Record the title's allocations, with their stacks"),
         FLAG("gpu", gpu, "Time Vulkan queues, labels and fences"),
         FLAG("gpu-memory", gpu_memory, "Record Vulkan memory, budgets and paging"),
         LIST("track", tracked, "F", "Draw each call of F: a name, a glob or @file; repeatable"),
@@ -296,6 +297,7 @@ static int run(int argc, char **argv)
                              .switch_stacks = !arguments.no_switch_stacks,
                              .stacks_for_all = arguments.stacks_for_all,
                              .file_io = arguments.file_io,
+                             .memory = arguments.memory,
                              .gpu = arguments.gpu,
                              .gpu_memory = arguments.gpu_memory,
                              .saved_lists = arguments.saved_lists,

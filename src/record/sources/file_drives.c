@@ -105,7 +105,13 @@ void drives_drain(Drives *drives, int64_t watermark_ns)
 
 void drives_finish(Drives *drives, int64_t end_ns)
 {
-    drives_drain(drives, end_ns + RATE_STEP_NS);
+    drives_drain(drives, end_ns);
+    g_autoptr(GList) all = g_hash_table_get_values(drives->by_name);
+    for (const GList *link = all; link; link = link->next) {
+        const Drive *drive = link->data;
+        rate_finish(drives->session->writer, &drive->reads);
+        rate_finish(drives->session->writer, &drive->writes);
+    }
     g_hash_table_unref(drives->by_name);
     g_free(drives);
 }

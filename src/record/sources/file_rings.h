@@ -15,9 +15,9 @@ void rings_end_batch(Rings *rings, const Thread *thread, uint32_t disk_bytes);
 /* Requests that complete in their batch before their thread sleeps came from the page cache. */
 void rings_note_sleep(Rings *rings, const Thread *thread);
 
-void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest *request);
+void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest *sent);
 
 /* `thread` is the one that posted it, or NULL. */
-void rings_complete(Rings *rings, const Thread *thread, const struct KernelRequest *request);
+void rings_complete(Rings *rings, const Thread *thread, const struct KernelRequest *sent);
 
 void rings_finish(Rings *rings, int64_t end_ns);

@@ -10,8 +10,6 @@
 #include "base/error.h"
 #include "tickscope.h"
 
-#define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
-
 #define MAPPED_BYTES (sizeof(ProbeMemory) + PAGE_BYTES)
 
 static bool refuse(pid_t pid, int failure, GError **error)
@@ -75,10 +73,8 @@ static uint32_t listened_kinds(const RecordOptions *options)
 static bool set_up(HooksMemory *memory, const RecordOptions *options, GError **error)
 {
     ProbeMemory *shared = memory->shared;
-    g_autofree char *source = NULL;
-    g_file_get_contents(CLOCK_SOURCE_PATH, &source, NULL, NULL);
-    shared->uses_tsc = g_strcmp0(source, "tsc\n") == 0;
-    memory->clock_kind = shared->uses_tsc ? TITLE_CLOCK_TSC : TITLE_CLOCK_MONOTONIC;
+    memory->clock_kind = title_clock_best_kind();
+    shared->uses_tsc = memory->clock_kind == TITLE_CLOCK_TSC;
 
     /* Only the recorder can take back part of a tree, or afford to add up counters. */
     bool adds_up = options->type == CAPTURE_SUMMARY && !listens(options) && !options->counters;

@@ -16,6 +16,14 @@ struct TitleClock {
     Pair pairs[PAIR_LIMIT]; /* rising in both fields */
 };
 
+TitleClockKind title_clock_best_kind(void)
+{
+    g_autofree char *source = NULL;
+    g_file_get_contents("/sys/devices/system/clocksource/clocksource0/current_clocksource", &source,
+                        NULL, NULL);
+    return g_strcmp0(source, "tsc\n") == 0 ? TITLE_CLOCK_TSC : TITLE_CLOCK_MONOTONIC;
+}
+
 TitleClock *title_clock_new(void)
 {
     return g_new0(TitleClock, 1);

@@ -16,6 +16,9 @@ typedef struct ClockSegment {
     uint64_t scale; /* nanoseconds for each 2^48 ticks */
 } ClockSegment;
 
+/* The TSC only if the kernel itself keeps time by it. */
+TitleClockKind title_clock_best_kind(void);
+
 TitleClock *title_clock_new(void);
 void title_clock_free(TitleClock *clock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TitleClock, title_clock_free)

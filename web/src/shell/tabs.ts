@@ -5,6 +5,7 @@ import { CallgraphTab } from '../calls/CallgraphTab';
 import { CallsSummary } from '../calls/CallsSummary';
 import { InlinedTab } from '../calls/InlinedTab';
 import { CompareTab } from '../compare/CompareTab';
+import { MemoryTab } from '../memory/MemoryTab';
 import { MetricsTab } from '../metrics/MetricsTab';
 import { SqlTab } from '../sql/SqlTab';
 import { SummaryTab } from '../summary/SummaryTab';
@@ -38,6 +39,7 @@ const TABS: readonly Tab[] = [
   { value: 'inlined', label: 'Inlined Functions', Content: InlinedTab, when: hasCallTree },
   { value: 'timeline', label: 'Timeline', Content: TimelineTab },
   { value: 'metrics', label: 'Metrics', Content: MetricsTab },
+  { value: 'memory', label: 'Memory', Content: MemoryTab, when: ({ type }) => type === 'timing' },
   { value: 'compare', label: 'Compare', Content: CompareTab },
   { value: 'sql', label: 'SQL', Content: SqlTab },
 ];

@@ -1,0 +1,49 @@
+/* Reads the .eh_frame rules of one address from the loaded program. It takes no lock and no memory.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Compilers find a frame's end from no other registers than these. */
+typedef enum FrameRegister {
+    FRAME_SP,
+    FRAME_BP,
+    FRAME_BX,
+    FRAME_PC,
+    FRAME_REGISTER_COUNT,
+    FRAME_OTHER = FRAME_REGISTER_COUNT
+} FrameRegister;
+
+FrameRegister frame_register_of(uint64_t dwarf_number);
+
+typedef enum PlaceKind {
+    PLACE_SAME,
+    PLACE_UNDEFINED,
+    PLACE_AT_OFFSET,   /* from the canonical frame address */
+    PLACE_IN_REGISTER, /* plus the offset */
+    PLACE_AT_EXPRESSION,
+    PLACE_IS_EXPRESSION
+} PlaceKind;
+
+typedef struct Place {
+    uint8_t kind;
+    uint8_t base; /* a FrameRegister */
+    union {
+        int64_t offset;
+        const uint8_t *expression; /* its size comes first */
+    };
+} Place;
+
+typedef struct FrameRules {
+    Place cfa;
+    Place registers[FRAME_REGISTER_COUNT + 1]; /* the last takes the rules of all others */
+    bool is_signal_frame;
+    uint64_t function_start;
+} FrameRules;
+
+/* False if the address has no rules, or ones that are not understood. */
+bool frame_rules_find(uint64_t address, FrameRules *rules);
+
+/* Replaces the registers by the caller's. False if they cannot be found. */
+bool frame_rules_apply(const FrameRules *rules, uint64_t registers[FRAME_REGISTER_COUNT]);

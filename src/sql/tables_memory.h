@@ -1,0 +1,6 @@
+/* The columns of the SQL table of allocations. */
+#pragma once
+
+#include "sql/schema.h"
+
+extern const SqlColumn allocations_columns[];
