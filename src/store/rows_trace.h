@@ -36,7 +36,9 @@ typedef enum OperandKind {
     OPERAND_PACKED,    /* as many elements from the start as there are such bits */
     OPERAND_GATHER_32, /* as masked, each with its own signed index, packed from value[index] on */
     OPERAND_GATHER_64,
-    OPERAND_STRING /* the elements that the pointer passed between value[base] and value[index] */
+    OPERAND_STRING, /* the elements that the pointer passed between value[base] and value[index] */
+    OPERAND_BIT,    /* the element that holds bit value[mask], which is signed and as wide as it */
+    OPERAND_TABLE   /* the byte that the low byte of value[mask] counts to */
 } OperandKind;
 
 typedef struct OperandRow {

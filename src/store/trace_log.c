@@ -102,7 +102,7 @@ static bool operand_is_sound(const OperandRow *operand, const BlockRow *block)
     int64_t more_indices = operand->kind == OPERAND_GATHER_64   ? operand->count - 1
                            : operand->kind == OPERAND_GATHER_32 ? (operand->count - 1) / 2
                                                                 : 0;
-    return is_within(operand->kind, OPERAND_STRING) && is_within(operand->is_write, 1) &&
+    return is_within(operand->kind, OPERAND_TABLE) && is_within(operand->is_write, 1) &&
            is_within(operand->instruction, block->instruction_count - 1) &&
            operand->size_bytes > 0 && operand->size_bytes <= OPERAND_LIMIT_BYTES &&
            is_within(operand->base, block->value_count) &&
@@ -209,6 +209,17 @@ static uint64_t gather_address(const OperandRow *operand, const uint64_t *values
     return operand->is_short ? (uint32_t)address : address;
 }
 
+static MemoryAccess chosen_access(const OperandRow *operand, const uint64_t *values)
+{
+    uint64_t choice = values[operand->mask], size_bytes = operand->size_bytes;
+    int64_t offset = operand->kind == OPERAND_TABLE ? (uint8_t)choice
+                     : size_bytes == 2              ? (int16_t)choice >> 3
+                     : size_bytes == 4              ? (int32_t)choice >> 3
+                                                    : (int64_t)choice >> 3;
+    uint64_t address = operand_address(operand, values) + (offset & -size_bytes);
+    return (MemoryAccess){operand->is_short ? (uint32_t)address : address, size_bytes};
+}
+
 size_t operand_accesses(const OperandRow *operand, const uint64_t *values,
                         MemoryAccess accesses[OPERAND_ACCESS_LIMIT])
 {
@@ -235,6 +246,10 @@ size_t operand_accesses(const OperandRow *operand, const uint64_t *values,
         break;
     case OPERAND_STRING:
         accesses[0] = string_access(operand, values);
+        break;
+    case OPERAND_BIT:
+    case OPERAND_TABLE:
+        accesses[0] = chosen_access(operand, values);
         break;
     default:
         accesses[0] = (MemoryAccess){address, size_bytes};

@@ -158,6 +158,29 @@ static void describe_string(Operands *operands, const ZydisDecodedOperand *opera
     row->base = store_register(operands, number);
 }
 
+/* A few instructions choose an element by a register that is no part of their address. */
+static void describe_choice(Operands *operands, const Decoded *decoded, OperandRow *row)
+{
+    const ZydisDecodedOperand *bit = &decoded->operands[1];
+    switch (decoded->facts.mnemonic) {
+    case ZYDIS_MNEMONIC_XLAT:
+        row->kind = OPERAND_TABLE;
+        row->mask = store_register(operands, RAX);
+        break;
+    case ZYDIS_MNEMONIC_BT:
+    case ZYDIS_MNEMONIC_BTC:
+    case ZYDIS_MNEMONIC_BTR:
+    case ZYDIS_MNEMONIC_BTS:
+        if (bit->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            row->kind = OPERAND_BIT;
+            row->mask = store_register(operands, general_register_number(bit->reg.value));
+        }
+        break;
+    default:
+        break;
+    }
+}
+
 /* What the stack pointer has moved by when an operand that is based on it is used. */
 static int64_t stack_adjustment(const Decoded *decoded, const ZydisDecodedOperand *operand)
 {
@@ -217,6 +240,7 @@ static OperandRow describe(Operands *operands, const Decoded *decoded,
         return row;
     }
     describe_address(operands, decoded, operand, &row);
+    describe_choice(operands, decoded, &row);
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
         describe_gather(operands, decoded, operand, before, &row);
     else
