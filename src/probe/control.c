@@ -50,13 +50,6 @@ static long map_memory(long fd)
     return result < 0 ? result : address;
 }
 
-/* A recorder that was killed has left its memory full, and still in use. */
-static void drop_memory(ProbeMemory *memory)
-{
-    STORE(memory->form, PROBE_OFF);
-    SYSTEM_CALL(madvise, (long)memory, sizeof *memory, MADV_REMOVE);
-}
-
 long tickscope_probe_start(long fd)
 {
     long address = map_memory(fd);
@@ -70,12 +63,13 @@ long tickscope_probe_start(long fd)
     ProbeMemory *memory = (ProbeMemory *)address;
     ProbeMemory *earlier = probe_live.memory;
     fast_choose(memory->form);
+    probe_live.pid = SYSTEM_CALL(getpid, 0);
     probe_live.has_parked = false;
     probe_live.is_measured = false;
     STORE(probe_live.memory, memory);
     STORE(probe_live.size_bytes, sizeof *memory);
     if (earlier)
-        drop_memory(earlier);
+        capture_drop(earlier);
     counters_close_descriptors();
 
     for (uint32_t number = 0; number < PROBE_LANDING_LIMIT; number++) {

@@ -7,7 +7,7 @@ INLINE bool enter_tree(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_
     ProbeMemory *memory = probe_live.memory;
     uint32_t index =
         tree_find(memory, seat->calls[depth].node, number, LOAD(*probe_thread.cpu_address));
-    if (UNLIKELY(!index))
+    if (UNLIKELY(!index || recorder_has_died(memory)))
         return false;
     ProbeCall *call = call_reserve(seat, depth, number);
     call->node = index;

@@ -72,7 +72,7 @@ static void control_capture(ProbeRole role, Passage *passage)
     uint32_t hooked_kinds = TICKSCOPE_CAPTURE_FUNCTION_SUMMARY | TICKSCOPE_CAPTURE_CALLGRAPH |
                             TICKSCOPE_CAPTURE_FUNCTION_DETAILS |
                             TICKSCOPE_CAPTURE_INSTRUCTION_TRACE;
-    if (!memory->listened_kinds || !recorder_lives())
+    if (!memory->listened_kinds)
         return;
     if (role == PROBE_ROLE_CAPTURE_STATE) {
         answer(passage, window_is_open(memory) ? memory->window_kinds : 0);

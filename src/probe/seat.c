@@ -1,6 +1,4 @@
 /* Gives each thread a seat in the capture's memory, and waits for the recorder. */
-#include <errno.h>
-#include <linux/futex.h>
 #include <time.h>
 
 #include "probe/steps.h"
@@ -27,19 +25,28 @@ uint64_t clock_ticks(void)
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-bool recorder_lives(void)
+void capture_drop(ProbeMemory *memory)
 {
-    return !(LOAD(probe_live.memory->recorder_lock[0]) & FUTEX_OWNER_DIED);
+    STORE(memory->form, PROBE_OFF);
+    SYSTEM_CALL(madvise, (long)memory, sizeof *memory, MADV_REMOVE);
+}
+
+bool capture_is_on(void)
+{
+    if (!LOAD(probe_live.size_bytes))
+        return false;
+    ProbeMemory *memory = probe_live.memory;
+    if (LOAD(memory->form) && recorder_has_died(memory))
+        capture_drop(memory);
+    return LOAD(memory->form);
 }
 
 bool await_recorder(unsigned *round)
 {
     ProbeMemory *memory = probe_live.memory;
-    if (!recorder_lives())
-        STORE(memory->form, PROBE_OFF);
     if (++*round > PATIENCE_NAPS)
         STORE(memory->waits, false);
-    if (!LOAD(memory->waits) || !LOAD(memory->form))
+    if (!capture_is_on() || !LOAD(memory->waits))
         return false;
     struct timespec nap = {.tv_nsec = NAP_NS};
     SYSTEM_CALL(nanosleep, (long)&nap);
@@ -66,9 +73,8 @@ static uint32_t take_seat(ProbeMemory *memory, uint32_t tid)
 
 static bool has_dead_thread(const ProbeMemory *memory)
 {
-    long pid = SYSTEM_CALL(getpid, 0);
     for (uint32_t index = PROBE_FIRST_SEAT; index < PROBE_SEAT_LIMIT; index++) {
-        if (SYSTEM_CALL(tgkill, pid, LOAD(memory->seat_tids[index]), 0) != 0)
+        if (SYSTEM_CALL(tgkill, probe_live.pid, LOAD(memory->seat_tids[index]), 0) != 0)
             return true;
     }
     return false;
@@ -90,7 +96,7 @@ static void study_thread(bool is_main)
 void seat_take_up(ProbeSeat *seat)
 {
     ProbeMemory *memory = probe_live.memory;
-    study_thread(SYSTEM_CALL(gettid, 0) == SYSTEM_CALL(getpid, 0));
+    study_thread(SYSTEM_CALL(gettid, 0) == probe_live.pid);
     counters_open(seat);
     seat->cpu = PROBE_UNKNOWN_CPU;
     seat->calls[0].slot = 1;
@@ -121,10 +127,12 @@ static void join(ProbeMemory *memory)
 
 ProbeSeat *seat_find(void)
 {
-    if (!LOAD(probe_live.size_bytes) || !LOAD(probe_live.memory->form))
+    if (!capture_is_on())
         return NULL;
     ProbeMemory *memory = probe_live.memory;
-    if (!seat_is_live(probe_thread.seat))
+    /* A child of vfork has its parent's memory, and must not take a seat in its own name. */
+    if (!seat_is_live(probe_thread.seat) && SYSTEM_CALL(getpid, 0) == probe_live.pid)
         join(memory);
-    return probe_thread.seat->joined_ticks ? probe_thread.seat : NULL;
+    ProbeSeat *seat = probe_thread.seat;
+    return seat_is_live(seat) && seat->joined_ticks ? seat : NULL;
 }

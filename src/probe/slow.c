@@ -62,7 +62,7 @@ Way probe_enter_slowly(Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     passage->body = hook->body;
-    if (!LOAD(probe_live.size_bytes) || !probe_live.memory->form)
+    if (!capture_is_on())
         return WAY_JUMP;
     if (hook->role) {
         role_play(hook->role, passage);

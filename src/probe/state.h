@@ -2,6 +2,7 @@
  * and may never return; only code that rearranges a thread's open calls blocks signals. */
 #pragma once
 
+#include <linux/futex.h>
 #include <stddef.h>
 
 #include "probe/system.h"
@@ -32,6 +33,7 @@ typedef struct ProbeThread {
 typedef struct Live {
     _Alignas(PAGE_BYTES) ProbeMemory *memory;
     size_t size_bytes; /* 0 while there is no capture */
+    long pid;
     bool has_parked;
     bool is_measured;
 } Live;
@@ -67,6 +69,11 @@ INLINE bool seat_is_live(const ProbeSeat *seat)
     return (uintptr_t)seat - (uintptr_t)probe_live.memory < probe_live.size_bytes;
 }
 
+INLINE bool recorder_has_died(const ProbeMemory *memory)
+{
+    return LOAD(memory->recorder_lock[0]) & FUTEX_OWNER_DIED;
+}
+
 /* stub.S */
 extern const char probe_landings[], probe_phantom[], probe_exit[];
 void probe_return(void);
@@ -77,10 +84,15 @@ void fast_choose(ProbeForm form);
 PRESERVING Way probe_enter_slowly(Passage *passage);
 PRESERVING void probe_leave_slowly(uint64_t slot);
 
-/* seat.c. Returns the calling thread's seat, or NULL if nothing is recorded for it. */
+/* seat.c */
+bool capture_is_on(void);
+
+/* Ends a capture whose recorder is gone, and frees its pages. */
+void capture_drop(ProbeMemory *memory);
+
+/* Returns the calling thread's seat, or NULL if nothing is recorded for it. */
 ProbeSeat *seat_find(void);
 void seat_take_up(ProbeSeat *seat);
-bool recorder_lives(void);
 uint64_t clock_ticks(void);
 
 /* Sleeps for a moment. Returns false if the recorder is not worth waiting for any more. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "protocol/probe.h"
 #include "record/stacks_namer.h"
 #include "record/stacks_tree.h"
 #include "symbols/elf_file.h"
@@ -137,9 +138,11 @@ void process_code_free(ProcessCode *code)
 static void store_file_mapping(const Mapping *mapping, void *context)
 {
     ProcessCode *code = context;
-    if (mapping->binary)
-        store_mapping(code, namer_binary_module(code->stacks->namer, mapping->binary),
-                      &mapping->range);
+    if (!mapping->binary)
+        return;
+    store_mapping(code, namer_binary_module(code->stacks->namer, mapping->binary), &mapping->range);
+    if (!code->redirects && strstr(mapping->binary->path, PROBE_LIBRARY_NAME))
+        code->redirects = redirects_new_for_leftovers(mapping->range, code->pid);
 }
 
 static void note_change(ProcessCode *code, int64_t time_ns)

@@ -2,6 +2,8 @@
  * moved instructions, the probe's own code, and the landings to which hooked calls return. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "symbols/ranges.h"
 
 typedef struct Redirects Redirects;
@@ -9,6 +11,10 @@ typedef struct Redirects Redirects;
 /* The last two are as in protocol/probe_memory.h. The table is not trusted. */
 Redirects *redirects_new(AddressRange probe_code, uint64_t landing_origin,
                          const uint64_t *return_addresses);
+
+/* For a process that is not hooked now, but whose stacks may have landings from an earlier capture.
+ * It asks the process's memory. */
+Redirects *redirects_new_for_leftovers(AddressRange probe_code, pid_t pid);
 
 /* Gives up the maker's reference, and the table. */
 void redirects_retire(Redirects *redirects);

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -201,6 +202,23 @@ def test_stacks_pass_through_hooked_calls_and_show_no_stub(tickscope, title, acc
         assert "_start main churn nap" in capture.column(stacks.format("thread_states"))
 
 
+def test_a_later_capture_unwinds_calls_that_were_hooked_when_they_began(tickscope, title):
+    harness.need_access("bpf")
+    recorder, capture = tickscope.start_recording("--type", "summary", "--", title, "serve")
+    assert recorder.stdout.readline() == "ready\n"
+    recorder.send_signal(signal.SIGINT)
+    assert any("waiting for" in line for line in recorder.stderr)
+    later = tickscope.record("--duration", "20ms", "--pid", child_of(recorder))
+    assert later.column("SELECT function FROM stack_frames WHERE module NOT LIKE 'libc.%' AND "
+                        "stack_id IN (SELECT stack_id FROM thread_states WHERE tid = pid) "
+                        "ORDER BY depth") == ["wait_for_line", "serve", "main", "_start"]
+    recorder.stdin.close()
+
+
+def child_of(recorder):
+    return int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+
+
 def start_flood(tickscope, title, *options):
     capture = harness.Capture(tickscope, tickscope.new_path())
     recorder = tickscope.spawn(harness.TOOL, "record", "--scope", "tree", "-o", capture.path,
@@ -229,9 +247,9 @@ def test_a_callgraph_waits_for_its_recorder_and_charges_that_to_nobody(tickscope
     recorder, capture = start_flood(tickscope, title, "--function", "main")
     recorder.send_signal(signal.SIGSTOP)
     ask_for_flood(recorder)
-    (pid,) = open(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read().split()
+    system_call = Path(f"/proc/{child_of(recorder)}/syscall")
     nanosleep = "35 "
-    harness.wait_until(lambda: open(f"/proc/{pid}/syscall").read().startswith(nanosleep), "a wait")
+    harness.wait_until(lambda: system_call.read_text().startswith(nanosleep), "a wait")
     time.sleep(0.2)
     recorder.send_signal(signal.SIGCONT)
     recorder.communicate()

@@ -353,6 +353,8 @@ static void store_costs(HooksReader *reader)
     Session *session = reader->context.session;
     const HooksMemory *memory = reader->context.memory;
     double tick_ps = 1000 * reader->context.tick_ns;
+    if (memory->cost_ticks == 0)
+        return; /* the program made no hooked call */
     writer_add_metadata(session->writer, "hook_cost_ps", "%.0f", memory->cost_ticks * tick_ps);
     writer_add_metadata(session->writer, "hook_inner_cost_ps", "%.0f",
                         memory->inner_cost_ticks * tick_ps);
