@@ -51,7 +51,7 @@ def open_many(bench: Bench, program: Path) -> None:
     bench.output(*bench.recorder(capture, "--memory"), program, count)
     most_mb = 0.0
     for view in ("memory", "memory-graph", "allocation-stacks", "allocations --which not-freed",
-                 "allocations --which peak", "address-map"):
+                 "allocations --which peak", "allocation-map"):
         start = time.monotonic()
         with subprocess.Popen([TOOL, "report", capture, *view.split()],
                               stdout=subprocess.DEVNULL) as report:

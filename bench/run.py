@@ -9,7 +9,7 @@ from pathlib import Path
 from common import Bench
 
 SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking", "recorder", "viewer",
-          "home", "answers", "file_io", "gpu", "instructions")
+          "home", "answers", "file_io", "memory", "gpu", "instructions")
 
 
 def main() -> int:

@@ -129,7 +129,7 @@ def test_the_views_find_the_leak_the_peak_and_the_churn(tickscope, program):
     (heap,) = capture.report("memory", "--match", "heap")
     assert heap["peak_bytes"] == sum(size for _, size in by_name("--which", "peak").values())
     assert max(row["in_use"] for row in capture.report("memory-graph")) == heap["peak_bytes"]
-    assert sum(cell["bytes"] for cell in capture.report("address-map")) == heap["not_freed_bytes"]
+    assert sum(cell["bytes"] for cell in capture.report("allocation-map")) == heap["not_freed_bytes"]
     before_free = f"{heap['start']}ns"
     (early,) = capture.report("memory", "--match", "heap", "--to", before_free)
     assert early["not_freed_bytes"] == heap["peak_bytes"]

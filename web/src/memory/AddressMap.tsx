@@ -6,7 +6,7 @@ import type { Row } from '../api/types';
 import { formatBytes, formatCounted } from '../ui/format';
 import { Empty } from '../ui/Notice';
 
-/** A row of the view "address-map". */
+/** A row of the view "allocation-map". */
 type MapCell = Row & {
   address: string;
   size: number;
@@ -63,10 +63,10 @@ function Stretch({ cells, chosen, onChoose }: { cells: MapCell[] } & Omit<Props,
 
 export function AddressMap({ options, ...choice }: Props) {
   return (
-    <Loaded from={useView<MapCell>('address-map', { ...options, cells: CELL_COUNT })}>
+    <Loaded from={useView<MapCell>('allocation-map', { ...options, cells: CELL_COUNT })}>
       {({ rows, notes }) =>
         rows[0] ? (
-          <div class="scroll address-map" aria-label="Address map">
+          <div class="scroll allocation-map" aria-label="Address map">
             <p class="muted">
               Each cell is {formatBytes(rows[0].size)}; the stronger its colour, the fuller it is.
               {options.which === 'live' && ' These blocks were in use at the end of the range.'}
