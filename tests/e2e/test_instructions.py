@@ -61,6 +61,18 @@ def test_signals_may_land_on_any_instruction(tickscope, cases):
     calls = {row["function"]: row["calls"] for row in capture.report("trace-functions")}
     assert calls["count_signal"] == signals
     assert [calls[name] for name in calls if re.fullmatch("_*(GI___)?snprintf", name)] == [rounds]
+    # Wherever a signal lands, what it interrupted goes on in the same row of the tree.
+    assert [row["calls"] for row in capture.report("trace-tree")
+            if re.fullmatch("_*(GI___)?snprintf", row["function"])] == [rounds]
+    assert calls["signal_storm"] == 1
+
+
+def test_the_tree_finds_its_way_back_from_other_stacks(tickscope, cases):
+    rows = tickscope.record(*OF_TRACED, "--", cases, "other_stacks").report("trace-tree")
+    (outer,) = [row for row in rows if row["function"] == "other_stacks"]
+    assert outer["calls"] == 1
+    assert [row["depth"] for row in rows if re.fullmatch("_*(GI_)?sigaltstack", row["function"])
+            ] == [outer["depth"] + 1]
 
 
 def test_a_call_that_never_returns_ends_at_the_limit(tickscope, cases):

@@ -1,12 +1,19 @@
 /* Follows the calls of a trace, and grows its tree.
  *
- * Frames are told apart by the stack pointer, so exceptions, long jumps and signals need nothing
- * special. A function that is jumped to counts as called by the one that opened the frame. */
+ * Frames are told apart by the stack pointer, so exceptions and long jumps need nothing special.
+ * A function that is jumped to counts as called by the one that opened the frame. */
 #pragma once
 
 #include "analysis/trace/profile.h"
 
+typedef enum FrameKind {
+    FRAME_CALL,
+    FRAME_HANDLER,
+    FRAME_AFTER_HANDLER /* until sigreturn */
+} FrameKind;
+
 typedef struct TraceFrame {
+    FrameKind kind;
     uint64_t sp;      /* at its return address */
     TraceNode *first; /* NULL until a function runs in it that is more than a stub */
     TraceNode *node;  /* the caller's until any runs */
