@@ -35,14 +35,18 @@ size_t symbol_base_length(const char *symbol)
 
 bool symbol_is_mangled(const char *symbol)
 {
-    return g_str_has_prefix(symbol, "_Z");
+    return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_RN") ||
+           g_str_has_prefix(symbol, "_RI");
 }
 
 static char *demangle(const char *symbol, int options)
 {
-    char *text = strlen(symbol) > MANGLED_LIMIT_BYTES
-                     ? NULL
-                     : cplus_demangle_v3(symbol, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+    if (strlen(symbol) > MANGLED_LIMIT_BYTES)
+        return g_strdup(symbol);
+    /* Rust's older scheme is valid C++ too, but reads badly as such. */
+    char *text = rust_demangle(symbol, 0);
+    if (!text)
+        text = cplus_demangle_v3(symbol, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
     return text ? text : g_strdup(symbol);
 }
 

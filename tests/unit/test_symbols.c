@@ -60,6 +60,10 @@ static void symbols_lose_their_parameters_and_clone_suffixes(void **state)
          "game::World::step(float) const"},
         {"_Z3maxIiET_S0_S0_", "max<int>", "int max<int>(int, int)"},
         {"_Z", "_Z", "_Z"},
+        {"_ZN4game14World$LT$T$GT$4step17h0123456789abcdefE.llvm.42", "game::World<T>::step",
+         "game::World<T>::step"},
+        {"_RNvNtCs1234_4game7physics4step", "game::physics::step", "game::physics::step"},
+        {"_Render", "_Render", "_Render"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         FunctionName name = function_name_from_symbol(cases[i][0]);
