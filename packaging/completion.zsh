@@ -3,7 +3,9 @@
 if ((CURRENT == 2)); then
     compadd -- ${(f)"$($words[1] --help | awk '/^  [a-z]/ { print $1 }')"}
 elif [[ $PREFIX == -* ]]; then
-    compadd -- ${(f)"$($words[1] $words[2] --help | grep -oP '^ +(-\w, )?\K--[a-z0-9-]+')"}
+    local view=
+    [[ $words[2] == report && $words[4] == [a-z]* ]] && view=$words[4]
+    compadd -- ${(f)"$($words[1] $words[2] $view --help | grep -oP '^ +(-\w, )?\K--[a-z0-9-]+')"}
 else
     _files
 fi

@@ -39,6 +39,19 @@ for command in $("$tool" --help | awk '/^  [a-z]/ { print $1 }'); do
         END { start("") }'
 done
 
+# A view's help lists its own options first, and those of every view from --format on.
+echo ".SH OPTIONS OF VIEWS"
+for view in $("$tool" report --help | awk '/^  [a-z]/ && $1 != "tickscope" { print $1 }'); do
+    "$tool" report "$view" --help | awk -v view="$view" '
+        /^  --format/ { exit }
+        /^  --/ {
+            if (!count++) print ".SS " view
+            gsub(/\\/, "\\e"); gsub(/-/, "\\-"); gsub(/\047/, "\\(aq")
+            sub(/^ +/, ""); split($0, parts, /  +/)
+            print ".TP\n.B " parts[1] "\n\\&" parts[2]
+        }'
+done
+
 cat <<'ROFF'
 .SH EXIT STATUS
 .B record

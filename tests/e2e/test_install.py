@@ -70,10 +70,16 @@ def test_help_has_an_example_and_the_manual_page_has_every_option(command):
     assert set(re.findall(r"--[a-z-]+", text)) - {"--help"} <= set(re.findall(r"--[a-z-]+", section))
 
 
+def test_the_manual_page_has_the_options_of_views():
+    page = (PREFIX / "share/man/man1/tickscope.1").read_text()
+    assert ".SS stacks\n.TP\n.B \\-\\-flat\n" in page
+
+
 @pytest.mark.parametrize("line, offered", [
     ("re", ["record", "report"]),
     ("record --sa", ["--sample-rate", "--saved-lists"]),
     ("report game.tks stall", ["stalls"]),
+    ("report game.tks stacks --inv", ["--inverted"]),
     ("record -- game --sa", []),
 ])
 def test_bash_completes_commands_options_and_views(line, offered):
