@@ -169,8 +169,11 @@ static const char *gap_in(const Filter *filter, const Part *part)
     bool is_outsider = step->kind == STEP_CORE_TAKEN ||
                        (step->kind == STEP_FOR_OTHER && step->state.waker_kind == WAKER_THREAD);
 
+    /* An imported trace has no access level, and no option would add to it. */
     if (step->kind == STEP_UNKNOWN && !has_scheduling(filter->capture))
-        return "The capture does not say when threads ran or waited; record with --elevate.";
+        return capture_metadata(filter->capture, "access")
+                   ? "The capture does not say when threads ran or waited; record with --elevate."
+                   : "An imported trace does not say when threads ran or waited.";
     if (step->kind == STEP_UNKNOWN && step->span.start_ns >= thread->start_ns)
         return "Some switches were lost; the view \"losses\" says why.";
     if (is_wait && !step->state.waker_kind && !step->state.truncated)

@@ -109,6 +109,8 @@ def test_captures_with_nothing_in_common_say_so(tickscope):
     left, right = (imported(tickscope, [event("X", name, 0, dur=1)]).path for name in "ab")
     assert "nothing in common" in tickscope.run("compare", left, right, status=2).stderr
     assert "Nothing was judged" in tickscope.run("compare", left, left, "--fail-over=1%").stdout
+    assert 'no event matches "b"' in tickscope.run(
+        "compare", left, left, "--fail-over=1%", "--event=b", status=2).stderr
 
 
 @pytest.mark.parametrize("options, complaint", [

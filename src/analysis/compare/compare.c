@@ -271,6 +271,14 @@ static bool is_on_both_sides(const Thing *thing)
     return found;
 }
 
+static bool has_judged(const Thing *thing)
+{
+    bool found = thing->is_judged;
+    for (guint i = 0; !found && i < thing->children->len; i++)
+        found = has_judged(thing->children->pdata[i]);
+    return found;
+}
+
 bool comparison_shares(const Comparison *comparison, Aspect aspect)
 {
     return is_on_both_sides(comparison->roots[aspect]);
@@ -286,6 +294,10 @@ bool comparison_choose_aspect(const Comparison *comparison, Aspect *aspect, GErr
             error,
             "%ld events keep the budget \"%s\" and %ld break it, so there is nothing to compare; choose another",
             frames[SIDE_LEFT], budget->text, frames[SIDE_RIGHT]);
+    const char *pattern = option_of(comparison, "event");
+    if (pattern && !has_judged(comparison->roots[ASPECT_EVENTS]))
+        return error_set(
+            error, "no event matches \"%s\"; \"tickscope report FILE events\" lists them", pattern);
     const char *shown = option_of(comparison, "show");
     /* Unlike programs share the C library, so functions do not make up for unlike events. */
     bool has_events = comparison->thing_counts[ASPECT_EVENTS] > 0 && !comparison->has_calls;
