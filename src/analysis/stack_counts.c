@@ -96,3 +96,15 @@ ModuleSamples *stack_counts_by_module(Capture *capture, const GArray *counts)
     }
     return modules;
 }
+
+void stack_counts_explain_lack(const Filter *filter, const GArray *counts, Table *table)
+{
+    int64_t all = 0, missing = 0;
+    for (guint i = 0; i < counts->len; i++) {
+        const StackCount *count = &g_array_index(counts, StackCount, i);
+        all = sum_of(all, count->weight);
+        missing = sum_of(missing, count->stack_id ? 0 : count->weight);
+    }
+    if (filter->process_ids->len > 1 && missing > all / 20)
+        table_note(table, "Outside the title, stacks are recorded only with --stacks-for-all.");
+}

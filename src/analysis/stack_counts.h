@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/event_pattern.h"
+#include "analysis/table.h"
 
 typedef struct StackCount {
     int64_t stack_id;
@@ -22,3 +23,6 @@ typedef struct ModuleSamples {
 
 /* Returns an array to index by module id. */
 ModuleSamples *stack_counts_by_module(Capture *capture, const GArray *counts);
+
+/* Notes the likely cause if other processes are shown, and much of `counts` has no stack. */
+void stack_counts_explain_lack(const Filter *filter, const GArray *counts, Table *table);

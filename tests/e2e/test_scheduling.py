@@ -214,6 +214,8 @@ def test_many_short_lives_take_bounded_memory(tickscope, build, kind, count):
     assert capture.value("SELECT count(DISTINCT thread_id) FROM thread_states") == count + 1
     assert capture.value("""SELECT count(*) = count(DISTINCT function) FROM functions
                             WHERE module LIKE '%short_lives'""") == 1
+    assert capture.value("""SELECT count(DISTINCT module_id) = count(DISTINCT build_id) FROM modules
+                            WHERE build_id != ''""") == 1
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -248,6 +250,8 @@ def test_a_machine_capture_has_every_process_but_only_the_titles_stacks(tickscop
         capture = Capture(tickscope, path)
         assert capture.query(sql) == [{"name": "sh", "stacks": others},
                                       {"name": "shares", "stacks": 1}]
+        report = tickscope.run("report", path, "functions", "--process", "sh").stdout
+        assert ("--stacks-for-all" in report) == (not others)
     assert set(capture.column("SELECT name FROM processes")) == {"sh", "shares", "tickscope"}
     assert "secret" not in json.dumps(capture.query("SELECT * FROM processes"))
 

@@ -114,12 +114,13 @@ def test_clones_and_cold_parts_count_as_their_function(tickscope, build, tmp_pat
     assert (row["has_symbols"], row["has_lines"]) == (1, 0) and "-g" in row["problem"]
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_split_dwarf_is_read_or_its_absence_is_named(tickscope, build, tmp_path, compiler):
-    run(compiler, "-O2", "-gdwarf-4", "-gsplit-dwarf", "-c",
+@pytest.mark.parametrize("compiler, flags", [("g++", ()), ("g++", ("-gdwarf-4",)),
+                                             ("clang++", ("-gdwarf-4",))])
+def test_split_dwarf_is_read_or_its_absence_is_named(tickscope, build, tmp_path, compiler, flags):
+    run(compiler, "-O2", "-g", *flags, "-gsplit-dwarf", "-c",
         harness.ROOT / "tests/programs/inlined.cpp", cwd=tmp_path)
     run(compiler, "inlined.o", "-o", "game", cwd=tmp_path)
-    same_code = build("inlined.cpp", "-gdwarf-4", compiler=compiler)
+    same_code = build("inlined.cpp", *flags, compiler=compiler)
     assert_lines_equal_addr2line(tickscope.record(*DENSE, "--", "./game"), "game", same_code)
 
     (tmp_path / "inlined.dwo").rename(tmp_path / "aside")

@@ -21,6 +21,11 @@ static const Column columns[] = {
 #define HITCH_FACTOR 1.5
 /* Time spent ready is worth a line from this share of the time spent running. */
 #define CROWDED_SHARE 0.2
+/* Even on an idle machine, a woken thread is ready for some of this while a core wakes up. */
+#define WAKING_NS (100 * MICROSECOND_NS)
+/* Less time than this, ready or sampled, supports no conclusion. */
+#define LEAST_READY_NS (10 * MILLISECOND_NS)
+#define LEAST_SAMPLE_COUNT 100
 
 /* `span` may be NULL. */
 static void add_finding(Table *table, const Filter *filter, const char *text, const Span *span,
@@ -43,7 +48,7 @@ static void find_wait(Table *table, const Filter *filter, const char *subject,
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s waited %s", subject, duration_format(wait->span.duration_ns).text);
     if (wait->state == THREAD_READY)
-        g_string_append(text, " for a core, as other threads held them");
+        g_string_append(text, " for a core");
     else if (function)
         g_string_append_printf(text, " in %s", function);
     if (wait->state != THREAD_READY && system_call)
@@ -132,10 +137,11 @@ static int64_t find_use_of_cores(Table *table, const Filter *filter)
     if (!threads || threads->row_count == 0 || !has_scheduling(filter->capture) ||
         filter_length_ns(filter) == 0)
         return 0;
-    double running_ns = 0, ready_ns = 0;
+    double running_ns = 0, ready_ns = 0, run_count = 0;
     for (int row = 0; row < threads->row_count; row++) {
         running_ns += table_cell(threads, row, "running").integer;
         ready_ns += table_cell(threads, row, "ready").integer;
+        run_count += table_cell(threads, row, "runs").integer;
     }
     add_finding(
         table, filter,
@@ -145,7 +151,8 @@ static int64_t find_use_of_cores(Table *table, const Filter *filter)
                      running_ns / filter_length_ns(filter), table_cell(threads, 0, "thread").text,
                      table_cell(threads, 0, "running_percent").real),
         NULL, 0, 0);
-    if (running_ns > 0 && ready_ns >= running_ns * CROWDED_SHARE)
+    if (running_ns > 0 && ready_ns >= running_ns * CROWDED_SHARE &&
+        ready_ns >= MAX(run_count * WAKING_NS, LEAST_READY_NS))
         add_finding(
             table, filter,
             label_printf(
@@ -182,11 +189,14 @@ static void find_hottest_function(Table *table, const Filter *filter)
         Cell module = table_cell(functions, row, "module");
         if (module.type == CELL_NULL)
             continue;
+        double percent = table_cell(functions, row, "exclusive_percent").real;
+        bool are_few = 100.0 * table_cell(functions, row, "exclusive").integer <
+                       percent * (LEAST_SAMPLE_COUNT - 0.5);
         add_finding(table, filter,
                     label_printf(filter,
-                                 "The hottest function is %s, in %s, with %.1f%% of the samples.",
-                                 table_cell(functions, row, "function").text, module.text,
-                                 table_cell(functions, row, "exclusive_percent").real),
+                                 "The hottest function is %s, in %s, with %.1f%% of the samples%s.",
+                                 table_cell(functions, row, "function").text, module.text, percent,
+                                 are_few ? "; but they are too few to rely on" : ""),
                     NULL, 0, table_cell(functions, row, "function_id").integer);
         return;
     }
@@ -217,7 +227,10 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     int64_t waiting_thread_id = find_use_of_cores(table, filter);
     if (!has_frames && waiting_thread_id)
         find_main_wait(table, filter, waiting_thread_id);
-    if (table->row_count == 0)
+    if (table->row_count == 0 && filter->from_ns > capture_end_ns(filter->capture))
+        table_note(table, "The capture ends at %s, before this range.",
+                   label_time(filter, capture_end_ns(filter->capture)));
+    else if (table->row_count == 0)
         table_note(
             table,
             "There are no events, samples or scheduling data here; \"tickscope doctor\" says what this machine can record.");

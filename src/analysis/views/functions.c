@@ -34,6 +34,7 @@ static Table *run(const Filter *filter, GError **error)
     }
     table_sort(table, "-inclusive", error);
     table_sort(table, "-exclusive", error);
+    stack_counts_explain_lack(filter, counts, table);
     return view_explain_absence(filter, STREAM_SAMPLES, table);
 }
 

@@ -15,6 +15,8 @@ static Table *run(const Filter *filter, GError **error)
         stack_table_new(filter, counts, of_waits ? COLUMN_DURATION : COLUMN_COUNT, error);
     if (table && table->row_count == 0 && table->notes->len == 0 && scope)
         table_note(table, "No stack here lies inside that event.");
+    if (table && !of_waits)
+        stack_counts_explain_lack(filter, counts, table);
     return table ? view_explain_absence(filter, selection.kind, table) : NULL;
 }
 
