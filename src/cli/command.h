@@ -20,3 +20,7 @@ typedef struct Command {
  * and `examples` ends it. Says what is wrong and returns false on a bad option. */
 bool command_parse(const Command *command, const char *usage, const char *examples,
                    const GOptionEntry *entries, int *argc, char ***argv);
+
+/* The same, but all that follows the first operand is left to the program that it names. */
+bool command_parse_until_program(const Command *command, const char *usage, const char *examples,
+                                 const GOptionEntry *entries, int *argc, char ***argv);

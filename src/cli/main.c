@@ -1,6 +1,8 @@
 /* Picks the subcommand. */
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/command.h"
@@ -23,8 +25,19 @@ static void print_help(FILE *out)
     fputs("\nStart with \"tickscope record -- ./game\". Each command takes --help.\n", out);
 }
 
+/* Else a file would take a closed stream's number, and get what is printed. A stand-in can be
+ * neither read nor written, and a launched program does not inherit it. */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
     /* Text is UTF-8 and numbers have a point, whatever the user's locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
 

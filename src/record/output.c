@@ -15,6 +15,9 @@ char *output_default_path(const char *folder, const char *title_name)
 {
     g_autofree char *name = g_path_get_basename(title_name);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+-._", '_');
+    /* Such a file would be hidden, or taken for an option. */
+    if (name[0] == '.' || name[0] == '-')
+        name[0] = '_';
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
     g_autofree char *stem =

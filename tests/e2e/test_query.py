@@ -59,6 +59,10 @@ def test_a_pushed_down_condition_selects_what_sqlite_would(capture, plain, condi
     assert [tuple(row.values()) for row in capture.query(sql)] == plain.execute(sql).fetchall()
 
 
+def test_sql_may_open_with_comments(capture):
+    assert capture.value("-- frames\r\n-- by length\r\nSELECT 7;\r\n-- end\r\n") == 7
+
+
 def test_a_table_with_nothing_recorded_is_empty(capture):
     assert capture.query("SELECT * FROM calls") == []
 

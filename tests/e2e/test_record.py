@@ -45,6 +45,18 @@ def test_the_title_inherits_what_a_plain_run_would(tickscope):
     assert tickscope.record("--", *command, prefix=prefix, input="in\n").run.stdout == plain.stdout
 
 
+def test_without_a_separator_the_titles_options_are_still_its_own(tickscope):
+    assert tickscope.record("echo", "-o", "save", "--", "--kill").run.stdout == "-o save -- --kill\n"
+
+
+@pytest.mark.parametrize("closed", ["2>&-", ">&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_stay_closed_and_no_message_lands_in_the_capture(tickscope, closed):
+    capture = tickscope.record("--access", "none", "--", "test", "!", "-e", "/proc/self/fd/2",
+                               prefix=("sh", "-c", f'exec "$@" {closed}', "sh"))
+    assert b"tickscope: " not in capture.path.read_bytes()
+    assert capture.column("SELECT name FROM processes") == ["test"]
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     (("--", "no-such-program"), 127, ["no-such-program", "PATH"]),
     (("--", "/etc/passwd"), 126, ["/etc/passwd", "Permission denied"]),
@@ -57,6 +69,7 @@ def test_the_title_inherits_what_a_plain_run_would(tickscope):
     (("--delay", "-1s", "--", "true"), 125, ["--delay"]),
     (("--sample-rate", "10001", "--", "true"), 125, ["10000"]),
     (("--type", "video", "--", "true"), 125, ["timing"]),
+    (("--title", "", "--", "true"), 125, ["--title"]),
     (("--pid", "12x"), 125, ["12x"]),
     (("--pid", "1", "--", "true"), 125, ["more than one"]),
     ((), 125, ["nothing"]),

@@ -1,4 +1,6 @@
 /* tickscope query: SQL over a capture. */
+#include <string.h>
+
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -23,8 +25,18 @@ static int print_answer(const char *path, const char *sql, TableFormat format)
     return output_finish(capture, error);
 }
 
+/* SQL from a file often opens with a comment, which would be taken for an option. */
+static void shield_comments(char **arguments)
+{
+    for (char **argument = arguments; *argument; argument++) {
+        if (g_str_has_prefix(*argument, "--") && strchr(*argument, '\n'))
+            *argument = strchr(*argument, '\n');
+    }
+}
+
 static int run(int argc, char **argv)
 {
+    shield_comments(argv);
     g_autofree char *format_name = NULL;
     gboolean wants_schema = FALSE;
     const GOptionEntry entries[] = {
@@ -44,7 +56,7 @@ static int run(int argc, char **argv)
         table_write(schema, format, stdout);
         return output_finish(NULL, NULL);
     }
-    /* GLib leaves "--" in place when a dash follows, as in SQL that starts with a comment. */
+    /* GLib leaves "--" in place when a dash follows. */
     if (argc == 4 && g_str_equal(argv[1], "--"))
         return print_answer(argv[2], argv[3], format);
     if (argc == 4 && g_str_equal(argv[2], "--"))

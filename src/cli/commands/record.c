@@ -91,13 +91,14 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         TEXT("control-fd", control_fd, "FD", "A socket over which a program steers the capture"),
         FLAG("quiet", quiet, "Print nothing but warnings and errors"),
         G_OPTION_ENTRY_NULL};
-    return command_parse(&record_command, "[-- PROGRAM [ARG...]]",
-                         "Examples:\n"
-                         "  tickscope record --elevate -- ./game --level 3\n"
-                         "  tickscope record --title game -o run.tks -- ./launcher\n"
-                         "  tickscope record --name server --duration 10s\n"
-                         "  tickscope record --ring 10s --trigger 'Frame *>20ms' -- ./game\n",
-                         entries, argc, argv);
+    return command_parse_until_program(
+        &record_command, "[-- PROGRAM [ARG...]]",
+        "Examples:\n"
+        "  tickscope record --elevate -- ./game --level 3\n"
+        "  tickscope record --title game -o run.tks -- ./launcher\n"
+        "  tickscope record --name server --duration 10s\n"
+        "  tickscope record --ring 10s --trigger 'Frame *>20ms' -- ./game\n",
+        entries, argc, argv);
 }
 
 /* These three leave the value alone if `text` is NULL. */
@@ -239,6 +240,8 @@ static bool check_combination(const Arguments *arguments, RecordOptions *options
     if (target_count != 1)
         return error_set(error, "%s to record; give one of \"-- PROGRAM\", --pid and --name",
                          target_count ? "there is more than one thing" : "there is nothing");
+    if (arguments->title && !*arguments->title)
+        return error_set(error, "--title cannot be empty; give the name of a process");
     if (arguments->kill && !options->command)
         return error_set(error, "--kill ends only a launched title; leave it out when attaching");
     if (arguments->duration && options->duration_ns == 0)

@@ -63,10 +63,22 @@ static void stop(Source *source, int64_t end_ns)
     g_free(source);
 }
 
+/* A launched process is still a copy of the recorder, and may be gone by the first poll. */
+static void name_after_command(Process *process, char **command)
+{
+    g_free((char *)process->row.name);
+    g_free((char *)process->row.command);
+    process->row.name = g_path_get_basename(command[0]);
+    process->row.command = g_strjoinv(" ", command);
+}
+
 Source *poll_source_new(Session *session)
 {
-    if (session->access == ACCESS_NONE)
-        census_process(session->registry, session->root_pid, true);
+    Process *root = session->access == ACCESS_NONE
+                        ? census_process(session->registry, session->root_pid, true)
+                        : NULL;
+    if (root && session->from_launch)
+        name_after_command(root, session->options->command);
     PollSource *source = g_new(PollSource, 1);
     *source = (PollSource){.source = {drain, stop}, .session = session};
     return &source->source;
