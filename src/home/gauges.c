@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/duration.h"
+#include "home/gpu_gauge.h"
 #include "record/procfs.h"
 
 /* A count that only rises, and the measure that it is a share of, when they were last read. */
@@ -14,6 +15,7 @@ typedef struct Odometer {
 
 struct Gauges {
     pid_t pid;
+    GpuGauge *gpu;
     GHashTable *odometers; /* by name */
     History *history;      /* these two during a reading */
     int64_t time_ns;
@@ -23,14 +25,17 @@ Gauges *gauges_new(pid_t pid)
 {
     Gauges *gauges = g_new(Gauges, 1);
     *gauges = (Gauges){.pid = pid,
+                       .gpu = gpu_gauge_new(pid),
                        .odometers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return gauges;
 }
 
 void gauges_free(Gauges *gauges)
 {
-    if (gauges)
-        g_hash_table_unref(gauges->odometers);
+    if (!gauges)
+        return;
+    gpu_gauge_free(gauges->gpu);
+    g_hash_table_unref(gauges->odometers);
     g_free(gauges);
 }
 
@@ -98,6 +103,7 @@ void gauges_read(Gauges *gauges, History *history, int64_t now_ns)
             gauges, "cpu", "Title", "%",
             (Odometer){100 * ((double)used.tv_sec + (double)used.tv_nsec / SECOND_NS), seconds});
     read_cores(gauges);
+    gpu_gauge_read(gauges->gpu, history, gauges->time_ns);
     int64_t resident_bytes = procfs_resident_bytes(gauges->pid);
     if (resident_bytes > 0)
         add_level(gauges, "memory", "Resident", "B", resident_bytes);

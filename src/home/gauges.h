@@ -1,4 +1,4 @@
-/* Reads what the kernel counts anyway: the use of each core, and a title's time, memory and I/O. */
+/* Reads what the kernel counts anyway: each core's load, and a title's CPU, GPU, memory and I/O. */
 #pragma once
 
 #include <sys/types.h>

@@ -209,6 +209,8 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
 
     /* Names may take a while, and the rest should not depend on them. */
     writer_checkpoint(session->writer, NULL);
+    if (recording->flight)
+        flight_look_for_cause(recording->flight, end_ns);
     stacks_finish(session->stacks, &signals_hurry);
     return writer_close(session->writer, error) &&
            (!recording->flight || flight_finish(recording->flight, end_ns, error)) &&

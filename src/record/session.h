@@ -38,6 +38,7 @@ typedef struct Session {
     GHashTable *losses;    /* totals, by interned source */
     GHashTable *sentences; /* warnings so far */
     GQueue unsaid;
+    GQueue lenders; /* the OpenSpans (store/ring.h) of whoever has some, while it lives */
 } Session;
 
 /* Counts, stores and shows data that was dropped. `thread_id` may be 0. */

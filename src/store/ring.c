@@ -7,16 +7,20 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "store/container.h"
+#include "store/levels.h"
 #include "store/trim.h"
 
 typedef struct Kept {
     GBytes *bytes;
     int64_t written_ns; /* all its rows had ended by then */
     int64_t epoch;
+    GHashTable *levels; /* the last value of each counter in it; or NULL */
 } Kept;
 
 /* Each queue has its oldest chunk first. */
 struct Ring {
+    Writer *writer;
+    GHashTable *levels; /* of the dropped chunks, since a counter keeps its value until the next */
     GQueue dictionaries;
     GQueue epochs;
     GQueue timed;
@@ -30,6 +34,7 @@ static void kept_free(void *data)
 {
     Kept *kept = data;
     g_bytes_unref(kept->bytes);
+    g_clear_pointer(&kept->levels, g_hash_table_unref);
     g_free(kept);
 }
 
@@ -37,6 +42,9 @@ static void drop_oldest(Ring *ring, GQueue *queue)
 {
     Kept *oldest = g_queue_pop_head(queue);
     ring->size_bytes -= g_bytes_get_size(oldest->bytes);
+    g_autoptr(GList) levels = oldest->levels ? g_hash_table_get_values(oldest->levels) : NULL;
+    for (const GList *link = levels; link; link = link->next)
+        levels_offer(ring->levels, link->data);
     kept_free(oldest);
 }
 
@@ -61,7 +69,11 @@ static void keep(const WrittenChunk *chunk, void *context)
 {
     Ring *ring = context;
     const Schema *schema = schema_of(chunk->kind);
-    Kept kept = {g_bytes_ref(chunk->bytes), clock_now_ns(), chunk->epoch};
+    Kept kept = {g_bytes_ref(chunk->bytes), clock_now_ns(), chunk->epoch, NULL};
+    if (chunk->kind == STREAM_COUNTERS)
+        kept.levels = levels_new();
+    for (size_t i = 0; kept.levels && i < chunk->row_count; i++)
+        levels_offer(kept.levels, (const CounterRow *)chunk->rows + i);
     GQueue *queue = schema->timed      ? &ring->timed
                     : schema->by_epoch ? &ring->epochs
                                        : &ring->dictionaries;
@@ -75,7 +87,7 @@ static void keep(const WrittenChunk *chunk, void *context)
 Ring *ring_new(Writer *writer, int64_t length_ns, size_t limit_bytes)
 {
     Ring *ring = g_new(Ring, 1);
-    *ring = (Ring){.length_ns = length_ns, .limit_bytes = limit_bytes};
+    *ring = (Ring){writer, levels_new(), .length_ns = length_ns, .limit_bytes = limit_bytes};
     writer_tap(writer, keep, ring);
     return ring;
 }
@@ -87,6 +99,7 @@ void ring_free(Ring *ring)
     g_queue_clear_full(&ring->dictionaries, kept_free);
     g_queue_clear_full(&ring->epochs, kept_free);
     g_queue_clear_full(&ring->timed, kept_free);
+    g_hash_table_unref(ring->levels);
     g_free(ring);
 }
 
@@ -95,9 +108,28 @@ int64_t ring_whole_since_ns(const Ring *ring)
     return ring->whole_since_ns;
 }
 
-GPtrArray *ring_snapshot(const Ring *ring)
+static void add_chunk(const WrittenChunk *chunk, void *snapshot)
+{
+    g_ptr_array_add(snapshot, g_bytes_ref(chunk->bytes));
+}
+
+GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns)
 {
     GPtrArray *snapshot = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_autoptr(Writer) extra = writer_new(-1);
+    writer_tap(extra, add_chunk, snapshot);
+    for (const GList *link = lenders; link; link = link->next) {
+        const OpenSpans *spans = link->data;
+        spans->lend(spans->context, extra, end_ns);
+    }
+    /* What was lent may have needed new stacks. */
+    if (lenders)
+        writer_checkpoint(ring->writer, NULL);
+    g_autoptr(GList) levels = g_hash_table_get_values(ring->levels);
+    for (const GList *link = levels; link; link = link->next)
+        writer_add(extra, STREAM_COUNTERS, link->data);
+    writer_checkpoint(extra, NULL);
+
     const GQueue *queues[] = {&ring->dictionaries, &ring->epochs, &ring->timed};
     for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
         for (const GList *link = queues[i]->head; link; link = link->next)

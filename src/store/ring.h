@@ -14,8 +14,15 @@ void ring_free(Ring *ring);
 /* The time since which it has every row; 0 if it has dropped none. */
 int64_t ring_whole_since_ns(const Ring *ring);
 
-/* The GBytes of the chunks that it has now, for any thread to save. */
-GPtrArray *ring_snapshot(const Ring *ring);
+/* Whoever keeps spans to itself until they end lends them to each snapshot. */
+typedef struct OpenSpans {
+    /* Adds them to `writer` as if the capture ended at `end_ns`, and goes on keeping them. */
+    void (*lend)(void *context, Writer *writer, int64_t end_ns);
+    void *context;
+} OpenSpans;
+
+/* The GBytes of the chunks that it has now, for any thread to save. `lenders` are OpenSpans. */
+GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns);
 
 /* Writes one stretch of a snapshot, as a whole capture, into the empty file `fd`. */
 bool ring_save(const GPtrArray *snapshot, int64_t from_ns, int64_t to_ns, int fd, GError **error);

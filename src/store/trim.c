@@ -1,5 +1,8 @@
 #include "store/trim.h"
 
+#include "store/levels.h"
+#include "store/rows_gpu.h"
+#include "store/rows_io.h"
 #include "store/rows_memory.h"
 #include "store/rows_trace.h"
 #include "store/scan.h"
@@ -19,21 +22,57 @@ static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, 
     }
 }
 
+/* Some fields count from one end of the span, or are a part of it. */
 static void mark_as_cut(StreamKind kind, void *row, const Span *whole)
 {
-    if (kind == STREAM_ALLOCATIONS) {
-        AllocationRow *block = row;
-        block->flags |= (block->span.start_ns > whole->start_ns ? ALLOCATION_REMAINDER : 0) |
-                        (span_end_ns(&block->span) < span_end_ns(whole) ? ALLOCATION_NOT_FREED : 0);
-    }
+    const Span *span = row;
+    int64_t head_ns = span->start_ns - whole->start_ns;
+    int64_t tail_ns = span_end_ns(whole) - span_end_ns(span);
+    if (kind == STREAM_ALLOCATIONS)
+        ((AllocationRow *)row)->flags |=
+            (head_ns ? ALLOCATION_REMAINDER : 0) | (tail_ns ? ALLOCATION_NOT_FREED : 0);
     if (kind == STREAM_THREAD_STATES)
         ((ThreadStateRow *)row)->truncated = true;
-    /* Rows with ids are events, or have their shape. */
-    if (schema_of(kind)->id_column) {
+    if (kind == STREAM_GPU_WORK)
+        ((GpuWorkRow *)row)->latency_ns += head_ns;
+    if (kind == STREAM_GPU_MEMORY)
+        ((GpuMemoryRow *)row)->truncated |= tail_ns > 0;
+    if (kind == STREAM_FENCE_LINKS)
+        ((FenceLinkRow *)row)->wait_ns = MAX(((FenceLinkRow *)row)->wait_ns - tail_ns, 0);
+    if (kind == STREAM_GPU_JOBS) {
+        GpuJobRow *job = row;
+        job->latency_ns += job->thread_id ? head_ns : 0;
+        job->busy_ns = (int64_t)((double)job->busy_ns / whole->duration_ns * span->duration_ns);
+    }
+    if (tail_ns && (kind == STREAM_FILE_IO || kind == STREAM_RING_REQUESTS)) {
+        ((FileIoRow *)row)->flags |= FILE_IO_NO_RESULT;
+        ((FileIoRow *)row)->result = 0;
+    }
+    if (kind == STREAM_CALLS)
+        ((CallRow *)row)->paused_ns = MIN(((CallRow *)row)->paused_ns, span->duration_ns);
+    if (stream_nests(kind)) {
         EventRow *event = row;
         event->truncated = true;
-        event->children_ns = MIN(event->children_ns, event->span.duration_ns);
-        event->stall_ns = MIN(event->stall_ns, event->span.duration_ns);
+        event->children_ns = MIN(event->children_ns, span->duration_ns);
+        event->stall_ns = MIN(event->stall_ns, span->duration_ns);
+    }
+}
+
+/* A counter keeps its value until the next, so the stretch starts with the last one before it. */
+static void carry_counters(Capture *capture, int64_t from_ns, Writer *writer)
+{
+    g_autoptr(GHashTable) levels = levels_new();
+    g_autoptr(Scan) scan = scan_new(capture, &(Selection){STREAM_COUNTERS, .to_ns = from_ns});
+    for (const CounterRow *row; (row = scan_next(scan));)
+        levels_offer(levels, row);
+    g_autoptr(GList) rows = g_hash_table_get_values(levels);
+    for (const GList *link = rows; link; link = link->next) {
+        const CounterRow *row = link->data;
+        int64_t process_id = capture_counter_name(capture, row->span.lane)->process_id;
+        int64_t exit_ns = capture_process(capture, process_id)->end_ns;
+        if (row->span.start_ns < from_ns && (!exit_ns || exit_ns > from_ns))
+            writer_add(writer, STREAM_COUNTERS,
+                       &(CounterRow){{row->span.lane, from_ns, 0}, row->value});
     }
 }
 
@@ -56,6 +95,8 @@ bool capture_trim(Capture *capture, int64_t from_ns, int64_t to_ns, int fd, GErr
 {
     g_autoptr(Writer) writer = writer_new(fd);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+        if (kind == STREAM_COUNTERS)
+            carry_counters(capture, from_ns, writer);
         if (schema_of(kind)->timed)
             copy_stretch(capture, &(Selection){.kind = kind, .from_ns = from_ns, .to_ns = to_ns},
                          writer);

@@ -1,10 +1,12 @@
 """The flight recorder. Frames' numbers and times come from the title's own clock."""
 
+import os
 import signal
 import time
 
 import harness
 import pytest
+import vulkan
 from harness import TOOL, Capture, wait_until
 
 
@@ -91,6 +93,41 @@ def test_it_rearms_and_keeps_spans_that_began_long_before(tickscope, paced):
     assert (wait["state"], wait["duration"]) == ("waiting", 1e9)
     assert "sleep_for_ever" in second.column(
         f"SELECT function FROM stack_frames WHERE stack_id = {wait['stack_id']}")
+
+
+def test_a_save_has_the_gpu_memory_calls_and_file_operations_that_go_on(tickscope, build):
+    harness.need_access("bpf")
+    cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
+    os.mkfifo(tickscope.folder / "unopened")
+    capture = Capture(tickscope, tickscope.new_path())
+    recorder = tickscope.spawn(
+        TOOL, "record", "--scope=tree", "-o", capture.path, "--ring=1s", "--rearm=1", "--gpu",
+        "--gpu-memory", "--file-io", "--track=serve", "--title=gpu_cases", "--kill", "--",
+        "sh", "-c", f"cat unopened & exec {cases} serve",
+        env=vulkan.environment(build, "swiftshader", "budget"))
+    assert recorder.stdout.readline() == "ready\n"
+    time.sleep(5)  # so that the ring has dropped its first chunks
+    recorder.send_signal(signal.SIGUSR1)
+    wait_until(capture.path.exists, "the save")
+    (tickscope.folder / "unopened").write_text("")
+    finish(recorder)
+
+    assert capture.query("SELECT name, size, freed_at FROM gpu_memory WHERE kind = 'memory'") == [
+        {"name": "Scratch", "size": 4 << 20, "freed_at": None}]
+    heap = capture.report("gpu-heaps")[0]
+    assert (heap["allocated"], heap["budget"]) == (4 << 20, 64 << 20)
+    assert capture.column("SELECT DISTINCT queue || name FROM gpu_events") == ["Main queueframe"]
+    assert capture.query("SELECT function, duration FROM calls") == [
+        {"function": "serve", "duration": 1e9}]
+    assert capture.query("SELECT op, duration FROM file_io WHERE path LIKE '%unopened'") == [
+        {"op": "open", "duration": 1e9}]
+
+
+def test_a_late_present_fires_though_the_title_exits_at_once(tickscope, build):
+    capture = tickscope.record("--ring=1min", "--gpu", "--trigger", "Present *>45ms", "--",
+                               build("gpu_cases.c", "-O1", "-lvulkan", runtime=True), "present",
+                               env=vulkan.environment(build, "lavapipe"))
+    assert fact(capture, "trigger").startswith("Present ")
 
 
 def test_an_event_that_never_ends_fires_too(tickscope, paced):

@@ -1,5 +1,6 @@
 """Home's routes: launching, watching and capturing, and what happens when either side dies."""
 
+import itertools
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import harness
 import pytest
+import vulkan
 from harness import Capture, wait_until
 from viewer_client import Viewer
 
@@ -102,6 +104,47 @@ def test_the_monitor_shows_frames_counters_and_memory(viewer, title):
     assert seen["Answer"] == 42
     pages = int(Path(f"/proc/{title.pid}/statm").read_text().split()[1])
     assert seen["Resident"] == pytest.approx(pages * os.sysconf("SC_PAGESIZE"), rel=0.3)
+
+
+def test_the_monitor_shows_presents_as_frames_during_a_gpu_capture(tickscope, build, viewer):
+    cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
+    variables = vulkan.environment(build, "lavapipe").items() - os.environ.items()
+    os.mkfifo(tickscope.folder / "gate")
+    viewer.order("launch", program="sh", arguments=f"-c 'cat gate; STAY=1 exec {cases} present'",
+                 environment="\n".join(map("=".join, variables)))
+    try:
+        start(viewer, gpu=1)
+        (tickscope.folder / "gate").write_text("")
+        wait_until(lambda: any(row["name"] == "Present %d" and row["graph"] == "frames"
+                               and row["peak"] >= 50e6 for row in viewer.home("monitor")),
+                   "the late present")
+    finally:
+        viewer.order("end")
+
+
+def test_the_monitor_shows_the_engines_that_a_driver_reports(tickscope):
+    harness.need_root("for PID and mount namespaces")
+    folder = tickscope.folder
+    (folder / "fd").mkdir()
+    (folder / "fdinfo").mkdir()
+    (folder / "fd/7").symlink_to("/dev/dri/renderD128")
+    script = ("sleep 600 & for f in fd fdinfo; do mount --bind $f /proc/$!/$f || exit; done; "
+              '"$@"; :')
+    viewer = Viewer(tickscope, "--no-browser",
+                    prefix=(*harness.OWN_PID_NAMESPACE, "sh", "-c", script, "sh"))
+    assert viewer.order("attach", pid=2).status == 200
+    readings = itertools.count()
+
+    def shares():
+        cycles = 1000 * next(readings)
+        (folder / "draft").write_text(
+            "drm-driver:\txe\ndrm-client-id:\t3\ndrm-pdev:\t0000:03:00.0\n"
+            f"drm-cycles-rcs:\t{cycles}\ndrm-total-cycles-rcs:\t{4 * cycles}\n")
+        (folder / "draft").rename(folder / "fdinfo/7")
+        return [row for row in viewer.home("monitor") if row["graph"] == "gpu"]
+
+    first = wait_until(shares, "the engine")[0]
+    assert (first["name"], first["peak"]) == ("rcs, 0000:03:00.0", pytest.approx(25, abs=0.01))
 
 
 def test_a_growing_capture_opens_and_a_second_is_refused(tickscope, viewer, title):

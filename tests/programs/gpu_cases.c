@@ -396,7 +396,8 @@ static VkSwapchainKHR new_swapchain(VkSurfaceKHR surface)
     return swapchain;
 }
 
-/* Ten presents, of which the seventh comes 50 ms late. It has no events. */
+/* Ten presents, of which the seventh comes 50 ms late. It has no events. With STAY set, it
+ * then waits for a signal. */
 static void present(void)
 {
     VkSurfaceKHR surface;
@@ -416,6 +417,8 @@ static void present(void)
                                 INFO(VkPresentInfoKHR, PRESENT_INFO_KHR, .swapchainCount = 1,
                                      .pSwapchains = &swapchain, .pImageIndices = &image)));
     }
+    if (getenv("STAY"))
+        pause();
     vkDestroyFence(gpu.device, fence, NULL);
     vkDestroySwapchainKHR(gpu.device, swapchain, NULL);
     vkDestroySurfaceKHR(gpu.instance, surface, NULL);

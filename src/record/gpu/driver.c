@@ -3,12 +3,11 @@
 #include <sys/ioctl.h>
 
 #include "base/duration.h"
+#include "record/gpu/fdinfo.h"
 #include "record/gpu/title.h"
-#include "record/gpu/usage.h"
 #include "record/perf_ring.h"
 #include "record/tasks.h"
 
-#define DEVICE_FOLDER "/dev/dri"
 #define RING_BYTES (256 << 10)
 #define POLL_PERIOD_NS (100 * MILLISECOND_NS)
 /* Finding a process's descriptors takes a system call for each that it has. */
@@ -41,33 +40,13 @@ static void client_free(void *value)
     g_free(client);
 }
 
-static void find_descriptors(Client *client, pid_t pid)
-{
-    g_ptr_array_set_size(client->paths, 0);
-    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
-    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
-    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
-        g_autofree char *target = g_file_read_link(link, NULL);
-        if (target && g_str_has_prefix(target, DEVICE_FOLDER "/"))
-            g_ptr_array_add(client->paths, g_strdup_printf("%sinfo/%s", folder, name));
-    }
-}
-
 static void read_descriptors(DriverSource *source, Client *client, int64_t process_id)
 {
     Session *session = source->session;
     if (!client->usage)
         client->usage =
             usage_new(session->writer, source->engines, process_id, gpu_wants(session->options));
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < client->paths->len; i++) {
-        char *text;
-        if (g_file_get_contents(client->paths->pdata[i], &text, NULL, NULL))
-            g_ptr_array_add(texts, text);
-    }
-    g_ptr_array_add(texts, NULL);
-    usage_take(client->usage, clock_now_ns(), (const char *const *)texts->pdata);
+    fdinfo_read(client->paths, client->usage);
 }
 
 static void poll_process(Process *process, void *context)
@@ -83,7 +62,7 @@ static void poll_process(Process *process, void *context)
     client->seen_ns = source->poll_ns;
     if (source->poll_ns >= client->next_search_ns &&
         (process->row.is_title || source->search_count++ < SEARCHES_PER_POLL)) {
-        find_descriptors(client, process_pid(process));
+        fdinfo_find(client->paths, process_pid(process));
         client->next_search_ns =
             source->poll_ns + (process->in_tree ? TREE_SEARCH_PERIOD_NS : OTHER_SEARCH_PERIOD_NS);
     }
@@ -171,7 +150,7 @@ Source *gpu_driver_source_new(Session *session, const Grant *grant)
                        .session = session,
                        .engines = engines_new(session->writer),
                        .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
-    if (g_file_test(DEVICE_FOLDER, G_FILE_TEST_IS_DIR))
+    if (g_file_test(DRM_FOLDER, G_FILE_TEST_IS_DIR))
         source->clients = g_hash_table_new_full(NULL, NULL, NULL, client_free);
     if (!start_tracing(source, grant)) {
         g_ptr_array_set_size(source->rings, 0);

@@ -151,6 +151,27 @@ void memory_take_resource(GpuTitle *title, const Message *message)
     row->property_flags = memory->row.property_flags;
 }
 
+static void store(Writer *writer, const Placement *placement, int64_t end_ns, bool truncated)
+{
+    GpuMemoryRow row = placement->row;
+    row.span.duration_ns = end_ns - row.span.start_ns;
+    row.truncated = truncated;
+    row.name = placement->object->name;
+    writer_add(writer, STREAM_GPU_MEMORY, &row);
+}
+
+void memory_lend(void *title, Writer *writer, int64_t end_ns)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, ((GpuTitle *)title)->objects);
+    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+        bool is_placed = object->kind == GPU_OBJECT_MEMORY || object->kind == GPU_OBJECT_BUFFER ||
+                         object->kind == GPU_OBJECT_IMAGE;
+        if (is_placed && object->placement)
+            store(writer, object->placement, end_ns, true);
+    }
+}
+
 static void end_all(GpuTitle *title, GQueue *placements, int64_t time_ns, bool truncated)
 {
     while (placements->head)
@@ -163,10 +184,7 @@ void memory_end(GpuTitle *title, Object *object, int64_t time_ns, bool truncated
     GpuMemoryRow *row = &placement->row;
     g_queue_unlink(placement->container, &placement->link);
     end_all(title, &placement->contents, time_ns, truncated);
-    row->span.duration_ns = time_ns - row->span.start_ns;
-    row->truncated = truncated;
-    row->name = object->name;
-    writer_add(title->session->writer, STREAM_GPU_MEMORY, row);
+    store(title->session->writer, placement, time_ns, truncated);
     Heap *heap = placement->heap;
     if (row->kind == GPU_MEMORY_ALLOCATION && !truncated) {
         heap->allocated_bytes -= row->size_bytes;

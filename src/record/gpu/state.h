@@ -4,6 +4,7 @@
 #include "protocol/title_gpu.h"
 #include "record/gpu/clock.h"
 #include "record/gpu/title.h"
+#include "store/ring.h"
 #include "store/rows_gpu.h"
 
 typedef struct Message {
@@ -61,6 +62,7 @@ struct GpuTitle {
     int queue_counts[GPU_QUEUE_OTHER + 1];
     Frames frames;
     LossRow lost;
+    OpenSpans open_spans;
 };
 
 Object *object_find(const GpuTitle *title, GpuObjectKind kind, uint64_t handle);

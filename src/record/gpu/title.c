@@ -76,7 +76,9 @@ GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, T
                    .words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                    .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
                    .queues = g_ptr_array_new(),
-                   .lost.source = "gpu"};
+                   .lost.source = "gpu",
+                   .open_spans = {memory_lend, title}};
+    g_queue_push_tail(&session->lenders, &title->open_spans);
     return title;
 }
 
@@ -277,6 +279,7 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
             sync_free(object->sync);
     }
     session_lose_tally(title->session, &title->lost);
+    g_queue_remove(&title->session->lenders, &title->open_spans);
     g_hash_table_unref(title->objects);
     g_ptr_array_unref(title->queues);
     g_array_unref(title->letters);

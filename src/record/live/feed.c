@@ -26,6 +26,7 @@ typedef struct Group {
     int64_t count;
     int64_t duration_ns;
     bool on_main_thread;
+    bool are_presents;
 } Group;
 
 struct Feed {
@@ -107,6 +108,7 @@ static void take_events(Feed *feed, const Process *title, const EventRow *events
                            ? group_of(feed, thread, event->site_id)
                            : NULL;
         if (group) {
+            group->are_presents = event->depth < 0;
             group->count++;
             group->duration_ns += event->span.duration_ns;
             add_value(group, span_end_ns(&event->span), event->span.duration_ns);
@@ -124,7 +126,7 @@ static void take_chunk(const WrittenChunk *chunk, void *context)
     if (chunk->epoch != feed->site_epoch)
         g_hash_table_remove_all(feed->events);
     feed->site_epoch = chunk->epoch;
-    if (chunk->kind == STREAM_EVENTS)
+    if (chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_GPU_FRAMES)
         take_events(feed, title, chunk->rows, chunk->row_count);
 
     for (size_t i = 0; chunk->kind == STREAM_COUNTER_NAMES && i < chunk->row_count; i++) {
@@ -169,18 +171,29 @@ static void send_steps(const Feed *feed, FeedKind kind, const Group *group)
     }
 }
 
-void feed_flush(Feed *feed)
+/* As in a capture, presents give way only to events that are called frames. */
+static const Group *choose_frames(const GList *groups)
 {
-    g_autoptr(GList) events = g_hash_table_get_values(feed->events);
-    const Group *frames = NULL;
+    const Group *frames = NULL, *presents = NULL;
     double best = 0;
-    for (const GList *link = events; link; link = link->next) {
+    for (const GList *link = groups; link; link = link->next) {
         const Group *group = link->data;
         double likelihood =
             frame_likelihood(group->name, group->count, group->duration_ns, group->on_main_thread);
-        frames = likelihood > best ? group : frames;
-        best = MAX(best, likelihood);
+        if (group->are_presents) {
+            presents = presents && presents->count >= group->count ? presents : group;
+        } else if (likelihood > best) {
+            frames = group;
+            best = likelihood;
+        }
     }
+    return presents && !(frames && strcasestr(frames->name, "frame")) ? presents : frames;
+}
+
+void feed_flush(Feed *feed)
+{
+    g_autoptr(GList) events = g_hash_table_get_values(feed->events);
+    const Group *frames = choose_frames(events);
     if (frames)
         send_steps(feed, FEED_FRAMES, frames);
     for (const GList *link = events; link; link = link->next)

@@ -115,7 +115,7 @@ static void start_save(Flight *flight, int64_t to_ns)
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
     Save save = {options,
-                 ring_snapshot(flight->ring),
+                 ring_snapshot(flight->ring, session->lenders.head, clock_now_ns()),
                  stretch_path(session->path, ++flight->stretch_count),
                  from_ns,
                  to_ns,
@@ -150,8 +150,10 @@ bool flight_is_due(const Flight *flight, int64_t reach_ns)
            reach_ns >= flight->stretch_end_ns + SETTLING_NS;
 }
 
-static void look_for_cause(Flight *flight, int64_t reach_ns)
+void flight_look_for_cause(Flight *flight, int64_t reach_ns)
 {
+    if (flight->stretch_end_ns)
+        return;
     int64_t ring_ns = flight->session->options->ring_ns;
     int64_t fired_ns;
     g_autofree char *cause =
@@ -172,8 +174,7 @@ void flight_step(Flight *flight, int64_t reach_ns)
         start_save(flight, flight->stretch_end_ns);
         note_cause(flight, "");
     }
-    if (!flight->stretch_end_ns)
-        look_for_cause(flight, reach_ns);
+    flight_look_for_cause(flight, reach_ns);
 }
 
 bool flight_has_landed(const Flight *flight, int64_t now_ns)

@@ -16,6 +16,9 @@ bool flight_is_due(const Flight *flight, int64_t reach_ns);
 /* Call it after each checkpoint, with the time that the capture reaches. */
 void flight_step(Flight *flight, int64_t reach_ns);
 
+/* The part of a step that saves nothing; for after the last checkpoint. */
+void flight_look_for_cause(Flight *flight, int64_t reach_ns);
+
 /* Whether the last stretch that was asked for has passed, so that the recording is to end. */
 bool flight_has_landed(const Flight *flight, int64_t now_ns);
 

@@ -132,7 +132,8 @@ static void look_at(const WrittenChunk *chunk, void *context)
 {
     Trigger *trigger = context;
     const EventRow *events = chunk->rows;
-    for (size_t i = 0; chunk->kind == STREAM_EVENTS && i < chunk->row_count; i++) {
+    bool has_events = chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_GPU_FRAMES;
+    for (size_t i = 0; has_events && i < chunk->row_count; i++) {
         /* One that was open at a checkpoint ends in a shared chunk. */
         if (trigger->open_count && (chunk->is_shared || chunk->is_unfinished))
             forget_open(trigger, events[i].id);

@@ -4,6 +4,7 @@
 
 #include "record/sources/file_drives.h"
 #include "record/sources/file_rings.h"
+#include "store/ring.h"
 
 G_STATIC_ASSERT((int)KERNEL_OP_CLOSE == FILE_OP_CLOSE && (int)KERNEL_OP_READ == FILE_OP_READ);
 
@@ -46,7 +47,10 @@ struct FileIo {
     Drives *drives;
     GHashTable *callers; /* by serial */
     LossRow endless;     /* calls whose end did not come */
+    OpenSpans open_spans;
 };
+
+static void lend(void *context, Writer *writer, int64_t end_ns);
 
 FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
 {
@@ -58,7 +62,9 @@ FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
                    .paths = file_paths_new(),
                    .drives = drives_new(session),
                    .callers = g_hash_table_new(NULL, NULL),
-                   .endless.source = "file I/O"};
+                   .endless.source = "file I/O",
+                   .open_spans = {lend, io}};
+    g_queue_push_tail(&session->lenders, &io->open_spans);
     io->rings = rings_new(session, io->paths);
     writer_add_metadata(session->writer, "file_io", "1");
     return io;
@@ -70,7 +76,7 @@ static void drop_part(FileIoRow *row)
     row->op = FILE_OP_OTHER;
 }
 
-static void write_part(FileIo *io, FileIoRow *row, int64_t end_ns)
+static void write_part(Writer *writer, FileIoRow *row, int64_t end_ns)
 {
     row->span.duration_ns = end_ns - row->span.start_ns;
     if (row->op != FILE_OP_READ || row->result < 0)
@@ -79,18 +85,34 @@ static void write_part(FileIo *io, FileIoRow *row, int64_t end_ns)
         row->flags |= FILE_IO_FROM_DISK;
     else if (!(row->flags & (FILE_IO_FROM_DISK | FILE_IO_NO_RESULT)))
         row->flags |= FILE_IO_FROM_CACHE;
-    writer_add(io->session->writer, STREAM_FILE_IO, row);
-    drop_part(row);
+    writer_add(writer, STREAM_FILE_IO, row);
+}
+
+static void write_unended(Writer *writer, const Caller *caller, int64_t end_ns)
+{
+    for (int part = 0; part < KERNEL_PART_COUNT; part++) {
+        FileIoRow row = caller->parts[part];
+        row.flags |= FILE_IO_NO_RESULT;
+        row.disk_bytes = 0;
+        if (row.op)
+            write_part(writer, &row, end_ns);
+    }
+}
+
+static void lend(void *context, Writer *writer, int64_t end_ns)
+{
+    const FileIo *io = context;
+    g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
+    for (const GList *link = callers; link; link = link->next)
+        write_unended(writer, link->data, end_ns);
+    rings_lend(io->rings, writer, end_ns);
 }
 
 static void end_caller(FileIo *io, Caller *caller, int64_t end_ns)
 {
-    for (FileIoRow *row = caller->parts; row < caller->parts + KERNEL_PART_COUNT; row++) {
-        row->flags |= FILE_IO_NO_RESULT;
-        row->disk_bytes = 0;
-        if (row->op)
-            write_part(io, row, end_ns);
-    }
+    write_unended(io->session->writer, caller, end_ns);
+    for (int part = 0; part < KERNEL_PART_COUNT; part++)
+        drop_part(&caller->parts[part]);
     thread_unref(caller->thread);
     g_free(caller);
 }
@@ -146,7 +168,8 @@ static void end(FileIo *io, const Thread *thread, const union KernelIoEnd *sent,
         disk_bytes = before; /* a copy's reads are not its write's too */
         row->result = sent->result;
         row->stack_id = stack_id;
-        write_part(io, row, record->time_ns);
+        write_part(io->session->writer, row, record->time_ns);
+        drop_part(row);
     }
 }
 
@@ -201,6 +224,7 @@ void file_io_finish(FileIo *io, int64_t end_ns)
     for (GList *link = callers; link; link = link->next)
         end_caller(io, link->data, end_ns);
     session_lose_tally(io->session, &io->endless);
+    g_queue_remove(&io->session->lenders, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);
     drives_finish(io->drives, end_ns);

@@ -154,30 +154,36 @@ static int64_t take_slot(Ring *ring)
     return (int64_t)word * 64 + bit;
 }
 
+static void write_request(Writer *writer, const Request *request, int64_t end_ns)
+{
+    FileIoRow row = request->row;
+    row.span.duration_ns = end_ns - row.span.start_ns;
+    row.op = request->is_about_file ? row.op : FILE_OP_OTHER;
+    if (row.op != FILE_OP_READ)
+        row.flags &= ~(FILE_IO_FROM_CACHE | FILE_IO_FROM_DISK);
+    else if (row.disk_bytes || row.flags & FILE_IO_FROM_DISK)
+        row.flags = (row.flags & ~FILE_IO_FROM_CACHE) | FILE_IO_FROM_DISK;
+    row.batch_size = request->batch ? request->batch->size : row.batch_size;
+    writer_add(writer, STREAM_RING_REQUESTS, &row);
+    row.span.lane = row.thread_id;
+    if (request->is_about_file)
+        writer_add(writer, STREAM_FILE_IO, &row);
+}
+
 static void end_request(Rings *rings, Ring *ring, void *key, int64_t time_ns)
 {
     Writer *writer = rings->session->writer;
     Request *request = NULL;
     if (!g_hash_table_steal_extended(ring->in_flight, key, NULL, (void **)&request))
         return;
-    FileIoRow *row = &request->row;
-    row->span.duration_ns = time_ns - row->span.start_ns;
-    row->op = request->is_about_file ? row->op : FILE_OP_OTHER;
-    if (row->op != FILE_OP_READ)
-        row->flags &= ~(FILE_IO_FROM_CACHE | FILE_IO_FROM_DISK);
-    else if (row->disk_bytes || row->flags & FILE_IO_FROM_DISK)
-        row->flags = (row->flags & ~FILE_IO_FROM_CACHE) | FILE_IO_FROM_DISK;
+    write_request(writer, request, time_ns);
     if (request->batch) {
-        row->batch_size = request->batch->size;
         if (request->batch->latest == request)
             request->batch->latest = NULL;
         g_rc_box_release(request->batch);
     }
-    writer_add(writer, STREAM_RING_REQUESTS, row);
-    row->span.lane = row->thread_id;
-    if (request->is_about_file)
-        writer_add(writer, STREAM_FILE_IO, row);
 
+    FileIoRow *row = &request->row;
     g_array_index(ring->taken_slots, uint64_t, row->slot / 64) &= ~(UINT64_C(1) << row->slot % 64);
     gauge_set(writer, ring->row.depth_counter_id, time_ns, g_hash_table_size(ring->in_flight));
     file_paths_release(row);
@@ -273,15 +279,31 @@ void rings_note_sleep(Rings *rings, const Thread *thread)
         batch->has_slept = true;
 }
 
+/* A request ends with its process at the latest. */
+static int64_t last_time_ns(const Ring *ring, int64_t end_ns)
+{
+    return ring->owner->row.end_ns ? ring->owner->row.end_ns : end_ns;
+}
+
+void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(rings->by_serial);
+    for (const GList *link = all; link; link = link->next) {
+        const Ring *ring = link->data;
+        g_autoptr(GList) requests = g_hash_table_get_values(ring->in_flight);
+        for (const GList *request = requests; request; request = request->next)
+            write_request(writer, request->data, last_time_ns(ring, end_ns));
+    }
+}
+
 void rings_finish(Rings *rings, int64_t end_ns)
 {
     g_autoptr(GList) all = g_hash_table_get_values(rings->by_serial);
     for (GList *link = all; link; link = link->next) {
         Ring *ring = link->data;
         g_autoptr(GList) keys = g_hash_table_get_keys(ring->in_flight);
-        int64_t ring_end_ns = ring->owner->row.end_ns ? ring->owner->row.end_ns : end_ns;
         for (GList *key = keys; key; key = key->next)
-            end_request(rings, ring, key->data, ring_end_ns);
+            end_request(rings, ring, key->data, last_time_ns(ring, end_ns));
         process_unref(ring->owner);
         g_hash_table_unref(ring->in_flight);
         g_array_unref(ring->taken_slots);

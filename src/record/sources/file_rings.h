@@ -20,4 +20,7 @@ void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest
 /* `thread` is the one that posted it, or NULL. */
 void rings_complete(Rings *rings, const Thread *thread, const struct KernelRequest *sent);
 
+/* Writes the requests in flight as if they ended then. */
+void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns);
+
 void rings_finish(Rings *rings, int64_t end_ns);

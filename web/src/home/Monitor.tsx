@@ -26,7 +26,7 @@ const GRAPHS: readonly (Omit<Graph, 'series'> & { key: string })[] = [
     key: 'frames',
     title: 'Frame time',
     look: 'bars',
-    hint: 'The title has reported no event that repeats like a frame.',
+    hint: 'No event repeats like a frame. A capture with GPU timing shows presents here.',
   },
   { key: 'cpu', title: 'CPU', look: 'lines' },
   { key: 'cores', title: 'Cores', look: 'bands' },
