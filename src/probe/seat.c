@@ -1,4 +1,5 @@
 /* Gives each thread a seat in the capture's memory, and waits for the recorder. */
+#include <sys/mman.h>
 #include <time.h>
 
 #include "probe/steps.h"

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
-from harness import wait_until
+from harness import TOOL, Capture, wait_until
 
 PAGE = 4096
 JEMALLOC = "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"
@@ -162,6 +163,20 @@ def test_by_attach_an_older_blocks_free_is_no_error_and_the_title_goes_on(ticksc
         assert 0 < capture.report("memory-graph")[-1]["resident"] < with_buffer / 2
     title.communicate("\n")
     assert title.returncode == 0
+
+
+def test_a_flight_recording_has_the_blocks_that_are_still_in_use(tickscope, program):
+    capture = Capture(tickscope, tickscope.new_path())
+    recorder = tickscope.spawn(TOOL, "record", "--scope=tree", "-o", capture.path, "--memory",
+                               "--ring=100ms", "--rearm=1", "--", program, "story", "pause")
+    recorder.stdout.readline()
+    time.sleep(0.3)
+    recorder.send_signal(signal.SIGUSR1)
+    wait_until(capture.path.exists, "the save")
+    recorder.communicate("\n")
+    assert blocks(capture, "size, count(*), count(freed_at)", "size = 3000") == [(3000, 5, 0)]
+    assert blocks(capture, "size", "size = 5000000") == []
+    assert "pause_with_block" in functions(capture, 4001)[1]
 
 
 def test_a_stopped_recorder_does_not_hold_the_title_and_counts_what_it_missed(tickscope, program):

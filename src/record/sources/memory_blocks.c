@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "record/gauge.h"
+#include "store/ring.h"
 #include "store/rows_memory.h"
 
 #define USE_STEP_NS MILLISECOND_NS
@@ -26,6 +27,7 @@ struct Blocks {
     GTree *mappings; /* the blocks of virtual memory, which never overlap; each is its own key */
     GPtrArray *used;
     Allocator *allocators[MEMORY_ALLOCATOR_LIMIT];
+    OpenSpans open_spans;
 };
 
 static int compare_addresses(const void *first, const void *second, void *unused)
@@ -35,6 +37,8 @@ static int compare_addresses(const void *first, const void *second, void *unused
     return (a->address > b->address) - (a->address < b->address);
 }
 
+static void lend(void *context, Writer *writer, int64_t end_ns);
+
 Blocks *blocks_new(Session *session)
 {
     Blocks *blocks = g_new0(Blocks, 1);
@@ -42,6 +46,8 @@ Blocks *blocks_new(Session *session)
     blocks->table = block_table_new();
     blocks->mappings = g_tree_new_full(compare_addresses, NULL, g_free, NULL);
     blocks->used = g_ptr_array_new_with_free_func(g_free);
+    blocks->open_spans = (OpenSpans){lend, blocks};
+    g_queue_push_tail(&session->lenders, &blocks->open_spans);
     return blocks;
 }
 
@@ -93,19 +99,35 @@ static inline void change_use(Blocks *blocks, Allocator *allocator, int64_t time
         allocator->step_end_ns = time_ns + USE_STEP_NS;
 }
 
-static void write_block(Blocks *blocks, const Block *block, int64_t end_ns, uint32_t flags)
+static inline void store_block(const Blocks *blocks, Writer *writer, const Block *block,
+                               int64_t end_ns, uint32_t flags)
 {
-    Allocator *allocator = blocks->allocators[block->allocator];
     AllocationRow row = {{block->thread_id, block->start_ns, end_ns - block->start_ns},
-                         allocator->row.id,
+                         blocks->allocators[block->allocator]->row.id,
                          block->address,
                          block->size_bytes,
                          memory_stacks_store(blocks->stacks, block->stack),
                          block->flags | flags,
                          block->metadata};
-    writer_add(blocks->session->writer, STREAM_ALLOCATIONS, &row);
+    writer_add(writer, STREAM_ALLOCATIONS, &row);
+}
+
+static void write_block(Blocks *blocks, const Block *block, int64_t end_ns, uint32_t flags)
+{
+    store_block(blocks, blocks->session->writer, block, end_ns, flags);
     if (!(flags & ALLOCATION_NOT_FREED))
-        change_use(blocks, allocator, end_ns, -block->size_bytes);
+        change_use(blocks, blocks->allocators[block->allocator], end_ns, -block->size_bytes);
+}
+
+static void lend(void *context, Writer *writer, int64_t end_ns)
+{
+    const Blocks *blocks = context;
+    for (size_t i = 0; i < blocks->table.slot_count; i++) {
+        if (blocks->table.slots[i].start_ns)
+            store_block(blocks, writer, &blocks->table.slots[i], end_ns, ALLOCATION_NOT_FREED);
+    }
+    for (GTreeNode *node = g_tree_node_first(blocks->mappings); node; node = g_tree_node_next(node))
+        store_block(blocks, writer, g_tree_node_key(node), end_ns, ALLOCATION_NOT_FREED);
 }
 
 static void count_block(Blocks *blocks, const Block *block)
@@ -222,6 +244,7 @@ void blocks_finish(Blocks *blocks, int64_t end_ns)
         rate_finish(blocks->session->writer, &allocator->rate);
     }
     g_free(blocks->table.slots);
+    g_queue_remove(&blocks->session->lenders, &blocks->open_spans);
     g_tree_unref(blocks->mappings);
     g_ptr_array_unref(blocks->used);
     g_free(blocks);
