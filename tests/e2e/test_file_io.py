@@ -59,8 +59,8 @@ def strace_totals(command, folder):
 @pytest.mark.parametrize("command", [
     ["tar", "cf", "product", "-C", ROOT, "src/store", "docs"],
     ["sqlite3", "product", "PRAGMA cache_size = 5; CREATE TABLE t(a PRIMARY KEY); INSERT INTO t "
-      "SELECT printf('%0200d', value * 7919 % 3000) FROM generate_series(1, 3000); "
-      "SELECT count(*) FROM t WHERE a LIKE '%5'"]], ids=["tar", "sqlite3"])
+     "SELECT printf('%0200d', value * 7919 % 3000) FROM generate_series(1, 3000); "
+     "SELECT count(*) FROM t WHERE a LIKE '%5'"]], ids=["tar", "sqlite3"])
 def test_calls_and_bytes_equal_straces(tickscope, command):
     need_access("bpf")
     expected = strace_totals(command, tickscope.folder)
@@ -118,8 +118,9 @@ def test_reads_tell_the_cache_from_the_disk_and_major_faults_are_reads(record, t
     need_drive(tmp_path)
     capture = record("cache")
     assert rows(capture, "source", "call = 'pread64' AND path LIKE '%/cold'")[0] == ("disk",)
-    assert rows(capture, "source", "call = 'pread64' AND path LIKE '%/cold'")[1:] == [("cache",)] * 2
-    faults = rows(capture, "op, offset, bytes, source", "call = 'page fault' AND path LIKE '%/cold'")
+    cold = "path LIKE '%/cold'"
+    assert rows(capture, "source", f"call = 'pread64' AND {cold}")[1:] == [("cache",)] * 2
+    faults = rows(capture, "op, offset, bytes, source", f"call = 'page fault' AND {cold}")
     assert len(faults) == int(capture.run.stdout)
     assert faults == [("read", page * 4096, 4096, "disk") for page in range(1, 64, 8)]
 
@@ -145,6 +146,7 @@ def test_io_uring_requests_have_registered_files_batches_and_depth(record, tmp_p
     assert capture.value("SELECT count(stack_id) FROM file_io WHERE ring_id = 1") == 8
     (ring,) = capture.report("rings")
     assert (ring["requests"], ring["batches"], ring["max_queue_depth"]) == (9, 4, 3)
+    assert [row["queue_depth"] for row in capture.report("ring-list")[:3]] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("options", [["--iodepth_batch=4"], ["--registerfiles", "--sqthread_poll"]])

@@ -1,6 +1,5 @@
 /* io_uring requests one by one, in order of submission. */
 #include "analysis/io/file_io.h"
-#include "analysis/listing.h"
 #include "analysis/view.h"
 
 static Table *run(const Filter *filter, GError **error)
@@ -17,11 +16,9 @@ static Table *run(const Filter *filter, GError **error)
     return table;
 }
 
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
 const View ring_list_view = {.name = "ring-list",
                              .summary = "Each io_uring request, in order of submission",
-                             .parameters = parameters,
+                             .parameters = file_io_list_parameters,
                              .text_row_limit = 50,
                              .pages_itself = true,
                              .run = run};
