@@ -26,6 +26,7 @@ endforeach()
 
 if(TICKSCOPE_TESTS)
     enable_testing()
+    add_subdirectory(tests/fuzz)
     add_subdirectory(tests/unit)
 endif()
 if(TICKSCOPE_BENCH)

@@ -16,6 +16,7 @@ test_packages=(
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers
 )
+fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
     mesa-vulkan-drivers valgrind

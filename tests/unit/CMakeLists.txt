@@ -21,3 +21,5 @@ endforeach()
 # gcc's unwind rules for the last two instructions of a realigned frame lose the caller's rbp, which
 # misleads libgcc, the reference here, when that caller is unoptimised.
 target_compile_options(test_unwinder PRIVATE -O2)
+
+target_link_libraries(test_fuzz_targets PRIVATE fuzz_targets)
