@@ -181,6 +181,7 @@ Table *home_title_candidates(void)
                       cell_integer(procfs_resident_bytes(pid)), cell_text(command),
                       cell_integer(stat.birth_ticks));
     }
+    table_sort(table, "-pid", NULL); /* for those born in the same tick */
     table_sort(table, "-birth", NULL);
     return table;
 }
