@@ -1,4 +1,4 @@
-"""Putting hooks in: how many functions take one, how long it takes, and how long the title stops."""
+"""Putting hooks in: how many functions take one, in what time, and how long the title stops."""
 
 import json
 import re

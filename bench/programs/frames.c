@@ -1,5 +1,5 @@
 /* A title that never waits: frames of a few milliseconds of arithmetic, with 100 events and a
- * counter in each. For each number on stdin, it runs that many frames and prints the median's ns. */
+ * counter in each. For each number on stdin, it runs that many and prints the median in ns. */
 #include <pix3.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -64,7 +64,8 @@ def test_the_library_needs_only_libc_and_exports_only_the_api():
     assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
     assert "NODELETE" in dynamic
     header = (PREFIX / "include/tickscope.h").read_text()
-    declared = re.findall(r"^TICKSCOPE_API \w+ (\w+)", header, re.MULTILINE) + ["tickscope_gate"]
+    declared = re.findall(r"^TICKSCOPE_API \w+ (\w+)", header, re.MULTILINE)
+    declared += ["tickscope_gate", "tickscope_gpu_bridge"]  # for the macros, and for the layer
     exported = re.findall(r" [^A] (\S+)", output("nm", "-D", "--defined-only", LIBRARY))
     assert sorted(exported) == sorted(f"{name}@@TICKSCOPE_1" for name in declared)
 
@@ -136,7 +137,7 @@ def test_a_title_captures_itself_and_notices_nothing(tickscope, build, as_init):
     (second,) = tickscope.folder.glob("captures_itself*.tks")
     assert markers_in(tickscope, second) == (["second"], "")
     options = tickscope.run("query", "seen.tks", "SELECT value FROM metadata WHERE key = 'options'")
-    assert "--sample-rate 4000 --no-switch-stacks --event-memory 1024" in options.stdout
+    assert "--sample-rate 4000 --no-switch-stacks --ring-memory 4096" in options.stdout
 
 
 def test_captures_that_cannot_be_had_are_refused(tickscope, build):

@@ -1,6 +1,5 @@
 """The flight recorder. Frames' numbers and times come from the title's own clock."""
 
-import os
 import signal
 import time
 
@@ -95,21 +94,17 @@ def test_it_rearms_and_keeps_spans_that_began_long_before(tickscope, paced):
         f"SELECT function FROM stack_frames WHERE stack_id = {wait['stack_id']}")
 
 
-def test_a_save_has_the_gpu_memory_calls_and_file_operations_that_go_on(tickscope, build):
-    harness.need_access("bpf")
+def test_a_save_has_the_gpu_memory_and_the_calls_that_go_on(tickscope, build):
     cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
-    os.mkfifo(tickscope.folder / "unopened")
     capture = Capture(tickscope, tickscope.new_path())
     recorder = tickscope.spawn(
         TOOL, "record", "--scope=tree", "-o", capture.path, "--ring=1s", "--rearm=1", "--gpu",
-        "--gpu-memory", "--file-io", "--track=serve", "--title=gpu_cases", "--kill", "--",
-        "sh", "-c", f"cat unopened & exec {cases} serve",
+        "--gpu-memory", "--track=serve", "--kill", "--", cases, "serve",
         env=vulkan.environment(build, "swiftshader", "budget"))
     assert recorder.stdout.readline() == "ready\n"
     time.sleep(5)  # so that the ring has dropped its first chunks
     recorder.send_signal(signal.SIGUSR1)
     wait_until(capture.path.exists, "the save")
-    (tickscope.folder / "unopened").write_text("")
     finish(recorder)
 
     assert capture.query("SELECT name, size, freed_at FROM gpu_memory WHERE kind = 'memory'") == [
@@ -119,14 +114,27 @@ def test_a_save_has_the_gpu_memory_calls_and_file_operations_that_go_on(tickscop
     assert capture.column("SELECT DISTINCT queue || name FROM gpu_events") == ["Main queueframe"]
     assert capture.query("SELECT function, duration FROM calls") == [
         {"function": "serve", "duration": 1e9}]
-    assert capture.query("SELECT op, duration FROM file_io WHERE path LIKE '%unopened'") == [
-        {"op": "open", "duration": 1e9}]
+
+
+def test_a_save_has_the_requests_that_are_in_flight(tickscope, build):
+    harness.need_access("bpf")
+    cases = build("file_cases.c", "-luring", "-Wno-unused-result")
+    capture = Capture(tickscope, tickscope.new_path())
+    recorder = tickscope.spawn(TOOL, "record", "--scope=tree", "-o", capture.path, "--ring=100ms",
+                               "--rearm=1", "--file-io", "--", cases, "pending")
+    assert recorder.stdout.readline() == "ready\n"
+    time.sleep(0.3)
+    recorder.send_signal(signal.SIGUSR1)
+    wait_until(capture.path.exists, "the save")
+    recorder.communicate("\n")
+    assert capture.query("SELECT duration, result FROM ring_requests") == [
+        {"duration": 100e6, "result": None}]
 
 
 def test_a_late_present_fires_though_the_title_exits_at_once(tickscope, build):
     capture = tickscope.record("--ring=1min", "--gpu", "--trigger", "Present *>45ms", "--",
                                build("gpu_cases.c", "-O1", "-lvulkan", runtime=True), "present",
-                               env=vulkan.environment(build, "lavapipe"))
+                               env=vulkan.environment(build, "swiftshader"))
     assert fact(capture, "trigger").startswith("Present ")
 
 

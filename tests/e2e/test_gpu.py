@@ -232,7 +232,8 @@ def test_the_installed_layer_is_dormant_until_each_attach(tickscope, build, case
         wait_until(lambda: capture.query("SELECT * FROM gpu_events"), "a label")
         recorder.send_signal(signal.SIGINT)
         assert recorder.wait() == 0
-        assert capture.column("SELECT DISTINCT queue || name FROM gpu_events") == ["Main queueframe"]
+        assert capture.column("SELECT DISTINCT queue || name FROM gpu_events") == [
+            "Main queueframe"]
         assert capture.query("SELECT name, tid FROM gpu_memory WHERE kind = 'memory'") == [
             {"name": "Scratch", "tid": None}]
         assert_consistent(capture)

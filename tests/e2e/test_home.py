@@ -108,7 +108,7 @@ def test_the_monitor_shows_frames_counters_and_memory(viewer, title):
 
 def test_the_monitor_shows_presents_as_frames_during_a_gpu_capture(tickscope, build, viewer):
     cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
-    variables = vulkan.environment(build, "lavapipe").items() - os.environ.items()
+    variables = vulkan.environment(build, "swiftshader").items() - os.environ.items()
     os.mkfifo(tickscope.folder / "gate")
     viewer.order("launch", program="sh", arguments=f"-c 'cat gate; STAY=1 exec {cases} present'",
                  environment="\n".join(map("=".join, variables)))

@@ -121,7 +121,8 @@ def test_a_title_that_is_attached_to_starts_the_capture_itself(tickscope, build)
 def test_counters_leave_no_descriptor_behind(tickscope, title):
     need_access("perf")
     before = traces(title.pid)
-    recorder, capture = tickscope.start_recording(*SUMMARY, "--pmc", "page-faults", "--pid", title.pid)
+    recorder, capture = tickscope.start_recording(*SUMMARY, "--pmc", "page-faults",
+                                                  "--pid", title.pid)
     tell(title, "work 1")
     finish(recorder)
     assert capture.query("SELECT * FROM function_counters") and traces(title.pid) == before
@@ -149,7 +150,7 @@ def test_inlined_functions_are_stored_with_their_containers(tickscope, obeys):
         ("square", 2, 12), ("leaf", 2, 12)]
 
 
-def test_a_library_is_hooked_before_its_constructor_each_time_it_is_loaded(tickscope, title, plugin):
+def test_a_library_is_hooked_before_its_constructor_at_each_load(tickscope, title, plugin):
     recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
     answers = {tell(title, f"plugin {plugin}") for _ in range(3)}
     generated = [mapping for mapping in code_mappings(title.pid) if not mapping[3]]
@@ -194,7 +195,7 @@ def test_the_title_sees_its_own_environment(tickscope, obeys, preload):
 @pytest.mark.parametrize("access", ["none", "perf", "bpf"])
 def test_a_title_behind_a_launcher_is_hooked_from_its_start(tickscope, obeys, access):
     need_access(access)
-    capture = tickscope.record("--type", "summary", "--access", access, "--title", "hook_obeys", "--",
+    capture = tickscope.record("--type", "summary", "--access", access, "--title=hook_obeys", "--",
                                "sh", "-c", 'date > when; "$0" "work 12"; true', obeys, input="")
     assert work_counts(capture) == (12, 24) and calls_of(capture)["main"] == 1
 
@@ -222,7 +223,7 @@ def test_threads_that_stand_inside_a_patch_are_moved(tickscope, title):
     assert (calls["spin_until"], calls["read_late"]) == (1, 1)
 
 
-def test_a_killed_recorder_leaves_the_title_running_and_the_next_cleans_up(tickscope, title, plugin):
+def test_a_killed_recorder_leaves_the_title_well_and_the_next_cleans_up(tickscope, title, plugin):
     expected = tell(title, "work 300000")
     recorder, _ = listen(tickscope, "--function", "frame", "--pid", title.pid)
     recorder.kill()

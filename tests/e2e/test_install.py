@@ -67,7 +67,8 @@ def test_help_has_an_example_and_the_manual_page_has_every_option(command):
     assert re.search(rf"^Examples?:\n(  .*\n)*  .*tickscope {command}\b", text, re.M)
     page = (PREFIX / "share/man/man1/tickscope.1").read_text().replace("\\-", "-")
     (section,) = re.findall(rf"^\.SH {command.upper()}\n(.*?)^\.SH", page, re.M | re.S)
-    assert set(re.findall(r"--[a-z-]+", text)) - {"--help"} <= set(re.findall(r"--[a-z-]+", section))
+    option = re.compile(r"--[a-z-]+")
+    assert set(option.findall(text)) - {"--help"} <= set(option.findall(section))
 
 
 def test_the_manual_page_has_the_options_of_views():

@@ -122,7 +122,7 @@ def test_the_views_find_the_leak_the_peak_and_the_churn(tickscope, program):
     assert by_name("--by", "size", "--event", "Load") == {"Up to 4 KiB": (5, 15000),
                                                           "Up to 8 MiB": (1, 5000000)}
     assert list(by_name("--by", "thread", "--event", "Frame 7").values()) == [(1, 40)]
-    (leak,) = capture.report("allocation-stacks", "--which", "not-freed", "--flat", "--root", "leak")
+    (leak,) = capture.report("allocation-stacks", "--which=not-freed", "--flat", "--root=leak")
     assert leak["inclusive"] == 15000
     listed = capture.report("allocation-list", "--event", "Load")
     assert [row["bytes"] for row in listed] == [5000000] + [3000] * 5
@@ -130,7 +130,8 @@ def test_the_views_find_the_leak_the_peak_and_the_churn(tickscope, program):
     (heap,) = capture.report("memory", "--match", "heap")
     assert heap["peak_bytes"] == sum(size for _, size in by_name("--which", "peak").values())
     assert max(row["in_use"] for row in capture.report("memory-graph")) == heap["peak_bytes"]
-    assert sum(cell["bytes"] for cell in capture.report("allocation-map")) == heap["not_freed_bytes"]
+    cells = capture.report("allocation-map")
+    assert sum(cell["bytes"] for cell in cells) == heap["not_freed_bytes"]
     before_free = f"{heap['start']}ns"
     (early,) = capture.report("memory", "--match", "heap", "--to", before_free)
     assert early["not_freed_bytes"] == heap["peak_bytes"]

@@ -46,7 +46,8 @@ def test_the_title_inherits_what_a_plain_run_would(tickscope):
 
 
 def test_without_a_separator_the_titles_options_are_still_its_own(tickscope):
-    assert tickscope.record("echo", "-o", "save", "--", "--kill").run.stdout == "-o save -- --kill\n"
+    capture = tickscope.record("echo", "-o", "save", "--", "--kill")
+    assert capture.run.stdout == "-o save -- --kill\n"
 
 
 @pytest.mark.parametrize("closed", ["2>&-", ">&- 2>&-", "<&- >&- 2>&-"])

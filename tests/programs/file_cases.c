@@ -1,6 +1,7 @@
 /* Uses files in many ways, one for each mode. Each step moves its own number of bytes. */
 #include <fcntl.h>
 #include <liburing.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -143,13 +144,25 @@ static void early(void)
     must(write(fd, bytes, 9));
 }
 
+/* A request that is in flight until it is told to go on. */
+static void pending(void)
+{
+    struct io_uring ring;
+    must(io_uring_queue_init(8, &ring, 0));
+    io_uring_prep_poll_add(io_uring_get_sqe(&ring), STDIN_FILENO, POLLIN);
+    must(io_uring_submit(&ring));
+    puts("ready");
+    fflush(stdout);
+    submit_and_wait(&ring, 1);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {
-        {"paths", paths}, {"forms", forms}, {"cache", cache}, {"uring", uring}, {"early", early}};
+    } modes[] = {{"paths", paths}, {"forms", forms}, {"cache", cache},
+                 {"uring", uring}, {"early", early}, {"pending", pending}};
     for (int argument = 1; argument < argc; argument++) {
         for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
             if (strcmp(argv[argument], modes[i].name) == 0)

@@ -32,6 +32,8 @@ async function launchDemo(page: Page, t: TestContext): Promise<Session | undefin
     break;
   }
 
+  await page.getByText('Launch Process').waitFor();
+  assert.deepEqual(await page.getByRole('tab').allTextContents(), ['Home']);
   await page.getByLabel('Program').fill(`${harness.PREFIX}/libexec/tickscope/demo/launcher`);
   await page.getByLabel('Arguments').fill('--frames "1000000"');
   await page.getByLabel('Title', { exact: true }).fill('game');

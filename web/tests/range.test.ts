@@ -86,6 +86,10 @@ viewerTest(
     );
     await page.getByRole('searchbox', { name: 'Filter' }).fill(String(busiest.core));
     await page.getByLabel('Group by').selectOption('By cores, then threads');
+    await settle(page);
+    // Only the busiest core starts open, and the busiest thread may be on another.
+    await table(page, 'Sampled functions').getByText(String(busiest.core), { exact: true }).click();
+    await page.keyboard.press('ArrowRight');
     await expectGroup(2, busiest.name, busiest.n);
   },
 );

@@ -156,9 +156,3 @@ viewerTest('cut captures open as far as they can, each in its own tab', async (p
   }
   await page.getByText('No metrics').waitFor();
 });
-
-viewerTest('without a file it says how to record one', async (page) => {
-  await page.goto(await serve());
-  await page.getByText('tickscope record').first().waitFor();
-  assert.deepEqual(await page.getByRole('tab').allTextContents(), ['Home']);
-});

@@ -43,7 +43,7 @@ Known operands_register(Operands *operands, unsigned number)
 
 static unsigned store_vector(Operands *operands, ZydisRegister name)
 {
-    unsigned id = ZydisRegisterGetId(name), size_bytes = register_bytes(name);
+    unsigned id = (uint8_t)ZydisRegisterGetId(name), size_bytes = register_bytes(name);
     unsigned value = add_values(operands, size_bytes / 8), length = size_bytes / 32;
     if (id >= 16 || size_bytes == 64) /* vmovdqu64 */
         EMIT(operands->code, 0x62, (id & 8 ? 0 : 0x80) | (id & 16 ? 0 : 0x10) | 0x61, 0xfe,
@@ -70,7 +70,7 @@ static unsigned store_sign_bits(Operands *operands, ZydisRegister name, int64_t 
                                 Landmark before)
 {
     CodeBuffer *code = operands->code;
-    unsigned id = ZydisRegisterGetId(name);
+    unsigned id = (uint8_t)ZydisRegisterGetId(name);
     emit_save(code, RAX, SLOT(rax));
     emit_landmark(code, before, SAVED_RAX);
     EMIT(code, 0xc4, id & 8 ? 0xc1 : 0xe1, /* vmovmskps or vmovmskpd, to %eax */

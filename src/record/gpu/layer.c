@@ -29,7 +29,6 @@ char **gpu_layer_offer(char **environment)
 {
     g_autofree char *manifest = gpu_layer_manifest_path();
     g_autofree char *folder = g_path_get_dirname(manifest);
-    
     bool is_replaced = g_environ_getenv(environment, "VK_LAYER_PATH");
     environment =
         put_first(environment, is_replaced ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", folder);

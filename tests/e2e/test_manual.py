@@ -1,0 +1,83 @@
+"""The manual is true: its commands run, and its links lead somewhere."""
+
+import gzip
+import os
+import re
+import shutil
+
+import harness
+import pytest
+from harness import PREFIX, ROOT, TOOL
+
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+DEMO = PREFIX / "libexec/tickscope/demo"
+
+# The viewer is only started. Each attach gets a process to attach to.
+PREAMBLE = f"""
+tickscope() {{
+    if [[ $1 != view ]]; then {TOOL} "$@" || (($? == 1)); return; fi
+    read -r url < <({TOOL} "$@" --no-browser --port 0) && [[ $url == http* ]]
+}}
+attached() {{ read -r < <(exec "./$1" --stay "${{@:2}}"); }}
+run=1
+set -e
+"""
+
+
+def commands_of(page):
+    """Indented lines that start with the tool's name, unless they are a synopsis."""
+    found = re.findall(r'^ {4,}(tickscope (?:[^"\n\\]|"[^"]*"|\\\n)*)', page.read_text(), re.M)
+    return [command for command in found if not re.search(r"\[[A-Z]", command)]
+
+
+def with_its_process(command):
+    if "--name server" in command:
+        return f"attached server briefly\n{command}"
+    return f"attached game\n{command.replace('4121', '$!')}" if "4121" in command else command
+
+
+@pytest.fixture(scope="module")
+def stage(build, tmp_path_factory):
+    """A folder with all that the commands name."""
+    tool = harness.Tickscope(tmp_path_factory.mktemp("manual"))
+    folder = tool.folder
+    for name in ("build/symbols", "base", "old", "new", "examples"):
+        (folder / name).mkdir(parents=True)
+    shutil.copy(build("manual_title.cpp", "-DLIBRARY", "-shared", "-fPIC", runtime=True),
+                folder / "libphysics.so")
+    title = build("manual_title.cpp", f"-L{folder}", "-lphysics", f"-Wl,-rpath,{folder}",
+                  runtime=True)
+    for name in ("game", "server", "base/game", "build/game"):
+        shutil.copy(title, folder / name)
+    (folder / "launcher").write_text("#!/bin/sh\n./game\n:")
+    (folder / "launcher").chmod(0o755)
+    (folder / "build/examples").symlink_to(DEMO)
+    (folder / "budgets.txt").write_text("Frame * < 16.6ms p99\n")
+    tool.record("--title", "game", "--", DEMO / "launcher", "--frames", 380).path.rename(
+        folder / "game.tks")
+    tool.run("export", "game.tks", "--to", "chrome", "-o", "trace.json")
+    (folder / "trace.json.gz").write_bytes(gzip.compress((folder / "trace.json").read_bytes(), 1))
+    return folder
+
+
+@pytest.mark.xdist_group("manual")
+@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+def test_its_commands_run(tickscope, stage, page):
+    harness.need_root("for a PID namespace")
+    shutil.copytree(stage, tickscope.folder, symlinks=True, dirs_exist_ok=True)
+    script = PREAMBLE + "\n".join(map(with_its_process, commands_of(page)))
+    home = {"HOME": str(tickscope.folder), "PATH": os.environ["PATH"]}
+    shell = tickscope.spawn(*harness.OWN_PID_NAMESPACE, "bash", "-xc", script, env=home)
+    errors = shell.communicate(timeout=harness.PATIENCE_S)[1]
+    assert shell.returncode == 0, errors
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-")
+                              for text in headings]
