@@ -9,7 +9,7 @@ typedef enum StepKind {
 
 typedef struct Step {
     StepKind kind;
-    int64_t time_ns;
+    Moment moment;
     int64_t off_core_ns;
     int64_t site_id;
 } Step;
@@ -66,20 +66,21 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
     return lane;
 }
 
-void bracket_lane_begin(BracketLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id)
+void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id)
 {
-    g_array_append_vals(lane->steps, &(Step){STEP_BEGIN, time_ns, off_core_ns, site_id}, 1);
+    g_array_append_vals(lane->steps, &(Step){STEP_BEGIN, moment, off_core_ns, site_id}, 1);
 }
 
-void bracket_lane_end(BracketLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated)
+void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated)
 {
-    Step step = {truncated ? STEP_CUT : STEP_END, time_ns, off_core_ns, 0};
+    Step step = {truncated ? STEP_CUT : STEP_END, moment, off_core_ns, 0};
     g_array_append_val(lane->steps, step);
 }
 
 void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns)
 {
-    g_array_append_vals(lane->steps, &(Step){STEP_FINISH, time_ns, off_core_ns, 0}, 1);
+    g_array_append_vals(lane->steps, &(Step){STEP_FINISH, {time_ns, UINT64_MAX}, off_core_ns, 0},
+                        1);
 }
 
 static void take_step(BracketLane *lane, const Step *step)
@@ -87,35 +88,44 @@ static void take_step(BracketLane *lane, const Step *step)
     if (step->kind == STEP_BEGIN) {
         int depth = event_lane_depth(lane->events);
         g_array_append_val(lane->depths, depth);
-        event_lane_begin(lane->events, step->time_ns, step->off_core_ns, step->site_id, 0, NULL);
+        event_lane_begin(lane->events, step->moment.time_ns, step->off_core_ns, step->site_id, 0,
+                         NULL);
     } else if (step->kind == STEP_FINISH) {
-        event_lane_finish(lane->events, step->time_ns, step->off_core_ns);
+        event_lane_finish(lane->events, step->moment.time_ns, step->off_core_ns);
         lane->user_count--;
     } else {
         int depth = g_array_index(lane->depths, int, lane->depths->len - 1);
         g_array_set_size(lane->depths, lane->depths->len - 1);
-        event_lane_end_at(lane->events, depth, step->time_ns, step->off_core_ns,
+        event_lane_end_at(lane->events, depth, step->moment.time_ns, step->off_core_ns,
                           step->kind == STEP_CUT);
     }
 }
 
-/* The clock may stand still from an event to a bracket. A bracket that begins at that very time
- * goes outside the event, and so does one that ends then. */
-static void take_steps(BracketLane *lane, int64_t time_ns)
+/* If even the ticks stand still from an event to a bracket, the bracket goes outside the event. */
+static bool comes_before(const Step *step, Moment moment)
+{
+    if (step->moment.time_ns != moment.time_ns)
+        return step->moment.time_ns < moment.time_ns;
+    if (step->moment.ticks != moment.ticks)
+        return step->moment.ticks < moment.ticks;
+    return step->kind == STEP_BEGIN;
+}
+
+static void take_steps(BracketLane *lane, Moment moment)
 {
     for (; lane->next_step < lane->steps->len; lane->next_step++) {
         const Step *step = &g_array_index(lane->steps, Step, lane->next_step);
-        if (step->time_ns - (step->kind == STEP_BEGIN) >= time_ns)
+        if (!comes_before(step, moment))
             break;
         take_step(lane, step);
     }
 }
 
-void brackets_catch_up(Brackets *brackets, int64_t thread_id, int64_t time_ns)
+void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment)
 {
     BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
     if (lane)
-        take_steps(lane, time_ns);
+        take_steps(lane, moment);
 }
 
 bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events, int64_t time_ns,
@@ -138,7 +148,7 @@ static gboolean flush_lane(void *thread_id, void *value, void *time_ns)
 {
     (void)thread_id;
     BracketLane *lane = value;
-    take_steps(lane, *(int64_t *)time_ns);
+    take_steps(lane, (Moment){*(int64_t *)time_ns, 0});
     g_array_remove_range(lane->steps, 0, lane->next_step);
     lane->next_step = 0;
     return lane->user_count == 0;

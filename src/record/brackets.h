@@ -7,6 +7,13 @@
 typedef struct Brackets Brackets;
 typedef struct BracketLane BracketLane;
 
+/* On some processors the TSC moves in steps of 10 ns, and by one tick between them. Only the ticks
+ * then tell which of an event and a bracket came first. */
+typedef struct Moment {
+    int64_t time_ns;
+    uint64_t ticks;
+} Moment;
+
 Brackets *brackets_new(Writer *writer);
 
 /* Every lane must have been finished. */
@@ -14,12 +21,12 @@ void brackets_free(Brackets *brackets);
 
 /* These are as for an EventLane. Each begin gets its end before the lane is finished. */
 BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id);
-void bracket_lane_begin(BracketLane *lane, int64_t time_ns, int64_t off_core_ns, int64_t site_id);
-void bracket_lane_end(BracketLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated);
+void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id);
+void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated);
 void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns);
 
-/* The rest is for whoever stores the title's events. Before one at `time_ns` begins or ends: */
-void brackets_catch_up(Brackets *brackets, int64_t thread_id, int64_t time_ns);
+/* The rest is for whoever stores the title's events. Before one at `moment` begins or ends: */
+void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment);
 
 /* As event_lane_end, for the innermost event that is no bracket. */
 bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events, int64_t time_ns,

@@ -108,7 +108,8 @@ G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *c
         !event_lane_begin(thread->lane, time_ns, thread->off_core_ns, hook->function_id, 0, NULL))
         tally_loss(&thread->too_deep, time_ns);
     if (G_UNLIKELY(hook->uses & HOOK_BRACKET))
-        bracket_lane_begin(thread->brackets, time_ns, thread->off_core_ns,
+        bracket_lane_begin(thread->brackets, (Moment){time_ns, thread->latest_ticks},
+                           thread->off_core_ns,
                            bracket_site_id(thread->context->session->writer, hook));
 }
 
@@ -140,7 +141,8 @@ G_ALWAYS_INLINE static inline void store_exit(HookedThread *thread, const OpenCa
     unsigned uses = thread->context->hooks[call->number].uses;
     int64_t time_ns = latest_ns(thread);
     if (G_UNLIKELY(uses & HOOK_BRACKET))
-        bracket_lane_end(thread->brackets, time_ns, thread->off_core_ns, is_cut);
+        bracket_lane_end(thread->brackets, (Moment){time_ns, thread->latest_ticks},
+                         thread->off_core_ns, is_cut);
     if (!(uses & HOOK_CALLS))
         return;
     int64_t paused_ticks = thread->paused_ticks - call->paused_ticks;

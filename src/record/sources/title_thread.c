@@ -115,10 +115,10 @@ static bool end_phantom(TitleThread *thread)
 }
 
 /* Returns false if nothing was open. */
-static inline bool end_event(TitleThread *thread, int64_t time_ns, bool truncated)
+static inline bool end_event(TitleThread *thread, int64_t time_ns, uint64_t ticks, bool truncated)
 {
     if (G_UNLIKELY(thread->brackets))
-        brackets_catch_up(thread->brackets, thread->id, time_ns);
+        brackets_catch_up(thread->brackets, thread->id, (Moment){time_ns, ticks});
     if (G_UNLIKELY(thread->phantoms->len > 0) && end_phantom(thread))
         return true;
     if (G_UNLIKELY(thread->brackets))
@@ -132,7 +132,7 @@ static void take_gap(TitleThread *thread, const TitleRecord *record, int64_t unt
     const TitleGap *gap = &record->gap;
     int64_t from_ns = advance(thread, gap->from_ticks, until_ns);
     for (uint32_t left = MIN(gap->closed_count, 4 * EVENT_DEPTH_LIMIT); left > 0; left--) {
-        if (!end_event(thread, from_ns, true))
+        if (!end_event(thread, from_ns, gap->from_ticks, true))
             break;
     }
     int64_t to_ns = advance(thread, record->ticks, until_ns);
@@ -197,14 +197,14 @@ G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRe
     if (record->kind == TITLE_BEGIN) {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
         if (G_UNLIKELY(thread->brackets))
-            brackets_catch_up(thread->brackets, thread->id, time_ns);
+            brackets_catch_up(thread->brackets, thread->id, (Moment){time_ns, record->ticks});
         if (!event_lane_begin(thread->lane, time_ns, off_core_ns(thread, time_ns),
                               site_id(thread, record->site), record->first_argument,
                               record->more_arguments))
             tally_add(&thread->dropped, time_ns, time_ns, 1);
     } else {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
-        if (!end_event(thread, time_ns, false))
+        if (!end_event(thread, time_ns, record->ticks, false))
             tally_add(&thread->unmatched, time_ns, time_ns, 1);
     }
 }
