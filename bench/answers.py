@@ -1,25 +1,12 @@
 """How fast `explain` and `import` are, and how often `compare` is right."""
 
-import os
 import subprocess
-import time
 from pathlib import Path
 
-from common import BUILT, RUNTIME_FLAGS, TOOL, Bench, Word
+from common import BUILT, RUNTIME_FLAGS, TOOL, Bench
 
 FRAME_COUNT_IN_TEN_MINUTES = 37_500
 EVENTS_PER_FRAME = 2000
-
-
-def measure(*command: Word) -> tuple[float, float]:
-    """Returns its seconds and its peak memory in MB."""
-    start = time.monotonic()
-    child = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
-                             stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"{command} failed")
-    return time.monotonic() - start, usage.ru_maxrss / 1000
 
 
 def explain(bench: Bench) -> None:
@@ -30,7 +17,7 @@ def explain(bench: Bench) -> None:
     minutes = bench.value(capture, "SELECT capture_end() - capture_start()") / 60e9
     bench.section(f"explain, on {minutes:.0f} minutes of {EVENTS_PER_FRAME} events a frame")
     for name, words in (("the slowest frame", ()), ("a chosen one", ("--event", "Frame 1333"))):
-        seconds = min(measure(TOOL, "explain", capture, *words)[0] for _ in range(3))
+        seconds = min(bench.measure(TOOL, "explain", capture, *words)[0] for _ in range(3))
         bench.show(name, seconds, "s", at_most=1)
     capture.unlink()
 
@@ -59,9 +46,10 @@ def import_trace(bench: Bench) -> None:
     write_trace(trace, 200_000_000 if bench.quick else 2_000_000_000)
     size_mb = trace.stat().st_size / 1e6
     bench.section(f"import, of {size_mb:,.0f} MB of JSON")
-    seconds, memory_mb = measure(TOOL, "import", trace, "-o", capture)
+    seconds, memory_mb = bench.measure(TOOL, "import", trace, "-o", capture)
     bench.show("speed", size_mb / seconds, "MB/s", at_least=100)
-    bench.show("floor: counting its words with wc", size_mb / measure("wc", "-w", trace)[0], "MB/s")
+    bench.show("floor: counting its words with wc", size_mb / bench.measure(
+        "wc", "-w", trace)[0], "MB/s")
     bench.show("peak memory", memory_mb, "MB", at_most=500)
     trace.unlink()
     capture.unlink()

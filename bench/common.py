@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,13 @@ class Bench:
         if run.returncode != 0:
             raise RuntimeError(f"{command} exited with {run.returncode}: {run.stderr}")
         return run.stdout
+
+    def measure(self, *command: Word) -> tuple[float, float]:
+        """Returns its seconds, and its peak memory in MB, which wait4 would put at no less than
+        this process's own."""
+        start = time.monotonic()
+        self.output("time", "--format", "%M", "--output", "peak", *command)
+        return time.monotonic() - start, int((self.folder / "peak").read_text()) / 1000
 
     def compile(self, source: str, name: str, *flags: Word) -> Path:
         """Compiles a file of bench/programs."""

@@ -1,6 +1,7 @@
 """What --file-io adds to a call, beside strace."""
 
 import shutil
+from collections.abc import Callable
 from statistics import median
 
 from common import Bench, Word, interleave
@@ -23,7 +24,8 @@ def run(bench: Bench) -> None:
         bench.skip("added to a call", "it needs BPF; run as root")
         return
 
-    trials = {"bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--file-io"))}
+    trials: dict[str, Callable[[], float]] = {
+        "bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--file-io"))}
     if shutil.which("strace"):
         trials["strace"] = lambda: cost_ns("strace", "-f", "-o", "strace.log", calls=STRACED_CALLS)
     cost = {name: median(values)

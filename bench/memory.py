@@ -1,10 +1,8 @@
 """What --memory adds to an allocation, beside heaptrack, and what a large capture takes to open."""
 
-import os
 import re
 import shutil
-import subprocess
-import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -23,7 +21,8 @@ def compare(bench: Bench, program: Path) -> None:
         assert printed
         return float(printed[0])
 
-    trials = {"bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--memory"))}
+    trials: dict[str, Callable[[], float]] = {
+        "bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--memory"))}
     if shutil.which("heaptrack"):
         trials["heaptrack"] = lambda: cost_ns("heaptrack", "-o", "heaptrack")
     cost = {name: median(values)
@@ -52,13 +51,9 @@ def open_many(bench: Bench, program: Path) -> None:
     most_mb = 0.0
     for view in ("memory", "memory-graph", "allocation-stacks", "allocations --which not-freed",
                  "allocations --which peak", "allocation-map"):
-        start = time.monotonic()
-        with subprocess.Popen([TOOL, "report", capture, *view.split()],
-                              stdout=subprocess.DEVNULL) as report:
-            _, status, usage = os.wait4(report.pid, 0)
-        assert status == 0
-        most_mb = max(most_mb, usage.ru_maxrss / 1000)
-        bench.show(f"report {view}", time.monotonic() - start, "s")
+        seconds, peak_mb = bench.measure(TOOL, "report", capture, *view.split())
+        most_mb = max(most_mb, peak_mb)
+        bench.show(f"report {view}", seconds, "s")
     bench.show("the most memory that any of them took", most_mb, "MB", at_most=1000)
     capture.unlink()
 

@@ -101,6 +101,12 @@ class Tickscope:
         run = self.run("record", "--scope", "tree", "-o", path, *arguments, **options)
         return Capture(self, path, run)
 
+    def record_with_peak_memory(self, *arguments):
+        """Returns the capture, and the recorder's peak in MiB. The figure that wait4 gives for a
+        child of this process would be at least this process's own."""
+        capture = self.record(*arguments, prefix=("time", "--format", "%M", "--output", "peak"))
+        return capture, int((self.folder / "peak").read_text()) / 1024
+
     def start_recording(self, *arguments, prefix=(), **options):
         """Returns the recorder and its capture, once recording has begun."""
         path = self.new_path()

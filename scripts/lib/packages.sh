@@ -12,14 +12,14 @@ test_packages=(
     git file clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler libc++abi1
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin util-linux
-    strace fio liburing-dev libjemalloc2
+    strace time fio liburing-dev libjemalloc2
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
-    mesa-vulkan-drivers valgrind
+    mesa-vulkan-drivers valgrind time
 )
 
 is_installed() {

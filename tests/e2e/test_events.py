@@ -151,15 +151,8 @@ def test_two_titles_that_are_both_pid_1_have_a_lane_each(tickscope, cases):
     assert all(lane["waits"] >= 50 for lane in lanes)
 
 
-def record_with_peak_memory(tickscope, *arguments):
-    recorder, capture = tickscope.start_recording(*QUIET, *arguments)
-    _, status, usage = os.wait4(recorder.pid, 0)
-    assert status == 0
-    return capture, usage.ru_maxrss / 1024
-
-
 def test_three_million_names_take_bounded_memory(tickscope, cases):
-    capture, peak_mb = record_with_peak_memory(tickscope, "--", cases, "use_distinct_names")
+    capture, peak_mb = tickscope.record_with_peak_memory(*QUIET, "--", cases, "use_distinct_names")
     kept = capture.value("SELECT count(*) FROM events")
     assert kept > 1_000_000  # what the shared memory holds even if the recorder never ran
     assert kept + capture.value(LOST) == 3_000_000
@@ -169,8 +162,8 @@ def test_three_million_names_take_bounded_memory(tickscope, cases):
 
 
 def test_ten_thousand_short_threads_take_bounded_memory(tickscope, cases):
-    capture, peak_mb = record_with_peak_memory(tickscope, "--event-memory", "256", "--", cases,
-                                               "start_many_threads")
+    capture, peak_mb = tickscope.record_with_peak_memory(
+        *QUIET, "--event-memory", "256", "--", cases, "start_many_threads")
     assert counts(capture) == {"brief": 10000, "destructor": 10000}
     assert capture.value("SELECT count(DISTINCT thread_id) FROM events") == 10000
     assert peak_mb < 300

@@ -206,10 +206,9 @@ def test_the_title_stays_the_title_when_a_second_thread_execs(tickscope, build, 
 @pytest.mark.parametrize("kind, count", [("processes", 2000), ("threads", 10000)])
 def test_many_short_lives_take_bounded_memory(tickscope, build, kind, count):
     need_access("bpf")
-    recorder, capture = tickscope.start_recording("--stacks-for-all", "--", build("short_lives.c"),
-                                                  kind, count)
-    _, status, usage = os.wait4(recorder.pid, 0)
-    assert status == 0 and usage.ru_maxrss < 290 * 1024
+    capture, peak_mb = tickscope.record_with_peak_memory(
+        "--stacks-for-all", "--", build("short_lives.c"), kind, count)
+    assert peak_mb < 290
     assert capture.value(f"SELECT count(*) FROM {kind}") == count + 1
     assert capture.value("SELECT count(DISTINCT thread_id) FROM thread_states") == count + 1
     assert capture.value("""SELECT count(*) = count(DISTINCT function) FROM functions

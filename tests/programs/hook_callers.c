@@ -44,7 +44,7 @@ KEPT int shares_stack_with_child(void)
     int status;
     pid_t child = vfork();
     if (child == 0)
-        run_in_child();
+        run_in_child(); // NOLINT(clang-analyzer-unix.Vfork): the very thing under test
     waitpid(child, &status, 0);
     return WEXITSTATUS(status);
 }

@@ -27,7 +27,8 @@ KEPT double fibonacci(int n, double scale)
 
 KEPT void on_signal(int number)
 {
-    assert(number == SIGUSR1 && fibonacci(5, 1) == 5);
+    if (number != SIGUSR1 || fibonacci(5, 1) != 5)
+        abort();
 }
 
 KEPT void compute(void)
