@@ -6,7 +6,6 @@ import shutil
 import time
 from pathlib import Path
 
-from answers import measure
 from common import TOOL, Bench, Word
 
 # For each kind of work, the size that takes about a hundred million instructions.
@@ -76,8 +75,8 @@ def measure_speed(bench: Bench, program: Path, kind: str) -> None:
 
 def measure_memory(bench: Bench, program: Path) -> None:
     capture = bench.folder / "billion.tks"
-    _, recorder_mb = measure(*bench.recorder(capture, *TRACE), program, "sort", 2_000_000)
-    _, reader_mb = measure(TOOL, "report", capture)
+    _, recorder_mb = bench.measure(*bench.recorder(capture, *TRACE), program, "sort", 2_000_000)
+    _, reader_mb = bench.measure(TOOL, "report", capture)
     count = instruction_count(bench.output(TOOL, "report", capture, *TOTALS))
     bench.section("A long instruction trace")
     bench.show("its length", count / 1e9, "billion", at_least=1)

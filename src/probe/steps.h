@@ -44,7 +44,9 @@ INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number,
     return index;
 }
 
-/* Adds a call that has ended to its node and its histogram. */
+/* Adds a call that has ended to its node. Its bar is counted by the node's next call: a store whose
+ * address depends on the clock would hold up every load after it, for a seventh of a hook's cost.
+ */
 INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ticks)
 {
     ProbeNode *node = &memory->nodes[call->node];
@@ -54,7 +56,8 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
         ticks = 0;
     }
     ADD_TO(node->ticks, ticks);
-    ADD_TO(memory->histograms[call->histogram][probe_bar_of(ticks)], 1);
+    ADD_TO(memory->bars[node->owed_bar], 1);
+    node->owed_bar = call->histogram * PROBE_BAR_COUNT + probe_bar_of(ticks);
     if (UNLIKELY(ticks > node->longest_ticks))
         node->longest_ticks = ticks;
     if (UNLIKELY(node->cpu == PROBE_STRAY_CPU)) {

@@ -47,8 +47,8 @@ static uint32_t find_or_add_stray(uint32_t root, uint32_t number)
     if (index)
         return index;
     uint32_t histogram = take_index(&memory->last_histogram, PROBE_HISTOGRAM_LIMIT);
-    touch(&memory->histograms[histogram][0]);
-    touch(&memory->histograms[histogram][PROBE_BAR_COUNT - 1]);
+    touch(&memory->bars[histogram * PROBE_BAR_COUNT]);
+    touch(&memory->bars[(histogram + 1) * PROBE_BAR_COUNT - 1]);
     return add_node(root, number, PROBE_STRAY_CPU, histogram);
 }
 

@@ -26,7 +26,7 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(1) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(2) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_SEAT 1
 #define PROBE_FIRST_SEAT 2
@@ -80,6 +80,7 @@ typedef struct ProbeNode {
     uint32_t cpu;
     uint32_t next; /* in its bucket */
     uint32_t histogram;
+    uint32_t owed_bar; /* the last call's, among all histograms' bars; it is yet to be counted */
     uint64_t calls;
     int64_t ticks;
     int64_t longest_ticks;
@@ -155,7 +156,7 @@ typedef struct ProbeMemory {
     _Alignas(4096) uint32_t buckets[PROBE_BUCKET_COUNT];
     ProbeParked parked[PROBE_PARKED_LIMIT];
     ProbeNode nodes[PROBE_NODE_LIMIT];
-    uint64_t histograms[PROBE_HISTOGRAM_LIMIT][PROBE_BAR_COUNT];
+    uint64_t bars[PROBE_HISTOGRAM_LIMIT * PROBE_BAR_COUNT]; /* one histogram after another */
     ProbeSeat seats[PROBE_SEAT_LIMIT];
 
     /* The start of a robust mutex, whose first word the kernel marks if the recorder dies. */

@@ -82,20 +82,30 @@ static uint32_t copy_node(Paths *paths, const ProbeNode *node, uint32_t parent)
         while (paths_at(paths, copy.parent)->parent)
             copy.parent = paths_at(paths, copy.parent)->parent;
         if (node->histogram - 1 < PROBE_HISTOGRAM_LIMIT - 1)
-            copy.histogram =
-                g_memdup2(shared->histograms[node->histogram], sizeof *shared->histograms);
+            copy.histogram = g_memdup2(shared->bars + node->histogram * PROBE_BAR_COUNT,
+                                       PROBE_BAR_COUNT * sizeof *shared->bars);
     }
     return append(paths, &copy);
 }
 
+static void count_owed_bars(ProbeMemory *shared, uint32_t last_node)
+{
+    for (uint32_t index = 1; index <= last_node; index++) {
+        uint32_t bar = __atomic_exchange_n(&shared->nodes[index].owed_bar, 0, __ATOMIC_RELAXED);
+        if (bar < G_N_ELEMENTS(shared->bars))
+            shared->bars[bar]++;
+    }
+}
+
 void paths_copy_shared(Paths *paths, GHashTable *places)
 {
-    const ProbeMemory *shared = paths->context->memory->shared;
+    ProbeMemory *shared = paths->context->memory->shared;
     uint32_t last = SHARED(shared->last_node);
     if (last >= PROBE_NODE_LIMIT) {
         hooks_context_warn_of_damage(paths->context);
         return;
     }
+    count_owed_bars(shared, last);
     g_autofree uint32_t *copies = g_new0(uint32_t, last + 1);
     for (uint32_t index = 1; index <= last; index++) {
         ProbeNode node = shared->nodes[index];
