@@ -41,6 +41,12 @@ void chunk_codec_free(ChunkCodec *codec)
     g_free(codec);
 }
 
+static inline bool span_is_sound(const Span *span)
+{
+    return (uint64_t)span->start_ns <= TIME_LIMIT_NS &&
+           (uint64_t)span->duration_ns <= (uint64_t)(TIME_LIMIT_NS - span->start_ns);
+}
+
 static void measure(ChunkEntry *entry, const RowBuffer *rows)
 {
     const Schema *schema = schema_of(entry->kind);
@@ -58,7 +64,7 @@ static void measure(ChunkEntry *entry, const RowBuffer *rows)
         first_id = MIN(first_id, id);
         last_id = MAX(last_id, id);
         start_ns = schema->timed ? MIN(start_ns, span->start_ns) : 0;
-        end_ns = schema->timed ? MAX(end_ns, span_end_ns(span)) : 0;
+        end_ns = schema->timed && span_is_sound(span) ? MAX(end_ns, span_end_ns(span)) : end_ns;
     }
     entry->start_ns = start_ns;
     entry->end_ns = end_ns;
@@ -177,12 +183,6 @@ static bool split_columns(const Codings *codings, uint8_t *bytes, size_t size_by
         at += sizes[i];
     }
     return true;
-}
-
-static inline bool span_is_sound(const Span *span)
-{
-    return (uint64_t)span->start_ns <= TIME_LIMIT_NS &&
-           (uint64_t)span->duration_ns <= (uint64_t)(TIME_LIMIT_NS - span->start_ns);
 }
 
 static bool check_times(Chunk *chunk, size_t inner_span_column)
