@@ -90,7 +90,8 @@ static const char *describe_running(const Filter *filter, const Part *part, cons
 
 static const char *awaited(const Filter *filter, const Step *step)
 {
-    const char *call = wait_system_call(filter, &step->state);
+    const char *call =
+        step->state.wait_flags & WAIT_STOPPED ? NULL : wait_system_call(filter, &step->state);
     const char *thing =
         step->kind == STEP_FOR_GPU                  ? "the GPU"
         : step->kind == STEP_FOR_DISK               ? "the disk"

@@ -50,6 +50,19 @@ def test_a_summary_has_each_calls_time_and_takes_the_hooks_cost_off(tickscope, t
     assert sum(bar["calls"] for bar in bars) == 21
 
 
+def test_findings_do_not_take_the_hooks_for_the_titles_own_work(tickscope, build):
+    def findings(*words):
+        capture = tickscope.record(*words)
+        return " ".join(row["text"] for row in capture.report("findings"))
+
+    harness.need_access("perf")
+    busy = ("--", flows_program(build), 18, "paths")
+    assert "hooks' own time" in findings("--type", "summary", "--sample-rate", 10000, *busy)
+    assert "hooks" not in findings("--sample-rate", 10000, *busy)
+    assert "ld-linux" not in findings("--type", "summary", "--", "sleep", "0.002").partition(
+        "At the longest")[2]
+
+
 def test_recursion_counts_once_in_inclusive_time(tickscope, build):
     program = flows_program(build)
     capture = tickscope.record("--type", "summary", "--", program, 10, "paths")

@@ -173,7 +173,8 @@ static void find_main_wait(Table *table, const Filter *filter, int64_t thread_id
     ThreadStateRow longest = {0};
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const ThreadStateRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
-        if (row->state == THREAD_WAITING && row->span.duration_ns > longest.span.duration_ns)
+        if (row->state == THREAD_WAITING && !(row->wait_flags & WAIT_STOPPED) &&
+            row->span.duration_ns > longest.span.duration_ns)
             longest = *row;
     }
     find_wait(table, filter,
@@ -185,6 +186,8 @@ static void find_main_wait(Table *table, const Filter *filter, int64_t thread_id
 static void find_hottest_function(Table *table, const Filter *filter)
 {
     g_autoptr(Table) functions = view_run_within(filter, "functions", "limit=2", NULL);
+    const char *type = capture_metadata(filter->capture, "type");
+    bool has_hooks = !g_strcmp0(type, "summary") || !g_strcmp0(type, "callgraph");
     for (int row = 0; functions && row < functions->row_count; row++) {
         Cell module = table_cell(functions, row, "module");
         if (module.type == CELL_NULL)
@@ -192,12 +195,14 @@ static void find_hottest_function(Table *table, const Filter *filter)
         double percent = table_cell(functions, row, "exclusive_percent").real;
         bool are_few = 100.0 * table_cell(functions, row, "exclusive").integer <
                        percent * (LEAST_SAMPLE_COUNT - 0.5);
-        add_finding(table, filter,
-                    label_printf(filter,
-                                 "The hottest function is %s, in %s, with %.1f%% of the samples%s.",
-                                 table_cell(functions, row, "function").text, module.text, percent,
-                                 are_few ? "; but they are too few to rely on" : ""),
-                    NULL, 0, table_cell(functions, row, "function_id").integer);
+        add_finding(
+            table, filter,
+            label_printf(filter,
+                         "The hottest function is %s, in %s, with %.1f%% of the samples%s.%s",
+                         table_cell(functions, row, "function").text, module.text, percent,
+                         are_few ? "; but they are too few to rely on" : "",
+                         has_hooks ? " Samples include the hooks' own time." : ""),
+            NULL, 0, table_cell(functions, row, "function_id").integer);
         return;
     }
 }
