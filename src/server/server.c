@@ -17,6 +17,7 @@
 #define BODY_LIMIT_BYTES (1 << 20)
 #define STRANGER_TIMEOUT_S 10 /* for a connection that has not shown the token */
 #define MALLOC_ARENAS 4
+#define MALLOC_KEPT_BYTES (64 << 20)
 #define SQL_HEAP_LIMIT_BYTES (200 << 20)
 
 struct Server {
@@ -162,6 +163,10 @@ Server *server_start(char *const *paths, Home *home, int port, GError **error)
 {
     /* Else each connection's thread would keep the memory of its largest answer to itself. */
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    /* Decoded chunks come and go by the megabyte, and fresh pages for each would cost a fifth of a
+     * viewport's time. */
+    mallopt(M_MMAP_THRESHOLD, MALLOC_KEPT_BYTES / 4);
+    mallopt(M_TRIM_THRESHOLD, MALLOC_KEPT_BYTES);
     /* One step of a statement can take memory faster than a watch can cancel it. */
     sqlite3_hard_heap_limit64(SQL_HEAP_LIMIT_BYTES);
 

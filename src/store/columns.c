@@ -26,6 +26,13 @@ static Strip strip_of(const RowBuffer *rows, size_t first_row, size_t column)
                    rows->width};
 }
 
+/* It arrives while this one is worked on, a share with each column. */
+static inline void prefetch_next_batch(Strip strip, size_t column)
+{
+    for (size_t cell = 0; cell < BATCH_ROWS; cell += CACHE_LINE_CELLS)
+        __builtin_prefetch(strip.end + column * (BATCH_ROWS - 1) + cell);
+}
+
 static uint8_t *make_room(ColumnBytes *column, const Progress *progress, size_t more_bytes)
 {
     if (progress->offset + more_bytes > column->capacity_bytes) {
@@ -121,9 +128,7 @@ void columns_encode(const Codings *codings, const RowBuffer *rows, ColumnBytes *
     for (size_t row = 0; row < rows->count; row += BATCH_ROWS) {
         for (size_t i = 0; i < codings->width; i++) {
             Strip strip = strip_of(rows, row, i);
-            /* The next batch arrives meanwhile, a share with each column. */
-            for (size_t cell = 0; cell < BATCH_ROWS; cell += CACHE_LINE_CELLS)
-                __builtin_prefetch(strip.end + i * (BATCH_ROWS - 1) + cell);
+            prefetch_next_batch(strip, i);
             if (codings->letters[i] == CODING_INTEGER)
                 encode_integers(strip, false, &columns[i], &progress[i]);
             else if (codings->letters[i] == CODING_DELTA)
@@ -134,8 +139,8 @@ void columns_encode(const Codings *codings, const RowBuffer *rows, ColumnBytes *
     }
 }
 
-static inline void decode_integers(Strip strip, bool delta, const ColumnBytes *column,
-                                   Progress *progress)
+G_ALWAYS_INLINE static inline void decode_integers(Strip strip, bool delta,
+                                                   const ColumnBytes *column, Progress *progress)
 {
     const uint8_t *at = column->bytes + progress->offset;
     const uint8_t *end = column->bytes + column->size_bytes;
@@ -189,6 +194,7 @@ bool columns_decode(const Codings *codings, const ColumnBytes *columns, RowBuffe
     for (size_t row = 0; row < rows->count; row += BATCH_ROWS) {
         for (size_t i = 0; i < codings->width; i++) {
             Strip strip = strip_of(rows, row, i);
+            prefetch_next_batch(strip, i);
             if (codings->letters[i] == CODING_INTEGER)
                 decode_integers(strip, false, &columns[i], &progress[i]);
             else if (codings->letters[i] == CODING_DELTA)
