@@ -60,12 +60,31 @@ bool output_open(Output *output, const char *path, GError **error)
     return true;
 }
 
+static void *let_go(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+    return NULL;
+}
+
 bool output_publish(Output *output, GError **error)
 {
-    if (output->draft && rename(output->draft, output->target) != 0)
-        return refuse(output, error);
-    g_clear_pointer(&output->draft, g_free);
-    return true;
+    if (!output->draft)
+        return true;
+    /* The rings would fill if this waited for the disk, as the last holder of a replaced file does,
+     * and on ext4 a rename onto one. Not every file system can exchange. */
+    int replaced_fd = open(output->target, O_PATH | O_CLOEXEC);
+    bool exchanged =
+        g_file_test(output->target, G_FILE_TEST_IS_REGULAR) &&
+        renameat2(AT_FDCWD, output->draft, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0;
+    if (exchanged)
+        unlink(output->draft);
+    bool published =
+        exchanged || rename(output->draft, output->target) == 0 || refuse(output, error);
+    if (replaced_fd >= 0)
+        g_thread_unref(g_thread_new("replace", let_go, GINT_TO_POINTER(replaced_fd)));
+    if (published)
+        g_clear_pointer(&output->draft, g_free);
+    return published;
 }
 
 bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error)

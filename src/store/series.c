@@ -148,12 +148,6 @@ void series_write(Series *series, SeriesOutput *output)
     if (output->container.fd < 0 || !scan_is_ordered(series->kind)) {
         orphan_free(orphan);
     } else {
-        /* Nothing draws those, and their long rows would not merge. */
-        if (!scan_is_ordered(series->kind)) {
-            orphan_free(orphan);
-            row_buffer_empty(&series->rows);
-            return;
-        }
         g_queue_push_tail(&series->orphans, orphan);
         if (stream_nests(series->kind))
             add_to_totals(series, output, orphan->entry.offset);

@@ -84,6 +84,15 @@ def test_bad_input_gives_one_line_and_keeps_the_old_file(tickscope, arguments, s
     assert list(tickscope.folder.iterdir()) == [old] and old.read_text() == "precious"
 
 
+def test_an_old_file_is_replaced_without_being_written_to(tickscope):
+    old, copy = tickscope.folder / "old.tks", tickscope.folder / "copy"
+    old.write_text("earlier")
+    os.link(old, copy)
+    tickscope.run("record", "--scope", "tree", "-o", old, "--", "true")
+    assert sorted(tickscope.folder.iterdir()) == [copy, old] and copy.read_text() == "earlier"
+    assert Capture(tickscope, old).value("SELECT name FROM processes") == "true"
+
+
 @pytest.mark.parametrize("content", [b"", b"not a capture, but long enough to be one\n"])
 @pytest.mark.parametrize("command", [("report",), ("query", "SELECT 1")])
 def test_a_file_that_is_no_capture_is_refused(tickscope, command, content):
