@@ -70,6 +70,31 @@ static inline int64_t advance(EventLane *lane, int64_t time_ns)
     return lane->latest_ns = CLAMP(time_ns, lane->latest_ns, TIME_LIMIT_NS);
 }
 
+static inline void begin_row(EventRow *event, Span span, int64_t id, int64_t depth, int64_t site_id,
+                             int64_t first_argument)
+{
+    __builtin_prefetch(event + 16, 1);
+    __builtin_prefetch(&event[16].children_ns, 1);
+    /* Field by field, since GCC clears a whole row with "rep stos", which takes 8 ns. */
+    event->span = span;
+    event->id = id;
+    event->depth = depth;
+    event->site_id = site_id;
+    event->children_ns = event->stall_ns = event->truncated = 0;
+    event->first_argument = first_argument;
+    event->more_arguments = NULL;
+}
+
+static inline void close_row(EventRow *event, const OpenEvent *open, int64_t time_ns,
+                             int64_t off_core_ns, bool truncated)
+{
+    int64_t duration_ns = time_ns - event->span.start_ns;
+    event->span.duration_ns = duration_ns;
+    event->children_ns = open->children_ns;
+    event->stall_ns = CLAMP(off_core_ns - open->off_core_ns, 0, duration_ns);
+    event->truncated = truncated;
+}
+
 /* There is room for the row and for one more open event, and the lane owns the blob. */
 static inline void open_event(EventLane *lane, int64_t time_ns, int64_t off_core_ns,
                               int64_t site_id, int64_t first_argument, const Blob *kept)
@@ -81,13 +106,8 @@ static inline void open_event(EventLane *lane, int64_t time_ns, int64_t off_core
     stream->row_count++;
     lane->open[depth] = (OpenEvent){.row = row, .off_core_ns = off_core_ns};
     EventRow *event = (EventRow *)series->rows.cells + row;
-    __builtin_prefetch(event + 16, 1);
-    event->span.lane = series->number;
-    event->span.start_ns = advance(lane, time_ns);
-    event->id = ++stream->last_id;
-    event->depth = depth;
-    event->site_id = site_id;
-    event->first_argument = first_argument;
+    begin_row(event, (Span){series->number, advance(lane, time_ns), 0}, ++stream->last_id, depth,
+              site_id, first_argument);
     event->more_arguments = kept;
 }
 
@@ -141,15 +161,59 @@ bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool 
     OpenEvent *open = &lane->open[--lane->depth];
     EventRow *event =
         open->withdrawn ? open->withdrawn : (EventRow *)lane->series->rows.cells + open->row;
-    int64_t duration_ns = advance(lane, time_ns) - event->span.start_ns;
-    event->span.duration_ns = duration_ns;
-    event->children_ns = open->children_ns;
-    event->stall_ns = CLAMP(off_core_ns - open->off_core_ns, 0, duration_ns);
-    event->truncated = truncated;
+    close_row(event, open, advance(lane, time_ns), off_core_ns, truncated);
     if (lane->depth > 0)
-        open[-1].children_ns += duration_ns;
+        open[-1].children_ns += event->span.duration_ns;
 
     return G_LIKELY(!open->withdrawn) || end_withdrawn(lane, event);
+}
+
+/* The lane's state stays in registers, and an event that holds no other is never opened. */
+size_t event_lane_take_steps(EventLane *lane, const EventStep *steps, size_t count,
+                             int64_t off_core_ns)
+{
+    RowBuffer *rows = &lane->series->rows;
+    if (count == 0 || lane->past_limit > 0 || series_needs_room(lane->series) ||
+        steps[0].time_ns < lane->latest_ns || steps[count - 1].time_ns > TIME_LIMIT_NS)
+        return 0;
+    EventRow *const events = (EventRow *)rows->cells;
+    OpenEvent *const open = lane->open;
+    const int64_t number = lane->series->number;
+    const int64_t id_of_first_row = lane->stream->last_id + 1 - (int64_t)rows->count;
+    const int64_t depth_limit = lane->capacity;
+    int64_t row = (int64_t)rows->count;
+    int64_t depth = lane->depth;
+    const EventStep *step = steps;
+    for (const EventStep *end = steps + MIN(count, rows->capacity - row); step < end; step++) {
+        EventRow *event = events + row;
+        if (step->site_id) {
+            if (G_UNLIKELY(depth == depth_limit))
+                break;
+            begin_row(event, (Span){number, step->time_ns, 0}, id_of_first_row + row, depth,
+                      step->site_id, step->first_argument);
+            OpenEvent opened = {.row = row++, .off_core_ns = off_core_ns};
+            if (step + 1 == end || step[1].site_id) {
+                open[depth++] = opened;
+                continue;
+            }
+            event->span.duration_ns = step[1].time_ns - step->time_ns;
+            step++;
+        } else {
+            if (G_UNLIKELY(depth == 0 || open[depth - 1].withdrawn))
+                break;
+            event = events + open[--depth].row;
+            close_row(event, &open[depth], step->time_ns, off_core_ns, false);
+        }
+        if (depth > 0)
+            open[depth - 1].children_ns += event->span.duration_ns;
+    }
+    lane->stream->last_id += row - (int64_t)rows->count;
+    lane->stream->row_count += row - (int64_t)rows->count;
+    rows->count = row;
+    lane->depth = (int)depth;
+    if (step > steps)
+        lane->latest_ns = step[-1].time_ns;
+    return step - steps;
 }
 
 void event_lane_amend_call(EventLane *lane, int64_t paused_ns)

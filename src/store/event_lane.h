@@ -25,6 +25,18 @@ bool event_lane_begin(EventLane *lane, int64_t time_ns, int64_t off_core_ns, int
 /* Ends the innermost event. Returns false if none is open. */
 bool event_lane_end(EventLane *lane, int64_t time_ns, int64_t off_core_ns, bool truncated);
 
+/* A begin with one argument at most; or, without a site, an end. */
+typedef struct EventStep {
+    int64_t time_ns;
+    int64_t site_id;
+    int64_t first_argument;
+} EventStep;
+
+/* Does as the two above would, in half the time, for steps whose times do not go back. Returns how
+ * many it took: it stops at one that needs anything unusual, which is then for those two. */
+size_t event_lane_take_steps(EventLane *lane, const EventStep *steps, size_t count,
+                             int64_t off_core_ns);
+
 /* Ends the open event at `depth`. Those inside it are cut there, and begin again one level up. */
 void event_lane_end_at(EventLane *lane, int depth, int64_t time_ns, int64_t off_core_ns,
                        bool truncated);

@@ -57,35 +57,50 @@ static inline void merge(Merger *merger, const Summary *item, const Span *longes
         memcpy(summary + 1, longest, row_bytes);
 }
 
+/* Adds rows from `first` to a summary for as long as they only lengthen it, which is worked out in
+ * registers. Returns the index of the first that does not. */
+static inline size_t lengthen(const Merger *merger, Summary *summary, const RowBuffer *rows,
+                              size_t first)
+{
+    const Schema *schema = merger->schema;
+    const unsigned shift = merger->shift;
+    const Span longest = *(const Span *)(summary + 1);
+    const int64_t track = row_track(schema, summary + 1);
+    const int64_t start_ns = summary->span.start_ns;
+    const uint64_t room_ns = (start_ns | ((INT64_C(1) << shift) - 1)) - start_ns;
+    int64_t duration_ns = summary->span.duration_ns;
+    int64_t busy_ns = summary->busy_ns;
+    if (longest.duration_ns == 0 || (longest.duration_ns | duration_ns >> 1) >> shift != 0)
+        return first;
+    size_t next = first;
+    for (const Cell *row = row_buffer_at(rows, first); next < rows->count;
+         next++, row += schema->width) {
+        const Span *span = (const Span *)row;
+        if (row_track(schema, row) != track || (uint64_t)(span->start_ns - start_ns) > room_ns ||
+            span->duration_ns > longest.duration_ns || span->lane != longest.lane)
+            break;
+        duration_ns = MAX(duration_ns, span_end_ns(span) - start_ns);
+        busy_ns += span->duration_ns;
+    }
+    summary->span.duration_ns = duration_ns;
+    summary->count += (int64_t)(next - first);
+    summary->busy_ns = busy_ns;
+    return next;
+}
+
 /* As merge does, for the rows from `first` that only add to the newest summary of their track.
  * Those are nearly all the rows of a busy lane. Returns the index of the first that does not. */
 static size_t merge_plain_rows(const Merger *merger, const RowBuffer *rows, size_t first)
 {
-    const Schema schema = *merger->schema;
-    const RowBuffer summaries = *merger->summaries;
-    const unsigned shift = merger->shift;
-    size_t count = schema.value_column ? first : rows->count;
-    const Cell *row = row_buffer_at(rows, first);
-    for (; first < count; first++, row += schema.width) {
-        Span span = *(const Span *)row;
-        int64_t track = row_track(&schema, row);
+    while (!merger->schema->value_column && first < rows->count) {
+        int64_t track = row_track(merger->schema, row_buffer_at(rows, first));
         size_t latest = merger->latest[(uint64_t)track % TRACK_SLOTS];
-        if (!latest)
+        size_t next =
+            latest ? lengthen(merger, row_buffer_at(merger->summaries, latest - 1), rows, first)
+                   : first;
+        if (next == first)
             break;
-        Summary *summary = row_buffer_at(&summaries, latest - 1);
-        const Span *longest = (const Span *)(summary + 1);
-        int64_t reach_ns = span_end_ns(&span) - summary->span.start_ns;
-        if (((summary->span.start_ns ^ span.start_ns) | longest->duration_ns |
-             summary->span.duration_ns >> 1) >>
-                    shift !=
-                0 ||
-            span.duration_ns > longest->duration_ns || longest->duration_ns == 0 ||
-            span.start_ns < summary->span.start_ns || span.lane != summary->span.lane ||
-            row_track(&schema, longest) != track)
-            break;
-        summary->span.duration_ns = MAX(summary->span.duration_ns, reach_ns);
-        summary->count++;
-        summary->busy_ns += span.duration_ns;
+        first = next;
     }
     return first;
 }

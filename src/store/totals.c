@@ -42,12 +42,12 @@ static void grow_slots(Totals *totals)
     }
 }
 
+/* The event starts no earlier than the total. */
 static inline void fold(Totals *totals, EventTotal *total, const EventRow *event)
 {
     int64_t duration_ns = event->span.duration_ns;
-    int64_t end_ns = MAX(span_end_ns(&total->span), span_end_ns(&event->span));
-    total->span.start_ns = MIN(total->span.start_ns, event->span.start_ns);
-    total->span.duration_ns = end_ns - total->span.start_ns;
+    total->span.duration_ns =
+        MAX(total->span.duration_ns, span_end_ns(&event->span) - total->span.start_ns);
     total->count++;
     total->duration_ns += duration_ns;
     total->children_ns += event->children_ns;
@@ -66,7 +66,11 @@ static G_GNUC_NO_INLINE uint32_t add_event(Totals *totals, const EventRow *event
         grow_slots(totals);
     uint32_t *slot = stays_apart(event) ? NULL : find_slot(totals, event);
     if (slot && *slot) {
-        fold(totals, (EventTotal *)totals->rows.cells + *slot - 1, event);
+        EventTotal *total = (EventTotal *)totals->rows.cells + *slot - 1;
+        int64_t earlier_ns = MAX(total->span.start_ns - event->span.start_ns, 0);
+        total->span.start_ns -= earlier_ns;
+        total->span.duration_ns += earlier_ns;
+        fold(totals, total, event);
         return *slot;
     }
     EventTotal *total = row_buffer_push(&totals->rows);
@@ -87,14 +91,26 @@ typedef struct Recent {
     size_t total;
 } Recent;
 
-void totals_add(Totals *totals, const RowBuffer *events)
+/* Rows are matched to their totals first, and folded after. A processor that may not guess past a
+ * store would otherwise wait for each row's hash before it looked at the next. */
+#define BATCH_ROWS 128
+
+typedef struct Match {
+    const EventRow *event;
+    size_t total;
+} Match;
+
+/* Adds the events that no recent total fits. Lists the others, and returns their number. */
+static size_t match_batch(Totals *totals, Recent *recents, const RowBuffer *events, size_t first,
+                          Match *matches)
 {
-    totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
-    totals->event_count += events->count;
-    Recent recents[1 << RECENT_BITS] = {0};
-    const Cell *row = events->cells;
-    for (size_t left = events->count, width = events->width; left > 0; left--, row += width) {
+    const size_t width = events->width;
+    const Cell *row = row_buffer_at(events, first);
+    Match *match = matches;
+    for (size_t left = MIN(BATCH_ROWS, events->count - first); left > 0; left--, row += width) {
         const EventRow *event = (const EventRow *)row;
+        __builtin_prefetch(event + 32);
+        __builtin_prefetch(&event[32].children_ns);
         if (G_UNLIKELY(stays_apart(event))) {
             add_event(totals, event);
             continue;
@@ -105,10 +121,25 @@ void totals_add(Totals *totals, const RowBuffer *events)
                                   (64 - RECENT_BITS)];
         if (G_LIKELY(recent->shape == shape && recent->site_id == event->site_id &&
                      recent->lane == event->span.lane))
-            fold(totals, (EventTotal *)totals->rows.cells + recent->total, event);
+            *match++ = (Match){event, recent->total};
         else
             *recent =
                 (Recent){event->site_id, event->span.lane, shape, add_event(totals, event) - 1};
+    }
+    return match - matches;
+}
+
+void totals_add(Totals *totals, const RowBuffer *events)
+{
+    totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
+    totals->event_count += events->count;
+    Recent recents[1 << RECENT_BITS] = {0};
+    for (size_t first = 0; first < events->count; first += BATCH_ROWS) {
+        Match matches[BATCH_ROWS];
+        size_t count = match_batch(totals, recents, events, first, matches);
+        EventTotal *all = (EventTotal *)totals->rows.cells;
+        for (size_t i = 0; i < count; i++)
+            fold(totals, all + matches[i].total, matches[i].event);
     }
 }
 

@@ -22,5 +22,6 @@ static inline EventTotal event_total_of(const EventRow *event)
                         .longest = *event};
 }
 
+/* The events of each lane are in order of their starts. */
 void totals_add(Totals *totals, const RowBuffer *events);
 void totals_clear(Totals *totals);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "protocol/title_handshake.h"
 
@@ -32,12 +33,22 @@ void title_clock_cover(TitleClock *clock, TitleClockKind kind, int64_t time_ns);
 ClockSegment title_clock_segment(const TitleClock *clock, uint64_t ticks);
 uint64_t title_clock_ticks(const TitleClock *clock, int64_t time_ns);
 
-/* `segment` is the caller's cache. */
-static inline int64_t title_clock_ns(const TitleClock *clock, ClockSegment *segment, uint64_t ticks)
+static inline bool clock_segment_holds(const ClockSegment *segment, uint64_t ticks)
 {
-    if (G_UNLIKELY(ticks - segment->from_ticks >= segment->tick_count))
-        *segment = title_clock_segment(clock, ticks);
+    return ticks - segment->from_ticks < segment->tick_count;
+}
+
+static inline int64_t clock_segment_ns(const ClockSegment *segment, uint64_t ticks)
+{
     /* Shifted so that the answer is just the upper half of one multiplication. */
     uint64_t elapsed = (ticks - segment->from_ticks) << 16;
     return segment->from_ns + (int64_t)((unsigned __int128)elapsed * segment->scale >> 64);
+}
+
+/* `segment` is the caller's cache. */
+static inline int64_t title_clock_ns(const TitleClock *clock, ClockSegment *segment, uint64_t ticks)
+{
+    if (G_UNLIKELY(!clock_segment_holds(segment, ticks)))
+        *segment = title_clock_segment(clock, ticks);
+    return clock_segment_ns(segment, ticks);
 }

@@ -3,6 +3,7 @@
 #include "record/brackets.h"
 
 #define RECORDS_PER_DRAIN 65536
+#define STEPS_PER_RUN 256
 
 /* Events that were dropped while `depth` others were open, and whose ends must be dropped too. */
 typedef struct Phantoms {
@@ -209,6 +210,59 @@ G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRe
     }
 }
 
+/* Reads the simple records that come next, as long as the thread's caches hold for them and it
+ * stays on its core. Returns their number. */
+static size_t read_run(TitleThread *thread, int64_t until_ns, uint64_t limit_ticks,
+                       EventStep *steps)
+{
+    TitleStream stream = *thread->stream;
+    const ClockSegment segment = thread->segment;
+    const uint32_t epoch = thread->epoch;
+    const int64_t last_ns = MIN(until_ns, thread->off_core_until_ns - 1);
+    const uint64_t *unread = stream.word;
+    int64_t latest_ns = thread->latest_ns;
+    EventStep *step = steps;
+    TitleRecord record;
+    while (step < steps + STEPS_PER_RUN && title_stream_read_simple(&stream, limit_ticks, &record)) {
+        int64_t time_ns = clock_segment_ns(&segment, record.ticks);
+        if (G_UNLIKELY(!clock_segment_holds(&segment, record.ticks) || time_ns < latest_ns ||
+                       time_ns > last_ns))
+            break;
+        if (record.kind == TITLE_END)
+            *step++ = (EventStep){.time_ns = time_ns};
+        else if (G_LIKELY(record.site->stored_id && record.site->stored_epoch == epoch))
+            *step++ = (EventStep){time_ns, record.site->stored_id, record.first_argument};
+        else
+            break;
+        latest_ns = time_ns;
+        unread = stream.word;
+    }
+    thread->stream->word = unread;
+    thread->latest_ns = latest_ns;
+    return step - steps;
+}
+
+/* The bulk of a busy thread. Returns how many records it took. */
+static G_GNUC_NO_INLINE size_t take_run(TitleThread *thread, int64_t until_ns, uint64_t limit_ticks)
+{
+    EventStep steps[STEPS_PER_RUN];
+    size_t count = read_run(thread, until_ns, limit_ticks, steps);
+    for (size_t i = 0; i < count; i++) {
+        i += event_lane_take_steps(thread->lane, steps + i, count - i, thread->off_core_ns);
+        if (i == count)
+            break;
+        int64_t time_ns = steps[i].time_ns;
+        if (!steps[i].site_id) {
+            if (!event_lane_end(thread->lane, time_ns, thread->off_core_ns, false))
+                tally_add(&thread->unmatched, time_ns, time_ns, 1);
+        } else if (!event_lane_begin(thread->lane, time_ns, thread->off_core_ns, steps[i].site_id,
+                                     steps[i].first_argument, NULL)) {
+            tally_add(&thread->dropped, time_ns, time_ns, 1);
+        }
+    }
+    return count;
+}
+
 /* Returns TITLE_READ if there may be more. Otherwise `*last` is what came with the status. */
 static TitleStatus take_records(TitleThread *thread, int64_t until_ns, const TitleLimit *limit,
                                 TitleRecord *last)
@@ -219,6 +273,8 @@ static TitleStatus take_records(TitleThread *thread, int64_t until_ns, const Tit
         TitleRecord simple; /* apart from the other, so that it can live in registers */
         if (title_stream_read_simple(stream, limit_ticks, &simple)) {
             take_event(thread, &simple, until_ns);
+            if (!thread->brackets && thread->phantoms->len == 0)
+                left -= (int)take_run(thread, until_ns, limit_ticks);
             continue;
         }
         TitleStatus status = title_stream_read(stream, limit, last);
