@@ -24,6 +24,9 @@
 
 #define CHECKPOINT_NS (500 * MILLISECOND_NS)
 
+/* The loop takes a second core only once it has been behind for this long. */
+#define ALONE_LIMIT_NS (20 * MILLISECOND_NS)
+
 /* After a step with many records the rest is short, since the buffers are filling fast. */
 #define QUIET_REST_MS 10
 #define BUSY_REST_MS 1
@@ -165,6 +168,10 @@ bool recording_step(Recording *recording, GError **error)
     bool behind = watermark_ns < until_ns;
     behind |= drain_sources(recording, watermark_ns);
     stacks_drain(session->stacks);
+    if (!behind || !recording->behind_since_ns)
+        recording->behind_since_ns = behind ? until_ns : 0;
+    writer_share_work(session->writer,
+                      behind && until_ns - recording->behind_since_ns >= ALONE_LIMIT_NS);
     if (!check_sources(session, error))
         return false;
 

@@ -16,6 +16,7 @@ typedef struct Recording {
     Feed *feed;
     int64_t end_row_id; /* of the metadata that says how far the capture reaches */
     int64_t next_checkpoint_ns;
+    int64_t behind_since_ns; /* 0 while it keeps up */
 } Recording;
 
 /* Starts to record into `output`, or for a ring into memory. After a failure too, the recording is

@@ -8,6 +8,7 @@
 
 #define ENTRY_FIELD_COUNT (sizeof(ChunkEntry) / sizeof(Cell))
 #define COMPRESSION_LEVEL 1
+#define HURRIED_COMPRESSION_LEVEL (-20)
 
 /* A column this long gets a zstd block, and so an entropy table, of its own. */
 #define OWN_BLOCK_BYTES 512
@@ -39,6 +40,12 @@ void chunk_codec_free(ChunkCodec *codec)
     for (size_t i = 0; i < COLUMN_LIMIT; i++)
         g_free(codec->columns[i].bytes);
     g_free(codec);
+}
+
+void chunk_codec_hurry(ChunkCodec *codec, bool hurries)
+{
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel,
+                           hurries ? HURRIED_COMPRESSION_LEVEL : COMPRESSION_LEVEL);
 }
 
 static inline bool span_is_sound(const Span *span)

@@ -62,6 +62,9 @@ ChunkCodec *chunk_codec_new(void);
 void chunk_codec_free(ChunkCodec *codec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkCodec, chunk_codec_free)
 
+/* While it hurries, it compresses faster and about half as well. */
+void chunk_codec_hurry(ChunkCodec *codec, bool hurries);
+
 /* Returns the header and the payload. Fills in the entry's counts, times and ids. */
 GBytes *chunk_encode(ChunkCodec *codec, ChunkEntry *entry, const RowBuffer *rows);
 

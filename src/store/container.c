@@ -68,8 +68,8 @@ void container_create(Container *container, int fd)
     container_append_bytes(container, &header, sizeof header);
 }
 
-static void call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
-                      GBytes *bytes)
+void container_call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
+                         GBytes *bytes)
 {
     WrittenChunk chunk = {.kind = entry->kind,
                           .is_unfinished = entry->role == ROLE_UNFINISHED,
@@ -91,8 +91,6 @@ GBytes *container_append(Container *container, ChunkEntry *entry, const RowBuffe
     container_append_bytes(container, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     if (entry->role != ROLE_INDEX && container->fd >= 0)
         g_array_append_val(container->entries, *entry);
-    if (entry->role == ROLE_ROWS || entry->role == ROLE_UNFINISHED)
-        call_taps(container, entry, rows, bytes);
     return bytes;
 }
 

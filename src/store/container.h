@@ -19,7 +19,7 @@ typedef struct Container {
     bool skipped_bytes; /* walking the file passed over something that is no chunk */
 } Container;
 
-/* Starts a new file in `fd`. With -1, it only counts the bytes and calls its taps. */
+/* Starts a new file in `fd`. With -1, it only counts the bytes. */
 void container_create(Container *container, int fd);
 
 /* Opens a file with the flags of open(2), and lists its chunks. The caller closes `fd`. */
@@ -29,6 +29,10 @@ void container_clear(Container *container);
 
 /* Completes `entry`, and appends the chunk. Returns the bytes that were written. */
 GBytes *container_append(Container *container, ChunkEntry *entry, const RowBuffer *rows);
+
+/* For a chunk of rows, finished or not, that has been appended. */
+void container_call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
+                         GBytes *bytes);
 
 /* For a chunk that is coded already. It gets no entry. */
 void container_append_bytes(Container *container, const void *bytes, size_t size_bytes);

@@ -69,16 +69,17 @@ static size_t due_child_count(const Series *series, bool closing)
     return due && level + 1 < LEVEL_LIMIT ? child_count : 0;
 }
 
-/* Replaces the newest orphans by their summary. The very newest may still be in memory. */
-static bool write_summary(Series *series, SeriesOutput *output, size_t child_count)
+/* Replaces the newest orphans by their summary. `rows`, unless NULL, are the last ones written. */
+static bool write_summary(Series *series, SeriesOutput *output, size_t child_count,
+                          const RowBuffer *rows)
 {
     g_autoptr(GPtrArray) decoded = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_release);
     const RowBuffer *children[FAN_OUT];
     ChunkEntry entry = {.role = ROLE_SUMMARIES};
     for (size_t i = child_count; i-- > 0;) {
         Orphan *orphan = g_queue_pop_tail(&series->orphans);
-        children[i] = &series->rows;
-        if (orphan->entry.level > 0 || i + 1 < child_count || series->rows.count == 0) {
+        children[i] = rows;
+        if (orphan->entry.level > 0 || i + 1 < child_count || !rows) {
             Chunk *chunk = chunk_decode(output->container.codec, &orphan->entry,
                                         g_bytes_get_data(orphan->bytes, NULL),
                                         g_bytes_get_size(orphan->bytes));
@@ -100,11 +101,12 @@ static bool write_summary(Series *series, SeriesOutput *output, size_t child_cou
     return entry.resolution_ns != 0;
 }
 
-static void write_due_summaries(Series *series, SeriesOutput *output, bool closing)
+/* After `rows` have been written; or without any, at the end. */
+static void write_due_summaries(Series *series, SeriesOutput *output, const RowBuffer *rows)
 {
     while (series->orphans.length > 0) {
-        size_t child_count = due_child_count(series, closing);
-        if (child_count == 0 || !write_summary(series, output, child_count))
+        size_t child_count = due_child_count(series, !rows);
+        if (child_count == 0 || !write_summary(series, output, child_count, rows))
             return;
     }
 }
@@ -123,41 +125,64 @@ static void write_totals(Series *series, SeriesOutput *output)
     totals_clear(&series->totals);
 }
 
-static void add_to_totals(Series *series, SeriesOutput *output, int64_t offset)
+static void add_to_totals(Series *series, SeriesOutput *output, const RowBuffer *rows,
+                          int64_t offset)
 {
     Totals *totals = &series->totals;
     if (totals->event_count == 0)
         series->totals_offset = offset;
     output->total_row_count -= totals->rows.count;
-    totals_add(totals, &series->rows);
+    totals_add(totals, rows);
     output->total_row_count += totals->rows.count;
     if (totals->event_count >= TOTALS_DUE_EVENTS || totals->rows.count >= CHUNK_ROWS ||
         totals->rows.text_bytes >= CHUNK_TEXT_BYTES || output->total_row_count > TOTALS_ROW_BUDGET)
         write_totals(series, output);
 }
 
-void series_write(Series *series, SeriesOutput *output)
+void series_sort(Series *series)
 {
-    if (series->rows.count == 0)
-        return;
     /* An event lane makes its rows in order. */
     if (!series->event_lane)
         row_buffer_sort(&series->rows, schema_of(series->kind));
-    Orphan *orphan = append(series, output, (ChunkEntry){.role = ROLE_ROWS}, &series->rows);
+}
+
+GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *rows,
+                      ChunkEntry *entry)
+{
+    /* Totals stand for an unbroken run of chunks. */
+    bool is_hasty = output->hurries && rows->count >= SUMMARY_DUE_ROWS;
+    if (is_hasty)
+        write_totals(series, output);
+    chunk_codec_hurry(output->container.codec, is_hasty);
+    Orphan *orphan = append(series, output, (ChunkEntry){.role = ROLE_ROWS}, rows);
+    chunk_codec_hurry(output->container.codec, false);
+    GBytes *bytes = g_bytes_ref(orphan->bytes);
+    *entry = orphan->entry;
     /* Nothing draws allocations, and their long rows would not merge. */
     if (output->container.fd < 0 || !scan_is_ordered(series->kind)) {
         orphan_free(orphan);
     } else {
         g_queue_push_tail(&series->orphans, orphan);
-        if (stream_nests(series->kind))
-            add_to_totals(series, output, orphan->entry.offset);
-        write_due_summaries(series, output, false);
+        if (stream_nests(series->kind) && !is_hasty)
+            add_to_totals(series, output, rows, entry->offset);
+        write_due_summaries(series, output, rows);
     }
+    return bytes;
+}
+
+void series_write(Series *series, SeriesOutput *output)
+{
+    if (series->rows.count == 0)
+        return;
+    series_sort(series);
+    ChunkEntry entry;
+    g_autoptr(GBytes) bytes = series_append(series, output, &series->rows, &entry);
+    container_call_taps(&output->container, &entry, &series->rows, bytes);
     row_buffer_empty(&series->rows);
 }
 
 void series_close(Series *series, SeriesOutput *output)
 {
     write_totals(series, output);
-    write_due_summaries(series, output, true);
+    write_due_summaries(series, output, NULL);
 }

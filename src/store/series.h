@@ -15,6 +15,7 @@
 typedef struct SeriesOutput {
     Container container;
     uint32_t epoch;
+    bool hurries;
     size_t total_row_count; /* in all unwritten totals */
 } SeriesOutput;
 
@@ -32,7 +33,14 @@ typedef struct Series {
 Series *series_new(StreamKind kind, int64_t number);
 void series_free(Series *series);
 
-/* Writes the rows as one chunk, and any summaries and totals that are due. */
+void series_sort(Series *series);
+
+/* Writes some sorted rows as one chunk, and any summaries and totals that are due. Returns the
+ * chunk, and fills `entry`. Of the series, it uses only what concerns written chunks. */
+GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *rows,
+                      ChunkEntry *entry);
+
+/* Sorts and appends the series' own rows, shows them to the taps, and drops them. */
 void series_write(Series *series, SeriesOutput *output);
 
 /* Writes the last totals and summaries. */

@@ -54,6 +54,7 @@ void writer_free(Writer *writer)
 {
     if (!writer)
         return;
+    scribe_free(writer->scribe);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
         row_buffer_clear(&writer->streams[kind].rows);
         g_hash_table_unref(writer->streams[kind].series);
@@ -74,6 +75,15 @@ int64_t writer_new_id(Writer *writer, StreamKind kind)
     return ++writer->streams[kind].last_id;
 }
 
+/* Whatever changes the output gets it from here. */
+static SeriesOutput *await_output(Writer *writer)
+{
+    if (writer->scribe)
+        scribe_wait(writer->scribe);
+    writer->output.hurries = writer->hurries;
+    return &writer->output;
+}
+
 /* Writes a dictionary's new rows, or a timed stream's unfinished ones. */
 static void write_loose_rows(Writer *writer, StreamKind kind)
 {
@@ -85,7 +95,9 @@ static void write_loose_rows(Writer *writer, StreamKind kind)
                         .role = schema->timed ? ROLE_UNFINISHED : ROLE_ROWS,
                         .epoch = writer->output.epoch};
     row_buffer_sort(rows, schema);
-    g_bytes_unref(container_append(&writer->output.container, &entry, rows));
+    Container *container = &await_output(writer)->container;
+    g_autoptr(GBytes) bytes = container_append(container, &entry, rows);
+    container_call_taps(container, &entry, rows, bytes);
     row_buffer_clear(rows);
 }
 
@@ -123,8 +135,11 @@ static void write_or_grow(Writer *writer, Series *series)
         if (series->event_lane)
             event_lane_withdraw_open(series->event_lane);
         write_dictionaries(writer);
-        series_write(series, &writer->output);
-        row_buffer_empty(&series->rows);
+        SeriesOutput *output = await_output(writer);
+        if (writer->shares_work && (writer->scribe || (writer->scribe = scribe_new(output))))
+            scribe_take(writer->scribe, series);
+        else
+            series_write(series, output);
         series->busy = true;
     } else if (series->rows.count == series->rows.capacity) {
         writer->buffered_bytes -= row_buffer_size_bytes(&series->rows);
@@ -145,7 +160,7 @@ static void flush_series(Writer *writer, Series *series, bool keep_memory)
     if (series->event_lane)
         event_lane_withdraw_open(series->event_lane);
     if (series->number < 0 || series->rows.count >= OWN_CHUNK_ROWS)
-        series_write(series, &writer->output);
+        series_write(series, await_output(writer));
     for (size_t i = 0; i < series->rows.count; i++)
         writer_add_shared(writer, series->kind, row_buffer_at(&series->rows, i));
 
@@ -175,6 +190,7 @@ static void flush(Writer *writer, bool keep_memory)
     write_dictionaries(writer);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
         flush_stream(writer, kind, keep_memory);
+    await_output(writer);
 }
 
 void writer_make_room(Writer *writer, Series *series)
@@ -228,12 +244,22 @@ void writer_add_metadata(Writer *writer, const char *key, const char *format, ..
 void writer_next_epoch(Writer *writer)
 {
     write_dictionaries(writer);
-    writer->output.epoch++;
+    await_output(writer)->epoch++;
 }
 
 uint32_t writer_epoch(const Writer *writer)
 {
     return writer->output.epoch;
+}
+
+void writer_share_work(Writer *writer, bool shares)
+{
+    writer->shares_work = shares;
+}
+
+void writer_hurry(Writer *writer, bool hurries)
+{
+    writer->hurries = hurries;
 }
 
 static bool check_writes(const Writer *writer, GError **error)
@@ -290,7 +316,8 @@ bool writer_close(Writer *writer, GError **error)
 
 int64_t writer_size_bytes(const Writer *writer)
 {
-    return writer->output.container.size_bytes;
+    return writer->scribe ? scribe_written_bytes(writer->scribe)
+                          : writer->output.container.size_bytes;
 }
 
 int64_t writer_row_count(const Writer *writer, StreamKind kind)

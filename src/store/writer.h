@@ -58,6 +58,13 @@ void writer_add_metadata(Writer *writer, const char *key, const char *format, ..
 void writer_next_epoch(Writer *writer);
 uint32_t writer_epoch(const Writer *writer);
 
+/* Lets a second thread write full chunks. On a full machine, that takes time from others. */
+void writer_share_work(Writer *writer, bool shares);
+
+/* For when data is about to be lost. Full chunks are then compressed less and get no totals, which
+ * saves a fifth of the work; readers add those rows up themselves. */
+void writer_hurry(Writer *writer, bool hurries);
+
 /* Writes all rows so far, so that they survive the recorder's death. */
 bool writer_checkpoint(Writer *writer, GError **error);
 

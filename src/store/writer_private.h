@@ -2,11 +2,14 @@
 #pragma once
 
 #include "store/event_lane.h"
-#include "store/series.h"
+#include "store/scribe.h"
 
 struct Writer {
     SeriesOutput output;
+    Scribe *scribe; /* once work has been shared */
     bool extending;
+    bool shares_work;
+    bool hurries;
     uint32_t note_round;
     size_t buffered_bytes; /* the capacity of all series */
     struct WriterStream {

@@ -349,6 +349,88 @@ static void later_dictionary_rows_replace_earlier_ones(void **state)
     assert_null(capture_find(capture, STREAM_SITES, 70001));
 }
 
+static void count_tapped_events(const WrittenChunk *chunk, void *count)
+{
+    if (chunk->kind == STREAM_EVENTS && !chunk->is_unfinished)
+        *(size_t *)count += chunk->row_count;
+}
+
+/* Gives a lane one run of random steps, the way that the recorder does. */
+static void take_random_run(Fixture *fixture, ModelLane *model, GRand *random)
+{
+    EventStep steps[300];
+    size_t count = g_rand_int_range(random, 1, G_N_ELEMENTS(steps));
+    for (size_t i = 0; i < count; i++) {
+        int64_t now_ns = fixture->end_ns += g_rand_int_range(random, 0, 400);
+        steps[i] = (EventStep){.time_ns = now_ns};
+        if (model->depth == DEEPEST || (model->depth > 0 && g_rand_boolean(random))) {
+            end_in_model(fixture->events, model, now_ns, false);
+            continue;
+        }
+        steps[i] = (EventStep){now_ns, g_rand_int_range(random, 1, 4), (int64_t)i};
+        EventRow event = {{1, now_ns, 0},
+                          fixture->events->len + 1,
+                          model->depth,
+                          steps[i].site_id,
+                          .first_argument = steps[i].first_argument};
+        model->open[model->depth++] = fixture->events->len;
+        g_array_append_val(fixture->events, event);
+    }
+    for (size_t i = 0; i < count; i++) {
+        i += event_lane_take_steps(model->lane, steps + i, count - i, 0);
+        if (i < count && steps[i].site_id)
+            assert_true(event_lane_begin(model->lane, steps[i].time_ns, 0, steps[i].site_id,
+                                         steps[i].first_argument, NULL));
+        else if (i < count)
+            assert_true(event_lane_end(model->lane, steps[i].time_ns, 0, false));
+    }
+}
+
+static void runs_of_steps_are_stored_whole_at_any_pace(void **state)
+{
+    (void)state;
+    Fixture *fixture = g_new(Fixture, 1);
+    *fixture = (Fixture){.path = scratch_path(),
+                         .events = g_array_new(FALSE, FALSE, sizeof(EventRow)),
+                         .end_ns = ORIGIN_NS};
+    g_autoptr(Writer) writer = new_writer(fixture->path);
+    g_autoptr(GRand) random = g_rand_new_with_seed(11);
+    size_t tapped_count = 0;
+    writer_tap(writer, count_tapped_events, &tapped_count);
+    ModelLane model = {.lane = event_lane_new(writer, 1)};
+    for (int run = 0; run < 8000; run++) {
+        writer_share_work(writer, run % 2000 < 1500);
+        writer_hurry(writer, run % 1700 > 1000);
+        take_random_run(fixture, &model, random);
+        if (run % 2900 == 0) {
+            assert_true(writer_checkpoint(writer, NULL));
+            assert_int_equal(tapped_count, fixture->events->len - model.depth);
+        }
+    }
+    event_lane_finish(model.lane, fixture->end_ns, 0);
+    while (model.depth > 0)
+        end_in_model(fixture->events, &model, fixture->end_ns, true);
+    assert_true(writer_close(writer, NULL));
+    assert_int_equal(tapped_count, fixture->events->len);
+
+    fixture->capture = open_capture(fixture->path);
+    Selection all = selection_of_all(STREAM_EVENTS);
+    Scan *scan = scan_new(fixture->capture, &all);
+    for (guint i = 0; i < fixture->events->len; i++)
+        assert_memory_equal(scan_next(scan), &g_array_index(fixture->events, EventRow, i),
+                            sizeof(EventRow));
+    assert_null(scan_next(scan));
+    scan_free(scan);
+
+    Sums expected = sum_model(fixture, &all);
+    Sums totals = {0};
+    scan_event_totals(fixture->capture, &all, add_total, &totals);
+    assert_int_equal(totals.count, expected.count);
+    assert_int_equal(totals.duration_ns, expected.duration_ns);
+    assert_in_range(totals.visits, expected.count / 8, expected.count * 3 / 4);
+    free_fixture((void **)&fixture);
+}
+
 static void a_full_disk_is_reported(void **state)
 {
     (void)state;
@@ -369,6 +451,7 @@ int main(void)
         cmocka_unit_test(a_trimmed_capture_has_just_its_stretch),
         cmocka_unit_test(spans_that_were_open_survive_the_writers_death),
         cmocka_unit_test(later_dictionary_rows_replace_earlier_ones),
+        cmocka_unit_test(runs_of_steps_are_stored_whole_at_any_pace),
         cmocka_unit_test(a_full_disk_is_reported),
     };
     return cmocka_run_group_tests(tests, write_random_events, free_fixture);

@@ -16,6 +16,7 @@ static bool convert(const char *trace_path, const char *path, const char *name_k
     if (!conversion_open(&output, path, trace_path, error))
         return false;
     g_autoptr(Writer) writer = writer_new(output.fd);
+    writer_share_work(writer, true);
     g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(g_free);
     if (!import_chrome(trace_path, name_key, writer, skipped, error) ||
         !writer_close(writer, error) || !output_publish(&output, error))

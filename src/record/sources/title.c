@@ -281,17 +281,20 @@ static bool drain(Source *base, int64_t watermark_ns)
     cover_clocks(source, watermark_ns);
 
     bool has_more = false;
+    bool is_pressed = false;
     unsigned kept = 0;
     for (unsigned index = 0; index < source->titles->len; index++) {
         Title *title = source->titles->pdata[index];
         bool is_behind = title->reader && drain_threads(title, watermark_ns);
         has_more |= is_behind;
+        is_pressed |= is_behind && title_reader_is_filling(title->reader);
         if (title->reader && !is_behind && is_over(title, watermark_ns))
             dismiss(source, title, watermark_ns);
         else
             source->titles->pdata[kept++] = title;
     }
     g_ptr_array_set_size(source->titles, (int)kept);
+    writer_hurry(source->session->writer, is_pressed);
     if (source->session->brackets && !has_more)
         brackets_flush(source->session->brackets, watermark_ns);
     return has_more;

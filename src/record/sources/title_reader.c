@@ -104,6 +104,11 @@ bool title_reader_is_overwritten(const TitleReader *reader)
            load(&header->reserved_after[0]);
 }
 
+bool title_reader_is_filling(const TitleReader *reader)
+{
+    return __atomic_load_n(&reader->header->used_count, __ATOMIC_RELAXED) > reader->block_count / 4;
+}
+
 int64_t title_reader_lost_count(const TitleReader *reader, uint64_t *from_ticks)
 {
     uint64_t lost_count = load(&reader->header->lost_count);

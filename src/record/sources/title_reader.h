@@ -83,6 +83,9 @@ void title_reader_take_streams(TitleReader *reader, GPtrArray *streams);
 /* Whether words of the header that no runtime writes have changed; its counts then mean nothing. */
 bool title_reader_is_overwritten(const TitleReader *reader);
 
+/* Whether more than a quarter of the memory is in use. */
+bool title_reader_is_filling(const TitleReader *reader);
+
 /* All that the title has dropped. `*from_ticks` gets when a thread last began to. */
 int64_t title_reader_lost_count(const TitleReader *reader, uint64_t *from_ticks);
 

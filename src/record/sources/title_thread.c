@@ -223,7 +223,8 @@ static size_t read_run(TitleThread *thread, int64_t until_ns, uint64_t limit_tic
     int64_t latest_ns = thread->latest_ns;
     EventStep *step = steps;
     TitleRecord record;
-    while (step < steps + STEPS_PER_RUN && title_stream_read_simple(&stream, limit_ticks, &record)) {
+    while (step < steps + STEPS_PER_RUN &&
+           title_stream_read_simple(&stream, limit_ticks, &record)) {
         int64_t time_ns = clock_segment_ns(&segment, record.ticks);
         if (G_UNLIKELY(!clock_segment_holds(&segment, record.ticks) || time_ns < latest_ns ||
                        time_ns > last_ns))
