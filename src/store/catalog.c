@@ -8,7 +8,10 @@
 #define CACHE_BYTES (48 << 20)
 #define USUAL_ROW_BYTES 96
 /* Fewer rows than this are decoded before a thread would have started. */
-#define SHARED_ROW_COUNT 16384
+#define SHARED_ROW_COUNT 8192
+#define BATCH_NODE_LIMIT 256
+#define BATCH_ROW_LIMIT (8 * CHUNK_ROWS)
+#define BATCH_PAYLOAD_BYTES (8 * CHUNK_TEXT_BYTES)
 #define HELPER_LIMIT 3
 
 /* The chunks of one series that nothing stands for yet, oldest first. */
@@ -183,8 +186,8 @@ static void keep(Catalog *catalog, Node *node, Chunk *chunk)
 
 typedef struct Batch {
     const Container *container;
-    Node *nodes[CATALOG_BATCH_LIMIT];
-    Chunk *chunks[CATALOG_BATCH_LIMIT];
+    Node *nodes[BATCH_NODE_LIMIT];
+    Chunk *chunks[BATCH_NODE_LIMIT];
     int count;
     int next; /* atomic */
 } Batch;
@@ -200,23 +203,31 @@ static void *decode_batch(void *context)
     return NULL;
 }
 
-void catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
+size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
 {
     Batch batch = {.container = &catalog->container};
     int64_t row_count = 0;
-    for (size_t i = 0; i < MIN(count, CATALOG_BATCH_LIMIT); i++) {
-        const ChunkEntry *entry = nodes[i]->entry;
-        if (nodes[i]->chunk) {
-            chunk_release(catalog_load(catalog, nodes[i]));
-        } else if (!nodes[i]->damaged && entry->row_count <= CHUNK_ROWS &&
+    int64_t payload_bytes = 0;
+    int64_t seen_rows = 0;
+    size_t seen = 0;
+    for (; seen < MIN(count, BATCH_NODE_LIMIT) && seen_rows < BATCH_ROW_LIMIT &&
+           payload_bytes < BATCH_PAYLOAD_BYTES;
+         seen++) {
+        Node *node = nodes[seen];
+        const ChunkEntry *entry = node->entry;
+        seen_rows += entry->row_count;
+        if (node->chunk) {
+            chunk_release(catalog_load(catalog, node));
+        } else if (!node->damaged && entry->row_count <= CHUNK_ROWS &&
                    entry->payload_bytes <= CHUNK_TEXT_BYTES) {
-            batch.nodes[batch.count++] = nodes[i];
+            batch.nodes[batch.count++] = node;
             row_count += entry->row_count;
+            payload_bytes += entry->payload_bytes;
         }
     }
     int helper_count = MIN(MIN(batch.count, (int)g_get_num_processors()) - 1, HELPER_LIMIT);
     if (helper_count <= 0 || row_count < SHARED_ROW_COUNT)
-        return;
+        return seen;
     make_room(catalog, row_count * USUAL_ROW_BYTES);
     GThread *helpers[HELPER_LIMIT];
     for (int i = 0; i < helper_count; i++)
@@ -226,6 +237,7 @@ void catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
         g_clear_pointer(&helpers[i], g_thread_join);
     for (int i = 0; i < batch.count; i++)
         keep(catalog, batch.nodes[i], batch.chunks[i]);
+    return seen;
 }
 
 Chunk *catalog_load(Catalog *catalog, Node *node)

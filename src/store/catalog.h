@@ -47,9 +47,9 @@ void catalog_clear(Catalog *catalog);
 /* Returns a reference to the node's rows, or NULL if they are damaged. */
 Chunk *catalog_load(Catalog *catalog, Node *node);
 
-/* Brings up to this many nodes into the cache, on several cores, if that is worth while. */
-#define CATALOG_BATCH_LIMIT 8
-void catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count);
+/* Brings the first nodes into the cache, on several cores, if that is worth while. Returns how many
+ * it has seen to. */
+size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count);
 
 /* Adds sorted rows that are not in the file, of lanes that share a series. */
 void catalog_add_rows(Catalog *catalog, StreamKind kind, const RowBuffer *rows);

@@ -77,10 +77,10 @@ void scan_summaries(Capture *capture, const Selection *selection, int64_t resolu
                  .visit_summary = visit,
                  .context = context};
     g_autoptr(GPtrArray) nodes = nodes_for(capture, selection, resolution_ns);
-    for (size_t i = 0; i < nodes->len; i++) {
+    for (size_t i = 0, ahead = 0; i < nodes->len; i++) {
         Node *node = nodes->pdata[i];
-        if (i % CATALOG_BATCH_LIMIT == 0)
-            catalog_load_ahead(walk.catalog, (Node **)nodes->pdata + i, nodes->len - i);
+        if (i == ahead)
+            ahead += catalog_load_ahead(walk.catalog, (Node **)nodes->pdata + i, nodes->len - i);
         g_autoptr(Chunk) chunk = catalog_load(walk.catalog, node);
         /* A damaged summary gives way to what it stood for. */
         if (!chunk && node->entry->role != ROLE_ROWS)

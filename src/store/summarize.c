@@ -1,9 +1,14 @@
 #include "store/summarize.h"
 
+#include "base/duration.h"
 #include "store/chunk.h"
 
 /* A chunk of summaries cuts its time into at most this many buckets. */
 #define BUCKET_LIMIT 256
+
+/* Rows that cover longer than a recording's would are seen at many zooms, and get more. */
+#define SLOW_LENGTH_NS (8 * SECOND_NS)
+#define SLOW_BUCKET_LIMIT 1024
 
 /* It must also be this many times smaller than its children, unless it is small anyway. */
 #define LEAST_REDUCTION 4
@@ -151,7 +156,9 @@ static int64_t covered_ns(const RowBuffer *const *children, size_t child_count)
 int64_t summarize(const Schema *schema, const RowBuffer *const *children, size_t child_count,
                   int64_t finest_ns, RowBuffer *summaries)
 {
-    unsigned shift = MAX(g_bit_storage(covered_ns(children, child_count) / BUCKET_LIMIT),
+    int64_t length_ns = covered_ns(children, child_count);
+    bool is_slow = !finest_ns && length_ns > SLOW_LENGTH_NS;
+    unsigned shift = MAX(g_bit_storage(length_ns / (is_slow ? SLOW_BUCKET_LIMIT : BUCKET_LIMIT)),
                          g_bit_storage(finest_ns));
     summaries->width = SUMMARY_WIDTH + schema->width;
     Merger merger = {.schema = schema, .summaries = summaries, .shift = MIN(shift, 62)};

@@ -22,6 +22,15 @@ static inline int64_t varint_unzigzag(uint64_t bits)
     return (int64_t)((bits >> 1) ^ -(bits & 1));
 }
 
+/* The value whose bytes are the low ones of `bits`; the others are zero. */
+static inline int64_t varint_of_word(uint64_t bits)
+{
+    bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
+    bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
+    bits = (bits & 0x000000000fffffff) | (bits & 0x0fffffff00000000) >> 4;
+    return varint_unzigzag(bits);
+}
+
 /* Reads nothing at or past `end`, where the value is 0. */
 static inline int64_t varint_take(const uint8_t **at, const uint8_t *end)
 {
@@ -32,11 +41,7 @@ static inline int64_t varint_take(const uint8_t **at, const uint8_t *end)
         uint64_t stops = ~bits & 0x8080808080808080;
         if (stops) {
             *at += __builtin_ctzll(stops) / 8 + 1;
-            bits &= stops ^ (stops - 1);
-            bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
-            bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
-            bits = (bits & 0x000000000fffffff) | (bits & 0x0fffffff00000000) >> 4;
-            return varint_unzigzag(bits);
+            return varint_of_word(bits & (stops ^ (stops - 1)));
         }
         bits = 0;
     }

@@ -5,10 +5,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "base/error.h"
 
 /* At a checkpoint, a lane with fewer rows than this shares a chunk. */
 #define OWN_CHUNK_ROWS 2048
+
+#define LONG_CHUNK_NS (2 * SECOND_NS)
 
 #define BUFFER_BUDGET_BYTES (48 << 20)
 
@@ -129,9 +132,21 @@ Series *writer_series(Writer *writer, StreamKind kind, int64_t number)
     return series;
 }
 
+/* Checkpoints keep a recording's chunks short in time. This does so for an import's slow lanes,
+ * of which any viewport would otherwise decode minutes. */
+static bool has_grown_long(const Series *series)
+{
+    const RowBuffer *rows = &series->rows;
+    return rows->count == rows->capacity && rows->count >= 2 * OWN_CHUNK_ROWS &&
+           scan_is_ordered(series->kind) && series->number >= 0 && !series->event_lane &&
+           span_end_ns(row_buffer_at(rows, rows->count - 1)) - span_end_ns(row_buffer_at(rows, 0)) >
+               LONG_CHUNK_NS;
+}
+
 static void write_or_grow(Writer *writer, Series *series)
 {
-    if (series->rows.count == CHUNK_ROWS || series->rows.text_bytes >= CHUNK_TEXT_BYTES) {
+    if (series->rows.count == CHUNK_ROWS || series->rows.text_bytes >= CHUNK_TEXT_BYTES ||
+        has_grown_long(series)) {
         if (series->event_lane)
             event_lane_withdraw_open(series->event_lane);
         write_dictionaries(writer);

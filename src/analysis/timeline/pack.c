@@ -28,17 +28,34 @@ Table *pack_table_new(void)
     return TABLE_NEW(columns);
 }
 
+#define EIGHT_DIGITS 100000000
+#define ZEROS 0x3030303030303030
+
+/* Eight decimal digits, one in each byte and the first lowest, by halving all parts at once. */
+static inline uint64_t digits_of(uint64_t value)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
 /* A picture holds up to a million integers, and printf would take most of its time. */
 static char *put_field(char *out, int64_t value)
 {
-    char digits[FIELD_SIZE_LIMIT];
-    int count = 0;
-    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value; rest; rest /= 10)
-        digits[count++] = (char)('0' + rest % 10);
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
     if (value < 0)
         *out++ = '-';
-    while (count > 0)
-        *out++ = digits[--count];
+    if (rest >= EIGHT_DIGITS) {
+        out = put_field(out, (int64_t)(rest / EIGHT_DIGITS)) - 1;
+        out = mempcpy(out, &(uint64_t){digits_of(rest % EIGHT_DIGITS) | ZEROS}, 8);
+    } else if (rest > 0) {
+        uint64_t digits = digits_of(rest);
+        unsigned leading_bits = __builtin_ctzll(digits) & ~7U;
+        memcpy(out, &(uint64_t){(digits | ZEROS) >> leading_bits}, 8);
+        out += 8 - leading_bits / 8;
+    }
     *out++ = ',';
     return out;
 }

@@ -33,7 +33,7 @@ bool strip_shows_whole(const Strip *strip, const Box *box)
     return box->count == 1 && box->end_ns - box->start_ns >= strip->resolution_ns;
 }
 
-static bool share_a_pixel(const Strip *strip, const Box *a, const Box *b)
+static inline bool share_a_pixel(const Strip *strip, const Box *a, const Box *b)
 {
     return (a->start_ns ^ b->start_ns) < strip->resolution_ns && !strip_shows_whole(strip, a) &&
            !strip_shows_whole(strip, b);
@@ -45,17 +45,19 @@ static int64_t wrapping_sum(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-/* Returns whether `other` has given the box its subject. */
-static bool absorb(Box *box, const Box *other)
+static inline void widen(Box *box, int64_t start_ns, int64_t end_ns, int64_t count, int64_t busy_ns)
 {
-    box->start_ns = MIN(box->start_ns, other->start_ns);
-    box->end_ns = MAX(box->end_ns, other->end_ns);
-    box->count = wrapping_sum(box->count, other->count);
-    box->busy_ns = wrapping_sum(box->busy_ns, other->busy_ns);
-    if (other->subject.span.duration_ns <= box->subject.span.duration_ns)
-        return false;
-    box->subject = other->subject;
-    return true;
+    box->start_ns = MIN(box->start_ns, start_ns);
+    box->end_ns = MAX(box->end_ns, end_ns);
+    box->count = wrapping_sum(box->count, count);
+    box->busy_ns = wrapping_sum(box->busy_ns, busy_ns);
+}
+
+static void absorb(Box *box, const Box *other)
+{
+    widen(box, other->start_ns, other->end_ns, other->count, other->busy_ns);
+    if (other->subject.span.duration_ns > box->subject.span.duration_ns)
+        box->subject = other->subject;
 }
 
 static Box *last_box(const Strip *strip)
@@ -73,16 +75,22 @@ void strip_append(Strip *strip, const Box *box)
 
 Subject *strip_add(Strip *strip, const Summary *summary, const Span *longest)
 {
-    Box box = {.start_ns = summary->span.start_ns,
-               .end_ns = span_end_ns(&summary->span),
-               .count = summary->count,
-               .busy_ns = summary->busy_ns,
-               .subject.span = *longest};
+    /* Most rows only join the last box, which takes no box of their own. */
     Box *last = last_box(strip);
-    if (last && share_a_pixel(strip, last, &box))
-        return absorb(last, &box) ? &last->subject : NULL;
-    strip_append(strip, &box);
-    return &last_box(strip)->subject;
+    const Span *span = &summary->span;
+    if (last && (last->start_ns ^ span->start_ns) < strip->resolution_ns &&
+        !strip_shows_whole(strip, last) &&
+        (summary->count != 1 || span->duration_ns < strip->resolution_ns)) {
+        widen(last, span->start_ns, span_end_ns(span), summary->count, summary->busy_ns);
+        if (longest->duration_ns <= last->subject.span.duration_ns)
+            return NULL;
+    } else {
+        strip_append(strip, &(Box){span->start_ns, span_end_ns(span), summary->count,
+                                   .busy_ns = summary->busy_ns});
+        last = last_box(strip);
+    }
+    last->subject = (Subject){.span = *longest};
+    return &last->subject;
 }
 
 static int compare_starts(const void *a, const void *b)
