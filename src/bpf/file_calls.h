@@ -117,7 +117,7 @@ static __always_inline void send_end(struct KernelControl *control, union Kernel
 
 /* The kernel's struct pt_regs, as far as it is read without a copy. */
 struct pt_regs___call {
-    unsigned long r10, r8, dx, si, di, orig_ax;
+    unsigned long r10, r8, dx, si, di, orig_ax, cs;
 } __attribute__((preserve_access_index));
 
 static __always_inline __u64 argument(const struct pt_regs___call *registers, __u8 number)
@@ -132,9 +132,7 @@ static __always_inline __u64 argument(const struct pt_regs___call *registers, __
 /* The numbers of 32-bit programs mean other calls. */
 static __always_inline bool is_64_bit(const struct pt_regs___call *registers)
 {
-    __u16 segment = 0;
-    bpf_probe_read_kernel(&segment, sizeof segment, &((struct KernelRegisters *)registers)->cs);
-    return segment == USER_CODE_SEGMENT;
+    return (__u16)registers->cs == USER_CODE_SEGMENT;
 }
 
 static __noinline bool begin_part(struct KernelControl *control, const struct Tracked *tracked,

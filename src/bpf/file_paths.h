@@ -126,24 +126,48 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
     return hash ^ hash >> 29;
 }
 
+/* A copy of the start of a kernel object. A call to copy costs more than the bytes do. */
+struct Head {
+    __u64 words[12];
+};
+
+static __always_inline void read_head(struct Head *head, const void *object)
+{
+    bpf_probe_read_kernel(head, sizeof *head, object);
+}
+
+/* From the copy, if this kernel has the field there. The verifier keeps only one of the two. */
+#define HEAD_FIELD(head, object, field)                                                            \
+    ({                                                                                             \
+        __u64 offset = __builtin_preserve_field_info((object)->field, BPF_FIELD_BYTE_OFFSET);      \
+        offset <= sizeof(head) - sizeof((object)->field)                                           \
+            ? *(volatile typeof((object)->field) *)((char *)&(head) + offset)                      \
+            : BPF_CORE_READ(object, field);                                                        \
+    })
+
 /* Returns the key of a file's path, which the recorder then knows; or 0 for a pipe, a socket, a
  * terminal or the like. */
 static __noinline __u64 name_file(struct file *file, enum PathUser user)
 {
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    struct Head head;
+    read_head(&head, file);
+    struct inode *inode = HEAD_FIELD(head, file, f_inode);
+    struct dentry *dentry = HEAD_FIELD(head, file, f_path.dentry);
+    __u64 key = mix(mix(rename_count, (__u64)dentry), (__u64)HEAD_FIELD(head, file, f_path.mnt));
+
+    read_head(&head, inode);
+    __u32 type = HEAD_FIELD(head, inode, i_mode) & S_IFMT;
     if (type != S_IFREG && type != S_IFDIR && type != S_IFBLK)
         return 0;
-    struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-    struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+    key = mix(mix(key, HEAD_FIELD(head, inode, i_ino)), HEAD_FIELD(head, inode, i_generation));
+
+    read_head(&head, dentry);
+    struct dentry *parent = HEAD_FIELD(head, dentry, d_parent);
     if (parent == dentry && type != S_IFDIR)
         return 0;
-
-    __u64 key = mix(mix(rename_count, (__u64)dentry), (__u64)BPF_CORE_READ(file, f_path.mnt));
-    key = mix(mix(key, (__u64)parent), BPF_CORE_READ(dentry, d_name.hash_len));
-    key = mix(mix(key, BPF_CORE_READ(inode, i_ino)), BPF_CORE_READ(inode, i_generation));
+    key = mix(mix(key, (__u64)parent), HEAD_FIELD(head, dentry, d_name.hash_len));
+    bool deleted = parent != dentry && !HEAD_FIELD(head, dentry, d_hash.pprev);
     key = mix(key, read_word(&current_files()->fs->root.dentry));
-    bool deleted = parent != dentry && !BPF_CORE_READ(dentry, d_hash.pprev);
     key = key << 2 | 2 | (deleted ? KERNEL_PATH_DELETED : 0);
     if (sent_paths[kernel_path_slot(key)] != key)
         send_path(user, key, (__u64)&file->f_path, 0);
