@@ -3,10 +3,11 @@
 #include <xxhash.h>
 
 #include "arch/x86_64/registers.h"
+#include "protocol/probe_memory.h"
 
 #define ALIGNMENT_BYTES 16
 #define HANDLER_SLOT_OFFSET sizeof(ArenaHeader)
-#define HANDLER_CODE_OFFSET 64
+#define HANDLER_CODE_OFFSET (64 + PROBE_STUB_COUNT * sizeof(uint64_t))
 #define JUMP_OPCODE 0xe9
 #define TRAP_OPCODE 0xcc
 
@@ -203,7 +204,9 @@ static void write_thunk(DetourSet *set, Detour *detour, Edit *edit, uint8_t *slo
     Thunk thunk = thunk_template;
     thunk.body = detour->body;
     thunk.argument = detour->argument;
-    thunk.handler_distance = (int32_t)(set->arena.address + HANDLER_SLOT_OFFSET - end);
+    size_t copy = (detour - detour_at(set, 0)) % PROBE_STUB_COUNT;
+    thunk.handler_distance =
+        (int32_t)(set->arena.address + HANDLER_SLOT_OFFSET + copy * sizeof(uint64_t) - end);
     memcpy(slot, &thunk, sizeof thunk);
     add_span(set, detour->thunk, end - detour->thunk, set->library.bias + detour->address);
 
@@ -232,7 +235,8 @@ static void write_handler(DetourSet *set, uint8_t *image)
         handler = set->arena.address + HANDLER_CODE_OFFSET;
         add_span(set, handler, size_bytes, set->library.bias + detour_at(set, 0)->address);
     }
-    memcpy(image + HANDLER_SLOT_OFFSET, &handler, sizeof handler);
+    for (size_t copy = 0; copy < PROBE_STUB_COUNT; copy++, handler += set->handler_stride_bytes)
+        memcpy(image + HANDLER_SLOT_OFFSET + copy * sizeof handler, &handler, sizeof handler);
 }
 
 GBytes *detour_set_build(DetourSet *set, uint64_t address)

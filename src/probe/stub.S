@@ -79,16 +79,16 @@
     .text
     .p2align 6
 
-function tickscope_probe_stub
-    grow_frame 16
+.macro stub_copy
+0:  grow_frame 16
     save %rax
     save %rsi
     save %rdi
     mov %rsp, %rdi
     call *probe_enter(%rip)
     cmp $(WAY_USUAL), %eax
-    jne .Lother_way
-.Lland:
+    jne .Lother_way\@
+.Lland\@:
     .cfi_remember_state
     mov (%rsp), %rdi
     mov PASSAGE_BYTES + SAVED_RAX(%rsp), %rax
@@ -96,16 +96,23 @@ function tickscope_probe_stub
     CFI_EMPTY_FRAME
     jmp *LANDING - 8(%rsp)
     .cfi_restore_state
-.Lother_way:
-    ja .Ljump
+.Lother_way\@:
+    ja .Ljump\@
     call probe_enter_slowly
     cmp $(WAY_USUAL), %eax
-    je .Lland
-.Ljump:
+    je .Lland\@
+.Ljump\@:
     mov (%rsp), %rdi
     mov PASSAGE_BYTES + SAVED_RAX(%rsp), %rax
     grow_frame (-PASSAGE_BYTES)
     jmp *BODY(%rsp)
+    .org 0b + PROBE_STUB_BYTES, 0xcc
+.endm
+
+function tickscope_probe_stub
+    .rept PROBE_STUB_COUNT
+    stub_copy
+    .endr
 end_function tickscope_probe_stub
 
 /* Unwinders tell frames apart by their stack pointers, and a landing's is its caller's. So a

@@ -15,6 +15,11 @@
 #define PROBE_LANDING_BYTES 9
 #define PROBE_LANDING_CALL_BYTES 4
 
+/* Thunks share out copies of the stub. A processor predicts the stub's jump to a landing badly once
+ * that has more than a few targets, which costs a fifth of a hook. */
+#define PROBE_STUB_COUNT 32
+#define PROBE_STUB_BYTES 128
+
 #ifndef __ASSEMBLER__
 #include <linux/perf_event.h>
 
@@ -26,7 +31,7 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(2) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(3) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_SEAT 1
 #define PROBE_FIRST_SEAT 2

@@ -168,6 +168,8 @@ static void meet(Guest *base, Host *host, const Library *library)
         guest->early_calls = early_calls_find(host, find_hook, guest);
     guest->wants_early_calls = false;
     DetourSet *set = detour_set_new(library, guest->stub_address);
+    if (guest->options->type != CAPTURE_INSTRUCTIONS)
+        set->handler_stride_bytes = PROBE_STUB_BYTES;
     set->report = report_detours;
     set->context = guest;
     if (library == target_libc(host->target) && guest->options->type != CAPTURE_INSTRUCTIONS)
