@@ -1,5 +1,7 @@
 #include "store/scribe.h"
 
+#include <signal.h>
+
 struct Scribe {
     SeriesOutput *output;
     GThread *thread;
@@ -26,7 +28,12 @@ Scribe *scribe_new(SeriesOutput *output)
     scribe->output = output;
     scribe->orders = g_async_queue_new();
     scribe->chunks = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
+    /* Signals are for the caller's thread. */
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
     scribe->thread = g_thread_try_new("tickscope-store", serve, scribe, NULL);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     if (!scribe->thread)
         g_clear_pointer(&scribe, scribe_free);
     return scribe;
