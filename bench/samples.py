@@ -46,11 +46,12 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
 
     recorder = bench.recorder(bench.folder / "cost.tks", "--title", name)
     perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
-            "--call-graph", "dwarf", "-e", "cpu-clock", "-F", 1000, "--")
+            "-e", "cpu-clock", "-F", 1000)
     trials: Trials = {"bare": seconds, "recorded": lambda: seconds(*recorder),
                       "bare again": seconds}
     if shutil.which("perf"):
-        trials["perf"] = lambda: seconds(*perf)
+        trials["timer"] = lambda: seconds(*perf, "--")
+        trials["perf"] = lambda: seconds(*perf, "--call-graph", "dwarf", "--")
     times = interleave(7 if bench.quick else 41, trials)
 
     def slower(trial: str) -> float:
@@ -59,6 +60,7 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
     bench.show("floor: slower when run bare a second time", slower("bare again"), "%")
     bench.show("slower when recorded", slower("recorded"), "%", at_most=1)
     if "perf" in times:
+        bench.show("floor: slower under perf's timer, with no stacks", slower("timer"), "%")
         bench.show("peer: slower under perf", slower("perf"), "%")
     else:
         bench.skip("peer: perf", "it is not installed")

@@ -145,9 +145,8 @@ static __always_inline void read_head(struct Head *head, const void *object)
             : BPF_CORE_READ(object, field);                                                        \
     })
 
-/* Returns the key of a file's path, which the recorder then knows; or 0 for a pipe, a socket, a
- * terminal or the like. */
-static __noinline __u64 name_file(struct file *file, enum PathUser user)
+/* Apart from its caller, since the frames of a chain of calls share 512 bytes. */
+static __noinline __u64 key_of_file(struct file *file)
 {
     struct Head head;
     read_head(&head, file);
@@ -168,8 +167,15 @@ static __noinline __u64 name_file(struct file *file, enum PathUser user)
     key = mix(mix(key, (__u64)parent), HEAD_FIELD(head, dentry, d_name.hash_len));
     bool deleted = parent != dentry && !HEAD_FIELD(head, dentry, d_hash.pprev);
     key = mix(key, read_word(&current_files()->fs->root.dentry));
-    key = key << 2 | 2 | (deleted ? KERNEL_PATH_DELETED : 0);
-    if (sent_paths[kernel_path_slot(key)] != key)
+    return key << 2 | 2 | (deleted ? KERNEL_PATH_DELETED : 0);
+}
+
+/* Returns the key of a file's path, which the recorder then knows; or 0 for a pipe, a socket, a
+ * terminal or the like. */
+static __always_inline __u64 name_file(struct file *file, enum PathUser user)
+{
+    __u64 key = key_of_file(file);
+    if (key && sent_paths[kernel_path_slot(key)] != key)
         send_path(user, key, (__u64)&file->f_path, 0);
     return key;
 }

@@ -96,6 +96,7 @@
     CFI_EMPTY_FRAME
     jmp *LANDING - 8(%rsp)
     .cfi_restore_state
+    .cfi_def_cfa_offset PASSAGE_BYTES + 8 /* for an assembler that keeps a sum of its own */
 .Lother_way\@:
     ja .Ljump\@
     call probe_enter_slowly

@@ -11,7 +11,6 @@
 #define SHARED_ROW_COUNT 8192
 #define BATCH_NODE_LIMIT 256
 #define BATCH_ROW_LIMIT (8 * CHUNK_ROWS)
-#define BATCH_PAYLOAD_BYTES (8 * CHUNK_TEXT_BYTES)
 #define HELPER_LIMIT 3
 
 /* The chunks of one series that nothing stands for yet, oldest first. */
@@ -189,7 +188,8 @@ typedef struct Batch {
     Node *nodes[BATCH_NODE_LIMIT];
     Chunk *chunks[BATCH_NODE_LIMIT];
     int count;
-    int next; /* atomic */
+    int next;             /* atomic: all before it have been tried */
+    gssize decoded_bytes; /* atomic */
 } Batch;
 
 static void *decode_batch(void *context)
@@ -198,8 +198,12 @@ static void *decode_batch(void *context)
     g_autoptr(ChunkCodec) codec = chunk_codec_new();
     Container own = *batch->container;
     own.codec = codec;
-    for (int i; (i = g_atomic_int_add(&batch->next, 1)) < batch->count;)
-        batch->chunks[i] = container_read(&own, batch->nodes[i]->entry);
+    /* The index does not say how large a chunk becomes. */
+    for (int i; g_atomic_pointer_get(&batch->decoded_bytes) < CACHE_BYTES &&
+                (i = g_atomic_int_add(&batch->next, 1)) < batch->count;) {
+        Chunk *chunk = batch->chunks[i] = container_read(&own, batch->nodes[i]->entry);
+        g_atomic_pointer_add(&batch->decoded_bytes, chunk ? (gssize)chunk->size_bytes : 0);
+    }
     return NULL;
 }
 
@@ -207,12 +211,9 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
 {
     Batch batch = {.container = &catalog->container};
     int64_t row_count = 0;
-    int64_t payload_bytes = 0;
     int64_t seen_rows = 0;
     size_t seen = 0;
-    for (; seen < MIN(count, BATCH_NODE_LIMIT) && seen_rows < BATCH_ROW_LIMIT &&
-           payload_bytes < BATCH_PAYLOAD_BYTES;
-         seen++) {
+    for (; seen < MIN(count, BATCH_NODE_LIMIT) && seen_rows < BATCH_ROW_LIMIT; seen++) {
         Node *node = nodes[seen];
         const ChunkEntry *entry = node->entry;
         seen_rows += entry->row_count;
@@ -222,7 +223,6 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
                    entry->payload_bytes <= CHUNK_TEXT_BYTES) {
             batch.nodes[batch.count++] = node;
             row_count += entry->row_count;
-            payload_bytes += entry->payload_bytes;
         }
     }
     int helper_count = MIN(MIN(batch.count, (int)g_get_num_processors()) - 1, HELPER_LIMIT);
@@ -235,7 +235,7 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
     decode_batch(&batch);
     for (int i = 0; i < helper_count; i++)
         g_clear_pointer(&helpers[i], g_thread_join);
-    for (int i = 0; i < batch.count; i++)
+    for (int i = 0; i < MIN(batch.next, batch.count); i++)
         keep(catalog, batch.nodes[i], batch.chunks[i]);
     return seen;
 }

@@ -151,7 +151,8 @@ static void write_or_grow(Writer *writer, Series *series)
             event_lane_withdraw_open(series->event_lane);
         write_dictionaries(writer);
         SeriesOutput *output = await_output(writer);
-        if (writer->shares_work && (writer->scribe || (writer->scribe = scribe_new(output))))
+        if (writer->shares_work && series->rows.count > 0 &&
+            (writer->scribe || (writer->scribe = scribe_new(output))))
             scribe_take(writer->scribe, series);
         else
             series_write(series, output);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "store/catalog.h"
 #include "store/event_lane.h"
 #include "store/scan.h"
 #include "store/trim.h"
@@ -431,6 +432,41 @@ static void runs_of_steps_are_stored_whole_at_any_pace(void **state)
     free_fixture((void **)&fixture);
 }
 
+static bool note_cached_bytes(const Summary *summary, const void *longest, void *context)
+{
+    (void)summary;
+    (void)longest;
+    Catalog *catalog = context;
+    assert_in_range(catalog->cached_bytes, 0, 100 << 20);
+    return true;
+}
+
+static void chunks_that_swell_are_not_all_held_at_once(void **state)
+{
+    (void)state;
+    g_autofree char *path = scratch_path();
+    g_autofree Blob *zeros = g_malloc0(sizeof(Blob) + 30000);
+    zeros->size_bytes = 30000;
+    MarkerRow markers[32];
+    for (size_t i = 0; i < G_N_ELEMENTS(markers); i++)
+        markers[i] = (MarkerRow){.span = {1, ORIGIN_NS, 0}, .more_arguments = zeros};
+    RowBuffer rows = {(Cell *)markers, sizeof *markers / sizeof(Cell),
+                      .count = G_N_ELEMENTS(markers)};
+    Container container;
+    container_create(&container, open(path, O_WRONLY | O_CLOEXEC));
+    for (int i = 0; i < 256; i++)
+        g_bytes_unref(container_append(&container,
+                                       &(ChunkEntry){.kind = STREAM_MARKERS, .series = 1}, &rows));
+    container_append_index(&container);
+    container_clear(&container);
+
+    g_autoptr(Capture) capture = open_capture(path);
+    Selection all = selection_of_all(STREAM_MARKERS);
+    assert_int_equal(scan_summaries_cost(capture, &all, 1), 256 * G_N_ELEMENTS(markers));
+    scan_summaries(capture, &all, 1, note_cached_bytes, capture_catalog(capture));
+    assert_int_equal(capture_catalog(capture)->damaged_count, 0);
+}
+
 static void a_full_disk_is_reported(void **state)
 {
     (void)state;
@@ -452,6 +488,7 @@ int main(void)
         cmocka_unit_test(spans_that_were_open_survive_the_writers_death),
         cmocka_unit_test(later_dictionary_rows_replace_earlier_ones),
         cmocka_unit_test(runs_of_steps_are_stored_whole_at_any_pace),
+        cmocka_unit_test(chunks_that_swell_are_not_all_held_at_once),
         cmocka_unit_test(a_full_disk_is_reported),
     };
     return cmocka_run_group_tests(tests, write_random_events, free_fixture);
