@@ -53,7 +53,7 @@ def measure_cost(bench: Bench, home: Home, title: "subprocess.Popen[str]") -> No
 
     trials: Trials = {"bare": frame_ns, "monitor": connected_ns, "bare again": frame_ns,
                       "flight": lambda: connected_ns(ring="10s", trigger="Frame *>1s")}
-    times = interleave(3 if bench.quick else 11, trials)
+    times = interleave(3 if bench.quick else 41, trials)
 
     def slower(trial: str) -> float:
         return 100 * median(a / b - 1 for a, b in zip(times[trial], times["bare"]))
