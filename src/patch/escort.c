@@ -297,6 +297,7 @@ static void keep_gate(Escort *escort, Tracee *tracee)
     while (!tracer_is_cancelled() && target_is_alive(target)) {
         GateRequest request;
         attend_guests(escort);
+        tracer_release_stragglers();
         if (!gate_wait(escort->gate, &request))
             continue;
         if (request.is_exec) {

@@ -10,7 +10,6 @@
 #include "base/duration.h"
 #include "base/error.h"
 
-#define EXEC_PATIENCE_NS (10 * SECOND_NS)
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define PRELOAD_LIMIT_BYTES (32 * 1024)
 
@@ -56,7 +55,23 @@ static void note_birth(const Tracee *parent, GHashTable *traced)
         g_hash_table_add(traced, GINT_TO_POINTER(child));
 }
 
-/* All are asked first, since the parent of a vfork stops only when its child has moved on. */
+static void keep_title(const Tracee *title, Tracee *kept)
+{
+    *kept = *title;
+    ptrace(PTRACE_SETOPTIONS, title->tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC);
+}
+
+/* A process has its new name before its exec is over, so it may reach that stop only now. */
+static void catch_late_exec(pid_t title_pid, Tracee *kept)
+{
+    Tracee title = {.pid = title_pid, .tid = title_pid};
+    tracee_interrupt(&title);
+    if (tracee_wait(&title, clock_now_ns() + EXEC_PATIENCE_NS) == STOP_EXEC)
+        keep_title(&title, kept);
+}
+
+/* All are asked first, since the parent of a vfork stops only when its child has moved on. Those
+ * that do not stop in time are left to tracer_release_stragglers. */
 static void release_tree(GHashTable *traced, const Tracee *kept)
 {
     g_hash_table_remove(traced, GINT_TO_POINTER(kept->tid));
@@ -67,12 +82,15 @@ static void release_tree(GHashTable *traced, const Tracee *kept)
         g_array_append_vals(tids, &(pid_t){GPOINTER_TO_INT(tid)}, 1);
         tracee_interrupt(&(Tracee){.tid = GPOINTER_TO_INT(tid)});
     }
+    int64_t deadline_ns = clock_now_ns() + SECOND_NS;
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         Tracee tracee = {.pid = thread_status(tid, "Tgid"), .tid = tid};
         unsigned long child = 0;
-        if (tracee_wait(&tracee, clock_now_ns() + SECOND_NS) == STOP_BIRTH &&
-            ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0 && (pid_t)child != kept->tid)
+        if (tracee_wait(&tracee, deadline_ns) == STOP_NONE)
+            continue;
+        if (tracee.stop == STOP_BIRTH && ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0 &&
+            (pid_t)child != kept->tid)
             g_array_append_vals(tids, &(pid_t){(pid_t)child}, 1);
         tracee_release(&tracee);
     }
@@ -95,8 +113,7 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
         } else if (stop == STOP_NONE) {
             title_pid = test(0, context);
         } else if (stop == STOP_EXEC && (title_pid = test(next.pid, context)) == next.pid) {
-            *tracee = next;
-            ptrace(PTRACE_SETOPTIONS, next.tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC);
+            keep_title(&next, tracee);
         } else {
             g_hash_table_add(traced, GINT_TO_POINTER(next.tid));
             if (stop == STOP_BIRTH)
@@ -104,6 +121,8 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
             tracee_resume(&next, PTRACE_CONT);
         }
     }
+    if (title_pid && !tracee->tid)
+        catch_late_exec(title_pid, tracee);
     release_tree(traced, tracee);
     return title_pid;
 }

@@ -11,6 +11,8 @@
 #include "patch/tracee.h"
 #include "symbols/elf_file.h"
 
+#define EXEC_REST_US 500
+
 static void clear_region(void *region)
 {
     g_free(((Region *)region)->path);
@@ -45,6 +47,15 @@ static void read_auxiliary_vector(Target *target)
     }
 }
 
+/* In the middle of an exec, the new memory has no program and no auxiliary vector yet. The kernel
+ * notes the program's size last. */
+static void wait_out_exec(pid_t tid)
+{
+    int64_t deadline_ns = clock_now_ns() + EXEC_PATIENCE_NS;
+    while (thread_status(tid, "VmExe") == 0 && clock_now_ns() < deadline_ns)
+        g_usleep(EXEC_REST_US);
+}
+
 Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
 {
     pid_t tid = find_live_thread(pid);
@@ -63,6 +74,7 @@ Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
                        .regions = g_array_new(FALSE, FALSE, sizeof(Region)),
                        .libraries = g_ptr_array_new_with_free_func(free_library)};
     g_array_set_clear_func(target->regions, clear_region);
+    wait_out_exec(tid);
     read_auxiliary_vector(target);
     target_refresh(target);
     return target;

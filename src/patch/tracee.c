@@ -258,15 +258,19 @@ Stop tracee_wait(Tracee *tracee, int64_t deadline_ns)
     return tracee->stop;
 }
 
+static Tracee reporter_of(const siginfo_t *report)
+{
+    Tracee tracee = {.pid = thread_status(report->si_pid, "Tgid"), .tid = report->si_pid};
+    tracee.stop = take_report(&tracee, report);
+    return tracee;
+}
+
 Stop tracee_wait_any(Tracee *tracee)
 {
     siginfo_t report = {0};
     int failure = wait_one_tick(P_ALL, 0, &report);
-    *tracee = (Tracee){.tid = report.si_pid, .stop = failure == ECHILD ? STOP_GONE : STOP_NONE};
-    if (!failure) {
-        tracee->pid = thread_status(tracee->tid, "Tgid");
-        tracee->stop = take_report(tracee, &report);
-    }
+    *tracee = failure ? (Tracee){.stop = failure == ECHILD ? STOP_GONE : STOP_NONE}
+                      : reporter_of(&report);
     return tracee->stop;
 }
 
@@ -304,4 +308,14 @@ void tracee_release(Tracee *tracee)
             break;
     }
     tracee->tid = 0;
+}
+
+void tracer_release_stragglers(void)
+{
+    for (Tracee tracee = {0}; tracee.stop != STOP_GONE; tracee_release(&tracee)) {
+        siginfo_t report = {0};
+        if (waitid(P_ALL, 0, &report, WAIT_FLAGS | WNOWAIT | WNOHANG) != 0 || !report.si_pid)
+            return;
+        tracee = reporter_of(&report);
+    }
 }

@@ -10,9 +10,12 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include "base/duration.h"
+
 typedef struct user_regs_struct ThreadRegisters;
 
 #define SYSCALL_INSTRUCTION_BYTES 2
+#define EXEC_PATIENCE_NS (10 * SECOND_NS)
 
 typedef enum Stop {
     STOP_NONE, /* running, or the wait gave up */
@@ -64,8 +67,11 @@ void tracee_store_registers(const Tracee *tracee);
 /* Whether the kernel will step back to the system call instruction when the thread goes on. */
 bool registers_will_restart(const ThreadRegisters *registers);
 
-/* Stops tracing, from any state. */
+/* Stops tracing, from any state. Only a thread that stops can be released. */
 void tracee_release(Tracee *tracee);
+
+/* Releases each tracee that has stopped since it was given up on. None may be held on purpose. */
+void tracer_release_stragglers(void);
 
 /* A number from /proc/TID/status: the last on the line of `key`; or -1. */
 int64_t thread_status(pid_t tid, const char *key);

@@ -171,8 +171,9 @@ def test_the_title_is_hooked_again_after_exec(tickscope, obeys, how):
 
 def test_an_exec_that_goes_round_libc_is_noticed_soon(tickscope, title):
     recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
-    tell(title, "raw-exec work 0")
-    wait_until(lambda: "hook_obeys" in changed_files(title.pid), "the new program's hooks")
+    for _ in range(10):  # some are noticed while the kernel is still loading the program
+        tell(title, "raw-exec work 0")
+        wait_until(lambda: "hook_obeys" in changed_files(title.pid), "the new program's hooks")
     tell(title, "work 9")
     finish(recorder)
     assert work_counts(capture) == (9, 18)
@@ -198,6 +199,24 @@ def test_a_title_behind_a_launcher_is_hooked_from_its_start(tickscope, obeys, ac
     capture = tickscope.record("--type", "summary", "--access", access, "--title=hook_obeys", "--",
                                "sh", "-c", 'date > when; "$0" "work 12"; true', obeys, input="")
     assert work_counts(capture) == (12, 24) and calls_of(capture)["main"] == 1
+
+
+@pytest.mark.parametrize("access", ["none", "perf", "bpf"])
+def test_a_title_with_a_slow_exec_is_hooked_from_its_start(tickscope, build, obeys, access):
+    need_access(access)
+    capture = tickscope.record("--type", "summary", "--access", access, "--title=hook_obeys", "--",
+                               build("hook_launcher.c"), "slow", obeys, "work 12", input="")
+    assert work_counts(capture) == (12, 24) and calls_of(capture)["main"] == 1
+
+
+def test_a_launcher_that_cannot_be_stopped_is_let_go_when_it_can(tickscope, build, obeys):
+    recorder, capture = tickscope.start_recording(*SUMMARY, "--title=hook_obeys", "--",
+                                                  build("hook_launcher.c"), "vfork", obeys)
+    tell(recorder, "work 3")
+    (tickscope.folder / "go").touch()
+    wait_until((tickscope.folder / "done").exists, "the launcher to go on")
+    recorder.communicate("", harness.PATIENCE_S)
+    assert work_counts(capture) == (3, 6)
 
 
 def test_a_title_that_only_takes_the_name_is_hooked_too(tickscope, obeys):
