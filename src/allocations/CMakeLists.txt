@@ -1,13 +1,17 @@
 # libtickscope-memory.so, which reports a title's allocations. Its entry saves no vector register,
 # and it runs inside malloc, so the compiler must bring in neither those nor calls of libc.
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
-add_library(tickscope_memory SHARED ${sources})
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding>"
+                    "$<$<COMPILE_LANGUAGE:C>:-fno-stack-protector;-fasynchronous-unwind-tables>")
+include_directories(${PROJECT_SOURCE_DIR}/src)
+
+# The Vulkan layer steps through its callers with these too.
+add_library(frame_rules OBJECT frame_rules.c frame_step.c readable.c)
+set_target_properties(frame_rules PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(tickscope_memory SHARED entry.S hooks.c report.c walk.c)
 set_target_properties(tickscope_memory PROPERTIES
                       OUTPUT_NAME tickscope-memory C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tickscope)
-target_include_directories(tickscope_memory PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(tickscope_memory PRIVATE
-                       "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding>"
-                       "$<$<COMPILE_LANGUAGE:C>:-fno-stack-protector;-fasynchronous-unwind-tables>")
+target_link_libraries(tickscope_memory PRIVATE frame_rules)
 target_link_options(tickscope_memory PRIVATE LINKER:--no-undefined,-z,nodelete,-z,now)
 install(TARGETS tickscope_memory LIBRARY DESTINATION libexec/tickscope)

@@ -17,6 +17,14 @@ typedef enum FrameRegister {
 
 FrameRegister frame_register_of(uint64_t dwarf_number);
 
+/* Those of the function that it is used in. */
+__attribute__((always_inline)) static inline void frame_registers_here(uint64_t *registers)
+{
+    __asm__ volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %%rax"
+                     : "=m"(registers[FRAME_SP]), "=m"(registers[FRAME_BP]),
+                       "=m"(registers[FRAME_BX]), "=&a"(registers[FRAME_PC]));
+}
+
 typedef enum PlaceKind {
     PLACE_SAME,
     PLACE_UNDEFINED,

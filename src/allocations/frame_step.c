@@ -4,9 +4,9 @@
 
 #include "allocations/bytes.h"
 #include "allocations/frame_rules.h"
+#include "allocations/readable.h"
 
 #define VALUE_LIMIT 8
-#define LOWEST_ADDRESS 4096
 
 typedef struct Machine {
     const uint64_t *registers;
@@ -17,7 +17,7 @@ typedef struct Machine {
 static bool load(uint64_t *value, unsigned size_bytes)
 {
     const uint8_t *at = (const uint8_t *)*value;
-    if (*value < LOWEST_ADDRESS || size_bytes > sizeof *value)
+    if (size_bytes > sizeof *value || !is_readable(*value, size_bytes))
         return false;
     *value = read_fixed(&at, size_bytes, false);
     return true;

@@ -19,10 +19,19 @@ typedef struct Call {
     uint64_t return_address;
 } Call;
 
+#define RECENT_LIMIT 4
+/* The room that a `new` may ask of malloc beyond its object's, for a header or for alignment. */
+#define WRAPPING_BYTES 256
+
+typedef struct Recent {
+    uint64_t address;
+    uint64_t size_bytes;
+} Recent;
+
 static THREAD_LOCAL struct {
-    bool in_heap;            /* one function of the malloc family may call another */
-    uint64_t latest_address; /* of the last block reported */
-    uint64_t latest_bytes;
+    bool in_heap;         /* one function of the malloc family may call another */
+    uint32_t block_count; /* that it has reported */
+    Recent recent[RECENT_LIMIT];
 } thread;
 
 static inline uint64_t run(const Call *call)
@@ -52,8 +61,7 @@ static inline void report_block(const Call *call, uint64_t address, uint64_t siz
 {
     if (!address)
         return;
-    thread.latest_address = address;
-    thread.latest_bytes = size_bytes;
+    thread.recent[thread.block_count++ % RECENT_LIMIT] = (Recent){address, size_bytes};
     report(call, (Allocation){MEMORY_HEAP, address, size_bytes, 0});
 }
 
@@ -73,13 +81,23 @@ static void resize(Call *call, uint64_t count, uint64_t each_bytes)
         report_release(MEMORY_RESIZE_FAILED, MEMORY_HEAP, old, 0);
 }
 
-/* It may throw, so it sets no flag. What it got from malloc has been reported already. */
+/* It may throw, so it sets no flag. What it got from malloc has been reported already, and stands
+ * for the object; unless that is a slab for many, which are then counted in its place. */
 static void construct(Call *call)
 {
-    thread.latest_address = thread.latest_bytes = 0;
+    uint64_t size_bytes = call->arguments[0];
+    uint32_t first = thread.block_count;
     call->result = run(call);
-    if (call->result - thread.latest_address > thread.latest_bytes)
-        report_block(call, call->result, call->arguments[0]);
+    for (uint32_t age = 1; age <= thread.block_count - first && age <= RECENT_LIMIT; age++) {
+        const Recent *inner = &thread.recent[(thread.block_count - age) % RECENT_LIMIT];
+        if (call->result - inner->address > inner->size_bytes)
+            continue;
+        if (inner->size_bytes <= 2 * size_bytes + WRAPPING_BYTES)
+            return;
+        report_release(MEMORY_FREE, MEMORY_HEAP, inner->address, 0);
+        break;
+    }
+    report_block(call, call->result, size_bytes);
 }
 
 static inline void handle_heap(Call *call, MemoryHook hook)

@@ -5,8 +5,6 @@
 #include "allocations/frame_rules.h"
 #include "protocol/allocations.h"
 
-#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
-
 typedef struct Allocation {
     uint32_t allocator;
     uint64_t address;

@@ -1,7 +1,11 @@
 #include "allocations/walk.h"
 
+#include "allocations/readable.h"
+
 /* A larger step is taken for a fault in the rules. */
 #define FRAME_LIMIT_BYTES (256 << 20)
+/* How far below a frame's end a rule's slot can lie. */
+#define SLOT_REACH_BYTES (-INT8_MIN * sizeof(uint64_t))
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 typedef enum RuleKind {
@@ -63,6 +67,13 @@ __attribute__((noinline)) static bool step_slowly(uint64_t registers[FRAME_REGIS
     return true;
 }
 
+/* For a frame that ends past `known_end`. Returns the new end of what is readable, or 0. */
+__attribute__((noinline)) static uint64_t reach(uint64_t end, uint64_t known_end)
+{
+    uint64_t start = end - SLOT_REACH_BYTES > known_end ? end - SLOT_REACH_BYTES : known_end;
+    return is_readable(start, end - start) ? readable_end_above(end - 1) : 0;
+}
+
 static inline Rule find_rule(MemoryShared *shared, uint64_t pc, uint64_t generation_bits)
 {
     CachedRule *cached = &shared->rules[(pc ^ pc >> 15) % MEMORY_RULE_SLOTS];
@@ -81,6 +92,7 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
 {
     uint64_t sp = from[FRAME_SP], bp = from[FRAME_BP], bx = from[FRAME_BX], pc = from[FRAME_PC];
     uint64_t generation_bits = (uint64_t)shared->generation << 48;
+    uint64_t known_end = own_stack_holds(sp) ? own_stack.top : readable_end_above(sp - 1);
     Walk walked = {.hash = shared->generation};
     Rule rule = {0};
     while (pc && walked.depth < limit) {
@@ -92,6 +104,9 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
         if (__builtin_expect(rule.kind <= RULE_FROM_BP, true)) {
             const uint64_t *end = (void *)((rule.kind == RULE_FROM_BP ? bp : sp) + rule.cfa_offset);
             if ((uintptr_t)end - sp - 1 >= FRAME_LIMIT_BYTES)
+                break;
+            if (__builtin_expect((uintptr_t)end > known_end, false) &&
+                !(known_end = reach((uintptr_t)end, known_end)))
                 break;
             bp = rule.bp_slot ? end[rule.bp_slot] : bp;
             bx = rule.bx_slot ? end[rule.bx_slot] : bx;
@@ -106,6 +121,7 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
         bp = registers[FRAME_BP];
         bx = registers[FRAME_BX];
         pc = registers[FRAME_PC];
+        known_end = own_stack_holds(sp) ? own_stack.top : 0;
     }
     walked.end = rule.kind == RULE_ROOT || !pc ? STACK_COMPLETE : STACK_CUT;
     walked.hash |= 1;

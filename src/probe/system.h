@@ -8,6 +8,9 @@
 
 #define PAGE_BYTES 4096
 
+/* Reaching it calls nothing in the loader. */
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
 static inline long system_call_with(long number, const long arguments[6])
 {
     register long fourth __asm__("r10") = arguments[3];

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/user.h"
 #include "patch/escort.h"
+#include "patch/inject.h"
 #include "record/attach.h"
 #include "record/gpu/layer.h"
 #include "record/guests.h"
@@ -116,6 +117,9 @@ static bool prepare(Recorder *recorder, GError **error)
     if (!recorder->grant || !settle_user(options, error))
         return false;
     if (hooks_functions(options) && !hooks_source_prepare(options, recorder->escort, error))
+        return false;
+    if (options->memory && options->command && !options->title_name &&
+        !inject_check_program(options->command[0], error))
         return false;
     recorder->path = choose_path(options);
     if (!output_open(&recorder->output, recorder->path, error))

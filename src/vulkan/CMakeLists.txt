@@ -4,7 +4,7 @@ add_library(vulkan_layer MODULE ${sources})
 set_target_properties(vulkan_layer PROPERTIES OUTPUT_NAME VkLayer_tickscope
                       C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN")
 target_include_directories(vulkan_layer PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(vulkan_layer PRIVATE Tickscope::Runtime)
+target_link_libraries(vulkan_layer PRIVATE Tickscope::Runtime frame_rules)
 # nodelete: the runtime, and the layer's own thread, outlive an instance.
 target_link_options(vulkan_layer PRIVATE LINKER:--no-undefined,-z,nodelete)
 install(TARGETS vulkan_layer LIBRARY DESTINATION lib)

@@ -1,25 +1,39 @@
 /* Reports device memory, and the buffers and images that are placed in it. */
-#include <execinfo.h>
-
+#include "allocations/frame_rules.h"
 #include "vulkan/chain.h"
 #include "vulkan/collector.h"
 #include "vulkan/report.h"
 
 #define CALLER __builtin_return_address(0)
+#define LAYER_DEPTH_LIMIT 8
+
+/* Returns how many. libc's backtrace would fault on a stack that was switched to by hand. */
+static size_t find_stack(const void *caller, uint64_t addresses[GPU_STACK_LIMIT])
+{
+    uint64_t registers[FRAME_REGISTER_COUNT];
+    frame_registers_here(registers);
+    size_t count = 0;
+    FrameRules rules = {0};
+    for (int step = 0; count ? count < GPU_STACK_LIMIT : step < LAYER_DEPTH_LIMIT; step++) {
+        if (!frame_rules_find(registers[FRAME_PC] - !rules.is_signal_frame, &rules) ||
+            !frame_rules_apply(&rules, registers) || !registers[FRAME_PC])
+            break;
+        if (count || registers[FRAME_PC] == (uintptr_t)caller)
+            addresses[count++] = registers[FRAME_PC];
+    }
+    return count;
+}
 
 /* The stack starts at `caller`, the return address of the layer's outermost frame. */
 static void report_with_stack(const GpuObject *fact, size_t size_bytes, const void *caller)
 {
-    void *addresses[GPU_STACK_LIMIT];
-    int count = 0;
+    uint64_t addresses[GPU_STACK_LIMIT];
+    size_t count = 0;
     if (report_state() & GPU_WANTS_MEMORY) {
         collector_start();
-        count = backtrace(addresses, GPU_STACK_LIMIT);
+        count = find_stack(caller, addresses);
     }
-    int first = 0;
-    while (first < count && addresses[first] != caller)
-        first++;
-    report_fact(fact, size_bytes, addresses + first, (count - first) * sizeof *addresses);
+    report_fact(fact, size_bytes, addresses, count * sizeof *addresses);
 }
 
 VkResult hook_AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo *info,

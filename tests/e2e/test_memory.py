@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+import vulkan
 from harness import TOOL, Capture, wait_until
 
 PAGE = 4096
@@ -69,6 +70,36 @@ def test_a_programs_own_new_is_followed_and_keeps_its_registers(tickscope, build
     capture = tickscope.record("--memory", "--", program)
     assert capture.run.stdout == subprocess.check_output(program, text=True)
     assert blocks(capture, "count(*), count(freed_at)", "size = 48") == [(100, 90)]
+
+
+def test_a_new_that_stands_on_malloc_counts_each_object_once(tickscope, build):
+    program = build("layered_new.cpp", "-Wl,--export-dynamic", "-Wno-sized-deallocation")
+    capture = tickscope.record("--memory", "--", program)
+    counts = [blocks(capture, "count(*), count(*) - count(freed_at)", f"size = {size}")
+              for size in (64, 64000, 777, 24)]
+    assert counts == [[(3000, 3000)], [(3, 0)], [(10, 10)], [(10, 10)]]
+
+
+def test_a_stack_that_was_switched_to_by_hand_is_cut_at_its_top(tickscope, program):
+    capture = tickscope.record("--memory", "--", program, "switches")
+    for size in (2101, 2102):
+        whole, stack = functions(capture, size)
+        assert not whole and stack[-1] == "call_on_other_stack"
+    assert functions(capture, 2103)[0]
+
+
+def test_an_allocator_that_cannot_be_hooked_gets_one_warning(tickscope, build):
+    program = build("hook_obeys.c", "-fsanitize=address")
+    said = tickscope.record("--memory", "--", program, input="").run.stderr
+    assert said.count("cannot be hooked") == 1 and "The heap is not recorded: malloc of" in said
+
+
+def test_a_static_program_is_refused_before_a_capture_is_replaced(tickscope, build):
+    older = tickscope.record("--", "true").path
+    before = older.read_bytes()
+    run = tickscope.run("record", "--scope=tree", "--memory", "-o", older, "--",
+                        build("own_new.cpp", "-static", "-Wno-sized-deallocation"), status=125)
+    assert "linked statically" in run.stderr and older.read_bytes() == before
 
 
 def test_virtual_memory_and_custom_allocators(tickscope, program):
@@ -178,6 +209,9 @@ def test_a_flight_recording_has_the_blocks_that_are_still_in_use(tickscope, prog
     assert blocks(capture, "size, count(*), count(freed_at)", "size = 3000") == [(3000, 5, 0)]
     assert blocks(capture, "size", "size = 5000000") == []
     assert "pause_with_block" in functions(capture, 4001)[1]
+    listed = {which: [row["bytes"] for row in capture.report("allocation-list", "--which", which)]
+              for which in ("live", "not-freed")}
+    assert listed["live"].count(3000) == 5 and 3000 not in listed["not-freed"]
 
 
 def test_a_stopped_recorder_does_not_hold_the_title_and_counts_what_it_missed(tickscope, program):
@@ -202,3 +236,11 @@ def test_the_views_say_what_memory_covers_and_what_records_it(tickscope, program
     assert "Memory covers the title only." in text
     plain = tickscope.record("--", "true")
     assert "record with --memory" in tickscope.run("report", plain.path, "allocations").stdout
+
+
+def test_device_memory_can_be_allocated_on_a_stack_that_was_switched_to_by_hand(tickscope, build):
+    capture = tickscope.record("--gpu-memory", "--", build("gpu_fiber.c", "-O1", "-lvulkan"),
+                               env=vulkan.environment(build, "lavapipe"))
+    assert capture.column("""SELECT function FROM stack_frames JOIN gpu_memory USING (stack_id)
+                             WHERE size = 12288 ORDER BY depth""") == [
+        "new_memory", "job", "call_on_other_stack"]

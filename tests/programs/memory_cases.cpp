@@ -16,6 +16,8 @@
 #include <thread>
 #include <vector>
 
+#include "other_stack.h"
+
 #define APART __attribute__((noinline))
 
 static void *volatile kept;
@@ -106,6 +108,15 @@ APART static void shapes()
     kept = nullptr;
 }
 
+APART static void switches()
+{
+    call_on_other_stack([] { free(keep(malloc(2101))); });
+    std::thread([] {
+        call_on_other_stack([] { free(keep(malloc(2102))); });
+        free(keep(malloc(2103)));
+    }).join();
+}
+
 APART static void leak()
 {
     for (int i = 0; i < 5; i++)
@@ -158,9 +169,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)();
-    } modes[] = {{"family", family},         {"pages", pages}, {"custom", custom},
-                 {"shapes", shapes},         {"story", story}, {"threads", threads},
-                 {"pause", pause_with_block}};
+    } modes[] = {{"family", family},          {"pages", pages},      {"custom", custom},
+                 {"shapes", shapes},          {"story", story},      {"threads", threads},
+                 {"pause", pause_with_block}, {"switches", switches}};
     for (int argument = 1; argument < argc; argument++) {
         for (const auto &mode : modes) {
             if (strcmp(argv[argument], mode.name) == 0)

@@ -20,7 +20,11 @@ static bool outlives(const AllocationRow *row, int64_t time_ns)
 
 bool allocation_is(const Filter *filter, const AllocationRow *row, Which which, int64_t short_ns)
 {
-    if (which != WHICH_LIVE && row->span.start_ns < filter->from_ns)
+    /* A capture that was cut from a longer one starts with the remainders of older blocks. */
+    bool is_older = row->span.start_ns < filter->from_ns ||
+                    (row->flags & ALLOCATION_REMAINDER &&
+                     row->span.start_ns <= capture_start_ns(filter->capture));
+    if (which != WHICH_LIVE && is_older)
         return false;
     if (which == WHICH_LIVE || which == WHICH_NOT_FREED)
         return outlives(row, filter->to_ns);

@@ -120,18 +120,48 @@ static int compare_found(const void *first, const void *second)
     return (int)a->hook - (int)b->hook;
 }
 
-static void report_refusals(DetourSet *set, void *guest)
+/* Of Found, by address. */
+static GArray *find_exports(const Library *library)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Found));
+    library_each_export(library, note_export, all);
+    g_array_sort(all, compare_found);
+    return all;
+}
+
+static const char *refusal_at(const DetourSet *set, uint64_t address)
 {
     for (guint i = 0; i < set->detours->len; i++) {
         const Detour *detour = &g_array_index(set->detours, Detour, i);
-        if (detour->refusal)
-            tell(
-                guest,
-                (MemoryNews){
-                    .warning = g_strdup_printf(
-                        "Some allocations or frees are missing: the function at %#lx of %s cannot be hooked, since %s.",
-                        detour->address, set->library.binary->path, detour->refusal)});
+        if (set->library.bias + detour->address == address)
+            return detour->refusal;
     }
+    return NULL;
+}
+
+/* One warning for a library, about malloc if that is among them. */
+static void report_refusals(DetourSet *set, void *guest)
+{
+    g_autoptr(GArray) all = find_exports(&set->library);
+    const Found *named = NULL;
+    int count = 0;
+    for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
+         found++) {
+        if (!refusal_at(set, found->address))
+            continue;
+        count++;
+        named = !named || g_str_equal(found->name, "malloc") ? found : named;
+    }
+    if (!named)
+        return;
+    g_autofree char *others = g_strdup_printf(", and neither can %d more", count - 1);
+    char *warning = g_strdup_printf("%s: %s of %s cannot be hooked, since %s%s.",
+                                    g_str_equal(named->name, "malloc")
+                                        ? "The heap is not recorded"
+                                        : "Some allocations or frees are missing",
+                                    named->name, set->library.binary->path,
+                                    refusal_at(set, named->address), count > 1 ? others : "");
+    tell(guest, (MemoryNews){.warning = warning});
 }
 
 static void meet(Guest *base, Host *host, const Library *library)
@@ -143,11 +173,9 @@ static void meet(Guest *base, Host *host, const Library *library)
     /* Their new and delete only call malloc and free. */
     if (library_is_named(library, "libstdc++.so") || library_is_named(library, "libc++"))
         return;
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Found));
-    library_each_export(library, note_export, all);
+    g_autoptr(GArray) all = find_exports(library);
     if (all->len == 0)
         return;
-    g_array_sort(all, compare_found);
 
     bool is_known =
         library == target_libc(host->target) || library_is_named(library, "libtickscope.so");
