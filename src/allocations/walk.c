@@ -121,7 +121,7 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
         bp = registers[FRAME_BP];
         bx = registers[FRAME_BX];
         pc = registers[FRAME_PC];
-        known_end = own_stack_holds(sp) ? own_stack.top : 0;
+        known_end = own_stack_holds(sp) ? own_stack.top : sp;
     }
     walked.end = rule.kind == RULE_ROOT || !pc ? STACK_COMPLETE : STACK_CUT;
     walked.hash |= 1;

@@ -6,16 +6,16 @@
 
 #define INFLATION_LIMIT_BYTES (256 << 20)
 
-/* All but the first three are made on first use. */
+/* All but the first four are made on first use. */
 struct HookModule {
     const Binary *binary;
     Symbolizer *symbolizer;
     NameSource *source;
+    GStringChunk *text;
     Elf *elf;
     Image *image;
     GArray *functions;
     GArray *names;
-    GStringChunk *text;
 };
 
 HookModule *hook_module_new(const Binary *binary, char **symbol_paths)
@@ -24,6 +24,7 @@ HookModule *hook_module_new(const Binary *binary, char **symbol_paths)
     module->binary = binary;
     module->symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
     module->source = elf_names_new(module->symbolizer, binary, LINK_ADDRESSES);
+    module->text = g_string_chunk_new(1 << 16);
     return module;
 }
 
@@ -31,7 +32,7 @@ void hook_module_free(HookModule *module)
 {
     if (!module)
         return;
-    g_clear_pointer(&module->text, g_string_chunk_free);
+    g_string_chunk_free(module->text);
     g_clear_pointer(&module->names, g_array_unref);
     g_clear_pointer(&module->functions, g_array_unref);
     image_free(module->image);
@@ -91,7 +92,13 @@ GArray *hook_module_functions(HookModule *module)
     if (!image_of(module) || !symbols_of(module))
         return module->functions = g_array_new(FALSE, FALSE, sizeof(HookFunction));
     g_autoptr(Survey) survey = survey_new(module->image, symbols_of(module));
-    return module->functions = verdict_list_functions(survey, why_all_are_unsafe(module));
+    module->functions = verdict_list_functions(survey, why_all_are_unsafe(module));
+    /* The file may be overwritten before the capture names them. */
+    for (guint i = 0; i < module->functions->len; i++) {
+        const char **symbol = &g_array_index(module->functions, HookFunction, i).symbol;
+        *symbol = *symbol ? g_string_chunk_insert(module->text, *symbol) : NULL;
+    }
+    return module->functions;
 }
 
 const HookFunction *hook_module_function_at(HookModule *module, uint64_t address)
@@ -117,12 +124,6 @@ uint64_t hook_module_symbol_address(HookModule *module, const char *symbol)
     SymbolTable *table = symbols_of(module);
     uint64_t address = table ? find_address(symbol_table_symbols(table), symbol) : 0;
     return address || !table ? address : find_address(symbol_table_aliases(table), symbol);
-}
-
-const HookFunction *hook_module_find_symbol(HookModule *module, const char *symbol)
-{
-    uint64_t address = hook_module_symbol_address(module, symbol);
-    return address ? hook_module_function_at(module, address) : NULL;
 }
 
 FunctionName hook_function_name(const char *symbol)
@@ -165,7 +166,6 @@ GArray *hook_module_names(HookModule *module)
     if (module->names)
         return module->names;
     module->names = g_array_new(FALSE, FALSE, sizeof(HookName));
-    module->text = g_string_chunk_new(1 << 16);
     SymbolTable *table = symbols_of(module);
     if (table) {
         add_names(module, symbol_table_symbols(table));

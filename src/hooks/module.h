@@ -27,9 +27,8 @@ const Binary *hook_module_binary(const HookModule *module);
  * code. A file that cannot be read has no functions. */
 GArray *hook_module_functions(HookModule *module);
 
-/* The function that starts at `address`, or that has `symbol` among its names; or NULL. */
+/* The function that starts at `address`; or NULL. */
 const HookFunction *hook_module_function_at(HookModule *module, uint64_t address);
-const HookFunction *hook_module_find_symbol(HookModule *module, const char *symbol);
 
 /* The address of a function's symbol, without decoding anything; 0 if there is none. */
 uint64_t hook_module_symbol_address(HookModule *module, const char *symbol);
@@ -53,8 +52,3 @@ NameSource *hook_module_name_source(HookModule *module);
 
 /* Whether it refers to one of these symbols of other modules. The list ends with NULL. */
 bool hook_module_imports(HookModule *module, const char *const *symbols);
-
-static inline uint64_t hook_function_patch_address(const HookFunction *function)
-{
-    return function->range.start + function->prologue.offset;
-}

@@ -199,15 +199,20 @@ static bool check_unmatched(Selection *selection, const Scene *scene, const Wish
 static bool check_wishes(Selection *selection, const Scene *scene, GError **error)
 {
     GPtrArray *wishes = selection->wishes->items;
-    for (guint i = 0; i < scene->all->len; i++)
-        wishes_settle(selection->wishes, scene->all->pdata[i]);
+    for (guint i = 0; i < scene->own->len; i++)
+        wishes_settle(selection->wishes, scene->own->pdata[i], true);
+    for (guint i = 0; i < scene->all->len; i++) {
+        if (!is_own(selection, scene->all->pdata[i]))
+            wishes_settle(selection->wishes, scene->all->pdata[i], false);
+    }
     bool has_globs = false;
     for (guint i = 0; i < wishes->len; i++)
         has_globs |= !((const Wish *)wishes->pdata[i])->is_exact;
     for (guint i = 0; i < scene->all->len; i++) {
-        is_in_scope(selection, scene->all->pdata[i]);
+        HookModule *module = scene->all->pdata[i];
+        is_in_scope(selection, module);
         if (has_globs)
-            g_hash_table_unref(wishes_match(selection->wishes, scene->all->pdata[i]));
+            g_hash_table_unref(wishes_match(selection->wishes, module, is_own(selection, module)));
     }
     for (guint i = 0; i < wishes->len; i++) {
         const Wish *wish = wishes->pdata[i];
@@ -273,15 +278,17 @@ GArray *selection_choose(Selection *selection, HookModule *module)
     GArray *choices = g_array_new(FALSE, FALSE, sizeof(HookChoice));
     if (module_is_off_limits(path_of(module)))
         return choices;
-    unsigned common =
-        is_in_scope(selection, module) && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
-    g_autoptr(GHashTable) wished = wishes_match(selection->wishes, module);
+    g_autoptr(GHashTable) wished =
+        wishes_match(selection->wishes, module, is_own(selection, module));
     g_autoptr(GList) wished_roles = g_hash_table_get_values(wished);
-    bool has_any = common;
+    unsigned all_roles = 0;
     for (const GList *link = wished_roles; link; link = link->next)
-        has_any |= GPOINTER_TO_UINT(link->data) != ROLE_EXCLUDED;
+        all_roles |= GPOINTER_TO_UINT(link->data);
+    bool is_whole =
+        is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
+    unsigned common = is_whole && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
 
-    GArray *functions = has_any ? hook_module_functions(module) : NULL;
+    GArray *functions = common || all_roles & ~ROLE_EXCLUDED ? hook_module_functions(module) : NULL;
     for (guint i = 0; functions && i < functions->len; i++) {
         HookChoice choice = {&g_array_index(functions, HookFunction, i), common};
         choice.roles |= GPOINTER_TO_UINT(

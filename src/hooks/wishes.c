@@ -70,14 +70,20 @@ void wishes_reset(Wishes *wishes)
     }
 }
 
-static void note_exact(Wish *wish, const char *signature)
+/* A function of the system's is no overload of the title's own. Returns whether it is meant. */
+static bool note_exact(Wish *wish, const char *signature, bool is_own)
 {
+    if (g_ptr_array_find_with_equal_func(wish->signatures, signature, g_str_equal, NULL))
+        return true;
+    if (wish->is_own && !is_own)
+        return false;
     wish->is_exact = wish->is_matched = true;
-    if (!g_ptr_array_find_with_equal_func(wish->signatures, signature, g_str_equal, NULL))
-        g_ptr_array_add(wish->signatures, g_strdup(signature));
+    wish->is_own |= is_own;
+    g_ptr_array_add(wish->signatures, g_strdup(signature));
+    return true;
 }
 
-static unsigned match_exactly(Wishes *wishes, const HookName *name, GString *key)
+static unsigned match_exactly(Wishes *wishes, const HookName *name, bool is_own, GString *key)
 {
     const char *spellings[] = {name->name, name->signature, name->symbol};
     unsigned roles = 0;
@@ -85,10 +91,8 @@ static unsigned match_exactly(Wishes *wishes, const HookName *name, GString *key
         if (i && g_str_equal(spellings[i], name->name))
             continue;
         Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[i], key));
-        for (; wish; wish = wish->same_name) {
-            note_exact(wish, name->signature);
-            roles |= wish->role;
-        }
+        for (; wish; wish = wish->same_name)
+            roles |= note_exact(wish, name->signature, is_own) ? wish->role : 0;
     }
     return roles;
 }
@@ -129,7 +133,8 @@ static void add_roles(GHashTable *found, uint64_t address, unsigned roles)
     g_hash_table_insert(found, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(roles));
 }
 
-static void match(Wishes *wishes, HookModule *module, GPtrArray *globs, GHashTable *found)
+static void match(Wishes *wishes, HookModule *module, bool is_own, GPtrArray *globs,
+                  GHashTable *found)
 {
     if (!wishes->items->len)
         return;
@@ -138,7 +143,7 @@ static void match(Wishes *wishes, HookModule *module, GPtrArray *globs, GHashTab
     for (guint i = 0; i < names->len; i++) {
         const HookName *name = &g_array_index(names, HookName, i);
         add_roles(found, name->address,
-                  match_exactly(wishes, name, key) | match_globs(globs, name));
+                  match_exactly(wishes, name, is_own, key) | match_globs(globs, name));
     }
     g_autofree char *file = g_path_get_basename(hook_module_binary(module)->path);
     g_autofree char *prefix = g_strconcat(file, "+", NULL);
@@ -147,17 +152,18 @@ static void match(Wishes *wishes, HookModule *module, GPtrArray *globs, GHashTab
         uint64_t address = g_array_index(functions, HookFunction, i).range.start;
         g_autofree char *text = g_strdup_printf("%s0x%" PRIx64, prefix, address);
         HookName name = {address, text, text, text};
-        add_roles(found, address, match_exactly(wishes, &name, key) | match_globs(globs, &name));
+        add_roles(found, address,
+                  match_exactly(wishes, &name, is_own, key) | match_globs(globs, &name));
     }
 }
 
-void wishes_settle(Wishes *wishes, HookModule *module)
+void wishes_settle(Wishes *wishes, HookModule *module, bool is_own)
 {
     g_autoptr(GPtrArray) no_globs = g_ptr_array_new();
-    match(wishes, module, no_globs, NULL);
+    match(wishes, module, is_own, no_globs, NULL);
 }
 
-GHashTable *wishes_match(Wishes *wishes, HookModule *module)
+GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own)
 {
     g_autoptr(GPtrArray) globs = g_ptr_array_new();
     for (guint i = 0; i < wishes->items->len; i++) {
@@ -166,6 +172,6 @@ GHashTable *wishes_match(Wishes *wishes, HookModule *module)
             g_ptr_array_add(globs, wish);
     }
     GHashTable *found = g_hash_table_new(NULL, NULL);
-    match(wishes, module, globs, found);
+    match(wishes, module, is_own, globs, found);
     return found;
 }

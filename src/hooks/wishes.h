@@ -10,6 +10,7 @@ typedef struct Wish {
     unsigned role;
     bool is_saved; /* in a list that may be older than the program */
     bool is_exact; /* some function has this very name, so it is no glob */
+    bool is_own;   /* and that is one of the title's own */
     bool is_matched;
     GPtrArray *signatures;  /* the distinct ones that have this name, in the latest modules */
     struct Wish *same_name; /* another with the same text */
@@ -28,11 +29,11 @@ Wish *wishes_add(Wishes *wishes, const char *text, const char *origin, unsigned 
 /* Forgets the saved wishes, and what the others meant. */
 void wishes_reset(Wishes *wishes);
 
-/* Finds the wishes that are exact names in this module. */
-void wishes_settle(Wishes *wishes, HookModule *module);
+/* Finds the wishes that are exact names in this module. The title's own modules come first. */
+void wishes_settle(Wishes *wishes, HookModule *module, bool is_own);
 
 /* Returns the roles that are wished for, by the address of each function that has any. */
-GHashTable *wishes_match(Wishes *wishes, HookModule *module);
+GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own);
 
 bool text_is_glob(const char *text);
 

@@ -171,6 +171,16 @@ static bool move_in(Escort *escort, GError **error)
     return entered;
 }
 
+/* What a filter does about a system call cannot be learnt without privilege, except by trying. */
+static bool check_sandbox(const Escort *escort, GError **error)
+{
+    return escort->route.despite_seccomp || !process_is_sandboxed(escort->title_pid) ||
+           error_set(error,
+                     "cannot hook %d: its seccomp filter might kill it for a system call that the "
+                     "hooks make; if it does not, as in most containers, add --despite-seccomp",
+                     escort->title_pid);
+}
+
 /* Takes a thread that is at STOP_EXEC. */
 static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 {
@@ -180,7 +190,7 @@ static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
     host->held = *tracee;
     tracee->tid = 0;
     g_auto(GStrv) paths = library_paths(escort);
-    return inject_check_loader(host->target, error) &&
+    return inject_check_loader(host->target, error) && check_sandbox(escort, error) &&
            startup_preload(host->target, &host->held, paths, error) &&
            survey(escort, host, error) && move_in(escort, error) && meet_libraries(escort, error);
 }
@@ -188,7 +198,8 @@ static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 static bool join_running(Escort *escort, GError **error)
 {
     Host *host = escort->host = host_open(escort->title_pid, escort->modules, error);
-    if (!host || !inject_await_loader(host->target, error) || !survey(escort, host, error))
+    if (!host || !inject_await_loader(host->target, error) || !survey(escort, host, error) ||
+        !check_sandbox(escort, error))
         return false;
     g_auto(GStrv) paths = library_paths(escort);
     for (guint i = 0; paths[i]; i++) {

@@ -57,6 +57,7 @@ typedef struct Route {
     /* Takes the error. `is_first` if the guests have never been in place. */
     void (*fail)(GError *error, bool is_first, void *context);
     void *context;
+    bool despite_seccomp;
 } Route;
 
 /* Returns once a held process may be released, or a running title has its detours. */

@@ -143,6 +143,14 @@ static bool explain_failure(Remote *remote, const char *path, GError **error)
                      remote->target->pid, path, text);
 }
 
+/* Where the thread keeps what dlerror returns, which is beside its errno; 0 before glibc 2.34. */
+static uint64_t find_last_error(const Library *libc, uint64_t errno_address)
+{
+    uint64_t place = library_export(libc, "__libc_dlerror_result").start;
+    uint64_t errno_place = library_export(libc, "errno").start;
+    return place && errno_place ? errno_address + place - errno_place : 0;
+}
+
 static bool call_dlopen(Remote *remote, const char *path, GError **error)
 {
     const Target *target = remote->target;
@@ -160,8 +168,14 @@ static bool call_dlopen(Remote *remote, const char *path, GError **error)
     int own_errno = 0;
     uint64_t errno_address = remote_call(remote, find_errno, ARGUMENTS(0));
     target_read(target, errno_address, &own_errno, sizeof own_errno);
+    /* dlopen frees the thread's last error, which the title may be about to read. */
+    uint64_t own_error = 0;
+    uint64_t error_address = find_last_error(libc, errno_address);
+    target_read(target, error_address, &own_error, sizeof own_error);
+    target_write(target, error_address, &(uint64_t){0}, sizeof own_error);
     bool loaded = remote_call(remote, function, ARGUMENTS(path_address, RTLD_NOW)) > 0 ||
                   explain_failure(remote, path, error);
+    target_write(target, error_address, &own_error, sizeof own_error);
     target_write(target, errno_address, &own_errno, sizeof own_errno);
     return loaded;
 }

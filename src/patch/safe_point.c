@@ -1,6 +1,7 @@
 #include "patch/safe_point.h"
 
 #include "base/duration.h"
+#include "protocol/probe.h"
 #include "symbols/unwinder.h"
 
 #define STACK_COPY_BYTES (256 * 1024)
@@ -68,6 +69,9 @@ SafePoints *safe_points_new(const Target *target)
     points->space = address_space_new(NULL);
     address_space_read_proc(points->space, target->live_tid, clock_now_ns());
     address_space_open_files(points->space, target->binaries, target->live_tid, NULL, NULL);
+    const Library *probe = target_library_named(target, PROBE_LIBRARY_NAME);
+    if (probe)
+        points->space->redirects = redirects_new_for_leftovers(probe->code, target->live_tid);
     points->unwinder = unwinder_new(identify_frame);
     points->places = g_array_new(FALSE, FALSE, sizeof(Place));
     points->forbidden = g_array_new(FALSE, FALSE, sizeof(AddressRange));
@@ -83,6 +87,7 @@ SafePoints *safe_points_new(const Target *target)
 void safe_points_free(SafePoints *points)
 {
     unwinder_free(points->unwinder);
+    redirects_unref(points->space->redirects);
     address_space_free(points->space);
     g_array_unref(points->places);
     g_array_unref(points->forbidden);

@@ -1,6 +1,7 @@
 #include "patch/tracee.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -108,6 +109,19 @@ bool process_is_exiting(pid_t pid)
             return false;
     }
     return true;
+}
+
+bool process_is_sandboxed(pid_t pid)
+{
+    int64_t own_count = thread_status(getpid(), "Seccomp_filters");
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        if (thread_status(tid, "Seccomp_filters") > own_count ||
+            thread_status(tid, "Seccomp") == SECCOMP_MODE_STRICT)
+            return true;
+    }
+    return false;
 }
 
 int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options)

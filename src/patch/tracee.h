@@ -78,6 +78,9 @@ int64_t thread_status(pid_t tid, const char *key);
 bool thread_has_exited(pid_t tid);
 bool thread_has_shadow_stack(pid_t tid);
 
+/* Whether any of its threads has a seccomp filter beyond those that the recorder has too. */
+bool process_is_sandboxed(pid_t pid);
+
 /* Whether none of its threads has any memory left. */
 bool process_is_exiting(pid_t pid);
 

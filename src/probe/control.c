@@ -6,8 +6,9 @@
 
 #include "probe/steps.h"
 
-/* Far from the libraries, beside which the thunks need room. */
-#define FIRST_ADDRESS UINT64_C(0x300000000000)
+/* Far from the libraries, beside which the thunks need room, and where every sanitizer lets a
+ * program have memory. Later captures go below it. */
+#define FIRST_ADDRESS UINT64_C(0x550000000000)
 
 EXPORTED long tickscope_probe_create(uint64_t stamp);
 EXPORTED long tickscope_probe_start(long fd);
@@ -40,7 +41,7 @@ long tickscope_probe_create(uint64_t stamp)
 /* Mapped without access at first, since after mlockall all of it would be filled. */
 static long map_memory(long fd)
 {
-    long hint = probe_live.memory ? (long)(probe_live.memory + 1) : (long)FIRST_ADDRESS;
+    long hint = probe_live.memory ? (long)(probe_live.memory - 1) : (long)FIRST_ADDRESS;
     long address = SYSTEM_CALL(mmap, hint, sizeof(ProbeMemory), PROT_NONE, MAP_SHARED, fd, 0);
     if (address < 0)
         return address;

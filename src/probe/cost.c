@@ -16,6 +16,26 @@ static __attribute__((noinline)) int64_t time_calls(const ProbeSeat *seat, void 
     return (int64_t)clock_ticks() - seat->paused_ticks - start_ticks;
 }
 
+/* What a counter gains from one reading to the next with only the probe between them, on average
+ * in the best round. */
+static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t *least)
+{
+    uint64_t base = 0, gain = 0, count = 0;
+    for (uint64_t position = seat->tail; position < seat->head; position++) {
+        uint64_t record = seat->words[position % PROBE_RING_WORDS];
+        if ((record & PROBE_NUMBER_MASK) != counter)
+            continue;
+        if (probe_record_kind(record) == PROBE_REBASE)
+            base = record;
+        if (probe_record_kind(record) != PROBE_CHARGE || !base)
+            continue;
+        gain += probe_record_ticks_after(record, base >> PROBE_TICKS_SHIFT);
+        count++;
+    }
+    if (count && gain / count < *least)
+        *least = gain / count;
+}
+
 /* The time between the entries and exits that the seat has recorded since this was last asked. */
 static int64_t take_inner_ticks(ProbeMemory *memory, ProbeSeat *seat)
 {
@@ -43,10 +63,15 @@ void cost_measure(ProbeMemory *memory)
     int64_t bare_ticks = INT64_MAX;
     int64_t hooked_ticks = INT64_MAX;
     int64_t inner_ticks = 0;
+    uint32_t counter_count = memory->counter_count % (PROBE_COUNTER_LIMIT + 1);
+    for (uint32_t counter = 0; counter < counter_count; counter++)
+        memory->counter_costs[counter] = UINT32_MAX;
     for (int round = 0; round < MEASURED_ROUNDS; round++) {
         int64_t ticks = time_calls(seat, probe_return);
         bare_ticks = ticks < bare_ticks ? ticks : bare_ticks;
         ticks = time_calls(seat, probe_measured);
+        for (uint32_t counter = 0; counter < counter_count; counter++)
+            note_counter_cost(seat, counter, &memory->counter_costs[counter]);
         int64_t inside_ticks = take_inner_ticks(memory, seat);
         if (ticks < hooked_ticks) {
             hooked_ticks = ticks;

@@ -1,5 +1,7 @@
-/* The functions that are watched for what they do: jumps, and the title's own capture control. */
+/* The functions that are watched for what they do: jumps, mlockall, and the title's own capture
+ * control. */
 #include <setjmp.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "probe/steps.h"
@@ -36,6 +38,12 @@ static void jump(uint64_t target, bool is_swap)
         stacks_jump(&pause, target);
     probe_thread.swaps_contexts = is_swap;
     pause_end(&pause);
+}
+
+/* Otherwise the kernel would fill all of the capture's vast memory. */
+static uint64_t lock_lazily(uint64_t flags)
+{
+    return flags & MCL_CURRENT ? flags | MCL_ONFAULT : flags;
 }
 
 static void answer(Passage *passage, uint32_t result)
@@ -95,6 +103,8 @@ void role_play(ProbeRole role, Passage *passage)
         jump(context_target((const ucontext_t *)passage->rdi), false);
     else if (role == PROBE_ROLE_SWAPCONTEXT)
         jump(context_target((const ucontext_t *)passage->rsi), true);
+    else if (role == PROBE_ROLE_MLOCKALL)
+        passage->rdi = lock_lazily(passage->rdi);
     else
         control_capture(role, passage);
 }

@@ -26,6 +26,7 @@ typedef enum ProbeRole {
     PROBE_ROLE_LONGJMP, /* longjmp and its aliases, and __longjmp_chk */
     PROBE_ROLE_SWAPCONTEXT,
     PROBE_ROLE_SETCONTEXT,
+    PROBE_ROLE_MLOCKALL,
     /* In libtickscope, for --on-begin-capture. */
     PROBE_ROLE_BEGIN_CAPTURE,
     PROBE_ROLE_END_CAPTURE,

@@ -31,7 +31,7 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(3) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(4) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_SEAT 1
 #define PROBE_FIRST_SEAT 2
@@ -146,8 +146,9 @@ typedef struct ProbeMemory {
     /* Set by the probe as it goes. */
     int64_t cost_milliticks;
     int64_t inner_cost_milliticks;
-    uint64_t window_start_ticks; /* 0 between windows */
-    uint64_t window_end_ticks;   /* once one is kept */
+    uint32_t counter_costs[PROBE_COUNTER_LIMIT]; /* what the probe itself adds to each charge */
+    uint64_t window_start_ticks;                 /* 0 between windows */
+    uint64_t window_end_ticks;                   /* once one is kept */
     uint32_t window_kinds;
     uint32_t counter_errno;
     uint64_t lost_count; /* calls of threads that got no seat */

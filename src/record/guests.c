@@ -119,7 +119,8 @@ Source *guests_source_new(Session *session, GError **error)
                              g_async_queue_new()};
     epoll_ctl(session->wake_fd, EPOLL_CTL_ADD, source->bell_fd,
               &(struct epoll_event){.events = EPOLLIN});
-    Route route = {session->root_pid, session->from_launch, .fail = fail, .context = source};
+    Route route = {session->root_pid, session->from_launch, .fail = fail, .context = source,
+                   .despite_seccomp = session->options->despite_seccomp};
     if (session->options->title_name) {
         pid_t title_pid = session->from_launch ? 0 : find_title(session, session->root_pid);
         route.pid = title_pid ? title_pid : route.pid;

@@ -64,6 +64,7 @@ typedef struct RecordOptions {
     bool gpu;
     bool gpu_memory;
     bool saved_lists;
+    bool despite_seccomp;
     bool on_begin_capture;
     const char *function;
     int64_t slower_than_ns;

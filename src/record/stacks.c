@@ -103,8 +103,7 @@ static Module *module_of(Stacks *stacks, const FunctionPlace *place)
 
 int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name)
 {
-    return namer_function_id(stacks->namer, module_of(stacks, place), place->address, place->suffix,
-                             name);
+    return namer_function_id(stacks->namer, module_of(stacks, place), place, name);
 }
 
 void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason)

@@ -63,6 +63,7 @@ typedef struct FunctionPlace {
     const Binary *binary; /* from any set */
     uint64_t address;     /* link-time */
     const char *suffix;   /* sets it apart from the function that it was split from; or NULL */
+    const char *symbol;   /* names it if the file has been overwritten; or NULL */
 } FunctionPlace;
 
 /* Returns the id that it has in stacks too, and later stores what was inlined into it. It may take

@@ -5,6 +5,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "symbols/demangle.h"
 #include "symbols/elf_names.h"
 #include "symbols/id_table.h"
 #include "symbols/jit_names.h"
@@ -226,16 +227,23 @@ static int64_t store_function(Namer *namer, const Module *module, Place place, c
     return name_store_add_function(namer->store, module->row.id, &place);
 }
 
-int64_t namer_function_id(Namer *namer, Module *module, uint64_t address, const char *suffix,
+int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
                           const char **name)
 {
+    uint64_t address = function->address;
     Places places;
     places_init(&places);
     g_mutex_lock(&namer->lock);
     module->source->describe(module->source, address, &places);
     g_mutex_unlock(&namer->lock);
     Place outermost = g_array_index(places.items, Place, places.items->len - 1);
-    int64_t id = store_function(namer, module, outermost, suffix);
+    FunctionName known = {0};
+    if (outermost.is_offset && function->symbol) {
+        known = function_name_from_symbol(function->symbol);
+        outermost = (Place){.name = known.name, .signature = known.signature};
+    }
+    int64_t id = store_function(namer, module, outermost, function->suffix);
+    function_name_clear(&known);
     places_destroy(&places);
     if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id)))
         ask_soon(namer, module, (Question){address, .container_id = id});

@@ -1,6 +1,7 @@
 /* Writes a recording's modules and frames, and names the frames on a worker thread. */
 #pragma once
 
+#include "record/stacks.h"
 #include "store/writer.h"
 #include "symbols/binary.h"
 
@@ -26,7 +27,7 @@ int64_t module_id(const Module *module);
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
 
 /* As stacks_store_function and stacks_store_skipped. */
-int64_t namer_function_id(Namer *namer, Module *module, uint64_t address, const char *suffix,
+int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
                           const char **name);
 void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *suffix,
                        const char *reason);

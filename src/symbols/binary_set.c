@@ -73,11 +73,15 @@ static bool is_mapped_inode(const struct stat *status, const MappedFile *file)
            MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) <= mapped_ns;
 }
 
+/* A file that is copied over keeps its inode. */
 static char *key_of(const Binary *binary)
 {
-    return *binary->build_id ? g_strdup(binary->build_id)
-                             : g_strdup_printf("%jx:%jx", (uintmax_t)binary->status.st_dev,
-                                               (uintmax_t)binary->status.st_ino);
+    const struct stat *status = &binary->status;
+    return *binary->build_id
+               ? g_strdup(binary->build_id)
+               : g_strdup_printf("%jx:%jx:%jx:%" PRIx64, (uintmax_t)status->st_dev,
+                                 (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+                                 timespec_ns(status->st_mtim));
 }
 
 /* Takes `fd`. Returns the Binary if that is the mapped file, and else may raise `failure`. */

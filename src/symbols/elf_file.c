@@ -10,7 +10,6 @@
 
 #include "arch/x86_64/registers.h"
 
-static _Thread_local bool thread_maps_files;
 static struct sigaction earlier_bus_action;
 
 int regular_file_open(const char *path)
@@ -48,7 +47,7 @@ static void read_zeros_past_end(int signal_number, siginfo_t *info, void *contex
 {
     (void)context;
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % PAGE_BYTES;
-    if (thread_maps_files && info->si_code == BUS_ADRERR &&
+    if (info->si_code == BUS_ADRERR &&
         mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
         return;
     sigaction(signal_number, &earlier_bus_action, NULL);
@@ -66,7 +65,6 @@ static void catch_bus_errors(void)
 Elf *elf_file_map(int fd)
 {
     catch_bus_errors();
-    thread_maps_files = true;
     return begin(fd, ELF_C_READ_MMAP);
 }
 

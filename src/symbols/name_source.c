@@ -29,7 +29,7 @@ void places_add_offset(Places *places, const char *path, uint64_t address)
 {
     g_autofree char *module = g_path_get_basename(path);
     g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, module, address);
-    places_add(places, &(Place){.name = name, .signature = name});
+    places_add(places, &(Place){.name = name, .signature = name, .is_offset = true});
 }
 
 void name_source_free(NameSource *source)

@@ -15,6 +15,7 @@ typedef struct Place {
     uint64_t variant; /* tells apart functions that agree in all of the above */
     const char *file;
     int64_t line;
+    bool is_offset; /* no name is known */
     /* Only in a list of inlined functions. */
     int64_t copy_count;
     int64_t size_bytes;

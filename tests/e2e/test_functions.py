@@ -131,6 +131,16 @@ def test_names_globs_and_lists_choose_functions(tickscope, program):
         "update_world(int)": 5, "physics::step(double)": 5}
 
 
+def test_a_function_of_libc_is_no_overload_of_the_titles(tickscope, build):
+    assert tracked(tickscope, "--track", "step", "--", build("libc_namesake.cpp")) == {
+        "step(float)": 2}
+
+
+def test_a_callgraph_hooks_the_system_library_that_has_its_function(tickscope):
+    calls = tracked(tickscope, "--function", "sqlite3_step", "--", "sqlite3", ":memory:", "VACUUM")
+    assert "sqlite3_step" in calls and len(calls) > 3
+
+
 def test_a_stale_saved_name_only_warns(tickscope, program):
     folder = tickscope.folder / "tickscope/lists" / program.name
     folder.mkdir(parents=True)

@@ -21,7 +21,7 @@ LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'calls'"
 
 @pytest.fixture
 def title(build):
-    return build("hook_frames.c", runtime=True)
+    return build("hook_frames.c", f"-I{harness.ROOT}/src", runtime=True)
 
 
 def paths_of_frame(number):

@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "protocol/probe_memory.h"
+
 /* Weak, so that no compiler inlines, clones or drops a call. */
 #define FUNCTION __attribute__((weak, noinline))
 #define NO_TAIL_CALL __asm__ volatile("nopl 0x100(%rax)")
@@ -210,6 +212,10 @@ static void scribble(void)
             start = strtoul(line, NULL, 16);
     }
     leaves(100);
+    /* Until the recorder has read the call of main, there would be no capture to spoil. */
+    const volatile ProbeMemory *memory = (void *)start;
+    while (memory && memory->form == PROBE_STREAMS && !memory->seats[PROBE_FIRST_SEAT].tail)
+        usleep(1000);
     for (size_t word = 0; start && word < (12 << 20) / sizeof(long); word++)
         ((unsigned long *)start)[word] = word * 0x9e3779b97f4a7c15 >> word % 61;
     _exit(0);

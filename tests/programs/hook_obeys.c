@@ -1,7 +1,10 @@
 /* Obeys commands, from its arguments and then from stdin, and answers each with a line. */
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,6 +178,56 @@ static long release(const char *unused)
     return (long)results[0] + (long)results[1] + spin_until(&is_released) + read_late(guarded);
 }
 
+static long discard_captures(const char *count)
+{
+#ifdef USE_PIX
+    for (long i = 0; i < atol(count); i++) {
+        PIXBeginCapture(PIX_CAPTURE_CALLGRAPH, NULL);
+        frame(20);
+        PIXEndCapture(TRUE);
+    }
+#endif
+    return atol(count);
+}
+
+static long run_command(const char *command)
+{
+    return system(command); // NOLINT(cert-env33-c): the test's own
+}
+
+static long lock_memory(const char *unused)
+{
+    (void)unused;
+    return mlockall(MCL_CURRENT);
+}
+
+/* With "kill", memfd_create is fatal. */
+static long enter_sandbox(const char *kind)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, strcmp(kind, "kill") ? SYS_reboot : SYS_memfd_create, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+}
+
+/* Fails to load that library; given none, shows the error. */
+static long fail_to_load(const char *path)
+{
+    return path ? dlopen(path, RTLD_NOW) != NULL : printf("%s ", dlerror()) < 0;
+}
+
+/* Answers, and stays in this call until it has read a line. */
+KEPT long dwell(const char *unused)
+{
+    (void)unused;
+    char line[64];
+    puts("0");
+    fflush(stdout);
+    return fgets(line, sizeof line, stdin) != NULL;
+}
+
 static long leave(const char *status)
 {
     exit(atoi(status));
@@ -195,6 +248,12 @@ static const struct {
                 {"variable", show_variable},
                 {"stick", get_stuck},
                 {"release", release},
+                {"discard", discard_captures},
+                {"run", run_command},
+                {"lock", lock_memory},
+                {"sandbox", enter_sandbox},
+                {"fail", fail_to_load},
+                {"dwell", dwell},
                 {"exit", leave}};
 
 static void obey(char *line)

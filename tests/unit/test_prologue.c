@@ -68,21 +68,21 @@ static void relocated_code_does_what_the_original_did(void **state G_GNUC_UNUSED
     }
 }
 
-static void a_thread_moves_in_and_out_at_the_same_instruction(void **state G_GNUC_UNUSED)
+static void a_thread_moves_in_at_the_same_instruction(void **state G_GNUC_UNUSED)
 {
     Prologue prologue;
     Relocation relocation;
-    unsigned pushed_bytes;
     place(&samples[1], &prologue);
     assert_true(prologue_relocate(&prologue, 0x1000, 0x9000, &relocation));
     assert_int_equal(relocation_move_in(&relocation, 0x1000), 0);
     assert_int_equal(relocation_move_in(&relocation, 0x1004), 0x9008);
-    assert_int_equal(relocation_move_out(&relocation, 0x9008, &pushed_bytes), 0x1004);
 
     place(&samples[3], &prologue);
     assert_true(prologue_relocate(&prologue, 0x1000, 0x9000, &relocation));
-    assert_int_equal(relocation_move_out(&relocation, 0x9006, &pushed_bytes), 0x1000);
-    assert_int_equal(pushed_bytes, WORD_BYTES);
+    const RelocatedStep *second_half = &relocation.steps[1];
+    assert_int_equal(second_half->relocated_offset, 6);
+    assert_int_equal(second_half->original_offset, 0);
+    assert_int_equal(second_half->pushed_bytes, WORD_BYTES);
 }
 
 static void a_destination_out_of_reach_is_refused(void **state G_GNUC_UNUSED)
@@ -97,7 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(relocated_code_does_what_the_original_did),
-        cmocka_unit_test(a_thread_moves_in_and_out_at_the_same_instruction),
+        cmocka_unit_test(a_thread_moves_in_at_the_same_instruction),
         cmocka_unit_test(a_destination_out_of_reach_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -246,16 +246,3 @@ uint64_t relocation_move_in(const Relocation *relocation, uint64_t pc)
     uint64_t offset = pc - relocation->patch_address;
     return offset && offset < relocation->original_size_bytes ? find_moved(relocation, pc) : 0;
 }
-
-uint64_t relocation_move_out(const Relocation *relocation, uint64_t pc, unsigned *pushed_bytes)
-{
-    *pushed_bytes = 0;
-    for (size_t i = 0; i < relocation->step_count; i++) {
-        const RelocatedStep *step = &relocation->steps[i];
-        if (relocation->destination + step->relocated_offset == pc) {
-            *pushed_bytes = step->pushed_bytes;
-            return relocation->patch_address + step->original_offset;
-        }
-    }
-    return 0;
-}

@@ -50,10 +50,6 @@ bool prologue_relocate(const Prologue *prologue, uint64_t patch_address, uint64_
  * address points there, but a signal's frame may. */
 uint64_t relocation_move_in(const Relocation *relocation, uint64_t pc);
 
-/* The original address for a `pc` in the relocated code, to move a thread out or to unwind it; 0
- * for any other. Its stack pointer must go up by `*pushed_bytes`. */
-uint64_t relocation_move_out(const Relocation *relocation, uint64_t pc, unsigned *pushed_bytes);
-
 typedef struct CodeBytes {
     const uint8_t *bytes;
     size_t function_bytes; /* how many of them are the function's */

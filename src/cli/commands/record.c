@@ -29,7 +29,7 @@ typedef struct Arguments {
     int feed_fd, helper_fd;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules, **triggers;
     gboolean open, elevate, kill, quiet, gpu, gpu_memory, no_switch_stacks, stacks_for_all, file_io,
-        memory, saved_lists, on_begin_capture;
+        memory, saved_lists, despite_seccomp, on_begin_capture;
 } Arguments;
 
 #define TEXT(name, field, value, help)                                                             \
@@ -72,6 +72,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         LIST("exclude", excluded, "F", "Do not hook F; repeatable"),
         FLAG("saved-lists", saved_lists, "Add the three lists that the viewer keeps"),
         LIST("module", modules, "GLOB", "Hook these modules (all but the system's); repeatable"),
+        FLAG("despite-seccomp", despite_seccomp, "Hook a title that has a seccomp filter"),
         TEXT("pmc", counters, "A,B", "Performance counters for each function"),
         TEXT("function", function, "F", "Capture the next call of F"),
         TEXT("slower-than", slower_than, "TIME", "Discard calls of F until one takes this long"),
@@ -304,6 +305,7 @@ static int run(int argc, char **argv)
                              .gpu = arguments.gpu,
                              .gpu_memory = arguments.gpu_memory,
                              .saved_lists = arguments.saved_lists,
+                             .despite_seccomp = arguments.despite_seccomp,
                              .on_begin_capture = arguments.on_begin_capture,
                              .function = arguments.function,
                              .timeout_ns = LISTENING_TIMEOUT_NS,

@@ -42,7 +42,7 @@ static FunctionPlace place_of(const Hook *hook)
     /* gcc splits off the rest of a function as NAME.part.N, which one call may pass through too. */
     const char *symbol = hook->function->symbol;
     return (FunctionPlace){hook->binary, hook->function->range.start,
-                           symbol ? strstr(symbol, ".part.") : NULL};
+                           symbol ? strstr(symbol, ".part.") : NULL, symbol};
 }
 
 static bool describe(void *context, uint32_t number, HookFacts *facts)

@@ -17,11 +17,10 @@ typedef struct Watched {
 } Watched;
 
 /* glibc's _longjmp and siglongjmp are other names of longjmp. */
-static const Watched watched_in_libc[] = {{"longjmp", PROBE_ROLE_LONGJMP},
-                                          {"__longjmp_chk", PROBE_ROLE_LONGJMP},
-                                          {"swapcontext", PROBE_ROLE_SWAPCONTEXT},
-                                          {"setcontext", PROBE_ROLE_SETCONTEXT},
-                                          {0}};
+static const Watched watched_in_libc[] = {
+    {"longjmp", PROBE_ROLE_LONGJMP},         {"__longjmp_chk", PROBE_ROLE_LONGJMP},
+    {"swapcontext", PROBE_ROLE_SWAPCONTEXT}, {"setcontext", PROBE_ROLE_SETCONTEXT},
+    {"mlockall", PROBE_ROLE_MLOCKALL},       {0}};
 
 static const Watched watched_in_runtime[] = {{"tickscope_begin_capture", PROBE_ROLE_BEGIN_CAPTURE},
                                              {"tickscope_end_capture", PROBE_ROLE_END_CAPTURE},

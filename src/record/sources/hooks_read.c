@@ -258,6 +258,20 @@ static void skip_to_window(HooksReader *reader, const Window *window, uint64_t h
     }
 }
 
+/* A call must have lasted long enough. Any other window is kept unless it is discarded, if it began
+ * before the timeout. */
+static bool window_counts(HooksReader *reader, const Window *window, uint64_t end_ticks)
+{
+    if (!window->start.ticks || window->start.ticks > end_ticks)
+        return false;
+    const Session *session = reader->context.session;
+    /* With no window to wait for, the recorder gives up as soon as the time has run out. */
+    int64_t began_ns =
+        session->window_start_ns ? ns_of(reader, window->start.ticks) : clock_now_ns();
+    int64_t waited_ns = began_ns - session->start_ns - session->arming_ns;
+    return window->is_sure || (!window->thread && waited_ns < session->options->timeout_ns);
+}
+
 /* Records are held back while their window may yet be discarded, which then costs next to nothing.
  * If one is stored after all, the capture's trimming removes its calls. Returns false to hold. */
 static bool follow_window(HooksReader *reader, uint64_t horizon_ticks, bool is_final)
@@ -273,8 +287,7 @@ static bool follow_window(HooksReader *reader, uint64_t horizon_ticks, bool is_f
         stop_storing(reader, 0);
         g_clear_pointer(&reader->paths, paths_free);
     }
-    /* A call must have lasted long enough, and any other window is kept unless it is discarded. */
-    bool counts = found.start.ticks && (found.is_sure || !found.thread);
+    bool counts = window_counts(reader, &found, is_final ? horizon_ticks : UINT64_MAX);
     session->window_start_ns = counts ? ns_of(reader, found.start.ticks) : 0;
     if (found.start.ticks > horizon_ticks || found.end.ticks > horizon_ticks)
         found.end.ticks = 0;

@@ -189,8 +189,11 @@ static void take_count(HookedThread *thread, uint64_t record)
         return;
     count &= (INT64_C(1) << COUNT_BITS) - 1;
     thread->counts[counter] += count;
+    /* It is all ones until it has been measured. */
+    uint32_t cost = SHARED(thread->context->memory->shared->counter_costs[counter]);
     if (is_charged && thread->paths)
-        paths_counts(thread->paths, thread->calls[thread->depth].node)[counter] += count;
+        paths_counts(thread->paths, thread->calls[thread->depth].node)[counter] +=
+            MAX(0, count - (cost == UINT32_MAX ? 0 : cost));
 }
 
 static G_GNUC_NO_INLINE void take_other(HookedThread *thread, ProbeKind kind, uint32_t number)

@@ -5,17 +5,19 @@
 #define PATCH_ADDRESS UINT64_C(0x555500001000)
 #define SEED_BYTES 80
 
-/* A thread that is moved in and out again stands where it stood. */
+/* A thread that is moved in stands before the instruction that it stood before. */
 static void check_moves(const Relocation *relocation)
 {
     for (uint64_t pc = PATCH_ADDRESS + 1; pc < PATCH_ADDRESS + PROLOGUE_LIMIT_BYTES; pc++) {
         uint64_t moved = relocation_move_in(relocation, pc);
-        unsigned pushed_bytes = 0;
         if (!moved)
             continue;
         g_assert_cmpuint(moved - relocation->destination, <, relocation->size_bytes);
-        g_assert_cmpuint(relocation_move_out(relocation, moved, &pushed_bytes), ==, pc);
-        g_assert_cmpuint(pushed_bytes, ==, 0);
+        const RelocatedStep *step = relocation->steps;
+        while (relocation->destination + step->relocated_offset < moved)
+            step++;
+        g_assert_cmpuint(PATCH_ADDRESS + step->original_offset, ==, pc);
+        g_assert_cmpuint(step->pushed_bytes, ==, 0);
     }
 }
 
