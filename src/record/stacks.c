@@ -85,6 +85,11 @@ void stacks_drain(Stacks *stacks)
     namer_drain(stacks->namer);
 }
 
+int64_t stacks_unnamed_since_ns(const Stacks *stacks)
+{
+    return namer_waiting_since_ns(stacks->namer);
+}
+
 void stacks_finish(Stacks *stacks, const volatile int *hurry)
 {
     unwinder_free(stacks->unwinder);

@@ -54,6 +54,9 @@ Stacks *stacks_new(Session *session, int kallsyms_fd);
 /* Stores the names that the worker has found so far. */
 void stacks_drain(Stacks *stacks);
 
+/* When the oldest frame that still has no name went to the worker; INT64_MAX if there is none. */
+int64_t stacks_unnamed_since_ns(const Stacks *stacks);
+
 /* Waits for the remaining names, stores them, and frees. Every ProcessCode is freed before. If
  * `*hurry` becomes true (a second Ctrl-C), it gives up on downloads and on debug information. */
 void stacks_finish(Stacks *stacks, const volatile int *hurry);

@@ -50,6 +50,7 @@ typedef struct Batch {
     Module *module; /* NULL tells the worker to end */
     GArray *questions;
     bool is_retry;
+    int64_t asked_ns;
     Places places; /* of each question in turn */
     NameQuality quality;
 } Batch;
@@ -72,7 +73,7 @@ struct Namer {
     GThread *worker;
     GAsyncQueue *asked;
     GAsyncQueue *answered;
-    size_t batches_out;
+    GQueue batches_out; /* they come back in order */
 };
 
 static void answer(Batch *batch)
@@ -269,7 +270,8 @@ static void ask(Namer *namer, Module *module, GArray *questions, bool is_retry)
         batch->questions = g_array_new(FALSE, FALSE, sizeof(Question));
         g_array_append_vals(batch->questions, &g_array_index(questions, Question, at),
                             MIN(BATCH_FRAME_LIMIT, questions->len - at));
-        namer->batches_out++;
+        batch->asked_ns = clock_now_ns();
+        g_queue_push_tail(&namer->batches_out, batch);
         g_async_queue_push(namer->asked, batch);
     }
     g_array_unref(questions);
@@ -343,7 +345,7 @@ static void store_answers(Namer *namer, Batch *batch)
         places += question->place_count;
     }
     store_quality(namer, &module->row, &batch->quality);
-    namer->batches_out--;
+    g_queue_pop_head(&namer->batches_out);
     places_destroy(&batch->places);
     g_array_unref(batch->questions);
     g_free(batch->quality.problem);
@@ -359,10 +361,16 @@ void namer_drain(Namer *namer)
         store_answers(namer, batch);
 }
 
+int64_t namer_waiting_since_ns(const Namer *namer)
+{
+    const GList *oldest = namer->batches_out.head;
+    return oldest ? ((const Batch *)oldest->data)->asked_ns : INT64_MAX;
+}
+
 static void await_answers(Namer *namer, const volatile int *hurry)
 {
     int64_t speak_at_ns = clock_now_ns() + SILENT_WAIT_NS;
-    while (namer->batches_out) {
+    while (namer->batches_out.length) {
         if (*hurry)
             symbolizer_hurry(namer->symbolizer);
         if (clock_now_ns() >= speak_at_ns) {

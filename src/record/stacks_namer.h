@@ -16,6 +16,9 @@ void namer_finish(Namer *namer, const volatile int *hurry);
 /* Hands new frames to the worker, and stores a few milliseconds' worth of its answers. */
 void namer_drain(Namer *namer);
 
+/* As stacks_unnamed_since_ns. */
+int64_t namer_waiting_since_ns(const Namer *namer);
+
 /* The binary's module, which is added on first use. The binary must outlive the namer. */
 Module *namer_binary_module(Namer *namer, const Binary *binary);
 Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);

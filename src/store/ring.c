@@ -103,6 +103,16 @@ void ring_free(Ring *ring)
     g_free(ring);
 }
 
+void ring_set_length(Ring *ring, int64_t length_ns)
+{
+    ring->length_ns = length_ns;
+}
+
+bool ring_has_room(const Ring *ring)
+{
+    return ring->size_bytes < ring->limit_bytes / 4 * 3;
+}
+
 int64_t ring_whole_since_ns(const Ring *ring)
 {
     return ring->whole_since_ns;

@@ -11,6 +11,11 @@ typedef struct Ring Ring;
 Ring *ring_new(Writer *writer, int64_t length_ns, size_t limit_bytes);
 void ring_free(Ring *ring);
 
+void ring_set_length(Ring *ring, int64_t length_ns);
+
+/* Whether it can grow for a while before it drops rows for want of memory. */
+bool ring_has_room(const Ring *ring);
+
 /* The time since which it has every row; 0 if it has dropped none. */
 int64_t ring_whole_since_ns(const Ring *ring);
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -312,4 +313,21 @@ def test_a_stalled_download_can_be_interrupted_and_made_up_for(tickscope, game, 
     assert "interrupted" in module_row(capture, game)["problem"]
     server.open.set()
     tickscope.run("symbols", capture.path, env=server.environment)
+    assert OWN_NAMES <= all_names(capture)
+
+
+def test_a_flight_recorders_save_waits_for_its_names(tickscope, game, server):
+    strip(game, server.file_for(game))
+    server.open.clear()
+    capture = harness.Capture(tickscope, tickscope.new_path())
+    recorder = tickscope.spawn(harness.TOOL, "record", "--scope=tree", "-o", capture.path, *DENSE,
+                               "--stacks-for-all", "--ring=60s", "--rearm=1", "--", "sh", "-c",
+                               '"$0" plain >&2; echo ran; read -r line', game,
+                               env=server.environment)
+    assert recorder.stdout.readline() == "ran\n"
+    recorder.send_signal(signal.SIGUSR1)
+    time.sleep(1.5)  # by which the save would otherwise have been made
+    server.open.set()
+    harness.wait_until(capture.path.exists, "the save")
+    recorder.communicate("\n", harness.PATIENCE_S)
     assert OWN_NAMES <= all_names(capture)

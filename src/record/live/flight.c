@@ -6,13 +6,15 @@
 #include "record/live/trigger.h"
 #include "record/output.h"
 #include "record/signals.h"
+#include "record/stacks.h"
 #include "store/ring.h"
 
 /* A stretch goes on past its cause for this long, but for no more than a quarter of its length. */
 #define AFTERMATH_NS (500 * MILLISECOND_NS)
 
-/* A save waits this long for late rows and for the names of new frames. */
+/* A save waits this long for late rows, and then at most this long for the names of its frames. */
 #define SETTLING_NS (200 * MILLISECOND_NS)
+#define NAMING_LIMIT_NS (20 * SECOND_NS)
 
 /* The ring holds this much more than a stretch, which is saved only at a checkpoint after its end.
  */
@@ -36,6 +38,7 @@ struct Flight {
     int64_t stretch_end_ns; /* of the stretch that is to be saved next; or 0 */
     int64_t armed_ns;       /* what ran over before this is in a stretch already */
     int stretch_count;
+    bool was_roomy; /* the ring, after the last checkpoint */
 };
 
 Flight *flight_new(Session *session, const LiveSites *sites, GError **error)
@@ -146,8 +149,12 @@ static bool is_last(const Flight *flight)
 
 bool flight_is_due(const Flight *flight, int64_t reach_ns)
 {
-    return flight->stretch_end_ns && !is_last(flight) &&
-           reach_ns >= flight->stretch_end_ns + SETTLING_NS;
+    int64_t settled_ns = flight->stretch_end_ns + SETTLING_NS;
+    if (!flight->stretch_end_ns || is_last(flight) || reach_ns < settled_ns)
+        return false;
+    /* Names can be supplied later, and rows cannot. */
+    return stacks_unnamed_since_ns(flight->session->stacks) > settled_ns + SETTLING_NS ||
+           reach_ns >= settled_ns + NAMING_LIMIT_NS || !flight->was_roomy;
 }
 
 void flight_look_for_cause(Flight *flight, int64_t reach_ns)
@@ -175,6 +182,11 @@ void flight_step(Flight *flight, int64_t reach_ns)
         note_cause(flight, "");
     }
     flight_look_for_cause(flight, reach_ns);
+    if (!flight->ring)
+        return;
+    flight->was_roomy = ring_has_room(flight->ring);
+    ring_set_length(flight->ring, flight->session->options->ring_ns + SLACK_NS +
+                                      (flight->stretch_end_ns ? NAMING_LIMIT_NS : 0));
 }
 
 bool flight_has_landed(const Flight *flight, int64_t now_ns)
