@@ -5,7 +5,8 @@
 /* A stack pointer that is farther below the known part is taken for a fiber's, and not tried. */
 #define GROWTH_LIMIT_BYTES (1 << 20)
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name for it
+/* The loader's. Weak, so that nothing is linked against the loader for it. */
+extern void *__libc_stack_end __attribute__((weak));
 
 THREAD_LOCAL OwnStack own_stack;
 
