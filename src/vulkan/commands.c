@@ -208,9 +208,13 @@ VkResult hook_BeginCommandBuffer(VkCommandBuffer handle, const VkCommandBufferBe
 VkResult hook_EndCommandBuffer(VkCommandBuffer handle)
 {
     Device *device = device_of(handle);
-    const Recording *recording = recording_of(device, handle);
-    if (recording && recording->marks.size == 0 && !recording->is_suspended)
-        drop_recording(commands_find(handle));
+    Commands *commands = device_has_recordings(device) ? commands_find(handle) : NULL;
+    if (commands && commands->recording && !commands->is_secondary) {
+        recording_end_primary(commands->recording);
+        /* Even without marks, it tells where a pass is suspended. */
+        if (commands->recording->marks.size == 0 && !device_suspends_passes(device))
+            drop_recording(commands);
+    }
     return device->EndCommandBuffer(handle);
 }
 
@@ -220,8 +224,13 @@ static Recording *need_recording(VkCommandBuffer handle)
     Commands *commands = commands_find(handle);
     if (commands && commands->family && !commands->recording) {
         start_recording(commands, &(VkCommandBufferBeginInfo){0});
-        if (commands->recording)
-            commands->recording->is_muted = true;
+        Recording *recording = commands->recording;
+        if (recording) {
+            recording->is_muted = true;
+            recording->is_blank = false;
+            recording->resumes = recording->is_suspended =
+                device_suspends_passes(commands->family->device);
+        }
     }
     return commands ? commands->recording : NULL;
 }
@@ -233,10 +242,11 @@ void hook_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count,
     uint32_t first = 0;
     for (uint32_t index = 0; index < count && device_has_recordings(device); index++) {
         Recording *secondary = commands_recording(secondaries[index]);
-        Recording *primary = secondary ? need_recording(handle) : NULL;
+        Recording *primary = secondary && secondary->marks.size > 0 ? need_recording(handle)
+                                                                    : commands_recording(handle);
         if (!primary)
             continue;
-        if (secondary->is_simultaneous && secondary->pages && index > first) {
+        if (secondary && recording_needs_own_call(secondary) && index > first) {
             device->CmdExecuteCommands(handle, index - first, secondaries + first);
             first = index;
         }

@@ -160,6 +160,9 @@ static void load_functions(Device *device)
 {
 #define LOAD(name) device->name = (PFN_vk##name)load(device, "vk" #name, "vk" #name "KHR");
     DEVICE_CALLS(LOAD)
+#define LOAD_ACTION(name, count)                                                                   \
+    device->actions.name = (typeof(hook_##name) *)load(device, "vk" #name, "vk" #name "KHR");
+    ACTIONS(LOAD_ACTION)
 #define BORROW(name) device->name = device->name ? device->name : device->instance->name;
     DEBUG_HOOKS(BORROW)
 }

@@ -15,6 +15,7 @@ typedef struct Hook {
 } Hook;
 
 #define HOOK(name) {"vk" #name, (PFN_vkVoidFunction)hook_##name},
+#define ACTION_HOOK(name, count) HOOK(name)
 
 static pthread_mutex_t instances_lock = PTHREAD_MUTEX_INITIALIZER;
 static DispatchEntry *instances;
@@ -107,7 +108,7 @@ static PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *na
 /* A function that the driver lacks stays missing. */
 static PFN_vkVoidFunction hooked(const char *name, PFN_vkVoidFunction next)
 {
-    static const Hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK)};
+    static const Hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK) ACTIONS(ACTION_HOOK)};
     PFN_vkVoidFunction own = next ? find_hook(hooks, COUNT_OF(hooks), name) : NULL;
     return own ? own : next;
 }

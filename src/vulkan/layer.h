@@ -8,8 +8,8 @@
 #include <pthread.h>
 
 #include "protocol/gpu_bridge.h"
+#include "vulkan/actions.h"
 #include "vulkan/containers.h"
-#include "vulkan/functions.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define HANDLE(object) ((uint64_t)(uintptr_t)(object))
@@ -69,6 +69,7 @@ struct Device {
     Queue *queues;
     uint32_t queue_count;
     DEVICE_CALLS(DECLARE_POINTER)
+    Actions actions;
 
     pthread_mutex_t lock;
     uint64_t last_serial;
@@ -98,6 +99,11 @@ static inline Queue *queue_of(Device *device, VkQueue handle)
             return queue;
     }
     return NULL;
+}
+
+static inline bool device_suspends_passes(const Device *device)
+{
+    return __atomic_load_n(&device->suspends_passes, __ATOMIC_RELAXED);
 }
 
 static inline bool device_has_recordings(const Device *device)

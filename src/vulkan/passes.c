@@ -72,8 +72,8 @@ void passes_begin_recording(Recording *recording, const VkCommandBufferInheritan
 {
     Device *device = recording->family->device;
     if (!inherited) {
-        /* Until its first pass shows otherwise, it may come between the halves of one. */
-        recording->forbids_timestamps = __atomic_load_n(&device->suspends_passes, __ATOMIC_RELAXED);
+        recording->is_blank = device->CmdBeginRendering &&
+                              recording->family->properties.queueFlags & VK_QUEUE_GRAPHICS_BIT;
         return;
     }
     const VkCommandBufferInheritanceRenderingInfo *rendering =
@@ -98,7 +98,7 @@ static void begin_pass(Device *device, VkCommandBuffer commands, const VkRenderP
     Recording *recording = recording_of(device, commands);
     if (!recording)
         return;
-    recording->forbids_timestamps = false;
+    recording_note_action(recording, commands);
     recording_mark_pass(recording, commands, info->renderPass, info->framebuffer);
     recording->view_count = views_of(device, info->renderPass);
     enter_subpass(recording, contents);
@@ -110,7 +110,8 @@ static void end_pass(Device *device, VkCommandBuffer commands)
     if (!recording)
         return;
     recording->view_count = 1;
-    recording->forbids_timestamps = recording->is_suspended = recording->will_suspend;
+    recording->forbids_timestamps = false;
+    recording->is_suspended = recording->will_suspend;
     recording->will_suspend = false;
     if (!recording->is_suspended)
         recording_mark(recording, commands, GPU_MARK_PASS_END, NULL);
@@ -168,21 +169,30 @@ void hook_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *inf
     if (info->flags & (VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT))
         __atomic_store_n(&device->suspends_passes, true, __ATOMIC_RELAXED);
     Recording *recording = recording_of(device, commands);
-    if (recording) {
-        recording->forbids_timestamps = recording->is_suspended = false;
-        if (!(info->flags & VK_RENDERING_RESUMING_BIT))
-            recording_mark_pass(recording, commands, VK_NULL_HANDLE, VK_NULL_HANDLE);
-        recording->view_count = count_views(info->viewMask);
-        recording->will_suspend = info->flags & VK_RENDERING_SUSPENDING_BIT;
-        recording->forbids_timestamps =
-            info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT;
+    if (recording && !(info->flags & VK_RENDERING_RESUMING_BIT)) {
+        recording_note_action(recording, commands);
+        recording_mark_pass(recording, commands, VK_NULL_HANDLE, VK_NULL_HANDLE);
     }
     device->CmdBeginRendering(commands, info);
+    if (!recording)
+        return;
+    recording->is_suspended = false;
+    recording->view_count = count_views(info->viewMask);
+    recording->will_suspend = info->flags & VK_RENDERING_SUSPENDING_BIT;
+    recording->forbids_timestamps =
+        info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT;
+    if (recording->is_blank) {
+        recording->resumes = true;
+        recording_settle(recording, commands, true);
+    }
 }
 
 void hook_CmdEndRendering(VkCommandBuffer commands)
 {
     Device *device = device_of(commands);
+    Recording *recording = recording_of(device, commands);
+    if (recording && recording->will_suspend)
+        recording_pause(recording, commands);
     device->CmdEndRendering(commands);
     end_pass(device, commands);
 }

@@ -12,7 +12,7 @@ typedef struct Mark {
     Page *page; /* NULL if it has no timestamp */
     uint8_t slot;
     bool is_saved; /* the timestamp is in the slot's word, and not in its query */
-    uint16_t kind;
+    uint8_t kind;
     uint32_t body_bytes;
 } Mark;
 
@@ -109,15 +109,47 @@ static bool take_slots(Recording *recording, Mark *mark, uint32_t count)
     return true;
 }
 
+static void stamp(Recording *recording, VkCommandBuffer commands, Mark *mark)
+{
+    if (!recording->forbids_timestamps && !recording->is_muted &&
+        take_slots(recording, mark, recording->view_count))
+        page_write_timestamp(recording->family->device, commands, mark->page, mark->slot);
+}
+
+void recording_settle(Recording *recording, VkCommandBuffer commands, bool may_stamp)
+{
+    recording->is_blank = false;
+    for (Mark *mark = mark_at(recording, 0); may_stamp && mark; mark = mark_after(recording, mark))
+        stamp(recording, commands, mark);
+}
+
+void recording_pause(Recording *recording, VkCommandBuffer commands)
+{
+    Mark pause = {0};
+    stamp(recording, commands, &pause);
+    recording->pause_page = pause.page;
+    recording->pause_slot = pause.slot;
+}
+
+void recording_end_primary(Recording *recording)
+{
+    Mark *mark = recording->is_blank ? mark_at(recording, 0) : NULL;
+    while (mark && take_slots(recording, mark, 1))
+        mark = mark_after(recording, mark);
+}
+
 /* Its body has been written, past the end of the marks. */
 static void add_mark(Recording *recording, VkCommandBuffer commands, GpuMarkKind kind,
                      size_t body_bytes)
 {
     Mark *mark = bytes_take(&recording->marks, sizeof *mark + body_bytes);
     *mark = (Mark){.kind = kind, .body_bytes = body_bytes};
-    if (!recording->forbids_timestamps && !recording->is_muted &&
-        take_slots(recording, mark, recording->view_count))
-        page_write_timestamp(recording->family->device, commands, mark->page, mark->slot);
+    if (recording->is_suspended) {
+        mark->page = recording->pause_page;
+        mark->slot = recording->pause_slot;
+    } else if (!recording->is_blank) {
+        stamp(recording, commands, mark);
+    }
 }
 
 static void *reserve_body(Recording *recording, size_t body_bytes)
@@ -185,8 +217,39 @@ static void save_timestamps(Recording *primary, VkCommandBuffer commands, const 
     reset_pages(earlier->secondary, commands);
 }
 
+/* A blank secondary has no timestamps, so its marks become the primary's own. */
+static void adopt_marks(Recording *primary, VkCommandBuffer commands, const Recording *secondary)
+{
+    for (const Mark *mark = mark_at(secondary, 0); mark; mark = mark_after(secondary, mark)) {
+        void *body = reserve_body(primary, mark->body_bytes);
+        if (!body)
+            return;
+        memcpy(body, mark + 1, mark->body_bytes);
+        add_mark(primary, commands, mark->kind, mark->body_bytes);
+    }
+}
+
+/* One without a recording may resume and suspend, if any does. */
+static void follow_halves(Recording *primary, VkCommandBuffer commands, const Recording *secondary)
+{
+    bool is_doubtful = device_suspends_passes(primary->family->device);
+    if (primary->is_blank) {
+        primary->resumes = secondary ? secondary->resumes : is_doubtful;
+        recording_settle(primary, commands, !primary->resumes);
+    }
+    primary->is_suspended = secondary ? secondary->is_suspended : is_doubtful;
+    primary->pause_page = NULL;
+}
+
 void recording_call(Recording *primary, VkCommandBuffer commands, Recording *secondary)
 {
+    if (secondary && secondary->is_blank) {
+        adopt_marks(primary, commands, secondary);
+        return;
+    }
+    follow_halves(primary, commands, secondary);
+    if (!secondary)
+        return;
     size_t index = primary->calls.size / sizeof(Call);
     while (secondary->is_simultaneous && secondary->pages && index-- > 0) {
         if (call_at(primary, index)->secondary == secondary) {
@@ -195,8 +258,6 @@ void recording_call(Recording *primary, VkCommandBuffer commands, Recording *sec
         }
     }
     primary->is_simultaneous |= secondary->is_simultaneous;
-    primary->is_suspended = secondary->is_suspended;
-    primary->forbids_timestamps |= secondary->is_suspended;
     size_t size = secondary->marks.size;
     if (size == 0 || !bytes_reserve(&primary->marks, size) ||
         !bytes_reserve(&primary->calls, sizeof(Call)))
@@ -245,6 +306,9 @@ static bool record_after(Resolve *resolve)
     Family *family = recording->family;
     if (!family_begin_commands(family, resolve->after))
         return false;
+    for (const Mark *held = recording->is_blank ? mark_at(recording, 0) : NULL; held && held->page;
+         held = mark_after(recording, held))
+        page_write_timestamp(family->device, resolve->after, held->page, held->slot);
     Run run = {.to_slot = PAGE_SLOTS};
     Page **tail = &resolve->results;
     Mark *mark = mark_at(recording, 0);
@@ -327,7 +391,7 @@ void resolve_report(const Resolve *resolve, GpuDone *done)
         }
         message.kind = mark->kind;
         message.ticks = mark->page ? page->words[slot++] : GPU_NO_TICKS;
-        if (recording->has_raced)
+        if (recording->has_raced || (recording->is_blank && resolve->is_late))
             message.ticks = GPU_NO_TICKS;
         bridge->send(&message, sizeof message, mark + 1, mark->body_bytes);
         done->mark_count++;

@@ -17,7 +17,13 @@ typedef struct Recording {
     bool forbids_timestamps; /* here, Vulkan does; or the result could not be fetched */
     bool is_muted; /* it was begun outside a capture, so what state it is in is not known */
     bool will_suspend;
-    bool is_suspended; /* it ends in a pass that the next command buffer resumes */
+    bool is_suspended; /* it ends, so far, between the halves of a pass; or it may */
+    Page *pause_page;  /* has the timestamp at the end of the first half, unless it is NULL */
+    uint8_t pause_slot;
+    /* It has no action yet, and so may come between the halves of a pass. Its marks are held until
+     * the first action, whose start is their time too. */
+    bool is_blank;
+    bool resumes; /* its first action resumes a pass, or may */
 
     int reference_count; /* from here on, under the device's lock */
     struct Resolve *idle_resolves;
@@ -34,6 +40,7 @@ typedef struct Resolve {
     VkCommandBuffer before; /* resets the queries */
     VkCommandBuffer after;  /* copies the timestamps to `results` */
     Page *results;
+    bool is_late; /* `after` comes at the end of the batch, and not straight after the recording */
     struct Resolve *next;
 } Resolve;
 
@@ -47,7 +54,32 @@ void recording_mark(Recording *recording, VkCommandBuffer commands, GpuMarkKind 
 void recording_mark_pass(Recording *recording, VkCommandBuffer commands, VkRenderPass pass,
                          VkFramebuffer framebuffer);
 
-/* Call this just before the primary's command to execute the secondary. */
+/* Ends a recording's being blank: the held marks get their timestamps here, or never. */
+void recording_settle(Recording *recording, VkCommandBuffer commands, bool may_stamp);
+
+/* Call this just before a command that cannot come between the halves of a pass. */
+static inline void recording_note_action(Recording *recording, VkCommandBuffer commands)
+{
+    recording->is_suspended = false;
+    if (recording->is_blank)
+        recording_settle(recording, commands, true);
+}
+
+/* Call this just before a pass is suspended. Its time serves the marks between the halves. */
+void recording_pause(Recording *recording, VkCommandBuffer commands);
+
+/* The marks of a primary that ends blank get their timestamps after it, in each execution. */
+void recording_end_primary(Recording *recording);
+
+/* Whether recording_call may add commands that must follow the earlier secondaries. */
+static inline bool recording_needs_own_call(const Recording *secondary)
+{
+    return secondary->is_blank ? secondary->marks.size > 0
+                               : secondary->is_simultaneous && secondary->pages;
+}
+
+/* Call this just before the primary's command to execute the secondary, which is NULL if it has no
+ * recording. */
 void recording_call(Recording *primary, VkCommandBuffer commands, Recording *secondary);
 
 /* The rest need the device's lock. Returns NULL if memory has run out. */

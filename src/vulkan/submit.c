@@ -59,12 +59,23 @@ static Bracket *take_bracket(const Batch *batch, Resolve **resolves)
     Resolve **tail = bracket ? &bracket->resolves : NULL;
     for (uint32_t index = 0; bracket && index < batch->count; index++) {
         Recording *recording = recording_of(device, commands_at(batch, index));
-        resolves[index] = *tail = recording ? resolve_take(recording, batch->queue) : NULL;
+        bool has_marks = recording && recording->marks.size > 0;
+        resolves[index] = *tail = has_marks ? resolve_take(recording, batch->queue) : NULL;
         if (*tail)
             tail = &(*tail)->next;
     }
     pthread_mutex_unlock(&device->lock);
     return bracket;
+}
+
+/* Whether a pass may be suspended after that command buffer, given whether one may be before it. */
+static bool is_suspended_after(const Batch *batch, uint32_t index, bool was_suspended)
+{
+    const Device *device = batch->queue->family->device;
+    if (index + 1 == batch->count || !device_suspends_passes(device))
+        return false;
+    const Recording *recording = recording_of(device, commands_at(batch, index));
+    return !recording || (recording->is_blank ? was_suspended : recording->is_suspended);
 }
 
 /* Replaces the batch's entries. Nothing may come between the halves of a suspended pass. */
@@ -80,13 +91,17 @@ static void add_timestamps(Batch *batch)
         append(batch, resolve->before);
     append(batch, bracket->begin);
     size_t size = entry_bytes(batch);
+    bool is_suspended = false;
     for (uint32_t index = 0; index < batch->count; index++) {
         memcpy(bytes_take(scratch, size), (const char *)batch->entries + index * size, size);
-        if (resolves[index] && !resolves[index]->recording->is_suspended)
+        is_suspended = is_suspended_after(batch, index, is_suspended);
+        if (resolves[index])
+            resolves[index]->is_late = is_suspended;
+        if (resolves[index] && !is_suspended)
             append(batch, resolves[index]->after);
     }
     for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next) {
-        if (resolve->recording->is_suspended)
+        if (resolve->is_late)
             append(batch, resolve->after);
     }
     append(batch, bracket->end);

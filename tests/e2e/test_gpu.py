@@ -1,13 +1,15 @@
 """The Vulkan layer, on software drivers. tests/programs/gpu_cases.c has the titles."""
 
 import os
+import re
 import signal
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 
 import vulkan
-from harness import PREFIX, wait_until
+from harness import PREFIX, ROOT, wait_until
 
 QUIET = ("--sample-rate", "0", "--no-switch-stacks")
 MIB = 1 << 20
@@ -106,6 +108,43 @@ def test_render_passes_are_timed_where_vulkan_allows(record):
         ("Render pass", "render pass", 0), ("before the pause", "label", 1),
         ("after the pause", "label", 1)]
     assert_consistent(capture)
+
+
+def gpu_losses(capture):
+    return capture.value("SELECT total(count) FROM losses WHERE source = 'gpu'")
+
+
+def test_labels_are_timed_around_suspended_passes_and_nothing_comes_between_halves(record):
+    capture = record("halves", pretends="order", validates=True)
+    batches = capture.run.stdout.splitlines()
+    assert [re.sub("[TQ]", "", batch) for batch in batches] == [
+        own + "F" for own in ("BSRE", "FBSRE", "F", "", "BSRE", "BSRE")]
+    assert all(batch.count("S") == batch.count("SR") for batch in batches)
+    assert batches[1].startswith("TTTFT") and batches[2].startswith("TTFTQ")
+    labels = capture.query("""SELECT name, truncated FROM gpu_events
+                              WHERE kind = 'label' AND name != 'inside' ORDER BY event_id""")
+    assert [label["name"] for label in labels] == [
+        "first", "second", "frame", "upload", "no pass", "no action", "caller", "first called",
+        "second called", "last called", "first", "second"]
+    assert not any(label["truncated"] for label in labels)
+    assert gpu_losses(capture) == 1  # "between"
+
+
+def test_the_layer_knows_each_action_of_the_registry_and_its_arguments():
+    registry = "/usr/share/vulkan/registry/vk.xml"
+    vulkan.need_file(registry, "libvulkan-dev")
+    known = dict(re.findall(r"X\((\w+), (\d+)\)", (ROOT / "src/vulkan/actions.h").read_text()))
+    checked = 0
+    for command in ElementTree.parse(registry).iterfind("commands/command[proto]"):
+        name = command.findtext("proto/name")[2:]
+        types = [parameter.findtext("type") for parameter in command.iterfind("param")
+                 if parameter.get("api", "vulkan") == "vulkan"]
+        if name in known:
+            assert int(known[name]) == max(len(types) - 1, 5) and "float" not in types, name
+            checked += 1
+        elif command.get("renderpass") == "outside" and not re.search("[A-Z]{2}$", name):
+            assert name.startswith("CmdBeginRender")
+    assert checked > 50
 
 
 @pytest.mark.parametrize("driver", ["lavapipe", "swiftshader"])

@@ -8,6 +8,8 @@
 #include "gpu_kit.h"
 
 #define SIMULTANEOUS VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+#define PRIMARY VK_COMMAND_BUFFER_LEVEL_PRIMARY
+#define SECONDARY VK_COMMAND_BUFFER_LEVEL_SECONDARY
 #define ALL_STAGES VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
 
 static VkCommandBuffer primary(uint32_t family, const char *name)
@@ -259,6 +261,60 @@ static void passes(void)
     vkDestroyRenderPass(gpu.device, pass, NULL);
 }
 
+static VkCommandBuffer once(uint32_t family, VkCommandBufferLevel level)
+{
+    return begin_commands(new_commands(family, level), 0);
+}
+
+static VkCommandBuffer only_label(VkCommandBufferLevel level, const char *label)
+{
+    VkCommandBuffer commands = once(0, level);
+    gpu.begin_label(commands, LABEL(label));
+    gpu.end_label(commands);
+    return ended(commands);
+}
+
+/* The first half of a pass, or the second, with a label around it and one inside. */
+static VkCommandBuffer half(VkCommandBufferLevel level, VkRenderingFlags flags, const char *label)
+{
+    VkCommandBuffer commands = once(0, level);
+    gpu.begin_label(commands, LABEL(label));
+    render_part(commands, flags, 0, "inside");
+    gpu.end_label(commands);
+    return ended(commands);
+}
+
+static void halves(void)
+{
+    /* As with several threads, the second half is recorded first. */
+    VkCommandBuffer second = half(PRIMARY, VK_RENDERING_RESUMING_BIT, "second");
+    VkCommandBuffer first = half(PRIMARY, VK_RENDERING_SUSPENDING_BIT, "first");
+    CHECK(submit_all(0, (VkCommandBuffer[]){first, second}, 2, VK_NULL_HANDLE));
+
+    VkCommandBuffer frame = once(0, PRIMARY);
+    gpu.begin_label(frame, LABEL("frame"));
+    fill(frame, "upload");
+    render_part(frame, VK_RENDERING_SUSPENDING_BIT, 0, "inside");
+    render_part(frame, VK_RENDERING_RESUMING_BIT, 0, "inside");
+    gpu.end_label(frame);
+    submit(0, ended(frame), VK_NULL_HANDLE);
+    submit(0, filler(0, "no pass"), VK_NULL_HANDLE);
+    submit(0, only_label(PRIMARY, "no action"), VK_NULL_HANDLE);
+
+    VkCommandBuffer caller = once(0, PRIMARY);
+    VkCommandBuffer called[] = {half(SECONDARY, VK_RENDERING_SUSPENDING_BIT, "first called"),
+                                half(SECONDARY, VK_RENDERING_RESUMING_BIT, "second called"),
+                                only_label(SECONDARY, "last called")};
+    gpu.begin_label(caller, LABEL("caller"));
+    vkCmdExecuteCommands(caller, COUNT(called), called);
+    gpu.end_label(caller);
+    submit(0, ended(caller), VK_NULL_HANDLE);
+
+    CHECK(vkQueueWaitIdle(gpu.queues[0]));
+    CHECK(submit_all(0, (VkCommandBuffer[]){first, only_label(PRIMARY, "between"), second}, 3,
+                     VK_NULL_HANDLE));
+}
+
 /* Prints, for each batch, times that are before its start and after its end. Some take 20 ms. */
 static void rounds(void)
 {
@@ -430,10 +486,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3},          {"reuse", reuse, 1}, {"passes", passes, 1},
-                 {"rounds", rounds, 1},          {"burst", burst, 1}, {"hang", hang, 1},
-                 {"memory", memory, 1},          {"serve", serve, 1}, {"present", present, 1},
-                 {"every-queue", every_queue, 4}};
+    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},  {"passes", passes, 1},
+                 {"rounds", rounds, 1},           {"burst", burst, 1},  {"hang", hang, 1},
+                 {"memory", memory, 1},           {"serve", serve, 1},  {"present", present, 1},
+                 {"every-queue", every_queue, 4}, {"halves", halves, 1}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {
             gpu_open(cases[index].queue_count, cases[index].run == present);

@@ -1,11 +1,16 @@
 /* A Vulkan layer, just above a software driver, that makes it look like hardware. It serves one
  * device. GPU_TEST holds the words for what it should do:
  *
- * queues   SwiftShader gets four families, with distinct queues: graphics, compute, transfer, and
- * one without timestamps clock    ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3
- * s after the start; GPU_TEST_SHADER names gpu_test_clock.comp, compiled overlap  with clock: the
- * first timestamp of each copy is 200 us early budget   VK_EXT_memory_budget, with 48 MiB used of
- * 64, and a second heap on the host lost     the device is lost at its sixth submit
+ * - queues: SwiftShader gets four families, with distinct queues: graphics, compute, transfer, and
+ *   one without timestamps
+ * - clock: ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3 s after the start;
+ *   GPU_TEST_SHADER names gpu_test_clock.comp, compiled
+ * - overlap: with clock, the first timestamp of each copy is 200 us early
+ * - budget: VK_EXT_memory_budget, with 48 MiB used of 64, and a second heap on the host
+ * - lost: the device is lost at its sixth submit
+ * - order: each submit prints a letter for each of its commands: T for a timestamp, Q for a copy of
+ *   queries, F for a fill, B or R where a pass begins or resumes, and E or S where it ends or is
+ *   suspended
  */
 #include <stdbool.h>
 #include <stdio.h>
@@ -25,7 +30,8 @@
     X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceMemoryProperties2KHR) \
     X(GetPhysicalDeviceQueueFamilyProperties2) X(EnumerateDeviceExtensionProperties)
 #define OF_DEVICE(X) X(GetDeviceQueue) X(QueueSubmit) X(CreateBuffer) X(CmdCopyQueryPoolResults) \
-    X(GetCalibratedTimestampsEXT)
+    X(GetCalibratedTimestampsEXT) X(CmdWriteTimestamp) X(CmdFillBuffer) X(CmdBeginRendering) \
+    X(CmdEndRendering) X(CmdExecuteCommands) X(BeginCommandBuffer)
 // clang-format on
 #define POINTER(name) PFN_vk##name name;
 #define NEXT(name) ((PFN_vk##name)next.GetDeviceProcAddr(device, "vk" #name))
@@ -55,6 +61,69 @@ static struct Clock {
 static bool does(const char *word)
 {
     return getenv("GPU_TEST") && strstr(getenv("GPU_TEST"), word);
+}
+
+static struct Order {
+    VkCommandBuffer commands;
+    char letters[256];
+    bool suspends;
+} orders[256];
+
+static struct Order *order_of(VkCommandBuffer commands)
+{
+    struct Order *order = orders;
+    while (does("order") && order->commands && order->commands != commands)
+        order++;
+    order->commands = commands;
+    return order;
+}
+
+static void note(VkCommandBuffer commands, const char *letters)
+{
+    char *all = order_of(commands)->letters;
+    if (does("order"))
+        snprintf(all + strlen(all), sizeof orders->letters - strlen(all), "%s", letters);
+}
+
+static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info)
+{
+    order_of(commands)->letters[0] = '\0';
+    return next.BeginCommandBuffer(commands, info);
+}
+
+static void CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage,
+                              VkQueryPool pool, uint32_t query)
+{
+    note(commands, "T");
+    next.CmdWriteTimestamp(commands, stage, pool, query);
+}
+
+static void CmdFillBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset,
+                          VkDeviceSize size, uint32_t word)
+{
+    note(commands, "F");
+    next.CmdFillBuffer(commands, buffer, offset, size, word);
+}
+
+static void CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *info)
+{
+    note(commands, info->flags & VK_RENDERING_RESUMING_BIT ? "R" : "B");
+    order_of(commands)->suspends = info->flags & VK_RENDERING_SUSPENDING_BIT;
+    next.CmdBeginRendering(commands, info);
+}
+
+static void CmdEndRendering(VkCommandBuffer commands)
+{
+    note(commands, order_of(commands)->suspends ? "S" : "E");
+    next.CmdEndRendering(commands);
+}
+
+static void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
+                               const VkCommandBuffer *secondaries)
+{
+    for (uint32_t index = 0; index < count; index++)
+        note(commands, order_of(secondaries[index])->letters);
+    next.CmdExecuteCommands(commands, count, secondaries);
 }
 
 static uint64_t fake_ticks(uint64_t time_ns)
@@ -131,6 +200,7 @@ static void CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool, 
                                     uint32_t count, VkBuffer buffer, VkDeviceSize offset,
                                     VkDeviceSize stride, VkQueryResultFlags flags)
 {
+    note(commands, "Q");
     next.CmdCopyQueryPoolResults(commands, pool, first, count, buffer, offset, stride, flags);
     if (!pipeline)
         return;
@@ -211,6 +281,9 @@ static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQ
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
     static int submit_count;
+    for (uint32_t index = 0; does("order") && index < infos->commandBufferCount; index++)
+        printf("%s%s", order_of(infos->pCommandBuffers[index])->letters,
+               index + 1 == infos->commandBufferCount ? "\n" : "");
     return does("lost") && ++submit_count >= 6 ? VK_ERROR_DEVICE_LOST
                                                : next.QueueSubmit(queue, count, infos, fence);
 }
@@ -300,10 +373,14 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
     if (strcmp(name, "vk" #own) == 0)                                                              \
         return (PFN_vkVoidFunction)(own);
 
+#define OFFER_IF_BELOW(own)                                                                        \
+    if (next.own)                                                                                  \
+    OFFER(own)
+
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name)
 {
     OFFER(GetDeviceProcAddr)
-    OF_DEVICE(OFFER)
+    OF_DEVICE(OFFER_IF_BELOW)
     return next.GetDeviceProcAddr(handle, name);
 }
 
