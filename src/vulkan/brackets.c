@@ -118,7 +118,7 @@ static void report_done(const Queue *queue, const Bracket *bracket)
                     .serial = bracket->serial,
                     .begin_ticks = words[SLOT_BEGIN],
                     .end_ticks = words[SLOT_END]};
-    for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next)
+    for (Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next)
         resolve_report(resolve, &done);
     REPORT(done);
 }

@@ -98,7 +98,7 @@ VkResult hook_CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo *
         return result;
     pool->device = device;
     Family *family = &device->families[info->queueFamilyIndex];
-    if (family->timing == TIMING_FULL && !(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT))
+    if (family->timing && !(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT))
         pool->family = family;
     pthread_mutex_lock(&lock);
     if (!map_add(&objects, KIND_POOL, pool_key(device, *created), pool))
@@ -188,6 +188,7 @@ static void start_recording(Commands *commands, const VkCommandBufferBeginInfo *
         return;
     __atomic_fetch_add(&commands->family->device->recording_count, 1, __ATOMIC_RELAXED);
     recording->is_simultaneous = info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
+    recording->is_muted = recording->is_simultaneous && commands->family->timing == TIMING_BY_HOST;
     bool continues_pass =
         commands->is_secondary && info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT;
     passes_begin_recording(recording, continues_pass ? info->pInheritanceInfo : NULL);

@@ -25,7 +25,7 @@ typedef struct Instance {
 
 typedef enum Timing {
     TIMING_NONE,
-    TIMING_BY_HOST, /* it can neither reset nor copy queries, so only its batches are timed */
+    TIMING_BY_HOST, /* it can neither reset nor copy queries, so the host does that for it */
     TIMING_FULL
 } Timing;
 

@@ -343,6 +343,76 @@ static bool record_before(Resolve *resolve)
     return family->device->EndCommandBuffer(resolve->before) == VK_SUCCESS;
 }
 
+static bool take_results(Resolve *resolve)
+{
+    const Recording *recording = resolve->recording;
+    Page **tail = &resolve->results;
+    size_t count = 0;
+    for (const Mark *mark = mark_at(recording, 0); mark; mark = mark_after(recording, mark)) {
+        if (!mark->page || count++ % PAGE_SLOTS != 0)
+            continue;
+        *tail = family_take_page(recording->family);
+        if (!*tail)
+            return false;
+        tail = &(*tail)->next;
+    }
+    return true;
+}
+
+static bool record_commands(Resolve *resolve)
+{
+    Family *family = resolve->recording->family;
+    resolve->before = resolve->before ? resolve->before : family_new_commands(family);
+    resolve->after = resolve->after ? resolve->after : family_new_commands(family);
+    return record_before(resolve) && record_after(resolve);
+}
+
+static void give_up_queries(Recording *recording, Resolve *resolve)
+{
+    resolve->is_unfetched = false;
+    if (recording->unfetched == resolve)
+        recording->unfetched = NULL;
+    for (size_t index = 0; call_at(recording, index); index++)
+        give_up_queries(call_at(recording, index)->secondary, resolve);
+}
+
+/* The execution is complete, so this does not wait. */
+static void fetch_by_host(Resolve *resolve)
+{
+    Recording *recording = resolve->recording;
+    const Device *device = recording->family->device;
+    const Page *page = resolve->results;
+    uint32_t slot = 0;
+    for (const Mark *mark = mark_at(recording, 0); mark; mark = mark_after(recording, mark)) {
+        if (!mark->page)
+            continue;
+        if (slot == PAGE_SLOTS) {
+            page = page->next;
+            slot = 0;
+        }
+        uint64_t *word = &page->words[slot++];
+        if (device->GetQueryPoolResults(device->handle, mark->page->queries,
+                                        mark->page->first + mark->slot, 1, sizeof *word, word,
+                                        sizeof *word, VK_QUERY_RESULT_64_BIT) != VK_SUCCESS)
+            *word = GPU_NO_TICKS;
+    }
+    give_up_queries(recording, resolve);
+}
+
+/* What has queries here cannot be pending twice, so its last execution is complete. */
+static void reset_by_host(Recording *recording, Resolve *resolve)
+{
+    const Device *device = recording->family->device;
+    if (recording->pages && recording->unfetched && recording->unfetched != resolve)
+        fetch_by_host(recording->unfetched);
+    recording->unfetched = resolve;
+    resolve->is_unfetched = true;
+    for (const Page *page = recording->pages; page; page = page->next)
+        device->ResetQueryPoolEXT(device->handle, page->queries, page->first, PAGE_SLOTS);
+    for (size_t index = 0; call_at(recording, index); index++)
+        reset_by_host(call_at(recording, index)->secondary, resolve);
+}
+
 static Resolve *resolve_new(Recording *recording)
 {
     Family *family = recording->family;
@@ -353,9 +423,7 @@ static Resolve *resolve_new(Recording *recording)
     if (!resolve)
         return NULL;
     resolve->recording = recording;
-    resolve->before = resolve->before ? resolve->before : family_new_commands(family);
-    resolve->after = resolve->after ? resolve->after : family_new_commands(family);
-    if (record_before(resolve) && record_after(resolve))
+    if (family->timing == TIMING_BY_HOST ? take_results(resolve) : record_commands(resolve))
         return resolve;
     resolve_retire(family, resolve);
     return NULL;
@@ -370,6 +438,8 @@ Resolve *resolve_take(Recording *recording, const Queue *queue)
     if (!resolve)
         return NULL;
     resolve->next = NULL;
+    if (recording->family->timing == TIMING_BY_HOST)
+        reset_by_host(recording, resolve);
     recording->has_raced =
         recording->flight_count > 0 && (recording->has_raced || recording->queue != queue);
     recording->queue = queue;
@@ -378,8 +448,10 @@ Resolve *resolve_take(Recording *recording, const Queue *queue)
     return resolve;
 }
 
-void resolve_report(const Resolve *resolve, GpuDone *done)
+void resolve_report(Resolve *resolve, GpuDone *done)
 {
+    if (resolve->is_unfetched)
+        fetch_by_host(resolve);
     const Recording *recording = resolve->recording;
     const Page *page = resolve->results;
     uint32_t slot = 0;
@@ -401,6 +473,8 @@ void resolve_report(const Resolve *resolve, GpuDone *done)
 void resolve_release(Resolve *resolve)
 {
     Recording *recording = resolve->recording;
+    if (resolve->is_unfetched)
+        give_up_queries(recording, resolve);
     resolve->next = recording->idle_resolves;
     recording->idle_resolves = resolve;
     recording->flight_count--;

@@ -15,7 +15,9 @@ typedef struct Recording {
     uint32_t view_count;     /* a timestamp takes a query for each view of the pass that it is in */
     bool is_simultaneous;    /* or one of its secondaries is */
     bool forbids_timestamps; /* here, Vulkan does; or the result could not be fetched */
-    bool is_muted; /* it was begun outside a capture, so what state it is in is not known */
+    /* It takes no timestamps. It was begun outside a capture, so that its state is not known; or it
+     * may be pending twice where only the host can reset its queries. */
+    bool is_muted;
     bool will_suspend;
     bool is_suspended; /* it ends, so far, between the halves of a pass; or it may */
     Page *pause_page;  /* has the timestamp at the end of the first half, unless it is NULL */
@@ -29,6 +31,7 @@ typedef struct Recording {
     struct Resolve *idle_resolves;
     const Queue *queue; /* of its executions in flight */
     uint32_t flight_count;
+    struct Resolve *unfetched; /* the execution whose timestamps the host has yet to fetch */
     bool has_raced; /* on two queues at once, so they have overwritten each other's queries */
     struct Recording *next;
 } Recording;
@@ -37,9 +40,10 @@ typedef struct Recording {
  * with the recording: only then is it certain that the driver no longer has it pending. */
 typedef struct Resolve {
     Recording *recording;
-    VkCommandBuffer before; /* resets the queries */
+    VkCommandBuffer before; /* resets the queries; both are null if the host does their work */
     VkCommandBuffer after;  /* copies the timestamps to `results` */
     Page *results;
+    bool is_unfetched;
     bool is_late; /* `after` comes at the end of the batch, and not straight after the recording */
     struct Resolve *next;
 } Resolve;
@@ -86,7 +90,7 @@ void recording_call(Recording *primary, VkCommandBuffer commands, Recording *sec
 Resolve *resolve_take(Recording *recording, const Queue *queue);
 
 /* Sends the marks of a complete execution, and adds them to the counts in `done`. */
-void resolve_report(const Resolve *resolve, GpuDone *done);
+void resolve_report(Resolve *resolve, GpuDone *done);
 
 void resolve_release(Resolve *resolve);
 

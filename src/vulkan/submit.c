@@ -34,6 +34,8 @@ static VkCommandBuffer commands_at(const Batch *batch, uint32_t index)
 
 static void append(const Batch *batch, VkCommandBuffer commands)
 {
+    if (!commands)
+        return;
     void *entry = bytes_take(&batch->queue->scratch, entry_bytes(batch));
     if (batch->has_infos)
         *(VkCommandBufferSubmitInfo *)entry = (VkCommandBufferSubmitInfo){

@@ -183,8 +183,20 @@ def test_a_queue_without_timestamps_is_warned_of_and_the_others_are_timed(record
     assert capture.run.stdout.split() == ["0"] * 12
     assert "Queue family 3 of SwiftShader" in warnings(capture)
     assert capture.column("SELECT count(*) FROM gpu_work GROUP BY queue") == [3, 3, 3]
-    assert capture.column("SELECT DISTINCT queue FROM gpu_events") == ["Graphics queue",
-                                                                       "Compute queue"]
+    assert capture.column("SELECT DISTINCT queue FROM gpu_events") == [
+        "Graphics queue", "Compute queue", "Transfer queue"]
+
+
+def test_labels_on_a_transfer_queue_are_timed_or_counted_as_lost(record):
+    capture = record("transfer", "swiftshader", pretends="queues", validates=True)
+    rounds = [tuple(map(int, line.split())) for line in capture.run.stdout.splitlines()]
+    events = capture.query("SELECT * FROM gpu_events ORDER BY event_id")
+    assert [(event["queue"], event["name"]) for event in events] == [
+        ("Transfer queue", "own"), ("Transfer queue", "called")] * 3
+    for own, called, (before, after) in zip(events[::2], events[1::2], rounds, strict=True):
+        assert before <= own["start"] < own["end_time"] <= called["start"]
+        assert called["start"] < called["end_time"] <= after
+    assert gpu_losses(capture) == 2  # "pending twice"
 
 
 def test_a_lost_device_is_warned_of_and_costs_no_earlier_data(record):

@@ -10,13 +10,14 @@
 #define SIMULTANEOUS VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
 #define PRIMARY VK_COMMAND_BUFFER_LEVEL_PRIMARY
 #define SECONDARY VK_COMMAND_BUFFER_LEVEL_SECONDARY
+#define TRANSFER_FAMILY 2
 #define ALL_STAGES VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
 
 static VkCommandBuffer primary(uint32_t family, const char *name)
 {
     VkCommandBuffer commands = new_commands(family, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
     NAME(COMMAND_BUFFER, commands, name);
-    return begin_commands(commands, SIMULTANEOUS);
+    return begin_commands(commands, family == TRANSFER_FAMILY ? 0 : SIMULTANEOUS);
 }
 
 static VkCommandBuffer ended(VkCommandBuffer commands)
@@ -315,6 +316,25 @@ static void halves(void)
                      VK_NULL_HANDLE));
 }
 
+static void transfer(void)
+{
+    VkCommandBuffer inner = once(TRANSFER_FAMILY, SECONDARY),
+                    outer = once(TRANSFER_FAMILY, PRIMARY);
+    fill(inner, "called");
+    fill(outer, "own");
+    vkCmdExecuteCommands(outer, 1, (VkCommandBuffer[]){ended(inner)});
+    ended(outer);
+    for (int round = 0; round < 3; round++) {
+        long before_ns = clock_ns(CLOCK_MONOTONIC);
+        submit(TRANSFER_FAMILY, outer, VK_NULL_HANDLE);
+        CHECK(vkQueueWaitIdle(gpu.queues[TRANSFER_FAMILY]));
+        printf("%ld %ld\n", before_ns, clock_ns(CLOCK_MONOTONIC));
+    }
+    VkCommandBuffer twice = begin_commands(new_commands(TRANSFER_FAMILY, PRIMARY), SIMULTANEOUS);
+    fill(twice, "pending twice");
+    CHECK(submit_all(TRANSFER_FAMILY, (VkCommandBuffer[]){ended(twice), twice}, 2, VK_NULL_HANDLE));
+}
+
 /* Prints, for each batch, times that are before its start and after its end. Some take 20 ms. */
 static void rounds(void)
 {
@@ -486,10 +506,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},  {"passes", passes, 1},
-                 {"rounds", rounds, 1},           {"burst", burst, 1},  {"hang", hang, 1},
-                 {"memory", memory, 1},           {"serve", serve, 1},  {"present", present, 1},
-                 {"every-queue", every_queue, 4}, {"halves", halves, 1}};
+    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},   {"passes", passes, 1},
+                 {"rounds", rounds, 1},           {"burst", burst, 1},   {"hang", hang, 1},
+                 {"memory", memory, 1},           {"serve", serve, 1},   {"present", present, 1},
+                 {"every-queue", every_queue, 4}, {"halves", halves, 1}, {"transfer", transfer, 3}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {
             gpu_open(cases[index].queue_count, cases[index].run == present);
