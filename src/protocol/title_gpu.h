@@ -43,6 +43,7 @@ typedef enum GpuMessageType {
     GPU_WAKE, /* GpuWait: on the title's word alone */
     GPU_BUDGET,
     GPU_TROUBLE,
+    GPU_BIND, /* GpuSubmit: of sparse memory, which cannot be timed */
     GPU_MESSAGE_TYPE_COUNT
 } GpuMessageType;
 

@@ -22,6 +22,7 @@
     X(QueueSubmit) X(QueueSubmit2) X(QueuePresentKHR) X(QueueWaitIdle) X(DeviceWaitIdle) \
     X(WaitForFences) X(GetFenceStatus) X(ResetFences) X(DestroyFence) \
     X(CreateSemaphore) X(WaitSemaphores) X(SignalSemaphore) X(DestroySemaphore) \
+    X(GetSemaphoreCounterValue) X(QueueBindSparse) \
     X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers) X(FreeCommandBuffers) \
     X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdExecuteCommands) \
     X(CreateRenderPass) X(CreateRenderPass2) X(DestroyRenderPass) X(DestroyFramebuffer) \
@@ -32,7 +33,7 @@
 
 #define DEVICE_CALLS(X) DEVICE_HOOKS(X) \
     X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults) X(ResetQueryPoolEXT) \
-    X(CreateBuffer) X(MapMemory) X(GetSemaphoreCounterValue) X(GetCalibratedTimestampsEXT) \
+    X(CreateBuffer) X(MapMemory) X(GetCalibratedTimestampsEXT) \
     X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements) X(GetImageMemoryRequirements2) \
     X(CmdWriteTimestamp) X(CmdResetQueryPool) X(CmdCopyQueryPoolResults) X(CmdCopyBuffer) \
     X(CmdFillBuffer) X(CmdPipelineBarrier)

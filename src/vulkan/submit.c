@@ -219,24 +219,33 @@ static void time_first_version(Batch *batch, VkSubmitInfo *info)
     }
 }
 
-static void prepare_first_version(Submit *submit, VkSubmitInfo *info, VkFence fence)
+/* The semaphores of a VkSubmitInfo or of a VkBindSparseInfo, whose chain has their values. */
+static void add_chained_syncs(Batch *batch, const void *chain, const VkSemaphore *waits,
+                              uint32_t wait_count, const VkSemaphore *signals,
+                              uint32_t signal_count)
 {
     static const VkTimelineSemaphoreSubmitInfo no_values;
     const VkTimelineSemaphoreSubmitInfo *values =
-        chain_find(info->pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+        chain_find(chain, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
     values = values ? values : &no_values;
-    Batch batch = batch_new(submit, info->pCommandBuffers, info->commandBufferCount, false);
-    for (uint32_t index = 0; index < info->waitSemaphoreCount; index++) {
+    for (uint32_t index = 0; index < wait_count; index++) {
         bool has_value = values->pWaitSemaphoreValues && index < values->waitSemaphoreValueCount;
-        add_sync(&batch, &batch.message.wait_count, info->pWaitSemaphores[index],
+        add_sync(batch, &batch->message.wait_count, waits[index],
                  has_value ? values->pWaitSemaphoreValues[index] : 0);
     }
-    for (uint32_t index = 0; index < info->signalSemaphoreCount; index++) {
+    for (uint32_t index = 0; index < signal_count; index++) {
         bool has_value =
             values->pSignalSemaphoreValues && index < values->signalSemaphoreValueCount;
-        add_sync(&batch, &batch.message.signal_count, info->pSignalSemaphores[index],
+        add_sync(batch, &batch->message.signal_count, signals[index],
                  has_value ? values->pSignalSemaphoreValues[index] : 0);
     }
+}
+
+static void prepare_first_version(Submit *submit, VkSubmitInfo *info, VkFence fence)
+{
+    Batch batch = batch_new(submit, info->pCommandBuffers, info->commandBufferCount, false);
+    add_chained_syncs(&batch, info->pNext, info->pWaitSemaphores, info->waitSemaphoreCount,
+                      info->pSignalSemaphores, info->signalSemaphoreCount);
     time_first_version(&batch, info);
     batch_report(submit, &batch, fence);
 }
@@ -289,6 +298,26 @@ VkResult hook_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *i
     report_lone_fence(&submit, count, fence);
     return submit_finish(&submit,
                          device->QueueSubmit2(queue, count, copies ? copies : infos, fence));
+}
+
+/* A bind takes no command buffer, and so no timestamp. */
+VkResult hook_QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *infos,
+                              VkFence fence)
+{
+    Device *device = device_of(queue);
+    Submit submit;
+    if (submit_start(&submit, device, queue) && submit_copy(&submit, NULL, 0, 0)) {
+        for (uint32_t index = 0; index < count; index++) {
+            const VkBindSparseInfo *info = &infos[index];
+            Batch batch = batch_new(&submit, NULL, 0, false);
+            batch.message.queue.type = GPU_BIND;
+            add_chained_syncs(&batch, info->pNext, info->pWaitSemaphores, info->waitSemaphoreCount,
+                              info->pSignalSemaphores, info->signalSemaphoreCount);
+            batch_report(&submit, &batch, index + 1 == count ? fence : NULL);
+        }
+        report_lone_fence(&submit, count, fence);
+    }
+    return report_result(device, device->QueueBindSparse(queue, count, infos, fence));
 }
 
 VkResult hook_QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info)

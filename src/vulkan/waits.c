@@ -6,6 +6,10 @@
 
 /* Longer waits are sent in parts. */
 #define SYNCS_PER_MESSAGE 16
+#define RECENT_POLL_COUNT 8
+
+/* A new semaphore may have the handle of an old one. */
+static uint64_t destroyed_semaphore_count;
 
 typedef struct Wait {
     Device *device;
@@ -67,6 +71,40 @@ VkResult hook_GetFenceStatus(VkDevice handle, VkFence fence)
     VkResult result = wait.device->GetFenceStatus(handle, fence);
     if (should_report(&wait, result)) {
         wait_add(&wait, HANDLE(fence), 0);
+        wait_send(&wait);
+    }
+    return result;
+}
+
+/* A thread that spins on a semaphore reports each value once. */
+static bool is_news(VkSemaphore semaphore, uint64_t value)
+{
+    static __thread __attribute__((tls_model("initial-exec"))) struct {
+        uint64_t keys[RECENT_POLL_COUNT];
+        unsigned count;
+    } recent;
+    uint64_t words[] = {HANDLE(semaphore), value,
+                        __atomic_load_n(&destroyed_semaphore_count, __ATOMIC_RELAXED)};
+    uint64_t key = 0;
+    for (size_t index = 0; index < COUNT_OF(words); index++) {
+        key = (key ^ words[index]) * 0x9e3779b97f4a7c15;
+        key ^= key >> 29;
+    }
+    for (size_t index = 0; index < RECENT_POLL_COUNT; index++) {
+        if (recent.keys[index] == key)
+            return false;
+    }
+    recent.keys[recent.count++ % RECENT_POLL_COUNT] = key;
+    return true;
+}
+
+VkResult hook_GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore, uint64_t *value)
+{
+    Wait wait;
+    wait_start(&wait, device_of(handle), GPU_OBJECT_SEMAPHORE, false);
+    VkResult result = wait.device->GetSemaphoreCounterValue(handle, semaphore, value);
+    if (should_report(&wait, result) && *value > 0 && is_news(semaphore, *value)) {
+        wait_add(&wait, HANDLE(semaphore), *value);
         wait_send(&wait);
     }
     return result;
@@ -172,6 +210,7 @@ void hook_DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
                            const VkAllocationCallbacks *allocator)
 {
     report_gone(GPU_OBJECT_SEMAPHORE, HANDLE(semaphore));
+    __atomic_fetch_add(&destroyed_semaphore_count, 1, __ATOMIC_RELAXED);
     device_of(handle)->DestroySemaphore(handle, semaphore, allocator);
 }
 

@@ -73,6 +73,24 @@ def test_all_three_kinds_of_arrow_join_real_queues(record):
     assert_consistent(capture)
 
 
+def test_a_thread_that_polls_a_semaphore_gets_one_arrow_for_each_value(record):
+    capture = record("polls")
+    links = capture.query("""SELECT kind, value, signal_work_id FROM fence_links
+                             WHERE fence_name = 'steps' ORDER BY wake_time""")
+    assert [tuple(link.values()) for link in links] == [
+        ("queue-thread", batch % 2 + 1, batch + 1) for batch in range(6)]
+    assert_consistent(capture)
+
+
+def test_a_sparse_bind_is_counted_and_its_signal_is_not_given_to_a_batch(record):
+    capture = record("sparse", pretends="sparse")
+    assert capture.query("""SELECT s.name AS signaller, w.name AS waker FROM fence_links
+                            JOIN gpu_work s ON s.work_id = signal_work_id
+                            JOIN gpu_work w ON w.work_id = wake_work_id""") == [
+        {"signaller": "after", "waker": "needs the batch"}]
+    assert capture.column("SELECT count FROM losses WHERE source = 'sparse binds'") == [1]
+
+
 @pytest.mark.parametrize("driver", ["lavapipe", "swiftshader"])
 def test_each_execution_of_a_command_buffer_has_its_own_times(record, driver):
     capture = record("reuse", driver, validates=driver == "lavapipe")

@@ -130,8 +130,7 @@ static void arrows(void)
     wait_and_reset(fence);
 
     submit_between(1, filler(1, "noted"), NOTHING, NOTHING, AT(other, 3));
-    for (uint64_t value = 0; value < 3; usleep(100))
-        CHECK(vkGetSemaphoreCounterValue(gpu.device, other, &value));
+    CHECK(vkQueueWaitIdle(gpu.queues[1]));
     PIXNotifyWakeFromFenceSignal(other);
     PIXEndEvent();
     CHECK(vkDeviceWaitIdle(gpu.device));
@@ -139,6 +138,42 @@ static void arrows(void)
     VkSemaphore all[] = {gate, steps, other, binary};
     for (size_t index = 0; index < COUNT(all); index++)
         vkDestroySemaphore(gpu.device, all[index], NULL);
+}
+
+/* Each round's semaphore is likely to have the handle of the last. */
+static void polls(void)
+{
+    for (int round = 0; round < 3; round++) {
+        VkSemaphore steps = new_semaphore(VK_SEMAPHORE_TYPE_TIMELINE, "steps");
+        for (uint64_t step = 1; step <= 2; step++) {
+            submit_between(0, filler(0, "polled"), NOTHING, NOTHING, AT(steps, step));
+            for (uint64_t value = 0, count = 0; count < 3; count += value == step, usleep(100))
+                CHECK(vkGetSemaphoreCounterValue(gpu.device, steps, &value));
+        }
+        CHECK(vkQueueWaitIdle(gpu.queues[0]));
+        vkDestroySemaphore(gpu.device, steps, NULL);
+    }
+}
+
+/* A bind signals 2, between batches that signal 1 and 3. */
+static void sparse(void)
+{
+    VkSemaphore steps = new_semaphore(VK_SEMAPHORE_TYPE_TIMELINE, "steps");
+    submit_between(0, filler(0, "before"), NOTHING, NOTHING, AT(steps, 1));
+    VkTimelineSemaphoreSubmitInfo values =
+        *INFO(VkTimelineSemaphoreSubmitInfo, TIMELINE_SEMAPHORE_SUBMIT_INFO,
+              .waitSemaphoreValueCount = 1, .pWaitSemaphoreValues = &(uint64_t){1},
+              .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &(uint64_t){2});
+    CHECK(vkQueueBindSparse(gpu.queues[0], 1,
+                            INFO(VkBindSparseInfo, BIND_SPARSE_INFO, .pNext = &values,
+                                 .waitSemaphoreCount = 1, .pWaitSemaphores = &steps,
+                                 .signalSemaphoreCount = 1, .pSignalSemaphores = &steps),
+                            VK_NULL_HANDLE));
+    submit_between(0, filler(0, "after"), NOTHING, NOTHING, AT(steps, 3));
+    submit_between(0, filler(0, "needs the bind"), AT(steps, 2), NOTHING, NOTHING);
+    submit_between(0, filler(0, "needs the batch"), AT(steps, 3), NOTHING, NOTHING);
+    CHECK(vkQueueWaitIdle(gpu.queues[0]));
+    vkDestroySemaphore(gpu.device, steps, NULL);
 }
 
 static void call_secondaries(void)
@@ -506,10 +541,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},   {"passes", passes, 1},
-                 {"rounds", rounds, 1},           {"burst", burst, 1},   {"hang", hang, 1},
-                 {"memory", memory, 1},           {"serve", serve, 1},   {"present", present, 1},
-                 {"every-queue", every_queue, 4}, {"halves", halves, 1}, {"transfer", transfer, 3}};
+    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},      {"passes", passes, 1},
+                 {"rounds", rounds, 1},           {"burst", burst, 1},      {"hang", hang, 1},
+                 {"memory", memory, 1},           {"serve", serve, 1},      {"present", present, 1},
+                 {"every-queue", every_queue, 4}, {"halves", halves, 1},    {"polls", polls, 1},
+                 {"sparse", sparse, 1},           {"transfer", transfer, 3}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {
             gpu_open(cases[index].queue_count, cases[index].run == present);

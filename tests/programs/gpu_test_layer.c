@@ -31,7 +31,7 @@
     X(GetPhysicalDeviceQueueFamilyProperties2) X(EnumerateDeviceExtensionProperties)
 #define OF_DEVICE(X) X(GetDeviceQueue) X(QueueSubmit) X(CreateBuffer) X(CmdCopyQueryPoolResults) \
     X(GetCalibratedTimestampsEXT) X(CmdWriteTimestamp) X(CmdFillBuffer) X(CmdBeginRendering) \
-    X(CmdEndRendering) X(CmdExecuteCommands) X(BeginCommandBuffer)
+    X(CmdEndRendering) X(CmdExecuteCommands) X(BeginCommandBuffer) X(QueueBindSparse)
 // clang-format on
 #define POINTER(name) PFN_vk##name name;
 #define NEXT(name) ((PFN_vk##name)next.GetDeviceProcAddr(device, "vk" #name))
@@ -286,6 +286,21 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
                index + 1 == infos->commandBufferCount ? "\n" : "");
     return does("lost") && ++submit_count >= 6 ? VK_ERROR_DEVICE_LOST
                                                : next.QueueSubmit(queue, count, infos, fence);
+}
+
+/* The drivers have no sparse memory, so a bind only waits and signals. */
+static VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *info,
+                                VkFence fence)
+{
+    VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    return next.QueueSubmit(queue, count,
+                            INFO(VkSubmitInfo, SUBMIT_INFO, .pNext = info->pNext,
+                                 .waitSemaphoreCount = info->waitSemaphoreCount,
+                                 .pWaitSemaphores = info->pWaitSemaphores,
+                                 .pWaitDstStageMask = &stage,
+                                 .signalSemaphoreCount = info->signalSemaphoreCount,
+                                 .pSignalSemaphores = info->pSignalSemaphores),
+                            fence);
 }
 
 static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice physical,

@@ -133,6 +133,17 @@ void queue_take_submit(GpuTitle *title, const Message *message)
     fences_submit(title, message, work, queue->idle.work);
 }
 
+/* Its signals come at times that are not known, and must not be taken for those of a batch. */
+void queue_take_bind(GpuTitle *title, const Message *message)
+{
+    Queue *queue = queue_of(title, message);
+    if (!queue)
+        return;
+    tally_loss(&title->untimed_binds, message->origin.time_ns);
+    signal_set(&queue->idle, (Signal){0});
+    fences_submit(title, message, NULL, NULL);
+}
+
 void queue_take_mark(GpuTitle *title, const Message *message)
 {
     Queue *queue = queue_of(title, message);

@@ -20,6 +20,7 @@ typedef struct Queue {
 void queue_take_queue(GpuTitle *title, const Message *message);
 void queue_take_clock(GpuTitle *title, const Message *message);
 void queue_take_submit(GpuTitle *title, const Message *message);
+void queue_take_bind(GpuTitle *title, const Message *message);
 void queue_take_cancel(GpuTitle *title, const Message *message);
 void queue_take_mark(GpuTitle *title, const Message *message);
 void queue_take_done(GpuTitle *title, const Message *message);

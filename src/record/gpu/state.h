@@ -62,6 +62,7 @@ struct GpuTitle {
     int queue_counts[GPU_QUEUE_OTHER + 1];
     Frames frames;
     LossRow lost;
+    LossRow untimed_binds;
     OpenSpans open_spans;
 };
 

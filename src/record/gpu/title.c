@@ -77,6 +77,7 @@ GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, T
                    .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
                    .queues = g_ptr_array_new(),
                    .lost.source = "gpu",
+                   .untimed_binds.source = "sparse binds",
                    .open_spans = {memory_lend, title}};
     g_queue_push_tail(&session->lenders, &title->open_spans);
     return title;
@@ -215,6 +216,7 @@ static const struct {
     [GPU_WAKE] = TIMING(GpuWait, fences_take_wait),
     [GPU_BUDGET] = MEMORY(GpuBudget, memory_take_budget),
     [GPU_TROUBLE] = EITHER(GpuTrouble, take_trouble),
+    [GPU_BIND] = TIMING(GpuSubmit, queue_take_bind),
 };
 
 void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *words, size_t count)
@@ -259,6 +261,7 @@ void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind)
     read_letters(title);
     queues_store(title, watermark_ns);
     session_lose_tally(title->session, &title->lost);
+    session_lose_tally(title->session, &title->untimed_binds);
 }
 
 void gpu_title_finish(GpuTitle *title, int64_t end_ns)
@@ -279,6 +282,7 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
             sync_free(object->sync);
     }
     session_lose_tally(title->session, &title->lost);
+    session_lose_tally(title->session, &title->untimed_binds);
     g_queue_remove(&title->session->lenders, &title->open_spans);
     g_hash_table_unref(title->objects);
     g_ptr_array_unref(title->queues);
