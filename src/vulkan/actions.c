@@ -2,18 +2,27 @@
 
 #include "vulkan/commands.h"
 
-static const Actions *before_action(VkCommandBuffer commands)
+static void note_action(VkCommandBuffer commands)
 {
-    const Device *device = device_of(commands);
-    Recording *recording = recording_of(device, commands);
+    Recording *recording = commands_recording(commands);
     if (recording)
         recording_note_action(recording, commands);
-    return &device->actions;
 }
 
+/* In two parts, so that the dormant layer need not save the arguments, and only jumps. */
 #define DEFINE_ACTION(name, count)                                                                 \
+    static __attribute__((noinline)) void follow_##name(VkCommandBuffer commands,                  \
+                                                        WORDS_##count(uint64_t))                   \
+    {                                                                                              \
+        note_action(commands);                                                                     \
+        device_of(commands)->actions.next_##name(commands, WORDS_##count());                       \
+    }                                                                                              \
     void hook_##name(VkCommandBuffer commands, WORDS_##count(uint64_t))                            \
     {                                                                                              \
-        before_action(commands)->name(commands, WORDS_##count());                                  \
+        const Device *device = device_of(commands);                                                \
+        if (device_has_recordings(device))                                                         \
+            follow_##name(commands, WORDS_##count());                                              \
+        else                                                                                       \
+            device->actions.next_##name(commands, WORDS_##count());                                \
     }
 ACTIONS(DEFINE_ACTION)

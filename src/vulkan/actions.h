@@ -49,8 +49,7 @@
     void hook_##name(VkCommandBuffer commands, WORDS_##count(uint64_t));
 ACTIONS(DECLARE_ACTION)
 
-/* The next layer's. */
 typedef struct Actions {
-#define DECLARE_ACTION_POINTER(name, count) typeof(hook_##name) *name;
+#define DECLARE_ACTION_POINTER(name, count) typeof(&hook_##name) next_##name;
     ACTIONS(DECLARE_ACTION_POINTER)
 } Actions;

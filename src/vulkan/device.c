@@ -106,6 +106,15 @@ static void choose_timing(Device *device, Request *request)
     }
 }
 
+static bool enables_dynamic_rendering(const VkDeviceCreateInfo *info)
+{
+    const VkPhysicalDeviceVulkan13Features *core =
+        chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    const VkPhysicalDeviceDynamicRenderingFeatures *own =
+        chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
+    return (core && core->dynamicRendering) || (own && own->dynamicRendering);
+}
+
 static bool survey(Device *device, const VkDeviceCreateInfo *info)
 {
     const Instance *instance = device->instance;
@@ -142,6 +151,7 @@ static VkResult create_device(Device *device, PFN_vkCreateDevice create,
         device->is_calibrated = add_calibration(device, &request);
         device->has_budget = device->instance->GetPhysicalDeviceMemoryProperties2KHR &&
                              add_extension(&request, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+        device->has_dynamic_rendering = enables_dynamic_rendering(info);
         choose_timing(device, &request);
         result = create(device->physical, &request.info, allocator, handle);
     }
@@ -161,7 +171,7 @@ static void load_functions(Device *device)
 #define LOAD(name) device->name = (PFN_vk##name)load(device, "vk" #name, "vk" #name "KHR");
     DEVICE_CALLS(LOAD)
 #define LOAD_ACTION(name, count)                                                                   \
-    device->actions.name = (typeof(hook_##name) *)load(device, "vk" #name, "vk" #name "KHR");
+    device->actions.next_##name = (typeof(&hook_##name))load(device, "vk" #name, "vk" #name "KHR");
     ACTIONS(LOAD_ACTION)
 #define BORROW(name) device->name = device->name ? device->name : device->instance->name;
     DEBUG_HOOKS(BORROW)

@@ -106,16 +106,20 @@ static PFN_vkVoidFunction find_hook(const Hook *hooks, size_t count, const char 
 static PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *name);
 
 /* A function that the driver lacks stays missing. */
-static PFN_vkVoidFunction hooked(const char *name, PFN_vkVoidFunction next)
+static PFN_vkVoidFunction hooked(const char *name, PFN_vkVoidFunction next, bool with_actions)
 {
-    static const Hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK) ACTIONS(ACTION_HOOK)};
+    static const Hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK)};
+    static const Hook actions[] = {ACTIONS(ACTION_HOOK)};
     PFN_vkVoidFunction own = next ? find_hook(hooks, COUNT_OF(hooks), name) : NULL;
+    if (next && !own && with_actions)
+        own = find_hook(actions, COUNT_OF(actions), name);
     return own ? own : next;
 }
 
 static PFN_vkVoidFunction hook_GetDeviceProcAddr(VkDevice handle, const char *name)
 {
-    return hooked(name, device_of(handle)->GetDeviceProcAddr(handle, name));
+    const Device *device = device_of(handle);
+    return hooked(name, device->GetDeviceProcAddr(handle, name), device->has_dynamic_rendering);
 }
 
 static PFN_vkVoidFunction hook_GetInstanceProcAddr(VkInstance handle, const char *name)
@@ -124,7 +128,7 @@ static PFN_vkVoidFunction hook_GetInstanceProcAddr(VkInstance handle, const char
                                      HOOK(CreateInstance) HOOK(DestroyInstance) HOOK(CreateDevice)};
     PFN_vkVoidFunction own = find_hook(hooks, COUNT_OF(hooks), name);
     const Instance *instance = handle && !own ? instance_of(handle) : NULL;
-    return instance ? hooked(name, instance->GetInstanceProcAddr(handle, name)) : own;
+    return instance ? hooked(name, instance->GetInstanceProcAddr(handle, name), true) : own;
 }
 
 __attribute__((visibility("default"))) VkResult

@@ -62,8 +62,9 @@ struct Device {
     VkPhysicalDeviceMemoryProperties memory;
     bool is_calibrated;
     bool has_budget;
-    bool suspends_passes;     /* the title has been seen to */
-    uint32_t recording_count; /* of command buffers that hold, or may get, timestamps */
+    bool has_dynamic_rendering; /* without which no pass can be suspended */
+    bool suspends_passes;       /* the title has been seen to */
+    uint32_t recording_count;   /* of command buffers that hold, or may get, timestamps */
     Family *families;
     uint32_t family_count;
     Queue *queues;

@@ -72,7 +72,7 @@ void passes_begin_recording(Recording *recording, const VkCommandBufferInheritan
 {
     Device *device = recording->family->device;
     if (!inherited) {
-        recording->is_blank = device->CmdBeginRendering &&
+        recording->is_blank = device->has_dynamic_rendering &&
                               recording->family->properties.queueFlags & VK_QUEUE_GRAPHICS_BIT;
         return;
     }
