@@ -51,12 +51,21 @@ static const struct CallShape call_shapes[CALL_LIMIT] = {
     [__NR_pivot_root] = {.renames = true},
 };
 
+/* The file's position or its size, where that is a call's offset. It is read before the kernel
+ * takes its lock, and so holds only if nothing else has moved it by the end of the call. */
+struct Cursor {
+    const void *address; /* NULL if the call has an offset of its own */
+    __s64 start;
+};
+
 /* What a task is inside. */
 struct Inside {
+    struct Cursor cursors[KERNEL_PART_COPY_TARGET + 1];
     __u64 open_ns;
     __u64 fault_ns;
     __u32 open_disk_bytes;
     __u32 fault_disk_bytes;
+    __u32 worker_disk_bytes;
     bool call;
 };
 
@@ -117,7 +126,7 @@ static __always_inline void send_end(struct KernelControl *control, union Kernel
 
 /* The kernel's struct pt_regs, as far as it is read without a copy. */
 struct pt_regs___call {
-    unsigned long r10, r8, dx, si, di, orig_ax, cs;
+    unsigned long r10, r9, r8, dx, si, di, orig_ax, cs;
 } __attribute__((preserve_access_index));
 
 static __always_inline __u64 argument(const struct pt_regs___call *registers, __u8 number)
@@ -135,11 +144,32 @@ static __always_inline bool is_64_bit(const struct pt_regs___call *registers)
     return (__u16)registers->cs == USER_CODE_SEGMENT;
 }
 
-static __noinline bool begin_part(struct KernelControl *control, const struct Tracked *tracked,
+static __always_inline void locate(struct KernelFileAccess *access, struct file *file,
+                                   __u32 call_flags, struct Cursor *cursor)
+{
+    if (note_manner(access, file, call_flags))
+        cursor->address = &BPF_CORE_READ(file, f_inode)->i_size;
+    else if (access->offset < 0)
+        cursor->address = &file->f_pos;
+    else
+        return;
+    access->offset = cursor->start = read_word(cursor->address);
+}
+
+/* Some of the kernel's own files do not move it at all. */
+static __always_inline bool has_raced(const struct Cursor *cursor, long result)
+{
+    __s64 moved_bytes = cursor->address ? read_word(cursor->address) - cursor->start : 0;
+    return moved_bytes != 0 && (result < 0 || moved_bytes != result);
+}
+
+static __noinline bool begin_part(struct Inside *inside, const struct Tracked *tracked,
                                   const struct pt_regs___call *registers,
                                   const struct CallShape *shape, enum KernelIoPart part)
 {
     bool is_target = part == KERNEL_PART_COPY_TARGET;
+    struct Cursor *cursor = &inside->cursors[is_target];
+    cursor->address = NULL;
     struct KernelIoBegin begin = {.access = {.offset = -1}};
     struct KernelFileAccess *access = &begin.access;
     struct file *file =
@@ -158,14 +188,15 @@ static __noinline bool begin_part(struct KernelControl *control, const struct Tr
     if (shape->is_vector)
         access->size_bytes = vector_bytes(registers->si, access->size_bytes);
     if (access->op == KERNEL_OP_READ || access->op == KERNEL_OP_WRITE)
-        locate(access, file);
+        locate(access, file, registers->orig_ax == __NR_pwritev2 ? registers->r9 : 0, cursor);
 
     begin.disk_bytes = disk_bytes_so_far();
     begin.record = new_io_record(KERNEL_IO_BEGIN, tracked);
     begin.record.detail = part;
     begin.record.system_call = registers->orig_ax;
     begin.start_ns = begin.record.time_ns;
-    return send(control, KERNEL_LOST_FILE_IO, &begin, sizeof begin);
+    struct KernelControl *control = recording_control();
+    return control && send(control, KERNEL_LOST_FILE_IO, &begin, sizeof begin);
 }
 
 SEC("tp_btf/sys_enter")
@@ -193,9 +224,9 @@ int on_call(const __u64 *arguments)
         inside->open_disk_bytes = disk_bytes_so_far();
         inside->open_ns = bpf_ktime_get_ns();
     } else {
-        inside->call = begin_part(control, tracked, registers, shape, KERNEL_PART_CALL);
+        inside->call = begin_part(inside, tracked, registers, shape, KERNEL_PART_CALL);
         if (shape->target_fd)
-            inside->call |= begin_part(control, tracked, registers, shape, KERNEL_PART_COPY_TARGET);
+            inside->call |= begin_part(inside, tracked, registers, shape, KERNEL_PART_COPY_TARGET);
     }
     return 0;
 }
@@ -242,6 +273,10 @@ int on_call_end(const __u64 *arguments)
     inside->call = false;
 
     union KernelIoEnd end = {.record = new_io_record(KERNEL_IO_END, NULL)};
+    if (shape->op == KERNEL_OP_READ || shape->op == KERNEL_OP_WRITE)
+        end.raced_parts = has_raced(&inside->cursors[KERNEL_PART_CALL], arguments[1]);
+    if (shape->target_fd && has_raced(&inside->cursors[KERNEL_PART_COPY_TARGET], arguments[1]))
+        end.raced_parts |= 1 << KERNEL_PART_COPY_TARGET;
     struct KernelControl *control = recording_control();
     const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
     if (!tracked)

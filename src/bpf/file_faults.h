@@ -1,10 +1,11 @@
-/* Reports major page faults on mapped files as reads. A tracepoint marks the start of every fault,
- * and the kernel's count of major ones marks the end of those. */
+/* Reports page faults that read a mapped file. A tracepoint marks the start of every fault, and the
+ * kernel's counts of major and minor ones mark the end. */
 #pragma once
 
 #include <linux/bpf_perf_event.h>
 
 #include "bpf/file_calls.h"
+#include "bpf/file_mappings.h"
 
 static __always_inline int begin_fault(void)
 {
@@ -30,34 +31,17 @@ int on_fault_in_kernel(__attribute__((unused)) void *arguments)
     return begin_fault();
 }
 
-struct FaultPlace {
-    __u64 file;
-    __u64 offset; /* less the address */
-};
-
-static long read_mapping(__attribute__((unused)) struct task_struct *task,
-                         struct vm_area_struct *mapping, struct FaultPlace *place)
+static __always_inline int end_fault(struct Inside *inside, __u64 address)
 {
-    place->file = read_word(&mapping->vm_file);
-    place->offset = mapping->vm_pgoff * PAGE_BYTES - mapping->vm_start;
-    return 0;
-}
-
-SEC("perf_event")
-int on_fault_counted(struct bpf_perf_event_data *event)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct Inside *inside = current_inside(false);
     struct KernelControl *control = inside && inside->fault_ns ? recording_control() : NULL;
-    const struct Tracked *tracked = control ? in_scope(control, task) : NULL;
+    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
     if (!tracked)
         return 0;
     union KernelIoEnd end = {.record = new_io_record(KERNEL_IO_END, tracked)};
     end.record.detail = KERNEL_PART_FAULT;
-    __u64 page = event->addr / PAGE_BYTES * PAGE_BYTES;
-    struct FaultPlace place = {0};
-    /* This fails while another thread is changing the mappings. */
-    if (bpf_find_vma(task, page, read_mapping, &place, 0) != 0)
+    __u64 page = address / PAGE_BYTES * PAGE_BYTES;
+    struct MappedPlace place = {0};
+    if (!find_mapped_place(page, &place))
         count_loss(control, KERNEL_LOST_FILE_IO);
 
     struct KernelIoBegin begin = {.start_ns = inside->fault_ns,
@@ -69,4 +53,20 @@ int on_fault_counted(struct bpf_perf_event_data *event)
     if (begin_late(control, &begin, &end))
         send_end(control, &end, tracked, PAGE_BYTES);
     return 0;
+}
+
+SEC("perf_event")
+int on_fault_major(struct bpf_perf_event_data *event)
+{
+    return end_fault(current_inside(false), event->addr);
+}
+
+/* One that finds its own page in the cache may still start to read ahead. */
+SEC("perf_event")
+int on_fault_minor(struct bpf_perf_event_data *event)
+{
+    struct Inside *inside = current_inside(false);
+    if (!inside || inside->fault_disk_bytes == (__u32)disk_bytes_so_far())
+        return 0;
+    return end_fault(inside, event->addr);
 }

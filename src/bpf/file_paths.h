@@ -207,13 +207,12 @@ __noinline int vector_bytes(__u64 address, __u64 count)
     return total < 0x7fffffff ? total : 0x7fffffff;
 }
 
-/* Gives a read or a write the place that it starts at, unless it has one, and how it goes there. */
-static __always_inline void locate(struct KernelFileAccess *access, struct file *file)
+/* Notes how a read or a write goes to its file, and returns whether it appends. */
+static __always_inline bool note_manner(struct KernelFileAccess *access, struct file *file,
+                                        __u32 call_flags)
 {
     __u32 flags = BPF_CORE_READ(file, f_flags);
     access->is_direct = flags & O_DIRECT;
-    if (access->op == KERNEL_OP_WRITE && flags & O_APPEND)
-        access->offset = BPF_CORE_READ(file, f_inode, i_size);
-    else if (access->offset < 0)
-        access->offset = BPF_CORE_READ(file, f_pos);
+    return access->op == KERNEL_OP_WRITE && !(call_flags & WRITE_NEVER_APPENDS) &&
+           (flags & O_APPEND || call_flags & WRITE_APPENDS);
 }

@@ -8,6 +8,10 @@
 #define RING_LIMIT 4096
 #define FILE_POINTER_MASK (~7UL)
 
+/* These are newer than the header may be. */
+#define OP_READV_FIXED 60
+#define OP_WRITEV_FIXED 61
+
 /* The serial numbers of the rings that a task in scope has submitted to, by their addresses. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -45,10 +49,12 @@ static __always_inline enum KernelFileOp op_of(__u8 opcode)
     case IORING_OP_READV:
     case IORING_OP_READ_FIXED:
     case IORING_OP_READ:
+    case OP_READV_FIXED:
         return KERNEL_OP_READ;
     case IORING_OP_WRITEV:
     case IORING_OP_WRITE_FIXED:
     case IORING_OP_WRITE:
+    case OP_WRITEV_FIXED:
         return KERNEL_OP_WRITE;
     case IORING_OP_FSYNC:
     case IORING_OP_SYNC_FILE_RANGE:
@@ -64,27 +70,55 @@ static __always_inline enum KernelFileOp op_of(__u8 opcode)
 }
 
 /* A request has no file until it is issued, so this looks where the kernel will. */
-static __always_inline void describe_submission(struct KernelRequest *to, struct io_kiocb *request)
+static __always_inline struct file *name_source(struct KernelRequest *to, struct io_kiocb *request,
+                                                __u32 fd, bool is_registered)
+{
+    struct file *file =
+        is_registered ? registered_file(BPF_CORE_READ(request, ctx), fd) : file_of_descriptor(fd);
+    to->place = is_registered ? fd + 1 : 0;
+    to->access.path_key = name_file(file, PATH_OF_SUBMIT);
+    return file;
+}
+
+/* One of its ends is a pipe. Returns false if that is the input. */
+static __always_inline bool describe_splice(struct KernelRequest *to, struct io_kiocb *request)
+{
+    struct io_splice *splice = (void *)request;
+    bool is_registered = BPF_CORE_READ(splice, flags) & SPLICE_F_FD_IN_FIXED;
+    struct file *input =
+        name_source(to, request, BPF_CORE_READ(splice, splice_fd_in), is_registered);
+    bool reads = to->access.path_key || !input;
+    to->access.op = reads ? KERNEL_OP_READ : KERNEL_OP_WRITE;
+    to->access.offset = reads ? BPF_CORE_READ(splice, off_in) : BPF_CORE_READ(splice, off_out);
+    to->access.size_bytes = BPF_CORE_READ(splice, len);
+    if (reads)
+        note_manner(&to->access, input, 0);
+    return reads;
+}
+
+static __always_inline void describe_submission(struct KernelRequest *to, struct io_kiocb *request,
+                                                bool is_registered)
 {
     struct KernelFileAccess *access = &to->access;
-    struct io_ring_ctx *ring = BPF_CORE_READ(request, ctx);
+    bool splices = to->opcode == IORING_OP_SPLICE;
+    if (splices && describe_splice(to, request))
+        return;
     __u32 fd = BPF_CORE_READ(request, cqe.fd);
     if (access->op == KERNEL_OP_CLOSE) {
         __u32 slot = BPF_CORE_READ((struct io_close *)request, file_slot);
-        to->record.detail |= slot ? KERNEL_REQUEST_REGISTERED : 0;
+        is_registered = slot;
         fd = slot ? slot - 1 : (__u32)BPF_CORE_READ((struct io_close *)request, fd);
     }
-    struct file *file = to->record.detail & KERNEL_REQUEST_REGISTERED ? registered_file(ring, fd)
-                                                                      : file_of_descriptor(fd);
-    access->path_key = name_file(file, PATH_OF_SUBMIT);
-    if (access->op != KERNEL_OP_READ && access->op != KERNEL_OP_WRITE)
+    struct file *file = name_source(to, request, fd, is_registered);
+    if (splices || (access->op != KERNEL_OP_READ && access->op != KERNEL_OP_WRITE))
         return;
     struct io_rw *transfer = (void *)request;
-    access->offset = BPF_CORE_READ(transfer, kiocb.ki_pos);
+    if (!note_manner(access, file, BPF_CORE_READ(transfer, flags)))
+        access->offset = BPF_CORE_READ(transfer, kiocb.ki_pos);
     access->size_bytes = BPF_CORE_READ(transfer, len);
-    if (to->opcode == IORING_OP_READV || to->opcode == IORING_OP_WRITEV)
+    if (to->opcode == IORING_OP_READV || to->opcode == IORING_OP_WRITEV ||
+        to->opcode == OP_READV_FIXED || to->opcode == OP_WRITEV_FIXED)
         access->size_bytes = vector_bytes(BPF_CORE_READ(transfer, addr), access->size_bytes);
-    locate(access, file);
 }
 
 static __always_inline void describe_request(struct KernelRequest *to, struct io_kiocb *request)
@@ -117,11 +151,17 @@ int on_ring_submit(const __u64 *arguments)
     /* A request's lowest flags are those of its submission. */
     __u8 flags = read_word(&request->flags);
     sent.record = new_io_record(KERNEL_IO_SUBMIT, tracked);
-    sent.record.detail = (flags & IOSQE_FIXED_FILE ? KERNEL_REQUEST_REGISTERED : 0) |
-                         (flags & IOSQE_CQE_SKIP_SUCCESS ? KERNEL_REQUEST_SILENT : 0);
     describe_request(&sent, request);
-    if (sent.access.op != KERNEL_OP_OTHER && sent.access.op != KERNEL_OP_OPEN)
-        describe_submission(&sent, request);
+    bool is_registered = flags & IOSQE_FIXED_FILE;
+    if (sent.access.op == KERNEL_OP_OPEN) {
+        sent.place = BPF_CORE_READ((struct io_open *)request, file_slot);
+    } else if (sent.access.op != KERNEL_OP_OTHER || sent.opcode == IORING_OP_SPLICE) {
+        describe_submission(&sent, request, is_registered);
+        is_registered = sent.place;
+    }
+    sent.record.detail = (is_registered ? KERNEL_REQUEST_REGISTERED : 0) |
+                         (flags & IOSQE_CQE_SKIP_SUCCESS ? KERNEL_REQUEST_SILENT : 0) |
+                         (flags & (IOSQE_IO_LINK | IOSQE_IO_HARDLINK) ? KERNEL_REQUEST_LINKS : 0);
     sent.record.time_ns = bpf_ktime_get_ns();
     send(control, KERNEL_LOST_FILE_IO, &sent, sizeof sent);
     return 0;
@@ -134,6 +174,18 @@ static __always_inline struct file *opened_file(struct io_kiocb *request, __s32 
         return file_of_descriptor(result);
     return registered_file(BPF_CORE_READ(request, ctx),
                            slot == IORING_FILE_INDEX_ALLOC ? (__u32)result : slot - 1);
+}
+
+/* The request's own position has moved past what it read or wrote; but with O_DIRECT, not on every
+ * file system. */
+static __always_inline void locate_completion(struct KernelRequest *to, struct io_kiocb *request)
+{
+    struct io_rw *transfer = (void *)request;
+    if (note_manner(&to->access, BPF_CORE_READ(request, file), BPF_CORE_READ(transfer, flags)))
+        to->record.detail = KERNEL_REQUEST_APPENDED;
+    __s64 end = BPF_CORE_READ(transfer, kiocb.ki_pos);
+    if (!to->access.is_direct && to->result >= 0 && end >= to->result)
+        to->access.offset = end - to->result;
 }
 
 /* An open, and what is linked after it, has its file only now. */
@@ -156,7 +208,36 @@ int on_ring_complete(const __u64 *arguments)
     else if (sent.access.op != KERNEL_OP_OTHER)
         sent.access.path_key = name_file(BPF_CORE_READ(request, file), PATH_OF_COMPLETE);
     sent.record = new_io_record(KERNEL_IO_COMPLETE, in_scope(control, bpf_get_current_task_btf()));
+    if (sent.access.op == KERNEL_OP_READ || sent.access.op == KERNEL_OP_WRITE)
+        locate_completion(&sent, request);
     send(control, KERNEL_LOST_FILE_IO, &sent, sizeof sent);
+    return 0;
+}
+
+/* What a worker of the kernel asks of a drive is for the request that it has in hand. A drive that
+ * lies on another passes the read on, but the task's own count rises only once. */
+SEC("tp_btf/block_bio_queue")
+int on_ring_worker_read(const __u64 *arguments)
+{
+    if (!(bpf_get_current_task_btf()->flags & PF_IO_WORKER))
+        return 0;
+    struct io_worker *worker = (void *)read_word(&current_files()->worker_private);
+    __u64 work = (__u64)BPF_CORE_READ(worker, cur_work);
+    struct KernelControl *control = work ? recording_control() : NULL;
+    struct Inside *inside = control ? current_inside(true) : NULL;
+    __u32 disk_bytes = disk_bytes_so_far();
+    if (!inside || inside->worker_disk_bytes == disk_bytes)
+        return 0;
+    inside->worker_disk_bytes = disk_bytes;
+    struct io_kiocb *request =
+        (void *)(work - __builtin_preserve_field_info(((struct io_kiocb *)0)->work,
+                                                      BPF_FIELD_BYTE_OFFSET));
+    struct KernelRequest sent = {.record = new_io_record(KERNEL_IO_WORKER_READ, NULL),
+                                 .request = (__u64)request,
+                                 .ring = followed_serial((__u64)BPF_CORE_READ(request, ctx)),
+                                 .disk_bytes = ((struct bio *)arguments[0])->bi_iter.bi_size};
+    if (sent.ring)
+        send(control, KERNEL_LOST_FILE_IO, &sent, sizeof sent);
     return 0;
 }
 
@@ -168,7 +249,8 @@ int on_ring_overflow(const __u64 *arguments)
     struct KernelRequest sent = {.record = new_io_record(KERNEL_IO_COMPLETE, NULL),
                                  .user_data = arguments[1],
                                  .ring = followed_serial(address_of((void *)arguments[0])),
-                                 .result = arguments[2]};
+                                 .result = arguments[2],
+                                 .access.offset = -1};
     if (control && sent.ring)
         send(control, KERNEL_LOST_FILE_IO, &sent, sizeof sent);
     return 0;

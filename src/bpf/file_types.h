@@ -10,6 +10,8 @@
 #define S_IFREG 0100000
 #define O_APPEND 02000
 #define O_DIRECT 040000
+#define WRITE_APPENDS 0x10       /* RWF_APPEND */
+#define WRITE_NEVER_APPENDS 0x20 /* RWF_NOAPPEND */
 #define AT_FDCWD (-100)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -80,10 +82,21 @@ struct task_struct___files {
     struct fs_struct *fs;
     struct files_struct *files;
     struct task_io_accounting ioac;
+    void *worker_private;
+};
+
+struct maple_tree {
+    void *ma_root;
+};
+
+struct mm_struct___tree {
+    struct maple_tree mm_mt;
 };
 
 struct vm_area_struct {
     unsigned long vm_start;
+    unsigned long vm_end;
+    struct mm_struct *vm_mm;
     unsigned long vm_pgoff;
     struct file *vm_file;
 };
@@ -94,23 +107,41 @@ struct io_cqe {
     int fd;
 };
 
+struct io_wq_work {
+    int cancel_seq;
+};
+
+struct io_worker {
+    struct io_wq_work *cur_work;
+};
+
 struct io_kiocb {
     struct file *file;
     __u8 opcode;
     __u64 flags;
     struct io_cqe cqe;
     struct io_ring_ctx *ctx;
+    struct io_wq_work work;
 };
 
 struct kiocb {
     long long ki_pos;
 };
 
-/* Each of these three lies at the start of its io_kiocb. */
+/* Each of these four lies at the start of its io_kiocb. */
 struct io_rw {
     struct kiocb kiocb;
     __u64 addr;
     __u32 len;
+    int flags;
+};
+
+struct io_splice {
+    long long off_out;
+    long long off_in;
+    __u64 len;
+    int splice_fd_in;
+    unsigned int flags;
 };
 
 struct io_open {
@@ -148,6 +179,14 @@ struct io_file_table___flat {
 struct io_ring_ctx___flat {
     struct io_file_table___flat file_table;
     unsigned int nr_user_files;
+};
+
+struct bvec_iter {
+    unsigned int bi_size;
+};
+
+struct bio {
+    struct bvec_iter bi_iter;
 };
 
 struct gendisk {

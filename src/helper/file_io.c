@@ -70,10 +70,11 @@ static void send_lack(size_t part, HelperSender *send)
     send(message, -1);
 }
 
-static bool attach_to_major_faults(const struct bpf_program *program, HelperSender *send)
+static bool attach_to_faults(const struct bpf_program *program, uint64_t counter,
+                             HelperSender *send)
 {
     struct perf_event_attr attributes = perf_attributes();
-    attributes.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+    attributes.config = counter;
     attributes.sample_period = 1;
     attributes.disabled = 0;
     for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
@@ -95,8 +96,11 @@ static bool attach_part(const struct file_io *programs, size_t part, HelperSende
     {
         if (!is_in(program, part))
             continue;
-        if (program == programs->progs.on_fault_counted) {
-            if (!attach_to_major_faults(program, send))
+        bool is_major = program == programs->progs.on_fault_major;
+        if (is_major || program == programs->progs.on_fault_minor) {
+            if (!attach_to_faults(
+                    program,
+                    is_major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN, send))
                 return false;
             continue;
         }

@@ -16,7 +16,8 @@ enum KernelIoType {
     KERNEL_IO_SUBMIT,
     KERNEL_IO_COMPLETE,
     KERNEL_IO_DRIVE_ISSUE,
-    KERNEL_IO_DRIVE_DONE
+    KERNEL_IO_DRIVE_DONE,
+    KERNEL_IO_WORKER_READ /* a KernelRequest, for which a worker has asked for `disk_bytes` more */
 };
 
 /* A path is sent once, and then named by a key that changes whenever the path may have. Both sides
@@ -55,7 +56,7 @@ enum KernelIoPart {
 
 struct KernelFileAccess {
     __u64 path_key;
-    __s64 offset; /* -1 for none */
+    __s64 offset; /* -1 for none, or if it is not known */
     __u64 size_bytes;
     __u32 op;
     __u32 is_direct;
@@ -77,15 +78,18 @@ union KernelIoEnd {
         __u64 shared[2];
         __s32 result;
         __u32 disk_bytes;
+        __u32 raced_parts; /* a bit for each KernelIoPart whose offset has proved unsure */
     };
 };
 
 enum KernelRequestFlags {
     KERNEL_REQUEST_REGISTERED = 1,
-    KERNEL_REQUEST_SILENT = 2 /* it posts no completion if it succeeds */
+    KERNEL_REQUEST_SILENT = 2,  /* it posts no completion if it succeeds */
+    KERNEL_REQUEST_LINKS = 4,   /* the next one waits for it */
+    KERNEL_REQUEST_APPENDED = 8 /* of a completion: it ignored the offset that it was given */
 };
 
-/* A submission, with KernelRequestFlags in `detail`, or a completion. */
+/* A submission or a completion, with KernelRequestFlags in `detail`. */
 struct KernelRequest {
     struct KernelRecord record;
     __u64 request; /* unique among those in flight; 0 if only `user_data` is known */
@@ -94,7 +98,8 @@ struct KernelRequest {
     __u32 ring_entries;
     __u32 opcode;
     __s32 result;
-    __u64 disk_bytes;
+    __u32 disk_bytes;
+    __u32 place; /* from 1, among the registered files, that it uses or opens into; or 0 */
     struct KernelFileAccess access;
 };
 

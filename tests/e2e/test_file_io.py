@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import re
+import struct
 import subprocess
 from collections import Counter
 
@@ -106,12 +107,13 @@ def test_each_form_has_its_offset_size_result_and_stack(record):
         ("write", "pwritev2", "forms", 30, 30, 30), ("read", "preadv", "forms", 5, 30, 30),
         ("read", "pread64", "forms", 120, 50, 20), ("write", "write", "forms", 140, 7, 7),
         ("read", "sendfile", "forms", 3, 9, 9), ("write", "sendfile", "copy", 0, 9, 9),
+        ("write", "pwritev2", "forms", 147, 30, 30),
         ("sync", "fdatasync", "forms", None, 0, 0), ("read", "read", "forms", 0, 1, -errno.EBADF)]
     assert rows(capture, "op", "bytes = 77") == []
     assert capture.value(f"""SELECT count(*) FROM file_io JOIN stack_frames USING (stack_id)
-                             WHERE {mine} AND function = 'main'""") == 10
+                             WHERE {mine} AND function = 'main'""") == 11
     (row,) = capture.report("file-io-stacks", "--flat", "--weight", "bytes", "--match", "forms")
-    assert row["inclusive"] == 30 + 40 + 30 + 30 + 20 + 7 + 9 + 9
+    assert row["inclusive"] == 30 + 40 + 30 + 30 + 20 + 7 + 9 + 9 + 30
 
 
 def test_reads_tell_the_cache_from_the_disk_and_major_faults_are_reads(record, tmp_path):
@@ -130,6 +132,71 @@ def test_reads_tell_the_cache_from_the_disk_and_major_faults_are_reads(record, t
     assert sum(drive["written_bytes"] for drive in drives) > 0
     assert sum(drive["read_bytes"] for drive in drives) > 0
     assert any("queue depth" in lane["name"] for lane in capture.report("lanes") if lane["name"])
+
+
+def lost(capture, source):
+    return capture.value(f"SELECT total(count) FROM losses WHERE source = '{source}'")
+
+
+def test_threads_that_share_a_descriptor_get_the_true_offset_or_none(record, tmp_path):
+    capture = record("shared")
+    log = list(struct.iter_unpack("ll", (tmp_path / "log").read_bytes()))
+    assert len(log) == 1024
+    for tid in {tid for tid, _ in log}:
+        for op, name, truths in (
+                ("read", "pieces", [offset for owner, offset in log if owner == tid]),
+                ("write", "log", [16 * i for i, (owner, _) in enumerate(log) if owner == tid])):
+            found = rows(capture, "offset",
+                         f"tid = {tid} AND op = '{op}' AND bytes > 0 AND path LIKE '%/{name}'")
+            assert [(offset, truth) for (offset,), truth in zip(found, truths, strict=True)
+                    if offset not in (truth, None)] == []
+    assert lost(capture, "file offsets") == capture.value(
+        "SELECT count(*) FROM file_io WHERE op IN ('read', 'write') AND offset IS NULL")
+    assert capture.report("repeated-reads", "--match", "/pieces") == []
+
+
+def test_no_fault_is_lost_while_another_thread_maps_memory(record, tmp_path):
+    need_drive(tmp_path)
+    capture = record("crowded")
+    assert rows(capture, "offset", "call = 'page fault' AND path LIKE '%/crowded'") == [
+        (page * 4096,) for page in range(512)]
+
+
+def test_read_ahead_of_a_mapped_file_is_charged_to_it(record, tmp_path):
+    need_drive(tmp_path)
+    capture = record("ahead")
+    ((charged,),) = rows(capture, "sum(disk_bytes)", "call = 'page fault' AND path LIKE '%/ahead'")
+    assert 32 << 20 <= charged <= int(capture.run.stdout)
+    (row,) = capture.report("file-io", "--match", "/ahead")
+    assert row["disk_bytes"] == rows(capture, "sum(disk_bytes)", "path LIKE '%/ahead'")[0][0]
+
+
+def test_linked_io_uring_requests_have_their_files_and_offsets(record):
+    capture = record("chains")
+    need_io_uring(capture)
+    assert rows(capture, "op, path, offset, bytes", "1", "ring_requests") == [
+        *[row for name in ("first", "second")
+          for row in (("open", name, None, 0), ("read", name, 5, 10), ("close", name, None, 0))],
+        ("read", "first", 0, 200), ("read", "first", 200, 200), ("read", "first", 400, 200),
+        ("write", "first", 1000, 30), ("write", "first", 1030, 30),
+        ("read", "first", 7, 40), ("write", "stale", None, 40)]
+    assert lost(capture, "file offsets") == 1
+
+
+def test_io_uring_vectors_in_registered_buffers_are_reads_and_writes(record):
+    capture = record("fixed-vectors")
+    need_io_uring(capture)
+    if int(capture.run.stdout.split()[0]) == -errno.EINVAL:
+        pytest.skip("needs Linux 6.15, for READV_FIXED and WRITEV_FIXED")
+    assert rows(capture, "op, call, path, offset, size, bytes", "ring_id") == [
+        (op, f"io_uring {op}v_fixed", "vectors", 3, 30, 30) for op in ("write", "read")]
+
+
+def test_what_a_worker_reads_for_an_io_uring_request_is_charged_to_it(record, tmp_path):
+    need_drive(tmp_path)
+    capture = record("worker")
+    need_io_uring(capture)
+    assert rows(capture, "path, source, disk_bytes", "ring_id") == [("cold", "disk", 3 * 4096)]
 
 
 def test_io_uring_requests_have_registered_files_batches_and_depth(record, tmp_path):

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <liburing.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,7 @@ static void forms(void)
     must(pread(fd, bytes, 50, 120));
     must(write((int)must(open("forms", O_WRONLY | O_APPEND)), bytes, 7));
     must(sendfile(create("copy"), fd, &(off_t){3}, 9));
+    must(pwritev2(fd, halves, 2, 0, RWF_APPEND));
     must(fdatasync(fd));
     read((int)must(open("forms", O_WRONLY)), bytes, 1);
     int ends[2];
@@ -102,6 +104,92 @@ __attribute__((noinline)) static void cache(void)
     printf("%ld\n", major_faults() - before);
 }
 
+#define SHARER_COUNT 4
+#define PIECE_COUNT 1024
+
+static int shared_input, shared_log;
+
+/* Each piece of the input starts with its offset. The log gets the thread's id and that offset. */
+static void *share(void *unused)
+{
+    for (long piece[PAGE_BYTES / sizeof(long)]; must(read(shared_input, piece, sizeof piece));)
+        must(write(shared_log, (long[]){gettid(), piece[0]}, sizeof(long[2])));
+    return unused;
+}
+
+static void shared(void)
+{
+    shared_input = create("pieces");
+    shared_log = (int)must(open("log", O_WRONLY | O_CREAT | O_APPEND, 0600));
+    for (long offset = 0; offset < (long)PIECE_COUNT * PAGE_BYTES; offset += PAGE_BYTES)
+        must(pwrite(shared_input, memcpy(bytes, &offset, sizeof offset), PAGE_BYTES, offset));
+    pthread_t threads[SHARER_COUNT];
+    for (int i = 0; i < SHARER_COUNT; i++)
+        pthread_create(&threads[i], NULL, share, NULL);
+    for (int i = 0; i < SHARER_COUNT; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static volatile char *map_cold_file(const char *name, size_t size_bytes, int advice)
+{
+    int fd = create(name);
+    for (size_t done = 0; done < size_bytes; done += sizeof bytes)
+        must(write(fd, bytes, sizeof bytes));
+    must(fsync(fd));
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    char *mapped = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+    must(madvise(mapped, size_bytes, advice));
+    return mapped;
+}
+
+/* It holds the lock of the mappings nearly all the time, since each change visits many pages. */
+static void *change_mappings(void *unused)
+{
+    size_t size_bytes = 16 * sizeof bytes;
+    char *pages = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, size_bytes, MADV_NOHUGEPAGE);
+    for (size_t offset = 0; offset < size_bytes; offset += PAGE_BYTES)
+        (void)((volatile char *)pages)[offset];
+    for (;; pthread_testcancel()) {
+        mprotect(pages, size_bytes - PAGE_BYTES, PROT_NONE);
+        mprotect(pages, size_bytes - PAGE_BYTES, PROT_READ);
+    }
+    return unused;
+}
+
+/* Reads each page of a cold file while another thread changes the mappings, which are many. */
+static void crowded(void)
+{
+    volatile char *mapped = map_cold_file("crowded", 8 * sizeof bytes, MADV_RANDOM);
+    for (int i = 0; i < 500; i++)
+        must((long)mmap(NULL, PAGE_BYTES, i % 2 ? PROT_READ : PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    pthread_t mapper;
+    pthread_create(&mapper, NULL, change_mappings, NULL);
+    for (size_t offset = 0; offset < 8 * sizeof bytes; offset += PAGE_BYTES)
+        (void)mapped[offset];
+    pthread_cancel(mapper);
+    pthread_join(mapper, NULL);
+}
+
+static long disk_bytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_inblock * 512;
+}
+
+/* Prints how much the kernel read, as it went ahead of a walk through a mapped file. */
+static void ahead(void)
+{
+    size_t size_bytes = 128 * sizeof bytes;
+    volatile char *mapped = map_cold_file("ahead", size_bytes, MADV_NORMAL);
+    long before = disk_bytes();
+    for (size_t offset = 0; offset < size_bytes; offset += PAGE_BYTES)
+        (void)mapped[offset];
+    printf("%ld\n", disk_bytes() - before);
+}
+
 static void submit_and_wait(struct io_uring *ring, unsigned count)
 {
     must(io_uring_submit_and_wait(ring, count));
@@ -134,6 +222,77 @@ static void uring(void)
     submit_and_wait(&ring, 1);
 }
 
+static void link_next(struct io_uring_sqe *entry, unsigned flags)
+{
+    entry->flags |= IOSQE_IO_LINK | flags;
+}
+
+/* The second chain opens its file into a place that still holds another. */
+static void chains(void)
+{
+    struct io_uring ring;
+    struct io_uring_sqe *entry;
+    int fd = create("first"), stale = create("stale");
+    must(pwrite(fd, bytes, 1000, 0));
+    must(pwrite(create("second"), bytes, 1000, 0));
+    must(io_uring_queue_init(8, &ring, 0));
+    must(io_uring_register_files(&ring, (int[]){-1, stale}, 2));
+    for (int place = 0; place < 2; place++) {
+        io_uring_prep_openat_direct(entry = io_uring_get_sqe(&ring), AT_FDCWD,
+                                    place ? "second" : "first", O_RDONLY, 0, place);
+        link_next(entry, 0);
+        io_uring_prep_read(entry = io_uring_get_sqe(&ring), place, bytes, 10, 5);
+        link_next(entry, IOSQE_FIXED_FILE);
+        io_uring_prep_close_direct(io_uring_get_sqe(&ring), place);
+        submit_and_wait(&ring, 3);
+    }
+    for (int i = 0; i < 3; i++) {
+        io_uring_prep_read(entry = io_uring_get_sqe(&ring), fd, bytes, 200, -1);
+        link_next(entry, 0);
+    }
+    for (int i = 0; i < 2; i++) {
+        io_uring_prep_write(entry = io_uring_get_sqe(&ring), fd, bytes, 30, 0);
+        entry->rw_flags = RWF_APPEND;
+        link_next(entry, 0);
+    }
+    int ends[2];
+    must(pipe(ends));
+    io_uring_prep_splice(entry = io_uring_get_sqe(&ring), fd, 7, ends[1], -1, 40, 0);
+    link_next(entry, 0);
+    io_uring_prep_splice(io_uring_get_sqe(&ring), ends[0], -1, stale, -1, 40, 0);
+    submit_and_wait(&ring, 7);
+}
+
+/* READV_FIXED and WRITEV_FIXED, by their numbers. It prints their results. */
+static void fixed_vectors(void)
+{
+    struct io_uring ring;
+    struct iovec halves[] = {{bytes, 10}, {bytes + 10, 20}};
+    int fd = create("vectors");
+    must(io_uring_queue_init(8, &ring, 0));
+    must(io_uring_register_buffers(&ring, &(struct iovec){bytes, PAGE_BYTES}, 1));
+    for (int opcode = 61; opcode >= 60; opcode--) {
+        struct io_uring_cqe *done;
+        io_uring_prep_rw(opcode, io_uring_get_sqe(&ring), fd, halves, 2, 3);
+        must(io_uring_submit(&ring));
+        must(io_uring_wait_cqe(&ring, &done));
+        printf("%d\n", done->res);
+        io_uring_cqe_seen(&ring, done);
+    }
+}
+
+/* Has a worker of the kernel read three cold pages. */
+static void worker(void)
+{
+    struct io_uring ring;
+    int fd = cold_file();
+    must(io_uring_queue_init(8, &ring, 0));
+    struct io_uring_sqe *entry = io_uring_get_sqe(&ring);
+    io_uring_prep_read(entry, fd, bytes, 3 * PAGE_BYTES, 0);
+    entry->flags |= IOSQE_ASYNC;
+    submit_and_wait(&ring, 1);
+}
+
 /* Writes to a file that it opened before it was told to go on. */
 static void early(void)
 {
@@ -161,8 +320,18 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"paths", paths}, {"forms", forms}, {"cache", cache},
-                 {"uring", uring}, {"early", early}, {"pending", pending}};
+    } modes[] = {{"paths", paths},
+                 {"forms", forms},
+                 {"cache", cache},
+                 {"uring", uring},
+                 {"early", early},
+                 {"pending", pending},
+                 {"shared", shared},
+                 {"crowded", crowded},
+                 {"ahead", ahead},
+                 {"chains", chains},
+                 {"fixed-vectors", fixed_vectors},
+                 {"worker", worker}};
     for (int argument = 1; argument < argc; argument++) {
         for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
             if (strcmp(argv[argument], modes[i].name) == 0)

@@ -20,6 +20,7 @@ static const Column columns[] = {
     {"reads", "Reads", COLUMN_COUNT, COLUMN_SHOWN},
     {"read_bytes", "Read", COLUMN_BYTES, COLUMN_SHOWN},
     {"disk_reads", "From disk", COLUMN_COUNT, COLUMN_SHOWN},
+    {"disk_bytes", "Asked of the drive", COLUMN_BYTES, COLUMN_SHOWN},
     {"writes", "Writes", COLUMN_COUNT, COLUMN_SHOWN},
     {"written_bytes", "Written", COLUMN_BYTES, COLUMN_SHOWN},
     {"opens", "Opens", COLUMN_COUNT, COLUMN_SHOWN},
@@ -38,6 +39,7 @@ typedef struct Group {
     int64_t counts[FILE_OP_COUNT];
     int64_t bytes[FILE_OP_COUNT];
     int64_t disk_reads;
+    int64_t disk_bytes;
     int64_t errors;
     Span longest;
 } Group;
@@ -49,6 +51,7 @@ static void add_to(Group *group, const FileIoRow *row)
     group->counts[op]++;
     group->bytes[op] = sum_of(group->bytes[op], file_io_bytes(row));
     group->disk_reads += !!(row->flags & FILE_IO_FROM_DISK);
+    group->disk_bytes = sum_of(group->disk_bytes, row->disk_bytes);
     group->errors += row->result < 0;
     if (row->span.duration_ns >= group->longest.duration_ns)
         group->longest = row->span;
@@ -76,10 +79,11 @@ static Table *tabulate(const Filter *filter, GHashTable *groups)
         const int64_t *counts = group->counts;
         TABLE_ADD(table, cell_text(name), cell_integer(group->time_ns),
                   cell_integer(counts[FILE_OP_READ]), cell_integer(group->bytes[FILE_OP_READ]),
-                  cell_integer(group->disk_reads), cell_integer(counts[FILE_OP_WRITE]),
-                  cell_integer(group->bytes[FILE_OP_WRITE]), cell_integer(counts[FILE_OP_OPEN]),
-                  cell_integer(counts[FILE_OP_SYNC]), cell_integer(counts[FILE_OP_CLOSE]),
-                  cell_integer(group->errors), cell_integer(group->longest.duration_ns),
+                  cell_integer(group->disk_reads), cell_integer(group->disk_bytes),
+                  cell_integer(counts[FILE_OP_WRITE]), cell_integer(group->bytes[FILE_OP_WRITE]),
+                  cell_integer(counts[FILE_OP_OPEN]), cell_integer(counts[FILE_OP_SYNC]),
+                  cell_integer(counts[FILE_OP_CLOSE]), cell_integer(group->errors),
+                  cell_integer(group->longest.duration_ns),
                   cell_time(filter, group->longest.start_ns), cell_integer(group->longest.lane));
     }
     table_sort(table, "-time", NULL);

@@ -71,7 +71,8 @@ static Table *run(const Filter *filter, GError **error)
     Selection selection = filter_selection(filter, STREAM_FILE_IO);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
-        if (row->op != FILE_OP_READ || row->result <= 0 || !file_io_counts(filter, row))
+        if (row->op != FILE_OP_READ || row->result <= 0 || row->offset < 0 ||
+            !file_io_counts(filter, row))
             continue;
         Piece read = {g_string_chunk_insert_const(paths, file_io_path(row)), row->offset,
                       row->result, .count = 1, .last = row->span};

@@ -47,6 +47,7 @@ struct FileIo {
     Drives *drives;
     GHashTable *callers; /* by serial */
     LossRow endless;     /* calls whose end did not come */
+    LossRow offsets;     /* that are not known */
     OpenSpans open_spans;
 };
 
@@ -63,9 +64,10 @@ FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
                    .drives = drives_new(session),
                    .callers = g_hash_table_new(NULL, NULL),
                    .endless.source = "file I/O",
+                   .offsets.source = "file offsets",
                    .open_spans = {lend, io}};
     g_queue_push_tail(&session->lenders, &io->open_spans);
-    io->rings = rings_new(session, io->paths);
+    io->rings = rings_new(session, io->paths, &io->offsets);
     writer_add_metadata(session->writer, "file_io", "1");
     return io;
 }
@@ -166,6 +168,10 @@ static void end(FileIo *io, const Thread *thread, const union KernelIoEnd *sent,
         uint32_t before = row->disk_bytes;
         row->disk_bytes = (uint32_t)(disk_bytes - before);
         disk_bytes = before; /* a copy's reads are not its write's too */
+        if (sent->raced_parts >> part & 1) {
+            row->offset = -1;
+            tally_loss(&io->offsets, record->time_ns);
+        }
         row->result = sent->result;
         row->stack_id = stack_id;
         write_part(io->session->writer, row, record->time_ns);
@@ -183,6 +189,8 @@ void file_io_handle(FileIo *io, const struct KernelRecord *record, size_t size_b
         drives_handle(io->drives, whole);
     else if (record->type == KERNEL_IO_COMPLETE)
         rings_complete(io->rings, thread, whole);
+    else if (record->type == KERNEL_IO_WORKER_READ)
+        rings_charge(io->rings, whole);
     else if (!thread)
         tally_loss(&io->endless, record->time_ns);
     else if (record->type == KERNEL_IO_BEGIN)
@@ -216,6 +224,7 @@ void file_io_drain(FileIo *io, int64_t watermark_ns)
 {
     drives_drain(io->drives, watermark_ns);
     session_lose_tally(io->session, &io->endless);
+    session_lose_tally(io->session, &io->offsets);
 }
 
 void file_io_finish(FileIo *io, int64_t end_ns)
@@ -227,6 +236,7 @@ void file_io_finish(FileIo *io, int64_t end_ns)
     g_queue_remove(&io->session->lenders, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);
+    session_lose_tally(io->session, &io->offsets);
     drives_finish(io->drives, end_ns);
     file_paths_free(io->paths);
     g_free(io);

@@ -54,14 +54,38 @@ static const char *const call_names[] = {NAME(nop),
                                          NAME(socket),
                                          NAME(uring_cmd),
                                          NAME(send_zc),
-                                         NAME(sendmsg_zc)};
+                                         NAME(sendmsg_zc),
+                                         NAME(read_multishot),
+                                         NAME(waitid),
+                                         NAME(futex_wait),
+                                         NAME(futex_wake),
+                                         NAME(futex_waitv),
+                                         NAME(fixed_fd_install),
+                                         NAME(ftruncate),
+                                         NAME(bind),
+                                         NAME(listen),
+                                         NAME(recv_zc),
+                                         NAME(epoll_wait),
+                                         NAME(readv_fixed),
+                                         NAME(writev_fixed),
+                                         NAME(pipe),
+                                         NAME(nop128),
+                                         NAME(uring_cmd128)};
 
 typedef struct Ring {
     RingRow row;
     Process *owner;
     GHashTable *in_flight; /* Request, by the kernel's key */
     GArray *taken_slots;   /* words of bits */
+    bool is_in_chain;      /* the next request is linked to the last */
+    GHashTable *openings;  /* of that chain, by their places among the registered files */
 } Ring;
+
+/* A file that a chain opens, and that is not there yet when the rest of the chain is submitted.
+ * Counted with g_rc_box_acquire. */
+typedef struct Opening {
+    uint64_t path_key; /* once a completion has shown it */
+} Opening;
 
 /* Counted with g_rc_box_acquire. */
 typedef struct Batch {
@@ -78,7 +102,8 @@ typedef struct Request {
     FileIoRow row;
     uint64_t user_data;
     bool is_about_file;
-    Batch *batch; /* NULL if a kernel thread polls the ring */
+    Opening *opening; /* NULL unless its chain opens its file */
+    Batch *batch;     /* NULL if a kernel thread polls the ring */
 } Request;
 
 struct Rings {
@@ -87,13 +112,18 @@ struct Rings {
     GHashTable *by_serial;
     GHashTable *batches; /* those under way, by thread id */
     int64_t batch_count;
+    LossRow *lost_offsets;
 };
 
-Rings *rings_new(Session *session, FilePaths *paths)
+Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets)
 {
     Rings *rings = g_new(Rings, 1);
-    *rings = (Rings){session, paths, g_hash_table_new(NULL, NULL),
-                     g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release), 0};
+    *rings = (Rings){session,
+                     paths,
+                     g_hash_table_new(NULL, NULL),
+                     g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release),
+                     0,
+                     lost_offsets};
     return rings;
 }
 
@@ -135,7 +165,9 @@ static Ring *add_ring(Rings *rings, const Thread *thread, const struct KernelReq
                     gauge_new(writer, "Ring %" PRId64 " queue depth", id)},
                    g_rc_box_acquire(thread->process),
                    g_hash_table_new(NULL, NULL),
-                   g_array_new(FALSE, TRUE, sizeof(uint64_t))};
+                   g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+                   false,
+                   g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release)};
     writer_add(writer, STREAM_RINGS, &ring->row);
     g_hash_table_insert(rings->by_serial, GUINT_TO_POINTER(request->ring), ring);
     return ring;
@@ -183,11 +215,31 @@ static void end_request(Rings *rings, Ring *ring, void *key, int64_t time_ns)
         g_rc_box_release(request->batch);
     }
 
+    g_clear_pointer(&request->opening, g_rc_box_release);
+
     FileIoRow *row = &request->row;
+    bool moves = row->op == FILE_OP_READ || row->op == FILE_OP_WRITE;
+    if (request->is_about_file && moves && row->offset < 0 && row->result >= 0)
+        tally_loss(rings->lost_offsets, time_ns);
     g_array_index(ring->taken_slots, uint64_t, row->slot / 64) &= ~(UINT64_C(1) << row->slot % 64);
     gauge_set(writer, ring->row.depth_counter_id, time_ns, g_hash_table_size(ring->in_flight));
     file_paths_release(row);
     g_free(request);
+}
+
+/* Returns the opening that the request makes or depends on, or NULL. */
+static Opening *follow_chain(Ring *ring, const struct KernelRequest *sent)
+{
+    void *place = GUINT_TO_POINTER(sent->place);
+    ring->is_in_chain = sent->record.detail & KERNEL_REQUEST_LINKS;
+    if (ring->is_in_chain && place && sent->access.op == KERNEL_OP_OPEN)
+        g_hash_table_insert(ring->openings, place, g_rc_box_new0(Opening));
+    bool shares = ring->is_in_chain || sent->access.op != KERNEL_OP_OPEN;
+    Opening *opening = shares ? g_hash_table_lookup(ring->openings, place) : NULL;
+    opening = opening ? g_rc_box_acquire(opening) : NULL;
+    if (!ring->is_in_chain)
+        g_hash_table_remove_all(ring->openings);
+    return opening;
 }
 
 void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest *sent)
@@ -201,27 +253,32 @@ void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest
     Request *request = g_new0(Request, 1);
     g_hash_table_insert(ring->in_flight, key, request);
     request->user_data = sent->user_data;
-    request->is_about_file = sent->access.path_key || sent->access.op == KERNEL_OP_OPEN;
+    bool is_linked = ring->is_in_chain;
+    request->opening = follow_chain(ring, sent);
+    uint64_t path_key = request->opening ? 0 : sent->access.path_key;
+    request->is_about_file = path_key || sent->access.op == KERNEL_OP_OPEN;
     request->row = (FileIoRow){
         .span = {ring->row.id, time_ns, 0},
         .op = sent->access.op,
         .offset = sent->access.offset,
         .size_bytes = sent->access.size_bytes,
-        .flags = FILE_IO_NO_RESULT | (sent->access.is_direct ? FILE_IO_FROM_DISK : 0) |
+        .flags = FILE_IO_NO_RESULT | (path_key && sent->access.is_direct ? FILE_IO_FROM_DISK : 0) |
                  (sent->record.detail & KERNEL_REQUEST_REGISTERED ? FILE_IO_REGISTERED : 0),
         .thread_id = thread->row.id,
         .ring_id = ring->row.id,
         .slot = take_slot(ring),
         .queue_depth = g_hash_table_size(ring->in_flight),
         .call = sent->opcode < G_N_ELEMENTS(call_names) ? call_names[sent->opcode] : "io_uring"};
-    file_paths_name(rings->paths, sent->access.path_key, &request->row);
+    file_paths_name(rings->paths, path_key, &request->row);
     gauge_set(rings->session->writer, ring->row.depth_counter_id, time_ns,
               request->row.queue_depth);
 
     Batch *batch = batch_of(rings, thread);
-    if (batch) {
+    if (batch && !is_linked) { /* only the head of a chain is issued at once */
         charge_latest(batch, sent->disk_bytes);
         batch->latest = request;
+    }
+    if (batch) {
         batch->size++;
         request->batch = g_rc_box_acquire(batch);
         request->row.batch_id = batch->id;
@@ -263,13 +320,30 @@ void rings_complete(Rings *rings, const Thread *thread, const struct KernelReque
         charge_latest(batch, sent->disk_bytes);
     if (batch && batch == request->batch && !batch->has_slept)
         row->flags |= FILE_IO_FROM_CACHE;
-    if (sent->access.path_key)
-        file_paths_name(rings->paths, sent->access.path_key, row);
-    if (sent->access.path_key || (row->op == FILE_OP_OPEN && sent->request && sent->result >= 0))
-        request->is_about_file = sent->access.path_key;
+    uint64_t path_key = sent->access.path_key;
+    if (request->opening && path_key)
+        request->opening->path_key = path_key;
+    else if (request->opening)
+        path_key = request->opening->path_key;
+    if (path_key)
+        file_paths_name(rings->paths, path_key, row);
+    if (path_key || (row->op == FILE_OP_OPEN && sent->request && sent->result >= 0))
+        request->is_about_file = path_key;
+    if (row->offset < 0 || sent->record.detail & KERNEL_REQUEST_APPENDED)
+        row->offset = sent->access.offset;
+    row->flags |= sent->access.is_direct ? FILE_IO_FROM_DISK : 0;
     row->result = sent->result;
     row->flags &= ~FILE_IO_NO_RESULT;
     end_request(rings, ring, key, sent->record.time_ns);
+}
+
+void rings_charge(Rings *rings, const struct KernelRequest *sent)
+{
+    const Ring *ring = g_hash_table_lookup(rings->by_serial, GUINT_TO_POINTER(sent->ring));
+    Request *request =
+        ring ? g_hash_table_lookup(ring->in_flight, GSIZE_TO_POINTER(sent->request)) : NULL;
+    if (request)
+        request->row.disk_bytes += sent->disk_bytes;
 }
 
 void rings_note_sleep(Rings *rings, const Thread *thread)
@@ -307,6 +381,7 @@ void rings_finish(Rings *rings, int64_t end_ns)
         process_unref(ring->owner);
         g_hash_table_unref(ring->in_flight);
         g_array_unref(ring->taken_slots);
+        g_hash_table_unref(ring->openings);
         g_free(ring);
     }
     g_hash_table_unref(rings->by_serial);

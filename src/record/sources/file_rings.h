@@ -6,7 +6,8 @@
 
 typedef struct Rings Rings;
 
-Rings *rings_new(Session *session, FilePaths *paths);
+/* It counts reads and writes whose offset is not known in `lost_offsets`. */
+Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets);
 
 /* A thread is in io_uring_enter between these two. `disk_bytes` is as in the kernel's records. */
 void rings_begin_batch(Rings *rings, const Thread *thread, int64_t stack_id);
@@ -19,6 +20,7 @@ void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest
 
 /* `thread` is the one that posted it, or NULL. */
 void rings_complete(Rings *rings, const Thread *thread, const struct KernelRequest *sent);
+void rings_charge(Rings *rings, const struct KernelRequest *sent);
 
 /* Writes the requests in flight as if they ended then. */
 void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns);
