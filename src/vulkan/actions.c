@@ -2,6 +2,8 @@
 
 #include "vulkan/commands.h"
 
+bool follows_actions;
+
 static void note_action(VkCommandBuffer commands)
 {
     Recording *recording = commands_recording(commands);

@@ -5,6 +5,8 @@
  * words, and so needs no header that is as new as the command. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "vulkan/functions.h"
 
 /* Each has the number of words that follow its command buffer: 5 for all that fit in registers. */
@@ -44,6 +46,9 @@
 #define WORDS_10(type) WORDS_9(type), type j
 #define WORDS_14(type) WORDS_10(type), type k, type l, type m, type n
 // clang-format on
+
+/* Only a title that a recorder launched pays for this. */
+extern bool follows_actions;
 
 #define DECLARE_ACTION(name, count)                                                                \
     void hook_##name(VkCommandBuffer commands, WORDS_##count(uint64_t));

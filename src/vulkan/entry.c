@@ -111,7 +111,7 @@ static PFN_vkVoidFunction hooked(const char *name, PFN_vkVoidFunction next, bool
     static const Hook hooks[] = {HOOK(GetDeviceProcAddr) DEVICE_HOOKS(HOOK)};
     static const Hook actions[] = {ACTIONS(ACTION_HOOK)};
     PFN_vkVoidFunction own = next ? find_hook(hooks, COUNT_OF(hooks), name) : NULL;
-    if (next && !own && with_actions)
+    if (next && !own && with_actions && follows_actions)
         own = find_hook(actions, COUNT_OF(actions), name);
     return own ? own : next;
 }
@@ -147,4 +147,5 @@ __attribute__((constructor)) static void meet_runtime(void)
 {
     static const GpuHooks hooks = {sizeof hooks, labels_mark, waits_note_wake};
     bridge = tickscope_gpu_bridge(&hooks);
+    follows_actions = secure_getenv(GPU_VARIABLE) != NULL;
 }

@@ -72,8 +72,11 @@ void passes_begin_recording(Recording *recording, const VkCommandBufferInheritan
 {
     Device *device = recording->family->device;
     if (!inherited) {
-        recording->is_blank = device->has_dynamic_rendering &&
-                              recording->family->properties.queueFlags & VK_QUEUE_GRAPHICS_BIT;
+        bool may_resume = device->has_dynamic_rendering &&
+                          recording->family->properties.queueFlags & VK_QUEUE_GRAPHICS_BIT;
+        recording->is_blank = may_resume && follows_actions;
+        /* Then only its first pass shows that it does not come between the halves of one. */
+        recording->is_suspended = may_resume && !follows_actions && device_suspends_passes(device);
         return;
     }
     const VkCommandBufferInheritanceRenderingInfo *rendering =

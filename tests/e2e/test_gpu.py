@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import vulkan
-from harness import PREFIX, ROOT, wait_until
+from harness import PATIENCE_S, PREFIX, ROOT, wait_until
 
 QUIET = ("--sample-rate", "0", "--no-switch-stacks")
 MIB = 1 << 20
@@ -287,6 +287,24 @@ def thread_names(pid):
         except OSError:
             continue
     return names
+
+
+def test_after_an_attach_too_nothing_comes_between_halves(tickscope, build, cases, tmp_path):
+    environment = vulkan.environment(build, "lavapipe", "order", validates=True)
+    environment["XDG_DATA_HOME"] = str(tmp_path / "data")
+    tickscope.run("layer", "install", env=environment)
+    printed = tmp_path / "batches"
+    with printed.open("w") as output:
+        title = tickscope.spawn(cases, "serve-halves", env=environment, stdout=output)
+    wait_until(printed.read_text, "the first passes")
+    recorder, capture = tickscope.start_recording(*QUIET, "--gpu", "--pid", title.pid)
+    inner_labels = "SELECT count(*) FROM gpu_events WHERE name = 'inside'"
+    wait_until(lambda: capture.value(inner_labels) > 20, "labels")
+    title.communicate("", PATIENCE_S)
+    assert (title.returncode, recorder.wait(PATIENCE_S)) == (0, 0)
+    batches = printed.read_text().splitlines()
+    assert any("T" in batch for batch in batches) and gpu_losses(capture) > 0
+    assert all(batch.count("S") == batch.count("SR") for batch in batches)
 
 
 def test_the_installed_layer_is_dormant_until_each_attach(tickscope, build, cases, tmp_path):

@@ -351,6 +351,16 @@ static void halves(void)
                      VK_NULL_HANDLE));
 }
 
+/* Until its input ends. */
+static void serve_halves(void)
+{
+    do {
+        halves();
+        CHECK(vkQueueWaitIdle(gpu.queues[0]));
+        fflush(stdout);
+    } while (poll(&(struct pollfd){0, POLLIN, 0}, 1, 20) == 0);
+}
+
 static void transfer(void)
 {
     VkCommandBuffer inner = once(TRANSFER_FAMILY, SECONDARY),
@@ -541,11 +551,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3},           {"reuse", reuse, 1},      {"passes", passes, 1},
-                 {"rounds", rounds, 1},           {"burst", burst, 1},      {"hang", hang, 1},
-                 {"memory", memory, 1},           {"serve", serve, 1},      {"present", present, 1},
-                 {"every-queue", every_queue, 4}, {"halves", halves, 1},    {"polls", polls, 1},
-                 {"sparse", sparse, 1},           {"transfer", transfer, 3}};
+    } cases[] = {{"arrows", arrows, 3},    {"reuse", reuse, 1},
+                 {"passes", passes, 1},    {"rounds", rounds, 1},
+                 {"burst", burst, 1},      {"hang", hang, 1},
+                 {"memory", memory, 1},    {"serve", serve, 1},
+                 {"present", present, 1},  {"every-queue", every_queue, 4},
+                 {"halves", halves, 1},    {"serve-halves", serve_halves, 1},
+                 {"polls", polls, 1},      {"sparse", sparse, 1},
+                 {"transfer", transfer, 3}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {
             gpu_open(cases[index].queue_count, cases[index].run == present);

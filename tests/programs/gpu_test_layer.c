@@ -67,7 +67,7 @@ static struct Order {
     VkCommandBuffer commands;
     char letters[256];
     bool suspends;
-} orders[256];
+} orders[1 << 17];
 
 static struct Order *order_of(VkCommandBuffer commands)
 {
