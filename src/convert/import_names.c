@@ -3,6 +3,7 @@
 
 #include "convert/import_private.h"
 #include "convert/trace_reader.h"
+#include "format/numbered.h"
 
 /* Past this, the names start anew in another epoch. */
 #define SITE_BUDGET_BYTES (32 << 20)
@@ -10,8 +11,6 @@
 
 /* A pid or a tid that is a word gets a number from here on, above any that Linux gives. */
 #define FIRST_MADE_ID 10000000
-
-#define NUMBER_DIGIT_LIMIT 9
 
 typedef struct ImportNames {
     GHashTable *tasks; /* by "pid", and by "pid\ntid" */
@@ -128,29 +127,12 @@ int64_t import_find_counter(Import *import, const ImportedProcess *process, cons
     return id;
 }
 
-/* Where "71" starts in "Frame 71" or "Frame #71"; NULL unless "%d" would give the name back. */
-static const char *final_number(const char *name)
-{
-    const char *end = name + strlen(name);
-    const char *digits = end;
-    while (digits > name && g_ascii_isdigit(digits[-1]))
-        digits--;
-    bool is_plain =
-        digits < end && end - digits <= NUMBER_DIGIT_LIMIT && (*digits != '0' || end - digits == 1);
-    return is_plain && digits > name && strchr(" #", digits[-1]) && !strchr(name, '%') ? digits
-                                                                                       : NULL;
-}
-
 void import_name_item(Import *import, const char *name, Item *item)
 {
     ImportNames *names = import->names;
-    const char *digits = final_number(name);
-    if (digits) {
-        item->number = atoi(digits);
-        g_string_append_len(g_string_truncate(names->key, 0), name, digits - name);
-        name = g_string_append(names->key, "%d")->str;
-    }
-    GHashTable *sites = names->sites[digits != NULL];
+    bool is_numbered = numbered_name_split(g_string_assign(names->key, name), &item->number);
+    name = names->key->str;
+    GHashTable *sites = names->sites[is_numbered];
     item->site_id = GPOINTER_TO_SIZE(g_hash_table_lookup(sites, name));
     if (item->site_id)
         return;
@@ -162,7 +144,7 @@ void import_name_item(Import *import, const char *name, Item *item)
     }
     item->site_id = writer_new_id(import->writer, STREAM_SITES);
     writer_add(import->writer, STREAM_SITES,
-               &(SiteRow){item->site_id, 0, SITE_API, name, digits ? "i" : ""});
+               &(SiteRow){item->site_id, 0, SITE_API, name, is_numbered ? "i" : ""});
     g_hash_table_insert(sites, g_strdup(name), GSIZE_TO_POINTER(item->site_id));
     names->site_bytes += strlen(name) + SITE_OVERHEAD_BYTES;
 }

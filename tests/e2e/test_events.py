@@ -76,6 +76,27 @@ def test_strings_are_read_no_further_than_printf_would(tickscope, cases):
         "xxx xx |", address, "unused", "ww", "xxxx xx |", address, "unused", "ww", "y" * 768]
 
 
+def test_names_that_are_passed_as_strings_are_grouped_by_the_string(tickscope, cases):
+    capture = tickscope.record(*QUIET, "--", cases, "pass_names_as_strings", 0)
+    assert {row["metric"]: row["count"] for row in capture.report("metrics")
+            if row["kind"] == "event"} == {
+        "Frame %d": 20, "Physics": 40, "Audio": 20, "100%d of 7": 20, "Load %s": 20}
+    assert {row["name"] for row in capture.report("frames", "--limit", 0)} == {
+        f"Frame {number}" for number in range(20)}
+    assert capture.column("SELECT name FROM events ORDER BY start, depth LIMIT 6") == [
+        "Frame 0", "Physics", "Physics", "Audio", "100%d of 7", "Load level"]
+    assert capture.column("SELECT format FROM markers") == ["Input"] * 20
+
+
+def test_strings_past_the_limit_keep_their_names_in_one_group(tickscope, cases):
+    capture = tickscope.record(*QUIET, "--", cases, "pass_names_as_strings", 10_100)
+    markers = capture.query("SELECT name, format FROM markers WHERE name != 'Input' ORDER BY time")
+    assert [row["name"] for row in markers] == [f"n{index}" for index in range(10_100)]
+    own = 10_000 - len(["Frame %d", "Physics", "Audio", "100%d of 7", "Input"])
+    assert [row["format"] for row in markers] == [
+        f"n{index}" if index < own else "%s" for index in range(10_100)]
+
+
 def test_more_sites_than_a_thread_remembers(tickscope, cases):
     capture = tickscope.record("--", cases, "use_many_colors")
     assert capture.value("SELECT count(*) FROM markers WHERE color = 0xFF000000 + name") == 15000

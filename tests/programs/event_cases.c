@@ -281,6 +281,31 @@ static void use_distinct_names(void)
     }
 }
 
+/* As an engine does that wraps the API. Ends with that many distinct names. */
+static void pass_names_as_strings(void)
+{
+    char name[32];
+    for (int frame = 0; frame < 20; frame++) {
+        snprintf(name, sizeof name, "Frame %d", frame);
+        PIXScopedEvent(0, "%s", name);
+        PIXBeginEvent(0, "%s", "Physics");
+        PIXEndEvent();
+        PIXBeginEvent(0, L"%ls", L"Physics");
+        PIXEndEvent();
+        PIXBeginEvent(0, "%.*s", 5, "Audio and more");
+        PIXEndEvent();
+        PIXBeginEvent(0, "%s", "100%d of 7");
+        PIXEndEvent();
+        PIXBeginEvent(0, "Load %s", "level");
+        PIXEndEvent();
+        PIXSetMarker(0, "%s", "Input");
+    }
+    for (long index = 0; index < strtol(arguments[0], NULL, 10); index++) {
+        snprintf(name, sizeof name, "n%ld", index);
+        PIXSetMarker(0, "%s", name);
+    }
+}
+
 static void use_many_colors(void)
 {
     for (int round = 0; round < 3; round++) {
@@ -379,6 +404,7 @@ int main(int argc, char **argv)
                  CASE(reuse_tid),
                  CASE(name_early),
                  CASE(use_distinct_names),
+                 CASE(pass_names_as_strings),
                  CASE(use_many_colors),
                  CASE(start_many_threads),
                  CASE(sleep_and_hop),

@@ -31,7 +31,7 @@ static uint64_t *put(Bench *bench, const uint64_t *words, size_t size_bytes)
     return record;
 }
 
-/* Starts thread 77, which defines site 1 as "%d" and site 2 as "%s". */
+/* Starts thread 77, which defines site 1 as "%d" and site 2 as "%s!". */
 static void open_bench(Bench *bench)
 {
     char *memory =
@@ -44,7 +44,7 @@ static void open_bench(Bench *bench)
     bench->cursor = title_block(bench->header, FIRST_BLOCK)->words;
     PUT(bench, title_head(TITLE_THREAD, 0, 1), 77, 2, 't');
     PUT(bench, title_head(TITLE_SITE, 1, 2), 9, TICKSCOPE_TYPE_INT32, 3, '%' | 'd' << 8);
-    PUT(bench, title_head(TITLE_SITE, 2, 2), 9, TICKSCOPE_TYPE_UTF8, 3, '%' | 's' << 8);
+    PUT(bench, title_head(TITLE_SITE, 2, 2), 9, TICKSCOPE_TYPE_UTF8, 4, '%' | 's' << 8 | '!' << 16);
     bench->header->used[0] = 15;
     bench->header->started[0] = 1 << FIRST_BLOCK;
     bench->header->started_count = 1;

@@ -1,6 +1,7 @@
 #include "record/sources/title_reader.h"
 
 #include "base/duration.h"
+#include "record/sources/title_strings.h"
 
 /* A signal handler that is slower than this costs the event that it interrupted. */
 #define HOLE_PATIENCE_NS (200 * MILLISECOND_NS)
@@ -15,6 +16,7 @@ struct TitleReader {
     size_t site_bytes;
     int64_t reported_count;
     TitleStream *labels;
+    TitleStrings *strings;
     char text[TITLE_FORMAT_LIMIT_BYTES + 1];
     ArgumentPack pack;
     uint64_t message[TITLE_MESSAGE_LIMIT_WORDS];
@@ -37,6 +39,7 @@ TitleReader *title_reader_new(void *memory, size_t size_bytes)
     TitleReader *reader = g_malloc(sizeof *reader);
     memset(reader, 0, offsetof(TitleReader, text));
     reader->header = memory;
+    reader->strings = title_strings_new();
     reader->block_count = size_bytes / TITLE_BLOCK_BYTES;
     return reader;
 }
@@ -44,6 +47,7 @@ TitleReader *title_reader_new(void *memory, size_t size_bytes)
 void title_reader_free(TitleReader *reader)
 {
     g_clear_pointer(&reader->labels, title_stream_free);
+    title_strings_free(reader->strings);
     g_free(reader);
 }
 
@@ -207,6 +211,7 @@ static void take_site(TitleStream *stream, Body *body, uint32_t number)
     *site = (TitleSite){.color = color, .format_size = format_size};
     set_argument_types(site, types);
     memcpy(site->format, format, format_size + 1);
+    site->is_a_string = title_site_is_a_string(site);
     reader->site_bytes += sizeof *site + format_size;
 }
 
@@ -264,6 +269,8 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
         if (!record->site)
             return false;
         take_arguments(&reader->pack, &body, record);
+        if (record->site->is_a_string)
+            title_strings_rewrite(reader->strings, record);
         break;
     case TITLE_COUNTER:
         record->site = title_stream_site(stream, head);
