@@ -114,6 +114,8 @@ def test_kept_and_lost_add_up_when_the_recorder_is_stopped(tickscope, cases,
     assert capture.value(KEPT) + capture.value(LOST) == emitted
     assert capture.value("SELECT truncated FROM events WHERE name = 'asked for'") == 1
     assert capture.query("SELECT * FROM losses WHERE source = 'unmatched end'") == []
+    assert any("--event-memory" in row["text"] for row in capture.report("warnings")
+               if row["kind"] == "lost data")
     if title_outlives_the_gap:
         assert capture.column("SELECT depth FROM events ORDER BY start DESC LIMIT 2") == [1, 0]
 

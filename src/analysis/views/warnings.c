@@ -27,7 +27,8 @@ static void warn_of_loss(Table *table, const Filter *filter, const char *source,
         const char *rest;
     } texts[] = {
         {"events", "event was", "events were",
-         "lost, as the recorder fell behind; give it a free core, or report fewer"},
+         "lost, as the recorder fell behind; raise --event-memory, give it a free core, or "
+         "report fewer"},
         {"calls", "hooked call was", "hooked calls were",
          "lost, as the recorder fell behind; give it a free core, or hook fewer functions"},
         {"samples", "sample was", "samples were",
