@@ -89,7 +89,6 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
                          .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     session->registry = registry_new(session);
     session->stacks = stacks_new(session, open_kallsyms(grant));
-    recording->end_row_id = writer_new_id(session->writer, STREAM_METADATA);
     if (!tap_writer(recording, error))
         return false;
 
@@ -124,13 +123,6 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
     return writer_checkpoint(session->writer, error);
 }
 
-static void note_end(Recording *recording, int64_t end_ns)
-{
-    g_autofree char *text = g_strdup_printf("%ld", end_ns);
-    writer_add(recording->session.writer, STREAM_METADATA,
-               &(MetadataRow){recording->end_row_id, "end", text});
-}
-
 static bool check_sources(Session *session, GError **error)
 {
     if (!session->failure)
@@ -145,10 +137,10 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
     bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
     if (saves)
         writer_renew_notes(session->writer);
-    if (saves || !session->options->ring_ns)
-        note_end(recording, reach_ns);
     registry_checkpoint(session->registry);
-    if (!writer_checkpoint(session->writer, error))
+    bool notes_end = saves || !session->options->ring_ns;
+    if (!(notes_end ? writer_checkpoint_until(session->writer, reach_ns, error)
+                    : writer_checkpoint(session->writer, error)))
         return false;
     if (recording->feed)
         feed_flush(recording->feed);
@@ -212,10 +204,9 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
     g_usleep(MAX(lag_ns, 0) / MICROSECOND_NS);
     merge_catch_up(session->merge, end_ns);
     stop_sources(recording, end_ns);
-    note_end(recording, end_ns);
 
     /* Names may take a while, and the rest should not depend on them. */
-    writer_checkpoint(session->writer, NULL);
+    writer_checkpoint_until(session->writer, end_ns, NULL);
     if (recording->flight)
         flight_look_for_cause(recording->flight, end_ns);
     stacks_finish(session->stacks, &signals_hurry);

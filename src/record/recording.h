@@ -14,7 +14,6 @@ typedef struct Recording {
     LiveSites *sites; /* these three are NULL unless the options call for them */
     Flight *flight;
     Feed *feed;
-    int64_t end_row_id; /* of the metadata that says how far the capture reaches */
     int64_t next_checkpoint_ns;
     int64_t behind_since_ns; /* 0 while it keeps up */
 } Recording;

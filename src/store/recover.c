@@ -54,7 +54,7 @@ static void add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
     row_buffer_empty(rows);
 }
 
-static void recover_stream(Capture *capture, StreamKind kind)
+static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_until_ns)
 {
     Catalog *catalog = capture_catalog(capture);
     const Schema *schema = schema_of(kind);
@@ -63,19 +63,54 @@ static void recover_stream(Capture *capture, StreamKind kind)
     int64_t series = 0;
     for (GTreeNode *node = g_tree_node_first(latest); node; node = g_tree_node_next(node)) {
         const Span *row = g_tree_node_key(node);
-        if (was_finished(capture, kind, row))
+        if (row->start_ns > whole_until_ns || was_finished(capture, kind, row))
             continue;
         if (shared_series_of(row->lane) != series || rows.count == CHUNK_ROWS)
             add_rows(catalog, kind, &rows);
         series = shared_series_of(row->lane);
         Span *span = row_buffer_add(&rows, schema->codings, row);
-        span->duration_ns = MAX(capture_end_ns(capture) - span->start_ns, 0);
+        span->duration_ns = whole_until_ns - span->start_ns;
     }
     add_rows(catalog, kind, &rows);
 }
 
+/* See writer_checkpoint_until. Without any "end" there is nothing to go by but the rows. */
+static int64_t find_whole_until_ns(Capture *capture)
+{
+    Catalog *catalog = capture_catalog(capture);
+    GPtrArray *nodes = catalog->streams[STREAM_METADATA].roots;
+    bool has_passed_last = false;
+    for (size_t number = nodes->len; number-- > 0;) {
+        g_autoptr(Chunk) chunk = catalog_load(catalog, nodes->pdata[number]);
+        for (size_t i = chunk ? chunk->rows.count : 0; i-- > 0;) {
+            const MetadataRow *row = row_buffer_at(&chunk->rows, i);
+            gint64 end_ns;
+            if (!g_str_equal(row->key, "end") ||
+                !g_ascii_string_to_signed(row->value, 10, 0, capture_end_ns(capture), &end_ns,
+                                          NULL))
+                continue;
+            if (has_passed_last)
+                return end_ns;
+            has_passed_last = true;
+        }
+    }
+    return has_passed_last ? capture_start_ns(capture) : capture_end_ns(capture);
+}
+
+static void add_missing_end(Capture *capture, int64_t from_ns)
+{
+    const Schema *schema = schema_of(STREAM_LOSSES);
+    g_auto(RowBuffer) rows = {.width = schema->width};
+    row_buffer_add(&rows, schema->codings,
+                   &(LossRow){{0, from_ns, capture_end_ns(capture) - from_ns}, 1, "cut file"});
+    add_rows(capture_catalog(capture), STREAM_LOSSES, &rows);
+}
+
 void recover_unfinished(Capture *capture)
 {
+    int64_t whole_until_ns = find_whole_until_ns(capture);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
-        recover_stream(capture, kind);
+        recover_stream(capture, kind, whole_until_ns);
+    if (whole_until_ns < capture_end_ns(capture))
+        add_missing_end(capture, whole_until_ns);
 }

@@ -1,4 +1,5 @@
-/* Brings back the spans that were open when a recorder died. */
+/* Brings back the spans that were open when a recorder died or a file was cut, and marks what is
+ * missing as lost. */
 #pragma once
 
 #include "store/capture.h"

@@ -278,7 +278,8 @@ typedef struct CoreRunRow {
 } CoreRunRow;
 
 /* Sources: "events", "scheduling", "samples", "mappings", "stacks" (shed under load), "cut stacks"
- * (deeper than the copy), "unmatched end" (API misuse), "calls" (of hooked functions). */
+ * (deeper than the copy), "unmatched end" (API misuse), "calls" (of hooked functions), and
+ * "cut file" (the end of an unfinished one, which its reader adds). */
 typedef struct LossRow {
     Span span; /* the lane is 0 if no one thread lost it */
     int64_t count;

@@ -310,6 +310,24 @@ bool writer_checkpoint(Writer *writer, GError **error)
     return check_writes(writer, error);
 }
 
+static void write_end(Writer *writer, int64_t end_ns)
+{
+    if (!writer->end_row_id)
+        writer->end_row_id = writer_new_id(writer, STREAM_METADATA);
+    g_autofree char *text = g_strdup_printf("%ld", end_ns);
+    writer_add(writer, STREAM_METADATA, &(MetadataRow){writer->end_row_id, "end", text});
+    write_loose_rows(writer, STREAM_METADATA);
+}
+
+bool writer_checkpoint_until(Writer *writer, int64_t end_ns, GError **error)
+{
+    write_end(writer, end_ns);
+    if (!writer_checkpoint(writer, error))
+        return false;
+    write_end(writer, end_ns);
+    return check_writes(writer, error);
+}
+
 static void close_series(void *number, void *series, void *output)
 {
     (void)number;

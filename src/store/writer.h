@@ -43,7 +43,7 @@ int64_t writer_new_id(Writer *writer, StreamKind kind);
 void writer_add(Writer *writer, StreamKind kind, const void *row);
 
 /* Notes, once, a span that has begun. If the file is never closed and the whole row never comes,
- * readers show this one, truncated, up to the end of the data. */
+ * readers show this one, truncated, up to where the data is whole. */
 void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row);
 
 /* Starts a round in which every open span is to be noted again, since earlier notes are gone. */
@@ -67,6 +67,10 @@ void writer_hurry(Writer *writer, bool hurries);
 
 /* Writes all rows so far, so that they survive the recorder's death. */
 bool writer_checkpoint(Writer *writer, GError **error);
+
+/* A checkpoint that holds all rows up to `end_ns`. It writes the metadata "end" before the rows and
+ * again after them, so the data of a file that is cut anywhere is whole up to the last but one. */
+bool writer_checkpoint_until(Writer *writer, int64_t end_ns, GError **error);
 
 /* Writes all that is left, and the index. */
 bool writer_close(Writer *writer, GError **error);

@@ -10,6 +10,7 @@ struct Writer {
     bool extending;
     bool shares_work;
     bool hurries;
+    int64_t end_row_id; /* of the metadata that says how far the capture reaches */
     uint32_t note_round;
     size_t buffered_bytes; /* the capacity of all series */
     struct WriterStream {

@@ -322,6 +322,66 @@ static void spans_that_were_open_survive_the_writers_death(void **state)
     event_lane_finish(lane, 1000, 0);
 }
 
+#define FRAME_NS 100
+#define FRAME_COUNT 15
+#define CHECKPOINT_FRAMES 5
+
+/* Frames follow each other, and each checkpoint falls in the middle of one. Returns the bytes. */
+static char *write_even_frames(size_t *size_bytes)
+{
+    g_autofree char *path = scratch_path();
+    g_autoptr(Writer) writer = new_writer(path);
+    writer_add_metadata(writer, "start", "0");
+    EventLane *lane = event_lane_new(writer, 1);
+    for (int64_t frame = 0; frame < FRAME_COUNT; frame++) {
+        int64_t start_ns = frame * FRAME_NS;
+        event_lane_begin(lane, start_ns, 0, 1, 0, NULL);
+        writer_add(writer, STREAM_MARKERS, &(MarkerRow){.span = {1, start_ns, 0}});
+        if (frame % CHECKPOINT_FRAMES == CHECKPOINT_FRAMES - 1)
+            assert_true(writer_checkpoint_until(writer, start_ns + FRAME_NS / 2, NULL));
+        event_lane_end(lane, start_ns + FRAME_NS, 0, false);
+    }
+    event_lane_finish(lane, 0, 0);
+    char *bytes;
+    assert_true(g_file_get_contents(path, &bytes, size_bytes, NULL));
+    return bytes;
+}
+
+/* The start of the loss at its end, or else its end. */
+static int64_t whole_until_ns(Capture *capture)
+{
+    Selection all = selection_of_all(STREAM_LOSSES);
+    g_autoptr(Scan) scan = scan_new(capture, &all);
+    const Span *loss = scan_next(scan);
+    assert_true(!loss || span_end_ns(loss) == capture_end_ns(capture));
+    return loss ? loss->start_ns : capture_end_ns(capture);
+}
+
+static void a_cut_stretches_no_span_and_what_is_missing_is_a_loss(void **state)
+{
+    (void)state;
+    size_t size_bytes;
+    g_autofree char *bytes = write_even_frames(&size_bytes);
+    g_autofree char *path = scratch_path();
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(write(fd, bytes, size_bytes), size_bytes);
+    for (size_t cut = size_bytes; cut > 16; cut--) {
+        assert_int_equal(ftruncate(fd, (off_t)cut), 0);
+        g_autoptr(Capture) capture = open_capture(path);
+        int64_t until_ns = whole_until_ns(capture);
+        assert_true(cut < size_bytes || until_ns == FRAME_COUNT * FRAME_NS - FRAME_NS / 2);
+        int64_t covered_ns = 0;
+        Selection all = selection_of_all(STREAM_EVENTS);
+        g_autoptr(Scan) scan = scan_new(capture, &all);
+        for (const EventRow *row; (row = scan_next(scan));) {
+            assert_int_equal(row->span.duration_ns, row->truncated ? FRAME_NS / 2 : FRAME_NS);
+            covered_ns += CLAMP(until_ns - row->span.start_ns, 0, row->span.duration_ns);
+        }
+        assert_int_equal(covered_ns, until_ns);
+    }
+    close(fd);
+}
+
 static void later_dictionary_rows_replace_earlier_ones(void **state)
 {
     (void)state;
@@ -486,6 +546,7 @@ int main(void)
         cmocka_unit_test(a_cut_or_damaged_file_gives_what_is_left),
         cmocka_unit_test(a_trimmed_capture_has_just_its_stretch),
         cmocka_unit_test(spans_that_were_open_survive_the_writers_death),
+        cmocka_unit_test(a_cut_stretches_no_span_and_what_is_missing_is_a_loss),
         cmocka_unit_test(later_dictionary_rows_replace_earlier_ones),
         cmocka_unit_test(runs_of_steps_are_stored_whole_at_any_pace),
         cmocka_unit_test(chunks_that_swell_are_not_all_held_at_once),

@@ -9,7 +9,7 @@ enum {
     ROW_FLAWS
 };
 
-static const char *const hole_sources[] = {"events", "scheduling", "samples", NULL};
+static const char *const hole_sources[] = {"events", "scheduling", "samples", "cut file", NULL};
 
 static bool add_loss(const Summary *summary, const void *longest, void *context)
 {

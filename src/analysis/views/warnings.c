@@ -55,12 +55,23 @@ static void warn_of_loss(Table *table, const Filter *filter, const char *source,
                       label_count(filter, count, "record was", "records were"), source));
 }
 
+static void warn_of_cut(Table *table, const Filter *filter, int64_t since_start_ns)
+{
+    warn(table, "lost data",
+         label_printf(filter, "From %s on, only a part of the data is in the file.",
+                      label_time(filter, filter->origin_ns + since_start_ns)));
+}
+
 static void warn_of_losses(Table *table, const Filter *filter)
 {
     g_autoptr(Table) losses = view_run_within(filter, "losses", "sort=source", NULL);
     int64_t count = 0;
     for (int row = 0; losses && row < losses->row_count; row++) {
         const char *source = table_cell(losses, row, "source").text;
+        if (g_str_equal(source, "cut file")) {
+            warn_of_cut(table, filter, table_cell(losses, row, "start").integer);
+            continue;
+        }
         count = sum_of(count, table_cell(losses, row, "count").integer);
         if (row + 1 < losses->row_count &&
             g_str_equal(source, table_cell(losses, row + 1, "source").text))
