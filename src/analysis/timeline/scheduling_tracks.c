@@ -62,15 +62,10 @@ static bool add_run(const Summary *summary, const void *longest, void *context)
     return !filter_cancelled(track->filter);
 }
 
-void track_scan_runs(Track *track)
+static void collect_runs(Track *track)
 {
     Selection selection = track_selection(track, STREAM_CORE_RUNS);
     track_scan(track, &selection, add_run);
-}
-
-static void collect_runs(Track *track)
-{
-    track_scan_runs(track);
     track_join_alike(track);
 }
 

@@ -91,6 +91,11 @@ void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
 {
     track->resolution_ns = affordable_resolution_ns(track, selection);
     scan_summaries(track->filter->capture, selection, track->resolution_ns, visit, track);
+    track_settle(track);
+}
+
+void track_settle(Track *track)
+{
     for_each_strip(track, strip_settle);
 }
 

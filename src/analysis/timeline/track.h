@@ -66,6 +66,7 @@ void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
 /* The strips in order. Free the array; the strips stay the track's. */
 GPtrArray *track_strips(const Track *track);
 
+void track_settle(Track *track);
 void track_join_alike(Track *track);
 
 /* A copy that lasts as long as the track; NULL for NULL. */
@@ -77,12 +78,8 @@ int64_t site_color(const SiteRow *site);
 /* The same as in a flame chart. */
 int64_t function_color(const Filter *filter, int64_t function_id);
 
-/* Gives each core the boxes that `collect` finds for the thread that is on it, wherever a run is
- * wide enough to see. */
-void track_collect_on_cores(Track *track, void (*collect)(Track *of_threads));
-
-/* Fills `track` with the runs of its cores, unjoined. */
-void track_scan_runs(Track *track);
+/* Gives each core the boxes that `scan` finds, unjoined, for the threads that ran on it. */
+void track_collect_on_cores(Track *track, void (*scan)(Track *of_threads));
 
 /* The time between two samples of a running thread. */
 int64_t sample_period_ns(Capture *capture);

@@ -21,6 +21,8 @@ static const Column columns[] = {
     {"has_samples", "Samples", COLUMN_FLAG, COLUMN_SHOWN},
     {"low", "Lowest", COLUMN_REAL, COLUMN_SHOWN},
     {"high", "Highest", COLUMN_REAL, COLUMN_SHOWN},
+    /* A counter's, when several are visible. A thread has it in its name. */
+    {"process", "Process", COLUMN_TEXT, COLUMN_SHOWN},
     /* A row that has these is one more band of its lane. */
     {"track", "Track", COLUMN_TEXT, COLUMN_SHOWN},
     {"rows", "Rows", COLUMN_COUNT, COLUMN_SHOWN},
@@ -157,13 +159,15 @@ static int compare_lanes(const void *a, const void *b)
 static void add_lane(Table *table, const Filter *filter, const Lane *lane)
 {
     bool has_values = lane->is_counter && lane->low <= lane->high;
+    bool names_process = lane->is_counter && lane->process_id && filter->process_ids->len > 1;
     TABLE_ADD(
         table, cell_text(lane->is_counter ? "counter" : "thread"), cell_integer(lane->id),
         cell_text(lane->name), cell_integer(lane->process_id),
         cell_if(!lane->is_counter, cell_integer(capture_thread(filter->capture, lane->id)->tid)),
         cell_integer(lane->event_rows), cell_integer(lane->has_markers),
         cell_integer(lane->has_states), cell_integer(lane->has_samples),
-        cell_if(has_values, cell_real(lane->low)), cell_if(has_values, cell_real(lane->high)));
+        cell_if(has_values, cell_real(lane->low)), cell_if(has_values, cell_real(lane->high)),
+        cell_if(names_process, cell_text(label_process(filter, lane->process_id))));
 }
 
 void lanes_add_band(Table *lanes, const Band *band)

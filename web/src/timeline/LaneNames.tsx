@@ -40,11 +40,14 @@ function laneMenu({ key, facts, pinned, collapsed }: Lane, { layout }: LaneWindo
 }
 
 function BandName({ lane, band }: { lane: Lane; band: Band }) {
-  const { low, high } = lane.facts;
+  const { low, high, process } = lane.facts;
   if (low !== null && high !== null && !lane.collapsed) {
     return (
-      <span class="band-name" style={{ bottom: 1 }}>
-        {formatReal(Math.min(0, low))} to {formatReal(Math.max(0, high))}
+      <span class="band-name counter-facts">
+        <span class="clip">{process}</span>
+        <span class="clip">
+          {formatReal(Math.min(0, low))} to {formatReal(Math.max(0, high))}
+        </span>
       </span>
     );
   }
@@ -82,6 +85,7 @@ interface LaneNameProps {
 
 function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
   const { key, facts, collapsed, pinned } = lane;
+  const fullName = facts.process ? `${facts.name}, ${facts.process}` : facts.name;
   const openMenu = (event: MouseEvent) => showMenu(event, laneMenu(lane, window));
   return (
     <div
@@ -90,7 +94,7 @@ function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
       data-drop={dropSide}
       aria-current={selected}
       role="group"
-      aria-label={facts.name}
+      aria-label={fullName}
       onContextMenu={openMenu}
     >
       <div class="lane-title">
@@ -101,7 +105,7 @@ function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
         />
         <span
           class="clip"
-          title={facts.tid === null ? facts.name : `${facts.name}, tid ${facts.tid}`}
+          title={facts.tid === null ? fullName : `${facts.name}, tid ${facts.tid}`}
           onPointerDown={onGrab}
         >
           {facts.name}

@@ -17,6 +17,8 @@ export interface LaneFacts {
   has_samples: number;
   low: number | null;
   high: number | null;
+  /** A counter's, when several are visible. */
+  process?: string | null;
   /** A row that has a track is one more band of its lane. */
   track: TrackName | null;
   rows: number | null;
