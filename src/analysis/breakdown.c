@@ -101,7 +101,6 @@ const char *breakdown_describe(const Filter *filter, const EventRow *event)
     const char *cause = describe_cause(filter, &breakdown);
     if (!breakdown.busiest_event)
         return cause;
-    return label_printf(filter, "%s %s%s%s", breakdown.busiest_event,
-                        duration_format(breakdown.busiest_event_ns).text, cause ? ", " : "",
-                        cause ? cause : "");
+    return label_printf(filter, "%s in %s%s%s", duration_format(breakdown.busiest_event_ns).text,
+                        breakdown.busiest_event, cause ? ", " : "", cause ? cause : "");
 }

@@ -18,5 +18,5 @@ typedef struct Breakdown {
 
 Breakdown breakdown_of(const Filter *filter, const EventRow *event);
 
-/* "LoadChunk 32.1 ms, waiting in load_chunk"; NULL if nothing is known. */
+/* "32.1 ms in LoadChunk, waiting in load_chunk"; NULL if nothing is known. */
 const char *breakdown_describe(const Filter *filter, const EventRow *event);

@@ -111,6 +111,7 @@ def test_the_slowest_frame_is_found_and_set_against_a_typical_one(tickscope):
         "  5.00 ms  in Draw [usually 5.00 ms]"]
     (hitch,) = capture.report("hitches")
     assert (hitch["name"], hitch["cause"]) == ("Frame 12", "in Update")
+    assert capture.report("frames")[0]["spent_on"] == "56.0 ms in Update"
     assert "no event matches" in tickscope.run(
         "explain", capture.path, "--event", "Nothing", status=2).stderr
 
