@@ -24,7 +24,7 @@ EventPattern *event_pattern_new(Capture *capture, const char *text)
                               g_string_new(NULL)};
     for (int64_t id = capture_first_id(capture, STREAM_SITES);
          !pattern->exact && id <= capture_last_id(capture, STREAM_SITES); id++)
-        pattern->exact = g_str_equal(capture_site(capture, id)->format, text);
+        pattern->exact = pattern_is_name(text, capture_site(capture, id)->format);
     return pattern;
 }
 
@@ -40,7 +40,8 @@ void event_pattern_free(EventPattern *pattern)
 
 static bool fits(const EventPattern *pattern, const char *text)
 {
-    return pattern->exact ? g_str_equal(pattern->text, text) : pattern_matches(pattern->text, text);
+    return pattern->exact ? pattern_is_name(pattern->text, text)
+                          : pattern_matches(pattern->text, text);
 }
 
 static SiteMatch judge_site(const EventPattern *pattern, const SiteRow *site)

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Whether it is the name, or the name as it is shown if that is not valid UTF-8. */
+bool pattern_is_name(const char *pattern, const char *name);
+
 /* Whether `name` is `pattern`, or fits it as a glob. */
 bool pattern_matches(const char *pattern, const char *name);
 

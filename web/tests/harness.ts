@@ -25,6 +25,7 @@ export type Values = Record<string, string | number | null>;
 const servers: ChildProcess[] = [];
 let browser: Promise<Browser> | undefined;
 let demoCapture: Capture | undefined;
+let oddCapture: Capture | undefined;
 
 /** Runs `tickscope` to its end, and returns its stdout. */
 export function tickscope(...args: string[]): string {
@@ -87,6 +88,11 @@ export function demo(): Capture {
   return (demoCapture ??= given
     ? new Capture(given)
     : record('game.tks', '--title', 'game', '--stacks-for-all', '--', ...launcher));
+}
+
+/** tests/programs/odd_values.c, recorded once for all tests. */
+export function oddValues(): Capture {
+  return (oddCapture ??= record('odd-values.tks', '--', build('odd_values.c')));
 }
 
 /** Skips the test aloud, and returns false, unless the demo was recorded with this much access. */

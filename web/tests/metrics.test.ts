@@ -6,6 +6,7 @@ import {
   build,
   demo,
   eventually,
+  oddValues,
   open,
   record,
   settle,
@@ -87,4 +88,34 @@ viewerTest('names that look like code stay text in every tab', async (page) => {
   await table(page, 'Metrics').getByLabel(formula).check();
   assert.equal(await statistic(card, 'Count'), '20');
   assert.equal(await page.locator('#odd').count(), 0);
+});
+
+viewerTest('extreme counters fit their axes, and a name need not be UTF-8', async (page) => {
+  // An axis draws its labels leftwards from x.
+  await page.addInitScript(() => {
+    const { prototype } = CanvasRenderingContext2D;
+    const fillText = Reflect.get(prototype, 'fillText');
+    prototype.fillText = function (text, x, y) {
+      if (this.textAlign === 'right') {
+        const fits = x >= this.measureText(text).width;
+        this.canvas.dataset[fits ? 'whole' : 'clipped'] = text;
+      }
+      fillText.call(this, text, x, y);
+    };
+  });
+  await open(page, oddValues(), 'tab=metrics');
+  const expected = [
+    ['huge', 'Max', '9e+30'],
+    ['tiny', 'Min', '-9e-9'],
+    ['small', 'Min', '-0.0009'],
+    ['bad\ufffd\ufffd', 'Count', '9'],
+  ] as const;
+  for (const [name, which, text] of expected) {
+    await page.getByPlaceholder('Filter').fill(name);
+    await table(page, 'Metrics').getByLabel(name).check();
+    const card = page.getByRole('region', { name });
+    assert.equal(await statistic(card, which), text);
+    await card.locator('canvas[data-whole]').waitFor();
+  }
+  assert.equal(await page.locator('canvas[data-clipped]').count(), 0);
 });

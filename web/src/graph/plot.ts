@@ -1,12 +1,17 @@
 // Sets up uPlot with the viewer's axes, for a picture over a range of time.
 import uPlot from 'uplot';
 import type { TimeRange } from '../state/selection';
-import { formatDuration, formatReal, formatTime } from '../ui/format';
+import { formatDuration, formatExtreme, formatReal, formatTime } from '../ui/format';
 import { token } from '../ui/theme';
 import { drawPicture, type Picture } from './draw';
 
 /** A budget further above the values than this would flatten them, so it is left off the graph. */
 const BUDGET_REACH = 4;
+
+const TICK_DIGITS = 4;
+const TICK_GAP_PX = 5;
+/** Graphs above each other line up, unless a label needs more. */
+const USUAL_AXIS_PX = 60;
 
 const TICK_STEPS_NS = Array.from({ length: 16 }, (_, power) =>
   [1, 2, 5].map((digit) => digit * 10 ** power),
@@ -14,15 +19,28 @@ const TICK_STEPS_NS = Array.from({ length: 16 }, (_, power) =>
 
 const compact = new Intl.NumberFormat('en-US', {
   notation: 'compact',
-  maximumSignificantDigits: 4,
+  maximumSignificantDigits: TICK_DIGITS,
 });
 
 export function formatValue(value: number, shape: Picture['shape']): string {
   return shape === 'bars' ? formatDuration(value) : formatReal(value);
 }
 
+/** A counter's value where there is little room: "1.5M". */
+export function formatBriefly(value: number): string {
+  return formatExtreme(value, TICK_DIGITS) ?? compact.format(value);
+}
+
 function formatTick(value: number, shape: Picture['shape']): string {
-  return shape === 'bars' ? formatDuration(value).replace(/\.0+ /, ' ') : compact.format(value);
+  return shape === 'bars' ? formatDuration(value).replace(/\.0+ /, ' ') : formatBriefly(value);
+}
+
+function axisWidth({ ctx }: uPlot, font: string, labels: readonly string[]): number {
+  ctx.save();
+  ctx.font = font;
+  const widths = labels.map((label) => Math.ceil(ctx.measureText(label).width) + TICK_GAP_PX + 1);
+  ctx.restore();
+  return Math.max(USUAL_AXIS_PX, ...widths);
 }
 
 function valueRange({ points, budget }: Picture): [number, number] {
@@ -39,12 +57,13 @@ export function createPlot(
   picture: Picture,
   onZoom: ((range: TimeRange) => void) | undefined,
 ): uPlot {
+  const font = `11px ${token('--font-sans')}`;
   const axis: uPlot.Axis = {
-    font: `11px ${token('--font-sans')}`,
+    font,
     stroke: token('--text-muted'),
     grid: { stroke: token('--grid'), width: 1 },
     ticks: { show: false },
-    gap: 5,
+    gap: TICK_GAP_PX,
   };
   const zoom = (plot: uPlot) => {
     const { left, width } = plot.select;
@@ -71,7 +90,7 @@ export function createPlot(
       },
       {
         ...axis,
-        size: 60,
+        size: (plot, labels: string[] | null) => axisWidth(plot, font, labels ?? []),
         space: 28,
         values: (_, ticks) => ticks.map((value) => formatTick(value, picture.shape)),
       },

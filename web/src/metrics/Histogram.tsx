@@ -1,9 +1,9 @@
 // How a metric's values spread. A bar leads to its largest value on the timeline.
 import { useState } from 'preact/hooks';
 import type { Picture } from '../graph/draw';
-import { formatValue } from '../graph/plot';
+import { formatBriefly } from '../graph/plot';
 import { reveal } from '../state/store';
-import { formatCounted, formatPercent } from '../ui/format';
+import { formatCounted, formatDuration, formatPercent } from '../ui/format';
 import { dataColor, useTheme } from '../ui/theme';
 import { peakOf, type BinRow } from './rows';
 
@@ -17,7 +17,7 @@ const ARROW_STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 export function Histogram({ label, bins, shape, color, budget }: HistogramProps) {
   useTheme();
   const [index, setIndex] = useState(-1);
-  const show = (value = 0) => formatValue(shape === 'bars' ? value : +value.toPrecision(4), shape);
+  const show = (value = 0) => (shape === 'bars' ? formatDuration : formatBriefly)(value);
   const fullest = Math.max(...bins.map((bin) => bin.count));
   const pointed = bins[index];
   const follow = (bin: BinRow | undefined) => {

@@ -9,9 +9,12 @@ const TIME_UNITS: readonly (readonly [string, number])[] = [
   ['ns', 1],
 ];
 const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
+const REAL_DIGITS = 6;
+const LEAST_PLAIN = 1e-4;
+const PLAIN_LIMIT = 1e15;
 
 const counts = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
-const reals = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 6 });
+const reals = new Intl.NumberFormat('en-US', { maximumSignificantDigits: REAL_DIGITS });
 
 function threeDigits(value: number): string {
   const size = Math.abs(value);
@@ -52,8 +55,18 @@ export function formatCounted(count: number, one: string, many = `${one}s`): str
   return `${formatCount(count)} ${count === 1 ? one : many}`;
 }
 
+/** "4.9e+31", or undefined for a number whose digits are few enough to write out. */
+export function formatExtreme(value: number, digits: number): string | undefined {
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  if (size === 0 || (size >= LEAST_PLAIN && size < PLAIN_LIMIT)) return undefined;
+  return rounded.toExponential();
+}
+
 export function formatReal(value: number): string {
-  return Number.isInteger(value) ? counts.format(value) : reals.format(value);
+  return (
+    formatExtreme(value, REAL_DIGITS) ?? (Number.isInteger(value) ? counts : reals).format(value)
+  );
 }
 
 /** Takes 0 to 100. */
