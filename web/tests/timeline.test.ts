@@ -8,6 +8,7 @@ import {
   demo,
   eventually,
   hasAccess,
+  oddValues,
   open,
   record,
   settle,
@@ -148,6 +149,13 @@ viewerTest(
     await page.mouse.click(...(await pointAt(page, viewport, sample.time, band)));
     await expectStack(page, 'Call stack', sample.stack_id, true);
 
+    const place = details(page).locator('.frame-place:has(button)').first();
+    await place.evaluate(({ style }) => (style.maxWidth = '50px'));
+    const [room, number] = await Promise.all(
+      [place, place.getByText(`:${sample.line}`)].map((part) => part.boundingBox()),
+    );
+    assert.ok(room && number && number.x + number.width <= room.x + room.width + 0.5);
+
     await details(page).locator('.frame-place button').first().click();
     const { count } = demo().row(
       `SELECT count(*) AS count FROM ${innermost} AND file = '${sample.file}' AND line = ${sample.line}`,
@@ -234,4 +242,49 @@ viewerTest('names that look like markup stay text in the Timeline tab', async (p
   await page.getByRole('tooltip').getByText(event.name).waitFor();
   await page.getByRole('row', { name: event.name, selected: true }).waitFor();
   assert.equal(await page.locator('#odd').count(), 0);
+});
+
+viewerTest('a white event has a box in the light theme', async (page) => {
+  const event = titleEvent("name = 'White'", oddValues());
+  const viewport = await openAround(page, event, '', oddValues());
+  const time = event.start + 0.9 * event.duration;
+  const point = await pointAt(page, viewport, time, lane(page, 'odd_values'));
+  const pixel = await page
+    .locator('.timeline-plot canvas')
+    .evaluate((canvas: HTMLCanvasElement, [x, y]) => {
+      const { left, top } = canvas.getBoundingClientRect();
+      return [...(canvas.getContext('2d')?.getImageData(x - left, y - top, 1, 1).data ?? [])];
+    }, point);
+  const [red = 0, green, blue] = pixel;
+  assert.ok(red === green && red === blue && red > 160 && red < 224, `it is ${pixel.join()}`);
+});
+
+viewerTest('the selection stays on screen between threads and cores', async (page, t) => {
+  if (!hasAccess(t, 'perf')) return;
+  const { event_id, thread_id, start, duration } = titleEvent("name = 'On T29'", oddValues());
+  const { cpu } = oddValues().row(
+    `SELECT cpu FROM thread_states WHERE thread_id = ${thread_id} AND start <= capture_start() + ${start}
+     ORDER BY start DESC LIMIT 1`,
+  );
+  const selection = `event_${thread_id}_${start}_${duration}_${event_id}`;
+  await open(page, oddValues(), `tab=timeline&selection=${selection}`);
+  // Only the lanes on screen exist.
+  for (const name of [`Core ${cpu}`, 'T29']) {
+    await page.keyboard.press('c');
+    await lane(page, name).waitFor();
+  }
+});
+
+viewerTest('among the cores, a counter says whose it is', async (page) => {
+  const servers = demo().query("SELECT process_id, pid FROM processes WHERE name = 'server'");
+  assert.equal(servers.length, 2);
+  const processes = servers.map(({ process_id }) => process_id).join('_');
+  await open(page, demo(), `tab=timeline&lanes=cores&processes=${processes}`);
+  await page
+    .locator('.timeline-scroller')
+    .evaluate((lanes) => lanes.scrollTo(0, lanes.scrollHeight));
+  for (const { pid } of servers) {
+    const counter = lane(page, `Creatures near the player, server (${pid})`);
+    await counter.getByText(`server (${pid})`).waitFor();
+  }
 });

@@ -51,10 +51,19 @@ static void add_stalls(Table *table, const Filter *filter, const EventRow *event
         element_add_state(table, filter, "stall", &stalls.longest[i]);
 }
 
+/* Gives the last row the core that its thread was on, or had last left, when it began. */
+static void set_first_core(Table *table, const Filter *filter, const Span *span)
+{
+    ThreadStateRow state;
+    if (lookup_state(filter->capture, span->lane, span->start_ns, &state) && state.cpu >= 0)
+        element_set(table, "cpu", cell_integer(state.cpu));
+}
+
 static void describe_event(Table *table, const Filter *filter, const void *row)
 {
     const EventRow *event = row;
     element_add_event(table, filter, "element", event);
+    set_first_core(table, filter, &event->span);
     element_add_parents(table, filter, &event->span, event->depth);
     add_stalls(table, filter, event);
     element_add_gpu_ties(table, filter, &event->span, false);
@@ -63,6 +72,7 @@ static void describe_event(Table *table, const Filter *filter, const void *row)
 static void describe_call(Table *table, const Filter *filter, const void *row)
 {
     element_add_call(table, filter, "element", row);
+    set_first_core(table, filter, row);
     element_add_parents(table, filter, row, INT64_MAX);
     element_add_callers(table, filter, row);
     add_stalls(table, filter, row);

@@ -102,9 +102,9 @@ export function SourceHost() {
 
 export function SourceLink({ file, file_id, line }: SourcePlace) {
   return (
-    <button class="link" onClick={() => shownSource.set({ file, file_id, line })}>
-      {file?.split('/').at(-1)}
-      {line !== null && `:${line}`}
+    <button class="link source-link" onClick={() => shownSource.set({ file, file_id, line })}>
+      <span class="clip">{file?.split('/').at(-1)}</span>
+      {line !== null && <span>:{line}</span>}
     </button>
   );
 }

@@ -2,7 +2,7 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { useFunctionFacts } from '../calls/selected';
-import { useElement } from '../details/element';
+import { useElement, type ElementRow } from '../details/element';
 import { useObservable } from '../state/observable';
 import { usePreference } from '../state/preferences';
 import { isTimed, rangeOf, type Selection } from '../state/selection';
@@ -80,6 +80,31 @@ function useFollowSelection(window: LaneWindow, scroller: RefObject<HTMLElement>
   }, [selection, window, scroller, followed]);
 }
 
+/** After a change between threads and cores, shows the selection's lane, or else the first. */
+function useFollowMode(
+  window: LaneWindow,
+  scroller: RefObject<HTMLElement>,
+  element: ElementRow | undefined,
+): void {
+  const mode = useStore((state) => state.lanes);
+  const selection = useStore((state) => state.selection);
+  const followed = useRef({ mode, awaited: null as Selection | null }).current;
+  useLayoutEffect(() => {
+    if (!scroller.current) return;
+    if (followed.mode !== mode) {
+      Object.assign(followed, { mode, awaited: selection });
+      scroller.current.scrollTop = 0;
+    }
+    if (!isTimed(selection) || followed.awaited !== selection || !element) return;
+    followed.awaited = null;
+    const { layout, height } = window;
+    const otherKey =
+      mode === 'cores' ? laneKey('core', element.cpu) : laneKey('thread', element.lane);
+    const lane = layout.byKey.get(selectionLaneKey(selection)) ?? layout.byKey.get(otherKey);
+    if (lane) scroller.current.scrollTop = new LaneWindow(layout, 0, height).scrollToShow(lane);
+  }, [mode, selection, element, window, scroller, followed]);
+}
+
 export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   const stage = useMemo(() => new Stage(), []);
   const scroller = useRef<HTMLDivElement>(null);
@@ -113,6 +138,7 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   useTheme();
   useTimelineKeys(stage);
   useFollowSelection(window, scroller);
+  useFollowMode(window, scroller, inputs.element[0]);
   useLayoutEffect(() => stage.reload(), [stage, facts]);
   useLayoutEffect(() => stage.show(canvas.current, inputs));
   useLayoutEffect(() => {

@@ -1,8 +1,11 @@
 // A canvas that draws in CSS pixels and lands on whole device pixels, and the colours of boxes.
-import { dataColor, token } from '../ui/theme';
+import { dataColor, theme, token } from '../ui/theme';
 
 const PALETTE_SIZE = 256;
 const MEASURED_LIMIT = 5000;
+/** In levels of a channel, from 0 to 255. */
+const LEAST_CONTRAST = 32;
+const CONTRAST_STEP = 64;
 const DARK_INK = '#14171c';
 const LIGHT_INK = '#ffffff';
 
@@ -10,11 +13,24 @@ const hexColors = new Map<number, string>();
 const inks = new Map<string, string>();
 const widths = new Map<string, number>();
 
+theme.subscribe(() => hexColors.clear());
+
+const channelsOf = (rgb: number) => [16, 8, 0].map((shift) => (rgb >> shift) & 255);
+
+/** A colour that would vanish on the surface, such as white on white, moves away from it. */
+function visibleOn(surface: string, rgb: number): string {
+  const under = channelsOf(parseInt(surface.slice(1), 16));
+  const own = channelsOf(rgb);
+  const isLost = own.every((level, i) => Math.abs(level - (under[i] ?? 0)) < LEAST_CONTRAST);
+  const shift = !isLost ? 0 : inkOn(surface) === DARK_INK ? -CONTRAST_STEP : CONTRAST_STEP;
+  return `#${own.map((level) => (level + shift).toString(16).padStart(2, '0')).join('')}`;
+}
+
 /** Takes 0xFFrrggbb, or a place in the palette. */
 export function cssColor(color: number): string {
   if (color < PALETTE_SIZE) return dataColor(color);
   let hex = hexColors.get(color);
-  if (!hex) hexColors.set(color, (hex = `#${(color & 0xffffff).toString(16).padStart(6, '0')}`));
+  if (!hex) hexColors.set(color, (hex = visibleOn(token('--surface'), color & 0xffffff)));
   return hex;
 }
 
