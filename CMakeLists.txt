@@ -18,7 +18,7 @@ include(cmake/Libraries.cmake)
 
 # Lowest layer first. A folder can name only the targets above it in this list.
 foreach(folder
-        src/runtime src/probe src/allocations src/vulkan src/tracer src/base src/store src/format src/symbols src/arch
+        src/runtime src/probe src/allocations src/vulkan src/tracer src/base src/store src/format src/arch src/symbols
         src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql
         src/convert src/home web src/server src/cli examples packaging)
     add_subdirectory(${folder})

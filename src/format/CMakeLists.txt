@@ -1,1 +1,1 @@
-tickscope_layer(format USES base)
+tickscope_layer(format USES base store)
