@@ -72,9 +72,26 @@ def test_its_commands_run(tickscope, stage, page):
     assert shell.returncode == 0, errors
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_its_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+def links_of(page):
+    return re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+
+
+def test_each_page_is_linked_from_another():
+    linked = {(page.parent / path).resolve() for page in PAGES for path, _ in links_of(page)}
+    assert set(PAGES) - linked <= {ROOT / "README.md"}
+
+
+def test_the_functions_of_sql_are_described():
+    functions = re.findall(r'_function\(.*, "(\w+)"', (ROOT / "src/sql/database.c").read_text())
+    page = (ROOT / "docs/sql.md").read_text()
+    assert [name for name in functions if f"`{name}()`" in page] == functions != []
+
+
+@pytest.mark.parametrize("root", [ROOT, PREFIX / "share/doc/tickscope"], ids=["tree", "installed"])
+@pytest.mark.parametrize("name", [str(page.relative_to(ROOT)) for page in PAGES])
+def test_its_links_lead_somewhere(root, name):
+    page = root / name
+    for path, anchor in links_of(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
