@@ -1,6 +1,7 @@
 /* The timeline's lanes, on a capture in which each core's work is known. On core 0 a thread of the
  * title takes turns with a busier one of a server. Core 1 runs another of the title's, but only in
- * the second half. Each run holds one event, which is named for its thread. */
+ * the second half. Each run holds one event, which is named for its thread. Core 2 runs a crowd of
+ * the title's threads in turn, with several events in each run. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,12 +12,15 @@
 #define TURN_NS INT64_C(1024)
 #define TURN_COUNT 20480
 #define LENGTH_NS (TURN_COUNT * TURN_NS)
+#define CROWD_SIZE 1024
+#define CROWD_DEPTH 8
 #define PIXEL_NS (64 * TURN_NS)
 
 enum {
     MAIN = 1,
     WORKER,
-    SERVER
+    SERVER,
+    CROWD
 };
 
 static int64_t process_of(int64_t thread_id)
@@ -31,6 +35,23 @@ static void add_run(Writer *writer, int64_t thread_id, Span run)
     event_lane_begin(lane, run.start_ns, 0, thread_id, 0, NULL);
     event_lane_end(lane, span_end_ns(&run), 0, false);
     event_lane_finish(lane, 0, 0);
+}
+
+static void add_crowd(Writer *writer)
+{
+    for (int64_t id = CROWD; id < CROWD + CROWD_SIZE; id++) {
+        writer_add(writer, STREAM_THREADS, &(ThreadRow){.id = id, .process_id = 1, .tid = 6 + id});
+        EventLane *lane = event_lane_new(writer, id);
+        for (int64_t turn = id - CROWD; turn < TURN_COUNT; turn += CROWD_SIZE) {
+            Span run = {2, turn * TURN_NS, TURN_NS / 2};
+            writer_add(writer, STREAM_CORE_RUNS, &(CoreRunRow){run, id, 1});
+            for (int depth = 0; depth < CROWD_DEPTH; depth++)
+                event_lane_begin(lane, run.start_ns, 0, WORKER, 0, NULL);
+            while (event_lane_end(lane, span_end_ns(&run), 0, false))
+                continue;
+        }
+        event_lane_finish(lane, 0, 0);
+    }
 }
 
 static int write_capture(void **state)
@@ -59,6 +80,7 @@ static int write_capture(void **state)
     }
     for (int64_t id = MAIN; id <= SERVER; id++)
         event_lane_finish(lanes[id], 0, 0);
+    add_crowd(writer);
     assert_true(writer_close(writer, NULL));
     close(file);
     *state = capture_open(path, NULL);
@@ -107,6 +129,20 @@ static void runs_below_a_pixel_give_merged_events_on_their_own_core(void **state
     }
 }
 
+static void a_crowd_has_nameless_boxes_until_the_range_is_narrow(void **state)
+{
+    g_autofree char *query = g_strdup_printf("core-events=2&resolution=%ldns", PIXEL_NS / 16);
+    g_autoptr(Table) whole = run(state, "timeline", query);
+    assert_int_equal(whole->row_count, 1);
+    assert_string_equal(strchr(table_cell(whole, 0, "styles").text, ','), ",\n");
+    assert_covers(whole, 0, 0);
+
+    g_autofree char *narrow = g_strdup_printf("%s&to=%ldns", query, 200 * TURN_NS);
+    g_autoptr(Table) part = run(state, "timeline", narrow);
+    assert_int_equal(part->row_count, CROWD_DEPTH);
+    assert_string_equal(strchr(table_cell(part, 0, "styles").text, ','), ",Worker\n");
+}
+
 static void assert_counter_lanes(void **state, const char *query, const char *expected)
 {
     g_autoptr(Table) lanes = run(state, "lanes", query);
@@ -130,6 +166,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_below_a_pixel_give_merged_events_on_their_own_core),
+        cmocka_unit_test(a_crowd_has_nameless_boxes_until_the_range_is_narrow),
         cmocka_unit_test(counters_carry_their_process_when_several_are_visible),
     };
     return cmocka_run_group_tests(tests, write_capture, close_capture);

@@ -22,21 +22,16 @@ static bool add_call(const Summary *summary, const void *longest, void *context)
     return !filter_cancelled(track->filter);
 }
 
-static void scan_calls(Track *track)
+static void collect_calls(Track *track)
 {
     Selection selection = track_selection(track, STREAM_CALLS);
     track_scan(track, &selection, add_call);
-}
-
-static void collect_calls(Track *track)
-{
-    scan_calls(track);
     track_join_alike(track);
 }
 
 static void collect_core_calls(Track *track)
 {
-    track_collect_on_cores(track, scan_calls);
+    track_collect_on_cores(track, STREAM_CALLS, add_call);
 }
 
 static void describe_call(const Track *track, const Strip *strip G_GNUC_UNUSED, const Box *box,

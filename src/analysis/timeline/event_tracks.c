@@ -42,15 +42,10 @@ static bool add_marker(const Summary *summary, const void *longest, void *contex
     return !filter_cancelled(track->filter);
 }
 
-static void scan_events(Track *track)
+static void collect_events(Track *track)
 {
     Selection selection = track_selection(track, STREAM_EVENTS);
     track_scan(track, &selection, add_event);
-}
-
-static void collect_events(Track *track)
-{
-    scan_events(track);
     track_join_alike(track);
 }
 
@@ -69,7 +64,7 @@ static void describe_site(const Track *track, const Strip *strip, const Box *box
 
 static void collect_core_events(Track *track)
 {
-    track_collect_on_cores(track, scan_events);
+    track_collect_on_cores(track, STREAM_EVENTS, add_event);
 }
 
 const TrackKind events_track = {"events", collect_events, describe_site, NULL};

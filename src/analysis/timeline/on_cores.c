@@ -1,6 +1,9 @@
 /* Moves the boxes of threads to the cores that ran them. */
 #include "analysis/timeline/track.h"
 
+/* This many are read whatever it costs. */
+#define FEW_THREADS 64
+
 /* A row for each thread, so that short runs merge only with those of the same one. */
 static bool add_run(const Summary *summary, const void *longest, void *context)
 {
@@ -55,23 +58,58 @@ static void copy_parts(Track *track, const Strip *of_thread, const Strip *runs)
     }
 }
 
-void track_collect_on_cores(Track *track, void (*scan)(Track *of_threads))
+static void add_stand_ins(Track *track, const Strip *runs)
+{
+    for (guint place = 0; place < runs->boxes->len; place++) {
+        Box box = *strip_box(runs, place);
+        box.count = MAX(box.count, 2);
+        box.subject = (Subject){.span.start_ns = box.start_ns, .color = HIDDEN_COLOR};
+        strip_append(track_strip(track, runs->lane, 0), &box);
+    }
+}
+
+static bool has_wide_run(const Strip *runs)
+{
+    for (guint place = 0; place < runs->boxes->len; place++) {
+        if (strip_shows_whole(runs, strip_box(runs, place)))
+            return true;
+    }
+    return false;
+}
+
+/* All that ran; or, if those are too many to read, the ones with a run that is wide enough to see.
+ */
+static GArray *choose_threads(const Track *runs, const GPtrArray *strips, StreamKind kind)
+{
+    g_autoptr(GArray) all = id_set_new();
+    g_autoptr(GArray) wide = id_set_new();
+    for (guint i = 0; i < strips->len; i++) {
+        const Strip *strip = strips->pdata[i];
+        id_set_add(all, strip->row);
+        if (has_wide_run(strip))
+            id_set_add(wide, strip->row);
+    }
+    Selection selection = track_selection(&(Track){.filter = runs->filter, .lanes = all}, kind);
+    return g_array_ref(all->len <= FEW_THREADS || track_can_afford(runs, &selection) ? all : wide);
+}
+
+void track_collect_on_cores(Track *track, StreamKind kind, SummaryVisitor *visit)
 {
     g_autoptr(Track) runs = track_new(track->filter, track->lanes, track->resolution_ns);
     Selection selection = track_selection(runs, STREAM_CORE_RUNS);
     track_scan(runs, &selection, add_run);
     g_autoptr(GPtrArray) run_strips = track_strips(runs);
-    g_autoptr(GArray) threads = id_set_new();
-    for (guint i = 0; i < run_strips->len; i++)
-        id_set_add(threads, ((const Strip *)run_strips->pdata[i])->row);
-    if (threads->len == 0)
-        return;
+    g_autoptr(GArray) threads = choose_threads(runs, run_strips, kind);
 
     g_autoptr(Track) of_threads = track_new(track->filter, threads, runs->resolution_ns);
-    scan(of_threads);
+    selection = track_selection(of_threads, kind);
+    if (threads->len > 0)
+        track_scan(of_threads, &selection, visit);
     track->resolution_ns = of_threads->resolution_ns;
     for (guint i = 0; i < run_strips->len && !filter_cancelled(track->filter); i++) {
         const Strip *strip = run_strips->pdata[i];
+        if (id_set_find(threads, strip->row) < 0)
+            add_stand_ins(track, strip);
         Strip first = {.lane = strip->row};
         for (GTreeNode *node = g_tree_lower_bound(of_threads->strips, &first);
              node && ((Strip *)g_tree_node_value(node))->lane == first.lane;

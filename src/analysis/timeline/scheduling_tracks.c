@@ -7,7 +7,6 @@
 
 /* Finding where a thread waits reads its stack, so it is done only if the name can be seen. */
 #define NAMED_WAIT_PIXELS 40
-#define HIDDEN_PROCESS_COLOR 0xFF9AA0A8
 
 static bool add_state(const Summary *summary, const void *longest, void *context)
 {
@@ -57,7 +56,7 @@ static bool add_run(const Summary *summary, const void *longest, void *context)
         subject->thread_id = run->thread_id;
         subject->color = filter_has_process(track->filter, run->process_id)
                              ? (int64_t)((uint64_t)run->thread_id % PALETTE_SIZE)
-                             : HIDDEN_PROCESS_COLOR;
+                             : HIDDEN_COLOR;
     }
     return !filter_cancelled(track->filter);
 }

@@ -87,6 +87,12 @@ static int64_t affordable_resolution_ns(const Track *track, const Selection *sel
     return chosen_ns;
 }
 
+bool track_can_afford(const Track *track, const Selection *selection)
+{
+    return scan_summaries_cost(track->filter->capture, selection,
+                               track->resolution_ns * COARSENING_LIMIT) <= AFFORDABLE_ROW_COUNT;
+}
+
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
 {
     track->resolution_ns = affordable_resolution_ns(track, selection);

@@ -9,6 +9,8 @@
 #define TRACK_ROW_LIMIT 128
 /* A colour below this is a place in the viewer's palette. */
 #define PALETTE_SIZE 256
+/* Of what is there but is not shown. */
+#define HIDDEN_COLOR 0xFF9AA0A8
 
 typedef struct Track {
     const Filter *filter;
@@ -63,6 +65,9 @@ Selection track_selection(const Track *track, StreamKind kind);
  * Where that saves much work, it first makes the track up to four times as coarse. */
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit);
 
+/* Whether track_scan would be quick. */
+bool track_can_afford(const Track *track, const Selection *selection);
+
 /* The strips in order. Free the array; the strips stay the track's. */
 GPtrArray *track_strips(const Track *track);
 
@@ -78,8 +83,9 @@ int64_t site_color(const SiteRow *site);
 /* The same as in a flame chart. */
 int64_t function_color(const Filter *filter, int64_t function_id);
 
-/* Gives each core the boxes that `scan` finds, unjoined, for the threads that ran on it. */
-void track_collect_on_cores(Track *track, void (*scan)(Track *of_threads));
+/* Gives each core the boxes that `visit` makes of a stream, for the threads that ran on it. Where
+ * those are too many to read, their short runs give grey boxes that have no subject. */
+void track_collect_on_cores(Track *track, StreamKind kind, SummaryVisitor *visit);
 
 /* The time between two samples of a running thread. */
 int64_t sample_period_ns(Capture *capture);

@@ -3,6 +3,7 @@ import { useObservable } from '../state/observable';
 import { formatCounted, formatDuration, formatReal, formatTime } from '../ui/format';
 import { Tip } from '../ui/Tip';
 import { isFlames, isFunctions } from './layout';
+import { isStandIn } from './scene';
 import type { Hover, Stage } from './stage';
 
 function describe({ hit, values }: Hover): [title: string, detail: string] {
@@ -10,6 +11,7 @@ function describe({ hit, values }: Hover): [title: string, detail: string] {
   const { name } = box.style;
   const duration = formatDuration(box.subjectDuration);
   if (switchTime !== undefined) return ['Context switch', formatTime(switchTime)];
+  if (isStandIn(hit)) return ['Too many threads ran here', 'Zoom in to see what they did'];
   if (band.track === 'counters') {
     const [low = '', high = '', last = ''] = values.map(formatReal);
     const spread = `${formatCounted(box.count, 'value')} from ${low} to ${high}`;

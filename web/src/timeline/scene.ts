@@ -37,10 +37,16 @@ export interface Hit {
 const REACH_PX = 4;
 const EDGE_PX = 2.5;
 
-export function selectionOf({ band, box, switchTime }: Hit): TimedSelection | null {
+const isOfCore = ({ track }: Band) => track === 'core-events' || track === 'core-calls';
+
+/** It stands for the events of more threads than can be read at this zoom. */
+export const isStandIn = ({ band, box }: Hit) => isOfCore(band) && !box.thread;
+
+export function selectionOf(hit: Hit): TimedSelection | null {
+  const { band, box, switchTime } = hit;
   const { subjectStart: start, subjectDuration: duration, thread } = box;
   const { selects: kind, ofThread } = TRACKS[band.track];
-  if (!kind || (band.track === 'path' && !thread)) return null;
+  if (!kind || isStandIn(hit) || (band.track === 'path' && !thread)) return null;
   if (switchTime !== undefined) {
     return { kind: 'switch', lane: band.lane, start: switchTime, duration: 0, id: 0 };
   }
@@ -114,8 +120,7 @@ export function selectedHits(scene: Scene, selection: TimedSelection): Hit[] {
   const hits: Hit[] = [];
   for (const lane of scene.window.lanes) {
     for (const band of lane.bands) {
-      const last =
-        band.track === 'core-events' || band.track === 'core-calls' ? start + duration : start;
+      const last = isOfCore(band) ? start + duration : start;
       scene.loader.strips(band).forEach((strip, row) => {
         if (!strip || lineOf({ band, row }) >= band.rowCount) return;
         for (const box of boxesIn(strip, start, last)) {
