@@ -1,6 +1,7 @@
 #include "home/order.h"
 
 #include "base/error.h"
+#include "hooks/saved_lists.h"
 
 typedef enum Shape {
     SHAPE_FLAG,
@@ -31,6 +32,7 @@ static const struct {
     {"file-io", SHAPE_FLAG},
     {"memory", SHAPE_FLAG},
     {"saved-lists", SHAPE_FLAG},
+    {"despite-seccomp", SHAPE_FLAG},
     {"module", SHAPE_LIST},
     {"pmc", SHAPE_VALUE},
     {"symbol-path", SHAPE_LIST},
@@ -66,6 +68,16 @@ static void add_title(GStrvBuilder *words, const HomeTitle *title, bool is_timin
         add_option(words, "title", title->name);
 }
 
+/* A list that cannot be read is left for the recorder to explain. */
+static bool is_list_empty(const HomeTitle *title, ListKind kind)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", title->pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    g_auto(GStrv) lines = program ? saved_list_read(program, kind, NULL) : NULL;
+    g_autofree char *text = lines ? g_strjoinv("", lines) : NULL;
+    return text && !*text;
+}
+
 char **order_command(GHashTable *options, const HomeTitle *title, const char *path, GError **error)
 {
     if (!check_names(options, error))
@@ -73,9 +85,15 @@ char **order_command(GHashTable *options, const HomeTitle *title, const char *pa
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "tickscope", "record", NULL);
     const char *type = g_hash_table_lookup(options, "type");
-    add_title(words, title, !type || g_str_equal(type, "timing"));
+    bool is_timing = !type || g_str_equal(type, "timing");
+    add_title(words, title, is_timing);
+    /* With no function to hook, a timing capture need not touch the title at all. */
+    bool skips_lists =
+        is_timing && is_list_empty(title, LIST_TRACKED) && is_list_empty(title, LIST_BRACKETS);
 
     for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++) {
+        if (skips_lists && g_str_equal(allowed[i].name, "saved-lists"))
+            continue;
         const char *text = g_hash_table_lookup(options, allowed[i].name);
         g_auto(GStrv) values =
             g_strsplit_set(text ? text : "", allowed[i].shape == SHAPE_LIST ? "\r\n" : "", 0);

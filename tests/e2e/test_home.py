@@ -147,6 +147,22 @@ def test_the_monitor_shows_the_engines_that_a_driver_reports(tickscope):
     assert (first["name"], first["peak"]) == ("rcs, 0000:03:00.0", pytest.approx(25, abs=0.01))
 
 
+def test_a_timing_capture_hooks_the_title_only_if_its_lists_name_something(tickscope, build):
+    viewer = Viewer(tickscope, "--no-browser", env=os.environ | {
+        "TICKSCOPE_SCOPE": "tree", "XDG_CONFIG_HOME": str(tickscope.folder)})
+    title = tickscope.spawn(build("paced_frames.c", runtime=True))
+    assert viewer.order("attach", pid=title.pid).status == 200
+
+    def command(query=""):
+        return viewer.home(f"command?saved-lists=1{query}")[0]["command"]
+
+    assert "--saved-lists" not in command() and "--saved-lists" in command("&type=summary")
+    folder = tickscope.folder / "tickscope/lists/paced_frames"
+    folder.mkdir(parents=True)
+    (folder / "brackets.txt").write_text("main\n")
+    assert command("&despite-seccomp=1").endswith("--saved-lists --despite-seccomp")
+
+
 def test_a_growing_capture_opens_and_a_second_is_refused(tickscope, viewer, title):
     state = start(viewer)
     assert state["command"] == f"tickscope record --pid {title.pid} -o {state['folder']}/" \

@@ -73,7 +73,7 @@ async function press(page: Page, name: string | RegExp): Promise<void> {
 
 async function takeContinuousAndOpenPart(page: Page, { opened }: Session): Promise<Capture> {
   await page.getByRole('radio', { name: 'Continuous' }).click();
-  await page.getByText(/^tickscope record --pid \d+ --title game --saved-lists$/).waitFor();
+  await page.getByText(/^tickscope record --pid \d+ --title game$/).waitFor();
   await press(page, 'Start recording');
   await page.getByText(/Recording for ([3-9]|\d\d) s/).waitFor();
   await press(page, 'Stop');

@@ -74,7 +74,7 @@ export function CaptureCard({ state }: { state: LiveState }) {
         <AdvancedOptions settings={settings} change={change} pid={pid} />
       </div>
       <footer>
-        <Command asked={asked} pid={pid} />
+        <Command key={editing} asked={asked} pid={pid} />
         <button
           class="primary"
           disabled={pid === null || state.phase !== 'idle' || incomplete}

@@ -170,6 +170,11 @@ export function AdvancedOptions(props: OptionsProps) {
             {...flag(props, 'stacksForAll')}
           />
         )}
+        <Switch
+          label="Hook despite a seccomp filter"
+          cost="a strict filter kills the title"
+          {...flag(props, 'despiteSeccomp')}
+        />
         <Dropdown
           label="Scope"
           options={SCOPES}

@@ -20,6 +20,7 @@ const DEFAULTS = {
   fileIo: false,
   memory: false,
   stacksForAll: false,
+  despiteSeccomp: false,
   scope: '',
   symbolPaths: '',
   summaryLength: '2s',
@@ -82,6 +83,7 @@ export function optionsOf(settings: Settings): Asked {
     ...((type === 'callgraph' || type === 'instructions') && listeningOptions(settings)),
     ...(hooksAll && { module: settings.modules, pmc: settings.counters }),
     'saved-lists': type !== 'instructions' && settings.lists,
+    'despite-seccomp': settings.despiteSeccomp,
     scope: settings.scope,
     'symbol-path': settings.symbolPaths,
   };
