@@ -1,8 +1,14 @@
 """Fixtures for all end-to-end tests. harness.py has what they hand out."""
 
+import signal
+
 import pytest
 
 import harness
+
+# A script's background job starts with these ignored, and every title would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture
