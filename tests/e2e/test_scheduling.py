@@ -76,10 +76,18 @@ def test_a_timer_blames_no_bystander(tickscope, build):
     script = 'while :; do :; done & "$0" 200; kill $!'
     capture = tickscope.record("--title", "handoff", "--", "taskset", "-c", cpu, "sh", "-c", script,
                                build("handoff.c"))
-    wakers = capture.query(f"""SELECT waker_kind, waker_tid, waker_stack_id FROM thread_states s
-                               WHERE state = 'waiting' AND {has_frame('stack_id', 'doze')}""")
-    assert len(wakers) > 150
-    assert {tuple(row.values()) for row in wakers} == {("interrupt", None, None)}
+    wakes = capture.query(f"""
+        SELECT waker_kind, waker_tid, waker_stack_id,
+               EXISTS (SELECT 1 FROM thread_states run WHERE run.state = 'running'
+                       AND run.start < s.end_time AND s.end_time < run.end_time
+                       AND run.cpu = {cpu} AND run.pid != s.pid) AS on_bystander
+        FROM thread_states s WHERE state = 'waiting' AND {has_frame('stack_id', 'doze')}""")
+    by_timer = {"waker_kind": "interrupt", "waker_tid": None, "waker_stack_id": None}
+    assert len(wakes) > 150 and by_timer | {"on_bystander": 1} in wakes
+    # Some kernels report nothing while certain tasks outside the capture have the core.
+    unreported = by_timer | {"waker_kind": None, "on_bystander": 0}
+    assert [wake for wake in wakes if wake | by_timer != wake and wake != unreported] == []
+    assert wakes.count(unreported) < len(wakes) / 10
 
 
 def test_time_on_a_core_equals_the_threads_own_clock(tickscope, build):
