@@ -30,6 +30,11 @@ for _ in range(int(sys.argv[1])):
 # Prints the time that its command took, which leaves the recorder's start and end out.
 TIMED = ("bash", "-c", 'start=$EPOCHREALTIME; "$@" >/dev/null; echo $start $EPOCHREALTIME', "bash")
 
+PERF = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
+        "-e", "cpu-clock", "-F", 1000)
+PERF_TIMER = (*PERF, "--")
+PERF_STACKS = (*PERF, "--call-graph", "dwarf", "--")
+
 
 def sqlite3(rounds: int) -> Sequence[Word]:
     return ("/usr/bin/sqlite3", ":memory:", *[SQLITE_WORK] * rounds)
@@ -45,13 +50,11 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
         return float(end) - float(start)
 
     recorder = bench.recorder(bench.folder / "cost.tks", "--title", name)
-    perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
-            "-e", "cpu-clock", "-F", 1000)
     trials: Trials = {"bare": seconds, "recorded": lambda: seconds(*recorder),
                       "bare again": seconds}
     if shutil.which("perf"):
-        trials["timer"] = lambda: seconds(*perf, "--")
-        trials["perf"] = lambda: seconds(*perf, "--call-graph", "dwarf", "--")
+        trials["timer"] = lambda: seconds(*PERF_TIMER)
+        trials["perf"] = lambda: seconds(*PERF_STACKS)
     times = interleave(7 if bench.quick else 41, trials)
 
     def slower(trial: str) -> float:
@@ -66,7 +69,24 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
         bench.skip("peer: perf", "it is not installed")
 
 
+def measure_hold(bench: Bench) -> None:
+    """Whole runs vary by more than the cost. This leaves out what a sample does to the caches."""
+    bench.section("How long a sample holds a thread, 20 frames deep; 10 us is 1% at 1 kHz")
+    program = bench.compile("gaps.c", "gaps")
+
+    def gap_us(*prefix: Word) -> float:
+        return float(bench.output(*prefix, program))
+
+    trials: Trials = {"recorded": lambda: gap_us(*bench.recorder(bench.folder / "gaps.tks"))}
+    if shutil.which("perf"):
+        trials["floor: perf's timer, with no stacks"] = lambda: gap_us(*PERF_TIMER)
+        trials["peer: perf"] = lambda: gap_us(*PERF_STACKS)
+    for name, gaps_us in interleave(7 if bench.quick else 41, trials).items():
+        bench.show(name, min(gaps_us), "us")
+
+
 def run(bench: Bench) -> None:
+    measure_hold(bench)
     for work in (sqlite3, python3):
         bench.section(f"Samples of Debian's {work.__name__}, at 1 kHz")
         capture = bench.folder / "samples.tks"
