@@ -288,6 +288,9 @@ GArray *selection_choose(Selection *selection, HookModule *module)
         is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
     unsigned common = is_whole && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
 
+    if (all_roles & ~ROLE_EXCLUDED)
+        wishes_find_labels(selection->wishes, module, wished);
+
     GArray *functions = common || all_roles & ~ROLE_EXCLUDED ? hook_module_functions(module) : NULL;
     for (guint i = 0; functions && i < functions->len; i++) {
         HookChoice choice = {&g_array_index(functions, HookFunction, i), common};
@@ -308,6 +311,10 @@ void selection_warn_unmatched(const Selection *selection)
         const Wish *wish = selection->wishes->items->pdata[i];
         if (!wish->is_matched && count++ < WARNING_LIMIT)
             say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
+                wish->origin, wish->text);
+        bool is_label = wish->names_label && !wish->names_function && wish->role != ROLE_EXCLUDED;
+        if (is_label && count++ < WARNING_LIMIT)
+            say("%s: \"%s\" was not hooked, since it is an entry point or part of a function",
                 wish->origin, wish->text);
     }
     if (count > WARNING_LIMIT)

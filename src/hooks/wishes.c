@@ -175,3 +175,23 @@ GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own)
     match(wishes, module, is_own, globs, found);
     return found;
 }
+
+void wishes_find_labels(Wishes *wishes, HookModule *module, GHashTable *found)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    GArray *names = hook_module_names(module);
+    for (guint i = 0; i < names->len; i++) {
+        const HookName *name = &g_array_index(names, HookName, i);
+        if (!g_hash_table_contains(found, GSIZE_TO_POINTER(name->address)))
+            continue;
+        bool is_function = hook_module_function_at(module, name->address) != NULL;
+        const char *spellings[] = {name->name, name->signature, name->symbol};
+        for (size_t k = 0; k < G_N_ELEMENTS(spellings); k++) {
+            Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[k], key));
+            for (; wish; wish = wish->same_name) {
+                wish->names_function |= is_function;
+                wish->names_label |= !is_function;
+            }
+        }
+    }
+}

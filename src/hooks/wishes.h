@@ -12,6 +12,8 @@ typedef struct Wish {
     bool is_exact; /* some function has this very name, so it is no glob */
     bool is_own;   /* and that is one of the title's own */
     bool is_matched;
+    bool names_function;
+    bool names_label;       /* code that is no function: an entry point, a cold part */
     GPtrArray *signatures;  /* the distinct ones that have this name, in the latest modules */
     struct Wish *same_name; /* another with the same text */
 } Wish;
@@ -34,6 +36,9 @@ void wishes_settle(Wishes *wishes, HookModule *module, bool is_own);
 
 /* Returns the roles that are wished for, by the address of each function that has any. */
 GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own);
+
+/* Sets `names_function` and `names_label`, given what wishes_match found. It decodes the module. */
+void wishes_find_labels(Wishes *wishes, HookModule *module, GHashTable *found);
 
 bool text_is_glob(const char *text);
 

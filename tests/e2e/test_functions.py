@@ -151,6 +151,13 @@ def test_a_stale_saved_name_only_warns(tickscope, program):
     assert 'tracked.txt:1: no function matched "renamed_since"' in capture.run.stderr
 
 
+def test_a_name_that_is_no_function_is_said_to_be_unhooked(tickscope, program):
+    capture = tickscope.record("--track", "_start", "--track", "main", "--", program)
+    (line,) = (line for line in capture.run.stderr.splitlines() if "not hooked" in line)
+    assert '--track: "_start"' in line
+    assert capture.column("SELECT function FROM calls") == ["main"]
+
+
 def test_a_long_list_is_read_and_its_bad_line_named(tickscope, program):
     (tickscope.folder / "long.txt").write_text(" update_world\r\n" * 200_000 + "mian\n")
     run = tickscope.record("--track", "@long.txt", "--", program, status=125).run
