@@ -87,7 +87,7 @@ def test_a_timer_blames_no_bystander(tickscope, build):
     # Some kernels report nothing while certain tasks outside the capture have the core.
     unreported = by_timer | {"waker_kind": None, "on_bystander": 0}
     assert [wake for wake in wakes if wake | by_timer != wake and wake != unreported] == []
-    assert wakes.count(unreported) < len(wakes) / 10
+    assert wakes.count(unreported) <= len(wakes) / 100
 
 
 def test_time_on_a_core_equals_the_threads_own_clock(tickscope, build):
