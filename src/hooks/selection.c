@@ -273,6 +273,19 @@ bool selection_check_program(Selection *selection, const char *program, GError *
     return passes;
 }
 
+static void note_labels(Selection *selection, HookModule *module)
+{
+    for (guint i = 0; i < selection->wishes->items->len; i++) {
+        Wish *wish = selection->wishes->items->pdata[i];
+        for (guint k = 0; wish->role != ROLE_EXCLUDED && k < wish->addresses->len; k++) {
+            if (hook_module_function_at(module, g_array_index(wish->addresses, uint64_t, k)))
+                wish->names_function = true;
+            else
+                wish->names_label = true;
+        }
+    }
+}
+
 GArray *selection_choose(Selection *selection, HookModule *module)
 {
     GArray *choices = g_array_new(FALSE, FALSE, sizeof(HookChoice));
@@ -288,8 +301,7 @@ GArray *selection_choose(Selection *selection, HookModule *module)
         is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
     unsigned common = is_whole && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
 
-    if (all_roles & ~ROLE_EXCLUDED)
-        wishes_find_labels(selection->wishes, module, wished);
+    note_labels(selection, module);
 
     GArray *functions = common || all_roles & ~ROLE_EXCLUDED ? hook_module_functions(module) : NULL;
     for (guint i = 0; functions && i < functions->len; i++) {
@@ -312,8 +324,7 @@ void selection_warn_unmatched(const Selection *selection)
         if (!wish->is_matched && count++ < WARNING_LIMIT)
             say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
                 wish->origin, wish->text);
-        bool is_label = wish->names_label && !wish->names_function && wish->role != ROLE_EXCLUDED;
-        if (is_label && count++ < WARNING_LIMIT)
+        if (wish->names_label && !wish->names_function && count++ < WARNING_LIMIT)
             say("%s: \"%s\" was not hooked, since it is an entry point or part of a function",
                 wish->origin, wish->text);
     }

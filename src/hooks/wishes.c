@@ -6,6 +6,7 @@
 static void wish_free(void *data)
 {
     Wish *wish = data;
+    g_array_unref(wish->addresses);
     g_ptr_array_unref(wish->signatures);
     g_free(wish->origin);
     g_free(wish->text);
@@ -50,8 +51,11 @@ Wish *wishes_add(Wishes *wishes, const char *text, const char *origin, unsigned 
 {
     g_autoptr(GString) key = g_string_new(NULL);
     Wish *wish = g_new(Wish, 1);
-    *wish = (Wish){g_strdup(text), g_strdup(origin), role,
+    *wish = (Wish){g_strdup(text),
+                   g_strdup(origin),
+                   role,
                    .signatures = g_ptr_array_new_with_free_func(g_free),
+                   .addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                    .same_name = g_hash_table_lookup(wishes->by_key, name_key(text, key))};
     g_hash_table_insert(wishes->by_key, g_strdup(key->str), wish);
     g_ptr_array_add(wishes->items, wish);
@@ -91,8 +95,12 @@ static unsigned match_exactly(Wishes *wishes, const HookName *name, bool is_own,
         if (i && g_str_equal(spellings[i], name->name))
             continue;
         Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[i], key));
-        for (; wish; wish = wish->same_name)
-            roles |= note_exact(wish, name->signature, is_own) ? wish->role : 0;
+        for (; wish; wish = wish->same_name) {
+            if (!note_exact(wish, name->signature, is_own))
+                continue;
+            roles |= wish->role;
+            g_array_append_val(wish->addresses, name->address);
+        }
     }
     return roles;
 }
@@ -168,30 +176,11 @@ GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own)
     g_autoptr(GPtrArray) globs = g_ptr_array_new();
     for (guint i = 0; i < wishes->items->len; i++) {
         Wish *wish = wishes->items->pdata[i];
+        g_array_set_size(wish->addresses, 0);
         if (!wish->is_exact && text_is_glob(wish->text))
             g_ptr_array_add(globs, wish);
     }
     GHashTable *found = g_hash_table_new(NULL, NULL);
     match(wishes, module, is_own, globs, found);
     return found;
-}
-
-void wishes_find_labels(Wishes *wishes, HookModule *module, GHashTable *found)
-{
-    g_autoptr(GString) key = g_string_new(NULL);
-    GArray *names = hook_module_names(module);
-    for (guint i = 0; i < names->len; i++) {
-        const HookName *name = &g_array_index(names, HookName, i);
-        if (!g_hash_table_contains(found, GSIZE_TO_POINTER(name->address)))
-            continue;
-        bool is_function = hook_module_function_at(module, name->address) != NULL;
-        const char *spellings[] = {name->name, name->signature, name->symbol};
-        for (size_t k = 0; k < G_N_ELEMENTS(spellings); k++) {
-            Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[k], key));
-            for (; wish; wish = wish->same_name) {
-                wish->names_function |= is_function;
-                wish->names_label |= !is_function;
-            }
-        }
-    }
 }

@@ -15,6 +15,7 @@ typedef struct Wish {
     bool names_function;
     bool names_label;       /* code that is no function: an entry point, a cold part */
     GPtrArray *signatures;  /* the distinct ones that have this name, in the latest modules */
+    GArray *addresses;      /* of the code with this very name, in the module last matched */
     struct Wish *same_name; /* another with the same text */
 } Wish;
 
@@ -36,9 +37,6 @@ void wishes_settle(Wishes *wishes, HookModule *module, bool is_own);
 
 /* Returns the roles that are wished for, by the address of each function that has any. */
 GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own);
-
-/* Sets `names_function` and `names_label`, given what wishes_match found. It decodes the module. */
-void wishes_find_labels(Wishes *wishes, HookModule *module, GHashTable *found);
 
 bool text_is_glob(const char *text);
 
