@@ -1,6 +1,5 @@
 """Runs the installed product, and builds the small programs that it is tested on."""
 
-import functools
 import json
 import os
 import subprocess
@@ -8,6 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
+
+from machine import ACCESS_LEVELS, access_level
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ.get("TICKSCOPE_PREFIX", ROOT / "build/install"))
@@ -27,16 +28,8 @@ def wait_until(condition, what):
     return result
 
 
-@functools.cache
-def access_level():
-    """'bpf', 'perf' or 'none': the most that this machine gives to this user."""
-    rows = json.loads(subprocess.check_output([TOOL, "doctor", "--format", "json"]))
-    return next(row["detail"] for row in rows if row["check"] == "access")
-
-
 def need_access(level):
-    levels = ["none", "perf", "bpf"]
-    if levels.index(access_level()) < levels.index(level):
+    if ACCESS_LEVELS.index(access_level()) < ACCESS_LEVELS.index(level):
         pytest.skip(f"needs {level} access, and this user has {access_level()}; run as root")
 
 

@@ -14,8 +14,9 @@ Clocks = namedtuple("Clocks", "before begun ending after")
 
 
 def record(folder, build, *arguments):
+    """The title's buffer holds all of its events, so none is lost however busy the machine is."""
     tool = harness.Tickscope(folder)
-    capture = tool.record("--", build("ledger.c", runtime=True), *arguments)
+    capture = tool.record("--event-memory", 256, "--", build("ledger.c", runtime=True), *arguments)
     capture.clocks = [Clocks(*map(int, line.split())) for line in capture.run.stdout.splitlines()]
     capture.origin = capture.value("SELECT capture_start()")
     return capture

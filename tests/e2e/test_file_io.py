@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+import machine
 from harness import ROOT, need_access
 
 STRACE_OPS = {"openat": "open", "creat": "open", "read": "read", "pread64": "read",
@@ -36,10 +37,8 @@ def need_drive(folder):
         pytest.skip("needs a scratch folder that lies on a drive")
 
 
-def need_io_uring(capture):
-    for sentence in capture.column("SELECT value FROM metadata WHERE key = 'unavailable'"):
-        if "io_uring" in sentence:
-            pytest.skip(sentence)
+needs_io_uring = pytest.mark.skipif(machine.kernel_version() < (6, 0) or not machine.has_io_uring(),
+                                    reason="needs Linux 6.0 with io_uring")
 
 
 def strace_totals(command, folder):
@@ -171,9 +170,9 @@ def test_read_ahead_of_a_mapped_file_is_charged_to_it(record, tmp_path):
     assert row["disk_bytes"] == rows(capture, "sum(disk_bytes)", "path LIKE '%/ahead'")[0][0]
 
 
+@needs_io_uring
 def test_linked_io_uring_requests_have_their_files_and_offsets(record):
     capture = record("chains")
-    need_io_uring(capture)
     assert rows(capture, "op, path, offset, bytes", "1", "ring_requests") == [
         *[row for name in ("first", "second")
           for row in (("open", name, None, 0), ("read", name, 5, 10), ("close", name, None, 0))],
@@ -183,26 +182,25 @@ def test_linked_io_uring_requests_have_their_files_and_offsets(record):
     assert lost(capture, "file offsets") == 1
 
 
+@needs_io_uring
+@pytest.mark.skipif(machine.kernel_version() < (6, 15), reason="needs Linux 6.15, for READV_FIXED")
 def test_io_uring_vectors_in_registered_buffers_are_reads_and_writes(record):
     capture = record("fixed-vectors")
-    need_io_uring(capture)
-    if int(capture.run.stdout.split()[0]) == -errno.EINVAL:
-        pytest.skip("needs Linux 6.15, for READV_FIXED and WRITEV_FIXED")
     assert rows(capture, "op, call, path, offset, size, bytes", "ring_id") == [
         (op, f"io_uring {op}v_fixed", "vectors", 3, 30, 30) for op in ("write", "read")]
 
 
+@needs_io_uring
 def test_what_a_worker_reads_for_an_io_uring_request_is_charged_to_it(record, tmp_path):
     need_drive(tmp_path)
     capture = record("worker")
-    need_io_uring(capture)
     assert rows(capture, "path, source, disk_bytes", "ring_id") == [("cold", "disk", 3 * 4096)]
 
 
+@needs_io_uring
 def test_io_uring_requests_have_registered_files_batches_and_depth(record, tmp_path):
     need_drive(tmp_path)
     capture = record("uring")
-    need_io_uring(capture)
     reads = [("io_uring read", "cold", i * 32768, 100, source, 1, 3, i + 1)
              for source in ("disk", "cache") for i in range(3)]
     assert rows(capture, "call, path, offset, bytes, source, registered, batch_size, queue_depth",
@@ -217,12 +215,12 @@ def test_io_uring_requests_have_registered_files_batches_and_depth(record, tmp_p
 
 
 @pytest.mark.parametrize("options", [["--iodepth_batch=4"], ["--registerfiles", "--sqthread_poll"]])
+@needs_io_uring
 def test_totals_equal_fios_own(tickscope, options):
     need_access("bpf")
     capture = tickscope.record(
         "--file-io", "--", "fio", "--name=data", "--size=4m", "--rw=randrw", "--bsrange=4k-16k",
         "--ioengine=io_uring", "--iodepth=8", "--output-format=json", *options)
-    need_io_uring(capture)
     (job,) = json.loads(capture.run.stdout)["jobs"]
     for op in ("read", "write"):
         assert rows(capture, "count(*), sum(bytes)",

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import machine
 from call_reader import call_counts, call_paths, flows_program
 from hook_tools import tell
 
@@ -186,15 +187,19 @@ def test_bad_counters_are_refused_before_the_title_runs(tickscope, title, names,
     assert words in run.stderr and run.stdout == ""
 
 
-def test_hardware_counters_count_or_are_said_to_be_missing(tickscope, title):
+@pytest.mark.skipif(not machine.has_hardware_counters(), reason="needs hardware counters")
+def test_hardware_counters_count(tickscope, title):
+    capture = tickscope.record("--type", "summary", "--pmc", "instructions", "--", title, "faults")
+    assert capture.value("SELECT sum(exclusive) FROM function_counters "
+                         "WHERE function = 'touch_pages'") >= 600
+
+
+@pytest.mark.skipif(machine.has_hardware_counters(), reason="needs a machine without counters")
+def test_hardware_counters_are_refused_where_there_are_none(tickscope, title):
     harness.need_access("perf")
     capture = tickscope.record("--type", "summary", "--pmc", "instructions", "--", title, "faults",
-                               status=None)
-    if any(name.startswith("cpu") for name in os.listdir("/sys/bus/event_source/devices")):
-        assert capture.value("SELECT sum(exclusive) FROM function_counters "
-                             "WHERE function = 'touch_pages'") >= 600
-    else:
-        assert capture.run.returncode == 125 and "this machine has none" in capture.run.stderr
+                               status=125)
+    assert "this machine has none" in capture.run.stderr
 
 
 @pytest.mark.parametrize("access", ["bpf", "perf"])

@@ -12,10 +12,12 @@ from harness import PREFIX, ROOT, TOOL
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 DEMO = PREFIX / "libexec/tickscope/demo"
 
-# The viewer is only started. Each attach gets a process to attach to.
+# Status 1 is a verdict, of the two commands that judge. The viewer is only started.
+# Each attach gets a process to attach to.
 PREAMBLE = f"""
 tickscope() {{
-    if [[ $1 != view ]]; then {TOOL} "$@" || (($? == 1)); return; fi
+    if [[ $1 == check || $* == compare*--fail-over* ]]; then {TOOL} "$@" || (($? == 1)); return; fi
+    if [[ $1 != view ]]; then {TOOL} "$@"; return; fi
     read -r url < <({TOOL} "$@" --no-browser --port 0) && [[ $url == http* ]]
 }}
 attached() {{ read -r < <(exec "./$1" --stay "${{@:2}}"); }}

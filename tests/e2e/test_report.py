@@ -21,9 +21,7 @@ def capture(tmp_path_factory, build):
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory, build):
     capture = ledger.record(tmp_path_factory.mktemp("crowded"), build, TINY_COUNT)
-    lost = capture.value("SELECT total(count) FROM losses WHERE source = 'events'")
-    if lost:
-        pytest.skip(f"the machine was too busy to keep all events: {lost:.0f} were lost")
+    assert capture.query("SELECT * FROM losses WHERE source = 'events'") == []
     return capture
 
 

@@ -101,7 +101,7 @@ def test_under_sudo_it_becomes_the_user(view, capture):
 
 def test_views_are_those_of_report(viewer, capture):
     for name in ["processes", "threads", "events", "metrics"]:
-        assert viewer.table(f"api/captures/0/views/{name}")["rows"] == capture.report(name)
+        assert viewer.table(f"api/captures/0/views/{name}")["rows"] == capture.report(name) != []
 
 
 def test_csv_holds_no_formula(viewer):

@@ -95,9 +95,10 @@ export function oddValues(): Capture {
   return (oddCapture ??= record('odd-values.tks', '--', build('odd_values.c')));
 }
 
-/** Skips the test aloud, and returns false, unless the demo was recorded with this much access. */
+/** Skips the test aloud, and returns false, unless the machine gives this much access. */
 export function hasAccess(context: TestContext, level: 'perf' | 'bpf'): boolean {
-  const { value } = demo().row("SELECT value FROM metadata WHERE key = 'access'");
+  const machine = join(ROOT, 'tests/machine.py');
+  const value = execFileSync('python3', [machine], { encoding: 'utf8' }).trim();
   const enough = value === 'bpf' || value === level;
   if (!enough) context.skip(`needs ${level} access, and this user has ${value}; run as root`);
   return enough;
