@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "patch/safe_point.h"
@@ -193,9 +194,8 @@ bool inject_can_reach(Remote *remote, const char *path)
 
 static bool copy_to_title(const Remote *remote, const char *path, int title_fd)
 {
-    g_autofree char *there = g_strdup_printf("/proc/%d/fd/%d", remote->tracee->tid, title_fd);
     int from = open(path, O_RDONLY | O_CLOEXEC);
-    int to = open(there, O_WRONLY | O_CLOEXEC);
+    int to = descriptor_take_memfd(remote->tracee->tid, title_fd);
     ssize_t count;
     while ((count = sendfile(to, from, NULL, INT_MAX)) > 0)
         continue;

@@ -3,7 +3,6 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -11,6 +10,7 @@
 #include <ucontext.h>
 
 #include "arch/x86_64/registers.h"
+#include "base/descriptor.h"
 #include "base/duration.h"
 #include "base/error.h"
 
@@ -235,8 +235,7 @@ uint64_t remote_push(Remote *remote, const void *bytes, size_t size_bytes)
 
 int remote_take_file(Remote *remote, int title_fd)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", remote->tracee->tid, title_fd);
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    int fd = descriptor_take_memfd(remote->tracee->tid, title_fd);
     remote_syscall(remote, SYS_close, ARGUMENTS(title_fd));
     return fd;
 }

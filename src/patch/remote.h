@@ -43,5 +43,5 @@ int64_t remote_call(Remote *remote, uint64_t function, RemoteArguments arguments
 /* Copies a few bytes into the title, to stay until remote_end. Returns their address, or 0. */
 uint64_t remote_push(Remote *remote, const void *bytes, size_t size_bytes);
 
-/* Takes a descriptor of the title's over: opens its file here, and closes it there. Or -1. */
+/* Moves a memfd from the title to the recorder. Returns its descriptor, or minus an errno. */
 int remote_take_file(Remote *remote, int title_fd);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch/x86_64/registers.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "tickscope.h"
 
@@ -41,8 +42,7 @@ static void *map_before_own_page(int fd)
 /* Memory that can shrink could fault when it is read. */
 static ProbeMemory *map_shared(pid_t pid, int title_fd, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, title_fd);
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    int fd = descriptor_take_memfd(pid, title_fd);
     int seals = fcntl(fd, F_GET_SEALS);
     struct stat status;
     void *shared = MAP_FAILED;

@@ -1,0 +1,10 @@
+/* Takes a copy of another process's descriptor, without lending it the recorder's rights. */
+#pragma once
+
+#include <sys/types.h>
+
+/* Returns a copy of the descriptor `their_fd` of the thread `tid`, if that is a memfd which the
+ * thread has open for reading and writing. Otherwise returns minus an errno: -EBADF for any other
+ * kind of file. A main thread that has exited has no descriptors, so `tid` must be a live thread.
+ */
+int descriptor_take_memfd(pid_t tid, int their_fd);
