@@ -1,6 +1,5 @@
 /* The way into and out of a hooked call that copes with everything. */
-#include <unwind.h>
-
+#include "probe/search.h"
 #include "probe/steps.h"
 
 uint64_t probe_return_addresses[PROBE_LANDING_LIMIT];
@@ -94,10 +93,14 @@ void probe_leave_slowly(uint64_t slot)
 
 /* An exception, or a thread's cancellation, is leaving a hooked call. Only its own unwinder could
  * say which; but frames are left one at a time, so it is the innermost. */
-_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions);
-_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions)
+_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions, uint64_t exception_class,
+                                      struct _Unwind_Exception *exception, void *context);
+_Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions, uint64_t exception_class,
+                                      struct _Unwind_Exception *exception, void *context)
 {
     (void)version;
+    (void)exception_class;
+    search_steer(actions, exception, context);
     ProbeSeat *seat = actions & _UA_CLEANUP_PHASE ? seat_find() : NULL;
     const ProbeCall *call = seat ? call_innermost(seat) : NULL;
     if (call && call > seat->calls)

@@ -75,7 +75,7 @@ INLINE bool recorder_has_died(const ProbeMemory *memory)
 }
 
 /* stub.S */
-extern const char probe_landings[], probe_phantom[], probe_exit[];
+extern const char probe_landings[], probe_phantom[], probe_search_frame[], probe_exit[];
 void probe_return(void);
 void probe_measured(void);
 

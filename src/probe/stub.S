@@ -27,23 +27,37 @@
 
 #define DWARF_RSP 7
 #define DWARF_RIP 16
+#define CFA_DEF_CFA_EXPRESSION 0x0f
 #define CFA_EXPRESSION 0x10
 #define CFA_VAL_EXPRESSION 0x16
 #define OP_DEREF 0x06
 #define OP_DUP 0x12
+#define OP_AND 0x1a
 #define OP_DIV 0x1b
 #define OP_MINUS 0x1c
 #define OP_MUL 0x1e
 #define OP_PLUS 0x22
+#define OP_NOT_EQUAL 0x2e
 #define OP_ADD(number) 0x23, number
 #define OP_LITERAL(number) (0x30 + number)
 #define OP_RSP(offset) 0x77, (offset & 0x7f)
 #define OP_DEREF_4 0x94, 4
 
-/* Unwind rules can name no symbol. They get from a slot to the operand of the landing's jump, and
- * from there to the exit, before which lies the offset of the table. 7 and 9 bytes long. */
-#define OP_JUMP_OPERAND(slot) OP_RSP(slot), OP_DEREF, OP_ADD(1), OP_DEREF_4
-#define OP_BEFORE_EXIT(slot) OP_RSP(slot), OP_DEREF, OP_DUP, OP_ADD(1), OP_DEREF_4, OP_PLUS
+/* The lengths in bytes follow the names. */
+#define OP_ROUNDED_RSP_6(offset, unit) \
+    OP_RSP(offset), OP_LITERAL(unit), OP_DIV, OP_LITERAL(unit), OP_MUL
+
+/* Unwind rules can name no symbol. They get from the slot to the operand of the landing's jump, and
+ * from there to the end of the phantom, before which lies the offset of the table. */
+#define OP_LANDING_7 OP_ROUNDED_RSP_6(-8, 8), OP_DEREF
+#define OP_BEFORE_EXIT_13 OP_LANDING_7, OP_DUP, OP_ADD(1), OP_DEREF_4, OP_PLUS
+#define OP_TABLE_19 OP_BEFORE_EXIT_13, OP_ADD(1), OP_DUP, OP_DEREF_4, OP_PLUS
+#define OP_TABLE_OFFSET_15 \
+    OP_LANDING_7, OP_ADD(1), OP_DEREF_4, OP_LITERAL(PROBE_LANDING_BYTES), OP_DIV, OP_LITERAL(8), OP_MUL
+
+/* 0 if bit 1 of the stack pointer is set, else 1. */
+#define OP_IS_UNMARKED_8 \
+    OP_LITERAL(1), OP_RSP(0), OP_LITERAL(2), OP_AND, OP_LITERAL(2), OP_DIV, OP_MINUS
 
 /* Says aloud that the caller has this very stack pointer, which an unwinder would not believe. */
 #define CFI_EMPTY_FRAME .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 2, OP_RSP(0)
@@ -75,7 +89,7 @@
     .size \name, . - \name
 .endm
 
-    .hidden probe_landings, probe_phantom, probe_exit, probe_return, probe_measured
+    .hidden probe_landings, probe_phantom, probe_search_frame, probe_exit, probe_return, probe_measured
     .text
     .p2align 6
 
@@ -116,11 +130,13 @@ function tickscope_probe_stub
     .endr
 end_function tickscope_probe_stub
 
-/* Unwinders tell frames apart by their stack pointers, and a landing's is its caller's. So a
- * landing unwinds into a phantom frame, two bytes up, and that into the caller. */
+/* A landing unwinds into the phantom, and that into the caller, which gets its true stack pointer,
+ * CFA and return address. The phantom has the personality routine, and a stack pointer of its own,
+ * one byte up: LLVM's unwinder would take it for the caller otherwise. */
 function probe_landings
-    .cfi_def_cfa %rsp, 2
-    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RIP, 11, OP_BEFORE_EXIT(-8), OP_LITERAL(4), OP_MINUS
+    .cfi_def_cfa %rsp, 0
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 2, OP_RSP(1)
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RIP, 15, OP_BEFORE_EXIT_13, OP_LITERAL(4), OP_MINUS
     .rept PROBE_LANDING_HOMES
     call *BODY - 8(%rsp)
     .byte 0xe9 /* always the long jump, whose operand is the landing's number times its size */
@@ -128,13 +144,12 @@ function probe_landings
     .endr
 end_function probe_landings
 
+/* If search.c has marked its stack pointer, it unwinds into the table's first entry instead. */
 function probe_phantom
     .cfi_personality 0x1b, probe_personality
-    .cfi_def_cfa %rsp, 2
-    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 2, OP_RSP(-2)
-    .cfi_escape CFA_EXPRESSION, DWARF_RIP, 27, OP_BEFORE_EXIT(-10), OP_ADD(1), \
-        OP_DUP, OP_DEREF_4, OP_PLUS, OP_JUMP_OPERAND(-10), OP_LITERAL(PROBE_LANDING_BYTES), \
-        OP_DIV, OP_LITERAL(8), OP_MUL, OP_PLUS
+    .cfi_escape CFA_DEF_CFA_EXPRESSION, 6, OP_ROUNDED_RSP_6(0, 4)
+    .cfi_escape CFA_EXPRESSION, DWARF_RIP, 44, OP_TABLE_19, OP_TABLE_OFFSET_15, OP_IS_UNMARKED_8, \
+        OP_MUL, OP_PLUS
     .fill PROBE_LANDING_FIRST * PROBE_LANDING_BYTES - 4, 1, 0x90
     .long probe_return_addresses - .
 end_function probe_phantom
@@ -168,6 +183,18 @@ function probe_exit
     call probe_leave_slowly
     jmp .Lleft
 end_function probe_exit
+
+/* Lies between the phantom and the caller while libgcc searches for a handler; see search.c. The
+ * caller of a signal frame is looked up at its pc, and not before it, so this gives an address
+ * within the call. A return address of zero stays zero. */
+function probe_search_frame
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, 0
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 6, OP_ROUNDED_RSP_6(0, 8)
+    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RIP, 40, OP_TABLE_19, OP_TABLE_OFFSET_15, OP_PLUS, \
+        OP_DEREF, OP_DUP, OP_LITERAL(0), OP_NOT_EQUAL, OP_MINUS
+    nop
+end_function probe_search_frame
 
 function probe_return
     ret

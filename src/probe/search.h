@@ -1,0 +1,8 @@
+/* Keeps libgcc's search for an exception's handler from confusing a landing with its caller. */
+#pragma once
+
+#include <unwind.h>
+
+/* Takes the arguments of the phantom's personality routine. It leaves other unwinders alone. */
+__attribute__((visibility("hidden"))) void
+search_steer(_Unwind_Action actions, struct _Unwind_Exception *exception, void *context);
