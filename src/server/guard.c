@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "server/peer.h"
 
 bool secret_make(Secret *secret, GError **error)
 {
@@ -27,6 +28,20 @@ const char *secret_strip(const Secret *secret, const char *path)
     for (size_t i = 0; i < SECRET_LENGTH; i++)
         difference |= path[1 + i] ^ secret->text[i];
     return difference ? NULL : path + 1 + SECRET_LENGTH;
+}
+
+bool guard_check_user(int connection, GError **error)
+{
+    uid_t uid;
+    if (!peer_find_user(connection, &uid))
+        return error_set(error,
+                         "cannot tell which user has connected: %s; the viewer needs the "
+                         "kernel's tcp_diag, and a client on its own machine or through "
+                         "\"ssh -L\"",
+                         g_strerror(errno));
+    return uid == geteuid() || uid == 0 ||
+           error_set(error, "this viewer is another user's; start your own with \"tickscope "
+                            "view\", or reach it through \"ssh -L\" as that user");
 }
 
 bool guard_check_site(const char *host, const char *origin, GError **error)

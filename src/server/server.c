@@ -35,11 +35,17 @@ static const char *find_header(struct MHD_Connection *connection, const char *na
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
+static int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 /* Returns the answer to a request that may go no further; or one without a response. */
 static Reply screen(Server *server, struct MHD_Connection *connection, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    if (!guard_check_site(find_header(connection, "Host"), find_header(connection, "Origin"),
+    if (!guard_check_user(socket_of(connection), &error) ||
+        !guard_check_site(find_header(connection, "Host"), find_header(connection, "Origin"),
                           &error))
         return reply_error(MHD_HTTP_FORBIDDEN, "%s", error->message);
 
@@ -73,14 +79,12 @@ static Reply answer(Server *server, struct MHD_Connection *connection, const cha
 {
     g_autoptr(GHashTable) options = options_new();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, collect_option, options);
-    Request request = {
-        .method = method,
-        .path = secret_strip(&server->token, path) + 1,
-        .options = options,
-        .body = body,
-        .has_origin = find_header(connection, "Origin"),
-        .client =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
+    Request request = {.method = method,
+                       .path = secret_strip(&server->token, path) + 1,
+                       .options = options,
+                       .body = body,
+                       .has_origin = find_header(connection, "Origin"),
+                       .client = socket_of(connection)};
     return routes_answer(server->pool, server->home, &request);
 }
 

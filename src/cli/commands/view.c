@@ -15,8 +15,8 @@
 extern const Command view_command;
 
 static const char examples[] =
-    "The first line of output is the viewer's URL. Whoever has it can read the captures,\n"
-    "and run programs as you. With no file, it opens on Home, which launches and captures.\n\n"
+    "The first line of output is the viewer's URL, which opens for no other user.\n"
+    "With no file, it opens on Home, which launches and captures.\n\n"
     "Examples:\n"
     "  tickscope view --elevate\n"
     "  tickscope view game.tks --source-dir ~/src/game\n"
