@@ -32,10 +32,10 @@ static char *bpf_cure(bool elevated)
     g_autofree char *helper = grant_helper_path();
     g_autofree char *quoted = g_shell_quote(helper);
     return g_strdup_printf(
-        "For everything, give record or view --elevate, which asks sudo. Or, once, let your group profile "
-        "the whole machine: sudo chown root:%d %s && sudo chmod 750 %s && sudo setcap "
-        "cap_bpf,cap_perfmon,cap_syslog=ep %s",
-        getgid(), quoted, quoted, quoted);
+        "For everything, give record or view --elevate, which asks sudo. Or, once, let your own "
+        "account, and no other, profile the whole machine: sudo chown root:root %s && sudo chmod "
+        "700 %s && sudo setfacl -m u:%u:rx %s && sudo setcap cap_bpf,cap_perfmon,cap_syslog=ep %s",
+        quoted, quoted, getuid(), quoted, quoted);
 }
 
 static void check_access(Table *table, const Grant *grant, bool elevated)

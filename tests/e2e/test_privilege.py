@@ -163,6 +163,23 @@ def test_a_helper_with_capabilities_needs_no_sudo(public, public_prefix):
         subprocess.run(["/usr/sbin/setcap", "-r", helper], check=True)
 
 
+def test_the_doctors_cure_serves_its_user_and_nobody_else_in_that_group(public):
+    need_access("bpf")
+    if os.statvfs(public.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the scratch disk is mounted nosuid, which voids file capabilities")
+    tool = shutil.copytree(harness.PREFIX, public.folder / "own", symlinks=True) / "bin/tickscope"
+
+    def examine(uid):
+        rows = json.loads(subprocess.check_output([tool, "doctor", "--format", "json"], user=uid,
+                                                  group=NOBODY, extra_groups=()))
+        return next(row for row in rows if row["check"] == "access")
+
+    cure = examine(NOBODY)["cure"].split(": ")[-1]
+    subprocess.run(cure.replace("sudo ", ""), shell=True, check=True,
+                   env={"PATH": "/usr/sbin:/usr/bin"})
+    assert examine(NOBODY)["detail"] == "bpf" != examine(NOBODY - 1)["detail"]
+
+
 @pytest.mark.parametrize("options", [(), ("--elevate",)])
 def test_little_lockable_memory_is_enough(public, options):
     need_access("bpf") if options else need_unprivileged_perf()
