@@ -1,17 +1,33 @@
 #include "base/spawn.h"
 
+#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+void spawn_open_streams(G_GNUC_UNUSED void *unused)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) != 0) {
+            close(fd);
+            open("/dev/null", O_RDWR);
+        }
+    }
+}
 
 void spawn_stand_alone(G_GNUC_UNUSED void *unused)
 {
+    spawn_open_streams(NULL);
     setsid();
+    /* glibc's sigaction refuses the two signals that it keeps for threads. */
+    static const unsigned long default_action[4];
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(long));
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
 }
 
 char *spawn_quote(char *const *words)

@@ -21,12 +21,15 @@ bool conversion_open(Output *output, const char *path, const char *input_path, G
     if (stat(input_path, &input) == 0 && stat(path, &existing) == 0 && S_ISREG(input.st_mode) &&
         input.st_dev == existing.st_dev && input.st_ino == existing.st_ino)
         return error_set(error, "%s is the input; name another file with -o", path);
-    if (!output_open(output, path, error))
+    if (!output_check_unused(path, error) || !output_open(output, path, error))
         return false;
-    g_strlcpy(draft_path, output->draft ? output->draft : "", sizeof draft_path);
+    g_strlcpy(draft_path, output->hidden_path ? output->hidden_path : "", sizeof draft_path);
     struct sigaction action = {.sa_handler = remove_draft, .sa_flags = SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    for (size_t i = 0; output->hidden_path && i < G_N_ELEMENTS(endings); i++) {
+        if (signal(endings[i], SIG_IGN) != SIG_IGN)
+            sigaction(endings[i], &action, NULL);
+    }
     signal(SIGXFSZ, SIG_IGN);
     return true;
 }

@@ -3,7 +3,5 @@
 
 #include "record/output.h"
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_close)
-
-/* Refuses to write over the input. An interrupt removes the draft. */
+/* Refuses to write over the input. An interrupt removes a draft that has a name. */
 bool conversion_open(Output *output, const char *path, const char *input_path, GError **error);

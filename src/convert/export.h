@@ -15,5 +15,5 @@ bool export_pprof(const Filter *filter, FILE *out, GError **error);
 /* The same, as one line for each stack: "thread;outermost;innermost weight". */
 bool export_folded(const Filter *filter, FILE *out, GError **error);
 
-/* Every SQL table, into the empty file at `path`. */
-bool export_sqlite(const Filter *filter, const char *path, GError **error);
+/* Every SQL table, into the empty file `fd`, which is open for reading too. */
+bool export_sqlite(const Filter *filter, int fd, GError **error);

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "convert/descriptor_vfs.h"
 #include "convert/export.h"
 #include "convert/export_tables.h"
 
@@ -42,14 +43,14 @@ static void add_uses(GString *sql, const char *key)
     g_string_append_c(sql, ')');
 }
 
-bool export_sqlite(const Filter *filter, const char *path, GError **error)
+bool export_sqlite(const Filter *filter, int fd, GError **error)
 {
+    g_autofree char *uri = descriptor_vfs_uri(fd);
     g_autoptr(sqlite3) connection = export_tables_open(filter, error);
     if (!connection)
         return false;
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     char *attach =
-        sqlite3_mprintf("ATTACH %Q AS copy; PRAGMA copy.journal_mode = OFF; BEGIN;", absolute);
+        sqlite3_mprintf("ATTACH %Q AS copy; PRAGMA copy.journal_mode = OFF; BEGIN;", uri);
     g_autoptr(GString) sql = g_string_new(attach);
     sqlite3_free(attach);
     for (const SqlTable *table = sql_tables; table->name; table++)

@@ -69,6 +69,7 @@ void job_free(Job *job)
     close(job->control_fd);
     close(job->feed_fd);
     close(job->error_fd);
+    job->error_fd = -1;
     job_wait(job);
     g_string_free(job->complaints, true);
     g_free(job);
@@ -85,10 +86,20 @@ void job_ask_to_save(Job *job)
         kill(job->pid, SIGUSR1);
 }
 
+static void reap(Job *job, int flags)
+{
+    if (!job->pid || waitpid(job->pid, &job->status, flags) != job->pid)
+        return;
+    job->pid = 0;
+    job_complaints(job);
+    if (WIFSIGNALED(job->status))
+        g_string_append_printf(job->complaints, "the recorder was ended by a signal: %s\n",
+                               strsignal(WTERMSIG(job->status)));
+}
+
 void job_wait(Job *job)
 {
-    if (job->pid)
-        waitpid(job->pid, &job->status, 0);
+    reap(job, 0);
     job->pid = 0;
 }
 
@@ -100,8 +111,7 @@ bool job_receive(Job *job, FeedMessage *message)
 
 bool job_has_exited(Job *job, bool *failed)
 {
-    if (job->pid && waitpid(job->pid, &job->status, WNOHANG) == job->pid)
-        job->pid = 0;
+    reap(job, WNOHANG);
     *failed = job->status != 0;
     return !job->pid;
 }

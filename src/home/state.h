@@ -21,9 +21,10 @@ typedef struct Order {
     GHashTable *options;
     char *path;
     char *command;
-    GQueue causes; /* of the flight recorder's saves that are yet to be written */
+    char *cause; /* of the flight recorder's save that is announced next */
     char *complaints;
     int64_t start_ns;
+    bool has_saved;
     bool failed;
 } Order;
 

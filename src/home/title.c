@@ -29,6 +29,7 @@ void home_title_free(HomeTitle *title)
         return;
     close(title->root_fd);
     close(title->fd);
+    title_log_free(title->log);
     g_free(title->name);
     g_free(title);
 }
@@ -76,7 +77,7 @@ static void prepare_title(void *viewer_pid)
     prctl(PR_SET_PTRACER, GPOINTER_TO_INT(viewer_pid));
 }
 
-HomeTitle *home_title_launch(GHashTable *options, GError **error)
+HomeTitle *home_title_launch(GHashTable *options, const char *folder, GError **error)
 {
     const char *program = option_text(options, "program");
     const char *directory = option_text(options, "directory");
@@ -88,15 +89,20 @@ HomeTitle *home_title_launch(GHashTable *options, GError **error)
     g_auto(GStrv) command = make_command(program, option_text(options, "arguments"), error);
     g_auto(GStrv) environment =
         command ? make_environment(option_text(options, "environment"), error) : NULL;
-    GPid pid;
-    /* The first line of the viewer's stdout is its URL, and a reader may have left after that. */
-    if (!environment ||
-        !g_spawn_async_with_fds(directory, command, environment, G_SPAWN_SEARCH_PATH_FROM_ENVP,
-                                prepare_title, GINT_TO_POINTER(getpid()), &pid, -1, STDERR_FILENO,
-                                -1, error))
-        return NULL;
     g_autofree char *name = g_path_get_basename(program);
+    TitleLog *log = environment ? title_log_new(folder, wanted ? wanted : name, error) : NULL;
+    if (!log)
+        return NULL;
+    GPid pid;
+    if (!g_spawn_async_with_fds(directory, command, environment, G_SPAWN_SEARCH_PATH_FROM_ENVP,
+                                prepare_title, GINT_TO_POINTER(getpid()), &pid, -1, log->fd,
+                                log->fd, error)) {
+        unlink(log->path);
+        title_log_free(log);
+        return NULL;
+    }
     HomeTitle *title = title_new(pid, wanted ? wanted : name, !wanted || g_str_equal(wanted, name));
+    title->log = log;
     title->was_launched = true;
     return title;
 }

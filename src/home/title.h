@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "analysis/table.h"
+#include "home/log.h"
 
 typedef struct HomeTitle {
     pid_t root_pid; /* that was launched or attached to */
@@ -11,11 +11,13 @@ typedef struct HomeTitle {
     int root_fd;    /* pidfds */
     int fd;
     char *name;
+    TitleLog *log; /* NULL after an attach */
     bool was_launched;
 } HomeTitle;
 
-/* From the options program, arguments, directory, environment and title. */
-HomeTitle *home_title_launch(GHashTable *options, GError **error);
+/* From the options program, arguments, directory, environment and title. The log goes into
+ * `folder`. */
+HomeTitle *home_title_launch(GHashTable *options, const char *folder, GError **error);
 HomeTitle *home_title_attach(pid_t pid, GError **error);
 void home_title_free(HomeTitle *title);
 

@@ -33,7 +33,8 @@ static const Column state_columns[] = {
     {"ring", "Ring", COLUMN_DURATION, COLUMN_SHOWN},
     {"file", "File", COLUMN_TEXT, COLUMN_SHOWN},
     {"command", "Command", COLUMN_TEXT, COLUMN_SHOWN},
-
+    {"log", "Log", COLUMN_TEXT, COLUMN_SHOWN},
+    {"log_size", "Size of the log", COLUMN_BYTES, COLUMN_SHOWN},
     {"failed", "Failed", COLUMN_FLAG, COLUMN_SHOWN},
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
 };
@@ -76,6 +77,8 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED GHashTable *options,
               listening ? order_duration(order, "timeout", LISTENING_TIMEOUT_NS)
                         : order_duration(order, "duration", 0),
               order_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
+              cell_text(title->log ? title->log->path : NULL),
+              cell_integer(title->log ? title_log_size_bytes(title->log) : 0),
               cell_integer(order->failed), cell_text(order->complaints));
     return table;
 }
@@ -103,6 +106,11 @@ static Table *tell_taken(Home *home, G_GNUC_UNUSED GHashTable *options,
                          G_GNUC_UNUSED GError **error)
 {
     return table_copy_flat(home->taken);
+}
+
+static Table *tell_log(Home *home, G_GNUC_UNUSED GHashTable *options, G_GNUC_UNUSED GError **error)
+{
+    return title_log_tail(home->title ? home->title->log : NULL);
 }
 
 static Table *tell_processes(G_GNUC_UNUSED Home *home, G_GNUC_UNUSED GHashTable *options,
@@ -176,7 +184,9 @@ static Table *connect_to(Home *home, HomeTitle *title)
 
 static Table *launch(Home *home, GHashTable *options, GError **error)
 {
-    return check_idle(home, error) ? connect_to(home, home_title_launch(options, error)) : NULL;
+    return check_idle(home, error)
+               ? connect_to(home, home_title_launch(options, home->folder, error))
+               : NULL;
 }
 
 static Table *attach(Home *home, GHashTable *options, GError **error)
@@ -218,7 +228,7 @@ static Table *start(Home *home, GHashTable *options, GError **error)
 {
     if (!check_title(home, error) || !check_idle(home, error))
         return NULL;
-    g_autofree char *path = output_default_path(home->folder, home->title->name);
+    g_autofree char *path = output_default_path(home->folder, home->title->name, ".tks");
     g_auto(GStrv) command = order_command(options, home->title, path, error);
     if (!command)
         return NULL;
@@ -259,6 +269,7 @@ static const HomeVerb verbs[] = {
     {"state", false, tell_state},
     {"monitor", false, tell_monitor},
     {"taken", false, tell_taken},
+    {"log", false, tell_log},
     {"processes", false, tell_processes},
     {"recent", false, tell_recent},
     {"doctor", false, tell_doctor},

@@ -2,6 +2,7 @@
 #include "home/state.h"
 
 #include "base/duration.h"
+#include "store/capture.h"
 
 #define UPDATE_PERIOD_US (25 * G_TIME_SPAN_MILLISECOND)
 
@@ -20,7 +21,7 @@ void order_clear(Order *order)
     g_clear_pointer(&order->options, g_hash_table_unref);
     g_free(order->path);
     g_free(order->command);
-    g_queue_clear_full(&order->causes, g_free);
+    g_free(order->cause);
     g_free(order->complaints);
     *order = (Order){.number = order->number};
 }
@@ -33,24 +34,44 @@ static void take_values(Home *home, const FeedMessage *message)
                                                  message->count, message->sum, message->peak});
 }
 
+static void list_capture(Home *home, const char *path, int64_t from_ns, int64_t to_ns,
+                         const char *cause)
+{
+    Order *order = &home->order;
+    g_autofree char *name = g_path_get_basename(path);
+    const char *type = g_hash_table_lookup(order->options, "type");
+    TABLE_ADD(home->taken, cell_text(name), cell_text(type ? type : "timing"),
+              cell_integer(from_ns - home->origin_ns), cell_integer(to_ns - from_ns),
+              cell_text(cause), cell_integer(order->number));
+    order->has_saved = true;
+}
+
+/* What a recorder wrote before it failed or was killed still opens. */
+static void list_partial_capture(Home *home)
+{
+    const Order *order = &home->order;
+    g_autoptr(Capture) capture = capture_open(order->path, NULL);
+    if (capture && capture_start_ns(capture) >= order->start_ns)
+        list_capture(home, order->path, capture_start_ns(capture), capture_end_ns(capture),
+                     "Partial: the recorder did not finish it");
+}
+
 static void take_news(Home *home, const FeedMessage *message)
 {
     Order *order = &home->order;
     if (message->kind == FEED_BEGUN) {
         order->start_ns = message->time_ns;
+        g_free(order->path);
+        order->path = g_strdup(message->text);
         order->phase = MAX(order->phase, PHASE_RECORDING);
     } else if (message->kind == FEED_ENDED) {
         order->phase = PHASE_FINISHING;
-    } else if (message->kind == FEED_TRIGGERED) {
-        g_queue_push_tail(&order->causes, g_strdup(message->text));
+    } else if (message->kind == FEED_CAUSE) {
+        g_free(order->cause);
+        order->cause = g_strdup(message->text);
     } else if (message->kind == FEED_SAVED) {
-        g_autofree char *name = g_path_get_basename(message->text);
-        g_autofree char *cause = g_queue_pop_head(&order->causes);
-        const char *type = g_hash_table_lookup(order->options, "type");
-        TABLE_ADD(home->taken, cell_text(name), cell_text(type ? type : "timing"),
-                  cell_integer(message->time_ns - home->origin_ns),
-                  cell_integer(message->end_ns - message->time_ns), cell_text(cause),
-                  cell_integer(order->number));
+        list_capture(home, message->text, message->time_ns, message->end_ns, order->cause);
+        g_clear_pointer(&order->cause, g_free);
     }
 }
 
@@ -75,6 +96,8 @@ static void follow_order(Home *home)
     g_free(order->complaints);
     order->complaints = g_strdup(job_complaints(order->job));
     if (exited) {
+        if (order->start_ns && !order->has_saved)
+            list_partial_capture(home);
         g_clear_pointer(&order->job, job_free);
         order->phase = PHASE_IDLE;
     }

@@ -9,12 +9,12 @@
 #define FEED_STEP_NS 200000000
 
 typedef enum FeedKind {
-    FEED_FRAMES,    /* their durations in nanoseconds, by when they ended; `text` is the format */
-    FEED_COUNTER,   /* of the title; `text` is its name */
-    FEED_BEGUN,     /* recording, or listening, began at `time_ns` */
-    FEED_ENDED,     /* and ended */
-    FEED_SAVED,     /* the file `text` is whole, and covers `time_ns` to `end_ns` */
-    FEED_TRIGGERED, /* `text` says why */
+    FEED_FRAMES,  /* their durations in nanoseconds, by when they ended; `text` is the format */
+    FEED_COUNTER, /* of the title; `text` is its name */
+    FEED_BEGUN,   /* recording, or listening, began at `time_ns`, for the file `text` */
+    FEED_ENDED,   /* and ended */
+    FEED_SAVED,   /* the file `text` is whole, and covers `time_ns` to `end_ns` */
+    FEED_CAUSE,   /* of the save that the next FEED_SAVED announces, in `text` */
 } FeedKind;
 
 typedef struct FeedMessage {

@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "base/spawn.h"
 #include "protocol/perf.h"
 #include "record/gpu/title.h"
 #include "record/procfs.h"
@@ -124,7 +125,7 @@ static int summon_helper(const char *arguments, bool through_sudo, int standing_
     } else if (g_spawn_async(NULL, command + (through_sudo ? 0 : 2), NULL,
                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
                                  G_SPAWN_STDOUT_TO_DEV_NULL,
-                             NULL, NULL, helper, error)) {
+                             spawn_open_streams, NULL, helper, error)) {
         int helper_pidfd = pidfd_open(*helper, 0);
         connection = helper_pidfd < 0 ? -1 : accept_helper(listener, helper_pidfd);
         close(helper_pidfd);

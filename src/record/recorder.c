@@ -43,6 +43,7 @@ typedef struct Recorder {
     char *path;
     Output output;
     StatusLine status_line;
+    struct rlimit file_limit; /* as it was inherited */
     int failure_status;
 } Recorder;
 
@@ -102,10 +103,12 @@ static char *choose_path(const RecordOptions *options)
     if (options->output_path)
         return g_strdup(options->output_path);
     g_autofree char *attached = options->pid ? attach_name(options->pid) : NULL;
-    return output_default_path(NULL, options->title_name ? options->title_name
-                                     : options->command  ? options->command[0]
-                                     : attached          ? attached
-                                                         : "capture");
+    return output_default_path(NULL,
+                               options->title_name ? options->title_name
+                               : options->command  ? options->command[0]
+                               : attached          ? attached
+                                                   : "capture",
+                               ".tks");
 }
 
 static bool prepare(Recorder *recorder, GError **error)
@@ -122,7 +125,8 @@ static bool prepare(Recorder *recorder, GError **error)
         !inject_check_program(options->command[0], error))
         return false;
     recorder->path = choose_path(options);
-    if (!output_open(&recorder->output, recorder->path, error))
+    if ((options->output_path && !output_check_unused(recorder->path, error)) ||
+        !output_open(&recorder->output, recorder->path, error))
         return false;
     status_line_init(&recorder->status_line, options);
 
@@ -143,9 +147,9 @@ static bool prepare(Recorder *recorder, GError **error)
     if (options->ring_ns || options->triggers)
         signals_catch_save();
     signals_pass_to(recorder->launch.pid);
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    getrlimit(RLIMIT_NOFILE, &recorder->file_limit);
+    rlim_t most_files = recorder->file_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_files, most_files});
     return true;
 }
 
@@ -233,7 +237,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     Session *session = &recording->session;
     const RecordOptions *options = recorder->options;
     tell_controller(recorder, 'R');
-    feed_tell(options, FEED_BEGUN, session->start_ns, 0, "");
+    feed_tell(options, FEED_BEGUN, session->start_ns, 0, recorder->output.published_path);
     if (options->ring_ns && !options->quiet)
         say("the flight recorder is armed; \"kill -USR1 %d\" saves what it holds", getpid());
     if (listens(options) && !options->quiet)
@@ -257,6 +261,9 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
                   (!listens(options) || keep_window(recorder, session, end_ns, error));
     session_say_warnings(session);
     if (closed) {
+        g_free(recorder->path);
+        recorder->path = g_strdup(options->ring_ns ? flight_saved_path(recording->flight)
+                                                   : recorder->output.published_path);
         tell_controller(recorder, 'D');
         narrate_end(session, recorder->path, end_ns);
     }
@@ -331,8 +338,10 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
     signals_stop = true;
     if (recorder.launch.pid && options->kill)
         kill_launched(&recorder);
-    if (recorded && finished)
+    if (recorded && finished) {
+        setrlimit(RLIMIT_NOFILE, &recorder.file_limit); /* for a viewer, and the titles it starts */
         finished(recorder.path);
+    }
 
     int title_status = recorder.launch.pid ? see_title_out(&recorder) : 0;
     g_free(recorder.path);

@@ -46,7 +46,7 @@ static int open_kallsyms(const Grant *grant)
     return grant->perf_sees_kernel ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
 }
 
-static bool tap_writer(Recording *recording, GError **error)
+static bool tap_writer(Recording *recording, const Output *output, GError **error)
 {
     Session *session = &recording->session;
     const RecordOptions *options = session->options;
@@ -55,7 +55,7 @@ static bool tap_writer(Recording *recording, GError **error)
     if (options->feed_fd >= 0)
         recording->feed = feed_new(session, recording->sites);
     return !(options->ring_ns || options->triggers) ||
-           (recording->flight = flight_new(session, recording->sites, error));
+           (recording->flight = flight_new(session, recording->sites, output, error));
 }
 
 static bool drain_sources(Recording *recording, int64_t watermark_ns)
@@ -89,7 +89,7 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
                          .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     session->registry = registry_new(session);
     session->stacks = stacks_new(session, open_kallsyms(grant));
-    if (!tap_writer(recording, error))
+    if (!tap_writer(recording, output, error))
         return false;
 
     if (grant->access == ACCESS_BPF &&

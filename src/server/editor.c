@@ -80,7 +80,9 @@ static bool start_editor(const char *path, const char *line, GError **error)
         g_strv_builder_add(builder, path);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_autoptr(GError) failure = NULL;
-    return g_spawn_async(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
+    return g_spawn_async(NULL, words, NULL,
+                         G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
+                             G_SPAWN_STDERR_TO_DEV_NULL,
                          spawn_stand_alone, NULL, NULL, &failure) ||
            error_set(error, "cannot start the editor: %s; check --editor", failure->message);
 }

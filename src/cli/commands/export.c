@@ -56,8 +56,9 @@ static bool write_file(const Format *format, const Filter *filter, const Output 
                        GError **error)
 {
     if (!format->write)
-        return output->draft ? export_sqlite(filter, output->draft, error)
-                             : error_set(error, "a database needs a plain file; name one with -o");
+        return output->is_draft
+                   ? export_sqlite(filter, output->fd, error)
+                   : error_set(error, "a database needs a plain file; name one with -o");
     FILE *out = fdopen(dup(output->fd), "w");
     bool written = out && format->write(filter, out, error);
     if (!out || (ferror(out) | fclose(out)))

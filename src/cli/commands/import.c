@@ -21,9 +21,10 @@ static bool convert(const char *trace_path, const char *path, const char *name_k
     if (!import_chrome(trace_path, name_key, writer, skipped, error) ||
         !writer_close(writer, error) || !output_publish(&output, error))
         return false;
-    say("wrote %s (events: %ld, markers: %ld, counter values: %ld, processes: %ld)", path,
-        writer_row_count(writer, STREAM_EVENTS), writer_row_count(writer, STREAM_MARKERS),
-        writer_row_count(writer, STREAM_COUNTERS), writer_row_count(writer, STREAM_PROCESSES));
+    say("wrote %s (events: %ld, markers: %ld, counter values: %ld, processes: %ld)",
+        output.published_path, writer_row_count(writer, STREAM_EVENTS),
+        writer_row_count(writer, STREAM_MARKERS), writer_row_count(writer, STREAM_COUNTERS),
+        writer_row_count(writer, STREAM_PROCESSES));
     for (guint i = 0; i < skipped->len; i++)
         say("%s", (char *)skipped->pdata[i]);
     return true;

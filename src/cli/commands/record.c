@@ -263,14 +263,18 @@ static void open_in_viewer(const char *path)
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autoptr(GError) error = NULL;
     GPid viewer;
+    /* GLib closes the descriptor that it is given, in the child, so that cannot be stderr itself.
+     */
+    int stderr_copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     if (g_spawn_async_with_fds(NULL, (char *[]){self, "view", absolute, NULL}, NULL,
-                               G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &viewer, -1, STDERR_FILENO,
-                               -1, &error)) {
+                               G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &viewer, -1, stderr_copy, -1,
+                               &error)) {
         signals_pass_to(viewer);
         waitpid(viewer, NULL, 0);
     } else {
         say("%s; open it with \"tickscope view\"", error->message);
     }
+    close(stderr_copy);
 }
 
 static int run(int argc, char **argv)

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "record/live/feed.h"
 #include "record/live/trigger.h"
-#include "record/output.h"
 #include "record/signals.h"
 #include "record/stacks.h"
 #include "store/ring.h"
@@ -21,19 +20,23 @@
 #define SLACK_NS (3 * SECOND_NS)
 
 typedef struct Save {
-    const RecordOptions *options;
+    Flight *flight;
     GPtrArray *snapshot;
     char *path;
+    char *cause; /* NULL for the end of the recording */
     int64_t from_ns;
     int64_t to_ns;
-    GError *failure;
 } Save;
 
 struct Flight {
     Session *session;
     Ring *ring;
     Trigger *trigger;
+    int64_t opened_ns; /* as in an Output */
     GThread *saver;
+    char *saved_path; /* of the latest save. This and the count are the saver's while it runs */
+    int lost_count;
+    char *cause; /* of the stretch that is to be saved next */
     int64_t cause_row_id;
     int64_t stretch_end_ns; /* of the stretch that is to be saved next; or 0 */
     int64_t armed_ns;       /* what ran over before this is in a stretch already */
@@ -41,7 +44,7 @@ struct Flight {
     bool was_roomy; /* the ring, after the last checkpoint */
 };
 
-Flight *flight_new(Session *session, const LiveSites *sites, GError **error)
+Flight *flight_new(Session *session, const LiveSites *sites, const Output *output, GError **error)
 {
     const RecordOptions *options = session->options;
     Trigger *trigger = options->triggers ? trigger_new(options->triggers, error) : NULL;
@@ -52,6 +55,7 @@ Flight *flight_new(Session *session, const LiveSites *sites, GError **error)
     Flight *flight = g_new(Flight, 1);
     *flight = (Flight){.session = session,
                        .trigger = trigger,
+                       .opened_ns = output->opened_ns,
                        .cause_row_id = writer_new_id(session->writer, STREAM_METADATA)};
     if (options->ring_ns)
         flight->ring =
@@ -59,32 +63,63 @@ Flight *flight_new(Session *session, const LiveSites *sites, GError **error)
     return flight;
 }
 
+static bool write_stretch(const Save *save, const char *path, int64_t opened_ns, GError **error)
+{
+    Flight *flight = save->flight;
+    g_auto(Output) output = {0};
+    if (!output_open(&output, path, error))
+        return false;
+    output.opened_ns = opened_ns;
+    if (!ring_save(save->snapshot, save->from_ns, save->to_ns, output.fd, error) ||
+        !output_publish(&output, error))
+        return false;
+    g_free(flight->saved_path);
+    flight->saved_path = g_strdup(output.published_path);
+    return true;
+}
+
+/* The hitch may never come again, so any other place is better than none. */
+static void rescue_stretch(const Save *save, const GError *failure)
+{
+    g_autofree char *name = g_path_get_basename(save->path);
+    g_autofree char *path =
+        g_strdup_printf("%s/tickscope-%08x-%.200s", g_get_tmp_dir(), g_random_int(), name);
+    const char *cause = save->cause ? save->cause : "The recording ended";
+    if (write_stretch(save, path, 0, NULL)) {
+        say("%s. The save (%s) is in %s instead", failure->message, cause, path);
+    } else {
+        say("%s. The save (%s) is lost, as %s does not take it either", failure->message, cause,
+            g_get_tmp_dir());
+        save->flight->lost_count++;
+    }
+}
+
 static void *write_save(void *data)
 {
-    Save *save = data;
-    Output output;
-    if (output_open(&output, save->path, &save->failure) &&
-        ring_save(save->snapshot, save->from_ns, save->to_ns, output.fd, &save->failure) &&
-        output_publish(&output, &save->failure)) {
-        feed_tell(save->options, FEED_SAVED, save->from_ns, save->to_ns, save->path);
-        if (!save->options->quiet)
-            say("wrote %s: %s", save->path, duration_format(save->to_ns - save->from_ns).text);
+    g_autofree Save *save = data;
+    Flight *flight = save->flight;
+    const RecordOptions *options = flight->session->options;
+    g_autoptr(GError) failure = NULL;
+    if (write_stretch(save, save->path, flight->opened_ns, &failure)) {
+        if (save->cause)
+            feed_tell(options, FEED_CAUSE, save->to_ns, save->to_ns, save->cause);
+        feed_tell(options, FEED_SAVED, save->from_ns, save->to_ns, flight->saved_path);
+        if (!options->quiet)
+            say("wrote %s: %s", flight->saved_path,
+                duration_format(save->to_ns - save->from_ns).text);
+    } else {
+        rescue_stretch(save, failure);
     }
-    output_close(&output);
-    GError *failure = save->failure;
     g_ptr_array_unref(save->snapshot);
     g_free(save->path);
-    g_free(save);
-    return failure;
+    g_free(save->cause);
+    return NULL;
 }
 
 static void await_saver(Flight *flight)
 {
-    GError *failure = flight->saver ? g_thread_join(g_steal_pointer(&flight->saver)) : NULL;
-    if (failure && !flight->session->failure)
-        flight->session->failure = failure;
-    else
-        g_clear_error(&failure);
+    if (flight->saver)
+        g_thread_join(g_steal_pointer(&flight->saver));
 }
 
 void flight_free(Flight *flight)
@@ -94,16 +129,15 @@ void flight_free(Flight *flight)
     await_saver(flight);
     ring_free(flight->ring);
     trigger_free(flight->trigger);
+    g_free(flight->saved_path);
+    g_free(flight->cause);
     g_free(flight);
 }
 
 /* The first has the name that was given; then game.tks becomes game-2.tks, and so on. */
 static char *stretch_path(const char *path, int number)
 {
-    int stem_length = strlen(path) - (g_str_has_suffix(path, ".tks") ? strlen(".tks") : 0);
-    return number == 1
-               ? g_strdup(path)
-               : g_strdup_printf("%.*s-%d%s", stem_length, path, number, path + stem_length);
+    return number == 1 ? g_strdup(path) : output_numbered_path(path, number);
 }
 
 /* On a thread of its own, since the recording goes on. */
@@ -117,12 +151,12 @@ static void start_save(Flight *flight, int64_t to_ns)
         say("the ring had room for only %s; raise --ring-memory",
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
-    Save save = {options,
+    Save save = {flight,
                  ring_snapshot(flight->ring, session->lenders.head, clock_now_ns()),
                  stretch_path(session->path, ++flight->stretch_count),
+                 g_steal_pointer(&flight->cause),
                  from_ns,
-                 to_ns,
-                 NULL};
+                 to_ns};
     flight->saver = g_thread_new("save", write_save, g_memdup2(&save, sizeof save));
     flight->stretch_end_ns = 0;
 }
@@ -137,7 +171,7 @@ static void begin_stretch(Flight *flight, const char *cause, int64_t end_ns)
 {
     flight->armed_ns = flight->stretch_end_ns = end_ns;
     note_cause(flight, cause);
-    feed_tell(flight->session->options, FEED_TRIGGERED, end_ns, end_ns, cause);
+    flight->cause = g_strdup(cause);
     if (!flight->session->options->quiet)
         say("%s", cause);
 }
@@ -196,7 +230,6 @@ bool flight_has_landed(const Flight *flight, int64_t now_ns)
 
 bool flight_finish(Flight *flight, int64_t end_ns, GError **error)
 {
-    Session *session = flight->session;
     bool fired = flight->stretch_end_ns || flight->stretch_count;
     if (flight->trigger && !fired)
         say(trigger_has_matched(flight->trigger)
@@ -207,7 +240,14 @@ bool flight_finish(Flight *flight, int64_t end_ns, GError **error)
     else if (flight->ring && !(flight->trigger && fired))
         start_save(flight, end_ns);
     await_saver(flight);
-    if (session->failure)
-        g_propagate_error(error, g_steal_pointer(&session->failure));
-    return !*error;
+    return flight->lost_count == 0 ||
+           error_set(error,
+                     "%d of %d saves could not be written; make room, or name another file "
+                     "with -o",
+                     flight->lost_count, flight->stretch_count);
+}
+
+const char *flight_saved_path(const Flight *flight)
+{
+    return flight->saved_path;
 }

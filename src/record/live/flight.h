@@ -2,12 +2,13 @@
 #pragma once
 
 #include "record/live/sites.h"
+#include "record/output.h"
 #include "record/session.h"
 
 typedef struct Flight Flight;
 
 /* For --ring, --trigger or both. Taps the session's writer, which for a ring has no file. */
-Flight *flight_new(Session *session, const LiveSites *sites, GError **error);
+Flight *flight_new(Session *session, const LiveSites *sites, const Output *output, GError **error);
 void flight_free(Flight *flight);
 
 /* Whether the next checkpoint is for a save, and so must note every open span anew. */
@@ -24,3 +25,6 @@ bool flight_has_landed(const Flight *flight, int64_t now_ns);
 
 /* Once the writer is closed: saves what is left to save. */
 bool flight_finish(Flight *flight, int64_t end_ns, GError **error);
+
+/* Once it has finished: the file of the last save. */
+const char *flight_saved_path(const Flight *flight);
