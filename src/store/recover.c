@@ -1,6 +1,7 @@
 #include "store/recover.h"
 
 #include "store/catalog.h"
+#include "store/cut_spans.h"
 
 /* Orders rows by lane and track. Only the latest of each can still be open. */
 static int compare_places(const void *first, const void *second, void *schema)
@@ -54,6 +55,15 @@ static void add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
     row_buffer_empty(rows);
 }
 
+static void add_restored_rows(Capture *capture, StreamKind kind, RowBuffer *rows)
+{
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    for (size_t i = 0; cut_spans_can_measure(kind) && i < rows->count; i++)
+        g_ptr_array_add(events, row_buffer_at(rows, i));
+    cut_spans_measure(capture, kind, events);
+    add_rows(capture_catalog(capture), kind, rows);
+}
+
 static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_until_ns)
 {
     Catalog *catalog = capture_catalog(capture);
@@ -66,12 +76,12 @@ static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_unti
         if (row->start_ns > whole_until_ns || was_finished(capture, kind, row))
             continue;
         if (shared_series_of(row->lane) != series || rows.count == CHUNK_ROWS)
-            add_rows(catalog, kind, &rows);
+            add_restored_rows(capture, kind, &rows);
         series = shared_series_of(row->lane);
         Span *span = row_buffer_add(&rows, schema->codings, row);
         span->duration_ns = whole_until_ns - span->start_ns;
     }
-    add_rows(catalog, kind, &rows);
+    add_restored_rows(capture, kind, &rows);
 }
 
 /* See writer_checkpoint_until. Without any "end" there is nothing to go by but the rows. */
@@ -109,8 +119,12 @@ static void add_missing_end(Capture *capture, int64_t from_ns)
 void recover_unfinished(Capture *capture)
 {
     int64_t whole_until_ns = find_whole_until_ns(capture);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
-        recover_stream(capture, kind, whole_until_ns);
+    /* The stall of a restored event comes from its thread's states. */
+    recover_stream(capture, STREAM_THREAD_STATES, whole_until_ns);
+    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+        if (kind != STREAM_THREAD_STATES)
+            recover_stream(capture, kind, whole_until_ns);
+    }
     if (whole_until_ns < capture_end_ns(capture))
         add_missing_end(capture, whole_until_ns);
 }

@@ -1,5 +1,6 @@
 #include "store/trim.h"
 
+#include "store/cut_spans.h"
 #include "store/levels.h"
 #include "store/rows_gpu.h"
 #include "store/rows_io.h"
@@ -54,7 +55,6 @@ static void mark_as_cut(StreamKind kind, void *row, const Span *whole)
         EventRow *event = row;
         event->truncated = true;
         event->children_ns = MIN(event->children_ns, span->duration_ns);
-        event->stall_ns = MIN(event->stall_ns, span->duration_ns);
     }
 }
 
@@ -76,16 +76,53 @@ static void carry_counters(Capture *capture, int64_t from_ns, Writer *writer)
     }
 }
 
+static Span cut_to(const Selection *selection, const Span *whole)
+{
+    int64_t start_ns = MAX(whole->start_ns, selection->from_ns);
+    return (Span){whole->lane, start_ns, MIN(span_end_ns(whole), selection->to_ns) - start_ns};
+}
+
+/* Returns what is left of each event that an end of the stretch cuts, as an EventRow by its id. */
+static GHashTable *measure_cut_events(Capture *capture, const Selection *selection)
+{
+    GHashTable *by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    if (!cut_spans_can_measure(selection->kind))
+        return by_id;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    const int64_t ends_ns[] = {selection->from_ns, selection->to_ns};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends_ns); i++) {
+        Selection at_end = {.kind = selection->kind, .from_ns = ends_ns[i], .to_ns = ends_ns[i]};
+        g_autoptr(Scan) scan = scan_new(capture, &at_end);
+        for (const EventRow *row; (row = scan_next(scan));) {
+            if (g_hash_table_contains(by_id, &row->id))
+                continue;
+            EventRow *rest = g_memdup2(row, sizeof *row);
+            rest->span = cut_to(selection, &row->span);
+            g_hash_table_insert(by_id, &rest->id, rest);
+            g_ptr_array_add(rows, rest);
+        }
+    }
+    cut_spans_measure(capture, selection->kind, rows);
+    return by_id;
+}
+
 static void copy_stretch(Capture *capture, const Selection *selection, Writer *writer)
 {
+    g_autoptr(GHashTable) measured = measure_cut_events(capture, selection);
     g_autoptr(Scan) scan = scan_new(capture, selection);
     for (const Span *row; (row = scan_next(scan));) {
         Cell cells[COLUMN_LIMIT];
         Span *copy = memcpy(cells, row, schema_of(selection->kind)->width * sizeof(Cell));
-        copy->start_ns = MAX(row->start_ns, selection->from_ns);
-        copy->duration_ns = MIN(span_end_ns(row), selection->to_ns) - copy->start_ns;
-        if (copy->duration_ns < row->duration_ns)
+        *copy = cut_to(selection, row);
+        bool is_cut = copy->duration_ns < row->duration_ns;
+        if (is_cut)
             mark_as_cut(selection->kind, copy, row);
+        if (is_cut && cut_spans_can_measure(selection->kind)) {
+            EventRow *event = (EventRow *)copy;
+            const EventRow *rest = g_hash_table_lookup(measured, &event->id);
+            event->stall_ns = rest ? rest->stall_ns : 0;
+            event->children_ns = rest ? rest->children_ns : 0;
+        }
         if (copy->duration_ns > 0 || row->duration_ns == 0)
             writer_add(writer, selection->kind, copy);
     }
