@@ -1,7 +1,9 @@
 #include "analysis/event_groups.h"
 
+#include "analysis/event.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/id_map.h"
+#include "analysis/recursion.h"
 #include "analysis/tally.h"
 
 #define FORMAT_LIMIT 100000
@@ -16,6 +18,7 @@ typedef struct Grouper {
     GHashTable *sites;   /* that number, by site */
     GHashTable *places;  /* in `groups`, by owner and that number */
     GArray *groups;
+    Recursion *recursion;
 } Grouper;
 
 /* Returns 0 past the limit. */
@@ -42,16 +45,22 @@ static bool is_descendant(const EventTotal *total, const EventRow *ancestor)
            span_end_ns(&total->span) <= span_end_ns(&ancestor->span);
 }
 
+static int64_t owner_of(const Grouper *grouper, int64_t lane)
+{
+    if (grouper->flags & EVENT_GROUPS_BY_THREAD)
+        return lane;
+    return grouper->is_on_queues ? capture_gpu_queue(grouper->capture, lane)->process_id
+                                 : capture_thread(grouper->capture, lane)->process_id;
+}
+
 static bool add_total(const EventTotal *total, void *context)
 {
     Grouper *grouper = context;
     if (total->count <= 0 || (grouper->within && !is_descendant(total, grouper->within)))
         return true;
-    int64_t owner_id = total->span.lane;
-    if (!(grouper->flags & EVENT_GROUPS_BY_THREAD))
-        owner_id = grouper->is_on_queues ? capture_gpu_queue(grouper->capture, owner_id)->process_id
-                                         : capture_thread(grouper->capture, owner_id)->process_id;
+    int64_t owner_id = owner_of(grouper, total->span.lane);
     int number = number_format(grouper, total->longest.site_id);
+    recursion_note(grouper->recursion, total, number);
     EventGroup *group = id_map_element(grouper->places, grouper->groups, id_key(owner_id, number));
     if (group->count == 0) {
         group->format =
@@ -84,6 +93,26 @@ static bool add_summary(const Summary *summary, const void *longest, void *conte
                      context);
 }
 
+/* Among the descendants of an event, that event and those around it are nobody's like. */
+static int number_descendant_format(const EventRow *event, void *context)
+{
+    const Grouper *grouper = context;
+    bool counts = !grouper->within ||
+                  is_descendant(&(EventTotal){event->span, .longest = *event}, grouper->within);
+    return counts ? number_format(context, event->site_id) : 0;
+}
+
+static void take_out_inner(const EventRow *event, void *context)
+{
+    Grouper *grouper = context;
+    void *key = id_key(owner_of(grouper, event->span.lane), number_format(grouper, event->site_id));
+    if (!g_hash_table_contains(grouper->places, key))
+        return;
+    EventGroup *group = id_map_element(grouper->places, grouper->groups, key);
+    group->duration_ns -= MIN(event->span.duration_ns, group->duration_ns);
+    group->stall_ns -= MIN(event_stall_ns(event), group->stall_ns);
+}
+
 static void clear_group(void *group)
 {
     distribution_clear(&((EventGroup *)group)->durations);
@@ -98,13 +127,20 @@ static GArray *add_up(const Filter *filter, const Selection *selection, const Ev
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(EventGroup));
     g_array_set_clear_func(groups, clear_group);
     bool is_on_queues = selection->kind == STREAM_GPU_WORK || selection->kind == STREAM_GPU_EVENTS;
-    Grouper grouper = {filter->capture, is_on_queues, within, flags,
-                       formats,         sites,        places, groups};
+    g_autoptr(Recursion) recursion = recursion_new();
+    Grouper grouper = {filter->capture, is_on_queues, within, flags,    formats,
+                       sites,           places,       groups, recursion};
     if (flags & EVENT_GROUPS_ROUGHLY)
         scan_summaries(filter->capture, selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
                        add_summary, &grouper);
     else
         tally_events(filter, selection, add_total, &grouper);
+    for (guint i = 0; i < groups->len; i++) {
+        EventGroup *group = &g_array_index(groups, EventGroup, i);
+        group->mean_ns = group->duration_ns / group->count;
+    }
+    recursion_visit(recursion, filter, selection, number_descendant_format, take_out_inner,
+                    &grouper);
     return groups;
 }
 

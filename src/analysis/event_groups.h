@@ -8,9 +8,10 @@ typedef struct EventGroup {
     const char *format; /* NULL for the group that takes in all formats past the limit */
     int64_t owner_id;   /* of its process, or its thread */
     int64_t count;
-    int64_t duration_ns; /* these three are sums */
-    int64_t self_ns;
+    int64_t duration_ns; /* in these two, an event inside another of the group counts once */
     int64_t stall_ns;
+    int64_t self_ns;
+    int64_t mean_ns;
     int64_t shortest_ns;
     EventRow longest; /* without its further arguments */
     Distribution durations;
@@ -19,7 +20,8 @@ typedef struct EventGroup {
 typedef enum EventGroupFlags {
     EVENT_GROUPS_BY_THREAD = 1, /* and not by process */
     EVENT_GROUPS_WITH_DISTRIBUTION = 2,
-    /* From summaries, so that its cost has a bound: neighbours count as the longest of them. */
+    /* From summaries, so that its cost has a bound: neighbours count as the longest of them, and
+     * an event inside its like counts again. */
     EVENT_GROUPS_ROUGHLY = 4
 } EventGroupFlags;
 

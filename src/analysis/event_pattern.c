@@ -12,7 +12,7 @@
 struct EventPattern {
     Capture *capture;
     char *text;
-    bool exact;
+    bool is_format;
     GHashTable *sites; /* SiteMatch by id */
     GString *name;
 };
@@ -20,11 +20,10 @@ struct EventPattern {
 EventPattern *event_pattern_new(Capture *capture, const char *text)
 {
     EventPattern *pattern = g_new(EventPattern, 1);
-    *pattern = (EventPattern){capture, g_strdup(text), !strpbrk(text, "*?[\\"), id_map_new(NULL),
-                              g_string_new(NULL)};
+    *pattern = (EventPattern){capture, g_strdup(text), false, id_map_new(NULL), g_string_new(NULL)};
     for (int64_t id = capture_first_id(capture, STREAM_SITES);
-         !pattern->exact && id <= capture_last_id(capture, STREAM_SITES); id++)
-        pattern->exact = pattern_is_name(text, capture_site(capture, id)->format);
+         !pattern->is_format && id <= capture_last_id(capture, STREAM_SITES); id++)
+        pattern->is_format = pattern_is_name(text, capture_site(capture, id)->format);
     return pattern;
 }
 
@@ -38,15 +37,12 @@ void event_pattern_free(EventPattern *pattern)
     g_free(pattern);
 }
 
-static bool fits(const EventPattern *pattern, const char *text)
-{
-    return pattern->exact ? pattern_is_name(pattern->text, text)
-                          : pattern_matches(pattern->text, text);
-}
-
 static SiteMatch judge_site(const EventPattern *pattern, const SiteRow *site)
 {
-    if (fits(pattern, site->format))
+    if (pattern->is_format)
+        return pattern_is_name(pattern->text, site->format) ? SITE_ALWAYS_MATCHES
+                                                            : SITE_NEVER_MATCHES;
+    if (pattern_matches(pattern->text, site->format))
         return SITE_ALWAYS_MATCHES;
     size_t literal_length = MIN(strcspn(site->format, "%"), strcspn(pattern->text, "*?[\\"));
     bool starts_alike = strncmp(site->format, pattern->text, literal_length) == 0;
@@ -68,7 +64,35 @@ bool event_pattern_matches(EventPattern *pattern, const EventRow *event)
     SiteMatch match = event_pattern_try_site(pattern, event->site_id);
     if (match != SITE_MAY_MATCH)
         return match == SITE_ALWAYS_MATCHES;
-    return fits(pattern, event_name(pattern->capture, event, pattern->name));
+    return pattern_matches(pattern->text, event_name(pattern->capture, event, pattern->name));
+}
+
+typedef struct Trial {
+    EventPattern *pattern;
+    bool suits;
+} Trial;
+
+static bool try_total(const EventTotal *total, void *context)
+{
+    Trial *trial = context;
+    return trial->suits =
+               total->count <= 1 ||
+               event_pattern_try_site(trial->pattern, total->longest.site_id) != SITE_MAY_MATCH;
+}
+
+bool event_pattern_suits_totals(EventPattern *pattern, const Selection *selection)
+{
+    bool depends_on_arguments = false;
+    for (int64_t id = capture_first_id(pattern->capture, STREAM_SITES);
+         !pattern->is_format && !depends_on_arguments &&
+         id <= capture_last_id(pattern->capture, STREAM_SITES);
+         id++)
+        depends_on_arguments =
+            judge_site(pattern, capture_site(pattern->capture, id)) == SITE_MAY_MATCH;
+    Trial trial = {pattern, true};
+    if (depends_on_arguments)
+        scan_event_totals(pattern->capture, selection, try_total, &trial);
+    return trial.suits;
 }
 
 /* Both hold disjoint spans, by lane and then time. Countless short events are known only by the

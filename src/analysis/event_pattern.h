@@ -5,8 +5,8 @@
 
 typedef struct EventPattern EventPattern;
 
-/* An event matches if its format or its name is `pattern`, or, unless a format in the capture is
- * exactly `pattern`, fits it as a glob. */
+/* If a format in the capture is exactly `text`, the events of that format match, and no others.
+ * Otherwise an event matches if its format or its name fits `text` as a glob. */
 EventPattern *event_pattern_new(Capture *capture, const char *text);
 void event_pattern_free(EventPattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventPattern, event_pattern_free)
@@ -19,6 +19,10 @@ typedef enum SiteMatch {
 
 SiteMatch event_pattern_try_site(EventPattern *pattern, int64_t site_id);
 bool event_pattern_matches(EventPattern *pattern, const EventRow *event);
+
+/* Whether no stored total of the selection mixes events that match with others: a total holds
+ * all the names of one format. */
+bool event_pattern_suits_totals(EventPattern *pattern, const Selection *selection);
 
 /* The times at which threads were inside chosen events. */
 typedef struct EventScope EventScope;

@@ -88,7 +88,11 @@ void frame_set_visit(const FrameSet *frames, const Filter *filter, EventTotalVis
         return;
     g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, frames->pattern);
     Selection selection = frame_set_selection(frames, filter);
-    tally_events(filter, &selection, sift, &(Sieve){pattern, visit, context});
+    Sieve sieve = {pattern, visit, context};
+    if (event_pattern_suits_totals(pattern, &selection))
+        tally_events(filter, &selection, sift, &sieve);
+    else
+        tally_events_singly(filter, &selection, sift, &sieve);
 }
 
 Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table)

@@ -112,6 +112,12 @@ static bool has_few_rows(const Metric *metric)
     return count <= EXACT_ROW_LIMIT;
 }
 
+static bool needs_rows(const Metric *metric)
+{
+    Selection selection = select_rows(metric);
+    return metric->pattern && !event_pattern_suits_totals(metric->pattern, &selection);
+}
+
 static bool read_budget(Metric *metric, GError **error)
 {
     const char *text = filter_text(metric->filter, "budget");
@@ -159,7 +165,7 @@ Metric *metric_new(const Filter *filter, GError **error)
                       gpu_event ? gpu_event : gpu_work);
     else
         choose_events(metric, event);
-    metric->reads_rows = has_few_rows(metric);
+    metric->reads_rows = has_few_rows(metric) || needs_rows(metric);
     return g_steal_pointer(&metric);
 }
 

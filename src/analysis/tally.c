@@ -25,10 +25,16 @@ void tally_events(const Filter *filter, const Selection *selection, EventTotalVi
                   void *context)
 {
     Relay relay = {.filter = filter, .visit_total = visit, .context = context};
-    if (capture_row_count(filter->capture, selection->kind) > SMALL_CAPTURE_EVENT_COUNT) {
+    if (capture_row_count(filter->capture, selection->kind) > SMALL_CAPTURE_EVENT_COUNT)
         scan_event_totals(filter->capture, selection, relay_total, &relay);
-        return;
-    }
+    else
+        tally_events_singly(filter, selection, visit, context);
+}
+
+void tally_events_singly(const Filter *filter, const Selection *selection, EventTotalVisitor *visit,
+                         void *context)
+{
+    Relay relay = {.filter = filter, .visit_total = visit, .context = context};
     g_autoptr(Scan) scan = scan_new(filter->capture, selection);
     for (const EventRow *event; (event = scan_next(scan));) {
         EventTotal total = {.span = event->span,

@@ -14,6 +14,10 @@ static inline int64_t sum_of(int64_t a, int64_t b)
 void tally_events(const Filter *filter, const Selection *selection, EventTotalVisitor *visit,
                   void *context);
 
+/* The same, and every event comes by itself. */
+void tally_events_singly(const Filter *filter, const Selection *selection, EventTotalVisitor *visit,
+                         void *context);
+
 /* `row` is one of `count` rows of one lane and track, which were busy for that long in the range.
  */
 typedef void TallyVisitor(const void *row, int64_t count, int64_t busy_ns, void *context);

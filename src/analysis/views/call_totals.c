@@ -2,6 +2,7 @@
 #include "analysis/calls/function_choice.h"
 #include "analysis/event.h"
 #include "analysis/id_map.h"
+#include "analysis/recursion.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 
@@ -19,16 +20,40 @@ static const Column columns[] = {
     FUNCTION_COLUMNS(COLUMN_EXTRA),
 };
 
+typedef struct FunctionSum {
+    EventTotal all;
+    int64_t recursive_ns; /* these two are of the calls inside another of the function */
+    int64_t recursive_stall_ns;
+} FunctionSum;
+
 typedef struct Sums {
     GHashTable *numbers;
     GArray *totals;
+    Recursion *recursion;
 } Sums;
+
+static FunctionSum *sum_for(const Sums *sums, const EventRow *call)
+{
+    return id_map_element(sums->numbers, sums->totals, id_key(0, call->site_id));
+}
+
+static int function_of(const EventRow *call, G_GNUC_UNUSED void *context)
+{
+    return (int)call->site_id;
+}
+
+static void add_recursive(const EventRow *call, void *context)
+{
+    FunctionSum *sum = sum_for(context, call);
+    sum->recursive_ns = sum_of(sum->recursive_ns, call->span.duration_ns);
+    sum->recursive_stall_ns = sum_of(sum->recursive_stall_ns, event_stall_ns(call));
+}
 
 static bool add_total(const EventTotal *total, void *context)
 {
     const Sums *sums = context;
-    EventTotal *sum =
-        id_map_element(sums->numbers, sums->totals, id_key(0, total->longest.site_id));
+    EventTotal *sum = &sum_for(sums, &total->longest)->all;
+    recursion_note(sums->recursion, total, function_of(&total->longest, NULL));
     if (!sum->count || total->longest.span.duration_ns > sum->longest.span.duration_ns)
         sum->longest = total->longest;
     sum->count = sum_of(sum->count, MAX(1, total->count));
@@ -41,26 +66,32 @@ static bool add_total(const EventTotal *total, void *context)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GHashTable) numbers = id_map_new(NULL);
-    g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(EventTotal));
+    g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(FunctionSum));
+    g_autoptr(Recursion) recursion = recursion_new();
+    Sums sums = {numbers, totals, recursion};
     Selection selection = filter_selection(filter, STREAM_CALLS);
-    tally_events(filter, &selection, add_total, &(Sums){numbers, totals});
+    tally_events(filter, &selection, add_total, &sums);
+    recursion_visit(recursion, filter, &selection, function_of, add_recursive, &sums);
 
     Table *table = TABLE_NEW(columns);
     for (guint i = 0; i < totals->len; i++) {
-        const EventTotal *sum = &g_array_index(totals, EventTotal, i);
+        const FunctionSum *function = &g_array_index(totals, FunctionSum, i);
+        const EventTotal *sum = &function->all;
         const EventRow *longest = &sum->longest;
         int row = TABLE_ADD(
             table, cell_text(label_function(filter, longest->site_id)), cell_integer(sum->count),
-            cell_integer(sum->duration_ns), cell_integer(sum->duration_ns - sum->children_ns),
-            cell_if(has_scheduling(filter->capture), cell_integer(sum->stall_ns)),
-            cell_integer(sum->duration_ns / sum->count), cell_integer(longest->span.duration_ns),
-            cell_time(filter, longest->span.start_ns), cell_integer(longest->id),
-            cell_integer(longest->span.lane));
+            cell_integer(sum->duration_ns - function->recursive_ns),
+            cell_integer(sum->duration_ns - sum->children_ns),
+            cell_if(has_scheduling(filter->capture),
+                    cell_integer(sum->stall_ns - function->recursive_stall_ns)),
+            cell_integer(sum->duration_ns / MAX(sum->count, 1)),
+            cell_integer(longest->span.duration_ns), cell_time(filter, longest->span.start_ns),
+            cell_integer(longest->id), cell_integer(longest->span.lane));
         function_fill_row(filter, table, row, longest->site_id);
     }
     table_sort(table, "-total", error);
     if (table->row_count > 0)
-        table_note(table, "Times are raw, and a recursive call counts in its caller's total too.");
+        table_note(table, "Times are raw: they include the hooks' own cost.");
     return view_explain_absence(filter, STREAM_CALLS, table);
 }
 

@@ -35,7 +35,7 @@ static void add_group(Table *table, const Filter *filter, EventGroup *group)
         table, cell_text(group->format ? group->format : "[other formats]"),
         cell_text(label_process(filter, group->owner_id)), cell_integer(group->count),
         cell_integer(group->duration_ns), cell_integer(group->self_ns),
-        cell_integer(group->duration_ns / group->count), cell_integer(group->shortest_ns),
+        cell_integer(group->mean_ns), cell_integer(group->shortest_ns),
         cell_integer(distribution_percentile(durations, 50)),
         cell_integer(distribution_percentile(durations, 90)),
         cell_integer(distribution_percentile(durations, 99)), cell_integer(longest->duration_ns),

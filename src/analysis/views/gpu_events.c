@@ -30,7 +30,7 @@ static Table *run(const Filter *filter, GError **error)
         TABLE_ADD(table, cell_text(group->format ? group->format : "[other formats]"),
                   cell_text(gpu_queue_label(filter, group->owner_id)), cell_integer(group->count),
                   cell_integer(group->duration_ns), cell_integer(group->self_ns),
-                  cell_integer(group->duration_ns / group->count),
+                  cell_integer(group->mean_ns),
                   cell_integer(distribution_percentile(&group->durations, 50)),
                   cell_integer(distribution_percentile(&group->durations, 99)),
                   cell_integer(longest->duration_ns), cell_time(filter, longest->start_ns),

@@ -15,6 +15,7 @@
 typedef struct Rule {
     char *pattern;
     int64_t limit_ns;
+    bool is_format; /* of a site so far: it then stands for that format alone, as in a view */
 } Rule;
 
 typedef struct Overrun {
@@ -49,7 +50,7 @@ static void overrun_clear(void *overrun)
 static bool add_rule(Trigger *trigger, const char *text, GError **error)
 {
     const char *sign = strrchr(text, '>');
-    Rule rule = {g_strstrip(g_strndup(text, sign ? sign - text : 0)), 0};
+    Rule rule = {g_strstrip(g_strndup(text, sign ? sign - text : 0)), 0, false};
     g_autofree char *limit = g_strstrip(g_strdup(sign ? sign + 1 : ""));
     bool valid = *rule.pattern && duration_parse(limit, &rule.limit_ns, NULL);
     g_array_append_val(trigger->rules, rule);
@@ -96,8 +97,8 @@ static int64_t limit_of(Trigger *trigger, const EventRow *event)
     for (size_t i = 0; site && i < trigger->rules->len; i++) {
         const Rule *rule = &g_array_index(trigger->rules, Rule, i);
         if (g_str_equal(rule->pattern, site->format) ||
-            g_str_equal(rule->pattern, trigger->name->str) ||
-            fnmatch(rule->pattern, trigger->name->str, 0) == 0)
+            (!rule->is_format && (g_str_equal(rule->pattern, trigger->name->str) ||
+                                  fnmatch(rule->pattern, trigger->name->str, 0) == 0)))
             limit_ns = MIN(limit_ns, rule->limit_ns);
     }
     trigger->has_matched |= limit_ns < INT64_MAX;
@@ -128,9 +129,20 @@ static void judge(Trigger *trigger, const EventRow *event, bool is_open)
     trigger->open_count += is_open;
 }
 
+static void note_formats(Trigger *trigger, const SiteRow *sites, size_t count)
+{
+    for (size_t i = 0; i < trigger->rules->len; i++) {
+        Rule *rule = &g_array_index(trigger->rules, Rule, i);
+        for (const SiteRow *site = sites; !rule->is_format && site < sites + count; site++)
+            rule->is_format = g_strcmp0(rule->pattern, site->format) == 0;
+    }
+}
+
 static void look_at(const WrittenChunk *chunk, void *context)
 {
     Trigger *trigger = context;
+    if (chunk->kind == STREAM_SITES)
+        note_formats(trigger, chunk->rows, chunk->row_count);
     const EventRow *events = chunk->rows;
     bool has_events = chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_GPU_FRAMES;
     for (size_t i = 0; has_events && i < chunk->row_count; i++) {

@@ -18,11 +18,11 @@ LIMIT 20`,
   [
     'Time by kind of event',
     `SELECT format, count(*) AS count,
-       round(sum(duration) / 1e6, 3) AS total_ms,
+       round(sum(self) / 1e6, 3) AS self_ms,
        round(max(duration) / 1e6, 3) AS longest_ms
 FROM events
 GROUP BY format
-ORDER BY total_ms DESC`,
+ORDER BY self_ms DESC`,
   ],
   [
     'Hottest functions',
