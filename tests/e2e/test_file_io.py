@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 import machine
-from harness import ROOT, need_access
+from harness import ROOT, need_access, need_root
 
 STRACE_OPS = {"openat": "open", "creat": "open", "read": "read", "pread64": "read",
               "write": "write", "pwrite64": "write", "fsync": "sync", "fdatasync": "sync",
@@ -227,6 +227,14 @@ def test_totals_equal_fios_own(tickscope, options):
                     f"ring_id AND op = '{op}' AND path LIKE '%/data.0.0'") == [
             (job[op]["total_ios"], job[op]["io_bytes"])]
     assert capture.value("SELECT max(queue_depth) FROM ring_requests") <= 8
+
+
+@pytest.mark.skipif(not os.access("/dev/fuse", os.W_OK), reason="needs /dev/fuse")
+def test_a_read_that_waits_for_a_server_is_not_called_cached(tickscope, build):
+    need_access("bpf")
+    need_root("to mount a file system")
+    capture = tickscope.record("--file-io", "--", build("served_file.c"))
+    assert rows(capture, "bytes, source", "op = 'read' AND path LIKE '%/served/file'") == [(4, None)]
 
 
 def test_a_descriptor_from_before_the_attach_has_its_path(tickscope, build):

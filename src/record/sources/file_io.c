@@ -82,11 +82,11 @@ static void write_part(Writer *writer, FileIoRow *row, int64_t end_ns)
 {
     row->span.duration_ns = end_ns - row->span.start_ns;
     if (row->op != FILE_OP_READ || row->result < 0)
-        row->flags &= ~FILE_IO_FROM_DISK;
+        row->flags &= ~(FILE_IO_FROM_DISK | FILE_IO_FROM_CACHE);
     else if (row->disk_bytes > 0)
         row->flags |= FILE_IO_FROM_DISK;
-    else if (!(row->flags & (FILE_IO_FROM_DISK | FILE_IO_NO_RESULT)))
-        row->flags |= FILE_IO_FROM_CACHE;
+    if (row->flags & (FILE_IO_FROM_DISK | FILE_IO_NO_RESULT))
+        row->flags &= ~FILE_IO_FROM_CACHE;
     writer_add(writer, STREAM_FILE_IO, row);
 }
 
@@ -138,7 +138,7 @@ static void begin(FileIo *io, Thread *thread, const struct KernelIoBegin *sent)
                     .offset = sent->access.offset,
                     .size_bytes = MIN(sent->access.size_bytes, INT64_MAX),
                     .disk_bytes = sent->disk_bytes,
-                    .flags = sent->access.is_direct ? FILE_IO_FROM_DISK : 0,
+                    .flags = sent->access.is_direct ? FILE_IO_FROM_DISK : FILE_IO_FROM_CACHE,
                     .thread_id = thread->row.id,
                     .call = record->detail == KERNEL_PART_FAULT ? "page fault"
                                                                 : call_names[record->system_call]};
@@ -204,19 +204,22 @@ void file_io_handle(FileIo *io, const struct KernelRecord *record, size_t size_b
                           bpf_records_store_stack(io->records, thread, record, size_bytes));
 }
 
+/* A read that waits for anything but a drive, such as a server, has no known source. */
 void file_io_note_switch(FileIo *io, const struct KernelRecord *record)
 {
     if (record->detail & KERNEL_WAITING && record->system_call == SYS_io_uring_enter)
         rings_note_sleep(io->rings, bpf_records_thread(io->records, record->task));
     void *serial = GUINT_TO_POINTER(record->task);
-    Caller *caller = record->detail & (KERNEL_FOR_DISK | KERNEL_DEAD)
+    Caller *caller = record->detail & (KERNEL_WAITING | KERNEL_DEAD)
                          ? g_hash_table_lookup(io->callers, serial)
                          : NULL;
     if (caller && record->detail & KERNEL_DEAD) {
         g_hash_table_remove(io->callers, serial);
         end_caller(io, caller, record->time_ns);
-    } else if (caller) {
+    } else if (caller && record->detail & KERNEL_FOR_DISK) {
         caller->parts[KERNEL_PART_CALL].flags |= FILE_IO_FROM_DISK;
+    } else if (caller && !(record->detail & KERNEL_STOPPED)) {
+        caller->parts[KERNEL_PART_CALL].flags &= ~FILE_IO_FROM_CACHE;
     }
 }
 
