@@ -49,6 +49,7 @@ static void find_hottest_function(const Filter *filter, const Span *span, Breakd
     Selection selection = selection_of_span(STREAM_SAMPLES, span);
     g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, NULL);
     g_autoptr(GHashTable) sums = g_hash_table_new(g_str_hash, g_str_equal);
+    int64_t named_count = 0;
     for (guint i = 0; i < counts->len; i++) {
         const StackCount *count = &g_array_index(counts, StackCount, i);
         breakdown->sample_count += count->weight;
@@ -56,6 +57,7 @@ static void find_hottest_function(const Filter *filter, const Span *span, Breakd
         const char *function = wait_function(filter, count->stack_id, &function_id);
         if (!function)
             continue;
+        named_count += count->weight;
         int64_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(sums, function)) + count->weight;
         g_hash_table_insert(sums, (void *)function, GSIZE_TO_POINTER(sum));
         if (sum > breakdown->hottest_sample_count) {
@@ -63,6 +65,10 @@ static void find_hottest_function(const Filter *filter, const Span *span, Breakd
             breakdown->hottest_function = function;
             breakdown->hottest_function_id = function_id;
         }
+    }
+    if (2 * named_count < breakdown->sample_count) {
+        breakdown->hottest_function = NULL;
+        breakdown->hottest_function_id = 0;
     }
 }
 

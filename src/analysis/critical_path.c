@@ -1,11 +1,10 @@
 #include "analysis/critical_path.h"
 
-#include <sys/syscall.h>
-
 #include "analysis/gpu/gpu.h"
 #include "analysis/hold.h"
 #include "analysis/label.h"
 #include "analysis/wait.h"
+#include "store/system_calls.h"
 
 /* Finds the innermost event of one thread, at times that only rise. */
 typedef struct EventCursor {
@@ -152,7 +151,7 @@ static const Hold *find_hold(HoldCursor *cursor, const Step *step, int64_t *unti
 {
     const Hold *holds = (const Hold *)cursor->holds->data;
     int64_t time_ns = step->span.start_ns;
-    bool awaits_ring = step->state.system_call == SYS_io_uring_enter + 1;
+    bool awaits_ring = step->state.system_call == SYSTEM_CALL_io_uring_enter;
     while (cursor->first < cursor->holds->len && span_end_ns(&holds[cursor->first].span) <= time_ns)
         cursor->first++;
     for (guint i = cursor->first; i < cursor->holds->len && holds[i].span.start_ns < *until_ns;

@@ -1,16 +1,16 @@
 #include "analysis/wait.h"
 
 #include <inttypes.h>
-#include <sys/syscall.h>
 
 #include "analysis/label.h"
+#include "store/system_calls.h"
 
 typedef struct SystemCall {
     const char *name;
     const char *reason;
 } SystemCall;
 
-#define CALL(name, reason) [SYS_##name] = {#name, reason}
+#define CALL(name, reason) [SYSTEM_CALL_##name] = {#name, reason}
 
 /* Those that commonly block. */
 static const SystemCall system_calls[] = {
@@ -83,7 +83,7 @@ static const SystemCall system_calls[] = {
 
 static SystemCall system_call_of(const ThreadStateRow *row)
 {
-    uint64_t number = (uint64_t)row->system_call - 1;
+    uint64_t number = row->system_call;
     return number < G_N_ELEMENTS(system_calls) ? system_calls[number] : (SystemCall){0};
 }
 
@@ -91,6 +91,9 @@ const char *wait_system_call(const Filter *filter, const ThreadStateRow *row)
 {
     if (row->system_call <= 0)
         return NULL;
+    if (row->system_call / SYSTEM_CALL_OTHER_I386 == 1)
+        return label_printf(filter, "32-bit system call %" PRId64,
+                            row->system_call - SYSTEM_CALL_OTHER_I386);
     const char *name = system_call_of(row).name;
     return name ? name : label_printf(filter, "system call %" PRId64, row->system_call - 1);
 }

@@ -16,6 +16,7 @@
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
+#define TS_COMPAT 0x2
 #define TIMER_SOFTIRQ 1
 #define NET_RX_SOFTIRQ 3
 #define HRTIMER_SOFTIRQ 8
@@ -64,7 +65,12 @@ struct sched_info {
     unsigned long long run_delay;
 };
 
+struct thread_info {
+    __u32 status;
+};
+
 struct task_struct {
+    struct thread_info thread_info;
     unsigned int __state;
     unsigned int flags;
     int on_cpu;

@@ -151,6 +151,7 @@ static __noinline void send_with_stack(struct KernelControl *control, struct Ker
         stack->record = *record;
         stack->kernel_bytes = kernel_bytes;
         stack->memory_bytes = stack->interrupted_bytes = stack->top_was_learnt = 0;
+        stack->registers.cs = 0;
         if (read_user_registers(task, &stack->registers) &&
             (__u16)stack->registers.cs == USER_CODE_SEGMENT)
             copy_user_side(control, task, pid, stack,

@@ -23,7 +23,11 @@ static __always_inline __s32 system_call_of(struct task_struct *task)
     const struct KernelRegisters *registers = (void *)bpf_task_pt_regs(task);
     if (!(task->flags & (PF_IO_WORKER | PF_KTHREAD)))
         bpf_probe_read_kernel(&number, sizeof number, &registers->orig_ax);
-    return number;
+    if (number < 0 || !(task->thread_info.status & TS_COMPAT))
+        return number;
+    __u8 first_argument = 0;
+    bpf_probe_read_kernel(&first_argument, sizeof first_argument, &registers->bx);
+    return KERNEL_CALL_I386 | first_argument << KERNEL_CALL_ARGUMENT_SHIFT | (__u16)number;
 }
 
 /* `current` is the running task's entry, or NULL. */

@@ -18,6 +18,7 @@
 struct Escort {
     char *library_folder;
     Modules *modules;
+    OwnCode *own_code;
     GPtrArray *guests;
     GPtrArray *owned_guests;
     Route route;
@@ -45,6 +46,7 @@ Escort *escort_new(const char *library_folder, char **symbol_paths)
     Escort *escort = g_new0(Escort, 1);
     escort->library_folder = g_strdup(library_folder);
     escort->modules = modules_new(symbol_paths);
+    escort->own_code = own_code_new();
     escort->guests = g_ptr_array_new();
     escort->owned_guests = g_ptr_array_new_with_free_func(free_guest);
     sem_init(&escort->started, false, 0);
@@ -58,8 +60,14 @@ void escort_free(Escort *escort)
     g_free(escort->library_folder);
     g_ptr_array_unref(escort->owned_guests);
     modules_free(escort->modules);
+    own_code_free(escort->own_code);
     g_ptr_array_unref(escort->guests);
     g_free(escort);
+}
+
+OwnCode *escort_own_code(const Escort *escort)
+{
+    return escort && escort_has_guests(escort) ? escort->own_code : NULL;
 }
 
 void escort_add_guest(Escort *escort, Guest *guest)
@@ -101,7 +109,7 @@ static bool survey(Escort *escort, Host *host, GError **error)
 
 bool escort_survey(Escort *escort, pid_t pid, GError **error)
 {
-    g_autoptr(Host) host = host_open(pid, escort->modules, error);
+    g_autoptr(Host) host = host_open(pid, escort->modules, escort->own_code, error);
     return host && inject_await_loader(host->target, error) && survey(escort, host, error);
 }
 
@@ -184,7 +192,8 @@ static bool check_sandbox(const Escort *escort, GError **error)
 /* Takes a thread that is at STOP_EXEC. */
 static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 {
-    Host *host = escort->host = host_open(escort->title_pid, escort->modules, error);
+    Host *host = escort->host =
+        host_open(escort->title_pid, escort->modules, escort->own_code, error);
     if (!host)
         return false;
     host->held = *tracee;
@@ -197,7 +206,8 @@ static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 
 static bool join_running(Escort *escort, GError **error)
 {
-    Host *host = escort->host = host_open(escort->title_pid, escort->modules, error);
+    Host *host = escort->host =
+        host_open(escort->title_pid, escort->modules, escort->own_code, error);
     if (!host || !inject_await_loader(host->target, error) || !survey(escort, host, error) ||
         !check_sandbox(escort, error))
         return false;

@@ -42,6 +42,9 @@ typedef struct Escort Escort;
 Escort *escort_new(const char *library_folder, char **symbol_paths);
 void escort_free(Escort *escort);
 
+/* Where it has put code; NULL if it has no guests, or is NULL itself. */
+OwnCode *escort_own_code(const Escort *escort);
+
 /* Before the start. A guest must last until escort_stop; with `free`, until that is called. */
 void escort_add_guest(Escort *escort, Guest *guest);
 bool escort_has_guests(const Escort *escort);

@@ -25,7 +25,7 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
-Host *host_open(pid_t pid, Modules *modules, GError **error)
+Host *host_open(pid_t pid, Modules *modules, OwnCode *own_code, GError **error)
 {
     Target *target = target_open(pid, modules->binaries, error);
     if (!target)
@@ -33,6 +33,7 @@ Host *host_open(pid_t pid, Modules *modules, GError **error)
     Host *host = g_new0(Host, 1);
     host->target = target;
     host->modules = modules;
+    host->own_code = own_code;
     host->placed = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
     host->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
     return host;
@@ -123,6 +124,9 @@ static bool prepare(Host *host, DetourSet *set, GArray *arenas, GError **error)
         return false;
     if (!has_jumps(set))
         return true;
+    const Arena *arena = &set->arena;
+    own_code_add_arena(host->own_code,
+                       (AddressRange){arena->address, arena->address + arena->header.size_bytes});
     for (guint i = 0; i < set->detours->len; i++) {
         const Detour *detour = &g_array_index(set->detours, Detour, i);
         if (detour->body_slot && !detour->refusal)

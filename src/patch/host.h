@@ -2,6 +2,7 @@
 #pragma once
 
 #include "patch/detours.h"
+#include "symbols/own_code.h"
 
 /* What is known of each binary, kept across programs. For one thread at a time. */
 typedef struct Modules Modules;
@@ -12,12 +13,13 @@ void modules_free(Modules *modules);
 typedef struct Host {
     Target *target;
     Modules *modules;
+    OwnCode *own_code; /* is told of each arena */
     Tracee held;       /* a thread that is held for now; or one whose tid is 0 */
     GPtrArray *placed; /* of DetourSet, for libraries that are still loaded */
     GPtrArray *waiting;
 } Host;
 
-Host *host_open(pid_t pid, Modules *modules, GError **error);
+Host *host_open(pid_t pid, Modules *modules, OwnCode *own_code, GError **error);
 
 /* Releases the held thread, and leaves the detours. */
 void host_free(Host *host);

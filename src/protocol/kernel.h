@@ -41,6 +41,14 @@ enum KernelWaker {
     KERNEL_BY_TIMER
 };
 
+/* In the system call of a wait: the low 16 bits are in the numbering of 32-bit x86, and the low
+ * byte of the call's first argument lies above them. */
+#define KERNEL_CALL_I386 (1 << 29)
+#define KERNEL_CALL_ARGUMENT_SHIFT 16
+
+/* Of a thread that runs 32-bit code. */
+#define USER32_CODE_SEGMENT 0x23
+
 /* Starts every record. A task is named by a serial number that is never reused; 0 is a task out of
  * scope. Each task counts its switches in and out, so that the recorder can tell where it lost one.
  */
@@ -91,7 +99,7 @@ struct KernelStack {
     __u32 memory_bytes; /* from the red zone up; 0 if the task has no user side */
     __u32 interrupted_bytes;
     __u32 top_was_learnt;
-    struct KernelRegisters registers;
+    struct KernelRegisters registers; /* `cs` is 0 if the task has no user side */
 };
 
 #define KERNEL_RECORD_LIMIT_BYTES                                                                  \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "patch/escort.h"
 #include "protocol/probe.h"
 #include "record/stacks_namer.h"
 #include "record/stacks_tree.h"
@@ -20,6 +21,8 @@ struct Stacks {
     StackTree tree;
     int kallsyms_fd; /* until there is a kernel module */
     Module *kernel;
+    Module *own; /* NULL until a frame lies in the recorder's own code */
+    bool has_met_32_bit_code;
     CallStack walked;
 };
 
@@ -60,9 +63,18 @@ static Module *jit_module(ProcessCode *code, uint64_t address)
     return code->jit;
 }
 
+static int64_t own_frame_id(Stacks *stacks)
+{
+    if (!stacks->own)
+        stacks->own = namer_add_own_module(stacks->namer);
+    return namer_frame_id(stacks->namer, stacks->own, 0);
+}
+
 static int64_t identify_frame(const Binary *binary, uint64_t address, void *context)
 {
     ProcessCode *code = context;
+    if (!binary && address == OWN_CODE_ADDRESS)
+        return own_frame_id(code->stacks);
     Namer *namer = code->stacks->namer;
     Module *module = binary ? namer_binary_module(namer, binary) : jit_module(code, address);
     return namer_frame_id(namer, module, address);
@@ -73,6 +85,7 @@ Stacks *stacks_new(Session *session, int kallsyms_fd)
     Stacks *stacks = g_new0(Stacks, 1);
     stacks->session = session;
     stacks->binaries = binary_set_new();
+    binary_set_admit_32_bit(stacks->binaries);
     stacks->unwinder = unwinder_new(identify_frame);
     stacks->namer = namer_new(session->writer, session->options->symbol_paths);
     stack_tree_init(&stacks->tree, session->writer);
@@ -239,6 +252,27 @@ static int64_t add_kernel_frames(Stacks *stacks, const StackSnapshot *snapshot, 
     return stored.id;
 }
 
+static int64_t frame_id_at(ProcessCode *code, uint64_t address)
+{
+    const Mapping *mapping = address_space_find(code->space, address);
+    if (own_code_find(escort_own_code(code->stacks->session->escort), mapping, address))
+        return own_frame_id(code->stacks);
+    const Binary *binary = mapping ? mapping->binary : NULL;
+    return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
+}
+
+static void take_32_bit_frame(ProcessCode *code, uint64_t address)
+{
+    Stacks *stacks = code->stacks;
+    if (!stacks->has_met_32_bit_code)
+        session_lack(
+            stacks->session,
+            "Of 32-bit code, a sample has only its innermost function, a wait has no stack, and file I/O is not recorded; use a 64-bit build.");
+    stacks->has_met_32_bit_code = true;
+    process_code_watch(code);
+    stacks->walked.frame_ids[stacks->walked.depth++] = frame_id_at(code, address);
+}
+
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot)
 {
     Stacks *stacks = code->stacks;
@@ -253,11 +287,18 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
             address_space_renew(code->space);
         }
         code->space->redirects = code->redirects;
-        StackCopy copy = {code->space, snapshot->registers, memory_copy(&snapshot->memory),
-                          memory_copy(&snapshot->interrupted), code};
+        StackCopy copy = {code->space,
+                          snapshot->registers,
+                          memory_copy(&snapshot->memory),
+                          memory_copy(&snapshot->interrupted),
+                          code,
+                          escort_own_code(stacks->session->escort)};
         stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;
+    } else if (snapshot->address_in_32_bit_code) {
+        take_32_bit_frame(code, snapshot->address_in_32_bit_code);
+        stored.complete = false;
     }
 
     stack_tree_reserve(&stacks->tree, walked->depth + snapshot->kernel_address_count);
@@ -279,13 +320,7 @@ int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses,
     process_code_watch(code);
     stack_tree_reserve(&stacks->tree, count);
     int64_t id = 0;
-    for (size_t i = count; i--;) {
-        uint64_t address = addresses[i] - 1;
-        const Mapping *mapping = address_space_find(code->space, address);
-        const Binary *binary = mapping ? mapping->binary : NULL;
-        int64_t frame_id =
-            identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
-        id = stack_tree_node(&stacks->tree, id, frame_id, complete);
-    }
+    for (size_t i = count; i--;)
+        id = stack_tree_node(&stacks->tree, id, frame_id_at(code, addresses[i] - 1), complete);
     return id;
 }

@@ -21,6 +21,7 @@ typedef struct StackSnapshot {
         *registers;         /* NULL if it has no user side, as in exec, exit or a kernel thread */
     StackBytes memory;      /* from the stack pointer, or from the red zone below it */
     StackBytes interrupted; /* on an alternate signal stack, the thread's usual one; or empty */
+    uint64_t address_in_32_bit_code;  /* in place of the above, since such code is not unwound */
     const uint64_t *kernel_addresses; /* innermost first */
     size_t kernel_address_count;
     int64_t time_ns;

@@ -11,6 +11,7 @@
 #include "symbols/jit_names.h"
 #include "symbols/kernel_names.h"
 #include "symbols/name_store.h"
+#include "symbols/own_code.h"
 
 #define FRAME_TABLE_BITS 19
 #define INFLATION_LIMIT_BYTES (80 << 20)
@@ -182,6 +183,12 @@ Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd)
     return add_module(namer, &row, kernel_names_new(kallsyms_fd));
 }
 
+Module *namer_add_own_module(Namer *namer)
+{
+    ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = OWN_CODE_PATH, .build_id = ""};
+    return add_module(namer, &row, own_code_names_new());
+}
+
 Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns)
 {
     ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = JIT_PATH, .build_id = ""};
@@ -207,6 +214,15 @@ static void ask_soon(Namer *namer, Module *module, Question question)
     add_question(&module->waiting, question);
 }
 
+/* An address in the kernel would give away where the kernel lies, so such a frame has the offset in
+ * its function, once `place` is known. */
+static int64_t stored_address(const Module *module, uint64_t address, const Place *place)
+{
+    if (module->row.kind != MODULE_KERNEL)
+        return (int64_t)address;
+    return place ? (int64_t)place->function_offset : 0;
+}
+
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
 {
     int64_t id = id_table_get(&namer->frames, module->row.id, address);
@@ -214,7 +230,8 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
         return id;
     id = writer_new_id(namer->writer, STREAM_FRAMES);
     id_table_set(&namer->frames, module->row.id, address, id);
-    writer_add(namer->writer, STREAM_FRAMES, &(FrameRow){id, module->row.id, (int64_t)address, 0});
+    writer_add(namer->writer, STREAM_FRAMES,
+               &(FrameRow){id, module->row.id, stored_address(module, address, NULL), 0});
     ask_soon(namer, module, (Question){address, .frame_id = id});
     return id;
 }
@@ -324,7 +341,8 @@ static void store_frame(Namer *namer, const Batch *batch, const Question *questi
                         const Place *places)
 {
     Module *module = batch->module;
-    FrameRow row = {question->frame_id, module->row.id, (int64_t)question->address,
+    FrameRow row = {question->frame_id, module->row.id,
+                    stored_address(module, question->address, places),
                     name_store_add(namer->store, module->row.id, places, question->place_count)};
     writer_add(namer->writer, STREAM_FRAMES, &row);
     if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)

@@ -22,6 +22,7 @@ int64_t namer_waiting_since_ns(const Namer *namer);
 /* The binary's module, which is added on first use. The binary must outlive the namer. */
 Module *namer_binary_module(Namer *namer, const Binary *binary);
 Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
+Module *namer_add_own_module(Namer *namer);
 Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns);
 
 int64_t module_id(const Module *module);

@@ -122,7 +122,7 @@ static const SqlColumn stack_frames[] = {
     {"line", SQL_INTEGER, get_entry_line, 0, 0, NULL},
     {"inlined", SQL_INTEGER, get_entry_inlined, 0, 0, "1 if inlined into the next frame"},
     {"module_id", SQL_INTEGER, get_entry_module_id, 0, 0, NULL},
-    {"address", SQL_INTEGER, get_entry_address, 0, 0, "In the module, as addr2line takes it"},
+    {"address", SQL_INTEGER, get_entry_address, 0, 0, "In the module, as addr2line takes it; in the kernel, the offset in the function"},
     {"in_kernel", SQL_INTEGER, get_entry_in_kernel, 0, 0, "1 for a kernel frame"},
     {0}};
 

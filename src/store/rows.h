@@ -171,7 +171,8 @@ typedef struct LocationRow {
     int64_t caller_id;
 } LocationRow;
 
-/* An address in a module's own (link-time) numbering. For a caller it lies inside the call. */
+/* An address in a module's own (link-time) numbering. For a caller it lies inside the call.
+ * In the kernel it is the offset in the function. */
 typedef struct FrameRow {
     int64_t id;
     int64_t module_id;
@@ -265,7 +266,7 @@ typedef struct ThreadStateRow {
     int64_t waker_kind;
     int64_t waker_thread_id;
     int64_t waker_stack_id;
-    int64_t system_call; /* the x86-64 number plus one, if it waits in one */
+    int64_t system_call; /* a SystemCallId, of store/system_calls.h */
     int64_t wait_flags;
     int64_t truncated; /* the capture ended first */
 } ThreadStateRow;

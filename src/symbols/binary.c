@@ -38,15 +38,18 @@ static void read_segments(Binary *binary, Elf *elf)
     ranges_sort(binary->segments);
 }
 
-Binary *binary_new(int fd, const char *path)
+static Binary *read_binary(int fd, const char *path, bool admits_32_bit)
 {
     g_autoptr(Binary) binary = binary_new_empty(fd, path);
     if (fstat(fd, &binary->status) != 0)
         return NULL;
     g_autoptr(Elf) elf = elf_file_read(fd);
     GElf_Ehdr header;
-    if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != NATIVE_ELF_MACHINE ||
-        header.e_ident[EI_CLASS] != ELFCLASS64)
+    if (!elf || !gelf_getehdr(elf, &header))
+        return NULL;
+    bool is_native =
+        header.e_machine == NATIVE_ELF_MACHINE && header.e_ident[EI_CLASS] == ELFCLASS64;
+    if (!is_native && !(admits_32_bit && header.e_machine == EM_386))
         return NULL;
 
     binary->build_id = elf_file_build_id(elf);
@@ -56,6 +59,16 @@ Binary *binary_new(int fd, const char *path)
     if (!holds_only_debug_information(elf))
         read_segments(binary, elf);
     return g_steal_pointer(&binary);
+}
+
+Binary *binary_new(int fd, const char *path)
+{
+    return read_binary(fd, path, false);
+}
+
+Binary *binary_new_of_any_width(int fd, const char *path)
+{
+    return read_binary(fd, path, true);
 }
 
 Binary *binary_open(const char *path)

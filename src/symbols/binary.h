@@ -29,6 +29,9 @@ typedef struct Binary {
 /* Takes `fd`. Returns NULL unless it is an ELF file for this machine. */
 Binary *binary_new(int fd, const char *path);
 
+/* The same, and a file of 32-bit x86 code is taken too. Only its names are of use. */
+Binary *binary_new_of_any_width(int fd, const char *path);
+
 /* Returns NULL also if the file cannot be opened. */
 Binary *binary_open(const char *path);
 

@@ -14,6 +14,7 @@ struct BinarySet {
     GPtrArray *binaries;
     GHashTable *by_key; /* a build id, or "INODE PATH", to the latest Binary that had it */
     Binary *vdso;
+    Binary *vdso_32_bit; /* NULL unless the set admits 32-bit files */
 };
 
 /* Why a file could not be had, least telling first. */
@@ -30,7 +31,7 @@ static const char *const failure_texts[] = {
     [FAILURE_FORBIDDEN] = "the file may not be read by this user; make it readable",
     [FAILURE_REPLACED] =
         "the file was replaced by another build (the build id or inode differs); restart the program",
-    [FAILURE_FOREIGN] = "it is not an x86-64 ELF file, so it has neither names nor unwind rules",
+    [FAILURE_FOREIGN] = "it is not an x86 ELF file, so it has neither names nor unwind rules",
     [FAILURE_NO_DESCRIPTORS] = "too many files were open to read it; raise \"ulimit -n\"",
 };
 
@@ -41,6 +42,12 @@ BinarySet *binary_set_new(void)
     set->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     set->vdso = binary_open_vdso();
     return set;
+}
+
+void binary_set_admit_32_bit(BinarySet *set)
+{
+    set->vdso_32_bit = binary_new_unread(VDSO_PATH, "", NULL);
+    g_ptr_array_add(set->binaries, set->vdso_32_bit);
 }
 
 void binary_set_free(BinarySet *set)
@@ -94,7 +101,8 @@ static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char 
         *failure = MAX(*failure, FAILURE_REPLACED);
         return NULL;
     }
-    g_autoptr(Binary) binary = binary_new(fd, path);
+    g_autoptr(Binary) binary =
+        set->vdso_32_bit ? binary_new_of_any_width(fd, path) : binary_new(fd, path);
     if (!binary || (*file->build_id && !g_str_equal(binary->build_id, file->build_id))) {
         *failure = MAX(*failure, binary ? FAILURE_REPLACED : FAILURE_FOREIGN);
         return NULL;
@@ -174,7 +182,7 @@ const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)
 {
     /* A 32-bit process has another vDSO. */
     if (g_str_equal(file->path, VDSO_PATH))
-        return file->range.start > UINT32_MAX ? set->vdso : NULL;
+        return file->range.start > UINT32_MAX ? set->vdso : set->vdso_32_bit;
     if (file->path[0] != '/' || g_str_equal(file->path, "//anon"))
         return NULL;
     Binary *binary = find_intact(set, file->build_id);

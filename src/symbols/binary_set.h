@@ -15,6 +15,9 @@ typedef struct MappedFile {
 typedef struct BinarySet BinarySet;
 
 BinarySet *binary_set_new(void);
+/* For a set whose files are only named, and never patched. */
+void binary_set_admit_32_bit(BinarySet *set);
+
 void binary_set_free(BinarySet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinarySet, binary_set_free)
 

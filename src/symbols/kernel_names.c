@@ -62,7 +62,9 @@ static bool describe(NameSource *source, uint64_t address, Places *places)
         load(names);
     const KernelSymbol *symbol = ranges_find(names->symbols, address);
     const char *name = symbol ? symbol->name : KERNEL_PATH;
-    places_add(places, &(Place){.name = name, .signature = name});
+    places_add(places, &(Place){.name = name,
+                                .signature = name,
+                                .function_offset = symbol ? address - symbol->range.start : 0});
     return true;
 }
 

@@ -15,7 +15,8 @@ typedef struct Place {
     uint64_t variant; /* tells apart functions that agree in all of the above */
     const char *file;
     int64_t line;
-    bool is_offset; /* no name is known */
+    bool is_offset;           /* no name is known */
+    uint64_t function_offset; /* of the address; only the kernel's source sets it */
     /* Only in a list of inlined functions. */
     int64_t copy_count;
     int64_t size_bytes;

@@ -21,9 +21,10 @@ static bool read_code(const AddressSpace *space, uint64_t address, CodeWindow *c
 static bool read_slot(const AddressSpace *space, const UnwindState *state, int slot,
                       uint64_t *address, CodeWindow *code)
 {
-    return unwind_state_peek(state, state->registers[REGISTER_STACK] + slot * WORD_BYTES,
-                             address) &&
-           read_code(space, *address, code);
+    if (!unwind_state_peek(state, state->registers[REGISTER_STACK] + slot * WORD_BYTES, address))
+        return false;
+    *address = redirects_follow(space->redirects, *address, true).pc;
+    return read_code(space, *address, code);
 }
 
 static StepResult return_through(UnwindState *state, uint64_t slot_address)

@@ -14,7 +14,8 @@ typedef struct CodeSite {
     uint64_t space_version;
     int64_t frame_id; /* 0 in the probe, which is not shown */
     UnwindRule rule;
-    bool is_planted; /* a return address that no call pushed */
+    bool is_planted;  /* a return address that no call pushed */
+    bool is_borrowed; /* the root of what the recorder runs on a thread of the title */
 } CodeSite;
 
 struct Unwinder {
@@ -84,6 +85,13 @@ static G_GNUC_NO_INLINE const CodeSite *study_site(Unwinder *unwinder, const Sta
     *site = (CodeSite){.key = key, .space_version = mapping ? copy->space->version : 0};
     const Binary *binary = mapping ? mapping->binary : NULL;
     uint64_t address = pc - is_return;
+    OwnCodeKind own = own_code_find(copy->own_code, mapping, address);
+    if (own) {
+        site->is_borrowed = own == OWN_CODE_BORROWED;
+        site->rule.kind = site->is_borrowed ? RULE_ROOT : RULE_STUB;
+        site->frame_id = unwinder->identify(NULL, OWN_CODE_ADDRESS, copy->context);
+        return site;
+    }
     if (binary)
         address =
             study_binary(unwinder, binary, mapping_link_address(mapping, pc), is_return, site);
@@ -198,8 +206,10 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
         const CodeSite *site = find_site(unwinder, copy, pc, is_return);
         if (!site)
             return pc == 0 && last == STEP_RETURNED && ends_in_zero(state);
-        if (site->is_planted && last == STEP_GUESSED)
+        if ((site->is_planted || site->is_borrowed) && last == STEP_GUESSED)
             return false;
+        if (G_UNLIKELY(site->is_borrowed))
+            state->top = 0;
         stack->frame_ids[stack->depth] = site->frame_id;
         last = step(&site->rule, copy->space, state, is_return);
         if (G_UNLIKELY(stack->frame_ends))

@@ -190,9 +190,19 @@ static void find_hottest_function(Table *table, const Filter *filter)
     bool has_hooks = !g_strcmp0(type, "summary") || !g_strcmp0(type, "callgraph");
     for (int row = 0; functions && row < functions->row_count; row++) {
         Cell module = table_cell(functions, row, "module");
+        double percent = table_cell(functions, row, "exclusive_percent").real;
+        if (module.type == CELL_NULL && percent > 50) {
+            add_finding(
+                table, filter,
+                label_printf(
+                    filter,
+                    "The hottest function is not known, since %.0f%% of the samples have no stack.",
+                    percent),
+                NULL, 0, 0);
+            return;
+        }
         if (module.type == CELL_NULL)
             continue;
-        double percent = table_cell(functions, row, "exclusive_percent").real;
         bool are_few = 100.0 * table_cell(functions, row, "exclusive").integer <
                        percent * (LEAST_SAMPLE_COUNT - 0.5);
         add_finding(

@@ -6,6 +6,7 @@
 
 #include "record/schedule.h"
 #include "record/sources/file_io.h"
+#include "record/system_calls.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
@@ -40,7 +41,9 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
         !registry_wants_stacks(records->session->registry, thread->process))
         return 0;
     const struct KernelStack *copy = (const void *)record;
-    if (!copy->memory_bytes && !copy->kernel_bytes)
+    bool is_32_bit_sample =
+        record->type == KERNEL_SAMPLE && (uint16_t)copy->registers.cs == USER32_CODE_SEGMENT;
+    if (!copy->memory_bytes && !copy->kernel_bytes && !is_32_bit_sample)
         return 0;
 
     const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
@@ -51,6 +54,7 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
         .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
         .interrupted = {copy->interrupted_address, memory + copy->memory_bytes,
                         copy->interrupted_bytes},
+        .address_in_32_bit_code = is_32_bit_sample ? copy->registers.ip : 0,
         .kernel_addresses = (const uint64_t *)(copy + 1),
         .kernel_address_count = copy->kernel_bytes / sizeof(uint64_t),
         .time_ns = record->time_ns};
@@ -118,7 +122,7 @@ static ThreadStateRow state_off_core(const struct KernelRecord *record)
         .span.start_ns = record->time_ns, .state = THREAD_READY, .cpu = record->cpu};
     if (record->detail & KERNEL_WAITING) {
         state.state = THREAD_WAITING;
-        state.system_call = MAX(record->system_call, -1) + 1;
+        state.system_call = system_call_id(record->system_call);
         state.wait_flags = (record->detail & KERNEL_UNINTERRUPTIBLE ? WAIT_UNINTERRUPTIBLE : 0) |
                            (record->detail & KERNEL_FOR_DISK ? WAIT_FOR_DISK : 0) |
                            (record->detail & KERNEL_STOPPED ? WAIT_STOPPED : 0);
@@ -283,7 +287,8 @@ void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_m
         state.cpu = -1;
         if (record->detail & KERNEL_ON_CORE)
             state.state = THREAD_RUNNING;
-        else if (taken.registers.sp && session->options->switch_stacks &&
+        else if (taken.registers.sp && (uint16_t)taken.registers.cs != USER32_CODE_SEGMENT &&
+                 session->options->switch_stacks &&
                  registry_wants_stacks(session->registry, thread->process))
             state.stack_id = read_resting_stack(
                 session, thread->process, &taken.registers,

@@ -107,7 +107,10 @@ static int64_t store_stack(PerfRecords *records, const Process *process, const P
     field += chain_length;
 
     uint64_t registers[STACK_REGISTER_COUNT];
-    if (*field++ == PERF_SAMPLE_REGS_ABI_64) {
+    uint64_t abi = *field++;
+    if (abi == PERF_SAMPLE_REGS_ABI_32)
+        snapshot.address_in_32_bit_code = field[from_dwarf[STACK_REGISTER_COUNT - 1]];
+    if (abi == PERF_SAMPLE_REGS_ABI_64) {
         for (int i = 0; i < STACK_REGISTER_COUNT; i++)
             registers[i] = field[from_dwarf[i]];
         field += STACK_REGISTER_COUNT;
@@ -117,7 +120,7 @@ static int64_t store_stack(PerfRecords *records, const Process *process, const P
         /* In the kernel with no stack to copy, it is exiting or in the middle of an exec. */
         snapshot.registers = copied_bytes || !snapshot.kernel_address_count ? registers : NULL;
     }
-    if (!snapshot.registers && !snapshot.kernel_address_count)
+    if (!snapshot.registers && !snapshot.address_in_32_bit_code && !snapshot.kernel_address_count)
         return 0;
     StoredStack stored = process_code_store_stack(process->code, &snapshot);
     if (stored.ran_out)
