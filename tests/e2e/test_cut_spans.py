@@ -1,4 +1,4 @@
-"""An event or a call that an end of the capture cuts has the stall and the self time of its rest."""
+"""An event or a call that the capture cuts has the stall and the self time of what is left."""
 
 import pytest
 

@@ -234,7 +234,8 @@ def test_a_read_that_waits_for_a_server_is_not_called_cached(tickscope, build):
     need_access("bpf")
     need_root("to mount a file system")
     capture = tickscope.record("--file-io", "--", build("served_file.c"))
-    assert rows(capture, "bytes, source", "op = 'read' AND path LIKE '%/served/file'") == [(4, None)]
+    reads = "op = 'read' AND path LIKE '%/served/file'"
+    assert rows(capture, "bytes, source", reads) == [(4, None)]
 
 
 def test_a_descriptor_from_before_the_attach_has_its_path(tickscope, build):

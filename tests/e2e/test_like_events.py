@@ -25,7 +25,8 @@ def covered(spans):
 
 def test_clangs_nested_includes_count_once(tickscope):
     subprocess.run(["clang", "-ftime-trace", "-ftime-trace-granularity=0", "-D_GNU_SOURCE", "-c",
-                    ROOT / "tests/programs/handoff.c", "-o", tickscope.folder / "out.o"], check=True)
+                    ROOT / "tests/programs/handoff.c", "-o", tickscope.folder / "out.o"],
+                   check=True)
     capture = imported(tickscope, (tickscope.folder / "out.json").read_bytes())
     spans = [tuple(row.values()) for row in capture.query(
         "SELECT start, end_time FROM events WHERE format = 'Source'")]
