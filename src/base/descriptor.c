@@ -22,7 +22,7 @@ static bool is_memfd(int fd)
            fstatfs(fd, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC;
 }
 
-static int copy_descriptor(pid_t tid, int their_fd)
+int descriptor_copy(pid_t tid, int their_fd)
 {
     int pidfd = pidfd_open(tid, 0);
     if (pidfd < 0)
@@ -55,7 +55,7 @@ static int reopen_own_users_memfd(pid_t tid, int their_fd, int failure)
 
 int descriptor_take_memfd(pid_t tid, int their_fd)
 {
-    int fd = copy_descriptor(tid, their_fd);
+    int fd = descriptor_copy(tid, their_fd);
     if (fd < 0)
         return reopen_own_users_memfd(tid, their_fd, fd);
     if (is_memfd(fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR)

@@ -1,2 +1,2 @@
 tickscope_layer(patch USES base symbols arch hooks PkgConfig::xxhash)
-target_sources(patch PRIVATE gate_code.S)
+target_sources(patch PRIVATE continuation_code.S gate_code.S)

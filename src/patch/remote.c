@@ -123,6 +123,7 @@ bool remote_begin(Remote *remote, Target *target, Tracee *tracee, GError **error
     *remote = (Remote){.target = target,
                        .tracee = tracee,
                        .own_registers = tracee->registers,
+                       .own_call_start_ns = tracee->call_start_ns,
                        .code_address = find_spare_code(target)};
     if (save_state(remote) && write_frame(remote) &&
         target_read(target, remote->code_address, remote->replaced_code, sizeof call_code) &&
@@ -251,6 +252,7 @@ void remote_end(Remote *remote)
         ptrace(PTRACE_SETREGSET, tracee->tid, NT_X86_XSTATE, &vectors);
         ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(uint64_t), &remote->own_signal_mask);
         tracee->registers = remote->own_registers;
+        tracee->call_start_ns = remote->own_call_start_ns;
         tracee_store_registers(tracee);
         target_write(remote->target, remote->code_address, remote->replaced_code, sizeof call_code);
     }

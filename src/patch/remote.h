@@ -20,6 +20,7 @@ typedef struct Remote {
     Target *target;
     Tracee *tracee;
     ThreadRegisters own_registers;
+    int64_t own_call_start_ns;
     uint64_t own_signal_mask;
     GByteArray *own_vector_state; /* as XSAVE lays it out */
     uint64_t frame_address;

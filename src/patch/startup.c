@@ -75,23 +75,25 @@ static void catch_late_exec(pid_t title_pid, Tracee *kept)
 static void release_tree(GHashTable *traced, const Tracee *kept)
 {
     g_hash_table_remove(traced, GINT_TO_POINTER(kept->tid));
-    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GArray) tracees = g_array_new(FALSE, FALSE, sizeof(Tracee));
     GHashTableIter each;
     g_hash_table_iter_init(&each, traced);
     for (void *tid; g_hash_table_iter_next(&each, &tid, NULL);) {
-        g_array_append_vals(tids, &(pid_t){GPOINTER_TO_INT(tid)}, 1);
-        tracee_interrupt(&(Tracee){.tid = GPOINTER_TO_INT(tid)});
+        Tracee tracee = {.tid = GPOINTER_TO_INT(tid)};
+        tracee_interrupt(&tracee);
+        g_array_append_val(tracees, tracee);
     }
     int64_t deadline_ns = clock_now_ns() + SECOND_NS;
-    for (guint i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        Tracee tracee = {.pid = thread_status(tid, "Tgid"), .tid = tid};
+    for (guint i = 0; i < tracees->len; i++) {
+        Tracee tracee = g_array_index(tracees, Tracee, i);
+        pid_t tid = tracee.tid;
+        tracee.pid = thread_status(tid, "Tgid");
         unsigned long child = 0;
         if (tracee_wait(&tracee, deadline_ns) == STOP_NONE)
             continue;
         if (tracee.stop == STOP_BIRTH && ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0 &&
             (pid_t)child != kept->tid)
-            g_array_append_vals(tids, &(pid_t){(pid_t)child}, 1);
+            g_array_append_vals(tracees, &(Tracee){.tid = (pid_t)child}, 1);
         tracee_release(&tracee);
     }
 }

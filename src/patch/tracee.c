@@ -10,6 +10,8 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "patch/continuation.h"
+#include "patch/remainder.h"
 
 /* waitid has no timeout, so a timer's signal breaks it this often. */
 #define TICK_NS (20 * MILLISECOND_NS)
@@ -17,14 +19,6 @@
 
 #define RELEASE_PATIENCE_NS SECOND_NS
 #define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
-
-/* The kernel's own results for an interrupted system call, which programs never see. */
-enum {
-    RESTART_IF_ASKED = 512,
-    RESTART_ALWAYS = 513,
-    RESTART_UNLESS_HANDLED = 514,
-    RESTART_WITH_TIME_LEFT = 516
-};
 
 static _Thread_local timer_t ticker;
 static _Thread_local const int *cancel_flag;
@@ -111,14 +105,19 @@ bool process_is_exiting(pid_t pid)
     return true;
 }
 
+bool thread_is_sandboxed(pid_t tid)
+{
+    int64_t mode = thread_status(tid, "Seccomp");
+    return mode == SECCOMP_MODE_STRICT ||
+           (mode == SECCOMP_MODE_FILTER &&
+            thread_status(tid, "Seccomp_filters") > thread_status(getpid(), "Seccomp_filters"));
+}
+
 bool process_is_sandboxed(pid_t pid)
 {
-    int64_t own_count = thread_status(getpid(), "Seccomp_filters");
     g_autoptr(GArray) tids = process_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        if (thread_status(tid, "Seccomp_filters") > own_count ||
-            thread_status(tid, "Seccomp") == SECCOMP_MODE_STRICT)
+        if (thread_is_sandboxed(g_array_index(tids, pid_t, i)))
             return true;
     }
     return false;
@@ -163,8 +162,21 @@ bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error)
                      pid, g_strerror(failure));
 }
 
-void tracee_interrupt(const Tracee *tracee)
+/* The number of the system call in which it is asleep; or -1. */
+static int64_t read_sleeping_call(pid_t tid)
 {
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(text[0])
+               ? g_ascii_strtoll(text, NULL, 10)
+               : -1;
+}
+
+void tracee_interrupt(Tracee *tracee)
+{
+    if (tracee->stop == STOP_NONE && !tracee->call_start_ns &&
+        remainder_is_possible(read_sleeping_call(tracee->tid)))
+        tracee->sleep = sleep_time_read(tracee->tid);
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 
@@ -191,6 +203,18 @@ static void undo_interruption(Tracee *tracee)
         registers->rax = -RESTART_UNLESS_HANDLED;
         tracee_store_registers(tracee);
     }
+}
+
+/* A stop is one voluntary switch. After any more, the call is not the one that was seen asleep. */
+static void note_call_start(Tracee *tracee)
+{
+    SleepTime sleep = tracee->sleep;
+    tracee->sleep = (SleepTime){0};
+    if (tracee->call_start_ns)
+        return;
+    bool is_same = sleep.start_ns &&
+                   thread_status(tracee->tid, "voluntary_ctxt_switches") == sleep.switch_count + 1;
+    tracee->call_start_ns = is_same ? sleep.start_ns : clock_now_ns();
 }
 
 static Stop classify(int status)
@@ -228,6 +252,13 @@ static Stop take_report(Tracee *tracee, const siginfo_t *report)
     if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
         return STOP_NONE;
     tracee->signal_number = stop == STOP_SIGNAL ? report->si_status : 0;
+    tracee->is_continued = false;
+    bool enters_call = stop == STOP_SYSCALL && (int64_t)tracee->registers.rax == -ENOSYS;
+    if (enters_call)
+        tracee->call_start_ns = 0;
+    else if (stop != STOP_GROUP)
+        continuation_undo(tracee);
+    note_call_start(tracee);
     if (stop == STOP_INTERRUPT || stop == STOP_SIGNAL)
         undo_interruption(tracee);
     return stop;
@@ -302,8 +333,24 @@ bool tracee_wait_until_held(Tracee *tracee, int64_t deadline_ns)
     }
 }
 
+static bool may_be_cut_short(const Tracee *tracee)
+{
+    const ThreadRegisters *registers = &tracee->registers;
+    return (tracee->stop == STOP_SIGNAL || tracee->stop == STOP_SYSCALL) &&
+           (remainder_is_possible((int64_t)registers->orig_rax) ||
+            (int64_t)registers->rax == -EINTR);
+}
+
 void tracee_resume(Tracee *tracee, enum __ptrace_request request)
 {
+    /* Even a signal that is ignored interrupts a traced thread's call. If no handler runs, the next
+     * stop finds the thread still in that call. */
+    if (tracee->stop == STOP_SIGNAL && may_be_cut_short(tracee))
+        tracee_interrupt(tracee);
+    if (tracee->stop == STOP_INTERRUPT)
+        continuation_begin(tracee);
+    if (!may_be_cut_short(tracee))
+        tracee->call_start_ns = 0;
     ptrace(tracee->stop == STOP_GROUP ? PTRACE_LISTEN : request, tracee->tid, NULL,
            (long)tracee->signal_number);
     tracee->stop = STOP_NONE;
@@ -314,6 +361,13 @@ void tracee_release(Tracee *tracee)
 {
     int64_t deadline_ns = clock_now_ns() + RELEASE_PATIENCE_NS;
     while (tracee->tid && tracee->stop != STOP_GONE) {
+        if (may_be_cut_short(tracee)) {
+            tracee_interrupt(tracee);
+            tracee_resume(tracee, PTRACE_CONT);
+            tracee_wait_until_held(tracee, deadline_ns);
+        }
+        if (tracee->stop == STOP_INTERRUPT)
+            continuation_begin(tracee);
         if (tracee->stop != STOP_NONE &&
             ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal_number) == 0)
             break;

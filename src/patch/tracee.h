@@ -11,11 +11,20 @@
 #include <sys/user.h>
 
 #include "base/duration.h"
+#include "patch/sleep_time.h"
 
 typedef struct user_regs_struct ThreadRegisters;
 
 #define SYSCALL_INSTRUCTION_BYTES 2
 #define EXEC_PATIENCE_NS (10 * SECOND_NS)
+
+/* The kernel's own results for an interrupted system call, which programs never see. */
+enum {
+    RESTART_IF_ASKED = 512,
+    RESTART_ALWAYS = 513,
+    RESTART_UNLESS_HANDLED = 514,
+    RESTART_WITH_TIME_LEFT = 516
+};
 
 typedef enum Stop {
     STOP_NONE, /* running, or the wait gave up */
@@ -34,6 +43,10 @@ typedef struct Tracee {
     Stop stop;
     int signal_number; /* at STOP_SIGNAL */
     ThreadRegisters registers;
+    /* These three are for a system call that a stop cuts short; see patch/continuation.h. */
+    SleepTime sleep;       /* as it was before the thread was interrupted */
+    int64_t call_start_ns; /* 0 if it is not known yet */
+    bool is_continued;     /* `registers` are those for the rest of the call */
 } Tracee;
 
 /* Makes the calling thread's waits end at their deadlines, or soon after `*cancelled` is set. */
@@ -47,7 +60,7 @@ int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options);
 /* Explains an errno of tracee_seize. Returns false. */
 bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error);
 
-void tracee_interrupt(const Tracee *tracee);
+void tracee_interrupt(Tracee *tracee);
 
 /* Waits for the next stop. With a deadline of 0, waits until the tracer is cancelled. */
 Stop tracee_wait(Tracee *tracee, int64_t deadline_ns);
@@ -78,7 +91,10 @@ int64_t thread_status(pid_t tid, const char *key);
 bool thread_has_exited(pid_t tid);
 bool thread_has_shadow_stack(pid_t tid);
 
-/* Whether any of its threads has a seccomp filter beyond those that the recorder has too. */
+/* Whether it has a seccomp filter beyond those that the recorder has too. */
+bool thread_is_sandboxed(pid_t tid);
+
+/* Whether any of its threads has. */
 bool process_is_sandboxed(pid_t pid);
 
 /* Whether none of its threads has any memory left. */

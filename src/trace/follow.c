@@ -1,12 +1,12 @@
 #include "trace/follow.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include "base/duration.h"
+#include "patch/continuation.h"
 #include "trace/logs.h"
 
 /* A deadline that has passed, with which tracee_wait waits for one tick. */
@@ -190,6 +190,7 @@ static void on_interrupt(Follower *follower)
     if (follower->sp_at_signal && follower->sp_at_signal != follower->registers->rsp)
         note_handler(follower);
     follower->sp_at_signal = 0;
+    continuation_begin(follower->tracee);
     enter_translation(follower, false);
 }
 
@@ -254,12 +255,6 @@ static void run(Follower *follower)
             end(follower, false, "the title ended, by a signal or on another thread");
             return;
         }
-    }
-    /* The interrupt may have cut a system call short, which only a later stop can mend. */
-    if (tracee->stop == STOP_SYSCALL && (int64_t)follower->registers->rax == -EINTR) {
-        tracee_interrupt(tracee);
-        tracee_resume(tracee, PTRACE_CONT);
-        tracee_wait_until_held(tracee, clock_now_ns() + PATIENCE_NS);
     }
 }
 

@@ -1,0 +1,92 @@
+"""Stopping a title's threads, to put hooks in or take them out, leaves their system calls whole."""
+
+import ctypes
+import os
+import signal
+import time
+
+import pytest
+
+from harness import PATIENCE_S, TOOL, wait_until
+
+TRANSFERS = ["write", "terminal", "writev", "send", "sendmsg", "sendfile", "recv", "recvmsg"]
+TIMEOUTS = ["SO_RCVTIMEO", "epoll_wait", "bare_epoll_wait", "epoll_pwait2", "sigtimedwait",
+            "semtimedop", "io_getevents"]
+WAIT_S = 2  # as in long_waits.c
+SUMMARY = ("--type", "summary")
+KINDS = [SUMMARY, ("--track", "main"), ("--memory",), ("--type", "instructions", "--function", "main")]
+SYS_IO_URING_SETUP = 425
+
+
+def start(tickscope, *arguments):
+    return tickscope.spawn(TOOL, "record", "--scope", "tree", "--access", "none", "-o",
+                           tickscope.new_path(), *arguments)
+
+
+def start_title(tickscope, build, *calls, **options):
+    title = tickscope.spawn(build("long_waits.c"), *calls, **options)
+    assert title.stdout.readline() == "ready\n"
+    return title
+
+
+def check(title, calls):
+    """A timeout that started again at the stop would end a whole second late."""
+    rows = [title.stdout.readline().split() for _ in calls]
+    assert {name: verdict for name, verdict, _ in rows} == dict.fromkeys(calls, "right")
+    assert not [(name, seconds) for name, _, seconds in rows if name not in TRANSFERS
+                and not WAIT_S - 0.02 <= float(seconds) < WAIT_S + 0.9]
+
+
+def check_attaches(tickscope, build, trials):
+    """Each trial is a kind of capture and the calls of its title. They run side by side."""
+    build("long_waits.c")
+    titles = [start_title(tickscope, build, *calls) for _, calls in trials]
+    time.sleep(WAIT_S / 2)
+    recorders = [start(tickscope, *kind, "--timeout" if "--function" in kind else "--duration",
+                       "50ms", "--pid", title.pid) for title, (kind, _) in zip(titles, trials)]
+    for title, recorder, (kind, calls) in zip(titles, recorders, trials):
+        check(title, calls)
+        assert recorder.wait(PATIENCE_S) == (124 if "--function" in kind else 0), recorder.stderr.read()
+
+
+def test_every_kind_of_attach_leaves_transfers_whole_and_timeouts_on_time(tickscope, build):
+    check_attaches(tickscope, build, [(kind, TRANSFERS + TIMEOUTS) for kind in KINDS])
+
+
+def test_a_title_whose_only_thread_is_blocked_lends_it_unharmed(tickscope, build):
+    calls = ["write", "recvmsg", "epoll_wait", "sigtimedwait", "SO_RCVTIMEO"]
+    check_attaches(tickscope, build, [(SUMMARY, [call]) for call in calls])
+
+
+def test_a_wait_for_io_uring_ends_on_time(tickscope, build):
+    ring = ctypes.CDLL(None).syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(120))
+    if ring < 0:
+        pytest.skip("this machine forbids io_uring")
+    os.close(ring)
+    check_attaches(tickscope, build, [(SUMMARY, ["io_uring_enter"])])
+
+
+def test_python_writes_a_whole_megabyte_to_a_slow_pipe(tickscope):
+    title = tickscope.spawn("/usr/bin/python3", "-uc", "import sys; sys.stdout.write('x' * 10**6)")
+    wait_until(lambda: "pipe_write" in open(f"/proc/{title.pid}/wchan").read(), "a full pipe")
+    tickscope.record("--access", "none", "--memory", "--duration", "1ms", "--pid", title.pid)
+    assert len(title.communicate("", PATIENCE_S)[0]) == 10**6
+
+
+def test_the_traced_threads_calls_survive_ignored_signals_and_the_traces_end(tickscope, build):
+    calls = ["write", "recv", "epoll_wait", "sigtimedwait", "SO_RCVTIMEO"]
+    titles = [start_title(tickscope, build, call, env=os.environ | {"WAIT": "1"}) for call in calls]
+    recorders = [start(tickscope, "--type", "instructions", "--function", "time_call", "--pid",
+                       title.pid) for title in titles]
+    for recorder in recorders:
+        assert any("listening" in line for line in recorder.stderr)
+    for title in titles:
+        print(file=title.stdin, flush=True)
+    time.sleep(WAIT_S / 2)
+    for title in titles:
+        title.send_signal(signal.SIGWINCH)
+    time.sleep(WAIT_S / 8)
+    for recorder in recorders:
+        recorder.send_signal(signal.SIGINT)
+    for title, call in zip(titles, calls):
+        check(title, [call])
