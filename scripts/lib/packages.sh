@@ -16,6 +16,10 @@ test_packages=(
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers
 )
+real_packages=(
+    python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
+    mesa-vulkan-drivers love vulkan-tools redis-server redis-tools
+)
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
