@@ -107,8 +107,8 @@ static void follow_order(Home *home)
 static void start_monitor(Home *home)
 {
     g_autofree char *pid = g_strdup_printf("--pid=%d", home->title->pid);
-    char *command[] = {"tickscope", "record",    pid, "--access=none", "--scope=tree", "--ring=1ms",
-                       "-o",        "/dev/null", NULL};
+    char *command[] = {"tickscope",  "record",    pid,  "--access=none", "--scope=tree",
+                       "--ring=1ms", "--monitor", "-o", "/dev/null",     NULL};
     home->monitor = job_start(command, -1, NULL);
     home->monitor_failed = !home->monitor;
 }

@@ -66,6 +66,8 @@ typedef struct RecordOptions {
     bool saved_lists;
     bool despite_seccomp;
     bool on_begin_capture;
+    bool
+        is_monitor; /* it only feeds the System Monitor, so a capture may take its title's events */
     const char *function;
     int64_t slower_than_ns;
     int64_t timeout_ns;

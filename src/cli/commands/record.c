@@ -29,7 +29,7 @@ typedef struct Arguments {
     int feed_fd, helper_fd;
     char **symbol_paths, **tracked, **brackets, **excluded, **modules, **triggers;
     gboolean open, elevate, kill, quiet, gpu, gpu_memory, no_switch_stacks, stacks_for_all, file_io,
-        memory, saved_lists, despite_seccomp, on_begin_capture;
+        memory, saved_lists, despite_seccomp, on_begin_capture, monitor;
 } Arguments;
 
 #define TEXT(name, field, value, help)                                                             \
@@ -84,6 +84,7 @@ static bool parse_arguments(Arguments *to, int *argc, char ***argv)
         LIST("trigger", triggers, "RULE", "Stop shortly after, as in 'Frame *>20ms'; repeatable"),
         TEXT("rearm", rearm, "N", "After the ring is saved, go on for N more saves"),
         {"feed-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &to->feed_fd, NULL, NULL},
+        {"monitor", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &to->monitor, NULL, NULL},
         {"helper-fd", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &to->helper_fd, NULL, NULL},
         LIST("symbol-path", symbol_paths, "DIR", "Look here for debug files too; repeatable"),
         FLAG("elevate", elevate, "Start the privileged helper through sudo"),
@@ -311,6 +312,7 @@ static int run(int argc, char **argv)
                              .saved_lists = arguments.saved_lists,
                              .despite_seccomp = arguments.despite_seccomp,
                              .on_begin_capture = arguments.on_begin_capture,
+                             .is_monitor = arguments.monitor,
                              .function = arguments.function,
                              .timeout_ns = LISTENING_TIMEOUT_NS,
                              .tracked = arguments.tracked,
