@@ -1,6 +1,5 @@
 #include "analysis/event_groups.h"
 
-#include "analysis/event.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/id_map.h"
 #include "analysis/recursion.h"
@@ -22,8 +21,9 @@ typedef struct Grouper {
 } Grouper;
 
 /* Returns 0 past the limit. */
-static int number_format(Grouper *grouper, int64_t site_id)
+static int number_format(int64_t site_id, void *context)
 {
+    Grouper *grouper = context;
     void *number = g_hash_table_lookup(grouper->sites, id_key(0, site_id));
     if (number)
         return GPOINTER_TO_INT(number);
@@ -59,8 +59,9 @@ static bool add_total(const EventTotal *total, void *context)
     if (total->count <= 0 || (grouper->within && !is_descendant(total, grouper->within)))
         return true;
     int64_t owner_id = owner_of(grouper, total->span.lane);
-    int number = number_format(grouper, total->longest.site_id);
-    recursion_note(grouper->recursion, total, number);
+    int number = number_format(total->longest.site_id, grouper);
+    if (!grouper->within)
+        recursion_note(grouper->recursion, total, number);
     EventGroup *group = id_map_element(grouper->places, grouper->groups, id_key(owner_id, number));
     if (group->count == 0) {
         group->format =
@@ -93,24 +94,13 @@ static bool add_summary(const Summary *summary, const void *longest, void *conte
                      context);
 }
 
-/* Among the descendants of an event, that event and those around it are nobody's like. */
-static int number_descendant_format(const EventRow *event, void *context)
-{
-    const Grouper *grouper = context;
-    bool counts = !grouper->within ||
-                  is_descendant(&(EventTotal){event->span, .longest = *event}, grouper->within);
-    return counts ? number_format(context, event->site_id) : 0;
-}
-
-static void take_out_inner(const EventRow *event, void *context)
+static void take_out_inner(const InnerTime *inner, void *context)
 {
     Grouper *grouper = context;
-    void *key = id_key(owner_of(grouper, event->span.lane), number_format(grouper, event->site_id));
-    if (!g_hash_table_contains(grouper->places, key))
-        return;
-    EventGroup *group = id_map_element(grouper->places, grouper->groups, key);
-    group->duration_ns -= MIN(event->span.duration_ns, group->duration_ns);
-    group->stall_ns -= MIN(event_stall_ns(event), group->stall_ns);
+    EventGroup *group = id_map_element(grouper->places, grouper->groups,
+                                       id_key(owner_of(grouper, inner->lane), inner->kind));
+    group->duration_ns -= MIN(inner->duration_ns, group->duration_ns);
+    group->stall_ns -= MIN(inner->stall_ns, group->stall_ns);
 }
 
 static void clear_group(void *group)
@@ -139,8 +129,7 @@ static GArray *add_up(const Filter *filter, const Selection *selection, const Ev
         EventGroup *group = &g_array_index(groups, EventGroup, i);
         group->mean_ns = group->duration_ns / group->count;
     }
-    recursion_visit(recursion, filter, selection, number_descendant_format, take_out_inner,
-                    &grouper);
+    recursion_visit(recursion, filter, selection, number_format, take_out_inner, &grouper);
     return groups;
 }
 

@@ -25,7 +25,8 @@ typedef enum EventGroupFlags {
     EVENT_GROUPS_ROUGHLY = 4
 } EventGroupFlags;
 
-/* Returns an array of EventGroup. With `within`, it takes only that event's descendants. */
+/* Returns an array of EventGroup. With `within`, it takes only that event's descendants,
+ * for their self times: one inside its like counts again in the other sums. */
 GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags);
 
 /* The same for any rows that start with an EventRow. A queue counts as a thread. */

@@ -32,28 +32,28 @@ typedef struct Sums {
     Recursion *recursion;
 } Sums;
 
-static FunctionSum *sum_for(const Sums *sums, const EventRow *call)
+static FunctionSum *sum_for(const Sums *sums, int64_t function_id)
 {
-    return id_map_element(sums->numbers, sums->totals, id_key(0, call->site_id));
+    return id_map_element(sums->numbers, sums->totals, id_key(0, function_id));
 }
 
-static int function_of(const EventRow *call, G_GNUC_UNUSED void *context)
+static int function_of(int64_t site_id, G_GNUC_UNUSED void *context)
 {
-    return (int)call->site_id;
+    return (int)site_id;
 }
 
-static void add_recursive(const EventRow *call, void *context)
+static void add_recursive(const InnerTime *inner, void *context)
 {
-    FunctionSum *sum = sum_for(context, call);
-    sum->recursive_ns = sum_of(sum->recursive_ns, call->span.duration_ns);
-    sum->recursive_stall_ns = sum_of(sum->recursive_stall_ns, event_stall_ns(call));
+    FunctionSum *sum = sum_for(context, inner->kind);
+    sum->recursive_ns = sum_of(sum->recursive_ns, inner->duration_ns);
+    sum->recursive_stall_ns = sum_of(sum->recursive_stall_ns, inner->stall_ns);
 }
 
 static bool add_total(const EventTotal *total, void *context)
 {
     const Sums *sums = context;
-    EventTotal *sum = &sum_for(sums, &total->longest)->all;
-    recursion_note(sums->recursion, total, function_of(&total->longest, NULL));
+    EventTotal *sum = &sum_for(sums, total->longest.site_id)->all;
+    recursion_note(sums->recursion, total, function_of(total->longest.site_id, NULL));
     if (!sum->count || total->longest.span.duration_ns > sum->longest.span.duration_ns)
         sum->longest = total->longest;
     sum->count = sum_of(sum->count, MAX(1, total->count));
