@@ -17,6 +17,10 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define TS_COMPAT 0x2
+#define SIGKILL 9
+#define EXIT_SIGNAL_MASK 0x7f
+/* The signals whose default action ends no process: SIGCHLD to SIGURG, and SIGWINCH. */
+#define HARMLESS_SIGNALS (0x7fU << 17 | 1U << 28)
 #define TIMER_SOFTIRQ 1
 #define NET_RX_SOFTIRQ 3
 #define HRTIMER_SOFTIRQ 8
@@ -69,6 +73,18 @@ struct thread_info {
     __u32 status;
 };
 
+struct signal_struct {
+    int group_exit_code;
+};
+
+struct sigaction {
+    void *sa_handler;
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -89,6 +105,7 @@ struct task_struct {
     struct pid *thread_pid;
     __u64 start_time;
     char comm[16];
+    struct signal_struct *signal;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     struct thread_struct thread;

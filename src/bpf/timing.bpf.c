@@ -191,6 +191,32 @@ int on_rename(const __u64 *arguments)
     return 0;
 }
 
+/* Runs in the thread that takes the signal, with interrupts off. When a process ends, for whatever
+ * reason, the kernel stops its remaining threads with SIGKILL, and the exit code has the reason. */
+SEC("tp_btf/signal_deliver")
+int on_signal(const __u64 *arguments)
+{
+    __u32 delivered = arguments[0];
+    struct k_sigaction *action = (void *)arguments[2];
+    if (BPF_CORE_READ(action, sa.sa_handler) ||
+        (delivered < 32 && HARMLESS_SIGNALS >> delivered & 1))
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct KernelControl *control = recording_control();
+    const struct Tracked *tracked = control ? in_scope(control, task) : NULL;
+    if (!tracked || !wants_stack(control, tracked))
+        return 0;
+
+    struct KernelRecord record =
+        new_record(delivered == SIGKILL ? KERNEL_KILLED : KERNEL_FATAL_SIGNAL);
+    record.task = tracked->serial;
+    record.detail =
+        delivered == SIGKILL ? task->signal->group_exit_code & EXIT_SIGNAL_MASK : delivered;
+    if (record.detail)
+        send_with_stack(control, &record, tracked->pid, 0);
+    return 0;
+}
+
 /* The two halves of a KernelSnapshot. Together they would not fit on the 512 bytes of stack. */
 static __noinline void write_task(struct seq_file *out, const struct KernelControl *control,
                                   struct task_struct *task, const struct Tracked *tracked)

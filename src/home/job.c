@@ -86,6 +86,11 @@ void job_ask_to_save(Job *job)
         kill(job->pid, SIGUSR1);
 }
 
+void job_expect_end(Job *job)
+{
+    send(job->feed_fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 static void reap(Job *job, int flags)
 {
     if (!job->pid || waitpid(job->pid, &job->status, flags) != job->pid)

@@ -17,6 +17,10 @@ void job_free(Job *job);
 
 void job_ask_to_stop(Job *job);
 void job_ask_to_save(Job *job);
+
+/* Says that the title is about to be ended on purpose. */
+void job_expect_end(Job *job);
+
 void job_wait(Job *job);
 
 /* Takes the next message, without waiting. */

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/spawn.h"
 #include "record/attach.h"
+#include "record/exit_signal.h"
 #include "record/gpu/layer.h"
 #include "record/procfs.h"
 
@@ -30,6 +31,7 @@ void home_title_free(HomeTitle *title)
     close(title->root_fd);
     close(title->fd);
     title_log_free(title->log);
+    g_free(title->crash);
     g_free(title->name);
     g_free(title);
 }
@@ -140,7 +142,16 @@ static bool search_for_title(HomeTitle *title)
 
 bool home_title_lives(HomeTitle *title)
 {
-    return title->pid ? is_running(title->fd) : search_for_title(title);
+    if (!title->pid)
+        return search_for_title(title);
+    if (is_running(title->fd))
+        return true;
+    int number = exit_signal_of(title->fd, title->pid);
+    if (number && !title->crash && !(title->was_ended && number == SIGTERM)) {
+        g_autofree char *signal_name = exit_signal_name(number);
+        title->crash = g_strdup_printf("%s (%d) died of %s.", title->name, title->pid, signal_name);
+    }
+    return false;
 }
 
 bool home_title_has_launcher(const HomeTitle *title)
@@ -149,11 +160,12 @@ bool home_title_has_launcher(const HomeTitle *title)
            procfs_in_tree(title->pid, title->root_pid, 0);
 }
 
-bool home_title_end(const HomeTitle *title, GError **error)
+bool home_title_end(HomeTitle *title, GError **error)
 {
     if (!title->was_launched)
         return error_set(error, "%s was not launched from here; disconnect from it instead",
                          title->name);
+    title->was_ended = true;
     if (is_running(title->root_fd))
         kill(-title->root_pid, SIGTERM);
     pidfd_send_signal(title->fd, SIGTERM, NULL, 0);

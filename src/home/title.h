@@ -12,7 +12,9 @@ typedef struct HomeTitle {
     int fd;
     char *name;
     TitleLog *log; /* NULL after an attach */
+    char *crash;   /* the lines of store/crash.h; NULL unless it has died of a signal */
     bool was_launched;
+    bool was_ended; /* from here */
 } HomeTitle;
 
 /* From the options program, arguments, directory, environment and title. The log goes into
@@ -26,7 +28,7 @@ bool home_title_lives(HomeTitle *title);
 bool home_title_has_launcher(const HomeTitle *title);
 
 /* Asks all that was launched to end. */
-bool home_title_end(const HomeTitle *title, GError **error);
+bool home_title_end(HomeTitle *title, GError **error);
 
 /* The processes that this user can attach to, newest first. */
 Table *home_title_candidates(void);

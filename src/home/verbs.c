@@ -35,6 +35,7 @@ static const Column state_columns[] = {
     {"command", "Command", COLUMN_TEXT, COLUMN_SHOWN},
     {"log", "Log", COLUMN_TEXT, COLUMN_SHOWN},
     {"log_size", "Size of the log", COLUMN_BYTES, COLUMN_SHOWN},
+    {"crash", "Crash", COLUMN_TEXT, COLUMN_SHOWN},
     {"failed", "Failed", COLUMN_FLAG, COLUMN_SHOWN},
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
 };
@@ -79,7 +80,7 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED GHashTable *options,
               order_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
               cell_text(title->log ? title->log->path : NULL),
               cell_integer(title->log ? title_log_size_bytes(title->log) : 0),
-              cell_integer(order->failed), cell_text(order->complaints));
+              cell_text(title->crash), cell_integer(order->failed), cell_text(order->complaints));
     return table;
 }
 
@@ -207,6 +208,8 @@ static Table *disconnect(Home *home, GHashTable *options, GError **error)
 
 static Table *end_title(Home *home, GHashTable *options, GError **error)
 {
+    if (home->order.job && home->title->was_launched)
+        job_expect_end(home->order.job);
     bool ended = home->title_lives ? home_title_end(home->title, error) : check_title(home, error);
     return ended ? tell_state(home, options, error) : NULL;
 }

@@ -66,6 +66,9 @@ static void take_news(Home *home, const FeedMessage *message)
         order->phase = MAX(order->phase, PHASE_RECORDING);
     } else if (message->kind == FEED_ENDED) {
         order->phase = PHASE_FINISHING;
+    } else if (message->kind == FEED_CRASHED) {
+        g_free(home->title->crash);
+        home->title->crash = g_utf8_make_valid(message->text, -1);
     } else if (message->kind == FEED_CAUSE) {
         g_free(order->cause);
         order->cause = g_strdup(message->text);

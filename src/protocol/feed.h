@@ -1,5 +1,6 @@
 /* What a recorder tells the viewer that started it, one message a packet on a SOCK_SEQPACKET
- * socket. Both are one program, so none of this is released. */
+ * socket. Both are one program, so none of this is released. The viewer sends one byte back
+ * before it ends the title, so that the recorder reports no crash. */
 #pragma once
 
 #include <stddef.h>
@@ -15,6 +16,7 @@ typedef enum FeedKind {
     FEED_ENDED,   /* and ended */
     FEED_SAVED,   /* the file `text` is whole, and covers `time_ns` to `end_ns` */
     FEED_CAUSE,   /* of the save that the next FEED_SAVED announces, in `text` */
+    FEED_CRASHED, /* `text` has the lines of store/crash.h */
 } FeedKind;
 
 typedef struct FeedMessage {

@@ -22,7 +22,9 @@ enum KernelRecordType {
     KERNEL_SWITCH,
     KERNEL_WAKE,
     KERNEL_SAMPLE,
-    KERNEL_LATE_ARRIVAL
+    KERNEL_LATE_ARRIVAL,
+    KERNEL_FATAL_SIGNAL, /* this task takes the signal in `detail`, which ends its process */
+    KERNEL_KILLED        /* it dies with its whole process, of that signal */
 };
 
 /* Why a task is off its core. None of them: it is ready. */

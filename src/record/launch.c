@@ -90,8 +90,10 @@ bool launch_reap(Launch *launch)
     pid_t pid;
     while ((pid = collect_exit(&raw)) > 0) {
         int status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
-        if (pid == launch->title_pid)
+        if (pid == launch->title_pid) {
             launch->title_status = status;
+            launch->title_signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
+        }
         if (pid == launch->pid && !launch->exited) {
             launch->exited = true;
             launch->status = status;

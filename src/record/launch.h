@@ -21,6 +21,7 @@ typedef struct Launch {
     int status;      /* as a shell gives it */
     pid_t title_pid; /* a descendant whose status counts instead, if this process adopts it */
     int title_status;
+    int title_signal; /* that ended the title; or 0 */
 } Launch;
 
 /* Forks, and holds the child before its exec. The child keeps this process's signal dispositions

@@ -212,17 +212,31 @@ bool output_publish(Output *output, GError **error)
 
 bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error)
 {
-    if (!output->is_draft)
+    struct stat status;
+    if (fstat(output->fd, &status) != 0 || !S_ISREG(status.st_mode))
         return true;
-    g_autofree char *draft = output_descriptor_path(output);
-    g_autoptr(Capture) whole = capture_open(draft, error);
-    g_autofree char *path = g_strdup(output->path);
-    int64_t opened_ns = output->opened_ns;
-    output_close(output);
-    if (!whole || !output_open(output, path, error))
+    g_autofree char *path = output_descriptor_path(output);
+    g_autoptr(Capture) whole = capture_open(path, error);
+    g_auto(Output) trimmed = {0};
+    if (!whole || !output_open(&trimmed, output->published_path, error) ||
+        !capture_trim(whole, from_ns, to_ns, trimmed.fd, error))
         return false;
-    output->opened_ns = opened_ns;
-    return capture_trim(whole, from_ns, to_ns, output->fd, error);
+    trimmed.opened_ns = output->is_draft ? output->opened_ns : change_time_ns(&status);
+    if (!output_publish(&trimmed, error))
+        return false;
+    Output untrimmed = *output;
+    *output = trimmed;
+    trimmed = untrimmed;
+    return true;
+}
+
+void output_withdraw(const Output *output)
+{
+    struct stat own, named;
+    g_autofree char *path = realpath(output->published_path, NULL);
+    if (path && fstat(output->fd, &own) == 0 && S_ISREG(own.st_mode) && stat(path, &named) == 0 &&
+        own.st_dev == named.st_dev && own.st_ino == named.st_ino)
+        unlink(path);
 }
 
 void output_close(Output *output)

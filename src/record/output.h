@@ -32,8 +32,11 @@ bool output_publish(Output *output, GError **error);
 /* A path that opens the file, whether or not it has a name. */
 char *output_descriptor_path(const Output *output);
 
-/* Cuts the finished, unpublished capture down to one stretch. */
+/* Publishes one stretch of the finished capture in its place. A failure leaves the whole. */
 bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error);
+
+/* Removes the file, if it has been published. */
+void output_withdraw(const Output *output);
 
 /* Removes a file that was never published. */
 void output_close(Output *output);

@@ -13,7 +13,8 @@ enum {
     FIELD_PARENT = 1,
     FIELD_PRIORITY = 15,
     FIELD_THREADS = 17,
-    FIELD_BIRTH = 19
+    FIELD_BIRTH = 19,
+    FIELD_EXIT_STATUS = 49
 };
 
 /* Leaves `*text` NULL if the task is gone. */
@@ -48,6 +49,16 @@ bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
 bool procfs_stat_live_process(pid_t pid, ProcStat *stat)
 {
     return procfs_stat(pid, pid, stat) && (!strchr("ZX", stat->state) || stat->thread_count > 1);
+}
+
+int procfs_exit_status(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+    const char *close = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(close && close[1] ? close + 2 : "", " ", 0);
+    return g_strv_length(fields) > FIELD_EXIT_STATUS ? strtol(fields[FIELD_EXIT_STATUS], NULL, 10)
+                                                     : -1;
 }
 
 static GArray *list_numbers(const char *folder)

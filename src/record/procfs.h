@@ -22,6 +22,9 @@ bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat);
 /* False too for a zombie with no thread left. */
 bool procfs_stat_live_process(pid_t pid, ProcStat *stat);
 
+/* The status of a zombie, as waitpid would give it; or -1 if it is gone. */
+int procfs_exit_status(pid_t pid);
+
 /* Arrays of pid_t. */
 GArray *procfs_processes(void);
 GArray *procfs_threads(pid_t pid);

@@ -13,6 +13,8 @@
 #include "patch/escort.h"
 #include "patch/inject.h"
 #include "record/attach.h"
+#include "record/crash.h"
+#include "record/exit_signal.h"
 #include "record/gpu/layer.h"
 #include "record/guests.h"
 #include "record/launch.h"
@@ -28,6 +30,9 @@
 /* A launched title's last descendants get this long to finish inside the capture. */
 #define LINGER_NS SECOND_NS
 
+/* A window that has been open for this long is published, so that it outlasts a killed recorder. */
+#define UNPUBLISHED_LIMIT_NS SECOND_NS
+
 #define WAIT_STEP_MS 20
 
 typedef struct Recorder {
@@ -38,6 +43,7 @@ typedef struct Recorder {
     pid_t root_pid;
     int root_fd; /* pidfds */
     int title_fd;
+    pid_t title_pid;
     bool title_known;
     int64_t title_left_ns;
     char *path;
@@ -83,7 +89,14 @@ static void watch_title(Recorder *recorder, pid_t pid)
     if (!recorder->title_known)
         recorder->title_fd = pidfd_open(pid, 0);
     recorder->title_known = true;
-    recorder->launch.title_pid = pid;
+    recorder->title_pid = recorder->launch.title_pid = pid;
+}
+
+/* The signal that has ended the title, or 0. */
+static int title_signal(const Recorder *recorder)
+{
+    return recorder->launch.title_signal ? recorder->launch.title_signal
+                                         : exit_signal_of(recorder->title_fd, recorder->title_pid);
 }
 
 /* Under sudo, root is kept only to read a process that the user may not. */
@@ -170,10 +183,15 @@ static bool wait_out_delay(Recorder *recorder, GError **error)
         bool stopped = is_asked_to_stop(recorder);
         if (stopped || !tree_lives(recorder) || title_has_left(recorder)) {
             recorder->failure_status = STATUS_TITLE_LEFT;
+            int number = stopped ? 0 : title_signal(recorder);
+            g_autofree char *signal_name = number ? exit_signal_name(number) : NULL;
             return error_set(error,
-                             "%s before the delay was over, so nothing was recorded; shorten "
+                             "%s%s before the delay was over, so nothing was recorded; shorten "
                              "--delay",
-                             stopped ? "stopped" : "the title exited");
+                             stopped  ? "stopped"
+                             : number ? "the title died of "
+                                      : "the title exited",
+                             number ? signal_name : "");
         }
         g_usleep(MIN(left_ns / MICROSECOND_NS, WAIT_STEP_MS * 1000));
     }
@@ -216,9 +234,9 @@ static bool keep_window(Recorder *recorder, Session *session, int64_t end_ns, GE
         if (!session->window_end_ns)
             session->window_end_ns = end_ns;
         return output_trim(&recorder->output, session->window_start_ns, session->window_end_ns,
-                           error) &&
-               output_publish(&recorder->output, error);
+                           error);
     }
+    output_withdraw(&recorder->output);
     recorder->failure_status = STATUS_TITLE_LEFT;
     bool timed_out = time_is_up(session, end_ns);
     g_autofree char *slow =
@@ -230,6 +248,32 @@ static bool keep_window(Recorder *recorder, Session *session, int64_t end_ns, GE
                      options->function ? options->function : "PIXBeginCapture that was kept",
                      options->slower_than_ns ? slow : "",
                      timed_out ? "raise --timeout" : "check that the title makes one");
+}
+
+static bool publish_long_window(Recorder *recorder, const Session *session, int64_t now_ns,
+                                GError **error)
+{
+    return !session->window_start_ns || now_ns - session->window_start_ns < UNPUBLISHED_LIMIT_NS ||
+           output_publish(&recorder->output, error);
+}
+
+/* After a failure, such as a full disk, keeps what has been written of a window. */
+static void keep_partial_window(Recorder *recorder, const Session *session)
+{
+    Output *output = &recorder->output;
+    if (session->window_start_ns && output_publish(output, NULL))
+        say("%s holds the part that was written", output->published_path);
+}
+
+/* Returns the sentence for a crash, or NULL. */
+static char *note_crash(const Recorder *recorder, Recording *recording, bool was_asked_to_end)
+{
+    bool viewer_ends_title = recv(recorder->options->feed_fd, &(char){0}, 1, MSG_DONTWAIT) > 0;
+    char *sentence = crash_store(&recording->session, title_signal(recorder),
+                                 was_asked_to_end || viewer_ends_title);
+    if (sentence && recording->flight)
+        flight_note_crash(recording->flight);
+    return sentence;
 }
 
 static bool record_until_over(Recorder *recorder, Recording *recording, GError **error)
@@ -247,16 +291,19 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     for (; !capture_is_over(recorder, recording, now_ns); now_ns = clock_now_ns()) {
         session_say_warnings(session);
         status_line_update(&recorder->status_line, session, now_ns);
-        if (!recording_step(recording, error))
+        if (!recording_step(recording, error) ||
+            !publish_long_window(recorder, session, now_ns, error))
             return false;
     }
 
     /* Whatever ended the capture came before this moment. */
     int64_t end_ns = clock_now_ns();
+    bool was_asked_to_end = signals_stop;
     signals_stop = true;
     feed_tell(options, FEED_ENDED, end_ns, end_ns, "");
     merge_catch_up(session->merge, end_ns);
     recorder->title_known |= session->registry->title != NULL;
+    g_autofree char *crash = note_crash(recorder, recording, was_asked_to_end);
     bool closed = recording_finish(recording, end_ns, error) &&
                   (!listens(options) || keep_window(recorder, session, end_ns, error));
     session_say_warnings(session);
@@ -267,6 +314,8 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
         tell_controller(recorder, 'D');
         narrate_end(session, recorder->path, end_ns);
     }
+    if (crash)
+        crash_tell(options, crash, closed ? recorder->path : NULL);
     return closed;
 }
 
@@ -289,6 +338,8 @@ static bool capture(Recorder *recorder, GError **error)
         started && (options->delay_ns || release_title(recorder, error)) &&
         (listens(options) || options->ring_ns || output_publish(&recorder->output, error)) &&
         record_until_over(recorder, &recording, error);
+    if (!recorded && started && listens(options))
+        keep_partial_window(recorder, &recording.session);
     recording_clear(&recording);
     return recorded;
 }

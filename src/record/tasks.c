@@ -393,6 +393,7 @@ void registry_finish(Registry *registry, int64_t end_ns)
         g_clear_pointer(&((Process *)process)->code, process_code_free);
         process_unref(process);
     }
+    thread_unref(registry->last_stack.thread);
     process_unref(registry->title);
     process_unref(registry->busiest);
     g_hash_table_unref(registry->threads);

@@ -45,6 +45,15 @@ struct Thread {
     Thread *previous; /* that had this own tid in this process */
 };
 
+/* The last that is known of where the title was; see record/crash.h. */
+typedef struct LastStack {
+    Thread *thread; /* counted; or NULL */
+    int64_t stack_id;
+    int64_t time_ns;   /* of a sample */
+    int signal_number; /* that ended the thread; 0 for a sample */
+    bool took_signal;  /* this thread, rather than the whole process */
+} LastStack;
+
 struct Registry {
     Session *session;
     Process *title;        /* NULL until it appears */
@@ -54,6 +63,7 @@ struct Registry {
     GPtrArray *dirty_processes;
     GPtrArray *dirty_threads;
     GQueue dead;
+    LastStack last_stack;
 };
 
 Registry *registry_new(Session *session);

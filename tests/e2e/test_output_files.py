@@ -181,3 +181,17 @@ def test_home_lists_a_partial_file_and_says_why(tickscope, build, viewer, mishap
         os.kill(recorder, signal.SIGKILL)
     assert words in viewer.await_state(phase="idle", failed=True)["complaints"]
     assert [(row["name"], row["cause"][:7]) for row in viewer.home("taken")] == [(file, "Partial")]
+
+
+@pytest.mark.parametrize("mishap", ["full", "killed", None])
+def test_a_long_call_that_was_listened_for_keeps_its_file(tickscope, build, mishap):
+    recorder = tickscope.spawn(TOOL, *RECORD, "-o", "x.tks", "--type", "callgraph", "--function",
+                               "run_worker", "--", build("crashes.c"), "survives")
+    wait_until((tickscope.folder / "x.tks").exists, "the file of the call in progress")
+    if mishap == "full":
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (1, 1))
+    elif mishap == "killed":
+        recorder.kill()
+    errors = recorder.communicate()[1]
+    assert ("x.tks holds the part" in errors) == (mishap == "full")
+    assert names_in(tickscope.folder) == ["x.tks"] and title_of(tickscope, "x.tks") == "crashes"

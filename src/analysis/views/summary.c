@@ -11,6 +11,7 @@ static const Column columns[] = {
 };
 
 static const ViewPart parts[] = {
+    {"Crash", "crash", "", true},
     {"Capture", "facts", "", true},
     {"Hot path", "hot-path", "", false},
     {"Most expensive functions", "function-stats", "limit=15", false},
@@ -32,7 +33,8 @@ static const ViewPart parts[] = {
     {"Warnings", "warnings", "", true},
     {0}};
 
-static const ViewPart trace_parts[] = {{"Capture", "facts", "", true},
+static const ViewPart trace_parts[] = {{"Crash", "crash", "", true},
+                                       {"Capture", "facts", "", true},
                                        {"Where to look", "trace-findings", "", true},
                                        {"Trace", "trace-totals", "", true},
                                        {"Top functions", "trace-functions", "limit=10", false},

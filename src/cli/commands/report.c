@@ -144,11 +144,15 @@ static int print_help(int argc, char **argv)
 static void print_prose(const Table *table)
 {
     bool has_labels = table->columns[1].use == COLUMN_SHOWN;
+    /* A flag marks the rows that belong under the sentence before them. */
+    bool has_details = table->columns[1].kind == COLUMN_FLAG;
     for (int row = 0; row < table->row_count; row++) {
         g_autofree char *first = cell_format(table_row(table, row)[0], COLUMN_TEXT);
         g_autofree char *second = cell_format(table_row(table, row)[1], COLUMN_TEXT);
         if (has_labels)
             printf("%-12s %s\n", first, second);
+        else if (has_details && table_row(table, row)[1].integer)
+            printf("    %s\n", first);
         else
             printf("- %s\n", first);
     }
@@ -160,13 +164,15 @@ static void print_parts(const View *view, Capture *capture, GError **error)
 {
     g_autoptr(Filter) filter = filter_new(capture, view->parameters, given_options, NULL, error);
     const ViewPart *parts = view_parts(view, capture);
+    const char *gap = "";
     for (const ViewPart *part = parts; filter && part->title; part++) {
         g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
         if (!table)
             return;
         if (table->row_count == 0 && (!part->is_prose || table->notes->len == 0))
             continue;
-        printf("%s== %s ==\n", part == parts ? "" : "\n", part->title);
+        printf("%s== %s ==\n", gap, part->title);
+        gap = "\n";
         if (part->is_prose)
             print_prose(table);
         else

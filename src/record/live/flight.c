@@ -41,6 +41,7 @@ struct Flight {
     int64_t stretch_end_ns; /* of the stretch that is to be saved next; or 0 */
     int64_t armed_ns;       /* what ran over before this is in a stretch already */
     int stretch_count;
+    bool title_crashed;
     bool was_roomy; /* the ring, after the last checkpoint */
 };
 
@@ -228,6 +229,11 @@ bool flight_has_landed(const Flight *flight, int64_t now_ns)
     return flight->stretch_end_ns && is_last(flight) && now_ns >= flight->stretch_end_ns;
 }
 
+void flight_note_crash(Flight *flight)
+{
+    flight->title_crashed = true;
+}
+
 bool flight_finish(Flight *flight, int64_t end_ns, GError **error)
 {
     bool fired = flight->stretch_end_ns || flight->stretch_count;
@@ -235,10 +241,15 @@ bool flight_finish(Flight *flight, int64_t end_ns, GError **error)
         say(trigger_has_matched(flight->trigger)
                 ? "no event ran over its time, so the capture shows how the recording ended"
                 : "no event had the trigger's name; \"tickscope report FILE events\" lists them");
+    bool saves_end = flight->stretch_end_ns
+                         ? flight->title_crashed && flight->stretch_end_ns < end_ns
+                         : flight->title_crashed || !(flight->trigger && fired);
     if (flight->ring && flight->stretch_end_ns)
         start_save(flight, MIN(flight->stretch_end_ns, end_ns));
-    else if (flight->ring && !(flight->trigger && fired))
+    if (flight->ring && saves_end) {
+        flight->cause = flight->title_crashed ? g_strdup("The title crashed") : NULL;
         start_save(flight, end_ns);
+    }
     await_saver(flight);
     return flight->lost_count == 0 ||
            error_set(error,

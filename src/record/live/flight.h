@@ -23,6 +23,9 @@ void flight_look_for_cause(Flight *flight, int64_t reach_ns);
 /* Whether the last stretch that was asked for has passed, so that the recording is to end. */
 bool flight_has_landed(const Flight *flight, int64_t now_ns);
 
+/* Has the end of the recording saved, whatever was saved before. */
+void flight_note_crash(Flight *flight);
+
 /* Once the writer is closed: saves what is left to save. */
 bool flight_finish(Flight *flight, int64_t end_ns, GError **error);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "record/crash.h"
 #include "record/schedule.h"
 #include "record/sources/file_io.h"
 #include "record/system_calls.h"
@@ -230,6 +231,15 @@ static void handle_sample(BpfRecords *records, const struct KernelRecord *record
                     bpf_records_store_stack(records, thread, record, size_bytes));
 }
 
+static void handle_signal(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    const Thread *thread = bpf_records_thread(records, record->task);
+    if (thread)
+        crash_note_signal(records->session, thread, record->detail,
+                          record->type == KERNEL_FATAL_SIGNAL,
+                          bpf_records_store_stack(records, thread, record, size_bytes));
+}
+
 void bpf_records_handle(void *records, const struct KernelRecord *record, size_t size_bytes)
 {
     if (record->type == KERNEL_SWITCH)
@@ -240,6 +250,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         handle_sample(records, record, size_bytes);
     else if (record->type == KERNEL_LATE_ARRIVAL)
         handle_late_arrival(records, (const void *)record);
+    else if (record->type == KERNEL_FATAL_SIGNAL || record->type == KERNEL_KILLED)
+        handle_signal(records, record, size_bytes);
     else if (record->type >= KERNEL_IO_PATH)
         file_io_handle(((BpfRecords *)records)->file_io, record, size_bytes);
     else

@@ -1,5 +1,6 @@
 #include "record/sources/perf_records.h"
 
+#include "record/crash.h"
 #include "record/schedule.h"
 
 typedef struct PerfBirth {
@@ -93,7 +94,7 @@ static void handle_switch(Session *session, Thread *thread, const struct perf_ev
 }
 
 /* The fields follow each other in the order of PERF_STACK_SAMPLE. */
-static int64_t store_stack(PerfRecords *records, const Process *process, const PerfOrigin *origin,
+static int64_t store_stack(PerfRecords *records, const Thread *thread, const PerfOrigin *origin,
                            const uint64_t *field)
 {
     static const uint8_t from_dwarf[STACK_REGISTER_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 9,
@@ -122,7 +123,9 @@ static int64_t store_stack(PerfRecords *records, const Process *process, const P
     }
     if (!snapshot.registers && !snapshot.address_in_32_bit_code && !snapshot.kernel_address_count)
         return 0;
-    StoredStack stored = process_code_store_stack(process->code, &snapshot);
+    StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
+    if (snapshot.registers)
+        crash_note_sample(records->session, thread, origin->time_ns, stored.id);
     if (stored.ran_out)
         tally_loss(&records->cut_stacks, origin->time_ns);
     return stored.id;
@@ -139,7 +142,7 @@ void perf_records_handle(void *context, const struct perf_event_header *header,
         if (thread)
             schedule_sample(session, thread, origin->time_ns, origin->cpu,
                             registry_wants_stacks(session->registry, thread->process)
-                                ? store_stack(records, thread->process, origin, body)
+                                ? store_stack(records, thread, origin, body)
                                 : 0);
         break;
     case PERF_RECORD_SWITCH:

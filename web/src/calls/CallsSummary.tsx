@@ -9,6 +9,7 @@ import { membership } from '../lists/membership';
 import { listsOf } from '../lists/store';
 import { useObservable } from '../state/observable';
 import { update, type State } from '../state/store';
+import { Crash } from '../summary/Crash';
 import { Facts, Warnings } from '../summary/SummaryTab';
 import type { CellRenderers } from '../table/parts';
 import { Table } from '../table/Table';
@@ -85,6 +86,7 @@ export function CallsSummary() {
   return (
     <div class="scroll page">
       <div class="summary">
+        <Crash />
         <div class="wide findings calls-warnings">
           <Warnings />
         </div>

@@ -2,12 +2,14 @@
 import './home.css';
 import { useEffect } from 'preact/hooks';
 import { useObservable } from '../state/observable';
+import { CrashNotice } from '../summary/Crash';
 import { Card } from '../ui/Card';
 import { formatDuration } from '../ui/format';
 import { CaptureCard } from './CaptureCard';
 import { Attach, Launch } from './Connect';
 import { live, openFile, order, refresh, showTrouble, taken, type LiveState } from './live';
 import { Monitor } from './Monitor';
+import { Output } from './Output';
 import { Doctor, Recent } from './Recent';
 
 const TYPE_NAMES = {
@@ -18,8 +20,9 @@ const TYPE_NAMES = {
 };
 
 function TitleBar({ state }: { state: LiveState }) {
-  const { title, pid, running, launched, phase } = state;
-  const condition = !running ? 'has exited' : pid === null ? 'has yet to start' : 'is running';
+  const { title, pid, running, launched, phase, crash } = state;
+  const ending = crash === null ? 'has exited' : 'died of a signal';
+  const condition = !running ? ending : pid === null ? 'has yet to start' : 'is running';
   return (
     <nav class="toolbar">
       <i class={running ? 'swatch running' : 'swatch'} />
@@ -36,22 +39,34 @@ function TitleBar({ state }: { state: LiveState }) {
 
 function Taken({ state }: { state: LiveState }) {
   const captures = useObservable(taken).toReversed();
-  const warnings = state.failed ? [] : (state.complaints?.split('\n').filter(Boolean) ?? []);
+  const warnings = state.complaints?.split('\n').filter(Boolean) ?? [];
+  const failure = state.failed ? warnings.pop() : undefined;
   return (
     <Card title="Captures of this run" tools={<span class="muted clip">{state.folder}</span>}>
       <div class="taken scroll">
+        {failure && (
+          <aside class="failed" role="alert">
+            The last capture failed: {failure}
+          </aside>
+        )}
         {warnings.map((warning) => (
           <aside key={warning}>{warning}</aside>
         ))}
         {captures.length === 0 && <span class="muted">None yet.</span>}
         {captures.map(({ name, type, duration, cause }) => (
           <p key={name}>
-            <button class="link" onClick={() => void openFile(name).catch(showTrouble)}>
+            <button
+              class="link clip"
+              title={name}
+              onClick={() => void openFile(name).catch(showTrouble)}
+            >
               {name}
             </button>
             <span>{TYPE_NAMES[type]}</span>
             <span class="number">{formatDuration(duration)}</span>
-            <span class="muted clip">{cause}</span>
+            <span class="muted clip" title={cause ?? ''}>
+              {cause}
+            </span>
           </p>
         ))}
       </div>
@@ -78,8 +93,14 @@ export function Home() {
       <TitleBar state={state} />
       <main class="home home-connected" key={state.connection}>
         <CaptureCard state={state} />
-        <Monitor state={state} />
-        <Taken state={state} />
+        <div class="home-watch">
+          <CrashNotice lines={state.crash?.split('\n') ?? []} />
+          <Monitor state={state} />
+        </div>
+        <div class="home-results">
+          <Taken state={state} />
+          {state.log !== null && <Output path={state.log} size={state.log_size} />}
+        </div>
       </main>
     </>
   );

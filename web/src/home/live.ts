@@ -28,7 +28,10 @@ export interface LiveState {
   ring: number | null;
   file: string | null;
   command: string | null;
-
+  log: string | null;
+  log_size: number;
+  /** A sentence, and the calls of the last stack, one on each line. */
+  crash: string | null;
   failed: boolean;
   complaints: string | null;
 }
@@ -100,7 +103,9 @@ async function take(state: LiveState): Promise<void> {
   awaited = null;
   const result = taken.get().findLast(({ order }) => order === state.order);
   if (result && opens) await openFile(result.name);
-  if (!result) trouble.set(state.complaints?.trim().split('\n').at(-1) || 'Nothing was recorded.');
+  // Home itself shows the complaints, for as long as the server has them.
+  if ((!result || state.failed) && (store.get().capture !== HOME || !state.complaints))
+    trouble.set(state.complaints?.trim().split('\n').at(-1) || 'Nothing was recorded.');
 }
 
 /** Requests go one after another, so that the last answer is the newest. */

@@ -15,6 +15,7 @@ import { formatCount } from '../ui/format';
 import { Icon } from '../ui/Icon';
 import { Link } from '../ui/Link';
 import { Empty } from '../ui/Notice';
+import { Crash } from './Crash';
 import { FrameGraph } from './FrameGraph';
 import { targetOf } from './links';
 
@@ -224,6 +225,7 @@ export function SummaryTab() {
   return (
     <div class="scroll page">
       <div class="summary">
+        <Crash />
         <div class="wide summary-top">
           <Findings findings={findings} />
           <Facts />

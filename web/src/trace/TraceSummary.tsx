@@ -2,6 +2,7 @@
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import { Listing } from '../calls/CallsSummary';
+import { Crash } from '../summary/Crash';
 import { Facts, Warnings } from '../summary/SummaryTab';
 import { Card } from '../ui/Card';
 import { Icon } from '../ui/Icon';
@@ -28,6 +29,7 @@ export function TraceSummary() {
     <div class="scroll page">
       <CachesButton />
       <div class="summary">
+        <Crash />
         <div class="wide summary-top trace-top">
           <Card title="Where to look first" class="findings">
             <Loaded from={useView('trace-findings', geometry)}>
