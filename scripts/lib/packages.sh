@@ -15,6 +15,7 @@ test_packages=(
     strace time fio liburing-dev libjemalloc2
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers
+    libluajit-5.1-dev libunwind8 libunwind-14 mono-runtime mono-mcs
 )
 real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri

@@ -46,7 +46,7 @@ static void add_module(Table *table, HookModule *module)
         const HookFunction *function = &g_array_index(functions, HookFunction, i);
         g_autofree char *address = g_strdup_printf("0x%" PRIx64, function->range.start);
         g_autofree char *offset = g_strconcat(file, "+", address, NULL);
-        FunctionName text = hook_function_name(function->symbol ? function->symbol : offset);
+        FunctionName text = function_name_from_symbol(function->symbol ? function->symbol : offset);
         TABLE_ADD(table, cell_text(text.name), cell_text(text.signature), cell_text(file),
                   cell_integer(function->range.end - function->range.start),
                   cell_integer(!function->skip_reason), cell_text(function->skip_reason),
@@ -58,10 +58,19 @@ static void add_module(Table *table, HookModule *module)
 Table *function_list(Program *program, char **modules)
 {
     Table *table = TABLE_NEW(columns);
+    bool runs_mono = false;
     for (guint i = 0; i < program->modules->len; i++) {
         HookModule *module = program->modules->pdata[i];
-        if (is_listed(modules, hook_module_binary(module)->path, i == 0))
-            add_module(table, module);
+        if (is_listed(NULL, hook_module_binary(module)->path, i == 0))
+            runs_mono |= hook_module_runs_mono(module);
+    }
+    for (guint i = 0; i < program->modules->len; i++) {
+        HookModule *module = program->modules->pdata[i];
+        if (!is_listed(modules, hook_module_binary(module)->path, i == 0))
+            continue;
+        if (runs_mono)
+            hook_module_skip_entry_points(module);
+        add_module(table, module);
     }
     table_sort(table, "function", NULL);
     if (!program->is_whole)

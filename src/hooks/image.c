@@ -26,7 +26,8 @@ static void read_segments(Image *image)
         if (header.p_offset > file_bytes || header.p_filesz > file_bytes - header.p_offset ||
             range.end <= range.start)
             continue;
-        ImageSegment segment = {range, file + header.p_offset, header.p_flags & PF_X};
+        ImageSegment segment = {range, file + header.p_offset, header.p_flags & PF_X,
+                                header.p_flags & PF_W};
         if (header.p_type == PT_DYNAMIC)
             read_dynamic(image, (Bytes){segment.bytes, header.p_filesz});
         if (header.p_type != PT_LOAD)
@@ -179,6 +180,12 @@ bool image_holds_code(const Image *image, uint64_t address)
     return segment && segment->is_code;
 }
 
+bool image_is_writable(const Image *image, uint64_t address)
+{
+    const ImageSegment *segment = ranges_find(image->segments, address);
+    return segment && segment->is_writable;
+}
+
 const char *image_stub_name(const Image *image, uint64_t address)
 {
     Bytes bytes =
@@ -199,6 +206,27 @@ bool image_imports(const Image *image, const char *const *symbols)
     g_hash_table_iter_init(&slots, image->slot_names);
     for (void *name; g_hash_table_iter_next(&slots, NULL, &name);) {
         if (name && g_strv_contains(symbols, name))
+            return true;
+    }
+    return false;
+}
+
+bool image_imports_any(const Image *image, const char *prefix)
+{
+    GHashTableIter slots;
+    g_hash_table_iter_init(&slots, image->slot_names);
+    for (void *name; g_hash_table_iter_next(&slots, NULL, &name);) {
+        if (name && g_str_has_prefix(name, prefix))
+            return true;
+    }
+    return false;
+}
+
+bool image_holds_text(const Image *image, const char *text)
+{
+    for (guint i = 0; i < image->segments->len; i++) {
+        const ImageSegment *segment = &g_array_index(image->segments, ImageSegment, i);
+        if (memmem(segment->bytes, segment->range.end - segment->range.start, text, strlen(text)))
             return true;
     }
     return false;

@@ -15,6 +15,7 @@ typedef struct ImageSegment {
     AddressRange range;
     const uint8_t *bytes;
     bool is_code;
+    bool is_writable;
 } ImageSegment;
 
 typedef struct Image {
@@ -40,9 +41,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 Bytes image_bytes(const Image *image, uint64_t address);
 
 bool image_holds_code(const Image *image, uint64_t address);
+bool image_is_writable(const Image *image, uint64_t address);
 
 /* Whether it refers to one of these symbols of other modules. The list ends with NULL. */
 bool image_imports(const Image *image, const char *const *symbols);
+
+/* Whether the symbol of some GOT slot starts with `prefix`. */
+bool image_imports_any(const Image *image, const char *prefix);
+
+/* Whether its segments hold these bytes. */
+bool image_holds_text(const Image *image, const char *text);
 
 /* The symbol that a PLT stub leads to; or NULL. */
 const char *image_stub_name(const Image *image, uint64_t address);

@@ -1,5 +1,6 @@
 #include "hooks/module.h"
 
+#include "hooks/runtimes.h"
 #include "hooks/verdict.h"
 #include "symbols/elf_file.h"
 #include "symbols/elf_names.h"
@@ -16,6 +17,8 @@ struct HookModule {
     Image *image;
     GArray *functions;
     GArray *names;
+    bool is_searched_for_mono;
+    bool runs_mono;
 };
 
 HookModule *hook_module_new(const Binary *binary, char **symbol_paths)
@@ -70,21 +73,6 @@ bool hook_module_imports(HookModule *module, const char *const *symbols)
     return image_of(module) && image_imports(module->image, symbols);
 }
 
-/* These runtimes walk their own stacks by return addresses, which a hook replaces. */
-static const char *why_all_are_unsafe(HookModule *module)
-{
-    if (elf_file_has_section(module->elf, ".go.buildinfo") ||
-        elf_file_has_section(module->elf, ".gopclntab"))
-        return "it is in a Go binary, whose runtime reads return addresses";
-    if (hook_module_symbol_address(module, "caml_program") ||
-        hook_module_symbol_address(module, "stg_returnToStackTop"))
-        return "it is in an OCaml or Haskell binary, whose runtime keeps its own kind of stack";
-    if (hook_module_symbol_address(module, "_ZN2v87Isolate10GetCurrentEv") ||
-        hook_module_symbol_address(module, "JNI_CreateJavaVM"))
-        return "its module holds V8 or a Java VM, whose collector reads return addresses";
-    return module->image->has_text_relocations ? "the loader rewrites its module's code" : NULL;
-}
-
 GArray *hook_module_functions(HookModule *module)
 {
     if (module->functions)
@@ -92,13 +80,32 @@ GArray *hook_module_functions(HookModule *module)
     if (!image_of(module) || !symbols_of(module))
         return module->functions = g_array_new(FALSE, FALSE, sizeof(HookFunction));
     g_autoptr(Survey) survey = survey_new(module->image, symbols_of(module));
-    module->functions = verdict_list_functions(survey, why_all_are_unsafe(module));
+    module->functions = verdict_list_functions(survey, runtimes_why_unsafe(module, module->image));
     /* The file may be overwritten before the capture names them. */
     for (guint i = 0; i < module->functions->len; i++) {
         const char **symbol = &g_array_index(module->functions, HookFunction, i).symbol;
         *symbol = *symbol ? g_string_chunk_insert(module->text, *symbol) : NULL;
     }
     return module->functions;
+}
+
+bool hook_module_runs_mono(HookModule *module)
+{
+    if (!module->is_searched_for_mono)
+        module->runs_mono = image_of(module) && runtimes_has_mono(module->image);
+    module->is_searched_for_mono = true;
+    return module->runs_mono;
+}
+
+void hook_module_skip_entry_points(HookModule *module)
+{
+    GArray *functions = hook_module_functions(module);
+    for (guint i = 0; i < functions->len; i++) {
+        HookFunction *function = &g_array_index(functions, HookFunction, i);
+        if (function->is_entry_point && !function->skip_reason)
+            function->skip_reason =
+                "Mono may call it, and finds its own frames by return addresses";
+    }
 }
 
 const HookFunction *hook_module_function_at(HookModule *module, uint64_t address)
@@ -126,24 +133,12 @@ uint64_t hook_module_symbol_address(HookModule *module, const char *symbol)
     return address || !table ? address : find_address(symbol_table_aliases(table), symbol);
 }
 
-FunctionName hook_function_name(const char *symbol)
+static void add_name(HookModule *module, const Symbol *symbol)
 {
-    FunctionName whole = function_name_from_symbol(symbol);
-    const char *suffix = strstr(symbol, ".part.");
-    if (!suffix)
-        return whole;
-    FunctionName part = {g_strconcat(whole.name, suffix, NULL),
-                         g_strconcat(whole.signature, suffix, NULL)};
-    function_name_clear(&whole);
-    return part;
-}
-
-/* Takes `text`. */
-static void add_name(HookModule *module, uint64_t address, const char *symbol, FunctionName text)
-{
-    HookName name = {address, symbol, g_string_chunk_insert(module->text, text.name),
+    FunctionName text = function_name_from_symbol(symbol->name);
+    HookName name = {symbol->range.start, symbol->name,
+                     g_string_chunk_insert(module->text, text.name),
                      g_string_chunk_insert(module->text, text.signature)};
-    name.symbol = symbol ? symbol : name.name;
     g_array_append_val(module->names, name);
     function_name_clear(&text);
 }
@@ -152,12 +147,8 @@ static void add_names(HookModule *module, GArray *symbols)
 {
     for (guint i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
-        if (symbol->is_stub)
-            continue;
-        add_name(module, symbol->range.start, symbol->name, hook_function_name(symbol->name));
-        /* The rest of the function may be all that is left out of line. */
-        if (strstr(symbol->name, ".part."))
-            add_name(module, symbol->range.start, NULL, function_name_from_symbol(symbol->name));
+        if (!symbol->is_stub)
+            add_name(module, symbol);
     }
 }
 

@@ -8,9 +8,14 @@
 
 typedef struct HookFunction {
     AddressRange range;
-    const char *symbol;      /* the best known of its names, as the linker has it; or NULL */
-    const char *skip_reason; /* a static clause, such as "it reads its return address"; or NULL */
-    Prologue prologue;       /* if there is no reason to skip it */
+    const char *symbol;       /* the best known of its names, as the linker has it; or NULL */
+    const char *skip_reason;  /* a static clause, such as "it reads its return address"; or NULL */
+    Prologue prologue;        /* if there is no reason to skip it, or it is to be watched */
+    uint64_t forward_address; /* as in a Piece */
+    uint64_t head_address;
+    bool is_entry_point;
+    bool jumps_away;     /* it may tail-call code that the survey of its module cannot see */
+    bool needs_watching; /* it looks at its caller, and such a tail call may lead to it */
 } HookFunction;
 
 /* For one thread at a time. */
@@ -33,9 +38,6 @@ const HookFunction *hook_module_function_at(HookModule *module, uint64_t address
 /* The address of a function's symbol, without decoding anything; 0 if there is none. */
 uint64_t hook_module_symbol_address(HookModule *module, const char *symbol);
 
-/* As a capture has it: a part that gcc has split off a function keeps its suffix, ".part.0". */
-FunctionName hook_function_name(const char *symbol);
-
 typedef struct HookName {
     uint64_t address;
     const char *symbol;
@@ -49,6 +51,12 @@ GArray *hook_module_names(HookModule *module);
 
 /* Tells lines and inlined calls, from the module's DWARF. The module owns it. */
 NameSource *hook_module_name_source(HookModule *module);
+
+/* Whether it holds or starts Mono, which may call the entry points of any module. */
+bool hook_module_runs_mono(HookModule *module);
+
+/* For a module of a process that runs Mono. It decodes the module. */
+void hook_module_skip_entry_points(HookModule *module);
 
 /* Whether it refers to one of these symbols of other modules. The list ends with NULL. */
 bool hook_module_imports(HookModule *module, const char *const *symbols);

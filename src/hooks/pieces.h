@@ -17,6 +17,12 @@ typedef struct Piece {
     bool calls_own_middle;
     bool reads_return_address;
     bool hands_on_caller; /* it tail-calls code that looks at who called it */
+    bool jumps_by_pointer;
+    bool jumps_to_import;
+    bool is_entry_point;      /* a pointer or an export leads to it, maybe by way of tail calls */
+    bool is_v8_callback;      /* the same, from a function that V8 could be given */
+    uint64_t forward_address; /* of another variant of its function, which it always calls; or 0 */
+    uint64_t head_address; /* of the function that gcc has split it off, and that calls it; or 0 */
 } Piece;
 
 /* An array of Piece, by address, that covers all code outside the PLTs. */

@@ -28,7 +28,10 @@ struct Selection {
     Wishes *wishes;
     size_t glob_count;
     const Binary *executable;
-    int awaited_count; /* of names that code loaded later may have */
+    bool runs_mono;
+    bool jumps_away;     /* some chosen function does */
+    GHashTable *decoded; /* the modules of this program that have a chosen function */
+    int awaited_count;   /* of names that code loaded later may have */
 };
 
 static bool add_wish(Selection *selection, const char *text, const char *origin, unsigned role,
@@ -47,12 +50,21 @@ static bool add_lines(Selection *selection, char **lines, const char *path, unsi
                       bool is_saved, GError **error)
 {
     g_auto(GStrv) owned = lines;
+    guint earlier_count = selection->wishes->items->len;
     for (size_t i = 0; owned && owned[i]; i++) {
         g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);
         if (*owned[i] && !add_wish(selection, owned[i], origin, role, is_saved, error))
             return false;
     }
-    return owned != NULL;
+    if (!owned || is_saved || selection->wishes->items->len > earlier_count)
+        return owned != NULL;
+    if (role != ROLE_EXCLUDED)
+        return error_set(
+            error,
+            "%s is empty or has only comments, so it names no function to hook; put one name on each line",
+            path);
+    say("%s is empty or has only comments, so it excludes no function", path);
+    return true;
 }
 
 static bool add_option(Selection *selection, const char *const *texts, const char *option,
@@ -75,9 +87,10 @@ static bool add_option(Selection *selection, const char *const *texts, const cha
 Selection *selection_new(const HookRequest *request, GError **error)
 {
     g_autoptr(Selection) selection = g_new(Selection, 1);
-    *selection = (Selection){request->hooks_whole_modules,     request->saved_lists,
-                             g_strdupv(request->symbol_paths), g_strdupv(request->modules),
-                             g_hash_table_new(NULL, NULL),     .wishes = wishes_new()};
+    *selection = (Selection){request->hooks_whole_modules,           request->saved_lists,
+                             g_strdupv(request->symbol_paths),       g_strdupv(request->modules),
+                             g_hash_table_new(NULL, NULL),           .wishes = wishes_new(),
+                             .decoded = g_hash_table_new(NULL, NULL)};
     const struct {
         char *const *texts;
         const char *option;
@@ -100,6 +113,7 @@ void selection_free(Selection *selection)
         return;
     wishes_free(selection->wishes);
     g_hash_table_unref(selection->fitted_patterns);
+    g_hash_table_unref(selection->decoded);
     g_strfreev(selection->module_patterns);
     g_strfreev(selection->symbol_paths);
     g_free(selection);
@@ -245,6 +259,8 @@ bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
         return true;
     selection->executable = hook_module_binary(modules->pdata[0]);
     selection->glob_count = 0;
+    selection->runs_mono = selection->jumps_away = false;
+    g_hash_table_remove_all(selection->decoded);
     wishes_reset(selection->wishes);
     if (selection->saved_lists && !add_saved_lists(selection, selection->executable->path, error))
         return false;
@@ -258,6 +274,8 @@ bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
         if (is_own(selection, modules->pdata[i]))
             g_ptr_array_add(own, modules->pdata[i]);
     }
+    for (guint i = 0; i < own->len; i++)
+        selection->runs_mono |= hook_module_runs_mono(own->pdata[i]);
     g_autofree char *name = g_path_get_basename(selection->executable->path);
     return check_wishes(selection, &(Scene){all, own, name}, error);
 }
@@ -303,17 +321,33 @@ GArray *selection_choose(Selection *selection, HookModule *module)
 
     note_labels(selection, module);
 
-    GArray *functions = common || all_roles & ~ROLE_EXCLUDED ? hook_module_functions(module) : NULL;
-    for (guint i = 0; functions && i < functions->len; i++) {
-        HookChoice choice = {&g_array_index(functions, HookFunction, i), common};
+    selection->runs_mono |= is_own(selection, module) && hook_module_runs_mono(module);
+    if (!common && !(all_roles & ~ROLE_EXCLUDED))
+        return choices;
+
+    g_hash_table_add(selection->decoded, module);
+    if (selection->runs_mono)
+        hook_module_skip_entry_points(module);
+    GArray *functions = hook_module_functions(module);
+    for (guint i = 0; i < functions->len; i++) {
+        HookChoice choice = {&g_array_index(functions, HookFunction, i), .roles = common};
         choice.roles |= GPOINTER_TO_UINT(
             g_hash_table_lookup(wished, GSIZE_TO_POINTER(choice.function->range.start)));
         if (choice.roles & ROLE_EXCLUDED)
             choice.roles &= choice.roles & ROLE_TRIGGER ? ROLE_TRIGGER | ROLE_COUNTED : 0;
         if (choice.roles)
             g_array_append_val(choices, choice);
+        selection->jumps_away |=
+            choice.roles && choice.function->jumps_away && !choice.function->skip_reason;
     }
+    choices_count_once(choices);
     return choices;
+}
+
+bool selection_watches(const Selection *selection, const HookModule *module)
+{
+    return selection->jumps_away && !module_is_off_limits(path_of(module)) &&
+           (is_own(selection, module) || g_hash_table_contains(selection->decoded, module));
 }
 
 void selection_warn_unmatched(const Selection *selection)

@@ -1,7 +1,7 @@
 /* Which functions a recording hooks, and in what role, from the names that the user gave. */
 #pragma once
 
-#include "hooks/module.h"
+#include "hooks/choices.h"
 
 typedef enum HookRole {
     ROLE_COUNTED = 1 << 0, /* in a module that a summary or a callgraph hooks whole */
@@ -21,11 +21,6 @@ typedef struct HookRequest {
     char **modules;
     char **symbol_paths;
 } HookRequest;
-
-typedef struct HookChoice {
-    const HookFunction *function; /* the module's; one with a `skip_reason` is only to be listed */
-    unsigned roles;
-} HookChoice;
 
 typedef struct Selection Selection;
 
@@ -47,6 +42,10 @@ bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
 /* An array of HookChoice, by address, for one of those modules or one that is loaded later. Only a
  * module that has some function chosen is decoded. */
 GArray *selection_choose(Selection *selection, HookModule *module);
+
+/* Whether the module's functions that look at their callers must be watched, for a hooked function
+ * may tail-call them. Ask after selection_choose: for all modules, if they are loaded together. */
+bool selection_watches(const Selection *selection, const HookModule *module);
 
 /* When the recording ends: warns of each name that no module turned out to have. */
 void selection_warn_unmatched(const Selection *selection);

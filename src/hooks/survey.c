@@ -3,6 +3,8 @@
 #include "arch/x86_64/prologue.h"
 #include "arch/x86_64/registers.h"
 #include "hooks/stack_walk.h"
+#include "hooks/tail_calls.h"
+#include "hooks/variants.h"
 
 /* Code refers to all other code with 32-bit distances. */
 #define CODE_LIMIT_BYTES (UINT64_C(1) << 32)
@@ -23,6 +25,7 @@ typedef struct Sweep {
     GHashTable *exported; /* the address of each global function, by name */
     uint32_t number;
     Piece *piece;
+    bool has_branched; /* the piece has an instruction so far that does not lead to the next */
 } Sweep;
 
 bool symbol_returns_twice(const char *symbol)
@@ -66,13 +69,19 @@ static bool is_in_frame(const FrameState *state)
     return !state->is_unknown && !frame_state_is_bare(state);
 }
 
-/* A library calls its own exported functions through its PLT too. */
+/* A library calls its own exported functions through its PLT too. Returns 0 for other symbols. */
+static uint64_t exported_address(const Sweep *sweep, const char *symbol)
+{
+    return symbol ? GPOINTER_TO_SIZE(g_hash_table_lookup(sweep->exported, symbol)) : 0;
+}
+
 static void note_tail_call(Sweep *sweep, const char *symbol, uint64_t end)
 {
     if (!symbol)
         return;
     sweep->piece->hands_on_caller |= symbol_looks_at_caller(symbol);
-    uint64_t target = GPOINTER_TO_SIZE(g_hash_table_lookup(sweep->exported, symbol));
+    sweep->piece->jumps_to_import = true;
+    uint64_t target = exported_address(sweep, symbol);
     if (target && target != sweep->piece->range.start)
         add_edge(sweep->survey, (Edge){target, end, sweep->number, EDGE_JUMP, false});
 }
@@ -112,6 +121,30 @@ static void note_operands(Sweep *sweep, const Instruction *instruction, uint64_t
     sweep->piece->uses_red_zone |= instruction->base == BASE_STACK && instruction->displacement < 0;
 }
 
+/* Notes where a call or a jump leaves the piece for. */
+static void note_transfer(Sweep *sweep, const Instruction *instruction, uint64_t end,
+                          const FrameState *state)
+{
+    const Image *image = sweep->survey->image;
+    Piece *piece = sweep->piece;
+    const char *symbol = NULL;
+    uint64_t target = 0;
+    if (instruction_has_target(instruction)) {
+        target = end + instruction->immediate;
+        symbol = image_stub_name(image, target);
+    } else if (instruction->base == BASE_PC) {
+        symbol = g_hash_table_lookup(image->slot_names,
+                                     GSIZE_TO_POINTER(end + instruction->displacement));
+    }
+    piece->jumps_by_pointer |= instruction->flow == FLOW_INDIRECT_JUMP && !is_in_frame(state);
+    bool is_certain = instruction_calls(instruction) || instruction_ends_flow(instruction);
+    target = symbol ? exported_address(sweep, symbol) : target;
+    if (target && !range_holds(&piece->range, target))
+        variants_note_transfer(sweep->survey->pieces, piece, target,
+                               is_certain && !sweep->has_branched);
+    sweep->has_branched |= !instruction_calls(instruction);
+}
+
 static void sweep_piece(Sweep *sweep)
 {
     Piece *piece = sweep->piece;
@@ -123,6 +156,7 @@ static void sweep_piece(Sweep *sweep)
                              !state->has_no_caller &&
                              !(piece->frame && piece->frame->style->is_signal_frame);
     bool runs_on = false;
+    sweep->has_branched = false;
     for (uint64_t at = piece->range.start; at < piece->range.end;) {
         Instruction instruction;
         if (!instruction_decode(bytes + (at - piece->range.start), piece->range.end - at,
@@ -140,6 +174,8 @@ static void sweep_piece(Sweep *sweep)
             note_target(sweep, &instruction, at, state);
         else
             note_operands(sweep, &instruction, at);
+        if (instruction.flow != FLOW_NEXT)
+            note_transfer(sweep, &instruction, at, state);
         stack_walk_pass(&walk, &instruction, at);
         if (instruction.effect != EFFECT_PADDING)
             runs_on = instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH;
@@ -221,26 +257,6 @@ static void mark_pointers(Survey *survey)
         set_mark(survey, MARK_REFERRED, g_array_index(pointers, uint64_t, i));
 }
 
-/* Whatever jumps to code that looks at its caller shows it its own. */
-static void spread_interest_in_callers(Survey *survey)
-{
-    for (bool has_spread = true; has_spread;) {
-        has_spread = false;
-        const Piece *target = (const Piece *)survey->pieces->data;
-        const Piece *last = target + survey->pieces->len;
-        for (guint i = 0; i < survey->edges->len; i++) {
-            const Edge *edge = &g_array_index(survey->edges, Edge, i);
-            while (target < last && target->range.end <= edge->target)
-                target++;
-            Piece *source = survey_source(survey, edge);
-            if (target < last && range_holds(&target->range, edge->target) && target != source &&
-                (target->reads_return_address || target->hands_on_caller) &&
-                !source->hands_on_caller)
-                has_spread = source->hands_on_caller = true;
-        }
-    }
-}
-
 Survey *survey_new(const Image *image, SymbolTable *symbols)
 {
     Survey *survey = g_new0(Survey, 1);
@@ -268,7 +284,7 @@ Survey *survey_new(const Image *image, SymbolTable *symbols)
     }
     read_tables(survey, tables);
     g_array_sort(survey->edges, compare_addresses);
-    spread_interest_in_callers(survey);
+    tail_calls_follow(survey);
     return survey;
 }
 

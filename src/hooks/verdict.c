@@ -105,7 +105,18 @@ static const char *why_unsafe(const Case *c)
         return "it calls into its own middle";
     if (piece->hands_on_caller)
         return "it jumps to code that looks at its caller, as dlopen does";
+    if (piece->is_v8_callback)
+        return "V8 may call it, and its collector finds frames by return addresses";
     return NULL;
+}
+
+/* A watch leaves the return address alone, so it needs only a safe patch. */
+static bool is_worth_watching(const Case *c)
+{
+    const Piece *piece = c->piece;
+    return (piece->reads_return_address || piece->hands_on_caller) &&
+           survey_has_mark(c->survey, MARK_REFERRED, piece->range.start) && piece->frame &&
+           !piece->is_undecodable && !piece->calls_own_middle && !is_resolver(c);
 }
 
 /* How far from the start the piece's own branches to addresses in [patch, end) reach. */
@@ -185,15 +196,28 @@ static const char *why_patch_is_unsafe(const Case *c, const Prologue *prologue)
     return NULL;
 }
 
-static HookFunction judge(const Case *c, const char *reason)
+static const char *plan_patch(const Case *c, Prologue *prologue)
+{
+    if (image_is_writable(c->survey->image, c->piece->range.start))
+        return "its code is writable, so the program may rewrite it";
+    const char *reason = plan_prologue(c, prologue);
+    return reason ? reason : why_patch_is_unsafe(c, prologue);
+}
+
+static HookFunction judge(const Case *c, const char *module_reason)
 {
     const Piece *piece = c->piece;
-    HookFunction function = {piece->range, .symbol = piece->symbol ? piece->symbol->name : NULL};
-    if (!reason)
-        reason = why_unsafe(c);
-    if (!reason)
-        reason = plan_prologue(c, &function.prologue);
-    function.skip_reason = reason ? reason : why_patch_is_unsafe(c, &function.prologue);
+    HookFunction function = {piece->range,
+                             .symbol = piece->symbol ? piece->symbol->name : NULL,
+                             .skip_reason = module_reason ? module_reason : why_unsafe(c),
+                             .forward_address = piece->forward_address,
+                             .head_address = piece->head_address,
+                             .is_entry_point = piece->is_entry_point,
+                             .jumps_away = piece->jumps_by_pointer || piece->jumps_to_import};
+    if (!function.skip_reason)
+        function.skip_reason = plan_patch(c, &function.prologue);
+    else if (!module_reason && is_worth_watching(c))
+        function.needs_watching = !plan_patch(c, &function.prologue);
     return function;
 }
 

@@ -150,7 +150,7 @@ void detour_set_lay_out(DetourSet *set, GPtrArray *earlier)
     ArenaHeader header = {ARENA_MAGIC, .key = set->handler, .undo_offset = first_thunk_offset(set)};
     for (size_t i = 0; i < set->detours->len; i++) {
         Detour *detour = detour_at(set, i);
-        if (i && detour[-1].address == detour->address)
+        if (i && detour[-1].address == detour->address && !detour->refusal)
             detour->refusal = "Tickscope watches it for its own needs";
         if (detour->refusal)
             continue;

@@ -4,6 +4,9 @@
 
 uint64_t probe_return_addresses[PROBE_LANDING_LIMIT];
 
+/* fast.c */
+__attribute__((visibility("hidden"))) extern Way (*probe_enter)(Passage *) PRESERVING;
+
 /* Returns 0 if all that it may have are taken. The first is kept for the return address of zero
  * that a fiber may start with. */
 static uint32_t claim_landing(uint64_t return_address)
@@ -57,23 +60,6 @@ static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
     return WAY_LAND;
 }
 
-Way probe_enter_slowly(Passage *passage)
-{
-    const ProbeHook *hook = passage->hook;
-    passage->body = hook->body;
-    if (!capture_is_on())
-        return WAY_JUMP;
-    if (hook->role) {
-        role_play(hook->role, passage);
-        return WAY_JUMP;
-    }
-    ProbeSeat *seat = seat_find();
-    if (seat)
-        return enter(seat, hook->number, passage);
-    __atomic_fetch_add(&probe_live.memory->lost_count, 1, __ATOMIC_RELAXED);
-    return WAY_JUMP;
-}
-
 /* A call that is not found began before this capture, or on a fiber that was lost track of. */
 static void leave(ProbeSeat *seat, uint64_t slot)
 {
@@ -82,6 +68,59 @@ static void leave(ProbeSeat *seat, uint64_t slot)
     pause_end(&pause);
     while (call_innermost(seat)->slot == slot)
         call_close(&pause, false);
+}
+
+/* A landing outlasts its capture, so this is done while there is none, too. */
+static void reveal_caller(Passage *passage)
+{
+    if (!is_landing(passage->return_address))
+        return;
+    ProbeSeat *seat = capture_is_on() ? seat_find() : NULL;
+    if (seat)
+        leave(seat, (uint64_t)&passage->return_address);
+    uint64_t landing = passage->return_address - PROBE_LANDING_CALL_BYTES;
+    passage->return_address =
+        probe_return_addresses[(landing_origin() - landing) / PROBE_LANDING_BYTES];
+}
+
+/* The first entry into a part from its function goes on with that call, which takes the part's
+ * number. Any other entry is from a place where the function was inlined, or from the part. */
+static Way enter_part(Passage *passage)
+{
+    const ProbeHook *hook = passage->hook;
+    ProbeSeat *seat = probe_thread.seat;
+    ProbeCall *call = seat_is_live(seat) ? call_innermost(seat) : NULL;
+    if (call && call->slot && (call->number | PROBE_PART_OF) == hook->role) {
+        call->number = hook->number;
+        passage->body = hook->body;
+        return WAY_JUMP;
+    }
+    passage->hook = &(ProbeHook){hook->body, hook->number, PROBE_ROLE_NONE};
+    return probe_enter(passage);
+}
+
+Way probe_enter_slowly(Passage *passage)
+{
+    const ProbeHook *hook = passage->hook;
+    Way way = hook->role & PROBE_PART_OF ? enter_part(passage) : WAY_SLOW;
+    if (way != WAY_SLOW)
+        return way;
+    passage->body = hook->body;
+    if (hook->role == PROBE_ROLE_SEES_CALLER) {
+        reveal_caller(passage);
+        return WAY_JUMP;
+    }
+    if (!capture_is_on())
+        return WAY_JUMP;
+    if (hook->role && !(hook->role & PROBE_PART_OF)) {
+        role_play(hook->role, passage);
+        return WAY_JUMP;
+    }
+    ProbeSeat *seat = seat_find();
+    if (seat)
+        return enter(seat, hook->number, passage);
+    __atomic_fetch_add(&probe_live.memory->lost_count, 1, __ATOMIC_RELAXED);
+    return WAY_JUMP;
 }
 
 void probe_leave_slowly(uint64_t slot)

@@ -30,8 +30,15 @@ typedef enum ProbeRole {
     /* In libtickscope, for --on-begin-capture. */
     PROBE_ROLE_BEGIN_CAPTURE,
     PROBE_ROLE_END_CAPTURE,
-    PROBE_ROLE_CAPTURE_STATE
+    PROBE_ROLE_CAPTURE_STATE,
+    /* It looks at its caller, as dlopen does. Hooked calls that tail-call it end there, and it gets
+     * their return address. */
+    PROBE_ROLE_SEES_CALLER
 } ProbeRole;
+
+/* In place of a role: this bit, and the hook number of a function. The hook is on a part that gcc
+ * has split off that function, and is timed as a call of its own only if other code enters it. */
+#define PROBE_PART_OF (UINT32_C(1) << 31)
 
 typedef struct ProbeHook {
     uint64_t body;   /* the relocated prologue, which goes on into the rest of the function */

@@ -126,8 +126,7 @@ int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const 
 
 void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason)
 {
-    namer_add_skipped(stacks->namer, module_of(stacks, place), place->address, place->suffix,
-                      reason);
+    namer_add_skipped(stacks->namer, module_of(stacks, place), place->address, reason);
 }
 
 ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,

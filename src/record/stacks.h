@@ -64,17 +64,17 @@ void stacks_finish(Stacks *stacks, const volatile int *hurry);
 
 /* A function that was chosen for a hook. */
 typedef struct FunctionPlace {
-    const Binary *binary; /* from any set */
-    uint64_t address;     /* link-time */
-    const char *suffix;   /* sets it apart from the function that it was split from; or NULL */
-    const char *symbol;   /* names it if the file has been overwritten; or NULL */
+    const Binary *binary;   /* from any set */
+    uint64_t address;       /* link-time */
+    uint64_t other_address; /* if gcc has split the function in two, of the other half; or 0 */
+    const char *symbol;     /* names it if the file has been overwritten; or NULL */
 } FunctionPlace;
 
 /* Returns the id that it has in stacks too, and later stores what was inlined into it. It may take
  * milliseconds. `name` holds until the next call. */
 int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name);
 
-/* The suffix and `reason` must last until stacks_finish. */
+/* `reason` must last until stacks_finish. */
 void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason);
 
 /* Starts as a copy of `parent` after a fork; with NULL, starts empty. */

@@ -40,7 +40,6 @@ typedef struct Question {
     int64_t frame_id;
     int64_t container_id;
     const char *skip_reason;
-    const char *suffix;
     /* The answer. */
     uint32_t place_count;
     bool is_final;
@@ -236,12 +235,10 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
     return id;
 }
 
-static int64_t store_function(Namer *namer, const Module *module, Place place, const char *suffix)
+static int64_t store_function(Namer *namer, const Module *module, Place place)
 {
-    g_autofree char *signature = g_strconcat(place.signature, suffix, NULL);
     g_free(namer->latest_name);
-    place.name = namer->latest_name = g_strconcat(place.name, suffix, NULL);
-    place.signature = signature;
+    namer->latest_name = g_strdup(place.name);
     return name_store_add_function(namer->store, module->row.id, &place);
 }
 
@@ -260,19 +257,21 @@ int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *fun
         known = function_name_from_symbol(function->symbol);
         outermost = (Place){.name = known.name, .signature = known.signature};
     }
-    int64_t id = store_function(namer, module, outermost, function->suffix);
+    int64_t id = store_function(namer, module, outermost);
     function_name_clear(&known);
     places_destroy(&places);
-    if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id)))
+    if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id))) {
         ask_soon(namer, module, (Question){address, .container_id = id});
+        if (function->other_address)
+            ask_soon(namer, module, (Question){function->other_address, .container_id = id});
+    }
     *name = namer->latest_name;
     return id;
 }
 
-void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *suffix,
-                       const char *reason)
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason)
 {
-    ask_soon(namer, module, (Question){address, .skip_reason = reason, .suffix = suffix});
+    ask_soon(namer, module, (Question){address, .skip_reason = reason});
 }
 
 /* Takes `questions`. */
@@ -322,10 +321,9 @@ static void store_about_function(Namer *namer, const Module *module, const Quest
 {
     Writer *writer = namer->writer;
     if (question->skip_reason) {
-        SkippedFunctionRow row = {
-            writer_new_id(writer, STREAM_SKIPPED_FUNCTIONS),
-            store_function(namer, module, places[question->place_count - 1], question->suffix),
-            question->skip_reason};
+        SkippedFunctionRow row = {writer_new_id(writer, STREAM_SKIPPED_FUNCTIONS),
+                                  store_function(namer, module, places[question->place_count - 1]),
+                                  question->skip_reason};
         writer_add(writer, STREAM_SKIPPED_FUNCTIONS, &row);
         return;
     }

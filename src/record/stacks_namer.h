@@ -33,5 +33,4 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
 /* As stacks_store_function and stacks_store_skipped. */
 int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
                           const char **name);
-void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *suffix,
-                       const char *reason);
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason);

@@ -50,9 +50,56 @@ static char *demangle(const char *symbol, int options)
     return text ? text : g_strdup(symbol);
 }
 
-FunctionName function_name_from_symbol(const char *symbol)
+/* Skips one adjustment of `this`: "h" and a number, or "v" and two. Returns NULL for other text. */
+static const char *skip_call_offset(const char *text)
+{
+    int count = *text == 'h' ? 1 : *text == 'v' ? 2 : 0;
+    if (!count)
+        return NULL;
+    for (text++; count > 0; count--) {
+        text += strspn(text, "n0123456789");
+        if (*text++ != '_')
+            return NULL;
+    }
+    return text;
+}
+
+/* The symbol without its suffixes; for a thunk, that of the function that it leads to. */
+static char *source_symbol(const char *symbol)
 {
     g_autofree char *base = g_strndup(symbol, symbol_base_length(symbol));
+    if (!g_str_has_prefix(base, "_ZT"))
+        return g_steal_pointer(&base);
+    bool is_covariant = base[3] == 'c';
+    const char *rest = skip_call_offset(base + 3 + is_covariant);
+    if (rest && is_covariant)
+        rest = skip_call_offset(rest);
+    return rest ? g_strconcat("_Z", rest, NULL) : g_steal_pointer(&base);
+}
+
+bool symbols_share_source(const char *left, const char *right)
+{
+    g_autofree char *a = source_symbol(left);
+    g_autofree char *b = source_symbol(right);
+    size_t at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    if (!a[at] || !b[at])
+        return a[at] == b[at];
+    /* Variants differ in one digit, as "D0" and "D2" do. So may two names, which then read apart.
+     */
+    if (!symbol_is_mangled(a) || !g_ascii_isdigit(a[at]) || !g_str_equal(a + at + 1, b + at + 1) ||
+        strlen(a) > MANGLED_LIMIT_BYTES ||
+        !(is_gnu_v3_mangled_ctor(a) || is_gnu_v3_mangled_dtor(a)))
+        return false;
+    g_autofree char *a_text = demangle(a, DMGL_PARAMS);
+    g_autofree char *b_text = demangle(b, DMGL_PARAMS);
+    return g_str_equal(a_text, b_text);
+}
+
+FunctionName function_name_from_symbol(const char *symbol)
+{
+    g_autofree char *base = source_symbol(symbol);
     return (FunctionName){demangle(base, 0), demangle(base, DMGL_PARAMS)};
 }
 

@@ -116,7 +116,9 @@ def callgrind_calls(tickscope, command, module, stdin):
     for key, value in re.findall(r"^(\w+)=(.*)", path.read_text(), re.MULTILINE):
         last[key] = value
         if key == "calls" and module in last.pop("cob", last["ob"]):
-            calls[last["cfn"]] += int(value.split()[0])
+            # A deleting destructor calls the plain one, which is one call in the source.
+            is_variant = "::~" in last["cfn"] and last["cfn"] == last["fn"]
+            calls[last["cfn"]] += 0 if is_variant else int(value.split()[0])
     return {name: count for name, count in calls.items() if not name.startswith("0x")}
 
 

@@ -54,12 +54,14 @@ static Table *run(const Filter *filter, GError **error)
     g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Copies));
     for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_INLINED_FUNCTIONS); id++) {
         const InlinedFunctionRow *row = capture_find(filter->capture, STREAM_INLINED_FUNCTIONS, id);
-        if (!row || !row->container_id)
+        const CallGroup *container =
+            row ? call_profile_find(profile, id_key(row->container_id, 0)) : NULL;
+        /* The others ran outside the captured window, or on other threads than the chosen ones. */
+        if (!container)
             continue;
         /* Each clone of a container has a row, and they share its calls. */
         void *pair = id_key(row->function_id, row->container_id);
-        const CallGroup *container = call_profile_find(profile, id_key(row->container_id, 0));
-        int64_t calls = container && !g_hash_table_contains(numbers, pair) ? container->calls : 0;
+        int64_t calls = g_hash_table_contains(numbers, pair) ? 0 : container->calls;
         add_copies(id_map_element(numbers, all, id_key(row->function_id, 0)), row, row->function_id,
                    calls);
         add_copies(id_map_element(numbers, all, pair), row, row->container_id, calls);

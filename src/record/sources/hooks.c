@@ -39,10 +39,8 @@ bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError *
 
 static FunctionPlace place_of(const Hook *hook)
 {
-    /* gcc splits off the rest of a function as NAME.part.N, which one call may pass through too. */
-    const char *symbol = hook->function->symbol;
-    return (FunctionPlace){hook->binary, hook->function->range.start,
-                           symbol ? strstr(symbol, ".part.") : NULL, symbol};
+    return (FunctionPlace){hook->binary, hook->function->range.start, hook->other_address,
+                           hook->function->symbol};
 }
 
 static bool describe(void *context, uint32_t number, HookFacts *facts)

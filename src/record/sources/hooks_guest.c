@@ -22,6 +22,12 @@ static const Watched watched_in_libc[] = {
     {"swapcontext", PROBE_ROLE_SWAPCONTEXT}, {"setcontext", PROBE_ROLE_SETCONTEXT},
     {"mlockall", PROBE_ROLE_MLOCKALL},       {0}};
 
+/* In libc, or before glibc 2.34 in libdl. They pick a search path and a scope by their caller. */
+static const Watched watched_loaders[] = {
+    {"dlopen", PROBE_ROLE_SEES_CALLER},          {"dlmopen", PROBE_ROLE_SEES_CALLER},
+    {"dlsym", PROBE_ROLE_SEES_CALLER},           {"dlvsym", PROBE_ROLE_SEES_CALLER},
+    {"dl_iterate_phdr", PROBE_ROLE_SEES_CALLER}, {0}};
+
 static const Watched watched_in_runtime[] = {{"tickscope_begin_capture", PROBE_ROLE_BEGIN_CAPTURE},
                                              {"tickscope_end_capture", PROBE_ROLE_END_CAPTURE},
                                              {"tickscope_capture_state", PROBE_ROLE_CAPTURE_STATE},
@@ -119,8 +125,17 @@ static const Numbered *number_hooks(HooksGuest *guest, HookModule *module)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
     for (guint i = 0; i < choices->len; i++) {
         const HookChoice *choice = &g_array_index(choices, HookChoice, i);
-        Hook hook = {hook_module_binary(module), choice->function, choice->roles};
+        Hook hook = {hook_module_binary(module), choice->function, choice->roles,
+                     .head_number = choice->head ? numbered->first + choice->head : 0};
         g_array_append_val(guest->hooks, hook);
+    }
+    for (guint i = numbered->first; i < guest->hooks->len; i++) {
+        Hook *part = &g_array_index(guest->hooks, Hook, i);
+        if (!part->head_number)
+            continue;
+        Hook *head = &g_array_index(guest->hooks, Hook, part->head_number - 1);
+        part->other_address = head->function->range.start;
+        head->other_address = part->function->range.start;
     }
     return numbered;
 }
@@ -129,6 +144,23 @@ static void watch(DetourSet *set, const Watched *watched)
 {
     for (; watched->name; watched++)
         detour_set_add_export(set, watched->name, (uint64_t)watched->role << ROLE_SHIFT);
+}
+
+/* A hooked function may tail-call any of these, by a pointer or from another module. */
+static void watch_for_tail_calls(HooksGuest *guest, Host *host, DetourSet *set,
+                                 const Library *library)
+{
+    if (library == target_libc(host->target) || library_is_named(library, "libdl.so"))
+        watch(set, watched_loaders);
+    HookModule *module = host_module(host, library);
+    GArray *functions =
+        selection_watches(guest->selection, module) ? hook_module_functions(module) : NULL;
+    for (guint i = 0; functions && i < functions->len; i++) {
+        const HookFunction *function = &g_array_index(functions, HookFunction, i);
+        if (function->needs_watching)
+            detour_set_add(set, function, (uint64_t)PROBE_ROLE_SEES_CALLER << ROLE_SHIFT)->refusal =
+                NULL;
+    }
 }
 
 static uint32_t find_hook(void *context, Host *host, const Library *library, uint64_t address)
@@ -177,8 +209,13 @@ static void meet(Guest *base, Host *host, const Library *library)
         watch(set, watched_in_runtime);
 
     const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    bool is_timed = guest->options->type != CAPTURE_INSTRUCTIONS;
+    if (is_timed)
+        watch_for_tail_calls(guest, host, set, library);
     for (guint i = numbered->first; i < numbered->first + numbered->count; i++) {
-        Detour *detour = detour_set_add(set, g_array_index(guest->hooks, Hook, i).function, i + 1);
+        const Hook *hook = &g_array_index(guest->hooks, Hook, i);
+        uint64_t role = is_timed && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
+        Detour *detour = detour_set_add(set, hook->function, role << ROLE_SHIFT | (i + 1));
         if (i + 1 >= PROBE_HOOK_LIMIT)
             detour->refusal = "a capture has room for two million hooks, and they are taken";
     }
