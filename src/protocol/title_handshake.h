@@ -7,7 +7,9 @@
  * 3. At its first event, and at the first after each ring, a title looks for those sockets. It
  * makes sealed memory, sends that in a hello, and starts to record without waiting for an answer.
  * 4. A recorder that has the title in scope claims the memory, and any other declines it. So one
- *    that is slow, stopped or out of scope takes nothing from the one that wants the title. */
+ *    that is slow, stopped or out of scope takes nothing from the one that wants the title.
+ * 5. Where several recorders have a title in scope, it goes to the one with the highest
+ *    TitlePrecedence. They settle that among themselves, from each other's listings. */
 #pragma once
 
 #include <assert.h>
@@ -38,6 +40,32 @@ typedef struct TitleListing {
     uint32_t pid_namespace; /* the inode of the recorder's */
     uint32_t root_pid;      /* what it launched or attached to, in that namespace */
 } TitleListing;
+
+/* In a listing's version: the recorder may hold titles that it would give up to another. */
+#define TITLE_LISTING_YIELDS (UINT32_C(1) << 31)
+/* In a listing's root_pid, so that no title takes itself for the root of a monitor. */
+#define TITLE_LISTING_MONITOR (UINT32_C(1) << 31)
+
+typedef enum TitlePrecedence {
+    TITLE_OUTSIDE_TREE,
+    TITLE_IN_MONITORED_TREE, /* of a recorder that only feeds the System Monitor */
+    TITLE_IN_RECORDED_TREE
+} TitlePrecedence;
+
+/* The one message from a recorder that has just attached to each that yields. The receiver gives
+ * up the titles for which the sender has precedence, and then hangs up. */
+#define TITLE_YIELD_REQUEST UINT64_C(0x646c6569796b6974) /* "tikyield" */
+
+/* A title that can make no doorbell in the folder makes one in a System V shared memory segment.
+ * The folder may have no room for a socket either, so a recorder leaves its listing as it rings. */
+typedef struct TitleSegment {
+    TitleDoorbell doorbell;
+    TitleListing listing;
+} TitleSegment;
+#define TITLE_SEGMENT_BYTES 4021 /* an odd size, by which recorders pick these segments out */
+
+/* A title that can join no recorder, because of its seccomp filter, maps a memfd of this name. */
+#define TITLE_SANDBOX_MARK "tickscope-sandboxed"
 
 /* Holds the token of the recorder that launched this process or an ancestor; or "off". */
 #define TITLE_VARIABLE "TICKSCOPE_RECORDER"

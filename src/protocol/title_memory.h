@@ -14,12 +14,13 @@
 #define TITLE_BLOCK_WORDS (TITLE_BLOCK_BYTES / 8 - 2)
 
 #define TITLE_WANTS_KNOWN (UINT64_C(1) << 63)
+#define TITLE_OWNER_YIELDS (UINT64_C(1) << 62) /* to a recorder whose own title this is */
 
 typedef struct TitleHeader {
     TitleClaim claim;
     uint32_t used_count;    /* of bits in `used`, or for an instant more */
     uint32_t started_count; /* rises after a bit is set in `started` */
-    uint64_t wants; /* what the owner records besides events: GpuWants, and TITLE_WANTS_KNOWN */
+    uint64_t wants; /* what the owner records besides events: GpuWants, and the two flags above */
     uint64_t reserved[12]; /* so that a title that drops has a cache line to itself */
     uint64_t lost_count;   /* by all threads, whether or not they could write a gap record since */
     uint64_t lost_ticks;   /* when a thread last began to drop */

@@ -176,7 +176,7 @@ static int stop_recorder(void)
 
 static Phase own_phase(void)
 {
-    return capture.pid == getpid() ? capture.phase : PHASE_IDLE;
+    return capture.pid == process_own_pid() ? capture.phase : PHASE_IDLE;
 }
 
 /* Also brings the session up to date. Returns false if the capture was not in the phase `from`. */
@@ -186,9 +186,10 @@ static bool change_phase(Phase from, Phase to)
     if (!process_lock(&shelter))
         return false;
     session_update(true);
-    bool allowed = own_phase() == from && (from != PHASE_IDLE || !session_is_wanted());
+    bool is_taken = session_is_wanted() && !session_keeper_yields();
+    bool allowed = own_phase() == from && (from != PHASE_IDLE || !is_taken);
     if (allowed) {
-        capture.pid = getpid();
+        capture.pid = process_own_pid();
         capture.phase = to;
     }
     process_unlock(&shelter);
@@ -230,7 +231,7 @@ int tickscope_begin_capture(uint32_t kind, const TickscopeCaptureOptions *option
     if (!change_phase(PHASE_IDLE, PHASE_CHANGING))
         return TICKSCOPE_BUSY;
     Guard guard = guard_enter();
-    int status = start_recorder(options);
+    int status = process_is_sandboxed() ? TICKSCOPE_FAILED : start_recorder(options);
     change_phase(PHASE_CHANGING, status == TICKSCOPE_OK ? PHASE_RUNNING : PHASE_IDLE);
     return guard_leave(guard, status);
 }
@@ -241,7 +242,7 @@ int tickscope_end_capture(int discard)
     if (!change_phase(PHASE_RUNNING, PHASE_CHANGING))
         return TICKSCOPE_OK;
     Guard guard = guard_enter();
-    int status = stop_recorder();
+    int status = process_is_sandboxed() ? TICKSCOPE_FAILED : stop_recorder();
     change_phase(PHASE_CHANGING, PHASE_IDLE);
     return guard_leave(guard, status);
 }

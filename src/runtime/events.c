@@ -117,6 +117,7 @@ static bool write_and_remember(Thread *thread, uint64_t *cursor, Layout *layout,
 {
     Shelter shelter;
     shelter_enter(&shelter);
+    uint64_t *limit = thread_close(thread);
     layout->site_number = thread->sites.count + 1;
     bool unchanged = thread->cursor == cursor;
     if (unchanged) {
@@ -129,6 +130,7 @@ static bool write_and_remember(Thread *thread, uint64_t *cursor, Layout *layout,
                        .plan = layout->plan};
         reserve_and_write(thread, cursor, layout, call);
     }
+    thread_reopen(thread, limit);
     shelter_leave(&shelter);
     return unchanged;
 }

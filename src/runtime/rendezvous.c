@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,6 +16,7 @@
 #include "runtime/process.h"
 
 static const char hexadecimal[16] = "0123456789abcdef";
+static const TitleSegment *segment; /* NULL if the doorbell is in the folder */
 
 static char *put_digits(char *text, uint64_t value, int digits)
 {
@@ -116,7 +118,7 @@ static const TitleDoorbell *doorbell_create(int folder_fd)
     return doorbell;
 }
 
-const uint64_t *doorbell_map(void)
+static const TitleDoorbell *doorbell_in_folder(void)
 {
     Folder folder;
     if (!folder_open(&folder))
@@ -127,6 +129,28 @@ const uint64_t *doorbell_map(void)
     if (!doorbell)
         doorbell = doorbell_create(folder.fd);
     close(folder.fd);
+    return doorbell;
+}
+
+/* Marked for removal at once, so that it goes with the last process that has it. */
+static const TitleDoorbell *doorbell_in_segment(void)
+{
+    int id = shmget(IPC_PRIVATE, TITLE_SEGMENT_BYTES, 0600);
+    if (id < 0)
+        return NULL;
+    TitleSegment *made = shmat(id, NULL, 0);
+    shmctl(id, IPC_RMID, NULL);
+    if ((intptr_t)made == -1)
+        return NULL;
+    made->doorbell.magic = TITLE_MAGIC;
+    segment = made;
+    return &made->doorbell;
+}
+
+const uint64_t *doorbell_map(void)
+{
+    const TitleDoorbell *doorbell = doorbell_in_folder();
+    doorbell = doorbell ? doorbell : doorbell_in_segment();
     return doorbell ? &doorbell->generation : NULL;
 }
 
@@ -217,9 +241,8 @@ static TitleListing listing_parse(const char *name)
     return listing;
 }
 
-void recorders_find(Recorders *recorders, const TitleListing *expected)
+static void find_in_folder(Recorders *recorders)
 {
-    recorders->count = expected->token && recorder_connect(&recorders->items[0], expected);
     Folder folder;
     if (!folder_open(&folder))
         return;
@@ -237,6 +260,25 @@ void recorders_find(Recorders *recorders, const TitleListing *expected)
             recorders->count++;
     }
     close(folder.fd);
+}
+
+static void find_in_segment(Recorders *recorders)
+{
+    TitleListing listing = segment->listing;
+    for (int index = 0; index < recorders->count; index++) {
+        if (recorders->items[index].listing.token == listing.token)
+            return;
+    }
+    if (listing.token && recorders->count < RECORDER_LIMIT)
+        recorders->count += recorder_connect(&recorders->items[recorders->count], &listing);
+}
+
+void recorders_find(Recorders *recorders, const TitleListing *expected)
+{
+    recorders->count = expected->token && recorder_connect(&recorders->items[0], expected);
+    find_in_folder(recorders);
+    if (segment)
+        find_in_segment(recorders);
 }
 
 void recorders_disconnect(Recorders *recorders)

@@ -19,7 +19,8 @@ typedef struct Recorders {
     int count;
 } Recorders;
 
-/* Maps this user's doorbell, making it if need be. Returns its generation, or NULL. */
+/* Maps this user's doorbell, making it if need be; or else makes a TitleSegment. Returns the
+ * generation, or NULL. */
 const uint64_t *doorbell_map(void);
 
 /* Returns false if the recorder is certainly gone, or is not one that this process trusts. */

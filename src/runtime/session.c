@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/buffer.h"
 #include "runtime/process.h"
 #include "runtime/rendezvous.h"
 
 #define NO_GENERATION UINT64_MAX
-#define RANGE_COUNT 4
 #define REMEMBERED_TOKENS (2 * RECORDER_LIMIT)
 
 static const uint64_t silence;
@@ -34,13 +33,6 @@ static struct {
     TitleListing offers[RECORDER_LIMIT];
     Tokens answered; /* recorders that have declined this process, or finished with it */
     Tokens told;     /* those that know that another has it */
-    /* A thread may still be inside an event when a session ends, so the addresses are never
-     * unmapped. Sessions take turns in a few ranges. */
-    struct {
-        void *address;
-        size_t size_bytes;
-    } ranges[RANGE_COUNT];
-    unsigned next_range;
 } state;
 
 static bool tokens_have(const Tokens *tokens, uint64_t token)
@@ -100,65 +92,19 @@ bool session_is_wanted(void)
     return keeper() != NULL;
 }
 
-/* As mmap, and over `address` unless that is NULL. It grows from one unlocked page, or else a title
- * that has called mlockall would stall to fill it all, and use up its allowance. */
-static void *map_unlocked(void *address, size_t size_bytes, int flags, int fd)
+bool session_keeper_yields(void)
 {
-    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, flags, fd, 0);
-    if (page == MAP_FAILED)
-        return NULL;
-    munlock(page, 1);
-    address = mremap(page, 1, size_bytes, MREMAP_MAYMOVE | (address ? MREMAP_FIXED : 0), address);
-    if (address != MAP_FAILED)
-        return address;
-    munmap(page, 1);
-    return NULL;
+    uint64_t wants = __atomic_load_n(&session.header->wants, __ATOMIC_RELAXED);
+    return wants & TITLE_WANTS_KNOWN ? wants & TITLE_OWNER_YIELDS : !state.kin;
 }
 
-static void leave(void)
+static void leave(bool is_parents)
 {
     __atomic_store_n(&session.epoch, session.epoch + 1, __ATOMIC_RELAXED);
-    map_unlocked(session.header, (size_t)session.block_count * TITLE_BLOCK_BYTES,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    session.header = NULL;
-}
-
-static TitleHeader *map_in_next_range(int fd, size_t size_bytes)
-{
-    typeof(*state.ranges) *range = &state.ranges[state.next_range++ % RANGE_COUNT];
-    bool fits = size_bytes <= range->size_bytes;
-    void *address = map_unlocked(fits ? range->address : NULL, size_bytes, MAP_SHARED, fd);
-    if (!address)
-        return NULL;
-    if (!fits) {
-        range->address = address;
-        range->size_bytes = size_bytes;
-    }
-    madvise(address, size_bytes, MADV_DONTDUMP);
-    return address;
-}
-
-/* Returns the descriptor, or -1 with errno set. Pages are allocated only as they are used. */
-static int make_memory(size_t size_bytes, TitleHeader **header)
-{
-    if (!process_may_size_file(size_bytes)) {
-        errno = EFBIG;
-        return -1;
-    }
-    int fd = memfd_create("tickscope-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0)
-        return -1;
-    if (ftruncate(fd, (off_t)size_bytes) == 0 &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-        (*header = map_in_next_range(fd, size_bytes))) {
-        (*header)->used[0] = (1U << TITLE_HEADER_BLOCKS) - 1;
-        (*header)->used_count = TITLE_HEADER_BLOCKS;
-        return fd;
-    }
-    int error = errno;
-    close(fd);
-    errno = error;
-    return -1;
+    /* Cleared first, so that a fork from another thread does not retire it a second time. */
+    TitleHeader *header = __atomic_exchange_n(&session.header, NULL, __ATOMIC_SEQ_CST);
+    if (!process_is_sandboxed())
+        buffer_retire(header, session.block_count, is_parents);
 }
 
 static TitleHello make_hello(TitleHelloKind kind, uint32_t detail)
@@ -182,7 +128,7 @@ static void offer(const Recorder *const *recorders, int count)
     }
     TitleHeader *header = NULL;
     size_t size_bytes = (size_t)size_mb << 20;
-    int fd = make_memory(size_bytes, &header);
+    int fd = buffer_create(size_bytes, &header);
     TitleHello hello =
         fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno) : make_hello(TITLE_HELLO_OFFER, state.kin);
     uint32_t offer_count = 0;
@@ -198,7 +144,7 @@ static void offer(const Recorder *const *recorders, int count)
     session.block_count = size_bytes / TITLE_BLOCK_BYTES;
     session.header = header;
     if (offer_count == 0)
-        leave();
+        leave(false);
 }
 
 static bool is_candidate(const Recorder *recorder)
@@ -254,11 +200,23 @@ static bool was_offered(uint64_t token)
     return false;
 }
 
+static bool is_named_by_newcomer(const Recorders *recorders)
+{
+    for (int index = 0; index < recorders->count; index++) {
+        const Recorder *recorder = &recorders->items[index];
+        if (is_candidate(recorder) && !was_offered(recorder->listing.token) &&
+            recorder_names_this_process(recorder))
+            return true;
+    }
+    return false;
+}
+
 static bool should_stay(const Recorders *recorders)
 {
     const TitleListing *listing = keeper();
+    /* A keeper that is stopped cannot yield by itself. */
     if (listing)
-        return is_alive(listing);
+        return is_alive(listing) && !(session_keeper_yields() && is_named_by_newcomer(recorders));
     if (session_is_spent(session.header)) {
         bool closed = owner_token(session.header) == TITLE_OWNER_CLOSED;
         for (uint32_t index = 0; index < session.offer_count && !closed; index++)
@@ -301,10 +259,10 @@ static void tell_the_others(const Recorders *recorders)
 static void forget_parent(void)
 {
     const TitleListing *listing = keeper();
-    if (listing)
+    if (listing && !session_keeper_yields())
         state.inherited = *listing;
     if (session.header)
-        leave();
+        leave(true);
     state.told = (Tokens){0};
 }
 
@@ -318,6 +276,32 @@ static void prepare(void)
     __atomic_store_n(&tickscope_gate.word, doorbell, __ATOMIC_RELEASE);
 }
 
+static void settle_on(uint64_t generation)
+{
+    __atomic_store_n(&tickscope_gate.closed, session.header ? NO_GENERATION : generation,
+                     __ATOMIC_RELAXED);
+    __atomic_store_n(&session.generation, generation, __ATOMIC_RELEASE);
+}
+
+/* Without system calls a process can stay in its session, but can join no other. */
+static void update_in_sandbox(void)
+{
+    uint64_t generation = __atomic_load_n(session.doorbell, __ATOMIC_ACQUIRE);
+    if (session.header && session_is_spent(session.header))
+        leave(false);
+    if (!session.header) {
+        __atomic_store_n(&tickscope_gate.word, &silence, __ATOMIC_RELAXED);
+        generation = silence;
+    }
+    settle_on(generation);
+}
+
+void session_abandon(void)
+{
+    if (session.header)
+        leave(false);
+}
+
 void session_update(bool force)
 {
     if (process_take_forked()) {
@@ -326,6 +310,10 @@ void session_update(bool force)
     }
     if (state.is_off || (!force && session_is_fresh()))
         return;
+    if (process_is_sandboxed()) {
+        update_in_sandbox();
+        return;
+    }
     if (!state.is_prepared)
         prepare();
 
@@ -335,15 +323,12 @@ void session_update(bool force)
     bool inherits = state.inherited.token && is_alive(&state.inherited);
     recorders_find(&recorders, inherits ? &state.inherited : &state.launcher);
     if (session.header && !should_stay(&recorders))
-        leave();
+        leave(false);
     if (!session.header)
         join(&recorders);
     tell_the_others(&recorders);
     recorders_disconnect(&recorders);
-
-    __atomic_store_n(&tickscope_gate.closed, session.header ? NO_GENERATION : generation,
-                     __ATOMIC_RELAXED);
-    __atomic_store_n(&session.generation, generation, __ATOMIC_RELEASE);
+    settle_on(generation);
 }
 
 void session_start(void)

@@ -11,7 +11,7 @@ typedef struct Session {
     const uint64_t *doorbell;
     uint64_t generation; /* of the doorbell, when the recorders were last looked for */
     uint64_t epoch;      /* rises when a session begins or ends; never 0 */
-    TitleHeader *header; /* NULL while dormant. Once it was here, an address stays writable. */
+    TitleHeader *header; /* NULL while dormant. See buffer.h for how long it stays mapped. */
     uint32_t block_count;
     uint32_t offer_count;
     TitleClockKind clock;
@@ -37,3 +37,9 @@ void session_update(bool force);
 
 /* With the lock held: whether a recorder is known to want this process. */
 bool session_is_wanted(void);
+
+/* If one is: whether it would give the process up to a recorder whose own title that is. */
+bool session_keeper_yields(void);
+
+/* With the lock held: leaves the session, whatever its recorder wants. */
+void session_abandon(void);

@@ -7,19 +7,62 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "runtime/process.h"
+#include "protocol/seccomp.h"
+#include "runtime/buffer.h"
 #include "runtime/text.h"
 
 #define DROPS_BETWEEN_CHECKS 1024
 #define CHECK_PERIOD_NS 1000000000
+#define SPARE_COUNT 128
 #define EXIT_ROUNDS 3 /* of the four that glibc gives to destructors; sanitizers want the last */
 
 THREAD_LOCAL Thread *this_thread;
 static THREAD_LOCAL char own_name[TITLE_NAME_LIMIT_BYTES + 1];
 static pthread_key_t exit_key;
 
+/* For the threads that start to report in a sandbox. The process's lock guards them. */
+static struct {
+    Thread *untouched;
+    int untouched_count;
+    Thread *returned;
+} spares;
+
+void thread_map_spares(void)
+{
+    spares.untouched = process_map_unforked(SPARE_COUNT * sizeof(Thread));
+    spares.untouched_count = spares.untouched ? SPARE_COUNT : 0;
+}
+
+static Thread *thread_new(void)
+{
+    if (!process_is_sandboxed())
+        return process_map_unforked(sizeof(Thread));
+    Thread *thread = spares.returned;
+    if (!thread)
+        return spares.untouched_count > 0 ? &spares.untouched[--spares.untouched_count] : NULL;
+    spares.returned = thread->next_spare;
+    return memset(thread, 0, sizeof *thread);
+}
+
+static void thread_free(Thread *thread)
+{
+    Shelter shelter;
+    if (!process_lock(&shelter))
+        return;
+    buffer_remove_thread(thread->header);
+    if (process_is_sandboxed()) {
+        thread->next_spare = spares.returned;
+        spares.returned = thread;
+    } else {
+        munmap(thread, sizeof *thread);
+    }
+    process_unlock(&shelter);
+}
+
 static void attach(Thread *thread)
 {
+    buffer_remove_thread(thread->header);
+    buffer_add_thread();
     thread->cursor = thread->limit = NULL;
     thread->block = NULL;
     thread->gap = (Gap){0};
@@ -38,7 +81,7 @@ Thread *thread_prepare(void)
         return NULL;
     session_update(false);
     if (session.header && !this_thread) {
-        this_thread = process_map_unforked(sizeof(Thread));
+        this_thread = thread_new();
         pthread_setspecific(exit_key, this_thread);
         if (!this_thread)
             __atomic_fetch_add(&session.header->lost_count, 1, __ATOMIC_RELAXED);
@@ -80,7 +123,7 @@ static void seal_block(Thread *thread, uint32_t next)
     __atomic_store_n(&thread->block->next, next, __ATOMIC_RELEASE);
 }
 
-/* Writes a record of some words and perhaps a string. Signals are blocked, and there is room. */
+/* Writes a record of some words and perhaps a string. In a shelter, and there is room. */
 static void put_record(Thread *thread, TitleRecordKind kind, const void *words, size_t size_bytes,
                        const char *string)
 {
@@ -98,21 +141,24 @@ static void put_record(Thread *thread, TitleRecordKind kind, const void *words, 
 
 static void announce(Thread *thread, uint32_t index)
 {
-    uint64_t tid = gettid();
+    bool may_ask_kernel = !process_is_sandboxed();
+    uint64_t tid = may_ask_kernel ? (uint32_t)gettid() : tid_without_system_call();
     char kernel_name[16] = "";
-    prctl(PR_GET_NAME, kernel_name);
+    if (may_ask_kernel)
+        prctl(PR_GET_NAME, kernel_name);
     put_record(thread, TITLE_THREAD, &tid, sizeof tid, kernel_name);
     __atomic_fetch_or(&thread->header->started[index / 64], UINT64_C(1) << index % 64,
                       __ATOMIC_RELEASE);
     __atomic_fetch_add(&thread->header->started_count, 1, __ATOMIC_RELEASE);
 }
 
-/* Signals are blocked. */
+/* In a shelter. */
 static bool switch_block(Thread *thread)
 {
     uint32_t index = is_full(thread) ? 0 : take_block(thread);
     if (!index)
         return false;
+    bool was_dropping = !thread_close(thread);
     bool is_first = !thread->block;
     if (!is_first)
         seal_block(thread, index);
@@ -120,14 +166,14 @@ static bool switch_block(Thread *thread)
     thread->cursor = thread->block->words;
     if (is_first)
         announce(thread, index);
-    if (!thread->limit && own_name[0])
+    if (was_dropping && own_name[0])
         put_record(thread, TITLE_NAME, "", 0, own_name);
     if (thread->gap.lost_count || thread->gap.closed_count || thread->gap.opened_count)
         put_record(thread, TITLE_GAP, &thread->gap, sizeof thread->gap, NULL);
     thread->gap = (Gap){0};
-    thread->limit = thread->block->words + TITLE_BLOCK_WORDS;
     if (thread->sites.overflow_count > SITE_SLOTS)
         sites_clear(&thread->sites);
+    thread_reopen(thread, thread->block->words + TITLE_BLOCK_WORDS);
     return true;
 }
 
@@ -186,11 +232,30 @@ bool thread_make_room(Thread *thread, TitleRecordKind kind)
 {
     if (!thread->header) /* a signal handler has forked */
         return true;
+    if (shelter_is_interrupted()) {
+        __atomic_fetch_add(&thread->header->lost_count, kind != TITLE_END, __ATOMIC_RELAXED);
+        return false;
+    }
     /* A title that outruns its recorder should not be slowed further for that. */
     if ((!is_full(thread) || thread->drop_count++ % DROPS_BETWEEN_CHECKS == 0) && find_room(thread))
         return true;
     count_drop(thread, kind);
     return false;
+}
+
+/* Returns false if there is no room. */
+static bool put_name(Thread *thread)
+{
+    Shelter shelter;
+    shelter_enter(&shelter);
+    uint64_t *limit = thread_close(thread);
+    bool has_room =
+        limit && (size_t)(limit - thread->cursor) > title_string_words(strlen(own_name));
+    if (has_room)
+        put_record(thread, TITLE_NAME, "", 0, own_name);
+    thread_reopen(thread, limit);
+    shelter_leave(&shelter);
+    return has_room;
 }
 
 void tickscope_name_thread(const char *name)
@@ -201,15 +266,11 @@ void tickscope_name_thread(const char *name)
     text_measure(&text);
     text_copy(&text, own_name);
     own_name[text.size_bytes] = '\0';
+    shelter_leave(&shelter);
     for (Thread *thread; (thread = thread_prepare());) {
-        if (thread_has_room(thread, thread->cursor, 1 + title_string_words(text.size_bytes))) {
-            put_record(thread, TITLE_NAME, "", 0, own_name);
-            break;
-        }
-        if (!thread_make_room(thread, TITLE_NAME))
+        if (put_name(thread) || !thread_make_room(thread, TITLE_NAME))
             break;
     }
-    shelter_leave(&shelter);
 }
 
 static void thread_exit(void *value)
@@ -223,14 +284,15 @@ static void thread_exit(void *value)
     if (thread->epoch == __atomic_load_n(&session.epoch, __ATOMIC_RELAXED)) {
         if (!thread->limit)
             switch_block(thread);
+        thread_close(thread);
         if (thread->block) {
             thread->block->exit_ticks = title_ticks(session.clock);
             seal_block(thread, TITLE_NEXT_EXITED);
         }
     }
     this_thread = NULL;
-    munmap(thread, sizeof *thread);
     shelter_leave(&shelter);
+    thread_free(thread);
 }
 
 /* Until this has run, the gate is closed. */

@@ -5,6 +5,7 @@
  * order of their times. */
 #pragma once
 
+#include "runtime/process.h"
 #include "runtime/session.h"
 #include "runtime/sites.h"
 
@@ -27,11 +28,10 @@ typedef struct Thread {
     uint32_t drop_count;
     uint64_t checked_ns; /* when it last asked, while dropping, if the recorder lives */
     int exit_rounds;
+    struct Thread *next_spare;
     Gap gap;
     Sites sites;
 } Thread;
-
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 extern THREAD_LOCAL Thread *this_thread;
 
@@ -63,6 +63,18 @@ static inline bool thread_reserve(Thread *thread, uint64_t *cursor, size_t words
     return reserved;
 }
 
+/* In a shelter: sends a signal handler's events to thread_make_room, until the result is put back
+ * by thread_reopen. That matters only in a sandbox, where signals are not blocked. */
+static inline uint64_t *thread_close(Thread *thread)
+{
+    return __atomic_exchange_n(&thread->limit, NULL, __ATOMIC_ACQUIRE);
+}
+
+static inline void thread_reopen(Thread *thread, uint64_t *limit)
+{
+    __atomic_store_n(&thread->limit, limit, __ATOMIC_RELEASE);
+}
+
 static inline void record_store(uint64_t *word, uint64_t value)
 {
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
@@ -77,6 +89,9 @@ static inline void record_open(uint64_t *record, size_t words)
 
 /* Returns the calling thread, in the current session; or NULL if nothing records. */
 Thread *thread_prepare(void);
+
+/* With the lock held, before a sandbox: maps the Threads that will be needed in it. */
+void thread_map_spares(void);
 
 /* Moves to a new block. Returns true if the caller should start again from thread_prepare; false
  * if its record, of this kind, has been counted as dropped. */

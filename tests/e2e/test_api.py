@@ -67,7 +67,8 @@ def test_the_library_needs_only_libc_and_exports_only_the_api():
     declared = re.findall(r"^TICKSCOPE_API \w+ (\w+)", header, re.MULTILINE)
     declared += ["tickscope_gate", "tickscope_gpu_bridge"]  # for the macros, and for the layer
     exported = re.findall(r" [^A] (\S+)", output("nm", "-D", "--defined-only", LIBRARY))
-    assert sorted(exported) == sorted(f"{name}@@TICKSCOPE_1" for name in declared)
+    interposed = ["prctl", "syscall"]  # to see a seccomp filter before it goes in
+    assert sorted(exported) == sorted([f"{name}@@TICKSCOPE_1" for name in declared] + interposed)
 
 
 def test_a_moved_install_serves_pkg_config_and_cmake(tmp_path):

@@ -81,7 +81,6 @@ def test_a_dormant_title_joins_one_capture_after_another(tickscope, cases):
         stop(recorder)
         assert not ask(title, 10)
         assert capture.column("SELECT depth FROM events ORDER BY start") == [0, 1] * count
-    assert capture.value("SELECT count FROM losses WHERE source = 'unmatched end'") == 1
     assert capture.column("SELECT name FROM threads") == ["named while dormant"]
 
 

@@ -13,6 +13,8 @@
 #include "base/duration.h"
 #include "record/brackets.h"
 #include "record/sources/title_adopt.h"
+#include "record/sources/title_obstacle.h"
+#include "record/sources/title_precedence.h"
 #include "record/sources/title_thread.h"
 
 #define MEGABYTE (1 << 20)
@@ -41,9 +43,14 @@ typedef struct TitleSource {
     GHashTable *threads_by_id;
     GHashTable *titles_by_process; /* the latest that was claimed */
     GPtrArray *titles;             /* oldest first */
+    GHashTable *hellos_ns;         /* the time of the latest from each process, by its id */
+    GHashTable *obstacles;         /* static text, by the pid of each that has sent no hello */
+    GArray *other_recorders;       /* NULL until needed in this drain */
+    int64_t rung_ns;
     int64_t searched_ns;
     int refusal_count;
     bool has_claimed;
+    bool must_ring; /* so that a title which was given up goes on to another recorder */
 } TitleSource;
 
 /* Memory that can shrink, or that lies on some other file system, could fault when it is read. */
@@ -80,6 +87,7 @@ static void take_visits(TitleSource *source)
     for (; count < VISITS_PER_DRAIN && title_door_next_visit(source->door, &visit); count++) {
         Title *title = g_new0(Title, 1);
         title->visit = visit;
+        g_hash_table_remove(source->obstacles, GINT_TO_POINTER(visit.pid));
         title->context = (TitleContext){
             .session = source->session,
             .names = source->names,
@@ -131,9 +139,43 @@ static char *try_to_claim(Title *title)
     return NULL;
 }
 
+static bool is_for_another_recorder(TitleSource *source, const Title *title)
+{
+    TitlePrecedence own = title_precedence(source->session, title->context.process);
+    if (own == TITLE_IN_RECORDED_TREE)
+        return false;
+    if (!source->other_recorders)
+        source->other_recorders = title_door_find_recorders(source->door);
+    return title_precedence_is_exceeded(own, source->other_recorders, &title->visit);
+}
+
+/* Finds from when on all of the title's events come in this memory. */
+static void note_hello(TitleSource *source, Title *title)
+{
+    TitleContext *context = &title->context;
+    const Session *session = source->session;
+    void *key = GSIZE_TO_POINTER(process_id(context->process));
+    int64_t earlier_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(source->hellos_ns, key));
+    g_hash_table_insert(source->hellos_ns, key, GSIZE_TO_POINTER(title->hello_ns));
+    bool was_launched = session->from_launch && title->visit.pid == session->root_pid;
+    context->joined_ns = earlier_ns ? title->hello_ns : source->rung_ns;
+    context->has_whole_program =
+        (was_launched && !earlier_ns) ||
+        process_exec_ns(context->process) > MAX(earlier_ns, source->rung_ns);
+}
+
 /* The process is in scope. */
 static bool claim(TitleSource *source, Title *title)
 {
+    if (title->visit.uid != geteuid() &&
+        title_precedence(source->session, title->context.process) == TITLE_OUTSIDE_TREE)
+        return false;
+    note_hello(source, title);
+    if (title->header && is_for_another_recorder(source, title)) {
+        /* A fork's offer has gone to this recorder alone. */
+        source->must_ring |= title->visit.hello.detail != TITLE_KIN_NONE;
+        return false;
+    }
     g_autofree char *obstacle = try_to_claim(title);
     if (obstacle && source->refusal_count++ < REFUSAL_WARNING_LIMIT)
         session_warn(source->session, "process %d %s", title->visit.pid, obstacle);
@@ -164,7 +206,10 @@ static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
     g_hash_table_insert(source->titles_by_process, context->process, title);
     title->reader = title_reader_new(title->header, context->memory_bytes);
     context->gpu = gpu_title_new(source->session, context->process, source->names, title->reader);
-    __atomic_store_n(&title->header->wants, TITLE_WANTS_KNOWN | gpu_wants(source->session->options),
+    bool yields = title_precedence(source->session, context->process) != TITLE_IN_RECORDED_TREE;
+    __atomic_store_n(&title->header->wants,
+                     TITLE_WANTS_KNOWN | (yields ? TITLE_OWNER_YIELDS : 0) |
+                         gpu_wants(source->session->options),
                      __ATOMIC_RELAXED);
     title->threads = g_ptr_array_new_with_free_func((GDestroyNotify)title_thread_free);
     source->has_claimed = true;
@@ -253,6 +298,29 @@ static void admit_all(TitleSource *source, int64_t watermark_ns)
     g_ptr_array_set_size(source->titles, (int)kept);
 }
 
+static void yield_titles(TitleSource *source, int64_t watermark_ns)
+{
+    for (unsigned index = source->titles->len; index-- > 0;) {
+        Title *title = source->titles->pdata[index];
+        if (!title->reader || !is_for_another_recorder(source, title))
+            continue;
+        g_ptr_array_remove_index(source->titles, index);
+        dismiss(source, title, watermark_ns);
+        source->must_ring = true;
+    }
+}
+
+static void settle_with_other_recorders(TitleSource *source, int64_t watermark_ns)
+{
+    if (title_door_is_asked_to_yield(source->door))
+        yield_titles(source, watermark_ns);
+    if (source->must_ring)
+        title_door_ring(source->door);
+    source->must_ring = false;
+    title_door_answer(source->door);
+    g_clear_pointer(&source->other_recorders, g_array_unref);
+}
+
 static bool is_over(const Title *title, int64_t watermark_ns)
 {
     int64_t end_ns =
@@ -279,6 +347,7 @@ static bool drain(Source *base, int64_t watermark_ns)
     take_visits(source);
     admit_all(source, watermark_ns);
     cover_clocks(source, watermark_ns);
+    settle_with_other_recorders(source, watermark_ns);
 
     bool has_more = false;
     bool is_pressed = false;
@@ -300,6 +369,23 @@ static bool drain(Source *base, int64_t watermark_ns)
     return has_more;
 }
 
+static void note_obstacle(Process *process, void *context)
+{
+    TitleSource *source = context;
+    if (title_precedence(source->session, process) != TITLE_IN_RECORDED_TREE)
+        return;
+    const char *obstacle = title_find_obstacle(process_pid(process));
+    if (obstacle)
+        g_hash_table_insert(source->obstacles, GINT_TO_POINTER(process_pid(process)),
+                            (char *)obstacle);
+}
+
+static void warn_of_obstacle(void *pid, void *obstacle, void *session)
+{
+    session_warn(session, "the events of process %d are missing: %s", GPOINTER_TO_INT(pid),
+                 (const char *)obstacle);
+}
+
 static void stop(Source *base, int64_t end_ns)
 {
     TitleSource *source = (TitleSource *)base;
@@ -310,11 +396,15 @@ static void stop(Source *base, int64_t end_ns)
     for (unsigned index = 0; index < source->titles->len; index++)
         dismiss(source, source->titles->pdata[index], end_ns);
     g_clear_pointer(&source->session->brackets, brackets_free);
-    if (source->has_claimed)
+    g_hash_table_foreach(source->obstacles, warn_of_obstacle, source->session);
+    if (source->has_claimed || source->must_ring)
         title_door_ring(source->door); /* so that they go dormant, or on to another recorder */
 
     title_door_free(source->door);
     g_ptr_array_unref(source->titles);
+    g_clear_pointer(&source->other_recorders, g_array_unref);
+    g_hash_table_unref(source->obstacles);
+    g_hash_table_unref(source->hellos_ns);
     g_hash_table_unref(source->titles_by_process);
     g_hash_table_unref(source->threads_by_id);
     title_names_free(source->names);
@@ -327,7 +417,8 @@ Source *title_source_new(Session *session, GError **error)
 {
     int64_t memory_mb = (session->options->event_memory_bytes + MEGABYTE - 1) / MEGABYTE;
     memory_mb = memory_mb > 0 ? MIN(memory_mb, TITLE_MEMORY_LIMIT_MB) : TITLE_MEMORY_DEFAULT_MB;
-    TitleDoor *door = title_door_new(memory_mb, session->root_pid, session->wake_fd, error);
+    TitleDoor *door =
+        title_door_new(title_precedence_listing(session, memory_mb), session->wake_fd, error);
     if (!door)
         return NULL;
 
@@ -339,6 +430,8 @@ Source *title_source_new(Session *session, GError **error)
                             .names = title_names_new(session->writer),
                             .threads_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
                             .titles_by_process = g_hash_table_new(NULL, NULL),
+                            .hellos_ns = g_hash_table_new(NULL, NULL),
+                            .obstacles = g_hash_table_new(NULL, NULL),
                             .titles = g_ptr_array_new()};
     session->clocks = source->clocks;
     const RecordOptions *options = session->options;
@@ -347,6 +440,11 @@ Source *title_source_new(Session *session, GError **error)
     cover_clocks(source, 0);
     title_door_reach(door, session->root_pid);
     search_for_containers(source);
+    if (!session->from_launch) {
+        registry_each_process(session->registry, note_obstacle, source);
+        title_door_ask_to_yield(door);
+    }
+    source->rung_ns = clock_now_ns();
     /* A process that has yet to start looks for recorders unasked. */
     if (!session->from_launch || session->options->scope != SCOPE_TREE)
         title_door_ring(door);

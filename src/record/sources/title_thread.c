@@ -1,9 +1,15 @@
 #include "record/sources/title_thread.h"
 
 #include "record/brackets.h"
+#include "record/tasks.h"
 
 #define RECORDS_PER_DRAIN 65536
 #define STEPS_PER_RUN 256
+
+/* A dormant runtime counts nothing, so the events that were open when a thread joined are known
+ * only by their ends. Those stop at the outermost event, whereas a surplus End in a loop recurs.
+ * This many series of ends without a begin, with events between the series, are still believed. */
+#define OLDER_SERIES_LIMIT 32
 
 /* Events that were dropped while `depth` others were open, and whose ends must be dropped too. */
 typedef struct Phantoms {
@@ -33,6 +39,10 @@ struct TitleThread {
     GArray *phantoms; /* innermost last */
     Tally dropped;
     Tally unmatched;
+    bool may_end_older_events; /* that were open when it joined */
+    bool has_begun;            /* an event, since its last end without a begin */
+    int older_series_count;
+    Tally older_ends;
 };
 
 void title_context_warn_of_damage(const TitleContext *context)
@@ -79,6 +89,22 @@ static void tally_store(TitleThread *thread, Tally *tally, const char *source)
         session_lose(thread->context->session, source, thread->id, tally->from_ns, tally->to_ns,
                      tally->count);
     tally->count = 0;
+}
+
+static G_GNUC_NO_INLINE void take_end_without_begin(TitleThread *thread, int64_t time_ns)
+{
+    if (!thread->may_end_older_events) {
+        tally_add(&thread->unmatched, time_ns, time_ns, 1);
+        return;
+    }
+    tally_add(&thread->older_ends, time_ns, time_ns, 1);
+    thread->older_series_count += thread->has_begun;
+    thread->has_begun = false;
+    if (thread->older_series_count > OLDER_SERIES_LIMIT ||
+        thread->older_ends.count > EVENT_DEPTH_LIMIT) {
+        thread->may_end_older_events = false;
+        thread->unmatched = thread->older_ends;
+    }
 }
 
 /* Moves the thread's time, which never goes back nor passes `until_ns`. */
@@ -152,6 +178,10 @@ static void start(TitleThread *thread, const TitleRecord *record, int64_t time_n
     thread->thread = registry_claim_thread(context->session->registry, context->process,
                                            (pid_t)record->first_argument, time_ns, name);
     thread->id = thread_id(thread->thread);
+    /* The first thread of a fork goes on inside its parent's events. */
+    bool is_new = thread->thread->row.start_ns > context->joined_ns &&
+                  thread->thread->row.tid != process_pid(context->process);
+    thread->may_end_older_events = !is_new && !context->has_whole_program;
 
     /* After an exec, the same thread goes on in new memory. */
     TitleThread *earlier = g_hash_table_lookup(context->threads_by_id, &thread->id);
@@ -196,6 +226,7 @@ G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRe
                                               int64_t until_ns)
 {
     if (record->kind == TITLE_BEGIN) {
+        thread->has_begun = true;
         int64_t time_ns = advance(thread, record->ticks, until_ns);
         if (G_UNLIKELY(thread->brackets))
             brackets_catch_up(thread->brackets, thread->id, (Moment){time_ns, record->ticks});
@@ -206,7 +237,7 @@ G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRe
     } else {
         int64_t time_ns = advance(thread, record->ticks, until_ns);
         if (!end_event(thread, time_ns, record->ticks, false))
-            tally_add(&thread->unmatched, time_ns, time_ns, 1);
+            take_end_without_begin(thread, time_ns);
     }
 }
 
@@ -249,13 +280,16 @@ static G_GNUC_NO_INLINE size_t take_run(TitleThread *thread, int64_t until_ns, u
     EventStep steps[STEPS_PER_RUN];
     size_t count = read_run(thread, until_ns, limit_ticks, steps);
     for (size_t i = 0; i < count; i++) {
-        i += event_lane_take_steps(thread->lane, steps + i, count - i, thread->off_core_ns);
+        size_t taken =
+            event_lane_take_steps(thread->lane, steps + i, count - i, thread->off_core_ns);
+        i += taken;
+        thread->has_begun |= taken > 0 || steps[i].site_id;
         if (i == count)
             break;
         int64_t time_ns = steps[i].time_ns;
         if (!steps[i].site_id) {
             if (!event_lane_end(thread->lane, time_ns, thread->off_core_ns, false))
-                tally_add(&thread->unmatched, time_ns, time_ns, 1);
+                take_end_without_begin(thread, time_ns);
         } else if (!event_lane_begin(thread->lane, time_ns, thread->off_core_ns, steps[i].site_id,
                                      steps[i].first_argument, NULL)) {
             tally_add(&thread->dropped, time_ns, time_ns, 1);

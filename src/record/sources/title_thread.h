@@ -15,6 +15,8 @@ typedef struct TitleContext {
     GpuTitle *gpu;
     const TitleClock *clock;
     size_t memory_bytes;
+    int64_t joined_ns;      /* a thread that starts later has all of its events in this memory */
+    bool has_whole_program; /* so have all threads: the program began after the recorder did */
 } TitleContext;
 
 void title_context_warn_of_damage(const TitleContext *context);
