@@ -240,6 +240,7 @@ TICKSCOPE_INLINE void PIXRecordMemoryAllocationEvent(uint16_t allocator, void *a
 {
     PIX_DETAIL_CALL(
         tickscope_memory_allocated(allocator, PIX_DETAIL_ADDRESS(address), size_bytes, metadata));
+    __asm__ volatile(""); /* a tail call would take the caller off the block's stack */
 }
 
 TICKSCOPE_INLINE void PIXRecordMemoryFreeEvent(uint16_t allocator, void *address, size_t size_bytes,

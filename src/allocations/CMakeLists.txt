@@ -8,7 +8,7 @@ include_directories(${PROJECT_SOURCE_DIR}/src)
 add_library(frame_rules OBJECT frame_rules.c frame_step.c readable.c)
 set_target_properties(frame_rules PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_library(tickscope_memory SHARED entry.S hooks.c report.c walk.c)
+add_library(tickscope_memory SHARED entry.S hooks.c report.c sandbox.c sandbox_entry.S walk.c)
 set_target_properties(tickscope_memory PROPERTIES
                       OUTPUT_NAME tickscope-memory C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tickscope)

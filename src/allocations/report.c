@@ -7,6 +7,7 @@
 
 #include "allocations/walk.h"
 #include "probe/system.h"
+#include "protocol/seccomp.h"
 #include "protocol/title_memory.h"
 
 /* Past this a thread still writes its record, and then waits: a dropped free would be a false leak.
@@ -19,25 +20,28 @@
 /* On a page that a fork finds empty, so that only the title reports. */
 typedef struct Capture {
     MemoryShared *shared;
+    MemoryShared *former; /* of a capture whose recorder was killed; or NULL */
     uint32_t number;
 } Capture;
 
 static Capture *capture;
 static uint32_t capture_count;
+static bool must_spin;
 
 static THREAD_LOCAL struct {
     uint32_t tid;
     uint32_t capture_number; /* of the capture in which it was asked for */
 } thread;
 
-static long map_shared(long fd)
+/* Over `old`, unless that is NULL. */
+static long map_shared(long fd, MemoryShared *old)
 {
     long result = SYSTEM_CALL(ftruncate, fd, sizeof(MemoryShared));
     if (result == 0)
         result = SYSTEM_CALL(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     if (result == 0)
-        result = SYSTEM_CALL(mmap, 0, sizeof(MemoryShared), PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_POPULATE, fd, 0);
+        result = SYSTEM_CALL(mmap, (long)old, sizeof(MemoryShared), PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_POPULATE | (old ? MAP_FIXED : 0), fd, 0);
     if (result > 0) {
         SYSTEM_CALL(madvise, result, sizeof(MemoryShared), MADV_DONTFORK);
         SYSTEM_CALL(madvise, result, sizeof(MemoryShared), MADV_DONTDUMP);
@@ -45,9 +49,11 @@ static long map_shared(long fd)
     return result;
 }
 
-/* The memory of an earlier capture stays mapped, since a thread may still be writing there. */
-__attribute__((visibility("default"))) long tickscope_memory_open_1(void);
-long tickscope_memory_open_1(void)
+/* A thread may be inside a record when its capture ends, so the next capture takes over the
+ * address. If the last is still open, threads are writing there now, and the one before it gives
+ * its own. */
+__attribute__((visibility("default"))) long tickscope_memory_open_2(void);
+long tickscope_memory_open_2(void)
 {
     /* A file over this limit would bring a signal. */
     uint64_t file_limits[2] = {0};
@@ -63,14 +69,32 @@ long tickscope_memory_open_1(void)
         capture = (Capture *)page;
     }
     long fd = SYSTEM_CALL(memfd_create, (long)"tickscope-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    long shared = fd < 0 ? fd : map_shared(fd);
+    MemoryShared *last = capture->shared;
+    bool is_last_open = last && last->is_open;
+    long shared = fd < 0 ? fd : map_shared(fd, is_last_open ? capture->former : last);
     if (shared < 0) {
         SYSTEM_CALL(close, fd);
         return shared;
     }
+    if (is_last_open) {
+        last->is_open = false;
+        capture->former = last;
+    }
     capture->number = ++capture_count;
     __atomic_store_n(&capture->shared, (MemoryShared *)shared, __ATOMIC_RELEASE);
     return fd;
+}
+
+void report_stop_sleeping(void)
+{
+    STORE(must_spin, true);
+}
+
+void report_give_up(void)
+{
+    MemoryShared *shared = __atomic_exchange_n(&capture->shared, NULL, __ATOMIC_ACQ_REL);
+    if (shared)
+        shared->has_given_up = true;
 }
 
 static inline uint64_t tail_of(const MemoryShared *shared)
@@ -89,7 +113,7 @@ static inline MemoryShared *open_ring(void)
         return NULL;
     }
     if (__builtin_expect(thread.capture_number != capture->number, false)) {
-        thread.tid = SYSTEM_CALL(gettid, 0);
+        thread.tid = tid_without_system_call();
         thread.capture_number = capture->number;
     }
     return shared;
@@ -102,7 +126,10 @@ __attribute__((noinline)) static void wait_for_recorder(MemoryShared *shared, ui
     uint64_t tail = tail_of(shared), moved_ns = start_ns;
     while ((int64_t)(end - tail) > (int64_t)room_words && shared->is_open &&
            shared->stalled_tail != tail + 1) {
-        SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = REST_NS});
+        if (LOAD(must_spin))
+            __builtin_ia32_pause();
+        else
+            SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = REST_NS});
         now_ns = title_ticks(TITLE_CLOCK_MONOTONIC);
         moved_ns = tail_of(shared) == tail ? moved_ns : now_ns;
         if (now_ns - moved_ns > PATIENCE_NS)

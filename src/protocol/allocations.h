@@ -12,10 +12,13 @@
 
 /* long (void): makes a sealed MemoryShared and returns its descriptor, or minus an errno. The name
  * changes with anything in this file. */
-#define MEMORY_OPEN_SYMBOL "tickscope_memory_open_1"
+#define MEMORY_OPEN_SYMBOL "tickscope_memory_open_2"
 
 /* The handler of every detour, whose argument is a MemoryHook. */
 #define MEMORY_ENTRY_SYMBOL "tickscope_memory_entry"
+
+/* The handler for libc's prctl, whose argument is 1, and for its syscall, whose argument is 0. */
+#define MEMORY_SANDBOX_SYMBOL "tickscope_memory_sandbox_entry"
 
 /* By the parameters and the result of the hooked function. */
 typedef enum MemoryHook {
@@ -90,7 +93,8 @@ typedef struct MemoryShared {
     _Alignas(128) uint64_t head;
     _Alignas(128) uint64_t stalled_tail; /* plus one: the recorder was seen to stay there */
     uint64_t lost_count;
-    uint64_t waited_ns; /* for room in the ring */
+    uint64_t waited_ns;    /* for room in the ring */
+    uint32_t has_given_up; /* the title has entered seccomp's strict mode */
 
     /* The title's own. A stack is named by its hash, and is sent when that is not in its slot. */
     _Alignas(4096) uint64_t sent_stacks[MEMORY_STACK_SLOTS];

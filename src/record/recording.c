@@ -112,7 +112,7 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
     if (options->memory)
-        add_source(recording, memory_source_new(session));
+        add_source(recording, recording->memory = memory_source_new(session));
     if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
         return false;
     /* Until a source has met its guest's memory, the title cannot tell if the recorder dies. */
@@ -137,6 +137,8 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
     bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
     if (saves)
         writer_renew_notes(session->writer);
+    if (recording->memory)
+        memory_source_checkpoint(recording->memory);
     registry_checkpoint(session->registry);
     bool notes_end = saves || !session->options->ring_ns;
     if (!(notes_end ? writer_checkpoint_until(session->writer, reach_ns, error)

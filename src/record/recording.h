@@ -9,7 +9,8 @@
 
 typedef struct Recording {
     Session session;
-    Source *hooks; /* one of the sources, or NULL */
+    Source *hooks; /* each of these two is one of the sources, or NULL */
+    Source *memory;
     GPtrArray *sources;
     LiveSites *sites; /* these three are NULL unless the options call for them */
     Flight *flight;

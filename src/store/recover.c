@@ -2,6 +2,7 @@
 
 #include "store/catalog.h"
 #include "store/cut_spans.h"
+#include "store/recover_allocations.h"
 
 /* Orders rows by lane and track. Only the latest of each can still be open. */
 static int compare_places(const void *first, const void *second, void *schema)
@@ -84,6 +85,23 @@ static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_unti
     add_restored_rows(capture, kind, &rows);
 }
 
+/* Any number of blocks may be open on one lane. */
+static void recover_blocks(Capture *capture, int64_t whole_until_ns)
+{
+    const Schema *schema = schema_of(STREAM_ALLOCATIONS);
+    g_autoptr(GArray) blocks = recover_allocations(capture, whole_until_ns);
+    g_auto(RowBuffer) rows = {.width = schema->width};
+    int64_t series = 0;
+    for (guint i = 0; i < blocks->len; i++) {
+        const AllocationRow *row = &g_array_index(blocks, AllocationRow, i);
+        if (shared_series_of(row->span.lane) != series || rows.count == CHUNK_ROWS)
+            add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
+        series = shared_series_of(row->span.lane);
+        row_buffer_add(&rows, schema->codings, row);
+    }
+    add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
+}
+
 /* See writer_checkpoint_until. Without any "end" there is nothing to go by but the rows. */
 static int64_t find_whole_until_ns(Capture *capture)
 {
@@ -122,7 +140,9 @@ void recover_unfinished(Capture *capture)
     /* The stall of a restored event comes from its thread's states. */
     recover_stream(capture, STREAM_THREAD_STATES, whole_until_ns);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
-        if (kind != STREAM_THREAD_STATES)
+        if (kind == STREAM_ALLOCATIONS)
+            recover_blocks(capture, whole_until_ns);
+        else if (kind != STREAM_THREAD_STATES)
             recover_stream(capture, kind, whole_until_ns);
     }
     if (whole_until_ns < capture_end_ns(capture))

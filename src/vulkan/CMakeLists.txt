@@ -7,6 +7,12 @@ target_include_directories(vulkan_layer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(vulkan_layer PRIVATE Tickscope::Runtime frame_rules)
 # nodelete: the runtime, and the layer's own thread, outlive an instance.
 target_link_options(vulkan_layer PRIVATE LINKER:--no-undefined,-z,nodelete)
+# A tail call of the driver would leave no frame in the section of the layer's own work.
+set(own_work ${CMAKE_CURRENT_SOURCE_DIR}/own_work.ld)
+set_source_files_properties(brackets.c collector.c family.c recording.c
+                            PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)
+target_link_options(vulkan_layer PRIVATE LINKER:-T,${own_work})
+set_target_properties(vulkan_layer PROPERTIES LINK_DEPENDS ${own_work})
 install(TARGETS vulkan_layer LIBRARY DESTINATION lib)
 
 configure_file(tickscope.json ${PROJECT_BINARY_DIR}/share/tickscope/vulkan/tickscope.json COPYONLY)

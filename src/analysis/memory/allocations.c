@@ -143,23 +143,43 @@ static bool is_in_standard_library(const Filter *filter, const StackEntry *entry
     return found;
 }
 
-const char *allocation_site(const Filter *filter, int64_t stack_id)
+/* The first entry from `depth` on that is outside the C and C++ libraries; or the array's length.
+ */
+static guint skip_standard_library(const Filter *filter, const GArray *entries, guint depth)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
-    capture_expand_stack(filter->capture, stack_id, entries);
-    if (entries->len == 0)
-        return "[no stack]";
-    guint depth = 0;
     while (depth < entries->len &&
            is_in_standard_library(filter, &g_array_index(entries, StackEntry, depth)))
         depth++;
-    const StackEntry *entry = &g_array_index(entries, StackEntry, depth < entries->len ? depth : 0);
+    return depth;
+}
+
+static const char *label_line(const Filter *filter, const GArray *entries, guint depth)
+{
+    const StackEntry *entry = &g_array_index(entries, StackEntry, depth);
     const char *path = capture_file(filter->capture, entry->location->file_id)->path;
     const char *slash = strrchr(path, '/');
     if (!*path)
         return label_stack_entry(filter, entry);
     return label_printf(filter, "%s (%s:%" PRId64 ")", label_stack_entry(filter, entry),
                         slash ? slash + 1 : path, entry->location->line);
+}
+
+const char *allocation_site(const Filter *filter, int64_t stack_id)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
+    capture_expand_stack(filter->capture, stack_id, entries);
+    if (entries->len == 0)
+        return "[no stack]";
+    int64_t innermost_id = g_array_index(entries, StackEntry, 0).location->function_id;
+    bool is_custom = g_str_has_prefix(capture_function(filter->capture, innermost_id)->name,
+                                      "PIXRecordMemoryAllocationEvent");
+    guint depth = skip_standard_library(filter, entries, is_custom);
+    const char *site = label_line(filter, entries, depth < entries->len ? depth : 0);
+    /* What reports a custom block is usually the allocator, which is the same for all of them. */
+    guint caller = skip_standard_library(filter, entries, depth + 1);
+    if (!is_custom || caller >= entries->len)
+        return site;
+    return label_printf(filter, "%s from %s", site, label_line(filter, entries, caller));
 }
 
 int64_t memory_gauge_id(const Filter *filter, const char *key)

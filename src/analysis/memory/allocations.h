@@ -56,8 +56,8 @@ Table *memory_explain(const Filter *filter, Table *table);
 /* "0x7f12a0001000". It replaces the contents of `text`. */
 Cell cell_address(GString *text, uint64_t address);
 
-/* "load_level (level.c:41)": the innermost line of a stack that is not in the C or C++ library. It
- * lasts as long as the filter. */
+/* "load_level (level.c:41)": the innermost line of a stack that is not in the C or C++ library; for
+ * a custom allocator's block, with that line's caller. It lasts as long as the filter. */
 const char *allocation_site(const Filter *filter, int64_t stack_id);
 
 /* The id of the counter that the metadata names under this key; or 0. */

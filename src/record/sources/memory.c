@@ -106,6 +106,14 @@ static bool drain(Source *base, int64_t watermark_ns)
     return read_ns == 0;
 }
 
+/* A flight recorder's saves borrow the blocks instead. */
+void memory_source_checkpoint(Source *base)
+{
+    MemorySource *source = (MemorySource *)base;
+    if (!source->session->options->ring_ns)
+        blocks_note_in_use(source->blocks);
+}
+
 static void stop(Source *base, int64_t end_ns)
 {
     MemorySource *source = (MemorySource *)base;

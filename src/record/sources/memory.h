@@ -5,3 +5,6 @@
 
 /* Adds its guest to the session's escort, which has not started. */
 Source *memory_source_new(Session *session);
+
+/* Call just before each checkpoint, so that the blocks in use survive the recorder's death. */
+void memory_source_checkpoint(Source *source);

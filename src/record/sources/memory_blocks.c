@@ -7,6 +7,17 @@
 
 #define USE_STEP_NS MILLISECOND_NS
 
+/* Among a block's flags, and never stored: it has been written as an unfinished row. */
+#define BLOCK_NOTED (1U << 31)
+
+/* With more new blocks than this share of the table's slots, a walk of the table is cheaper. */
+#define SLOTS_FOR_EACH_LOOKUP 16
+
+typedef struct BlockKey {
+    uint64_t address;
+    uint32_t allocator;
+} BlockKey;
+
 typedef struct Use {
     int64_t time_ns;
     uint64_t size_bytes;
@@ -24,7 +35,10 @@ struct Blocks {
     Session *session;
     MemoryStacks *stacks;
     BlockTable table;
-    GTree *mappings; /* the blocks of virtual memory, which never overlap; each is its own key */
+    GTree *mappings;    /* the blocks of virtual memory, which never overlap; each is its own key */
+    BlockKey *new_keys; /* of the table's blocks since the last notes, as many as fit */
+    size_t new_count;
+    size_t new_capacity;
     GPtrArray *used;
     Allocator *allocators[MEMORY_ALLOCATOR_LIMIT];
     OpenSpans open_spans;
@@ -99,16 +113,22 @@ static inline void change_use(Blocks *blocks, Allocator *allocator, int64_t time
         allocator->step_end_ns = time_ns + USE_STEP_NS;
 }
 
+static inline AllocationRow row_of(const Blocks *blocks, const Block *block, int64_t end_ns,
+                                   uint32_t flags)
+{
+    return (AllocationRow){{block->thread_id, block->start_ns, end_ns - block->start_ns},
+                           blocks->allocators[block->allocator]->row.id,
+                           block->address,
+                           block->size_bytes,
+                           memory_stacks_store(blocks->stacks, block->stack),
+                           (block->flags & ~BLOCK_NOTED) | flags,
+                           block->metadata};
+}
+
 static inline void store_block(const Blocks *blocks, Writer *writer, const Block *block,
                                int64_t end_ns, uint32_t flags)
 {
-    AllocationRow row = {{block->thread_id, block->start_ns, end_ns - block->start_ns},
-                         blocks->allocators[block->allocator]->row.id,
-                         block->address,
-                         block->size_bytes,
-                         memory_stacks_store(blocks->stacks, block->stack),
-                         block->flags | flags,
-                         block->metadata};
+    AllocationRow row = row_of(blocks, block, end_ns, flags);
     writer_add(writer, STREAM_ALLOCATIONS, &row);
 }
 
@@ -128,6 +148,33 @@ static void lend(void *context, Writer *writer, int64_t end_ns)
     }
     for (GTreeNode *node = g_tree_node_first(blocks->mappings); node; node = g_tree_node_next(node))
         store_block(blocks, writer, g_tree_node_key(node), end_ns, ALLOCATION_NOT_FREED);
+}
+
+static void note_block(Blocks *blocks, Block *block)
+{
+    if (!block->start_ns || block->flags & BLOCK_NOTED)
+        return;
+    block->flags |= BLOCK_NOTED;
+    AllocationRow row = row_of(blocks, block, block->start_ns, ALLOCATION_NOT_FREED);
+    writer_add_unfinished(blocks->session->writer, STREAM_ALLOCATIONS, &row);
+}
+
+void blocks_note_in_use(Blocks *blocks)
+{
+    const BlockTable *table = &blocks->table;
+    if (blocks->new_count > blocks->new_capacity) {
+        for (size_t i = 0; i < table->slot_count; i++)
+            note_block(blocks, &table->slots[i]);
+    } else {
+        for (size_t i = 0; i < blocks->new_count; i++)
+            note_block(blocks, block_table_slot(table, blocks->new_keys[i].allocator,
+                                                blocks->new_keys[i].address));
+    }
+    for (GTreeNode *node = g_tree_node_first(blocks->mappings); node; node = g_tree_node_next(node))
+        note_block(blocks, g_tree_node_key(node));
+    blocks->new_count = 0;
+    blocks->new_capacity = table->slot_count / SLOTS_FOR_EACH_LOOKUP;
+    blocks->new_keys = g_renew(BlockKey, blocks->new_keys, blocks->new_capacity);
 }
 
 static void count_block(Blocks *blocks, const Block *block)
@@ -159,6 +206,8 @@ void blocks_add(Blocks *blocks, const Block *block)
     if (slot->start_ns)
         write_block(blocks, slot, block->start_ns, 0);
     block_table_put(&blocks->table, slot, block);
+    if (blocks->new_count++ < blocks->new_capacity)
+        blocks->new_keys[blocks->new_count - 1] = (BlockKey){block->address, block->allocator};
     count_block(blocks, block);
 }
 
@@ -172,8 +221,10 @@ void blocks_expect(const Blocks *blocks, uint32_t allocator, uint64_t address)
 void blocks_end(Blocks *blocks, uint32_t allocator, uint64_t address, int64_t time_ns, Block *ended)
 {
     Block *slot = block_table_slot(&blocks->table, allocator, address);
-    if (ended)
+    if (ended) {
         *ended = *slot;
+        ended->flags &= ~BLOCK_NOTED;
+    }
     if (!slot->start_ns)
         return;
     write_block(blocks, slot, time_ns, 0);
@@ -194,7 +245,7 @@ static void keep_part(Blocks *blocks, Block block, uint64_t address, uint64_t en
     block.address = address;
     block.size_bytes = end - address;
     block.start_ns = time_ns;
-    block.flags |= ALLOCATION_REMAINDER;
+    block.flags = ALLOCATION_REMAINDER;
     if (end > address)
         add_mapping(blocks, &block);
 }
@@ -244,6 +295,7 @@ void blocks_finish(Blocks *blocks, int64_t end_ns)
         rate_finish(blocks->session->writer, &allocator->rate);
     }
     g_free(blocks->table.slots);
+    g_free(blocks->new_keys);
     g_queue_remove(&blocks->session->lenders, &blocks->open_spans);
     g_tree_unref(blocks->mappings);
     g_ptr_array_unref(blocks->used);

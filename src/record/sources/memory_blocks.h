@@ -30,5 +30,8 @@ void blocks_unmap(Blocks *blocks, uint64_t address, uint64_t size_bytes, int64_t
 /* Brings the graphs up to a time before which all has been told. */
 void blocks_drain(Blocks *blocks, int64_t time_ns);
 
+/* Writes each block that is in use as an unfinished row, once, for a file that is never closed. */
+void blocks_note_in_use(Blocks *blocks);
+
 /* `flags` are AllocationFlags. */
 void blocks_end_all(Blocks *blocks, int64_t time_ns, uint32_t flags);

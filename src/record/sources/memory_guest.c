@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "symbols/elf_file.h"
 
 typedef struct Export {
     const char *name;
@@ -61,7 +62,7 @@ static void tell(MemoryGuest *guest, MemoryNews news)
     g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
 }
 
-/* Memory that can shrink could fault when it is read. */
+/* Takes a memfd from remote_take_file. Memory that can shrink could fault when it is read. */
 static MemoryShared *map_shared(int fd)
 {
     int seals = fcntl(fd, F_GET_SEALS);
@@ -94,6 +95,7 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
     guest->shared->clock = guest->clock;
     guest->shared->is_open = true;
     guest->entry_address = library_export(own, MEMORY_ENTRY_SYMBOL).start;
+    guest->sandbox_entry_address = library_export(own, MEMORY_SANDBOX_SYMBOL).start;
     tell(guest, (MemoryNews){.pid = pid, .shared = guest->shared});
     return true;
 }
@@ -164,12 +166,51 @@ static void report_refusals(DetourSet *set, void *guest)
     tell(guest, (MemoryNews){.warning = warning});
 }
 
+static LibraryRole role_of(const Target *target, const Library *library)
+{
+    if (library_is_named(library, "libtickscope.so") ||
+        library_is_named(library, "libVkLayer_tickscope.so"))
+        return LIBRARY_OF_TICKSCOPE;
+    bool is_system = library == target_libc(target) || library == target_loader(target);
+    return is_system ? LIBRARY_OF_SYSTEM : LIBRARY_OF_TITLE;
+}
+
+/* See vulkan/own_work.ld. */
+static AddressRange find_own_work(const Library *library)
+{
+    Elf *elf = elf_file_read(library->binary->fd);
+    ElfSection section;
+    AddressRange range = {0};
+    if (elf && elf_file_find_section(elf, ".tickscope_own_work", &section)) {
+        range.start = library->bias + section.header.sh_addr;
+        range.end = range.start + section.header.sh_size;
+    }
+    elf_end(elf);
+    return range;
+}
+
+static void watch_for_seccomp(const MemoryGuest *guest, Host *host, const Library *libc)
+{
+    DetourSet *set = detour_set_new(libc, guest->sandbox_entry_address);
+    detour_set_add_export(set, "prctl", true);
+    detour_set_add_export(set, "syscall", false);
+    host_add_detours(host, set);
+}
+
 static void meet(Guest *base, Host *host, const Library *library)
 {
     MemoryGuest *guest = (MemoryGuest *)base;
     guest->shared->generation = ++guest->generation;
-    tell(guest, (MemoryNews){
-                    .library = {library->code, library->bias, library->binary, guest->generation}});
+    MemoryLibrary met = {.code = library->code,
+                         .bias = library->bias,
+                         .binary = library->binary,
+                         .generation = guest->generation,
+                         .role = role_of(host->target, library)};
+    if (met.role == LIBRARY_OF_TICKSCOPE)
+        met.own_work = find_own_work(library);
+    tell(guest, (MemoryNews){.library = met});
+    if (library == target_libc(host->target))
+        watch_for_seccomp(guest, host, library);
     /* Their new and delete only call malloc and free. */
     if (library_is_named(library, "libstdc++.so") || library_is_named(library, "libc++"))
         return;

@@ -5,11 +5,19 @@
 #include "patch/escort.h"
 #include "protocol/allocations.h"
 
+typedef enum LibraryRole {
+    LIBRARY_OF_TITLE,
+    LIBRARY_OF_SYSTEM, /* libc or the loader, which allocate for their callers */
+    LIBRARY_OF_TICKSCOPE
+} LibraryRole;
+
 typedef struct MemoryLibrary {
     AddressRange code;
     uint64_t bias;
     const Binary *binary;
     uint32_t generation; /* the first in which it was there */
+    LibraryRole role;
+    AddressRange own_work; /* in the Vulkan layer: the code that uses the driver for itself */
 } MemoryLibrary;
 
 /* One of the last three is set. */
@@ -28,6 +36,7 @@ typedef struct MemoryGuest {
     MemoryShared *shared;
     uint32_t generation;
     uint64_t entry_address;
+    uint64_t sandbox_entry_address;
 } MemoryGuest;
 
 void memory_guest_init(MemoryGuest *guest, uint32_t clock);

@@ -96,7 +96,8 @@ static void allocate(MemoryRing *ring, MemoryHeader header)
                    .allocator = header.allocator,
                    .thread_id = thread ? thread_id(thread) : 0,
                    .stack = memory_stacks_find(ring->stacks, words[4])};
-    blocks_add(ring->blocks, &block);
+    if (!memory_stacks_is_tickscopes(ring->stacks, block.stack))
+        blocks_add(ring->blocks, &block);
 }
 
 static void undo_resize(MemoryRing *ring, Block *block)
@@ -214,6 +215,9 @@ void memory_ring_finish(MemoryRing *ring, int64_t end_ns, uint32_t flags)
                      "The title allocated faster than the recorder could store, and its threads "
                      "waited %s in all; take timings from a capture without --memory.",
                      duration_format(waited_ns).text);
+    if (ring->shared->has_given_up)
+        session_warn(session, "The title entered seccomp's strict mode, which forbids reading a "
+                              "clock, so its later allocations and frees are missing.");
 
     g_autoptr(GList) threads = g_hash_table_get_values(ring->threads);
     for (GList *link = threads; link; link = link->next) {

@@ -16,14 +16,16 @@ typedef struct KeptStack {
     uint32_t first_frame;
     uint32_t depth;
     bool complete;
+    bool is_tickscopes;
 } KeptStack;
 
 struct MemoryStacks {
     Session *session;
     ProcessCode *code; /* it has no mappings: the libraries say where each address lies */
     GArray *libraries;
-    IdTable frame_ids; /* by address and generation; -1 for one in no library */
-    IdTable numbers;   /* by hash */
+    AddressRange own_work; /* the Vulkan layer is never unloaded */
+    IdTable frame_ids;     /* by address and generation; -1 for one in no library */
+    IdTable numbers;       /* by hash */
     GArray *kept;
     GArray *frames; /* ids, innermost first */
 };
@@ -56,6 +58,8 @@ void memory_stacks_free(MemoryStacks *stacks)
 void memory_stacks_add_library(MemoryStacks *stacks, const MemoryLibrary *library)
 {
     g_array_append_vals(stacks->libraries, library, 1);
+    if (library->own_work.end)
+        stacks->own_work = library->own_work;
 }
 
 /* The newest that was there by then; or else the next, which ran before it was met. */
@@ -91,6 +95,25 @@ static bool is_entry_code(const MemoryStacks *stacks, uint64_t address, uint64_t
     return library && address - library->bias - library->binary->entry_address < ENTRY_CODE_BYTES;
 }
 
+/* It is, if the innermost caller outside libc and the loader is Tickscope's; or if the stack passes
+ * through the Vulkan layer's own work. */
+static bool is_tickscopes(const MemoryStacks *stacks, const uint64_t *address, const uint64_t *end,
+                          uint64_t generation)
+{
+    for (; address < end; address++) {
+        const MemoryLibrary *library = find_library(stacks, *address - 1, generation);
+        if (library && library->role == LIBRARY_OF_TICKSCOPE)
+            return true;
+        if (!library || library->role != LIBRARY_OF_SYSTEM)
+            break;
+    }
+    for (; address < end; address++) {
+        if (*address > stacks->own_work.start && *address <= stacks->own_work.end)
+            return true;
+    }
+    return false;
+}
+
 void memory_stacks_define(MemoryStacks *stacks, const uint64_t *words, size_t word_count)
 {
     uint64_t hash = words[0], generation = words[1];
@@ -100,7 +123,8 @@ void memory_stacks_define(MemoryStacks *stacks, const uint64_t *words, size_t wo
         return;
     KeptStack kept = {.first_frame = stacks->frames->len,
                       .complete =
-                          *end == STACK_COMPLETE || is_entry_code(stacks, end[-1], generation)};
+                          *end == STACK_COMPLETE || is_entry_code(stacks, end[-1], generation),
+                      .is_tickscopes = is_tickscopes(stacks, words + 2, end, generation)};
     for (const uint64_t *address = words + 2; address < end; address++) {
         int64_t id = frame_id(stacks, *address - 1, generation);
         if (id > 0)
@@ -114,6 +138,11 @@ void memory_stacks_define(MemoryStacks *stacks, const uint64_t *words, size_t wo
 uint32_t memory_stacks_find(const MemoryStacks *stacks, uint64_t hash)
 {
     return id_table_get(&stacks->numbers, hash, 0);
+}
+
+bool memory_stacks_is_tickscopes(const MemoryStacks *stacks, uint32_t number)
+{
+    return g_array_index(stacks->kept, KeptStack, number).is_tickscopes;
 }
 
 int64_t memory_stacks_store(MemoryStacks *stacks, uint32_t number)

@@ -20,3 +20,6 @@ uint32_t memory_stacks_find(const MemoryStacks *stacks, uint64_t hash);
 
 /* Its id in the present epoch of the capture. */
 int64_t memory_stacks_store(MemoryStacks *stacks, uint32_t number);
+
+/* Whether the runtime or the Vulkan layer allocates there, for itself. */
+bool memory_stacks_is_tickscopes(const MemoryStacks *stacks, uint32_t number);
