@@ -3,6 +3,7 @@
 
 #include "store/catalog.h"
 #include "store/event_lane.h"
+#include "store/rows_gpu.h"
 
 typedef struct Stretch {
     Span span;
@@ -95,6 +96,23 @@ static void measure_lane(Capture *capture, StreamKind kind, EventRow **rows, siz
     }
 }
 
+/* A batch's children are the regions of its commands, which are rows of another stream. */
+static void measure_batch(Capture *capture, EventRow *batch)
+{
+    Selection selection = select_span(STREAM_GPU_EVENTS, &batch->span);
+    g_autoptr(Scan) scan = scan_new(capture, &selection);
+    Span rest = batch->span;
+    batch->children_ns = 0;
+    for (const GpuEventRow *region; (region = scan_next(scan));) {
+        int64_t covered_ns = overlap_ns(&region->event.span, &rest);
+        if (region->kind == GPU_EVENT_QUEUE_LABEL || covered_ns == 0)
+            continue;
+        batch->children_ns += covered_ns;
+        rest.start_ns = MAX(rest.start_ns, region->event.span.start_ns) + covered_ns;
+        rest.duration_ns = span_end_ns(&batch->span) - rest.start_ns;
+    }
+}
+
 static int compare_lanes(const void *first, const void *second)
 {
     return COMPARE((*(Span *const *)first)->lane, (*(Span *const *)second)->lane);
@@ -102,6 +120,11 @@ static int compare_lanes(const void *first, const void *second)
 
 void cut_spans_measure(Capture *capture, StreamKind kind, GPtrArray *rows)
 {
+    if (kind == STREAM_GPU_WORK) {
+        for (guint i = 0; i < rows->len; i++)
+            measure_batch(capture, rows->pdata[i]);
+        return;
+    }
     g_ptr_array_sort(rows, compare_lanes);
     EventRow **all = (EventRow **)rows->pdata;
     for (size_t first = 0, end = 0; first < rows->len; first = end) {

@@ -59,7 +59,7 @@ static void add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
 static void add_restored_rows(Capture *capture, StreamKind kind, RowBuffer *rows)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
-    for (size_t i = 0; cut_spans_can_measure(kind) && i < rows->count; i++)
+    for (size_t i = 0; stream_nests(kind) && i < rows->count; i++)
         g_ptr_array_add(events, row_buffer_at(rows, i));
     cut_spans_measure(capture, kind, events);
     add_rows(capture_catalog(capture), kind, rows);

@@ -51,11 +51,6 @@ static void mark_as_cut(StreamKind kind, void *row, const Span *whole)
     }
     if (kind == STREAM_CALLS)
         ((CallRow *)row)->paused_ns = MIN(((CallRow *)row)->paused_ns, span->duration_ns);
-    if (stream_nests(kind)) {
-        EventRow *event = row;
-        event->truncated = true;
-        event->children_ns = MIN(event->children_ns, span->duration_ns);
-    }
 }
 
 /* A counter keeps its value until the next, so the stretch starts with the last one before it. */
@@ -86,7 +81,7 @@ static Span cut_to(const Selection *selection, const Span *whole)
 static GHashTable *measure_cut_events(Capture *capture, const Selection *selection)
 {
     GHashTable *by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    if (!cut_spans_can_measure(selection->kind))
+    if (!stream_nests(selection->kind))
         return by_id;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     const int64_t ends_ns[] = {selection->from_ns, selection->to_ns};
@@ -117,9 +112,10 @@ static void copy_stretch(Capture *capture, const Selection *selection, Writer *w
         bool is_cut = copy->duration_ns < row->duration_ns;
         if (is_cut)
             mark_as_cut(selection->kind, copy, row);
-        if (is_cut && cut_spans_can_measure(selection->kind)) {
+        if (is_cut && stream_nests(selection->kind)) {
             EventRow *event = (EventRow *)copy;
             const EventRow *rest = g_hash_table_lookup(measured, &event->id);
+            event->truncated = true;
             event->stall_ns = rest ? rest->stall_ns : 0;
             event->children_ns = rest ? rest->children_ns : 0;
         }

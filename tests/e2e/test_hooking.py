@@ -124,7 +124,9 @@ def callgrind_calls(tickscope, command, module, stdin):
 
 def check_counts(tickscope, command, module, least, stdin=""):
     expected = callgrind_calls(tickscope, command, module, stdin)
-    capture = summarise(tickscope, *command, modules=[f"*{module}*"], input=stdin, status=None)
+    plain = subprocess.run(command, input=stdin, capture_output=True, text=True)
+    capture = summarise(tickscope, *command, modules=[f"*{module}*"], input=stdin,
+                        status=plain.returncode)
     counted = {row["signature"]: row["calls"] for row in capture.query(
         "SELECT signature, sum(calls) AS calls FROM function_stats JOIN functions "
         "USING (function_id) WHERE signature NOT GLOB '*+0x*' GROUP BY 1")}
