@@ -134,7 +134,6 @@ static bool enter_code(Tracee *tracee, CutCall *call, const Remainder *remainder
     set_arguments(registers, remainder->arguments);
     registers->rsp = frame_address;
     registers->rip = address + CODE_OFFSET(continuation_after_call);
-    registers->rax = -RESTART_UNLESS_HANDLED;
     if (remainder->poll_address) {
         registers->rip = address + CODE_OFFSET(continuation_after_poll);
         registers->orig_rax = SYS_poll;
@@ -159,6 +158,7 @@ static bool continue_call(Tracee *tracee, CutCall *call)
         set_arguments(&tracee->registers, remainder.arguments);
     else if (!enter_code(tracee, call, &remainder, places->code_address))
         return false;
+    tracee->registers.rax = -RESTART_UNLESS_HANDLED;
     tracee_store_registers(tracee);
     return true;
 }
@@ -166,7 +166,9 @@ static bool continue_call(Tracee *tracee, CutCall *call)
 bool continuation_begin(Tracee *tracee)
 {
     const ThreadRegisters *own = &tracee->registers;
-    if (tracee->is_continued || !remainder_is_possible((int64_t)own->orig_rax) ||
+    bool needs_restart_syscall = (int64_t)own->rax == -RESTART_WITH_TIME_LEFT;
+    if (tracee->is_continued ||
+        !remainder_is_possible(needs_restart_syscall ? tracee->tid : 0, (int64_t)own->orig_rax) ||
         ((int64_t)own->rax <= 0 && !registers_will_restart(own)))
         return tracee->is_continued;
     CutCall call = {.tid = tracee->tid,
@@ -174,6 +176,7 @@ bool continuation_begin(Tracee *tracee)
                     .number = (int64_t)own->orig_rax,
                     .arguments = {own->rdi, own->rsi, own->rdx, own->r10, own->r8, own->r9},
                     .done = MAX((int64_t)own->rax, 0),
+                    .needs_restart_syscall = needs_restart_syscall,
                     .elapsed_ns = clock_now_ns() - tracee->call_start_ns,
                     .free_stack = own->rsp - RED_ZONE_BYTES};
     tracee->is_continued = continue_call(tracee, &call);
@@ -199,10 +202,10 @@ void continuation_undo(Tracee *tracee)
     ThreadRegisters *registers = &tracee->registers;
     ContinuationFrame frame;
     int64_t result = (int64_t)registers->rax;
-    bool polls = registers->orig_rax == SYS_poll;
-    uintptr_t offset = CODE_OFFSET(polls ? continuation_after_poll : continuation_after_call);
-    if ((int64_t)registers->orig_rax < 0 || (polls && result > 0) ||
-        !read_frame(tracee, offset, &frame))
+    if ((int64_t)registers->orig_rax < 0)
+        return;
+    bool polls = result <= 0 && read_frame(tracee, CODE_OFFSET(continuation_after_poll), &frame);
+    if (!polls && !read_frame(tracee, CODE_OFFSET(continuation_after_call), &frame))
         return;
     if (polls)
         result = result == 0 ? frame.late_result : -EINTR;

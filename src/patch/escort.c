@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "patch/gate.h"
 #include "patch/inject.h"
+#include "patch/setuid.h"
+#include "patch/watchdog.h"
 
 #define GUEST_PREFIX "libtickscope-"
 #define HOLD_PATIENCE_NS (10 * SECOND_NS)
@@ -32,6 +34,7 @@ struct Escort {
     bool has_settled;
     Host *host;
     Gate *gate;
+    bool is_sandboxed;   /* by a filter that came after the gate */
     guint entered_count; /* of the guests */
     uint64_t met_serial; /* the libraries up to this one have been shown */
 };
@@ -179,21 +182,24 @@ static bool move_in(Escort *escort, GError **error)
     return entered;
 }
 
-/* What a filter does about a system call cannot be learnt without privilege, except by trying. */
+static Host *open_host(Escort *escort, GError **error)
+{
+    escort->host = host_open(escort->title_pid, escort->modules, escort->own_code, error);
+    if (escort->host)
+        escort->host->target->despite_seccomp = escort->route.despite_seccomp;
+    return escort->host;
+}
+
 static bool check_sandbox(const Escort *escort, GError **error)
 {
     return escort->route.despite_seccomp || !process_is_sandboxed(escort->title_pid) ||
-           error_set(error,
-                     "cannot hook %d: its seccomp filter might kill it for a system call that the "
-                     "hooks make; if it does not, as in most containers, add --despite-seccomp",
-                     escort->title_pid);
+           tracee_explain_sandbox(escort->title_pid, error);
 }
 
 /* Takes a thread that is at STOP_EXEC. */
 static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 {
-    Host *host = escort->host =
-        host_open(escort->title_pid, escort->modules, escort->own_code, error);
+    Host *host = open_host(escort, error);
     if (!host)
         return false;
     host->held = *tracee;
@@ -206,8 +212,7 @@ static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
 
 static bool join_running(Escort *escort, GError **error)
 {
-    Host *host = escort->host =
-        host_open(escort->title_pid, escort->modules, escort->own_code, error);
+    Host *host = open_host(escort, error);
     if (!host || !inject_await_loader(host->target, error) || !survey(escort, host, error) ||
         !check_sandbox(escort, error))
         return false;
@@ -244,8 +249,25 @@ static void report(Escort *escort, GError *error)
         g_clear_error(&error);
 }
 
+static void report_misses(Escort *escort, const char *cause, int64_t since_ns)
+{
+    uint32_t count = gate_take_missed_count(escort->gate);
+    if (count)
+        escort->route.miss(count, since_ns, cause, escort->route.context);
+}
+
+static void report_misses_under_filter(Escort *escort)
+{
+    report_misses(escort,
+                  "it had installed a seccomp filter, which might have killed it for a system call "
+                  "that the hooks make; if it does not, add --despite-seccomp",
+                  clock_now_ns());
+}
+
 static void leave_program(Escort *escort, int64_t time_ns)
 {
+    if (escort->is_sandboxed)
+        report_misses_under_filter(escort);
     GError *error = NULL;
     Host *host = escort->host;
     bool runs_on = escort->gate && target_is_alive(host->target) && host_restore(host, &error);
@@ -264,6 +286,7 @@ static void leave_program(Escort *escort, int64_t time_ns)
     }
     escort->entered_count = 0;
     escort->met_serial = 0;
+    escort->is_sandboxed = false;
 }
 
 /* A loader that is told to preload what it cannot read complains on the title's stderr. */
@@ -295,6 +318,40 @@ static bool follow_exec(Escort *escort, const GateRequest *request, Tracee *trac
     return false;
 }
 
+static bool meet_new_libraries(Escort *escort, GError **error)
+{
+    if (escort->is_sandboxed || !target_is_alive(escort->host->target))
+        return true;
+    target_refresh(escort->host->target);
+    return meet_libraries(escort, error);
+}
+
+static void watch_for_sandbox(Escort *escort)
+{
+    if (escort->is_sandboxed) {
+        report_misses_under_filter(escort);
+    } else if (gate_notice_sandbox(escort->gate, escort->host->target)) {
+        escort->is_sandboxed = true;
+        /* Those so far were of forks with filters of their own. */
+        gate_take_missed_count(escort->gate);
+    }
+}
+
+/* No thread of the title is held here. */
+static void sit_out_stop(Escort *escort)
+{
+    int64_t start_ns = clock_now_ns();
+    gate_take_missed_count(escort->gate);
+    gate_set_unattended(escort->gate, true);
+    watchdog_stop_again();
+    gate_set_unattended(escort->gate, false);
+    report_misses(escort, "the recorder was stopped", start_ns);
+    watch_for_sandbox(escort);
+    GError *error = NULL;
+    meet_new_libraries(escort, &error);
+    report(escort, error);
+}
+
 static void attend_guests(Escort *escort)
 {
     for (guint i = 0; i < escort->guests->len; i++) {
@@ -305,8 +362,9 @@ static void attend_guests(Escort *escort)
         gate_set_open(escort->gate, true);
         bool attended = guest->attend(guest, escort->host, &error);
         gate_set_open(escort->gate, false);
-        if (attended && target_is_alive(escort->host->target))
-            meet_libraries(escort, &error);
+        watch_for_sandbox(escort);
+        if (attended)
+            meet_new_libraries(escort, &error);
         report(escort, error);
     }
 }
@@ -317,9 +375,13 @@ static void keep_gate(Escort *escort, Tracee *tracee)
     Target *target = escort->host->target;
     while (!tracer_is_cancelled() && target_is_alive(target)) {
         GateRequest request;
-        attend_guests(escort);
         tracer_release_stragglers();
-        if (!gate_wait(escort->gate, &request))
+        if (watchdog_is_stop_due())
+            sit_out_stop(escort);
+        attend_guests(escort);
+        bool is_asked = gate_wait(escort->gate, &request);
+        watch_for_sandbox(escort);
+        if (!is_asked)
             continue;
         if (request.is_exec) {
             if (follow_exec(escort, &request, tracee))
@@ -327,8 +389,7 @@ static void keep_gate(Escort *escort, Tracee *tracee)
             continue;
         }
         GError *error = NULL;
-        target_refresh(target);
-        meet_libraries(escort, &error);
+        meet_new_libraries(escort, &error);
         gate_let_pass(escort->gate, &request);
         report(escort, error);
     }
@@ -339,7 +400,7 @@ static void keep_gate(Escort *escort, Tracee *tracee)
 static bool visit(Escort *escort, Tracee *tracee)
 {
     GError *error = NULL;
-    bool is_new = tracee->tid;
+    bool is_new = tracee->tid && !setuid_start_again(tracee);
     bool joined = is_new ? join_at_start(escort, tracee, &error) : join_running(escort, &error);
     bool was_replaced = !joined && escort->host && !target_is_alive(escort->host->target);
     if (was_replaced || tracer_is_cancelled())
@@ -376,11 +437,19 @@ static pid_t await_title(Escort *escort, Tracee *tracee)
         sem_post(&escort->started);
     if (!route->find_title)
         return !route->is_held || startup_run_to_exec(tracee) ? route->pid : 0;
-    if (route->is_held)
-        return startup_search_tree(route->pid, route->find_title, route->context, tracee);
-    pid_t pid = 0;
-    while (!tracer_is_cancelled() && !(pid = route->find_title(0, route->context)))
-        g_usleep(SEARCH_REST_US);
+    pid_t pid = route->is_held
+                    ? startup_search_tree(route->pid, route->find_title, route->context, tracee)
+                    : 0;
+    bool was_stopped = route->is_held && !pid && !tracer_is_cancelled();
+    int64_t start_ns = clock_now_ns();
+    while (!pid && !tracer_is_cancelled()) {
+        tracer_release_stragglers();
+        watchdog_stop_again();
+        if (!(pid = route->find_title(0, route->context)))
+            g_usleep(SEARCH_REST_US);
+    }
+    if (pid && was_stopped)
+        route->miss(1, start_ns, "the recorder was stopped", route->context);
     return pid;
 }
 
@@ -389,6 +458,7 @@ static void *run(void *data)
     Escort *escort = data;
     Tracee tracee = {0};
     tracer_begin(&escort->is_cancelled);
+    watchdog_start();
     escort->title_pid = await_title(escort, &tracee);
     escort->title_fd = pidfd_open(escort->title_pid, 0);
     while (escort->title_fd >= 0 && visit(escort, &tracee))
@@ -397,6 +467,7 @@ static void *run(void *data)
     close(escort->title_fd);
     tracer_end();
     sem_post(&escort->started);
+    watchdog_end();
     return NULL;
 }
 

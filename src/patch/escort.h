@@ -59,6 +59,8 @@ typedef struct Route {
     TitleTest *find_title; /* if not NULL, the title is among the descendants of `pid` */
     /* Takes the error. `is_first` if the guests have never been in place. */
     void (*fail)(GError *error, bool is_first, void *context);
+    /* The title has `count` times gone on unhooked since `since_ns`. `cause` is a static clause. */
+    void (*miss)(int64_t count, int64_t since_ns, const char *cause, void *context);
     void *context;
     bool despite_seccomp;
 } Route;

@@ -21,17 +21,24 @@
 typedef struct GatePages {
     uint32_t pid;
     uint32_t request;
-    uint8_t unused[GATE_LOCK - 2 * sizeof(uint32_t)];
+    uint32_t is_unattended;
+    uint32_t missed_count;
+    uint64_t sandbox_flag_address;
+    uint8_t unused[GATE_LOCK - GATE_SANDBOX_FLAG_ADDRESS - sizeof(uint64_t)];
     pthread_mutex_t lock;
 } GatePages;
 
 G_STATIC_ASSERT(offsetof(GatePages, request) == GATE_REQUEST);
+G_STATIC_ASSERT(offsetof(GatePages, is_unattended) == GATE_IS_UNATTENDED);
+G_STATIC_ASSERT(offsetof(GatePages, missed_count) == GATE_MISSED_COUNT);
+G_STATIC_ASSERT(offsetof(GatePages, sandbox_flag_address) == GATE_SANDBOX_FLAG_ADDRESS);
 G_STATIC_ASSERT(offsetof(GatePages, lock.__data.__lock) == GATE_LOCK);
 G_STATIC_ASSERT(offsetof(GatePages, lock.__data.__owner) == PAGE_BYTES);
 
 struct Gate {
     GatePages *pages;
-    uint64_t address; /* in the title */
+    uint64_t address; /* these two in the title */
+    uint64_t sandbox_flag_address;
 };
 
 extern const uint8_t gate_code[], gate_code_end[];
@@ -79,8 +86,22 @@ static int make_page(Remote *remote, uint64_t *address)
     return result < 0 ? (int)result : own_fd < 0 ? -EACCES : own_fd;
 }
 
+/* Clears the flag of the page at `page_address`, or maps one. Returns its address, or minus an
+ * errno. */
+static int64_t make_sandbox_flag(Remote *remote, uint64_t page_address)
+{
+    int64_t address = 0;
+    if (page_address)
+        target_read(remote->target, page_address + GATE_SANDBOX_FLAG_ADDRESS, &address, WORD_BYTES);
+    if (address && target_write(remote->target, address, &(uint32_t){0}, sizeof(uint32_t)))
+        return address;
+    return remote_syscall(
+        remote, SYS_mmap,
+        ARGUMENTS(0, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1));
+}
+
 /* Takes `fd`. */
-static GatePages *map_pages(int fd)
+static GatePages *map_pages(int fd, uint64_t sandbox_flag_address)
 {
     struct stat status;
     int access = PROT_READ | PROT_WRITE;
@@ -91,6 +112,7 @@ static GatePages *map_pages(int fd)
     close(fd);
     if (!mapped)
         return NULL;
+    pages->sandbox_flag_address = sandbox_flag_address;
     pthread_mutexattr_t kind;
     pthread_mutexattr_init(&kind);
     pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
@@ -106,8 +128,10 @@ Gate *gate_open(Remote *remote, GError **error)
     Gate gate = {.address = gate_find_page(target)};
     if (gate.address && !check_unclaimed(target, gate.address, own_pid, error))
         return NULL;
-    int fd = make_page(remote, &gate.address);
-    if (fd < 0 || !(gate.pages = map_pages(fd))) {
+    int64_t flag_address = make_sandbox_flag(remote, gate.address);
+    int fd = flag_address < 0 ? (int)flag_address : make_page(remote, &gate.address);
+    gate.sandbox_flag_address = flag_address;
+    if (fd < 0 || !(gate.pages = map_pages(fd, flag_address))) {
         error_set(error,
                   "cannot hook %d: it cannot share memory with the recorder (%s); raise its "
                   "\"ulimit -n\", or check that its sandbox allows memfd_create",
@@ -139,6 +163,29 @@ void gate_set_open(Gate *gate, bool is_open)
     wake_threads(gate);
 }
 
+void gate_set_unattended(Gate *gate, bool is_unattended)
+{
+    g_atomic_int_set(&gate->pages->is_unattended, is_unattended);
+    wake_threads(gate);
+}
+
+uint32_t gate_take_missed_count(Gate *gate)
+{
+    return __atomic_exchange_n(&gate->pages->missed_count, 0, __ATOMIC_RELAXED);
+}
+
+bool gate_notice_sandbox(Gate *gate, const Target *target)
+{
+    uint32_t flag = 0;
+    target_read(target, gate->sandbox_flag_address, &flag, sizeof flag);
+    /* A filter may also go in without libc's functions. */
+    if (!flag && !target->despite_seccomp && thread_is_sandboxed(target->live_tid)) {
+        flag = 1;
+        target_write(target, gate->sandbox_flag_address, &flag, sizeof flag);
+    }
+    return flag;
+}
+
 DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library)
 {
     bool is_loader = library == target_loader(target);
@@ -155,6 +202,10 @@ DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *l
         detour_set_add_export(set, "execve", GATE_ERRAND_EXEC);
         detour_set_add_export(set, "execveat", GATE_ERRAND_EXEC);
         detour_set_add_export(set, "fexecve", GATE_ERRAND_EXEC);
+    }
+    if (!is_loader && !target->despite_seccomp) {
+        detour_set_add_export(set, "prctl", GATE_ERRAND_PRCTL);
+        detour_set_add_export(set, "syscall", GATE_ERRAND_SYSCALL);
     }
     return set;
 }

@@ -19,6 +19,16 @@ uint64_t gate_find_page(const Target *target);
 /* While it is open, no thread waits at it. */
 void gate_set_open(Gate *gate, bool is_open);
 
+/* While it is unattended, no thread waits at it either, and each that comes is counted. */
+void gate_set_unattended(Gate *gate, bool is_unattended);
+
+/* How many threads have gone on without the recorder since the last call. */
+uint32_t gate_take_missed_count(Gate *gate);
+
+/* Whether the title has installed a seccomp filter since the gate was opened, or is about to. If
+ * so, its threads pass by from here on, and are counted. */
+bool gate_notice_sandbox(Gate *gate, const Target *target);
+
 typedef struct GateRequest {
     uint32_t word;
     bool is_exec;

@@ -11,6 +11,9 @@
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
 #define OWNER_MASK 0x3fffffff
+#define PR_SET_SECCOMP 22
+#define SECCOMP_MODE_STRICT 1
+#define SECCOMP_SET_MODE_FILTER 1
 
 #define BODY -16(%rsp)
 #define NAP_SECONDS -32(%rsp)
@@ -38,10 +41,12 @@
     syscall
 .endm
 
-/* Sleeps while the request is %edx. Leaves if the recorder is gone, or has taken too long. */
+/* Sleeps while the request is %edx. Leaves if the recorder is gone, stopped or too slow. */
 .macro nap
     testl $OWNER_MASK, GATE_LOCK(%r8)
     jz .Lwithdraw
+    cmpl $0, GATE_IS_UNATTENDED(%r8)
+    jne .Lwithdraw
     mov $FUTEX_WAIT, %esi
     lea NAP_SECONDS, %r10
     system_call __NR_futex
@@ -55,6 +60,43 @@
     .section .rodata
     .globl gate_code, gate_code_end
 gate_code:
+    cmpl $GATE_ERRAND_PRCTL, 8(%rax)
+    je .Lprctl
+    cmpl $GATE_ERRAND_SYSCALL, 8(%rax)
+    jne .Lenter
+    cmp $__NR_seccomp, %edi
+    je .Lseccomp
+    cmp $__NR_prctl, %edi
+    jne .Lpass
+    cmp $PR_SET_SECCOMP, %esi
+    jne .Lpass
+    cmp $SECCOMP_MODE_STRICT, %edx
+    je .Lenter
+    /* libseccomp finds out what the kernel has by calls that lack a filter, or have bad flags. */
+.Lfilter_in_rcx:
+    jrcxz .Lpass
+    jmp .Lenter
+.Lseccomp:
+    cmp $SECCOMP_SET_MODE_FILTER, %esi
+    je .Lfilter_in_rcx
+    ja .Lpass
+    test %edx, %edx
+    jz .Lenter
+    jmp .Lpass
+.Lprctl:
+    cmp $PR_SET_SECCOMP, %edi
+    jne .Lpass
+    cmp $SECCOMP_MODE_STRICT, %esi
+    je .Lenter
+    test %rdx, %rdx
+    jnz .Lenter
+.Lpass:
+    mov (%rax), %rax
+    mov %rax, BODY
+    mov -8(%rsp), %rax
+    jmp *BODY
+
+.Lenter:
     each_saved save
     mov (%rax), %rcx
     mov %rcx, BODY
@@ -62,6 +104,17 @@ gate_code:
     mov .Lpage(%rip), %r8
     testl $OWNER_MASK, GATE_LOCK(%r8)
     jz .Lleave
+    mov GATE_SANDBOX_FLAG_ADDRESS(%r8), %rcx
+    test $GATE_ERRAND_PRCTL | GATE_ERRAND_SYSCALL, %r9d
+    jz .Lload_or_exec
+    mov $GATE_ERRAND_LOAD, %r9d
+    lock btsl $0, (%rcx)
+    jc .Lleave
+    jmp .Lidentify
+.Lload_or_exec:
+    cmpl $0, (%rcx)
+    jne .Lmiss
+.Lidentify:
     system_call __NR_getpid
     cmp GATE_PID(%r8), %eax
     jne .Lleave
@@ -94,6 +147,8 @@ gate_code:
     mov %r9d, %eax
     xor %ecx, %ecx
     lock cmpxchg %ecx, (%rdi)
+.Lmiss:
+    lock incl GATE_MISSED_COUNT(%r8)
 .Lleave:
     each_saved restore
     mov -8(%rsp), %rax

@@ -13,6 +13,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "patch/safe_point.h"
+#include "patch/setuid.h"
 #include "symbols/elf_file.h"
 
 #define SEARCH_PATIENCE_NS (10 * SECOND_NS)
@@ -35,6 +36,11 @@ static bool refuse_static(const char *path, GError **error)
 bool inject_check_program(const char *name, GError **error)
 {
     g_autofree char *path = g_find_program_in_path(name);
+    if (path && setuid_forbids_tracing(path))
+        return error_set(error,
+                         "cannot hook %s: it is setuid or setgid, or has file capabilities, and "
+                         "would lose them; record as root, or take a timing capture",
+                         name);
     g_autoptr(Binary) binary = path ? binary_open(path) : NULL;
     g_autoptr(Elf) elf = binary ? elf_file_read(binary->fd) : NULL;
     GElf_Phdr segment;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
+#include <linux/futex.h>
 #include <linux/io_uring.h>
 #include <linux/major.h>
 #include <poll.h>
@@ -61,7 +62,7 @@ static bool shorten_milliseconds(const CallKind *kind, CutCall *call, uint64_t *
 {
     int timeout_ms = (int)arguments[kind->place];
     if (call->done || timeout_ms <= 0)
-        return false;
+        return call->needs_restart_syscall;
     arguments[kind->place] = milliseconds_left(call, timeout_ms);
     return true;
 }
@@ -79,6 +80,24 @@ static bool replace_timespec(CutCall *call, uint64_t *pointer)
 static bool shorten_timespec(const CallKind *kind, CutCall *call, uint64_t *arguments)
 {
     return !call->done && replace_timespec(call, &arguments[kind->place]);
+}
+
+/* The next argument is where the kernel has stored the time left, unless it is NULL. */
+static bool shorten_sleep(const CallKind *kind, CutCall *call, uint64_t *arguments)
+{
+    if (arguments[kind->place + 1])
+        arguments[kind->place] = arguments[kind->place + 1];
+    else
+        replace_timespec(call, &arguments[kind->place]);
+    return true;
+}
+
+/* Only FUTEX_WAIT has a timeout that is relative. */
+static bool shorten_futex(const CallKind *kind, CutCall *call, uint64_t *arguments)
+{
+    if (((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT)
+        replace_timespec(call, &arguments[kind->place]);
+    return true;
 }
 
 /* (context, least count, most count, events, timeout) */
@@ -242,18 +261,30 @@ static const CallKind kinds[] = {
     {SYS_connect, NULL, 0, POLLOUT, 0},
 };
 
-static const CallKind *find_kind(int64_t number)
+/* The kernel resumes these by way of restart_syscall, for which a seccomp filter may kill. */
+static const CallKind kinds_under_filter[] = {
+    {SYS_poll, shorten_milliseconds, 2, 0, 0},
+    {SYS_nanosleep, shorten_sleep, 0, 0, 0},
+    {SYS_clock_nanosleep, shorten_sleep, 2, 0, 0},
+    {SYS_futex, shorten_futex, 3, 0, 0},
+};
+
+static const CallKind *find_kind(pid_t tid, int64_t number)
 {
-    for (const CallKind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++) {
-        if (kind->number == number)
-            return kind;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (kinds[i].number == number)
+            return &kinds[i];
+    }
+    for (size_t i = 0; tid && i < G_N_ELEMENTS(kinds_under_filter); i++) {
+        if (kinds_under_filter[i].number == number && thread_is_sandboxed(tid))
+            return &kinds_under_filter[i];
     }
     return NULL;
 }
 
-bool remainder_is_possible(int64_t number)
+bool remainder_is_possible(pid_t tid, int64_t number)
 {
-    return find_kind(number);
+    return find_kind(tid, number);
 }
 
 /* A socket's timeout is no argument of the call, so what is left of it is spent in poll. */
@@ -274,7 +305,7 @@ static bool add_socket_timeout(const CallKind *kind, CutCall *call, Remainder *r
 
 bool remainder_find(CutCall *call, Remainder *remainder)
 {
-    const CallKind *kind = find_kind(call->number);
+    const CallKind *kind = find_kind(call->needs_restart_syscall ? call->tid : 0, call->number);
     if (!kind)
         return false;
     *remainder = (Remainder){0};

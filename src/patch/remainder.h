@@ -17,6 +17,7 @@ typedef struct CutCall {
     int64_t number;
     uint64_t arguments[CALL_ARGUMENT_COUNT];
     uint64_t done; /* its result, if that is a count; 0 if it was interrupted before any */
+    bool needs_restart_syscall; /* the kernel would resume it by that system call */
     int64_t elapsed_ns;
     uint64_t free_stack; /* the thread's stack is unused below this address */
 } CutCall;
@@ -31,8 +32,9 @@ typedef struct Remainder {
     int64_t late_result;
 } Remainder;
 
-/* Whether a stop can cut a call of this number short. */
-bool remainder_is_possible(int64_t number);
+/* Whether a stop can cut a call of this number short. That is true of more calls on a thread with a
+ * seccomp filter, which are left out if `tid` is 0. */
+bool remainder_is_possible(pid_t tid, int64_t number);
 
 /* Returns false if the call is over, or if it needs no more than to be restarted. What the new
  * arguments point at is written to the free stack, and `call->free_stack` is lowered past it. */

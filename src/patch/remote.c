@@ -125,6 +125,8 @@ bool remote_begin(Remote *remote, Target *target, Tracee *tracee, GError **error
                        .own_registers = tracee->registers,
                        .own_call_start_ns = tracee->call_start_ns,
                        .code_address = find_spare_code(target)};
+    if (!target->despite_seccomp && thread_is_sandboxed(tracee->tid))
+        return tracee_explain_sandbox(target->pid, error);
     if (save_state(remote) && write_frame(remote) &&
         target_read(target, remote->code_address, remote->replaced_code, sizeof call_code) &&
         target_write(target, remote->code_address, call_code, sizeof call_code))

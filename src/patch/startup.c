@@ -9,6 +9,8 @@
 #include "arch/x86_64/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
+#include "patch/setuid.h"
+#include "patch/watchdog.h"
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define PRELOAD_LIMIT_BYTES (32 * 1024)
@@ -104,7 +106,7 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
     g_hash_table_add(traced, GINT_TO_POINTER(root_pid));
     pid_t title_pid = 0;
     *tracee = (Tracee){0};
-    while (!title_pid && !tracer_is_cancelled()) {
+    while (!title_pid && !tracer_is_cancelled() && !watchdog_is_stop_due()) {
         Tracee next;
         Stop stop = tracee_wait_any(&next);
         if (stop == STOP_GONE) {
@@ -112,8 +114,13 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
             /* The root's status is for the recorder's main thread to collect. */
             if (!next.tid || next.tid == root_pid)
                 g_usleep(1000);
+            /* A process that was released to gain privileges may yet start the title. */
+            if (!next.tid)
+                title_pid = test(0, context);
         } else if (stop == STOP_NONE) {
             title_pid = test(0, context);
+        } else if (stop == STOP_EXEC && setuid_start_again(&next)) {
+            g_hash_table_remove(traced, GINT_TO_POINTER(next.pid));
         } else if (stop == STOP_EXEC && (title_pid = test(next.pid, context)) == next.pid) {
             keep_title(&next, tracee);
         } else {

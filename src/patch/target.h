@@ -33,6 +33,7 @@ typedef struct Target {
     uint64_t load_count;
     uint64_t loader_address; /* 0 in a static program */
     uint64_t entry_address;
+    bool despite_seccomp; /* the user vouches that its filters let the hooks' system calls pass */
 } Target;
 
 Target *target_open(pid_t pid, BinarySet *binaries, GError **error);

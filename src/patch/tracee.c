@@ -162,6 +162,15 @@ bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error)
                      pid, g_strerror(failure));
 }
 
+/* What a filter does about a system call cannot be learnt without privilege, except by trying. */
+bool tracee_explain_sandbox(pid_t pid, GError **error)
+{
+    return error_set(error,
+                     "cannot hook %d: its seccomp filter might kill it for a system call that the "
+                     "hooks make; if it does not, as in most containers, add --despite-seccomp",
+                     pid);
+}
+
 /* The number of the system call in which it is asleep; or -1. */
 static int64_t read_sleeping_call(pid_t tid)
 {
@@ -175,7 +184,7 @@ static int64_t read_sleeping_call(pid_t tid)
 void tracee_interrupt(Tracee *tracee)
 {
     if (tracee->stop == STOP_NONE && !tracee->call_start_ns &&
-        remainder_is_possible(read_sleeping_call(tracee->tid)))
+        remainder_is_possible(tracee->tid, read_sleeping_call(tracee->tid)))
         tracee->sleep = sleep_time_read(tracee->tid);
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
@@ -337,8 +346,9 @@ static bool may_be_cut_short(const Tracee *tracee)
 {
     const ThreadRegisters *registers = &tracee->registers;
     return (tracee->stop == STOP_SIGNAL || tracee->stop == STOP_SYSCALL) &&
-           (remainder_is_possible((int64_t)registers->orig_rax) ||
-            (int64_t)registers->rax == -EINTR);
+           (int64_t)registers->orig_rax >= 0 &&
+           (remainder_is_possible(0, (int64_t)registers->orig_rax) ||
+            (int64_t)registers->rax == -EINTR || registers_will_restart(registers));
 }
 
 void tracee_resume(Tracee *tracee, enum __ptrace_request request)

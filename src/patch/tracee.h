@@ -60,6 +60,9 @@ int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options);
 /* Explains an errno of tracee_seize. Returns false. */
 bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error);
 
+/* Explains why a process with a seccomp filter is not hooked. Returns false. */
+bool tracee_explain_sandbox(pid_t pid, GError **error);
+
 void tracee_interrupt(Tracee *tracee);
 
 /* Waits for the next stop. With a deadline of 0, waits until the tracer is cancelled. */

@@ -8,6 +8,13 @@
 
 #define GATE_PID 0 /* the title's own, so that its forks pass by */
 #define GATE_REQUEST 4
+#define GATE_IS_UNATTENDED 8 /* the recorder is stopped, so threads pass by */
+#define GATE_MISSED_COUNT 12 /* of the threads that passed by, or gave up, when they were to ask   \
+                              */
+
+/* The address of a word that a fork has a copy of. It is set before a seccomp filter goes in, and
+ * threads then pass by without any system call. */
+#define GATE_SANDBOX_FLAG_ADDRESS 16
 
 /* A robust futex that the recorder holds, and that the kernel marks if it dies. */
 #define GATE_LOCK 4088
@@ -15,9 +22,13 @@
 #define GATE_ERRAND_LOAD 0
 #define GATE_ERRAND_EXEC 0x40000000
 
+/* For libc's functions of these names. A call that installs a seccomp filter asks as for a load. */
+#define GATE_ERRAND_PRCTL 1
+#define GATE_ERRAND_SYSCALL 2
+
 /* A request that is no thread's, which lets all pass. */
 #define GATE_OPEN 0x3fffffff
 
-/* A thread gives up on a recorder that is stopped after this many naps. */
+/* A thread gives up on a recorder that is frozen, as by a debugger, after this many naps. */
 #define GATE_NAP_NS 20000000
 #define GATE_NAP_LIMIT 500

@@ -1,8 +1,9 @@
 /* The memory that the recorder shares with the tracer, the library that hands it one thread of a
  * title. The tracer always comes from the recorder's own install, so none of this is released.
  *
- * The library maps the memory at a multiple of TRACER_LAP_BYTES. Its stub is reached as the probe's
- * is (protocol/probe.h). All else that the thread runs is written by the recorder. */
+ * The library maps the first page by itself, always at the same address. Of the rest it maps the
+ * parts that are used, counting from a multiple of TRACER_LAP_BYTES. Its stub is reached as the
+ * probe's is (protocol/probe.h). All else that the thread runs is written by the recorder. */
 #pragma once
 
 #include <stdint.h>
@@ -11,6 +12,9 @@
 
 /* int (void): maps fresh memory, and returns its descriptor or minus an errno. */
 #define TRACER_OPEN_SYMBOL "tickscope_tracer_open"
+
+/* void (void): unmaps all but the first page, unless a thread may be in the translated code. */
+#define TRACER_CLOSE_SYMBOL "tickscope_tracer_close"
 
 #define TRACER_VALUE_LIMIT 96
 #define TRACER_TABLE_SLOTS (1 << 16)
@@ -23,10 +27,10 @@
 #define TRACER_LOG_OFFSET(number) (((number) + 1) * TRACER_LAP_BYTES - TRACER_LOG_BYTES)
 
 #define TRACER_CODE_OFFSET (2 * TRACER_LAP_BYTES + (1 << 20))
-#define TRACER_MEMORY_BYTES (8 * TRACER_LAP_BYTES)
+#define TRACER_MEMORY_BYTES (5 * TRACER_LAP_BYTES)
 
 /* The recorder moves it to ARMED and to OFF, from anywhere, and from ASKING to TRACING. The title
- * moves it from ARMED through CLAIMED to ASKING, from there to OFF if nobody comes, and from
+ * moves it from ARMED through CLAIMED to ASKING, from there back if nobody comes, and from
  * TRACING to ENDED or DISCARDED. It is a futex. */
 typedef enum TracerPhase {
     TRACER_OFF,
@@ -48,15 +52,17 @@ typedef struct TracerFrame {
 
 /* Where translated code keeps what it borrows. One thread is traced at a time. */
 typedef struct TracerSlots {
-    uint64_t rax, rcx, r11, spare;
+    uint64_t rax, rcx, r11, rdi, rsi, spare;
     uint64_t target; /* the original address that the thread is going to */
     uint64_t cursor; /* in a log, whose records are a block's word and then its values */
     uint64_t values[TRACER_VALUE_LIMIT + 1]; /* of the block that is running, from 1 */
 } TracerSlots;
 
 typedef struct TracerMemory {
-    uint64_t address;      /* of this, in the title */
+    uint64_t address; /* in the title, that offsets past the first page count from */
+    uint64_t first_page_address;
     uint64_t gate_address; /* of protocol/gate.h's page, whose lock shows that the recorder lives */
+    uint32_t has_thread;   /* in the translated code */
     uint32_t phase;
     int32_t tid; /* these two are of the thread that is asking */
     uint64_t frame_address;

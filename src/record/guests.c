@@ -12,10 +12,14 @@
 
 #define ANSWER_POLL_US 10000
 
-/* From the escort's thread: a failure, or else a question about the title. */
+/* From the escort's thread: a failure, a loss, or else a question about the title. */
 typedef struct Note {
     GError *failure;
     bool is_first;
+    int64_t missed_count;
+    int64_t missed_from_ns;
+    int64_t missed_to_ns;
+    const char *missed_cause;
     pid_t exec_pid;
 } Note;
 
@@ -43,6 +47,23 @@ static void send_note(GuestsSource *source, Note note)
 static void fail(GError *error, bool is_first, void *context)
 {
     send_note(context, (Note){.failure = error, .is_first = is_first});
+}
+
+static void miss(int64_t count, int64_t since_ns, const char *cause, void *context)
+{
+    send_note(context, (Note){.missed_count = count,
+                              .missed_from_ns = since_ns,
+                              .missed_to_ns = clock_now_ns(),
+                              .missed_cause = cause});
+}
+
+static void take_miss(Session *session, const Note *note)
+{
+    session_lose(session, "hooks", 0, note->missed_from_ns, note->missed_to_ns, note->missed_count);
+    session_warn(session,
+                 "Calls may be missing: the title loaded a library, started a program or reached "
+                 "the function to trace, and went on unhooked, because %s.",
+                 note->missed_cause);
 }
 
 /* The registry alone decides which process is the title. */
@@ -88,6 +109,8 @@ static bool drain(Source *base, int64_t watermark_ns)
     for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
         if (note->failure)
             take_failure(source->session, note);
+        else if (note->missed_count)
+            take_miss(source->session, note);
         else
             g_async_queue_push(source->answers,
                                GINT_TO_POINTER(find_title(source->session, note->exec_pid) + 1));
@@ -101,6 +124,8 @@ static void stop(Source *base, int64_t end_ns)
     for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
         if (note->failure)
             take_failure(source->session, note);
+        else if (note->missed_count)
+            take_miss(source->session, note);
     }
     (void)end_ns;
     g_async_queue_unref(source->notes);
@@ -119,8 +144,9 @@ Source *guests_source_new(Session *session, GError **error)
                              g_async_queue_new()};
     epoll_ctl(session->wake_fd, EPOLL_CTL_ADD, source->bell_fd,
               &(struct epoll_event){.events = EPOLLIN});
-    Route route = {session->root_pid, session->from_launch, .fail = fail, .context = source,
-                   .despite_seccomp = session->options->despite_seccomp};
+    Route route = {session->root_pid, session->from_launch,
+                   .fail = fail,      .miss = miss,
+                   .context = source, .despite_seccomp = session->options->despite_seccomp};
     if (session->options->title_name) {
         pid_t title_pid = session->from_launch ? 0 : find_title(session, session->root_pid);
         route.pid = title_pid ? title_pid : route.pid;

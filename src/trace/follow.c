@@ -1,17 +1,23 @@
 #include "trace/follow.h"
 
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include "base/duration.h"
 #include "patch/continuation.h"
+#include "patch/safe_point.h"
 #include "trace/logs.h"
 
 /* A deadline that has passed, with which tracee_wait waits for one tick. */
 #define ONE_TICK 1
 #define PATIENCE_NS (2 * SECOND_NS)
+
+/* An exception or a long jump lands with its frame's stack pointer, less any pushed arguments. */
+#define PUSHED_ARGUMENTS_BYTES 128
 
 typedef struct Follower {
     const FollowRequest *request;
@@ -24,6 +30,7 @@ typedef struct Follower {
     bool is_stale;         /* code that was translated may have been unmapped */
     uint64_t sp_at_signal; /* while a signal is being delivered */
     AddressRange callers;  /* the part of the stack that lies above the call */
+    GArray *caller_sps;    /* of uint64_t, for each frame there; empty if they are not known */
     AddressRange signal_stack;
 } Follower;
 
@@ -53,6 +60,21 @@ static void leave_translation(Follower *follower)
                     landmark->flags & BRANCH_TAKEN);
 }
 
+/* A fiber's stack may lie above the call too: in a caller's frame, or further on in a pool. */
+static bool has_left_call(const Follower *follower, uint64_t sp)
+{
+    if (!range_holds(&follower->callers, sp) || range_holds(&follower->signal_stack, sp))
+        return false;
+    for (guint i = 0; i < follower->caller_sps->len; i++) {
+        if (sp - g_array_index(follower->caller_sps, uint64_t, i) <= PUSHED_ARGUMENTS_BYTES)
+            return true;
+    }
+    const CodeCache *cache = &follower->cache;
+    uint64_t return_address = 0;
+    target_read(cache->target, cache->return_sp - sizeof sp, &return_address, sizeof sp);
+    return !follower->caller_sps->len || return_address != cache->return_address;
+}
+
 static void check_for_end(Follower *follower)
 {
     const CodeCache *cache = &follower->cache;
@@ -61,7 +83,7 @@ static void check_for_end(Follower *follower)
         end(follower, true, "the thread called PIXEndCapture");
     else if (pc == cache->return_address && sp == cache->return_sp)
         end(follower, true, "the call returned");
-    else if (range_holds(&follower->callers, sp) && !range_holds(&follower->signal_stack, sp))
+    else if (has_left_call(follower, sp))
         end(follower, true, "the call was left by an exception or a long jump");
 }
 
@@ -108,6 +130,17 @@ static void refresh_target(Follower *follower)
         target_refresh(follower->request->target);
 }
 
+/* Calls that only find out what the kernel has lack a filter, or have bad flags. */
+static bool installs_filter(const ThreadRegisters *registers)
+{
+    int first = (int)registers->rdi, second = (int)registers->rsi;
+    if (registers->orig_rax == SYS_prctl)
+        return first == PR_SET_SECCOMP && (second == SECCOMP_MODE_STRICT || registers->rdx);
+    return registers->orig_rax == SYS_seccomp &&
+           (first == SECCOMP_SET_MODE_FILTER ? registers->rdx != 0
+                                             : first == SECCOMP_SET_MODE_STRICT && !second);
+}
+
 static void on_system_call_entry(Follower *follower)
 {
     ThreadRegisters *registers = follower->registers;
@@ -123,6 +156,9 @@ static void on_system_call_entry(Follower *follower)
         end(follower, false, "the %s exited", number == SYS_exit ? "thread" : "title");
     if (number == SYS_execve || number == SYS_execveat)
         end(follower, false, "the title called exec");
+    if (installs_filter(registers) && !follower->request->target->despite_seccomp)
+        end(follower, false,
+            "the thread installed a seccomp filter; if that allows futex, add --despite-seccomp");
 }
 
 /* The code that asks lies before all blocks. */
@@ -258,6 +294,12 @@ static void run(Follower *follower)
     }
 }
 
+static void note_caller(G_GNUC_UNUSED const Library *library, G_GNUC_UNUSED uint64_t address,
+                        uint64_t slot, void *caller_sps)
+{
+    g_array_append_vals(caller_sps, &(uint64_t){slot + sizeof slot}, 1);
+}
+
 static void watch_for_return(Follower *follower)
 {
     CodeCache *cache = &follower->cache;
@@ -267,11 +309,17 @@ static void watch_for_return(Follower *follower)
     const Region *stack = ranges_find(cache->target->regions, sp);
     if (stack)
         follower->callers = (AddressRange){cache->return_sp, stack->range.end};
+    g_autoptr(SafePoints) points = safe_points_new(cache->target);
+    safe_points_each_call(points, follower->registers, note_caller, follower->caller_sps);
 }
 
 FollowResult follow_thread(Tracee *tracee, const FollowRequest *request, Archive *archive)
 {
-    Follower follower = {.request = request, .tracee = tracee, .registers = &tracee->registers};
+    g_autoptr(GArray) caller_sps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    Follower follower = {.request = request,
+                         .tracee = tracee,
+                         .registers = &tracee->registers,
+                         .caller_sps = caller_sps};
     refresh_target(&follower);
     code_cache_init(&follower.cache, request->target, request->shared, request->shared_address);
     follower.cache.stop_address = request->stop_address;

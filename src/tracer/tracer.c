@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -13,11 +14,13 @@
 #include "tickscope.h"
 
 __attribute__((visibility("default"))) int tickscope_tracer_open(void);
+__attribute__((visibility("default"))) void tickscope_tracer_close(void);
 void tracer_on_hook(TracerFrame *frame);
 void tracer_return(void);
 
-/* Memory is never unmapped, since a thread may still be looking at an earlier capture's. */
+/* The first page is replaced and never unmapped, since any thread may be looking at it. */
 static TracerMemory *current;
+static long parts_address;
 static long owner_pid; /* a fork shares the memory, but is not the title */
 
 /* Goes past libc, whose functions may be hooked and change errno. */
@@ -35,30 +38,61 @@ static long ask_kernel(long number, long a, long b, long c, long d, long e, long
     ask_kernel(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define KERNEL(...) PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
-/* Returns the address, or minus an errno. */
-static long map_memory(long fd)
+typedef struct Part {
+    long offset;
+    long size_bytes;
+    int access;
+} Part;
+
+#define FIRST_PAGE_BYTES offsetof(TracerMemory, slots)
+#define LOG_BYTES (TRACER_LOG_BYTES + TRACER_LOG_SLACK_BYTES)
+#define PART_COUNT 4
+
+static const Part parts[PART_COUNT] = {
+    {FIRST_PAGE_BYTES, sizeof(TracerMemory) - FIRST_PAGE_BYTES, PROT_READ | PROT_WRITE},
+    {TRACER_LOG_OFFSET(0), LOG_BYTES, PROT_READ | PROT_WRITE},
+    {TRACER_LOG_OFFSET(1), LOG_BYTES, PROT_READ | PROT_WRITE},
+    {TRACER_CODE_OFFSET, TRACER_MEMORY_BYTES - TRACER_CODE_OFFSET, PROT_READ | PROT_EXEC}};
+
+/* Returns the address that their offsets count from, or minus an errno. */
+static long map_parts(long fd)
 {
-    long room = KERNEL(SYS_mmap, 0, TRACER_MEMORY_BYTES + TRACER_LAP_BYTES, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long room_bytes = TRACER_MEMORY_BYTES + TRACER_LAP_BYTES;
+    long room =
+        KERNEL(SYS_mmap, 0, room_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (room < 0)
         return room;
     long start = (room + TRACER_LAP_BYTES - 1) & -TRACER_LAP_BYTES;
-    long result = KERNEL(SYS_mmap, start, TRACER_CODE_OFFSET, PROT_READ | PROT_WRITE,
-                         MAP_SHARED | MAP_FIXED, fd);
-    if (result >= 0)
-        result =
-            KERNEL(SYS_mmap, start + TRACER_CODE_OFFSET, TRACER_MEMORY_BYTES - TRACER_CODE_OFFSET,
-                   PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, fd, TRACER_CODE_OFFSET);
-    if (result < 0) {
-        KERNEL(SYS_munmap, room, TRACER_MEMORY_BYTES + TRACER_LAP_BYTES);
-        return result;
+    for (const Part *part = parts; part < parts + PART_COUNT; part++) {
+        long result = KERNEL(SYS_mmap, start + part->offset, part->size_bytes, part->access,
+                             MAP_SHARED | MAP_FIXED, fd, part->offset);
+        if (result < 0) {
+            KERNEL(SYS_munmap, room, room_bytes);
+            return result;
+        }
     }
     KERNEL(SYS_madvise, start, TRACER_MEMORY_BYTES, MADV_DONTDUMP);
+    long gap = room;
+    for (const Part *part = parts; part < parts + PART_COUNT; part++) {
+        KERNEL(SYS_munmap, gap, start + part->offset - gap);
+        gap = start + part->offset + part->size_bytes;
+    }
+    KERNEL(SYS_munmap, gap, room + room_bytes - gap);
     return start;
+}
+
+void tickscope_tracer_close(void)
+{
+    if (parts_address && !current->has_thread) {
+        for (const Part *part = parts; part < parts + PART_COUNT; part++)
+            KERNEL(SYS_munmap, parts_address + part->offset, part->size_bytes);
+    }
+    parts_address = 0;
 }
 
 int tickscope_tracer_open(void)
 {
+    tickscope_tracer_close();
     long fd = KERNEL(SYS_memfd_create, "tickscope-tracer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return (int)fd;
@@ -66,15 +100,19 @@ int tickscope_tracer_open(void)
     if (result >= 0)
         result = KERNEL(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     if (result >= 0)
-        result = map_memory(fd);
+        result = KERNEL(SYS_mmap, current, FIRST_PAGE_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | (current ? MAP_FIXED : 0), fd);
+    if (result >= 0) {
+        __atomic_store_n(&current, (TracerMemory *)result, __ATOMIC_RELEASE);
+        result = map_parts(fd);
+    }
     if (result < 0) {
         KERNEL(SYS_close, fd);
         return (int)result;
     }
-    TracerMemory *memory = (TracerMemory *)result;
-    memory->address = result;
+    current->address = parts_address = result;
+    current->first_page_address = (uint64_t)current;
     owner_pid = KERNEL(SYS_getpid);
-    __atomic_store_n(&current, memory, __ATOMIC_RELEASE);
     return (int)fd;
 }
 
@@ -89,22 +127,42 @@ static bool change_phase(TracerMemory *memory, uint32_t from, uint32_t to)
                                        __ATOMIC_ACQUIRE);
 }
 
-static bool recorder_lives(const TracerMemory *memory)
+/* The gate's address is read once, since the first page may be replaced by an empty one. */
+static volatile uint32_t *gate_word(uint64_t gate_address, int offset)
 {
-    return memory->gate_address &&
-           __atomic_load_n((const uint32_t *)(memory->gate_address + GATE_LOCK), __ATOMIC_RELAXED) &
-               FUTEX_TID_MASK;
+    return (uint32_t *)(gate_address + offset);
 }
 
-/* Gives up on a recorder that has died, or that is stopped, as a thread at the gate does. */
+static bool recorder_lives(uint64_t gate_address)
+{
+    return gate_address && *gate_word(gate_address, GATE_LOCK) & FUTEX_TID_MASK;
+}
+
+static bool is_sandboxed(uint64_t gate_address)
+{
+    uint32_t *flag = *(uint32_t *volatile *)(gate_address + GATE_SANDBOX_FLAG_ADDRESS);
+    return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
+}
+
+static void count_miss(uint64_t gate_address)
+{
+    __atomic_fetch_add(gate_word(gate_address, GATE_MISSED_COUNT), 1, __ATOMIC_RELAXED);
+}
+
+/* Gives up on a recorder that has died or is stopped, as a thread at the gate does. */
 static void wait_while(TracerMemory *memory, uint32_t phase)
 {
     const struct timespec nap = {0, GATE_NAP_NS};
+    uint64_t gate_address = __atomic_load_n(&memory->gate_address, __ATOMIC_RELAXED);
     for (int naps_left = GATE_NAP_LIMIT; phase_of(memory) == phase;) {
-        if (naps_left == 0 || !recorder_lives(memory))
+        if (naps_left == 0 || !recorder_lives(gate_address)) {
             change_phase(memory, phase, TRACER_OFF);
-        else if (KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT, phase, &nap) == -ETIMEDOUT)
+        } else if (*gate_word(gate_address, GATE_IS_UNATTENDED)) {
+            if (change_phase(memory, phase, TRACER_ARMED))
+                count_miss(gate_address);
+        } else if (KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT, phase, &nap) == -ETIMEDOUT) {
             naps_left--;
+        }
     }
 }
 
@@ -143,8 +201,16 @@ static void end_from_another_thread(TracerMemory *memory, TracerFrame *frame)
 void tracer_on_hook(TracerFrame *frame)
 {
     TracerMemory *memory = __atomic_load_n(&current, __ATOMIC_ACQUIRE);
-    if (!memory || phase_of(memory) == TRACER_OFF || !recorder_lives(memory) ||
-        KERNEL(SYS_getpid) != owner_pid)
+    if (!memory || phase_of(memory) == TRACER_OFF)
+        return;
+    uint64_t gate_address = __atomic_load_n(&memory->gate_address, __ATOMIC_RELAXED);
+    if (!recorder_lives(gate_address))
+        return;
+    if (is_sandboxed(gate_address)) {
+        count_miss(gate_address);
+        return;
+    }
+    if (KERNEL(SYS_getpid) != owner_pid)
         return;
     switch (((const ProbeHook *)frame->hook)->role) {
     case PROBE_ROLE_NONE:

@@ -18,7 +18,7 @@
 typedef enum LandmarkFlags {
     SAVED_RAX = 1 << 0, /* the register's own value is in its slot */
     SAVED_RCX = 1 << 1,
-    SAVED_R11 = 1 << 2,
+    SAVED_TO_ASK = 1 << 2, /* %r11, %rdi and %rsi */
     SAVED_SPARE = 1 << 3,
     GOING_TO_TARGET = 1 << 4, /* the original address is in the slot `target` */
     LOGGED = 1 << 5,          /* the block's record is in the log */

@@ -1,4 +1,5 @@
 /* The code that runs between the copies of blocks. */
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include "arch/x86_64/emit.h"
@@ -35,14 +36,23 @@ uint32_t emit_check(CodeBuffer *code, const Translation *translation)
     return start;
 }
 
+/* The call wakes a futex that nobody waits on. Another thread may put this one under a seccomp
+ * filter at any time, and no filter of a program with threads can forbid that call. */
 void translate_ask(CodeBuffer *code)
 {
     code->ask_offset = code->offset;
     emit_landmark(code, BETWEEN_BLOCKS, 0);
     emit_save(code, R11, SLOT(r11));
-    emit_landmark(code, BETWEEN_BLOCKS, SAVED_R11);
-    emit_constant(code, RAX, SYS_getpid);
+    emit_save(code, RDI, SLOT(rdi));
+    emit_save(code, RSI, SLOT(rsi));
+    emit_landmark(code, BETWEEN_BLOCKS, SAVED_TO_ASK);
+    EMIT(code, 0x48, 0x8d); /* lea */
+    emit_slot_operand(code, RDI, SLOT(target));
+    emit_constant(code, RSI, FUTEX_WAKE_PRIVATE);
+    emit_constant(code, RAX, SYS_futex);
     EMIT(code, 0x0f, 0x05);
+    emit_load(code, RDI, SLOT(rdi));
+    emit_load(code, RSI, SLOT(rsi));
     emit_load(code, RAX, SLOT(rax));
     emit_load(code, RCX, SLOT(rcx));
     emit_load(code, R11, SLOT(r11));

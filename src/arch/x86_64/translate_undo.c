@@ -28,8 +28,11 @@ unsigned translate_undo(const Landmark *landmark, const Translation *translation
         registers->rax = slots->rax;
     if (flags & SAVED_RCX)
         registers->rcx = slots->rcx;
-    if (flags & SAVED_R11)
+    if (flags & SAVED_TO_ASK) {
         registers->r11 = slots->r11;
+        registers->rdi = slots->rdi;
+        registers->rsi = slots->rsi;
+    }
     if (flags & SAVED_SPARE)
         *register_at(registers, landmark->spare_register) = slots->spare;
     registers->rip = flags & GOING_TO_TARGET ? slots->target : landmark->pc;

@@ -104,6 +104,8 @@ static void keep(InstructionsSource *source, const TraceNews *news)
     if (!news->result.is_whole)
         session_warn(session, "The trace ends early, after %ld instructions: %s.",
                      archive->instruction_count, news->result.ending);
+    if (news->was_stopped)
+        session_lose(session, "instructions", source->thread_id, news->time_ns, news->time_ns, 1);
     session->traced_count = archive->instruction_count;
     session->window_end_ns = news->time_ns;
 }

@@ -10,6 +10,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "patch/gate.h"
+#include "patch/watchdog.h"
 
 #define PATIENCE_NS (10 * SECOND_NS)
 #define RETRY_REST_US 200
@@ -63,7 +64,10 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
 {
     InstructionsGuest *guest = (InstructionsGuest *)base;
     uint64_t open_memory = library_export(own, TRACER_OPEN_SYMBOL).start;
-    int fd = open_memory ? (int)remote_call(remote, open_memory, ARGUMENTS(0)) : -ENOSYS;
+    if (!open_memory || !library_export(own, TRACER_CLOSE_SYMBOL).start)
+        return error_set(error, "cannot trace %d: it has %s of another version; restart it",
+                         remote->target->pid, own->file.path);
+    int fd = (int)remote_call(remote, open_memory, ARGUMENTS(0));
     guest->shared = fd >= 0 ? map_shared(remote_take_file(remote, fd)) : NULL;
     if (!guest->shared)
         return error_set(error,
@@ -95,7 +99,7 @@ static bool hold_asking_thread(InstructionsGuest *guest, Host *host, GError **er
 {
     Tracee *tracee = &host->held;
     pid_t pid = host->target->pid;
-    uint64_t phase_address = guest->shared_address + offsetof(TracerMemory, phase);
+    uint64_t phase_address = guest->shared->first_page_address + offsetof(TracerMemory, phase);
     pid_t tid = gate_find_thread(&(GateRequest){.word = guest->shared->tid}, pid);
     int failure = tid ? tracee_seize(tracee, pid, tid, 0) : ESRCH;
     if (failure)
@@ -161,6 +165,8 @@ static const char *must_end(void *context)
 {
     if (phase_of(context) != TRACER_TRACING)
         return "another thread called PIXEndCapture";
+    if (watchdog_is_stop_due())
+        return "the recorder was stopped, and would have held the thread";
     return tracer_is_cancelled() ? "the recording was ended, by Ctrl-C or by --duration" : NULL;
 }
 
@@ -177,7 +183,10 @@ static void trace(InstructionsGuest *guest, Host *host, const FollowRequest *req
     tell(guest,
          (TraceNews){.kind = TRACE_BEGUN, .pid = tracee->pid, .own_tid = guest->shared->tid});
     g_autoptr(Archive) archive = archive_new(send_segment, guest);
+    guest->shared->has_thread = true;
     FollowResult result = follow_thread(tracee, request, archive);
+    guest->shared->has_thread = false;
+    bool was_stopped = !result.is_whole && watchdog_is_stop_due();
     int64_t end_ns = clock_now_ns();
 
     TracerPhase phase = phase_of(guest);
@@ -196,7 +205,8 @@ static void trace(InstructionsGuest *guest, Host *host, const FollowRequest *req
     tell(guest, (TraceNews){.kind = TRACE_KEPT,
                             .time_ns = end_ns,
                             .archive = g_steal_pointer(&archive),
-                            .result = result});
+                            .result = result,
+                            .was_stopped = was_stopped});
 }
 
 /* One call is traced, so its hook is taken out first: the trace has the function's own bytes. */
@@ -221,12 +231,23 @@ static bool attend(Guest *base, Host *host, GError **error)
     return worked;
 }
 
+static void part(Guest *base, Host *host)
+{
+    const Library *own = target_library_named(host->target, base->library_name);
+    uint64_t close_memory = library_export(own, TRACER_CLOSE_SYMBOL).start;
+    Remote remote;
+    if (!close_memory || !host_borrow(host, &remote, NULL))
+        return;
+    remote_call(&remote, close_memory, ARGUMENTS(0));
+    remote_end(&remote);
+}
+
 static void leave(Guest *base, int64_t time_ns)
 {
     (void)time_ns;
     InstructionsGuest *guest = (InstructionsGuest *)base;
     set_phase(guest, TRACER_OFF);
-    /* The title keeps its mapping, but not what the trace has filled it with. */
+    /* A fork, or a title that could not be made to unmap it, keeps only empty memory. */
     size_t kept_bytes = offsetof(TracerMemory, slots);
     madvise((char *)guest->shared + kept_bytes, TRACER_MEMORY_BYTES - kept_bytes, MADV_REMOVE);
     munmap(g_steal_pointer(&guest->shared), TRACER_MEMORY_BYTES);
@@ -252,7 +273,8 @@ Guest *instructions_guest_new(HooksGuest *hooks)
                                            .leave = leave,
                                            .free = free_guest,
                                            .is_calling = is_calling,
-                                           .attend = attend},
+                                           .attend = attend,
+                                           .part = part},
                                  .hooks = hooks,
                                  .news = g_async_queue_new_full((GDestroyNotify)trace_news_free)};
     return &guest->guest;

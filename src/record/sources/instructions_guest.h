@@ -20,8 +20,9 @@ typedef struct TraceNews {
     pid_t own_tid;
     GBytes *bytes; /* these two of a segment */
     int64_t first_seq;
-    Archive *archive; /* these two when it is kept */
+    Archive *archive; /* these three when it is kept */
     FollowResult result;
+    bool was_stopped; /* it ends early because the recorder was */
 } TraceNews;
 
 void trace_news_free(TraceNews *news);
