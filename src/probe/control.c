@@ -6,13 +6,10 @@
 
 #include "probe/steps.h"
 
-/* Far from the libraries, beside which the thunks need room, and where every sanitizer lets a
- * program have memory. Later captures go below it. */
-#define FIRST_ADDRESS UINT64_C(0x550000000000)
-
 EXPORTED long tickscope_probe_create(uint64_t stamp);
 EXPORTED long tickscope_probe_start(long fd);
 EXPORTED long tickscope_probe_stop(void);
+EXPORTED long tickscope_probe_unmap(void);
 
 /* The linker's. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -27,7 +24,7 @@ long tickscope_probe_create(uint64_t stamp)
     SYSTEM_CALL(getrlimit, RLIMIT_FSIZE, (long)&limit);
     if (limit.rlim_cur < sizeof(ProbeMemory))
         return -EFBIG;
-    long fd = SYSTEM_CALL(memfd_create, (long)"tickscope-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    long fd = SYSTEM_CALL(memfd_create, (long)PROBE_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return fd;
     long result = SYSTEM_CALL(ftruncate, fd, sizeof(ProbeMemory));
@@ -38,22 +35,18 @@ long tickscope_probe_create(uint64_t stamp)
     return result < 0 ? result : fd;
 }
 
-/* Mapped without access at first, since after mlockall all of it would be filled. */
-static long map_memory(long fd)
+static uint64_t main_stack_bytes(void)
 {
-    long hint = probe_live.memory ? (long)(probe_live.memory - 1) : (long)FIRST_ADDRESS;
-    long address = SYSTEM_CALL(mmap, hint, sizeof(ProbeMemory), PROT_NONE, MAP_SHARED, fd, 0);
-    if (address < 0)
-        return address;
-    SYSTEM_CALL(munlock, address, sizeof(ProbeMemory));
-    SYSTEM_CALL(madvise, address, sizeof(ProbeMemory), MADV_DONTDUMP);
-    long result = SYSTEM_CALL(mprotect, address, sizeof(ProbeMemory), PROT_READ | PROT_WRITE);
-    return result < 0 ? result : address;
+    struct rlimit limit = {0};
+    SYSTEM_CALL(getrlimit, RLIMIT_STACK, (long)&limit);
+    return limit.rlim_cur < STACK_LIMIT_BYTES ? limit.rlim_cur : STACK_LIMIT_BYTES;
 }
 
 long tickscope_probe_start(long fd)
 {
-    long address = map_memory(fd);
+    static uint64_t capture_count;
+    STORE(probe_live.capture_number, 0);
+    long address = pools_map(fd);
     SYSTEM_CALL(close, fd);
     if (address < 0)
         return address;
@@ -62,15 +55,14 @@ long tickscope_probe_start(long fd)
         return result;
 
     ProbeMemory *memory = (ProbeMemory *)address;
-    ProbeMemory *earlier = probe_live.memory;
     fast_choose(memory->form);
+    probe_live.memory = memory;
     probe_live.pid = SYSTEM_CALL(getpid, 0);
+    probe_live.main_stack_bytes = main_stack_bytes();
+    probe_live.read_clock = (ClockReader *)memory->clock_address;
     probe_live.has_parked = false;
-    probe_live.is_measured = false;
-    STORE(probe_live.memory, memory);
-    STORE(probe_live.size_bytes, sizeof *memory);
-    if (earlier)
-        capture_drop(earlier);
+    probe_live.lacks_clock = false;
+    probe_live.is_measured = !memory->counter_count;
     counters_close_descriptors();
 
     for (uint32_t number = 0; number < PROBE_LANDING_LIMIT; number++) {
@@ -82,11 +74,22 @@ long tickscope_probe_start(long fd)
     memory->code_start = (uint64_t)__ehdr_start;
     memory->code_end = (uint64_t)__etext;
     memory->landing_origin = landing_origin();
+    STORE(probe_live.capture_number, ++capture_count);
+    /* Reading counters takes system calls, each of which stops for the recorder just now. */
+    if (probe_live.is_measured)
+        cost_measure(memory);
     return 0;
 }
 
 long tickscope_probe_stop(void)
 {
+    STORE(probe_live.capture_number, 0);
     counters_close_descriptors();
+    return 0;
+}
+
+long tickscope_probe_unmap(void)
+{
+    pools_unmap();
     return 0;
 }

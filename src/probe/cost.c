@@ -22,7 +22,7 @@ static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t 
 {
     uint64_t base = 0, gain = 0, count = 0;
     for (uint64_t position = seat->tail; position < seat->head; position++) {
-        uint64_t record = seat->words[position % PROBE_RING_WORDS];
+        uint64_t record = *ring_word(position);
         if ((record & PROBE_NUMBER_MASK) != counter)
             continue;
         if (probe_record_kind(record) == PROBE_REBASE)
@@ -40,9 +40,9 @@ static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t 
 static int64_t take_inner_ticks(ProbeMemory *memory, ProbeSeat *seat)
 {
     int64_t ticks =
-        __atomic_exchange_n(&memory->nodes[seat->calls[1].node].ticks, 0, __ATOMIC_RELAXED);
+        __atomic_exchange_n(&memory->nodes[probe_thread.calls[1].node].ticks, 0, __ATOMIC_RELAXED);
     for (uint64_t entry = 0; seat->tail < seat->head; seat->tail++) {
-        uint64_t record = seat->words[seat->tail % PROBE_RING_WORDS];
+        uint64_t record = *ring_word(seat->tail);
         if (probe_record_kind(record) == PROBE_ENTER)
             entry = record;
         if (probe_record_kind(record) == PROBE_PAUSE && entry)
@@ -59,6 +59,9 @@ void cost_measure(ProbeMemory *memory)
 {
     ProbeSeat *seat = &memory->seats[PROBE_MEASURING_SEAT];
     probe_measured_hook.body = (uint64_t)probe_return;
+    ProbeThread own = probe_thread;
+    probe_thread.capture_number = UINT64_MAX;
+    probe_thread.moving_frame = probe_thread.settling_frame = 0;
     seat_take_up(seat);
     int64_t bare_ticks = INT64_MAX;
     int64_t hooked_ticks = INT64_MAX;
@@ -81,5 +84,5 @@ void cost_measure(ProbeMemory *memory)
     memory->cost_milliticks = (hooked_ticks - bare_ticks) * 1000 / MEASURED_CALLS;
     memory->inner_cost_milliticks = inner_ticks * 1000 / MEASURED_CALLS;
     counters_close(seat);
-    probe_thread.seat = NULL;
+    probe_thread = own;
 }

@@ -19,11 +19,9 @@ typedef struct Group {
 static Group groups[PROBE_SEAT_LIMIT];
 static uint32_t group_count; /* that may be in use */
 
-/* A thread may still be on a seat of the capture before. */
 static Group *group_of(const ProbeSeat *seat)
 {
-    return &groups[((uintptr_t)seat - (uintptr_t)probe_live.memory->seats) / sizeof *seat %
-                   PROBE_SEAT_LIMIT];
+    return &groups[seat - probe_live.memory->seats];
 }
 
 /* The title may have closed the descriptor, and opened something else under its number. */
@@ -46,6 +44,8 @@ static void close_group(Group *group)
 void counters_close_descriptors(void)
 {
     for (Group *group = groups; group < groups + LOAD(group_count); group++) {
+        if (!group->id)
+            continue;
         if (descriptor_is_ours(group))
             SYSTEM_CALL(close, group->fd);
         group->id = 0;
@@ -54,7 +54,10 @@ void counters_close_descriptors(void)
 
 void counters_close(const ProbeSeat *seat)
 {
+    if (!probe_live.memory->counter_count || !system_calls_begin())
+        return;
     close_group(group_of(seat));
+    system_calls_end();
 }
 
 /* Returns a descriptor, or minus errno. */
@@ -99,14 +102,20 @@ void counters_open(const ProbeSeat *seat)
     ProbeMemory *memory = probe_live.memory;
     if (!memory->counter_count)
         return;
-    STORE(group_count, PROBE_SEAT_LIMIT);
     Group *group = group_of(seat);
+    if (!system_calls_begin()) {
+        group->count = 0;
+        memory->counter_errno = EPERM;
+        return;
+    }
+    STORE(group_count, PROBE_SEAT_LIMIT);
     close_group(group);
     long result = open_group(group, memory->counter_count);
     if (result < 0) {
         close_group(group);
         memory->counter_errno = -result;
     }
+    system_calls_end();
 }
 
 /* As linux/perf_event.h describes it. Fails for a counter that is not in a register now. */
@@ -126,6 +135,20 @@ static bool read_register(const struct perf_event_mmap_page *page, uint64_t *val
     return true;
 }
 
+/* Returns an errno. */
+static int read_descriptor(const Group *group, CounterValues *counts)
+{
+    if (!system_calls_begin())
+        return EPERM;
+    int failure = 0;
+    if (!descriptor_is_ours(group))
+        failure = EBADF;
+    else if (SYSTEM_CALL(read, group->fd, (long)counts, sizeof *counts) <= 0)
+        failure = EBUSY; /* a pinned group that lost its registers */
+    system_calls_end();
+    return failure;
+}
+
 bool counters_read(const ProbeSeat *seat, CounterValues *counts)
 {
     ProbeMemory *memory = probe_live.memory;
@@ -138,11 +161,8 @@ bool counters_read(const ProbeSeat *seat, CounterValues *counts)
         counts->count++;
     if (counts->count == group->count)
         return true;
-    if (!descriptor_is_ours(group))
-        memory->counter_errno = EBADF;
-    else if (SYSTEM_CALL(read, group->fd, (long)counts, sizeof *counts) <= 0)
-        memory->counter_errno = EBUSY; /* a pinned group that lost its registers */
-    else
-        return true;
-    return false;
+    int failure = read_descriptor(group, counts);
+    if (failure)
+        memory->counter_errno = failure;
+    return !failure;
 }

@@ -2,14 +2,14 @@
  * registers that it uses; whatever is unusual is left, untouched, to slow.c. */
 #include "probe/steps.h"
 
-INLINE bool enter_tree(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_t slot)
+INLINE bool enter_tree(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number,
+                       uint64_t slot)
 {
     ProbeMemory *memory = probe_live.memory;
-    uint32_t index =
-        tree_find(memory, seat->calls[depth].node, number, LOAD(*probe_thread.cpu_address));
+    uint32_t index = tree_find(memory, caller->node, number, LOAD(*probe_thread.cpu_address));
     if (UNLIKELY(!index || recorder_has_died(memory)))
         return false;
-    ProbeCall *call = call_reserve(seat, depth, number);
+    ProbeCall *call = call_reserve(seat, caller, depth, number);
     call->node = index;
     call->histogram = memory->nodes[index].histogram;
     ADD_TO(memory->nodes[index].calls, 1);
@@ -18,22 +18,24 @@ INLINE bool enter_tree(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_
     return true;
 }
 
-INLINE bool enter_stream(ProbeSeat *seat, uint32_t depth, uint32_t number, uint64_t slot)
+INLINE bool enter_stream(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number,
+                         uint64_t slot)
 {
     if (UNLIKELY(seat->head >= seat->limit || seat->cpu != LOAD(*probe_thread.cpu_address)))
         return false;
-    ProbeCall *call = call_reserve(seat, depth, number);
+    ProbeCall *call = call_reserve(seat, caller, depth, number);
     stream_append(seat, record_of(PROBE_ENTER, number), tsc_ticks);
     STORE(call->slot, slot);
     return true;
 }
 
-INLINE bool open_call(ProbeForm form, ProbeSeat *seat, uint32_t depth, Passage *passage)
+INLINE bool open_call(ProbeForm form, ProbeSeat *seat, ProbeCall *caller, uint32_t depth,
+                      Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     uint64_t slot = (uint64_t)&passage->return_address;
-    bool entered = form == PROBE_TREE ? enter_tree(seat, depth, hook->number, slot)
-                                      : enter_stream(seat, depth, hook->number, slot);
+    bool entered = form == PROBE_TREE ? enter_tree(seat, caller, depth, hook->number, slot)
+                                      : enter_stream(seat, caller, depth, hook->number, slot);
     if (entered)
         passage->body = hook->body;
     return entered;
@@ -42,20 +44,20 @@ INLINE bool open_call(ProbeForm form, ProbeSeat *seat, uint32_t depth, Passage *
 INLINE Way enter(ProbeForm form, Passage *passage)
 {
     ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!seat_is_live(seat) || seat->fast_form != form || passage->hook->role))
+    if (UNLIKELY(!thread_has_joined() || seat->fast_form != form || passage->hook->role))
         return WAY_SLOW;
     uint32_t depth = LOAD(seat->depth);
-    if (UNLIKELY(depth >= PROBE_DEPTH_LIMIT))
+    if (UNLIKELY(depth >= probe_thread.depth_limit))
         return WAY_SLOW;
 
+    ProbeCall *caller = &probe_thread.calls[depth];
     uint64_t slot = (uint64_t)&passage->return_address;
     uint64_t return_address = passage->return_address;
-    uint64_t gap = seat->calls[depth].slot - slot;
+    uint64_t gap = caller->slot - slot;
     if (UNLIKELY(gap - 1 >= NEAR_BYTES)) {
-        bool nests =
-            gap == 0 && is_landing(return_address) &&
-            (depth < TAIL_CALL_LIMIT || seat->calls[depth + 1 - TAIL_CALL_LIMIT].slot != slot);
-        return nests && open_call(form, seat, depth, passage) ? WAY_JUMP : WAY_SLOW;
+        bool nests = gap == 0 && is_landing(return_address) &&
+                     (depth < TAIL_CALL_LIMIT || caller[1 - TAIL_CALL_LIMIT].slot != slot);
+        return nests && open_call(form, seat, caller, depth, passage) ? WAY_JUMP : WAY_SLOW;
     }
 
     uint32_t landing = landing_choice(return_address, 0);
@@ -65,7 +67,7 @@ INLINE Way enter(ProbeForm form, Passage *passage)
             return WAY_SLOW;
         landing = landing_choice(return_address, attempt);
     }
-    if (UNLIKELY(!open_call(form, seat, depth, passage)))
+    if (UNLIKELY(!open_call(form, seat, caller, depth, passage)))
         return WAY_SLOW;
     landing_take(passage, landing);
     return WAY_LAND;
@@ -75,10 +77,10 @@ INLINE Way enter(ProbeForm form, Passage *passage)
 INLINE Way leave(ProbeForm form, uint64_t slot)
 {
     ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!seat_is_live(seat) || seat->fast_form != form))
+    if (UNLIKELY(!thread_has_joined() || seat->fast_form != form))
         return WAY_SLOW;
     uint32_t depth = LOAD(seat->depth);
-    ProbeCall *call = &seat->calls[depth];
+    ProbeCall *call = &probe_thread.calls[depth];
     if (UNLIKELY(call->slot != slot))
         return WAY_SLOW;
     Way way = call[-1].slot == slot ? WAY_AGAIN : WAY_RETURN;

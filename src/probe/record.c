@@ -1,50 +1,9 @@
 /* Records calls and pauses for the slow paths, in whichever form the capture has. */
-#include <sys/mman.h>
-
 #include "probe/steps.h"
-
-/* The ring keeps room for the exit of every open call, and beyond that for some other records. */
-#define SPARE_WORDS 1024
-#define NOTE_ROOM_WORDS (PROBE_RING_WORDS - PROBE_DEPTH_LIMIT - SPARE_WORDS)
-#define CALL_ROOM_WORDS (NOTE_ROOM_WORDS - SPARE_WORDS)
-
-#define LEAST_TOUCH_WORDS 512
-#define MOST_TOUCH_WORDS 32768
-
-static uint64_t used_words(const ProbeSeat *seat)
-{
-    return LOAD(seat->head) - LOAD(seat->tail);
-}
 
 static bool may_note(const Pause *pause)
 {
-    return pause->form == PROBE_STREAMS && used_words(pause->seat) < NOTE_ROOM_WORDS;
-}
-
-/* Takes the page faults of a ring's first lap ahead of time, in steps that grow. */
-static void touch_ring(ProbeSeat *seat)
-{
-    uint64_t touched = LOAD(seat->touched_words);
-    if (touched >= PROBE_RING_WORDS || LOAD(seat->head) + LEAST_TOUCH_WORDS / 2 < touched)
-        return;
-    uint64_t step = touched < MOST_TOUCH_WORDS ? touched : MOST_TOUCH_WORDS;
-    step = step ? step : LEAST_TOUCH_WORDS;
-    SYSTEM_CALL(madvise, (long)&seat->words[touched], step * 8, MADV_POPULATE_WRITE);
-    seat->touched_words = touched + step;
-}
-
-static bool make_room(ProbeSeat *seat)
-{
-    touch_ring(seat);
-    unsigned round = 0;
-    while (used_words(seat) >= CALL_ROOM_WORDS) {
-        if (!await_recorder(&round))
-            return false;
-    }
-    uint64_t limit = LOAD(seat->tail) + CALL_ROOM_WORDS;
-    uint64_t touched = seat->touched_words;
-    seat->limit = touched < PROBE_RING_WORDS && touched < limit ? touched : limit;
-    return true;
+    return pause->form == PROBE_STREAMS && ring_has_room_for_notes(pause->seat);
 }
 
 static void note_counters(const Pause *pause, ProbeKind kind)
@@ -75,7 +34,7 @@ Pause pause_begin(ProbeSeat *seat, ProbeForm form)
     Pause pause = {seat, form, own_ticks(seat)};
     if (probe_live.memory->counter_count) {
         note_counters(&pause, PROBE_CHARGE);
-        make_room(seat);
+        ring_make_room(seat);
     }
     return pause;
 }
@@ -98,45 +57,45 @@ void pause_end(Pause *pause)
     pause_lap(pause);
 }
 
-ProbeCall *call_innermost(ProbeSeat *seat)
+ProbeCall *call_innermost(const ProbeSeat *seat)
 {
-    ProbeCall *call = &seat->calls[LOAD(seat->depth)];
-    while (call > seat->calls && !call->slot)
-        call--;
-    return call;
+    ProbeCall *calls = LOAD(probe_thread.calls);
+    uint32_t depth = LOAD(seat->depth);
+    while (depth > 0 && !calls[depth].slot)
+        depth--;
+    return &calls[depth];
 }
 
-bool call_prepare(const Pause *pause, uint32_t number, ProbeCall *call)
+ProbeLoss call_prepare(const Pause *pause, uint32_t number, ProbeCall *call)
 {
     ProbeSeat *seat = pause->seat;
-    uint32_t depth = LOAD(seat->depth);
-    if (depth >= PROBE_DEPTH_LIMIT)
-        return false;
-    touch(&seat->calls[depth + 1]);
+    ProbeLoss loss = calls_make_room(seat);
+    if (loss)
+        return loss;
     call->number = number;
     if (pause->form == PROBE_TREE) {
         call->node = tree_find_or_add(seat, call_innermost(seat)->node, number,
                                       LOAD(*probe_thread.cpu_address));
         call->histogram = probe_live.memory->nodes[call->node].histogram;
-        return call->node;
+        return call->node ? PROBE_LOSS_NONE : PROBE_LOSS_MEMORY;
     }
-    if (!make_room(seat))
-        return false;
+    if ((loss = ring_make_room(seat)))
+        return loss;
     uint32_t cpu = LOAD(*probe_thread.cpu_address);
     if (cpu != seat->cpu) {
         seat->cpu = cpu;
         stream_append(seat, record_of(PROBE_CPU, cpu & PROBE_NUMBER_MASK), clock_ticks);
     }
-    return true;
+    return PROBE_LOSS_NONE;
 }
 
 void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
 {
     ProbeSeat *seat = pause->seat;
     uint32_t depth = LOAD(seat->depth);
-    if (depth >= PROBE_DEPTH_LIMIT)
+    if (depth >= probe_thread.depth_limit)
         return;
-    ProbeCall *opened = call_reserve(seat, depth, call->number);
+    ProbeCall *opened = call_reserve(seat, &probe_thread.calls[depth], depth, call->number);
     if (pause->form == PROBE_TREE) {
         opened->node = call->node;
         opened->histogram = kind == PROBE_ENTER ? call->histogram : 0;
@@ -148,11 +107,11 @@ void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
     STORE(opened->slot, call->slot);
 }
 
-static uint32_t count_whole_calls(const ProbeSeat *seat, uint32_t depth)
+static uint32_t count_whole_calls(uint32_t depth)
 {
     uint32_t count = 0;
     for (; depth > 0; depth--)
-        count += seat->calls[depth].slot != 0;
+        count += probe_thread.calls[depth].slot != 0;
     return count;
 }
 
@@ -162,7 +121,7 @@ void call_close(const Pause *pause, bool is_suspended)
     uint32_t depth = LOAD(seat->depth);
     if (depth == 0)
         return;
-    ProbeCall *call = &seat->calls[depth];
+    ProbeCall *call = &probe_thread.calls[depth];
     bool is_whole = call->slot;
     call->slot = 0;
     in_order();
@@ -172,7 +131,7 @@ void call_close(const Pause *pause, bool is_suspended)
     } else if (pause->form == PROBE_STREAMS) {
         /* A handler jumped out of the probe, before or after it had made this call's record. */
         uint32_t record = is_whole ? record_of(PROBE_EXIT, is_suspended)
-                                   : record_of(PROBE_DEPTH, count_whole_calls(seat, depth));
+                                   : record_of(PROBE_DEPTH, count_whole_calls(depth));
         stream_append(seat, record, clock_ticks);
     }
     STORE(seat->depth, depth - 1);

@@ -1,7 +1,8 @@
-/* The functions that are watched for what they do: jumps, mlockall, and the title's own capture
- * control. */
+/* The functions that are watched for what they do: jumps, signal stacks, sandboxes, and the title's
+ * own capture control. */
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
 #include <setjmp.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "probe/steps.h"
@@ -27,6 +28,8 @@ static uint64_t context_target(const ucontext_t *context)
  * that went on into swapcontext as its last act has its slot just below the target. */
 static void jump(uint64_t target, bool is_swap)
 {
+    section_end(&probe_thread.moving_frame);
+    section_end(&probe_thread.settling_frame);
     ProbeSeat *seat = seat_find();
     if (!seat)
         return;
@@ -40,10 +43,52 @@ static void jump(uint64_t target, bool is_swap)
     pause_end(&pause);
 }
 
-/* Otherwise the kernel would fill all of the capture's vast memory. */
-static uint64_t lock_lazily(uint64_t flags)
+static void note_signal_stack(const stack_t *stack)
 {
-    return flags & MCL_CURRENT ? flags | MCL_ONFAULT : flags;
+    if (stack)
+        probe_thread.signal_stack =
+            (Stack){(uint64_t)stack->ss_sp, stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size};
+}
+
+/* The thread is about to be killed for reading the TSC, as it is in seccomp's strict mode too. */
+static void give_up_clock(void)
+{
+    ProbeSeat *seat = thread_has_joined() ? seat_find() : NULL;
+    if (seat) {
+        Pause pause = pause_begin(seat, probe_live.memory->form);
+        while (seat->depth > 0)
+            call_close(&pause, true);
+    }
+    seat_give_up(PROBE_LOSS_CLOCK);
+}
+
+static void enter_sandbox(bool is_strict)
+{
+    system_calls_forbid();
+    if (is_strict)
+        give_up_clock();
+}
+
+static void watch_prctl(int option, uint64_t value)
+{
+    if (option == PR_SET_SECCOMP) {
+        enter_sandbox(value == SECCOMP_MODE_STRICT);
+    } else if (option == PR_SET_TSC && value == PR_TSC_SIGSEGV) {
+        probe_live.lacks_clock = true;
+        give_up_clock();
+    }
+}
+
+/* libseccomp asks for strict mode with a flag, which fails, to learn that the system call exists.
+ */
+static void watch_syscall(int number, uint32_t first, uint32_t second)
+{
+    if (number == SYS_prctl)
+        watch_prctl((int)first, second);
+    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER)
+        enter_sandbox(false);
+    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_STRICT && !second)
+        enter_sandbox(true);
 }
 
 static void answer(Passage *passage, uint32_t result)
@@ -95,7 +140,7 @@ static void control_capture(ProbeRole role, Passage *passage)
     }
 }
 
-void role_play(ProbeRole role, Passage *passage)
+void role_play(ProbeRole role, Passage *passage, uint64_t rdx)
 {
     if (role == PROBE_ROLE_LONGJMP)
         jump(jump_target((const struct __jmp_buf_tag *)passage->rdi), false);
@@ -103,8 +148,12 @@ void role_play(ProbeRole role, Passage *passage)
         jump(context_target((const ucontext_t *)passage->rdi), false);
     else if (role == PROBE_ROLE_SWAPCONTEXT)
         jump(context_target((const ucontext_t *)passage->rsi), true);
-    else if (role == PROBE_ROLE_MLOCKALL)
-        passage->rdi = lock_lazily(passage->rdi);
+    else if (role == PROBE_ROLE_SIGALTSTACK)
+        note_signal_stack((const stack_t *)passage->rdi);
+    else if (role == PROBE_ROLE_PRCTL)
+        watch_prctl((int)passage->rdi, passage->rsi);
+    else if (role == PROBE_ROLE_SYSCALL)
+        watch_syscall((int)passage->rdi, passage->rsi, rdx);
     else
         control_capture(role, passage);
 }

@@ -1,12 +1,5 @@
-/* Gives each thread a seat in the capture's memory, and waits for the recorder. */
-#include <sys/mman.h>
-#include <time.h>
-
+/* Gives each thread a seat in the capture's memory. */
 #include "probe/steps.h"
-
-/* A recorder that makes no room for ten seconds or so is taken to be stopped. */
-#define NAP_NS 200000
-#define PATIENCE_NAPS 40000
 
 /* Of the loader. glibc has had the last two since 2.35. */
 extern void *__libc_stack_end;
@@ -14,7 +7,15 @@ extern const ptrdiff_t __rseq_offset __attribute__((weak));
 extern const unsigned __rseq_size __attribute__((weak));
 #define RSEQ_CPU_OFFSET 4
 
-__thread ProbeThread probe_thread __attribute__((tls_model("initial-exec")));
+/* In glibc's struct pthread, which is longer than the stretch that is searched. */
+#define CONTROL_BLOCK_TID_OFFSET 0x2d0
+#define SEARCH_START_OFFSET 0x510
+#define SEARCH_END_OFFSET 0x800
+#define LARGEST_STACK_BYTES (UINT64_C(1) << 40)
+#define CONTROL_BLOCK_REACH_BYTES 0x10000
+
+__thread ProbeThread probe_thread
+    __attribute__((tls_model("initial-exec"))) = {.capture_number = UINT64_MAX};
 Live probe_live;
 
 uint64_t clock_ticks(void)
@@ -22,40 +23,21 @@ uint64_t clock_ticks(void)
     if (probe_live.memory->uses_tsc)
         return tsc_ticks();
     struct timespec now = {0};
-    SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
+    if (probe_live.read_clock)
+        probe_live.read_clock(CLOCK_MONOTONIC, &now);
+    else
+        SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-void capture_drop(ProbeMemory *memory)
-{
-    STORE(memory->form, PROBE_OFF);
-    SYSTEM_CALL(madvise, (long)memory, sizeof *memory, MADV_REMOVE);
 }
 
 bool capture_is_on(void)
 {
-    if (!LOAD(probe_live.size_bytes))
-        return false;
-    ProbeMemory *memory = probe_live.memory;
-    if (LOAD(memory->form) && recorder_has_died(memory))
-        capture_drop(memory);
-    return LOAD(memory->form);
+    return LOAD(probe_live.capture_number) && LOAD(probe_live.memory->form) &&
+           !recorder_has_died(probe_live.memory);
 }
 
-bool await_recorder(unsigned *round)
-{
-    ProbeMemory *memory = probe_live.memory;
-    if (++*round > PATIENCE_NAPS)
-        STORE(memory->waits, false);
-    if (!capture_is_on() || !LOAD(memory->waits))
-        return false;
-    struct timespec nap = {.tv_nsec = NAP_NS};
-    SYSTEM_CALL(nanosleep, (long)&nap);
-    return true;
-}
-
-/* Returns 0 if all are taken. */
-static uint32_t take_seat(ProbeMemory *memory, uint32_t tid)
+/* Returns NULL if all are taken. */
+static ProbeSeat *take_seat(ProbeMemory *memory, uint32_t tid)
 {
     for (uint32_t index = PROBE_FIRST_SEAT; index < PROBE_SEAT_LIMIT; index++) {
         uint32_t none = 0;
@@ -67,21 +49,30 @@ static uint32_t take_seat(ProbeMemory *memory, uint32_t tid)
         while (last < index && !__atomic_compare_exchange_n(&memory->last_seat, &last, index, true,
                                                             __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
             continue;
-        return index;
+        return &memory->seats[index];
     }
-    return 0;
+    return NULL;
 }
 
-static bool has_dead_thread(const ProbeMemory *memory)
+/* glibc puts the control block of any thread but the main one at the top of its stack, and notes in
+ * it the stack's start and then its size, at an offset that differs between versions. */
+static bool find_thread_stack(const uint64_t *control_block, Stack *stack)
 {
-    for (uint32_t index = PROBE_FIRST_SEAT; index < PROBE_SEAT_LIMIT; index++) {
-        if (SYSTEM_CALL(tgkill, probe_live.pid, LOAD(memory->seat_tids[index]), 0) != 0)
+    uint64_t top = (uint64_t)control_block;
+    for (int word = SEARCH_START_OFFSET / 8; word < SEARCH_END_OFFSET / 8; word++) {
+        uint64_t start = control_block[word];
+        uint64_t end = start + control_block[word + 1];
+        if (start >= PAGE_BYTES && start < top && top - start < LARGEST_STACK_BYTES &&
+            end - top - 1 < CONTROL_BLOCK_REACH_BYTES) {
+            *stack = (Stack){start, top - start};
             return true;
+        }
     }
     return false;
 }
 
-static void study_thread(bool is_main)
+/* Returns the thread's id. The main thread's control block has an old one after a bare clone. */
+static uint32_t study_thread(void)
 {
     static const uint32_t unknown_cpu = PROBE_UNKNOWN_CPU;
     ProbeThread *thread = &probe_thread;
@@ -89,51 +80,99 @@ static void study_thread(bool is_main)
     bool has_rseq = &__rseq_size && __rseq_size > 0;
     thread->cpu_address =
         has_rseq ? (uint32_t *)(control_block + __rseq_offset + RSEQ_CPU_OFFSET) : &unknown_cpu;
-    /* glibc puts any other thread's control block at the top of its stack. */
-    thread->stack_top = (uint64_t)(is_main ? __libc_stack_end : control_block);
-    thread->stack_floor = thread->stack_top & -(uint64_t)PAGE_BYTES;
+    if (find_thread_stack((uint64_t *)control_block, &thread->own_stack))
+        return *(uint32_t *)(control_block + CONTROL_BLOCK_TID_OFFSET);
+    uint64_t size_bytes = probe_live.main_stack_bytes;
+    thread->own_stack = (Stack){(uint64_t)__libc_stack_end - size_bytes, size_bytes};
+    return probe_live.pid;
+}
+
+/* A thread that is not recorded gets the first seat, which admits to no fast path. */
+static void set_seat(ProbeSeat *seat, ProbeLoss absence, uint64_t capture_number)
+{
+    probe_thread.absence = absence;
+    STORE(probe_thread.seat, absence ? probe_live.memory->seats : seat);
+    STORE(probe_thread.capture_number, capture_number);
+}
+
+void seat_give_up(ProbeLoss absence)
+{
+    set_seat(NULL, absence, LOAD(probe_live.capture_number));
+}
+
+/* Does what is slow, and leaves the thread's own state alone: a signal handler may join meanwhile.
+ */
+static ProbeLoss furnish(ProbeSeat *seat)
+{
+    ProbeMemory *memory = probe_live.memory;
+    ProbeForm form = LOAD(memory->form);
+    /* From here on the recorder answers the thread's requests. */
+    STORE(seat->joined_ticks, clock_ticks());
+    seat->cpu = PROBE_UNKNOWN_CPU;
+    seat->root = form == PROBE_TREE ? pool_take(seat, PROBE_NODES, 1, false) : 0;
+    if (!room_take(seat, form))
+        return PROBE_LOSS_MEMORY;
+    counters_open(seat);
+    seat->fast_form = memory->uses_tsc && !memory->counter_count ? LOAD(memory->form) : PROBE_OFF;
+    return PROBE_LOSS_NONE;
 }
 
 void seat_take_up(ProbeSeat *seat)
 {
-    ProbeMemory *memory = probe_live.memory;
-    study_thread(SYSTEM_CALL(gettid, 0) == probe_live.pid);
-    counters_open(seat);
-    seat->cpu = PROBE_UNKNOWN_CPU;
-    seat->calls[0].slot = 1;
-    seat->calls[0].node = memory->form == PROBE_TREE ? tree_add_root() : 0;
-    seat->fast_form = memory->uses_tsc && !memory->counter_count ? memory->form : PROBE_OFF;
-    STORE(seat->joined_ticks, clock_ticks());
-    probe_thread.seat = seat;
+    uint64_t capture_number = LOAD(probe_live.capture_number);
+    study_thread();
+    ProbeLoss absence = furnish(seat);
+    section_begin(&probe_thread.moving_frame);
+    if (!thread_has_joined()) {
+        room_use(seat);
+        set_seat(seat, absence, capture_number);
+    }
+    section_end(&probe_thread.moving_frame);
 }
 
-/* A thread that finds no seat gets the first, on which nothing is recorded. */
-static void join(ProbeMemory *memory)
+static void join(void)
 {
-    uint32_t tid = SYSTEM_CALL(gettid, 0);
-    for (unsigned round = 0; !seat_is_live(probe_thread.seat);) {
-        uint64_t mask = signals_block();
-        /* Not at the start, when every system call of the thread stops for the recorder. */
-        if (!__atomic_exchange_n(&probe_live.is_measured, true, __ATOMIC_RELAXED))
-            cost_measure(memory);
-        uint32_t index = seat_is_live(probe_thread.seat) ? 0 : take_seat(memory, tid);
-        if (index)
-            seat_take_up(&memory->seats[index]);
-        signals_restore(mask);
-        if (!seat_is_live(probe_thread.seat) &&
-            !(has_dead_thread(memory) && await_recorder(&round)))
-            probe_thread.seat = memory->seats;
-    }
+    ProbeSeat *seat = probe_live.lacks_clock ? NULL : take_seat(probe_live.memory, study_thread());
+    if (seat)
+        seat_take_up(seat);
+    else if (!thread_has_joined())
+        seat_give_up(probe_live.lacks_clock ? PROBE_LOSS_CLOCK : PROBE_LOSS_SEAT);
+}
+
+/* A child of vfork has its parent's memory, and must not open counters in the parent's place. */
+static void join_with_counters(void)
+{
+    if (SYSTEM_CALL(getpid, 0) != probe_live.pid)
+        return;
+    uint64_t mask = signals_block();
+    if (!__atomic_exchange_n(&probe_live.is_measured, true, __ATOMIC_RELAXED))
+        cost_measure(probe_live.memory);
+    if (!thread_has_joined())
+        join();
+    signals_restore(mask);
 }
 
 ProbeSeat *seat_find(void)
 {
-    if (!capture_is_on())
+    if (!capture_is_on() || section_is_interrupted(&probe_thread.moving_frame))
         return NULL;
-    ProbeMemory *memory = probe_live.memory;
-    /* A child of vfork has its parent's memory, and must not take a seat in its own name. */
-    if (!seat_is_live(probe_thread.seat) && SYSTEM_CALL(getpid, 0) == probe_live.pid)
-        join(memory);
-    ProbeSeat *seat = probe_thread.seat;
-    return seat_is_live(seat) && seat->joined_ticks ? seat : NULL;
+    if (!thread_has_joined() && probe_live.memory->counter_count && system_calls_begin()) {
+        join_with_counters();
+        system_calls_end();
+    } else if (!thread_has_joined()) {
+        join();
+    }
+    return thread_has_joined() && !probe_thread.absence ? probe_thread.seat : NULL;
+}
+
+void seat_count_loss(ProbeSeat *seat, ProbeLoss loss)
+{
+    if (!seat && probe_thread.moving_frame)
+        loss = PROBE_LOSS_SIGNAL;
+    else if (!seat)
+        loss = thread_has_joined() ? probe_thread.absence : PROBE_LOSS_NONE;
+    if (loss == PROBE_LOSS_RING)
+        ADD_TO(seat->lost_count, 1);
+    else if (loss)
+        __atomic_fetch_add(&probe_live.memory->lost_counts[loss], 1, __ATOMIC_RELAXED);
 }

@@ -33,7 +33,7 @@ static uint32_t claim_landing(uint64_t return_address)
 static bool slot_is_crowded(const ProbeSeat *seat, uint64_t slot)
 {
     uint32_t depth = LOAD(seat->depth);
-    return depth >= TAIL_CALL_LIMIT && seat->calls[depth + 1 - TAIL_CALL_LIMIT].slot == slot;
+    return depth >= TAIL_CALL_LIMIT && probe_thread.calls[depth + 1 - TAIL_CALL_LIMIT].slot == slot;
 }
 
 static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
@@ -48,13 +48,14 @@ static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
     }
     uint32_t landing = is_tail_call ? 0 : claim_landing(passage->return_address);
     ProbeCall call = {.slot = slot};
-    bool fits = (is_tail_call || landing) && call_prepare(&pause, number, &call);
+    ProbeLoss loss =
+        is_tail_call || landing ? call_prepare(&pause, number, &call) : PROBE_LOSS_LANDING;
     pause_end(&pause);
-    if (fits)
-        call_open(&pause, &call, PROBE_ENTER);
+    if (loss)
+        seat_count_loss(seat, loss);
     else
-        ADD_TO(seat->lost_count, 1);
-    if (!fits || is_tail_call)
+        call_open(&pause, &call, PROBE_ENTER);
+    if (loss || is_tail_call)
         return WAY_JUMP;
     landing_take(passage, landing);
     return WAY_LAND;
@@ -89,7 +90,7 @@ static Way enter_part(Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     ProbeSeat *seat = probe_thread.seat;
-    ProbeCall *call = seat_is_live(seat) ? call_innermost(seat) : NULL;
+    ProbeCall *call = thread_has_joined() && !probe_thread.absence ? call_innermost(seat) : NULL;
     if (call && call->slot && (call->number | PROBE_PART_OF) == hook->role) {
         call->number = hook->number;
         passage->body = hook->body;
@@ -99,8 +100,9 @@ static Way enter_part(Passage *passage)
     return probe_enter(passage);
 }
 
-Way probe_enter_slowly(Passage *passage)
+Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx)
 {
+    (void)rsi;
     const ProbeHook *hook = passage->hook;
     Way way = hook->role & PROBE_PART_OF ? enter_part(passage) : WAY_SLOW;
     if (way != WAY_SLOW)
@@ -113,13 +115,14 @@ Way probe_enter_slowly(Passage *passage)
     if (!capture_is_on())
         return WAY_JUMP;
     if (hook->role && !(hook->role & PROBE_PART_OF)) {
-        role_play(hook->role, passage);
+        role_play(hook->role, passage, rdx);
         return WAY_JUMP;
     }
+    stacks_notice_handler((uint64_t)&passage->return_address);
     ProbeSeat *seat = seat_find();
     if (seat)
         return enter(seat, hook->number, passage);
-    __atomic_fetch_add(&probe_live.memory->lost_count, 1, __ATOMIC_RELAXED);
+    seat_count_loss(NULL, PROBE_LOSS_NONE);
     return WAY_JUMP;
 }
 
@@ -142,7 +145,7 @@ _Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions, uint6
     search_steer(actions, exception, context);
     ProbeSeat *seat = actions & _UA_CLEANUP_PHASE ? seat_find() : NULL;
     const ProbeCall *call = seat ? call_innermost(seat) : NULL;
-    if (call && call > seat->calls)
+    if (call && call_is_open(call))
         leave(seat, call->slot);
     return _URC_CONTINUE_UNWIND;
 }

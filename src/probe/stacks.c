@@ -1,14 +1,13 @@
 /* Follows a thread from stack to stack: jumps, signal stacks and fibers. A wrong guess here only
  * misplaces time. A suspended fiber's calls are parked in a table that all threads share, and that
  * may forget. */
-#include <sys/mman.h>
+#include <ucontext.h>
 
 #include "probe/steps.h"
 
-#define STACK_LIMIT_BYTES (UINT64_C(1) << 30)
-#define STACK_STEP_BYTES 0x10000
 #define PARKED_TRIES 4
 #define RESUMED_LIMIT 1024
+#define CONTEXT_FLAGS_LIMIT 7
 
 /* A parked call's key is its slot, and its rank among the tail calls there. The innermost call is
  * found through an entry for its page, which has it for the caller. */
@@ -25,22 +24,22 @@ static uint64_t page_key(uint64_t address)
     return address / PAGE_BYTES | PAGE_KEY_BIT;
 }
 
-/* A thread's stack is the readable memory below its top, down to a guard page or a gap. */
 static bool is_own_stack(uint64_t address)
 {
-    ProbeThread *thread = &probe_thread;
-    if (thread->stack_top - address >= STACK_LIMIT_BYTES || address <= thread->stack_boundary)
-        return false;
-    for (uint64_t floor; address < (floor = thread->stack_floor);) {
-        uint64_t from = floor - address > STACK_STEP_BYTES ? floor - STACK_STEP_BYTES
-                                                           : address & -(uint64_t)PAGE_BYTES;
-        if (SYSTEM_CALL(madvise, from, floor - from, MADV_POPULATE_READ) != 0) {
-            thread->stack_boundary = from > address ? from : address;
-            return false;
-        }
-        thread->stack_floor = from;
-    }
-    return true;
+    return stack_holds(&probe_thread.own_stack, address);
+}
+
+/* The kernel puts a context, which names the signal stack, just above a handler's return address.
+ */
+void stacks_notice_handler(uint64_t slot)
+{
+    const ucontext_t *context = (const ucontext_t *)(slot + 8);
+    if (slot / PAGE_BYTES != ((uint64_t)&context->uc_mcontext - 1) / PAGE_BYTES ||
+        context->uc_flags - 1 >= CONTEXT_FLAGS_LIMIT || context->uc_link || is_own_stack(slot))
+        return;
+    Stack stack = {(uint64_t)context->uc_stack.ss_sp, context->uc_stack.ss_size};
+    if (stack.size_bytes < STACK_LIMIT_BYTES && stack_holds(&stack, slot))
+        probe_thread.signal_stack = stack;
 }
 
 /* Whether `slot` is on the stack that holds the calls from `outermost` in to `innermost`. */
@@ -72,7 +71,8 @@ static void park(Pause *pause)
 {
     ProbeSeat *seat = pause->seat;
     uint64_t caller_key = 0;
-    for (const ProbeCall *call = seat->calls + 1; call <= seat->calls + seat->depth; call++) {
+    for (uint32_t depth = 1; depth <= seat->depth; depth++) {
+        const ProbeCall *call = &probe_thread.calls[depth];
         if (!call->slot)
             continue;
         bool is_tail_call = call->slot == key_slot(caller_key);
@@ -84,7 +84,7 @@ static void park(Pause *pause)
         uint64_t key = page_key(key_slot(caller_key));
         *find_parked(key, true) = (ProbeParked){.key = key, .caller_key = caller_key};
         probe_live.has_parked = true;
-        note_fiber(pause, seat->calls[1].slot);
+        note_fiber(pause, probe_thread.calls[1].slot);
     }
     pause_lap(pause);
     while (seat->depth > 0)
@@ -118,7 +118,7 @@ static void resume(Pause *pause, ProbeParked *page)
     for (key = inner_key; key && (entry = find_parked(key, false)); key = entry->caller_key) {
         ProbeCall call = {.slot = key_slot(key)};
         entry->key = 0;
-        if (!call_prepare(pause, entry->number, &call))
+        if (call_prepare(pause, entry->number, &call))
             continue;
         pause_lap(pause);
         call_open(pause, &call, PROBE_RESUME);
@@ -127,13 +127,13 @@ static void resume(Pause *pause, ProbeParked *page)
 
 void stacks_swap(Pause *pause, uint64_t slot)
 {
-    uint64_t mask = signals_block();
+    section_begin(&probe_thread.settling_frame);
     park(pause);
-    pause->seat->calls[0].slot = (slot + NEAR_BYTES / 2) | 1;
+    probe_thread.calls[0].slot = (slot + NEAR_BYTES / 2) | 1;
     ProbeParked *page = find_fiber(slot);
     if (page)
         resume(pause, page);
-    signals_restore(mask);
+    section_end(&probe_thread.settling_frame);
 }
 
 /* Closes the innermost calls for as long as their slots are in a range, and those never finished.
@@ -141,30 +141,29 @@ void stacks_swap(Pause *pause, uint64_t slot)
 static void close_calls_in(Pause *pause, uint64_t from, uint64_t size_bytes)
 {
     ProbeSeat *seat = pause->seat;
-    uint64_t mask = signals_block();
+    section_begin(&probe_thread.settling_frame);
     pause_lap(pause);
-    for (const ProbeCall *call; (call = call_innermost(seat)) > seat->calls;) {
+    for (const ProbeCall *call; call_is_open(call = call_innermost(seat));) {
         if (call->slot - from >= size_bytes)
             break;
         call_close(pause, false);
     }
-    signals_restore(mask);
+    section_end(&probe_thread.settling_frame);
 }
 
 /* The thread is not on the stack of its innermost call. Returns true if that needs nothing more. */
 static bool change_stack(Pause *pause, uint64_t slot, uint64_t innermost)
 {
-    stack_t signal_stack = {0};
-    SYSTEM_CALL(sigaltstack, 0, (long)&signal_stack);
-    uint64_t start = (uint64_t)signal_stack.ss_sp;
-    bool is_on_it = slot - start < signal_stack.ss_size;
-    bool was_on_it = innermost - start < signal_stack.ss_size;
+    Stack signal_stack = probe_thread.signal_stack;
+    uint64_t start = signal_stack.start;
+    bool is_on_it = stack_holds(&signal_stack, slot);
+    bool was_on_it = stack_holds(&signal_stack, innermost);
     if (was_on_it && !(is_on_it && slot <= innermost)) {
-        close_calls_in(pause, start, is_on_it ? slot - start : signal_stack.ss_size);
+        close_calls_in(pause, start, is_on_it ? slot - start : signal_stack.size_bytes);
         return is_on_it;
     }
     ProbeSeat *seat = pause->seat;
-    bool interrupts_probe = !seat->calls[seat->depth].slot;
+    bool interrupts_probe = !probe_thread.calls[seat->depth].slot;
     bool is_large_frame = probe_thread.swaps_contexts && slot < innermost &&
                           !is_own_stack(innermost) && !is_own_stack(slot) && !find_fiber(slot);
     if (!is_on_it && !interrupts_probe && !is_large_frame) {
@@ -180,11 +179,11 @@ static bool settle_once(Pause *pause, uint64_t slot)
     ProbeSeat *seat = pause->seat;
     const ProbeCall *innermost = call_innermost(seat);
     uint64_t inner_slot = innermost->slot;
-    if (innermost == seat->calls) {
+    if (!call_is_open(innermost)) {
         if (seat->depth == 0 && find_fiber(slot))
             stacks_swap(pause, slot);
-        seat->calls[0].slot = (slot + NEAR_BYTES / 2) | 1;
-    } else if (!shares_stack(slot, inner_slot, seat->calls[1].slot)) {
+        probe_thread.calls[0].slot = (slot + NEAR_BYTES / 2) | 1;
+    } else if (!shares_stack(slot, inner_slot, probe_thread.calls[1].slot)) {
         return change_stack(pause, slot, inner_slot);
     } else if (inner_slot < slot) {
         close_calls_in(pause, inner_slot, slot - inner_slot);
@@ -194,7 +193,7 @@ static bool settle_once(Pause *pause, uint64_t slot)
 
 void stacks_settle(Pause *pause, uint64_t slot)
 {
-    if (!settle_once(pause, slot))
+    if (!section_is_interrupted(&probe_thread.settling_frame) && !settle_once(pause, slot))
         settle_once(pause, slot);
 }
 
@@ -202,6 +201,6 @@ void stacks_jump(Pause *pause, uint64_t target)
 {
     ProbeSeat *seat = pause->seat;
     stacks_settle(pause, target);
-    while (seat->depth > 0 && !seat->calls[seat->depth].slot)
+    while (seat->depth > 0 && !probe_thread.calls[seat->depth].slot)
         call_close(pause, false);
 }

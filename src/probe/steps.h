@@ -56,8 +56,8 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
         ticks = 0;
     }
     ADD_TO(node->ticks, ticks);
-    ADD_TO(memory->bars[node->owed_bar], 1);
-    node->owed_bar = call->histogram * PROBE_BAR_COUNT + probe_bar_of(ticks);
+    ADD_TO(memory->words[node->owed_bar], 1);
+    node->owed_bar = call->histogram + probe_bar_of(ticks);
     if (UNLIKELY(ticks > node->longest_ticks))
         node->longest_ticks = ticks;
     if (UNLIKELY(node->cpu == PROBE_STRAY_CPU)) {
@@ -71,6 +71,11 @@ INLINE uint64_t tsc_ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
+INLINE uint64_t *ring_word(uint64_t position)
+{
+    return LOAD(probe_thread.ring) + (position & probe_thread.ring_mask);
+}
+
 /* Appends a record, with the time from `clock`, or with NULL as it is. The word is written first
  * and the head moved after, so the recorder never meets a hole. If a signal handler has appended
  * meanwhile, one of the exchanges fails; so the records' order is that of their times. */
@@ -78,7 +83,7 @@ INLINE void stream_append(ProbeSeat *seat, uint64_t record, uint64_t (*clock)(vo
 {
     for (;;) {
         uint64_t head = LOAD(seat->head);
-        uint64_t *word = &seat->words[head % PROBE_RING_WORDS];
+        uint64_t *word = ring_word(head);
         uint64_t stale = LOAD(*word);
         uint64_t stamped = clock ? clock() << PROBE_TICKS_SHIFT | record : record;
         if (!UNLIKELY(LOAD(seat->head) != head || !exchange_if(word, stale, stamped) ||
@@ -94,11 +99,10 @@ INLINE uint32_t record_of(ProbeKind kind, uint32_t number)
 
 /* A place is taken first and gets its slot last, and is given up the other way round. A signal
  * handler thus pushes above it, and knows when it is not whole. */
-INLINE ProbeCall *call_reserve(ProbeSeat *seat, uint32_t depth, uint32_t number)
+INLINE ProbeCall *call_reserve(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number)
 {
     STORE(seat->depth, depth + 1);
     in_order();
-    ProbeCall *call = &seat->calls[depth + 1];
-    call->number = number;
-    return call;
+    caller[1].number = number;
+    return caller + 1;
 }

@@ -1,4 +1,5 @@
-/* System calls without libc, whose functions may be hooked and which would change errno. */
+/* System calls without libc, whose functions may be hooked and which would change errno.
+ * Once a capture has started, a seccomp filter may kill for any of them; see permits.c. */
 #pragma once
 
 #include <signal.h>
@@ -74,4 +75,11 @@ static inline bool exchange_if(uint64_t *word, uint64_t expected, uint64_t wante
 static inline void touch(void *address)
 {
     __asm__ volatile("orb $0, %0" : "+m"(*(char *)address) : : "cc");
+}
+
+static inline void touch_all(void *start, uint64_t size_bytes)
+{
+    for (uint64_t offset = 0; offset < size_bytes; offset += PAGE_BYTES)
+        touch((char *)start + offset);
+    touch((char *)start + size_bytes - 1);
 }

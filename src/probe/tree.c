@@ -1,29 +1,15 @@
 /* Grows the calling-context tree, which all threads share, each under a root of its own. */
 #include "probe/steps.h"
 
-/* Returns the next index, or 0 at the limit. */
-static uint32_t take_index(uint32_t *last, uint32_t limit)
-{
-    uint32_t index = LOAD(*last);
-    while (index + 1 < limit) {
-        if (__atomic_compare_exchange_n(last, &index, index + 1, true, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
-            return index + 1;
-    }
-    return 0;
-}
-
-uint32_t tree_add_root(void)
-{
-    return take_index(&probe_live.memory->last_node, PROBE_NODE_LIMIT);
-}
-
 /* A signal handler may add the same node meanwhile. The recorder takes the two as they are. */
-static uint32_t add_node(uint32_t parent, uint32_t number, uint32_t cpu, uint32_t histogram)
+static uint32_t add_node(ProbeSeat *seat, uint32_t parent, uint32_t number, uint32_t cpu,
+                         uint32_t histogram)
 {
     ProbeMemory *memory = probe_live.memory;
-    uint32_t limit = cpu == PROBE_STRAY_CPU ? PROBE_NODE_LIMIT : PROBE_PATH_LIMIT;
-    uint32_t index = take_index(&memory->last_node, limit);
+    bool is_path = cpu != PROBE_STRAY_CPU;
+    if (is_path && LOAD(memory->used_counts[PROBE_NODES]) >= PROBE_PATH_LIMIT)
+        return 0;
+    uint32_t index = pool_take(seat, PROBE_NODES, 1, is_path);
     if (!index)
         return 0;
     ProbeNode *node = &memory->nodes[index];
@@ -40,25 +26,25 @@ static uint32_t add_node(uint32_t parent, uint32_t number, uint32_t cpu, uint32_
     return index;
 }
 
-static uint32_t find_or_add_stray(uint32_t root, uint32_t number)
+static uint32_t find_or_add_stray(ProbeSeat *seat, uint32_t number)
 {
+    uint32_t root = probe_thread.calls->node;
     ProbeMemory *memory = probe_live.memory;
     uint32_t index = tree_find(memory, root, number, PROBE_STRAY_CPU);
     if (index)
         return index;
-    uint32_t histogram = take_index(&memory->last_histogram, PROBE_HISTOGRAM_LIMIT);
-    touch(&memory->bars[histogram * PROBE_BAR_COUNT]);
-    touch(&memory->bars[(histogram + 1) * PROBE_BAR_COUNT - 1]);
-    return add_node(root, number, PROBE_STRAY_CPU, histogram);
+    uint32_t histogram = pool_take(seat, PROBE_WORDS, PROBE_BAR_COUNT, false);
+    touch_all(&memory->words[histogram], PROBE_BAR_COUNT * sizeof *memory->words);
+    return add_node(seat, root, number, PROBE_STRAY_CPU, histogram);
 }
 
-uint32_t tree_find_or_add(const ProbeSeat *seat, uint32_t parent, uint32_t number, uint32_t cpu)
+uint32_t tree_find_or_add(ProbeSeat *seat, uint32_t parent, uint32_t number, uint32_t cpu)
 {
     ProbeMemory *memory = probe_live.memory;
     uint32_t index = tree_find(memory, parent, number, cpu);
     if (index || !parent)
         return index;
-    uint32_t stray = find_or_add_stray(seat->calls[0].node, number);
-    index = add_node(parent, number, cpu, memory->nodes[stray].histogram);
+    uint32_t stray = find_or_add_stray(seat, number);
+    index = add_node(seat, parent, number, cpu, memory->nodes[stray].histogram);
     return index ? index : stray;
 }

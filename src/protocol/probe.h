@@ -26,7 +26,9 @@ typedef enum ProbeRole {
     PROBE_ROLE_LONGJMP, /* longjmp and its aliases, and __longjmp_chk */
     PROBE_ROLE_SWAPCONTEXT,
     PROBE_ROLE_SETCONTEXT,
-    PROBE_ROLE_MLOCKALL,
+    PROBE_ROLE_SIGALTSTACK,
+    PROBE_ROLE_PRCTL,
+    PROBE_ROLE_SYSCALL,
     /* In libtickscope, for --on-begin-capture. */
     PROBE_ROLE_BEGIN_CAPTURE,
     PROBE_ROLE_END_CAPTURE,

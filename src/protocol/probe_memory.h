@@ -2,8 +2,11 @@
  *
  * The recorder calls PROBE_CREATE_SYMBOL(stamp), which returns a descriptor or minus errno; maps
  * that and fills in the settings; and calls PROBE_START_SYMBOL(descriptor), which closes it and
- * returns 0 or minus errno. The memory is vast but sparse. The probe never unmaps it, and survives
- * its being zeroed at any instant: so it holds no pointers, and everything has a dummy at 0. */
+ * returns 0 or minus errno. The title maps only the start of each pool, and more as it is used.
+ *
+ * The next capture's memory takes the same addresses, while a thread may still stand inside the
+ * probe. So the probe survives the memory's being zeroed or replaced at any instant: the memory
+ * holds no pointers, each pool holds one type, and everything has a dummy at 0. */
 #pragma once
 
 /* A hooked call returns to a landing, chosen by its return address. The table from landing to
@@ -22,26 +25,30 @@
 
 #ifndef __ASSEMBLER__
 #include <linux/perf_event.h>
+#include <stddef.h>
 
 #include "protocol/probe.h"
 
 #define PROBE_CREATE_SYMBOL "tickscope_probe_create"
 #define PROBE_START_SYMBOL "tickscope_probe_start"
-#define PROBE_STOP_SYMBOL "tickscope_probe_stop" /* closes the counters' descriptors */
+#define PROBE_STOP_SYMBOL "tickscope_probe_stop"   /* closes the counters' descriptors too */
+#define PROBE_UNMAP_SYMBOL "tickscope_probe_unmap" /* later, once no thread is in the probe */
+#define PROBE_FILE_NAME "tickscope-probe"
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(4) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(6) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_SEAT 1
 #define PROBE_FIRST_SEAT 2
-#define PROBE_SEAT_LIMIT 2048
+#define PROBE_SEAT_LIMIT 16384
 #define PROBE_DEPTH_LIMIT (1 << 15)
-#define PROBE_RING_WORDS (1 << 19)
+#define PROBE_RING_WORDS (1 << 19) /* of a ring that is fully grown */
 #define PROBE_BUCKET_COUNT (1 << 19)
 #define PROBE_PATH_LIMIT (1 << 21)
-#define PROBE_HISTOGRAM_LIMIT (1 << 19)
-#define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + PROBE_HISTOGRAM_LIMIT)
+#define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + (1 << 19))
+#define PROBE_WORD_LIMIT (1 << 26)
+#define PROBE_CALL_LIMIT (1 << 22)
 #define PROBE_BAR_COUNT 192
 #define PROBE_BAR_LIMIT_TICKS (UINT64_C(2) << PROBE_BAR_COUNT / 4)
 #define PROBE_COUNTER_LIMIT 16
@@ -83,9 +90,9 @@ typedef struct ProbeNode {
     _Alignas(64) uint32_t parent; /* a lower index; 0 for a thread's root */
     uint32_t number;              /* of the hook; 0 for a root */
     uint32_t cpu;
-    uint32_t next; /* in its bucket */
-    uint32_t histogram;
-    uint32_t owed_bar; /* the last call's, among all histograms' bars; it is yet to be counted */
+    uint32_t next;      /* in its bucket */
+    uint32_t histogram; /* the index of its first bar among the words */
+    uint32_t owed_bar;  /* the word of the last call's bar, in which it is yet to be counted */
     uint64_t calls;
     int64_t ticks;
     int64_t longest_ticks;
@@ -102,21 +109,67 @@ typedef struct ProbeCall {
     int64_t start_ticks;
 } ProbeCall;
 
+typedef enum ProbePool {
+    PROBE_NODES,
+    PROBE_WORDS,
+    PROBE_CALLS,
+    PROBE_POOL_COUNT
+} ProbePool;
+
+/* A run of a pool's items. It is read and written in one piece. */
+typedef struct ProbeBlock {
+    _Alignas(8) uint32_t first;
+    uint32_t count;
+} ProbeBlock;
+
+/* Why a call was not recorded. */
+typedef enum ProbeLoss {
+    PROBE_LOSS_NONE,
+    PROBE_LOSS_RING,
+    PROBE_LOSS_MEMORY,
+    PROBE_LOSS_SEAT,
+    PROBE_LOSS_DEPTH,
+    PROBE_LOSS_LANDING,
+    PROBE_LOSS_CLOCK,
+    PROBE_LOSS_SIGNAL,
+    PROBE_LOSS_COUNT
+} ProbeLoss;
+
+/* Why the pools grow no more. */
+typedef enum ProbeRefusal {
+    PROBE_REFUSAL_NONE,
+    PROBE_REFUSAL_ADDRESS_SPACE,
+    PROBE_REFUSAL_SANDBOX,
+    PROBE_REFUSAL_KERNEL,
+    PROBE_REFUSAL_COUNT
+} ProbeRefusal;
+
+/* A seccomp filter can go in unseen at any time, so a thread asks before a system call, and the
+ * recorder looks at it in /proc. A request is a serial number, and below that its phase. */
+#define PROBE_REQUEST_ASKED 1
+#define PROBE_REQUEST_GRANTED 2
+#define PROBE_REQUEST_PHASES 3
+
 /* One thread's state. `head`, `limit` and `tail` count words, and never wrap. */
 typedef struct ProbeSeat {
     uint32_t fast_form; /* admits to the fast paths; the recorder clears it at the end */
     uint32_t depth;     /* the index of the innermost call */
     uint32_t cpu;       /* that the ring last had a record of */
+    uint32_t root;      /* of its nodes */
     int64_t paused_ticks;
-    uint64_t limit; /* a call may begin without ado while the head is below this */
-    uint64_t touched_words;
-    uint64_t lost_count;
-    uint64_t joined_ticks;       /* 0 until the seat is set up */
-    _Alignas(128) uint64_t head; /* every word before it is whole */
+    uint64_t limit;             /* a call may begin without ado while the head is below this */
+    uint64_t lost_count;        /* for PROBE_LOSS_RING */
+    uint64_t joined_ticks;      /* 0 while the seat is free */
+    _Alignas(64) uint64_t head; /* every word before it is whole */
+
+    /* Both move as they grow, and pass to the seat's next thread. The first call is none: it has
+     * the root node, and an odd slot above the outermost calls. */
+    ProbeBlock calls;
+    ProbeBlock ring; /* a power of two of words */
+
     _Alignas(128) uint64_t tail; /* the recorder's */
-    /* The first is no call: it has the root node, and an odd slot above the outermost calls. */
-    _Alignas(128) ProbeCall calls[PROBE_DEPTH_LIMIT + 1];
-    _Alignas(4096) uint64_t words[PROBE_RING_WORDS];
+    uint32_t request;            /* a futex */
+    uint64_t wanted_bytes;       /* of more memory; 0 to sleep until the ring has room */
 } ProbeSeat;
 
 /* A call of a suspended fiber. */
@@ -136,6 +189,8 @@ typedef struct ProbeMemory {
     uint32_t waits;          /* for room in a ring, instead of dropping calls */
     uint32_t listened_kinds; /* what tickscope_begin_capture may ask for */
     uint32_t counter_count;
+    uint64_t clock_address;  /* of the vDSO's clock_gettime; or 0 */
+    uint64_t deadline_ticks; /* nobody waits for the recorder beyond this, which it keeps moving */
     struct perf_event_attr counters[PROBE_COUNTER_LIMIT];
 
     /* Set by the probe when it starts. */
@@ -151,9 +206,11 @@ typedef struct ProbeMemory {
     uint64_t window_end_ticks;                   /* once one is kept */
     uint32_t window_kinds;
     uint32_t counter_errno;
-    uint64_t lost_count; /* calls of threads that got no seat */
-    uint32_t last_node;
-    uint32_t last_histogram;
+    uint32_t is_sandboxed; /* a seccomp filter has been seen going in */
+    uint32_t refusal;      /* the recorder may set it too */
+    uint32_t was_cramped;  /* a pool had no room for something */
+    uint32_t used_counts[PROBE_POOL_COUNT];
+    uint64_t lost_counts[PROBE_LOSS_COUNT];
     uint32_t last_seat;                   /* the highest that was ever taken */
     uint32_t seat_tids[PROBE_SEAT_LIMIT]; /* 0 if free; the recorder frees a dead thread's */
 
@@ -161,14 +218,32 @@ typedef struct ProbeMemory {
     _Alignas(4096) uint64_t return_addresses[PROBE_LANDING_LIMIT];
     _Alignas(4096) uint32_t buckets[PROBE_BUCKET_COUNT];
     ProbeParked parked[PROBE_PARKED_LIMIT];
-    ProbeNode nodes[PROBE_NODE_LIMIT];
-    uint64_t bars[PROBE_HISTOGRAM_LIMIT * PROBE_BAR_COUNT]; /* one histogram after another */
     ProbeSeat seats[PROBE_SEAT_LIMIT];
+
+    /* The pools. */
+    _Alignas(4096) ProbeNode nodes[PROBE_NODE_LIMIT];
+    uint64_t words[PROBE_WORD_LIMIT]; /* of histograms, or of rings */
+    ProbeCall calls[PROBE_CALL_LIMIT];
 
     /* The start of a robust mutex, whose first word the kernel marks if the recorder dies. */
     uint32_t unused[1018];
     uint32_t recorder_lock[6];
 } ProbeMemory;
+
+/* What the title maps of each pool at first, and of the whole memory. */
+#define PROBE_FIRST_NODE_BYTES (8 << 20)
+#define PROBE_FIRST_WORD_BYTES (24 << 20)
+#define PROBE_FIRST_CALL_BYTES (4 << 20)
+#define PROBE_FIRST_BYTES                                                                          \
+    (offsetof(ProbeMemory, nodes) + PROBE_FIRST_NODE_BYTES + PROBE_FIRST_WORD_BYTES +              \
+     PROBE_FIRST_CALL_BYTES)
+
+static inline ProbeBlock probe_block_load(const ProbeBlock *place)
+{
+    ProbeBlock block;
+    __atomic_load(place, &block, __ATOMIC_ACQUIRE);
+    return block;
+}
 
 /* A node's callees get neighbouring buckets. */
 static inline uint32_t probe_bucket_of(uint32_t parent, uint32_t number, uint32_t cpu)

@@ -51,16 +51,50 @@ static const Chunk *load(Dictionary *dictionary, size_t number)
     return *chunk;
 }
 
+static bool is_deletion(const Schema *schema, const Cell *row)
+{
+    for (size_t column = 1; column < schema->width; column++) {
+        if (schema->codings[column] != CODING_TEXT && row[column].integer)
+            return false;
+    }
+    return true;
+}
+
+/* Takes the rows that no later one replaces, and returns how many. */
+static int64_t take_rows(Dictionary *dictionary, const Chunk *chunk)
+{
+    int64_t count = 0;
+    for (size_t i = chunk->rows.count; i-- > 0;) {
+        const Cell *row = row_buffer_at(&chunk->rows, i);
+        if (row->integer > 0 && row->integer <= dictionary->last_id &&
+            !dictionary->by_id[row->integer]) {
+            dictionary->by_id[row->integer] = row;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* From the last chunk back, so that those whose rows have all been replaced take no memory. */
 static void load_all(Dictionary *dictionary)
 {
+    const Schema *schema = schema_of(dictionary->kind);
     dictionary->by_id = g_new0(const void *, dictionary->last_id + 1);
-    for (size_t number = 0; number < nodes_of(dictionary)->len; number++) {
+    int64_t found_count = 0;
+    for (size_t number = nodes_of(dictionary)->len; number-- > 0;) {
+        if (schema->is_revised && found_count == dictionary->last_id)
+            break;
         const Chunk *chunk = load(dictionary, number);
-        for (size_t i = 0; chunk && i < chunk->rows.count; i++) {
-            const Cell *row = row_buffer_at(&chunk->rows, i);
-            if (row->integer > 0 && row->integer <= dictionary->last_id)
-                dictionary->by_id[row->integer] = row;
+        int64_t count = chunk ? take_rows(dictionary, chunk) : 0;
+        found_count += count;
+        if (chunk && count == 0 && schema->is_revised) {
+            dictionary->loaded_bytes -= chunk->size_bytes;
+            g_clear_pointer(&dictionary->chunks[number], chunk_release);
         }
+    }
+    for (int64_t id = 1; schema->is_revised && id <= dictionary->last_id; id++) {
+        if (dictionary->by_id[id] && is_deletion(schema, dictionary->by_id[id]))
+            dictionary->by_id[id] = NULL;
     }
 }
 

@@ -41,7 +41,8 @@ typedef struct Schema {
     size_t width; /* in columns */
     bool timed;
     bool by_epoch;
-    bool is_bulky; /* a row that was found lasts only until the next is looked for */
+    bool is_bulky;   /* a row that was found lasts only until the next is looked for */
+    bool is_revised; /* a row is replaced often, and deleted by one that has nothing but its id */
     /* Numbers of columns in a timed row; 0 if it has none. */
     size_t id_column;
     size_t track_column;

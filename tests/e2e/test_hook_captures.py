@@ -265,10 +265,11 @@ def test_a_callgraph_waits_for_its_recorder_and_charges_that_to_nobody(tickscope
     recorder, capture = start_flood(tickscope, title, "--function", "main")
     recorder.send_signal(signal.SIGSTOP)
     ask_for_flood(recorder)
-    system_call = Path(f"/proc/{child_of(recorder)}/syscall")
-    nanosleep = "35 "
-    harness.wait_until(lambda: system_call.read_text().startswith(nanosleep), "a wait")
-    time.sleep(0.2)
+    status = Path(f"/proc/{child_of(recorder)}/status")
+    all_rings_kb = 4 + 16 + 64 + 256 + 1024 + 3900
+    harness.wait_until(lambda: int(status.read_text().split("RssShmem:")[1].split()[0])
+                       > all_rings_kb, "the largest ring to fill")
+    time.sleep(0.3)
     recorder.send_signal(signal.SIGCONT)
     recorder.communicate()
     assert call_counts(capture)["leaf"] == 10**6 + 3 and capture.value(LOST) == 0

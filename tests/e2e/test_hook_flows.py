@@ -135,7 +135,7 @@ def test_libc_can_be_hooked_under_a_frequent_signal(tickscope, build, form):
 
 
 @pytest.mark.parametrize("form, access", [("summary", "none"), ("callgraph", "bpf")])
-def test_more_threads_come_and_go_than_there_are_seats(tickscope, build, form, access):
+def test_threads_come_and_go_on_the_same_seats(tickscope, build, form, access):
     harness.need_access(access)
     capture = tickscope.record(*FORMS[form], "--access", access, "--no-switch-stacks", "--",
                                flows_program(build), 25_000, "threads")

@@ -1,14 +1,11 @@
 """Titles that do what hooks could easily spoil, and what their captures still show."""
 
-import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import harness
-from harness import need_root
 from hook_tools import calls_of, changed_files, tell
 
 SUMMARY = ("--type", "summary", "--access", "none")
@@ -46,16 +43,6 @@ def test_an_attach_keeps_the_loaders_last_error(tickscope, title):
     tell(title, "fail /no/such/library")
     tickscope.record(*BRIEFLY, title.pid)
     assert tell(title, "fail").startswith("/no/such/library: cannot open")
-
-
-def test_locking_all_memory_does_not_fill_the_captures(tickscope, obeys):
-    need_root("to lock memory without limit")
-    recorder, _ = tickscope.start_recording(*SUMMARY, "--", obeys)
-    pid = int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
-    assert tell(recorder, "lock") == "0\n"
-    resident = re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    recorder.communicate("", harness.PATIENCE_S)
-    assert int(resident[1]) < 200_000
 
 
 def test_a_title_that_is_built_with_thread_sanitizer_runs(tickscope, build):

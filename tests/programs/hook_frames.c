@@ -208,7 +208,7 @@ static void scribble(void)
     FILE *maps = fopen("/proc/self/maps", "r");
     unsigned long start = 0;
     for (char line[512]; fgets(line, sizeof line, maps);) {
-        if (strstr(line, "memfd:tickscope-probe"))
+        if (!start && strstr(line, "memfd:tickscope-probe"))
             start = strtoul(line, NULL, 16);
     }
     leaves(100);

@@ -195,12 +195,6 @@ static long run_command(const char *command)
     return system(command); // NOLINT(cert-env33-c): the test's own
 }
 
-static long lock_memory(const char *unused)
-{
-    (void)unused;
-    return mlockall(MCL_CURRENT);
-}
-
 /* With "kill", memfd_create is fatal. */
 static long enter_sandbox(const char *kind)
 {
@@ -250,7 +244,6 @@ static const struct {
                 {"release", release},
                 {"discard", discard_captures},
                 {"run", run_command},
-                {"lock", lock_memory},
                 {"sandbox", enter_sandbox},
                 {"fail", fail_to_load},
                 {"dwell", dwell},

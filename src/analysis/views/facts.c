@@ -16,6 +16,15 @@ static void add_fact(Table *table, const char *fact, const char *value)
         TABLE_ADD(table, cell_text(fact), cell_text(value));
 }
 
+/* The file may have several revisions of each. */
+static int64_t count_call_paths(Capture *capture)
+{
+    int64_t count = 0;
+    for (int64_t id = capture_last_id(capture, STREAM_CALL_NODES); id > 0; id--)
+        count += capture_find(capture, STREAM_CALL_NODES, id) != NULL;
+    return count;
+}
+
 static const char *describe_contents(const Filter *filter)
 {
     static const struct {
@@ -35,7 +44,9 @@ static const char *describe_contents(const Filter *filter)
         trace->id ? label_count(filter, trace->instruction_count, "instruction", "instructions")
                   : NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        int64_t count = capture_row_count(filter->capture, kinds[i].kind);
+        int64_t count = kinds[i].kind == STREAM_CALL_NODES
+                            ? count_call_paths(filter->capture)
+                            : capture_row_count(filter->capture, kinds[i].kind);
         if (count > 0)
             text = label_printf(filter, "%s%s%s", text ? text : "", text ? ", " : "",
                                 label_count(filter, count, kinds[i].one, kinds[i].many));

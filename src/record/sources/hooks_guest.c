@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "protocol/probe_memory.h"
 #include "record/sources/hooks_early.h"
+#include "record/sources/hooks_quiet.h"
 
 #define RUNTIME_LIBRARY_NAME "libtickscope.so"
 
@@ -20,7 +21,8 @@ typedef struct Watched {
 static const Watched watched_in_libc[] = {
     {"longjmp", PROBE_ROLE_LONGJMP},         {"__longjmp_chk", PROBE_ROLE_LONGJMP},
     {"swapcontext", PROBE_ROLE_SWAPCONTEXT}, {"setcontext", PROBE_ROLE_SETCONTEXT},
-    {"mlockall", PROBE_ROLE_MLOCKALL},       {0}};
+    {"sigaltstack", PROBE_ROLE_SIGALTSTACK}, {"prctl", PROBE_ROLE_PRCTL},
+    {"syscall", PROBE_ROLE_SYSCALL},         {0}};
 
 /* In libc, or before glibc 2.34 in libdl. They pick a search path and a scope by their caller. */
 static const Watched watched_loaders[] = {
@@ -103,13 +105,14 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
 {
     HooksGuest *guest = (HooksGuest *)base;
     pid_t pid = remote->target->pid;
-    HooksMemory *memory =
-        hooks_memory_new(guest->options, pid, call_probe, &(ProbeLine){remote, own}, error);
+    HooksMemory *memory = hooks_memory_new(guest->options, pid, remote->tracee->tid, call_probe,
+                                           &(ProbeLine){remote, own}, error);
     if (memory)
         tell(guest, (HooksNews){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
     const RecordOptions *options = guest->options;
     guest->wants_early_calls = options->type != CAPTURE_INSTRUCTIONS &&
                                (!options->command || options->delay_ns || options->title_name);
+    guest->sandbox_level = hooks_sandbox_level(remote->tracee->tid);
     guest->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
     return memory;
 }
@@ -222,15 +225,38 @@ static void meet(Guest *base, Host *host, const Library *library)
     host_add_detours(host, set);
 }
 
-/* Counters are descriptors of the title's. */
-static void part(Guest *base, Host *host)
+static bool has_new_sandbox(const HooksGuest *guest, pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint index = 0; index < tids->len; index++) {
+        pid_t tid = g_array_index(tids, pid_t, index);
+        if (hooks_sandbox_level(tid) > guest->sandbox_level && !thread_has_exited(tid))
+            return true;
+    }
+    return false;
+}
+
+static bool call_at_parting(HooksGuest *guest, Host *host, const Library *probe, const char *symbol)
 {
     Remote remote;
-    if (!((HooksGuest *)base)->options->counters || !host_borrow(host, &remote, NULL))
-        return;
-    ProbeLine line = {&remote, target_library_named(host->target, base->library_name)};
-    call_probe(&line, PROBE_STOP_SYMBOL, (uint64_t[2]){0}, &(int64_t){0}, NULL);
+    if (has_new_sandbox(guest, host->target->pid) || !host_borrow(host, &remote, NULL))
+        return false;
+    bool called =
+        call_probe(&(ProbeLine){&remote, probe}, symbol, (uint64_t[2]){0}, &(int64_t){0}, NULL);
     remote_end(&remote);
+    return called;
+}
+
+/* Counters are descriptors of the title's, and memory that has grown is too much to leave. */
+static void part(Guest *base, Host *host)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    const Library *probe = target_library_named(host->target, base->library_name);
+    bool has_grown = hooks_memory_has_grown(host->target->live_tid);
+    if ((guest->options->counters || has_grown) &&
+        call_at_parting(guest, host, probe, PROBE_STOP_SYMBOL) && has_grown &&
+        threads_have_left(host, probe))
+        call_at_parting(guest, host, probe, PROBE_UNMAP_SYMBOL);
 }
 
 static void leave(Guest *base, int64_t time_ns)

@@ -30,6 +30,7 @@ typedef struct HooksGuest {
     Selection *selection;
     GHashTable *numbered; /* for each HookModule of this program, its hooks */
     uint64_t stub_address;
+    int64_t sandbox_level; /* when the program was entered */
     bool wants_early_calls;
     GArray *early_calls; /* until they have been told */
     GAsyncQueue *news;

@@ -1,6 +1,8 @@
 #include "record/sources/hooks_read.h"
 
 #include "base/duration.h"
+#include "record/sources/hooks_read_losses.h"
+#include "record/sources/hooks_read_tree.h"
 #include "record/sources/hooks_read_window.h"
 #include "record/tasks.h"
 
@@ -13,17 +15,27 @@
 /* After taking this many the recorder does not rest, since a ring would fill meanwhile. */
 #define BUSY_WORDS (PROBE_RING_WORDS / 256)
 
+/* The title waits no longer than this for a recorder that has stopped. */
+#define PATIENCE_NS (1500 * MILLISECOND_NS)
+
+/* A larger tree is stored only at the end, since the kernel's buffers would overflow meanwhile. */
+#define REVISED_NODE_LIMIT (1 << 18)
+
 struct HooksReader {
     HooksContext context;
     Redirects *redirects;
     GPtrArray *threads;
     bool is_seated[PROBE_SEAT_LIMIT];
     GHashTable *unseated; /* those with early calls only, by their Thread */
-    GHashTable *places;   /* for each root of the probe's tree, its node in `paths` */
-    Paths *paths;         /* none in a timing capture, or while a window is awaited */
-    Window window;        /* that is being stored; it has no start while none is */
+    SharedTree *tree;     /* if the title adds up its calls */
+    Paths *paths;         /* if the recorder does; none while a window is awaited */
+    Revisions *revisions;
+    double
+        stored_tick_ns; /* settled at the first storing, so that idle paths' rows stay the same */
+    bool has_stored_costs;
+    Window window; /* that is being stored; it has no start while none is */
     int64_t drained_ns;
-    uint64_t lost_count;
+    uint64_t lost_counts[PROBE_LOSS_COUNT]; /* that have been reported */
 };
 
 static int64_t ns_of(const HooksReader *reader, uint64_t ticks)
@@ -79,7 +91,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
                                      .names = g_ptr_array_new_with_free_func(g_free)};
     reader->threads = g_ptr_array_new_with_free_func((GDestroyNotify)hooked_thread_free);
     reader->unseated = g_hash_table_new(NULL, NULL);
-    reader->places = g_hash_table_new(NULL, NULL);
+    reader->revisions = revisions_new(session->writer);
     reader->drained_ns = ns_of(reader, 0);
     reader->redirects = redirects_new((AddressRange){memory->code_start, memory->code_end},
                                       memory->landing_origin, memory->shared->return_addresses);
@@ -87,7 +99,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
         process_code_redirect(process->code, reader->redirects);
     hooks_memory_vouch(memory);
     if (memory->form == PROBE_TREE)
-        reader->paths = paths_new(&reader->context);
+        reader->tree = shared_tree_new(&reader->context);
     else if (!listens(session->options))
         start_storing(reader, &(Window){.start.ticks = ticks_of(reader, 0)});
     return reader;
@@ -147,37 +159,17 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
         else
             thread = add_thread(reader, hooked_thread_new(context, claimed));
         thread->seat_index = index;
-        thread->shared_root = SHARED(shared->seats[index].calls->node);
     }
 }
 
-static void report_losses(HooksReader *reader, int64_t thread_id, uint64_t count,
+static void report_losses(HooksReader *reader, ProbeLoss loss, int64_t thread_id, uint64_t count,
                           uint64_t *reported_count, int64_t until_ns)
 {
     if (count - *reported_count - 1 < UINT32_MAX && !reader->window.end.ticks)
-        session_lose(reader->context.session, "calls", thread_id, MIN(reader->drained_ns, until_ns),
-                     until_ns, (int64_t)(count - *reported_count));
+        session_lose(reader->context.session, hooks_loss_source(loss), thread_id,
+                     MIN(reader->drained_ns, until_ns), until_ns,
+                     (int64_t)(count - *reported_count));
     *reported_count = count;
-}
-
-/* Gives a thread's part of the probe's tree its place, and adds the time of its open calls. */
-static void end_in_tree(HooksReader *reader, HookedThread *thread, uint64_t ticks)
-{
-    ProbeMemory *shared = reader->context.memory->shared;
-    const ProbeSeat *seat = &shared->seats[thread->seat_index];
-    thread->paused_ticks = SHARED(seat->paused_ticks) & INT64_MAX;
-    uint32_t place = hooked_thread_add_early_nodes(thread, reader->paths, ticks);
-    g_hash_table_insert(reader->places, GUINT_TO_POINTER(thread->shared_root),
-                        GUINT_TO_POINTER(place));
-    int64_t own_ticks = (int64_t)(ticks - thread->paused_ticks);
-    uint32_t depth = SHARED(seat->depth);
-    for (depth = MIN(depth, PROBE_DEPTH_LIMIT); depth > 0; depth--) {
-        const ProbeCall *call = &seat->calls[depth];
-        int64_t open_ticks = (int64_t)((uint64_t)own_ticks - SHARED(call->start_ticks));
-        if (SHARED(call->slot) && open_ticks > 0)
-            __atomic_fetch_add(&shared->nodes[SHARED(call->node) % PROBE_NODE_LIMIT].ticks,
-                               open_ticks, __ATOMIC_RELAXED);
-    }
 }
 
 /* Without BPF, a thread that /proc did not know was already gone. */
@@ -195,23 +187,29 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
     HooksMemory *memory = reader->context.memory;
     uint64_t horizon_ticks = ticks_of(reader, until_ns);
     find_threads(reader, horizon_ticks);
-    report_losses(reader, 0, SHARED(memory->shared->lost_count), &reader->lost_count, until_ns);
+    for (ProbeLoss loss = PROBE_LOSS_RING; loss < PROBE_LOSS_COUNT; loss++)
+        report_losses(reader, loss, 0, SHARED(memory->shared->lost_counts[loss]),
+                      &reader->lost_counts[loss], until_ns);
     for (guint index = 0; index < reader->threads->len; index++) {
         HookedThread *thread = reader->threads->pdata[index];
         hooked_thread_check_early_calls(thread, ticks_of(reader, INT64_MAX));
         if (!thread->seat_index)
             continue;
         const ProbeSeat *seat = &memory->shared->seats[thread->seat_index];
-        report_losses(reader, thread->id, SHARED(seat->lost_count), &thread->lost_count, until_ns);
+        report_losses(reader, PROBE_LOSS_RING, thread->id, SHARED(seat->lost_count),
+                      &thread->lost_count, until_ns);
         int64_t died_ns = death_ns(thread->thread, until_ns);
-        if (may_take || died_ns || hooked_thread_waiting_words(thread) < WORDS_PER_DRAIN)
+        bool takes = may_take || died_ns || hooked_thread_waiting_words(thread) < WORDS_PER_DRAIN;
+        if (takes)
             hooked_thread_take(thread);
         else
             horizon_ticks = hooked_thread_spooled_until(thread, horizon_ticks);
-        if (!died_ns)
+        if (!died_ns) {
+            hooks_memory_answer(memory, thread->seat_index, (pid_t)thread->thread->row.tid, takes);
             continue;
+        }
         if (memory->form == PROBE_TREE)
-            end_in_tree(reader, thread, ticks_of(reader, died_ns));
+            shared_tree_end_thread(reader->tree, thread, ticks_of(reader, died_ns));
         else
             hooked_thread_take_death(thread, ticks_of(reader, died_ns));
         hooks_memory_free_seat(memory, thread->seat_index);
@@ -286,6 +284,7 @@ static bool follow_window(HooksReader *reader, uint64_t horizon_ticks, bool is_f
     if (reader->window.start.ticks && found.start.ticks != reader->window.start.ticks) {
         stop_storing(reader, 0);
         g_clear_pointer(&reader->paths, paths_free);
+        revisions_withdraw(reader->revisions);
     }
     bool counts = window_counts(reader, &found, is_final ? horizon_ticks : UINT64_MAX);
     session->window_start_ns = counts ? ns_of(reader, found.start.ticks) : 0;
@@ -325,11 +324,19 @@ static bool store_records(HooksReader *reader, uint64_t horizon_ticks, uint64_t 
     return has_more;
 }
 
+static void extend_deadline(HooksReader *reader)
+{
+    uint64_t ticks =
+        ticks_of(reader, INT64_MAX) + (uint64_t)((double)PATIENCE_NS / reader->context.tick_ns);
+    __atomic_store_n(&reader->context.memory->shared->deadline_ticks, ticks, __ATOMIC_RELEASE);
+}
+
 static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
 {
     Session *session = reader->context.session;
     HooksMemory *memory = reader->context.memory;
     read_clocks(reader);
+    extend_deadline(reader);
     uint64_t words_before = count_waiting_words(reader);
     uint64_t horizon_ticks =
         visit_seats(reader, until_ns, is_final || words_before < SPOOL_LIMIT_WORDS);
@@ -344,41 +351,64 @@ static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
     return has_more;
 }
 
+static void store_costs(HooksReader *reader)
+{
+    Writer *writer = reader->context.session->writer;
+    const HooksMemory *memory = reader->context.memory;
+    double tick_ps = 1000 * reader->stored_tick_ns;
+    if (reader->has_stored_costs || memory->cost_ticks == 0)
+        return;
+    reader->has_stored_costs = true;
+    writer_add_metadata(writer, "hook_cost_ps", "%.0f", memory->cost_ticks * tick_ps);
+    writer_add_metadata(writer, "hook_inner_cost_ps", "%.0f", memory->inner_cost_ticks * tick_ps);
+}
+
+static void add_open_time(HooksReader *reader, uint64_t ticks, int factor)
+{
+    for (guint index = 0; index < reader->threads->len; index++)
+        hooked_thread_add_open_time(reader->threads->pdata[index], ticks, factor);
+}
+
+/* Stores the tree as it stands at `ticks`, in place of what was stored before. Returns how many
+ * calls are in strays. */
+static int64_t store_tree(HooksReader *reader, uint64_t ticks, bool is_final)
+{
+    if (reader->stored_tick_ns == 0)
+        reader->stored_tick_ns = reader->context.tick_ns;
+    hooks_memory_read_costs(reader->context.memory);
+    store_costs(reader);
+    int64_t stray_calls = 0;
+    revisions_begin(reader->revisions, is_final);
+    if (reader->tree) {
+        Paths *copy = shared_tree_copy(reader->tree, reader->threads, ticks);
+        stray_calls = paths_store(copy, reader->revisions, reader->stored_tick_ns);
+        paths_free(copy);
+    } else if (reader->paths) {
+        add_open_time(reader, ticks, 1);
+        stray_calls = paths_store(reader->paths, reader->revisions, reader->stored_tick_ns);
+        add_open_time(reader, ticks, -1);
+    }
+    revisions_end(reader->revisions);
+    return stray_calls;
+}
+
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns)
 {
-    return drain(reader, watermark_ns, false);
+    bool has_more = drain(reader, watermark_ns, false);
+    uint32_t node_count = reader->paths
+                              ? reader->paths->nodes->len
+                              : SHARED(reader->context.memory->shared->used_counts[PROBE_NODES]);
+    if (node_count < REVISED_NODE_LIMIT && revisions_are_due(reader->revisions))
+        store_tree(reader,
+                   reader->window.end.ticks ? reader->window.end.ticks
+                                            : ticks_of(reader, watermark_ns),
+                   false);
+    return has_more;
 }
 
 void hooks_reader_release(HooksReader *reader)
 {
     hooks_memory_switch_off(reader->context.memory);
-}
-
-static void take_tree(HooksReader *reader, uint64_t end_ticks)
-{
-    for (guint index = 0; index < reader->threads->len; index++)
-        end_in_tree(reader, reader->threads->pdata[index], end_ticks);
-    paths_copy_shared(reader->paths, reader->places);
-}
-
-static void store_costs(HooksReader *reader)
-{
-    Session *session = reader->context.session;
-    const HooksMemory *memory = reader->context.memory;
-    double tick_ps = 1000 * reader->context.tick_ns;
-    if (memory->cost_ticks == 0)
-        return; /* the program made no hooked call */
-    writer_add_metadata(session->writer, "hook_cost_ps", "%.0f", memory->cost_ticks * tick_ps);
-    writer_add_metadata(session->writer, "hook_inner_cost_ps", "%.0f",
-                        memory->inner_cost_ticks * tick_ps);
-    int failure = (int)(SHARED(memory->shared->counter_errno) % 256);
-    if (failure)
-        session_lack(
-            session,
-            "counters are missing, since a thread of the title could not open or "
-            "read them (%s); check its \"ulimit -n\" and \"-l\", and that no other profiler "
-            "is counting",
-            g_strerror(failure));
 }
 
 void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
@@ -393,17 +423,15 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     if (listens(session->options) && is_kept && !session->window_end_ns)
         session->window_end_ns = MAX(end_ns, session->window_start_ns + 1);
     stop_storing(reader, end_ticks);
-    hooks_memory_read_costs(context->memory);
-    if (context->memory->form == PROBE_TREE)
-        take_tree(reader, end_ticks);
-    if (reader->paths && is_kept)
-        paths_store(reader->paths, context->tick_ns);
-    store_costs(reader);
+    if (!is_kept)
+        g_clear_pointer(&reader->paths, paths_free);
+    hooks_losses_warn(context, store_tree(reader, end_ticks, true));
 
     g_clear_pointer(&reader->paths, paths_free);
+    g_clear_pointer(&reader->tree, shared_tree_free);
+    revisions_free(reader->revisions);
     g_ptr_array_unref(reader->threads);
     g_hash_table_unref(reader->unseated);
-    g_hash_table_unref(reader->places);
     redirects_retire(reader->redirects);
     hooks_memory_free(context->memory);
     g_ptr_array_unref(context->names);

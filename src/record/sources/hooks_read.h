@@ -16,9 +16,17 @@ typedef bool ProbeCaller(void *context, const char *symbol, const uint64_t argum
                          int64_t *result, GError **error);
 
 /* Starts a capture in the probe, which is loaded, before any hook is written. Takes a millisecond
- * or two of the title's thread. Any thread of the recorder may call this. */
-HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, ProbeCaller *call,
+ * or two of the title's thread. Any thread of the recorder may call this. `tid` is a live thread.
+ */
+HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, pid_t tid, ProbeCaller *call,
                               void *context, GError **error);
+
+/* Whether the probe's pools have grown in the process, in this capture or an earlier one. */
+bool hooks_memory_has_grown(pid_t pid);
+
+/* Rises with each seccomp filter that the thread gets. It is at its highest if /proc does not say.
+ */
+int64_t hooks_sandbox_level(pid_t tid);
 
 /* Only for memory that no reader has taken. */
 void hooks_memory_free(HooksMemory *memory);

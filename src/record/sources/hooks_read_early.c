@@ -43,16 +43,3 @@ void hooked_thread_check_early_calls(HookedThread *thread, uint64_t ticks)
             early->open_count = index;
     }
 }
-
-uint32_t hooked_thread_add_early_nodes(const HookedThread *thread, Paths *paths, uint64_t end_ticks)
-{
-    const EarlyCalls *early = thread->early;
-    uint32_t root = paths_add_root(paths, thread->id);
-    uint32_t node = root;
-    for (uint32_t index = 0; early && index < early->open_count; index++) {
-        node = paths_add(paths, root, node, early->calls[index].number, PROBE_UNKNOWN_CPU);
-        int64_t ticks = (int64_t)(MIN(early->until_ticks[index], end_ticks) - early->from_ticks);
-        paths_at(paths, node)->ticks = MAX(0, ticks - thread->paused_ticks);
-    }
-    return node;
-}

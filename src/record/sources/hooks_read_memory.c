@@ -18,13 +18,20 @@ static bool refuse(pid_t pid, int failure, GError **error)
     if (failure == EPROTO)
         return error_set(error, "cannot hook %d: it has %s of another version; restart it", pid,
                          PROBE_LIBRARY_NAME);
-    return error_set(error,
-                     "cannot hook %d: it could not share memory for its calls (%s); raise "
-                     "its \"ulimit -%c\"",
-                     pid, g_strerror(failure),
-                     failure == EFBIG    ? 'f'
-                     : failure == EMFILE ? 'n'
-                                         : 'v');
+    static const struct {
+        int failure;
+        const char *cure;
+    } cures[] = {{EFBIG, "raise its \"ulimit -f\""},
+                 {EMFILE, "raise its \"ulimit -n\""},
+                 {ENOMEM, "raise its \"ulimit -v\""},
+                 {EAGAIN, "it locks all its memory, so raise its \"ulimit -l\""},
+                 {EPERM, "run it outside its sandbox"},
+                 {ENOSYS, "run it outside its sandbox"}};
+    const char *cure = "restart it, and try again";
+    for (size_t index = 0; index < G_N_ELEMENTS(cures); index++)
+        cure = cures[index].failure == failure ? cures[index].cure : cure;
+    return error_set(error, "cannot hook %d: it could not share memory for its calls (%s); %s", pid,
+                     g_strerror(failure), cure);
 }
 
 static void *map_before_own_page(int fd)
@@ -40,9 +47,9 @@ static void *map_before_own_page(int fd)
 }
 
 /* Memory that can shrink could fault when it is read. */
-static ProbeMemory *map_shared(pid_t pid, int title_fd, GError **error)
+static ProbeMemory *map_shared(pid_t pid, pid_t tid, int title_fd, GError **error)
 {
-    int fd = descriptor_take_memfd(pid, title_fd);
+    int fd = descriptor_take_memfd(tid, title_fd);
     int seals = fcntl(fd, F_GET_SEALS);
     struct stat status;
     void *shared = MAP_FAILED;
@@ -70,7 +77,7 @@ static uint32_t listened_kinds(const RecordOptions *options)
                : TICKSCOPE_CAPTURE_CALLGRAPH;
 }
 
-static bool set_up(HooksMemory *memory, const RecordOptions *options, GError **error)
+static bool set_up(HooksMemory *memory, pid_t tid, const RecordOptions *options, GError **error)
 {
     ProbeMemory *shared = memory->shared;
     memory->clock_kind = title_clock_best_kind();
@@ -79,6 +86,7 @@ static bool set_up(HooksMemory *memory, const RecordOptions *options, GError **e
     /* Only the recorder can take back part of a tree, or afford to add up counters. */
     bool adds_up = options->type == CAPTURE_SUMMARY && !listens(options) && !options->counters;
     shared->form = memory->form = adds_up ? PROBE_TREE : PROBE_STREAMS;
+    shared->clock_address = shared->uses_tsc ? 0 : hooks_clock_address(tid);
     shared->waits = options->type != CAPTURE_TIMING;
     shared->listened_kinds = listened_kinds(options);
     if (!options->counters)
@@ -88,16 +96,24 @@ static bool set_up(HooksMemory *memory, const RecordOptions *options, GError **e
     return memory->counter_count;
 }
 
-HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, ProbeCaller *call,
+HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, pid_t tid, ProbeCaller *call,
                               void *context, GError **error)
 {
+    if (!hooks_memory_mapped_bytes(tid) && !hooks_memory_fits(tid, PROBE_FIRST_BYTES)) {
+        error_set(error,
+                  "cannot hook %d: that takes %zu MB of address space, which is over half of what "
+                  "its limit leaves; raise its \"ulimit -v\"",
+                  pid, PROBE_FIRST_BYTES >> 20);
+        return NULL;
+    }
     int64_t fd;
     if (!call(context, PROBE_CREATE_SYMBOL, (uint64_t[2]){PROBE_STAMP}, &fd, error) ||
         (fd < 0 && !refuse(pid, (int)-fd, error)))
         return NULL;
     HooksMemory *memory = g_new0(HooksMemory, 1);
-    memory->shared = map_shared(pid, (int)fd, error);
-    bool is_set_up = memory->shared && set_up(memory, options, error);
+    memory->sandbox_level = hooks_sandbox_level(tid);
+    memory->shared = map_shared(pid, tid, (int)fd, error);
+    bool is_set_up = memory->shared && set_up(memory, tid, options, error);
 
     /* After a failure too, for the descriptor's sake. */
     int64_t result = 0;
@@ -161,7 +177,7 @@ void hooks_memory_switch_off(HooksMemory *memory)
 void hooks_memory_free_seat(HooksMemory *memory, uint32_t index)
 {
     ProbeSeat *seat = &memory->shared->seats[index];
-    give_back(seat, seat + 1);
+    *seat = (ProbeSeat){.calls = seat->calls, .ring = seat->ring};
     __atomic_store_n(&memory->shared->seat_tids[index], 0, __ATOMIC_RELEASE);
 }
 

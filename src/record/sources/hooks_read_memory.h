@@ -10,6 +10,7 @@
 /* All but `shared` is the recorder's own, or was copied before any hook was written. */
 struct HooksMemory {
     ProbeMemory *shared;
+    int64_t sandbox_level; /* at the start, which is known to be harmless */
     ProbeForm form;
     TitleClockKind clock_kind;
     unsigned counter_count;
@@ -31,8 +32,20 @@ void hooks_memory_read_costs(HooksMemory *memory);
 /* Makes the probe pass calls through from now on. */
 void hooks_memory_switch_off(HooksMemory *memory);
 
-/* Zeroes a dead thread's seat, and lets another thread have it. */
+/* Lets another thread have a dead thread's seat. */
 void hooks_memory_free_seat(HooksMemory *memory, uint32_t index);
+
+/* hooks_read_permits.c. Whether the title can map that much more, and keep enough for itself. */
+bool hooks_memory_fits(pid_t pid, uint64_t size_bytes);
+
+/* How much of an earlier capture's memory it has mapped. */
+uint64_t hooks_memory_mapped_bytes(pid_t pid);
+
+/* Its vDSO's clock_gettime, or 0. */
+uint64_t hooks_clock_address(pid_t pid);
+
+/* Answers the thread's request for a system call, if it has one; see probe/permits.c. */
+void hooks_memory_answer(HooksMemory *memory, uint32_t seat_index, pid_t tid, bool has_room);
 
 /* Fills one entry for each name after --pmc, as a group. Returns how many; 0 after an error. */
 unsigned hooks_counters_encode(char **names, struct perf_event_attr *attributes, GError **error);

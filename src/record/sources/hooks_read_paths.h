@@ -1,8 +1,9 @@
-/* The calling-context tree, in ticks: copied from the probe or grown from its records, and at the
- * end stored with the hooks' cost taken off. */
+/* The calling-context tree, in ticks: copied from the probe or grown from its records, and
+ * stored with the hooks' cost taken off. */
 #pragma once
 
 #include "record/sources/hooks_read_context.h"
+#include "record/sources/hooks_read_revisions.h"
 
 typedef struct PathNode {
     uint32_t parent; /* a lower index; 0 for a thread's root */
@@ -16,6 +17,7 @@ typedef struct PathNode {
     int64_t stray_calls;
     int64_t stray_ticks;
     int64_t thread_id;
+    uint32_t key; /* the same for this path in each copy of the tree; 0 stands for the index */
     bool is_trigger;
 } PathNode;
 
@@ -57,8 +59,8 @@ static inline uint32_t paths_find(const Paths *paths, uint32_t parent, uint32_t 
     return index;
 }
 
-/* Adds the probe's tree. `places` maps the index of each of its roots to a node of this one. */
-void paths_copy_shared(Paths *paths, GHashTable *places);
+/* Takes the node's histogram, if it is a stray's. Lookups do not find it. */
+uint32_t paths_append(Paths *paths, const PathNode *node);
 
-/* Writes the nodes, their counters and the histograms. */
-void paths_store(Paths *paths, double tick_ns);
+/* Writes the nodes, their counters and the histograms. Returns how many calls are in strays. */
+int64_t paths_store(Paths *paths, Revisions *revisions, double tick_ns);

@@ -106,12 +106,17 @@ static int64_t to_ns(double ticks, double tick_ns)
     return (int64_t)MIN(ticks * tick_ns + 0.5, 0x1p60);
 }
 
-static void store_node(Writer *writer, const PathNode *node, Sums *sum, int64_t parent_id,
-                       double tick_ns)
+/* Of one of the rows that belong to a node. */
+static uint64_t row_key(const Paths *paths, uint32_t index, unsigned part)
 {
-    sum->row_id = writer_new_id(writer, STREAM_CALL_NODES);
-    CallNodeRow row = {.id = sum->row_id,
-                       .parent_id = parent_id,
+    uint32_t key = paths_at(paths, index)->key;
+    return (uint64_t)part << 32 | (key ? key : index);
+}
+
+static void store_node(Revisions *revisions, uint64_t key, const PathNode *node, Sums *sum,
+                       int64_t parent_id, double tick_ns)
+{
+    CallNodeRow row = {.parent_id = parent_id,
                        .thread_id = node->thread_id,
                        .cpu = node->cpu < UINT16_MAX ? (int64_t)node->cpu : -1,
                        .function_id = sum->function_id,
@@ -123,41 +128,41 @@ static void store_node(Writer *writer, const PathNode *node, Sums *sum, int64_t 
                        .longest_ns = to_ns((double)node->longest_ticks, tick_ns),
                        .is_recursive = sum->is_recursive,
                        .is_trigger = node->is_trigger};
-    writer_add(writer, STREAM_CALL_NODES, &row);
+    sum->row_id = revisions_put(revisions, STREAM_CALL_NODES, key, &row);
 }
 
-static void store_counts(const Paths *paths, uint32_t index, int64_t node_id,
+static void store_counts(const Paths *paths, Revisions *revisions, uint32_t index, int64_t node_id,
                          const int64_t *inclusive_counts)
 {
     Session *session = paths->context->session;
     size_t width = paths->context->memory->counter_count;
     for (size_t counter = 0; counter < width; counter++) {
-        CallCounterRow row = {.id = writer_new_id(session->writer, STREAM_CALL_COUNTERS),
-                              .node_id = node_id,
+        CallCounterRow row = {.node_id = node_id,
                               .inclusive = inclusive_counts[index * width + counter],
                               .exclusive = paths_counts(paths, index)[counter],
                               .counter = session->options->counters[counter]};
-        writer_add(session->writer, STREAM_CALL_COUNTERS, &row);
+        revisions_put(revisions, STREAM_CALL_COUNTERS, row_key(paths, index, counter), &row);
     }
 }
 
-static void store_histogram(HooksContext *context, const PathNode *node, double tick_ns)
+static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t index,
+                            double tick_ns)
 {
-    Writer *writer = context->session->writer;
+    HooksContext *context = paths->context;
+    const PathNode *node = paths_at(paths, index);
     CallTimeRow row = {.function_id = hooks_context_hook(context, node->number)->function_id,
                        .thread_id = node->thread_id};
     for (unsigned bar = 0; row.function_id && bar < PROBE_BAR_COUNT; bar++) {
         row.calls = (int64_t)node->histogram[bar];
         if (row.calls <= 0)
             continue;
-        row.id = writer_new_id(writer, STREAM_CALL_TIMES);
         row.from_ns = to_ns((double)probe_bar_start_ticks(bar), tick_ns);
         row.to_ns = MAX(to_ns((double)probe_bar_start_ticks(bar + 1), tick_ns), row.from_ns + 1);
-        writer_add(writer, STREAM_CALL_TIMES, &row);
+        revisions_put(revisions, STREAM_CALL_TIMES, row_key(paths, index, bar), &row);
     }
 }
 
-void paths_store(Paths *paths, double tick_ns)
+int64_t paths_store(Paths *paths, Revisions *revisions, double tick_ns)
 {
     HooksContext *context = paths->context;
     g_autofree Sums *sums = g_new0(Sums, paths->nodes->len);
@@ -172,19 +177,14 @@ void paths_store(Paths *paths, double tick_ns)
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
         if (is_stray(node) && node->histogram)
-            store_histogram(context, node, tick_ns);
+            store_histogram(paths, revisions, index, tick_ns);
         if (!sums[index].function_id)
             continue;
-        store_node(context->session->writer, node, &sums[index], sums[node->parent].row_id,
-                   tick_ns);
+        store_node(revisions, row_key(paths, index, 0), node, &sums[index],
+                   sums[node->parent].row_id, tick_ns);
         if (has_counts)
-            store_counts(paths, index, sums[index].row_id, inclusive_counts);
+            store_counts(paths, revisions, index, sums[index].row_id, inclusive_counts);
         stray_calls += is_stray(node) ? node->calls : 0;
     }
-    if (stray_calls)
-        session_warn(context->session,
-                     "the title took over %d call paths, so %ld calls are listed without their "
-                     "callers, and their inclusive times lack their callees; use --exclude or a "
-                     "shorter --duration",
-                     PROBE_PATH_LIMIT, stray_calls);
+    return stray_calls;
 }

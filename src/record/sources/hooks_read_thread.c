@@ -14,7 +14,7 @@ HookedThread *hooked_thread_new(HooksContext *context, Thread *thread)
                              .capacity = 1,
                              .cpu = PROBE_UNKNOWN_CPU,
                              .trigger_position = ANY_POSITION,
-                             .too_deep = {.span.lane = thread_id(thread), .source = "calls"}};
+                             .too_deep = {.span.lane = thread_id(thread), .source = "deep calls"}};
     return hooked;
 }
 
@@ -38,15 +38,20 @@ void hooked_thread_take(HookedThread *thread)
     ProbeSeat *seat = &thread->context->memory->shared->seats[thread->seat_index];
     uint64_t tail = thread->spool_position + spool->len;
     uint64_t count = SHARED(seat->head) - tail;
-    if (count > PROBE_RING_WORDS) {
+    ProbeBlock ring = probe_block_load(&seat->ring);
+    if (count == 0)
+        return;
+    if (count > ring.count || ring.count > PROBE_RING_WORDS ||
+        ring.first > PROBE_WORD_LIMIT - ring.count) {
         hooks_context_warn_of_damage(thread->context);
         __atomic_store_n(&thread->context->memory->shared->waits, false, __ATOMIC_RELEASE);
         return;
     }
-    uint64_t first = tail % PROBE_RING_WORDS;
-    uint64_t before_wrap = MIN(count, PROBE_RING_WORDS - first);
-    g_array_append_vals(spool, seat->words + first, before_wrap);
-    g_array_append_vals(spool, seat->words, count - before_wrap);
+    uint64_t first = tail % ring.count;
+    uint64_t before_wrap = MIN(count, ring.count - first);
+    const uint64_t *words = thread->context->memory->shared->words + ring.first;
+    g_array_append_vals(spool, words + first, before_wrap);
+    g_array_append_vals(spool, words, count - before_wrap);
     __atomic_store_n(&seat->tail, tail + count, __ATOMIC_RELEASE);
 }
 
@@ -276,6 +281,16 @@ bool hooked_thread_read(HookedThread *thread, Bound bound, uint64_t most_words)
     thread->position += word - first;
     session_lose_tally(thread->context->session, &thread->too_deep);
     return word < end || due_words <= most_words;
+}
+
+void hooked_thread_add_open_time(const HookedThread *thread, uint64_t ticks, int factor)
+{
+    for (uint32_t depth = 1; thread->paths && depth <= thread->depth; depth++) {
+        const OpenCall *call = &thread->calls[depth];
+        uint64_t until_ticks = hooked_thread_waiting_words(thread) ? thread->latest_ticks : ticks;
+        int64_t open_ticks = (int64_t)until_ticks - thread->paused_ticks - call->start_ticks;
+        paths_at(thread->paths, call->node)->ticks += factor * MAX(0, open_ticks);
+    }
 }
 
 void hooked_thread_start_storing(HookedThread *thread, Paths *paths, uint64_t ticks)

@@ -49,8 +49,7 @@ typedef struct HookedThread {
     HooksContext *context;
     Thread *thread;
     int64_t id;
-    uint32_t seat_index;  /* 0 before it has one, and once it is dead and its seat freed */
-    uint32_t shared_root; /* in the probe's tree */
+    uint32_t seat_index; /* 0 before it has one, and once it is dead and its seat freed */
     bool is_dead;
     uint64_t lost_count; /* that has been reported */
 
@@ -121,7 +120,5 @@ void hooked_thread_add_early_calls(HookedThread *thread, const EarlyCall *calls,
 /* Looks at the thread's stack; `ticks` is now. */
 void hooked_thread_check_early_calls(HookedThread *thread, uint64_t ticks);
 
-/* For the probe's tree, which cannot be divided by time: adds a root, and under it the early calls
- * that stayed open throughout. Returns the innermost of these nodes. */
-uint32_t hooked_thread_add_early_nodes(const HookedThread *thread, Paths *paths,
-                                       uint64_t end_ticks);
+/* Adds the time that the open calls have had until `ticks` to their nodes, `factor` times. */
+void hooked_thread_add_open_time(const HookedThread *thread, uint64_t ticks, int factor);
