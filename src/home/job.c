@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -118,7 +119,8 @@ bool job_has_exited(Job *job, bool *failed)
 {
     reap(job, WNOHANG);
     *failed = job->status != 0;
-    return !job->pid;
+    /* The keeper of a killed flight recorder holds the feed open until it has saved the ring. */
+    return !job->pid && poll(&(struct pollfd){.fd = job->feed_fd}, 1, 0) > 0;
 }
 
 const char *job_complaints(Job *job)

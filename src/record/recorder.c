@@ -39,7 +39,8 @@ typedef struct Recorder {
     const RecordOptions *options;
     Grant *grant;
     Escort *escort;
-    Launch launch; /* its pid is 0 for an attach */
+    Keeper *keeper; /* or NULL */
+    Launch launch;  /* its pid is 0 for an attach */
     pid_t root_pid;
     int root_fd; /* pidfds */
     int title_fd;
@@ -142,6 +143,7 @@ static bool prepare(Recorder *recorder, GError **error)
         !output_open(&recorder->output, recorder->path, error))
         return false;
     status_line_init(&recorder->status_line, options);
+    recorder->keeper = keeper_start(options, &recorder->output);
 
     if (options->command) {
         g_auto(GStrv) environment =
@@ -332,6 +334,8 @@ static bool capture(Recorder *recorder, GError **error)
     bool started =
         recording_start(&recording, options, recorder->grant, recorder->escort, recorder->root_pid,
                         recorder->launch.adopter_pid, &recorder->output, error);
+    if (started && recorder->keeper)
+        flight_use_keeper(recording.flight, recorder->keeper);
     if (!started && recorder->launch.pid && !options->delay_ns)
         launch_abandon(&recorder->launch);
     bool recorded =
@@ -383,6 +387,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
     bool recorded = prepare(&recorder, &error) && capture(&recorder, &error);
     if (!recorded)
         say("%s", error->message);
+    keeper_dismiss(recorder.keeper);
     output_close(&recorder.output);
     grant_free(recorder.grant);
     escort_free(recorder.escort);

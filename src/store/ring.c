@@ -11,7 +11,9 @@
 #include "store/trim.h"
 
 typedef struct Kept {
-    GBytes *bytes;
+    GBytes *bytes; /* NULL if they are in the shared ring */
+    size_t size_bytes;
+    StreamKind kind;
     int64_t written_ns; /* all its rows had ended by then */
     int64_t epoch;
     GHashTable *levels; /* the last value of each counter in it; or NULL */
@@ -21,9 +23,12 @@ typedef struct Kept {
 struct Ring {
     Writer *writer;
     GHashTable *levels; /* of the dropped chunks, since a counter keeps its value until the next */
-    GQueue dictionaries;
-    GQueue epochs;
-    GQueue timed;
+    GQueue queues[RING_SEAL]; /* by RingPart */
+    SharedRing *shared;       /* or NULL */
+    bool is_sharing;          /* until the shared ring refuses a chunk */
+    size_t seal_bytes;
+    int64_t end_row_id; /* of the seal's metadata */
+    int64_t warning_row_id;
     int64_t length_ns;
     size_t limit_bytes;
     size_t size_bytes;
@@ -38,10 +43,14 @@ static void kept_free(void *data)
     g_free(kept);
 }
 
-static void drop_oldest(Ring *ring, GQueue *queue)
+static void drop_oldest(Ring *ring, RingPart part)
 {
-    Kept *oldest = g_queue_pop_head(queue);
-    ring->size_bytes -= g_bytes_get_size(oldest->bytes);
+    Kept *oldest = g_queue_pop_head(&ring->queues[part]);
+    ring->size_bytes -= oldest->size_bytes;
+    if (ring->shared)
+        ring->shared->whole_since_ns = ring->whole_since_ns;
+    if (!oldest->bytes)
+        shared_queue_drop(ring->shared->parts[part], oldest->size_bytes);
     g_autoptr(GList) levels = oldest->levels ? g_hash_table_get_values(oldest->levels) : NULL;
     for (const GList *link = levels; link; link = link->next)
         levels_offer(ring->levels, link->data);
@@ -50,36 +59,56 @@ static void drop_oldest(Ring *ring, GQueue *queue)
 
 static void shrink(Ring *ring, int64_t now_ns)
 {
-    while (ring->timed.length > 1) {
-        const Kept *oldest = g_queue_peek_head(&ring->timed);
+    GQueue *timed = &ring->queues[RING_TIMED];
+    GQueue *epochs = &ring->queues[RING_EPOCHS];
+    while (timed->length > 1) {
+        const Kept *oldest = g_queue_peek_head(timed);
         if (now_ns - oldest->written_ns <= ring->length_ns && ring->size_bytes <= ring->limit_bytes)
             break;
         ring->whole_since_ns = oldest->written_ns;
-        drop_oldest(ring, &ring->timed);
+        drop_oldest(ring, RING_TIMED);
 
         /* A span gets its stack or site when it begins, which may have been an epoch earlier. */
-        int64_t needed_epoch = ((const Kept *)g_queue_peek_head(&ring->timed))->epoch - 1;
-        while (ring->epochs.length &&
-               ((const Kept *)g_queue_peek_head(&ring->epochs))->epoch < needed_epoch)
-            drop_oldest(ring, &ring->epochs);
+        int64_t needed_epoch = ((const Kept *)g_queue_peek_head(timed))->epoch - 1;
+        while (epochs->length && ((const Kept *)g_queue_peek_head(epochs))->epoch < needed_epoch)
+            drop_oldest(ring, RING_EPOCHS);
     }
+}
+
+static bool push_shared(Ring *ring, RingPart part, GBytes *bytes)
+{
+    if (ring->is_sharing && !shared_queue_push(ring->shared->parts[part], bytes)) {
+        ring->is_sharing = false;
+        ring->shared->sealed_ns = 0;
+    }
+    return ring->is_sharing;
+}
+
+static void share_chunk(Ring *ring, RingPart part, Kept *kept)
+{
+    if (kept->kind != STREAM_ALLOCATIONS && push_shared(ring, part, kept->bytes))
+        g_clear_pointer(&kept->bytes, g_bytes_unref);
 }
 
 static void keep(const WrittenChunk *chunk, void *context)
 {
     Ring *ring = context;
     const Schema *schema = schema_of(chunk->kind);
-    Kept kept = {g_bytes_ref(chunk->bytes), clock_now_ns(), chunk->epoch, NULL};
+    Kept kept = {g_bytes_ref(chunk->bytes),
+                 g_bytes_get_size(chunk->bytes),
+                 chunk->kind,
+                 clock_now_ns(),
+                 chunk->epoch,
+                 NULL};
     if (chunk->kind == STREAM_COUNTERS)
         kept.levels = levels_new();
     for (size_t i = 0; kept.levels && i < chunk->row_count; i++)
         levels_offer(kept.levels, (const CounterRow *)chunk->rows + i);
-    GQueue *queue = schema->timed      ? &ring->timed
-                    : schema->by_epoch ? &ring->epochs
-                                       : &ring->dictionaries;
-    g_queue_push_tail(queue, g_memdup2(&kept, sizeof kept));
-    if (queue != &ring->dictionaries)
-        ring->size_bytes += g_bytes_get_size(chunk->bytes);
+    RingPart part = schema->timed ? RING_TIMED : schema->by_epoch ? RING_EPOCHS : RING_DICTIONARIES;
+    share_chunk(ring, part, &kept);
+    g_queue_push_tail(&ring->queues[part], g_memdup2(&kept, sizeof kept));
+    if (part != RING_DICTIONARIES)
+        ring->size_bytes += kept.size_bytes;
     if (schema->timed)
         shrink(ring, kept.written_ns);
 }
@@ -96,9 +125,8 @@ void ring_free(Ring *ring)
 {
     if (!ring)
         return;
-    g_queue_clear_full(&ring->dictionaries, kept_free);
-    g_queue_clear_full(&ring->epochs, kept_free);
-    g_queue_clear_full(&ring->timed, kept_free);
+    for (RingPart part = 0; part < RING_SEAL; part++)
+        g_queue_clear_full(&ring->queues[part], kept_free);
     g_hash_table_unref(ring->levels);
     g_free(ring);
 }
@@ -123,6 +151,13 @@ static void add_chunk(const WrittenChunk *chunk, void *snapshot)
     g_ptr_array_add(snapshot, g_bytes_ref(chunk->bytes));
 }
 
+static void add_levels(const Ring *ring, Writer *writer)
+{
+    g_autoptr(GList) levels = g_hash_table_get_values(ring->levels);
+    for (const GList *link = levels; link; link = link->next)
+        writer_add(writer, STREAM_COUNTERS, link->data);
+}
+
 GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns)
 {
     GPtrArray *snapshot = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
@@ -135,16 +170,79 @@ GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns)
     /* What was lent may have needed new stacks. */
     if (lenders)
         writer_checkpoint(ring->writer, NULL);
-    g_autoptr(GList) levels = g_hash_table_get_values(ring->levels);
-    for (const GList *link = levels; link; link = link->next)
-        writer_add(extra, STREAM_COUNTERS, link->data);
+    add_levels(ring, extra);
     writer_checkpoint(extra, NULL);
 
-    const GQueue *queues[] = {&ring->dictionaries, &ring->epochs, &ring->timed};
-    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
-        for (const GList *link = queues[i]->head; link; link = link->next)
-            g_ptr_array_add(snapshot, g_bytes_ref(((const Kept *)link->data)->bytes));
+    for (RingPart part = 0; part < RING_SEAL; part++) {
+        if (ring->shared)
+            g_ptr_array_add(snapshot, shared_queue_view(ring->shared->parts[part]));
+        for (const GList *link = ring->queues[part].head; link; link = link->next) {
+            const Kept *kept = link->data;
+            if (kept->bytes)
+                g_ptr_array_add(snapshot, g_bytes_ref(kept->bytes));
+        }
     }
+    return snapshot;
+}
+
+bool shared_ring_init(SharedRing *shared)
+{
+    *shared = (SharedRing){0};
+    bool made = true;
+    for (RingPart part = 0; made && part < RING_PART_COUNT; part++)
+        made = (shared->parts[part] = shared_queue_new());
+    return made;
+}
+
+void shared_ring_clear(SharedRing *shared)
+{
+    for (RingPart part = 0; part < RING_PART_COUNT; part++)
+        g_clear_pointer(&shared->parts[part], shared_queue_free);
+}
+
+void ring_share(Ring *ring, SharedRing *shared)
+{
+    ring->shared = shared;
+    ring->is_sharing = true;
+    ring->end_row_id = writer_new_id(ring->writer, STREAM_METADATA);
+    ring->warning_row_id = writer_new_id(ring->writer, STREAM_METADATA);
+    for (RingPart part = 0; part < RING_SEAL; part++) {
+        for (const GList *link = ring->queues[part].head; link; link = link->next)
+            share_chunk(ring, part, link->data);
+    }
+}
+
+static void add_to_seal(const WrittenChunk *chunk, void *context)
+{
+    Ring *ring = context;
+    if (push_shared(ring, RING_SEAL, chunk->bytes))
+        ring->seal_bytes += g_bytes_get_size(chunk->bytes);
+}
+
+void ring_seal(Ring *ring, int64_t end_ns, const char *warning)
+{
+    size_t old_seal_bytes = ring->seal_bytes;
+    g_autoptr(Writer) extra = writer_new(-1);
+    writer_tap(extra, add_to_seal, ring);
+    add_levels(ring, extra);
+    writer_add(extra, STREAM_METADATA, &(MetadataRow){ring->warning_row_id, "warning", warning});
+    /* Twice, as writer_checkpoint_until writes it. */
+    g_autofree char *end = g_strdup_printf("%ld", end_ns);
+    for (int copy = 0; copy < 2; copy++) {
+        writer_add(extra, STREAM_METADATA, &(MetadataRow){ring->end_row_id, "end", end});
+        writer_checkpoint(extra, NULL);
+    }
+    shared_queue_drop(ring->shared->parts[RING_SEAL], old_seal_bytes);
+    ring->seal_bytes -= old_seal_bytes;
+    if (ring->is_sharing)
+        ring->shared->sealed_ns = end_ns;
+}
+
+GPtrArray *shared_ring_snapshot(SharedRing *shared)
+{
+    GPtrArray *snapshot = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    for (RingPart part = 0; part < RING_PART_COUNT; part++)
+        g_ptr_array_add(snapshot, shared_queue_view(shared->parts[part]));
     return snapshot;
 }
 
@@ -154,9 +252,14 @@ static Capture *open_snapshot(const GPtrArray *snapshot, GError **error)
     int fd = memfd_create("tickscope-ring", MFD_CLOEXEC);
     Container container;
     container_create(&container, fd);
-    for (size_t i = 0; i < snapshot->len; i++)
-        container_append_bytes(&container, g_bytes_get_data(snapshot->pdata[i], NULL),
-                               g_bytes_get_size(snapshot->pdata[i]));
+    for (size_t i = 0; i < snapshot->len; i++) {
+        GBytes *bytes = snapshot->pdata[i];
+        if (bytes)
+            container_append_bytes(&container, g_bytes_get_data(bytes, NULL),
+                                   g_bytes_get_size(bytes));
+        else /* a shared queue could not be mapped */
+            container.write_errno = ENOMEM;
+    }
     container.write_errno = fd < 0 ? EMFILE : container.write_errno;
     Capture *capture = NULL;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);

@@ -1,5 +1,7 @@
 """The flight recorder. Frames' numbers and times come from the title's own clock."""
 
+import os
+import resource
 import signal
 import time
 
@@ -202,3 +204,48 @@ def test_circular_storage_keeps_the_newest_that_fit(tickscope, paced):
 def test_a_wrong_option_is_refused_before_the_launch(tickscope, options, words):
     run = tickscope.record(*options, "--", "echo", "ran", status=125).run
     assert words in run.stderr and run.stderr.count("\n") == 1 and not run.stdout
+
+
+def test_a_killed_recorder_leaves_its_ring(tickscope, paced):
+    process = tickscope.spawn(paced)
+    title = Title(process)
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", "x.tks", "--ring", "1min",
+                               "--rearm", "5", "--trigger", "Frame *>700ms", "--pid", process.pid,
+                               start_new_session=True)
+    next(line for line in recorder.stderr if "is armed" in line)
+    recorder.send_signal(signal.SIGUSR1)
+    next(line for line in recorder.stderr if "wrote x.tks" in line)
+    name, _, _ = title.order("hitch 800")
+    next(line for line in recorder.stderr if name in line)
+    title.order("hitch 600")  # while the save waits for the hitch's aftermath
+    os.killpg(recorder.pid, signal.SIGKILL)
+    last = recorder.communicate()[1].splitlines()[-1]
+    capture = Capture(tickscope, last.split("wrote ")[1].split(":")[0])
+    assert capture.value(f"SELECT duration FROM events WHERE name = '{name}'") >= 800e6
+    assert "cut file" not in capture.column("SELECT source FROM losses")
+    assert any("recorder was killed" in row["text"] for row in capture.report("warnings"))
+
+
+def test_a_killed_recorders_ring_has_the_waits_that_began_before_it(tickscope):
+    harness.need_access("perf")
+    process = tickscope.spawn("cat")
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", "x.tks", "--ring", "200ms",
+                               "--pid", process.pid)
+    next(line for line in recorder.stderr if "is armed" in line)
+    armed_ns = time.monotonic_ns()
+    time.sleep(4.5)  # so that the ring has dropped its first chunks
+    recorder.kill()
+    recorder.communicate()
+    capture = Capture(tickscope, "x.tks")
+    assert int(fact(capture, "start")) > armed_ns and length_ns(capture) == 200e6
+    assert capture.value("SELECT sum(duration) FROM thread_states WHERE state = 'waiting'") == 200e6
+
+
+def test_a_ring_outgrows_a_limit_on_the_size_of_files(tickscope, paced):
+    recorder, title, capture = arm(tickscope, paced, "--ring", "1min")
+    resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    title.order("hitch 1100")
+    resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    name, _, _ = title.order("hitch 1")
+    finish(recorder)
+    assert name in names(capture) and "damaged" not in tickscope.run("report", capture.path).stderr

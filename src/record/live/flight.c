@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "record/live/feed.h"
+#include "record/live/save.h"
 #include "record/live/trigger.h"
 #include "record/signals.h"
 #include "record/stacks.h"
@@ -19,23 +19,20 @@
  */
 #define SLACK_NS (3 * SECOND_NS)
 
-typedef struct Save {
-    Flight *flight;
-    GPtrArray *snapshot;
-    char *path;
-    char *cause; /* NULL for the end of the recording */
-    int64_t from_ns;
-    int64_t to_ns;
-} Save;
+/* For the keeper, open spans are noted anew this often, so that the ring always has their notes. */
+#define RENEWAL_NS (2 * SECOND_NS)
 
 struct Flight {
     Session *session;
     Ring *ring;
     Trigger *trigger;
-    int64_t opened_ns; /* as in an Output */
-    GThread *saver;
-    char *saved_path; /* of the latest save. This and the count are the saver's while it runs */
+    Keeper *keeper; /* or NULL */
+    int64_t renewed_ns;
+    Save save; /* the latest. This and the next two are the saver's while it runs */
+    char *saved_path;
     int lost_count;
+    GThread *saver;
+    _Atomic bool is_saving;
     char *cause; /* of the stretch that is to be saved next */
     int64_t cause_row_id;
     int64_t stretch_end_ns; /* of the stretch that is to be saved next; or 0 */
@@ -56,7 +53,7 @@ Flight *flight_new(Session *session, const LiveSites *sites, const Output *outpu
     Flight *flight = g_new(Flight, 1);
     *flight = (Flight){.session = session,
                        .trigger = trigger,
-                       .opened_ns = output->opened_ns,
+                       .save = {options, .path = output->path, .opened_ns = output->opened_ns},
                        .cause_row_id = writer_new_id(session->writer, STREAM_METADATA)};
     if (options->ring_ns)
         flight->ring =
@@ -64,56 +61,26 @@ Flight *flight_new(Session *session, const LiveSites *sites, const Output *outpu
     return flight;
 }
 
-static bool write_stretch(const Save *save, const char *path, int64_t opened_ns, GError **error)
+void flight_use_keeper(Flight *flight, Keeper *keeper)
 {
-    Flight *flight = save->flight;
-    g_auto(Output) output = {0};
-    if (!output_open(&output, path, error))
-        return false;
-    output.opened_ns = opened_ns;
-    if (!ring_save(save->snapshot, save->from_ns, save->to_ns, output.fd, error) ||
-        !output_publish(&output, error))
-        return false;
-    g_free(flight->saved_path);
-    flight->saved_path = g_strdup(output.published_path);
-    return true;
-}
-
-/* The hitch may never come again, so any other place is better than none. */
-static void rescue_stretch(const Save *save, const GError *failure)
-{
-    g_autofree char *name = g_path_get_basename(save->path);
-    g_autofree char *path =
-        g_strdup_printf("%s/tickscope-%08x-%.200s", g_get_tmp_dir(), g_random_int(), name);
-    const char *cause = save->cause ? save->cause : "The recording ended";
-    if (write_stretch(save, path, 0, NULL)) {
-        say("%s. The save (%s) is in %s instead", failure->message, cause, path);
-    } else {
-        say("%s. The save (%s) is lost, as %s does not take it either", failure->message, cause,
-            g_get_tmp_dir());
-        save->flight->lost_count++;
-    }
+    Session *session = flight->session;
+    flight->keeper = keeper;
+    /* A reader takes the "end" with the highest id, so the writer's own is made before the seal's.
+     */
+    writer_checkpoint_until(session->writer, session->start_ns, NULL);
+    ring_share(flight->ring, &keeper->ring);
 }
 
 static void *write_save(void *data)
 {
-    g_autofree Save *save = data;
-    Flight *flight = save->flight;
-    const RecordOptions *options = flight->session->options;
-    g_autoptr(GError) failure = NULL;
-    if (write_stretch(save, save->path, flight->opened_ns, &failure)) {
-        if (save->cause)
-            feed_tell(options, FEED_CAUSE, save->to_ns, save->to_ns, save->cause);
-        feed_tell(options, FEED_SAVED, save->from_ns, save->to_ns, flight->saved_path);
-        if (!options->quiet)
-            say("wrote %s: %s", flight->saved_path,
-                duration_format(save->to_ns - save->from_ns).text);
-    } else {
-        rescue_stretch(save, failure);
-    }
-    g_ptr_array_unref(save->snapshot);
-    g_free(save->path);
-    g_free(save->cause);
+    Flight *flight = data;
+    char *path = save_write(&flight->save);
+    g_clear_pointer(&flight->save.snapshot, g_ptr_array_unref);
+    g_clear_pointer(&flight->save.cause, g_free);
+    flight->lost_count += !path;
+    g_free(flight->saved_path);
+    flight->saved_path = path;
+    flight->is_saving = false;
     return NULL;
 }
 
@@ -135,12 +102,6 @@ void flight_free(Flight *flight)
     g_free(flight);
 }
 
-/* The first has the name that was given; then game.tks becomes game-2.tks, and so on. */
-static char *stretch_path(const char *path, int number)
-{
-    return number == 1 ? g_strdup(path) : output_numbered_path(path, number);
-}
-
 /* On a thread of its own, since the recording goes on. */
 static void start_save(Flight *flight, int64_t to_ns)
 {
@@ -152,13 +113,14 @@ static void start_save(Flight *flight, int64_t to_ns)
         say("the ring had room for only %s; raise --ring-memory",
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
-    Save save = {flight,
-                 ring_snapshot(flight->ring, session->lenders.head, clock_now_ns()),
-                 stretch_path(session->path, ++flight->stretch_count),
-                 g_steal_pointer(&flight->cause),
-                 from_ns,
-                 to_ns};
-    flight->saver = g_thread_new("save", write_save, g_memdup2(&save, sizeof save));
+    Save *save = &flight->save;
+    save->snapshot = ring_snapshot(flight->ring, session->lenders.head, clock_now_ns());
+    save->number = ++flight->stretch_count;
+    save->cause = g_steal_pointer(&flight->cause);
+    save->from_ns = from_ns;
+    save->to_ns = to_ns;
+    flight->is_saving = true;
+    flight->saver = g_thread_new("save", write_save, flight);
     flight->stretch_end_ns = 0;
 }
 
@@ -210,6 +172,24 @@ void flight_look_for_cause(Flight *flight, int64_t reach_ns)
         begin_stretch(flight, "Saved on request", signals_save_ns);
 }
 
+/* The keeper's stretch takes in one that is waiting to be saved, or is being saved. */
+static void brief_keeper(Flight *flight, int64_t reach_ns)
+{
+    Session *session = flight->session;
+    int64_t to_ns = flight->is_saving        ? flight->save.to_ns
+                    : flight->stretch_end_ns ? MIN(flight->stretch_end_ns, reach_ns)
+                                             : reach_ns;
+    ring_seal(flight->ring, reach_ns,
+              "The recorder was killed, and this is what its ring held. Allocations are missing, "
+              "and so are the file operations and the GPU work that were in progress.");
+    flight->keeper->from_ns = MAX(to_ns - session->options->ring_ns, session->start_ns);
+    flight->keeper->next_number = flight->stretch_count + 1;
+    if (reach_ns - flight->renewed_ns >= RENEWAL_NS) {
+        flight->renewed_ns = reach_ns;
+        writer_renew_notes(session->writer);
+    }
+}
+
 void flight_step(Flight *flight, int64_t reach_ns)
 {
     if (flight_is_due(flight, reach_ns)) {
@@ -219,6 +199,8 @@ void flight_step(Flight *flight, int64_t reach_ns)
     flight_look_for_cause(flight, reach_ns);
     if (!flight->ring)
         return;
+    if (flight->keeper)
+        brief_keeper(flight, reach_ns);
     flight->was_roomy = ring_has_room(flight->ring);
     ring_set_length(flight->ring, flight->session->options->ring_ns + SLACK_NS +
                                       (flight->stretch_end_ns ? NAMING_LIMIT_NS : 0));

@@ -1,6 +1,7 @@
 /* The flight recorder: decides when a stretch is worth keeping, and saves it from the ring. */
 #pragma once
 
+#include "record/live/keeper.h"
 #include "record/live/sites.h"
 #include "record/output.h"
 #include "record/session.h"
@@ -10,6 +11,9 @@ typedef struct Flight Flight;
 /* For --ring, --trigger or both. Taps the session's writer, which for a ring has no file. */
 Flight *flight_new(Session *session, const LiveSites *sites, const Output *output, GError **error);
 void flight_free(Flight *flight);
+
+/* Keeps the ring where `keeper`, which must outlive the Flight, can save it. */
+void flight_use_keeper(Flight *flight, Keeper *keeper);
 
 /* Whether the next checkpoint is for a save, and so must note every open span anew. */
 bool flight_is_due(const Flight *flight, int64_t reach_ns);
