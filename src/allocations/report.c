@@ -14,8 +14,10 @@
  */
 #define FULL_WORDS (MEMORY_RING_WORDS / 8 * 7)
 #define REST_NS 200000
-/* A recorder that reads nothing for this long is taken to be stopped or dead. */
-#define PATIENCE_NS 1000000000
+/* A recorder that shows no life for this long is taken to be stopped or dead. */
+#define PATIENCE_NS 800000000
+/* One that lives but reads nothing may be enlarging its table of blocks, or be stuck. */
+#define BUSY_PATIENCE_NS 10000000000
 
 /* On a page that a fork finds empty, so that only the title reports. */
 typedef struct Capture {
@@ -124,6 +126,7 @@ __attribute__((noinline)) static void wait_for_recorder(MemoryShared *shared, ui
 {
     uint64_t start_ns = title_ticks(TITLE_CLOCK_MONOTONIC), now_ns = start_ns;
     uint64_t tail = tail_of(shared), moved_ns = start_ns;
+    uint64_t heartbeat = LOAD(shared->heartbeat), beat_ns = start_ns;
     while ((int64_t)(end - tail) > (int64_t)room_words && shared->is_open &&
            shared->stalled_tail != tail + 1) {
         if (LOAD(must_spin))
@@ -132,7 +135,10 @@ __attribute__((noinline)) static void wait_for_recorder(MemoryShared *shared, ui
             SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = REST_NS});
         now_ns = title_ticks(TITLE_CLOCK_MONOTONIC);
         moved_ns = tail_of(shared) == tail ? moved_ns : now_ns;
-        if (now_ns - moved_ns > PATIENCE_NS)
+        uint64_t last_heartbeat = heartbeat;
+        heartbeat = LOAD(shared->heartbeat);
+        beat_ns = heartbeat == last_heartbeat && moved_ns != now_ns ? beat_ns : now_ns;
+        if (now_ns - beat_ns > PATIENCE_NS || now_ns - moved_ns > BUSY_PATIENCE_NS)
             shared->stalled_tail = tail + 1;
         tail = tail_of(shared);
     }

@@ -89,6 +89,7 @@ typedef struct MemoryShared {
     uint32_t clock;      /* a TitleClockKind */
     uint32_t generation; /* rises with each library, which may lie where another did */
     _Alignas(128) uint64_t tail;
+    _Alignas(128) uint64_t heartbeat; /* rises every few milliseconds, even if `tail` cannot */
 
     _Alignas(128) uint64_t head;
     _Alignas(128) uint64_t stalled_tail; /* plus one: the recorder was seen to stay there */

@@ -1,7 +1,10 @@
 """What captures leave in a title, what is charged to it, and what a cut memory capture keeps."""
 
+import ctypes
+import os
 import resource
 import signal
+import time
 
 import pytest
 
@@ -83,6 +86,23 @@ def test_a_killed_recorder_keeps_the_blocks_in_use(tickscope, program):
     (heap,) = capture.report("memory", "--match", "heap")
     assert heap["not_freed_bytes"] >= 605000
     assert capture.report("allocations", "--which", "not-freed")[0]["name"].startswith("work")
+
+
+def test_a_recorder_that_is_only_busy_misses_nothing(tickscope, build):
+    """Its main thread alone is held, by ptrace, for longer than a stopped recorder is awaited."""
+    title = tickscope.spawn(build("memory_cases.cpp", "-fomit-frame-pointer", runtime=True),
+                            "pause", "threads")
+    title.stdout.readline()
+    recorder, capture = tickscope.start_recording("--memory", "--pid", title.pid)
+    ptrace = ctypes.CDLL(None).ptrace
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+    assert ptrace(seize, recorder.pid, None, None) == ptrace(interrupt, recorder.pid, None, None) == 0
+    os.waitpid(recorder.pid, 0)
+    print(file=title.stdin, flush=True)
+    time.sleep(1.5)
+    assert ptrace(detach, recorder.pid, None, None) == 0
+    assert (title.wait(), recorder.wait()) == (0, 0)
+    assert capture.value("SELECT count(*) FROM allocations WHERE size = 57") == 600000
 
 
 def test_a_failed_write_keeps_the_blocks_in_use(tickscope, program):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OWN_PID_NAMESPACE, PREFIX, need_root, wait_until
+from harness import OWN_PID_NAMESPACE, PREFIX, Capture, need_root, wait_until
 from test_joining import (AS_NOBODY, KEPT, QUIET, ask, attach, cases, public_title,  # noqa: F401
                           start_title, stop, with_own_folder)
 from viewer_client import Viewer
@@ -87,6 +87,23 @@ def test_descendants_go_to_the_recorder_of_their_tree(machine, cases):
     machine.stop(bystander)
     assert capture.value(f"{KEPT} WHERE name != 'one'") == 6
     assert bystanders.value(f"{KEPT} WHERE name != 'one'") == 0
+
+
+def test_a_title_may_capture_itself_under_a_recorder_of_the_whole_machine(machine):
+    bystander, _ = machine.record_neighbours()
+    title = machine.tickscope.spawn(*machine.prefix, "/usr/bin/python3", "-c", f"""if True:
+        import ctypes, os, time
+        os.chdir("{machine.tickscope.folder}")
+        runtime = ctypes.CDLL("{PREFIX}/lib/libtickscope.so.1")
+        while not runtime.tickscope_capture_state():
+            time.sleep(0.01)
+        print(runtime.tickscope_begin_capture(1, None))
+        runtime.tickscope_marker(0, b"own")
+        print(runtime.tickscope_end_capture(0))""")
+    assert title.communicate()[0] == "0\n0\n"
+    machine.stop(bystander)
+    (path,) = machine.tickscope.folder.glob("python*.tks")
+    assert Capture(machine.tickscope, path).column("SELECT name FROM markers") == ["own"]
 
 
 def test_a_capture_takes_its_title_from_home(tickscope, cases):

@@ -7,4 +7,4 @@
 Source *memory_source_new(Session *session);
 
 /* Call just before each checkpoint, so that the blocks in use survive the recorder's death. */
-void memory_source_checkpoint(Source *source);
+void memory_source_checkpoint(Source *base);

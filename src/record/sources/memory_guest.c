@@ -242,10 +242,19 @@ static void meet(Guest *base, Host *host, const Library *library)
     host_add_detours(host, set);
 }
 
+/* The title never calls; the question serves as a heartbeat from a thread that is seldom busy. */
+static bool beat(const Guest *base)
+{
+    __atomic_fetch_add(&((const MemoryGuest *)base)->shared->heartbeat, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
 void memory_guest_init(MemoryGuest *guest, uint32_t clock)
 {
-    *guest =
-        (MemoryGuest){.guest = {.library_name = MEMORY_LIBRARY_NAME, .enter = enter, .meet = meet},
-                      .news = g_async_queue_new(),
-                      .clock = clock};
+    *guest = (MemoryGuest){.guest = {.library_name = MEMORY_LIBRARY_NAME,
+                                     .enter = enter,
+                                     .meet = meet,
+                                     .is_calling = beat},
+                           .news = g_async_queue_new(),
+                           .clock = clock};
 }

@@ -1,10 +1,22 @@
 #include "record/sources/memory_table.h"
 
+#include <sys/mman.h>
+
 #define FIRST_SLOT_COUNT 1024
+#define HUGE_PAGE_BYTES (2 << 20)
 
 BlockTable block_table_new(void)
 {
     return (BlockTable){g_new0(Block, FIRST_SLOT_COUNT), FIRST_SLOT_COUNT, 0};
+}
+
+/* The title waits while a large table is filled, and page faults would be most of that time. */
+static void ask_for_huge_pages(const BlockTable *table)
+{
+    uintptr_t start = ((uintptr_t)table->slots + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
+    uintptr_t end = (uintptr_t)(table->slots + table->slot_count) & -HUGE_PAGE_BYTES;
+    if (start < end)
+        madvise((void *)start, end - start, MADV_HUGEPAGE);
 }
 
 static void grow(BlockTable *table)
@@ -13,6 +25,7 @@ static void grow(BlockTable *table)
     size_t old_count = table->slot_count;
     table->slot_count *= 2;
     table->slots = g_new0(Block, table->slot_count);
+    ask_for_huge_pages(table);
     for (const Block *block = old; block < old + old_count; block++) {
         if (block->start_ns)
             *block_table_slot(table, block->allocator, block->address) = *block;
