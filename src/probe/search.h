@@ -3,6 +3,6 @@
 
 #include <unwind.h>
 
-/* Takes the arguments of the phantom's personality routine. It leaves other unwinders alone. */
+/* Takes the arguments of the phantom's personality routine; `opaque` is the unwinder's context. */
 __attribute__((visibility("hidden"))) void
-search_steer(_Unwind_Action actions, struct _Unwind_Exception *exception, void *context);
+search_steer(_Unwind_Action actions, struct _Unwind_Exception *exception, void *opaque);
