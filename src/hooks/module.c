@@ -89,6 +89,11 @@ GArray *hook_module_functions(HookModule *module)
     return module->functions;
 }
 
+bool hook_module_is_safe(HookModule *module)
+{
+    return image_of(module) && !runtimes_why_unsafe(module, module->image);
+}
+
 bool hook_module_runs_mono(HookModule *module)
 {
     if (!module->is_searched_for_mono)

@@ -32,6 +32,9 @@ const Binary *hook_module_binary(const HookModule *module);
  * code. A file that cannot be read has no functions. */
 GArray *hook_module_functions(HookModule *module);
 
+/* False if no function of it can be hooked, whatever its code is. It decodes nothing. */
+bool hook_module_is_safe(HookModule *module);
+
 /* The function that starts at `address`; or NULL. */
 const HookFunction *hook_module_function_at(HookModule *module, uint64_t address);
 

@@ -45,7 +45,7 @@ GArray *selection_choose(Selection *selection, HookModule *module);
 
 /* Whether the module's functions that look at their callers must be watched, for a hooked function
  * may tail-call them. Ask after selection_choose: for all modules, if they are loaded together. */
-bool selection_watches(const Selection *selection, const HookModule *module);
+bool selection_watches(const Selection *selection, HookModule *module);
 
 /* When the recording ends: warns of each name that no module turned out to have. */
 void selection_warn_unmatched(const Selection *selection);
