@@ -347,7 +347,8 @@ GArray *selection_choose(Selection *selection, HookModule *module)
 bool selection_watches(const Selection *selection, HookModule *module)
 {
     return selection->jumps_away && !module_is_off_limits(path_of(module)) &&
-           (is_own(selection, module) || g_hash_table_contains(selection->decoded, module)) && hook_module_is_safe(module);
+           (is_own(selection, module) || g_hash_table_contains(selection->decoded, module)) &&
+           hook_module_is_safe(module);
 }
 
 void selection_warn_unmatched(const Selection *selection)

@@ -116,6 +116,8 @@ static void note_operands(Sweep *sweep, const Instruction *instruction, uint64_t
     } else if (instruction->base == BASE_ABSOLUTE && instruction->has_index && image->is_fixed) {
         g_array_append_vals(sweep->tables, &(TableUse){address, sweep->number, true}, 1);
     }
+    if (instruction->base == BASE_PC && instruction->effect != EFFECT_TAKES_ADDRESS)
+        set_mark(sweep->survey, MARK_ACCESSED, address);
     if (image->is_fixed)
         set_mark(sweep->survey, MARK_REFERRED, instruction->immediate);
     sweep->piece->uses_red_zone |= instruction->base == BASE_STACK && instruction->displacement < 0;

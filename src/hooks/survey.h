@@ -7,6 +7,7 @@ typedef enum Mark {
     MARK_INSTRUCTION,
     MARK_CALLED,
     MARK_REFERRED, /* by a pointer, a symbol or a table of landing pads */
+    MARK_ACCESSED, /* read or written as data */
     MARK_COUNT
 } Mark;
 

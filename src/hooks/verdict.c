@@ -176,6 +176,10 @@ static const char *why_patch_is_unsafe(const Case *c, const Prologue *prologue)
     uint64_t patch = start + prologue->offset;
     bool has_loop = measure_loop(c, patch, patch + PATCH_BYTES) != 0;
     uint64_t end = patch + MAX(PATCH_BYTES, has_loop ? prologue->size_bytes : 0);
+    for (uint64_t address = start; address < MAX(end, patch + prologue->size_bytes); address++) {
+        if (survey_has_mark(c->survey, MARK_ACCESSED, address))
+            return "the program reads or rewrites its first bytes";
+    }
     for (uint64_t address = start + 1; address < end; address++) {
         if (survey_has_mark(c->survey, MARK_CALLED, address) ||
             (survey_has_mark(c->survey, MARK_REFERRED, address) &&

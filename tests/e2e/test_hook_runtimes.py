@@ -1,4 +1,4 @@
-"""Native code under runtimes that walk their stacks by return addresses."""
+"""Runtimes that walk their stacks by return addresses, and programs that touch their own code."""
 
 import shutil
 import subprocess
@@ -14,7 +14,7 @@ const addon = {exports: {}};
 process.dlopen(addon, process.argv[1]);
 let total = 0;
 for (let round = 0; round < 5; round++)
-    total = addon.exports.apply(() => { gc(); return total + new Error().stack.split("\\n").length; });
+    total = addon.exports.apply(() => (gc(), total + new Error().stack.split("\\n").length));
 console.log(total);
 """
 MANAGED = """
@@ -62,15 +62,9 @@ def test_mono_finds_its_frames_beyond_a_native_call(tickscope):
     assert "Mono may call it" in skipped_of(capture)["apply"]
 
 
-def test_a_program_whose_code_is_writable_is_left_alone(tickscope):
-    source = """
-        #include <stdio.h>
-        __asm__(".section .patched, \\"awx\\"; .globl value; .type value, @function; value:"
-                ".cfi_startproc; mov $1, %eax; ret; .cfi_endproc; .size value, . - value; .text");
-        int value(void);
-        int main(void) { ((volatile char *)value)[1] = 2; printf("%d\\n", value()); }
-    """
-    subprocess.run(["gcc", "-O2", "-xc", "-", "-o", "rewrites"], input=source, text=True,
-                   cwd=tickscope.folder, check=True, capture_output=True)
-    capture = tickscope.record(*SUMMARY, "--", "./rewrites")
-    assert capture.run.stdout == "2\n" and "writable" in skipped_of(capture)["value"]
+def test_code_that_the_program_reads_or_rewrites_is_left_alone(tickscope, build):
+    program = build("hook_own_code.c")
+    capture = tickscope.record(*SUMMARY, "--", program)
+    assert capture.run.stdout == plain_output(program) == "2 intact\n"
+    skipped = skipped_of(capture)
+    assert "writable" in skipped["rewritten"] and "reads or rewrites" in skipped["checked"]

@@ -52,6 +52,12 @@ static void tell(HooksGuest *guest, HooksNews news)
     g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
 }
 
+/* An instruction trace has a stub of its own, which replaces no return address. */
+static bool is_timed(const HooksGuest *guest)
+{
+    return guest->options->type != CAPTURE_INSTRUCTIONS;
+}
+
 static bool survey(Guest *base, Host *host, GError **error)
 {
     HooksGuest *guest = (HooksGuest *)base;
@@ -75,6 +81,10 @@ static bool survey(Guest *base, Host *host, GError **error)
             if (choice->roles & ROLE_TRIGGER && !(refusal = choice->function->skip_reason))
                 has_trigger = true;
         }
+    }
+    for (guint i = 0; i < modules->len; i++) {
+        if (is_timed(guest) && selection_watches(guest->selection, modules->pdata[i]))
+            hook_module_functions(modules->pdata[i]);
     }
     return has_trigger || !refusal ||
            error_set(error, "--function: \"%s\" cannot be hooked, since %s; name its caller",
@@ -212,12 +222,12 @@ static void meet(Guest *base, Host *host, const Library *library)
         watch(set, watched_in_runtime);
 
     const Numbered *numbered = number_hooks(guest, host_module(host, library));
-    bool is_timed = guest->options->type != CAPTURE_INSTRUCTIONS;
-    if (is_timed)
+    if (is_timed(guest))
         watch_for_tail_calls(guest, host, set, library);
     for (guint i = numbered->first; i < numbered->first + numbered->count; i++) {
         const Hook *hook = &g_array_index(guest->hooks, Hook, i);
-        uint64_t role = is_timed && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
+        uint64_t role =
+            is_timed(guest) && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
         Detour *detour = detour_set_add(set, hook->function, role << ROLE_SHIFT | (i + 1));
         if (i + 1 >= PROBE_HOOK_LIMIT)
             detour->refusal = "a capture has room for two million hooks, and they are taken";
