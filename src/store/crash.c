@@ -10,6 +10,8 @@ static char *describe_call(Capture *capture, const StackEntry *entry)
     g_autofree char *place = g_path_get_basename(*path ? path : "unknown code");
     if (!*function)
         return g_strdup_printf("%s+0x%lx", place, entry->frame->address);
+    if (strstr(function, "+0x")) /* "module+0x1234", in stripped code */
+        return g_strdup(function);
     return *file ? g_strdup_printf("%s (%s:%ld)", function, place, entry->location->line)
                  : g_strdup_printf("%s (%s)", function, place);
 }

@@ -90,7 +90,7 @@ static inline int64_t span_end_ns(const Span *span)
  * "perf" or "none"), sample_period_ns, start and end; and, as often as needed, "unavailable" and
  * "warning", each with a sentence that ends in the cure. With hooks: hook_cost_ps, which a hooked
  * call adds to its caller's inclusive time, and hook_inner_cost_ps, the part that lies inside the
- * call. */
+ * call. store/crash.h has the keys of a crash. */
 typedef struct MetadataRow {
     int64_t id;
     const char *key;

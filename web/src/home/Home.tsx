@@ -29,7 +29,7 @@ function TitleBar({ state }: { state: LiveState }) {
       <h1>{pid === null ? title : `${title ?? ''} (${pid})`}</h1>
       <span class="muted">{condition}</span>
       <span class="spacer" />
-      {running && launched && <button onClick={() => order('end')}>End the process</button>}
+      {running && launched ? <button onClick={() => order('end')}>End the process</button> : null}
       <button disabled={phase !== 'idle'} onClick={() => order('disconnect')}>
         Disconnect
       </button>
