@@ -58,8 +58,10 @@ static void prepare_for(SeccompRequest request)
         session_update(false);
         if (is_strict)
             session_abandon();
-        if (session.header)
+        if (session.header) {
             thread_map_spares();
+            buffer_map_whole();
+        }
         leave_mark_for_recorders();
         process_enter_sandbox();
         session_update(true);

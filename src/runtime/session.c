@@ -102,9 +102,9 @@ static void leave(bool is_parents)
 {
     __atomic_store_n(&session.epoch, session.epoch + 1, __ATOMIC_RELAXED);
     /* Cleared first, so that a fork from another thread does not retire it a second time. */
-    TitleHeader *header = __atomic_exchange_n(&session.header, NULL, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&session.header, NULL, __ATOMIC_SEQ_CST);
     if (!process_is_sandboxed())
-        buffer_retire(header, session.block_count, is_parents);
+        buffer_retire(is_parents);
 }
 
 static TitleHello make_hello(TitleHelloKind kind, uint32_t detail)

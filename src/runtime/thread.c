@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "protocol/seccomp.h"
-#include "runtime/buffer.h"
 #include "runtime/text.h"
 
 #define DROPS_BETWEEN_CHECKS 1024
@@ -68,6 +67,7 @@ static void attach(Thread *thread)
     thread->gap = (Gap){0};
     thread->header = session.header;
     thread->block_count = session.block_count;
+    thread->mapping = buffer_mapping();
     thread->epoch = session.epoch;
     sites_clear(&thread->sites);
 }
@@ -103,7 +103,7 @@ static uint32_t take_block(const Thread *thread)
 {
     TitleHeader *header = thread->header;
     __atomic_fetch_add(&header->used_count, 1, __ATOMIC_RELAXED);
-    for (uint32_t word = 0; word < thread->block_count / 64; word++) {
+    for (uint32_t word = 0; word < thread->mapping.block_count / 64; word++) {
         uint64_t used = __atomic_load_n(&header->used[word], __ATOMIC_RELAXED);
         while (~used) {
             uint32_t bit = __builtin_ctzll(~used);
@@ -162,7 +162,7 @@ static bool switch_block(Thread *thread)
     bool is_first = !thread->block;
     if (!is_first)
         seal_block(thread, index);
-    thread->block = title_block(thread->header, index);
+    thread->block = title_block(thread->mapping.start, index);
     thread->cursor = thread->block->words;
     if (is_first)
         announce(thread, index);
@@ -212,6 +212,20 @@ static bool should_check_recorder(Thread *thread)
     return true;
 }
 
+/* Returns true if the thread may have more blocks to take from. */
+static bool map_more(Thread *thread)
+{
+    Shelter shelter;
+    if (thread->mapping.block_count == thread->block_count || !process_lock(&shelter))
+        return false;
+    if (thread->epoch == session.epoch) {
+        thread->mapping = buffer_map_whole();
+        thread->block_count = thread->mapping.block_count;
+    }
+    process_unlock(&shelter);
+    return true;
+}
+
 static __attribute__((noinline)) bool find_room(Thread *thread)
 {
     Shelter shelter;
@@ -225,7 +239,7 @@ static __attribute__((noinline)) bool find_room(Thread *thread)
     shelter_enter(&shelter);
     bool has_room = switch_block(thread);
     shelter_leave(&shelter);
-    return has_room;
+    return has_room || map_more(thread);
 }
 
 bool thread_make_room(Thread *thread, TitleRecordKind kind)

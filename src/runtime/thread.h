@@ -5,6 +5,7 @@
  * order of their times. */
 #pragma once
 
+#include "runtime/buffer.h"
 #include "runtime/process.h"
 #include "runtime/session.h"
 #include "runtime/sites.h"
@@ -28,6 +29,7 @@ typedef struct Thread {
     uint32_t drop_count;
     uint64_t checked_ns; /* when it last asked, while dropping, if the recorder lives */
     int exit_rounds;
+    BufferMapping mapping; /* from which it takes blocks */
     struct Thread *next_spare;
     Gap gap;
     Sites sites;

@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -37,9 +38,11 @@ def test_many_captures_leave_little_behind(tickscope, program):
     for _ in range(5):
         recorder, capture = tickscope.start_recording("--memory", "--sample-rate=0", "--pid",
                                                       title.pid)
-        assert ask(title)[0] < plain_mb + 128
+        assert ask(title)[0] < plain_mb + 32
         recorder.send_signal(signal.SIGINT)
         assert recorder.wait() == 0
+        idle_mb = int(Path(f"/proc/{title.pid}/statm").read_text().split()[0]) >> 8
+        assert idle_mb < plain_mb + 32
         assert capture.column("SELECT name FROM events") == ["work"]
         assert not_freed(capture)[3000] == 100
     assert max(ask(title, "lock")) < plain_mb + 32

@@ -10,7 +10,7 @@ import pytest
 
 from harness import OWN_PID_NAMESPACE, PREFIX, Capture, need_root, wait_until
 from test_joining import (AS_NOBODY, KEPT, QUIET, ask, attach, cases, public_title,  # noqa: F401
-                          start_title, stop, with_own_folder)
+                          pause, start_title, stop, with_own_folder)
 from viewer_client import Viewer
 
 UNMATCHED = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'unmatched end'"
@@ -178,6 +178,18 @@ def test_a_title_that_cannot_be_rung_is_named(tickscope, cases, is_full, cause):
     ask(title, 3)
     stop(recorder)
     assert capture.value(KEPT) == 0 and cause in recorder.stderr.read()
+
+
+def test_a_backlog_may_fill_more_than_is_mapped_at_first(tickscope, cases):
+    title = start_title(tickscope, cases, "obey")
+    for _ in range(2):
+        recorder, capture = attach(tickscope, title)
+        pause(recorder)
+        ask(title, 200_000)  # 8 MB
+        recorder.send_signal(signal.SIGCONT)
+        stop(recorder)
+        assert capture.value(KEPT) == 400_000 and not ask(title, 1)
+        assert "tickscope-events" not in Path(f"/proc/{title.pid}/maps").read_text()
 
 
 def test_events_that_were_open_at_the_attach_are_no_loss(tickscope, cases):
