@@ -53,6 +53,7 @@ static uint32_t ask(ProbeSeat *seat, uint64_t wanted_bytes)
     STORE(seat->request, serial);
     STORE(seat->wanted_bytes, wanted_bytes);
     STORE(seat->request, serial | PROBE_REQUEST_ASKED);
+    __atomic_fetch_add(&probe_live.memory->request_count, 1, __ATOMIC_RELEASE);
     while (LOAD(seat->request) == (serial | PROBE_REQUEST_ASKED) && recorder_is_awaited())
         __builtin_ia32_pause();
     uint32_t granted = serial | PROBE_REQUEST_GRANTED;

@@ -37,7 +37,7 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(6) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(7) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_SEAT 1
 #define PROBE_FIRST_SEAT 2
@@ -209,6 +209,7 @@ typedef struct ProbeMemory {
     uint32_t is_sandboxed; /* a seccomp filter has been seen going in */
     uint32_t refusal;      /* the recorder may set it too */
     uint32_t was_cramped;  /* a pool had no room for something */
+    uint32_t request_count;
     uint32_t used_counts[PROBE_POOL_COUNT];
     uint64_t lost_counts[PROBE_LOSS_COUNT];
     uint32_t last_seat;                   /* the highest that was ever taken */

@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "record/sources/hooks_read_losses.h"
+#include "record/sources/hooks_read_permits.h"
 #include "record/sources/hooks_read_tree.h"
 #include "record/sources/hooks_read_window.h"
 #include "record/tasks.h"
@@ -15,15 +16,13 @@
 /* After taking this many the recorder does not rest, since a ring would fill meanwhile. */
 #define BUSY_WORDS (PROBE_RING_WORDS / 256)
 
-/* The title waits no longer than this for a recorder that has stopped. */
-#define PATIENCE_NS (1500 * MILLISECOND_NS)
-
 /* A larger tree is stored only at the end, since the kernel's buffers would overflow meanwhile. */
 #define REVISED_NODE_LIMIT (1 << 18)
 
 struct HooksReader {
     HooksContext context;
     Redirects *redirects;
+    Permits *permits;
     GPtrArray *threads;
     bool is_seated[PROBE_SEAT_LIMIT];
     GHashTable *unseated; /* those with early calls only, by their Thread */
@@ -98,6 +97,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
     if (process->code)
         process_code_redirect(process->code, reader->redirects);
     hooks_memory_vouch(memory);
+    reader->permits = permits_new(memory);
     if (memory->form == PROBE_TREE)
         reader->tree = shared_tree_new(&reader->context);
     else if (!listens(session->options))
@@ -159,6 +159,7 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
         else
             thread = add_thread(reader, hooked_thread_new(context, claimed));
         thread->seat_index = index;
+        permits_seat_thread(reader->permits, index, (pid_t)thread->thread->row.tid);
     }
 }
 
@@ -199,19 +200,19 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
         report_losses(reader, PROBE_LOSS_RING, thread->id, SHARED(seat->lost_count),
                       &thread->lost_count, until_ns);
         int64_t died_ns = death_ns(thread->thread, until_ns);
-        bool takes = may_take || died_ns || hooked_thread_waiting_words(thread) < WORDS_PER_DRAIN;
-        if (takes)
+        if (may_take || died_ns || hooked_thread_waiting_words(thread) < WORDS_PER_DRAIN) {
             hooked_thread_take(thread);
-        else
+            permits_wake(reader->permits, thread->seat_index);
+        } else {
             horizon_ticks = hooked_thread_spooled_until(thread, horizon_ticks);
-        if (!died_ns) {
-            hooks_memory_answer(memory, thread->seat_index, (pid_t)thread->thread->row.tid, takes);
-            continue;
         }
+        if (!died_ns)
+            continue;
         if (memory->form == PROBE_TREE)
             shared_tree_end_thread(reader->tree, thread, ticks_of(reader, died_ns));
         else
             hooked_thread_take_death(thread, ticks_of(reader, died_ns));
+        permits_seat_thread(reader->permits, thread->seat_index, 0);
         hooks_memory_free_seat(memory, thread->seat_index);
         reader->is_seated[thread->seat_index] = false;
         thread->seat_index = 0;
@@ -324,19 +325,12 @@ static bool store_records(HooksReader *reader, uint64_t horizon_ticks, uint64_t 
     return has_more;
 }
 
-static void extend_deadline(HooksReader *reader)
-{
-    uint64_t ticks =
-        ticks_of(reader, INT64_MAX) + (uint64_t)((double)PATIENCE_NS / reader->context.tick_ns);
-    __atomic_store_n(&reader->context.memory->shared->deadline_ticks, ticks, __ATOMIC_RELEASE);
-}
-
 static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
 {
     Session *session = reader->context.session;
     HooksMemory *memory = reader->context.memory;
     read_clocks(reader);
-    extend_deadline(reader);
+    permits_note_progress(reader->permits, reader->context.tick_ns);
     uint64_t words_before = count_waiting_words(reader);
     uint64_t horizon_ticks =
         visit_seats(reader, until_ns, is_final || words_before < SPOOL_LIMIT_WORDS);
@@ -433,6 +427,7 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     g_ptr_array_unref(reader->threads);
     g_hash_table_unref(reader->unseated);
     redirects_retire(reader->redirects);
+    permits_free(reader->permits);
     hooks_memory_free(context->memory);
     g_ptr_array_unref(context->names);
     g_free(context->hooks);

@@ -35,7 +35,7 @@ void hooks_memory_switch_off(HooksMemory *memory);
 /* Lets another thread have a dead thread's seat. */
 void hooks_memory_free_seat(HooksMemory *memory, uint32_t index);
 
-/* hooks_read_permits.c. Whether the title can map that much more, and keep enough for itself. */
+/* hooks_read_procfs.c. Whether the title can map that much more, and keep enough for itself. */
 bool hooks_memory_fits(pid_t pid, uint64_t size_bytes);
 
 /* How much of an earlier capture's memory it has mapped. */
@@ -43,9 +43,6 @@ uint64_t hooks_memory_mapped_bytes(pid_t pid);
 
 /* Its vDSO's clock_gettime, or 0. */
 uint64_t hooks_clock_address(pid_t pid);
-
-/* Answers the thread's request for a system call, if it has one; see probe/permits.c. */
-void hooks_memory_answer(HooksMemory *memory, uint32_t seat_index, pid_t tid, bool has_room);
 
 /* Fills one entry for each name after --pmc, as a group. Returns how many; 0 after an error. */
 unsigned hooks_counters_encode(char **names, struct perf_event_attr *attributes, GError **error);

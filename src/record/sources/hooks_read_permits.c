@@ -1,92 +1,33 @@
-/* Looks at the title in /proc, to decide what the probe may map and which system calls it may make.
- */
-#include <dlfcn.h>
+#include "record/sources/hooks_read_permits.h"
+
 #include <linux/futex.h>
-#include <linux/seccomp.h>
-#include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/x86_64/registers.h"
-#include "patch/tracee.h"
-#include "record/sources/hooks_read_memory.h"
+#include "base/duration.h"
 
-#define PROBE_MAPPING_NAME "/memfd:" PROBE_FILE_NAME " (deleted)"
+/* The title waits no longer than this for a recorder that is stopped. */
+#define PATIENCE_NS (1500 * MILLISECOND_NS)
 
-typedef struct Mapped {
-    uint64_t all_bytes;
-    uint64_t named_bytes;
-    uint64_t named_address;
-} Mapped;
+/* A reader that has not come round for this long is taken to be stopped too. */
+#define STALL_LIMIT_NS (10 * SECOND_NS)
 
-static Mapped measure_mappings(pid_t pid, const char *name)
-{
-    Mapped mapped = {0};
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;) {
-        char *dash;
-        uint64_t start = strtoull(line, &dash, 16);
-        uint64_t size_bytes = strtoull(dash + 1, NULL, 16) - start;
-        mapped.all_bytes += size_bytes;
-        if (g_str_has_suffix(line, name)) {
-            mapped.named_bytes += size_bytes;
-            mapped.named_address = start;
-        }
-    }
-    return mapped;
-}
+/* Requests come in bursts, so for a while after one they are looked for more often. */
+#define BURST_NS (200 * MILLISECOND_NS)
+#define BURST_REST_US 250
+#define QUIET_REST_US 10000
 
-uint64_t hooks_memory_mapped_bytes(pid_t pid)
-{
-    return measure_mappings(pid, PROBE_MAPPING_NAME).named_bytes;
-}
-
-bool hooks_memory_has_grown(pid_t pid)
-{
-    return hooks_memory_mapped_bytes(pid) > PROBE_FIRST_BYTES + PAGE_BYTES;
-}
-
-/* prlimit would need the title's own user. */
-static uint64_t address_space_limit_bytes(pid_t pid)
-{
-    static const char label[] = "Max address space";
-    g_autofree char *path = g_strdup_printf("/proc/%d/limits", pid);
-    g_autofree char *text = NULL;
-    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
-    uint64_t limit_bytes = line ? strtoull(line + strlen(label), NULL, 10) : 0;
-    return limit_bytes ? limit_bytes : UINT64_MAX;
-}
-
-/* The title keeps at least as much free as the probe has in all. */
-bool hooks_memory_fits(pid_t pid, uint64_t size_bytes)
-{
-    uint64_t limit_bytes = address_space_limit_bytes(pid);
-    if (limit_bytes == UINT64_MAX)
-        return true;
-    Mapped mapped = measure_mappings(pid, PROBE_MAPPING_NAME);
-    return mapped.all_bytes + mapped.named_bytes + 2 * size_bytes <= limit_bytes;
-}
-
-/* All 64-bit processes have the same vDSO. */
-uint64_t hooks_clock_address(pid_t pid)
-{
-    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    uint64_t own_address = vdso ? (uint64_t)dlsym(vdso, "__vdso_clock_gettime") : 0;
-    uint64_t start = measure_mappings(pid, " [vdso]").named_address;
-    return own_address && start ? start + own_address - getauxval(AT_SYSINFO_EHDR) : 0;
-}
-
-int64_t hooks_sandbox_level(pid_t tid)
-{
-    int64_t mode = thread_status(tid, "Seccomp");
-    if (mode == SECCOMP_MODE_FILTER)
-        return 2 + thread_status(tid, "Seccomp_filters");
-    return mode == SECCOMP_MODE_DISABLED ? 0 : INT64_MAX;
-}
+struct Permits {
+    HooksMemory *memory;
+    GThread *thread;
+    GMutex lock;
+    GCond ending;
+    bool is_ending;
+    /* The reader's thread writes these three atomically. */
+    int64_t progress_ns;
+    uint64_t patience_ticks;
+    pid_t tids[PROBE_SEAT_LIMIT];
+};
 
 static ProbeRefusal judge(const HooksMemory *memory, pid_t tid, uint64_t wanted_bytes)
 {
@@ -103,20 +44,114 @@ static bool move_request(ProbeSeat *seat, uint32_t request, uint32_t phase)
                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
-void hooks_memory_answer(HooksMemory *memory, uint32_t seat_index, pid_t tid, bool has_room)
+/* Returns false if the reader has yet to meet the thread. One that may not sleep spins on. */
+static bool answer(Permits *permits, uint32_t seat_index)
 {
-    ProbeSeat *seat = &memory->shared->seats[seat_index];
+    ProbeMemory *shared = permits->memory->shared;
+    ProbeSeat *seat = &shared->seats[seat_index];
+    uint32_t request = SHARED(seat->request);
+    if ((request & PROBE_REQUEST_PHASES) != PROBE_REQUEST_ASKED)
+        return true;
+    pid_t tid = SHARED(permits->tids[seat_index]);
+    if (!tid)
+        return false;
+    uint64_t wanted_bytes = SHARED(seat->wanted_bytes);
+    ProbeRefusal refusal = judge(permits->memory, tid, wanted_bytes);
+    if (refusal && wanted_bytes)
+        __atomic_store_n(&shared->refusal, refusal, __ATOMIC_RELEASE);
+    if (!refusal || wanted_bytes)
+        move_request(seat, request, refusal ? 0 : PROBE_REQUEST_GRANTED);
+    return true;
+}
+
+static bool answer_all(Permits *permits)
+{
+    uint32_t last_seat = SHARED(permits->memory->shared->last_seat) % PROBE_SEAT_LIMIT;
+    bool is_done = true;
+    for (uint32_t index = PROBE_FIRST_SEAT; index <= last_seat; index++)
+        is_done &= answer(permits, index);
+    return is_done;
+}
+
+static void extend_deadline(Permits *permits, int64_t now_ns)
+{
+    const HooksMemory *memory = permits->memory;
+    uint64_t ticks =
+        memory->clock_kind == TITLE_CLOCK_TSC ? __builtin_ia32_rdtsc() : (uint64_t)now_ns;
+    if (now_ns - SHARED(permits->progress_ns) < STALL_LIMIT_NS)
+        __atomic_store_n(&memory->shared->deadline_ticks, ticks + SHARED(permits->patience_ticks),
+                         __ATOMIC_RELEASE);
+}
+
+/* Returns false at the end. */
+static bool rest(Permits *permits, int64_t duration_us)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&permits->lock);
+    if (!permits->is_ending)
+        g_cond_wait_until(&permits->ending, &permits->lock, g_get_monotonic_time() + duration_us);
+    return !permits->is_ending;
+}
+
+static void *serve(void *context)
+{
+    Permits *permits = context;
+    uint32_t answered_count = 0;
+    int64_t now_ns = 0;
+    for (int64_t burst_end_ns = 0;
+         rest(permits, now_ns < burst_end_ns ? BURST_REST_US : QUIET_REST_US);) {
+        now_ns = clock_now_ns();
+        extend_deadline(permits, now_ns);
+        uint32_t count = SHARED(permits->memory->shared->request_count);
+        if (count == answered_count)
+            continue;
+        burst_end_ns = now_ns + BURST_NS;
+        if (answer_all(permits))
+            answered_count = count;
+    }
+    return NULL;
+}
+
+Permits *permits_new(HooksMemory *memory)
+{
+    Permits *permits = g_new0(Permits, 1);
+    permits->memory = memory;
+    g_mutex_init(&permits->lock);
+    g_cond_init(&permits->ending);
+    permits_note_progress(permits, 1);
+    permits->thread = g_thread_new("permits", serve, permits);
+    return permits;
+}
+
+void permits_free(Permits *permits)
+{
+    g_mutex_lock(&permits->lock);
+    permits->is_ending = true;
+    g_cond_signal(&permits->ending);
+    g_mutex_unlock(&permits->lock);
+    g_thread_join(permits->thread);
+    g_mutex_clear(&permits->lock);
+    g_cond_clear(&permits->ending);
+    g_free(permits);
+}
+
+void permits_note_progress(Permits *permits, double tick_ns)
+{
+    __atomic_store_n(&permits->patience_ticks, (uint64_t)((double)PATIENCE_NS / tick_ns),
+                     __ATOMIC_RELEASE);
+    __atomic_store_n(&permits->progress_ns, clock_now_ns(), __ATOMIC_RELEASE);
+}
+
+void permits_seat_thread(Permits *permits, uint32_t seat_index, pid_t tid)
+{
+    __atomic_store_n(&permits->tids[seat_index], tid, __ATOMIC_RELEASE);
+}
+
+void permits_wake(Permits *permits, uint32_t seat_index)
+{
+    ProbeSeat *seat = &permits->memory->shared->seats[seat_index];
     uint32_t request = SHARED(seat->request);
     uint32_t phase = request & PROBE_REQUEST_PHASES;
-    uint64_t wanted_bytes = SHARED(seat->wanted_bytes);
-    if (phase && !wanted_bytes && has_room) {
-        if (move_request(seat, request, 0) && phase == PROBE_REQUEST_GRANTED)
-            syscall(SYS_futex, &seat->request, FUTEX_WAKE, 1);
-    } else if (phase == PROBE_REQUEST_ASKED) {
-        ProbeRefusal refusal = judge(memory, tid, wanted_bytes);
-        if (refusal && wanted_bytes)
-            __atomic_store_n(&memory->shared->refusal, refusal, __ATOMIC_RELEASE);
-        if (!refusal || wanted_bytes)
-            move_request(seat, request, refusal ? 0 : PROBE_REQUEST_GRANTED);
-    }
+    if (phase && !SHARED(seat->wanted_bytes) && move_request(seat, request, 0) &&
+        phase == PROBE_REQUEST_GRANTED)
+        syscall(SYS_futex, &seat->request, FUTEX_WAKE, 1);
 }
