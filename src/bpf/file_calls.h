@@ -3,7 +3,7 @@
 
 #include <asm/unistd_64.h>
 
-#include "bpf/file_paths.h"
+#include "bpf/file_mappings.h"
 #include "bpf/stack_copy.h"
 
 /* Where a call keeps its arguments: their numbers from 1, or 0 for none. */
@@ -16,9 +16,13 @@ struct CallShape {
     __u8 target_fd; /* of a copy */
     __u8 target_offset;
     __u8 renames;
+    __u8 is_on_mapping; /* its first argument is an address in the file's mapping */
+    __u8 reads_ahead;   /* it counts only if it has asked a drive for data */
 };
 
 #define CALL_LIMIT 440
+#define ERRNO_LIMIT 4096
+#define MS_SYNC 4
 static const struct CallShape call_shapes[CALL_LIMIT] = {
     [__NR_open] = {KERNEL_OP_OPEN, .offset = 1},
     [__NR_creat] = {KERNEL_OP_OPEN, .offset = 1},
@@ -37,6 +41,13 @@ static const struct CallShape call_shapes[CALL_LIMIT] = {
     [__NR_sendfile] = {KERNEL_OP_READ, .fd = 2, .size = 4, .offset = 3, .target_fd = 1},
     [__NR_splice] = {KERNEL_OP_READ, 1, .size = 5, .offset = 2, .target_fd = 3, .target_offset = 4},
     [__NR_copy_file_range] = {KERNEL_OP_READ, 1, 5, 2, .target_fd = 3, .target_offset = 4},
+    [__NR_readahead] = {KERNEL_OP_READ, .fd = 1, .size = 3, .offset = 2, .reads_ahead = true},
+    [__NR_fadvise64] = {KERNEL_OP_READ, .fd = 1, .size = 3, .offset = 2, .reads_ahead = true},
+    [__NR_mmap] = {KERNEL_OP_READ, .fd = 5, .size = 2, .reads_ahead = true},
+    [__NR_madvise] = {KERNEL_OP_READ, .size = 2, .is_on_mapping = true, .reads_ahead = true},
+    [__NR_mlock] = {KERNEL_OP_READ, .size = 2, .is_on_mapping = true, .reads_ahead = true},
+    [__NR_mlock2] = {KERNEL_OP_READ, .size = 2, .is_on_mapping = true, .reads_ahead = true},
+    [__NR_msync] = {KERNEL_OP_SYNC, .size = 2, .is_on_mapping = true},
     [__NR_fsync] = {KERNEL_OP_SYNC, .fd = 1},
     [__NR_fdatasync] = {KERNEL_OP_SYNC, .fd = 1},
     [__NR_syncfs] = {KERNEL_OP_SYNC, .fd = 1},
@@ -61,9 +72,9 @@ struct Cursor {
 /* What a task is inside. */
 struct Inside {
     struct Cursor cursors[KERNEL_PART_COPY_TARGET + 1];
-    __u64 open_ns;
+    __u64 call_ns;
     __u64 fault_ns;
-    __u32 open_disk_bytes;
+    __u32 call_disk_bytes;
     __u32 fault_disk_bytes;
     __u32 worker_disk_bytes;
     bool call;
@@ -199,6 +210,12 @@ static __noinline bool begin_part(struct Inside *inside, const struct Tracked *t
     return control && send(control, KERNEL_LOST_FILE_IO, &begin, sizeof begin);
 }
 
+/* Whether a call's beginning is sent only at its end, when its file or its reads are known. */
+static __always_inline bool begins_late(const struct CallShape *shape)
+{
+    return shape->op == KERNEL_OP_OPEN || shape->is_on_mapping || shape->reads_ahead;
+}
+
 SEC("tp_btf/sys_enter")
 int on_call(const __u64 *arguments)
 {
@@ -219,10 +236,10 @@ int on_call(const __u64 *arguments)
         struct KernelRecord record = new_io_record(KERNEL_IO_BATCH, tracked);
         send_io(control, &record, tracked);
         inside->call = true;
-    } else if (shape->op == KERNEL_OP_OPEN) {
+    } else if (begins_late(shape)) {
         inside->call = true;
-        inside->open_disk_bytes = disk_bytes_so_far();
-        inside->open_ns = bpf_ktime_get_ns();
+        inside->call_disk_bytes = disk_bytes_so_far();
+        inside->call_ns = bpf_ktime_get_ns();
     } else {
         inside->call = begin_part(inside, tracked, registers, shape, KERNEL_PART_CALL);
         if (shape->target_fd)
@@ -246,14 +263,59 @@ static __noinline bool begin_open(struct KernelControl *control, const __u64 *ar
 {
     const struct pt_regs___call *registers = (void *)arguments[0];
     long result = arguments[1];
-    struct KernelIoBegin begin = {.start_ns = inside->open_ns,
-                                  .disk_bytes = inside->open_disk_bytes,
+    struct KernelIoBegin begin = {.start_ns = inside->call_ns,
+                                  .disk_bytes = inside->call_disk_bytes,
                                   .access = {.offset = -1, .op = KERNEL_OP_OPEN}};
     begin.access.path_key = result >= 0
                                 ? name_file(file_of_descriptor(result), PATH_OF_EXIT)
                                 : name_typed(shape->fd ? (int)registers->di : AT_FDCWD,
                                              argument(registers, shape->offset), PATH_OF_EXIT);
     return begin_late(control, &begin, end);
+}
+
+/* For a call that reads ahead in a file, or syncs a mapping of one. */
+static __noinline bool begin_on_range(struct KernelControl *control,
+                                      const struct pt_regs___call *registers,
+                                      const struct CallShape *shape, const struct Inside *inside,
+                                      const union KernelIoEnd *end)
+{
+    if (shape->reads_ahead ? inside->call_disk_bytes == (__u32)disk_bytes_so_far()
+                           : !(argument(registers, 3) & MS_SYNC))
+        return false;
+    struct MappedPlace place = {0};
+    if (shape->is_on_mapping) {
+        __u64 mapping = walk_to_mapping(registers->di);
+        if (!mapping) {
+            count_loss(control, KERNEL_LOST_FILE_IO);
+            return false;
+        }
+        describe_mapping((void *)mapping, &place);
+        place.offset += registers->di;
+    } else {
+        place.file = (__u64)file_of_descriptor(argument(registers, shape->fd));
+        __u64 sixth = registers->r9; /* has the offset of mmap */
+        OPAQUE(sixth);
+        place.offset = shape->offset ? argument(registers, shape->offset) : sixth;
+    }
+    struct KernelIoBegin begin = {.start_ns = inside->call_ns,
+                                  .disk_bytes = inside->call_disk_bytes,
+                                  .access = {name_file((void *)place.file, PATH_OF_EXIT),
+                                             place.offset, argument(registers, shape->size),
+                                             shape->op, .is_direct = false}};
+    return begin_late(control, &begin, end);
+}
+
+/* The requests of Linux AIO are only counted. */
+static __noinline void report_aio(long count)
+{
+    struct KernelControl *control = recording_control();
+    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    if (!tracked)
+        return;
+    union KernelIoEnd end = {.record = new_io_record(KERNEL_IO_END, tracked)};
+    end.record.system_call = __NR_io_submit;
+    end.result = count;
+    send(control, KERNEL_LOST_FILE_IO, &end, sizeof end);
 }
 
 SEC("tp_btf/sys_exit")
@@ -266,6 +328,9 @@ int on_call_end(const __u64 *arguments)
     const struct CallShape *shape = &call_shapes[number];
     if (shape->renames)
         __sync_fetch_and_add(&rename_count, 1);
+    long result = arguments[1];
+    if (number == __NR_io_submit && result > 0 && is_64_bit(registers))
+        report_aio(result);
     bool submits = number == __NR_io_uring_enter;
     struct Inside *inside = shape->op || submits ? current_inside(false) : NULL;
     if (!inside || !inside->call)
@@ -273,7 +338,7 @@ int on_call_end(const __u64 *arguments)
     inside->call = false;
 
     union KernelIoEnd end = {.record = new_io_record(KERNEL_IO_END, NULL)};
-    if (shape->op == KERNEL_OP_READ || shape->op == KERNEL_OP_WRITE)
+    if (!shape->reads_ahead && (shape->op == KERNEL_OP_READ || shape->op == KERNEL_OP_WRITE))
         end.raced_parts = has_raced(&inside->cursors[KERNEL_PART_CALL], arguments[1]);
     if (shape->target_fd && has_raced(&inside->cursors[KERNEL_PART_COPY_TARGET], arguments[1]))
         end.raced_parts |= 1 << KERNEL_PART_COPY_TARGET;
@@ -286,6 +351,10 @@ int on_call_end(const __u64 *arguments)
     if (submits) {
         end.disk_bytes = disk_bytes_so_far();
         send(control, KERNEL_LOST_FILE_IO, &end, sizeof end);
+    } else if (shape->is_on_mapping || shape->reads_ahead) {
+        /* The address that mmap returns is no count of bytes. */
+        if (begin_on_range(control, registers, shape, inside, &end))
+            send_end(control, &end, tracked, result < 0 && result > -ERRNO_LIMIT ? result : 0);
     } else if (shape->op != KERNEL_OP_OPEN || begin_open(control, arguments, shape, inside, &end)) {
         send_end(control, &end, tracked, arguments[1]);
     }

@@ -5,7 +5,6 @@
 #include <linux/bpf_perf_event.h>
 
 #include "bpf/file_calls.h"
-#include "bpf/file_mappings.h"
 
 static __always_inline int begin_fault(void)
 {

@@ -170,6 +170,30 @@ def test_read_ahead_of_a_mapped_file_is_charged_to_it(record, tmp_path):
     assert row["disk_bytes"] == rows(capture, "sum(disk_bytes)", "path LIKE '%/ahead'")[0][0]
 
 
+@pytest.mark.skipif(machine.kernel_version() < (6, 1), reason="needs Linux 6.1, to find mappings")
+def test_prefetches_and_msync_are_charged_to_their_file(record, tmp_path):
+    need_drive(tmp_path)
+    capture = record("prefetch")
+    mine = "path LIKE '%/cold' AND (op = 'read' OR call = 'msync')"
+    assert rows(capture, "op, call, offset / 4096, size / 4096, result", mine) == [
+        ("read", "readahead", 0, 1, 0), ("read", "fadvise64", 8, 2, 0),
+        ("read", "madvise", 17, 3, 0), ("read", "mmap", 60, 4, 0), ("sync", "msync", 16, 5, 0)]
+    assert rows(capture, "disk_bytes >= size, source", f"{mine} AND op = 'read'") == [(1, "disk")] * 4
+
+
+def test_aio_requests_are_counted_as_lost(record):
+    capture = record("aio")
+    assert lost(capture, "AIO requests") == 2
+    assert "2 requests by Linux AIO" in str(capture.report("warnings"))
+
+
+@needs_io_uring
+def test_a_polled_read_has_its_disk_bytes_or_is_counted(record):
+    capture = record("polled")
+    ((disk_bytes,),) = rows(capture, "disk_bytes", "op = 'read'", "ring_requests")
+    assert lost(capture, "disk bytes") == (0 if disk_bytes else 1)
+
+
 @needs_io_uring
 def test_linked_io_uring_requests_have_their_files_and_offsets(record):
     capture = record("chains")

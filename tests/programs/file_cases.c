@@ -1,6 +1,7 @@
 /* Uses files in many ways, one for each mode. Each step moves its own number of bytes. */
 #include <fcntl.h>
 #include <liburing.h>
+#include <linux/aio_abi.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -190,6 +192,39 @@ static void ahead(void)
     printf("%ld\n", disk_bytes() - before);
 }
 
+/* Asks for 1, 2, 3 and 4 pages in advance, each in another way, and then for the first again. */
+static void prefetch(void)
+{
+    size_t page = PAGE_BYTES;
+    int fd = cold_file();
+    must(readahead(fd, 0, page));
+    posix_fadvise(fd, (off_t)(8 * page), (off_t)(2 * page), POSIX_FADV_WILLNEED);
+    char *mapped = mmap(NULL, 8 * page, PROT_WRITE, MAP_SHARED, fd, (off_t)(16 * page));
+    must(madvise(mapped + page, 3 * page, MADV_WILLNEED));
+    must((long)mmap(NULL, 4 * page, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, (off_t)(60 * page)));
+    must(readahead(fd, 0, page));
+    must(msync(mapped, 5 * page, MS_SYNC));
+}
+
+static void aio(void)
+{
+    aio_context_t context = 0;
+    must(syscall(SYS_io_setup, 2, &context));
+    struct iocb first = {.aio_fildes = cold_file(), .aio_buf = (uintptr_t)bytes, .aio_nbytes = 1};
+    struct iocb second = first;
+    must(syscall(SYS_io_submit, context, 2, (struct iocb *[]){&first, &second}));
+}
+
+static void polled(void)
+{
+    struct io_uring ring;
+    struct io_uring_cqe *completion;
+    must(io_uring_queue_init(8, &ring, IORING_SETUP_SQPOLL));
+    io_uring_prep_read(io_uring_get_sqe(&ring), cold_file(), bytes, 100, 0);
+    must(io_uring_submit(&ring));
+    must(io_uring_wait_cqe(&ring, &completion));
+}
+
 static void submit_and_wait(struct io_uring *ring, unsigned count)
 {
     must(io_uring_submit_and_wait(ring, count));
@@ -320,17 +355,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"paths", paths},
-                 {"forms", forms},
-                 {"cache", cache},
-                 {"uring", uring},
-                 {"early", early},
-                 {"pending", pending},
-                 {"shared", shared},
-                 {"crowded", crowded},
-                 {"ahead", ahead},
-                 {"chains", chains},
-                 {"fixed-vectors", fixed_vectors},
+    } modes[] = {{"paths", paths},   {"forms", forms},
+                 {"cache", cache},   {"uring", uring},
+                 {"early", early},   {"pending", pending},
+                 {"shared", shared}, {"crowded", crowded},
+                 {"ahead", ahead},   {"prefetch", prefetch},
+                 {"aio", aio},       {"polled", polled},
+                 {"chains", chains}, {"fixed-vectors", fixed_vectors},
                  {"worker", worker}};
     for (int argument = 1; argument < argc; argument++) {
         for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {

@@ -51,6 +51,10 @@ static void warn_of_loss(Table *table, const Filter *filter, const char *source,
          "left out under load; try --no-switch-stacks or a lower --sample-rate"},
         {"cut stacks", "call stack was", "call stacks were",
          "deeper than the recorder copies, and lack their outer callers"},
+        {"AIO requests", "request by Linux AIO was", "requests by Linux AIO were",
+         "not recorded; the totals of files lack them, and those of drives have them"},
+        {"disk bytes", "read by io_uring was", "reads by io_uring were",
+         "issued by a polling thread or later in a chain, so disk_bytes may be too low"},
         {"unmatched end", "End had", "Ends had",
          "no Begin, and were ignored; check that each PIXEndEvent has its PIXBeginEvent"}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {

@@ -9,29 +9,13 @@
 G_STATIC_ASSERT((int)KERNEL_OP_CLOSE == FILE_OP_CLOSE && (int)KERNEL_OP_READ == FILE_OP_READ);
 
 #define NAME(name) [SYS_##name] = #name
-static const char *const call_names[] = {NAME(open),
-                                         NAME(creat),
-                                         NAME(openat),
-                                         NAME(openat2),
-                                         NAME(read),
-                                         NAME(pread64),
-                                         NAME(readv),
-                                         NAME(preadv),
-                                         NAME(preadv2),
-                                         NAME(write),
-                                         NAME(pwrite64),
-                                         NAME(writev),
-                                         NAME(pwritev),
-                                         NAME(pwritev2),
-                                         NAME(sendfile),
-                                         NAME(splice),
-                                         NAME(copy_file_range),
-                                         NAME(fsync),
-                                         NAME(fdatasync),
-                                         NAME(syncfs),
-                                         NAME(sync_file_range),
-                                         NAME(sync),
-                                         NAME(close)};
+static const char *const call_names[] = {
+    NAME(open),      NAME(creat),           NAME(openat),          NAME(openat2),   NAME(read),
+    NAME(pread64),   NAME(readv),           NAME(preadv),          NAME(preadv2),   NAME(write),
+    NAME(pwrite64),  NAME(writev),          NAME(pwritev),         NAME(pwritev2),  NAME(sendfile),
+    NAME(splice),    NAME(copy_file_range), NAME(readahead),       NAME(fadvise64), NAME(mmap),
+    NAME(madvise),   NAME(mlock),           NAME(mlock2),          NAME(msync),     NAME(fsync),
+    NAME(fdatasync), NAME(syncfs),          NAME(sync_file_range), NAME(sync),      NAME(close)};
 
 /* What one thread is inside. A part that is not under way has no op. */
 typedef struct Caller {
@@ -48,6 +32,8 @@ struct FileIo {
     GHashTable *callers; /* by serial */
     LossRow endless;     /* calls whose end did not come */
     LossRow offsets;     /* that are not known */
+    LossRow aio_requests;
+    LossRow disk_bytes; /* reads by io_uring of which they are not known */
     OpenSpans open_spans;
 };
 
@@ -65,9 +51,11 @@ FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
                    .callers = g_hash_table_new(NULL, NULL),
                    .endless.source = "file I/O",
                    .offsets.source = "file offsets",
+                   .aio_requests.source = "AIO requests",
+                   .disk_bytes.source = "disk bytes",
                    .open_spans = {lend, io}};
     g_queue_push_tail(&session->lenders, &io->open_spans);
-    io->rings = rings_new(session, io->paths, &io->offsets);
+    io->rings = rings_new(session, io->paths, &io->offsets, &io->disk_bytes);
     writer_add_metadata(session->writer, "file_io", "1");
     return io;
 }
@@ -153,6 +141,11 @@ static void end(FileIo *io, const Thread *thread, const union KernelIoEnd *sent,
         rings_end_batch(io->rings, thread, sent->disk_bytes);
         return;
     }
+    if (record->system_call == SYS_io_submit) {
+        for (int i = 0; i < sent->result; i++)
+            tally_loss(&io->aio_requests, record->time_ns);
+        return;
+    }
     Caller *caller = g_hash_table_lookup(io->callers, GUINT_TO_POINTER(record->task));
     int64_t stack_id = bpf_records_store_stack(io->records, thread, record, size_bytes);
     uint32_t disk_bytes = sent->disk_bytes;
@@ -223,11 +216,18 @@ void file_io_note_switch(FileIo *io, const struct KernelRecord *record)
     }
 }
 
+static void report_losses(FileIo *io)
+{
+    session_lose_tally(io->session, &io->endless);
+    session_lose_tally(io->session, &io->offsets);
+    session_lose_tally(io->session, &io->aio_requests);
+    session_lose_tally(io->session, &io->disk_bytes);
+}
+
 void file_io_drain(FileIo *io, int64_t watermark_ns)
 {
     drives_drain(io->drives, watermark_ns);
-    session_lose_tally(io->session, &io->endless);
-    session_lose_tally(io->session, &io->offsets);
+    report_losses(io);
 }
 
 void file_io_finish(FileIo *io, int64_t end_ns)
@@ -235,11 +235,10 @@ void file_io_finish(FileIo *io, int64_t end_ns)
     g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
     for (GList *link = callers; link; link = link->next)
         end_caller(io, link->data, end_ns);
-    session_lose_tally(io->session, &io->endless);
     g_queue_remove(&io->session->lenders, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);
-    session_lose_tally(io->session, &io->offsets);
+    report_losses(io);
     drives_finish(io->drives, end_ns);
     file_paths_free(io->paths);
     g_free(io);

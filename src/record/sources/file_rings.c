@@ -102,6 +102,7 @@ typedef struct Request {
     FileIoRow row;
     uint64_t user_data;
     bool is_about_file;
+    bool is_measured; /* what is asked of drives as it is issued is charged to it */
     Opening *opening; /* NULL unless its chain opens its file */
     Batch *batch;     /* NULL if a kernel thread polls the ring */
 } Request;
@@ -113,9 +114,11 @@ struct Rings {
     GHashTable *batches; /* those under way, by thread id */
     int64_t batch_count;
     LossRow *lost_offsets;
+    LossRow *lost_disk_bytes;
 };
 
-Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets)
+Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets,
+                 LossRow *lost_disk_bytes)
 {
     Rings *rings = g_new(Rings, 1);
     *rings = (Rings){session,
@@ -123,7 +126,8 @@ Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets)
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release),
                      0,
-                     lost_offsets};
+                     lost_offsets,
+                     lost_disk_bytes};
     return rings;
 }
 
@@ -221,6 +225,10 @@ static void end_request(Rings *rings, Ring *ring, void *key, int64_t time_ns)
     bool moves = row->op == FILE_OP_READ || row->op == FILE_OP_WRITE;
     if (request->is_about_file && moves && row->offset < 0 && row->result >= 0)
         tally_loss(rings->lost_offsets, time_ns);
+    bool is_cached = (row->flags & (FILE_IO_FROM_CACHE | FILE_IO_FROM_DISK)) == FILE_IO_FROM_CACHE;
+    if (request->is_about_file && row->op == FILE_OP_READ && row->result >= 0 &&
+        !request->is_measured && !row->disk_bytes && !is_cached)
+        tally_loss(rings->lost_disk_bytes, time_ns);
     g_array_index(ring->taken_slots, uint64_t, row->slot / 64) &= ~(UINT64_C(1) << row->slot % 64);
     gauge_set(writer, ring->row.depth_counter_id, time_ns, g_hash_table_size(ring->in_flight));
     file_paths_release(row);
@@ -277,6 +285,7 @@ void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest
     if (batch && !is_linked) { /* only the head of a chain is issued at once */
         charge_latest(batch, sent->disk_bytes);
         batch->latest = request;
+        request->is_measured = true;
     }
     if (batch) {
         batch->size++;

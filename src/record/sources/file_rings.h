@@ -6,8 +6,10 @@
 
 typedef struct Rings Rings;
 
-/* It counts reads and writes whose offset is not known in `lost_offsets`. */
-Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets);
+/* It counts reads and writes whose offset is not known in `lost_offsets`, and reads that may have
+ * asked a drive for data unseen in `lost_disk_bytes`. */
+Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets,
+                 LossRow *lost_disk_bytes);
 
 /* A thread is in io_uring_enter between these two. `disk_bytes` is as in the kernel's records. */
 void rings_begin_batch(Rings *rings, const Thread *thread, int64_t stack_id);
