@@ -199,3 +199,32 @@ def test_a_setuid_program_keeps_its_privileges(public):
     assert launched.stdout == owner
     refused = record("-o", "3.tks", "--", "./mighty", "user")
     assert "setuid" in refused.stderr and refused.stdout == ""
+
+
+@pytest.fixture
+def title_without_main(title):
+    print("end-main", file=title.stdin, flush=True)
+    wait_until(lambda: status(title.pid, "State") == "Z", "the main thread to exit")
+    return title
+
+
+def test_a_summary_joins_a_title_whose_main_thread_has_exited(tickscope, title_without_main):
+    recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title_without_main.pid)
+    assert tell(title_without_main, "work 2") == "4\n"
+    finish(recorder)
+    assert calls_of(capture)["work"] == 1
+
+
+def test_a_trace_joins_a_title_whose_main_thread_has_exited(tickscope, title_without_main):
+    recorder, capture = listen(tickscope, title_without_main)
+    assert tell(title_without_main, "traced work 2") == "4\n"
+    assert recorder.wait(PATIENCE_S) == 0, recorder.stderr.read()
+    assert "work" in capture.column("SELECT function FROM instructions")
+
+
+def test_memory_joins_a_title_whose_main_thread_has_exited(tickscope, title_without_main):
+    recorder, capture = tickscope.start_recording("--memory", "--access", "none", "--pid",
+                                                  title_without_main.pid)
+    assert tell(title_without_main, "load libm.so.6") == "0\n"
+    finish(recorder)
+    assert capture.value("SELECT count(*) FROM allocations") > 0
