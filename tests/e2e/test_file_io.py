@@ -178,7 +178,8 @@ def test_prefetches_and_msync_are_charged_to_their_file(record, tmp_path):
     assert rows(capture, "op, call, offset / 4096, size / 4096, result", mine) == [
         ("read", "readahead", 0, 1, 0), ("read", "fadvise64", 8, 2, 0),
         ("read", "madvise", 17, 3, 0), ("read", "mmap", 60, 4, 0), ("sync", "msync", 16, 5, 0)]
-    assert rows(capture, "disk_bytes >= size, source", f"{mine} AND op = 'read'") == [(1, "disk")] * 4
+    reads = rows(capture, "disk_bytes >= size, source", f"{mine} AND op = 'read'")
+    assert reads == [(1, "disk")] * 4
 
 
 def test_aio_requests_are_counted_as_lost(record):
