@@ -103,8 +103,8 @@ def test_a_stopped_recorder_holds_no_thread_at_the_gate(tickscope, title):
 
 
 def test_a_stopped_recorder_lets_a_launcher_go_on(tickscope, program):
-    recorder, capture = tickscope.start_recording(*SUMMARY, "--title=hard_to_hold", "--", "sh", "-c",
-                                                  'read go; "$0" "work 1"; true', program)
+    recorder, capture = tickscope.start_recording(*SUMMARY, "--title=hard_to_hold", "--", "sh",
+                                                  "-c", 'read go; "$0" "work 1"; true', program)
     stop(recorder)
     assert answer_soon(recorder, "go") == "2\n"
     resume(recorder)
@@ -160,7 +160,8 @@ def test_locking_all_memory_during_a_trace_takes_little(tickscope, title):
     recorder, _ = listen(tickscope, title)
     assert tell(title, "traced lock") == "0\n"
     assert recorder.wait(PATIENCE_S) == 0
-    assert int(status(title.pid, "VmHWM")) < 70 * 1024 and int(status(title.pid, "VmRSS")) < 8 * 1024
+    assert int(status(title.pid, "VmHWM")) < 70 * 1024
+    assert int(status(title.pid, "VmRSS")) < 8 * 1024
 
 
 def test_a_fiber_with_its_stack_in_a_callers_frame_is_part_of_the_call(tickscope, program):
