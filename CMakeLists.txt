@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Tickscope VERSION 0.1.0 LANGUAGES C
+project(Tickscope VERSION 0.1.0 LANGUAGES C ASM
         DESCRIPTION "A timing profiler for games, engines and servers on Linux")
 
 # A title that builds Tickscope as a part of itself wants only the library that it links to.
@@ -7,7 +7,7 @@ if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
     add_subdirectory(src/runtime)
     return()
 endif()
-enable_language(CXX ASM)
+enable_language(CXX)
 
 option(TICKSCOPE_TESTS "Build the unit tests" OFF)
 option(TICKSCOPE_BENCH "Build the benchmarks' programs" OFF)

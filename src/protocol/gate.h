@@ -9,8 +9,7 @@
 #define GATE_PID 0 /* the title's own, so that its forks pass by */
 #define GATE_REQUEST 4
 #define GATE_IS_UNATTENDED 8 /* the recorder is stopped, so threads pass by */
-#define GATE_MISSED_COUNT 12 /* of the threads that passed by, or gave up, when they were to ask   \
-                              */
+#define GATE_MISSED_COUNT 12 /* of the threads that should have asked, and went on without */
 
 /* The address of a word that a fork has a copy of. It is set before a seccomp filter goes in, and
  * threads then pass by without any system call. */

@@ -147,6 +147,8 @@ def test_strict_mode_forbids_the_clock_and_is_named(tickscope, program, kind):
 def test_a_stopped_recorder_holds_a_callgraph_up_once(tickscope, program):
     recorder, capture = launch(tickscope, program, *CALLGRAPH)
     recorder.send_signal(signal.SIGSTOP)
+    harness.wait_until(lambda: "(stopped)" in Path(f"/proc/{recorder.pid}/status").read_text(),
+                       "the recorder to stop")
     waits_ms = [int(tell(recorder, "timed 300000")) for _ in range(3)]
     recorder.send_signal(signal.SIGCONT)
     recorder.communicate("", harness.PATIENCE_S)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -189,7 +190,10 @@ def test_a_backlog_may_fill_more_than_is_mapped_at_first(tickscope, cases):
         recorder.send_signal(signal.SIGCONT)
         stop(recorder)
         assert capture.value(KEPT) == 400_000 and not ask(title, 1)
-        assert "tickscope-events" not in Path(f"/proc/{title.pid}/maps").read_text()
+        # The title may have made a new, small buffer, to offer to the recorder of another test.
+        ranges = re.findall(r"^(\w+)-(\w+) .*tickscope-events",
+                            Path(f"/proc/{title.pid}/maps").read_text(), re.M)
+        assert sum(int(end, 16) - int(start, 16) for start, end in ranges) <= 4 << 20
 
 
 def test_events_that_were_open_at_the_attach_are_no_loss(tickscope, cases):
