@@ -1,8 +1,8 @@
 """Which of several recorders gets a title's events, and which titles a recorder hears."""
 
 import os
-import shutil
 import re
+import shutil
 import signal
 import tempfile
 from pathlib import Path
