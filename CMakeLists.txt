@@ -4,7 +4,7 @@ project(Tickscope VERSION 0.1.0 LANGUAGES C ASM
 
 # A title that builds Tickscope as a part of itself wants only the library that it links to.
 if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
-    add_subdirectory(src/runtime)
+    add_subdirectory(src/target/runtime)
     return()
 endif()
 enable_language(CXX)
@@ -18,9 +18,11 @@ include(cmake/Libraries.cmake)
 
 # Lowest layer first. A folder can name only the targets above it in this list.
 foreach(folder
-        src/runtime src/probe src/allocations src/vulkan src/tracer src/base src/store src/format src/arch src/symbols
-        src/hooks src/patch src/trace src/bpf src/helper src/record src/analysis src/sql
-        src/convert src/home web src/server src/cli examples packaging)
+        src/base src/os src/store src/arch
+        src/target/common src/target/runtime src/target/probe src/target/allocations
+        src/target/tracer src/target/vulkan src/kernel/bpf src/kernel/helper
+        src/symbols src/instrument/plan src/instrument/patch src/instrument/translate src/record
+        src/analysis src/sql src/convert web src/server src/cli examples packaging)
     add_subdirectory(${folder})
 endforeach()
 

@@ -9,7 +9,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "store/event_lane.h"
+#include "store/write/event_lane.h"
 
 #define START_NS (100 * SECOND_NS)
 #define FRAME_NS (16 * MILLISECOND_NS)

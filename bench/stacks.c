@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "record/stacks.h"
+#include "record/model/stacks.h"
 
 #define DEPTH_LIMIT 256
 #define FRAMES_PER_TRIAL 2000000

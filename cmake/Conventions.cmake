@@ -39,12 +39,13 @@ function(tickscope_layer name)
     set_property(GLOBAL APPEND PROPERTY TICKSCOPE_LAYERS ${name})
 endfunction()
 
-# tickscope_list_files(TARGET FOLDER): writes FOLDER.inc, with ENTRY(name) for each FOLDER/name.c,
-# so that adding a command or a view is adding one file.
-function(tickscope_list_files target folder)
-    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.c)
+# tickscope_list_files(TARGET LIST FOLDERS): writes LIST.inc, with ENTRY(name) for each name.c in the
+# folders that match, so that adding a command or a view is adding one file.
+function(tickscope_list_files target list folders)
+    file(GLOB files CONFIGURE_DEPENDS ${folders}/*.c)
     list(TRANSFORM files REPLACE "^.*/(.*)\\.c$" "ENTRY(\\1)\n")
+    list(SORT files)
     list(JOIN files "" entries)
-    file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${folder}.inc CONTENT "${entries}")
+    file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${list}.inc CONTENT "${entries}")
     target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

@@ -6,7 +6,7 @@ from harness import ROOT
 
 
 def flows_program(build, compiler="gcc", level="-O2"):
-    return build("hook_flows.c", ROOT / "tests/programs/hook_flows.S", level, compiler=compiler)
+    return build("hook_flows.c", ROOT / "tests/programs/calls/hook_flows.S", level, compiler=compiler)
 
 
 def call_paths(capture, *names):

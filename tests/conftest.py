@@ -21,5 +21,5 @@ def tickscope(tmp_path):
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """build("name.c", *flags) compiles tests/programs/name.c once and returns the program."""
+    """build("name.c", *flags) compiles tests/programs/*/name.c once and returns the program."""
     return harness.Builder(tmp_path_factory.mktemp("programs"))

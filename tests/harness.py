@@ -38,6 +38,12 @@ def need_root(why):
         pytest.skip(f"needs root {why}")
 
 
+def source_path(name):
+    """The file of that name in the folders of tests/programs."""
+    (path,) = (ROOT / "tests/programs").rglob(name)
+    return path
+
+
 class Capture:
     def __init__(self, tool, path, run=None):
         self.tool = tool
@@ -122,7 +128,7 @@ class Builder:
             program = self.folder / str(len(self.built)) / Path(source).stem
             program.parent.mkdir(exist_ok=True)
             subprocess.run([compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-o", program,
-                            ROOT / "tests/programs" / source, *flags,
+                            source_path(source), *flags,
                             *(RUNTIME_FLAGS if runtime else ())], check=True)
             self.built[key] = program
         return self.built[key]

@@ -1,4 +1,4 @@
-"""A capture of tests/programs/ledger.c, with what that program did by its own account."""
+"""A capture of tests/programs/recording/ledger.c, with what that program did by its own account."""
 
 from collections import namedtuple
 

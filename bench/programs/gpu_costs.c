@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../tests/programs/gpu_kit.h"
+#include "../../tests/programs/gpu/gpu_kit.h"
 
 #define SUBMITS_PER_BURST 32
 #define LABELS_PER_BURST 512

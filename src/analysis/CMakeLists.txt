@@ -1,5 +1,5 @@
-tickscope_layer(analysis USES base store format arch hooks PkgConfig::yajl)
+tickscope_layer(analysis USES base os store arch plan PkgConfig::yajl)
 target_link_libraries(analysis PUBLIC m)
-tickscope_list_files(analysis views)
+tickscope_list_files(analysis views */views)
 # A capture may hold any numbers, and a sum of absurd ones must be no worse than absurd.
 target_compile_options(analysis PUBLIC -fwrapv)

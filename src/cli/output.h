@@ -1,8 +1,8 @@
 /* How the commands that print tables end. */
 #pragma once
 
-#include "analysis/table_writer.h"
-#include "store/capture.h"
+#include "analysis/table/writer.h"
+#include "store/read/capture.h"
 
 /* Says `error` if it is set, warns if `capture` (which may be NULL) is damaged, and checks that
  * stdout was written. Returns the command's exit status. */

@@ -1,6 +1,6 @@
 #include "cli/range_options.h"
 
-#include "analysis/parameter.h"
+#include "analysis/query/parameter.h"
 
 GHashTable *range_options_map(const RangeOptions *range)
 {

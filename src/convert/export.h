@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 /* Events, markers, counters, calls, file operations and GPU work, as Chrome's trace JSON. */
 bool export_chrome(const Filter *filter, FILE *out, GError **error);

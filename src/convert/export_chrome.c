@@ -1,12 +1,12 @@
 #include <math.h>
 #include <yajl/yajl_gen.h>
 
-#include "analysis/event.h"
-#include "analysis/label.h"
+#include "analysis/events/event.h"
+#include "analysis/query/label.h"
 #include "base/error.h"
 #include "convert/export.h"
 #include "convert/export_tables.h"
-#include "format/name.h"
+#include "store/event_names/name.h"
 
 /* Above any that Linux gives. */
 #define FIRST_MADE_TID 10000000

@@ -1,5 +1,5 @@
-#include "analysis/label.h"
-#include "analysis/profile.h"
+#include "analysis/query/label.h"
+#include "analysis/stacks/profile.h"
 #include "base/text.h"
 #include "convert/export.h"
 

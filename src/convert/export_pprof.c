@@ -2,9 +2,9 @@
  * written a piece at a time, and never held whole. */
 #include <zlib.h>
 
-#include "analysis/id_map.h"
-#include "analysis/label.h"
-#include "analysis/profile.h"
+#include "analysis/query/id_map.h"
+#include "analysis/query/label.h"
+#include "analysis/stacks/profile.h"
 #include "analysis/timeline/track.h"
 #include "convert/export.h"
 #include "pprof.pb-c.h"

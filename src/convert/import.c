@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "convert/import_private.h"
 #include "convert/trace_reader.h"
-#include "store/scan.h"
+#include "store/read/scan.h"
 
 #define EXACT_DIGIT_LIMIT 16
 

@@ -1,7 +1,7 @@
 /* Makes a capture of a file in Chrome's trace JSON. */
 #pragma once
 
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 /* Adds to `skipped` a sentence for each kind of thing that was left out, which the capture has too.
  * The argument `name_key`, unless that is NULL, is added to names. The caller closes the writer. */

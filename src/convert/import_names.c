@@ -3,7 +3,7 @@
 
 #include "convert/import_private.h"
 #include "convert/trace_reader.h"
-#include "format/numbered.h"
+#include "store/event_names/numbered.h"
 
 /* Past this, the names start anew in another epoch. */
 #define SITE_BUDGET_BYTES (32 << 20)

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "convert/sorter.h"
-#include "store/event_lane.h"
+#include "store/write/event_lane.h"
 
 #define LANE_LIMIT 200000 /* threads, and counters */
 

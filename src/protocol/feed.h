@@ -16,7 +16,7 @@ typedef enum FeedKind {
     FEED_ENDED,   /* and ended */
     FEED_SAVED,   /* the file `text` is whole, and covers `time_ns` to `end_ns` */
     FEED_CAUSE,   /* of the save that the next FEED_SAVED announces, in `text` */
-    FEED_CRASHED, /* `text` has the lines of store/crash.h */
+    FEED_CRASHED, /* `text` has the lines of store/read/crash.h */
 } FeedKind;
 
 typedef struct FeedMessage {

@@ -1,5 +1,6 @@
 /* Parses printf conversions, in C99's, POSIX's and Microsoft's spellings. The runtime uses it to
- * learn how much of a string it may read, and format/name.h to print; so the two always agree. */
+ * learn how much of a string it may read, and store/event_names/name.h to print; so the two always
+ * agree. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "record/procfs.h"
+#include "os/procfs.h"
 
 #define LISTED_PID_LIMIT 10
 

@@ -4,10 +4,10 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "record/exit_signal.h"
+#include "os/exit_signal.h"
 #include "record/live/feed.h"
-#include "record/tasks.h"
-#include "store/crash.h"
+#include "record/model/tasks.h"
+#include "store/read/crash.h"
 
 static void keep_stack(Registry *registry, const Thread *thread, LastStack stack)
 {

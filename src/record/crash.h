@@ -1,7 +1,7 @@
 /* Tells of a title that dies of a signal: which signal, in which thread, and with what stack. */
 #pragma once
 
-#include "record/registry.h"
+#include "record/model/registry.h"
 
 /* The kernel's sources report these two for any thread, and only the title's count. */
 void crash_note_signal(Session *session, const Thread *thread, int signal_number,

@@ -11,7 +11,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "record/procfs.h"
+#include "os/procfs.h"
 
 #define KILL_GRACE_NS (2 * SECOND_NS)
 

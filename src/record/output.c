@@ -10,8 +10,8 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "base/user.h"
-#include "store/trim.h"
+#include "os/user.h"
+#include "store/write/trim.h"
 
 char *output_default_path(const char *folder, const char *title_name, const char *extension)
 {

@@ -5,19 +5,19 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "patch/escort.h"
+#include "instrument/patch/injector.h"
+#include "record/agents.h"
+#include "record/calls/hooks.h"
+#include "record/events/title.h"
 #include "record/gpu/driver.h"
 #include "record/gpu/layer.h"
-#include "record/guests.h"
-#include "record/merge.h"
-#include "record/narrate.h"
+#include "record/instructions/instructions.h"
+#include "record/kernel/kernel.h"
+#include "record/kernel/merge.h"
+#include "record/memory/memory.h"
+#include "record/metadata.h"
+#include "record/model/tasks.h"
 #include "record/signals.h"
-#include "record/sources/hooks.h"
-#include "record/sources/instructions.h"
-#include "record/sources/kernel.h"
-#include "record/sources/memory.h"
-#include "record/sources/title.h"
-#include "record/tasks.h"
 
 /* A record is in its buffer this long after its timestamp, unless its core has been held up. */
 #define WATERMARK_LAG_NS MILLISECOND_NS

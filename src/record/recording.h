@@ -1,10 +1,10 @@
 /* One capture in progress: its sources, and the loop's step that drains them into the file. */
 #pragma once
 
-#include "record/grant.h"
 #include "record/live/feed.h"
 #include "record/live/flight.h"
 #include "record/output.h"
+#include "record/privileges.h"
 #include "record/session.h"
 
 typedef struct Recording {

@@ -1,7 +1,7 @@
 #include "server/answer_routes.h"
 
-#include "analysis/budget.h"
 #include "analysis/compare/compare.h"
+#include "analysis/metrics/budget.h"
 #include "base/error.h"
 #include "base/lines.h"
 

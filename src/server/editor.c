@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "analysis/source_files.h"
+#include "analysis/query/source_files.h"
 #include "base/error.h"
-#include "base/spawn.h"
+#include "os/spawn.h"
 
 static char **command_words;
 static GMutex folders_mutex;

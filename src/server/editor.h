@@ -1,8 +1,8 @@
 /* Opens a source file in the user's editor. */
 #pragma once
 
-#include "analysis/table.h"
-#include "store/capture.h"
+#include "analysis/table/table.h"
+#include "store/read/capture.h"
 
 /* Sets the command, in which {file} and {line} are replaced, before the server starts. No request
  * can set it. NULL leaves none. */

@@ -1,8 +1,8 @@
 #include "server/function_routes.h"
 
-#include "analysis/function_list.h"
+#include "analysis/calls/function_list.h"
 #include "base/error.h"
-#include "hooks/saved_lists.h"
+#include "instrument/plan/saved_lists.h"
 
 static const char *text_of(GHashTable *options, const char *name)
 {

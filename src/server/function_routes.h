@@ -2,7 +2,7 @@
  * takes a request's options and body, as docs/server.md describes them. */
 #pragma once
 
-#include "analysis/table.h"
+#include "analysis/table/table.h"
 
 Table *functions_answer(GHashTable *options, GError **error);
 

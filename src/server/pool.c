@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/label.h"
+#include "analysis/query/label.h"
 #include "base/error.h"
 
 #define SLOT_COUNT 4

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "analysis/table.h"
-#include "store/capture.h"
+#include "analysis/table/table.h"
+#include "store/read/capture.h"
 
 typedef struct Pool Pool;
 

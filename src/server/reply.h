@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "analysis/table_writer.h"
+#include "analysis/table/writer.h"
 #include "server/assets.h"
 
 typedef struct Reply {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 #include "base/error.h"
 #include "server/answer_routes.h"
 #include "server/editor.h"

@@ -1,7 +1,7 @@
 /* Answers requests that have passed the guards. docs/server.md lists the routes. */
 #pragma once
 
-#include "home/home.h"
+#include "server/home/home.h"
 #include "server/pool.h"
 #include "server/reply.h"
 

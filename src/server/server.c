@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "analysis/parameter.h"
+#include "analysis/query/parameter.h"
 #include "base/error.h"
 #include "server/guard.h"
 #include "server/routes.h"

@@ -1,7 +1,7 @@
 /* Serves the viewer and its captures over HTTP on loopback, from threads of its own. */
 #pragma once
 
-#include "home/home.h"
+#include "server/home/home.h"
 
 /* Asks for the port that the viewer usually has, or else for any. A browser keeps the user's
  * layout for each port, so the same one is worth a try. */

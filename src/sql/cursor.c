@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
-#include "analysis/event.h"
-#include "analysis/trace/walk.h"
+#include "analysis/events/event.h"
+#include "analysis/instructions/walk.h"
 #include "sql/plan.h"
 
 typedef struct Cursor {

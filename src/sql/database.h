@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "analysis/table_writer.h"
-#include "store/capture.h"
+#include "analysis/table/writer.h"
+#include "store/read/capture.h"
 
 typedef struct Database Database;
 

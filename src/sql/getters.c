@@ -1,9 +1,9 @@
 #include "sql/getters.h"
 
-#include "analysis/event.h"
-#include "analysis/label.h"
-#include "analysis/wait.h"
-#include "format/name.h"
+#include "analysis/events/event.h"
+#include "analysis/query/label.h"
+#include "analysis/scheduling/wait.h"
+#include "store/event_names/name.h"
 
 /* Most getters need only one of their two parameters. */
 #define GETTER(name) Cell name(const SqlRow *row G_GNUC_UNUSED, int64_t field G_GNUC_UNUSED)

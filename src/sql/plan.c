@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/trace/walk.h"
+#include "analysis/instructions/walk.h"
 
 /* A plan is text with two characters for each value: 'A' plus the column, and '=', '<' or '>'. */
 #define NEEDS_PARENTS 1

@@ -1,7 +1,7 @@
 /* The description of an SQL table. A new table is one such description in tables.c. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 /* What the columns of a table read from. */
 typedef struct SqlRow {

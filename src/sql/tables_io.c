@@ -1,6 +1,6 @@
 #include "sql/tables_io.h"
 
-#include "analysis/io/file_io.h"
+#include "analysis/file_io/file_io.h"
 #include "sql/columns.h"
 
 static Cell get_op(const SqlRow *row, int64_t field)

@@ -1,7 +1,7 @@
 #include "sql/tables_memory.h"
 
 #include "sql/columns.h"
-#include "store/rows_memory.h"
+#include "store/streams/rows_memory.h"
 
 static Cell get_freed_at(const SqlRow *row, int64_t flags)
 {

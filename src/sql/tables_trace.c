@@ -1,6 +1,6 @@
 #include "sql/tables_trace.h"
 
-#include "analysis/trace/walk.h"
+#include "analysis/instructions/walk.h"
 #include "sql/columns.h"
 
 static const CodeRow *code_of(const SqlRow *row)

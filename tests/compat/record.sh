@@ -14,7 +14,7 @@ mkdir /tmp/tickscope "$target"
 trap 'rm -rf /tmp/tickscope' EXIT
 cd /tmp/tickscope
 cp -r "$root"/build/install/{bin,include,lib,libexec,share} "$root/examples" .
-cp "$root"/tests/programs/gpu_{cases.c,kit.h} "$root"/build/examples/*.h examples
+cp "$root"/tests/programs/gpu/gpu_{cases.c,kit.h} "$root"/build/examples/*.h examples
 rm -r libexec/tickscope/demo
 find lib libexec -name '*.so*' -type f -exec strip --strip-debug '{}' +
 

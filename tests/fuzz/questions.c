@@ -1,6 +1,6 @@
 #include "questions.h"
 
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 #include "convert/export.h"
 #include "sql/database.h"
 #include "sql/schema.h"

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/view.h"
-#include "store/writer.h"
+#include "analysis/query/view.h"
+#include "store/write/writer.h"
 #include "support/unit.h"
 
 enum {

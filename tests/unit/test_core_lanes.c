@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/view.h"
-#include "store/event_lane.h"
+#include "analysis/query/view.h"
+#include "store/write/event_lane.h"
 #include "support/unit.h"
 
 #define TURN_NS INT64_C(1024)

@@ -9,10 +9,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 #include "base/duration.h"
-#include "store/event_lane.h"
-#include "store/rows_gpu.h"
+#include "store/streams/rows_gpu.h"
+#include "store/write/event_lane.h"
 #include "support/unit.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* What trimming leaves of the rows on a GPU's queue. */
 #include <fcntl.h>
 
-#include "store/rows_gpu.h"
-#include "store/scan.h"
-#include "store/trim.h"
-#include "store/writer.h"
+#include "store/read/scan.h"
+#include "store/streams/rows_gpu.h"
+#include "store/write/trim.h"
+#include "store/write/writer.h"
 #include "support/unit.h"
 
 static void add_region(Writer *writer, GpuEventKind kind, int64_t depth, int64_t start_ns,

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/descriptor.h"
+#include "os/descriptor.h"
 
 static void a_writable_memfd_is_shared(void **state)
 {

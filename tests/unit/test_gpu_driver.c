@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 #include "protocol/title_gpu.h"
 #include "record/gpu/usage.h"
-#include "store/rows_gpu.h"
+#include "store/streams/rows_gpu.h"
 #include "support/unit.h"
 
 #define MS INT64_C(1000000)

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "analysis/view.h"
-#include "store/event_lane.h"
+#include "analysis/query/view.h"
+#include "store/write/event_lane.h"
 #include "support/unit.h"
 
 #define ORIGIN_NS 1000000

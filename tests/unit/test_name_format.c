@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "format/arguments.h"
-#include "format/name.h"
+#include "store/event_names/arguments.h"
+#include "store/event_names/name.h"
 
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 

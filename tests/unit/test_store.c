@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "store/catalog.h"
-#include "store/event_lane.h"
-#include "store/scan.h"
-#include "store/trim.h"
+#include "store/read/catalog.h"
+#include "store/read/scan.h"
+#include "store/write/event_lane.h"
+#include "store/write/trim.h"
 
 #define LANE_COUNT 70
 #define STEP_COUNT 700000

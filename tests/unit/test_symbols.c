@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "symbols/address_space.h"
-#include "symbols/demangle.h"
-#include "symbols/elf_file.h"
-#include "symbols/elf_names.h"
-#include "symbols/id_table.h"
-#include "symbols/kernel_names.h"
+#include "symbols/binary/address_space.h"
+#include "symbols/binary/elf_file.h"
+#include "symbols/binary/id_table.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/elf_names.h"
+#include "symbols/names/kernel_names.h"
 
 #define NO_SUCH_PID INT32_MAX
 

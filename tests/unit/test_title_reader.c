@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/duration.h"
-#include "record/sources/title_clock.h"
-#include "record/sources/title_reader.h"
+#include "record/events/clock.h"
+#include "record/events/reader.h"
 #include "tickscope.h"
 
 #define MEMORY_BYTES (1 << 20)

@@ -13,7 +13,7 @@
 #include <unwind.h>
 
 #include "base/duration.h"
-#include "symbols/unwinder.h"
+#include "symbols/unwind/unwinder.h"
 
 #define COPY_BYTES (256 << 10)
 #define TRAP_FLAG 0x100

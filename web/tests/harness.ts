@@ -1,7 +1,7 @@
 // Runs the installed product and drives its viewer in Chromium. Paths are relative to web/.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -72,12 +72,14 @@ export function record(name: string, ...args: string[]): Capture {
   return new Capture(join(SCRATCH, name));
 }
 
-/** Compiles tests/programs/SOURCE with the runtime, and returns the program. */
+/** Compiles SOURCE, from a folder of tests/programs, with the runtime, and returns the program. */
 export function build(source: string): string {
   const program = join(SCRATCH, basename(source, '.c'));
   const runtime = [`-I${PREFIX}/include`, `-L${PREFIX}/lib`, `-Wl,-rpath,${PREFIX}/lib`];
   const flags = ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', '-DUSE_PIX', ...runtime, '-ltickscope'];
-  execFileSync('gcc', ['-o', program, join(ROOT, 'tests/programs', source), ...flags]);
+  const programs = join(ROOT, 'tests/programs');
+  const paths = readdirSync(programs).map((folder) => join(programs, folder, source));
+  execFileSync('gcc', ['-o', program, ...paths.filter((path) => existsSync(path)), ...flags]);
   return program;
 }
 
@@ -90,7 +92,7 @@ export function demo(): Capture {
     : record('game.tks', '--title', 'game', '--stacks-for-all', '--', ...launcher));
 }
 
-/** tests/programs/odd_values.c, recorded once for all tests. */
+/** tests/programs/events/odd_values.c, recorded once for all tests. */
 export function oddValues(): Capture {
   return (oddCapture ??= record('odd-values.tks', '--', build('odd_values.c')));
 }

@@ -1,6 +1,6 @@
 #include "analysis/calls/cost_table.h"
 
-#include "analysis/label.h"
+#include "analysis/query/label.h"
 #include "base/error.h"
 
 static const Column name_column = {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN};

@@ -3,7 +3,7 @@
 
 #include "analysis/calls/composite.h"
 #include "analysis/calls/function_choice.h"
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 
 #define COST_PARAMETERS                                                                            \
     {                                                                                              \

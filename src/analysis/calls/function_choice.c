@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "analysis/calls/profile.h"
-#include "analysis/label.h"
-#include "analysis/pattern.h"
-#include "analysis/tally.h"
+#include "analysis/query/label.h"
+#include "analysis/query/pattern.h"
+#include "analysis/query/tally.h"
 #include "base/error.h"
-#include "hooks/advice.h"
+#include "instrument/plan/advice.h"
 
 #define OVERLOAD_LIMIT 8
 

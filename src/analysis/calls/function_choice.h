@@ -1,7 +1,7 @@
 /* Names a function in a table, and finds the one that a view is asked about. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 // clang-format off
 #define FUNCTION_PARAMETERS \

@@ -1,7 +1,7 @@
 #include "analysis/calls/profile.h"
 
-#include "analysis/id_map.h"
-#include "analysis/tally.h"
+#include "analysis/query/id_map.h"
+#include "analysis/query/tally.h"
 
 #define LEFT_OUT (-2)
 

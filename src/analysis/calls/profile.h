@@ -1,7 +1,7 @@
 /* Adds up the call nodes of a summary or a callgraph, in whatever groups a question needs. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 /* Further counters in a capture are left out. */
 #define CALL_COUNTER_LIMIT 16

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "analysis/event.h"
-#include "analysis/frame_set.h"
+#include "analysis/events/event.h"
+#include "analysis/events/frame_set.h"
 #include "base/error.h"
 
 #define TITLE_KEY "\n"

@@ -1,7 +1,7 @@
 /* Sets two sides against each other. A side is one or more runs: captures, or ranges of them. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 /* Besides `filter_parameters`, which apply to every run. */
 #define COMPARE_PARAMETER_COUNT 7

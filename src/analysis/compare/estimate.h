@@ -1,7 +1,7 @@
 /* The values that one thing took in one run, and what can be told from those of several runs. */
 #pragma once
 
-#include "analysis/statistic.h"
+#include "analysis/query/statistic.h"
 
 #include <stdint.h>
 

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "analysis/compare/tree.h"
-#include "analysis/event.h"
-#include "analysis/event_pattern.h"
-#include "analysis/id_map.h"
+#include "analysis/events/event.h"
+#include "analysis/events/event_pattern.h"
+#include "analysis/query/id_map.h"
 
 /* The latest event at one depth of one thread. */
 typedef struct Level {

@@ -1,7 +1,7 @@
 /* Reads a run's samples or hooked calls, into a list of functions or a tree of them. */
 #include "analysis/compare/tree.h"
-#include "analysis/label.h"
-#include "analysis/profile.h"
+#include "analysis/query/label.h"
+#include "analysis/stacks/profile.h"
 
 /* A thing's time in this run: in each block of frames, and last in all. */
 typedef struct Times {

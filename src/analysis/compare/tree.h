@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "analysis/budget.h"
 #include "analysis/compare/compare.h"
 #include "analysis/compare/estimate.h"
+#include "analysis/metrics/budget.h"
 
 #define THING_LIMIT 100000
 #define THING_DEPTH_LIMIT 512

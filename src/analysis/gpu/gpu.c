@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/event.h"
-#include "analysis/label.h"
+#include "analysis/events/event.h"
+#include "analysis/query/label.h"
 
 #define WORDS(function, ...)                                                                       \
     const char *function(int64_t kind)                                                             \

@@ -1,8 +1,8 @@
 /* What the views and the SQL tables of GPUs share: lookups, selections and words. */
 #pragma once
 
-#include "analysis/filter.h"
-#include "store/rows_gpu.h"
+#include "analysis/query/filter.h"
+#include "store/streams/rows_gpu.h"
 
 CAPTURE_GETTER(gpu_queue, GpuQueueRow, STREAM_GPU_QUEUES)
 CAPTURE_GETTER(gpu_heap, GpuHeapRow, STREAM_GPU_HEAPS)

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "analysis/gauge.h"
-#include "analysis/label.h"
-#include "analysis/pattern.h"
-#include "analysis/view.h"
+#include "analysis/query/gauge.h"
+#include "analysis/query/label.h"
+#include "analysis/query/pattern.h"
+#include "analysis/query/view.h"
 #include "base/error.h"
 
 #define LANE_ALLOCATOR_LIMIT 16

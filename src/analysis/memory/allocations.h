@@ -1,8 +1,8 @@
 /* Chooses the allocations that a view of memory is about. */
 #pragma once
 
-#include "analysis/event_pattern.h"
-#include "store/rows_memory.h"
+#include "analysis/events/event_pattern.h"
+#include "store/streams/rows_memory.h"
 
 // clang-format off
 #define ALLOCATOR_PARAMETER \

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "analysis/event.h"
+#include "analysis/events/event.h"
 #include "analysis/gpu/gpu.h"
-#include "analysis/label.h"
+#include "analysis/query/label.h"
 #include "analysis/timeline/element_table.h"
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"

@@ -1,5 +1,5 @@
 /* Describes file operations and io_uring requests as elements. */
-#include "analysis/io/file_io.h"
+#include "analysis/file_io/file_io.h"
 #include "analysis/timeline/element_table.h"
 
 static void describe(Table *table, const Filter *filter, const char *kind, const FileIoRow *row)

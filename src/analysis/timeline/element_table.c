@@ -1,12 +1,12 @@
 #include "analysis/timeline/element_table.h"
 
 #include "analysis/calls/function_choice.h"
-#include "analysis/event.h"
-#include "analysis/label.h"
+#include "analysis/events/event.h"
+#include "analysis/query/label.h"
+#include "analysis/scheduling/wait.h"
 #include "analysis/timeline/lookup.h"
 #include "analysis/timeline/track.h"
-#include "analysis/wait.h"
-#include "format/name.h"
+#include "store/event_names/name.h"
 
 static const Column columns[] = {
     {"role", "Role", COLUMN_TEXT, COLUMN_SHOWN},

@@ -2,7 +2,7 @@
  * by its kind, lane, start and id. Its role says what it is to the element. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 Table *element_table_new(void);
 

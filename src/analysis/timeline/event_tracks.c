@@ -1,6 +1,6 @@
 /* The tracks of what a title reports by name: events and markers. */
 #include "analysis/timeline/track.h"
-#include "format/name.h"
+#include "store/event_names/name.h"
 
 int64_t site_color(const SiteRow *site)
 {

@@ -1,7 +1,7 @@
 /* The tracks of GPUs: a queue's batches and events, frames between presents, and engines. */
 
 #include "analysis/gpu/gpu.h"
-#include "analysis/label.h"
+#include "analysis/query/label.h"
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/track.h"
 

@@ -1,6 +1,6 @@
 /* The tracks of file I/O: a thread's calls and a ring's requests, and the lanes of drives. */
-#include "analysis/gauge.h"
-#include "analysis/io/file_io.h"
+#include "analysis/file_io/file_io.h"
+#include "analysis/query/gauge.h"
 #include "analysis/timeline/track.h"
 
 /* Deeper requests are drawn over each other in the last row. */

@@ -1,7 +1,7 @@
 /* Finds single rows around a moment. Times are absolute. Each returns false if there is none. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 
 /* Selects what one lane has in a closed range. `lane` must last until the scan has begun. */
 static inline Selection selection_of_lane(StreamKind kind, const int64_t *lane, int64_t from_ns,

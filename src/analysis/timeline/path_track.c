@@ -1,6 +1,6 @@
 /* The track of an event's critical path. A lane is the event's id. */
-#include "analysis/event.h"
-#include "analysis/explanation.h"
+#include "analysis/events/event.h"
+#include "analysis/explain/explanation.h"
 #include "analysis/timeline/track.h"
 
 /* The two rows. */

@@ -1,5 +1,5 @@
 /* The tracks of a Functions lane: samples one by one, or their stacks as a flame chart. */
-#include "analysis/label.h"
+#include "analysis/query/label.h"
 #include "analysis/timeline/track.h"
 #include "base/duration.h"
 

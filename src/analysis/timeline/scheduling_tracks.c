@@ -1,9 +1,9 @@
 /* The tracks of scheduling: a thread's states, with one row for each state, and a core's runs. */
 #include <inttypes.h>
 
-#include "analysis/label.h"
+#include "analysis/query/label.h"
+#include "analysis/scheduling/wait.h"
 #include "analysis/timeline/track.h"
-#include "analysis/wait.h"
 
 /* Finding where a thread waits reads its stack, so it is done only if the name can be seen. */
 #define NAMED_WAIT_PIXELS 40

@@ -2,7 +2,7 @@
  * those that are too small to tell apart. */
 #pragma once
 
-#include "store/scan.h"
+#include "store/read/scan.h"
 
 /* What a box stands for when it is named or selected: its only row, or its longest. */
 typedef struct Subject {

@@ -1,8 +1,9 @@
 /* A track is one kind of thing that a lane can show, such as a thread's events or a core's runs.
- * It turns a viewport into strips. A new kind is one TrackKind, listed in views/timeline.c. */
+ * It turns a viewport into strips. A new kind is one TrackKind, listed in
+ * timeline/views/timeline.c. */
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 #include "analysis/timeline/strip.h"
 
 /* Deeper events and calls are left out of the picture. */
@@ -28,7 +29,7 @@ typedef struct TrackKind {
     /* Writes to `name`, which is empty. May be NULL. */
     void (*describe)(const Track *track, const Strip *strip, const Box *box, GString *name);
     /* Says, through lanes_add_band, which lanes have this track. NULL for the tracks that
-     * views/lanes.c knows by itself. */
+     * timeline/views/lanes.c knows by itself. */
     void (*survey)(Table *lanes, const Filter *filter);
 } TrackKind;
 

@@ -10,7 +10,7 @@
 #include <sys/user.h>
 
 #include "protocol/tracer.h"
-#include "store/rows_trace.h"
+#include "store/streams/rows_trace.h"
 
 #define BLOCK_LIMIT_BYTES 256
 #define TRANSLATION_LIMIT_BYTES 16384

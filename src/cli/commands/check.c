@@ -1,5 +1,5 @@
 /* tickscope check: judges a capture by budgets, for CI. */
-#include "analysis/budget.h"
+#include "analysis/metrics/budget.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"

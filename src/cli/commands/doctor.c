@@ -1,7 +1,7 @@
 /* tickscope doctor: says what can be captured here. */
-#include "home/doctor.h"
+#include "server/home/doctor.h"
 
-#include "analysis/table_writer.h"
+#include "analysis/table/writer.h"
 #include "base/error.h"
 #include "cli/command.h"
 

@@ -1,6 +1,6 @@
 /* tickscope explain: why an event was slow, in words. */
-#include "analysis/table_writer.h"
-#include "analysis/view.h"
+#include "analysis/query/view.h"
+#include "analysis/table/writer.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"

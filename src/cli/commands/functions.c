@@ -1,6 +1,6 @@
 /* tickscope functions: the names that --function, --track, --bracket and --exclude take. */
-#include "analysis/function_list.h"
-#include "analysis/table_writer.h"
+#include "analysis/calls/function_list.h"
+#include "analysis/table/writer.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"

@@ -1,9 +1,9 @@
 /* tickscope report: any view, in the terminal. */
 #include <string.h>
 
-#include "analysis/source_files.h"
-#include "analysis/table_writer.h"
-#include "analysis/view.h"
+#include "analysis/query/source_files.h"
+#include "analysis/query/view.h"
+#include "analysis/table/writer.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "symbols/resupply.h"
+#include "symbols/names/resupply.h"
 
 extern const Command symbols_command;
 

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/source_files.h"
+#include "analysis/query/source_files.h"
 #include "base/error.h"
-#include "base/spawn.h"
-#include "base/user.h"
 #include "cli/command.h"
-#include "record/grant.h"
+#include "os/spawn.h"
+#include "os/user.h"
+#include "record/privileges.h"
 #include "server/editor.h"
 #include "server/server.h"
 

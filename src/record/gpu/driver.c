@@ -5,8 +5,8 @@
 #include "base/duration.h"
 #include "record/gpu/fdinfo.h"
 #include "record/gpu/title.h"
-#include "record/perf_ring.h"
-#include "record/tasks.h"
+#include "record/kernel/perf_ring.h"
+#include "record/model/tasks.h"
 
 #define RING_BYTES (256 << 10)
 #define POLL_PERIOD_NS (100 * MILLISECOND_NS)

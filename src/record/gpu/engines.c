@@ -2,7 +2,7 @@
 
 #include "protocol/gpu_tracepoints.h"
 #include "record/gpu/tracepoint.h"
-#include "store/rows_gpu.h"
+#include "store/streams/rows_gpu.h"
 
 #define ENGINE_LIMIT 1024
 #define JOB_LIMIT 65536

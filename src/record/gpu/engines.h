@@ -1,7 +1,7 @@
 /* Turns the records of protocol/gpu_tracepoints.h into jobs on hardware engines, and paging. */
 #pragma once
 
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 typedef struct Engines Engines;
 

@@ -2,7 +2,7 @@
 
 #include "protocol/title_gpu.h"
 #include "record/gpu/title.h"
-#include "record/grant.h"
+#include "record/privileges.h"
 
 typedef struct LayerSource {
     Source source;

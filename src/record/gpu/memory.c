@@ -1,6 +1,6 @@
 #include "record/gpu/memory.h"
 
-#include "record/tasks.h"
+#include "record/model/tasks.h"
 
 #define MEBIBYTE 1048576.0
 #define SIZE_LIMIT_BYTES (UINT64_C(1) << 40)

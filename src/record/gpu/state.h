@@ -4,8 +4,8 @@
 #include "protocol/title_gpu.h"
 #include "record/gpu/clock.h"
 #include "record/gpu/title.h"
-#include "store/ring.h"
-#include "store/rows_gpu.h"
+#include "store/streams/rows_gpu.h"
+#include "store/write/ring.h"
 
 typedef struct Message {
     GpuOrigin origin;

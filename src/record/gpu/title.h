@@ -1,8 +1,8 @@
 /* Turns the messages of one title's Vulkan layer (protocol/title_gpu.h) into rows. */
 #pragma once
 
-#include "record/registry.h"
-#include "record/sources/title_names.h"
+#include "record/events/names.h"
+#include "record/model/registry.h"
 
 typedef struct GpuTitle GpuTitle;
 

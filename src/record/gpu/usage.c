@@ -1,7 +1,7 @@
 #include "record/gpu/usage.h"
 
 #include "protocol/title_gpu.h"
-#include "store/rows_gpu.h"
+#include "store/streams/rows_gpu.h"
 
 #define REGION_LIMIT 64
 

@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
-#include "format/frame.h"
-#include "record/tasks.h"
+#include "record/model/tasks.h"
+#include "store/event_names/frame.h"
 
 /* Bounds on what a title can make the monitor hold. */
 #define GROUP_LIMIT 1024

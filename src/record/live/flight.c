@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "record/live/save.h"
 #include "record/live/trigger.h"
+#include "record/model/stacks.h"
 #include "record/signals.h"
-#include "record/stacks.h"
-#include "store/ring.h"
+#include "store/write/ring.h"
 
 /* A stretch goes on past its cause for this long, but for no more than a quarter of its length. */
 #define AFTERMATH_NS (500 * MILLISECOND_NS)

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/procfs.h"
 #include "record/live/save.h"
-#include "record/procfs.h"
 
 static bool is_needed(const Keeper *keeper, const RecordOptions *options, int fd)
 {

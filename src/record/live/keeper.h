@@ -4,7 +4,7 @@
 
 #include "record/options.h"
 #include "record/output.h"
-#include "store/ring.h"
+#include "store/write/ring.h"
 
 /* In memory that both processes share. */
 typedef struct Keeper {

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "record/live/feed.h"
 #include "record/output.h"
-#include "store/ring.h"
+#include "store/write/ring.h"
 
 static char *write_stretch(const Save *save, const char *path, GError **error)
 {

@@ -7,7 +7,7 @@
 
 typedef struct Save {
     const RecordOptions *options;
-    GPtrArray *snapshot; /* see store/ring.h */
+    GPtrArray *snapshot; /* see store/write/ring.h */
     const char *path;    /* of the recording. The second save of game.tks is game-2.tks */
     int number;
     int64_t opened_ns; /* of the recording's Output */

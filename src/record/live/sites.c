@@ -1,6 +1,6 @@
 #include "record/live/sites.h"
 
-#include "store/row_buffer.h"
+#include "store/file/row_buffer.h"
 
 /* The sites of this epoch, and of the one before. Ids only rise, and have no gaps. */
 struct LiveSites {

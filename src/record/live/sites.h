@@ -1,7 +1,7 @@
 /* Remembers the sites that a writer has stored lately, so that events can be named as they come. */
 #pragma once
 
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 typedef struct LiveSites LiveSites;
 

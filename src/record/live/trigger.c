@@ -4,7 +4,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
-#include "format/name.h"
+#include "store/event_names/name.h"
 
 /* Events that ran over between two checkpoints; more of them would only repeat the news. */
 #define OVERRUN_LIMIT 4096

@@ -6,8 +6,8 @@
 #include <zstd.h>
 
 #include "questions.h"
-#include "store/container.h"
-#include "store/scan.h"
+#include "store/file/container.h"
+#include "store/read/scan.h"
 
 #define OPTION_BYTES 12
 #define EDIT_LIMIT 16

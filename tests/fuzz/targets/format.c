@@ -1,8 +1,8 @@
 /* The formatter. The input is a first argument, then types, a format and the other arguments, with
  * zeros between them. */
-#include "format/arguments.h"
-#include "format/name.h"
-#include "store/capture.h"
+#include "store/event_names/arguments.h"
+#include "store/event_names/name.h"
+#include "store/read/capture.h"
 #include "target.h"
 
 #define NAME_LIMIT_BYTES 16384

@@ -2,8 +2,8 @@
  * end at a guard page; and it is read once more as a label of the Vulkan layer. */
 #include <sys/mman.h>
 
-#include "format/name.h"
-#include "record/sources/title_reader.h"
+#include "record/events/reader.h"
+#include "store/event_names/name.h"
 #include "target.h"
 #include "tickscope.h"
 

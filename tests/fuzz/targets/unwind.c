@@ -1,6 +1,6 @@
 /* The unwind-table compiler, and the evaluation of its rules. The input is an .eh_frame section. */
-#include "symbols/elf_file.h"
-#include "symbols/unwind_table.h"
+#include "symbols/binary/elf_file.h"
+#include "symbols/unwind/table.h"
 #include "target.h"
 
 #define SEED_BYTES 1024

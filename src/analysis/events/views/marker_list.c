@@ -1,0 +1,38 @@
+/* Markers one by one, in order of time. */
+#include "analysis/query/label.h"
+#include "analysis/query/listing.h"
+#include "analysis/query/view.h"
+#include "store/event_names/name.h"
+
+static const Column columns[] = {
+    {"name", "Marker", COLUMN_TEXT, COLUMN_SHOWN},
+    {"thread", "Thread", COLUMN_TEXT, COLUMN_SHOWN},
+    {"start", "Time", COLUMN_TIME, COLUMN_SHOWN},
+    {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
+};
+
+static void add(Table *table, const Filter *filter, const void *row)
+{
+    const MarkerRow *marker = row;
+    g_autoptr(GString) name = g_string_new(NULL);
+    name_format(name, capture_site(filter->capture, marker->site_id), marker->first_argument,
+                marker->more_arguments);
+    TABLE_ADD(table, cell_text(name->str), cell_text(label_thread(filter, marker->span.lane)),
+              cell_time(filter, marker->span.start_ns), cell_integer(marker->span.lane));
+}
+
+static Table *run(const Filter *filter, GError **error)
+{
+    Listing listing = {filter_selection(filter, STREAM_MARKERS), columns, G_N_ELEMENTS(columns),
+                       add, NULL};
+    return listing_run(filter, &listing, error);
+}
+
+static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
+
+const View marker_list_view = {.name = "marker-list",
+                               .summary = "Each marker, in order of time",
+                               .parameters = parameters,
+                               .text_row_limit = 50,
+                               .pages_itself = true,
+                               .run = run};

@@ -1,0 +1,57 @@
+/* Follows a stretch of one thread's time through its waits, into the threads that ended them. */
+#pragma once
+
+#include "analysis/query/filter.h"
+
+#define CRITICAL_PATH_DEPTH_LIMIT 32
+
+typedef enum StepKind {
+    STEP_RUNNING,
+    STEP_READY,
+    STEP_CORE_TAKEN, /* a part of the ready step before it, in which one other thread ran */
+    STEP_FOR_THREAD,
+    STEP_FOR_DISK,
+    STEP_FOR_TIMER,
+    STEP_FOR_OTHER,
+    STEP_IN_FILE,
+    STEP_FOR_GPU,
+    STEP_ON_GPU,    /* this and the next are of no thread: their lane is 0 */
+    STEP_IN_DRIVER, /* between one batch and what it releases */
+    STEP_UNKNOWN    /* the capture has no state for the thread */
+} StepKind;
+
+/* A time in which one thread was in one state and one event. */
+typedef struct Step {
+    Span span;
+    StepKind kind;
+    int depth; /* the number of waits that led here */
+    ThreadStateRow state;
+    EventRow event; /* the innermost, without its further arguments; its id is 0 if there is none */
+    int64_t other_thread_id; /* that it waited for, or that had its core; 0 if unknown */
+    const char *operation;   /* on a file; it lasts as long as the filter */
+    int64_t queue_id;        /* on the GPU, where `event` is a label or a batch */
+} Step;
+
+/* Whether it is where the time went, and not a wait that other steps explain, or a detail of one.
+ * These steps cover the span once. */
+static inline bool step_is_on_path(const Step *step)
+{
+    return step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU &&
+           step->kind != STEP_CORE_TAKEN;
+}
+
+typedef void StepVisitor(const Step *step, void *context);
+
+/* Visits steps that cover `span` exactly, in order. A wait for a thread is followed by that
+ * thread's steps over the same time, one level deeper, and a wait for the GPU by its work. */
+void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *visit, void *context);
+
+/* "running", "ready", "core", "thread", "disk", "timer", "other", "file", "gpu", "gpu work",
+ * "driver" or "unknown". */
+const char *step_kind_name(StepKind kind);
+
+/* The process of the step's thread, if the filter hides it; or 0. */
+int64_t step_hidden_process(const Filter *filter, const Step *step);
+
+/* The thread or the queue. It lasts as long as the filter. */
+const char *step_lane_label(const Filter *filter, const Step *step);

@@ -1,0 +1,25 @@
+/* Picks the event to explain, and ordinary instances of it to set it against. */
+#pragma once
+
+#include "analysis/events/frame_set.h"
+
+#define TYPICAL_COUNT 9
+
+#define SUBJECT_PARAMETERS                                                                         \
+    {"event", PARAMETER_TEXT, "The slowest of these events; by default, of the frames", NULL,      \
+     NULL},                                                                                        \
+    {                                                                                              \
+        "event-id", PARAMETER_INTEGER, "The event with this event_id", NULL, NULL                  \
+    }
+
+typedef struct Typical {
+    Span spans[TYPICAL_COUNT]; /* the others of its format that are nearest to their median */
+    int count;
+    int64_t duration_ns; /* their mean */
+} Typical;
+
+/* From the parameters above. A title without frames gives its main thread over the whole range,
+ * as an event with an id of 0. */
+bool subject_choose(const Filter *filter, EventRow *event, GError **error);
+
+Typical subject_typical(const Filter *filter, const EventRow *event);

@@ -1,0 +1,125 @@
+/* Why one event was slow, as a tree whose rows add up to the row above them. */
+#include "analysis/events/event.h"
+#include "analysis/explain/explanation.h"
+#include "analysis/query/label.h"
+#include "analysis/query/view.h"
+
+/* Parts below this share of the event are added up in one row. */
+#define LEAST_SHARE 0.02
+
+static const Column columns[] = {
+    {"what", "What", COLUMN_TEXT, COLUMN_SHOWN},
+    {"duration", "Time", COLUMN_DURATION, COLUMN_SHOWN},
+    {"typical", "Typical", COLUMN_DURATION, COLUMN_SHOWN},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
+    {"thread", "Thread", COLUMN_TEXT, COLUMN_EXTRA},
+    {"function", "Function", COLUMN_TEXT, COLUMN_EXTRA},
+    {"steps", "Steps", COLUMN_COUNT, COLUMN_EXTRA},
+    {"start", "Longest at", COLUMN_TIME, COLUMN_EXTRA},
+    {"longest", "Longest", COLUMN_DURATION, COLUMN_EXTRA},
+    {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
+    {"other_thread_id", "Other thread id", COLUMN_ID, COLUMN_LINK},
+    {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
+    {"event_id", "Event id", COLUMN_ID, COLUMN_LINK},
+    {"hidden_process_id", "Hidden process id", COLUMN_ID, COLUMN_LINK},
+};
+
+typedef struct Listing {
+    Table *table;
+    const Filter *filter;
+    const Explanation *explanation;
+} Listing;
+
+static int add_part(const Listing *listing, int parent_row, const Part *part)
+{
+    const Filter *filter = listing->filter;
+    const Step *step = &part->longest;
+    int64_t function_id;
+    const char *function = part_function(filter, part, &function_id);
+    return TABLE_ADD_CHILD(
+        listing->table, parent_row,
+        cell_text(explanation_describe(filter, listing->explanation, part)),
+        cell_integer(part->duration_ns),
+        cell_if(listing->explanation->typical.count, cell_integer(part->typical_ns)),
+        cell_text(step_kind_name(step->kind)), cell_text(step_lane_label(filter, step)),
+        cell_text(function), cell_integer(part->step_count), cell_time(filter, step->span.start_ns),
+        cell_integer(step->span.duration_ns), cell_id(step->span.lane),
+        cell_id(step->other_thread_id), cell_id(function_id), cell_null(),
+        cell_id(step_hidden_process(filter, step)));
+}
+
+static int compare_longest_first(const void *first, const void *second)
+{
+    int64_t a = (*(const Part *const *)first)->duration_ns;
+    int64_t b = (*(const Part *const *)second)->duration_ns;
+    return (a < b) - (a > b);
+}
+
+static void add_children(const Listing *listing, int parent, int parent_row)
+{
+    const Explanation *explanation = listing->explanation;
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    for (guint i = parent + 1; i < explanation->parts->len; i++) {
+        if (explanation_part(explanation, i)->parent == parent)
+            g_ptr_array_add(children, (void *)explanation_part(explanation, i));
+    }
+    g_ptr_array_sort(children, compare_longest_first);
+
+    Part rest = {0};
+    for (guint i = 0; i < children->len; i++) {
+        const Part *part = children->pdata[i];
+        bool is_alone = children->len == 1;
+        if (part->duration_ns > 0 &&
+            (is_alone || part->duration_ns >= LEAST_SHARE * explanation->event.span.duration_ns)) {
+            add_children(listing, part - explanation_part(explanation, 0),
+                         add_part(listing, parent_row, part));
+            continue;
+        }
+        rest.duration_ns += part->duration_ns;
+        rest.typical_ns += part->typical_ns;
+        rest.step_count += part->step_count;
+    }
+    /* A wait that is made of nothing but small parts is left as it is. */
+    if (rest.duration_ns > 0 &&
+        (parent == TABLE_ROOT || parent_row + 1 < listing->table->row_count))
+        TABLE_ADD_CHILD(listing->table, parent_row, cell_text("all else"),
+                        cell_integer(rest.duration_ns),
+                        cell_if(explanation->typical.count, cell_integer(rest.typical_ns)),
+                        cell_text("rest"), cell_null(), cell_null(), cell_integer(rest.step_count));
+}
+
+static Table *run(const Filter *filter, GError **error)
+{
+    EventRow event;
+    if (!subject_choose(filter, &event, error))
+        return NULL;
+    Typical typical = subject_typical(filter, &event);
+    g_autoptr(Explanation) explanation = explanation_new(filter, &event, &typical);
+
+    Table *table = TABLE_NEW(columns);
+    const char *thread = label_thread(filter, event.span.lane);
+    int root =
+        TABLE_ADD(table, cell_text(event.id ? event_full_name(filter, &event) : thread),
+                  cell_integer(event.span.duration_ns),
+                  cell_if(typical.count, cell_integer(typical.duration_ns)), cell_text("event"),
+                  cell_text(thread), cell_null(), cell_null(),
+                  cell_time(filter, event.span.start_ns), cell_integer(event.span.duration_ns),
+                  cell_integer(event.span.lane), cell_null(), cell_null(), cell_id(event.id));
+    add_children(&(Listing){table, filter, explanation}, TABLE_ROOT, root);
+    table_show_if(table, "typical", typical.count > 0);
+    if (!event.id)
+        table_note(
+            table,
+            "The title has no frames, so this is its main thread over the whole range; --event, --thread, --from and --to choose.");
+    if (event.truncated)
+        table_note(table, "This event never ended: its thread or the capture did first.");
+    explanation_note_gaps(filter, explanation, table);
+    return table;
+}
+
+static const Parameter parameters[] = {SUBJECT_PARAMETERS, {0}};
+
+const View explain_view = {.name = "explain",
+                           .summary = "Why the slowest frame, or another event, took so long",
+                           .parameters = parameters,
+                           .run = run};

@@ -1,0 +1,45 @@
+/* Who waited for whom: each signal with a wait that it satisfied, in order of time. */
+#include "analysis/gpu/gpu.h"
+#include "analysis/query/listing.h"
+#include "analysis/query/view.h"
+
+static const Column columns[] = {
+    {"fence", "Fence", COLUMN_TEXT, COLUMN_SHOWN},
+    {"signaller", "Signalled by", COLUMN_TEXT, COLUMN_SHOWN},
+    {"waiter", "Waited for by", COLUMN_TEXT, COLUMN_SHOWN},
+    {"start", "Signal", COLUMN_TIME, COLUMN_SHOWN},
+    {"held", "Held up for", COLUMN_DURATION, COLUMN_SHOWN},
+    {"duration", "Signal to resume", COLUMN_DURATION, COLUMN_SHOWN},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
+    {"id", "Id", COLUMN_ID, COLUMN_EXTRA},
+    {"process_id", "Process id", COLUMN_ID, COLUMN_LINK},
+};
+
+static void add(Table *table, const Filter *filter, const void *row)
+{
+    const FenceLinkRow *link = row;
+    g_autoptr(GString) name = g_string_new(NULL);
+    TABLE_ADD(table, cell_text(fence_link_name(link, name)),
+              cell_text(fence_end_label(filter, link->signal_queue_id, link->signal_thread_id)),
+              cell_text(fence_end_label(filter, link->wake_queue_id, link->wake_thread_id)),
+              cell_time(filter, link->span.start_ns), cell_integer(fence_link_held_ns(link)),
+              cell_integer(link->span.duration_ns), cell_text(fence_link_kind_name(link->kind)),
+              cell_integer(link->id), cell_integer(link->span.lane));
+}
+
+static Table *run(const Filter *filter, GError **error)
+{
+    g_autoptr(GArray) lanes = g_array_ref(filter->process_ids);
+    Listing listing = {gpu_selection(filter, STREAM_FENCE_LINKS, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
+    return listing_run(filter, &listing, error);
+}
+
+static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
+
+const View fences_view = {.name = "fences",
+                          .summary = "Each wait on a fence or a semaphore, with its signal",
+                          .parameters = parameters,
+                          .text_row_limit = 50,
+                          .pages_itself = true,
+                          .run = run};

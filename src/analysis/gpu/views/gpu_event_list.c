@@ -1,0 +1,46 @@
+/* GPU events one by one, in order of time. */
+#include "analysis/events/event.h"
+#include "analysis/gpu/gpu.h"
+#include "analysis/query/listing.h"
+#include "analysis/query/view.h"
+
+static const Column columns[] = {
+    {"name", "GPU event", COLUMN_TEXT, COLUMN_SHOWN},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
+    {"queue", "Queue", COLUMN_TEXT, COLUMN_SHOWN},
+    {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},
+    {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
+    {"self", "Self", COLUMN_DURATION, COLUMN_SHOWN},
+    {"work_id", "Batch id", COLUMN_ID, COLUMN_EXTRA},
+    GPU_LINK_COLUMNS,
+};
+
+static void add(Table *table, const Filter *filter, const void *row)
+{
+    const GpuEventRow *region = row;
+    const EventRow *event = row;
+    g_autoptr(GString) name = g_string_new(NULL);
+    TABLE_ADD(table, cell_text(event_name(filter->capture, event, name)),
+              cell_text(gpu_event_kind_name(region->kind)),
+              cell_text(gpu_queue_label(filter, event->span.lane)),
+              cell_time(filter, event->span.start_ns), cell_integer(event->span.duration_ns),
+              cell_integer(event_self_ns(event)), cell_id(region->work_id),
+              GPU_LINK_CELLS(STREAM_GPU_EVENTS, event));
+}
+
+static Table *run(const Filter *filter, GError **error)
+{
+    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    Listing listing = {gpu_selection(filter, STREAM_GPU_EVENTS, lanes), columns,
+                       G_N_ELEMENTS(columns), add, NULL};
+    return listing_run(filter, &listing, error);
+}
+
+static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
+
+const View gpu_event_list_view = {.name = "gpu-event-list",
+                                  .summary = "Each GPU label, render pass and present",
+                                  .parameters = parameters,
+                                  .text_row_limit = 50,
+                                  .pages_itself = true,
+                                  .run = run};

@@ -1,0 +1,156 @@
+/* GPU Order: each queue's batches and their events, nested, in the order in which the GPU ran them.
+ * A queue's label holds its batches. A label that crosses batches is listed in its first. */
+#include "analysis/events/event.h"
+#include "analysis/gpu/gpu.h"
+#include "analysis/query/id_map.h"
+#include "analysis/query/label.h"
+#include "analysis/query/view.h"
+
+#define ROW_LIMIT 20000
+
+static const Column columns[] = {
+    {"name", "GPU event", COLUMN_TEXT, COLUMN_SHOWN},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
+    {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},
+    {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
+    {"self", "Self", COLUMN_DURATION, COLUMN_SHOWN},
+    {"latency", "Latency", COLUMN_DURATION, COLUMN_SHOWN},
+    {"thread", "Submitted by", COLUMN_TEXT, COLUMN_SHOWN},
+    GPU_LINK_COLUMNS,
+};
+
+/* A row of the table that others can go under. */
+typedef struct Holder {
+    int row;
+    int outer; /* the place of the queue's label around it, or of the queue */
+    int64_t end_ns;
+    int64_t work_id;
+} Holder;
+
+typedef struct Order {
+    const Filter *filter;
+    Table *table;
+    GArray *holders;    /* the first stands for none */
+    GHashTable *places; /* in those: by id_key(stream, id) */
+    GString *name;
+} Order;
+
+static Holder *holder_at(const Order *order, int place)
+{
+    return &g_array_index(order->holders, Holder, place);
+}
+
+static int place_of(const Order *order, StreamKind kind, int64_t id)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(order->places, id_key(kind, id)));
+}
+
+static int hold(Order *order, StreamKind kind, int64_t id, Holder holder)
+{
+    g_hash_table_insert(order->places, id_key(kind, id), GINT_TO_POINTER(order->holders->len));
+    g_array_append_val(order->holders, holder);
+    return (int)order->holders->len - 1;
+}
+
+/* The innermost of the queue's labels that holds the span; or else the queue itself. */
+static int top_of(Order *order, const Span *span)
+{
+    int place = place_of(order, STREAM_GPU_QUEUES, span->lane);
+    if (!place) {
+        int row = TABLE_ADD(order->table, cell_text(gpu_queue_label(order->filter, span->lane)),
+                            cell_text("queue"));
+        return hold(order, STREAM_GPU_QUEUES, span->lane, (Holder){row, .end_ns = INT64_MAX});
+    }
+    while (holder_at(order, place)->end_ns < span_end_ns(span))
+        place = holder_at(order, place)->outer;
+    g_hash_table_insert(order->places, id_key(STREAM_GPU_QUEUES, span->lane),
+                        GINT_TO_POINTER(place));
+    return place;
+}
+
+static void add_work(Order *order, const GpuWorkRow *work)
+{
+    const Filter *filter = order->filter;
+    const EventRow *event = &work->event;
+    int parent = top_of(order, &event->span);
+    int row = TABLE_ADD_CHILD(order->table, holder_at(order, parent)->row,
+                              cell_text(event_name(filter->capture, event, order->name)),
+                              cell_text("batch"), cell_time(filter, event->span.start_ns),
+                              cell_integer(event->span.duration_ns),
+                              cell_integer(event_self_ns(event)), cell_integer(work->latency_ns),
+                              cell_text(label_thread(filter, work->submit_thread_id)),
+                              GPU_LINK_CELLS(STREAM_GPU_WORK, event));
+    hold(order, STREAM_GPU_WORK, event->id, (Holder){.row = row});
+}
+
+static int parent_of(Order *order, const GpuEventRow *region)
+{
+    int parent = place_of(order, STREAM_GPU_EVENTS, region->parent_id);
+    if (region->kind == GPU_EVENT_QUEUE_LABEL)
+        return top_of(order, &region->event.span);
+    if (parent && region->work_id && holder_at(order, parent)->work_id == region->work_id)
+        return parent;
+    parent = place_of(order, STREAM_GPU_WORK, region->work_id);
+    return parent ? parent : top_of(order, &region->event.span);
+}
+
+static void add_event(Order *order, const GpuEventRow *region)
+{
+    const Filter *filter = order->filter;
+    const EventRow *event = &region->event;
+    int parent = parent_of(order, region);
+    int row = TABLE_ADD_CHILD(
+        order->table, holder_at(order, parent)->row,
+        cell_text(event_name(filter->capture, event, order->name)),
+        cell_text(gpu_event_kind_name(region->kind)), cell_time(filter, event->span.start_ns),
+        cell_integer(event->span.duration_ns), cell_integer(event_self_ns(event)), cell_null(),
+        cell_null(), GPU_LINK_CELLS(STREAM_GPU_EVENTS, event));
+    if (region->kind == GPU_EVENT_QUEUE_LABEL)
+        hold(order, STREAM_GPU_QUEUES, event->span.lane,
+             (Holder){row, parent, .end_ns = span_end_ns(&event->span)});
+    else
+        hold(order, STREAM_GPU_EVENTS, event->id, (Holder){row, .work_id = region->work_id});
+}
+
+static bool comes_first(const GpuEventRow *region, const GpuWorkRow *work)
+{
+    int64_t later_ns = work->event.span.start_ns - region->event.span.start_ns;
+    return later_ns ? later_ns > 0 : region->kind == GPU_EVENT_QUEUE_LABEL || !region->work_id;
+}
+
+static Table *run(const Filter *filter, GError **error)
+{
+    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    Selection selection = gpu_selection(filter, STREAM_GPU_WORK, lanes);
+    g_autoptr(Scan) batches = scan_new(filter->capture, &selection);
+    selection.kind = STREAM_GPU_EVENTS;
+    g_autoptr(Scan) regions = scan_new(filter->capture, &selection);
+    g_autoptr(GArray) holders = g_array_new(FALSE, TRUE, sizeof(Holder));
+    g_autoptr(GHashTable) places = id_map_new(NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    Order order = {filter, TABLE_NEW(columns), g_array_set_size(holders, 1), places, name};
+    order.table->is_tree = true;
+
+    const GpuWorkRow *work = scan_next(batches);
+    const GpuEventRow *region = scan_next(regions);
+    while ((work || region) && order.table->row_count < ROW_LIMIT) {
+        if (region && (!work || comes_first(region, work))) {
+            add_event(&order, region);
+            region = scan_next(regions);
+        } else {
+            add_work(&order, work);
+            work = scan_next(batches);
+        }
+    }
+    table_sort(order.table, NULL, error);
+    if (work || region)
+        table_note(order.table, "The list ends at %s; choose a shorter range.",
+                   label_time(filter, MIN(work ? work->event.span.start_ns : INT64_MAX,
+                                          region ? region->event.span.start_ns : INT64_MAX)));
+    return view_explain_absence(filter, STREAM_GPU_WORK, order.table);
+}
+
+const View gpu_order_view = {.name = "gpu-order",
+                             .summary = "GPU Order: each queue's batches and events, nested",
+                             .text_row_limit = 100,
+                             .run = run};

@@ -1,0 +1,95 @@
+/* Reads budgets. */
+#include "analysis/metrics/budget.h"
+
+#include <math.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/lines.h"
+
+static void budget_clear(void *data)
+{
+    Budget *budget = data;
+    g_free(budget->text);
+    g_free(budget->pattern);
+}
+
+GArray *budgets_new(void)
+{
+    GArray *budgets = g_array_new(FALSE, FALSE, sizeof(Budget));
+    g_array_set_clear_func(budgets, budget_clear);
+    return budgets;
+}
+
+/* Takes a statistic off the end of `limit`, if one is there. */
+static bool split_statistic(char *limit, Statistic *statistic)
+{
+    char *word = limit + strlen(limit);
+    while (word > limit && !g_ascii_isspace(word[-1]))
+        word--;
+    bool found = word > limit && statistic_parse(word, statistic, NULL);
+    if (found)
+        *word = '\0';
+    g_strchomp(limit);
+    return found;
+}
+
+static bool parse_limit(const char *text, Budget *budget, GError **error)
+{
+    char *end;
+    budget->limit = g_ascii_strtod(text, &end);
+    budget->is_time = *end != '\0';
+    int64_t limit_ns;
+    if (budget->is_time && duration_parse(text, &limit_ns, NULL)) {
+        budget->limit = limit_ns;
+        return true;
+    }
+    return (!budget->is_time && end > text && isfinite(budget->limit)) ||
+           error_set(
+               error,
+               "\"%s\" is not a limit; write a time such as 16.6ms for events, or a number such as 2000 for counters%s",
+               text, strchr(text, ',') ? ", with a point for decimals and no commas" : "");
+}
+
+bool budgets_add(GArray *budgets, const char *text, const char *statistic, GError **error)
+{
+    const char *sign = text + strlen(text);
+    while (sign > text && *sign != '<' && *sign != '>')
+        sign--;
+    g_autofree char *pattern = g_strstrip(g_strndup(text, sign - text));
+    if (!*pattern)
+        return error_set(error, "\"%s\" is not a budget; write one such as 'Frame *<16.6ms'", text);
+
+    Budget budget = {.is_floor = *sign == '>', .allows_equal = sign[1] == '='};
+    g_autofree char *limit = g_strstrip(g_strdup(sign + 1 + budget.allows_equal));
+    const char *usual = statistic ? statistic : budget.is_floor ? "min" : "max";
+    if ((!split_statistic(limit, &budget.statistic) &&
+         !statistic_parse(usual, &budget.statistic, error)) ||
+        !parse_limit(limit, &budget, error))
+        return false;
+    budget.text =
+        g_strdup_printf("%s %c%s %s", pattern, *sign, budget.allows_equal ? "=" : "", limit);
+    budget.pattern = g_steal_pointer(&pattern);
+    g_array_append_val(budgets, budget);
+    return true;
+}
+
+bool budgets_add_lines(GArray *budgets, char **lines, const char *statistic, GError **error)
+{
+    for (int i = 0; lines[i]; i++) {
+        if (*lines[i] && !budgets_add(budgets, lines[i], statistic, error)) {
+            g_prefix_error(error, "line %d: ", i + 1);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error)
+{
+    g_auto(GStrv) lines = lines_read(path, error);
+    bool added = lines && budgets_add_lines(budgets, lines, statistic, error);
+    if (lines)
+        g_prefix_error(error, "%s, ", path);
+    return added;
+}

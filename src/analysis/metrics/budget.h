@@ -1,0 +1,37 @@
+/* Limits on events and counters, as people type them: "Frame * < 16.6ms p99", "Draw calls<2000". */
+#pragma once
+
+#include "analysis/query/filter.h"
+#include "analysis/query/statistic.h"
+
+typedef struct Budget {
+    char *text; /* as typed */
+    char *pattern;
+    bool is_floor; /* ">" */
+    bool allows_equal;
+    bool is_time; /* and so of events; else of counters */
+    double limit;
+    Statistic statistic;
+} Budget;
+
+static inline bool budget_is_kept(const Budget *budget, double value)
+{
+    return value == budget->limit ? budget->allows_equal
+                                  : (value > budget->limit) == budget->is_floor;
+}
+
+/* An empty array of Budget. */
+GArray *budgets_new(void);
+
+/* `statistic` is for a budget that names none; if it is NULL too, the worst value is judged. */
+bool budgets_add(GArray *budgets, const char *text, const char *statistic, GError **error);
+
+/* One on each line; blank lines and those that start with # are passed over. */
+bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error);
+
+/* The same, from what lines_split gives. */
+bool budgets_add_lines(GArray *budgets, char **lines, const char *statistic, GError **error);
+
+/* A row for each, with a column "ok". For one that matches nothing that is null, and a note says
+ * so. */
+Table *budgets_check(const GArray *budgets, const Filter *filter);

@@ -1,0 +1,157 @@
+/* Judges a capture by its budgets. Every value is read, so that each statistic is exact. */
+#include "analysis/events/event.h"
+#include "analysis/events/frame_set.h"
+#include "analysis/metrics/budget.h"
+#include "analysis/query/label.h"
+#include "analysis/query/pattern.h"
+#include "base/duration.h"
+
+#include <math.h>
+
+static const Column columns[] = {
+    {"budget", "Budget", COLUMN_TEXT, COLUMN_SHOWN},
+    {"ok", "Kept", COLUMN_FLAG, COLUMN_SHOWN},
+    {"statistic", "Statistic", COLUMN_TEXT, COLUMN_SHOWN},
+    {"measured", "Measured", COLUMN_TEXT, COLUMN_SHOWN},
+    {"count", "Count", COLUMN_COUNT, COLUMN_SHOWN},
+    {"over", "Beyond it", COLUMN_COUNT, COLUMN_SHOWN},
+    {"worst", "Worst", COLUMN_TEXT, COLUMN_SHOWN},
+    {"start", "At", COLUMN_TIME, COLUMN_SHOWN},
+    {"value", "Value", COLUMN_REAL, COLUMN_EXTRA},
+    {"limit", "Limit", COLUMN_REAL, COLUMN_EXTRA},
+    {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
+    {"duration", "Duration of the worst", COLUMN_DURATION, COLUMN_LINK},
+    {"process_id", "Process id", COLUMN_ID, COLUMN_LINK},
+};
+
+typedef struct Findings {
+    const Budget *budget;
+    GArray *values; /* only for a percentile between the ends */
+    int64_t count;
+    int64_t over_count;
+    double sum;
+    double least;
+    double most;
+    Span worst;
+    GString *worst_name;
+} Findings;
+
+/* Returns whether the value is the worst so far. */
+static bool add_value(Findings *findings, double value, const Span *span)
+{
+    const Budget *budget = findings->budget;
+    bool is_worst = budget->is_floor ? value < findings->least : value > findings->most;
+    findings->count++;
+    findings->over_count += !budget_is_kept(budget, value);
+    findings->sum += value;
+    findings->least = MIN(findings->least, value);
+    findings->most = MAX(findings->most, value);
+    findings->worst = is_worst ? *span : findings->worst;
+    if (budget->statistic.percent > 0 && budget->statistic.percent < 100)
+        g_array_append_val(findings->values, value);
+    return is_worst;
+}
+
+static void add_events(Findings *findings, const Filter *filter)
+{
+    const Budget *budget = findings->budget;
+    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, budget->pattern);
+    FrameSet frames = frame_set_choose(filter, budget->pattern);
+    Selection selection = frame_set_selection(&frames, filter);
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
+        /* An event that was cut short says something only if it is too long already. */
+        bool counts = !event->truncated ||
+                      (!budget->is_floor && !budget_is_kept(budget, event->span.duration_ns));
+        if (counts && event_pattern_matches(pattern, event) &&
+            add_value(findings, event->span.duration_ns, &event->span))
+            event_name(filter->capture, event, findings->worst_name);
+    }
+}
+
+static void add_counters(Findings *findings, const Filter *filter)
+{
+    g_auto(PatternSearch) search = pattern_search_start(findings->budget->pattern);
+    for (guint i = 0; i < filter->counter_ids->len; i++) {
+        int64_t id = id_set_at(filter->counter_ids, i);
+        pattern_search_offer(&search, capture_counter_name(filter->capture, id)->name, id);
+    }
+    if (search.ids->len == 0)
+        return;
+    Selection selection = {STREAM_COUNTERS, filter->from_ns,
+                           filter->to_ns,   (const int64_t *)search.ids->data,
+                           search.ids->len, 0};
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    for (const CounterRow *point; (point = scan_next(scan));) {
+        if (!isnan(point->value) && add_value(findings, point->value, &point->span))
+            g_string_assign(findings->worst_name,
+                            capture_counter_name(filter->capture, point->span.lane)->name);
+    }
+}
+
+static double measure(const Findings *findings)
+{
+    const Statistic *statistic = &findings->budget->statistic;
+    if (statistic->is_mean)
+        return findings->sum / findings->count;
+    if (findings->values->len == 0)
+        return statistic->percent == 0 ? findings->least : findings->most;
+    g_array_sort(findings->values, statistic_order);
+    return g_array_index(findings->values, double,
+                         (size_t)statistic_rank(statistic, findings->count) - 1);
+}
+
+static void add_row(Table *table, const Budget *budget, const Filter *filter)
+{
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GString) name = g_string_new(NULL);
+    Findings findings = {.budget = budget,
+                         .values = values,
+                         .least = INFINITY,
+                         .most = -INFINITY,
+                         .worst.start_ns = filter->from_ns,
+                         .worst_name = name};
+    if (budget->is_time)
+        add_events(&findings, filter);
+    else
+        add_counters(&findings, filter);
+    if (findings.count == 0) {
+        TABLE_ADD(table, cell_text(budget->text), cell_null(), cell_text(budget->statistic.name));
+        table_note(
+            table, "The budget \"%s\" matches no %s.", budget->text,
+            budget->is_time
+                ? "event; \"tickscope report FILE events\" lists them, and --process adds other processes'"
+                : "counter; for events, give its limit a unit, such as ms");
+        return;
+    }
+
+    double value = measure(&findings);
+    TABLE_ADD(
+        table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
+        cell_text(budget->statistic.name),
+        cell_text(budget->is_time ? duration_format(value).text
+                                  : label_printf(filter, "%.7g", value)),
+        cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
+        cell_time(filter, findings.worst.start_ns), cell_real(value), cell_real(budget->limit),
+        cell_text(budget->is_time ? "event" : "counter"), cell_integer(findings.worst.duration_ns),
+        cell_integer(budget->is_time
+                         ? capture_thread(filter->capture, findings.worst.lane)->process_id
+                         : capture_counter_name(filter->capture, findings.worst.lane)->process_id));
+}
+
+Table *budgets_check(const GArray *budgets, const Filter *filter)
+{
+    g_autoptr(Table) table = TABLE_NEW(columns);
+    for (guint i = 0; i < budgets->len; i++)
+        add_row(table, &g_array_index(budgets, Budget, i), filter);
+    Selection selection = filter_selection(filter, STREAM_LOSSES);
+    g_autoptr(Scan) losses = scan_new(filter->capture, &selection);
+    for (const LossRow *loss; (loss = scan_next(losses));) {
+        if (!g_str_equal(loss->source, "events"))
+            continue;
+        table_note(table,
+                   "Some events were lost, and were not judged; record with more --event-memory.");
+        break;
+    }
+    return g_steal_pointer(&table);
+}

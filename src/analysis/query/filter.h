@@ -1,0 +1,90 @@
+/* What a view is asked about: a range of time, processes, threads and its own parameters.
+ *
+ * It is made from one map of names to text, whether that came from options or from a URL. Every
+ * view takes `filter_parameters`: from, to (with a unit, since the capture's start), process and
+ * thread (patterns, pids or tids), process-id and thread-id (the capture's ids), group, sort,
+ * match, offset and limit. An empty value counts as none. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analysis/query/id_set.h"
+#include "analysis/query/parameter.h"
+#include "analysis/table/table.h"
+#include "store/read/scan.h"
+
+typedef enum Grouping {
+    GROUP_BY_THREADS,
+    GROUP_BY_CORES,
+    GROUP_BY_CORES_THEN_THREADS,
+    GROUP_BY_NOTHING
+} Grouping;
+
+typedef struct Filter {
+    Capture *capture;
+    int64_t origin_ns; /* the capture's start */
+    int64_t from_ns;   /* absolute, as in rows; the whole capture unless narrowed */
+    int64_t to_ns;
+    GArray *process_ids; /* an id set: the visible processes, with the title always in */
+    GArray *thread_ids;  /* an id set: the chosen threads of those, or all of theirs */
+    GArray *counter_ids; /* an id set: the counters of those */
+    Grouping grouping;
+    const atomic_bool *cancel;
+
+    const Parameter *parameters;
+    GHashTable *options;
+    struct Labels *labels;
+} Filter;
+
+extern const Parameter filter_parameters[];
+
+/* Checks every option against `filter_parameters` and `parameters`, which go first. `options`,
+ * `parameters` and `cancel` may be NULL. */
+Filter *filter_new(Capture *capture, const Parameter *parameters, GHashTable *options,
+                   const atomic_bool *cancel, GError **error);
+void filter_free(Filter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
+
+/* A parameter's value, or its fallback, or NULL. */
+const char *filter_text(const Filter *filter, const char *name);
+
+/* Its number, as parameter_parse gives it; 0 if it has no value. */
+int64_t filter_number(const Filter *filter, const char *name);
+
+/* The rows of a timed stream in the range, on the lanes of the chosen threads or visible counters.
+ * For core runs and losses it has all lanes. Valid as long as the filter. */
+Selection filter_selection(const Filter *filter, StreamKind kind);
+
+/* The rows that touch `span`, on its lane. Valid as long as the span. */
+static inline Selection selection_of_span(StreamKind kind, const Span *span)
+{
+    return (Selection){kind, span->start_ns, span_end_ns(span), &span->lane, 1, 0};
+}
+
+/* How much of the range lies in the capture. */
+int64_t filter_length_ns(const Filter *filter);
+
+/* How much of `span` lies in the range. */
+int64_t filter_overlap_ns(const Filter *filter, const Span *span);
+
+static inline bool filter_has_process(const Filter *filter, int64_t process_id)
+{
+    return id_set_has(filter->process_ids, process_id);
+}
+
+static inline bool filter_has_thread(const Filter *filter, int64_t thread_id)
+{
+    return id_set_has(filter->thread_ids, thread_id);
+}
+
+/* Long loops ask this and stop; view_run then throws their table away. */
+static inline bool filter_cancelled(const Filter *filter)
+{
+    return filter->cancel && atomic_load_explicit(filter->cancel, memory_order_relaxed);
+}
+
+/* A cell of COLUMN_TIME, from an absolute time. */
+static inline Cell cell_time(const Filter *filter, int64_t time_ns)
+{
+    return cell_integer((int64_t)((uint64_t)time_ns - filter->origin_ns));
+}

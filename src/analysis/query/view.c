@@ -1,0 +1,124 @@
+#include "analysis/query/view.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+#define ENTRY(name) extern const View name##_view;
+#include "views.inc"
+#undef ENTRY
+
+const View *const all_views[] = {
+#define ENTRY(name) &name##_view,
+#include "views.inc" // NOLINT(readability-duplicate-include): the same list, expanded anew
+#undef ENTRY
+    NULL};
+
+const View *view_find(const char *name, GError **error)
+{
+    g_autoptr(GString) similar = g_string_new(NULL);
+    for (const View *const *view = all_views; *view; view++) {
+        const char *known = (*view)->name;
+        if (g_str_equal(known, name))
+            return *view;
+        if (!(*view)->unlisted && *name && strstr(known, name))
+            g_string_append_printf(similar, "%s%s", similar->len ? ", " : "choose from ", known);
+    }
+    error_set(error, "\"%s\" is not a view; %s", name,
+              similar->len ? similar->str : "\"tickscope report --help\" lists them");
+    return NULL;
+}
+
+static bool arrange(Table *table, const Filter *filter, GError **error)
+{
+    const char *text = filter_text(filter, "match");
+    if (text && table->row_count > 0) {
+        table_match(table, text);
+        if (table->row_count == 0)
+            table_note(table, "No row holds \"%s\".", text);
+    }
+    if (!table_sort(table, filter_text(filter, "sort"), error))
+        return false;
+    table_page(table, filter_number(filter, "offset"), filter_number(filter, "limit"));
+    return true;
+}
+
+Table *view_run(const View *view, Capture *capture, GHashTable *options, const atomic_bool *cancel,
+                GError **error)
+{
+    g_autoptr(Filter) filter = filter_new(capture, view->parameters, options, cancel, error);
+    g_autoptr(Table) table = filter ? view->run(filter, error) : NULL;
+    if (!table)
+        return NULL;
+    if (filter_cancelled(filter)) {
+        error_set(error, "the view \"%s\" was cancelled", view->name);
+        return NULL;
+    }
+    return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
+}
+
+Table *view_run_within(const Filter *filter, const char *name, const char *options, GError **error)
+{
+    static const char *const inherited[] = {"from",       "to",     "process",
+                                            "process-id", "thread", "thread-id"};
+    const View *view = view_find(name, error);
+    g_autoptr(GHashTable) map = view ? g_uri_parse_params(options, -1, "&", 0, error) : NULL;
+    if (!map)
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
+        options_set(map, inherited[i], filter_text(filter, inherited[i]));
+    return view_run(view, filter->capture, map, filter->cancel, error);
+}
+
+/* The recorder's sentence on something that it could not record; or NULL. */
+static const char *find_lack(Capture *capture, const char *beginning)
+{
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_METADATA); id++) {
+        const MetadataRow *row = capture_get(capture, STREAM_METADATA, id);
+        if (g_str_equal(row->key, "unavailable") && g_str_has_prefix(row->value, beginning))
+            return row->value;
+    }
+    return NULL;
+}
+
+Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
+{
+    static const char scheduling_cure[] =
+        "\"tickscope doctor\" says what this machine needs to record it";
+    static const struct {
+        const char *things;
+        const char *cure;
+    } kinds[STREAM_KIND_COUNT] = {
+        [STREAM_EVENTS] = {"events",
+                           "a title reports them with PIXScopedEvent, when built with USE_PIX"},
+        [STREAM_CALLS] = {"single calls", "record with --track NAME, or with --function NAME"},
+        [STREAM_FILE_IO] = {"file I/O", "record with --file-io"},
+        [STREAM_RING_REQUESTS] = {"io_uring requests", "--file-io records any that are made"},
+        [STREAM_DRIVE_REQUESTS] = {"requests to drives", "--file-io records any that are made"},
+        [STREAM_GPU_WORK] = {"GPU work", "record a Vulkan title with --gpu"},
+        [STREAM_GPU_EVENTS] = {"GPU events", "--gpu records render passes, labels and PIX events"},
+        [STREAM_FENCE_LINKS] = {"waits on fences", "record a Vulkan title with --gpu"},
+        [STREAM_GPU_MEMORY] = {"GPU memory", "record a Vulkan title with --gpu-memory"},
+        [STREAM_GPU_JOBS] = {"work on GPU engines", "--gpu records what the driver reports"},
+        [STREAM_GPU_MOVES] = {"GPU paging", "--gpu-memory records what the driver reports"},
+        [STREAM_ALLOCATIONS] = {"allocations", "record with --memory"},
+        [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
+        [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
+        [STREAM_SAMPLES] =
+            {"samples",
+             "record for longer or with a higher --sample-rate, and see \"tickscope doctor\""},
+        [STREAM_THREAD_STATES] = {"scheduling data", scheduling_cure},
+        [STREAM_CORE_RUNS] = {"scheduling data", scheduling_cure}};
+    if (table->row_count > 0 || table->notes->len > 0)
+        return table;
+    const char *lack = kind == STREAM_FILE_IO ? find_lack(filter->capture, "File I/O is") : NULL;
+    if (lack)
+        table_note(table, "%s", lack);
+    else if (capture_row_count(filter->capture, kind) == 0)
+        table_note(table, "This capture has no %s; %s.", kinds[kind].things, kinds[kind].cure);
+    else
+        table_note(
+            table,
+            "Nothing lies in this range on these threads; widen the range, or add processes.");
+    return table;
+}

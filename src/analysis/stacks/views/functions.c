@@ -1,0 +1,47 @@
+/* The functions that samples fell in, over all chosen threads. */
+#include "analysis/query/view.h"
+#include "analysis/stacks/call_tree.h"
+
+static const Column columns[] = {
+    {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
+    {"module", "Module", COLUMN_TEXT, COLUMN_SHOWN},
+    {"exclusive", "Exclusive", COLUMN_COUNT, COLUMN_SHOWN},
+    {"exclusive_percent", "Exclusive %", COLUMN_PERCENT, COLUMN_SHOWN},
+    {"inclusive", "Inclusive", COLUMN_COUNT, COLUMN_SHOWN},
+    {"inclusive_percent", "Inclusive %", COLUMN_PERCENT, COLUMN_SHOWN},
+    {"file", "File", COLUMN_TEXT, COLUMN_EXTRA},
+    {"line", "Line", COLUMN_ID, COLUMN_EXTRA},
+    {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
+};
+
+static Table *run(const Filter *filter, GError **error)
+{
+    g_autoptr(EventScope) scope = NULL;
+    if (!event_scope_choose(filter, &scope, error))
+        return NULL;
+    Selection selection = filter_selection(filter, STREAM_SAMPLES);
+    g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, scope);
+    g_autoptr(CallTree) tree = call_tree_new(filter, counts, &(CallTreeShape){.flat = true});
+
+    Table *table = TABLE_NEW(columns);
+    for (guint i = 0; i < tree->nodes->len; i++) {
+        const CallNode *node = &g_array_index(tree->nodes, CallNode, i);
+        FunctionCells function = call_node_cells(filter, node);
+        TABLE_ADD(table, cell_text(call_node_label(filter, node)), function.module,
+                  cell_integer(node->exclusive), cell_percent(node->exclusive, tree->weight),
+                  cell_integer(node->inclusive), cell_percent(node->inclusive, tree->weight),
+                  function.file, function.line, function.function_id);
+    }
+    table_sort(table, "-inclusive", error);
+    table_sort(table, "-exclusive", error);
+    stack_counts_explain_lack(filter, counts, table);
+    return view_explain_absence(filter, STREAM_SAMPLES, table);
+}
+
+static const Parameter parameters[] = {EVENT_SCOPE_PARAMETERS, {0}};
+
+const View functions_view = {.name = "functions",
+                             .summary = "The functions with the most samples",
+                             .parameters = parameters,
+                             .text_row_limit = 30,
+                             .run = run};

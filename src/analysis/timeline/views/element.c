@@ -1,0 +1,182 @@
+/* All that is known about one thing on the timeline. The first row is the thing itself. */
+#include "analysis/query/view.h"
+#include "analysis/timeline/element_table.h"
+#include "analysis/timeline/gpu.h"
+#include "analysis/timeline/lookup.h"
+#include "store/streams/rows_gpu.h"
+
+#define STALL_COUNT 3
+/* A stall of under this fraction of an event may hide behind a longer one. */
+#define STALL_FRACTION 256
+
+static const Parameter parameters[] = {
+    {"kind", PARAMETER_CHOICE, "What it is", "event",
+     "event|call|marker|counter|sample|state|switch|run|file|request|gpu-work|gpu-event|fence|gpu-job"},
+    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
+    {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
+    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
+    {0}};
+
+typedef struct Stalls {
+    const Span *within;
+    ThreadStateRow longest[STALL_COUNT]; /* longest first */
+} Stalls;
+
+static bool offer_stall(const Summary *summary, const void *longest, void *context)
+{
+    (void)summary;
+    Stalls *stalls = context;
+    ThreadStateRow state = *(const ThreadStateRow *)longest;
+    if (state.state == THREAD_RUNNING || span_end_ns(&state.span) <= stalls->within->start_ns ||
+        state.span.start_ns >= span_end_ns(stalls->within))
+        return true;
+    for (int i = 0; i < STALL_COUNT; i++) {
+        if (state.span.duration_ns > stalls->longest[i].span.duration_ns) {
+            ThreadStateRow displaced = stalls->longest[i];
+            stalls->longest[i] = state;
+            state = displaced;
+        }
+    }
+    return true;
+}
+
+static void add_stalls(Table *table, const Filter *filter, const EventRow *event)
+{
+    Stalls stalls = {.within = &event->span};
+    Selection selection = selection_of_lane(STREAM_THREAD_STATES, &event->span.lane,
+                                            event->span.start_ns, span_end_ns(&event->span));
+    scan_summaries(filter->capture, &selection, event->span.duration_ns / STALL_FRACTION + 1,
+                   offer_stall, &stalls);
+    for (int i = 0; i < STALL_COUNT && stalls.longest[i].span.duration_ns > 0; i++)
+        element_add_state(table, filter, "stall", &stalls.longest[i]);
+}
+
+/* Gives the last row the core that its thread was on, or had last left, when it began. */
+static void set_first_core(Table *table, const Filter *filter, const Span *span)
+{
+    ThreadStateRow state;
+    if (lookup_state(filter->capture, span->lane, span->start_ns, &state) && state.cpu >= 0)
+        element_set(table, "cpu", cell_integer(state.cpu));
+}
+
+static void describe_event(Table *table, const Filter *filter, const void *row)
+{
+    const EventRow *event = row;
+    element_add_event(table, filter, "element", event);
+    set_first_core(table, filter, &event->span);
+    element_add_parents(table, filter, &event->span, event->depth);
+    add_stalls(table, filter, event);
+    element_add_gpu_ties(table, filter, &event->span, false);
+}
+
+static void describe_call(Table *table, const Filter *filter, const void *row)
+{
+    element_add_call(table, filter, "element", row);
+    set_first_core(table, filter, row);
+    element_add_parents(table, filter, row, INT64_MAX);
+    element_add_callers(table, filter, row);
+    add_stalls(table, filter, row);
+    element_add_gpu_ties(table, filter, row, false);
+}
+
+static void describe_marker(Table *table, const Filter *filter, const void *row)
+{
+    element_add_marker(table, filter, row);
+    element_add_parents(table, filter, row, INT64_MAX);
+}
+
+static void describe_counter(Table *table, const Filter *filter, const void *row)
+{
+    element_add_counter(table, filter, row);
+}
+
+static void describe_sample(Table *table, const Filter *filter, const void *row)
+{
+    element_add_sample(table, filter, row);
+    element_add_parents(table, filter, row, INT64_MAX);
+}
+
+static void describe_state(Table *table, const Filter *filter, const void *row)
+{
+    const ThreadStateRow *state = row;
+    element_explain_state(table, filter, state);
+    element_add_gpu_ties(table, filter, &state->span, state->state == THREAD_WAITING);
+}
+
+static void describe_switch(Table *table, const Filter *filter, const void *row)
+{
+    element_explain_switch(table, filter, row);
+}
+
+static void describe_run(Table *table, const Filter *filter, const void *row)
+{
+    const CoreRunRow *run = row;
+    ThreadStateRow running = {.span = {run->thread_id, run->span.start_ns, run->span.duration_ns},
+                              .state = THREAD_RUNNING,
+                              .cpu = run->span.lane};
+    element_explain_switch(table, filter, &running);
+}
+
+/* In the order of the choices of "kind". */
+static const struct {
+    StreamKind stream;
+    void (*describe)(Table *table, const Filter *filter, const void *row);
+} kinds[] = {{STREAM_EVENTS, describe_event},
+             {STREAM_CALLS, describe_call},
+             {STREAM_MARKERS, describe_marker},
+             {STREAM_COUNTERS, describe_counter},
+             {STREAM_SAMPLES, describe_sample},
+             {STREAM_THREAD_STATES, describe_state},
+             {STREAM_THREAD_STATES, describe_switch},
+             {STREAM_CORE_RUNS, describe_run},
+             {STREAM_FILE_IO, element_describe_file},
+             {STREAM_RING_REQUESTS, element_describe_request},
+             {STREAM_GPU_WORK, element_describe_gpu_work},
+             {STREAM_GPU_EVENTS, element_describe_gpu_event},
+             {STREAM_FENCE_LINKS, element_describe_fence},
+             {STREAM_GPU_JOBS, element_describe_gpu_job}};
+
+/* What began before the capture is asked for by the capture's start. */
+static bool is_meant(const Filter *filter, const Selection *selection, const Span *row)
+{
+    int64_t id = filter_number(filter, "id");
+    if (selection->kind == STREAM_FENCE_LINKS)
+        return ((const FenceLinkRow *)row)->id == id;
+    if (selection->kind == STREAM_GPU_JOBS && ((const GpuJobRow *)row)->process_id != id)
+        return false;
+    return selection->id || MAX(row->start_ns, filter->origin_ns) == selection->from_ns;
+}
+
+static bool describe(Table *table, const Filter *filter, StreamKind stream)
+{
+    int64_t lane = filter_number(filter, "lane");
+    int64_t start_ns = filter->origin_ns + filter_number(filter, "start");
+    Selection selection = selection_of_lane(stream, &lane, start_ns, start_ns);
+    if (stream == STREAM_EVENTS || stream == STREAM_CALLS || stream == STREAM_GPU_FRAMES ||
+        stream == STREAM_GPU_WORK || stream == STREAM_GPU_EVENTS)
+        selection.id = filter_number(filter, "id");
+    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    const Span *row;
+    while ((row = scan_next(scan)) && !is_meant(filter, &selection, row))
+        continue;
+    if (row)
+        kinds[filter_number(filter, "kind")].describe(table, filter, row);
+    return row;
+}
+
+/* The frames between presents count as events. */
+static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
+{
+    StreamKind stream = kinds[filter_number(filter, "kind")].stream;
+    Table *table = element_table_new();
+    if (!describe(table, filter, stream) &&
+        !(stream == STREAM_EVENTS && describe(table, filter, STREAM_GPU_FRAMES)))
+        table_note(table, "The capture has no %s at this place.", filter_text(filter, "kind"));
+    return table;
+}
+
+const View element_view = {.name = "element",
+                           .summary = "One element of the timeline, and what it links to",
+                           .parameters = parameters,
+                           .run = run,
+                           .unlisted = true};

@@ -1,1 +1,0 @@
-tickscope_layer(format USES base store)

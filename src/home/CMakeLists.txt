@@ -1,1 +1,0 @@
-tickscope_layer(home USES record analysis)

@@ -1,1 +1,0 @@
-tickscope_layer(hooks USES base symbols arch)

@@ -1,0 +1,220 @@
+#include "instrument/patch/continuation.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "instrument/patch/remainder.h"
+#include "instrument/patch/remote.h"
+
+#define RED_ZONE_BYTES 128
+#define CODE_LIMIT_BYTES 96
+
+extern const uint8_t continuation_code[], continuation_after_poll[], continuation_after_call[],
+    continuation_code_end[];
+
+#define CODE_OFFSET(label) ((uintptr_t)(label) - (uintptr_t)continuation_code)
+#define CODE_BYTES CODE_OFFSET(continuation_code_end)
+
+/* What continuation_code.S finds at the stack pointer. */
+typedef struct ContinuationFrame {
+    uint64_t arguments[CALL_ARGUMENT_COUNT]; /* of the rest */
+    int64_t number;
+    int64_t late_result;
+    int64_t start_ns;
+    uint64_t done;
+    uint64_t own_arguments[CALL_ARGUMENT_COUNT];
+    uint64_t flags;
+    uint64_t pc;
+    uint64_t sp;
+} ContinuationFrame;
+
+G_STATIC_ASSERT(offsetof(ContinuationFrame, done) == 72);
+
+/* The places in one program that a continuation needs. */
+typedef struct Places {
+    char *auxiliary_vector; /* tells one program from another */
+    size_t vector_bytes;
+    AddressRange libc;
+    uint64_t code_address; /* or 0 if there is no room */
+} Places;
+
+static int open_memory(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+static bool holds_code(int memory_fd, uint64_t address, const uint8_t *code)
+{
+    uint8_t bytes[CODE_LIMIT_BYTES];
+    return pread(memory_fd, bytes, CODE_BYTES, (off_t)address) == (ssize_t)CODE_BYTES &&
+           memcmp(bytes, code, CODE_BYTES) == 0;
+}
+
+static bool has_room(int memory_fd, uint64_t address)
+{
+    static const uint8_t zeros[CODE_LIMIT_BYTES];
+    return holds_code(memory_fd, address, continuation_code) ||
+           holds_code(memory_fd, address, zeros);
+}
+
+static void read_places(Places *places, pid_t tid, int memory_fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        AddressRange range;
+        char access[5];
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s", &range.start, &range.end, access) != 3 ||
+            !g_str_equal(access, "r-xp"))
+            continue;
+        bool is_libc = strstr(line, "/libc.so.6") || strstr(line, "/libc-2.");
+        bool is_vdso = g_str_has_suffix(line, "[vdso]");
+        uint64_t address = range.end - REMOTE_CODE_BYTES - CODE_LIMIT_BYTES;
+        if (is_libc)
+            places->libc = range;
+        if ((is_vdso || (!places->code_address && (is_libc || strstr(line, "/ld-")))) &&
+            has_room(memory_fd, address))
+            places->code_address = address;
+    }
+}
+
+/* A process may have thousands of threads that wait, so its mappings are read once. */
+static const Places *find_places(pid_t tid, int memory_fd)
+{
+    static Places places;
+    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
+    g_autofree char *vector = NULL;
+    size_t size_bytes = 0;
+    g_file_get_contents(path, &vector, &size_bytes, NULL);
+    if (!places.code_address || !vector || size_bytes != places.vector_bytes ||
+        memcmp(vector, places.auxiliary_vector, size_bytes) != 0 ||
+        !has_room(memory_fd, places.code_address)) {
+        g_free(places.auxiliary_vector);
+        places = (Places){.auxiliary_vector = g_steal_pointer(&vector), .vector_bytes = size_bytes};
+        read_places(&places, tid, memory_fd);
+    }
+    return &places;
+}
+
+static void set_arguments(ThreadRegisters *registers, const uint64_t *arguments)
+{
+    registers->rdi = arguments[0];
+    registers->rsi = arguments[1];
+    registers->rdx = arguments[2];
+    registers->r10 = arguments[3];
+    registers->r8 = arguments[4];
+    registers->r9 = arguments[5];
+}
+
+/* The thread is left as if the call in the copied code had been interrupted. A signal that is
+ * waiting then has the effect that it would have had on the original call. */
+static bool enter_code(Tracee *tracee, CutCall *call, const Remainder *remainder, uint64_t address)
+{
+    ThreadRegisters *registers = &tracee->registers;
+    ContinuationFrame frame = {.number = call->number,
+                               .late_result = remainder->late_result,
+                               .start_ns = tracee->call_start_ns,
+                               .done = call->done,
+                               .flags = registers->eflags,
+                               .pc = registers->rip,
+                               .sp = registers->rsp};
+    memcpy(frame.arguments, remainder->arguments, sizeof frame.arguments);
+    memcpy(frame.own_arguments, call->arguments, sizeof frame.own_arguments);
+    uint64_t frame_address = cut_call_push(call, &frame, sizeof frame);
+    if (!address || !frame_address ||
+        pwrite(call->memory_fd, continuation_code, CODE_BYTES, (off_t)address) !=
+            (ssize_t)CODE_BYTES)
+        return false;
+    set_arguments(registers, remainder->arguments);
+    registers->rsp = frame_address;
+    registers->rip = address + CODE_OFFSET(continuation_after_call);
+    if (remainder->poll_address) {
+        registers->rip = address + CODE_OFFSET(continuation_after_poll);
+        registers->orig_rax = SYS_poll;
+        registers->rdi = remainder->poll_address;
+        registers->rsi = 1;
+        registers->rdx = remainder->poll_ms;
+    }
+    return true;
+}
+
+static bool continue_call(Tracee *tracee, CutCall *call)
+{
+    Remainder remainder;
+    uint64_t free_stack = call->free_stack;
+    if (!remainder_find(call, &remainder))
+        return false;
+    const Places *places = find_places(tracee->tid, call->memory_fd);
+    /* libc has no use for the arguments afterwards. This keeps the stack of an event loop, the most
+     * common case, one that can be unwound. */
+    if (!call->done && call->free_stack == free_stack &&
+        range_holds(&places->libc, tracee->registers.rip))
+        set_arguments(&tracee->registers, remainder.arguments);
+    else if (!enter_code(tracee, call, &remainder, places->code_address))
+        return false;
+    tracee->registers.rax = -RESTART_UNLESS_HANDLED;
+    tracee_store_registers(tracee);
+    return true;
+}
+
+bool continuation_begin(Tracee *tracee)
+{
+    const ThreadRegisters *own = &tracee->registers;
+    bool needs_restart_syscall = (int64_t)own->rax == -RESTART_WITH_TIME_LEFT;
+    if (tracee->is_continued ||
+        !remainder_is_possible(needs_restart_syscall ? tracee->tid : 0, (int64_t)own->orig_rax) ||
+        ((int64_t)own->rax <= 0 && !registers_will_restart(own)))
+        return tracee->is_continued;
+    CutCall call = {.tid = tracee->tid,
+                    .memory_fd = open_memory(tracee->tid),
+                    .number = (int64_t)own->orig_rax,
+                    .arguments = {own->rdi, own->rsi, own->rdx, own->r10, own->r8, own->r9},
+                    .done = MAX((int64_t)own->rax, 0),
+                    .needs_restart_syscall = needs_restart_syscall,
+                    .elapsed_ns = clock_now_ns() - tracee->call_start_ns,
+                    .free_stack = own->rsp - RED_ZONE_BYTES};
+    tracee->is_continued = continue_call(tracee, &call);
+    close(call.memory_fd);
+    return tracee->is_continued;
+}
+
+static bool read_frame(const Tracee *tracee, uintptr_t offset, ContinuationFrame *frame)
+{
+    const ThreadRegisters *registers = &tracee->registers;
+    uint64_t address = registers->rip - offset;
+    if ((address + CODE_LIMIT_BYTES + REMOTE_CODE_BYTES) % PAGE_SIZE != 0)
+        return false;
+    int fd = open_memory(tracee->tid);
+    bool is_read = holds_code(fd, address, continuation_code) &&
+                   pread(fd, frame, sizeof *frame, (off_t)registers->rsp) == sizeof *frame;
+    close(fd);
+    return is_read;
+}
+
+void continuation_undo(Tracee *tracee)
+{
+    ThreadRegisters *registers = &tracee->registers;
+    ContinuationFrame frame;
+    int64_t result = (int64_t)registers->rax;
+    if ((int64_t)registers->orig_rax < 0)
+        return;
+    bool polls = result <= 0 && read_frame(tracee, CODE_OFFSET(continuation_after_poll), &frame);
+    if (!polls && !read_frame(tracee, CODE_OFFSET(continuation_after_call), &frame))
+        return;
+    if (polls)
+        result = result == 0 ? frame.late_result : -EINTR;
+    set_arguments(registers, frame.own_arguments);
+    registers->rax = frame.done ? frame.done + MAX(result, 0) : (uint64_t)result;
+    registers->orig_rax = frame.number;
+    registers->rip = registers->rcx = frame.pc;
+    registers->rsp = frame.sp;
+    registers->eflags = registers->r11 = frame.flags;
+    tracee->call_start_ns = frame.start_ns;
+    tracee_store_registers(tracee);
+}

@@ -1,0 +1,238 @@
+#include "instrument/patch/process_image.h"
+
+#include "instrument/patch/halt.h"
+#include "instrument/patch/inject.h"
+
+struct Modules {
+    BinarySet *binaries;
+    GHashTable *by_binary;
+    char **symbol_paths;
+};
+
+Modules *modules_new(char **symbol_paths)
+{
+    Modules *modules = g_new(Modules, 1);
+    *modules = (Modules){binary_set_new(),
+                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hook_module_free),
+                         symbol_paths};
+    return modules;
+}
+
+void modules_free(Modules *modules)
+{
+    g_hash_table_unref(modules->by_binary);
+    binary_set_free(modules->binaries);
+    g_free(modules);
+}
+
+Host *host_open(pid_t pid, Modules *modules, OwnCode *own_code, GError **error)
+{
+    Target *target = target_open(pid, modules->binaries, error);
+    if (!target)
+        return NULL;
+    Host *host = g_new0(Host, 1);
+    host->target = target;
+    host->modules = modules;
+    host->own_code = own_code;
+    host->placed = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
+    host->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
+    return host;
+}
+
+void host_free(Host *host)
+{
+    tracee_release(&host->held);
+    g_ptr_array_unref(host->placed);
+    g_ptr_array_unref(host->waiting);
+    target_free(host->target);
+    g_free(host);
+}
+
+HookModule *host_module(Host *host, const Library *library)
+{
+    Modules *modules = host->modules;
+    HookModule *module = g_hash_table_lookup(modules->by_binary, library->binary);
+    if (!module) {
+        module = hook_module_new(library->binary, modules->symbol_paths);
+        g_hash_table_insert(modules->by_binary, (void *)library->binary, module);
+    }
+    return module;
+}
+
+bool host_borrow(Host *host, Remote *remote, GError **error)
+{
+    return (host->held.tid || inject_hold_any_thread(host->target, &host->held, error)) &&
+           remote_begin(remote, host->target, &host->held, error);
+}
+
+void host_add_detours(Host *host, DetourSet *set)
+{
+    if (set->detours->len)
+        g_ptr_array_add(host->waiting, set);
+    else
+        detour_set_unref(set);
+}
+
+static bool reuse_arena(const Target *target, DetourSet *set, GArray *arenas)
+{
+    for (guint i = 0; i < arenas->len; i++) {
+        const Arena *arena = &g_array_index(arenas, Arena, i);
+        if (memcmp(&arena->header, &set->arena.header, sizeof arena->header) != 0)
+            continue;
+        g_autoptr(GBytes) image = detour_set_build(set, arena->address);
+        size_t size_bytes = g_bytes_get_size(image);
+        g_autofree void *present = g_malloc(size_bytes);
+        if (target_read(target, arena->address, present, size_bytes) &&
+            memcmp(present, g_bytes_get_data(image, NULL), size_bytes) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool make_arena(Host *host, DetourSet *set, GError **error)
+{
+    bool was_held = host->held.tid;
+    uint64_t address = 0;
+    Remote remote;
+    bool borrowed = host_borrow(host, &remote, error);
+    if (borrowed) {
+        address = arena_map(&remote, &set->library, set->arena.header.size_bytes);
+        remote_end(&remote);
+    }
+    if (!was_held)
+        tracee_release(&host->held);
+    g_autoptr(GBytes) image = address ? detour_set_build(set, address) : NULL;
+    if (!image || !target_write(host->target, address, g_bytes_get_data(image, NULL),
+                                g_bytes_get_size(image))) {
+        detour_set_refuse(set, "no code could be mapped within reach of its module");
+        set->arena.header.undo_count = 0;
+    }
+    return borrowed;
+}
+
+static bool has_jumps(const DetourSet *set)
+{
+    return set->arena.header.undo_count > 0;
+}
+
+/* Does all that can be done while the title runs. */
+static bool prepare(Host *host, DetourSet *set, GArray *arenas, GError **error)
+{
+    const Target *target = host->target;
+    detour_set_lay_out(set, host->placed);
+    if (has_jumps(set) && !reuse_arena(target, set, arenas) && !make_arena(host, set, error))
+        return false;
+    if (!has_jumps(set))
+        return true;
+    const Arena *arena = &set->arena;
+    own_code_add_arena(host->own_code,
+                       (AddressRange){arena->address, arena->address + arena->header.size_bytes});
+    for (guint i = 0; i < set->detours->len; i++) {
+        const Detour *detour = &g_array_index(set->detours, Detour, i);
+        if (detour->body_slot && !detour->refusal)
+            target_write(target, detour->body_slot, &detour->body, sizeof detour->body);
+    }
+    /* Code that has never run may still be on disk. */
+    edited_pages_free(edits_check(target, set->edits, set->detours->len));
+    return true;
+}
+
+static uint64_t move_in(uint64_t pc, void *context)
+{
+    return detour_set_move_in(context, pc);
+}
+
+/* Threads move first: should the recorder die here, they are as well off in the moved code. */
+static void write_jumps(Host *host, DetourSet *set, GArray *resumptions)
+{
+    const Target *target = host->target;
+    g_autoptr(EditedPages) pages = edits_check(target, set->edits, set->detours->len);
+    resumptions_move(resumptions, target, move_in, set);
+    if (!edited_pages_write(pages, target))
+        detour_set_refuse(set, "its code cannot be written to");
+    for (guint i = 0; i < set->detours->len; i++) {
+        Detour *detour = &g_array_index(set->detours, Detour, i);
+        if (!detour->refusal && !set->edits[i].applies)
+            detour->refusal = "its code has been changed, by a debugger or by the program itself";
+    }
+}
+
+static bool is_loaded(const Target *target, const DetourSet *set)
+{
+    const Library *library = target_library_at(target, set->library.code.start);
+    return library && library->serial == set->library.serial;
+}
+
+static void forget_unloaded(Host *host)
+{
+    for (guint i = host->placed->len; i--;) {
+        if (!is_loaded(host->target, host->placed->pdata[i]))
+            g_ptr_array_remove_index(host->placed, i);
+    }
+}
+
+/* Places the sets from `first` on. */
+static bool place(Host *host, guint first, GError **error)
+{
+    bool needs_halt = false;
+    for (guint i = first; i < host->placed->len; i++)
+        needs_halt |= has_jumps(host->placed->pdata[i]);
+    Halt halt = {0};
+    if (needs_halt && !halt_begin(&halt, host->target->pid, &host->held, error))
+        return false;
+    g_autoptr(GArray) resumptions =
+        needs_halt ? halt_find_resumptions(&halt, host->target, &host->held) : NULL;
+    for (guint i = first; i < host->placed->len; i++) {
+        DetourSet *set = host->placed->pdata[i];
+        if (has_jumps(set))
+            write_jumps(host, set, resumptions);
+        g_clear_pointer(&set->edits, g_free);
+        if (set->report)
+            set->report(set, set->context);
+    }
+    if (needs_halt)
+        halt_end(&halt);
+    return true;
+}
+
+bool host_patch(Host *host, GError **error)
+{
+    forget_unloaded(host);
+    if (!host->waiting->len)
+        return true;
+    g_autoptr(GArray) arenas = arenas_find(host->target);
+    guint first = host->placed->len;
+    bool prepared = true;
+    while (host->waiting->len) {
+        DetourSet *set = g_ptr_array_steal_index(host->waiting, 0);
+        prepared = prepared && prepare(host, set, arenas, error);
+        g_ptr_array_add(host->placed, set);
+    }
+    if (prepared && place(host, first, error))
+        return true;
+    g_ptr_array_remove_range(host->placed, first, host->placed->len - first);
+    return false;
+}
+
+static bool has_arena_at(GArray *arenas, uint64_t address)
+{
+    for (guint i = 0; i < arenas->len; i++) {
+        if (g_array_index(arenas, Arena, i).address == address)
+            return true;
+    }
+    return false;
+}
+
+bool host_restore(Host *host, GError **error)
+{
+    target_read_regions(host->target);
+    g_autoptr(GArray) arenas = arenas_find(host->target);
+    /* One that has merged with the title's own generated code cannot be found. */
+    for (guint i = 0; i < host->placed->len; i++) {
+        const DetourSet *set = host->placed->pdata[i];
+        if (has_jumps(set) && !has_arena_at(arenas, set->arena.address))
+            g_array_append_val(arenas, set->arena);
+    }
+    g_ptr_array_set_size(host->placed, 0);
+    return arenas_undo(host->target, arenas, &host->held, error);
+}

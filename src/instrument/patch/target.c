@@ -1,0 +1,296 @@
+#include "instrument/patch/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "instrument/patch/tracee.h"
+#include "symbols/binary/elf_file.h"
+
+#define EXEC_REST_US 500
+
+static void clear_region(void *region)
+{
+    g_free(((Region *)region)->path);
+}
+
+static void free_library(void *library)
+{
+    g_free(((Library *)library)->file.path);
+    g_free(library);
+}
+
+static pid_t find_live_thread(pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++)
+        if (!thread_has_exited(g_array_index(tids, pid_t, i)))
+            return g_array_index(tids, pid_t, i);
+    return pid;
+}
+
+static void read_auxiliary_vector(Target *target)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", target->live_tid);
+    g_autofree Elf64_auxv_t *entries = NULL;
+    size_t size_bytes = 0;
+    g_file_get_contents(path, (char **)&entries, &size_bytes, NULL);
+    for (size_t i = 0; i < size_bytes / sizeof *entries; i++) {
+        if (entries[i].a_type == AT_BASE)
+            target->loader_address = entries[i].a_un.a_val;
+        if (entries[i].a_type == AT_ENTRY)
+            target->entry_address = entries[i].a_un.a_val;
+    }
+}
+
+/* In the middle of an exec, the new memory has no program and no auxiliary vector yet. The kernel
+ * notes the program's size last. */
+static void wait_out_exec(pid_t tid)
+{
+    int64_t deadline_ns = clock_now_ns() + EXEC_PATIENCE_NS;
+    while (thread_status(tid, "VmExe") == 0 && clock_now_ns() < deadline_ns)
+        g_usleep(EXEC_REST_US);
+}
+
+Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
+{
+    pid_t tid = find_live_thread(pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0) {
+        int failure = errno;
+        tracee_explain_refusal(pid, tid, thread_has_exited(tid) ? ESRCH : failure, error);
+        return NULL;
+    }
+    Target *target = g_new(Target, 1);
+    *target = (Target){.pid = pid,
+                       .live_tid = tid,
+                       .memory_fd = fd,
+                       .binaries = binaries,
+                       .regions = g_array_new(FALSE, FALSE, sizeof(Region)),
+                       .libraries = g_ptr_array_new_with_free_func(free_library)};
+    g_array_set_clear_func(target->regions, clear_region);
+    wait_out_exec(tid);
+    read_auxiliary_vector(target);
+    target_refresh(target);
+    return target;
+}
+
+void target_free(Target *target)
+{
+    if (!target)
+        return;
+    close(target->memory_fd);
+    g_array_unref(target->regions);
+    g_ptr_array_unref(target->libraries);
+    g_free(target);
+}
+
+void target_read_regions(Target *target)
+{
+    if (thread_has_exited(target->live_tid))
+        target->live_tid = find_live_thread(target->pid);
+    g_array_set_size(target->regions, 0);
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", target->live_tid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        Region region = {0};
+        char access[5];
+        int path_at = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &region.range.start, &region.range.end, access, &region.file_offset,
+                   &region.inode, &path_at) != 5)
+            continue;
+        region.is_code = access[2] == 'x';
+        region.is_writable = access[1] == 'w';
+        region.is_private_code = access[2] == 'x' && access[3] == 'p';
+        region.path = g_strdup(line + path_at);
+        g_array_append_val(target->regions, region);
+    }
+}
+
+static bool library_has_region(const Library *library, const Region *region)
+{
+    return library->file.inode == region->inode && region->range.start < library->code.end &&
+           region->range.end > library->code.start;
+}
+
+static Library *open_library(Target *target, const Region *region)
+{
+    Library library = {.file = {region->range, clock_now_ns(), region->inode, "", region->path},
+                       .file_offset = region->file_offset};
+    library.binary = binary_set_open(target->binaries, target->live_tid, &library.file);
+    if (!library.binary)
+        return NULL;
+    GArray *segments = library.binary->segments;
+    library.code = region->range;
+    for (guint i = 0; i < segments->len; i++) {
+        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+        uint64_t start = region->range.start + segment->file_offset - region->file_offset;
+        if (range_holds(&region->range, start)) {
+            library.bias = start - segment->range.start;
+            library.code = (AddressRange){
+                library.bias + g_array_index(segments, CodeSegment, 0).range.start,
+                library.bias + g_array_index(segments, CodeSegment, segments->len - 1).range.end};
+            break;
+        }
+    }
+    library.file.path = g_strdup(region->path);
+    library.serial = ++target->load_count;
+    return g_memdup2(&library, sizeof library);
+}
+
+/* Returns the library's index, or -1. */
+static int find_library(GPtrArray *libraries, const Region *region)
+{
+    for (guint i = 0; i < libraries->len; i++)
+        if (library_has_region(libraries->pdata[i], region))
+            return (int)i;
+    return -1;
+}
+
+void target_refresh(Target *target)
+{
+    target_read_regions(target);
+    g_autoptr(GPtrArray) before = target->libraries;
+    target->libraries = g_ptr_array_new_with_free_func(free_library);
+    for (guint i = 0; i < target->regions->len; i++) {
+        const Region *region = &g_array_index(target->regions, Region, i);
+        if (!region->is_private_code || !region->inode ||
+            find_library(target->libraries, region) >= 0)
+            continue;
+        int known = find_library(before, region);
+        Library *library =
+            known >= 0 ? g_ptr_array_steal_index(before, known) : open_library(target, region);
+        if (library)
+            g_ptr_array_insert(target->libraries,
+                               range_holds(&library->code, target->entry_address) ? 0 : -1,
+                               library);
+    }
+}
+
+bool target_is_alive(const Target *target)
+{
+    /* Memory that is gone reads as an empty file; an address that is not mapped is an error. */
+    return pread(target->memory_fd, &(char){0}, 1, 0) != 0;
+}
+
+size_t target_read_some(const Target *target, uint64_t address, void *bytes, size_t size_bytes)
+{
+    ssize_t count = pread(target->memory_fd, bytes, size_bytes, (off_t)address);
+    return MAX(count, 0);
+}
+
+bool target_read(const Target *target, uint64_t address, void *bytes, size_t size_bytes)
+{
+    return target_read_some(target, address, bytes, size_bytes) == size_bytes;
+}
+
+bool target_write(const Target *target, uint64_t address, const void *bytes, size_t size_bytes)
+{
+    return pwrite(target->memory_fd, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes;
+}
+
+const Library *target_library_at(const Target *target, uint64_t address)
+{
+    for (guint i = 0; i < target->libraries->len; i++) {
+        const Library *library = target->libraries->pdata[i];
+        if (range_holds(&library->code, address))
+            return library;
+    }
+    return NULL;
+}
+
+const Library *target_loader(const Target *target)
+{
+    const Region *first = ranges_find(target->regions, target->loader_address);
+    for (guint i = 0; first && i < target->libraries->len; i++) {
+        const Library *library = target->libraries->pdata[i];
+        if (library->file.inode == first->inode)
+            return library;
+    }
+    return NULL;
+}
+
+bool library_is_named(const Library *library, const char *prefix)
+{
+    const char *slash = strrchr(library->file.path, '/');
+    const char *name = slash ? slash + 1 : "";
+    return g_str_has_prefix(name + (g_str_has_prefix(name, "memfd:") ? strlen("memfd:") : 0),
+                            prefix);
+}
+
+const Library *target_library_named(const Target *target, const char *prefix)
+{
+    for (guint i = 0; i < target->libraries->len; i++) {
+        const Library *library = target->libraries->pdata[i];
+        if (library_is_named(library, prefix))
+            return library;
+    }
+    return NULL;
+}
+
+const Library *target_libc(const Target *target)
+{
+    const Library *libc = target_library_named(target, "libc.so.6");
+    return libc ? libc : target_library_named(target, "libc-2.");
+}
+
+void library_each_export(const Library *library, ExportVisitor *visit, void *context)
+{
+    g_autoptr(Elf) elf = library ? elf_file_read(library->binary->fd) : NULL;
+    ElfSection section = {0};
+    if (!elf || !elf_file_find_section(elf, ".dynsym", &section))
+        return;
+    Elf_Data *data = elf_getdata(section.handle, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, section.header.sh_link, symbol.st_name);
+        uint64_t start = library->bias + symbol.st_value;
+        if (name && symbol.st_shndx != SHN_UNDEF)
+            visit(name, (AddressRange){start, start + symbol.st_size}, context);
+    }
+}
+
+typedef struct ExportSearch {
+    const char *name;
+    AddressRange range;
+} ExportSearch;
+
+static void match_export(const char *name, AddressRange range, void *context)
+{
+    ExportSearch *search = context;
+    if (g_str_equal(name, search->name))
+        search->range = range;
+}
+
+AddressRange library_export(const Library *library, const char *name)
+{
+    ExportSearch search = {.name = name};
+    library_each_export(library, match_export, &search);
+    return search.range;
+}
+
+char *library_needed(const Library *library, const char *part)
+{
+    g_autoptr(Elf) elf = elf_file_read(library->binary->fd);
+    ElfSection section = {0};
+    if (!elf || !elf_file_find_section(elf, ".dynamic", &section))
+        return NULL;
+    Elf_Data *data = elf_getdata(section.handle, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED
+                               ? elf_strptr(elf, section.header.sh_link, entry.d_un.d_val)
+                               : NULL;
+        if (name && strstr(name, part))
+            return g_strdup(name);
+    }
+    return NULL;
+}

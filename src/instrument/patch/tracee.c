@@ -1,0 +1,399 @@
+#include "instrument/patch/tracee.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "instrument/patch/continuation.h"
+#include "instrument/patch/remainder.h"
+
+/* waitid has no timeout, so a timer's signal breaks it this often. */
+#define TICK_NS (20 * MILLISECOND_NS)
+#define TICK_SIGNAL SIGRTMIN
+
+#define RELEASE_PATIENCE_NS SECOND_NS
+#define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
+
+static _Thread_local timer_t ticker;
+static _Thread_local const int *cancel_flag;
+
+static void on_tick(int number)
+{
+    (void)number;
+}
+
+void tracer_begin(const int *cancelled)
+{
+    cancel_flag = cancelled;
+    sigaction(TICK_SIGNAL, &(struct sigaction){.sa_handler = on_tick}, NULL);
+    sigset_t all;
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
+    event._sigev_un._tid = gettid();
+    timer_create(CLOCK_MONOTONIC, &event, &ticker);
+    timer_settime(ticker, 0, &(struct itimerspec){{0, TICK_NS}, {0, TICK_NS}}, NULL);
+}
+
+void tracer_end(void)
+{
+    timer_delete(ticker);
+}
+
+bool tracer_is_cancelled(void)
+{
+    return g_atomic_int_get(cancel_flag);
+}
+
+static char *read_status_line(pid_t tid, const char *key)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+    g_autofree char *label = g_strdup_printf("\n%s:\t", key);
+    g_autofree char *text = NULL;
+    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    if (!line)
+        return NULL;
+    line += strlen(label);
+    return g_strndup(line, strcspn(line, "\n"));
+}
+
+int64_t thread_status(pid_t tid, const char *key)
+{
+    g_autofree char *line = read_status_line(tid, key);
+    if (!line)
+        return -1;
+    const char *last = strrchr(line, '\t');
+    return g_ascii_strtoll(last ? last : line, NULL, 10);
+}
+
+bool thread_has_exited(pid_t tid)
+{
+    g_autofree char *state = read_status_line(tid, "State");
+    return !state || state[0] == 'Z' || state[0] == 'X';
+}
+
+bool thread_has_shadow_stack(pid_t tid)
+{
+    g_autofree char *features = read_status_line(tid, "x86_Thread_features");
+    return features && strstr(features, "shstk");
+}
+
+GArray *process_threads(pid_t pid)
+{
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(tids, &(pid_t){g_ascii_strtoll(name, NULL, 10)}, 1);
+    return tids;
+}
+
+bool process_is_exiting(pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        if (thread_status(g_array_index(tids, pid_t, i), "VmSize") >= 0)
+            return false;
+    }
+    return true;
+}
+
+bool thread_is_sandboxed(pid_t tid)
+{
+    int64_t mode = thread_status(tid, "Seccomp");
+    return mode == SECCOMP_MODE_STRICT ||
+           (mode == SECCOMP_MODE_FILTER &&
+            thread_status(tid, "Seccomp_filters") > thread_status(getpid(), "Seccomp_filters"));
+}
+
+bool process_is_sandboxed(pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        if (thread_is_sandboxed(g_array_index(tids, pid_t, i)))
+            return true;
+    }
+    return false;
+}
+
+int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options)
+{
+    *tracee = (Tracee){.pid = pid};
+    long all_options = options | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, all_options) != 0) {
+        int failure = errno;
+        if (thread_has_exited(tid))
+            return ESRCH;
+        /* One that could not be stopped earlier could not be released either. */
+        if (thread_status(tid, "TracerPid") != gettid())
+            return failure;
+    }
+    tracee->tid = tid;
+    return 0;
+}
+
+bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error)
+{
+    if (failure == ESRCH)
+        return error_set(error, "cannot hook %d: it has exited; record a program that runs", pid);
+    int64_t tracer = thread_status(tid, "TracerPid");
+    if (tracer > 0)
+        return error_set(error,
+                         "cannot hook %d: a debugger or another tracer (%ld) is attached to it; "
+                         "detach that first",
+                         pid, tracer);
+    g_autofree char *scope = NULL;
+    if (g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL) &&
+        scope[0] != '0')
+        return error_set(error,
+                         "cannot hook %d: ptrace is restricted (kernel.yama.ptrace_scope=%c); run "
+                         "with sudo, or launch it with \"tickscope record -- PROGRAM\"",
+                         pid, scope[0]);
+    return error_set(error,
+                     "cannot hook %d: ptrace is refused (%s); run with sudo, or in a container "
+                     "allow SYS_PTRACE",
+                     pid, g_strerror(failure));
+}
+
+/* What a filter does about a system call cannot be learnt without privilege, except by trying. */
+bool tracee_explain_sandbox(pid_t pid, GError **error)
+{
+    return error_set(error,
+                     "cannot hook %d: its seccomp filter might kill it for a system call that the "
+                     "hooks make; if it does not, as in most containers, add --despite-seccomp",
+                     pid);
+}
+
+/* The number of the system call in which it is asleep; or -1. */
+static int64_t read_sleeping_call(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(text[0])
+               ? g_ascii_strtoll(text, NULL, 10)
+               : -1;
+}
+
+void tracee_interrupt(Tracee *tracee)
+{
+    if (tracee->stop == STOP_NONE && !tracee->call_start_ns &&
+        remainder_is_possible(tracee->tid, read_sleeping_call(tracee->tid)))
+        tracee->sleep = sleep_time_read(tracee->tid);
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+}
+
+void tracee_store_registers(const Tracee *tracee)
+{
+    ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->registers);
+}
+
+bool registers_will_restart(const ThreadRegisters *registers)
+{
+    int64_t result = -(int64_t)registers->rax;
+    return (int64_t)registers->orig_rax >= 0 &&
+           (result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
+            result == RESTART_UNLESS_HANDLED || result == RESTART_WITH_TIME_LEFT);
+}
+
+/* epoll_wait and its like fail with EINTR on any stop. This makes them fail only as they would
+ * have: when a handler runs. A descriptor is gone even if its close was interrupted. */
+static void undo_interruption(Tracee *tracee)
+{
+    ThreadRegisters *registers = &tracee->registers;
+    if ((int64_t)registers->orig_rax >= 0 && (int64_t)registers->rax == -EINTR &&
+        registers->orig_rax != SYS_close) {
+        registers->rax = -RESTART_UNLESS_HANDLED;
+        tracee_store_registers(tracee);
+    }
+}
+
+/* A stop is one voluntary switch. After any more, the call is not the one that was seen asleep. */
+static void note_call_start(Tracee *tracee)
+{
+    SleepTime sleep = tracee->sleep;
+    tracee->sleep = (SleepTime){0};
+    if (tracee->call_start_ns)
+        return;
+    bool is_same = sleep.start_ns &&
+                   thread_status(tracee->tid, "voluntary_ctxt_switches") == sleep.switch_count + 1;
+    tracee->call_start_ns = is_same ? sleep.start_ns : clock_now_ns();
+}
+
+static Stop classify(int status)
+{
+    int number = status & 0xff;
+    switch (status >> 8) {
+    case 0:
+        return number == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
+    case PTRACE_EVENT_STOP:
+        return number == SIGTRAP ? STOP_INTERRUPT : STOP_GROUP;
+    case PTRACE_EVENT_EXEC:
+        return STOP_EXEC;
+    default:
+        return STOP_BIRTH;
+    }
+}
+
+/* Passes a death on to the real parent. The status of the recorder's own child is left for it. */
+static void collect_death(const Tracee *tracee)
+{
+    if (tracee->tid != tracee->pid || thread_status(tracee->tid, "PPid") != getpid())
+        waitid(P_PID, tracee->tid, &(siginfo_t){0}, WAIT_FLAGS | WNOHANG);
+}
+
+static Stop take_report(Tracee *tracee, const siginfo_t *report)
+{
+    if (report->si_code != CLD_TRAPPED && report->si_code != CLD_STOPPED) {
+        collect_death(tracee);
+        return STOP_GONE;
+    }
+    /* After an exec that renumbered it, a thread is out of reach until that stop is collected. */
+    Stop stop = classify(report->si_status);
+    if (stop == STOP_EXEC)
+        waitid(P_PID, tracee->tid, &(siginfo_t){0}, WSTOPPED | __WALL | __WNOTHREAD | WNOHANG);
+    if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
+        return STOP_NONE;
+    tracee->signal_number = stop == STOP_SIGNAL ? report->si_status : 0;
+    tracee->is_continued = false;
+    bool enters_call = stop == STOP_SYSCALL && (int64_t)tracee->registers.rax == -ENOSYS;
+    if (enters_call)
+        tracee->call_start_ns = 0;
+    else if (stop != STOP_GROUP)
+        continuation_undo(tracee);
+    note_call_start(tracee);
+    if (stop == STOP_INTERRUPT || stop == STOP_SIGNAL)
+        undo_interruption(tracee);
+    return stop;
+}
+
+/* Returns 0 or an errno. The ticks reach this thread nowhere else. */
+static int wait_one_tick(idtype_t kind, pid_t tid, siginfo_t *report)
+{
+    sigset_t tick;
+    sigemptyset(&tick);
+    sigaddset(&tick, TICK_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &tick, NULL);
+    int failure = waitid(kind, tid, report, WAIT_FLAGS | WNOWAIT) == 0 ? 0 : errno;
+    pthread_sigmask(SIG_BLOCK, &tick, NULL);
+    return failure;
+}
+
+/* A thread that calls exec takes its process's number. */
+static bool follow_renumbering(Tracee *tracee)
+{
+    uint64_t number = tracee->registers.orig_rax;
+    if (tracee->tid == tracee->pid || (number != SYS_execve && number != SYS_execveat))
+        return false;
+    tracee->tid = tracee->pid;
+    return true;
+}
+
+Stop tracee_wait(Tracee *tracee, int64_t deadline_ns)
+{
+    do {
+        siginfo_t report = {0};
+        int failure = wait_one_tick(P_PID, tracee->tid, &report);
+        if (!failure)
+            tracee->stop = take_report(tracee, &report);
+        else if (failure == ECHILD)
+            tracee->stop = follow_renumbering(tracee) ? STOP_NONE : STOP_GONE;
+        else /* A leader's exit is not reported while its process has other threads. */
+            tracee->stop = tracee->tid == tracee->pid && thread_has_exited(tracee->tid) ? STOP_GONE
+                                                                                        : STOP_NONE;
+    } while (tracee->stop == STOP_NONE &&
+             (deadline_ns ? clock_now_ns() < deadline_ns : !tracer_is_cancelled()));
+    return tracee->stop;
+}
+
+static Tracee reporter_of(const siginfo_t *report)
+{
+    Tracee tracee = {.pid = thread_status(report->si_pid, "Tgid"), .tid = report->si_pid};
+    tracee.stop = take_report(&tracee, report);
+    return tracee;
+}
+
+Stop tracee_wait_any(Tracee *tracee)
+{
+    siginfo_t report = {0};
+    int failure = wait_one_tick(P_ALL, 0, &report);
+    *tracee = failure ? (Tracee){.stop = failure == ECHILD ? STOP_GONE : STOP_NONE}
+                      : reporter_of(&report);
+    return tracee->stop;
+}
+
+bool tracee_wait_until_held(Tracee *tracee, int64_t deadline_ns)
+{
+    for (;;) {
+        Stop stop = tracee_wait(tracee, deadline_ns);
+        if (stop == STOP_INTERRUPT || stop == STOP_GROUP)
+            return true;
+        if (stop == STOP_NONE || stop == STOP_GONE || stop == STOP_EXEC)
+            return false;
+        /* Any stop uses up the request. */
+        tracee_interrupt(tracee);
+        tracee_resume(tracee, PTRACE_CONT);
+    }
+}
+
+static bool may_be_cut_short(const Tracee *tracee)
+{
+    const ThreadRegisters *registers = &tracee->registers;
+    return (tracee->stop == STOP_SIGNAL || tracee->stop == STOP_SYSCALL) &&
+           (int64_t)registers->orig_rax >= 0 &&
+           (remainder_is_possible(0, (int64_t)registers->orig_rax) ||
+            (int64_t)registers->rax == -EINTR || registers_will_restart(registers));
+}
+
+void tracee_resume(Tracee *tracee, enum __ptrace_request request)
+{
+    /* Even a signal that is ignored interrupts a traced thread's call. If no handler runs, the next
+     * stop finds the thread still in that call. */
+    if (tracee->stop == STOP_SIGNAL && may_be_cut_short(tracee))
+        tracee_interrupt(tracee);
+    if (tracee->stop == STOP_INTERRUPT)
+        continuation_begin(tracee);
+    if (!may_be_cut_short(tracee))
+        tracee->call_start_ns = 0;
+    ptrace(tracee->stop == STOP_GROUP ? PTRACE_LISTEN : request, tracee->tid, NULL,
+           (long)tracee->signal_number);
+    tracee->stop = STOP_NONE;
+    tracee->signal_number = 0;
+}
+
+void tracee_release(Tracee *tracee)
+{
+    int64_t deadline_ns = clock_now_ns() + RELEASE_PATIENCE_NS;
+    while (tracee->tid && tracee->stop != STOP_GONE) {
+        if (may_be_cut_short(tracee)) {
+            tracee_interrupt(tracee);
+            tracee_resume(tracee, PTRACE_CONT);
+            tracee_wait_until_held(tracee, deadline_ns);
+        }
+        if (tracee->stop == STOP_INTERRUPT)
+            continuation_begin(tracee);
+        if (tracee->stop != STOP_NONE &&
+            ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal_number) == 0)
+            break;
+        tracee_interrupt(tracee);
+        if (tracee_wait(tracee, deadline_ns) == STOP_NONE)
+            break;
+    }
+    tracee->tid = 0;
+}
+
+void tracer_release_stragglers(void)
+{
+    for (Tracee tracee = {0}; tracee.stop != STOP_GONE; tracee_release(&tracee)) {
+        siginfo_t report = {0};
+        if (waitid(P_ALL, 0, &report, WAIT_FLAGS | WNOWAIT | WNOHANG) != 0 || !report.si_pid)
+            return;
+        tracee = reporter_of(&report);
+    }
+}

@@ -1,0 +1,1 @@
+tickscope_layer(plan USES base os symbols arch)

@@ -1,0 +1,372 @@
+#include "instrument/plan/selection.h"
+
+#include "base/error.h"
+#include "base/lines.h"
+#include "instrument/plan/advice.h"
+#include "instrument/plan/patterns.h"
+#include "instrument/plan/program.h"
+#include "instrument/plan/saved_lists.h"
+
+#define ROLE_EXCLUDED (1 << 8)
+#define OVERLOAD_LIMIT 12
+#define WARNING_LIMIT 10
+
+/* Looking for near names reads them all, so a long list is trusted after this many. */
+#define AWAITED_CHECK_LIMIT 100
+
+/* Each glob is tried on each function. */
+#define GLOB_LIMIT 1000
+
+static const unsigned list_roles[LIST_KIND_COUNT] = {ROLE_TRACKED, ROLE_BRACKET, ROLE_EXCLUDED};
+
+struct Selection {
+    bool hooks_whole_modules;
+    bool saved_lists;
+    char **symbol_paths;
+    char **module_patterns; /* or NULL */
+    GHashTable *fitted_patterns;
+    Wishes *wishes;
+    size_t glob_count;
+    const Binary *executable;
+    bool runs_mono;
+    bool jumps_away;     /* some chosen function does */
+    GHashTable *decoded; /* the modules of this program that have a chosen function */
+    int awaited_count;   /* of names that code loaded later may have */
+};
+
+static bool add_wish(Selection *selection, const char *text, const char *origin, unsigned role,
+                     bool is_saved, GError **error)
+{
+    wishes_add(selection->wishes, text, origin, role)->is_saved = is_saved;
+    /* A signature's pointers are no wildcards. */
+    if (text_is_glob(text) && !strchr(text, ')') && ++selection->glob_count > GLOB_LIMIT)
+        return error_set(error, "%s: there are more than %d globs; give names, or broader globs",
+                         origin, GLOB_LIMIT);
+    return true;
+}
+
+/* Takes `lines`, which is NULL after an error. */
+static bool add_lines(Selection *selection, char **lines, const char *path, unsigned role,
+                      bool is_saved, GError **error)
+{
+    g_auto(GStrv) owned = lines;
+    guint earlier_count = selection->wishes->items->len;
+    for (size_t i = 0; owned && owned[i]; i++) {
+        g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);
+        if (*owned[i] && !add_wish(selection, owned[i], origin, role, is_saved, error))
+            return false;
+    }
+    if (!owned || is_saved || selection->wishes->items->len > earlier_count)
+        return owned != NULL;
+    if (role != ROLE_EXCLUDED)
+        return error_set(
+            error,
+            "%s is empty or has only comments, so it names no function to hook; put one name on each line",
+            path);
+    say("%s is empty or has only comments, so it excludes no function", path);
+    return true;
+}
+
+static bool add_option(Selection *selection, const char *const *texts, const char *option,
+                       unsigned role, GError **error)
+{
+    for (; texts && *texts; texts++) {
+        g_autofree char *text = g_strstrip(g_strdup(*texts));
+        const char *path = *texts + 1;
+        if (!*text)
+            return error_set(error, "%s was given an empty name; give a function, a glob or @FILE",
+                             option);
+        if (**texts == '@'
+                ? !add_lines(selection, lines_read(path, error), path, role, false, error)
+                : !add_wish(selection, text, option, role, false, error))
+            return false;
+    }
+    return true;
+}
+
+Selection *selection_new(const HookRequest *request, GError **error)
+{
+    g_autoptr(Selection) selection = g_new(Selection, 1);
+    *selection = (Selection){request->hooks_whole_modules,           request->saved_lists,
+                             g_strdupv(request->symbol_paths),       g_strdupv(request->modules),
+                             g_hash_table_new(NULL, NULL),           .wishes = wishes_new(),
+                             .decoded = g_hash_table_new(NULL, NULL)};
+    const struct {
+        char *const *texts;
+        const char *option;
+        unsigned role;
+    } options[] = {{(char *[]){(char *)request->function, NULL}, "--function", ROLE_TRIGGER},
+                   {request->tracked, "--track", ROLE_TRACKED},
+                   {request->brackets, "--bracket", ROLE_BRACKET},
+                   {request->excluded, "--exclude", ROLE_EXCLUDED}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (!add_option(selection, (const char *const *)options[i].texts, options[i].option,
+                        options[i].role, error))
+            return NULL;
+    }
+    return g_steal_pointer(&selection);
+}
+
+void selection_free(Selection *selection)
+{
+    if (!selection)
+        return;
+    wishes_free(selection->wishes);
+    g_hash_table_unref(selection->fitted_patterns);
+    g_hash_table_unref(selection->decoded);
+    g_strfreev(selection->module_patterns);
+    g_strfreev(selection->symbol_paths);
+    g_free(selection);
+}
+
+static const char *path_of(const HookModule *module)
+{
+    return hook_module_binary(module)->path;
+}
+
+static bool is_own(const Selection *selection, const HookModule *module)
+{
+    return hook_module_binary(module) == selection->executable ||
+           !module_is_system(path_of(module));
+}
+
+static bool is_in_scope(Selection *selection, const HookModule *module)
+{
+    if (!selection->module_patterns)
+        return is_own(selection, module);
+    bool fits = false;
+    for (char **pattern = selection->module_patterns; *pattern; pattern++) {
+        if (module_fits(*pattern, path_of(module))) {
+            g_hash_table_add(selection->fitted_patterns, *pattern);
+            fits = true;
+        }
+    }
+    return fits;
+}
+
+static bool awaits_module(const Selection *selection)
+{
+    return selection->module_patterns && g_strv_length(selection->module_patterns) >
+                                             g_hash_table_size(selection->fitted_patterns);
+}
+
+/* What a process has loaded. */
+typedef struct Scene {
+    GPtrArray *all;
+    GPtrArray *own; /* those that are not the system's */
+    char *name;     /* of the executable */
+} Scene;
+
+static bool may_load_more(const Scene *scene)
+{
+    static const char *const loaders[] = {"dlopen", "dlmopen", "execv", "execve",
+                                          "execvp", "execvpe", "execl", "execle",
+                                          "execlp", "fexecve", NULL};
+    for (guint i = 0; i < scene->own->len; i++) {
+        if (hook_module_imports(scene->own->pdata[i], loaders))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_ambiguous(const Wish *wish, GError **error)
+{
+    g_autofree char *overloads = advice_join(wish->signatures, OVERLOAD_LIMIT, "and");
+    return error_set(error,
+                     "%s: \"%s\" is ambiguous between %s; give one of these, or '%s(*' for all",
+                     wish->origin, wish->text, overloads, wish->text);
+}
+
+/* Only a program that can load more code may be given a name that it lacks, and not a near miss. */
+static bool check_unmatched(Selection *selection, const Scene *scene, const Wish *wish,
+                            GError **error)
+{
+    if (awaits_module(selection) || selection->awaited_count >= AWAITED_CHECK_LIMIT)
+        return true;
+    bool is_slip = false;
+    g_autofree char *near = advice_near_names(scene->own, wish->text, &is_slip);
+    g_autofree char *containers =
+        selection->awaited_count ? NULL : advice_containers(scene->own, wish->text);
+    if (containers)
+        return error_set(
+            error, "%s: \"%s\" was only inlined, into %s; give one of those, or mark it noinline",
+            wish->origin, wish->text, containers);
+    bool can_wait = may_load_more(scene);
+    if (can_wait && !is_slip) {
+        if (!selection->awaited_count++)
+            say("%s: %s has no function \"%s\" yet; looking for it in whatever that loads",
+                wish->origin, scene->name, wish->text);
+        return true;
+    }
+    if (!near)
+        near = advice_near_names(scene->all, wish->text, &is_slip);
+    if (near)
+        return error_set(
+            error, "%s: %s has no function \"%s\"; did you mean %s?%s", wish->origin, scene->name,
+            wish->text, near,
+            can_wait ? " If a library that is loaded later has it, name that with --module" : "");
+    return error_set(
+        error, "%s: %s has no function \"%s\"; \"tickscope functions\" lists those that it has",
+        wish->origin, scene->name, wish->text);
+}
+
+static bool check_wishes(Selection *selection, const Scene *scene, GError **error)
+{
+    GPtrArray *wishes = selection->wishes->items;
+    for (guint i = 0; i < scene->own->len; i++)
+        wishes_settle(selection->wishes, scene->own->pdata[i], true);
+    for (guint i = 0; i < scene->all->len; i++) {
+        if (!is_own(selection, scene->all->pdata[i]))
+            wishes_settle(selection->wishes, scene->all->pdata[i], false);
+    }
+    bool has_globs = false;
+    for (guint i = 0; i < wishes->len; i++)
+        has_globs |= !((const Wish *)wishes->pdata[i])->is_exact;
+    for (guint i = 0; i < scene->all->len; i++) {
+        HookModule *module = scene->all->pdata[i];
+        is_in_scope(selection, module);
+        if (has_globs)
+            g_hash_table_unref(wishes_match(selection->wishes, module, is_own(selection, module)));
+    }
+    for (guint i = 0; i < wishes->len; i++) {
+        const Wish *wish = wishes->pdata[i];
+        if (wish->is_saved)
+            continue;
+        if (wish->signatures->len > 1)
+            return refuse_ambiguous(wish, error);
+        /* A glob that finds nothing to exclude does no harm. */
+        bool is_needed = wish->role != ROLE_EXCLUDED || !text_is_glob(wish->text);
+        if (!wish->is_matched && is_needed && !check_unmatched(selection, scene, wish, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_saved_lists(Selection *selection, const char *executable, GError **error)
+{
+    for (ListKind kind = 0; kind < LIST_KIND_COUNT; kind++) {
+        g_autofree char *path = saved_list_path(executable, kind, error);
+        if (!path || !add_lines(selection, saved_list_read(executable, kind, error), path,
+                                list_roles[kind], true, error))
+            return false;
+    }
+    return true;
+}
+
+bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
+{
+    if (!modules->len)
+        return true;
+    selection->executable = hook_module_binary(modules->pdata[0]);
+    selection->glob_count = 0;
+    selection->runs_mono = selection->jumps_away = false;
+    g_hash_table_remove_all(selection->decoded);
+    wishes_reset(selection->wishes);
+    if (selection->saved_lists && !add_saved_lists(selection, selection->executable->path, error))
+        return false;
+
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (guint i = 0; i < modules->len; i++) {
+        if (module_is_off_limits(path_of(modules->pdata[i])))
+            continue;
+        g_ptr_array_add(all, modules->pdata[i]);
+        if (is_own(selection, modules->pdata[i]))
+            g_ptr_array_add(own, modules->pdata[i]);
+    }
+    for (guint i = 0; i < own->len; i++)
+        selection->runs_mono |= hook_module_runs_mono(own->pdata[i]);
+    g_autofree char *name = g_path_get_basename(selection->executable->path);
+    return check_wishes(selection, &(Scene){all, own, name}, error);
+}
+
+bool selection_check_program(Selection *selection, const char *program, GError **error)
+{
+    if (!selection->wishes->items->len && !selection->saved_lists)
+        return true;
+    g_autoptr(Program) opened = program_open(program, selection->symbol_paths, NULL);
+    bool passes =
+        !opened || !opened->is_whole || selection_resolve(selection, opened->modules, error);
+    selection->executable = NULL;
+    return passes;
+}
+
+static void note_labels(Selection *selection, HookModule *module)
+{
+    for (guint i = 0; i < selection->wishes->items->len; i++) {
+        Wish *wish = selection->wishes->items->pdata[i];
+        for (guint k = 0; wish->role != ROLE_EXCLUDED && k < wish->addresses->len; k++) {
+            if (hook_module_function_at(module, g_array_index(wish->addresses, uint64_t, k)))
+                wish->names_function = true;
+            else
+                wish->names_label = true;
+        }
+    }
+}
+
+GArray *selection_choose(Selection *selection, HookModule *module)
+{
+    GArray *choices = g_array_new(FALSE, FALSE, sizeof(HookChoice));
+    if (module_is_off_limits(path_of(module)))
+        return choices;
+    g_autoptr(GHashTable) wished =
+        wishes_match(selection->wishes, module, is_own(selection, module));
+    g_autoptr(GList) wished_roles = g_hash_table_get_values(wished);
+    unsigned all_roles = 0;
+    for (const GList *link = wished_roles; link; link = link->next)
+        all_roles |= GPOINTER_TO_UINT(link->data);
+    bool is_whole =
+        is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
+    unsigned common = is_whole && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
+
+    note_labels(selection, module);
+
+    selection->runs_mono |= is_own(selection, module) && hook_module_runs_mono(module);
+    if (!common && !(all_roles & ~ROLE_EXCLUDED))
+        return choices;
+
+    g_hash_table_add(selection->decoded, module);
+    if (selection->runs_mono)
+        hook_module_skip_entry_points(module);
+    GArray *functions = hook_module_functions(module);
+    for (guint i = 0; i < functions->len; i++) {
+        HookChoice choice = {&g_array_index(functions, HookFunction, i), .roles = common};
+        choice.roles |= GPOINTER_TO_UINT(
+            g_hash_table_lookup(wished, GSIZE_TO_POINTER(choice.function->range.start)));
+        if (choice.roles & ROLE_EXCLUDED)
+            choice.roles &= choice.roles & ROLE_TRIGGER ? ROLE_TRIGGER | ROLE_COUNTED : 0;
+        if (choice.roles)
+            g_array_append_val(choices, choice);
+        selection->jumps_away |=
+            choice.roles && choice.function->jumps_away && !choice.function->skip_reason;
+    }
+    choices_count_once(choices);
+    return choices;
+}
+
+bool selection_watches(const Selection *selection, HookModule *module)
+{
+    return selection->jumps_away && !module_is_off_limits(path_of(module)) &&
+           (is_own(selection, module) || g_hash_table_contains(selection->decoded, module)) &&
+           hook_module_is_safe(module);
+}
+
+void selection_warn_unmatched(const Selection *selection)
+{
+    guint count = 0;
+    for (guint i = 0; i < selection->wishes->items->len; i++) {
+        const Wish *wish = selection->wishes->items->pdata[i];
+        if (!wish->is_matched && count++ < WARNING_LIMIT)
+            say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
+                wish->origin, wish->text);
+        if (wish->names_label && !wish->names_function && count++ < WARNING_LIMIT)
+            say("%s: \"%s\" was not hooked, since it is an entry point or part of a function",
+                wish->origin, wish->text);
+    }
+    if (count > WARNING_LIMIT)
+        say("%u more names matched no function", count - WARNING_LIMIT);
+    for (char **pattern = selection->module_patterns; pattern && *pattern; pattern++) {
+        if (!g_hash_table_contains(selection->fitted_patterns, *pattern))
+            say("--module: no module matched \"%s\"; give its file name or a glob", *pattern);
+    }
+}

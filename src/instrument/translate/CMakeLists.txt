@@ -1,0 +1,1 @@
+tickscope_layer(translate USES base store symbols arch patch)

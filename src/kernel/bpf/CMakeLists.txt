@@ -1,0 +1,22 @@
+# Compiles the kernel programs, and wraps them in a header that the helper includes.
+find_program(BPF_CLANG clang REQUIRED)
+find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
+
+file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h)
+foreach(name timing file_io)
+    add_custom_command(
+        OUTPUT ${name}.skeleton.h
+        COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86
+                -D__x86_64__ -I${PROJECT_SOURCE_DIR}/src
+                -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+                -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c -o ${name}.unlinked.o
+        COMMAND ${BPFTOOL} gen object ${name}.o ${name}.unlinked.o
+        COMMAND ${BPFTOOL} gen skeleton ${name}.o name ${name} > ${name}.skeleton.h
+        DEPENDS ${name}.bpf.c ${headers})
+endforeach()
+add_custom_target(bpf_skeleton DEPENDS timing.skeleton.h file_io.skeleton.h)
+
+add_library(bpf_programs INTERFACE)
+add_dependencies(bpf_programs bpf_skeleton)
+target_include_directories(bpf_programs SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bpf_programs INTERFACE PkgConfig::bpf)

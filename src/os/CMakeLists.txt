@@ -1,0 +1,1 @@
+tickscope_layer(os USES base)

@@ -1,0 +1,164 @@
+#include "record/agents.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "instrument/patch/injector.h"
+#include "record/kernel/merge.h"
+#include "record/model/process_scan.h"
+#include "record/privileges.h"
+
+#define ANSWER_POLL_US 10000
+
+/* From the escort's thread: a failure, a loss, or else a question about the title. */
+typedef struct Note {
+    GError *failure;
+    bool is_first;
+    int64_t missed_count;
+    int64_t missed_from_ns;
+    int64_t missed_to_ns;
+    const char *missed_cause;
+    pid_t exec_pid;
+} Note;
+
+typedef struct GuestsSource {
+    Source source;
+    Session *session;
+    int bell_fd;
+    GAsyncQueue *notes;
+    GAsyncQueue *answers; /* the title's pid plus one */
+} GuestsSource;
+
+Escort *guests_escort_new(const RecordOptions *options)
+{
+    g_autofree char *helper = grant_helper_path();
+    g_autofree char *folder = g_path_get_dirname(helper);
+    return escort_new(folder, options->symbol_paths);
+}
+
+static void send_note(GuestsSource *source, Note note)
+{
+    g_async_queue_push(source->notes, g_memdup2(&note, sizeof note));
+    eventfd_write(source->bell_fd, 1);
+}
+
+static void fail(GError *error, bool is_first, void *context)
+{
+    send_note(context, (Note){.failure = error, .is_first = is_first});
+}
+
+static void miss(int64_t count, int64_t since_ns, const char *cause, void *context)
+{
+    send_note(context, (Note){.missed_count = count,
+                              .missed_from_ns = since_ns,
+                              .missed_to_ns = clock_now_ns(),
+                              .missed_cause = cause});
+}
+
+static void take_miss(Session *session, const Note *note)
+{
+    session_lose(session, "hooks", 0, note->missed_from_ns, note->missed_to_ns, note->missed_count);
+    session_warn(session,
+                 "Calls may be missing: the title loaded a library, started a program or reached "
+                 "the function to trace, and went on unhooked, because %s.",
+                 note->missed_cause);
+}
+
+/* The registry alone decides which process is the title. */
+static pid_t ask_for_title(pid_t exec_pid, void *context)
+{
+    GuestsSource *source = context;
+    send_note(source, (Note){.exec_pid = exec_pid});
+    void *answer = NULL;
+    while (!answer && !tracer_is_cancelled())
+        answer = g_async_queue_timeout_pop(source->answers, ANSWER_POLL_US);
+    return answer ? GPOINTER_TO_INT(answer) - 1 : 0;
+}
+
+static pid_t find_title(Session *session, pid_t exec_pid)
+{
+    Registry *registry = session->registry;
+    if (exec_pid && !registry->title) {
+        merge_catch_up(session->merge, clock_now_ns());
+        Process *process = registry_claim_process(registry, exec_pid, clock_now_ns());
+        if (process && process->polled)
+            census_poll(registry, process);
+        registry_release_process(registry, process);
+    }
+    return registry->title ? process_pid(registry->title) : 0;
+}
+
+/* A capture that has something already is not given up, unless it only listens. */
+static void take_failure(Session *session, const Note *note)
+{
+    if ((note->is_first || listens(session->options)) && !session->failure) {
+        session->failure = note->failure;
+        return;
+    }
+    session_warn(session, "%s", note->failure->message);
+    g_error_free(note->failure);
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    (void)watermark_ns;
+    GuestsSource *source = (GuestsSource *)base;
+    eventfd_read(source->bell_fd, &(eventfd_t){0});
+    for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
+        if (note->failure)
+            take_failure(source->session, note);
+        else if (note->missed_count)
+            take_miss(source->session, note);
+        else
+            g_async_queue_push(source->answers,
+                               GINT_TO_POINTER(find_title(source->session, note->exec_pid) + 1));
+    }
+    return false;
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    GuestsSource *source = (GuestsSource *)base;
+    for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
+        if (note->failure)
+            take_failure(source->session, note);
+        else if (note->missed_count)
+            take_miss(source->session, note);
+    }
+    (void)end_ns;
+    g_async_queue_unref(source->notes);
+    g_async_queue_unref(source->answers);
+    close(source->bell_fd);
+    g_free(source);
+}
+
+Source *guests_source_new(Session *session, GError **error)
+{
+    GuestsSource *source = g_new(GuestsSource, 1);
+    *source = (GuestsSource){{drain, stop},
+                             session,
+                             eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                             g_async_queue_new(),
+                             g_async_queue_new()};
+    epoll_ctl(session->wake_fd, EPOLL_CTL_ADD, source->bell_fd,
+              &(struct epoll_event){.events = EPOLLIN});
+    Route route = {session->root_pid, session->from_launch,
+                   .fail = fail,      .miss = miss,
+                   .context = source, .despite_seccomp = session->options->despite_seccomp};
+    if (session->options->title_name) {
+        pid_t title_pid = session->from_launch ? 0 : find_title(session, session->root_pid);
+        route.pid = title_pid ? title_pid : route.pid;
+        route.find_title = title_pid ? NULL : ask_for_title;
+    }
+    escort_start(session->escort, &route);
+    session->arming_ns = clock_now_ns() - session->start_ns;
+    drain(&source->source, 0);
+    if (!session->failure)
+        return &source->source;
+    escort_stop(session->escort);
+    stop(&source->source, 0);
+    g_propagate_error(error, g_steal_pointer(&session->failure));
+    return NULL;
+}

@@ -1,0 +1,324 @@
+#include "record/calls/agent.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "protocol/probe_memory.h"
+#include "record/calls/early.h"
+#include "record/calls/quiet.h"
+
+#define RUNTIME_LIBRARY_NAME "libtickscope.so"
+
+/* A detour's argument is the two fields of a ProbeHook. */
+#define ROLE_SHIFT 32
+G_STATIC_ASSERT(offsetof(ProbeHook, role) == offsetof(ProbeHook, number) + sizeof(uint32_t));
+
+typedef struct Watched {
+    const char *name;
+    ProbeRole role;
+} Watched;
+
+/* glibc's _longjmp and siglongjmp are other names of longjmp. */
+static const Watched watched_in_libc[] = {
+    {"longjmp", PROBE_ROLE_LONGJMP},         {"__longjmp_chk", PROBE_ROLE_LONGJMP},
+    {"swapcontext", PROBE_ROLE_SWAPCONTEXT}, {"setcontext", PROBE_ROLE_SETCONTEXT},
+    {"sigaltstack", PROBE_ROLE_SIGALTSTACK}, {"prctl", PROBE_ROLE_PRCTL},
+    {"syscall", PROBE_ROLE_SYSCALL},         {0}};
+
+/* In libc, or before glibc 2.34 in libdl. They pick a search path and a scope by their caller. */
+static const Watched watched_loaders[] = {
+    {"dlopen", PROBE_ROLE_SEES_CALLER},          {"dlmopen", PROBE_ROLE_SEES_CALLER},
+    {"dlsym", PROBE_ROLE_SEES_CALLER},           {"dlvsym", PROBE_ROLE_SEES_CALLER},
+    {"dl_iterate_phdr", PROBE_ROLE_SEES_CALLER}, {0}};
+
+static const Watched watched_in_runtime[] = {{"tickscope_begin_capture", PROBE_ROLE_BEGIN_CAPTURE},
+                                             {"tickscope_end_capture", PROBE_ROLE_END_CAPTURE},
+                                             {"tickscope_capture_state", PROBE_ROLE_CAPTURE_STATE},
+                                             {0}};
+
+/* A module keeps its numbers when it is loaded again, so that its arena can be used again too. */
+typedef struct Numbered {
+    guint first;
+    guint count;
+} Numbered;
+
+const char *hooks_library_name(const RecordOptions *options)
+{
+    (void)options;
+    return PROBE_LIBRARY_NAME;
+}
+
+static void tell(HooksGuest *guest, HooksNews news)
+{
+    g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
+}
+
+/* An instruction trace has a stub of its own, which replaces no return address. */
+static bool is_timed(const HooksGuest *guest)
+{
+    return guest->options->type != CAPTURE_INSTRUCTIONS;
+}
+
+static bool survey(Guest *base, Host *host, GError **error)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    for (guint i = 0; i < host->target->libraries->len; i++) {
+        const Library *library = host->target->libraries->pdata[i];
+        if (!library_is_guest(library))
+            g_ptr_array_add(modules, host_module(host, library));
+    }
+    g_hash_table_remove_all(guest->numbered);
+    if (!selection_resolve(guest->selection, modules, error))
+        return false;
+
+    /* Choosing decodes the modules, which is the slow part. */
+    const char *refusal = NULL;
+    bool has_trigger = false;
+    for (guint i = 0; i < modules->len; i++) {
+        g_autoptr(GArray) choices = selection_choose(guest->selection, modules->pdata[i]);
+        for (guint k = 0; k < choices->len; k++) {
+            const HookChoice *choice = &g_array_index(choices, HookChoice, k);
+            if (choice->roles & ROLE_TRIGGER && !(refusal = choice->function->skip_reason))
+                has_trigger = true;
+        }
+    }
+    for (guint i = 0; i < modules->len; i++) {
+        if (is_timed(guest) && selection_watches(guest->selection, modules->pdata[i]))
+            hook_module_functions(modules->pdata[i]);
+    }
+    return has_trigger || !refusal ||
+           error_set(error, "--function: \"%s\" cannot be hooked, since %s; name its caller",
+                     guest->options->function, refusal);
+}
+
+typedef struct ProbeLine {
+    Remote *remote;
+    const Library *library;
+} ProbeLine;
+
+static bool call_probe(void *context, const char *symbol, const uint64_t arguments[2],
+                       int64_t *result, GError **error)
+{
+    const ProbeLine *line = context;
+    pid_t pid = line->remote->target->pid;
+    uint64_t function = library_export(line->library, symbol).start;
+    if (!function)
+        return error_set(error, "cannot hook %d: it has %s of another version; restart it", pid,
+                         line->library->file.path);
+    *result = remote_call(line->remote, function, ARGUMENTS(arguments[0], arguments[1]));
+    return !line->remote->is_lost ||
+           error_set(error, "cannot hook %d: a call of %s in it did not return; try again", pid,
+                     symbol);
+}
+
+static bool enter(Guest *base, Remote *remote, const Library *own, GError **error)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    pid_t pid = remote->target->pid;
+    HooksMemory *memory = hooks_memory_new(guest->options, pid, remote->tracee->tid, call_probe,
+                                           &(ProbeLine){remote, own}, error);
+    if (memory)
+        tell(guest, (HooksNews){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
+    const RecordOptions *options = guest->options;
+    guest->wants_early_calls = options->type != CAPTURE_INSTRUCTIONS &&
+                               (!options->command || options->delay_ns || options->title_name);
+    guest->sandbox_level = hooks_sandbox_level(remote->tracee->tid);
+    guest->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
+    return memory;
+}
+
+static const Numbered *number_hooks(HooksGuest *guest, HookModule *module)
+{
+    Numbered *numbered = g_hash_table_lookup(guest->numbered, module);
+    if (numbered)
+        return numbered;
+    g_autoptr(GArray) choices = selection_choose(guest->selection, module);
+    numbered = g_memdup2(&(Numbered){guest->hooks->len, choices->len}, sizeof *numbered);
+    g_hash_table_insert(guest->numbered, module, numbered);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
+    for (guint i = 0; i < choices->len; i++) {
+        const HookChoice *choice = &g_array_index(choices, HookChoice, i);
+        Hook hook = {hook_module_binary(module), choice->function, choice->roles,
+                     .head_number = choice->head ? numbered->first + choice->head : 0};
+        g_array_append_val(guest->hooks, hook);
+    }
+    for (guint i = numbered->first; i < guest->hooks->len; i++) {
+        Hook *part = &g_array_index(guest->hooks, Hook, i);
+        if (!part->head_number)
+            continue;
+        Hook *head = &g_array_index(guest->hooks, Hook, part->head_number - 1);
+        part->other_address = head->function->range.start;
+        head->other_address = part->function->range.start;
+    }
+    return numbered;
+}
+
+static void watch(DetourSet *set, const Watched *watched)
+{
+    for (; watched->name; watched++)
+        detour_set_add_export(set, watched->name, (uint64_t)watched->role << ROLE_SHIFT);
+}
+
+/* A hooked function may tail-call any of these, by a pointer or from another module. */
+static void watch_for_tail_calls(HooksGuest *guest, Host *host, DetourSet *set,
+                                 const Library *library)
+{
+    if (library == target_libc(host->target) || library_is_named(library, "libdl.so"))
+        watch(set, watched_loaders);
+    HookModule *module = host_module(host, library);
+    GArray *functions =
+        selection_watches(guest->selection, module) ? hook_module_functions(module) : NULL;
+    for (guint i = 0; functions && i < functions->len; i++) {
+        const HookFunction *function = &g_array_index(functions, HookFunction, i);
+        if (function->needs_watching)
+            detour_set_add(set, function, (uint64_t)PROBE_ROLE_SEES_CALLER << ROLE_SHIFT)->refusal =
+                NULL;
+    }
+}
+
+static uint32_t find_hook(void *context, Host *host, const Library *library, uint64_t address)
+{
+    HooksGuest *guest = context;
+    if (library_is_guest(library))
+        return 0;
+    const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    guint low = numbered->first;
+    for (guint high = MIN(low + numbered->count, PROBE_HOOK_LIMIT - 1); low < high;) {
+        guint middle = (low + high) / 2;
+        const HookFunction *function = g_array_index(guest->hooks, Hook, middle).function;
+        if (range_holds(&function->range, address))
+            return function->skip_reason ? 0 : middle + 1;
+        if (address < function->range.start)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return 0;
+}
+
+static void report_detours(DetourSet *set, void *context)
+{
+    HooksGuest *guest = context;
+    if (guest->early_calls)
+        tell(guest, (HooksNews){.early_calls = g_steal_pointer(&guest->early_calls),
+                                .time_ns = clock_now_ns()});
+    tell(guest, (HooksNews){.detours = g_atomic_rc_box_acquire(set)});
+}
+
+static void meet(Guest *base, Host *host, const Library *library)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    if (guest->wants_early_calls)
+        guest->early_calls = early_calls_find(host, find_hook, guest);
+    guest->wants_early_calls = false;
+    DetourSet *set = detour_set_new(library, guest->stub_address);
+    if (guest->options->type != CAPTURE_INSTRUCTIONS)
+        set->handler_stride_bytes = PROBE_STUB_BYTES;
+    set->report = report_detours;
+    set->context = guest;
+    if (library == target_libc(host->target) && guest->options->type != CAPTURE_INSTRUCTIONS)
+        watch(set, watched_in_libc);
+    if (guest->options->on_begin_capture && library_is_named(library, RUNTIME_LIBRARY_NAME))
+        watch(set, watched_in_runtime);
+
+    const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    if (is_timed(guest))
+        watch_for_tail_calls(guest, host, set, library);
+    for (guint i = numbered->first; i < numbered->first + numbered->count; i++) {
+        const Hook *hook = &g_array_index(guest->hooks, Hook, i);
+        uint64_t role =
+            is_timed(guest) && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
+        Detour *detour = detour_set_add(set, hook->function, role << ROLE_SHIFT | (i + 1));
+        if (i + 1 >= PROBE_HOOK_LIMIT)
+            detour->refusal = "a capture has room for two million hooks, and they are taken";
+    }
+    host_add_detours(host, set);
+}
+
+static bool has_new_sandbox(const HooksGuest *guest, pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint index = 0; index < tids->len; index++) {
+        pid_t tid = g_array_index(tids, pid_t, index);
+        if (hooks_sandbox_level(tid) > guest->sandbox_level && !thread_has_exited(tid))
+            return true;
+    }
+    return false;
+}
+
+static bool call_at_parting(HooksGuest *guest, Host *host, const Library *probe, const char *symbol)
+{
+    Remote remote;
+    if (has_new_sandbox(guest, host->target->pid) || !host_borrow(host, &remote, NULL))
+        return false;
+    bool called =
+        call_probe(&(ProbeLine){&remote, probe}, symbol, (uint64_t[2]){0}, &(int64_t){0}, NULL);
+    remote_end(&remote);
+    return called;
+}
+
+/* Counters are descriptors of the title's, and memory that has grown is too much to leave. */
+static void part(Guest *base, Host *host)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    const Library *probe = target_library_named(host->target, base->library_name);
+    bool has_grown = hooks_memory_has_grown(host->target->live_tid);
+    if ((guest->options->counters || has_grown) &&
+        call_at_parting(guest, host, probe, PROBE_STOP_SYMBOL) && has_grown &&
+        threads_have_left(host, probe))
+        call_at_parting(guest, host, probe, PROBE_UNMAP_SYMBOL);
+}
+
+static void leave(Guest *base, int64_t time_ns)
+{
+    g_clear_pointer(&((HooksGuest *)base)->early_calls, g_array_unref);
+    tell((HooksGuest *)base, (HooksNews){.has_left = true, .time_ns = time_ns});
+}
+
+static void free_guest(Guest *base)
+{
+    HooksGuest *guest = (HooksGuest *)base;
+    selection_free(guest->selection);
+    g_hash_table_unref(guest->numbered);
+    g_async_queue_unref(guest->news);
+    g_array_unref(guest->hooks);
+    g_free(guest);
+}
+
+HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error)
+{
+    HookRequest request = {
+        .hooks_whole_modules =
+            options->type == CAPTURE_SUMMARY || options->type == CAPTURE_CALLGRAPH,
+        .saved_lists = options->saved_lists,
+        .function = options->function,
+        .tracked = options->tracked,
+        .brackets = options->brackets,
+        .excluded = options->excluded,
+        .modules = options->modules,
+        .symbol_paths = options->symbol_paths,
+    };
+    Selection *selection = selection_new(&request, error);
+    if (!selection)
+        return NULL;
+    HooksGuest *guest = g_new(HooksGuest, 1);
+    *guest = (HooksGuest){
+        .guest = {hooks_library_name(options), survey, enter, meet, leave, free_guest,
+                  .part = part},
+        .options = options,
+        .selection = selection,
+        .numbered = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .news = g_async_queue_new(),
+        .hooks = g_array_new(FALSE, FALSE, sizeof(Hook)),
+    };
+    return guest;
+}
+
+bool hooks_guest_find(HooksGuest *guest, uint32_t number, Hook *hook)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
+    if (!number || number > guest->hooks->len)
+        return false;
+    *hook = g_array_index(guest->hooks, Hook, number - 1);
+    return true;
+}

@@ -1,0 +1,179 @@
+#include "record/calls/hooks.h"
+
+#include "instrument/patch/inject.h"
+#include "record/calls/agent.h"
+#include "record/instructions/agent.h"
+#include "record/model/stacks.h"
+
+/* Of the functions that were asked for by name and cannot be hooked, these many get a warning. */
+#define WARNING_LIMIT 5
+
+typedef struct HooksSource {
+    Source source;
+    Session *session;
+    HooksGuest *guest;
+    Process *process; /* these two, while the title's program has the probe */
+    HooksReader *reader;
+    int64_t left_ns;     /* when that program was left; or 0 */
+    GHashTable *skipped; /* each HookFunction that has been stored as such */
+    GHashTable *arenas;  /* the addresses of those that the reader knows */
+    int warning_count;
+    bool has_entered;
+} HooksSource;
+
+bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error)
+{
+    bool traces = options->type == CAPTURE_INSTRUCTIONS;
+    HooksGuest *guest =
+        traces || hooks_counters_check(options, error) ? hooks_guest_new(options, error) : NULL;
+    if (!guest)
+        return false;
+    escort_add_guest(escort, traces ? instructions_guest_new(guest) : &guest->guest);
+    if (options->title_name)
+        return true;
+    if (!options->command)
+        return escort_survey(escort, options->pid, error);
+    return inject_check_program(options->command[0], error) &&
+           selection_check_program(guest->selection, options->command[0], error);
+}
+
+static FunctionPlace place_of(const Hook *hook)
+{
+    return (FunctionPlace){hook->binary, hook->function->range.start, hook->other_address,
+                           hook->function->symbol};
+}
+
+static bool describe(void *context, uint32_t number, HookFacts *facts)
+{
+    HooksSource *source = context;
+    Hook hook;
+    if (!hooks_guest_find(source->guest, number, &hook))
+        return false;
+    FunctionPlace place = place_of(&hook);
+    facts->function_id = stacks_store_function(source->session->stacks, &place, &facts->name);
+    facts->uses = (hook.roles & ~ROLE_BRACKET ? HOOK_CALLS : 0) |
+                  (hook.roles & ROLE_BRACKET ? HOOK_BRACKET : 0) |
+                  (hook.roles & ROLE_TRIGGER ? HOOK_TRIGGER : 0);
+    return true;
+}
+
+static void store_refusal(HooksSource *source, const Detour *detour)
+{
+    Session *session = source->session;
+    Hook hook;
+    if (!hooks_guest_find(source->guest, detour_hook_number(detour), &hook) ||
+        !g_hash_table_add(source->skipped, (void *)hook.function))
+        return;
+    FunctionPlace place = place_of(&hook);
+    stacks_store_skipped(session->stacks, &place, detour->refusal);
+    if (hook.roles == ROLE_COUNTED || source->warning_count++ >= WARNING_LIMIT)
+        return;
+    const char *name;
+    stacks_store_function(session->stacks, &place, &name);
+    session_warn(session, "%s is not hooked, since %s; name its caller instead", name,
+                 detour->refusal);
+}
+
+static void take_detours(HooksSource *source, DetourSet *set)
+{
+    /* A library that is loaded again and again has the same arena each time. */
+    bool is_new = g_hash_table_add(source->arenas, GSIZE_TO_POINTER(set->arena.address));
+    for (guint i = 0; is_new && source->reader && i < set->spans->len; i++) {
+        const CodeSpan *span = &g_array_index(set->spans, CodeSpan, i);
+        hooks_reader_add_code(source->reader, span->address, span->size_bytes,
+                              span->original_address);
+    }
+    for (guint i = 0; i < set->detours->len; i++) {
+        const Detour *detour = &g_array_index(set->detours, Detour, i);
+        if (detour->refusal)
+            store_refusal(source, detour);
+    }
+    detour_set_unref(set);
+}
+
+static void take_early_calls(HooksSource *source, const HooksNews *news)
+{
+    if (source->reader)
+        hooks_reader_add_early_calls(source->reader, news->early_calls, news->time_ns);
+    g_array_unref(news->early_calls);
+}
+
+static void begin_program(HooksSource *source, const HooksNews *news)
+{
+    Session *session = source->session;
+    source->has_entered = true;
+    g_hash_table_remove_all(source->arenas);
+    source->process = registry_claim_process(session->registry, news->pid, news->time_ns);
+    if (source->process)
+        source->reader = hooks_reader_new(session, source->process, news->memory, describe, source);
+    else
+        hooks_memory_free(news->memory);
+}
+
+static void end_program(HooksSource *source, int64_t limit_ns)
+{
+    int64_t end_ns = MIN(source->left_ns, limit_ns);
+    source->left_ns = 0;
+    if (!source->reader)
+        return;
+    int64_t exit_ns = process_end_ns(source->process);
+    hooks_reader_release(source->reader);
+    hooks_reader_finish(g_steal_pointer(&source->reader), exit_ns ? MIN(exit_ns, end_ns) : end_ns);
+    registry_release_process(source->session->registry, g_steal_pointer(&source->process));
+}
+
+/* Stops at the end of a program. Returns whether it came to one. */
+static bool read_news(HooksSource *source)
+{
+    while (!source->left_ns) {
+        g_autofree HooksNews *news = g_async_queue_try_pop(source->guest->news);
+        if (!news)
+            return false;
+        if (news->memory)
+            begin_program(source, news);
+        else if (news->detours)
+            take_detours(source, news->detours);
+        else if (news->early_calls)
+            take_early_calls(source, news);
+        else
+            source->left_ns = news->time_ns;
+    }
+    return true;
+}
+
+void hooks_source_look_ahead(Source *source)
+{
+    read_news((HooksSource *)source);
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    HooksSource *source = (HooksSource *)base;
+    while (read_news(source) && source->left_ns <= watermark_ns)
+        end_program(source, watermark_ns);
+    return source->reader && hooks_reader_drain(source->reader, watermark_ns);
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    HooksSource *source = (HooksSource *)base;
+    while (read_news(source))
+        end_program(source, end_ns);
+    if (source->has_entered)
+        selection_warn_unmatched(source->guest->selection);
+    g_hash_table_unref(source->skipped);
+    g_hash_table_unref(source->arenas);
+    g_free(source);
+}
+
+Source *hooks_source_new(Session *session)
+{
+    Guest *guest = escort_find_guest(session->escort, hooks_library_name(session->options));
+    HooksSource *source = g_new(HooksSource, 1);
+    *source = (HooksSource){.source = {drain, stop},
+                            .session = session,
+                            .guest = (HooksGuest *)guest,
+                            .skipped = g_hash_table_new(NULL, NULL),
+                            .arenas = g_hash_table_new(NULL, NULL)};
+    return &source->source;
+}

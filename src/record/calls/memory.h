@@ -1,0 +1,51 @@
+/* The recorder's end of the memory that it shares with a probe. */
+#pragma once
+
+#include <pthread.h>
+
+#include "protocol/probe_memory.h"
+#include "record/calls/reader.h"
+#include "record/events/clock.h"
+
+/* All but `shared` is the recorder's own, or was copied before any hook was written. */
+struct HooksMemory {
+    ProbeMemory *shared;
+    int64_t sandbox_level; /* at the start, which is known to be harmless */
+    ProbeForm form;
+    TitleClockKind clock_kind;
+    unsigned counter_count;
+    uint64_t code_start;
+    uint64_t code_end;
+    uint64_t landing_origin;
+    bool holds_lock;
+    pthread_mutex_t locked; /* as it was just after locking */
+    double cost_ticks;
+    double inner_cost_ticks;
+};
+
+/* Lets the probe notice if the calling thread, which must also free the memory, dies. */
+void hooks_memory_vouch(HooksMemory *memory);
+
+/* Sets the two costs, which the probe measures before its first call. */
+void hooks_memory_read_costs(HooksMemory *memory);
+
+/* Makes the probe pass calls through from now on. */
+void hooks_memory_switch_off(HooksMemory *memory);
+
+/* Lets another thread have a dead thread's seat. */
+void hooks_memory_free_seat(HooksMemory *memory, uint32_t index);
+
+/* hooks_read_procfs.c. Whether the title can map that much more, and keep enough for itself. */
+bool hooks_memory_fits(pid_t pid, uint64_t size_bytes);
+
+/* How much of an earlier capture's memory it has mapped. */
+uint64_t hooks_memory_mapped_bytes(pid_t pid);
+
+/* Its vDSO's clock_gettime, or 0. */
+uint64_t hooks_clock_address(pid_t pid);
+
+/* Fills one entry for each name after --pmc, as a group. Returns how many; 0 after an error. */
+unsigned hooks_counters_encode(char **names, struct perf_event_attr *attributes, GError **error);
+
+/* Reads shared memory exactly once. */
+#define SHARED(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

@@ -1,0 +1,177 @@
+#include "record/calls/tree.h"
+
+/* Days' worth. Millions of them still add up without overflow. */
+#define VALUE_LIMIT (INT64_C(1) << 50)
+
+/* Of a node for an early call. The probe's nodes have their own indexes as keys. */
+#define EARLY_KEY_BIT (UINT32_C(1) << 31)
+
+/* One thread's part of the tree. */
+typedef struct Branch {
+    uint32_t root; /* 0 if the thread has made no hooked call */
+    int64_t thread_id;
+    EarlyCalls *early;
+    uint64_t end_ticks;
+    int64_t paused_ticks;
+} Branch;
+
+struct SharedTree {
+    HooksContext *context;
+    GArray *ended; /* the Branches of dead threads */
+};
+
+typedef struct Copy {
+    const ProbeMemory *shared;
+    Paths *paths;
+    uint32_t node_count;
+    uint32_t *places;       /* for each of the probe's nodes, its index in `paths`; or 0 */
+    GHashTable *histograms; /* the copies, by the probe's index */
+} Copy;
+
+SharedTree *shared_tree_new(HooksContext *context)
+{
+    SharedTree *tree = g_new(SharedTree, 1);
+    *tree = (SharedTree){context, g_array_new(false, false, sizeof(Branch))};
+    return tree;
+}
+
+void shared_tree_free(SharedTree *tree)
+{
+    for (guint index = 0; index < tree->ended->len; index++)
+        g_free(g_array_index(tree->ended, Branch, index).early);
+    g_array_unref(tree->ended);
+    g_free(tree);
+}
+
+static int64_t believe(uint64_t value)
+{
+    return value < VALUE_LIMIT ? (int64_t)value : 0;
+}
+
+static Branch branch_of(const HookedThread *thread, uint64_t ticks)
+{
+    const ProbeSeat *seat = &thread->context->memory->shared->seats[thread->seat_index];
+    return (Branch){SHARED(seat->root), thread->id, thread->early, ticks,
+                    believe(SHARED(seat->paused_ticks))};
+}
+
+typedef void OpenCallVisitor(void *context, uint32_t node, int64_t ticks);
+
+static void each_open_call(const HookedThread *thread, uint64_t ticks, OpenCallVisitor *visit,
+                           void *context)
+{
+    const ProbeMemory *shared = thread->context->memory->shared;
+    const ProbeSeat *seat = &shared->seats[thread->seat_index];
+    uint64_t own_ticks = ticks - SHARED(seat->paused_ticks);
+    uint32_t depth = SHARED(seat->depth);
+    ProbeBlock block = probe_block_load(&seat->calls);
+    if (depth >= block.count || (uint64_t)block.first + block.count > PROBE_CALL_LIMIT)
+        return;
+    for (; depth > 0; depth--) {
+        const ProbeCall *call = &shared->calls[block.first + depth];
+        if (SHARED(call->slot))
+            visit(context, SHARED(call->node) % PROBE_NODE_LIMIT,
+                  believe(own_ticks - SHARED(call->start_ticks)));
+    }
+}
+
+static void add_to_shared_node(void *memory, uint32_t node, int64_t ticks)
+{
+    __atomic_fetch_add(&((ProbeMemory *)memory)->nodes[node].ticks, ticks, __ATOMIC_RELAXED);
+}
+
+void shared_tree_end_thread(SharedTree *tree, HookedThread *thread, uint64_t ticks)
+{
+    each_open_call(thread, ticks, add_to_shared_node, tree->context->memory->shared);
+    Branch branch = branch_of(thread, ticks);
+    g_array_append_val(tree->ended, branch);
+    thread->early = NULL;
+}
+
+/* The tree cannot be divided by time, so it hangs under the early calls that are still open. */
+static void add_branch(Copy *copy, const Branch *branch)
+{
+    const EarlyCalls *early = branch->early;
+    uint32_t node = paths_add_root(copy->paths, branch->thread_id);
+    for (uint32_t index = 0; early && index < early->open_count; index++) {
+        uint64_t until_ticks = MIN(early->until_ticks[index], branch->end_ticks);
+        int64_t ticks = (int64_t)(until_ticks - early->from_ticks) - branch->paused_ticks;
+        uint32_t key = EARLY_KEY_BIT | ((uint32_t)branch->thread_id * EARLY_CALL_LIMIT + index);
+        node = paths_append(copy->paths, &(PathNode){.parent = node,
+                                                     .number = early->calls[index].number,
+                                                     .cpu = PROBE_UNKNOWN_CPU,
+                                                     .ticks = MAX(0, ticks),
+                                                     .thread_id = branch->thread_id,
+                                                     .key = key});
+    }
+    if (branch->root && branch->root < copy->node_count)
+        copy->places[branch->root] = node;
+}
+
+static uint32_t copy_node(Copy *copy, const ProbeNode *node, uint32_t index)
+{
+    Paths *paths = copy->paths;
+    uint32_t parent = copy->places[node->parent];
+    PathNode path = {.parent = parent,
+                     .number = node->number & PROBE_NUMBER_MASK,
+                     .cpu = node->cpu,
+                     .calls = believe(node->calls),
+                     .ticks = believe(node->ticks),
+                     .longest_ticks = believe(node->longest_ticks),
+                     .stray_calls = believe(node->stray_calls),
+                     .stray_ticks = believe(node->stray_ticks),
+                     .thread_id = paths_at(paths, parent)->thread_id,
+                     .key = index};
+    void *histogram_key = GUINT_TO_POINTER(node->histogram);
+    if (node->cpu == PROBE_STRAY_CPU) {
+        while (paths_at(paths, path.parent)->parent)
+            path.parent = paths_at(paths, path.parent)->parent;
+        if (node->histogram - 1 < PROBE_WORD_LIMIT - PROBE_BAR_COUNT) {
+            path.histogram = g_memdup2(copy->shared->words + node->histogram,
+                                       PROBE_BAR_COUNT * sizeof *path.histogram);
+            g_hash_table_insert(copy->histograms, histogram_key, path.histogram);
+        }
+    }
+    uint64_t *histogram = g_hash_table_lookup(copy->histograms, histogram_key);
+    if (histogram && node->owed_bar - node->histogram < PROBE_BAR_COUNT)
+        histogram[node->owed_bar - node->histogram]++;
+    return paths_append(paths, &path);
+}
+
+static void add_to_copied_node(void *context, uint32_t node, int64_t ticks)
+{
+    Copy *copy = context;
+    if (node < copy->node_count)
+        paths_at(copy->paths, copy->places[node])->ticks += ticks;
+}
+
+Paths *shared_tree_copy(const SharedTree *tree, const GPtrArray *threads, uint64_t ticks)
+{
+    const ProbeMemory *shared = tree->context->memory->shared;
+    Paths *paths = paths_new(tree->context);
+    uint32_t node_count = SHARED(shared->used_counts[PROBE_NODES]);
+    if (node_count > PROBE_NODE_LIMIT) {
+        hooks_context_warn_of_damage(tree->context);
+        return paths;
+    }
+    g_autofree uint32_t *places = g_new0(uint32_t, node_count);
+    g_autoptr(GHashTable) histograms = g_hash_table_new(NULL, NULL);
+    Copy copy = {shared, paths, node_count, places, histograms};
+    for (guint index = 0; index < tree->ended->len; index++)
+        add_branch(&copy, &g_array_index(tree->ended, Branch, index));
+    for (guint index = 0; index < threads->len; index++) {
+        Branch branch = branch_of(threads->pdata[index], ticks);
+        add_branch(&copy, &branch);
+    }
+    for (uint32_t index = 1; index < node_count; index++) {
+        uint32_t parent = SHARED(shared->nodes[index].parent);
+        ProbeNode node = shared->nodes[index];
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that no field is read from there again */
+        node.parent = parent;
+        if (parent && parent < index && places[parent])
+            places[index] = copy_node(&copy, &node, index);
+    }
+    for (guint index = 0; index < threads->len; index++)
+        each_open_call(threads->pdata[index], ticks, add_to_copied_node, &copy);
+    return paths;
+}

@@ -1,0 +1,30 @@
+#include "record/events/adopt.h"
+
+#include <unistd.h>
+
+#include "record/model/tasks.h"
+
+Process *title_adopt(Session *session, const TitleVisit *visit)
+{
+    /* Any user can read a recorder's token, so only its own is believed. */
+    if (session->access == ACCESS_BPF || visit->pid <= 0 || visit->uid != geteuid() ||
+        visit->hello.kind != TITLE_HELLO_OFFER)
+        return NULL;
+    bool is_tree_scope = session->options->scope == SCOPE_TREE;
+    bool in_tree = visit->hello.detail == TITLE_KIN_LAUNCHED ||
+                   (visit->hello.detail == TITLE_KIN_FORKED && is_tree_scope);
+    if (is_tree_scope && !in_tree)
+        return NULL;
+
+    ProcStat stat;
+    if (!procfs_stat(visit->pid, visit->pid, &stat))
+        stat = (ProcStat){0};
+    Process *process =
+        registry_add_process(session->registry, &(ProcessFacts){.pid = visit->pid,
+                                                                .parent_pid = stat.parent_pid,
+                                                                .name = stat.name,
+                                                                .in_tree = in_tree,
+                                                                .polled = true});
+    process->birth = stat.birth_ticks;
+    return g_rc_box_acquire(process);
+}

@@ -1,0 +1,160 @@
+#include "record/events/brackets.h"
+
+typedef enum StepKind {
+    STEP_BEGIN,
+    STEP_END,
+    STEP_CUT,
+    STEP_FINISH
+} StepKind;
+
+typedef struct Step {
+    StepKind kind;
+    Moment moment;
+    int64_t off_core_ns;
+    int64_t site_id;
+} Step;
+
+struct BracketLane {
+    int64_t thread_id;
+    EventLane *events;
+    GArray *steps;
+    guint next_step;
+    GArray *depths; /* of the open brackets among the lane's events, as ints */
+    int user_count; /* a thread is read anew after an exec */
+};
+
+struct Brackets {
+    Writer *writer;
+    GHashTable *lanes; /* by thread id */
+};
+
+static void free_lane(void *data)
+{
+    BracketLane *lane = data;
+    g_array_unref(lane->steps);
+    g_array_unref(lane->depths);
+    g_free(lane);
+}
+
+Brackets *brackets_new(Writer *writer)
+{
+    Brackets *brackets = g_new(Brackets, 1);
+    *brackets =
+        (Brackets){writer, g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lane)};
+    return brackets;
+}
+
+void brackets_free(Brackets *brackets)
+{
+    brackets_flush(brackets, INT64_MAX);
+    g_hash_table_unref(brackets->lanes);
+    g_free(brackets);
+}
+
+BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
+{
+    BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
+    if (!lane) {
+        lane = g_new(BracketLane, 1);
+        *lane = (BracketLane){.thread_id = thread_id,
+                              .steps = g_array_new(false, false, sizeof(Step)),
+                              .depths = g_array_new(false, false, sizeof(int))};
+        g_hash_table_insert(brackets->lanes, &lane->thread_id, lane);
+    }
+    lane->events = event_lane_new(brackets->writer, thread_id);
+    lane->user_count++;
+    return lane;
+}
+
+void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id)
+{
+    g_array_append_vals(lane->steps, &(Step){STEP_BEGIN, moment, off_core_ns, site_id}, 1);
+}
+
+void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated)
+{
+    Step step = {truncated ? STEP_CUT : STEP_END, moment, off_core_ns, 0};
+    g_array_append_val(lane->steps, step);
+}
+
+void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns)
+{
+    g_array_append_vals(lane->steps, &(Step){STEP_FINISH, {time_ns, UINT64_MAX}, off_core_ns, 0},
+                        1);
+}
+
+static void take_step(BracketLane *lane, const Step *step)
+{
+    if (step->kind == STEP_BEGIN) {
+        int depth = event_lane_depth(lane->events);
+        g_array_append_val(lane->depths, depth);
+        event_lane_begin(lane->events, step->moment.time_ns, step->off_core_ns, step->site_id, 0,
+                         NULL);
+    } else if (step->kind == STEP_FINISH) {
+        event_lane_finish(lane->events, step->moment.time_ns, step->off_core_ns);
+        lane->user_count--;
+    } else {
+        int depth = g_array_index(lane->depths, int, lane->depths->len - 1);
+        g_array_set_size(lane->depths, lane->depths->len - 1);
+        event_lane_end_at(lane->events, depth, step->moment.time_ns, step->off_core_ns,
+                          step->kind == STEP_CUT);
+    }
+}
+
+/* If even the ticks stand still from an event to a bracket, the bracket goes outside the event. */
+static bool comes_before(const Step *step, Moment moment)
+{
+    if (step->moment.time_ns != moment.time_ns)
+        return step->moment.time_ns < moment.time_ns;
+    if (step->moment.ticks != moment.ticks)
+        return step->moment.ticks < moment.ticks;
+    return step->kind == STEP_BEGIN;
+}
+
+static void take_steps(BracketLane *lane, Moment moment)
+{
+    for (; lane->next_step < lane->steps->len; lane->next_step++) {
+        const Step *step = &g_array_index(lane->steps, Step, lane->next_step);
+        if (!comes_before(step, moment))
+            break;
+        take_step(lane, step);
+    }
+}
+
+void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment)
+{
+    BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
+    if (lane)
+        take_steps(lane, moment);
+}
+
+bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events, int64_t time_ns,
+                        int64_t off_core_ns, bool truncated)
+{
+    BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
+    int depth = event_lane_depth(events) - 1;
+    guint inner = lane ? lane->depths->len : 0;
+    for (; inner > 0 && g_array_index(lane->depths, int, inner - 1) == depth; inner--)
+        depth--;
+    if (depth < 0)
+        return false;
+    for (; lane && inner < lane->depths->len; inner++)
+        g_array_index(lane->depths, int, inner)--;
+    event_lane_end_at(events, depth, time_ns, off_core_ns, truncated);
+    return true;
+}
+
+static gboolean flush_lane(void *thread_id, void *value, void *time_ns)
+{
+    (void)thread_id;
+    BracketLane *lane = value;
+    take_steps(lane, (Moment){*(int64_t *)time_ns, 0});
+    g_array_remove_range(lane->steps, 0, lane->next_step);
+    lane->next_step = 0;
+    return lane->user_count == 0;
+}
+
+void brackets_flush(Brackets *brackets, int64_t time_ns)
+{
+    g_hash_table_foreach_remove(brackets->lanes, flush_lane, &time_ns);
+}

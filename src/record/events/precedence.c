@@ -1,0 +1,68 @@
+#include "record/events/precedence.h"
+
+#include <sys/stat.h>
+
+#include "record/model/tasks.h"
+
+#define ANCESTOR_LIMIT 256
+
+TitleListing title_precedence_listing(const Session *session, uint32_t memory_mb)
+{
+    const RecordOptions *options = session->options;
+    bool yields = options->is_monitor || options->scope != SCOPE_TREE;
+    return (TitleListing){.version = TITLE_PROTOCOL_VERSION | (yields ? TITLE_LISTING_YIELDS : 0),
+                          .memory_mb = memory_mb,
+                          .root_pid = (uint32_t)session->root_pid |
+                                      (options->is_monitor ? TITLE_LISTING_MONITOR : 0)};
+}
+
+TitlePrecedence title_precedence(const Session *session, const Process *process)
+{
+    if (!process->in_tree)
+        return TITLE_OUTSIDE_TREE;
+    return session->options->is_monitor ? TITLE_IN_MONITORED_TREE : TITLE_IN_RECORDED_TREE;
+}
+
+static uint32_t pid_namespace_of(const char *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%s/ns/pid", process);
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+static bool is_root_of(const OtherRecorder *recorder, pid_t pid)
+{
+    pid_t root_pid = (pid_t)(recorder->listing.root_pid & ~TITLE_LISTING_MONITOR);
+    if (recorder->listing.pid_namespace == pid_namespace_of("self"))
+        return pid == root_pid;
+    g_autofree char *number = g_strdup_printf("%d", pid);
+    return recorder->listing.pid_namespace == pid_namespace_of(number) &&
+           procfs_status(pid, pid, "NSpid") == root_pid;
+}
+
+/* A recorder that launches adopts the orphans of its tree. */
+static bool is_in_tree_of(const OtherRecorder *recorder, pid_t pid)
+{
+    ProcStat stat;
+    for (int generation = 0; generation < ANCESTOR_LIMIT && pid > 0; generation++) {
+        if (pid == recorder->pid || is_root_of(recorder, pid))
+            return true;
+        pid = procfs_stat(pid, pid, &stat) ? stat.parent_pid : 0;
+    }
+    return false;
+}
+
+bool title_precedence_is_exceeded(TitlePrecedence own, const GArray *recorders,
+                                  const TitleVisit *visit)
+{
+    for (unsigned index = 0; index < recorders->len; index++) {
+        const OtherRecorder *other = &g_array_index(recorders, OtherRecorder, index);
+        TitlePrecedence theirs = other->listing.root_pid & TITLE_LISTING_MONITOR
+                                     ? TITLE_IN_MONITORED_TREE
+                                     : TITLE_IN_RECORDED_TREE;
+        bool is_trusted_by_title = other->uid == 0 || other->uid == visit->uid;
+        if (theirs > own && is_trusted_by_title && is_in_tree_of(other, visit->pid))
+            return true;
+    }
+    return false;
+}

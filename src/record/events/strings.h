@@ -1,0 +1,19 @@
+/* Engines wrap the API as PIXBeginEvent(color, "%s", name). Events are grouped by their site's
+ * format, so each such string gets a site of its own. */
+#pragma once
+
+#include "record/events/reader.h"
+
+/* Past this many in one process, new strings stay arguments. */
+#define TITLE_STRING_SITE_LIMIT 10000
+
+typedef struct TitleStrings TitleStrings;
+
+TitleStrings *title_strings_new(void);
+void title_strings_free(TitleStrings *strings);
+
+/* Whether its format is one conversion of a string, such as "%s", "%ls" or "%.*s", and no more. */
+bool title_site_is_a_string(const TitleSite *site);
+
+/* For a record of such a site: replaces the site and the arguments, and keeps the name. */
+void title_strings_rewrite(TitleStrings *strings, TitleRecord *record);

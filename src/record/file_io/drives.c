@@ -1,0 +1,117 @@
+#include "record/file_io/drives.h"
+
+#include "base/duration.h"
+#include "record/model/gauge.h"
+#include "store/streams/rows_io.h"
+
+/* The kernel gives up on a request by then, so its completion went unreported. */
+#define REQUEST_LIMIT_NS (60 * SECOND_NS)
+
+typedef struct Drive {
+    DriveRow row;
+    Rate reads;
+    Rate writes;
+    GHashTable *in_flight; /* DriveRequestRow, by the kernel's key */
+} Drive;
+
+struct Drives {
+    Session *session;
+    GHashTable *by_name;
+};
+
+static void drive_free(void *data)
+{
+    Drive *drive = data;
+    g_hash_table_unref(drive->in_flight);
+    g_free(drive);
+}
+
+Drives *drives_new(Session *session)
+{
+    Drives *drives = g_new(Drives, 1);
+    *drives = (Drives){session, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drive_free)};
+    return drives;
+}
+
+static Drive *add_drive(Drives *drives, const char *name)
+{
+    Writer *writer = drives->session->writer;
+    Drive *drive = g_new0(Drive, 1);
+    DriveRow *row = &drive->row;
+    *row = (DriveRow){.id = writer_new_id(writer, STREAM_DRIVES), .name = g_strdup(name)};
+    row->read_counter_id = drive->reads.gauge_id = gauge_new(writer, "%s reads, MB/s", name);
+    row->write_counter_id = drive->writes.gauge_id = gauge_new(writer, "%s writes, MB/s", name);
+    row->depth_counter_id = gauge_new(writer, "%s queue depth", name);
+    for (int64_t id = row->read_counter_id; id <= row->depth_counter_id; id++)
+        gauge_set(writer, id, drives->session->start_ns, 0);
+    writer_add(writer, STREAM_DRIVES, row);
+    drive->in_flight = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_hash_table_insert(drives->by_name, (char *)row->name, drive);
+    return drive;
+}
+
+static void complete(Writer *writer, Drive *drive, DriveRequestRow *row, int64_t time_ns)
+{
+    row->span.duration_ns = time_ns - row->span.start_ns;
+    writer_add(writer, STREAM_DRIVE_REQUESTS, row);
+    if (row->op == FILE_OP_READ || row->op == FILE_OP_WRITE)
+        rate_add(writer, row->op == FILE_OP_READ ? &drive->reads : &drive->writes, time_ns,
+                 row->size_bytes / 1e6);
+}
+
+void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
+{
+    Writer *writer = drives->session->writer;
+    int64_t time_ns = request->record.time_ns;
+    void *key = GSIZE_TO_POINTER(request->request);
+    Drive *drive = g_hash_table_lookup(drives->by_name, request->drive);
+    DriveRequestRow *row = drive ? g_hash_table_lookup(drive->in_flight, key) : NULL;
+    if (request->record.type == KERNEL_IO_DRIVE_ISSUE) {
+        drive = drive ? drive : add_drive(drives, request->drive);
+        row = g_new(DriveRequestRow, 1);
+        g_hash_table_insert(drive->in_flight, key, row);
+        *row = (DriveRequestRow){{drive->row.id, time_ns, 0},
+                                 request->op,
+                                 request->size_bytes,
+                                 g_hash_table_size(drive->in_flight)};
+    } else if (row) {
+        complete(writer, drive, row, time_ns);
+        g_hash_table_remove(drive->in_flight, key);
+    } else {
+        return;
+    }
+    gauge_set(writer, drive->row.depth_counter_id, time_ns, g_hash_table_size(drive->in_flight));
+}
+
+static gboolean is_forgotten(void *key, void *row, void *now_ns)
+{
+    (void)key;
+    return *(const int64_t *)now_ns - ((const Span *)row)->start_ns > REQUEST_LIMIT_NS;
+}
+
+void drives_drain(Drives *drives, int64_t watermark_ns)
+{
+    Writer *writer = drives->session->writer;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, drives->by_name);
+    for (Drive *drive; g_hash_table_iter_next(&iterator, NULL, (void **)&drive);) {
+        rate_add(writer, &drive->reads, watermark_ns, 0);
+        rate_add(writer, &drive->writes, watermark_ns, 0);
+        if (g_hash_table_foreach_remove(drive->in_flight, is_forgotten, &watermark_ns))
+            gauge_set(writer, drive->row.depth_counter_id, watermark_ns,
+                      g_hash_table_size(drive->in_flight));
+    }
+}
+
+void drives_finish(Drives *drives, int64_t end_ns)
+{
+    drives_drain(drives, end_ns);
+    g_autoptr(GList) all = g_hash_table_get_values(drives->by_name);
+    for (const GList *link = all; link; link = link->next) {
+        const Drive *drive = link->data;
+        rate_finish(drives->session->writer, &drive->reads);
+        rate_finish(drives->session->writer, &drive->writes);
+    }
+    g_hash_table_unref(drives->by_name);
+    g_free(drives);
+}

@@ -1,0 +1,155 @@
+#include "record/instructions/instructions.h"
+
+#include "arch/x86_64/processor.h"
+#include "record/instructions/agent.h"
+#include "record/model/stacks.h"
+
+typedef struct InstructionsSource {
+    Source source;
+    Session *session;
+    GAsyncQueue *news;
+    /* Of the trace that has begun. */
+    int64_t thread_id;
+    int64_t process_id;
+    pid_t pid;
+    GArray *segments;
+} InstructionsSource;
+
+static void begin(InstructionsSource *source, const TraceNews *news, int64_t known_until_ns)
+{
+    Registry *registry = source->session->registry;
+    int64_t time_ns = MIN(news->time_ns, known_until_ns);
+    source->session->window_start_ns = news->time_ns;
+    source->pid = news->pid;
+    g_array_set_size(source->segments, 0);
+    Process *process = registry_claim_process(registry, news->pid, time_ns);
+    if (!process)
+        return;
+    Thread *thread = registry_claim_thread(registry, process, news->own_tid, time_ns, NULL);
+    source->process_id = process_id(process);
+    source->thread_id = thread_id(thread);
+    registry_release_thread(registry, thread, 0);
+    registry_release_process(registry, process);
+}
+
+static void store_segment(InstructionsSource *source, const TraceNews *news)
+{
+    Session *session = source->session;
+    SegmentRow segment = {.id = source->segments->len + 1, .first_seq = news->first_seq};
+    size_t size_bytes;
+    const uint8_t *bytes = g_bytes_get_data(news->bytes, &size_bytes);
+    g_autofree Blob *blob = g_malloc(sizeof *blob + PIECE_BYTES);
+    for (size_t at = 0; at < size_bytes; at += blob->size_bytes) {
+        blob->size_bytes = MIN(size_bytes - at, PIECE_BYTES);
+        memcpy(blob->bytes, bytes + at, blob->size_bytes);
+        PieceRow piece = {writer_new_id(session->writer, STREAM_PIECES), session->window_start_ns,
+                          blob};
+        writer_add(session->writer, STREAM_PIECES, &piece);
+        if (segment.piece_count++ == 0)
+            segment.first_piece_id = piece.id;
+    }
+    g_array_append_val(source->segments, segment);
+}
+
+static void store_rows(Writer *writer, StreamKind kind, GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++)
+        writer_add(writer, kind, rows->data + (size_t)i * g_array_get_element_size(rows));
+}
+
+static void store_code(InstructionsSource *source, const Archive *archive)
+{
+    Session *session = source->session;
+    ProcessCode *process = process_code_new(session->stacks, source->process_id, source->pid, NULL);
+    g_autofree Blob *blob = g_malloc(sizeof *blob + sizeof(ArchivedCode));
+    for (guint i = 0; i < archive->code->len; i++) {
+        const ArchivedCode *code = &g_array_index(archive->code, ArchivedCode, i);
+        const Binary *binary = code->origin->binary;
+        const Region *region = &code->origin->region;
+        uint64_t file_offset = code->address - region->range.start + region->file_offset;
+        uint64_t address = binary ? binary_address_at(binary, file_offset) : code->address;
+        blob->size_bytes = code->size_bytes;
+        memcpy(blob->bytes, code->bytes, code->size_bytes);
+        CodeRow row = {i + 1, (int64_t)code->address,
+                       process_code_frame_id(process, binary, address), blob};
+        writer_add(session->writer, STREAM_CODE, &row);
+    }
+    process_code_free(process);
+}
+
+static void store_geometry(Writer *writer)
+{
+    static const char *const keys[] = CACHE_LEVEL_NAMES;
+    for (int level = 0; level < CACHE_LEVEL_COUNT; level++) {
+        CacheShape shape = processor_cache_shape(level);
+        g_autofree char *key = g_strconcat("cache_", keys[level], NULL);
+        if (shape.size > 0 && shape.way_count > 0)
+            writer_add_metadata(writer, key, "%ld,%ld", shape.size, shape.way_count);
+    }
+}
+
+static void keep(InstructionsSource *source, const TraceNews *news)
+{
+    Session *session = source->session;
+    const Archive *archive = news->archive;
+    store_code(source, archive);
+    store_rows(session->writer, STREAM_OPERANDS, archive->operands);
+    store_rows(session->writer, STREAM_BLOCKS, archive->blocks);
+    store_rows(session->writer, STREAM_SEGMENTS, source->segments);
+    store_rows(session->writer, STREAM_DATA, archive->data);
+    store_geometry(session->writer);
+    writer_add(session->writer, STREAM_TRACES,
+               &(TraceRow){1, source->thread_id, archive->instruction_count, news->result.is_whole,
+                           news->result.ending, session->options->function});
+    if (!news->result.is_whole)
+        session_warn(session, "The trace ends early, after %ld instructions: %s.",
+                     archive->instruction_count, news->result.ending);
+    if (news->was_stopped)
+        session_lose(session, "instructions", source->thread_id, news->time_ns, news->time_ns, 1);
+    session->traced_count = archive->instruction_count;
+    session->window_end_ns = news->time_ns;
+}
+
+static void read_news(InstructionsSource *source, int64_t watermark_ns, bool is_last)
+{
+    for (TraceNews *news; (news = g_async_queue_try_pop(source->news)); trace_news_free(news)) {
+        /* The registry knows the thread once the kernel's records have got that far. */
+        if (news->kind == TRACE_BEGUN && news->time_ns > watermark_ns && !is_last) {
+            g_async_queue_push_front(source->news, news);
+            return;
+        }
+        if (news->kind == TRACE_BEGUN)
+            begin(source, news, watermark_ns);
+        else if (news->kind == TRACE_SEGMENT)
+            store_segment(source, news);
+        else if (news->kind == TRACE_KEPT)
+            keep(source, news);
+        else
+            source->session->window_start_ns = 0;
+    }
+}
+
+static bool drain(Source *source, int64_t watermark_ns)
+{
+    read_news((InstructionsSource *)source, watermark_ns, false);
+    return false;
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    InstructionsSource *source = (InstructionsSource *)base;
+    read_news(source, end_ns, true);
+    g_array_unref(source->segments);
+    g_free(source);
+}
+
+Source *instructions_source_new(Session *session)
+{
+    Guest *guest = escort_find_guest(session->escort, TRACER_LIBRARY_NAME);
+    InstructionsSource *source = g_new(InstructionsSource, 1);
+    *source = (InstructionsSource){.source = {drain, stop},
+                                   .session = session,
+                                   .news = ((InstructionsGuest *)guest)->news,
+                                   .segments = g_array_new(FALSE, FALSE, sizeof(SegmentRow))};
+    return &source->source;
+}

@@ -1,0 +1,312 @@
+#include "record/kernel/bpf_records.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "record/crash.h"
+#include "record/file_io/file_io.h"
+#include "record/model/schedule.h"
+#include "record/model/system_calls.h"
+
+Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
+{
+    return serial ? g_hash_table_lookup(records->threads, GUINT_TO_POINTER(serial)) : NULL;
+}
+
+static void to_dwarf_order(const struct KernelRegisters *from, uint64_t *to)
+{
+    const uint64_t ordered[STACK_REGISTER_COUNT] = {
+        from->ax,  from->dx,  from->cx,  from->bx,  from->si,  from->di,
+        from->bp,  from->sp,  from->r8,  from->r9,  from->r10, from->r11,
+        from->r12, from->r13, from->r14, from->r15, from->ip};
+    memcpy(to, ordered, sizeof ordered);
+}
+
+/* Tells the kernel how much of this stack to copy from now on. */
+static void learn_top(BpfRecords *records, pid_t pid, const struct KernelStack *copy,
+                      const StoredStack *stored)
+{
+    uint64_t key = kernel_top_key(pid, copy->registers.sp);
+    struct KernelTop *top = &records->control->tops[kernel_top_index(key)];
+    uint64_t address =
+        stored->complete ? stored->top : copy->registers.sp + SAMPLE_STACK_LIMIT_BYTES;
+    if (stored->complete ? top->key != key || top->address != address : stored->ran_out)
+        *top = (struct KernelTop){key, address};
+}
+
+int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
+                                const struct KernelRecord *record, size_t size_bytes)
+{
+    if (size_bytes < sizeof(struct KernelStack) ||
+        !registry_wants_stacks(records->session->registry, thread->process))
+        return 0;
+    const struct KernelStack *copy = (const void *)record;
+    bool is_32_bit_sample =
+        record->type == KERNEL_SAMPLE && (uint16_t)copy->registers.cs == USER32_CODE_SEGMENT;
+    if (!copy->memory_bytes && !copy->kernel_bytes && !is_32_bit_sample)
+        return 0;
+
+    const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
+    uint64_t registers[STACK_REGISTER_COUNT];
+    to_dwarf_order(&copy->registers, registers);
+    StackSnapshot snapshot = {
+        .registers = copy->memory_bytes ? registers : NULL,
+        .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
+        .interrupted = {copy->interrupted_address, memory + copy->memory_bytes,
+                        copy->interrupted_bytes},
+        .address_in_32_bit_code = is_32_bit_sample ? copy->registers.ip : 0,
+        .kernel_addresses = (const uint64_t *)(copy + 1),
+        .kernel_address_count = copy->kernel_bytes / sizeof(uint64_t),
+        .time_ns = record->time_ns};
+    StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
+    if (copy->memory_bytes && !copy->interrupted_bytes)
+        learn_top(records, thread->process->row.pid, copy, &stored);
+    if (stored.ran_out)
+        tally_loss(&records->cut_stacks, record->time_ns);
+    return stored.id;
+}
+
+static Thread *add_thread(BpfRecords *records, const struct KernelTask *task)
+{
+    Registry *registry = records->session->registry;
+    int64_t born_ns = task->record.type == KERNEL_TASK_BORN ? task->record.time_ns : 0;
+    Process *process = registry_live_process(registry, task->pid);
+    if (!process || process->birth != task->process_birth_ns) {
+        ProcStat first;
+        bool is_first = task->tid == task->pid;
+        bool ask_proc = !is_first && procfs_stat(task->pid, task->pid, &first);
+        ProcessFacts facts = {.pid = task->pid,
+                              .parent_pid = task->parent_pid,
+                              .born_ns = is_first ? born_ns : 0,
+                              .name = ask_proc ? first.name : task->name,
+                              .in_tree = task->in_tree};
+        process = registry_add_process(registry, &facts);
+        process->birth = task->process_birth_ns;
+    }
+    Thread *thread = registry_add_thread(registry, process, task->tid, task->own_tid, born_ns);
+    g_hash_table_insert(records->threads, GUINT_TO_POINTER(task->record.task),
+                        g_rc_box_acquire(thread));
+    return thread;
+}
+
+static Thread *handle_task(BpfRecords *records, const struct KernelTask *task)
+{
+    Session *session = records->session;
+    const struct KernelRecord *record = &task->record;
+    Thread *thread = bpf_records_thread(records, record->task);
+    if (!thread)
+        thread = add_thread(records, task);
+    if (thread->row.end_ns)
+        return thread;
+
+    if (record->type == KERNEL_TASK_EXEC)
+        registry_exec(session->registry, thread, task->own_tid, task->name, record->time_ns);
+    else if (record->type != KERNEL_TASK_SEEN || !thread->row.name)
+        registry_rename_thread(session->registry, thread, task->name);
+    registry_set_policy(session->registry, thread, task->priority, (const uint64_t *)task->affinity,
+                        KERNEL_AFFINITY_WORDS);
+
+    bool born = record->type == KERNEL_TASK_BORN;
+    if (!thread->schedule.known && (born || record->type == KERNEL_TASK_EXEC))
+        schedule_enter(session, thread,
+                       &(ThreadStateRow){.span.start_ns = record->time_ns,
+                                         .state = born ? THREAD_READY : THREAD_RUNNING,
+                                         .cpu = born ? -1 : record->cpu});
+    return thread;
+}
+
+/* The state of a task that is not on a core. */
+static ThreadStateRow state_off_core(const struct KernelRecord *record)
+{
+    ThreadStateRow state = {
+        .span.start_ns = record->time_ns, .state = THREAD_READY, .cpu = record->cpu};
+    if (record->detail & KERNEL_WAITING) {
+        state.state = THREAD_WAITING;
+        state.system_call = system_call_id(record->system_call);
+        state.wait_flags = (record->detail & KERNEL_UNINTERRUPTIBLE ? WAIT_UNINTERRUPTIBLE : 0) |
+                           (record->detail & KERNEL_FOR_DISK ? WAIT_FOR_DISK : 0) |
+                           (record->detail & KERNEL_STOPPED ? WAIT_STOPPED : 0);
+    }
+    return state;
+}
+
+/* The first record of a thread that was there before tells what it had been doing since the start.
+ */
+static void assume_since_start(Session *session, Thread *thread, ThreadState state, int cpu)
+{
+    if (!thread->schedule.known && thread->schedule.switch_count == 0)
+        schedule_enter(
+            session, thread,
+            &(ThreadStateRow){.span.start_ns = MAX(session->start_ns, thread->row.start_ns),
+                              .state = state,
+                              .cpu = cpu});
+}
+
+static void count_switch(Session *session, Thread *thread, uint32_t count, ThreadState before,
+                         int cpu)
+{
+    if (count != thread->schedule.switch_count + 1)
+        schedule_forget(thread);
+    else
+        assume_since_start(session, thread, before, cpu);
+    thread->schedule.switch_count = count;
+    if (before == THREAD_RUNNING)
+        thread->schedule.open.cpu = cpu;
+}
+
+static void handle_switch(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    Session *session = records->session;
+    Thread *out = bpf_records_thread(records, record->task);
+    if (out && records->file_io)
+        file_io_note_switch(records->file_io, record);
+    if (out)
+        count_switch(session, out, record->task_switches, THREAD_RUNNING, record->cpu);
+    if (out && record->detail & KERNEL_DEAD) {
+        registry_end_thread(session->registry, out, record->time_ns);
+        g_hash_table_remove(records->threads, GUINT_TO_POINTER(record->task));
+    } else if (out) {
+        ThreadStateRow state = state_off_core(record);
+        state.stack_id = bpf_records_store_stack(records, out, record, size_bytes);
+        schedule_enter(session, out, &state);
+    }
+
+    Thread *in = bpf_records_thread(records, record->other);
+    if (!in)
+        return;
+    count_switch(session, in, record->other_switches, THREAD_READY, -1);
+    schedule_enter(session, in,
+                   &(ThreadStateRow){.span.start_ns = record->time_ns,
+                                     .state = THREAD_RUNNING,
+                                     .cpu = record->cpu});
+}
+
+static void handle_late_arrival(BpfRecords *records, const struct KernelLateArrival *arrival)
+{
+    Session *session = records->session;
+    const struct KernelRecord *record = &arrival->record;
+    Thread *thread = bpf_records_thread(records, record->task);
+    if (!thread)
+        return;
+    count_switch(session, thread, record->task_switches, THREAD_READY, -1);
+    const ThreadStateRow *open = &thread->schedule.open;
+    int64_t time_ns = record->time_ns - arrival->ran_ns;
+    if (thread->schedule.known && open->state == THREAD_WAITING)
+        schedule_wake(session, thread,
+                      &(ThreadStateRow){.span.start_ns = time_ns - arrival->ready_ns});
+    else if (thread->schedule.known && arrival->ready_ns)
+        time_ns = MIN(time_ns, open->span.start_ns + (int64_t)arrival->ready_ns);
+    schedule_enter(
+        session, thread,
+        &(ThreadStateRow){.span.start_ns = time_ns, .state = THREAD_RUNNING, .cpu = record->cpu});
+}
+
+static void handle_wake(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    static const WakerKind kinds[] = {[KERNEL_BY_THREAD] = WAKER_THREAD,
+                                      [KERNEL_BY_INTERRUPT] = WAKER_INTERRUPT,
+                                      [KERNEL_BY_TIMER] = WAKER_TIMER};
+    Thread *thread = bpf_records_thread(records, record->task);
+    const Thread *waker = bpf_records_thread(records, record->other);
+    if (!thread)
+        return;
+    assume_since_start(records->session, thread, THREAD_WAITING, -1);
+    ThreadStateRow wake = {
+        .span.start_ns = record->time_ns,
+        .waker_kind = kinds[record->detail],
+        .waker_thread_id = waker ? waker->row.id : 0,
+        .waker_stack_id = waker ? bpf_records_store_stack(records, waker, record, size_bytes) : 0};
+    schedule_wake(records->session, thread, &wake);
+}
+
+static void handle_sample(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    Thread *thread = bpf_records_thread(records, record->task);
+    if (!thread)
+        return;
+    if (thread->schedule.known && thread->schedule.open.cpu < 0)
+        thread->schedule.open.cpu = record->cpu;
+    schedule_sample(records->session, thread, record->time_ns, record->cpu,
+                    bpf_records_store_stack(records, thread, record, size_bytes));
+}
+
+static void handle_signal(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    const Thread *thread = bpf_records_thread(records, record->task);
+    if (thread)
+        crash_note_signal(records->session, thread, record->detail,
+                          record->type == KERNEL_FATAL_SIGNAL,
+                          bpf_records_store_stack(records, thread, record, size_bytes));
+}
+
+void bpf_records_handle(void *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    if (record->type == KERNEL_SWITCH)
+        handle_switch(records, record, size_bytes);
+    else if (record->type == KERNEL_WAKE)
+        handle_wake(records, record, size_bytes);
+    else if (record->type == KERNEL_SAMPLE)
+        handle_sample(records, record, size_bytes);
+    else if (record->type == KERNEL_LATE_ARRIVAL)
+        handle_late_arrival(records, (const void *)record);
+    else if (record->type == KERNEL_FATAL_SIGNAL || record->type == KERNEL_KILLED)
+        handle_signal(records, record, size_bytes);
+    else if (record->type >= KERNEL_IO_PATH)
+        file_io_handle(((BpfRecords *)records)->file_io, record, size_bytes);
+    else
+        handle_task(records, (const void *)record);
+}
+
+/* A thread that is off its core holds still, so its stack can be read without stopping it. */
+static int64_t read_resting_stack(Session *session, const Process *process,
+                                  const struct KernelRegisters *from, int given_fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%ld/mem", process->row.pid);
+    g_autofree uint8_t *bytes = g_malloc(SAMPLE_STACK_LIMIT_BYTES);
+    int fd = given_fd >= 0 ? dup(given_fd) : open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t address = from->sp - RED_ZONE_BYTES;
+    ssize_t size_bytes = pread(fd, bytes, SAMPLE_STACK_LIMIT_BYTES, address);
+    close(fd);
+    if (fd < 0 && process->row.is_title)
+        session_warn(session,
+                     "Threads that were already waiting have no stack for that wait, since "
+                     "the title's memory is closed to this user; run with sudo.");
+    if (size_bytes <= 0)
+        return 0;
+
+    uint64_t registers[STACK_REGISTER_COUNT];
+    to_dwarf_order(from, registers);
+    StackSnapshot snapshot = {.registers = registers,
+                              .memory = {address, bytes, size_bytes},
+                              .time_ns = session->start_ns};
+    return process_code_store_stack(process->code, &snapshot).id;
+}
+
+void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_memory_fd)
+{
+    Session *session = records->session;
+    FILE *snapshots = fdopen(dup(snapshot_fd), "r");
+    for (struct KernelSnapshot taken;
+         snapshots && fread(&taken, sizeof taken, 1, snapshots) == 1;) {
+        const struct KernelRecord *record = &taken.task.record;
+        Thread *thread = handle_task(records, &taken.task);
+        if (record->task_switches > 0)
+            continue;
+
+        ThreadStateRow state = state_off_core(record);
+        state.span.start_ns = session->start_ns;
+        state.cpu = -1;
+        if (record->detail & KERNEL_ON_CORE)
+            state.state = THREAD_RUNNING;
+        else if (taken.registers.sp && (uint16_t)taken.registers.cs != USER32_CODE_SEGMENT &&
+                 session->options->switch_stacks &&
+                 registry_wants_stacks(session->registry, thread->process))
+            state.stack_id = read_resting_stack(
+                session, thread->process, &taken.registers,
+                thread->process->row.pid == session->options->pid ? title_memory_fd : -1);
+        schedule_enter(session, thread, &state);
+    }
+    if (snapshots)
+        fclose(snapshots);
+}

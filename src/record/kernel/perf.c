@@ -1,0 +1,225 @@
+/* Opens perf events on the title's tree, as an ordinary user may. Each thread that is there at the
+ * start gets two for each core, which later threads and processes inherit. */
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "record/kernel/kernel.h"
+#include "record/kernel/perf_records.h"
+#include "record/model/process_scan.h"
+#include "record/model/schedule.h"
+
+/* A sample takes the room of a whole stack copy, however little of it is live. */
+#define SAMPLE_RING_BYTES (8 << 20)
+#define ALL_SAMPLE_RINGS_BYTES (96 << 20)
+#define STACK_COPY_BYTES (60 << 10)
+#define LEAST_STACK_COPY_BYTES (4 << 10)
+#define BUFFERED_NS (20 * MILLISECOND_NS)
+#define ATTACH_PASS_LIMIT 8
+
+enum {
+    SWITCH_EVENT,
+    SAMPLE_EVENT,
+    EVENT_KINDS
+};
+
+typedef struct PerfSource {
+    Source source;
+    PerfRecords records;
+    struct perf_event_attr attributes[EVENT_KINDS];
+    int event_kinds; /* that are in use */
+    int cpu_count;
+    GArray *fds; /* first those that own the rings, by core and then kind */
+    GPtrArray *rings;
+} PerfSource;
+
+static void close_element(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static void forget_all_states(void *tid, void *thread, void *context)
+{
+    (void)tid;
+    (void)context;
+    schedule_forget(thread);
+}
+
+/* Any thread's switch may be among those that were lost. */
+static void handle_switch_record(void *context, const struct perf_event_header *header,
+                                 const PerfOrigin *origin, const void *body)
+{
+    PerfRecords *records = context;
+    if (header->type == PERF_RECORD_LOST)
+        g_hash_table_foreach(records->session->registry->threads, forget_all_states, NULL);
+    else
+        perf_records_handle(records, header, origin, body);
+}
+
+static void choose_attributes(PerfSource *source, const Grant *grant, size_t sample_ring_bytes)
+{
+    const Session *session = source->records.session;
+    int64_t period_ns = sample_period_ns(session->options);
+    struct perf_event_attr *switches = &source->attributes[SWITCH_EVENT];
+    struct perf_event_attr *samples = &source->attributes[SAMPLE_EVENT];
+    *switches = perf_mapping_attributes();
+    switches->context_switch = 1;
+
+    *samples = perf_attributes();
+    samples->config = PERF_COUNT_SW_CPU_CLOCK;
+    samples->sample_period = period_ns;
+    samples->sample_type |= PERF_STACK_SAMPLE;
+    samples->sample_regs_user = PERF_REGISTER_MASK;
+    size_t share_bytes = sample_ring_bytes / MAX(8, period_ns ? BUFFERED_NS / period_ns : 0);
+    samples->sample_stack_user = CLAMP(share_bytes, LEAST_STACK_COPY_BYTES, STACK_COPY_BYTES) & ~7u;
+    samples->exclude_kernel = samples->exclude_callchain_kernel = !grant->perf_sees_kernel;
+    samples->exclude_callchain_user = 1;
+
+    for (int kind = 0; kind < EVENT_KINDS; kind++) {
+        source->attributes[kind].inherit = 1;
+        source->attributes[kind].disabled = source->attributes[kind].enable_on_exec =
+            session->from_launch;
+    }
+    source->event_kinds = period_ns ? EVENT_KINDS : SAMPLE_EVENT;
+}
+
+/* The rings belong to events of the recorder's own that are never enabled, so they outlive any
+ * thread of the title, and the title is not touched until their size is settled. */
+static bool map_rings(PerfSource *source, size_t sample_ring_bytes)
+{
+    g_ptr_array_set_size(source->rings, 0);
+    g_array_set_size(source->fds, 0);
+    for (int cpu = 0; cpu < source->cpu_count; cpu++) {
+        for (int kind = 0; kind < source->event_kinds; kind++) {
+            bool samples = kind == SAMPLE_EVENT;
+            size_t size_bytes = MAX(sample_ring_bytes / (samples ? 1 : 2), PERF_RING_LEAST_BYTES);
+            struct perf_event_attr owner = perf_attributes();
+            owner.exclude_kernel = owner.watermark = 1;
+            owner.wakeup_watermark = size_bytes / 4;
+            int fd = perf_open(&owner, 0, cpu);
+            g_array_append_val(source->fds, fd);
+            if (fd < 0)
+                continue; /* the core is offline */
+            PerfRing *ring = perf_ring_new(
+                source->records.session, fd, size_bytes, samples ? "samples" : "scheduling",
+                samples ? perf_records_handle : handle_switch_record, &source->records);
+            if (!ring)
+                return false;
+            g_ptr_array_add(source->rings, ring);
+        }
+    }
+    return true;
+}
+
+/* Returns 0 or an errno. */
+static int follow_thread(PerfSource *source, pid_t tid)
+{
+    for (int slot = 0; slot < source->cpu_count * source->event_kinds; slot++) {
+        int ring_fd = g_array_index(source->fds, int, slot);
+        if (ring_fd < 0)
+            continue;
+        int fd = perf_open(&source->attributes[slot % source->event_kinds], tid,
+                           slot / source->event_kinds);
+        if (fd < 0)
+            return errno;
+        g_array_append_val(source->fds, fd);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) != 0)
+            return errno;
+    }
+    return 0;
+}
+
+/* Follows the threads that the registry does not know yet, and counts them. */
+static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError **error)
+{
+    Session *session = source->records.session;
+    Registry *registry = session->registry;
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    /* Those born of a followed thread have inherited its events, and the merge tells of them. */
+    merge_catch_up(session->merge, clock_now_ns());
+    for (size_t i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        int failure = registry_live_thread(registry, tid) ? ESRCH : follow_thread(source, tid);
+        if (failure == EMFILE)
+            return error_set(error,
+                             "cannot follow all threads of %d: too many open files; raise "
+                             "\"ulimit -n\", or add --elevate",
+                             pid);
+        if (failure && failure != ESRCH && pid == session->root_pid)
+            return error_set(error,
+                             "cannot attach to %d: perf_event_open: %s; run with sudo, or "
+                             "launch it with \"tickscope record -- PROGRAM\"",
+                             pid, g_strerror(failure));
+        Process *process = failure ? NULL : census_process(registry, pid, false);
+        ProcStat stat;
+        Thread *thread = process ? census_thread(registry, process, tid, &stat) : NULL;
+        if (!thread)
+            continue;
+        ThreadStateRow state = {.span.start_ns = clock_now_ns(),
+                                .state = stat.state == 'R' ? THREAD_RUNNING : THREAD_WAITING,
+                                .cpu = -1};
+        schedule_enter(session, thread, &state);
+        ++*new_count;
+    }
+    return true;
+}
+
+static bool follow_tree(PerfSource *source, GError **error)
+{
+    Session *session = source->records.session;
+    int new_count = 1;
+    if (session->from_launch)
+        return follow_process(source, session->root_pid, &new_count, error);
+    for (int pass = 0; pass < ATTACH_PASS_LIMIT && new_count > 0; pass++) {
+        new_count = 0;
+        g_autoptr(GArray) pids = census_tree(session->registry);
+        for (size_t i = 0; i < pids->len; i++) {
+            if (!follow_process(source, g_array_index(pids, pid_t, i), &new_count, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    (void)watermark_ns;
+    PerfRecords *records = &((PerfSource *)base)->records;
+    session_lose_tally(records->session, &records->cut_stacks);
+    return false;
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    PerfSource *source = (PerfSource *)base;
+    drain(base, end_ns);
+    g_ptr_array_unref(source->rings);
+    g_array_unref(source->fds);
+    g_free(source);
+}
+
+Source *perf_source_new(Session *session, const Grant *grant, GError **error)
+{
+    PerfSource *source = g_new(PerfSource, 1);
+    *source = (PerfSource){.source = {drain, stop},
+                           .records = {.session = session, .cut_stacks.source = "cut stacks"},
+                           .cpu_count = get_nprocs_conf(),
+                           .fds = g_array_new(FALSE, FALSE, sizeof(int)),
+                           .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
+    g_array_set_clear_func(source->fds, close_element);
+
+    size_t ring_bytes = SAMPLE_RING_BYTES;
+    for (; ring_bytes >= PERF_RING_LEAST_BYTES; ring_bytes /= 2) {
+        choose_attributes(source, grant, ring_bytes);
+        if (ring_bytes * source->cpu_count <= ALL_SAMPLE_RINGS_BYTES &&
+            map_rings(source, ring_bytes))
+            break;
+    }
+    session->start_ns = clock_now_ns();
+    if (ring_bytes >= PERF_RING_LEAST_BYTES ? follow_tree(source, error) : perf_ring_refused(error))
+        return &source->source;
+    stop(&source->source, 0);
+    return NULL;
+}

@@ -1,0 +1,85 @@
+/* Asks /proc now and then for what only BPF would report as it happens. */
+#include "base/duration.h"
+#include "record/kernel/kernel.h"
+#include "record/model/process_scan.h"
+
+#define LEAST_INTERVAL_NS (20 * MILLISECOND_NS)
+#define LONGEST_INTERVAL_NS (500 * MILLISECOND_NS)
+
+/* Polling takes at most this share of the recorder's time. */
+#define REST_PER_WORK 50
+
+typedef struct PollSource {
+    Source source;
+    Session *session;
+    int64_t next_ns;
+} PollSource;
+
+static void poll_process(Process *process, void *registry)
+{
+    if (process->polled)
+        census_poll(registry, process);
+}
+
+static void poll_policy(void *tid, void *thread, void *registry)
+{
+    (void)tid;
+    if (!((Thread *)thread)->process->polled)
+        census_poll_policy(registry, thread);
+}
+
+static void poll_all(Session *session)
+{
+    Registry *registry = session->registry;
+    if (session->access == ACCESS_NONE) {
+        g_autoptr(GArray) pids = census_tree(registry);
+        for (size_t i = 0; i < pids->len; i++)
+            census_process(registry, g_array_index(pids, pid_t, i), true);
+    }
+    registry_each_process(registry, poll_process, registry);
+    g_hash_table_foreach(registry->threads, poll_policy, registry);
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    (void)watermark_ns;
+    PollSource *source = (PollSource *)base;
+    int64_t start_ns = clock_now_ns();
+    if (start_ns < source->next_ns)
+        return false;
+    poll_all(source->session);
+
+    /* Most changes come early, so the interval grows with the capture. */
+    int64_t now_ns = clock_now_ns();
+    int64_t interval_ns =
+        CLAMP((now_ns - source->session->start_ns) / 4, LEAST_INTERVAL_NS, LONGEST_INTERVAL_NS);
+    source->next_ns = now_ns + MAX(interval_ns, REST_PER_WORK * (now_ns - start_ns));
+    return false;
+}
+
+static void stop(Source *source, int64_t end_ns)
+{
+    (void)end_ns;
+    g_free(source);
+}
+
+/* A launched process is still a copy of the recorder, and may be gone by the first poll. */
+static void name_after_command(Process *process, char **command)
+{
+    g_free((char *)process->row.name);
+    g_free((char *)process->row.command);
+    process->row.name = g_path_get_basename(command[0]);
+    process->row.command = g_strjoinv(" ", command);
+}
+
+Source *poll_source_new(Session *session)
+{
+    Process *root = session->access == ACCESS_NONE
+                        ? census_process(session->registry, session->root_pid, true)
+                        : NULL;
+    if (root && session->from_launch)
+        name_after_command(root, session->options->command);
+    PollSource *source = g_new(PollSource, 1);
+    *source = (PollSource){.source = {drain, stop}, .session = session};
+    return &source->source;
+}

@@ -1,0 +1,260 @@
+#include "record/memory/agent.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "symbols/binary/elf_file.h"
+
+typedef struct Export {
+    const char *name;
+    MemoryHook hook;
+} Export;
+
+/* In whichever library has them. Of two names for one function, the earlier counts. */
+static const Export exports[] = {{"malloc", HOOK_MALLOC},
+                                 {"valloc", HOOK_MALLOC},
+                                 {"pvalloc", HOOK_MALLOC},
+                                 {"mallocx", HOOK_MALLOC},
+                                 {"calloc", HOOK_CALLOC},
+                                 {"memalign", HOOK_MEMALIGN},
+                                 {"aligned_alloc", HOOK_MEMALIGN},
+                                 {"posix_memalign", HOOK_POSIX_MEMALIGN},
+                                 {"realloc", HOOK_REALLOC},
+                                 {"rallocx", HOOK_REALLOC},
+                                 {"reallocarray", HOOK_REALLOCARRAY},
+                                 {"free", HOOK_FREE},
+                                 {"free_sized", HOOK_FREE},
+                                 {"free_aligned_sized", HOOK_FREE},
+                                 {"dallocx", HOOK_FREE},
+                                 {"sdallocx", HOOK_FREE},
+                                 {"mmap", HOOK_MMAP},
+                                 {"munmap", HOOK_MUNMAP},
+                                 {"mremap", HOOK_MREMAP},
+                                 {"brk", HOOK_BRK},
+                                 {"tickscope_memory_allocated", HOOK_CUSTOM_ALLOCATED},
+                                 {"tickscope_memory_freed", HOOK_CUSTOM_FREED}};
+
+/* What may follow the mangled names of new and delete. Any other parameter makes a placement form,
+ * whose memory is not the heap's. */
+static const char *const operator_endings[] = {"",
+                                               "m",
+                                               "St11align_val_t",
+                                               "mSt11align_val_t",
+                                               "RKSt9nothrow_t",
+                                               "St11align_val_tRKSt9nothrow_t",
+                                               NULL};
+static const Export operators[] = {
+    {"_Znwm", HOOK_NEW}, {"_Znam", HOOK_NEW}, {"_ZdlPv", HOOK_DELETE}, {"_ZdaPv", HOOK_DELETE}};
+
+typedef struct Found {
+    uint64_t address; /* in the title */
+    MemoryHook hook;
+    const char *name; /* interned */
+} Found;
+
+static void tell(MemoryGuest *guest, MemoryNews news)
+{
+    news.time_ns = clock_now_ns();
+    g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
+}
+
+/* Takes a memfd from remote_take_file. Memory that can shrink could fault when it is read. */
+static MemoryShared *map_shared(int fd)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+    struct stat status;
+    void *shared = MAP_FAILED;
+    if (seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
+        status.st_size == sizeof(MemoryShared))
+        shared = mmap(NULL, sizeof(MemoryShared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+                      fd, 0);
+    close(fd);
+    return shared == MAP_FAILED ? NULL : shared;
+}
+
+static bool enter(Guest *base, Remote *remote, const Library *own, GError **error)
+{
+    MemoryGuest *guest = (MemoryGuest *)base;
+    pid_t pid = remote->target->pid;
+    uint64_t open_address = library_export(own, MEMORY_OPEN_SYMBOL).start;
+    if (!open_address)
+        return error_set(error,
+                         "cannot follow the memory of %d: it has %s of another version; restart it",
+                         pid, own->file.path);
+    int64_t title_fd = remote_call(remote, open_address, ARGUMENTS(0));
+    guest->shared = title_fd < 0 ? NULL : map_shared(remote_take_file(remote, title_fd));
+    if (!guest->shared)
+        return error_set(error,
+                         "cannot follow the memory of %d: no buffer could be shared with it (%s); "
+                         "raise its \"ulimit\" -v, -f and -n",
+                         pid, g_strerror(title_fd < 0 ? -title_fd : ENOMEM));
+    guest->shared->clock = guest->clock;
+    guest->shared->is_open = true;
+    guest->entry_address = library_export(own, MEMORY_ENTRY_SYMBOL).start;
+    guest->sandbox_entry_address = library_export(own, MEMORY_SANDBOX_SYMBOL).start;
+    tell(guest, (MemoryNews){.pid = pid, .shared = guest->shared});
+    return true;
+}
+
+static void note_export(const char *name, AddressRange range, void *all)
+{
+    const Export *known = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
+        known = g_str_equal(name, exports[i].name) ? &exports[i] : known;
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
+        if (g_str_has_prefix(name, operators[i].name) &&
+            g_strv_contains(operator_endings, name + strlen(operators[i].name)))
+            known = &operators[i];
+    }
+    if (known && range.end > range.start)
+        g_array_append_vals(all, &(Found){range.start, known->hook, g_intern_string(name)}, 1);
+}
+
+static int compare_found(const void *first, const void *second)
+{
+    const Found *a = first, *b = second;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return (int)a->hook - (int)b->hook;
+}
+
+/* Of Found, by address. */
+static GArray *find_exports(const Library *library)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Found));
+    library_each_export(library, note_export, all);
+    g_array_sort(all, compare_found);
+    return all;
+}
+
+static const char *refusal_at(const DetourSet *set, uint64_t address)
+{
+    for (guint i = 0; i < set->detours->len; i++) {
+        const Detour *detour = &g_array_index(set->detours, Detour, i);
+        if (set->library.bias + detour->address == address)
+            return detour->refusal;
+    }
+    return NULL;
+}
+
+/* One warning for a library, about malloc if that is among them. */
+static void report_refusals(DetourSet *set, void *guest)
+{
+    g_autoptr(GArray) all = find_exports(&set->library);
+    const Found *named = NULL;
+    int count = 0;
+    for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
+         found++) {
+        if (!refusal_at(set, found->address))
+            continue;
+        count++;
+        named = !named || g_str_equal(found->name, "malloc") ? found : named;
+    }
+    if (!named)
+        return;
+    g_autofree char *others = g_strdup_printf(", and neither can %d more", count - 1);
+    char *warning = g_strdup_printf("%s: %s of %s cannot be hooked, since %s%s.",
+                                    g_str_equal(named->name, "malloc")
+                                        ? "The heap is not recorded"
+                                        : "Some allocations or frees are missing",
+                                    named->name, set->library.binary->path,
+                                    refusal_at(set, named->address), count > 1 ? others : "");
+    tell(guest, (MemoryNews){.warning = warning});
+}
+
+static LibraryRole role_of(const Target *target, const Library *library)
+{
+    if (library_is_named(library, "libtickscope.so") ||
+        library_is_named(library, "libVkLayer_tickscope.so"))
+        return LIBRARY_OF_TICKSCOPE;
+    bool is_system = library == target_libc(target) || library == target_loader(target);
+    return is_system ? LIBRARY_OF_SYSTEM : LIBRARY_OF_TITLE;
+}
+
+/* See target/vulkan/own_work.ld. */
+static AddressRange find_own_work(const Library *library)
+{
+    Elf *elf = elf_file_read(library->binary->fd);
+    ElfSection section;
+    AddressRange range = {0};
+    if (elf && elf_file_find_section(elf, ".tickscope_own_work", &section)) {
+        range.start = library->bias + section.header.sh_addr;
+        range.end = range.start + section.header.sh_size;
+    }
+    elf_end(elf);
+    return range;
+}
+
+static void watch_for_seccomp(const MemoryGuest *guest, Host *host, const Library *libc)
+{
+    DetourSet *set = detour_set_new(libc, guest->sandbox_entry_address);
+    detour_set_add_export(set, "prctl", true);
+    detour_set_add_export(set, "syscall", false);
+    host_add_detours(host, set);
+}
+
+static void meet(Guest *base, Host *host, const Library *library)
+{
+    MemoryGuest *guest = (MemoryGuest *)base;
+    guest->shared->generation = ++guest->generation;
+    MemoryLibrary met = {.code = library->code,
+                         .bias = library->bias,
+                         .binary = library->binary,
+                         .generation = guest->generation,
+                         .role = role_of(host->target, library)};
+    if (met.role == LIBRARY_OF_TICKSCOPE)
+        met.own_work = find_own_work(library);
+    tell(guest, (MemoryNews){.library = met});
+    if (library == target_libc(host->target))
+        watch_for_seccomp(guest, host, library);
+    /* Their new and delete only call malloc and free. */
+    if (library_is_named(library, "libstdc++.so") || library_is_named(library, "libc++"))
+        return;
+    g_autoptr(GArray) all = find_exports(library);
+    if (all->len == 0)
+        return;
+
+    bool is_known =
+        library == target_libc(host->target) || library_is_named(library, "libtickscope.so");
+    DetourSet *set = detour_set_new(library, guest->entry_address);
+    set->report = report_refusals;
+    set->context = guest;
+    for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
+         found++) {
+        if (found > first && found->address == found[-1].address)
+            continue;
+        /* Wrappers of these end in libc's. */
+        if (!is_known && found->hook >= HOOK_MMAP)
+            continue;
+        const HookFunction *function =
+            is_known ? NULL
+                     : hook_module_function_at(host_module(host, library),
+                                               found->address - library->bias);
+        if (function)
+            detour_set_add(set, function, found->hook);
+        else
+            detour_set_add_export(set, found->name, found->hook);
+    }
+    host_add_detours(host, set);
+}
+
+/* The title never calls; the question serves as a heartbeat from a thread that is seldom busy. */
+static bool beat(const Guest *base)
+{
+    __atomic_fetch_add(&((const MemoryGuest *)base)->shared->heartbeat, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
+void memory_guest_init(MemoryGuest *guest, uint32_t clock)
+{
+    *guest = (MemoryGuest){.guest = {.library_name = MEMORY_LIBRARY_NAME,
+                                     .enter = enter,
+                                     .meet = meet,
+                                     .is_calling = beat},
+                           .news = g_async_queue_new(),
+                           .clock = clock};
+}

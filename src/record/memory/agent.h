@@ -1,0 +1,42 @@
+/* Puts libtickscope-memory.so and its detours into the title. It runs on the escort's thread, and
+ * tells the source what it has done through a queue. */
+#pragma once
+
+#include "instrument/patch/injector.h"
+#include "protocol/allocations.h"
+
+typedef enum LibraryRole {
+    LIBRARY_OF_TITLE,
+    LIBRARY_OF_SYSTEM, /* libc or the loader, which allocate for their callers */
+    LIBRARY_OF_TICKSCOPE
+} LibraryRole;
+
+typedef struct MemoryLibrary {
+    AddressRange code;
+    uint64_t bias;
+    const Binary *binary;
+    uint32_t generation; /* the first in which it was there */
+    LibraryRole role;
+    AddressRange own_work; /* in the Vulkan layer: the code that uses the driver for itself */
+} MemoryLibrary;
+
+/* One of the last three is set. */
+typedef struct MemoryNews {
+    int64_t time_ns;
+    pid_t pid;
+    MemoryShared *shared; /* of a new program; the reader unmaps it */
+    MemoryLibrary library;
+    char *warning; /* the reader frees it */
+} MemoryNews;
+
+typedef struct MemoryGuest {
+    Guest guest;
+    GAsyncQueue *news;
+    uint32_t clock; /* a TitleClockKind */
+    MemoryShared *shared;
+    uint32_t generation;
+    uint64_t entry_address;
+    uint64_t sandbox_entry_address;
+} MemoryGuest;
+
+void memory_guest_init(MemoryGuest *guest, uint32_t clock);

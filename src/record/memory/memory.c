@@ -1,0 +1,149 @@
+#include "record/memory/memory.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "record/memory/ring.h"
+#include "record/model/gauge.h"
+#include "store/streams/rows_memory.h"
+
+#define POLL_NS (8 * MILLISECOND_NS)
+
+typedef enum Measure {
+    MEASURE_RESIDENT,
+    MEASURE_FAULTS,
+    MEASURE_MAJOR_FAULTS,
+    MEASURE_COUNT
+} Measure;
+
+typedef struct MemorySource {
+    Source source;
+    Session *session;
+    MemoryGuest guest;
+    TitleClock *clock;
+    Blocks *blocks;
+    MemoryRing *ring; /* of the present program; or NULL */
+    pid_t pid;
+    int64_t gauge_ids[MEASURE_COUNT];
+    int64_t polled[MEASURE_COUNT];
+    int64_t polled_ns;
+} MemorySource;
+
+static bool read_measures(pid_t pid, int64_t measures[MEASURE_COUNT])
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+    const char *after_name =
+        g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    /* From the third field on. */
+    g_auto(GStrv) fields = g_strsplit(after_name ? after_name + 2 : "", " ", 23);
+    if (g_strv_length(fields) < 23)
+        return false;
+    measures[MEASURE_MAJOR_FAULTS] = g_ascii_strtoll(fields[12 - 3], NULL, 10);
+    measures[MEASURE_FAULTS] =
+        g_ascii_strtoll(fields[10 - 3], NULL, 10) + measures[MEASURE_MAJOR_FAULTS];
+    measures[MEASURE_RESIDENT] =
+        g_ascii_strtoll(fields[24 - 3], NULL, 10) * getpagesize() - (int64_t)sizeof(MemoryShared);
+    return measures[MEASURE_RESIDENT] > 0;
+}
+
+static void poll_title(MemorySource *source, int64_t now_ns)
+{
+    Writer *writer = source->session->writer;
+    int64_t measures[MEASURE_COUNT];
+    if (now_ns - source->polled_ns < POLL_NS || !read_measures(source->pid, measures))
+        return;
+    if (measures[MEASURE_RESIDENT] != source->polled[MEASURE_RESIDENT])
+        gauge_set(writer, source->gauge_ids[MEASURE_RESIDENT], now_ns, measures[MEASURE_RESIDENT]);
+    for (Measure i = MEASURE_FAULTS; source->polled_ns && i < MEASURE_COUNT; i++)
+        gauge_set(writer, source->gauge_ids[i], source->polled_ns,
+                  (double)(measures[i] - source->polled[i]) * SECOND_NS /
+                      (now_ns - source->polled_ns));
+    memcpy(source->polled, measures, sizeof measures);
+    source->polled_ns = now_ns;
+}
+
+/* An exec frees all that the program before it had. */
+static void take_news(MemorySource *source, const MemoryNews *news)
+{
+    if (news->shared) {
+        if (source->ring)
+            memory_ring_finish(source->ring, news->time_ns, 0);
+        source->ring = memory_ring_new(source->session, news, source->blocks, source->clock);
+        source->pid = news->pid;
+        source->polled_ns = 0;
+    } else if (news->warning) {
+        session_warn(source->session, "%s", news->warning);
+        g_free(news->warning);
+    } else {
+        memory_ring_add_library(source->ring, &news->library);
+    }
+}
+
+/* A new program waits for the kernel's word of its exec. Returns whether none is waiting. */
+static bool take_all_news(MemorySource *source, int64_t watermark_ns)
+{
+    for (MemoryNews *news; (news = g_async_queue_try_pop(source->guest.news)); g_free(news)) {
+        if (news->shared && news->time_ns > watermark_ns) {
+            g_async_queue_push_front(source->guest.news, news);
+            return false;
+        }
+        take_news(source, news);
+    }
+    return true;
+}
+
+static bool drain(Source *base, int64_t watermark_ns)
+{
+    MemorySource *source = (MemorySource *)base;
+    title_clock_cover(source->clock, source->guest.clock, watermark_ns + 1);
+    if (!take_all_news(source, watermark_ns) || !source->ring)
+        return false;
+    poll_title(source, watermark_ns);
+    int64_t read_ns = memory_ring_read(source->ring, watermark_ns);
+    blocks_drain(source->blocks, read_ns);
+    return read_ns == 0;
+}
+
+/* A flight recorder's saves borrow the blocks instead. */
+void memory_source_checkpoint(Source *base)
+{
+    MemorySource *source = (MemorySource *)base;
+    if (!source->session->options->ring_ns)
+        blocks_note_in_use(source->blocks);
+}
+
+static void stop(Source *base, int64_t end_ns)
+{
+    MemorySource *source = (MemorySource *)base;
+    title_clock_cover(source->clock, source->guest.clock, clock_now_ns());
+    take_all_news(source, INT64_MAX);
+    if (source->ring)
+        memory_ring_finish(source->ring, end_ns, ALLOCATION_NOT_FREED);
+    blocks_finish(source->blocks, end_ns);
+    title_clock_free(source->clock);
+    g_async_queue_unref(source->guest.news);
+    g_free(source);
+}
+
+Source *memory_source_new(Session *session)
+{
+    static const char *const names[MEASURE_COUNT][2] = {
+        {RESIDENT_COUNTER_KEY, "Resident bytes"},
+        {FAULTS_COUNTER_KEY, "Page faults a second"},
+        {MAJOR_FAULTS_COUNTER_KEY, "Major page faults a second"}};
+    MemorySource *source = g_new(MemorySource, 1);
+    *source = (MemorySource){.source = {drain, stop},
+                             .session = session,
+                             .clock = title_clock_new(),
+                             .blocks = blocks_new(session)};
+    for (Measure i = 0; i < MEASURE_COUNT; i++) {
+        source->gauge_ids[i] = gauge_new(session->writer, "%s", names[i][1]);
+        writer_add_metadata(session->writer, names[i][0], "%" PRId64, source->gauge_ids[i]);
+    }
+    memory_guest_init(&source->guest, title_clock_best_kind());
+    title_clock_cover(source->clock, source->guest.clock, 0);
+    escort_add_guest(session->escort, &source->guest.guest);
+    return &source->source;
+}

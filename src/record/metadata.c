@@ -1,0 +1,172 @@
+#include "record/metadata.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "record/live/feed.h"
+#include "record/model/tasks.h"
+
+#define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
+
+/* A title is taken for a mere launcher if another process of its tree had this much more to do. */
+#define LAUNCHER_RATIO 20
+#define LAUNCHER_LEAST_SAMPLES 50
+
+static char *processor_name(void)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL);
+    const char *line = text ? strstr(text, "model name\t: ") : NULL;
+    const char *name = line ? strchr(line, ':') + 2 : "unknown processor";
+    return g_strndup(name, strcspn(name, "\n"));
+}
+
+static void note_lacks(Session *session, const Grant *grant)
+{
+    const RecordOptions *options = session->options;
+    if (grant->access == ACCESS_NONE)
+        session_lack(session,
+                     "Only the program's own events%s are recorded, with no samples and no "
+                     "scheduling, because %s; %s.",
+                     hooks_functions(options) ? " and hooked calls" : "", grant->perf_cause,
+                     grant->cure);
+    if (grant->access == ACCESS_PERF)
+        session_lack(session, "Waits have no stacks and no wakers%s%s, because %s; %s.",
+                     grant->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
+                     options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
+                     grant->bpf_cause, grant->cure);
+    if (grant->access != ACCESS_BPF && options->file_io)
+        session_lack(session, "File I/O is unavailable without BPF, because %s; %s.",
+                     grant->bpf_cause, grant->cure);
+    int64_t most_hz = procfs_setting("perf_event_max_sample_rate", INT64_MAX);
+    if (grant->access != ACCESS_NONE && options->sample_rate_hz > most_hz)
+        session_warn(session,
+                     "The kernel will throttle sampling to %ld Hz; lower --sample-rate, or "
+                     "raise kernel.perf_event_max_sample_rate.",
+                     most_hz);
+}
+
+void narrate_start(Session *session, const Grant *grant)
+{
+    const RecordOptions *options = session->options;
+    Writer *writer = session->writer;
+    struct utsname system;
+    uname(&system);
+    g_autofree char *processor = processor_name();
+    g_autofree char *command = options->command ? g_strjoinv(" ", options->command) : NULL;
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *date = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S%:z");
+
+    writer_add_metadata(writer, "type", "%s", CAPTURE_TYPE_NAMES[options->type]);
+    if (options->function)
+        writer_add_metadata(writer, "function", "%s", options->function);
+    g_autofree char *counters = options->counters ? g_strjoinv(",", options->counters) : NULL;
+    if (counters)
+        writer_add_metadata(writer, "counters", "%s", counters);
+    writer_add_metadata(writer, "scope", options->scope == SCOPE_TREE ? "tree" : "machine");
+    writer_add_metadata(writer, "access", "%s", access_name(grant->access));
+    writer_add_metadata(writer, "options", "%s", options->command_line);
+    if (command)
+        writer_add_metadata(writer, "command", "%s", command);
+    writer_add_metadata(writer, "machine", "%s, %d cores", processor, get_nprocs());
+    writer_add_metadata(writer, "kernel", "%s %s", system.sysname, system.release);
+    writer_add_metadata(writer, "cpu_count", "%d", get_nprocs());
+    writer_add_metadata(writer, "version", TICKSCOPE_VERSION);
+    writer_add_metadata(writer, "date", "%s", date);
+    writer_add_metadata(writer, "sample_period_ns", "%ld",
+                        grant->access == ACCESS_NONE ? 0 : sample_period_ns(options));
+    writer_add_metadata(writer, "start", "%ld", session->start_ns);
+    note_lacks(session, grant);
+}
+
+void narrate_choice_of_title(Session *session)
+{
+    const RecordOptions *options = session->options;
+    const Process *title = session->registry->title;
+    const Process *busiest = session->registry->busiest;
+    if (!title && options->title_name)
+        session_warn(session,
+                     "No process named %s appeared, so the capture has no title; give "
+                     "--title a name from \"tickscope report FILE processes\".",
+                     options->title_name);
+    if (title && busiest && !options->stacks_for_all && !busiest->row.is_title &&
+        busiest->sample_count > MAX(LAUNCHER_LEAST_SAMPLES, LAUNCHER_RATIO * title->sample_count))
+        session_warn(session,
+                     "The work was done by %s, but stacks are taken only in the title, %s; "
+                     "record with --title %s, or with --stacks-for-all.",
+                     busiest->row.name, title->row.name, busiest->row.name);
+}
+
+static char *describe_contents(const Session *session, int64_t now_ns)
+{
+    const Writer *writer = session->writer;
+    g_autofree char *size = g_format_size(writer_size_bytes(writer));
+    return g_strdup_printf(
+        "%s, %ld events, %ld samples, %ld switches, %s",
+        duration_format(now_ns - session->start_ns).text, writer_row_count(writer, STREAM_EVENTS),
+        writer_row_count(writer, STREAM_SAMPLES), writer_row_count(writer, STREAM_CORE_RUNS), size);
+}
+
+static void list_loss(void *source, void *count, void *list)
+{
+    g_string_append_printf(list, "%s%s: %zu", ((GString *)list)->len ? ", " : "", (char *)source,
+                           GPOINTER_TO_SIZE(count));
+}
+
+void narrate_end(const Session *session, const char *path, int64_t end_ns)
+{
+    g_autoptr(GString) losses = g_string_new(NULL);
+    g_hash_table_foreach(session->losses, list_loss, losses);
+    if (losses->len > 0)
+        say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
+            losses->str);
+    if (session->options->ring_ns)
+        return;
+    bool listened = listens(session->options);
+    feed_tell(session->options, FEED_SAVED, listened ? session->window_start_ns : session->start_ns,
+              listened ? session->window_end_ns : end_ns, path);
+    g_autofree char *contents =
+        session->traced_count ? g_strdup_printf("%ld instructions", session->traced_count)
+        : listened
+            ? g_strdup(duration_format(session->window_end_ns - session->window_start_ns).text)
+            : describe_contents(session, end_ns);
+    if (!session->options->quiet)
+        say("wrote %s: %s", path, contents);
+}
+
+void status_line_init(StatusLine *line, const RecordOptions *options)
+{
+    struct termios terminal = {0};
+    *line = (StatusLine){.enabled = !options->quiet && tcgetattr(STDERR_FILENO, &terminal) == 0};
+    line->terminal_modes = terminal.c_lflag;
+}
+
+void status_line_update(StatusLine *line, const Session *session, int64_t now_ns)
+{
+    if (!line->enabled || now_ns < MAX(line->next_ns, session->start_ns + STATUS_INTERVAL_NS))
+        return;
+    line->next_ns = now_ns + STATUS_INTERVAL_NS;
+
+    /* A title that changes the modes has a prompt or a screen of its own. */
+    struct termios terminal;
+    if (tcgetattr(STDERR_FILENO, &terminal) != 0 || terminal.c_lflag != line->terminal_modes)
+        line->enabled = false;
+    if (!line->enabled || tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    g_autofree char *contents = describe_contents(session, now_ns);
+    g_autofree char *text =
+        listens(session->options) && !session->window_start_ns
+            ? g_strdup_printf("listening: %ld s left",
+                              (session->start_ns + session->options->timeout_ns - now_ns) /
+                                  SECOND_NS)
+            : g_strdup_printf("recording: %s, %ld lost", contents, session->lost_count);
+    fprintf(stderr, "\r%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, text);
+}

@@ -1,0 +1,82 @@
+#include "record/model/process_scan.h"
+
+#include <sched.h>
+
+#include "base/duration.h"
+
+static bool is_in_tree(const Registry *registry, pid_t pid)
+{
+    return procfs_in_tree(pid, registry->session->root_pid, registry->session->adopter_pid);
+}
+
+Process *census_process(Registry *registry, pid_t pid, bool polled)
+{
+    Process *process = registry_live_process(registry, pid);
+    ProcStat stat;
+    if (process || !procfs_stat(pid, pid, &stat))
+        return process;
+    ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, is_in_tree(registry, pid), polled};
+    if (!facts.in_tree && registry->session->options->scope == SCOPE_TREE)
+        return NULL;
+    process = registry_add_process(registry, &facts);
+    process->birth = stat.birth_ticks;
+    return process;
+}
+
+static void set_policy(Registry *registry, Thread *thread, const ProcStat *stat)
+{
+    cpu_set_t cores;
+    bool has_cores = sched_getaffinity(thread->row.tid, sizeof cores, &cores) == 0;
+    registry_set_policy(registry, thread, stat->priority, has_cores ? cores.__bits : NULL,
+                        G_N_ELEMENTS(cores.__bits));
+}
+
+Thread *census_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat)
+{
+    if (!procfs_stat(process->row.pid, tid, stat) || strchr("ZX", stat->state))
+        return NULL;
+    Thread *thread = registry_live_thread(registry, tid);
+    if (!thread || thread->process != process) {
+        pid_t own_tid = procfs_status(process->row.pid, tid, "NSpid");
+        thread = registry_add_thread(registry, process, tid, own_tid > 0 ? own_tid : tid, 0);
+    }
+    registry_rename_thread(registry, thread, stat->name);
+    set_policy(registry, thread, stat);
+    return thread;
+}
+
+void census_poll_policy(Registry *registry, Thread *thread)
+{
+    ProcStat stat;
+    if (procfs_stat(thread->process->row.pid, thread->row.tid, &stat))
+        set_policy(registry, thread, &stat);
+}
+
+GArray *census_tree(const Registry *registry)
+{
+    return procfs_tree(registry->session->root_pid, registry->session->adopter_pid);
+}
+
+void census_poll(Registry *registry, Process *process)
+{
+    pid_t pid = process->row.pid;
+    ProcStat stat;
+    if (!procfs_stat_live_process(pid, &stat) || stat.birth_ticks != process->birth) {
+        registry_end_process(registry, process, clock_now_ns());
+        return;
+    }
+    const Thread *first = registry_live_thread(registry, pid);
+    if (!first || g_strcmp0(first->row.name, stat.name) != 0)
+        registry_rename_process(registry, process, stat.name, false);
+
+    g_autoptr(GList) known = g_hash_table_get_values(process->threads);
+    g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    for (size_t i = 0; i < tids->len; i++)
+        g_hash_table_add(present,
+                         census_thread(registry, process, g_array_index(tids, pid_t, i), &stat));
+    for (GList *link = known; link; link = link->next) {
+        if (!g_hash_table_contains(present, link->data))
+            registry_end_thread(registry, link->data, clock_now_ns());
+    }
+}

@@ -1,0 +1,325 @@
+#include "record/model/stacks.h"
+
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "instrument/patch/injector.h"
+#include "protocol/probe.h"
+#include "record/model/stacks_namer.h"
+#include "record/model/stacks_tree.h"
+#include "symbols/binary/elf_file.h"
+#include "symbols/unwind/unwinder.h"
+
+G_STATIC_ASSERT(STACK_REGISTER_COUNT == REGISTER_COUNT);
+
+struct Stacks {
+    Session *session;
+    BinarySet *binaries;
+    Unwinder *unwinder;
+    Namer *namer;
+    StackTree tree;
+    int kallsyms_fd; /* until there is a kernel module */
+    Module *kernel;
+    Module *own; /* NULL until a frame lies in the recorder's own code */
+    bool has_met_32_bit_code;
+    CallStack walked;
+};
+
+struct ProcessCode {
+    Stacks *stacks;
+    int64_t process_id;
+    pid_t pid;
+    AddressSpace *space;
+    Module *jit;           /* for its code without a file; NULL until a frame lies there */
+    Redirects *redirects;  /* NULL unless it is hooked */
+    size_t redirect_count; /* that unwinding has known of */
+    bool is_hooked_itself; /* not just a fork of a process that is */
+    bool is_watched;
+    int64_t changed_ns; /* when its mappings last changed */
+};
+
+static void store_mapping(ProcessCode *code, const Module *module, const AddressRange *range)
+{
+    Writer *writer = code->stacks->session->writer;
+    MappingRow row = {.id = writer_new_id(writer, STREAM_MAPPINGS),
+                      .process_id = code->process_id,
+                      .module_id = module_id(module),
+                      .time_ns = code->changed_ns,
+                      .address = (int64_t)range->start,
+                      .size_bytes = (int64_t)(range->end - range->start)};
+    writer_add(writer, STREAM_MAPPINGS, &row);
+}
+
+/* Generated code comes and goes too fast to list: its module gets the first mapping that ran. */
+static Module *jit_module(ProcessCode *code, uint64_t address)
+{
+    if (!code->jit) {
+        Stacks *stacks = code->stacks;
+        code->jit = namer_add_jit_module(stacks->namer, code->pid, stacks->session->start_ns);
+        const Mapping *mapping = address_space_find(code->space, address);
+        store_mapping(code, code->jit, mapping ? &mapping->range : &(AddressRange){0});
+    }
+    return code->jit;
+}
+
+static int64_t own_frame_id(Stacks *stacks)
+{
+    if (!stacks->own)
+        stacks->own = namer_add_own_module(stacks->namer);
+    return namer_frame_id(stacks->namer, stacks->own, 0);
+}
+
+static int64_t identify_frame(const Binary *binary, uint64_t address, void *context)
+{
+    ProcessCode *code = context;
+    if (!binary && address == OWN_CODE_ADDRESS)
+        return own_frame_id(code->stacks);
+    Namer *namer = code->stacks->namer;
+    Module *module = binary ? namer_binary_module(namer, binary) : jit_module(code, address);
+    return namer_frame_id(namer, module, address);
+}
+
+Stacks *stacks_new(Session *session, int kallsyms_fd)
+{
+    Stacks *stacks = g_new0(Stacks, 1);
+    stacks->session = session;
+    stacks->binaries = binary_set_new();
+    binary_set_admit_32_bit(stacks->binaries);
+    stacks->unwinder = unwinder_new(identify_frame);
+    stacks->namer = namer_new(session->writer, session->options->symbol_paths);
+    stack_tree_init(&stacks->tree, session->writer);
+    stacks->kallsyms_fd = kallsyms_fd;
+    return stacks;
+}
+
+void stacks_drain(Stacks *stacks)
+{
+    namer_drain(stacks->namer);
+}
+
+int64_t stacks_unnamed_since_ns(const Stacks *stacks)
+{
+    return namer_waiting_since_ns(stacks->namer);
+}
+
+void stacks_finish(Stacks *stacks, const volatile int *hurry)
+{
+    unwinder_free(stacks->unwinder);
+    stack_tree_destroy(&stacks->tree);
+    namer_finish(stacks->namer, hurry);
+    binary_set_free(stacks->binaries);
+    if (!stacks->kernel && stacks->kallsyms_fd >= 0)
+        close(stacks->kallsyms_fd);
+    g_free(stacks);
+}
+
+static Module *module_of(Stacks *stacks, const FunctionPlace *place)
+{
+    return namer_binary_module(stacks->namer, binary_set_share(stacks->binaries, place->binary));
+}
+
+int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name)
+{
+    return namer_function_id(stacks->namer, module_of(stacks, place), place, name);
+}
+
+void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason)
+{
+    namer_add_skipped(stacks->namer, module_of(stacks, place), place->address, reason);
+}
+
+ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,
+                              const ProcessCode *parent)
+{
+    ProcessCode *code = g_new0(ProcessCode, 1);
+    code->stacks = stacks;
+    code->process_id = process_id;
+    code->pid = pid;
+    code->space = address_space_new(parent ? parent->space : NULL);
+    code->redirects = redirects_ref(parent ? parent->redirects : NULL);
+    code->changed_ns = parent ? parent->changed_ns : 0;
+    return code;
+}
+
+void process_code_free(ProcessCode *code)
+{
+    if (!code)
+        return;
+    address_space_free(code->space);
+    redirects_unref(code->redirects);
+    g_free(code);
+}
+
+static void store_file_mapping(const Mapping *mapping, void *context)
+{
+    ProcessCode *code = context;
+    if (!mapping->binary)
+        return;
+    store_mapping(code, namer_binary_module(code->stacks->namer, mapping->binary), &mapping->range);
+    if (!code->redirects && strstr(mapping->binary->path, PROBE_LIBRARY_NAME))
+        code->redirects = redirects_new_for_leftovers(mapping->range, code->pid);
+}
+
+static void note_change(ProcessCode *code, int64_t time_ns)
+{
+    code->changed_ns = time_ns;
+    if (code->is_watched)
+        address_space_open_files(code->space, code->stacks->binaries, code->pid, store_file_mapping,
+                                 code);
+}
+
+void process_code_read_proc(ProcessCode *code, int64_t time_ns)
+{
+    address_space_read_proc(code->space, code->pid, clock_now_ns());
+    note_change(code, time_ns);
+}
+
+void process_code_map(ProcessCode *code, const MappingReport *mapping)
+{
+    g_autofree char *build_id = build_id_format(mapping->build_id, mapping->build_id_size);
+    MappedFile file = {.range = {mapping->address, mapping->address + mapping->size_bytes},
+                       .time_ns = mapping->time_ns,
+                       .inode = mapping->inode,
+                       .build_id = build_id,
+                       .path = (char *)mapping->path};
+    address_space_map(code->space, &file, mapping->file_offset);
+    note_change(code, mapping->time_ns);
+}
+
+void process_code_exec(ProcessCode *code)
+{
+    address_space_free(code->space);
+    code->space = address_space_new(NULL);
+    code->jit = NULL;
+    /* The hooks of a new program may be known before its exec is; those of an old one retire. */
+    if (!code->is_hooked_itself)
+        g_clear_pointer(&code->redirects, redirects_unref);
+}
+
+void process_code_redirect(ProcessCode *code, Redirects *redirects)
+{
+    redirects_unref(code->redirects);
+    code->redirects = redirects_ref(redirects);
+    code->redirect_count = 0;
+    code->is_hooked_itself = true;
+}
+
+void process_code_watch(ProcessCode *code)
+{
+    if (code->is_watched)
+        return;
+    code->is_watched = true;
+    address_space_open_files(code->space, code->stacks->binaries, code->pid, NULL, NULL);
+    for (guint i = 0; i < code->space->mappings->len; i++)
+        store_file_mapping(&g_array_index(code->space->mappings, Mapping, i), code);
+}
+
+int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address)
+{
+    return identify_frame(binary ? binary_set_share(code->stacks->binaries, binary) : NULL, address,
+                          code);
+}
+
+int64_t stacks_store_frames(Stacks *stacks, const uint32_t *frame_ids, size_t depth, bool complete)
+{
+    int64_t id = 0;
+    stack_tree_reserve(&stacks->tree, depth);
+    while (depth--)
+        id = stack_tree_node(&stacks->tree, id, frame_ids[depth], complete);
+    return id;
+}
+
+static MemoryCopy memory_copy(const StackBytes *bytes)
+{
+    return (MemoryCopy){bytes->address, bytes->bytes, bytes->size_bytes};
+}
+
+/* Every address but the innermost is a return address, and the frame lies in the call before it. */
+static int64_t add_kernel_frames(Stacks *stacks, const StackSnapshot *snapshot, StoredStack stored)
+{
+    const uint64_t *addresses = snapshot->kernel_addresses;
+    for (size_t i = snapshot->kernel_address_count; i--;) {
+        if (!addresses[i] || addresses[i] >= PERF_CONTEXT_MAX)
+            continue;
+        if (!stacks->kernel)
+            stacks->kernel = namer_add_kernel_module(stacks->namer, stacks->kallsyms_fd);
+        bool is_return = i > 0 && addresses[i - 1] < PERF_CONTEXT_MAX;
+        int64_t frame_id = namer_frame_id(stacks->namer, stacks->kernel, addresses[i] - is_return);
+        stored.id = stack_tree_node(&stacks->tree, stored.id, frame_id, stored.complete);
+    }
+    return stored.id;
+}
+
+static int64_t frame_id_at(ProcessCode *code, uint64_t address)
+{
+    const Mapping *mapping = address_space_find(code->space, address);
+    if (own_code_find(escort_own_code(code->stacks->session->escort), mapping, address))
+        return own_frame_id(code->stacks);
+    const Binary *binary = mapping ? mapping->binary : NULL;
+    return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
+}
+
+static void take_32_bit_frame(ProcessCode *code, uint64_t address)
+{
+    Stacks *stacks = code->stacks;
+    if (!stacks->has_met_32_bit_code)
+        session_lack(
+            stacks->session,
+            "Of 32-bit code, a sample has only its innermost function, a wait has no stack, and file I/O is not recorded; use a 64-bit build.");
+    stacks->has_met_32_bit_code = true;
+    process_code_watch(code);
+    stacks->walked.frame_ids[stacks->walked.depth++] = frame_id_at(code, address);
+}
+
+StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot)
+{
+    Stacks *stacks = code->stacks;
+    CallStack *walked = &stacks->walked;
+    /* Without a user side, the kernel's frames are the whole stack. */
+    StoredStack stored = {.complete = snapshot->kernel_address_count > 0};
+    walked->depth = 0;
+    if (snapshot->registers) {
+        process_code_watch(code);
+        if (code->redirect_count != redirects_count(code->redirects)) {
+            code->redirect_count = redirects_count(code->redirects);
+            address_space_renew(code->space);
+        }
+        code->space->redirects = code->redirects;
+        StackCopy copy = {code->space,
+                          snapshot->registers,
+                          memory_copy(&snapshot->memory),
+                          memory_copy(&snapshot->interrupted),
+                          code,
+                          escort_own_code(stacks->session->escort)};
+        stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
+        stored.ran_out = walked->ran_out;
+        stored.top = walked->top;
+    } else if (snapshot->address_in_32_bit_code) {
+        take_32_bit_frame(code, snapshot->address_in_32_bit_code);
+        stored.complete = false;
+    }
+
+    stack_tree_reserve(&stacks->tree, walked->depth + snapshot->kernel_address_count);
+    for (size_t i = walked->depth; i--;)
+        stored.id =
+            stack_tree_node(&stacks->tree, stored.id, walked->frame_ids[i], stored.complete);
+    stored.id = add_kernel_frames(stacks, snapshot, stored);
+    return stored;
+}
+
+int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
+                                   bool complete)
+{
+    Stacks *stacks = code->stacks;
+    /* Without the kernel's help, nothing reports mappings. */
+    if (count > 0 && stacks->session->access == ACCESS_NONE &&
+        !address_space_find(code->space, addresses[0] - 1))
+        process_code_read_proc(code, clock_now_ns());
+    process_code_watch(code);
+    stack_tree_reserve(&stacks->tree, count);
+    int64_t id = 0;
+    for (size_t i = count; i--;)
+        id = stack_tree_node(&stacks->tree, id, frame_id_at(code, addresses[i] - 1), complete);
+    return id;
+}

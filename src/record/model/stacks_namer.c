@@ -1,0 +1,429 @@
+#include "record/model/stacks_namer.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "symbols/binary/id_table.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/elf_names.h"
+#include "symbols/names/jit_names.h"
+#include "symbols/names/kernel_names.h"
+#include "symbols/names/name_store.h"
+#include "symbols/names/own_code.h"
+
+#define FRAME_TABLE_BITS 19
+#define INFLATION_LIMIT_BYTES (80 << 20)
+#define BATCH_FRAME_LIMIT 256
+#define BATCHES_PER_DRAIN 4
+
+/* Waking the worker takes a core from the title, so a few frames wait this long for company. */
+#define BATCH_DELAY_NS (50 * MILLISECOND_NS)
+
+/* Frames kept to be asked about again at the end. */
+#define RETRY_LIMIT 262144
+
+#define HURRY_POLL_US 20000
+#define SILENT_WAIT_NS (3 * SECOND_NS)
+
+struct Module {
+    ModuleRow row;      /* as last stored; owns its text */
+    NameSource *source; /* used only under the namer's lock */
+    GArray *waiting;    /* of Question, not handed over yet; or NULL */
+    GArray *retries;    /* of Question; or NULL */
+};
+
+/* About a frame, about what was inlined into a function, or about one that was not hooked. */
+typedef struct Question {
+    uint64_t address;
+    int64_t frame_id;
+    int64_t container_id;
+    const char *skip_reason;
+    /* The answer. */
+    uint32_t place_count;
+    bool is_final;
+} Question;
+
+/* Goes to the worker with frames of one module, and comes back with their names. */
+typedef struct Batch {
+    Module *module; /* NULL tells the worker to end */
+    GArray *questions;
+    bool is_retry;
+    int64_t asked_ns;
+    Places places; /* of each question in turn */
+    NameQuality quality;
+} Batch;
+
+struct Namer {
+    Writer *writer;
+    NameStore *store;
+    Symbolizer *symbolizer;
+    IdTable frames; /* by module and address */
+    GPtrArray *modules;
+    GHashTable *binary_modules;
+    GPtrArray *waiting_modules;
+    int64_t handed_over_ns;
+    size_t retry_count;
+
+    GHashTable *containers; /* the ids of the functions whose inlined ones have been asked for */
+    char *latest_name;
+
+    GMutex lock; /* for the sources and the symbolizer */
+    GThread *worker;
+    GAsyncQueue *asked;
+    GAsyncQueue *answered;
+    GQueue batches_out; /* they come back in order */
+};
+
+static void answer(Batch *batch)
+{
+    NameSource *source = batch->module->source;
+    places_init(&batch->places);
+    if (source->refresh)
+        source->refresh(source, batch->is_retry);
+    for (guint i = 0; i < batch->questions->len; i++) {
+        Question *question = &g_array_index(batch->questions, Question, i);
+        guint earlier_count = batch->places.items->len;
+        if (!question->container_id)
+            question->is_final = source->describe(source, question->address, &batch->places);
+        else if (source->list_inlined)
+            source->list_inlined(source, question->address, &batch->places);
+        question->place_count = batch->places.items->len - earlier_count;
+    }
+    if (source->rest)
+        source->rest(source);
+    batch->quality = source->quality;
+    batch->quality.problem = g_strdup(source->quality.problem);
+}
+
+static void *work(void *data)
+{
+    Namer *namer = data;
+    /* A batch thread gets its fair share, but preempts nobody when it wakes. */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    for (Batch *batch; (batch = g_async_queue_pop(namer->asked))->module;) {
+        g_mutex_lock(&namer->lock);
+        answer(batch);
+        g_mutex_unlock(&namer->lock);
+        g_async_queue_push(namer->answered, batch);
+    }
+    return NULL;
+}
+
+/* Started on first use, after the title is forked. Signals are for the recorder's own thread. */
+static void start_worker(Namer *namer)
+{
+    sigset_t blocked;
+    sigset_t earlier;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+    namer->worker = g_thread_new("tickscope-names", work, namer);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+}
+
+static void module_free(void *data)
+{
+    Module *module = data;
+    name_source_free(module->source);
+    g_free((char *)module->row.problem);
+    g_free(module);
+}
+
+Namer *namer_new(Writer *writer, char **symbol_paths)
+{
+    Namer *namer = g_new0(Namer, 1);
+    namer->writer = writer;
+    namer->store = name_store_new(writer);
+    namer->symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
+    id_table_init(&namer->frames, FRAME_TABLE_BITS);
+    namer->modules = g_ptr_array_new_with_free_func(module_free);
+    namer->binary_modules = g_hash_table_new(NULL, NULL);
+    namer->waiting_modules = g_ptr_array_new();
+    namer->containers = g_hash_table_new(NULL, NULL);
+    namer->asked = g_async_queue_new();
+    namer->answered = g_async_queue_new();
+    return namer;
+}
+
+static Module *add_module(Namer *namer, const ModuleRow *row, NameSource *source)
+{
+    Module *module = g_new0(Module, 1);
+    module->row = *row;
+    module->row.id = writer_new_id(namer->writer, STREAM_MODULES);
+    module->row.problem = g_strdup(row->problem ? row->problem : "");
+    module->source = source;
+    writer_add(namer->writer, STREAM_MODULES, &module->row);
+    g_ptr_array_add(namer->modules, module);
+    return module;
+}
+
+Module *namer_binary_module(Namer *namer, const Binary *binary)
+{
+    Module *module = g_hash_table_lookup(namer->binary_modules, binary);
+    if (module)
+        return module;
+    ModuleRow row = {.kind = binary->fd < 0 ? MODULE_UNREAD : MODULE_ELF,
+                     .has_symbols = binary->has_symbols,
+                     .has_lines = binary->has_lines,
+                     .path = binary->path,
+                     .build_id = binary->build_id,
+                     .problem = binary->problem};
+    Numbering numbering = row.kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES;
+    module = add_module(namer, &row, elf_names_new(namer->symbolizer, binary, numbering));
+    g_hash_table_insert(namer->binary_modules, (void *)binary, module);
+    return module;
+}
+
+Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd)
+{
+    ModuleRow row = {.kind = MODULE_KERNEL, .path = KERNEL_PATH, .build_id = ""};
+    return add_module(namer, &row, kernel_names_new(kallsyms_fd));
+}
+
+Module *namer_add_own_module(Namer *namer)
+{
+    ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = OWN_CODE_PATH, .build_id = ""};
+    return add_module(namer, &row, own_code_names_new());
+}
+
+Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns)
+{
+    ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = JIT_PATH, .build_id = ""};
+    return add_module(namer, &row, jit_names_new(pid, alive_since_ns));
+}
+
+int64_t module_id(const Module *module)
+{
+    return module->row.id;
+}
+
+static void add_question(GArray **questions, Question question)
+{
+    if (!*questions)
+        *questions = g_array_new(FALSE, FALSE, sizeof(Question));
+    g_array_append_val(*questions, question);
+}
+
+static void ask_soon(Namer *namer, Module *module, Question question)
+{
+    if (!module->waiting)
+        g_ptr_array_add(namer->waiting_modules, module);
+    add_question(&module->waiting, question);
+}
+
+/* An address in the kernel would give away where the kernel lies, so such a frame has the offset in
+ * its function, once `place` is known. */
+static int64_t stored_address(const Module *module, uint64_t address, const Place *place)
+{
+    if (module->row.kind != MODULE_KERNEL)
+        return (int64_t)address;
+    return place ? (int64_t)place->function_offset : 0;
+}
+
+int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
+{
+    int64_t id = id_table_get(&namer->frames, module->row.id, address);
+    if (G_LIKELY(id))
+        return id;
+    id = writer_new_id(namer->writer, STREAM_FRAMES);
+    id_table_set(&namer->frames, module->row.id, address, id);
+    writer_add(namer->writer, STREAM_FRAMES,
+               &(FrameRow){id, module->row.id, stored_address(module, address, NULL), 0});
+    ask_soon(namer, module, (Question){address, .frame_id = id});
+    return id;
+}
+
+static int64_t store_function(Namer *namer, const Module *module, Place place)
+{
+    g_free(namer->latest_name);
+    namer->latest_name = g_strdup(place.name);
+    return name_store_add_function(namer->store, module->row.id, &place);
+}
+
+int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
+                          const char **name)
+{
+    uint64_t address = function->address;
+    Places places;
+    places_init(&places);
+    g_mutex_lock(&namer->lock);
+    module->source->describe(module->source, address, &places);
+    g_mutex_unlock(&namer->lock);
+    Place outermost = g_array_index(places.items, Place, places.items->len - 1);
+    FunctionName known = {0};
+    if (outermost.is_offset && function->symbol) {
+        known = function_name_from_symbol(function->symbol);
+        outermost = (Place){.name = known.name, .signature = known.signature};
+    }
+    int64_t id = store_function(namer, module, outermost);
+    function_name_clear(&known);
+    places_destroy(&places);
+    if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id))) {
+        ask_soon(namer, module, (Question){address, .container_id = id});
+        if (function->other_address)
+            ask_soon(namer, module, (Question){function->other_address, .container_id = id});
+    }
+    *name = namer->latest_name;
+    return id;
+}
+
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason)
+{
+    ask_soon(namer, module, (Question){address, .skip_reason = reason});
+}
+
+/* Takes `questions`. */
+static void ask(Namer *namer, Module *module, GArray *questions, bool is_retry)
+{
+    if (!namer->worker)
+        start_worker(namer);
+    for (guint at = 0; at < questions->len; at += BATCH_FRAME_LIMIT) {
+        Batch *batch = g_new0(Batch, 1);
+        batch->module = module;
+        batch->is_retry = is_retry;
+        batch->questions = g_array_new(FALSE, FALSE, sizeof(Question));
+        g_array_append_vals(batch->questions, &g_array_index(questions, Question, at),
+                            MIN(BATCH_FRAME_LIMIT, questions->len - at));
+        batch->asked_ns = clock_now_ns();
+        g_queue_push_tail(&namer->batches_out, batch);
+        g_async_queue_push(namer->asked, batch);
+    }
+    g_array_unref(questions);
+}
+
+static void hand_over(Namer *namer)
+{
+    for (guint i = 0; i < namer->waiting_modules->len; i++) {
+        Module *module = namer->waiting_modules->pdata[i];
+        ask(namer, module, g_steal_pointer(&module->waiting), false);
+    }
+    g_ptr_array_set_size(namer->waiting_modules, 0);
+    namer->handed_over_ns = clock_now_ns();
+}
+
+static void store_quality(Namer *namer, ModuleRow *row, const NameQuality *quality)
+{
+    const char *problem = quality->problem ? quality->problem : "";
+    if (row->has_symbols == quality->has_symbols && row->has_lines == quality->has_lines &&
+        g_str_equal(row->problem, problem))
+        return;
+    row->has_symbols = quality->has_symbols;
+    row->has_lines = quality->has_lines;
+    g_free((char *)row->problem);
+    row->problem = g_strdup(problem);
+    writer_add(namer->writer, STREAM_MODULES, row);
+}
+
+static void store_about_function(Namer *namer, const Module *module, const Question *question,
+                                 const Place *places)
+{
+    Writer *writer = namer->writer;
+    if (question->skip_reason) {
+        SkippedFunctionRow row = {writer_new_id(writer, STREAM_SKIPPED_FUNCTIONS),
+                                  store_function(namer, module, places[question->place_count - 1]),
+                                  question->skip_reason};
+        writer_add(writer, STREAM_SKIPPED_FUNCTIONS, &row);
+        return;
+    }
+    for (const Place *place = places; place < places + question->place_count; place++) {
+        InlinedFunctionRow row = {writer_new_id(writer, STREAM_INLINED_FUNCTIONS),
+                                  name_store_add_function(namer->store, module->row.id, place),
+                                  question->container_id, place->copy_count, place->size_bytes};
+        writer_add(writer, STREAM_INLINED_FUNCTIONS, &row);
+    }
+}
+
+static void store_frame(Namer *namer, const Batch *batch, const Question *question,
+                        const Place *places)
+{
+    Module *module = batch->module;
+    FrameRow row = {question->frame_id, module->row.id,
+                    stored_address(module, question->address, places),
+                    name_store_add(namer->store, module->row.id, places, question->place_count)};
+    writer_add(namer->writer, STREAM_FRAMES, &row);
+    if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)
+        add_question(&module->retries, *question);
+}
+
+/* Takes `batch`. */
+static void store_answers(Namer *namer, Batch *batch)
+{
+    Module *module = batch->module;
+    const Place *places = (const Place *)batch->places.items->data;
+    for (guint i = 0; i < batch->questions->len; i++) {
+        const Question *question = &g_array_index(batch->questions, Question, i);
+        if (question->frame_id)
+            store_frame(namer, batch, question, places);
+        else
+            store_about_function(namer, module, question, places);
+        places += question->place_count;
+    }
+    store_quality(namer, &module->row, &batch->quality);
+    g_queue_pop_head(&namer->batches_out);
+    places_destroy(&batch->places);
+    g_array_unref(batch->questions);
+    g_free(batch->quality.problem);
+    g_free(batch);
+}
+
+void namer_drain(Namer *namer)
+{
+    if (namer->waiting_modules->len && clock_now_ns() - namer->handed_over_ns >= BATCH_DELAY_NS)
+        hand_over(namer);
+    Batch *batch;
+    for (int i = 0; i < BATCHES_PER_DRAIN && (batch = g_async_queue_try_pop(namer->answered)); i++)
+        store_answers(namer, batch);
+}
+
+int64_t namer_waiting_since_ns(const Namer *namer)
+{
+    const GList *oldest = namer->batches_out.head;
+    return oldest ? ((const Batch *)oldest->data)->asked_ns : INT64_MAX;
+}
+
+static void await_answers(Namer *namer, const volatile int *hurry)
+{
+    int64_t speak_at_ns = clock_now_ns() + SILENT_WAIT_NS;
+    while (namer->batches_out.length) {
+        if (*hurry)
+            symbolizer_hurry(namer->symbolizer);
+        if (clock_now_ns() >= speak_at_ns) {
+            say("still reading symbols; Ctrl-C skips lines and downloads, which \"tickscope symbols\" can add later");
+            speak_at_ns = INT64_MAX;
+        }
+        Batch *batch = g_async_queue_timeout_pop(namer->answered, HURRY_POLL_US);
+        if (batch)
+            store_answers(namer, batch);
+    }
+}
+
+void namer_finish(Namer *namer, const volatile int *hurry)
+{
+    hand_over(namer);
+    await_answers(namer, hurry);
+    for (guint i = 0; i < namer->modules->len; i++) {
+        Module *module = namer->modules->pdata[i];
+        if (module->retries)
+            ask(namer, module, g_steal_pointer(&module->retries), true);
+    }
+    await_answers(namer, hurry);
+    if (namer->worker) {
+        Batch last = {0};
+        g_async_queue_push(namer->asked, &last);
+        g_thread_join(namer->worker);
+    }
+
+    g_async_queue_unref(namer->asked);
+    g_async_queue_unref(namer->answered);
+    g_hash_table_unref(namer->containers);
+    g_free(namer->latest_name);
+    g_ptr_array_unref(namer->waiting_modules);
+    g_hash_table_unref(namer->binary_modules);
+    g_ptr_array_unref(namer->modules);
+    symbolizer_free(namer->symbolizer);
+    id_table_destroy(&namer->frames);
+    name_store_free(namer->store);
+    g_free(namer);
+}

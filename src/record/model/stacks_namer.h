@@ -1,0 +1,36 @@
+/* Writes a recording's modules and frames, and names the frames on a worker thread. */
+#pragma once
+
+#include "record/model/stacks.h"
+#include "store/write/writer.h"
+#include "symbols/binary/binary.h"
+
+typedef struct Namer Namer;
+typedef struct Module Module;
+
+Namer *namer_new(Writer *writer, char **symbol_paths);
+
+/* Waits for the remaining names, stores them, and frees the namer with its modules. */
+void namer_finish(Namer *namer, const volatile int *hurry);
+
+/* Hands new frames to the worker, and stores a few milliseconds' worth of its answers. */
+void namer_drain(Namer *namer);
+
+/* As stacks_unnamed_since_ns. */
+int64_t namer_waiting_since_ns(const Namer *namer);
+
+/* The binary's module, which is added on first use. The binary must outlive the namer. */
+Module *namer_binary_module(Namer *namer, const Binary *binary);
+Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
+Module *namer_add_own_module(Namer *namer);
+Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns);
+
+int64_t module_id(const Module *module);
+
+/* The id of a frame. A new one is stored at once, and again when it has been named. */
+int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
+
+/* As stacks_store_function and stacks_store_skipped. */
+int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
+                          const char **name);
+void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason);

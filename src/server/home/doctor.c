@@ -1,0 +1,96 @@
+#include "server/home/doctor.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "os/procfs.h"
+#include "record/privileges.h"
+
+#define COMFORTABLE_LOCK_BYTES (8 << 20)
+
+static const Column columns[] = {
+    {"check", "Check", COLUMN_TEXT, COLUMN_SHOWN},
+    {"ok", "OK", COLUMN_FLAG, COLUMN_SHOWN},
+    {"detail", "Detail", COLUMN_TEXT, COLUMN_SHOWN},
+    {"cure", "To unlock it", COLUMN_TEXT, COLUMN_EXTRA},
+};
+
+static void add(Table *table, const char *check, bool ok, const char *detail, const char *cure)
+{
+    TABLE_ADD(table, cell_text(check), cell_integer(ok), cell_text(detail),
+              cell_text(ok ? NULL : cure));
+    if (!ok && cure && !g_ptr_array_find_with_equal_func(table->notes, cure, g_str_equal, NULL))
+        table_note(table, "%s", cure);
+}
+
+static char *bpf_cure(bool elevated)
+{
+    if (elevated)
+        return g_strdup("BPF needs Linux 5.15 or later with BTF, and in a container CAP_BPF and "
+                        "CAP_PERFMON. TICKSCOPE_DEBUG_BPF=1 shows the kernel's reasons.");
+    g_autofree char *helper = grant_helper_path();
+    g_autofree char *quoted = g_shell_quote(helper);
+    return g_strdup_printf(
+        "For everything, give record or view --elevate, which asks sudo. Or, once, let your own "
+        "account, and no other, profile the whole machine: sudo chown root:root %s && sudo chmod "
+        "700 %s && sudo setfacl -m u:%u:rx %s && sudo setcap cap_bpf,cap_perfmon,cap_syslog=ep %s",
+        quoted, quoted, getuid(), quoted, quoted);
+}
+
+static void check_access(Table *table, const Grant *grant, bool elevated)
+{
+    g_autofree char *cure = bpf_cure(elevated);
+    bool bpf = grant->access == ACCESS_BPF;
+    bool perf = grant->access >= ACCESS_PERF;
+    const char *perf_cure =
+        procfs_setting("perf_event_paranoid", 0) > 2
+            ? "For samples and switches alone: sudo sysctl kernel.perf_event_paranoid=2"
+            : cure;
+    add(table, "access", bpf, access_name(grant->access), cure);
+    add(table, "events, markers and counters", true, "need no privilege", NULL);
+    add(table, "samples with stacks, switches", perf, perf ? "available" : grant->perf_cause,
+        perf_cure);
+    add(table, "kernel frames", bpf || grant->perf_sees_kernel,
+        bpf || grant->perf_sees_kernel ? "available" : "the kernel is closed to this user", cure);
+    add(table, "stacks and wakers of waits", bpf, bpf ? "available" : grant->bpf_cause, cure);
+    add(table, "scheduling of all processes", bpf, bpf ? "available" : grant->bpf_cause, cure);
+
+    struct rlimit lock;
+    getrlimit(RLIMIT_MEMLOCK, &lock);
+    g_autofree char *size = g_format_size_full(lock.rlim_cur, G_FORMAT_SIZE_IEC_UNITS);
+    if (grant->access == ACCESS_PERF && geteuid() != 0)
+        add(table, "memory for samples", lock.rlim_cur >= COMFORTABLE_LOCK_BYTES,
+            lock.rlim_cur == RLIM_INFINITY ? "unlimited" : size,
+            "Deep stacks are cut when little memory may be locked: ulimit -l 8192");
+}
+
+static void check_machine(Table *table)
+{
+    struct utsname system;
+    uname(&system);
+    add(table, "kernel", strverscmp(system.release, "5.15") >= 0, system.release,
+        "Tickscope needs Linux 5.15 or later.");
+
+    g_autofree char *clock = NULL;
+    g_file_get_contents("/sys/devices/system/clocksource/clocksource0/current_clocksource", &clock,
+                        NULL, NULL);
+    add(table, "fast clock", clock && g_str_equal(g_strchomp(clock), "tsc"),
+        clock ? clock : "unknown",
+        "The kernel does not use the TSC, so each event costs a clock_gettime. Times are still true.");
+}
+
+Table *doctor_examine(bool elevate, int helper_fd, GError **error)
+{
+    RecordOptions options = {.sample_rate_hz = 1000,
+                             .most_access = ACCESS_BPF,
+                             .elevate = elevate,
+                             .helper_fd = helper_fd};
+    g_autoptr(Grant) grant = grant_request(&options, error);
+    if (!grant)
+        return NULL;
+    Table *table = TABLE_NEW(columns);
+    check_access(table, grant, elevate || helper_fd >= 0 || geteuid() == 0);
+    check_machine(table);
+    return table;
+}

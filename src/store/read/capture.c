@@ -1,0 +1,136 @@
+#include "store/read/capture.h"
+
+#include "store/read/dictionary.h"
+#include "store/read/recover.h"
+
+struct Capture {
+    Catalog catalog;
+    Dictionary dictionaries[STREAM_KIND_COUNT];
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+static int64_t metadata_time_ns(Capture *capture, const char *key, int64_t otherwise_ns)
+{
+    const char *text = capture_metadata(capture, key);
+    gint64 time_ns = otherwise_ns;
+    if (text)
+        g_ascii_string_to_signed(text, 10, 0, TIME_LIMIT_NS, &time_ns, NULL);
+    return time_ns;
+}
+
+Capture *capture_open(const char *path, GError **error)
+{
+    g_autoptr(Capture) capture = g_new0(Capture, 1);
+    Catalog *catalog = &capture->catalog;
+    if (!catalog_open(catalog, path, error))
+        return NULL;
+    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+        if (!schema_of(kind)->timed)
+            dictionary_init(&capture->dictionaries[kind], catalog, kind);
+    }
+
+    capture->start_ns = metadata_time_ns(capture, "start", MIN(catalog->start_ns, catalog->end_ns));
+    capture->end_ns = metadata_time_ns(capture, "end", 0);
+    capture->end_ns = MAX(MAX(capture->end_ns, catalog->end_ns), capture->start_ns);
+    if (!catalog->finished)
+        recover_unfinished(capture);
+    return g_steal_pointer(&capture);
+}
+
+void capture_free(Capture *capture)
+{
+    if (!capture)
+        return;
+    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
+        dictionary_clear(&capture->dictionaries[kind]);
+    catalog_clear(&capture->catalog);
+    g_free(capture);
+}
+
+Catalog *capture_catalog(Capture *capture)
+{
+    return &capture->catalog;
+}
+
+int64_t capture_start_ns(const Capture *capture)
+{
+    return capture->start_ns;
+}
+
+int64_t capture_end_ns(const Capture *capture)
+{
+    return capture->end_ns;
+}
+
+int64_t capture_size_bytes(const Capture *capture)
+{
+    return capture->catalog.container.size_bytes;
+}
+
+const char *capture_damage(const Capture *capture)
+{
+    const Catalog *catalog = &capture->catalog;
+    if (catalog->damaged_count > 0 || catalog->container.skipped_bytes)
+        return "The file is damaged: parts of it were skipped, so counts and totals may be too "
+               "low. Copy it again from where it was recorded.";
+    if (!catalog->finished)
+        return "The file is unfinished: it is still being recorded, the recorder was killed, or "
+               "the file was cut short. What was written is shown.";
+    return NULL;
+}
+
+int64_t capture_row_count(const Capture *capture, StreamKind kind)
+{
+    return capture->catalog.streams[kind].row_count;
+}
+
+const char *capture_metadata(Capture *capture, const char *key)
+{
+    for (int64_t id = capture_last_id(capture, STREAM_METADATA); id > 0; id--) {
+        const MetadataRow *row = capture_find(capture, STREAM_METADATA, id);
+        if (row && g_str_equal(row->key, key))
+            return row->value;
+    }
+    return NULL;
+}
+
+int64_t capture_first_id(const Capture *capture, StreamKind kind)
+{
+    return MAX(capture->dictionaries[kind].first_id, 1);
+}
+
+int64_t capture_last_id(const Capture *capture, StreamKind kind)
+{
+    return capture->dictionaries[kind].last_id;
+}
+
+const void *capture_find(Capture *capture, StreamKind kind, int64_t id)
+{
+    return dictionary_find(&capture->dictionaries[kind], id);
+}
+
+const void *capture_get(Capture *capture, StreamKind kind, int64_t id)
+{
+    const void *row = capture_find(capture, kind, id);
+    return row ? row : capture->dictionaries[kind].missing;
+}
+
+void capture_expand_stack(Capture *capture, int64_t stack_id, GArray *entries)
+{
+    g_array_set_size(entries, 0);
+    const StackRow *node = capture_find(capture, STREAM_STACKS, stack_id);
+    while (node && entries->len < STACK_ENTRY_LIMIT) {
+        StackEntry entry = {.frame = capture_frame(capture, node->frame_id)};
+        int64_t location_id = entry.frame->location_id;
+        do {
+            entry.location = capture_location(capture, location_id);
+            location_id = entry.location->caller_id;
+            entry.inlined = location_id > 0 && location_id < entry.location->id;
+            g_array_append_val(entries, entry);
+        } while (entry.inlined && entries->len < STACK_ENTRY_LIMIT);
+        node = node->caller_distance > 0
+                   ? capture_find(capture, STREAM_STACKS, node->id - node->caller_distance)
+                   : NULL;
+    }
+}

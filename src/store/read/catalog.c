@@ -1,0 +1,308 @@
+#include "store/read/catalog.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "store/write/series.h"
+
+#define CACHE_BYTES (48 << 20)
+#define USUAL_ROW_BYTES 96
+/* Fewer rows than this are decoded before a thread would have started. */
+#define SHARED_ROW_COUNT 8192
+#define BATCH_NODE_LIMIT 256
+#define BATCH_ROW_LIMIT (8 * CHUNK_ROWS)
+#define HELPER_LIMIT 3
+
+/* The chunks of one series that nothing stands for yet, oldest first. */
+typedef struct Unclaimed {
+    GPtrArray *by_summary;
+    GPtrArray *by_totals;
+} Unclaimed;
+
+typedef struct MadeNode {
+    Node node;
+    ChunkEntry entry;
+} MadeNode;
+
+static Node node_of(const ChunkEntry *entry)
+{
+    return (Node){.entry = entry,
+                  .start_ns = entry->start_ns,
+                  .end_ns = entry->end_ns,
+                  .first_id = entry->first_id,
+                  .last_id = entry->last_id};
+}
+
+static Node *pop_child(GPtrArray *nodes, const ChunkEntry *parent)
+{
+    Node *last = nodes->len ? nodes->pdata[nodes->len - 1] : NULL;
+    if (!last || last->entry->offset < parent->first_child_offset ||
+        last->entry->level >= parent->level)
+        return NULL;
+    nodes->len--;
+    return last;
+}
+
+static void adopt(Node *parent, GPtrArray *nodes)
+{
+    parent->first_id = INT64_MAX;
+    for (Node *child; (child = pop_child(nodes, parent->entry));) {
+        child->next = parent->first_child;
+        parent->first_child = child;
+        parent->first_id = MIN(parent->first_id, child->first_id);
+        parent->last_id = MAX(parent->last_id, child->last_id);
+    }
+}
+
+static void place_timed(Node *node, GHashTable *unclaimed_by_series)
+{
+    const ChunkEntry *entry = node->entry;
+    Unclaimed *unclaimed = g_hash_table_lookup(unclaimed_by_series, &entry->series);
+    if (!unclaimed) {
+        unclaimed =
+            g_memdup2(&(Unclaimed){g_ptr_array_new(), g_ptr_array_new()}, sizeof(Unclaimed));
+        g_hash_table_insert(unclaimed_by_series, (void *)&entry->series, unclaimed);
+    }
+    if (entry->role == ROLE_TOTALS) {
+        for (Node *child; (child = pop_child(unclaimed->by_totals, entry));)
+            child->totals = node;
+        return;
+    }
+    if (entry->role == ROLE_SUMMARIES)
+        adopt(node, unclaimed->by_summary);
+    else
+        g_ptr_array_add(unclaimed->by_totals, node);
+    g_ptr_array_add(unclaimed->by_summary, node);
+}
+
+static void place(Catalog *catalog, Node *node, GHashTable *unclaimed_by_series)
+{
+    const ChunkEntry *entry = node->entry;
+    CatalogStream *stream = &catalog->streams[entry->kind];
+    if (entry->role == ROLE_ROWS) {
+        stream->row_count += entry->row_count;
+        stream->last_id = MAX(stream->last_id, entry->last_id);
+    }
+    if (!schema_of(entry->kind)->timed) {
+        g_ptr_array_add(stream->roots, node);
+        return;
+    }
+    catalog->start_ns = MIN(catalog->start_ns, entry->start_ns);
+    catalog->end_ns = MAX(catalog->end_ns, entry->end_ns);
+    if (entry->role == ROLE_UNFINISHED)
+        g_ptr_array_add(stream->unfinished, node);
+    else
+        place_timed(node, unclaimed_by_series);
+}
+
+static void take_roots(void *series, void *value, void *roots)
+{
+    (void)series;
+    Unclaimed *unclaimed = value;
+    g_ptr_array_extend_and_steal(roots, unclaimed->by_summary);
+    g_ptr_array_unref(unclaimed->by_totals);
+}
+
+static void arrange(Catalog *catalog)
+{
+    GArray *entries = catalog->container.entries;
+    GHashTable *unclaimed[STREAM_KIND_COUNT];
+    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++)
+        unclaimed[kind] = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+
+    catalog->nodes = g_new(Node, entries->len);
+    for (size_t i = 0; i < entries->len; i++) {
+        const ChunkEntry *entry = &g_array_index(entries, ChunkEntry, i);
+        catalog->nodes[i] = node_of(entry);
+        catalog->finished |= entry->role == ROLE_END;
+        if (entry->kind && chunk_entry_is_readable(entry) && (uint64_t)entry->level < LEVEL_LIMIT)
+            place(catalog, &catalog->nodes[i], unclaimed[entry->kind]);
+    }
+    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++) {
+        g_hash_table_foreach(unclaimed[kind], take_roots, catalog->streams[kind].roots);
+        g_hash_table_unref(unclaimed[kind]);
+    }
+}
+
+static void made_node_free(void *data)
+{
+    MadeNode *made = data;
+    chunk_release(made->node.chunk);
+    g_free(made);
+}
+
+bool catalog_open(Catalog *catalog, const char *path, GError **error)
+{
+    *catalog = (Catalog){.start_ns = TIME_LIMIT_NS,
+                         .made_nodes = g_ptr_array_new_with_free_func(made_node_free)};
+    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++)
+        catalog->streams[kind] = (CatalogStream){g_ptr_array_new(), g_ptr_array_new(), 0, 0};
+    if (!container_open(&catalog->container, path, O_RDONLY, error))
+        return false;
+    arrange(catalog);
+    return true;
+}
+
+static void evict_oldest(Catalog *catalog)
+{
+    Node *node = g_queue_pop_tail_link(&catalog->cached)->data;
+    catalog->cached_bytes -= node->chunk->size_bytes;
+    g_clear_pointer(&node->chunk, chunk_release);
+}
+
+void catalog_clear(Catalog *catalog)
+{
+    while (catalog->cached.length)
+        evict_oldest(catalog);
+    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++) {
+        g_ptr_array_unref(catalog->streams[kind].roots);
+        g_ptr_array_unref(catalog->streams[kind].unfinished);
+    }
+    g_ptr_array_unref(catalog->made_nodes);
+    g_free(catalog->nodes);
+    if (catalog->container.fd >= 0)
+        close(catalog->container.fd);
+    container_clear(&catalog->container);
+}
+
+static void make_room(Catalog *catalog, size_t size_bytes)
+{
+    while (catalog->cached.length && catalog->cached_bytes + size_bytes > CACHE_BYTES)
+        evict_oldest(catalog);
+}
+
+static void keep(Catalog *catalog, Node *node, Chunk *chunk)
+{
+    node->chunk = chunk;
+    node->damaged = !chunk;
+    catalog->damaged_count += node->damaged;
+    if (chunk) {
+        node->recency.data = node;
+        g_queue_push_head_link(&catalog->cached, &node->recency);
+        catalog->cached_bytes += chunk->size_bytes;
+    }
+}
+
+typedef struct Batch {
+    const Container *container;
+    Node *nodes[BATCH_NODE_LIMIT];
+    Chunk *chunks[BATCH_NODE_LIMIT];
+    int count;
+    int next;             /* atomic: all before it have been tried */
+    gssize decoded_bytes; /* atomic */
+} Batch;
+
+static void *decode_batch(void *context)
+{
+    Batch *batch = context;
+    g_autoptr(ChunkCodec) codec = chunk_codec_new();
+    Container own = *batch->container;
+    own.codec = codec;
+    /* The index does not say how large a chunk becomes. */
+    for (int i; g_atomic_pointer_get(&batch->decoded_bytes) < CACHE_BYTES &&
+                (i = g_atomic_int_add(&batch->next, 1)) < batch->count;) {
+        Chunk *chunk = batch->chunks[i] = container_read(&own, batch->nodes[i]->entry);
+        g_atomic_pointer_add(&batch->decoded_bytes, chunk ? (gssize)chunk->size_bytes : 0);
+    }
+    return NULL;
+}
+
+size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
+{
+    Batch batch = {.container = &catalog->container};
+    int64_t row_count = 0;
+    int64_t seen_rows = 0;
+    size_t seen = 0;
+    for (; seen < MIN(count, BATCH_NODE_LIMIT) && seen_rows < BATCH_ROW_LIMIT; seen++) {
+        Node *node = nodes[seen];
+        const ChunkEntry *entry = node->entry;
+        seen_rows += entry->row_count;
+        if (node->chunk) {
+            chunk_release(catalog_load(catalog, node));
+        } else if (!node->damaged && entry->row_count <= CHUNK_ROWS &&
+                   entry->payload_bytes <= CHUNK_TEXT_BYTES) {
+            batch.nodes[batch.count++] = node;
+            row_count += entry->row_count;
+        }
+    }
+    int helper_count = MIN(MIN(batch.count, (int)g_get_num_processors()) - 1, HELPER_LIMIT);
+    if (helper_count <= 0 || row_count < SHARED_ROW_COUNT)
+        return seen;
+    make_room(catalog, row_count * USUAL_ROW_BYTES);
+    GThread *helpers[HELPER_LIMIT];
+    for (int i = 0; i < helper_count; i++)
+        helpers[i] = g_thread_try_new("decode", decode_batch, &batch, NULL);
+    decode_batch(&batch);
+    for (int i = 0; i < helper_count; i++)
+        g_clear_pointer(&helpers[i], g_thread_join);
+    for (int i = 0; i < MIN(batch.next, batch.count); i++)
+        keep(catalog, batch.nodes[i], batch.chunks[i]);
+    return seen;
+}
+
+Chunk *catalog_load(Catalog *catalog, Node *node)
+{
+    if (node->chunk && node->recency.data) {
+        g_queue_unlink(&catalog->cached, &node->recency);
+        g_queue_push_head_link(&catalog->cached, &node->recency);
+    } else if (!node->chunk && !node->damaged) {
+        make_room(catalog, 0);
+        keep(catalog, node, container_read(&catalog->container, node->entry));
+    }
+    return node->chunk ? g_rc_box_acquire(node->chunk) : NULL;
+}
+
+void catalog_add_rows(Catalog *catalog, StreamKind kind, const RowBuffer *rows)
+{
+    ChunkCodec *codec = catalog->container.codec;
+    MadeNode *made = g_new(MadeNode, 1);
+    made->entry = (ChunkEntry){.offset = catalog->container.size_bytes,
+                               .kind = kind,
+                               .series = shared_series_of(((const Span *)rows->cells)->lane)};
+    g_autoptr(GBytes) bytes = chunk_encode(codec, &made->entry, rows);
+    made->node = node_of(&made->entry);
+    made->node.chunk =
+        chunk_decode(codec, &made->entry, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    made->node.damaged = !made->node.chunk;
+    g_ptr_array_add(catalog->made_nodes, made);
+    g_ptr_array_add(catalog->streams[kind].roots, &made->node);
+    catalog->streams[kind].row_count += rows->count;
+}
+
+/* The position of the first selected lane that is not below `lane`. */
+static size_t lane_position(const Selection *selection, int64_t lane)
+{
+    size_t low = 0;
+    for (size_t high = selection->lane_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (selection->lanes[middle] < lane)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool selection_has_lanes(const Selection *selection, int64_t first, int64_t last)
+{
+    size_t position = lane_position(selection, first);
+    return !selection->lanes ||
+           (position < selection->lane_count && selection->lanes[position] <= last);
+}
+
+bool selection_has_lane(const Selection *selection, int64_t lane)
+{
+    return selection_has_lanes(selection, lane, lane);
+}
+
+bool node_meets(const Node *node, const Selection *selection)
+{
+    if (node->start_ns > selection->to_ns || node->end_ns < selection->from_ns ||
+        (selection->id && (selection->id < node->first_id || selection->id > node->last_id)))
+        return false;
+    int64_t series = node->entry->series;
+    if (series >= 0)
+        return selection_has_lane(selection, series);
+    int64_t first_lane = MIN(-1 - series, INT32_MAX) * SHARED_LANE_COUNT;
+    return selection_has_lanes(selection, first_lane, first_lane + SHARED_LANE_COUNT - 1);
+}

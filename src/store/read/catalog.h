@@ -1,0 +1,67 @@
+/* Arranges a file's chunks for reading: each stream as a forest of summaries over rows, and a cache
+ * of decoded chunks. */
+#pragma once
+
+#include "store/file/container.h"
+#include "store/read/scan.h"
+
+typedef struct Node Node;
+struct Node {
+    const ChunkEntry *entry;
+    Node *first_child;
+    Node *next;   /* sibling, in the file's order */
+    Node *totals; /* the chunk whose totals include these rows */
+    /* Ranges of the whole subtree. */
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t first_id;
+    int64_t last_id;
+    Chunk *chunk;
+    GList recency;
+    bool damaged;
+};
+
+typedef struct CatalogStream {
+    GPtrArray *roots; /* of Node; a dictionary has nothing but roots, in the file's order */
+    GPtrArray *unfinished;
+    int64_t row_count;
+    int64_t last_id;
+} CatalogStream;
+
+typedef struct Catalog {
+    Container container;
+    Node *nodes;
+    CatalogStream streams[STREAM_KIND_COUNT];
+    bool finished; /* the recorder closed the file */
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t damaged_count;
+    GQueue cached; /* of Node, most recently used first */
+    size_t cached_bytes;
+    GPtrArray *made_nodes;
+} Catalog;
+
+bool catalog_open(Catalog *catalog, const char *path, GError **error);
+void catalog_clear(Catalog *catalog);
+
+/* Returns a reference to the node's rows, or NULL if they are damaged. */
+Chunk *catalog_load(Catalog *catalog, Node *node);
+
+/* Brings the first nodes into the cache, on several cores, if that is worth while. Returns how many
+ * it has seen to. */
+size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count);
+
+/* Adds sorted rows that are not in the file, of lanes that share a series. */
+void catalog_add_rows(Catalog *catalog, StreamKind kind, const RowBuffer *rows);
+
+/* Whether the node's subtree can hold a selected row. */
+bool node_meets(const Node *node, const Selection *selection);
+
+bool selection_has_lane(const Selection *selection, int64_t lane);
+
+static inline bool selection_touches(const Selection *selection, const Span *span)
+{
+    return span->start_ns <= selection->to_ns && span_end_ns(span) >= selection->from_ns;
+}
+
+Catalog *capture_catalog(Capture *capture);

@@ -1,0 +1,130 @@
+#include "symbols/binary/address_space.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+static uint64_t new_version(void)
+{
+    static _Atomic uint64_t last_version;
+    return ++last_version;
+}
+
+static void clear_file(void *data)
+{
+    MappedFile *file = data;
+    g_free(file->build_id);
+    g_free(file->path);
+}
+
+static void release_file(void *data)
+{
+    Mapping *mapping = data;
+    if (mapping->unopened)
+        g_rc_box_release_full(g_steal_pointer(&mapping->unopened), clear_file);
+}
+
+static Mapping copy_part(const Mapping *mapping, uint64_t start, uint64_t end)
+{
+    return (Mapping){{start, end},
+                     mapping->file_offset + (start - mapping->range.start),
+                     mapping->unopened ? g_rc_box_acquire(mapping->unopened) : NULL,
+                     mapping->binary};
+}
+
+AddressSpace *address_space_new(const AddressSpace *parent)
+{
+    AddressSpace *space = g_new0(AddressSpace, 1);
+    space->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    g_array_set_clear_func(space->mappings, release_file);
+    space->version = new_version();
+    for (guint i = 0; parent && i < parent->mappings->len; i++) {
+        const Mapping *mapping = &g_array_index(parent->mappings, Mapping, i);
+        Mapping copy = copy_part(mapping, mapping->range.start, mapping->range.end);
+        g_array_append_val(space->mappings, copy);
+    }
+    return space;
+}
+
+void address_space_renew(AddressSpace *space)
+{
+    space->version = new_version();
+}
+
+void address_space_free(AddressSpace *space)
+{
+    if (!space)
+        return;
+    g_array_unref(space->mappings);
+    g_free(space);
+}
+
+void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t file_offset)
+{
+    AddressRange range = file->range;
+    if (range.end <= range.start)
+        return;
+    const Mapping *old = (const Mapping *)space->mappings->data;
+    guint first = 0;
+    while (first < space->mappings->len && old[first].range.end <= range.start)
+        first++;
+    /* A JIT compiler changes the protection of its pages all the time, to no effect here. */
+    bool changes_meaning = false;
+    guint end = first;
+    for (; end < space->mappings->len && old[end].range.start < range.end; end++)
+        changes_meaning |= old[end].binary || !g_str_equal(file->path, "//anon");
+
+    MappedFile *copy = g_rc_box_new(MappedFile);
+    *copy = *file;
+    copy->build_id = g_strdup(file->build_id);
+    copy->path = g_strdup(file->path);
+    Mapping parts[3];
+    guint count = 0;
+    if (first < end && old[first].range.start < range.start)
+        parts[count++] = copy_part(&old[first], old[first].range.start, range.start);
+    parts[count++] = (Mapping){range, file_offset, copy, NULL};
+    if (first < end && old[end - 1].range.end > range.end)
+        parts[count++] = copy_part(&old[end - 1], range.end, old[end - 1].range.end);
+
+    if (first < end)
+        g_array_remove_range(space->mappings, first, end - first);
+    g_array_insert_vals(space->mappings, first, parts, count);
+    if (changes_meaning)
+        space->version = new_version();
+}
+
+void address_space_read_proc(AddressSpace *space, pid_t pid, int64_t time_ns)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+        MappedFile file = {.time_ns = time_ns, .build_id = ""};
+        uint64_t file_offset;
+        int path_at = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %*s %" SCNu64 " %n",
+                   &file.range.start, &file.range.end, &file_offset, &file.inode, &path_at) != 4)
+            continue;
+        line[strcspn(line, "\n")] = '\0';
+        file.path = line[path_at] ? line + path_at : "//anon";
+        address_space_map(space, &file, file_offset);
+    }
+    free(line);
+    fclose(maps);
+}
+
+void address_space_open_files(AddressSpace *space, BinarySet *binaries, pid_t pid,
+                              MappingVisitor *opened, void *context)
+{
+    for (guint i = 0; i < space->mappings->len; i++) {
+        Mapping *mapping = &g_array_index(space->mappings, Mapping, i);
+        if (!mapping->unopened)
+            continue;
+        mapping->binary = binary_set_open(binaries, pid, mapping->unopened);
+        release_file(mapping);
+        if (opened)
+            opened(mapping, context);
+    }
+}

@@ -1,0 +1,54 @@
+/* One ELF file, held open, with the facts from its headers. It never changes once it is made, so
+ * any thread may use it. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "arch/x86_64/patterns.h"
+#include "symbols/binary/ranges.h"
+
+#define VDSO_PATH "[vdso]"
+
+typedef struct CodeSegment {
+    AddressRange range; /* link-time addresses */
+    uint64_t file_offset;
+} CodeSegment;
+
+typedef struct Binary {
+    int fd;         /* -1 if the file could not be had; `problem` then says why */
+    char *path;     /* as its users know it; the file may since have moved */
+    char *build_id; /* in hexadecimal; empty if there is none */
+    char *problem;
+    struct stat status;
+    GArray *segments; /* of CodeSegment; none in a file of debug information only */
+    uint64_t entry_address;
+    bool has_symbols; /* all of them, and not only those that it exports */
+    bool has_lines;
+} Binary;
+
+/* Takes `fd`. Returns NULL unless it is an ELF file for this machine. */
+Binary *binary_new(int fd, const char *path);
+
+/* The same, and a file of 32-bit x86 code is taken too. Only its names are of use. */
+Binary *binary_new_of_any_width(int fd, const char *path);
+
+/* Returns NULL also if the file cannot be opened. */
+Binary *binary_open(const char *path);
+
+/* The kernel's code that every 64-bit process on this machine has; or NULL. */
+Binary *binary_open_vdso(void);
+
+/* Stands for a file that cannot be read. Its addresses are offsets in the file. */
+Binary *binary_new_unread(const char *path, const char *build_id, const char *problem);
+
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+/* False once the file has been written to. Deleting or renaming it does no harm. */
+bool binary_is_intact(const Binary *binary);
+
+/* The link-time address of the code at `file_offset`; the offset itself if there is none. */
+uint64_t binary_address_at(const Binary *binary, uint64_t file_offset);
+
+/* Returns false if the file has no code at that link-time address. */
+bool binary_read_code(const Binary *binary, uint64_t address, CodeWindow *code);

@@ -1,9 +1,0 @@
-/* Names the running kernel's code, from /proc/kallsyms. */
-#pragma once
-
-#include "symbols/name_source.h"
-
-#define KERNEL_PATH "[kernel]"
-
-/* Takes `kallsyms_fd`, which may be -1. */
-NameSource *kernel_names_new(int kallsyms_fd);

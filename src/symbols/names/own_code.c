@@ -1,0 +1,74 @@
+#include "symbols/names/own_code.h"
+
+#include "arch/x86_64/registers.h"
+#include "symbols/names/name_source.h"
+
+struct OwnCode {
+    GMutex lock;
+    GArray *arenas; /* of AddressRange */
+};
+
+OwnCode *own_code_new(void)
+{
+    OwnCode *own = g_new0(OwnCode, 1);
+    own->arenas = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    return own;
+}
+
+void own_code_free(OwnCode *own)
+{
+    g_array_unref(own->arenas);
+    g_free(own);
+}
+
+void own_code_add_arena(OwnCode *own, AddressRange range)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&own->lock);
+    g_array_append_val(own->arenas, range);
+    ranges_sort(own->arenas);
+}
+
+static bool follows_code(const Binary *binary, uint64_t file_offset)
+{
+    bool follows = false;
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const CodeSegment *segment = &g_array_index(binary->segments, CodeSegment, i);
+        uint64_t size_bytes = segment->range.end - segment->range.start;
+        if (file_offset - segment->file_offset < size_bytes)
+            return false;
+        uint64_t end = segment->file_offset + size_bytes;
+        follows |= file_offset - end < -end % PAGE_BYTES;
+    }
+    return follows;
+}
+
+OwnCodeKind own_code_find(OwnCode *own, const Mapping *mapping, uint64_t address)
+{
+    if (!own)
+        return OWN_CODE_NONE;
+    if (mapping && mapping->binary)
+        return follows_code(mapping->binary, address - mapping->range.start + mapping->file_offset)
+                   ? OWN_CODE_BORROWED
+                   : OWN_CODE_NONE;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&own->lock);
+    return ranges_find(own->arenas, address) ? OWN_CODE_ARENA : OWN_CODE_NONE;
+}
+
+static bool describe(G_GNUC_UNUSED NameSource *source, G_GNUC_UNUSED uint64_t address,
+                     Places *places)
+{
+    places_add(places, &(Place){.name = OWN_CODE_PATH, .signature = OWN_CODE_PATH});
+    return true;
+}
+
+static void free_names(NameSource *source)
+{
+    g_free(source);
+}
+
+NameSource *own_code_names_new(void)
+{
+    NameSource *source = g_new(NameSource, 1);
+    *source = (NameSource){.describe = describe, .free = free_names, .quality.has_symbols = true};
+    return source;
+}

@@ -1,0 +1,193 @@
+#include "symbols/unwind/table.h"
+
+#include <dwarf.h>
+
+#include "symbols/binary/elf_file.h"
+
+/* The loader's entry point has no rules. It runs the constructors within this many bytes. */
+#define ENTRY_CODE_BYTES 96
+
+struct UnwindTable {
+    const Binary *binary;
+    Elf *elf;
+    Dwarf_CFI *eh_frame;
+    Dwarf *dwarf; /* of .debug_frame alone; opened when .eh_frame first lacks an address */
+    bool tried_dwarf;
+    GArray *stub_ranges;
+    GHashTable *general_rules; /* by the end of the addresses that each covers */
+};
+
+static void general_rule_free(void *data)
+{
+    GeneralRule *rule = data;
+    g_free(rule->cfa.operations);
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        g_free(rule->registers[number].operations);
+    g_free(rule);
+}
+
+UnwindTable *unwind_table_new(const Binary *binary)
+{
+    UnwindTable *table = g_new0(UnwindTable, 1);
+    table->binary = binary;
+    table->stub_ranges = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    table->general_rules = g_hash_table_new_full(NULL, NULL, NULL, general_rule_free);
+    if (!binary_is_intact(binary) || !(table->elf = elf_file_read(binary->fd)))
+        return table;
+
+    table->eh_frame = dwarf_getcfi_elf(table->elf);
+    for (ElfSection section = {0}; elf_file_next_section(table->elf, &section);) {
+        AddressRange range = {section.header.sh_addr,
+                              section.header.sh_addr + section.header.sh_size};
+        if (elf_section_is_plt(&section))
+            g_array_append_val(table->stub_ranges, range);
+    }
+    ranges_sort(table->stub_ranges);
+    return table;
+}
+
+void unwind_table_free(UnwindTable *table)
+{
+    if (!table)
+        return;
+    g_hash_table_unref(table->general_rules);
+    g_array_unref(table->stub_ranges);
+    dwarf_end(table->dwarf);
+    dwarf_cfi_end(table->eh_frame);
+    elf_end(table->elf);
+    g_free(table);
+}
+
+/* Returns what the caller frees, or NULL. */
+static Dwarf_Frame *find_frame(UnwindTable *table, uint64_t address)
+{
+    Dwarf_Frame *frame = NULL;
+    if (dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0)
+        return frame;
+    if (!table->tried_dwarf && table->elf && binary_is_intact(table->binary)) {
+        table->tried_dwarf = true;
+        elf_file_keep_dwarf_sections(table->elf, (const char *[]){"frame", NULL});
+        table->dwarf = dwarf_begin_elf(table->elf, DWARF_C_READ, NULL);
+    }
+    return dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0 ? frame : NULL;
+}
+
+/* libdw builds short expressions in its caller's memory. */
+typedef struct RegisterRule {
+    UnwindExpression expression;
+    Dwarf_Op storage[3];
+} RegisterRule;
+
+/* An undefined register comes back empty too, and is taken to keep its value: libdw's defaults
+ * wrongly have rbx as undefined. */
+static bool read_register_rule(Dwarf_Frame *frame, int number, RegisterRule *rule)
+{
+    return dwarf_frame_register(frame, number, rule->storage, &rule->expression.operations,
+                                &rule->expression.count) == 0;
+}
+
+static bool is_saved_in_slot(const UnwindExpression *expression, int8_t *slot)
+{
+    const Dwarf_Op *operations = expression->operations;
+    if (expression->count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+        operations[1].atom != DW_OP_plus_uconst)
+        return false;
+    int64_t offset = (int64_t)operations[1].number;
+    *slot = (int8_t)(offset / WORD_BYTES);
+    return offset < 0 && offset == *slot * WORD_BYTES;
+}
+
+static bool compile_simple(Dwarf_Frame *frame, const UnwindExpression *cfa, UnwindRule *rule)
+{
+    const Dwarf_Op *base = cfa->operations;
+    if (cfa->count != 1 || base->atom != DW_OP_bregx || base->number >= REGISTER_COUNT ||
+        (int64_t)base->number2 != (int32_t)base->number2)
+        return false;
+    *rule = (UnwindRule){RULE_SIMPLE, base->number, .cfa_offset = (int32_t)base->number2};
+
+    RegisterRule found;
+    int8_t slot;
+    if (!read_register_rule(frame, REGISTER_PC, &found) ||
+        !is_saved_in_slot(&found.expression, &slot) || slot != -1)
+        return false;
+    /* By default the caller's stack pointer is the frame's address: two operations. */
+    if (!read_register_rule(frame, REGISTER_STACK, &found) || found.expression.count != 2 ||
+        found.expression.operations[1].atom != DW_OP_stack_value)
+        return false;
+    for (int i = 0; i < PRESERVED_REGISTER_COUNT; i++) {
+        if (!read_register_rule(frame, preserved_registers[i], &found))
+            return false;
+        if (!found.expression.count)
+            continue;
+        if (!is_saved_in_slot(&found.expression, &slot))
+            return false;
+        rule->saved[rule->saved_count++] = (SavedRegister){preserved_registers[i], slot};
+    }
+    return true;
+}
+
+static UnwindExpression copy_expression(const UnwindExpression *expression)
+{
+    return (UnwindExpression){
+        g_memdup2(expression->operations, expression->count * sizeof(Dwarf_Op)), expression->count};
+}
+
+static GeneralRule *compile_general(Dwarf_Frame *frame, const UnwindExpression *cfa)
+{
+    GeneralRule *rule = g_new0(GeneralRule, 1);
+    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
+    rule->cfa = copy_expression(cfa);
+    for (int number = 0; number < REGISTER_COUNT; number++) {
+        RegisterRule found;
+        if (read_register_rule(frame, number, &found))
+            rule->registers[number] = copy_expression(&found.expression);
+    }
+    return rule;
+}
+
+static UnwindRule compile(UnwindTable *table, Dwarf_Frame *frame)
+{
+    Dwarf_Addr end;
+    bool is_signal_frame;
+    RegisterRule return_address;
+    if (dwarf_frame_info(frame, NULL, &end, &is_signal_frame) != REGISTER_PC ||
+        !read_register_rule(frame, REGISTER_PC, &return_address))
+        return (UnwindRule){.kind = RULE_NONE};
+    /* Empty, libdw's expression is NULL for "same value" and not NULL for "undefined". */
+    if (!return_address.expression.count)
+        return (UnwindRule){.kind = return_address.expression.operations ? RULE_ROOT : RULE_NONE};
+
+    UnwindExpression cfa;
+    UnwindRule rule;
+    if (dwarf_frame_cfa(frame, &cfa.operations, &cfa.count) != 0)
+        return (UnwindRule){.kind = RULE_NONE};
+    if (!is_signal_frame && compile_simple(frame, &cfa, &rule))
+        return rule;
+
+    GeneralRule *general = g_hash_table_lookup(table->general_rules, GSIZE_TO_POINTER(end));
+    if (!general) {
+        general = compile_general(frame, &cfa);
+        g_hash_table_insert(table->general_rules, GSIZE_TO_POINTER(end), general);
+    }
+    return (UnwindRule){.kind = RULE_GENERAL, .general = general};
+}
+
+static bool is_in_bare_entry_point(UnwindTable *table, uint64_t address)
+{
+    uint64_t entry = table->binary->entry_address;
+    CodeWindow code;
+    if (address - entry >= ENTRY_CODE_BYTES || !binary_read_code(table->binary, entry, &code))
+        return false;
+    g_autofree Dwarf_Frame *frame = find_frame(table, entry);
+    return !frame && code_starts_process(&code);
+}
+
+UnwindRule unwind_table_find(UnwindTable *table, uint64_t address)
+{
+    g_autofree Dwarf_Frame *frame = find_frame(table, address);
+    if (frame)
+        return compile(table, frame);
+    if (ranges_find(table->stub_ranges, address))
+        return (UnwindRule){.kind = RULE_STUB};
+    return (UnwindRule){.kind = is_in_bare_entry_point(table, address) ? RULE_ROOT : RULE_NONE};
+}

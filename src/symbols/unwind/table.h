@@ -1,0 +1,46 @@
+/* Compiles a binary's .eh_frame and .debug_frame into flat rules, one address at a time. */
+#pragma once
+
+#include "symbols/binary/binary.h"
+#include "symbols/unwind/expression.h"
+
+typedef enum RuleKind {
+    RULE_NONE,    /* the binary says nothing about this address */
+    RULE_SIMPLE,  /* the frame ends at a register plus an offset, just above the return address */
+    RULE_GENERAL, /* anything else that DWARF can say */
+    RULE_SIGNAL,  /* the kernel's frame for a signal handler */
+    RULE_ROOT,    /* there is no caller */
+    RULE_STUB     /* in a PLT that has no rules */
+} RuleKind;
+
+typedef struct GeneralRule {
+    UnwindExpression cfa;
+    UnwindExpression registers[REGISTER_COUNT]; /* empty for one that keeps its value */
+    bool is_signal_frame;                       /* its caller was interrupted, and made no call */
+} GeneralRule;
+
+typedef struct SavedRegister {
+    uint8_t number;
+    int8_t slot; /* in words from the canonical frame address */
+} SavedRegister;
+
+/* How to get from a frame to its caller's. */
+typedef struct UnwindRule {
+    uint8_t kind;
+    uint8_t cfa_register;
+    uint8_t saved_count;
+    int32_t cfa_offset;
+    union {
+        SavedRegister saved[PRESERVED_REGISTER_COUNT];
+        const GeneralRule *general; /* owned by the table */
+    };
+} UnwindRule;
+
+typedef struct UnwindTable UnwindTable;
+
+/* Reads the binary's rules, but parses none yet. The binary must outlive the table. */
+UnwindTable *unwind_table_new(const Binary *binary);
+void unwind_table_free(UnwindTable *table);
+
+/* Takes microseconds, so callers keep the result. */
+UnwindRule unwind_table_find(UnwindTable *table, uint64_t address);

@@ -1,0 +1,235 @@
+#include "symbols/unwind/unwinder.h"
+
+#include "symbols/unwind/guess.h"
+#include "symbols/unwind/table.h"
+
+#define CACHE_BITS 16
+
+/* One address has two meanings: as a return address it stands for the call before it. */
+#define RETURN_ADDRESS_BIT (UINT64_C(1) << 63)
+
+/* All that a walk needs to know of one address in one process. */
+typedef struct CodeSite {
+    uint64_t key;
+    uint64_t space_version;
+    int64_t frame_id; /* 0 in the probe, which is not shown */
+    UnwindRule rule;
+    bool is_planted;  /* a return address that no call pushed */
+    bool is_borrowed; /* the root of what the recorder runs on a thread of the title */
+} CodeSite;
+
+struct Unwinder {
+    FrameIdentifier *identify;
+    GHashTable *tables; /* Binary to UnwindTable */
+    CodeSite *cache;    /* direct-mapped */
+};
+
+Unwinder *unwinder_new(FrameIdentifier *identify)
+{
+    Unwinder *unwinder = g_new0(Unwinder, 1);
+    unwinder->identify = identify;
+    unwinder->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwind_table_free);
+    unwinder->cache = g_new0(CodeSite, 1 << CACHE_BITS);
+    return unwinder;
+}
+
+void unwinder_free(Unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    g_hash_table_unref(unwinder->tables);
+    g_free(unwinder->cache);
+    g_free(unwinder);
+}
+
+static UnwindTable *table_of(Unwinder *unwinder, const Binary *binary)
+{
+    UnwindTable *table = g_hash_table_lookup(unwinder->tables, binary);
+    if (!table) {
+        table = unwind_table_new(binary);
+        g_hash_table_insert(unwinder->tables, (void *)binary, table);
+    }
+    return table;
+}
+
+/* Sets the site's rule, and returns the address that names it. */
+static uint64_t study_binary(Unwinder *unwinder, const Binary *binary, uint64_t address,
+                             bool is_return, CodeSite *site)
+{
+    CodeWindow code;
+    bool has_code = binary_read_code(binary, address, &code);
+    if (has_code && code_returns_from_signal(&code)) {
+        site->rule.kind = RULE_SIGNAL;
+        return address;
+    }
+    UnwindRule rule = unwind_table_find(table_of(unwinder, binary), address - is_return);
+    bool has_own_way_out = rule.kind == RULE_GENERAL;
+    /* makecontext and its like start a fiber by planting the address of their exit routine. */
+    site->is_planted = is_return && has_code && !has_own_way_out && !code_follows_call(&code);
+    site->rule = site->is_planted ? (UnwindRule){.kind = RULE_ROOT} : rule;
+    return site->is_planted ? address : address - is_return;
+}
+
+/* Returns NULL for a return address that points at no code. */
+static G_GNUC_NO_INLINE const CodeSite *study_site(Unwinder *unwinder, const StackCopy *copy,
+                                                   uint64_t pc, bool is_return, CodeSite *site)
+{
+    uint64_t key = is_return ? pc | RETURN_ADDRESS_BIT : pc;
+    CodePlace place = redirects_follow(copy->space->redirects, pc, is_return);
+    pc = place.pc;
+    is_return = place.is_return;
+    const Mapping *mapping = address_space_find(copy->space, pc - is_return);
+    if (!mapping && is_return)
+        return NULL;
+    /* An address outside every mapping may yet get one, so it must not be found in the cache. */
+    *site = (CodeSite){.key = key, .space_version = mapping ? copy->space->version : 0};
+    const Binary *binary = mapping ? mapping->binary : NULL;
+    uint64_t address = pc - is_return;
+    OwnCodeKind own = own_code_find(copy->own_code, mapping, address);
+    if (own) {
+        site->is_borrowed = own == OWN_CODE_BORROWED;
+        site->rule.kind = site->is_borrowed ? RULE_ROOT : RULE_STUB;
+        site->frame_id = unwinder->identify(NULL, OWN_CODE_ADDRESS, copy->context);
+        return site;
+    }
+    if (binary)
+        address =
+            study_binary(unwinder, binary, mapping_link_address(mapping, pc), is_return, site);
+    site->frame_id = place.is_hidden ? 0 : unwinder->identify(binary, address, copy->context);
+    return site;
+}
+
+static const CodeSite *find_site(Unwinder *unwinder, const StackCopy *copy, uint64_t pc,
+                                 bool is_return)
+{
+    uint64_t key = is_return ? pc | RETURN_ADDRESS_BIT : pc;
+    uint64_t version = copy->space->version;
+    uint64_t hash = (key + (version << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+    CodeSite *site = &unwinder->cache[hash >> (64 - CACHE_BITS)];
+    if (G_LIKELY(site->key == key && site->space_version == version && !(pc & RETURN_ADDRESS_BIT)))
+        return site;
+    return study_site(unwinder, copy, pc, is_return, site);
+}
+
+/* A saved register that was not copied lies below the stack pointer: an epilogue has popped it, so
+ * the register has its caller's value already. */
+static StepResult step_simple(const UnwindRule *rule, UnwindState *state)
+{
+    uint64_t cfa = state->registers[rule->cfa_register] + rule->cfa_offset;
+    if (cfa <= state->registers[REGISTER_STACK] ||
+        !unwind_state_read(state, cfa - WORD_BYTES, &state->registers[REGISTER_PC]))
+        return STEP_FAILED;
+    for (const SavedRegister *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++)
+        unwind_state_peek(state, cfa + saved->slot * WORD_BYTES, &state->registers[saved->number]);
+    state->registers[REGISTER_STACK] = cfa;
+    return STEP_RETURNED;
+}
+
+static StepResult step_general(const GeneralRule *rule, UnwindState *state)
+{
+    uint64_t cfa;
+    if (!unwind_expression_frame(&rule->cfa, state, &cfa))
+        return STEP_FAILED;
+    uint64_t caller[REGISTER_COUNT];
+    memcpy(caller, state->registers, sizeof caller);
+    caller[REGISTER_STACK] = cfa;
+    if (!unwind_expression_register(&rule->registers[REGISTER_PC], state, cfa,
+                                    &caller[REGISTER_PC]))
+        return STEP_FAILED;
+    for (int number = 0; number < REGISTER_PC; number++) {
+        if (rule->registers[number].count)
+            unwind_expression_register(&rule->registers[number], state, cfa, &caller[number]);
+    }
+    state->ran_out = false;
+    if (caller[REGISTER_PC] == state->registers[REGISTER_PC] &&
+        caller[REGISTER_STACK] == state->registers[REGISTER_STACK])
+        return STEP_FAILED;
+    memcpy(state->registers, caller, sizeof caller);
+    return rule->is_signal_frame ? STEP_INTERRUPTED : STEP_RETURNED;
+}
+
+static StepResult step_signal(UnwindState *state)
+{
+    uint64_t address = state->registers[REGISTER_STACK] + SIGNAL_REGISTERS_OFFSET_BYTES;
+    uint64_t caller[REGISTER_COUNT];
+    for (int i = 0; i < REGISTER_COUNT; i++) {
+        if (!unwind_state_read(state, address + i * WORD_BYTES, &caller[signal_register_order[i]]))
+            return STEP_FAILED;
+    }
+    memcpy(state->registers, caller, sizeof caller);
+    return STEP_INTERRUPTED;
+}
+
+static StepResult step(const UnwindRule *rule, const AddressSpace *space, UnwindState *state,
+                       bool is_return)
+{
+    if (G_LIKELY(rule->kind == RULE_SIMPLE))
+        return step_simple(rule, state);
+    switch (rule->kind) {
+    case RULE_ROOT:
+        return STEP_ROOT;
+    case RULE_GENERAL:
+        return step_general(rule->general, state);
+    case RULE_SIGNAL:
+        return step_signal(state);
+    case RULE_STUB:
+        return unwind_guess_stub(space, state);
+    default:
+        return is_return ? unwind_guess_caller(space, state) : unwind_guess_leaf(space, state);
+    }
+}
+
+/* A fiber made by hand ends in a return address of zero. So does a page that could not be copied,
+ * but that has nothing else in it either. */
+static bool ends_in_zero(const UnwindState *state)
+{
+    uint64_t slot = state->registers[REGISTER_STACK] - WORD_BYTES;
+    uint64_t page = slot - slot % PAGE_BYTES;
+    for (uint64_t offset = 0; offset < PAGE_BYTES; offset += WORD_BYTES) {
+        uint64_t word;
+        if (unwind_state_peek(state, page + (slot - offset) % PAGE_BYTES, &word) && word)
+            return true;
+    }
+    return false;
+}
+
+static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, CallStack *stack)
+{
+    StepResult last = STEP_INTERRUPTED;
+    for (size_t steps = 0; last != STEP_FAILED && last != STEP_ROOT; steps++) {
+        if (steps == UNWIND_DEPTH_LIMIT) {
+            state->ran_out = true;
+            return false;
+        }
+        uint64_t pc = state->registers[REGISTER_PC];
+        bool is_return = last != STEP_INTERRUPTED;
+        const CodeSite *site = find_site(unwinder, copy, pc, is_return);
+        if (!site)
+            return pc == 0 && last == STEP_RETURNED && ends_in_zero(state);
+        if ((site->is_planted || site->is_borrowed) && last == STEP_GUESSED)
+            return false;
+        if (G_UNLIKELY(site->is_borrowed))
+            state->top = 0;
+        stack->frame_ids[stack->depth] = site->frame_id;
+        last = step(&site->rule, copy->space, state, is_return);
+        if (G_UNLIKELY(stack->frame_ends))
+            stack->frame_ends[stack->depth] = state->registers[REGISTER_STACK];
+        stack->depth += site->frame_id != 0;
+    }
+    return last == STEP_ROOT;
+}
+
+bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack)
+{
+    UnwindState state;
+    memcpy(state.registers, copy->registers, sizeof state.registers);
+    state.stack = copy->stack;
+    state.interrupted = copy->interrupted;
+    state.top = copy->registers[REGISTER_STACK];
+    state.ran_out = false;
+    stack->depth = 0;
+    bool complete = walk(unwinder, copy, &state, stack);
+    stack->ran_out = !complete && state.ran_out;
+    stack->top = state.top;
+    return complete;
+}

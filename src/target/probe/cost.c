@@ -1,0 +1,88 @@
+/* Measures what a hook costs, by taking the real paths with hook 0 on a seat that nobody reads. */
+#include "target/probe/steps.h"
+
+#define MEASURED_CALLS 100
+#define MEASURED_ROUNDS 20
+
+ProbeHook probe_measured_hook;
+
+static __attribute__((noinline)) int64_t time_calls(const ProbeSeat *seat, void (*function)(void))
+{
+    int64_t start_ticks = (int64_t)clock_ticks() - seat->paused_ticks;
+    for (int left = MEASURED_CALLS; left > 0; left--) {
+        __asm__ volatile("" : "+r"(function));
+        function();
+    }
+    return (int64_t)clock_ticks() - seat->paused_ticks - start_ticks;
+}
+
+/* What a counter gains from one reading to the next with only the probe between them, on average
+ * in the best round. */
+static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t *least)
+{
+    uint64_t base = 0, gain = 0, count = 0;
+    for (uint64_t position = seat->tail; position < seat->head; position++) {
+        uint64_t record = *ring_word(position);
+        if ((record & PROBE_NUMBER_MASK) != counter)
+            continue;
+        if (probe_record_kind(record) == PROBE_REBASE)
+            base = record;
+        if (probe_record_kind(record) != PROBE_CHARGE || !base)
+            continue;
+        gain += probe_record_ticks_after(record, base >> PROBE_TICKS_SHIFT);
+        count++;
+    }
+    if (count && gain / count < *least)
+        *least = gain / count;
+}
+
+/* The time between the entries and exits that the seat has recorded since this was last asked. */
+static int64_t take_inner_ticks(ProbeMemory *memory, ProbeSeat *seat)
+{
+    int64_t ticks =
+        __atomic_exchange_n(&memory->nodes[probe_thread.calls[1].node].ticks, 0, __ATOMIC_RELAXED);
+    for (uint64_t entry = 0; seat->tail < seat->head; seat->tail++) {
+        uint64_t record = *ring_word(seat->tail);
+        if (probe_record_kind(record) == PROBE_ENTER)
+            entry = record;
+        if (probe_record_kind(record) == PROBE_PAUSE && entry)
+            ticks -= probe_pause_ticks(record & PROBE_NUMBER_MASK);
+        if (probe_record_kind(record) == PROBE_EXIT) {
+            ticks += probe_record_ticks_after(record, entry >> PROBE_TICKS_SHIFT);
+            entry = 0;
+        }
+    }
+    return ticks;
+}
+
+void cost_measure(ProbeMemory *memory)
+{
+    ProbeSeat *seat = &memory->seats[PROBE_MEASURING_SEAT];
+    probe_measured_hook.body = (uint64_t)probe_return;
+    ProbeThread own = probe_thread;
+    probe_thread.capture_number = UINT64_MAX;
+    probe_thread.moving_frame = probe_thread.settling_frame = 0;
+    seat_take_up(seat);
+    int64_t bare_ticks = INT64_MAX;
+    int64_t hooked_ticks = INT64_MAX;
+    int64_t inner_ticks = 0;
+    uint32_t counter_count = memory->counter_count % (PROBE_COUNTER_LIMIT + 1);
+    for (uint32_t counter = 0; counter < counter_count; counter++)
+        memory->counter_costs[counter] = UINT32_MAX;
+    for (int round = 0; round < MEASURED_ROUNDS; round++) {
+        int64_t ticks = time_calls(seat, probe_return);
+        bare_ticks = ticks < bare_ticks ? ticks : bare_ticks;
+        ticks = time_calls(seat, probe_measured);
+        for (uint32_t counter = 0; counter < counter_count; counter++)
+            note_counter_cost(seat, counter, &memory->counter_costs[counter]);
+        int64_t inside_ticks = take_inner_ticks(memory, seat);
+        if (ticks < hooked_ticks) {
+            hooked_ticks = ticks;
+            inner_ticks = inside_ticks;
+        }
+    }
+    memory->cost_milliticks = (hooked_ticks - bare_ticks) * 1000 / MEASURED_CALLS;
+    memory->inner_cost_milliticks = inner_ticks * 1000 / MEASURED_CALLS;
+    counters_close(seat);
+    probe_thread = own;
+}

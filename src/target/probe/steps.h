@@ -1,0 +1,108 @@
+/* The steps that the fast and the slow paths both take. */
+#pragma once
+
+#include "target/probe/state.h"
+
+#define LANDING_TRIES 24
+
+/* A tail call is nested in its caller, up to this many calls on one slot. Further ones take turns.
+ */
+#define TAIL_CALL_LIMIT 4
+
+INLINE uint64_t landing_origin(void)
+{
+    return (uint64_t)probe_exit - PROBE_LANDING_BYTES;
+}
+
+INLINE bool is_landing(uint64_t address)
+{
+    return address - (uint64_t)probe_landings < PROBE_LANDING_HOMES * PROBE_LANDING_BYTES;
+}
+
+/* Neighbouring calls get neighbouring landings. */
+INLINE uint32_t landing_choice(uint64_t return_address, unsigned attempt)
+{
+    return ((return_address >> 2) + attempt * 0x9e37) % PROBE_LANDING_HOMES + PROBE_LANDING_FIRST;
+}
+
+/* The slot gets what the landing's call will put there, so that it can be unwound before, too. */
+INLINE void landing_take(Passage *passage, uint32_t number)
+{
+    passage->landing = landing_origin() - (uint64_t)number * PROBE_LANDING_BYTES;
+    passage->return_address = passage->landing + PROBE_LANDING_CALL_BYTES;
+}
+
+INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number, uint32_t cpu)
+{
+    uint32_t index = LOAD(memory->buckets[probe_bucket_of(parent, number, cpu)]);
+    for (const ProbeNode *node; index; index = node->next) {
+        node = &memory->nodes[index];
+        SETTLE(node);
+        if (!UNLIKELY(node->parent != parent || node->number != number || node->cpu != cpu))
+            break;
+    }
+    return index;
+}
+
+/* Adds a call that has ended to its node. Its bar is counted by the node's next call: a store whose
+ * address depends on the clock would hold up every load after it, for a seventh of a hook's cost.
+ */
+INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ticks)
+{
+    ProbeNode *node = &memory->nodes[call->node];
+    SETTLE(node);
+    if (UNLIKELY(ticks < 0)) {
+        in_order(); /* a branch, which unlike a conditional move does not delay what follows */
+        ticks = 0;
+    }
+    ADD_TO(node->ticks, ticks);
+    ADD_TO(memory->words[node->owed_bar], 1);
+    node->owed_bar = call->histogram + probe_bar_of(ticks);
+    if (UNLIKELY(ticks > node->longest_ticks))
+        node->longest_ticks = ticks;
+    if (UNLIKELY(node->cpu == PROBE_STRAY_CPU)) {
+        ADD_TO(memory->nodes[call[-1].node].stray_calls, 1);
+        ADD_TO(memory->nodes[call[-1].node].stray_ticks, ticks);
+    }
+}
+
+INLINE uint64_t tsc_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+INLINE uint64_t *ring_word(uint64_t position)
+{
+    return LOAD(probe_thread.ring) + (position & probe_thread.ring_mask);
+}
+
+/* Appends a record, with the time from `clock`, or with NULL as it is. The word is written first
+ * and the head moved after, so the recorder never meets a hole. If a signal handler has appended
+ * meanwhile, one of the exchanges fails; so the records' order is that of their times. */
+INLINE void stream_append(ProbeSeat *seat, uint64_t record, uint64_t (*clock)(void))
+{
+    for (;;) {
+        uint64_t head = LOAD(seat->head);
+        uint64_t *word = ring_word(head);
+        uint64_t stale = LOAD(*word);
+        uint64_t stamped = clock ? clock() << PROBE_TICKS_SHIFT | record : record;
+        if (!UNLIKELY(LOAD(seat->head) != head || !exchange_if(word, stale, stamped) ||
+                      !exchange_if(&seat->head, head, head + 1)))
+            return;
+    }
+}
+
+INLINE uint32_t record_of(ProbeKind kind, uint32_t number)
+{
+    return kind << PROBE_KIND_SHIFT | number;
+}
+
+/* A place is taken first and gets its slot last, and is given up the other way round. A signal
+ * handler thus pushes above it, and knows when it is not whole. */
+INLINE ProbeCall *call_reserve(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number)
+{
+    STORE(seat->depth, depth + 1);
+    in_order();
+    caller[1].number = number;
+    return caller + 1;
+}

@@ -1,1 +1,0 @@
-tickscope_layer(trace USES base store symbols arch patch)

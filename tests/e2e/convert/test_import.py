@@ -1,0 +1,168 @@
+"""Chrome traces, as real tools write them and as they go wrong."""
+
+import collections
+import gzip
+import json
+import random
+import subprocess
+
+import pytest
+
+from harness import ROOT
+from traces import event, imported
+
+
+def spans(capture):
+    return [tuple(row.values()) for row in capture.query(
+        "SELECT name, start, duration, depth FROM events ORDER BY start, depth, name")]
+
+
+def clang_trace(folder):
+    subprocess.run(["clang", "-ftime-trace", "-ftime-trace-granularity=0", "-D_GNU_SOURCE", "-c",
+                    ROOT / "tests/programs/recording/handoff.c", "-o", folder / "out.o"], check=True)
+    return folder / "out.json"
+
+
+def node_trace(folder):
+    script = ("console.time('outer'); console.count('ticks'); require('fs').statSync('.');"
+              "setTimeout(() => Promise.resolve().then(() => console.timeEnd('outer')), 1)")
+    subprocess.run(["node", "--trace-event-categories", "node,node.async_hooks,v8", "-e", script],
+                   cwd=folder, check=True, capture_output=True)
+    return folder / "node_trace.1.log"
+
+
+def cmake_trace(folder):
+    (folder / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.20)\nproject(p NONE)")
+    subprocess.run(["cmake", "-S.", "-Bbuilt", "--profiling-format=google-trace",
+                    "--profiling-output=cmake.json"], cwd=folder, check=True, capture_output=True)
+    return folder / "cmake.json"
+
+
+@pytest.mark.parametrize("write_trace", [clang_trace, node_trace, cmake_trace])
+def test_a_real_tools_trace_keeps_its_counts(tickscope, write_trace):
+    text = write_trace(tickscope.folder).read_bytes()
+    whole = json.loads(text)
+    events = whole["traceEvents"] if isinstance(whole, dict) else whole
+    capture = imported(tickscope, text)
+
+    def names(phases):
+        return collections.Counter(one["name"] for one in events if one["ph"] in phases)
+
+    assert names("XBb").total() > 10
+    assert collections.Counter(capture.column("SELECT name FROM events")) == names("XBb")
+    assert collections.Counter(capture.column("SELECT name FROM markers")) == names("iInR")
+    assert capture.value("SELECT count(*) FROM counters") == names("C").total()
+    kept = collections.Counter((name, duration) for name, _, duration, _ in spans(capture))
+    assert kept >= collections.Counter(
+        (one["name"], one["dur"] * 1000) for one in events if one["ph"] == "X")
+    tickscope.run("report", capture.path)
+
+
+EVENTS = [event("X", "Frame 7", 10.5, dur=20), event("B", "Update", 11), event("E", "", 12.001)]
+LISTED = json.dumps(EVENTS)
+
+
+@pytest.mark.parametrize("text", [
+    LISTED, LISTED[:-1], LISTED[:-1] + ",\r\n", "\ufeff" + LISTED,
+    json.dumps(EVENTS[::-1], indent="\t"),
+    json.dumps({"other": {"traceEvents": [EVENTS[0]]}, "traceEvents": EVENTS, "after": [{}]}),
+    '{"traceEvents": ' + LISTED[:-1], LISTED.replace("10.5", '"1.05e1"'),
+    LISTED.replace('"tid": 1', '"tid": 1.0')])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_form_of_a_file_reads_the_same(tickscope, text, pack):
+    capture = imported(tickscope, pack(text.encode()))
+    assert spans(capture) == [("Frame 7", 10500, 20000, 0), ("Update", 11000, 1001, 1)]
+    assert capture.column("SELECT tid FROM threads") == [1]
+
+
+def test_a_shuffled_trace_is_sorted_and_nested(tickscope):
+    events = []
+    for number in range(40000):  # more than one run of the sort
+        at, thread = 10 * number, {"tid": number % 3}
+        events += [event("X", f"Frame {number}", at, dur=10, **thread),
+                   event("X", "Job", at, dur=4, **thread),
+                   event("B", f"Step {number}", at, tid=9),
+                   event("E", f"Step {number}", at + 10, tid=9)]
+    random.Random(1).shuffle(events)
+    assert imported(tickscope, events).query(
+        "SELECT format, depth, duration, count(*) AS n FROM events GROUP BY 1, 2, 3") == [
+        {"format": "Frame %d", "depth": 0, "duration": 10000, "n": 40000},
+        {"format": "Job", "depth": 1, "duration": 4000, "n": 40000},
+        {"format": "Step %d", "depth": 0, "duration": 10000, "n": 40000}]
+
+
+def test_times_since_1970_keep_their_nanoseconds_and_negative_ones_are_moved(tickscope):
+    late = b'[{"ph": "X", "name": "a", "ts": 1700000000000000.123, "dur": 0.0016}]'
+    assert spans(imported(tickscope, late)) == [("a", 1700000000000000123, 2, 0)]
+    early = [event("X", "a", -5, dur=2), event("X", "b", 1, dur=2)]
+    assert spans(imported(tickscope, early)) == [("a", 0, 2000, 0), ("b", 6000, 2000, 0)]
+
+
+def test_an_empty_pair_is_not_taken_into_its_neighbour(tickscope):
+    capture = imported(tickscope, [event("B", "a", 1), event("E", "a", 1),
+                                   event("B", "b", 1), event("E", "b", 2)])
+    assert spans(capture) == [("a", 1000, 0, 0), ("b", 1000, 1000, 0)]
+
+
+def test_overlapping_and_async_events_get_lanes_of_their_own(tickscope):
+    capture = imported(tickscope, [
+        event("M", "thread_name", 0, args={"name": "Main"}),
+        event("X", "first", 0, dur=10), event("X", "overlaps", 5, dur=10),
+        event("b", "request", 1, id="0x1"), event("b", "other", 2, id=2),
+        event("b", "inner", 3, id="0x1"), event("e", "inner", 4, id="0x1"),
+        event("e", "other", 5, id=2), event("e", "request", 6, id="0x1", tid=2),
+        event("b", "handed over", 7, id2={"global": "g"}),
+        event("e", "handed over", 9, id2={"global": "g"}, pid=2), event("B", "open", 14, tid=3)])
+    rows = capture.query("SELECT e.name, t.name AS lane, duration / 1000, depth, truncated "
+                         "FROM events e JOIN threads t USING (thread_id) ORDER BY e.start")
+    assert [tuple(row.values()) for row in rows] == [
+        ("first", "Main", 10, 0, 0), ("request", "Async", 5, 0, 0), ("other", "Async (2)", 3, 0, 0),
+        ("inner", "Async", 1, 1, 0), ("overlaps", "Main (2)", 10, 0, 0),
+        ("handed over", "Async", 2, 0, 0), ("open", "", 1, 0, 1)]
+
+
+def test_counters_markers_and_words_for_ids(tickscope):
+    words = {"pid": "Loader", "tid": "stream 7"}
+    capture = imported(tickscope, [
+        {"args": {"heap": 1.5, "stack": "2"}} | event("C", "Memory", 1, **words),
+        event("C", "Depth", 2, args={"value": 3}, **words), event("i", "100% %s 7", 3, **words)])
+    assert capture.column("SELECT name || '=' || value FROM counters ORDER BY name") == [
+        "Depth=3.0", "Memory heap=1.5", "Memory stack=2.0"]
+    assert capture.query(
+        "SELECT m.name, t.name AS thread, p.name AS process FROM markers m "
+        "JOIN threads t USING (thread_id) JOIN processes p USING (process_id)") == [
+        {"name": "100% %s 7", "thread": "stream 7", "process": "Loader"}]
+
+
+def test_an_argument_can_be_added_to_names(tickscope):
+    capture = imported(tickscope, [
+        event("B", "Source", 1, args={"line": 3, "detail": "a.h"}), event("E", "Source", 2),
+        event("X", "Parse", 3, dur=1)], "--name-with", "detail")
+    assert spans(capture) == [("Source: a.h", 1000, 1000, 0), ("Parse", 3000, 1000, 0)]
+
+
+def test_what_is_skipped_is_counted_and_named(tickscope):
+    capture = imported(tickscope, [
+        event("X", "kept", 1, dur=1), event("s", "flow", 1), event("f", "flow", 2), 7,
+        event("E", "stray", 1), event("X", "timeless", "soon", dur=1), event("?", "odd", 1)])
+    stored = capture.column("SELECT value FROM metadata WHERE key = 'warning'")
+    for words in ("flow events (phases s, t, f): 2", "not objects: 1", "without a begin: 1",
+                  "is not a time: 1", "unknown phases: 1"):
+        assert words in capture.run.stderr and any(words in line for line in stored)
+    assert capture.column("SELECT name FROM events") == ["kept"]
+
+
+@pytest.mark.parametrize("text, complaint", [
+    (b'[{"ph": "i", "ts": 1},\n {"ph": oops}]', "line 2, column 9"),
+    (LISTED[:-9].encode(), "ends inside a value"),
+    (gzip.compress(LISTED.encode())[:-4], "unexpected end of file"),
+    (b"[" * 100000, "256 deep"), (b'["' + b"a" * (20 << 20), "16 MiB"),
+    (b"", "not a Chrome trace"), (b'{"a": 1}', "not a Chrome trace"), (b"[]", "has no event"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_a_bad_file_is_refused_and_nothing_is_written(tickscope, text, complaint):
+    (tickscope.folder / "bad.json").write_bytes(text)
+    (tickscope.folder / "old.tks").write_text("precious")
+    run = tickscope.run("import", "bad.json", "-o", "old.tks", status=2)
+    assert complaint in run.stderr and run.stderr.count("\n") == 1
+    assert sorted(path.name for path in tickscope.folder.iterdir()) == ["bad.json", "old.tks"]
+    assert (tickscope.folder / "old.tks").read_text() == "precious"
