@@ -17,7 +17,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-typedef enum HelperGift {
+typedef enum HelperDescriptor {
     HELPER_DONE,
     HELPER_FAILED,
     HELPER_LINK,     /* keeps a kernel program attached */
@@ -31,11 +31,11 @@ typedef enum HelperGift {
     HELPER_LACK,       /* no descriptor: `cause` is a sentence on what the capture cannot have */
     HELPER_GPU_FORMAT, /* the description of one of protocol/gpu_tracepoints.h */
     HELPER_GPU_EVENT,  /* that tracepoint on one core, disabled */
-    HELPER_GIFT_COUNT
-} HelperGift;
+    HELPER_DESCRIPTOR_COUNT
+} HelperDescriptor;
 
 typedef struct HelperMessage {
-    uint32_t gift;
+    uint32_t descriptor_kind;
     uint32_t size_bytes;
     char cause[200]; /* of a failure */
 } HelperMessage;

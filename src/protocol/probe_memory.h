@@ -39,9 +39,9 @@
  * term with any change to this file or to probe.h. */
 #define PROBE_STAMP ((UINT64_C(7) << 48) + sizeof(ProbeMemory))
 
-#define PROBE_MEASURING_SEAT 1
-#define PROBE_FIRST_SEAT 2
-#define PROBE_SEAT_LIMIT 16384
+#define PROBE_MEASURING_THREAD_SLOT 1
+#define PROBE_FIRST_THREAD_SLOT 2
+#define PROBE_THREAD_SLOT_LIMIT 16384
 #define PROBE_DEPTH_LIMIT (1 << 15)
 #define PROBE_RING_WORDS (1 << 19) /* of a ring that is fully grown */
 #define PROBE_BUCKET_COUNT (1 << 19)
@@ -127,7 +127,7 @@ typedef enum ProbeLoss {
     PROBE_LOSS_NONE,
     PROBE_LOSS_RING,
     PROBE_LOSS_MEMORY,
-    PROBE_LOSS_SEAT,
+    PROBE_LOSS_THREAD_SLOT,
     PROBE_LOSS_DEPTH,
     PROBE_LOSS_LANDING,
     PROBE_LOSS_CLOCK,
@@ -151,7 +151,7 @@ typedef enum ProbeRefusal {
 #define PROBE_REQUEST_PHASES 3
 
 /* One thread's state. `head`, `limit` and `tail` count words, and never wrap. */
-typedef struct ProbeSeat {
+typedef struct ProbeThreadSlot {
     uint32_t fast_form; /* admits to the fast paths; the recorder clears it at the end */
     uint32_t depth;     /* the index of the innermost call */
     uint32_t cpu;       /* that the ring last had a record of */
@@ -159,18 +159,18 @@ typedef struct ProbeSeat {
     int64_t paused_ticks;
     uint64_t limit;             /* a call may begin without ado while the head is below this */
     uint64_t lost_count;        /* for PROBE_LOSS_RING */
-    uint64_t joined_ticks;      /* 0 while the seat is free */
+    uint64_t joined_ticks;      /* 0 while the thread slot is free */
     _Alignas(64) uint64_t head; /* every word before it is whole */
 
-    /* Both move as they grow, and pass to the seat's next thread. The first call is none: it has
-     * the root node, and an odd slot above the outermost calls. */
+    /* Both move as they grow, and pass to the thread slot's next thread. The first call is none: it
+     * has the root node, and an odd slot above the outermost calls. */
     ProbeBlock calls;
     ProbeBlock ring; /* a power of two of words */
 
     _Alignas(128) uint64_t tail; /* the recorder's */
     uint32_t request;            /* a futex */
     uint64_t wanted_bytes;       /* of more memory; 0 to sleep until the ring has room */
-} ProbeSeat;
+} ProbeThreadSlot;
 
 /* A call of a suspended fiber. */
 typedef struct ProbeParked {
@@ -212,14 +212,15 @@ typedef struct ProbeMemory {
     uint32_t request_count;
     uint32_t used_counts[PROBE_POOL_COUNT];
     uint64_t lost_counts[PROBE_LOSS_COUNT];
-    uint32_t last_seat;                   /* the highest that was ever taken */
-    uint32_t seat_tids[PROBE_SEAT_LIMIT]; /* 0 if free; the recorder frees a dead thread's */
+    uint32_t last_thread_slot;                          /* the highest that was ever taken */
+    uint32_t thread_slot_tids[PROBE_THREAD_SLOT_LIMIT]; /* 0 if free; the recorder frees a dead
+                                                           thread's */
 
     /* Nothing from here on is needed once the capture is over. */
     _Alignas(4096) uint64_t return_addresses[PROBE_LANDING_LIMIT];
     _Alignas(4096) uint32_t buckets[PROBE_BUCKET_COUNT];
     ProbeParked parked[PROBE_PARKED_LIMIT];
-    ProbeSeat seats[PROBE_SEAT_LIMIT];
+    ProbeThreadSlot thread_slots[PROBE_THREAD_SLOT_LIMIT];
 
     /* The pools. */
     _Alignas(4096) ProbeNode nodes[PROBE_NODE_LIMIT];

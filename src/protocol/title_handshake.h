@@ -80,12 +80,12 @@ typedef enum TitleHelloKind {
 } TitleHelloKind;
 
 /* Why a title believes that it is in a recorder's scope. */
-typedef enum TitleKin {
-    TITLE_KIN_NONE,
-    TITLE_KIN_LAUNCHED, /* its environment has the recorder's token */
-    TITLE_KIN_FORKED,   /* the recorder had its parent */
-    TITLE_KIN_NAMED     /* it is the listing's root */
-} TitleKin;
+typedef enum TitleRelation {
+    TITLE_RELATION_NONE,
+    TITLE_RELATION_LAUNCHED, /* its environment has the recorder's token */
+    TITLE_RELATION_FORKED,   /* the recorder had its parent */
+    TITLE_RELATION_NAMED     /* it is the listing's root */
+} TitleRelation;
 
 typedef enum TitleClockKind {
     TITLE_CLOCK_MONOTONIC,
@@ -98,7 +98,7 @@ typedef struct TitleHello {
     uint32_t version;
     uint32_t kind;
     uint32_t clock;
-    uint32_t detail; /* by kind: a TitleKin; the other recorder's pid, or 0; errno */
+    uint32_t detail; /* by kind: a TitleRelation; the other recorder's pid, or 0; errno */
     uint64_t ticks;
 } TitleHello;
 static_assert(sizeof(TitleHello) == 32, "released");

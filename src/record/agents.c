@@ -12,7 +12,7 @@
 
 #define ANSWER_POLL_US 10000
 
-/* From the escort's thread: a failure, a loss, or else a question about the title. */
+/* From the injector's thread: a failure, a loss, or else a question about the title. */
 typedef struct Note {
     GError *failure;
     bool is_first;
@@ -23,22 +23,22 @@ typedef struct Note {
     pid_t exec_pid;
 } Note;
 
-typedef struct GuestsSource {
+typedef struct AgentsSource {
     Source source;
     Session *session;
     int bell_fd;
     GAsyncQueue *notes;
     GAsyncQueue *answers; /* the title's pid plus one */
-} GuestsSource;
+} AgentsSource;
 
-Escort *guests_escort_new(const RecordOptions *options)
+Injector *agents_injector_new(const RecordOptions *options)
 {
-    g_autofree char *helper = grant_helper_path();
+    g_autofree char *helper = privileges_helper_path();
     g_autofree char *folder = g_path_get_dirname(helper);
-    return escort_new(folder, options->symbol_paths);
+    return injector_new(folder, options->symbol_paths);
 }
 
-static void send_note(GuestsSource *source, Note note)
+static void send_note(AgentsSource *source, Note note)
 {
     g_async_queue_push(source->notes, g_memdup2(&note, sizeof note));
     eventfd_write(source->bell_fd, 1);
@@ -69,7 +69,7 @@ static void take_miss(Session *session, const Note *note)
 /* The registry alone decides which process is the title. */
 static pid_t ask_for_title(pid_t exec_pid, void *context)
 {
-    GuestsSource *source = context;
+    AgentsSource *source = context;
     send_note(source, (Note){.exec_pid = exec_pid});
     void *answer = NULL;
     while (!answer && !tracer_is_cancelled())
@@ -84,7 +84,7 @@ static pid_t find_title(Session *session, pid_t exec_pid)
         merge_catch_up(session->merge, clock_now_ns());
         Process *process = registry_claim_process(registry, exec_pid, clock_now_ns());
         if (process && process->polled)
-            census_poll(registry, process);
+            process_scan_poll(registry, process);
         registry_release_process(registry, process);
     }
     return registry->title ? process_pid(registry->title) : 0;
@@ -104,7 +104,7 @@ static void take_failure(Session *session, const Note *note)
 static bool drain(Source *base, int64_t watermark_ns)
 {
     (void)watermark_ns;
-    GuestsSource *source = (GuestsSource *)base;
+    AgentsSource *source = (AgentsSource *)base;
     eventfd_read(source->bell_fd, &(eventfd_t){0});
     for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
         if (note->failure)
@@ -120,7 +120,7 @@ static bool drain(Source *base, int64_t watermark_ns)
 
 static void stop(Source *base, int64_t end_ns)
 {
-    GuestsSource *source = (GuestsSource *)base;
+    AgentsSource *source = (AgentsSource *)base;
     for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
         if (note->failure)
             take_failure(source->session, note);
@@ -134,10 +134,10 @@ static void stop(Source *base, int64_t end_ns)
     g_free(source);
 }
 
-Source *guests_source_new(Session *session, GError **error)
+Source *agents_source_new(Session *session, GError **error)
 {
-    GuestsSource *source = g_new(GuestsSource, 1);
-    *source = (GuestsSource){{drain, stop},
+    AgentsSource *source = g_new(AgentsSource, 1);
+    *source = (AgentsSource){{drain, stop},
                              session,
                              eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                              g_async_queue_new(),
@@ -152,12 +152,12 @@ Source *guests_source_new(Session *session, GError **error)
         route.pid = title_pid ? title_pid : route.pid;
         route.find_title = title_pid ? NULL : ask_for_title;
     }
-    escort_start(session->escort, &route);
+    injector_start(session->injector, &route);
     session->arming_ns = clock_now_ns() - session->start_ns;
     drain(&source->source, 0);
     if (!session->failure)
         return &source->source;
-    escort_stop(session->escort);
+    injector_stop(session->injector);
     stop(&source->source, 0);
     g_propagate_error(error, g_steal_pointer(&session->failure));
     return NULL;

@@ -1,10 +1,10 @@
-/* Runs the session's escort, which puts the sources' libraries and detours into the title. */
+/* Runs the session's injector, which puts the sources' libraries and detours into the title. */
 #pragma once
 
 #include "record/session.h"
 
-/* An escort with no guests yet, for the libraries of this install. */
-Escort *guests_escort_new(const RecordOptions *options);
+/* An injector with no agents yet, for the libraries of this install. */
+Injector *agents_injector_new(const RecordOptions *options);
 
-/* After every source has added its guest. The escort must be stopped before any of them is. */
-Source *guests_source_new(Session *session, GError **error);
+/* After every source has added its agent. The injector must be stopped before any of them is. */
+Source *agents_source_new(Session *session, GError **error);

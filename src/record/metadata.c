@@ -26,32 +26,32 @@ static char *processor_name(void)
     return g_strndup(name, strcspn(name, "\n"));
 }
 
-static void note_lacks(Session *session, const Grant *grant)
+static void note_lacks(Session *session, const Privileges *privileges)
 {
     const RecordOptions *options = session->options;
-    if (grant->access == ACCESS_NONE)
+    if (privileges->access == ACCESS_NONE)
         session_lack(session,
                      "Only the program's own events%s are recorded, with no samples and no "
                      "scheduling, because %s; %s.",
-                     hooks_functions(options) ? " and hooked calls" : "", grant->perf_cause,
-                     grant->cure);
-    if (grant->access == ACCESS_PERF)
+                     hooks_functions(options) ? " and hooked calls" : "", privileges->perf_cause,
+                     privileges->cure);
+    if (privileges->access == ACCESS_PERF)
         session_lack(session, "Waits have no stacks and no wakers%s%s, because %s; %s.",
-                     grant->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
+                     privileges->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
                      options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
-                     grant->bpf_cause, grant->cure);
-    if (grant->access != ACCESS_BPF && options->file_io)
+                     privileges->bpf_cause, privileges->cure);
+    if (privileges->access != ACCESS_BPF && options->file_io)
         session_lack(session, "File I/O is unavailable without BPF, because %s; %s.",
-                     grant->bpf_cause, grant->cure);
+                     privileges->bpf_cause, privileges->cure);
     int64_t most_hz = procfs_setting("perf_event_max_sample_rate", INT64_MAX);
-    if (grant->access != ACCESS_NONE && options->sample_rate_hz > most_hz)
+    if (privileges->access != ACCESS_NONE && options->sample_rate_hz > most_hz)
         session_warn(session,
                      "The kernel will throttle sampling to %ld Hz; lower --sample-rate, or "
                      "raise kernel.perf_event_max_sample_rate.",
                      most_hz);
 }
 
-void narrate_start(Session *session, const Grant *grant)
+void metadata_write_start(Session *session, const Privileges *privileges)
 {
     const RecordOptions *options = session->options;
     Writer *writer = session->writer;
@@ -69,7 +69,7 @@ void narrate_start(Session *session, const Grant *grant)
     if (counters)
         writer_add_metadata(writer, "counters", "%s", counters);
     writer_add_metadata(writer, "scope", options->scope == SCOPE_TREE ? "tree" : "machine");
-    writer_add_metadata(writer, "access", "%s", access_name(grant->access));
+    writer_add_metadata(writer, "access", "%s", access_name(privileges->access));
     writer_add_metadata(writer, "options", "%s", options->command_line);
     if (command)
         writer_add_metadata(writer, "command", "%s", command);
@@ -79,12 +79,12 @@ void narrate_start(Session *session, const Grant *grant)
     writer_add_metadata(writer, "version", TICKSCOPE_VERSION);
     writer_add_metadata(writer, "date", "%s", date);
     writer_add_metadata(writer, "sample_period_ns", "%ld",
-                        grant->access == ACCESS_NONE ? 0 : sample_period_ns(options));
+                        privileges->access == ACCESS_NONE ? 0 : sample_period_ns(options));
     writer_add_metadata(writer, "start", "%ld", session->start_ns);
-    note_lacks(session, grant);
+    note_lacks(session, privileges);
 }
 
-void narrate_choice_of_title(Session *session)
+void metadata_write_choice_of_title(Session *session)
 {
     const RecordOptions *options = session->options;
     const Process *title = session->registry->title;
@@ -118,7 +118,7 @@ static void list_loss(void *source, void *count, void *list)
                            GPOINTER_TO_SIZE(count));
 }
 
-void narrate_end(const Session *session, const char *path, int64_t end_ns)
+void metadata_write_end(const Session *session, const char *path, int64_t end_ns)
 {
     g_autoptr(GString) losses = g_string_new(NULL);
     g_hash_table_foreach(session->losses, list_loss, losses);

@@ -6,14 +6,14 @@
 #include "record/privileges.h"
 #include "record/session.h"
 
-/* Stores the facts of the capture and of the machine, and what the grant lacks. */
-void narrate_start(Session *session, const Grant *grant);
+/* Stores the facts of the capture and of the machine, and what the privileges lacks. */
+void metadata_write_start(Session *session, const Privileges *privileges);
 
 /* Warns of a title that never came, or that did less than another process. */
-void narrate_choice_of_title(Session *session);
+void metadata_write_choice_of_title(Session *session);
 
 /* Says what was lost, and what was written. */
-void narrate_end(const Session *session, const char *path, int64_t end_ns);
+void metadata_write_end(const Session *session, const char *path, int64_t end_ns);
 
 typedef struct StatusLine {
     bool enabled;

@@ -18,7 +18,7 @@ const char *access_name(Access access)
     return names[access];
 }
 
-char *grant_helper_path(void)
+char *privileges_helper_path(void)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : ".");
@@ -26,9 +26,11 @@ char *grant_helper_path(void)
                                    g_path_is_absolute(folder) ? folder : NULL);
 }
 
-int grant_fd(const Grant *grant, HelperGift gift, size_t number)
+int privileges_fd(const Privileges *privileges, HelperDescriptor descriptor_kind, size_t number)
 {
-    return number < grant->fds[gift]->len ? g_array_index(grant->fds[gift], int, number) : -1;
+    return number < privileges->fds[descriptor_kind]->len
+               ? g_array_index(privileges->fds[descriptor_kind], int, number)
+               : -1;
 }
 
 static void close_element(void *fd)
@@ -36,16 +38,17 @@ static void close_element(void *fd)
     close(*(int *)fd);
 }
 
-void grant_free(Grant *grant)
+void privileges_free(Privileges *privileges)
 {
-    if (!grant)
+    if (!privileges)
         return;
-    for (HelperGift gift = 0; gift < HELPER_GIFT_COUNT; gift++)
-        g_array_unref(grant->fds[gift]);
-    g_ptr_array_unref(grant->lacks);
-    g_free(grant->bpf_cause);
-    g_free(grant->perf_cause);
-    g_free(grant);
+    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
+         descriptor_kind++)
+        g_array_unref(privileges->fds[descriptor_kind]);
+    g_ptr_array_unref(privileges->lacks);
+    g_free(privileges->bpf_cause);
+    g_free(privileges->perf_cause);
+    g_free(privileges);
 }
 
 /* Returns a connection from root or from this user, or -1 once `helper_fd` says that the helper has
@@ -67,7 +70,7 @@ static int accept_helper(int listener, int helper_fd)
     }
 }
 
-static bool receive_gifts(Grant *grant, int connection, GError **error)
+static bool receive_descriptors(Privileges *privileges, int connection, GError **error)
 {
     for (;;) {
         HelperMessage message;
@@ -80,20 +83,20 @@ static bool receive_gifts(Grant *grant, int connection, GError **error)
                                   .msg_control = &rights,
                                   .msg_controllen = sizeof rights};
         if (recvmsg(connection, &envelope, MSG_CMSG_CLOEXEC) != sizeof message ||
-            message.gift >= HELPER_GIFT_COUNT)
+            message.descriptor_kind >= HELPER_DESCRIPTOR_COUNT)
             return error_set(error, "the helper ended early");
-        if (message.gift == HELPER_DONE)
+        if (message.descriptor_kind == HELPER_DONE)
             return true;
-        if (message.gift == HELPER_FAILED)
+        if (message.descriptor_kind == HELPER_FAILED)
             return error_set(error, "%.*s", (int)sizeof message.cause, message.cause);
-        if (message.gift == HELPER_LACK) {
-            g_ptr_array_add(grant->lacks, g_strndup(message.cause, sizeof message.cause));
+        if (message.descriptor_kind == HELPER_LACK) {
+            g_ptr_array_add(privileges->lacks, g_strndup(message.cause, sizeof message.cause));
             continue;
         }
         if (!CMSG_FIRSTHDR(&envelope))
             return error_set(error, "there are too many open files; raise \"ulimit -n\"");
-        g_array_append_vals(grant->fds[message.gift], CMSG_DATA(&rights.header), 1);
-        grant->ring_bytes = MAX(grant->ring_bytes, message.size_bytes);
+        g_array_append_vals(privileges->fds[message.descriptor_kind], CMSG_DATA(&rights.header), 1);
+        privileges->ring_bytes = MAX(privileges->ring_bytes, message.size_bytes);
     }
 }
 
@@ -105,7 +108,7 @@ static int summon_helper(const char *arguments, bool through_sudo, int standing_
     g_autofree char *name =
         g_strdup_printf("tickscope-helper-%08x%08x", g_random_int(), g_random_int());
     g_autofree char *request = g_strjoin(" ", name, arguments, NULL);
-    g_autofree char *path = grant_helper_path();
+    g_autofree char *path = privileges_helper_path();
     g_auto(GStrv) words = g_strsplit(request, " ", 0);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "sudo", "--", path, NULL);
@@ -137,8 +140,8 @@ static int summon_helper(const char *arguments, bool through_sudo, int standing_
 }
 
 /* Sets `*reached` if the helper ran at all. */
-static bool run_helper(Grant *grant, const RecordOptions *options, bool through_sudo, bool *reached,
-                       GError **error)
+static bool run_helper(Privileges *privileges, const RecordOptions *options, bool through_sudo,
+                       bool *reached, GError **error)
 {
     g_autofree char *arguments =
         g_strdup_printf("%ld %d %d %lu", sample_period_ns(options), options->pid, options->file_io,
@@ -146,18 +149,18 @@ static bool run_helper(Grant *grant, const RecordOptions *options, bool through_
     GPid helper = 0;
     int connection = summon_helper(arguments, through_sudo, options->helper_fd, &helper, error);
     *reached = connection >= 0;
-    bool granted = *reached && receive_gifts(grant, connection, error);
+    bool granted = *reached && receive_descriptors(privileges, connection, error);
     close(connection);
     if (helper)
         waitpid(helper, NULL, 0);
     return granted;
 }
 
-int grant_start_standing_helper(GError **error)
+int privileges_start_standing_helper(GError **error)
 {
     GPid helper = 0;
     int connection = summon_helper(NULL, geteuid() != 0, -1, &helper, error);
-    if (connection >= 0 && !receive_gifts(NULL, connection, error)) {
+    if (connection >= 0 && !receive_descriptors(NULL, connection, error)) {
         close(connection);
         connection = -1;
     }
@@ -177,45 +180,47 @@ static bool can_open_perf(bool with_kernel)
     return fd >= 0 && close(fd) == 0;
 }
 
-static void try_perf(Grant *grant)
+static void try_perf(Privileges *privileges)
 {
-    grant->perf_sees_kernel = can_open_perf(true);
-    if (grant->perf_sees_kernel || can_open_perf(false)) {
-        grant->access = ACCESS_PERF;
+    privileges->perf_sees_kernel = can_open_perf(true);
+    if (privileges->perf_sees_kernel || can_open_perf(false)) {
+        privileges->access = ACCESS_PERF;
         return;
     }
     int failure = errno;
     int64_t paranoia = procfs_setting("perf_event_paranoid", 0);
-    grant->perf_cause =
+    privileges->perf_cause =
         paranoia > 2 && failure == EACCES
             ? g_strdup_printf("kernel.perf_event_paranoid=%ld", paranoia)
             : g_strdup_printf("perf_event_open is refused (%s)", g_strerror(failure));
 }
 
-Grant *grant_request(const RecordOptions *options, GError **error)
+Privileges *privileges_request(const RecordOptions *options, GError **error)
 {
-    g_autoptr(Grant) grant = g_new0(Grant, 1);
-    grant->lacks = g_ptr_array_new_with_free_func(g_free);
-    for (HelperGift gift = 0; gift < HELPER_GIFT_COUNT; gift++) {
-        grant->fds[gift] = g_array_new(FALSE, FALSE, sizeof(int));
-        g_array_set_clear_func(grant->fds[gift], close_element);
+    g_autoptr(Privileges) privileges = g_new0(Privileges, 1);
+    privileges->lacks = g_ptr_array_new_with_free_func(g_free);
+    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
+         descriptor_kind++) {
+        privileges->fds[descriptor_kind] = g_array_new(FALSE, FALSE, sizeof(int));
+        g_array_set_clear_func(privileges->fds[descriptor_kind], close_element);
     }
     if (options->most_access < ACCESS_BPF) {
-        grant->bpf_cause = g_strdup_printf("--access is %s", access_name(options->most_access));
-        grant->cure = "leave that option out";
+        privileges->bpf_cause =
+            g_strdup_printf("--access is %s", access_name(options->most_access));
+        privileges->cure = "leave that option out";
         if (options->most_access == ACCESS_PERF)
-            try_perf(grant);
+            try_perf(privileges);
         else
-            grant->perf_cause = g_strdup(grant->bpf_cause);
-        return g_steal_pointer(&grant);
+            privileges->perf_cause = g_strdup(privileges->bpf_cause);
+        return g_steal_pointer(&privileges);
     }
 
     bool through_sudo = options->elevate && geteuid() != 0;
     bool reached = false;
     g_autoptr(GError) failure = NULL;
-    if (run_helper(grant, options, through_sudo, &reached, &failure)) {
-        grant->access = ACCESS_BPF;
-        return g_steal_pointer(&grant);
+    if (run_helper(privileges, options, through_sudo, &reached, &failure)) {
+        privileges->access = ACCESS_BPF;
+        return g_steal_pointer(&privileges);
     }
     if (through_sudo && !reached) {
         error_set(error,
@@ -224,10 +229,12 @@ Grant *grant_request(const RecordOptions *options, GError **error)
                   failure->message);
         return NULL;
     }
-    for (HelperGift gift = 0; gift < HELPER_GIFT_COUNT; gift++)
-        g_array_set_size(grant->fds[gift], 0);
-    grant->bpf_cause = g_strdup(failure->message);
-    grant->cure = through_sudo || geteuid() == 0 ? "see \"tickscope doctor\"" : "add --elevate";
-    try_perf(grant);
-    return g_steal_pointer(&grant);
+    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
+         descriptor_kind++)
+        g_array_set_size(privileges->fds[descriptor_kind], 0);
+    privileges->bpf_cause = g_strdup(failure->message);
+    privileges->cure =
+        through_sudo || geteuid() == 0 ? "see \"tickscope doctor\"" : "add --elevate";
+    try_perf(privileges);
+    return g_steal_pointer(&privileges);
 }

@@ -6,7 +6,7 @@
 #include "protocol/helper.h"
 #include "record/options.h"
 
-typedef struct Grant {
+typedef struct Privileges {
     Access access;
     char *bpf_cause; /* why there is no BPF, or no perf_event; NULL if there is */
     char *perf_cause;
@@ -14,22 +14,22 @@ typedef struct Grant {
     bool perf_sees_kernel;
     uint32_t ring_bytes;
     GPtrArray *lacks; /* sentences from the helper */
-    GArray *fds[HELPER_GIFT_COUNT];
-} Grant;
+    GArray *fds[HELPER_DESCRIPTOR_COUNT];
+} Privileges;
 
 /* Fails only if the user asked for --elevate and sudo did not give it. */
-Grant *grant_request(const RecordOptions *options, GError **error);
-void grant_free(Grant *grant);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grant, grant_free)
+Privileges *privileges_request(const RecordOptions *options, GError **error);
+void privileges_free(Privileges *privileges);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Privileges, privileges_free)
 
-/* The gift's descriptor of that number, which stays the grant's; or -1. */
-int grant_fd(const Grant *grant, HelperGift gift, size_t number);
+/* The passed descriptor of that kind and number, which the privileges still own; or -1. */
+int privileges_fd(const Privileges *privileges, HelperDescriptor descriptor_kind, size_t number);
 
 /* Starts a helper that serves many recorders. Returns their `helper_fd`, or -1. It exits once that
  * is closed. */
-int grant_start_standing_helper(GError **error);
+int privileges_start_standing_helper(GError **error);
 
 const char *access_name(Access access);
 
 /* Where the helper is, beside this program. */
-char *grant_helper_path(void);
+char *privileges_helper_path(void);

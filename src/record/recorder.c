@@ -37,8 +37,8 @@
 
 typedef struct Recorder {
     const RecordOptions *options;
-    Grant *grant;
-    Escort *escort;
+    Privileges *privileges;
+    Injector *injector;
     Keeper *keeper; /* or NULL */
     Launch launch;  /* its pid is 0 for an attach */
     pid_t root_pid;
@@ -64,9 +64,9 @@ static bool is_asked_to_stop(const Recorder *recorder)
     return signals_stop || is_readable(recorder->options->control_fd, 0);
 }
 
-static void tell_controller(const Recorder *recorder, char news)
+static void tell_controller(const Recorder *recorder, char message)
 {
-    send(recorder->options->control_fd, &news, 1, MSG_NOSIGNAL);
+    send(recorder->options->control_fd, &message, 1, MSG_NOSIGNAL);
 }
 
 /* Returns whether anything that was launched, or the process attached to, is still there. */
@@ -130,10 +130,10 @@ static bool prepare(Recorder *recorder, GError **error)
     const RecordOptions *options = recorder->options;
     if (!procfs_check(error) || (options->pid && !attach_check(options->pid, error)))
         return false;
-    recorder->grant = grant_request(options, error);
-    if (!recorder->grant || !settle_user(options, error))
+    recorder->privileges = privileges_request(options, error);
+    if (!recorder->privileges || !settle_user(options, error))
         return false;
-    if (hooks_functions(options) && !hooks_source_prepare(options, recorder->escort, error))
+    if (hooks_functions(options) && !hooks_source_prepare(options, recorder->injector, error))
         return false;
     if (options->memory && options->command && !options->title_name &&
         !inject_check_program(options->command[0], error))
@@ -314,7 +314,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
         recorder->path = g_strdup(options->ring_ns ? flight_saved_path(recording->flight)
                                                    : recorder->output.published_path);
         tell_controller(recorder, 'D');
-        narrate_end(session, recorder->path, end_ns);
+        metadata_write_end(session, recorder->path, end_ns);
     }
     if (crash)
         crash_tell(options, crash, closed ? recorder->path : NULL);
@@ -327,13 +327,13 @@ static bool capture(Recorder *recorder, GError **error)
     if (options->delay_ns && !(release_title(recorder, error) && wait_out_delay(recorder, error)))
         return false;
     /* The slow part of hooking is not to use up the duration. A failure is met again, and said. */
-    if (options->delay_ns && !options->title_name && escort_has_guests(recorder->escort))
-        escort_survey(recorder->escort, recorder->root_pid, NULL);
+    if (options->delay_ns && !options->title_name && injector_has_agents(recorder->injector))
+        injector_survey(recorder->injector, recorder->root_pid, NULL);
 
     Recording recording;
     bool started =
-        recording_start(&recording, options, recorder->grant, recorder->escort, recorder->root_pid,
-                        recorder->launch.adopter_pid, &recorder->output, error);
+        recording_start(&recording, options, recorder->privileges, recorder->injector,
+                        recorder->root_pid, recorder->launch.adopter_pid, &recorder->output, error);
     if (started && recorder->keeper)
         flight_use_keeper(recording.flight, recorder->keeper);
     if (!started && recorder->launch.pid && !options->delay_ns)
@@ -379,7 +379,7 @@ static int see_title_out(Recorder *recorder)
 int recorder_run(const RecordOptions *options, void (*finished)(const char *path))
 {
     Recorder recorder = {.options = options,
-                         .escort = guests_escort_new(options),
+                         .injector = agents_injector_new(options),
                          .root_fd = -1,
                          .title_fd = -1,
                          .failure_status = STATUS_RECORDER_FAILED};
@@ -389,8 +389,8 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
         say("%s", error->message);
     keeper_dismiss(recorder.keeper);
     output_close(&recorder.output);
-    grant_free(recorder.grant);
-    escort_free(recorder.escort);
+    privileges_free(recorder.privileges);
+    injector_free(recorder.injector);
     signals_stop = true;
     if (recorder.launch.pid && options->kill)
         kill_launched(&recorder);

@@ -39,14 +39,14 @@ static bool add_source(Recording *recording, Source *source)
     return source;
 }
 
-static int open_kallsyms(const Grant *grant)
+static int open_kallsyms(const Privileges *privileges)
 {
-    if (grant->access == ACCESS_BPF)
-        return fcntl(grant_fd(grant, HELPER_KALLSYMS, 0), F_DUPFD_CLOEXEC, 0);
-    return grant->perf_sees_kernel ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
+    if (privileges->access == ACCESS_BPF)
+        return fcntl(privileges_fd(privileges, HELPER_KALLSYMS, 0), F_DUPFD_CLOEXEC, 0);
+    return privileges->perf_sees_kernel ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
 }
 
-static bool tap_writer(Recording *recording, const Output *output, GError **error)
+static bool observe_writer(Recording *recording, const Output *output, GError **error)
 {
     Session *session = &recording->session;
     const RecordOptions *options = session->options;
@@ -68,9 +68,9 @@ static bool drain_sources(Recording *recording, int64_t watermark_ns)
     return behind;
 }
 
-bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     Escort *escort, pid_t root_pid, pid_t adopter_pid, const Output *output,
-                     GError **error)
+bool recording_start(Recording *recording, const RecordOptions *options,
+                     const Privileges *privileges, Injector *injector, pid_t root_pid,
+                     pid_t adopter_pid, const Output *output, GError **error)
 {
     Session *session = &recording->session;
     *recording = (Recording){.sources = g_ptr_array_new()};
@@ -78,8 +78,8 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
                          .path = output->path,
                          .writer = writer_new(options->ring_ns ? -1 : output->fd),
                          .merge = merge_new(),
-                         .escort = escort,
-                         .access = grant->access,
+                         .injector = injector,
+                         .access = privileges->access,
                          .root_pid = root_pid,
                          .adopter_pid = adopter_pid,
                          .from_launch = options->command && !options->delay_ns,
@@ -88,17 +88,17 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
                          .losses = g_hash_table_new(NULL, NULL),
                          .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     session->registry = registry_new(session);
-    session->stacks = stacks_new(session, open_kallsyms(grant));
-    if (!tap_writer(recording, output, error))
+    session->stacks = stacks_new(session, open_kallsyms(privileges));
+    if (!observe_writer(recording, output, error))
         return false;
 
-    if (grant->access == ACCESS_BPF &&
-        !add_source(recording, bpf_source_new(session, grant, error)))
+    if (privileges->access == ACCESS_BPF &&
+        !add_source(recording, bpf_source_new(session, privileges, error)))
         return false;
-    if (grant->access == ACCESS_PERF &&
-        !add_source(recording, perf_source_new(session, grant, error)))
+    if (privileges->access == ACCESS_PERF &&
+        !add_source(recording, perf_source_new(session, privileges, error)))
         return false;
-    if (grant->access != ACCESS_BPF)
+    if (privileges->access != ACCESS_BPF)
         add_source(recording, poll_source_new(session));
     /* Before the title's events, among which its brackets are nested. */
     if (options->type != CAPTURE_INSTRUCTIONS && hooks_functions(options))
@@ -107,18 +107,18 @@ bool recording_start(Recording *recording, const RecordOptions *options, const G
         return false;
     if (options->gpu || options->gpu_memory) {
         add_source(recording, gpu_layer_source_new(session));
-        add_source(recording, gpu_driver_source_new(session, grant));
+        add_source(recording, gpu_driver_source_new(session, privileges));
     }
     if (options->type == CAPTURE_INSTRUCTIONS)
         add_source(recording, instructions_source_new(session));
     if (options->memory)
         add_source(recording, recording->memory = memory_source_new(session));
-    if (escort_has_guests(escort) && !add_source(recording, guests_source_new(session, error)))
+    if (injector_has_agents(injector) && !add_source(recording, agents_source_new(session, error)))
         return false;
-    /* Until a source has met its guest's memory, the title cannot tell if the recorder dies. */
-    if (escort_has_guests(escort) && !session->from_launch)
+    /* Until a source has met its agent's memory, the title cannot tell if the recorder dies. */
+    if (injector_has_agents(injector) && !session->from_launch)
         drain_sources(recording, session->start_ns);
-    narrate_start(session, grant);
+    metadata_write_start(session, privileges);
     recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
     return writer_checkpoint(session->writer, error);
 }
@@ -185,13 +185,13 @@ bool recording_step(Recording *recording, GError **error)
 static void stop_sources(Recording *recording, int64_t end_ns)
 {
     Session *session = &recording->session;
-    escort_stop(session->escort);
+    injector_stop(session->injector);
     for (size_t i = 0; i < recording->sources->len; i++) {
         Source *source = recording->sources->pdata[i];
         source->stop(source, end_ns);
     }
     g_clear_pointer(&recording->sources, g_ptr_array_unref);
-    narrate_choice_of_title(session);
+    metadata_write_choice_of_title(session);
     /* The feed needs the registry to tell whose the last events are. */
     if (recording->feed && writer_checkpoint(session->writer, NULL))
         feed_flush(recording->feed);

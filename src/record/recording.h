@@ -21,9 +21,9 @@ typedef struct Recording {
 
 /* Starts to record into `output`, or for a ring into memory. After a failure too, the recording is
  * to be cleared. */
-bool recording_start(Recording *recording, const RecordOptions *options, const Grant *grant,
-                     Escort *escort, pid_t root_pid, pid_t adopter_pid, const Output *output,
-                     GError **error);
+bool recording_start(Recording *recording, const RecordOptions *options,
+                     const Privileges *privileges, Injector *injector, pid_t root_pid,
+                     pid_t adopter_pid, const Output *output, GError **error);
 
 /* Drains the sources, then rests for some milliseconds unless they are busy. */
 bool recording_step(Recording *recording, GError **error);

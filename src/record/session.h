@@ -5,7 +5,7 @@
 #include "store/write/writer.h"
 
 typedef struct Brackets Brackets;
-typedef struct Escort Escort;
+typedef struct Injector Injector;
 typedef struct Merge Merge;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
@@ -18,8 +18,8 @@ typedef struct Session {
     Registry *registry;
     Stacks *stacks;
     Merge *merge;
-    Escort *escort;      /* a source that runs code in the title gives it a guest; see
-                            instrument/patch/injector.h */
+    Injector *injector;  /* a source that runs code in the title gives it an agent; see
+                        instrument/patch/injector.h */
     Brackets *brackets;  /* NULL unless functions may be shown as events */
     TitleClock **clocks; /* by TitleClockKind: one conversion, so that brackets and events agree */
     Access access;
@@ -39,7 +39,8 @@ typedef struct Session {
     GHashTable *losses;    /* totals, by interned source */
     GHashTable *sentences; /* warnings so far */
     GQueue unsaid;
-    GQueue lenders; /* the OpenSpans (store/write/ring.h) of whoever has some, while it lives */
+    GQueue
+        span_providers; /* the OpenSpans (store/write/ring.h) of whoever has some, while it lives */
 } Session;
 
 /* Counts, stores and shows data that was dropped. `thread_id` may be 0. */

@@ -410,7 +410,7 @@ static void later_dictionary_rows_replace_earlier_ones(void **state)
     assert_null(capture_find(capture, STREAM_SITES, 70001));
 }
 
-static void count_tapped_events(const WrittenChunk *chunk, void *count)
+static void count_observed_events(const WrittenChunk *chunk, void *count)
 {
     if (chunk->kind == STREAM_EVENTS && !chunk->is_unfinished)
         *(size_t *)count += chunk->row_count;
@@ -456,8 +456,8 @@ static void runs_of_steps_are_stored_whole_at_any_pace(void **state)
                          .end_ns = ORIGIN_NS};
     g_autoptr(Writer) writer = new_writer(fixture->path);
     g_autoptr(GRand) random = g_rand_new_with_seed(11);
-    size_t tapped_count = 0;
-    writer_tap(writer, count_tapped_events, &tapped_count);
+    size_t observed_count = 0;
+    writer_observe(writer, count_observed_events, &observed_count);
     ModelLane model = {.lane = event_lane_new(writer, 1)};
     for (int run = 0; run < 8000; run++) {
         writer_share_work(writer, run % 2000 < 1500);
@@ -465,14 +465,14 @@ static void runs_of_steps_are_stored_whole_at_any_pace(void **state)
         take_random_run(fixture, &model, random);
         if (run % 2900 == 0) {
             assert_true(writer_checkpoint(writer, NULL));
-            assert_int_equal(tapped_count, fixture->events->len - model.depth);
+            assert_int_equal(observed_count, fixture->events->len - model.depth);
         }
     }
     event_lane_finish(model.lane, fixture->end_ns, 0);
     while (model.depth > 0)
         end_in_model(fixture->events, &model, fixture->end_ns, true);
     assert_true(writer_close(writer, NULL));
-    assert_int_equal(tapped_count, fixture->events->len);
+    assert_int_equal(observed_count, fixture->events->len);
 
     fixture->capture = open_capture(fixture->path);
     Selection all = selection_of_all(STREAM_EVENTS);
@@ -510,7 +510,7 @@ static void chunks_that_swell_are_not_all_held_at_once(void **state)
     MarkerRow markers[32];
     for (size_t i = 0; i < G_N_ELEMENTS(markers); i++)
         markers[i] = (MarkerRow){.span = {1, ORIGIN_NS, 0}, .more_arguments = zeros};
-    RowBuffer rows = {(Cell *)markers, sizeof *markers / sizeof(Cell),
+    RowBuffer rows = {(Field *)markers, sizeof *markers / sizeof(Field),
                       .count = G_N_ELEMENTS(markers)};
     Container container;
     container_create(&container, open(path, O_WRONLY | O_CLOEXEC));

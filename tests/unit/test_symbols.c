@@ -16,11 +16,11 @@
 
 static char *name_at(NameSource *source, uint64_t address)
 {
-    Places places;
-    places_init(&places);
+    CodeLocations places;
+    code_locations_init(&places);
     source->describe(source, address, &places);
-    char *name = g_strdup(g_array_index(places.items, Place, places.items->len - 1).name);
-    places_destroy(&places);
+    char *name = g_strdup(g_array_index(places.items, CodeLocation, places.items->len - 1).name);
+    code_locations_destroy(&places);
     return name;
 }
 

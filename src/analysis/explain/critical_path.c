@@ -25,7 +25,7 @@ typedef struct Walk {
     void *context;
 } Walk;
 
-const char *step_kind_name(StepKind kind)
+const char *step_kind_name(PathStepKind kind)
 {
     static const char *const names[] = {"running", "ready",    "core",   "thread",
                                         "disk",    "timer",    "other",  "file",
@@ -33,14 +33,14 @@ const char *step_kind_name(StepKind kind)
     return names[kind];
 }
 
-const char *step_lane_label(const Filter *filter, const Step *step)
+const char *step_lane_label(const Filter *filter, const PathStep *step)
 {
     if (step->kind == STEP_ON_GPU)
         return gpu_queue_label(filter, step->queue_id);
     return step->span.lane ? label_thread(filter, step->span.lane) : "GPU";
 }
 
-int64_t step_hidden_process(const Filter *filter, const Step *step)
+int64_t step_hidden_process(const Filter *filter, const PathStep *step)
 {
     int64_t process_id = capture_thread(filter->capture, step->span.lane)->process_id;
     return filter_has_process(filter, process_id) ? 0 : process_id;
@@ -69,11 +69,11 @@ static int64_t innermost_event(EventCursor *cursor, int64_t time_ns, EventRow *e
     return open->len ? MIN(until_ns, span_end_ns(&event->span)) : until_ns;
 }
 
-static StepKind kind_of(const ThreadStateRow *row, int depth)
+static PathStepKind kind_of(const ThreadStateRow *row, int depth)
 {
     if (row->state != THREAD_WAITING)
         return row->state == THREAD_RUNNING ? STEP_RUNNING : STEP_READY;
-    /* A kernel thread may end a wait for the disk, but it only passes the news on. */
+    /* A kernel thread may end a wait for the disk, but it only passes the message on. */
     if (g_str_equal(wait_reason(row), "disk"))
         return STEP_FOR_DISK;
     if (row->waker_kind == WAKER_THREAD && row->waker_thread_id &&
@@ -82,7 +82,7 @@ static StepKind kind_of(const ThreadStateRow *row, int depth)
     return row->waker_kind == WAKER_TIMER ? STEP_FOR_TIMER : STEP_FOR_OTHER;
 }
 
-static void visit_holder(const Walk *walk, Step *step, int64_t thread_id, int64_t end_ns)
+static void visit_holder(const Walk *walk, PathStep *step, int64_t thread_id, int64_t end_ns)
 {
     step->other_thread_id = thread_id;
     step->span.duration_ns = MAX(end_ns - step->span.start_ns, 0);
@@ -91,7 +91,7 @@ static void visit_holder(const Walk *walk, Step *step, int64_t thread_id, int64_
     step->span.start_ns += step->span.duration_ns;
 }
 
-static void walk_core(const Walk *walk, Step step)
+static void walk_core(const Walk *walk, PathStep step)
 {
     Span on_core = {step.state.cpu, step.span.start_ns, step.span.duration_ns};
     Selection selection = selection_of_span(STREAM_CORE_RUNS, &on_core);
@@ -113,10 +113,10 @@ static void walk_batch(const Walk *walk, const GpuStretch *stretch, int depth)
     g_autoptr(Scan) scan = scan_new(walk->filter->capture, &selection);
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(EventRow));
     EventCursor labels = {scan, scan_next(scan), open};
-    Step step = {.span.start_ns = selection.from_ns,
-                 .kind = STEP_ON_GPU,
-                 .depth = depth,
-                 .queue_id = stretch->span.lane};
+    PathStep step = {.span.start_ns = selection.from_ns,
+                     .kind = STEP_ON_GPU,
+                     .depth = depth,
+                     .queue_id = stretch->span.lane};
     for (Span *span = &step.span; span->start_ns < selection.to_ns;
          span->start_ns = span_end_ns(span)) {
         int64_t change_ns = innermost_event(&labels, span->start_ns, &step.event);
@@ -135,10 +135,10 @@ static void walk_gpu(const Walk *walk, int64_t work_id, const Span *span, int de
             walk_batch(walk, stretch, depth);
             continue;
         }
-        Step step = {.span = {0, stretch->span.start_ns, stretch->span.duration_ns},
-                     .kind = stretch->span.lane ? STEP_FOR_THREAD : STEP_IN_DRIVER,
-                     .depth = depth,
-                     .other_thread_id = stretch->span.lane};
+        PathStep step = {.span = {0, stretch->span.start_ns, stretch->span.duration_ns},
+                         .kind = stretch->span.lane ? STEP_FOR_THREAD : STEP_IN_DRIVER,
+                         .depth = depth,
+                         .other_thread_id = stretch->span.lane};
         walk->visit(&step, walk->context);
         if (step.kind == STEP_FOR_THREAD)
             walk_span(walk, &stretch->span, depth + 1);
@@ -147,7 +147,7 @@ static void walk_gpu(const Walk *walk, int64_t work_id, const Span *span, int de
 
 /* Returns the hold at the step's start, if there is one, and lowers `until_ns` to when that
  * changes. */
-static const Hold *find_hold(HoldCursor *cursor, const Step *step, int64_t *until_ns)
+static const Hold *find_hold(HoldCursor *cursor, const PathStep *step, int64_t *until_ns)
 {
     const Hold *holds = (const Hold *)cursor->holds->data;
     int64_t time_ns = step->span.start_ns;
@@ -166,7 +166,7 @@ static const Hold *find_hold(HoldCursor *cursor, const Step *step, int64_t *unti
     return NULL;
 }
 
-static void apply_hold(Step *step, const Hold *hold)
+static void apply_hold(PathStep *step, const Hold *hold)
 {
     step->kind = hold->operation ? STEP_IN_FILE : STEP_FOR_GPU;
     step->operation = hold->operation;
@@ -176,11 +176,11 @@ static void apply_hold(Step *step, const Hold *hold)
 
 /* Visits `whole` up to `end_ns`, cut wherever its innermost event or its hold changes. */
 static void visit_pieces(const Walk *walk, EventCursor *events, HoldCursor *holds,
-                         const Step *whole, int64_t end_ns)
+                         const PathStep *whole, int64_t end_ns)
 {
     for (int64_t time_ns = whole->span.start_ns;
          time_ns < end_ns && !filter_cancelled(walk->filter);) {
-        Step step = *whole;
+        PathStep step = *whole;
         step.span.start_ns = time_ns;
         int64_t change_ns = innermost_event(events, time_ns, &step.event);
         time_ns = MIN(change_ns, end_ns);
@@ -216,7 +216,7 @@ static void walk_span(const Walk *walk, const Span *span, int depth)
     const ThreadStateRow *row = scan_next(states);
     for (int64_t time_ns = span->start_ns;
          time_ns < selection.to_ns && !filter_cancelled(walk->filter);) {
-        Step step = {.span = {span->lane, time_ns, 0}, .kind = STEP_UNKNOWN, .depth = depth};
+        PathStep step = {.span = {span->lane, time_ns, 0}, .kind = STEP_UNKNOWN, .depth = depth};
         int64_t end_ns = row ? row->span.start_ns : selection.to_ns;
         if (row && row->span.start_ns <= time_ns) {
             step.state = *row;

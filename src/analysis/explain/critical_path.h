@@ -5,7 +5,7 @@
 
 #define CRITICAL_PATH_DEPTH_LIMIT 32
 
-typedef enum StepKind {
+typedef enum PathStepKind {
     STEP_RUNNING,
     STEP_READY,
     STEP_CORE_TAKEN, /* a part of the ready step before it, in which one other thread ran */
@@ -18,29 +18,29 @@ typedef enum StepKind {
     STEP_ON_GPU,    /* this and the next are of no thread: their lane is 0 */
     STEP_IN_DRIVER, /* between one batch and what it releases */
     STEP_UNKNOWN    /* the capture has no state for the thread */
-} StepKind;
+} PathStepKind;
 
 /* A time in which one thread was in one state and one event. */
-typedef struct Step {
+typedef struct PathStep {
     Span span;
-    StepKind kind;
+    PathStepKind kind;
     int depth; /* the number of waits that led here */
     ThreadStateRow state;
     EventRow event; /* the innermost, without its further arguments; its id is 0 if there is none */
     int64_t other_thread_id; /* that it waited for, or that had its core; 0 if unknown */
     const char *operation;   /* on a file; it lasts as long as the filter */
     int64_t queue_id;        /* on the GPU, where `event` is a label or a batch */
-} Step;
+} PathStep;
 
 /* Whether it is where the time went, and not a wait that other steps explain, or a detail of one.
  * These steps cover the span once. */
-static inline bool step_is_on_path(const Step *step)
+static inline bool step_is_on_path(const PathStep *step)
 {
     return step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU &&
            step->kind != STEP_CORE_TAKEN;
 }
 
-typedef void StepVisitor(const Step *step, void *context);
+typedef void StepVisitor(const PathStep *step, void *context);
 
 /* Visits steps that cover `span` exactly, in order. A wait for a thread is followed by that
  * thread's steps over the same time, one level deeper, and a wait for the GPU by its work. */
@@ -48,10 +48,10 @@ void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *vis
 
 /* "running", "ready", "core", "thread", "disk", "timer", "other", "file", "gpu", "gpu work",
  * "driver" or "unknown". */
-const char *step_kind_name(StepKind kind);
+const char *step_kind_name(PathStepKind kind);
 
 /* The process of the step's thread, if the filter hides it; or 0. */
-int64_t step_hidden_process(const Filter *filter, const Step *step);
+int64_t step_hidden_process(const Filter *filter, const PathStep *step);
 
 /* The thread or the queue. It lasts as long as the filter. */
-const char *step_lane_label(const Filter *filter, const Step *step);
+const char *step_lane_label(const Filter *filter, const PathStep *step);

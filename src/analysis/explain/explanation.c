@@ -24,7 +24,7 @@ static int64_t own_function(Builder *builder, int64_t stack_id)
     return id;
 }
 
-static Part *part_for(Builder *builder, const Step *step)
+static Part *part_for(Builder *builder, const PathStep *step)
 {
     /* Where a thread stood while it lacked a core is chance. */
     bool is_ready = step->kind == STEP_READY || step->kind == STEP_CORE_TAKEN;
@@ -69,7 +69,7 @@ static void add_samples(Builder *builder, Part *part, const Span *span)
     }
 }
 
-static void add_step(const Step *step, void *context)
+static void add_step(const PathStep *step, void *context)
 {
     Builder *builder = context;
     Part *part = part_for(builder, step);

@@ -7,7 +7,7 @@
 /* Steps of one kind, thread, event format and place in the code. */
 typedef struct Part {
     int parent; /* an earlier part, or TABLE_ROOT */
-    Step longest;
+    PathStep longest;
     int64_t duration_ns; /* 0 if only typical instances have it */
     int64_t typical_ns;  /* their mean */
     int64_t step_count;

@@ -88,7 +88,7 @@ static const char *describe_running(const Filter *filter, const Part *part, cons
                         part->sample_count, then);
 }
 
-static const char *awaited(const Filter *filter, const Step *step)
+static const char *awaited(const Filter *filter, const PathStep *step)
 {
     const char *call =
         step->state.wait_flags & WAIT_STOPPED ? NULL : wait_system_call(filter, &step->state);
@@ -109,7 +109,7 @@ static const char *awaited(const Filter *filter, const Step *step)
 const char *explanation_describe(const Filter *filter, const Explanation *explanation,
                                  const Part *part)
 {
-    const Step *step = &part->longest;
+    const PathStep *step = &part->longest;
     const char *event = event_of(filter, explanation, part);
     if (step->kind == STEP_RUNNING)
         return describe_running(filter, part, event);
@@ -144,7 +144,7 @@ const char *explanation_describe(const Filter *filter, const Explanation *explan
                         awaited(filter, step), place ? ", at " : "", place ? place : "");
 }
 
-static bool waits_in_driver(Capture *capture, const Step *step)
+static bool waits_in_driver(Capture *capture, const PathStep *step)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
     capture_expand_stack(capture, step->state.stack_id, entries);
@@ -160,7 +160,7 @@ static bool waits_in_driver(Capture *capture, const Step *step)
 
 static const char *gap_in(const Filter *filter, const Part *part)
 {
-    const Step *step = &part->longest;
+    const PathStep *step = &part->longest;
     const ThreadRow *thread = capture_thread(filter->capture, step->span.lane);
     bool is_title = capture_process(filter->capture, thread->process_id)->is_title;
     bool is_wait = step->kind >= STEP_FOR_THREAD && step->kind <= STEP_FOR_OTHER;

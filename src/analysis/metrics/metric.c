@@ -27,11 +27,11 @@ enum {
     MEASURE_SELF
 };
 
-typedef struct Visit {
+typedef struct ReadingScan {
     Metric *metric;
     ReadingVisitor *visit;
     void *context;
-} Visit;
+} ReadingScan;
 
 static Selection select_rows(const Metric *metric)
 {
@@ -178,7 +178,7 @@ void metric_free(Metric *metric)
     g_free(metric);
 }
 
-static bool pass_on(const Visit *visit, const Reading *reading)
+static bool pass_on(const ReadingScan *visit, const Reading *reading)
 {
     visit->metric->estimated |= reading->count > 1;
     visit->visit(reading, visit->context);
@@ -196,7 +196,7 @@ static double measure_of(int measure, int64_t duration_ns, int64_t stall_ns, int
     return values[measure];
 }
 
-static bool visit_event(const Visit *visit, const EventRow *event)
+static bool visit_event(const ReadingScan *visit, const EventRow *event)
 {
     if (!event_pattern_matches(visit->metric->pattern, event))
         return !filter_cancelled(visit->metric->filter);
@@ -207,7 +207,7 @@ static bool visit_event(const Visit *visit, const EventRow *event)
 
 static bool visit_total(const EventTotal *total, void *context)
 {
-    const Visit *visit = context;
+    const ReadingScan *visit = context;
     const EventRow *longest = &total->longest;
     if (total->count <= 1 || !event_pattern_matches(visit->metric->pattern, longest))
         return visit_event(visit, longest);
@@ -235,7 +235,7 @@ static bool visit_counter(const Summary *summary, const void *longest, void *con
                                        summary->high, longest});
 }
 
-static bool visit_row(Visit *visit, const void *row)
+static bool visit_row(ReadingScan *visit, const void *row)
 {
     if (!visit->metric->is_counter)
         return visit_event(visit, row);
@@ -254,7 +254,7 @@ void metric_visit(Metric *metric, ReadingVisitor *visitor, void *context)
 {
     Capture *capture = metric->filter->capture;
     Selection selection = select_rows(metric);
-    Visit visit = {metric, visitor, context};
+    ReadingScan visit = {metric, visitor, context};
     if (metric->lanes->len == 0 || lacks_scheduling(metric))
         return;
     if (metric->reads_rows) {

@@ -9,14 +9,14 @@
 /* Longer texts are seldom repeated, and not worth hashing. */
 #define SHARED_TEXT_BYTES 1024
 
-typedef struct Place {
+typedef struct TreePosition {
     int parent;
     int depth;
-} Place;
+} TreePosition;
 
-static Place *place_of(const Table *table, int row)
+static TreePosition *place_of(const Table *table, int row)
 {
-    return &g_array_index(table->places, Place, row);
+    return &g_array_index(table->places, TreePosition, row);
 }
 
 Table *table_new(const Column *columns, int column_count)
@@ -31,7 +31,7 @@ Table *table_new(const Column *columns, int column_count)
     }
     table->notes = g_ptr_array_new_with_free_func(g_free);
     table->cells = g_array_new(FALSE, TRUE, sizeof(Cell));
-    table->places = g_array_new(FALSE, FALSE, sizeof(Place));
+    table->places = g_array_new(FALSE, FALSE, sizeof(TreePosition));
     return table;
 }
 
@@ -69,7 +69,7 @@ void table_set(Table *table, int row, int column, Cell cell)
 int table_add_row(Table *table, int parent, const Cell *cells, int cell_count)
 {
     g_assert(cell_count <= table->column_count && parent < table->row_count);
-    Place place = {parent, parent == TABLE_ROOT ? 0 : table_depth(table, parent) + 1};
+    TreePosition place = {parent, parent == TABLE_ROOT ? 0 : table_depth(table, parent) + 1};
     g_array_append_val(table->places, place);
     g_array_set_size(table->cells, table->cells->len + table->column_count);
     for (int i = 0; i < cell_count; i++)
@@ -125,9 +125,9 @@ static void keep_rows(Table *table, const int *rows, int count)
     for (int row = 0; row < table->row_count; row++)
         new_number[row] = TABLE_ROOT;
     GArray *cells = g_array_sized_new(FALSE, TRUE, sizeof(Cell), count * table->column_count);
-    GArray *places = g_array_sized_new(FALSE, FALSE, sizeof(Place), count);
+    GArray *places = g_array_sized_new(FALSE, FALSE, sizeof(TreePosition), count);
     for (int i = 0; i < count; i++) {
-        Place place = *place_of(table, rows[i]);
+        TreePosition place = *place_of(table, rows[i]);
         if (place.parent != TABLE_ROOT)
             place.parent = new_number[place.parent];
         new_number[rows[i]] = i;
@@ -141,11 +141,11 @@ static void keep_rows(Table *table, const int *rows, int count)
     table->row_count = count;
 }
 
-typedef struct Order {
+typedef struct SortOrder {
     const Table *table;
     int column;
     int direction;
-} Order;
+} SortOrder;
 
 static int compare_cells(const Cell *a, const Cell *b)
 {
@@ -167,7 +167,7 @@ int cell_compare(const Cell *a, const Cell *b, int direction)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    const Order *order = context;
+    const SortOrder *order = context;
     const Cell *a = &table_row(order->table, *(const int *)left)[order->column];
     const Cell *b = &table_row(order->table, *(const int *)right)[order->column];
     return cell_compare(a, b, order->direction);
@@ -215,7 +215,7 @@ bool table_sort(Table *table, const char *key, GError **error)
         rows[row] = row;
     if (key) {
         bool descending = *key == '-';
-        Order order = {table, table_find_column(table, key + descending), descending ? -1 : 1};
+        SortOrder order = {table, table_find_column(table, key + descending), descending ? -1 : 1};
         if (order.column < 0)
             return fail_for_column(table, key + descending, error);
         g_qsort_with_data(rows, table->row_count, sizeof *rows, compare_rows, &order);

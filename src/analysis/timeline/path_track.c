@@ -12,11 +12,11 @@ enum {
 typedef struct Drawing {
     Track *track;
     int64_t event_id;
-    Step who; /* grows while the steps stay on one thread or queue */
+    PathStep who; /* grows while the steps stay on one thread or queue */
 } Drawing;
 
 /* Places in the viewer's palette: running and ready are as in a thread's states. */
-static int64_t color_of(const Step *step)
+static int64_t color_of(const PathStep *step)
 {
     static const int64_t colors[] = {[STEP_RUNNING] = 2, [STEP_READY] = 1,     [STEP_FOR_DISK] = 5,
                                      [STEP_IN_FILE] = 5, [STEP_FOR_TIMER] = 7, [STEP_FOR_OTHER] = 3,
@@ -24,7 +24,7 @@ static int64_t color_of(const Step *step)
     return colors[step->kind];
 }
 
-static void add_box(const Drawing *drawing, int row, const Step *step)
+static void add_box(const Drawing *drawing, int row, const PathStep *step)
 {
     if (step->span.duration_ns == 0)
         return;
@@ -39,7 +39,7 @@ static void add_box(const Drawing *drawing, int row, const Step *step)
         g_string_chunk_insert_len(drawing->track->attachments, (const char *)step, sizeof *step);
 }
 
-static void add_step(const Step *step, void *context)
+static void add_step(const PathStep *step, void *context)
 {
     Drawing *drawing = context;
     if (!step_is_on_path(step))

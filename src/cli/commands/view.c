@@ -82,7 +82,7 @@ static bool check_folder(const char *folder, GError **error)
 static bool elevate(int *helper_fd, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    *helper_fd = grant_start_standing_helper(&failure);
+    *helper_fd = privileges_start_standing_helper(&failure);
     return *helper_fd >= 0 ||
            error_set(error,
                      "cannot elevate: %s; see \"tickscope doctor --elevate\", or leave it out",

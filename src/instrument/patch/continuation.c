@@ -35,12 +35,12 @@ typedef struct ContinuationFrame {
 G_STATIC_ASSERT(offsetof(ContinuationFrame, done) == 72);
 
 /* The places in one program that a continuation needs. */
-typedef struct Places {
+typedef struct CodeLocations {
     char *auxiliary_vector; /* tells one program from another */
     size_t vector_bytes;
     AddressRange libc;
     uint64_t code_address; /* or 0 if there is no room */
-} Places;
+} CodeLocations;
 
 static int open_memory(pid_t tid)
 {
@@ -62,7 +62,7 @@ static bool has_room(int memory_fd, uint64_t address)
            holds_code(memory_fd, address, zeros);
 }
 
-static void read_places(Places *places, pid_t tid, int memory_fd)
+static void read_places(CodeLocations *places, pid_t tid, int memory_fd)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
     g_autofree char *text = NULL;
@@ -85,9 +85,9 @@ static void read_places(Places *places, pid_t tid, int memory_fd)
 }
 
 /* A process may have thousands of threads that wait, so its mappings are read once. */
-static const Places *find_places(pid_t tid, int memory_fd)
+static const CodeLocations *find_places(pid_t tid, int memory_fd)
 {
-    static Places places;
+    static CodeLocations places;
     g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
     g_autofree char *vector = NULL;
     size_t size_bytes = 0;
@@ -96,7 +96,8 @@ static const Places *find_places(pid_t tid, int memory_fd)
         memcmp(vector, places.auxiliary_vector, size_bytes) != 0 ||
         !has_room(memory_fd, places.code_address)) {
         g_free(places.auxiliary_vector);
-        places = (Places){.auxiliary_vector = g_steal_pointer(&vector), .vector_bytes = size_bytes};
+        places = (CodeLocations){.auxiliary_vector = g_steal_pointer(&vector),
+                                 .vector_bytes = size_bytes};
         read_places(&places, tid, memory_fd);
     }
     return &places;
@@ -150,7 +151,7 @@ static bool continue_call(Tracee *tracee, CutCall *call)
     uint64_t free_stack = call->free_stack;
     if (!remainder_find(call, &remainder))
         return false;
-    const Places *places = find_places(tracee->tid, call->memory_fd);
+    const CodeLocations *places = find_places(tracee->tid, call->memory_fd);
     /* libc has no use for the arguments afterwards. This keeps the stack of an event loop, the most
      * common case, one that can be unwound. */
     if (!call->done && call->free_stack == free_stack &&

@@ -13,16 +13,16 @@
 #include "instrument/patch/setuid.h"
 #include "instrument/patch/watchdog.h"
 
-#define GUEST_PREFIX "libtickscope-"
+#define AGENT_PREFIX "libtickscope-"
 #define HOLD_PATIENCE_NS (10 * SECOND_NS)
 #define SEARCH_REST_US 5000
 
-struct Escort {
+struct Injector {
     char *library_folder;
     Modules *modules;
     OwnCode *own_code;
-    GPtrArray *guests;
-    GPtrArray *owned_guests;
+    GPtrArray *agents;
+    GPtrArray *owned_agents;
     Route route;
     GThread *thread;
     sem_t started;
@@ -32,399 +32,406 @@ struct Escort {
     pid_t title_pid;
     int title_fd; /* a pidfd */
     bool has_settled;
-    Host *host;
+    ProcessImage *process_image;
     Gate *gate;
     bool is_sandboxed;   /* by a filter that came after the gate */
-    guint entered_count; /* of the guests */
+    guint entered_count; /* of the agents */
     uint64_t met_serial; /* the libraries up to this one have been shown */
 };
 
-static void free_guest(void *guest)
+static void free_agent(void *agent)
 {
-    ((Guest *)guest)->free(guest);
+    ((Agent *)agent)->free(agent);
 }
 
-Escort *escort_new(const char *library_folder, char **symbol_paths)
+Injector *injector_new(const char *library_folder, char **symbol_paths)
 {
-    Escort *escort = g_new0(Escort, 1);
-    escort->library_folder = g_strdup(library_folder);
-    escort->modules = modules_new(symbol_paths);
-    escort->own_code = own_code_new();
-    escort->guests = g_ptr_array_new();
-    escort->owned_guests = g_ptr_array_new_with_free_func(free_guest);
-    sem_init(&escort->started, false, 0);
-    return escort;
+    Injector *injector = g_new0(Injector, 1);
+    injector->library_folder = g_strdup(library_folder);
+    injector->modules = modules_new(symbol_paths);
+    injector->own_code = own_code_new();
+    injector->agents = g_ptr_array_new();
+    injector->owned_agents = g_ptr_array_new_with_free_func(free_agent);
+    sem_init(&injector->started, false, 0);
+    return injector;
 }
 
-void escort_free(Escort *escort)
+void injector_free(Injector *injector)
 {
-    if (!escort)
+    if (!injector)
         return;
-    g_free(escort->library_folder);
-    g_ptr_array_unref(escort->owned_guests);
-    modules_free(escort->modules);
-    own_code_free(escort->own_code);
-    g_ptr_array_unref(escort->guests);
-    g_free(escort);
+    g_free(injector->library_folder);
+    g_ptr_array_unref(injector->owned_agents);
+    modules_free(injector->modules);
+    own_code_free(injector->own_code);
+    g_ptr_array_unref(injector->agents);
+    g_free(injector);
 }
 
-OwnCode *escort_own_code(const Escort *escort)
+OwnCode *injector_own_code(const Injector *injector)
 {
-    return escort && escort_has_guests(escort) ? escort->own_code : NULL;
+    return injector && injector_has_agents(injector) ? injector->own_code : NULL;
 }
 
-void escort_add_guest(Escort *escort, Guest *guest)
+void injector_add_agent(Injector *injector, Agent *agent)
 {
-    g_ptr_array_add(escort->guests, guest);
-    if (guest->free)
-        g_ptr_array_add(escort->owned_guests, guest);
+    g_ptr_array_add(injector->agents, agent);
+    if (agent->free)
+        g_ptr_array_add(injector->owned_agents, agent);
 }
 
-bool escort_has_guests(const Escort *escort)
+bool injector_has_agents(const Injector *injector)
 {
-    return escort->guests->len > 0;
+    return injector->agents->len > 0;
 }
 
-Guest *escort_find_guest(const Escort *escort, const char *library_name)
+Agent *injector_find_agent(const Injector *injector, const char *library_name)
 {
-    for (guint i = 0; i < escort->guests->len; i++) {
-        Guest *guest = escort->guests->pdata[i];
-        if (g_str_equal(guest->library_name, library_name))
-            return guest;
+    for (guint i = 0; i < injector->agents->len; i++) {
+        Agent *agent = injector->agents->pdata[i];
+        if (g_str_equal(agent->library_name, library_name))
+            return agent;
     }
     return NULL;
 }
 
-bool library_is_guest(const Library *library)
+bool library_is_agent(const Library *library)
 {
-    return library_is_named(library, GUEST_PREFIX);
+    return library_is_named(library, AGENT_PREFIX);
 }
 
-static bool survey(Escort *escort, Host *host, GError **error)
+static bool survey(Injector *injector, ProcessImage *process_image, GError **error)
 {
-    for (guint i = 0; i < escort->guests->len; i++) {
-        Guest *guest = escort->guests->pdata[i];
-        if (guest->survey && !guest->survey(guest, host, error))
+    for (guint i = 0; i < injector->agents->len; i++) {
+        Agent *agent = injector->agents->pdata[i];
+        if (agent->survey && !agent->survey(agent, process_image, error))
             return false;
     }
     return true;
 }
 
-bool escort_survey(Escort *escort, pid_t pid, GError **error)
+bool injector_survey(Injector *injector, pid_t pid, GError **error)
 {
-    g_autoptr(Host) host = host_open(pid, escort->modules, escort->own_code, error);
-    return host && inject_await_loader(host->target, error) && survey(escort, host, error);
+    g_autoptr(ProcessImage) process_image =
+        process_image_open(pid, injector->modules, injector->own_code, error);
+    return process_image && inject_await_loader(process_image->target, error) &&
+           survey(injector, process_image, error);
 }
 
-static char **library_paths(const Escort *escort)
+static char **library_paths(const Injector *injector)
 {
-    char **paths = g_new0(char *, escort->guests->len + 1);
-    for (guint i = 0; i < escort->guests->len; i++) {
-        const Guest *guest = escort->guests->pdata[i];
-        paths[i] = g_build_filename(escort->library_folder, guest->library_name, NULL);
+    char **paths = g_new0(char *, injector->agents->len + 1);
+    for (guint i = 0; i < injector->agents->len; i++) {
+        const Agent *agent = injector->agents->pdata[i];
+        paths[i] = g_build_filename(injector->library_folder, agent->library_name, NULL);
     }
     return paths;
 }
 
-static bool enter_guests(Escort *escort, Remote *remote, GError **error)
+static bool enter_agents(Injector *injector, Remote *remote, GError **error)
 {
-    for (; escort->entered_count < escort->guests->len; escort->entered_count++) {
-        Guest *guest = escort->guests->pdata[escort->entered_count];
-        const Library *own = target_library_named(remote->target, guest->library_name);
+    for (; injector->entered_count < injector->agents->len; injector->entered_count++) {
+        Agent *agent = injector->agents->pdata[injector->entered_count];
+        const Library *own = target_library_named(remote->target, agent->library_name);
         if (!own || own->binary->fd < 0)
             return error_set(error,
                              "cannot hook %d: %s/%s could not be loaded into it; check that it can "
                              "read that file and is not setuid, or run with sudo",
-                             escort->title_pid, escort->library_folder, guest->library_name);
-        if (guest->enter && !guest->enter(guest, remote, own, error))
+                             injector->title_pid, injector->library_folder, agent->library_name);
+        if (agent->enter && !agent->enter(agent, remote, own, error))
             return false;
     }
     return true;
 }
 
-static bool meet_libraries(Escort *escort, GError **error)
+static bool announce_libraries(Injector *injector, GError **error)
 {
-    Host *host = escort->host;
-    const Target *target = host->target;
+    ProcessImage *process_image = injector->process_image;
+    const Target *target = process_image->target;
     for (guint i = 0; i < target->libraries->len; i++) {
         const Library *library = target->libraries->pdata[i];
-        if (library->serial <= escort->met_serial || library_is_guest(library))
+        if (library->serial <= injector->met_serial || library_is_agent(library))
             continue;
-        DetourSet *to_gate = gate_detours(escort->gate, target, library);
+        DetourSet *to_gate = gate_detours(injector->gate, target, library);
         if (to_gate)
-            host_add_detours(host, to_gate);
-        for (guint k = 0; k < escort->guests->len; k++) {
-            Guest *guest = escort->guests->pdata[k];
-            if (guest->meet)
-                guest->meet(guest, host, library);
+            process_image_add_detours(process_image, to_gate);
+        for (guint k = 0; k < injector->agents->len; k++) {
+            Agent *agent = injector->agents->pdata[k];
+            if (agent->on_library)
+                agent->on_library(agent, process_image, library);
         }
     }
-    escort->met_serial = target->load_count;
-    return host_patch(host, error);
+    injector->met_serial = target->load_count;
+    return process_image_patch(process_image, error);
 }
 
-/* The gate is claimed first, so that no guest disturbs another recorder's capture. */
-static bool move_in(Escort *escort, GError **error)
+/* The gate is claimed first, so that no agent disturbs another recorder's capture. */
+static bool move_in(Injector *injector, GError **error)
 {
-    Host *host = escort->host;
-    if (thread_has_shadow_stack(host->target->live_tid))
+    ProcessImage *process_image = injector->process_image;
+    if (thread_has_shadow_stack(process_image->target->live_tid))
         return error_set(
             error,
             "cannot hook %d: it runs with a shadow stack, which forbids changing a "
             "return address; start it without glibc.cpu.hwcaps=SHSTK in GLIBC_TUNABLES",
-            escort->title_pid);
+            injector->title_pid);
     Remote remote;
-    if (!host_borrow(host, &remote, error))
+    if (!process_image_borrow(process_image, &remote, error))
         return false;
-    escort->gate = gate_open(&remote, error);
-    bool entered = escort->gate && enter_guests(escort, &remote, error);
+    injector->gate = gate_open(&remote, error);
+    bool entered = injector->gate && enter_agents(injector, &remote, error);
     remote_end(&remote);
     return entered;
 }
 
-static Host *open_host(Escort *escort, GError **error)
+static ProcessImage *open_process_image(Injector *injector, GError **error)
 {
-    escort->host = host_open(escort->title_pid, escort->modules, escort->own_code, error);
-    if (escort->host)
-        escort->host->target->despite_seccomp = escort->route.despite_seccomp;
-    return escort->host;
+    injector->process_image =
+        process_image_open(injector->title_pid, injector->modules, injector->own_code, error);
+    if (injector->process_image)
+        injector->process_image->target->despite_seccomp = injector->route.despite_seccomp;
+    return injector->process_image;
 }
 
-static bool check_sandbox(const Escort *escort, GError **error)
+static bool check_sandbox(const Injector *injector, GError **error)
 {
-    return escort->route.despite_seccomp || !process_is_sandboxed(escort->title_pid) ||
-           tracee_explain_sandbox(escort->title_pid, error);
+    return injector->route.despite_seccomp || !process_is_sandboxed(injector->title_pid) ||
+           tracee_explain_sandbox(injector->title_pid, error);
 }
 
 /* Takes a thread that is at STOP_EXEC. */
-static bool join_at_start(Escort *escort, Tracee *tracee, GError **error)
+static bool join_at_start(Injector *injector, Tracee *tracee, GError **error)
 {
-    Host *host = open_host(escort, error);
-    if (!host)
+    ProcessImage *process_image = open_process_image(injector, error);
+    if (!process_image)
         return false;
-    host->held = *tracee;
+    process_image->held = *tracee;
     tracee->tid = 0;
-    g_auto(GStrv) paths = library_paths(escort);
-    return inject_check_loader(host->target, error) && check_sandbox(escort, error) &&
-           startup_preload(host->target, &host->held, paths, error) &&
-           survey(escort, host, error) && move_in(escort, error) && meet_libraries(escort, error);
+    g_auto(GStrv) paths = library_paths(injector);
+    return inject_check_loader(process_image->target, error) && check_sandbox(injector, error) &&
+           startup_preload(process_image->target, &process_image->held, paths, error) &&
+           survey(injector, process_image, error) && move_in(injector, error) &&
+           announce_libraries(injector, error);
 }
 
-static bool join_running(Escort *escort, GError **error)
+static bool join_running(Injector *injector, GError **error)
 {
-    Host *host = open_host(escort, error);
-    if (!host || !inject_await_loader(host->target, error) || !survey(escort, host, error) ||
-        !check_sandbox(escort, error))
+    ProcessImage *process_image = open_process_image(injector, error);
+    if (!process_image || !inject_await_loader(process_image->target, error) ||
+        !survey(injector, process_image, error) || !check_sandbox(injector, error))
         return false;
-    g_auto(GStrv) paths = library_paths(escort);
+    g_auto(GStrv) paths = library_paths(injector);
     for (guint i = 0; paths[i]; i++) {
-        const Guest *guest = escort->guests->pdata[i];
-        if (target_library_named(host->target, guest->library_name))
+        const Agent *agent = injector->agents->pdata[i];
+        if (target_library_named(process_image->target, agent->library_name))
             continue;
-        tracee_release(&host->held);
-        if (!inject_library(host->target, paths[i], &host->held, error))
+        tracee_release(&process_image->held);
+        if (!inject_library(process_image->target, paths[i], &process_image->held, error))
             return false;
     }
-    bool moved_in = move_in(escort, error);
-    tracee_release(&host->held);
-    if (!moved_in || !host_restore(host, error) || !meet_libraries(escort, error))
+    bool moved_in = move_in(injector, error);
+    tracee_release(&process_image->held);
+    if (!moved_in || !process_image_restore(process_image, error) ||
+        !announce_libraries(injector, error))
         return false;
     /* A library may have come before the gate was in place. */
-    target_refresh(host->target);
-    return meet_libraries(escort, error);
+    target_refresh(process_image->target);
+    return announce_libraries(injector, error);
 }
 
-static bool title_is_gone(const Escort *escort)
+static bool title_is_gone(const Injector *injector)
 {
-    return poll(&(struct pollfd){escort->title_fd, POLLIN, 0}, 1, 0) != 0 ||
-           process_is_exiting(escort->title_pid);
+    return poll(&(struct pollfd){injector->title_fd, POLLIN, 0}, 1, 0) != 0 ||
+           process_is_exiting(injector->title_pid);
 }
 
 /* Takes `error`, which may be NULL. What goes wrong because the title has left is no fault. */
-static void report(Escort *escort, GError *error)
+static void report(Injector *injector, GError *error)
 {
-    if (error && !title_is_gone(escort))
-        escort->route.fail(error, !escort->has_settled, escort->route.context);
+    if (error && !title_is_gone(injector))
+        injector->route.fail(error, !injector->has_settled, injector->route.context);
     else
         g_clear_error(&error);
 }
 
-static void report_misses(Escort *escort, const char *cause, int64_t since_ns)
+static void report_misses(Injector *injector, const char *cause, int64_t since_ns)
 {
-    uint32_t count = gate_take_missed_count(escort->gate);
+    uint32_t count = gate_take_missed_count(injector->gate);
     if (count)
-        escort->route.miss(count, since_ns, cause, escort->route.context);
+        injector->route.miss(count, since_ns, cause, injector->route.context);
 }
 
-static void report_misses_under_filter(Escort *escort)
+static void report_misses_under_filter(Injector *injector)
 {
-    report_misses(escort,
+    report_misses(injector,
                   "it had installed a seccomp filter, which might have killed it for a system call "
                   "that the hooks make; if it does not, add --despite-seccomp",
                   clock_now_ns());
 }
 
-static void leave_program(Escort *escort, int64_t time_ns)
+static void leave_program(Injector *injector, int64_t time_ns)
 {
-    if (escort->is_sandboxed)
-        report_misses_under_filter(escort);
+    if (injector->is_sandboxed)
+        report_misses_under_filter(injector);
     GError *error = NULL;
-    Host *host = escort->host;
-    bool runs_on = escort->gate && target_is_alive(host->target) && host_restore(host, &error);
-    for (guint i = 0; runs_on && i < escort->entered_count; i++) {
-        Guest *guest = escort->guests->pdata[i];
-        if (guest->part)
-            guest->part(guest, host);
+    ProcessImage *process_image = injector->process_image;
+    bool runs_on = injector->gate && target_is_alive(process_image->target) &&
+                   process_image_restore(process_image, &error);
+    for (guint i = 0; runs_on && i < injector->entered_count; i++) {
+        Agent *agent = injector->agents->pdata[i];
+        if (agent->on_unhooked)
+            agent->on_unhooked(agent, process_image);
     }
-    report(escort, error);
-    g_clear_pointer(&escort->gate, gate_free);
-    g_clear_pointer(&escort->host, host_free);
-    for (guint i = 0; i < escort->entered_count; i++) {
-        Guest *guest = escort->guests->pdata[i];
-        if (guest->leave)
-            guest->leave(guest, time_ns);
+    report(injector, error);
+    g_clear_pointer(&injector->gate, gate_free);
+    g_clear_pointer(&injector->process_image, process_image_free);
+    for (guint i = 0; i < injector->entered_count; i++) {
+        Agent *agent = injector->agents->pdata[i];
+        if (agent->on_gone)
+            agent->on_gone(agent, time_ns);
     }
-    escort->entered_count = 0;
-    escort->met_serial = 0;
-    escort->is_sandboxed = false;
+    injector->entered_count = 0;
+    injector->met_serial = 0;
+    injector->is_sandboxed = false;
 }
 
 /* A loader that is told to preload what it cannot read complains on the title's stderr. */
-static bool can_preload(Escort *escort, Tracee *tracee)
+static bool can_preload(Injector *injector, Tracee *tracee)
 {
     Remote remote;
-    if (!remote_begin(&remote, escort->host->target, tracee, NULL))
+    if (!remote_begin(&remote, injector->process_image->target, tracee, NULL))
         return false;
-    g_auto(GStrv) paths = library_paths(escort);
+    g_auto(GStrv) paths = library_paths(injector);
     bool reaches = inject_can_reach(&remote, paths[0]);
     remote_end(&remote);
     return reaches;
 }
 
 /* Returns true with the thread at STOP_EXEC. */
-static bool follow_exec(Escort *escort, const GateRequest *request, Tracee *tracee)
+static bool follow_exec(Injector *injector, const GateRequest *request, Tracee *tracee)
 {
-    pid_t tid = gate_find_thread(request, escort->title_pid);
-    bool is_held = tid && tracee_seize(tracee, escort->title_pid, tid, 0) == 0;
+    pid_t tid = gate_find_thread(request, injector->title_pid);
+    bool is_held = tid && tracee_seize(tracee, injector->title_pid, tid, 0) == 0;
     if (is_held) {
         tracee_interrupt(tracee);
         is_held = tracee_wait_until_held(tracee, clock_now_ns() + HOLD_PATIENCE_NS) &&
-                  can_preload(escort, tracee);
+                  can_preload(injector, tracee);
     }
-    gate_let_pass(escort->gate, request);
+    gate_let_pass(injector->gate, request);
     if (is_held && startup_run_through_exec(tracee))
         return true;
     tracee_release(tracee);
     return false;
 }
 
-static bool meet_new_libraries(Escort *escort, GError **error)
+static bool announce_new_libraries(Injector *injector, GError **error)
 {
-    if (escort->is_sandboxed || !target_is_alive(escort->host->target))
+    if (injector->is_sandboxed || !target_is_alive(injector->process_image->target))
         return true;
-    target_refresh(escort->host->target);
-    return meet_libraries(escort, error);
+    target_refresh(injector->process_image->target);
+    return announce_libraries(injector, error);
 }
 
-static void watch_for_sandbox(Escort *escort)
+static void watch_for_sandbox(Injector *injector)
 {
-    if (escort->is_sandboxed) {
-        report_misses_under_filter(escort);
-    } else if (gate_notice_sandbox(escort->gate, escort->host->target)) {
-        escort->is_sandboxed = true;
+    if (injector->is_sandboxed) {
+        report_misses_under_filter(injector);
+    } else if (gate_notice_sandbox(injector->gate, injector->process_image->target)) {
+        injector->is_sandboxed = true;
         /* Those so far were of forks with filters of their own. */
-        gate_take_missed_count(escort->gate);
+        gate_take_missed_count(injector->gate);
     }
 }
 
 /* No thread of the title is held here. */
-static void sit_out_stop(Escort *escort)
+static void sit_out_stop(Injector *injector)
 {
     int64_t start_ns = clock_now_ns();
-    gate_take_missed_count(escort->gate);
-    gate_set_unattended(escort->gate, true);
+    gate_take_missed_count(injector->gate);
+    gate_set_unattended(injector->gate, true);
     watchdog_stop_again();
-    gate_set_unattended(escort->gate, false);
-    report_misses(escort, "the recorder was stopped", start_ns);
-    watch_for_sandbox(escort);
+    gate_set_unattended(injector->gate, false);
+    report_misses(injector, "the recorder was stopped", start_ns);
+    watch_for_sandbox(injector);
     GError *error = NULL;
-    meet_new_libraries(escort, &error);
-    report(escort, error);
+    announce_new_libraries(injector, &error);
+    report(injector, error);
 }
 
-static void attend_guests(Escort *escort)
+static void serve_agents(Injector *injector)
 {
-    for (guint i = 0; i < escort->guests->len; i++) {
-        Guest *guest = escort->guests->pdata[i];
-        if (!guest->is_calling || !guest->is_calling(guest))
+    for (guint i = 0; i < injector->agents->len; i++) {
+        Agent *agent = injector->agents->pdata[i];
+        if (!agent->is_calling || !agent->is_calling(agent))
             continue;
         GError *error = NULL;
-        gate_set_open(escort->gate, true);
-        bool attended = guest->attend(guest, escort->host, &error);
-        gate_set_open(escort->gate, false);
-        watch_for_sandbox(escort);
-        if (attended)
-            meet_new_libraries(escort, &error);
-        report(escort, error);
+        gate_set_open(injector->gate, true);
+        bool was_served = agent->serve(agent, injector->process_image, &error);
+        gate_set_open(injector->gate, false);
+        watch_for_sandbox(injector);
+        if (was_served)
+            announce_new_libraries(injector, &error);
+        report(injector, error);
     }
 }
 
 /* Returns when the program or the capture is over; with `tracee` set if that was by a seen exec. */
-static void keep_gate(Escort *escort, Tracee *tracee)
+static void keep_gate(Injector *injector, Tracee *tracee)
 {
-    Target *target = escort->host->target;
+    Target *target = injector->process_image->target;
     while (!tracer_is_cancelled() && target_is_alive(target)) {
         GateRequest request;
         tracer_release_stragglers();
         if (watchdog_is_stop_due())
-            sit_out_stop(escort);
-        attend_guests(escort);
-        bool is_asked = gate_wait(escort->gate, &request);
-        watch_for_sandbox(escort);
+            sit_out_stop(injector);
+        serve_agents(injector);
+        bool is_asked = gate_wait(injector->gate, &request);
+        watch_for_sandbox(injector);
         if (!is_asked)
             continue;
         if (request.is_exec) {
-            if (follow_exec(escort, &request, tracee))
+            if (follow_exec(injector, &request, tracee))
                 return;
             continue;
         }
         GError *error = NULL;
-        meet_new_libraries(escort, &error);
-        gate_let_pass(escort->gate, &request);
-        report(escort, error);
+        announce_new_libraries(injector, &error);
+        gate_let_pass(injector->gate, &request);
+        report(injector, error);
     }
 }
 
 /* Sees one program through. `tracee` is at STOP_EXEC, or has no tid; it is left the same way.
  * Returns whether there may be another. */
-static bool visit(Escort *escort, Tracee *tracee)
+static bool visit(Injector *injector, Tracee *tracee)
 {
     GError *error = NULL;
     bool is_new = tracee->tid && !setuid_start_again(tracee);
-    bool joined = is_new ? join_at_start(escort, tracee, &error) : join_running(escort, &error);
-    bool was_replaced = !joined && escort->host && !target_is_alive(escort->host->target);
+    bool joined = is_new ? join_at_start(injector, tracee, &error) : join_running(injector, &error);
+    bool was_replaced =
+        !joined && injector->process_image && !target_is_alive(injector->process_image->target);
     if (was_replaced || tracer_is_cancelled())
         g_clear_error(&error);
     /* A program that was launched to be hooked, and has not begun, is not run for nothing. */
-    bool is_pointless = error && is_new && !escort->has_settled && !escort->route.find_title;
-    report(escort, error);
+    bool is_pointless = error && is_new && !injector->has_settled && !injector->route.find_title;
+    report(injector, error);
     if (is_pointless)
-        pidfd_send_signal(escort->title_fd, SIGKILL, NULL, 0);
+        pidfd_send_signal(injector->title_fd, SIGKILL, NULL, 0);
     tracee_release(tracee);
     if (joined) {
-        tracee_release(&escort->host->held);
-        escort->has_settled = true;
-        sem_post(&escort->started);
-        keep_gate(escort, tracee);
+        tracee_release(&injector->process_image->held);
+        injector->has_settled = true;
+        sem_post(&injector->started);
+        keep_gate(injector, tracee);
     }
-    leave_program(escort, clock_now_ns());
-    return (joined || was_replaced) && !tracer_is_cancelled() && !title_is_gone(escort);
+    leave_program(injector, clock_now_ns());
+    return (joined || was_replaced) && !tracer_is_cancelled() && !title_is_gone(injector);
 }
 
 /* Returns 0 if it never comes. */
-static pid_t await_title(Escort *escort, Tracee *tracee)
+static pid_t await_title(Injector *injector, Tracee *tracee)
 {
-    const Route *route = &escort->route;
+    const Route *route = &injector->route;
     int options = route->find_title ? FOLLOW_TREE_OPTIONS : 0;
     int failure = route->is_held ? tracee_seize(tracee, route->pid, route->pid, options) : 0;
     if (failure) {
@@ -434,7 +441,7 @@ static pid_t await_title(Escort *escort, Tracee *tracee)
         return 0;
     }
     if (route->is_held || route->find_title)
-        sem_post(&escort->started);
+        sem_post(&injector->started);
     if (!route->find_title)
         return !route->is_held || startup_run_to_exec(tracee) ? route->pid : 0;
     pid_t pid = route->is_held
@@ -455,31 +462,31 @@ static pid_t await_title(Escort *escort, Tracee *tracee)
 
 static void *run(void *data)
 {
-    Escort *escort = data;
+    Injector *injector = data;
     Tracee tracee = {0};
-    tracer_begin(&escort->is_cancelled);
+    tracer_begin(&injector->is_cancelled);
     watchdog_start();
-    escort->title_pid = await_title(escort, &tracee);
-    escort->title_fd = pidfd_open(escort->title_pid, 0);
-    while (escort->title_fd >= 0 && visit(escort, &tracee))
+    injector->title_pid = await_title(injector, &tracee);
+    injector->title_fd = pidfd_open(injector->title_pid, 0);
+    while (injector->title_fd >= 0 && visit(injector, &tracee))
         continue;
     tracee_release(&tracee);
-    close(escort->title_fd);
+    close(injector->title_fd);
     tracer_end();
-    sem_post(&escort->started);
+    sem_post(&injector->started);
     watchdog_end();
     return NULL;
 }
 
-void escort_start(Escort *escort, const Route *route)
+void injector_start(Injector *injector, const Route *route)
 {
-    escort->route = *route;
-    escort->thread = g_thread_new("tickscope-escort", run, escort);
-    TEMP_FAILURE_RETRY(sem_wait(&escort->started));
+    injector->route = *route;
+    injector->thread = g_thread_new("tickscope-inject", run, injector);
+    TEMP_FAILURE_RETRY(sem_wait(&injector->started));
 }
 
-void escort_stop(Escort *escort)
+void injector_stop(Injector *injector)
 {
-    g_atomic_int_set(&escort->is_cancelled, true);
-    g_clear_pointer(&escort->thread, g_thread_join);
+    g_atomic_int_set(&injector->is_cancelled, true);
+    g_clear_pointer(&injector->thread, g_thread_join);
 }

@@ -25,32 +25,32 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
-Host *host_open(pid_t pid, Modules *modules, OwnCode *own_code, GError **error)
+ProcessImage *process_image_open(pid_t pid, Modules *modules, OwnCode *own_code, GError **error)
 {
     Target *target = target_open(pid, modules->binaries, error);
     if (!target)
         return NULL;
-    Host *host = g_new0(Host, 1);
-    host->target = target;
-    host->modules = modules;
-    host->own_code = own_code;
-    host->placed = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
-    host->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
-    return host;
+    ProcessImage *process_image = g_new0(ProcessImage, 1);
+    process_image->target = target;
+    process_image->modules = modules;
+    process_image->own_code = own_code;
+    process_image->placed = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
+    process_image->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)detour_set_unref);
+    return process_image;
 }
 
-void host_free(Host *host)
+void process_image_free(ProcessImage *process_image)
 {
-    tracee_release(&host->held);
-    g_ptr_array_unref(host->placed);
-    g_ptr_array_unref(host->waiting);
-    target_free(host->target);
-    g_free(host);
+    tracee_release(&process_image->held);
+    g_ptr_array_unref(process_image->placed);
+    g_ptr_array_unref(process_image->waiting);
+    target_free(process_image->target);
+    g_free(process_image);
 }
 
-HookModule *host_module(Host *host, const Library *library)
+HookModule *process_image_module(ProcessImage *process_image, const Library *library)
 {
-    Modules *modules = host->modules;
+    Modules *modules = process_image->modules;
     HookModule *module = g_hash_table_lookup(modules->by_binary, library->binary);
     if (!module) {
         module = hook_module_new(library->binary, modules->symbol_paths);
@@ -59,16 +59,17 @@ HookModule *host_module(Host *host, const Library *library)
     return module;
 }
 
-bool host_borrow(Host *host, Remote *remote, GError **error)
+bool process_image_borrow(ProcessImage *process_image, Remote *remote, GError **error)
 {
-    return (host->held.tid || inject_hold_any_thread(host->target, &host->held, error)) &&
-           remote_begin(remote, host->target, &host->held, error);
+    return (process_image->held.tid ||
+            inject_hold_any_thread(process_image->target, &process_image->held, error)) &&
+           remote_begin(remote, process_image->target, &process_image->held, error);
 }
 
-void host_add_detours(Host *host, DetourSet *set)
+void process_image_add_detours(ProcessImage *process_image, DetourSet *set)
 {
     if (set->detours->len)
-        g_ptr_array_add(host->waiting, set);
+        g_ptr_array_add(process_image->waiting, set);
     else
         detour_set_unref(set);
 }
@@ -89,20 +90,20 @@ static bool reuse_arena(const Target *target, DetourSet *set, GArray *arenas)
     return false;
 }
 
-static bool make_arena(Host *host, DetourSet *set, GError **error)
+static bool make_arena(ProcessImage *process_image, DetourSet *set, GError **error)
 {
-    bool was_held = host->held.tid;
+    bool was_held = process_image->held.tid;
     uint64_t address = 0;
     Remote remote;
-    bool borrowed = host_borrow(host, &remote, error);
+    bool borrowed = process_image_borrow(process_image, &remote, error);
     if (borrowed) {
         address = arena_map(&remote, &set->library, set->arena.header.size_bytes);
         remote_end(&remote);
     }
     if (!was_held)
-        tracee_release(&host->held);
+        tracee_release(&process_image->held);
     g_autoptr(GBytes) image = address ? detour_set_build(set, address) : NULL;
-    if (!image || !target_write(host->target, address, g_bytes_get_data(image, NULL),
+    if (!image || !target_write(process_image->target, address, g_bytes_get_data(image, NULL),
                                 g_bytes_get_size(image))) {
         detour_set_refuse(set, "no code could be mapped within reach of its module");
         set->arena.header.undo_count = 0;
@@ -116,16 +117,17 @@ static bool has_jumps(const DetourSet *set)
 }
 
 /* Does all that can be done while the title runs. */
-static bool prepare(Host *host, DetourSet *set, GArray *arenas, GError **error)
+static bool prepare(ProcessImage *process_image, DetourSet *set, GArray *arenas, GError **error)
 {
-    const Target *target = host->target;
-    detour_set_lay_out(set, host->placed);
-    if (has_jumps(set) && !reuse_arena(target, set, arenas) && !make_arena(host, set, error))
+    const Target *target = process_image->target;
+    detour_set_lay_out(set, process_image->placed);
+    if (has_jumps(set) && !reuse_arena(target, set, arenas) &&
+        !make_arena(process_image, set, error))
         return false;
     if (!has_jumps(set))
         return true;
     const Arena *arena = &set->arena;
-    own_code_add_arena(host->own_code,
+    own_code_add_arena(process_image->own_code,
                        (AddressRange){arena->address, arena->address + arena->header.size_bytes});
     for (guint i = 0; i < set->detours->len; i++) {
         const Detour *detour = &g_array_index(set->detours, Detour, i);
@@ -143,9 +145,9 @@ static uint64_t move_in(uint64_t pc, void *context)
 }
 
 /* Threads move first: should the recorder die here, they are as well off in the moved code. */
-static void write_jumps(Host *host, DetourSet *set, GArray *resumptions)
+static void write_jumps(ProcessImage *process_image, DetourSet *set, GArray *resumptions)
 {
-    const Target *target = host->target;
+    const Target *target = process_image->target;
     g_autoptr(EditedPages) pages = edits_check(target, set->edits, set->detours->len);
     resumptions_move(resumptions, target, move_in, set);
     if (!edited_pages_write(pages, target))
@@ -163,29 +165,30 @@ static bool is_loaded(const Target *target, const DetourSet *set)
     return library && library->serial == set->library.serial;
 }
 
-static void forget_unloaded(Host *host)
+static void forget_unloaded(ProcessImage *process_image)
 {
-    for (guint i = host->placed->len; i--;) {
-        if (!is_loaded(host->target, host->placed->pdata[i]))
-            g_ptr_array_remove_index(host->placed, i);
+    for (guint i = process_image->placed->len; i--;) {
+        if (!is_loaded(process_image->target, process_image->placed->pdata[i]))
+            g_ptr_array_remove_index(process_image->placed, i);
     }
 }
 
 /* Places the sets from `first` on. */
-static bool place(Host *host, guint first, GError **error)
+static bool place(ProcessImage *process_image, guint first, GError **error)
 {
     bool needs_halt = false;
-    for (guint i = first; i < host->placed->len; i++)
-        needs_halt |= has_jumps(host->placed->pdata[i]);
+    for (guint i = first; i < process_image->placed->len; i++)
+        needs_halt |= has_jumps(process_image->placed->pdata[i]);
     Halt halt = {0};
-    if (needs_halt && !halt_begin(&halt, host->target->pid, &host->held, error))
+    if (needs_halt && !halt_begin(&halt, process_image->target->pid, &process_image->held, error))
         return false;
     g_autoptr(GArray) resumptions =
-        needs_halt ? halt_find_resumptions(&halt, host->target, &host->held) : NULL;
-    for (guint i = first; i < host->placed->len; i++) {
-        DetourSet *set = host->placed->pdata[i];
+        needs_halt ? halt_find_resumptions(&halt, process_image->target, &process_image->held)
+                   : NULL;
+    for (guint i = first; i < process_image->placed->len; i++) {
+        DetourSet *set = process_image->placed->pdata[i];
         if (has_jumps(set))
-            write_jumps(host, set, resumptions);
+            write_jumps(process_image, set, resumptions);
         g_clear_pointer(&set->edits, g_free);
         if (set->report)
             set->report(set, set->context);
@@ -195,22 +198,22 @@ static bool place(Host *host, guint first, GError **error)
     return true;
 }
 
-bool host_patch(Host *host, GError **error)
+bool process_image_patch(ProcessImage *process_image, GError **error)
 {
-    forget_unloaded(host);
-    if (!host->waiting->len)
+    forget_unloaded(process_image);
+    if (!process_image->waiting->len)
         return true;
-    g_autoptr(GArray) arenas = arenas_find(host->target);
-    guint first = host->placed->len;
+    g_autoptr(GArray) arenas = arenas_find(process_image->target);
+    guint first = process_image->placed->len;
     bool prepared = true;
-    while (host->waiting->len) {
-        DetourSet *set = g_ptr_array_steal_index(host->waiting, 0);
-        prepared = prepared && prepare(host, set, arenas, error);
-        g_ptr_array_add(host->placed, set);
+    while (process_image->waiting->len) {
+        DetourSet *set = g_ptr_array_steal_index(process_image->waiting, 0);
+        prepared = prepared && prepare(process_image, set, arenas, error);
+        g_ptr_array_add(process_image->placed, set);
     }
-    if (prepared && place(host, first, error))
+    if (prepared && place(process_image, first, error))
         return true;
-    g_ptr_array_remove_range(host->placed, first, host->placed->len - first);
+    g_ptr_array_remove_range(process_image->placed, first, process_image->placed->len - first);
     return false;
 }
 
@@ -223,16 +226,16 @@ static bool has_arena_at(GArray *arenas, uint64_t address)
     return false;
 }
 
-bool host_restore(Host *host, GError **error)
+bool process_image_restore(ProcessImage *process_image, GError **error)
 {
-    target_read_regions(host->target);
-    g_autoptr(GArray) arenas = arenas_find(host->target);
+    target_read_regions(process_image->target);
+    g_autoptr(GArray) arenas = arenas_find(process_image->target);
     /* One that has merged with the title's own generated code cannot be found. */
-    for (guint i = 0; i < host->placed->len; i++) {
-        const DetourSet *set = host->placed->pdata[i];
+    for (guint i = 0; i < process_image->placed->len; i++) {
+        const DetourSet *set = process_image->placed->pdata[i];
         if (has_jumps(set) && !has_arena_at(arenas, set->arena.address))
             g_array_append_val(arenas, set->arena);
     }
-    g_ptr_array_set_size(host->placed, 0);
-    return arenas_undo(host->target, arenas, &host->held, error);
+    g_ptr_array_set_size(process_image->placed, 0);
+    return arenas_undo(process_image->target, arenas, &process_image->held, error);
 }

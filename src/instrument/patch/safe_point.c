@@ -17,10 +17,10 @@ static const char *const locking_names[] = {
     "dlopen", "dlclose",        "dlsym",        "dlerror",        "posix_spawn",     "vfork",
     NULL};
 
-typedef struct Place {
+typedef struct CodeAddress {
     const Binary *binary;
     uint64_t address; /* link-time */
-} Place;
+} CodeAddress;
 
 struct SafePoints {
     const Target *target;
@@ -36,7 +36,7 @@ struct SafePoints {
 static int64_t identify_frame(const Binary *binary, uint64_t address, void *context)
 {
     SafePoints *points = context;
-    g_array_append_vals(points->places, &(Place){binary, address}, 1);
+    g_array_append_vals(points->places, &(CodeAddress){binary, address}, 1);
     return points->places->len;
 }
 
@@ -73,7 +73,7 @@ SafePoints *safe_points_new(const Target *target)
     if (probe)
         points->space->redirects = redirects_new_for_leftovers(probe->code, target->live_tid);
     points->unwinder = unwinder_new(identify_frame);
-    points->places = g_array_new(FALSE, FALSE, sizeof(Place));
+    points->places = g_array_new(FALSE, FALSE, sizeof(CodeAddress));
     points->forbidden = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     g_array_append_val(points->forbidden, target_loader(target)->code);
     for (guint i = 0; i < target->libraries->len; i++) {
@@ -94,9 +94,9 @@ void safe_points_free(SafePoints *points)
     g_free(points);
 }
 
-static const Place *frame_place(const SafePoints *points, size_t depth)
+static const CodeAddress *frame_place(const SafePoints *points, size_t depth)
 {
-    return &g_array_index(points->places, Place, points->stack.frame_ids[depth] - 1);
+    return &g_array_index(points->places, CodeAddress, points->stack.frame_ids[depth] - 1);
 }
 
 static bool is_forbidden(const SafePoints *points, uint64_t address)
@@ -107,7 +107,7 @@ static bool is_forbidden(const SafePoints *points, uint64_t address)
     return false;
 }
 
-static bool frame_is_forbidden(const SafePoints *points, const Place *place)
+static bool frame_is_forbidden(const SafePoints *points, const CodeAddress *place)
 {
     for (guint i = 0; i < points->target->libraries->len; i++) {
         const Library *library = points->target->libraries->pdata[i];
@@ -156,7 +156,7 @@ void safe_points_each_call(SafePoints *points, const ThreadRegisters *registers,
 {
     /* The outermost frame was called by nobody. */
     for (size_t depth = walk(points, registers) ? points->stack.depth : 0; depth-- > 1;) {
-        const Place *place = frame_place(points, depth - 1);
+        const CodeAddress *place = frame_place(points, depth - 1);
         for (guint i = 0; i < points->target->libraries->len; i++) {
             const Library *library = points->target->libraries->pdata[i];
             if (library->binary == place->binary)

@@ -72,5 +72,5 @@ AddressRange library_export(const Library *library, const char *name);
 typedef void ExportVisitor(const char *name, AddressRange range, void *context);
 void library_each_export(const Library *library, ExportVisitor *visit, void *context);
 
-/* The name of a library that this one needs and that has `part` in its name; or NULL. */
+/* The name of a library that this one needs and that has `on_unhooked` in its name; or NULL. */
 char *library_needed(const Library *library, const char *part);

@@ -33,16 +33,16 @@ static void add_once(GPtrArray *texts, const char *text)
 static bool contains(NameSource *source, uint64_t address, const char *wanted_key)
 {
     g_autoptr(GString) key = g_string_new(NULL);
-    Places places;
-    places_init(&places);
+    CodeLocations places;
+    code_locations_init(&places);
     source->list_inlined(source, address, &places);
     bool found = false;
     for (guint i = 0; i < places.items->len && !found; i++) {
-        const Place *place = &g_array_index(places.items, Place, i);
+        const CodeLocation *place = &g_array_index(places.items, CodeLocation, i);
         found = g_str_equal(name_key(place->name, key), wanted_key) ||
                 g_str_equal(name_key(place->signature, key), wanted_key);
     }
-    places_destroy(&places);
+    code_locations_destroy(&places);
     return found;
 }
 

@@ -3,29 +3,29 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-static void wish_free(void *data)
+static void pattern_free(void *data)
 {
-    Wish *wish = data;
-    g_array_unref(wish->addresses);
-    g_ptr_array_unref(wish->signatures);
-    g_free(wish->origin);
-    g_free(wish->text);
-    g_free(wish);
+    FunctionPattern *pattern = data;
+    g_array_unref(pattern->addresses);
+    g_ptr_array_unref(pattern->signatures);
+    g_free(pattern->origin);
+    g_free(pattern->text);
+    g_free(pattern);
 }
 
-Wishes *wishes_new(void)
+FunctionPatterns *function_patterns_new(void)
 {
-    Wishes *wishes = g_new(Wishes, 1);
-    wishes->items = g_ptr_array_new_with_free_func(wish_free);
-    wishes->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return wishes;
+    FunctionPatterns *patterns = g_new(FunctionPatterns, 1);
+    patterns->items = g_ptr_array_new_with_free_func(pattern_free);
+    patterns->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return patterns;
 }
 
-void wishes_free(Wishes *wishes)
+void function_patterns_free(FunctionPatterns *patterns)
 {
-    g_hash_table_unref(wishes->by_key);
-    g_ptr_array_unref(wishes->items);
-    g_free(wishes);
+    g_hash_table_unref(patterns->by_key);
+    g_ptr_array_unref(patterns->items);
+    g_free(patterns);
 }
 
 bool text_is_glob(const char *text)
@@ -47,59 +47,64 @@ const char *name_key(const char *name, GString *key)
     return key->str;
 }
 
-Wish *wishes_add(Wishes *wishes, const char *text, const char *origin, unsigned role)
+FunctionPattern *function_patterns_add(FunctionPatterns *patterns, const char *text,
+                                       const char *origin, unsigned role)
 {
     g_autoptr(GString) key = g_string_new(NULL);
-    Wish *wish = g_new(Wish, 1);
-    *wish = (Wish){g_strdup(text),
-                   g_strdup(origin),
-                   role,
-                   .signatures = g_ptr_array_new_with_free_func(g_free),
-                   .addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                   .same_name = g_hash_table_lookup(wishes->by_key, name_key(text, key))};
-    g_hash_table_insert(wishes->by_key, g_strdup(key->str), wish);
-    g_ptr_array_add(wishes->items, wish);
-    return wish;
+    FunctionPattern *pattern = g_new(FunctionPattern, 1);
+    *pattern =
+        (FunctionPattern){g_strdup(text),
+                          g_strdup(origin),
+                          role,
+                          .signatures = g_ptr_array_new_with_free_func(g_free),
+                          .addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                          .same_name = g_hash_table_lookup(patterns->by_key, name_key(text, key))};
+    g_hash_table_insert(patterns->by_key, g_strdup(key->str), pattern);
+    g_ptr_array_add(patterns->items, pattern);
+    return pattern;
 }
 
-void wishes_reset(Wishes *wishes)
+void function_patterns_reset(FunctionPatterns *patterns)
 {
-    g_autoptr(GPtrArray) earlier = wishes->items;
-    wishes->items = g_ptr_array_new_with_free_func(wish_free);
-    g_hash_table_remove_all(wishes->by_key);
+    g_autoptr(GPtrArray) earlier = patterns->items;
+    patterns->items = g_ptr_array_new_with_free_func(pattern_free);
+    g_hash_table_remove_all(patterns->by_key);
     for (guint i = 0; i < earlier->len; i++) {
-        const Wish *wish = earlier->pdata[i];
-        if (!wish->is_saved)
-            wishes_add(wishes, wish->text, wish->origin, wish->role)->is_matched = wish->is_matched;
+        const FunctionPattern *pattern = earlier->pdata[i];
+        if (!pattern->is_saved)
+            function_patterns_add(patterns, pattern->text, pattern->origin, pattern->role)
+                ->is_matched = pattern->is_matched;
     }
 }
 
 /* A function of the system's is no overload of the title's own. Returns whether it is meant. */
-static bool note_exact(Wish *wish, const char *signature, bool is_own)
+static bool note_exact(FunctionPattern *pattern, const char *signature, bool is_own)
 {
-    if (g_ptr_array_find_with_equal_func(wish->signatures, signature, g_str_equal, NULL))
+    if (g_ptr_array_find_with_equal_func(pattern->signatures, signature, g_str_equal, NULL))
         return true;
-    if (wish->is_own && !is_own)
+    if (pattern->is_own && !is_own)
         return false;
-    wish->is_exact = wish->is_matched = true;
-    wish->is_own |= is_own;
-    g_ptr_array_add(wish->signatures, g_strdup(signature));
+    pattern->is_exact = pattern->is_matched = true;
+    pattern->is_own |= is_own;
+    g_ptr_array_add(pattern->signatures, g_strdup(signature));
     return true;
 }
 
-static unsigned match_exactly(Wishes *wishes, const HookName *name, bool is_own, GString *key)
+static unsigned match_exactly(FunctionPatterns *patterns, const HookName *name, bool is_own,
+                              GString *key)
 {
     const char *spellings[] = {name->name, name->signature, name->symbol};
     unsigned roles = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         if (i && g_str_equal(spellings[i], name->name))
             continue;
-        Wish *wish = g_hash_table_lookup(wishes->by_key, name_key(spellings[i], key));
-        for (; wish; wish = wish->same_name) {
-            if (!note_exact(wish, name->signature, is_own))
+        FunctionPattern *pattern =
+            g_hash_table_lookup(patterns->by_key, name_key(spellings[i], key));
+        for (; pattern; pattern = pattern->same_name) {
+            if (!note_exact(pattern, name->signature, is_own))
                 continue;
-            roles |= wish->role;
-            g_array_append_val(wish->addresses, name->address);
+            roles |= pattern->role;
+            g_array_append_val(pattern->addresses, name->address);
         }
     }
     return roles;
@@ -111,23 +116,24 @@ static unsigned match_globs(GPtrArray *globs, const HookName *name)
     const char *signature = globs->len ? strstr(name->signature, name->name) : NULL;
     unsigned roles = 0;
     for (guint i = 0; i < globs->len; i++) {
-        Wish *wish = globs->pdata[i];
-        bool has_parameters = strchr(wish->text, '(') != NULL;
-        if (fnmatch(wish->text, name->name, 0) == 0 ||
+        FunctionPattern *pattern = globs->pdata[i];
+        bool has_parameters = strchr(pattern->text, '(') != NULL;
+        if (fnmatch(pattern->text, name->name, 0) == 0 ||
             (has_parameters &&
-             fnmatch(wish->text, signature ? signature : name->signature, 0) == 0)) {
-            wish->is_matched = true;
-            roles |= wish->role;
+             fnmatch(pattern->text, signature ? signature : name->signature, 0) == 0)) {
+            pattern->is_matched = true;
+            roles |= pattern->role;
         }
     }
     return roles;
 }
 
-/* Only decoding finds functions without symbols, so they count only if a wish is in their form. */
-static bool wants_nameless(const Wishes *wishes, const char *prefix)
+/* Only decoding finds functions without symbols, so they count only if a pattern is in their form.
+ */
+static bool wants_nameless(const FunctionPatterns *patterns, const char *prefix)
 {
-    for (guint i = 0; i < wishes->items->len; i++) {
-        if (g_str_has_prefix(((const Wish *)wishes->items->pdata[i])->text, prefix))
+    for (guint i = 0; i < patterns->items->len; i++) {
+        if (g_str_has_prefix(((const FunctionPattern *)patterns->items->pdata[i])->text, prefix))
             return true;
     }
     return false;
@@ -141,46 +147,46 @@ static void add_roles(GHashTable *found, uint64_t address, unsigned roles)
     g_hash_table_insert(found, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(roles));
 }
 
-static void match(Wishes *wishes, HookModule *module, bool is_own, GPtrArray *globs,
+static void match(FunctionPatterns *patterns, HookModule *module, bool is_own, GPtrArray *globs,
                   GHashTable *found)
 {
-    if (!wishes->items->len)
+    if (!patterns->items->len)
         return;
     g_autoptr(GString) key = g_string_new(NULL);
     GArray *names = hook_module_names(module);
     for (guint i = 0; i < names->len; i++) {
         const HookName *name = &g_array_index(names, HookName, i);
         add_roles(found, name->address,
-                  match_exactly(wishes, name, is_own, key) | match_globs(globs, name));
+                  match_exactly(patterns, name, is_own, key) | match_globs(globs, name));
     }
     g_autofree char *file = g_path_get_basename(hook_module_binary(module)->path);
     g_autofree char *prefix = g_strconcat(file, "+", NULL);
-    GArray *functions = wants_nameless(wishes, prefix) ? hook_module_functions(module) : NULL;
+    GArray *functions = wants_nameless(patterns, prefix) ? hook_module_functions(module) : NULL;
     for (guint i = 0; functions && i < functions->len; i++) {
         uint64_t address = g_array_index(functions, HookFunction, i).range.start;
         g_autofree char *text = g_strdup_printf("%s0x%" PRIx64, prefix, address);
         HookName name = {address, text, text, text};
         add_roles(found, address,
-                  match_exactly(wishes, &name, is_own, key) | match_globs(globs, &name));
+                  match_exactly(patterns, &name, is_own, key) | match_globs(globs, &name));
     }
 }
 
-void wishes_settle(Wishes *wishes, HookModule *module, bool is_own)
+void function_patterns_settle(FunctionPatterns *patterns, HookModule *module, bool is_own)
 {
     g_autoptr(GPtrArray) no_globs = g_ptr_array_new();
-    match(wishes, module, is_own, no_globs, NULL);
+    match(patterns, module, is_own, no_globs, NULL);
 }
 
-GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own)
+GHashTable *function_patterns_match(FunctionPatterns *patterns, HookModule *module, bool is_own)
 {
     g_autoptr(GPtrArray) globs = g_ptr_array_new();
-    for (guint i = 0; i < wishes->items->len; i++) {
-        Wish *wish = wishes->items->pdata[i];
-        g_array_set_size(wish->addresses, 0);
-        if (!wish->is_exact && text_is_glob(wish->text))
-            g_ptr_array_add(globs, wish);
+    for (guint i = 0; i < patterns->items->len; i++) {
+        FunctionPattern *pattern = patterns->items->pdata[i];
+        g_array_set_size(pattern->addresses, 0);
+        if (!pattern->is_exact && text_is_glob(pattern->text))
+            g_ptr_array_add(globs, pattern);
     }
     GHashTable *found = g_hash_table_new(NULL, NULL);
-    match(wishes, module, is_own, globs, found);
+    match(patterns, module, is_own, globs, found);
     return found;
 }

@@ -4,7 +4,7 @@
 #include "instrument/plan/module.h"
 
 /* One name or glob, for one role. */
-typedef struct Wish {
+typedef struct FunctionPattern {
     char *text;
     char *origin; /* where it was given: "--track", or a file and a line */
     unsigned role;
@@ -13,30 +13,31 @@ typedef struct Wish {
     bool is_own;   /* and that is one of the title's own */
     bool is_matched;
     bool names_function;
-    bool names_label;       /* code that is no function: an entry point, a cold part */
-    GPtrArray *signatures;  /* the distinct ones that have this name, in the latest modules */
-    GArray *addresses;      /* of the code with this very name, in the module last matched */
-    struct Wish *same_name; /* another with the same text */
-} Wish;
+    bool names_label;      /* code that is no function: an entry point, a cold part */
+    GPtrArray *signatures; /* the distinct ones that have this name, in the latest modules */
+    GArray *addresses;     /* of the code with this very name, in the module last matched */
+    struct FunctionPattern *same_name; /* another with the same text */
+} FunctionPattern;
 
-typedef struct Wishes {
+typedef struct FunctionPatterns {
     GPtrArray *items;
     GHashTable *by_key;
-} Wishes;
+} FunctionPatterns;
 
-Wishes *wishes_new(void);
-void wishes_free(Wishes *wishes);
+FunctionPatterns *function_patterns_new(void);
+void function_patterns_free(FunctionPatterns *patterns);
 
-Wish *wishes_add(Wishes *wishes, const char *text, const char *origin, unsigned role);
+FunctionPattern *function_patterns_add(FunctionPatterns *patterns, const char *text,
+                                       const char *origin, unsigned role);
 
-/* Forgets the saved wishes, and what the others meant. */
-void wishes_reset(Wishes *wishes);
+/* Forgets the saved patterns, and what the others meant. */
+void function_patterns_reset(FunctionPatterns *patterns);
 
-/* Finds the wishes that are exact names in this module. The title's own modules come first. */
-void wishes_settle(Wishes *wishes, HookModule *module, bool is_own);
+/* Finds the patterns that are exact names in this module. The title's own modules come first. */
+void function_patterns_settle(FunctionPatterns *patterns, HookModule *module, bool is_own);
 
-/* Returns the roles that are wished for, by the address of each function that has any. */
-GHashTable *wishes_match(Wishes *wishes, HookModule *module, bool is_own);
+/* Returns the roles that are asked for, by the address of each function that has any. */
+GHashTable *function_patterns_match(FunctionPatterns *patterns, HookModule *module, bool is_own);
 
 bool text_is_glob(const char *text);
 

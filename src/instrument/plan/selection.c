@@ -19,13 +19,13 @@
 
 static const unsigned list_roles[LIST_KIND_COUNT] = {ROLE_TRACKED, ROLE_BRACKET, ROLE_EXCLUDED};
 
-struct Selection {
+struct FunctionSelection {
     bool hooks_whole_modules;
     bool saved_lists;
     char **symbol_paths;
     char **module_patterns; /* or NULL */
     GHashTable *fitted_patterns;
-    Wishes *wishes;
+    FunctionPatterns *patterns;
     size_t glob_count;
     const Binary *executable;
     bool runs_mono;
@@ -34,10 +34,10 @@ struct Selection {
     int awaited_count;   /* of names that code loaded later may have */
 };
 
-static bool add_wish(Selection *selection, const char *text, const char *origin, unsigned role,
-                     bool is_saved, GError **error)
+static bool add_pattern(FunctionSelection *selection, const char *text, const char *origin,
+                        unsigned role, bool is_saved, GError **error)
 {
-    wishes_add(selection->wishes, text, origin, role)->is_saved = is_saved;
+    function_patterns_add(selection->patterns, text, origin, role)->is_saved = is_saved;
     /* A signature's pointers are no wildcards. */
     if (text_is_glob(text) && !strchr(text, ')') && ++selection->glob_count > GLOB_LIMIT)
         return error_set(error, "%s: there are more than %d globs; give names, or broader globs",
@@ -46,17 +46,17 @@ static bool add_wish(Selection *selection, const char *text, const char *origin,
 }
 
 /* Takes `lines`, which is NULL after an error. */
-static bool add_lines(Selection *selection, char **lines, const char *path, unsigned role,
+static bool add_lines(FunctionSelection *selection, char **lines, const char *path, unsigned role,
                       bool is_saved, GError **error)
 {
     g_auto(GStrv) owned = lines;
-    guint earlier_count = selection->wishes->items->len;
+    guint earlier_count = selection->patterns->items->len;
     for (size_t i = 0; owned && owned[i]; i++) {
         g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);
-        if (*owned[i] && !add_wish(selection, owned[i], origin, role, is_saved, error))
+        if (*owned[i] && !add_pattern(selection, owned[i], origin, role, is_saved, error))
             return false;
     }
-    if (!owned || is_saved || selection->wishes->items->len > earlier_count)
+    if (!owned || is_saved || selection->patterns->items->len > earlier_count)
         return owned != NULL;
     if (role != ROLE_EXCLUDED)
         return error_set(
@@ -67,7 +67,7 @@ static bool add_lines(Selection *selection, char **lines, const char *path, unsi
     return true;
 }
 
-static bool add_option(Selection *selection, const char *const *texts, const char *option,
+static bool add_option(FunctionSelection *selection, const char *const *texts, const char *option,
                        unsigned role, GError **error)
 {
     for (; texts && *texts; texts++) {
@@ -78,19 +78,20 @@ static bool add_option(Selection *selection, const char *const *texts, const cha
                              option);
         if (**texts == '@'
                 ? !add_lines(selection, lines_read(path, error), path, role, false, error)
-                : !add_wish(selection, text, option, role, false, error))
+                : !add_pattern(selection, text, option, role, false, error))
             return false;
     }
     return true;
 }
 
-Selection *selection_new(const HookRequest *request, GError **error)
+FunctionSelection *selection_new(const HookRequest *request, GError **error)
 {
-    g_autoptr(Selection) selection = g_new(Selection, 1);
-    *selection = (Selection){request->hooks_whole_modules,           request->saved_lists,
-                             g_strdupv(request->symbol_paths),       g_strdupv(request->modules),
-                             g_hash_table_new(NULL, NULL),           .wishes = wishes_new(),
-                             .decoded = g_hash_table_new(NULL, NULL)};
+    g_autoptr(FunctionSelection) selection = g_new(FunctionSelection, 1);
+    *selection = (FunctionSelection){
+        request->hooks_whole_modules,           request->saved_lists,
+        g_strdupv(request->symbol_paths),       g_strdupv(request->modules),
+        g_hash_table_new(NULL, NULL),           .patterns = function_patterns_new(),
+        .decoded = g_hash_table_new(NULL, NULL)};
     const struct {
         char *const *texts;
         const char *option;
@@ -107,11 +108,11 @@ Selection *selection_new(const HookRequest *request, GError **error)
     return g_steal_pointer(&selection);
 }
 
-void selection_free(Selection *selection)
+void selection_free(FunctionSelection *selection)
 {
     if (!selection)
         return;
-    wishes_free(selection->wishes);
+    function_patterns_free(selection->patterns);
     g_hash_table_unref(selection->fitted_patterns);
     g_hash_table_unref(selection->decoded);
     g_strfreev(selection->module_patterns);
@@ -124,13 +125,13 @@ static const char *path_of(const HookModule *module)
     return hook_module_binary(module)->path;
 }
 
-static bool is_own(const Selection *selection, const HookModule *module)
+static bool is_own(const FunctionSelection *selection, const HookModule *module)
 {
     return hook_module_binary(module) == selection->executable ||
            !module_is_system(path_of(module));
 }
 
-static bool is_in_scope(Selection *selection, const HookModule *module)
+static bool is_in_scope(FunctionSelection *selection, const HookModule *module)
 {
     if (!selection->module_patterns)
         return is_own(selection, module);
@@ -144,7 +145,7 @@ static bool is_in_scope(Selection *selection, const HookModule *module)
     return fits;
 }
 
-static bool awaits_module(const Selection *selection)
+static bool awaits_module(const FunctionSelection *selection)
 {
     return selection->module_patterns && g_strv_length(selection->module_patterns) >
                                              g_hash_table_size(selection->fitted_patterns);
@@ -169,80 +170,81 @@ static bool may_load_more(const Scene *scene)
     return false;
 }
 
-static bool refuse_ambiguous(const Wish *wish, GError **error)
+static bool refuse_ambiguous(const FunctionPattern *pattern, GError **error)
 {
-    g_autofree char *overloads = advice_join(wish->signatures, OVERLOAD_LIMIT, "and");
+    g_autofree char *overloads = advice_join(pattern->signatures, OVERLOAD_LIMIT, "and");
     return error_set(error,
                      "%s: \"%s\" is ambiguous between %s; give one of these, or '%s(*' for all",
-                     wish->origin, wish->text, overloads, wish->text);
+                     pattern->origin, pattern->text, overloads, pattern->text);
 }
 
 /* Only a program that can load more code may be given a name that it lacks, and not a near miss. */
-static bool check_unmatched(Selection *selection, const Scene *scene, const Wish *wish,
-                            GError **error)
+static bool check_unmatched(FunctionSelection *selection, const Scene *scene,
+                            const FunctionPattern *pattern, GError **error)
 {
     if (awaits_module(selection) || selection->awaited_count >= AWAITED_CHECK_LIMIT)
         return true;
     bool is_slip = false;
-    g_autofree char *near = advice_near_names(scene->own, wish->text, &is_slip);
+    g_autofree char *near = advice_near_names(scene->own, pattern->text, &is_slip);
     g_autofree char *containers =
-        selection->awaited_count ? NULL : advice_containers(scene->own, wish->text);
+        selection->awaited_count ? NULL : advice_containers(scene->own, pattern->text);
     if (containers)
         return error_set(
             error, "%s: \"%s\" was only inlined, into %s; give one of those, or mark it noinline",
-            wish->origin, wish->text, containers);
+            pattern->origin, pattern->text, containers);
     bool can_wait = may_load_more(scene);
     if (can_wait && !is_slip) {
         if (!selection->awaited_count++)
             say("%s: %s has no function \"%s\" yet; looking for it in whatever that loads",
-                wish->origin, scene->name, wish->text);
+                pattern->origin, scene->name, pattern->text);
         return true;
     }
     if (!near)
-        near = advice_near_names(scene->all, wish->text, &is_slip);
+        near = advice_near_names(scene->all, pattern->text, &is_slip);
     if (near)
         return error_set(
-            error, "%s: %s has no function \"%s\"; did you mean %s?%s", wish->origin, scene->name,
-            wish->text, near,
+            error, "%s: %s has no function \"%s\"; did you mean %s?%s", pattern->origin,
+            scene->name, pattern->text, near,
             can_wait ? " If a library that is loaded later has it, name that with --module" : "");
     return error_set(
         error, "%s: %s has no function \"%s\"; \"tickscope functions\" lists those that it has",
-        wish->origin, scene->name, wish->text);
+        pattern->origin, scene->name, pattern->text);
 }
 
-static bool check_wishes(Selection *selection, const Scene *scene, GError **error)
+static bool check_patterns(FunctionSelection *selection, const Scene *scene, GError **error)
 {
-    GPtrArray *wishes = selection->wishes->items;
+    GPtrArray *patterns = selection->patterns->items;
     for (guint i = 0; i < scene->own->len; i++)
-        wishes_settle(selection->wishes, scene->own->pdata[i], true);
+        function_patterns_settle(selection->patterns, scene->own->pdata[i], true);
     for (guint i = 0; i < scene->all->len; i++) {
         if (!is_own(selection, scene->all->pdata[i]))
-            wishes_settle(selection->wishes, scene->all->pdata[i], false);
+            function_patterns_settle(selection->patterns, scene->all->pdata[i], false);
     }
     bool has_globs = false;
-    for (guint i = 0; i < wishes->len; i++)
-        has_globs |= !((const Wish *)wishes->pdata[i])->is_exact;
+    for (guint i = 0; i < patterns->len; i++)
+        has_globs |= !((const FunctionPattern *)patterns->pdata[i])->is_exact;
     for (guint i = 0; i < scene->all->len; i++) {
         HookModule *module = scene->all->pdata[i];
         is_in_scope(selection, module);
         if (has_globs)
-            g_hash_table_unref(wishes_match(selection->wishes, module, is_own(selection, module)));
+            g_hash_table_unref(
+                function_patterns_match(selection->patterns, module, is_own(selection, module)));
     }
-    for (guint i = 0; i < wishes->len; i++) {
-        const Wish *wish = wishes->pdata[i];
-        if (wish->is_saved)
+    for (guint i = 0; i < patterns->len; i++) {
+        const FunctionPattern *pattern = patterns->pdata[i];
+        if (pattern->is_saved)
             continue;
-        if (wish->signatures->len > 1)
-            return refuse_ambiguous(wish, error);
+        if (pattern->signatures->len > 1)
+            return refuse_ambiguous(pattern, error);
         /* A glob that finds nothing to exclude does no harm. */
-        bool is_needed = wish->role != ROLE_EXCLUDED || !text_is_glob(wish->text);
-        if (!wish->is_matched && is_needed && !check_unmatched(selection, scene, wish, error))
+        bool is_needed = pattern->role != ROLE_EXCLUDED || !text_is_glob(pattern->text);
+        if (!pattern->is_matched && is_needed && !check_unmatched(selection, scene, pattern, error))
             return false;
     }
     return true;
 }
 
-static bool add_saved_lists(Selection *selection, const char *executable, GError **error)
+static bool add_saved_lists(FunctionSelection *selection, const char *executable, GError **error)
 {
     for (ListKind kind = 0; kind < LIST_KIND_COUNT; kind++) {
         g_autofree char *path = saved_list_path(executable, kind, error);
@@ -253,7 +255,7 @@ static bool add_saved_lists(Selection *selection, const char *executable, GError
     return true;
 }
 
-bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
+bool selection_resolve(FunctionSelection *selection, GPtrArray *modules, GError **error)
 {
     if (!modules->len)
         return true;
@@ -261,7 +263,7 @@ bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
     selection->glob_count = 0;
     selection->runs_mono = selection->jumps_away = false;
     g_hash_table_remove_all(selection->decoded);
-    wishes_reset(selection->wishes);
+    function_patterns_reset(selection->patterns);
     if (selection->saved_lists && !add_saved_lists(selection, selection->executable->path, error))
         return false;
 
@@ -277,12 +279,12 @@ bool selection_resolve(Selection *selection, GPtrArray *modules, GError **error)
     for (guint i = 0; i < own->len; i++)
         selection->runs_mono |= hook_module_runs_mono(own->pdata[i]);
     g_autofree char *name = g_path_get_basename(selection->executable->path);
-    return check_wishes(selection, &(Scene){all, own, name}, error);
+    return check_patterns(selection, &(Scene){all, own, name}, error);
 }
 
-bool selection_check_program(Selection *selection, const char *program, GError **error)
+bool selection_check_program(FunctionSelection *selection, const char *program, GError **error)
 {
-    if (!selection->wishes->items->len && !selection->saved_lists)
+    if (!selection->patterns->items->len && !selection->saved_lists)
         return true;
     g_autoptr(Program) opened = program_open(program, selection->symbol_paths, NULL);
     bool passes =
@@ -291,29 +293,29 @@ bool selection_check_program(Selection *selection, const char *program, GError *
     return passes;
 }
 
-static void note_labels(Selection *selection, HookModule *module)
+static void note_labels(FunctionSelection *selection, HookModule *module)
 {
-    for (guint i = 0; i < selection->wishes->items->len; i++) {
-        Wish *wish = selection->wishes->items->pdata[i];
-        for (guint k = 0; wish->role != ROLE_EXCLUDED && k < wish->addresses->len; k++) {
-            if (hook_module_function_at(module, g_array_index(wish->addresses, uint64_t, k)))
-                wish->names_function = true;
+    for (guint i = 0; i < selection->patterns->items->len; i++) {
+        FunctionPattern *pattern = selection->patterns->items->pdata[i];
+        for (guint k = 0; pattern->role != ROLE_EXCLUDED && k < pattern->addresses->len; k++) {
+            if (hook_module_function_at(module, g_array_index(pattern->addresses, uint64_t, k)))
+                pattern->names_function = true;
             else
-                wish->names_label = true;
+                pattern->names_label = true;
         }
     }
 }
 
-GArray *selection_choose(Selection *selection, HookModule *module)
+GArray *selection_choose(FunctionSelection *selection, HookModule *module)
 {
     GArray *choices = g_array_new(FALSE, FALSE, sizeof(HookChoice));
     if (module_is_off_limits(path_of(module)))
         return choices;
-    g_autoptr(GHashTable) wished =
-        wishes_match(selection->wishes, module, is_own(selection, module));
-    g_autoptr(GList) wished_roles = g_hash_table_get_values(wished);
+    g_autoptr(GHashTable) matched =
+        function_patterns_match(selection->patterns, module, is_own(selection, module));
+    g_autoptr(GList) matched_roles = g_hash_table_get_values(matched);
     unsigned all_roles = 0;
-    for (const GList *link = wished_roles; link; link = link->next)
+    for (const GList *link = matched_roles; link; link = link->next)
         all_roles |= GPOINTER_TO_UINT(link->data);
     bool is_whole =
         is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
@@ -332,7 +334,7 @@ GArray *selection_choose(Selection *selection, HookModule *module)
     for (guint i = 0; i < functions->len; i++) {
         HookChoice choice = {&g_array_index(functions, HookFunction, i), .roles = common};
         choice.roles |= GPOINTER_TO_UINT(
-            g_hash_table_lookup(wished, GSIZE_TO_POINTER(choice.function->range.start)));
+            g_hash_table_lookup(matched, GSIZE_TO_POINTER(choice.function->range.start)));
         if (choice.roles & ROLE_EXCLUDED)
             choice.roles &= choice.roles & ROLE_TRIGGER ? ROLE_TRIGGER | ROLE_COUNTED : 0;
         if (choice.roles)
@@ -344,24 +346,24 @@ GArray *selection_choose(Selection *selection, HookModule *module)
     return choices;
 }
 
-bool selection_watches(const Selection *selection, HookModule *module)
+bool selection_watches(const FunctionSelection *selection, HookModule *module)
 {
     return selection->jumps_away && !module_is_off_limits(path_of(module)) &&
            (is_own(selection, module) || g_hash_table_contains(selection->decoded, module)) &&
            hook_module_is_safe(module);
 }
 
-void selection_warn_unmatched(const Selection *selection)
+void selection_warn_unmatched(const FunctionSelection *selection)
 {
     guint count = 0;
-    for (guint i = 0; i < selection->wishes->items->len; i++) {
-        const Wish *wish = selection->wishes->items->pdata[i];
-        if (!wish->is_matched && count++ < WARNING_LIMIT)
+    for (guint i = 0; i < selection->patterns->items->len; i++) {
+        const FunctionPattern *pattern = selection->patterns->items->pdata[i];
+        if (!pattern->is_matched && count++ < WARNING_LIMIT)
             say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
-                wish->origin, wish->text);
-        if (wish->names_label && !wish->names_function && count++ < WARNING_LIMIT)
+                pattern->origin, pattern->text);
+        if (pattern->names_label && !pattern->names_function && count++ < WARNING_LIMIT)
             say("%s: \"%s\" was not hooked, since it is an entry point or part of a function",
-                wish->origin, wish->text);
+                pattern->origin, pattern->text);
     }
     if (count > WARNING_LIMIT)
         say("%u more names matched no function", count - WARNING_LIMIT);

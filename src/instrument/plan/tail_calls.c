@@ -1,13 +1,13 @@
 #include "instrument/plan/tail_calls.h"
 
-/* Passes a fact along one jump. Returns whether that was news. */
+/* Passes a fact along one jump. Returns whether that was message. */
 typedef bool Rule(Piece *source, Piece *target);
 
 static bool raise_flag(bool *flag, bool is_due)
 {
-    bool is_news = is_due && !*flag;
+    bool is_new = is_due && !*flag;
     *flag |= is_due;
-    return is_news;
+    return is_new;
 }
 
 static void spread(Survey *survey, Rule *rule)

@@ -63,7 +63,7 @@ static struct file_io *load(const struct bpf_object *timing, uint32_t ring_count
 
 static void send_lack(size_t part, HelperSender *send)
 {
-    HelperMessage message = {.gift = HELPER_LACK};
+    HelperMessage message = {.descriptor_kind = HELPER_LACK};
     snprintf(message.cause, sizeof message.cause,
              "%s, since the kernel refused the programs (%s); use Linux %s.", parts[part].lack,
              strerror(errno), parts[part].need);
@@ -83,7 +83,7 @@ static bool attach_to_faults(const struct bpf_program *program, uint64_t counter
             continue; /* the core is offline */
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0)
             return false;
-        send((HelperMessage){.gift = HELPER_LINK}, fd);
+        send((HelperMessage){.descriptor_kind = HELPER_LINK}, fd);
         close(fd);
     }
     return true;
@@ -107,7 +107,7 @@ static bool attach_part(const struct file_io *programs, size_t part, HelperSende
         struct bpf_link *link = bpf_program__attach(program);
         if (!link)
             return false;
-        send((HelperMessage){.gift = HELPER_LINK}, bpf_link__fd(link));
+        send((HelperMessage){.descriptor_kind = HELPER_LINK}, bpf_link__fd(link));
     }
     return true;
 }

@@ -16,11 +16,11 @@ static int open_file(const GpuTracepoint *tracepoint, const char *file)
     return open(path, O_RDONLY);
 }
 
-static void give(HelperSender *send, HelperGift gift, int fd)
+static void give(HelperSender *send, HelperDescriptor descriptor_kind, int fd)
 {
     if (fd < 0)
         return;
-    send((HelperMessage){.gift = gift}, fd);
+    send((HelperMessage){.descriptor_kind = descriptor_kind}, fd);
     close(fd);
 }
 

@@ -40,9 +40,9 @@ static void send_message(HelperMessage message, int fd)
         exit(EXIT_FAILURE);
 }
 
-static void give(HelperGift gift, int fd)
+static void give(HelperDescriptor descriptor_kind, int fd)
 {
-    send_message((HelperMessage){.gift = gift}, fd);
+    send_message((HelperMessage){.descriptor_kind = descriptor_kind}, fd);
 }
 
 /* Unless `succeeded`, tells the recorder what failed, with errno, and exits. */
@@ -50,7 +50,7 @@ static void require(bool succeeded, const char *what)
 {
     if (succeeded)
         return;
-    HelperMessage message = {.gift = HELPER_FAILED};
+    HelperMessage message = {.descriptor_kind = HELPER_FAILED};
     snprintf(message.cause, sizeof message.cause, "%s (%s)", what, strerror(errno));
     send_message(message, -1);
     exit(EXIT_FAILURE);
@@ -112,7 +112,8 @@ static struct timing *load_programs(int cpu_count)
     uint32_t numbers[KERNEL_RING_LIMIT];
     for (uint32_t i = 0; i < ring_count; i++) {
         numbers[i] = i;
-        send_message((HelperMessage){.gift = HELPER_RING, .size_bytes = ring_bytes}, rings[i]);
+        send_message((HelperMessage){.descriptor_kind = HELPER_RING, .size_bytes = ring_bytes},
+                     rings[i]);
     }
     int table = bpf_map__fd(programs->maps.rings);
     if (bpf_map_update_batch(table, numbers, rings, &(uint32_t){ring_count}, NULL) != 0) {

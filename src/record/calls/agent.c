@@ -47,35 +47,35 @@ const char *hooks_library_name(const RecordOptions *options)
     return PROBE_LIBRARY_NAME;
 }
 
-static void tell(HooksGuest *guest, HooksNews news)
+static void tell(HooksAgent *agent, HooksMessage message)
 {
-    g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
+    g_async_queue_push(agent->messages, g_memdup2(&message, sizeof message));
 }
 
 /* An instruction trace has a stub of its own, which replaces no return address. */
-static bool is_timed(const HooksGuest *guest)
+static bool is_timed(const HooksAgent *agent)
 {
-    return guest->options->type != CAPTURE_INSTRUCTIONS;
+    return agent->options->type != CAPTURE_INSTRUCTIONS;
 }
 
-static bool survey(Guest *base, Host *host, GError **error)
+static bool survey(Agent *base, ProcessImage *process_image, GError **error)
 {
-    HooksGuest *guest = (HooksGuest *)base;
+    HooksAgent *agent = (HooksAgent *)base;
     g_autoptr(GPtrArray) modules = g_ptr_array_new();
-    for (guint i = 0; i < host->target->libraries->len; i++) {
-        const Library *library = host->target->libraries->pdata[i];
-        if (!library_is_guest(library))
-            g_ptr_array_add(modules, host_module(host, library));
+    for (guint i = 0; i < process_image->target->libraries->len; i++) {
+        const Library *library = process_image->target->libraries->pdata[i];
+        if (!library_is_agent(library))
+            g_ptr_array_add(modules, process_image_module(process_image, library));
     }
-    g_hash_table_remove_all(guest->numbered);
-    if (!selection_resolve(guest->selection, modules, error))
+    g_hash_table_remove_all(agent->numbered);
+    if (!selection_resolve(agent->selection, modules, error))
         return false;
 
     /* Choosing decodes the modules, which is the slow part. */
     const char *refusal = NULL;
     bool has_trigger = false;
     for (guint i = 0; i < modules->len; i++) {
-        g_autoptr(GArray) choices = selection_choose(guest->selection, modules->pdata[i]);
+        g_autoptr(GArray) choices = selection_choose(agent->selection, modules->pdata[i]);
         for (guint k = 0; k < choices->len; k++) {
             const HookChoice *choice = &g_array_index(choices, HookChoice, k);
             if (choice->roles & ROLE_TRIGGER && !(refusal = choice->function->skip_reason))
@@ -83,12 +83,12 @@ static bool survey(Guest *base, Host *host, GError **error)
         }
     }
     for (guint i = 0; i < modules->len; i++) {
-        if (is_timed(guest) && selection_watches(guest->selection, modules->pdata[i]))
+        if (is_timed(agent) && selection_watches(agent->selection, modules->pdata[i]))
             hook_module_functions(modules->pdata[i]);
     }
     return has_trigger || !refusal ||
            error_set(error, "--function: \"%s\" cannot be hooked, since %s; name its caller",
-                     guest->options->function, refusal);
+                     agent->options->function, refusal);
 }
 
 typedef struct ProbeLine {
@@ -111,42 +111,42 @@ static bool call_probe(void *context, const char *symbol, const uint64_t argumen
                      symbol);
 }
 
-static bool enter(Guest *base, Remote *remote, const Library *own, GError **error)
+static bool enter(Agent *base, Remote *remote, const Library *own, GError **error)
 {
-    HooksGuest *guest = (HooksGuest *)base;
+    HooksAgent *agent = (HooksAgent *)base;
     pid_t pid = remote->target->pid;
-    HooksMemory *memory = hooks_memory_new(guest->options, pid, remote->tracee->tid, call_probe,
+    HooksMemory *memory = hooks_memory_new(agent->options, pid, remote->tracee->tid, call_probe,
                                            &(ProbeLine){remote, own}, error);
     if (memory)
-        tell(guest, (HooksNews){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
-    const RecordOptions *options = guest->options;
-    guest->wants_early_calls = options->type != CAPTURE_INSTRUCTIONS &&
+        tell(agent, (HooksMessage){.memory = memory, .pid = pid, .time_ns = clock_now_ns()});
+    const RecordOptions *options = agent->options;
+    agent->wants_early_calls = options->type != CAPTURE_INSTRUCTIONS &&
                                (!options->command || options->delay_ns || options->title_name);
-    guest->sandbox_level = hooks_sandbox_level(remote->tracee->tid);
-    guest->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
+    agent->sandbox_level = hooks_sandbox_level(remote->tracee->tid);
+    agent->stub_address = library_export(own, PROBE_STUB_SYMBOL).start;
     return memory;
 }
 
-static const Numbered *number_hooks(HooksGuest *guest, HookModule *module)
+static const Numbered *number_hooks(HooksAgent *agent, HookModule *module)
 {
-    Numbered *numbered = g_hash_table_lookup(guest->numbered, module);
+    Numbered *numbered = g_hash_table_lookup(agent->numbered, module);
     if (numbered)
         return numbered;
-    g_autoptr(GArray) choices = selection_choose(guest->selection, module);
-    numbered = g_memdup2(&(Numbered){guest->hooks->len, choices->len}, sizeof *numbered);
-    g_hash_table_insert(guest->numbered, module, numbered);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
+    g_autoptr(GArray) choices = selection_choose(agent->selection, module);
+    numbered = g_memdup2(&(Numbered){agent->hooks->len, choices->len}, sizeof *numbered);
+    g_hash_table_insert(agent->numbered, module, numbered);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     for (guint i = 0; i < choices->len; i++) {
         const HookChoice *choice = &g_array_index(choices, HookChoice, i);
         Hook hook = {hook_module_binary(module), choice->function, choice->roles,
                      .head_number = choice->head ? numbered->first + choice->head : 0};
-        g_array_append_val(guest->hooks, hook);
+        g_array_append_val(agent->hooks, hook);
     }
-    for (guint i = numbered->first; i < guest->hooks->len; i++) {
-        Hook *part = &g_array_index(guest->hooks, Hook, i);
+    for (guint i = numbered->first; i < agent->hooks->len; i++) {
+        Hook *part = &g_array_index(agent->hooks, Hook, i);
         if (!part->head_number)
             continue;
-        Hook *head = &g_array_index(guest->hooks, Hook, part->head_number - 1);
+        Hook *head = &g_array_index(agent->hooks, Hook, part->head_number - 1);
         part->other_address = head->function->range.start;
         head->other_address = part->function->range.start;
     }
@@ -160,14 +160,14 @@ static void watch(DetourSet *set, const Watched *watched)
 }
 
 /* A hooked function may tail-call any of these, by a pointer or from another module. */
-static void watch_for_tail_calls(HooksGuest *guest, Host *host, DetourSet *set,
+static void watch_for_tail_calls(HooksAgent *agent, ProcessImage *process_image, DetourSet *set,
                                  const Library *library)
 {
-    if (library == target_libc(host->target) || library_is_named(library, "libdl.so"))
+    if (library == target_libc(process_image->target) || library_is_named(library, "libdl.so"))
         watch(set, watched_loaders);
-    HookModule *module = host_module(host, library);
+    HookModule *module = process_image_module(process_image, library);
     GArray *functions =
-        selection_watches(guest->selection, module) ? hook_module_functions(module) : NULL;
+        selection_watches(agent->selection, module) ? hook_module_functions(module) : NULL;
     for (guint i = 0; functions && i < functions->len; i++) {
         const HookFunction *function = &g_array_index(functions, HookFunction, i);
         if (function->needs_watching)
@@ -176,16 +176,17 @@ static void watch_for_tail_calls(HooksGuest *guest, Host *host, DetourSet *set,
     }
 }
 
-static uint32_t find_hook(void *context, Host *host, const Library *library, uint64_t address)
+static uint32_t find_hook(void *context, ProcessImage *process_image, const Library *library,
+                          uint64_t address)
 {
-    HooksGuest *guest = context;
-    if (library_is_guest(library))
+    HooksAgent *agent = context;
+    if (library_is_agent(library))
         return 0;
-    const Numbered *numbered = number_hooks(guest, host_module(host, library));
+    const Numbered *numbered = number_hooks(agent, process_image_module(process_image, library));
     guint low = numbered->first;
     for (guint high = MIN(low + numbered->count, PROBE_HOOK_LIMIT - 1); low < high;) {
         guint middle = (low + high) / 2;
-        const HookFunction *function = g_array_index(guest->hooks, Hook, middle).function;
+        const HookFunction *function = g_array_index(agent->hooks, Hook, middle).function;
         if (range_holds(&function->range, address))
             return function->skip_reason ? 0 : middle + 1;
         if (address < function->range.start)
@@ -198,58 +199,61 @@ static uint32_t find_hook(void *context, Host *host, const Library *library, uin
 
 static void report_detours(DetourSet *set, void *context)
 {
-    HooksGuest *guest = context;
-    if (guest->early_calls)
-        tell(guest, (HooksNews){.early_calls = g_steal_pointer(&guest->early_calls),
-                                .time_ns = clock_now_ns()});
-    tell(guest, (HooksNews){.detours = g_atomic_rc_box_acquire(set)});
+    HooksAgent *agent = context;
+    if (agent->early_calls)
+        tell(agent, (HooksMessage){.early_calls = g_steal_pointer(&agent->early_calls),
+                                   .time_ns = clock_now_ns()});
+    tell(agent, (HooksMessage){.detours = g_atomic_rc_box_acquire(set)});
 }
 
-static void meet(Guest *base, Host *host, const Library *library)
+static void on_library(Agent *base, ProcessImage *process_image, const Library *library)
 {
-    HooksGuest *guest = (HooksGuest *)base;
-    if (guest->wants_early_calls)
-        guest->early_calls = early_calls_find(host, find_hook, guest);
-    guest->wants_early_calls = false;
-    DetourSet *set = detour_set_new(library, guest->stub_address);
-    if (guest->options->type != CAPTURE_INSTRUCTIONS)
+    HooksAgent *agent = (HooksAgent *)base;
+    if (agent->wants_early_calls)
+        agent->early_calls = early_calls_find(process_image, find_hook, agent);
+    agent->wants_early_calls = false;
+    DetourSet *set = detour_set_new(library, agent->stub_address);
+    if (agent->options->type != CAPTURE_INSTRUCTIONS)
         set->handler_stride_bytes = PROBE_STUB_BYTES;
     set->report = report_detours;
-    set->context = guest;
-    if (library == target_libc(host->target) && guest->options->type != CAPTURE_INSTRUCTIONS)
+    set->context = agent;
+    if (library == target_libc(process_image->target) &&
+        agent->options->type != CAPTURE_INSTRUCTIONS)
         watch(set, watched_in_libc);
-    if (guest->options->on_begin_capture && library_is_named(library, RUNTIME_LIBRARY_NAME))
+    if (agent->options->on_begin_capture && library_is_named(library, RUNTIME_LIBRARY_NAME))
         watch(set, watched_in_runtime);
 
-    const Numbered *numbered = number_hooks(guest, host_module(host, library));
-    if (is_timed(guest))
-        watch_for_tail_calls(guest, host, set, library);
+    const Numbered *numbered = number_hooks(agent, process_image_module(process_image, library));
+    if (is_timed(agent))
+        watch_for_tail_calls(agent, process_image, set, library);
     for (guint i = numbered->first; i < numbered->first + numbered->count; i++) {
-        const Hook *hook = &g_array_index(guest->hooks, Hook, i);
+        const Hook *hook = &g_array_index(agent->hooks, Hook, i);
         uint64_t role =
-            is_timed(guest) && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
+            is_timed(agent) && hook->head_number ? PROBE_PART_OF | hook->head_number : 0;
         Detour *detour = detour_set_add(set, hook->function, role << ROLE_SHIFT | (i + 1));
         if (i + 1 >= PROBE_HOOK_LIMIT)
             detour->refusal = "a capture has room for two million hooks, and they are taken";
     }
-    host_add_detours(host, set);
+    process_image_add_detours(process_image, set);
 }
 
-static bool has_new_sandbox(const HooksGuest *guest, pid_t pid)
+static bool has_new_sandbox(const HooksAgent *agent, pid_t pid)
 {
     g_autoptr(GArray) tids = process_threads(pid);
     for (guint index = 0; index < tids->len; index++) {
         pid_t tid = g_array_index(tids, pid_t, index);
-        if (hooks_sandbox_level(tid) > guest->sandbox_level && !thread_has_exited(tid))
+        if (hooks_sandbox_level(tid) > agent->sandbox_level && !thread_has_exited(tid))
             return true;
     }
     return false;
 }
 
-static bool call_at_parting(HooksGuest *guest, Host *host, const Library *probe, const char *symbol)
+static bool call_at_parting(HooksAgent *agent, ProcessImage *process_image, const Library *probe,
+                            const char *symbol)
 {
     Remote remote;
-    if (has_new_sandbox(guest, host->target->pid) || !host_borrow(host, &remote, NULL))
+    if (has_new_sandbox(agent, process_image->target->pid) ||
+        !process_image_borrow(process_image, &remote, NULL))
         return false;
     bool called =
         call_probe(&(ProbeLine){&remote, probe}, symbol, (uint64_t[2]){0}, &(int64_t){0}, NULL);
@@ -258,34 +262,34 @@ static bool call_at_parting(HooksGuest *guest, Host *host, const Library *probe,
 }
 
 /* Counters are descriptors of the title's, and memory that has grown is too much to leave. */
-static void part(Guest *base, Host *host)
+static void on_unhooked(Agent *base, ProcessImage *process_image)
 {
-    HooksGuest *guest = (HooksGuest *)base;
-    const Library *probe = target_library_named(host->target, base->library_name);
-    bool has_grown = hooks_memory_has_grown(host->target->live_tid);
-    if ((guest->options->counters || has_grown) &&
-        call_at_parting(guest, host, probe, PROBE_STOP_SYMBOL) && has_grown &&
-        threads_have_left(host, probe))
-        call_at_parting(guest, host, probe, PROBE_UNMAP_SYMBOL);
+    HooksAgent *agent = (HooksAgent *)base;
+    const Library *probe = target_library_named(process_image->target, base->library_name);
+    bool has_grown = hooks_memory_has_grown(process_image->target->live_tid);
+    if ((agent->options->counters || has_grown) &&
+        call_at_parting(agent, process_image, probe, PROBE_STOP_SYMBOL) && has_grown &&
+        threads_have_left(process_image, probe))
+        call_at_parting(agent, process_image, probe, PROBE_UNMAP_SYMBOL);
 }
 
-static void leave(Guest *base, int64_t time_ns)
+static void on_gone(Agent *base, int64_t time_ns)
 {
-    g_clear_pointer(&((HooksGuest *)base)->early_calls, g_array_unref);
-    tell((HooksGuest *)base, (HooksNews){.has_left = true, .time_ns = time_ns});
+    g_clear_pointer(&((HooksAgent *)base)->early_calls, g_array_unref);
+    tell((HooksAgent *)base, (HooksMessage){.has_left = true, .time_ns = time_ns});
 }
 
-static void free_guest(Guest *base)
+static void free_agent(Agent *base)
 {
-    HooksGuest *guest = (HooksGuest *)base;
-    selection_free(guest->selection);
-    g_hash_table_unref(guest->numbered);
-    g_async_queue_unref(guest->news);
-    g_array_unref(guest->hooks);
-    g_free(guest);
+    HooksAgent *agent = (HooksAgent *)base;
+    selection_free(agent->selection);
+    g_hash_table_unref(agent->numbered);
+    g_async_queue_unref(agent->messages);
+    g_array_unref(agent->hooks);
+    g_free(agent);
 }
 
-HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error)
+HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error)
 {
     HookRequest request = {
         .hooks_whole_modules =
@@ -298,27 +302,27 @@ HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error)
         .modules = options->modules,
         .symbol_paths = options->symbol_paths,
     };
-    Selection *selection = selection_new(&request, error);
+    FunctionSelection *selection = selection_new(&request, error);
     if (!selection)
         return NULL;
-    HooksGuest *guest = g_new(HooksGuest, 1);
-    *guest = (HooksGuest){
-        .guest = {hooks_library_name(options), survey, enter, meet, leave, free_guest,
-                  .part = part},
+    HooksAgent *agent = g_new(HooksAgent, 1);
+    *agent = (HooksAgent){
+        .agent = {hooks_library_name(options), survey, enter, on_library, on_gone, free_agent,
+                  .on_unhooked = on_unhooked},
         .options = options,
         .selection = selection,
         .numbered = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .news = g_async_queue_new(),
+        .messages = g_async_queue_new(),
         .hooks = g_array_new(FALSE, FALSE, sizeof(Hook)),
     };
-    return guest;
+    return agent;
 }
 
-bool hooks_guest_find(HooksGuest *guest, uint32_t number, Hook *hook)
+bool hooks_agent_find(HooksAgent *agent, uint32_t number, Hook *hook)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guest->lock);
-    if (!number || number > guest->hooks->len)
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    if (!number || number > agent->hooks->len)
         return false;
-    *hook = g_array_index(guest->hooks, Hook, number - 1);
+    *hook = g_array_index(agent->hooks, Hook, number - 1);
     return true;
 }

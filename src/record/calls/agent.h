@@ -1,11 +1,11 @@
-/* The escort's guest that starts the probe in each program, and hooks the chosen functions. */
+/* The injector's agent that starts the probe in each program, and hooks the chosen functions. */
 #pragma once
 
 #include "instrument/patch/injector.h"
 #include "instrument/plan/selection.h"
 #include "record/calls/reader.h"
 
-/* A function that was chosen. Its number is its index in the guest's table, plus one. */
+/* A function that was chosen. Its number is its index in the agent's table, plus one. */
 typedef struct Hook {
     const Binary *binary;
     const HookFunction *function;
@@ -14,37 +14,37 @@ typedef struct Hook {
     uint64_t other_address; /* of a part's head, or of a head's part; or 0 */
 } Hook;
 
-/* What the escort's thread tells the recorder's. Exactly one of the first four is set. */
-typedef struct HooksNews {
+/* What the injector's thread tells the recorder's. Exactly one of the first four is set. */
+typedef struct HooksMessage {
     HooksMemory *memory; /* a program has been entered */
     DetourSet *detours;  /* these are in place, or refused */
     GArray *early_calls; /* the first hooks are in place, and these calls are open */
     bool has_left;
     pid_t pid;
     int64_t time_ns;
-} HooksNews;
+} HooksMessage;
 
-typedef struct HooksGuest {
-    Guest guest;
+typedef struct HooksAgent {
+    Agent agent;
     const RecordOptions *options;
-    Selection *selection;
+    FunctionSelection *selection;
     GHashTable *numbered; /* for each HookModule of this program, its hooks */
     uint64_t stub_address;
     int64_t sandbox_level; /* when the program was entered */
     bool wants_early_calls;
     GArray *early_calls; /* until they have been told */
-    GAsyncQueue *news;
+    GAsyncQueue *messages;
     GMutex lock; /* for `hooks` */
     GArray *hooks;
-} HooksGuest;
+} HooksAgent;
 
 const char *hooks_library_name(const RecordOptions *options);
 
-/* The escort frees it. */
-HooksGuest *hooks_guest_new(const RecordOptions *options, GError **error);
+/* The injector frees it. */
+HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error);
 
 /* Returns false for a number that no hook has. */
-bool hooks_guest_find(HooksGuest *guest, uint32_t number, Hook *hook);
+bool hooks_agent_find(HooksAgent *agent, uint32_t number, Hook *hook);
 
 /* 0 for a function that the probe only watches. */
 static inline uint32_t detour_hook_number(const Detour *detour)

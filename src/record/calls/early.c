@@ -6,7 +6,7 @@
 #define PATIENCE_NS SECOND_NS
 
 typedef struct Search {
-    Host *host;
+    ProcessImage *process_image;
     HookFinder *find;
     void *context;
     SafePoints *points;
@@ -19,10 +19,10 @@ static void add_call(const Library *library, uint64_t address, uint64_t slot, vo
 {
     Search *search = context;
     EarlyCall *call = &search->call;
-    call->number = search->find(search->context, search->host, library, address);
+    call->number = search->find(search->context, search->process_image, library, address);
     call->slot = slot;
     if (call->number && search->call_count++ < EARLY_CALL_LIMIT &&
-        target_read(search->host->target, slot, &call->return_address, sizeof(uint64_t)))
+        target_read(search->process_image->target, slot, &call->return_address, sizeof(uint64_t)))
         g_array_append_vals(search->calls, call, 1);
 }
 
@@ -34,18 +34,18 @@ static void look_at(Search *search, const Tracee *tracee)
     safe_points_each_call(search->points, &tracee->registers, add_call, search);
 }
 
-GArray *early_calls_find(Host *host, HookFinder *find, void *context)
+GArray *early_calls_find(ProcessImage *process_image, HookFinder *find, void *context)
 {
-    g_autoptr(SafePoints) points = safe_points_new(host->target);
-    Search search = {host, find, context, points,
+    g_autoptr(SafePoints) points = safe_points_new(process_image->target);
+    Search search = {process_image, find, context, points,
                      .calls = g_array_new(false, false, sizeof(EarlyCall))};
-    g_autoptr(GArray) tids = process_threads(host->target->pid);
+    g_autoptr(GArray) tids = process_threads(process_image->target->pid);
     for (guint index = 0; index < tids->len; index++) {
         pid_t tid = g_array_index(tids, pid_t, index);
         Tracee tracee;
-        if (tid == host->held.tid) {
-            look_at(&search, &host->held);
-        } else if (tracee_seize(&tracee, host->target->pid, tid, 0) == 0) {
+        if (tid == process_image->held.tid) {
+            look_at(&search, &process_image->held);
+        } else if (tracee_seize(&tracee, process_image->target->pid, tid, 0) == 0) {
             tracee_interrupt(&tracee);
             if (tracee_wait_until_held(&tracee, clock_now_ns() + PATIENCE_NS))
                 look_at(&search, &tracee);

@@ -6,7 +6,8 @@
 #include "record/calls/reader.h"
 
 /* The hook of the function that has a link-time address; or 0. */
-typedef uint32_t HookFinder(void *context, Host *host, const Library *library, uint64_t address);
+typedef uint32_t HookFinder(void *context, ProcessImage *process_image, const Library *library,
+                            uint64_t address);
 
 /* An array of EarlyCall. It stops each thread by itself, for a moment. */
-GArray *early_calls_find(Host *host, HookFinder *find, void *context);
+GArray *early_calls_find(ProcessImage *process_image, HookFinder *find, void *context);

@@ -11,7 +11,7 @@
 typedef struct HooksSource {
     Source source;
     Session *session;
-    HooksGuest *guest;
+    HooksAgent *agent;
     Process *process; /* these two, while the title's program has the probe */
     HooksReader *reader;
     int64_t left_ns;     /* when that program was left; or 0 */
@@ -21,20 +21,20 @@ typedef struct HooksSource {
     bool has_entered;
 } HooksSource;
 
-bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error)
+bool hooks_source_prepare(const RecordOptions *options, Injector *injector, GError **error)
 {
     bool traces = options->type == CAPTURE_INSTRUCTIONS;
-    HooksGuest *guest =
-        traces || hooks_counters_check(options, error) ? hooks_guest_new(options, error) : NULL;
-    if (!guest)
+    HooksAgent *agent =
+        traces || hooks_counters_check(options, error) ? hooks_agent_new(options, error) : NULL;
+    if (!agent)
         return false;
-    escort_add_guest(escort, traces ? instructions_guest_new(guest) : &guest->guest);
+    injector_add_agent(injector, traces ? instructions_agent_new(agent) : &agent->agent);
     if (options->title_name)
         return true;
     if (!options->command)
-        return escort_survey(escort, options->pid, error);
+        return injector_survey(injector, options->pid, error);
     return inject_check_program(options->command[0], error) &&
-           selection_check_program(guest->selection, options->command[0], error);
+           selection_check_program(agent->selection, options->command[0], error);
 }
 
 static FunctionPlace place_of(const Hook *hook)
@@ -47,7 +47,7 @@ static bool describe(void *context, uint32_t number, HookFacts *facts)
 {
     HooksSource *source = context;
     Hook hook;
-    if (!hooks_guest_find(source->guest, number, &hook))
+    if (!hooks_agent_find(source->agent, number, &hook))
         return false;
     FunctionPlace place = place_of(&hook);
     facts->function_id = stacks_store_function(source->session->stacks, &place, &facts->name);
@@ -61,7 +61,7 @@ static void store_refusal(HooksSource *source, const Detour *detour)
 {
     Session *session = source->session;
     Hook hook;
-    if (!hooks_guest_find(source->guest, detour_hook_number(detour), &hook) ||
+    if (!hooks_agent_find(source->agent, detour_hook_number(detour), &hook) ||
         !g_hash_table_add(source->skipped, (void *)hook.function))
         return;
     FunctionPlace place = place_of(&hook);
@@ -91,23 +91,24 @@ static void take_detours(HooksSource *source, DetourSet *set)
     detour_set_unref(set);
 }
 
-static void take_early_calls(HooksSource *source, const HooksNews *news)
+static void take_early_calls(HooksSource *source, const HooksMessage *message)
 {
     if (source->reader)
-        hooks_reader_add_early_calls(source->reader, news->early_calls, news->time_ns);
-    g_array_unref(news->early_calls);
+        hooks_reader_add_early_calls(source->reader, message->early_calls, message->time_ns);
+    g_array_unref(message->early_calls);
 }
 
-static void begin_program(HooksSource *source, const HooksNews *news)
+static void begin_program(HooksSource *source, const HooksMessage *message)
 {
     Session *session = source->session;
     source->has_entered = true;
     g_hash_table_remove_all(source->arenas);
-    source->process = registry_claim_process(session->registry, news->pid, news->time_ns);
+    source->process = registry_claim_process(session->registry, message->pid, message->time_ns);
     if (source->process)
-        source->reader = hooks_reader_new(session, source->process, news->memory, describe, source);
+        source->reader =
+            hooks_reader_new(session, source->process, message->memory, describe, source);
     else
-        hooks_memory_free(news->memory);
+        hooks_memory_free(message->memory);
 }
 
 static void end_program(HooksSource *source, int64_t limit_ns)
@@ -123,33 +124,33 @@ static void end_program(HooksSource *source, int64_t limit_ns)
 }
 
 /* Stops at the end of a program. Returns whether it came to one. */
-static bool read_news(HooksSource *source)
+static bool read_messages(HooksSource *source)
 {
     while (!source->left_ns) {
-        g_autofree HooksNews *news = g_async_queue_try_pop(source->guest->news);
-        if (!news)
+        g_autofree HooksMessage *message = g_async_queue_try_pop(source->agent->messages);
+        if (!message)
             return false;
-        if (news->memory)
-            begin_program(source, news);
-        else if (news->detours)
-            take_detours(source, news->detours);
-        else if (news->early_calls)
-            take_early_calls(source, news);
+        if (message->memory)
+            begin_program(source, message);
+        else if (message->detours)
+            take_detours(source, message->detours);
+        else if (message->early_calls)
+            take_early_calls(source, message);
         else
-            source->left_ns = news->time_ns;
+            source->left_ns = message->time_ns;
     }
     return true;
 }
 
 void hooks_source_look_ahead(Source *source)
 {
-    read_news((HooksSource *)source);
+    read_messages((HooksSource *)source);
 }
 
 static bool drain(Source *base, int64_t watermark_ns)
 {
     HooksSource *source = (HooksSource *)base;
-    while (read_news(source) && source->left_ns <= watermark_ns)
+    while (read_messages(source) && source->left_ns <= watermark_ns)
         end_program(source, watermark_ns);
     return source->reader && hooks_reader_drain(source->reader, watermark_ns);
 }
@@ -157,10 +158,10 @@ static bool drain(Source *base, int64_t watermark_ns)
 static void stop(Source *base, int64_t end_ns)
 {
     HooksSource *source = (HooksSource *)base;
-    while (read_news(source))
+    while (read_messages(source))
         end_program(source, end_ns);
     if (source->has_entered)
-        selection_warn_unmatched(source->guest->selection);
+        selection_warn_unmatched(source->agent->selection);
     g_hash_table_unref(source->skipped);
     g_hash_table_unref(source->arenas);
     g_free(source);
@@ -168,11 +169,11 @@ static void stop(Source *base, int64_t end_ns)
 
 Source *hooks_source_new(Session *session)
 {
-    Guest *guest = escort_find_guest(session->escort, hooks_library_name(session->options));
+    Agent *agent = injector_find_agent(session->injector, hooks_library_name(session->options));
     HooksSource *source = g_new(HooksSource, 1);
     *source = (HooksSource){.source = {drain, stop},
                             .session = session,
-                            .guest = (HooksGuest *)guest,
+                            .agent = (HooksAgent *)agent,
                             .skipped = g_hash_table_new(NULL, NULL),
                             .arenas = g_hash_table_new(NULL, NULL)};
     return &source->source;

@@ -4,8 +4,8 @@
 #include "record/session.h"
 
 /* Before anything is launched or written: refuses what is sure to fail, such as an unknown name,
- * and gives the escort its guest. */
-bool hooks_source_prepare(const RecordOptions *options, Escort *escort, GError **error);
+ * and gives the injector its agent. */
+bool hooks_source_prepare(const RecordOptions *options, Injector *injector, GError **error);
 
 Source *hooks_source_new(Session *session);
 

@@ -7,7 +7,7 @@ const char *hooks_loss_source(ProbeLoss loss)
     static const char *const sources[PROBE_LOSS_COUNT] = {
         [PROBE_LOSS_RING] = "calls",
         [PROBE_LOSS_MEMORY] = "calls without memory",
-        [PROBE_LOSS_SEAT] = "calls of excess threads",
+        [PROBE_LOSS_THREAD_SLOT] = "calls of excess threads",
         [PROBE_LOSS_DEPTH] = "deep calls",
         [PROBE_LOSS_LANDING] = "calls from excess places",
         [PROBE_LOSS_CLOCK] = "calls without a clock",

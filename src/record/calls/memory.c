@@ -147,7 +147,7 @@ static pthread_mutex_t *recorder_lock(const HooksMemory *memory)
     return (pthread_mutex_t *)memory->shared->recorder_lock;
 }
 
-void hooks_memory_vouch(HooksMemory *memory)
+void hooks_memory_hold_liveness_lock(HooksMemory *memory)
 {
     pthread_mutex_t *lock = recorder_lock(memory);
     pthread_mutexattr_t attributes;
@@ -168,17 +168,17 @@ void hooks_memory_switch_off(HooksMemory *memory)
 {
     ProbeMemory *shared = memory->shared;
     __atomic_store_n(&shared->form, PROBE_OFF, __ATOMIC_SEQ_CST);
-    for (uint32_t index = 0; index < PROBE_SEAT_LIMIT; index++) {
-        if (SHARED(shared->seat_tids[index]))
-            __atomic_store_n(&shared->seats[index].fast_form, PROBE_OFF, __ATOMIC_SEQ_CST);
+    for (uint32_t index = 0; index < PROBE_THREAD_SLOT_LIMIT; index++) {
+        if (SHARED(shared->thread_slot_tids[index]))
+            __atomic_store_n(&shared->thread_slots[index].fast_form, PROBE_OFF, __ATOMIC_SEQ_CST);
     }
 }
 
-void hooks_memory_free_seat(HooksMemory *memory, uint32_t index)
+void hooks_memory_free_thread_slot(HooksMemory *memory, uint32_t index)
 {
-    ProbeSeat *seat = &memory->shared->seats[index];
-    *seat = (ProbeSeat){.calls = seat->calls, .ring = seat->ring};
-    __atomic_store_n(&memory->shared->seat_tids[index], 0, __ATOMIC_RELEASE);
+    ProbeThreadSlot *thread_slot = &memory->shared->thread_slots[index];
+    *thread_slot = (ProbeThreadSlot){.calls = thread_slot->calls, .ring = thread_slot->ring};
+    __atomic_store_n(&memory->shared->thread_slot_tids[index], 0, __ATOMIC_RELEASE);
 }
 
 /* The title may have garbled its part of the lock, so that part is first replaced by a true copy.

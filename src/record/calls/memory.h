@@ -24,7 +24,7 @@ struct HooksMemory {
 };
 
 /* Lets the probe notice if the calling thread, which must also free the memory, dies. */
-void hooks_memory_vouch(HooksMemory *memory);
+void hooks_memory_hold_liveness_lock(HooksMemory *memory);
 
 /* Sets the two costs, which the probe measures before its first call. */
 void hooks_memory_read_costs(HooksMemory *memory);
@@ -32,8 +32,8 @@ void hooks_memory_read_costs(HooksMemory *memory);
 /* Makes the probe pass calls through from now on. */
 void hooks_memory_switch_off(HooksMemory *memory);
 
-/* Lets another thread have a dead thread's seat. */
-void hooks_memory_free_seat(HooksMemory *memory, uint32_t index);
+/* Lets another thread have a dead thread's thread slot. */
+void hooks_memory_free_thread_slot(HooksMemory *memory, uint32_t index);
 
 /* hooks_read_procfs.c. Whether the title can map that much more, and keep enough for itself. */
 bool hooks_memory_fits(pid_t pid, uint64_t size_bytes);

@@ -26,7 +26,7 @@ struct Permits {
     /* The reader's thread writes these three atomically. */
     int64_t progress_ns;
     uint64_t patience_ticks;
-    pid_t tids[PROBE_SEAT_LIMIT];
+    pid_t tids[PROBE_THREAD_SLOT_LIMIT];
 };
 
 static ProbeRefusal judge(const HooksMemory *memory, pid_t tid, uint64_t wanted_bytes)
@@ -37,38 +37,39 @@ static ProbeRefusal judge(const HooksMemory *memory, pid_t tid, uint64_t wanted_
     return is_sandboxed ? PROBE_REFUSAL_SANDBOX : PROBE_REFUSAL_NONE;
 }
 
-static bool move_request(ProbeSeat *seat, uint32_t request, uint32_t phase)
+static bool move_request(ProbeThreadSlot *thread_slot, uint32_t request, uint32_t phase)
 {
-    return __atomic_compare_exchange_n(&seat->request, &request,
+    return __atomic_compare_exchange_n(&thread_slot->request, &request,
                                        (request & ~PROBE_REQUEST_PHASES) | phase, false,
                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 /* Returns false if the reader has yet to meet the thread. One that may not sleep spins on. */
-static bool answer(Permits *permits, uint32_t seat_index)
+static bool answer(Permits *permits, uint32_t thread_slot_index)
 {
     ProbeMemory *shared = permits->memory->shared;
-    ProbeSeat *seat = &shared->seats[seat_index];
-    uint32_t request = SHARED(seat->request);
+    ProbeThreadSlot *thread_slot = &shared->thread_slots[thread_slot_index];
+    uint32_t request = SHARED(thread_slot->request);
     if ((request & PROBE_REQUEST_PHASES) != PROBE_REQUEST_ASKED)
         return true;
-    pid_t tid = SHARED(permits->tids[seat_index]);
+    pid_t tid = SHARED(permits->tids[thread_slot_index]);
     if (!tid)
         return false;
-    uint64_t wanted_bytes = SHARED(seat->wanted_bytes);
+    uint64_t wanted_bytes = SHARED(thread_slot->wanted_bytes);
     ProbeRefusal refusal = judge(permits->memory, tid, wanted_bytes);
     if (refusal && wanted_bytes)
         __atomic_store_n(&shared->refusal, refusal, __ATOMIC_RELEASE);
     if (!refusal || wanted_bytes)
-        move_request(seat, request, refusal ? 0 : PROBE_REQUEST_GRANTED);
+        move_request(thread_slot, request, refusal ? 0 : PROBE_REQUEST_GRANTED);
     return true;
 }
 
 static bool answer_all(Permits *permits)
 {
-    uint32_t last_seat = SHARED(permits->memory->shared->last_seat) % PROBE_SEAT_LIMIT;
+    uint32_t last_thread_slot =
+        SHARED(permits->memory->shared->last_thread_slot) % PROBE_THREAD_SLOT_LIMIT;
     bool is_done = true;
-    for (uint32_t index = PROBE_FIRST_SEAT; index <= last_seat; index++)
+    for (uint32_t index = PROBE_FIRST_THREAD_SLOT; index <= last_thread_slot; index++)
         is_done &= answer(permits, index);
     return is_done;
 }
@@ -141,17 +142,17 @@ void permits_note_progress(Permits *permits, double tick_ns)
     __atomic_store_n(&permits->progress_ns, clock_now_ns(), __ATOMIC_RELEASE);
 }
 
-void permits_seat_thread(Permits *permits, uint32_t seat_index, pid_t tid)
+void permits_set_thread(Permits *permits, uint32_t thread_slot_index, pid_t tid)
 {
-    __atomic_store_n(&permits->tids[seat_index], tid, __ATOMIC_RELEASE);
+    __atomic_store_n(&permits->tids[thread_slot_index], tid, __ATOMIC_RELEASE);
 }
 
-void permits_wake(Permits *permits, uint32_t seat_index)
+void permits_wake(Permits *permits, uint32_t thread_slot_index)
 {
-    ProbeSeat *seat = &permits->memory->shared->seats[seat_index];
-    uint32_t request = SHARED(seat->request);
+    ProbeThreadSlot *thread_slot = &permits->memory->shared->thread_slots[thread_slot_index];
+    uint32_t request = SHARED(thread_slot->request);
     uint32_t phase = request & PROBE_REQUEST_PHASES;
-    if (phase && !SHARED(seat->wanted_bytes) && move_request(seat, request, 0) &&
+    if (phase && !SHARED(thread_slot->wanted_bytes) && move_request(thread_slot, request, 0) &&
         phase == PROBE_REQUEST_GRANTED)
-        syscall(SYS_futex, &seat->request, FUTEX_WAKE, 1);
+        syscall(SYS_futex, &thread_slot->request, FUTEX_WAKE, 1);
 }

@@ -14,8 +14,8 @@ void permits_free(Permits *permits);
 /* The reader is still at work. `tick_ns` is the length of the probe's tick. */
 void permits_note_progress(Permits *permits, double tick_ns);
 
-/* `tid` is the recorder's number for the seat's thread, or 0 once that is dead. */
-void permits_seat_thread(Permits *permits, uint32_t seat_index, pid_t tid);
+/* `tid` is the recorder's number for the thread slot's thread, or 0 once that is dead. */
+void permits_set_thread(Permits *permits, uint32_t thread_slot_index, pid_t tid);
 
-/* Ends the wait of the seat's thread, whose ring has just been emptied. */
-void permits_wake(Permits *permits, uint32_t seat_index);
+/* Ends the wait of the thread slot's thread, whose ring has just been emptied. */
+void permits_wake(Permits *permits, uint32_t thread_slot_index);

@@ -5,4 +5,4 @@
 
 /* Whether each thread has been seen with no frame of the library on its whole stack, even under a
  * signal handler. It stops each thread by itself, for a moment. */
-bool threads_have_left(Host *host, const Library *library);
+bool threads_have_left(ProcessImage *process_image, const Library *library);

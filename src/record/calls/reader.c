@@ -24,8 +24,8 @@ struct HooksReader {
     Redirects *redirects;
     Permits *permits;
     GPtrArray *threads;
-    bool is_seated[PROBE_SEAT_LIMIT];
-    GHashTable *unseated; /* those with early calls only, by their Thread */
+    bool is_slot_taken[PROBE_THREAD_SLOT_LIMIT];
+    GHashTable *slotless; /* those with early calls only, by their Thread */
     SharedTree *tree;     /* if the title adds up its calls */
     Paths *paths;         /* if the recorder does; none while a window is awaited */
     Revisions *revisions;
@@ -89,14 +89,14 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
                                      .hooks = g_new0(KnownHook, PROBE_HOOK_LIMIT),
                                      .names = g_ptr_array_new_with_free_func(g_free)};
     reader->threads = g_ptr_array_new_with_free_func((GDestroyNotify)hooked_thread_free);
-    reader->unseated = g_hash_table_new(NULL, NULL);
+    reader->slotless = g_hash_table_new(NULL, NULL);
     reader->revisions = revisions_new(session->writer);
     reader->drained_ns = ns_of(reader, 0);
     reader->redirects = redirects_new((AddressRange){memory->code_start, memory->code_end},
                                       memory->landing_origin, memory->shared->return_addresses);
     if (process->code)
         process_code_redirect(process->code, reader->redirects);
-    hooks_memory_vouch(memory);
+    hooks_memory_hold_liveness_lock(memory);
     reader->permits = permits_new(memory);
     if (memory->form == PROBE_TREE)
         reader->tree = shared_tree_new(&reader->context);
@@ -132,7 +132,7 @@ void hooks_reader_add_early_calls(HooksReader *reader, const GArray *calls, int6
                                                 call->own_tid, time_ns, NULL);
         HookedThread *thread = hooked_thread_new(context, claimed);
         hooked_thread_add_early_calls(thread, call, end - first, ticks_of(reader, time_ns));
-        g_hash_table_insert(reader->unseated, claimed, add_thread(reader, thread));
+        g_hash_table_insert(reader->slotless, claimed, add_thread(reader, thread));
     }
 }
 
@@ -140,26 +140,27 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
 {
     HooksContext *context = &reader->context;
     ProbeMemory *shared = context->memory->shared;
-    uint32_t last_seat = SHARED(shared->last_seat);
-    if (last_seat >= PROBE_SEAT_LIMIT ||
+    uint32_t last_thread_slot = SHARED(shared->last_thread_slot);
+    if (last_thread_slot >= PROBE_THREAD_SLOT_LIMIT ||
         SHARED(shared->counter_count) != context->memory->counter_count)
         hooks_context_warn_of_damage(context);
-    for (uint32_t index = PROBE_FIRST_SEAT; index <= MIN(last_seat, PROBE_SEAT_LIMIT - 1);
-         index++) {
-        pid_t tid = reader->is_seated[index] ? 0 : (pid_t)SHARED(shared->seat_tids[index]);
-        uint64_t joined_ticks = tid > 0 ? SHARED(shared->seats[index].joined_ticks) : 0;
+    for (uint32_t index = PROBE_FIRST_THREAD_SLOT;
+         index <= MIN(last_thread_slot, PROBE_THREAD_SLOT_LIMIT - 1); index++) {
+        pid_t tid =
+            reader->is_slot_taken[index] ? 0 : (pid_t)SHARED(shared->thread_slot_tids[index]);
+        uint64_t joined_ticks = tid > 0 ? SHARED(shared->thread_slots[index].joined_ticks) : 0;
         if (!joined_ticks || joined_ticks > until_ticks)
             continue;
-        reader->is_seated[index] = true;
+        reader->is_slot_taken[index] = true;
         Thread *claimed = registry_claim_thread(context->session->registry, context->process, tid,
                                                 ns_of(reader, joined_ticks), NULL);
         HookedThread *thread = NULL;
-        if (g_hash_table_steal_extended(reader->unseated, claimed, NULL, (void **)&thread))
+        if (g_hash_table_steal_extended(reader->slotless, claimed, NULL, (void **)&thread))
             registry_release_thread(context->session->registry, claimed, 0);
         else
             thread = add_thread(reader, hooked_thread_new(context, claimed));
-        thread->seat_index = index;
-        permits_seat_thread(reader->permits, index, (pid_t)thread->thread->row.tid);
+        thread->thread_slot_index = index;
+        permits_set_thread(reader->permits, index, (pid_t)thread->thread->row.tid);
     }
 }
 
@@ -183,7 +184,7 @@ static int64_t death_ns(const Thread *thread, int64_t until_ns)
 }
 
 /* Returns how far all threads' records are in their spools. */
-static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take)
+static uint64_t visit_thread_slots(HooksReader *reader, int64_t until_ns, bool may_take)
 {
     HooksMemory *memory = reader->context.memory;
     uint64_t horizon_ticks = ticks_of(reader, until_ns);
@@ -194,15 +195,16 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
     for (guint index = 0; index < reader->threads->len; index++) {
         HookedThread *thread = reader->threads->pdata[index];
         hooked_thread_check_early_calls(thread, ticks_of(reader, INT64_MAX));
-        if (!thread->seat_index)
+        if (!thread->thread_slot_index)
             continue;
-        const ProbeSeat *seat = &memory->shared->seats[thread->seat_index];
-        report_losses(reader, PROBE_LOSS_RING, thread->id, SHARED(seat->lost_count),
+        const ProbeThreadSlot *thread_slot =
+            &memory->shared->thread_slots[thread->thread_slot_index];
+        report_losses(reader, PROBE_LOSS_RING, thread->id, SHARED(thread_slot->lost_count),
                       &thread->lost_count, until_ns);
         int64_t died_ns = death_ns(thread->thread, until_ns);
         if (may_take || died_ns || hooked_thread_waiting_words(thread) < WORDS_PER_DRAIN) {
             hooked_thread_take(thread);
-            permits_wake(reader->permits, thread->seat_index);
+            permits_wake(reader->permits, thread->thread_slot_index);
         } else {
             horizon_ticks = hooked_thread_spooled_until(thread, horizon_ticks);
         }
@@ -212,10 +214,10 @@ static uint64_t visit_seats(HooksReader *reader, int64_t until_ns, bool may_take
             shared_tree_end_thread(reader->tree, thread, ticks_of(reader, died_ns));
         else
             hooked_thread_take_death(thread, ticks_of(reader, died_ns));
-        permits_seat_thread(reader->permits, thread->seat_index, 0);
-        hooks_memory_free_seat(memory, thread->seat_index);
-        reader->is_seated[thread->seat_index] = false;
-        thread->seat_index = 0;
+        permits_set_thread(reader->permits, thread->thread_slot_index, 0);
+        hooks_memory_free_thread_slot(memory, thread->thread_slot_index);
+        reader->is_slot_taken[thread->thread_slot_index] = false;
+        thread->thread_slot_index = 0;
         thread->is_dead = true;
     }
     reader->drained_ns = until_ns;
@@ -333,7 +335,7 @@ static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
     permits_note_progress(reader->permits, reader->context.tick_ns);
     uint64_t words_before = count_waiting_words(reader);
     uint64_t horizon_ticks =
-        visit_seats(reader, until_ns, is_final || words_before < SPOOL_LIMIT_WORDS);
+        visit_thread_slots(reader, until_ns, is_final || words_before < SPOOL_LIMIT_WORDS);
     bool has_more = count_waiting_words(reader) - words_before >= BUSY_WORDS;
     if (memory->form == PROBE_STREAMS &&
         (!listens(session->options) || follow_window(reader, horizon_ticks, is_final))) {
@@ -425,7 +427,7 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     g_clear_pointer(&reader->tree, shared_tree_free);
     revisions_free(reader->revisions);
     g_ptr_array_unref(reader->threads);
-    g_hash_table_unref(reader->unseated);
+    g_hash_table_unref(reader->slotless);
     redirects_retire(reader->redirects);
     permits_free(reader->permits);
     hooks_memory_free(context->memory);

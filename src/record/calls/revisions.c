@@ -68,7 +68,7 @@ void revisions_begin(Revisions *revisions, bool is_final)
     revisions->paid_ns = MAX(revisions->paid_ns, revisions->began_ns);
 }
 
-static uint64_t hash_of(StreamKind kind, const Cell *row)
+static uint64_t hash_of(StreamKind kind, const Field *row)
 {
     uint64_t hash = 0;
     for (size_t column = 1; column < schema_of(kind)->width; column++) {
@@ -85,7 +85,7 @@ int64_t revisions_put(Revisions *revisions, StreamKind kind, uint64_t key, void 
     StoredRow *before = number ? &g_array_index(revisions->rows, StoredRow, number - 1) : NULL;
     StoredRow stored = {before ? before->id : writer_new_id(revisions->writer, kind),
                         hash_of(kind, row), revisions->revision, kind};
-    ((Cell *)row)->integer = stored.id;
+    ((Field *)row)->integer = stored.id;
     bool differs = !before || !before->revision || before->hash != stored.hash;
     if (differs || revisions->writes_all)
         writer_add(revisions->writer, kind, row);
@@ -102,7 +102,7 @@ int64_t revisions_put(Revisions *revisions, StreamKind kind, uint64_t key, void 
 
 static void delete_row(Revisions *revisions, StoredRow *stored)
 {
-    Cell row[COLUMN_LIMIT] = {{.integer = stored->id}};
+    Field row[COLUMN_LIMIT] = {{.integer = stored->id}};
     const Schema *schema = schema_of(stored->kind);
     for (size_t column = 1; column < schema->width; column++)
         row[column].text = schema->codings[column] == CODING_TEXT ? "" : NULL;

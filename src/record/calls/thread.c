@@ -35,10 +35,11 @@ void hooked_thread_take(HookedThread *thread)
         g_array_remove_range(spool, 0, spent_words);
         thread->spool_position = thread->position;
     }
-    ProbeSeat *seat = &thread->context->memory->shared->seats[thread->seat_index];
+    ProbeThreadSlot *thread_slot =
+        &thread->context->memory->shared->thread_slots[thread->thread_slot_index];
     uint64_t tail = thread->spool_position + spool->len;
-    uint64_t count = SHARED(seat->head) - tail;
-    ProbeBlock ring = probe_block_load(&seat->ring);
+    uint64_t count = SHARED(thread_slot->head) - tail;
+    ProbeBlock ring = probe_block_load(&thread_slot->ring);
     if (count == 0)
         return;
     if (count > ring.count || ring.count > PROBE_RING_WORDS ||
@@ -52,7 +53,7 @@ void hooked_thread_take(HookedThread *thread)
     const uint64_t *words = thread->context->memory->shared->words + ring.first;
     g_array_append_vals(spool, words + first, before_wrap);
     g_array_append_vals(spool, words, count - before_wrap);
-    __atomic_store_n(&seat->tail, tail + count, __ATOMIC_RELEASE);
+    __atomic_store_n(&thread_slot->tail, tail + count, __ATOMIC_RELEASE);
 }
 
 void hooked_thread_take_death(HookedThread *thread, uint64_t ticks)

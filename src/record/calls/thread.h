@@ -49,7 +49,8 @@ typedef struct HookedThread {
     HooksContext *context;
     Thread *thread;
     int64_t id;
-    uint32_t seat_index; /* 0 before it has one, and once it is dead and its seat freed */
+    uint32_t
+        thread_slot_index; /* 0 before it has one, and once it is dead and its thread slot freed */
     bool is_dead;
     uint64_t lost_count; /* that has been reported */
 

@@ -50,9 +50,10 @@ static int64_t believe(uint64_t value)
 
 static Branch branch_of(const HookedThread *thread, uint64_t ticks)
 {
-    const ProbeSeat *seat = &thread->context->memory->shared->seats[thread->seat_index];
-    return (Branch){SHARED(seat->root), thread->id, thread->early, ticks,
-                    believe(SHARED(seat->paused_ticks))};
+    const ProbeThreadSlot *thread_slot =
+        &thread->context->memory->shared->thread_slots[thread->thread_slot_index];
+    return (Branch){SHARED(thread_slot->root), thread->id, thread->early, ticks,
+                    believe(SHARED(thread_slot->paused_ticks))};
 }
 
 typedef void OpenCallVisitor(void *context, uint32_t node, int64_t ticks);
@@ -61,10 +62,10 @@ static void each_open_call(const HookedThread *thread, uint64_t ticks, OpenCallV
                            void *context)
 {
     const ProbeMemory *shared = thread->context->memory->shared;
-    const ProbeSeat *seat = &shared->seats[thread->seat_index];
-    uint64_t own_ticks = ticks - SHARED(seat->paused_ticks);
-    uint32_t depth = SHARED(seat->depth);
-    ProbeBlock block = probe_block_load(&seat->calls);
+    const ProbeThreadSlot *thread_slot = &shared->thread_slots[thread->thread_slot_index];
+    uint64_t own_ticks = ticks - SHARED(thread_slot->paused_ticks);
+    uint32_t depth = SHARED(thread_slot->depth);
+    ProbeBlock block = probe_block_load(&thread_slot->calls);
     if (depth >= block.count || (uint64_t)block.first + block.count > PROBE_CALL_LIMIT)
         return;
     for (; depth > 0; depth--) {

@@ -8,7 +8,7 @@ typedef struct SharedTree SharedTree;
 SharedTree *shared_tree_new(HooksContext *context);
 void shared_tree_free(SharedTree *tree);
 
-/* For a thread that died at `ticks`, before its seat is freed. Takes its early calls. */
+/* For a thread that died at `ticks`, before its thread slot is freed. Takes its early calls. */
 void shared_tree_end_thread(SharedTree *tree, HookedThread *thread, uint64_t ticks);
 
 /* With the time that the open calls of `threads` have had until `ticks`. */

@@ -6,4 +6,4 @@
 #include "record/model/registry.h"
 
 /* For a sender that the registry does not know. Returns it as registry_claim_process does. */
-Process *title_adopt(Session *session, const TitleVisit *visit);
+Process *title_adopt(Session *session, const TitleConnection *connection);

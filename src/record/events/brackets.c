@@ -1,18 +1,18 @@
 #include "record/events/brackets.h"
 
-typedef enum StepKind {
-    STEP_BEGIN,
-    STEP_END,
-    STEP_CUT,
-    STEP_FINISH
-} StepKind;
+typedef enum EdgeKind {
+    EDGE_BEGIN,
+    EDGE_END,
+    EDGE_CUT,
+    EDGE_FINISH
+} EdgeKind;
 
-typedef struct Step {
-    StepKind kind;
+typedef struct Edge {
+    EdgeKind kind;
     Moment moment;
     int64_t off_core_ns;
     int64_t site_id;
-} Step;
+} Edge;
 
 struct BracketLane {
     int64_t thread_id;
@@ -57,7 +57,7 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
     if (!lane) {
         lane = g_new(BracketLane, 1);
         *lane = (BracketLane){.thread_id = thread_id,
-                              .steps = g_array_new(false, false, sizeof(Step)),
+                              .steps = g_array_new(false, false, sizeof(Edge)),
                               .depths = g_array_new(false, false, sizeof(int))};
         g_hash_table_insert(brackets->lanes, &lane->thread_id, lane);
     }
@@ -68,53 +68,53 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
 
 void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id)
 {
-    g_array_append_vals(lane->steps, &(Step){STEP_BEGIN, moment, off_core_ns, site_id}, 1);
+    g_array_append_vals(lane->steps, &(Edge){EDGE_BEGIN, moment, off_core_ns, site_id}, 1);
 }
 
 void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated)
 {
-    Step step = {truncated ? STEP_CUT : STEP_END, moment, off_core_ns, 0};
+    Edge step = {truncated ? EDGE_CUT : EDGE_END, moment, off_core_ns, 0};
     g_array_append_val(lane->steps, step);
 }
 
 void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns)
 {
-    g_array_append_vals(lane->steps, &(Step){STEP_FINISH, {time_ns, UINT64_MAX}, off_core_ns, 0},
+    g_array_append_vals(lane->steps, &(Edge){EDGE_FINISH, {time_ns, UINT64_MAX}, off_core_ns, 0},
                         1);
 }
 
-static void take_step(BracketLane *lane, const Step *step)
+static void take_step(BracketLane *lane, const Edge *step)
 {
-    if (step->kind == STEP_BEGIN) {
+    if (step->kind == EDGE_BEGIN) {
         int depth = event_lane_depth(lane->events);
         g_array_append_val(lane->depths, depth);
         event_lane_begin(lane->events, step->moment.time_ns, step->off_core_ns, step->site_id, 0,
                          NULL);
-    } else if (step->kind == STEP_FINISH) {
+    } else if (step->kind == EDGE_FINISH) {
         event_lane_finish(lane->events, step->moment.time_ns, step->off_core_ns);
         lane->user_count--;
     } else {
         int depth = g_array_index(lane->depths, int, lane->depths->len - 1);
         g_array_set_size(lane->depths, lane->depths->len - 1);
         event_lane_end_at(lane->events, depth, step->moment.time_ns, step->off_core_ns,
-                          step->kind == STEP_CUT);
+                          step->kind == EDGE_CUT);
     }
 }
 
 /* If even the ticks stand still from an event to a bracket, the bracket goes outside the event. */
-static bool comes_before(const Step *step, Moment moment)
+static bool comes_before(const Edge *step, Moment moment)
 {
     if (step->moment.time_ns != moment.time_ns)
         return step->moment.time_ns < moment.time_ns;
     if (step->moment.ticks != moment.ticks)
         return step->moment.ticks < moment.ticks;
-    return step->kind == STEP_BEGIN;
+    return step->kind == EDGE_BEGIN;
 }
 
 static void take_steps(BracketLane *lane, Moment moment)
 {
     for (; lane->next_step < lane->steps->len; lane->next_step++) {
-        const Step *step = &g_array_index(lane->steps, Step, lane->next_step);
+        const Edge *step = &g_array_index(lane->steps, Edge, lane->next_step);
         if (!comes_before(step, moment))
             break;
         take_step(lane, step);

@@ -28,7 +28,7 @@ typedef struct Folder {
     ino_t inode;
 } Folder;
 
-struct TitleDoor {
+struct TitleListener {
     TitleListing listing;
     char name[80];
     int wake_fd;
@@ -48,7 +48,7 @@ static uint64_t random_token(void)
     return ((uint64_t)g_random_int() << 32 | g_random_int()) >> 1 | 1;
 }
 
-uint64_t title_door_token(void)
+uint64_t title_listener_token(void)
 {
     static uint64_t token;
     if (!token)
@@ -79,7 +79,7 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static int listen_at(TitleDoor *door, const struct sockaddr_un *address, socklen_t size)
+static int listen_at(TitleListener *listener, const struct sockaddr_un *address, socklen_t size)
 {
     int fd = new_socket();
     if (fd < 0)
@@ -90,7 +90,7 @@ static int listen_at(TitleDoor *door, const struct sockaddr_un *address, socklen
         errno = error;
         return -1;
     }
-    watch(door->ready_fd, fd, LISTENS);
+    watch(listener->ready_fd, fd, LISTENS);
     return fd;
 }
 
@@ -102,7 +102,7 @@ static struct sockaddr_un address_in(const Folder *folder, const char *name)
 }
 
 static void each_entry(const Folder *folder, const char *prefix,
-                       void (*visit)(const Folder *, const char *name, void *context),
+                       void (*connection)(const Folder *, const char *name, void *context),
                        void *context)
 {
     int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -111,7 +111,7 @@ static void each_entry(const Folder *folder, const char *prefix,
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         if (g_str_has_prefix(entry->d_name, prefix))
-            visit(folder, entry->d_name, context);
+            connection(folder, entry->d_name, context);
     }
     closedir(entries);
 }
@@ -202,10 +202,10 @@ static void set_socket_mode(const Folder *folder, const char *name)
         close(pin_fd);
 }
 
-static bool knows_folder(const TitleDoor *door, const struct stat *status)
+static bool knows_folder(const TitleListener *listener, const struct stat *status)
 {
-    for (int index = 0; index < door->folder_count; index++) {
-        const Folder *folder = &door->folders[index];
+    for (int index = 0; index < listener->folder_count; index++) {
+        const Folder *folder = &listener->folders[index];
         if (folder->device == status->st_dev && folder->inode == status->st_ino)
             return true;
     }
@@ -213,63 +213,63 @@ static bool knows_folder(const TitleDoor *door, const struct stat *status)
 }
 
 /* Takes the descriptor. Returns NULL unless the folder is a new one. */
-static const Folder *add_folder(TitleDoor *door, int fd)
+static const Folder *add_folder(TitleListener *listener, int fd)
 {
     struct stat status;
     if (fd < 0)
         return NULL;
-    if (door->folder_count == FOLDER_LIMIT || fstat(fd, &status) != 0 ||
-        knows_folder(door, &status)) {
+    if (listener->folder_count == FOLDER_LIMIT || fstat(fd, &status) != 0 ||
+        knows_folder(listener, &status)) {
         close(fd);
         return NULL;
     }
-    Folder *folder = &door->folders[door->folder_count++];
+    Folder *folder = &listener->folders[listener->folder_count++];
     *folder = (Folder){.fd = fd, .device = status.st_dev, .inode = status.st_ino};
     each_entry(folder, TITLE_SOCKET_PREFIX, remove_if_stale, NULL);
-    struct sockaddr_un address = address_in(folder, door->name);
-    folder->socket_fd = listen_at(door, &address, sizeof address);
-    set_socket_mode(folder, door->name);
+    struct sockaddr_un address = address_in(folder, listener->name);
+    folder->socket_fd = listen_at(listener, &address, sizeof address);
+    set_socket_mode(folder, listener->name);
     return folder;
 }
 
-TitleDoor *title_door_new(TitleListing listing, int wake_fd, GError **error)
+TitleListener *title_listener_new(TitleListing listing, int wake_fd, GError **error)
 {
     struct stat pid_namespace = {0};
     stat("/proc/self/ns/pid", &pid_namespace);
-    TitleDoor *door = g_new0(TitleDoor, 1);
-    listing.token = title_door_token();
+    TitleListener *listener = g_new0(TitleListener, 1);
+    listing.token = title_listener_token();
     listing.pid_namespace = (uint32_t)pid_namespace.st_ino;
-    door->listing = listing;
-    g_snprintf(door->name, sizeof door->name, TITLE_SOCKET_PREFIX "%016" PRIx64 "%08x%08x%08x%08x",
-               listing.token, listing.version, listing.memory_mb, listing.pid_namespace,
-               listing.root_pid);
-    door->wake_fd = wake_fd;
-    door->ready_fd = epoll_create1(EPOLL_CLOEXEC);
+    listener->listing = listing;
+    g_snprintf(listener->name, sizeof listener->name,
+               TITLE_SOCKET_PREFIX "%016" PRIx64 "%08x%08x%08x%08x", listing.token, listing.version,
+               listing.memory_mb, listing.pid_namespace, listing.root_pid);
+    listener->wake_fd = wake_fd;
+    listener->ready_fd = epoll_create1(EPOLL_CLOEXEC);
 
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     size_t size = strlen(TITLE_SOCKET_PREFIX) + TITLE_TOKEN_DIGITS;
-    memcpy(address.sun_path + 1, door->name, size);
-    door->abstract_fd =
-        door->ready_fd < 0
+    memcpy(address.sun_path + 1, listener->name, size);
+    listener->abstract_fd =
+        listener->ready_fd < 0
             ? -1
-            : listen_at(door, &address, offsetof(struct sockaddr_un, sun_path) + 1 + size);
-    if (door->abstract_fd < 0) {
+            : listen_at(listener, &address, offsetof(struct sockaddr_un, sun_path) + 1 + size);
+    if (listener->abstract_fd < 0) {
         error_set(error, "cannot listen for events: %s; allow Unix sockets, or raise \"ulimit -n\"",
                   g_strerror(errno));
-        title_door_free(door);
+        title_listener_free(listener);
         return NULL;
     }
-    watch(wake_fd, door->ready_fd, 0);
-    add_folder(door, open(TITLE_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC));
-    return door;
+    watch(wake_fd, listener->ready_fd, 0);
+    add_folder(listener, open(TITLE_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    return listener;
 }
 
-void title_door_reach(TitleDoor *door, pid_t pid)
+void title_listener_reach(TitleListener *listener, pid_t pid)
 {
     char path[64];
     struct stat status;
     g_snprintf(path, sizeof path, "/proc/%d/root" TITLE_FOLDER, pid);
-    if (stat(path, &status) != 0 || knows_folder(door, &status))
+    if (stat(path, &status) != 0 || knows_folder(listener, &status))
         return;
 
     /* A link in a container would lead to the recorder's own files. */
@@ -278,17 +278,17 @@ void title_door_reach(TitleDoor *door, pid_t pid)
     int parent_fd = open(path, flags);
     if (parent_fd < 0)
         return;
-    const Folder *folder = add_folder(door, openat(parent_fd, path + strlen(path) + 1, flags));
+    const Folder *folder = add_folder(listener, openat(parent_fd, path + strlen(path) + 1, flags));
     close(parent_fd);
     if (folder)
         each_entry(folder, TITLE_DOORBELL_PREFIX, ring_doorbell, NULL);
 }
 
-void title_door_ring(const TitleDoor *door)
+void title_listener_ring(const TitleListener *listener)
 {
-    for (int index = 0; index < door->folder_count; index++)
-        each_entry(&door->folders[index], TITLE_DOORBELL_PREFIX, ring_doorbell, NULL);
-    ring_segments(&door->listing);
+    for (int index = 0; index < listener->folder_count; index++)
+        each_entry(&listener->folders[index], TITLE_DOORBELL_PREFIX, ring_doorbell, NULL);
+    ring_segments(&listener->listing);
 }
 
 typedef struct Connection {
@@ -303,7 +303,7 @@ static void connect_to_recorder(const Folder *folder, const char *name, void *co
     if (sscanf(name, TITLE_SOCKET_PREFIX "%16" SCNx64 "%8x%8x%8x%8x", &listing.token,
                &listing.version, &listing.memory_mb, &listing.pid_namespace,
                &listing.root_pid) != 5 ||
-        listing.token == title_door_token())
+        listing.token == title_listener_token())
         return;
     struct stat status;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -322,27 +322,28 @@ static void close_connection(void *connection)
     close(((Connection *)connection)->fd);
 }
 
-static GArray *connect_to_recorders(const TitleDoor *door)
+static GArray *connect_to_recorders(const TitleListener *listener)
 {
     GArray *connections = g_array_new(false, false, sizeof(Connection));
     g_array_set_clear_func(connections, close_connection);
-    for (int index = 0; index < door->folder_count; index++)
-        each_entry(&door->folders[index], TITLE_SOCKET_PREFIX, connect_to_recorder, connections);
+    for (int index = 0; index < listener->folder_count; index++)
+        each_entry(&listener->folders[index], TITLE_SOCKET_PREFIX, connect_to_recorder,
+                   connections);
     return connections;
 }
 
-GArray *title_door_find_recorders(const TitleDoor *door)
+GArray *title_listener_find_recorders(const TitleListener *listener)
 {
-    g_autoptr(GArray) connections = connect_to_recorders(door);
+    g_autoptr(GArray) connections = connect_to_recorders(listener);
     GArray *recorders = g_array_new(false, false, sizeof(OtherRecorder));
     for (unsigned index = 0; index < connections->len; index++)
         g_array_append_val(recorders, g_array_index(connections, Connection, index).recorder);
     return recorders;
 }
 
-void title_door_ask_to_yield(const TitleDoor *door)
+void title_listener_ask_to_yield(const TitleListener *listener)
 {
-    g_autoptr(GArray) connections = connect_to_recorders(door);
+    g_autoptr(GArray) connections = connect_to_recorders(listener);
     int64_t deadline_ns = clock_now_ns() + ANSWER_PATIENCE_NS;
     for (unsigned index = 0; index < connections->len; index++) {
         const Connection *other = &g_array_index(connections, Connection, index);
@@ -354,24 +355,24 @@ void title_door_ask_to_yield(const TitleDoor *door)
     }
 }
 
-bool title_door_is_asked_to_yield(const TitleDoor *door)
+bool title_listener_is_asked_to_yield(const TitleListener *listener)
 {
-    return door->askers.length > 0;
+    return listener->askers.length > 0;
 }
 
-void title_door_answer(TitleDoor *door)
+void title_listener_answer(TitleListener *listener)
 {
-    while (door->askers.length > 0)
-        close(GPOINTER_TO_INT(g_queue_pop_head(&door->askers)));
+    while (listener->askers.length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(&listener->askers)));
 }
 
 /* Returns false, and keeps no descriptor, if the message is no hello. */
-static bool read_hello(int fd, TitleVisit *visit)
+static bool read_hello(int fd, TitleConnection *connection)
 {
     /* The kernel closes the descriptors that do not fit. */
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    *visit = (TitleVisit){.memory_fd = -1};
-    struct iovec data = {&visit->hello, sizeof visit->hello};
+    *connection = (TitleConnection){.memory_fd = -1};
+    struct iovec data = {&connection->hello, sizeof connection->hello};
     struct msghdr message = {.msg_iov = &data,
                              .msg_iovlen = 1,
                              .msg_control = control,
@@ -379,27 +380,28 @@ static bool read_hello(int fd, TitleVisit *visit)
     ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     const struct cmsghdr *rights = size >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
     if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == CMSG_LEN(sizeof(int)))
-        memcpy(&visit->memory_fd, CMSG_DATA(rights), sizeof(int));
+        memcpy(&connection->memory_fd, CMSG_DATA(rights), sizeof(int));
 
     struct ucred peer;
-    if (size == sizeof visit->hello && visit->hello.magic == TITLE_MAGIC && read_peer(fd, &peer)) {
-        visit->pid = peer.pid;
-        visit->uid = peer.uid;
+    if (size == sizeof connection->hello && connection->hello.magic == TITLE_MAGIC &&
+        read_peer(fd, &peer)) {
+        connection->pid = peer.pid;
+        connection->uid = peer.uid;
         return true;
     }
-    if (visit->memory_fd >= 0)
-        close(visit->memory_fd);
+    if (connection->memory_fd >= 0)
+        close(connection->memory_fd);
     return false;
 }
 
-static void hang_up(TitleDoor *door, int fd)
+static void hang_up(TitleListener *listener, int fd)
 {
-    g_queue_remove(&door->callers, GINT_TO_POINTER(fd));
-    epoll_ctl(door->ready_fd, EPOLL_CTL_DEL, fd, NULL);
+    g_queue_remove(&listener->callers, GINT_TO_POINTER(fd));
+    epoll_ctl(listener->ready_fd, EPOLL_CTL_DEL, fd, NULL);
     close(fd);
 }
 
-static bool accept_caller(TitleDoor *door, int socket_fd)
+static bool accept_caller(TitleListener *listener, int socket_fd)
 {
     int fd = accept4(socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
@@ -410,55 +412,56 @@ static bool accept_caller(TitleDoor *door, int socket_fd)
         close(fd);
         return true;
     }
-    if (door->callers.length == CALLER_LIMIT)
-        hang_up(door, GPOINTER_TO_INT(g_queue_peek_head(&door->callers)));
-    g_queue_push_tail(&door->callers, GINT_TO_POINTER(fd));
-    watch(door->ready_fd, fd, 0);
+    if (listener->callers.length == CALLER_LIMIT)
+        hang_up(listener, GPOINTER_TO_INT(g_queue_peek_head(&listener->callers)));
+    g_queue_push_tail(&listener->callers, GINT_TO_POINTER(fd));
+    watch(listener->ready_fd, fd, 0);
     return true;
 }
 
-bool title_door_next_visit(TitleDoor *door, TitleVisit *visit)
+bool title_listener_next_connection(TitleListener *listener, TitleConnection *connection)
 {
     /* Enough for a full backlog of silent calls, yet callers cannot keep the recorder here. */
     struct epoll_event event;
-    for (int left = 4 * SOMAXCONN; left > 0 && epoll_wait(door->ready_fd, &event, 1, 0) > 0;
+    for (int left = 4 * SOMAXCONN; left > 0 && epoll_wait(listener->ready_fd, &event, 1, 0) > 0;
          left--) {
         int fd = (int)(uint32_t)event.data.u64;
         if (event.data.u64 & LISTENS) {
-            if (!accept_caller(door, fd))
+            if (!accept_caller(listener, fd))
                 return false;
             continue;
         }
-        bool is_hello = read_hello(fd, visit);
-        if (visit->hello.magic == TITLE_YIELD_REQUEST && door->askers.length < CALLER_LIMIT)
-            g_queue_push_tail(&door->askers, GINT_TO_POINTER(fcntl(fd, F_DUPFD_CLOEXEC, 0)));
-        hang_up(door, fd);
+        bool is_hello = read_hello(fd, connection);
+        if (connection->hello.magic == TITLE_YIELD_REQUEST &&
+            listener->askers.length < CALLER_LIMIT)
+            g_queue_push_tail(&listener->askers, GINT_TO_POINTER(fcntl(fd, F_DUPFD_CLOEXEC, 0)));
+        hang_up(listener, fd);
         if (is_hello)
             return true;
     }
     return false;
 }
 
-void title_door_close(TitleDoor *door)
+void title_listener_close(TitleListener *listener)
 {
-    for (int index = 0; index < door->folder_count; index++) {
-        Folder *folder = &door->folders[index];
+    for (int index = 0; index < listener->folder_count; index++) {
+        Folder *folder = &listener->folders[index];
         if (folder->socket_fd >= 0)
-            unlinkat(folder->fd, door->name, 0);
+            unlinkat(folder->fd, listener->name, 0);
         close_once(&folder->socket_fd);
     }
-    while (door->callers.length > 0)
-        hang_up(door, GPOINTER_TO_INT(g_queue_peek_head(&door->callers)));
-    title_door_answer(door);
-    epoll_ctl(door->wake_fd, EPOLL_CTL_DEL, door->ready_fd, NULL);
-    close_once(&door->abstract_fd);
-    close_once(&door->ready_fd);
+    while (listener->callers.length > 0)
+        hang_up(listener, GPOINTER_TO_INT(g_queue_peek_head(&listener->callers)));
+    title_listener_answer(listener);
+    epoll_ctl(listener->wake_fd, EPOLL_CTL_DEL, listener->ready_fd, NULL);
+    close_once(&listener->abstract_fd);
+    close_once(&listener->ready_fd);
 }
 
-void title_door_free(TitleDoor *door)
+void title_listener_free(TitleListener *listener)
 {
-    title_door_close(door);
-    for (int index = 0; index < door->folder_count; index++)
-        close(door->folders[index].fd);
-    g_free(door);
+    title_listener_close(listener);
+    for (int index = 0; index < listener->folder_count; index++)
+        close(listener->folders[index].fd);
+    g_free(listener);
 }

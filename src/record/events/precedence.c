@@ -53,15 +53,15 @@ static bool is_in_tree_of(const OtherRecorder *recorder, pid_t pid)
 }
 
 bool title_precedence_is_exceeded(TitlePrecedence own, const GArray *recorders,
-                                  const TitleVisit *visit)
+                                  const TitleConnection *connection)
 {
     for (unsigned index = 0; index < recorders->len; index++) {
         const OtherRecorder *other = &g_array_index(recorders, OtherRecorder, index);
         TitlePrecedence theirs = other->listing.root_pid & TITLE_LISTING_MONITOR
                                      ? TITLE_IN_MONITORED_TREE
                                      : TITLE_IN_RECORDED_TREE;
-        bool is_trusted_by_title = other->uid == 0 || other->uid == visit->uid;
-        if (theirs > own && is_trusted_by_title && is_in_tree_of(other, visit->pid))
+        bool is_trusted_by_title = other->uid == 0 || other->uid == connection->uid;
+        if (theirs > own && is_trusted_by_title && is_in_tree_of(other, connection->pid))
             return true;
     }
     return false;

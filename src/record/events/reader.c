@@ -332,35 +332,35 @@ static const uint64_t *pass_hole(const uint64_t *hole, const uint64_t *end)
     return word;
 }
 
-typedef enum Step {
-    STEP_AGAIN,
-    STEP_DONE /* with a status */
-} Step;
+typedef enum Progress {
+    PROGRESS_AGAIN,
+    PROGRESS_DONE /* with a status */
+} Progress;
 
-static Step step_over_hole(TitleStream *stream, const TitleLimit *limit, const uint64_t *end,
-                           bool is_sealed, TitleRecord *record, TitleStatus *status)
+static Progress step_over_hole(TitleStream *stream, const TitleLimit *limit, const uint64_t *end,
+                               bool is_sealed, TitleRecord *record, TitleStatus *status)
 {
     if (is_sealed && !stream->waiting_since_ns)
         stream->waiting_since_ns = limit->now_ns;
     if (!limit->is_final &&
         (!is_sealed || limit->now_ns - stream->waiting_since_ns < HOLE_PATIENCE_NS))
-        return STEP_DONE;
+        return PROGRESS_DONE;
     const uint64_t *after = pass_hole(stream->word, end);
     if (after == stream->word)
-        return STEP_AGAIN;
+        return PROGRESS_AGAIN;
     if (!is_sealed && (after == end || !load(after)))
-        return STEP_DONE; /* nothing follows: that call never returned */
+        return PROGRESS_DONE; /* nothing follows: that call never returned */
     stream->word = after;
     stream->waiting_since_ns = 0;
     stream->block_has_hole = true;
     *record = (TitleRecord){.kind = TITLE_GAP, .gap.lost_count = 1};
     *status = stream->has_started ? TITLE_READ : TITLE_DAMAGED;
-    return STEP_DONE;
+    return PROGRESS_DONE;
 }
 
 /* There is no whole record at the stream's place: it goes on in the next block, or waits. */
-static Step step_without_record(TitleStream *stream, const TitleLimit *limit, TitleRecord *record,
-                                TitleStatus *status)
+static Progress step_without_record(TitleStream *stream, const TitleLimit *limit,
+                                    TitleRecord *record, TitleStatus *status)
 {
     TitleBlock *block = title_block(stream->reader->header, stream->block_index);
     uint32_t next = __atomic_load_n(&block->next, __ATOMIC_ACQUIRE);
@@ -369,26 +369,26 @@ static Step step_without_record(TitleStream *stream, const TitleLimit *limit, Ti
         is_sealed ? __atomic_load_n(&block->used_words, __ATOMIC_RELAXED) : TITLE_BLOCK_WORDS;
     *status = used_words > TITLE_BLOCK_WORDS ? TITLE_DAMAGED : TITLE_WAITING;
     if (*status == TITLE_DAMAGED)
-        return STEP_DONE;
+        return PROGRESS_DONE;
     if (stream->word < block->words + used_words) {
         if (title_head_kind(load(stream->word)) > TITLE_PENDING)
-            return STEP_AGAIN;
+            return PROGRESS_AGAIN;
         return step_over_hole(stream, limit, block->words + used_words, is_sealed, record, status);
     }
     if (!is_sealed)
-        return STEP_DONE;
+        return PROGRESS_DONE;
 
     bool has_exited = next == TITLE_NEXT_EXITED;
     record->ticks = load(&block->exit_ticks);
     if (has_exited && record->ticks > limit->ticks)
-        return STEP_DONE;
+        return PROGRESS_DONE;
     if (!stream->block_has_hole || has_exited)
         free_block(stream, used_words);
     else
         block->next = TITLE_NEXT_NOT_YET; /* so that no chain can loop through it */
     stream->waiting_since_ns = 0;
     *status = has_exited ? TITLE_EXITED : TITLE_DAMAGED;
-    return enter_block(stream, next) ? STEP_AGAIN : STEP_DONE;
+    return enter_block(stream, next) ? PROGRESS_AGAIN : PROGRESS_DONE;
 }
 
 TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record)
@@ -398,7 +398,7 @@ TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, Titl
         uint64_t head = stream->word < stream->end ? load(stream->word) : 0;
         if (title_head_kind(head) <= TITLE_PENDING) {
             TitleStatus status;
-            if (step_without_record(stream, limit, record, &status) == STEP_DONE)
+            if (step_without_record(stream, limit, record, &status) == PROGRESS_DONE)
                 return status;
             continue;
         }

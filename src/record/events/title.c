@@ -18,14 +18,14 @@
 #include "record/events/thread.h"
 
 #define MEGABYTE (1 << 20)
-#define VISITS_PER_DRAIN (4 * SOMAXCONN) /* all that honest titles can have queued */
+#define CONNECTIONS_PER_DRAIN (4 * SOMAXCONN) /* all that honest titles can have queued */
 #define REFUSAL_WARNING_LIMIT 8
 #define CONTAINER_SEARCH_PERIOD_NS (500 * MILLISECOND_NS)
 
 /* A hello, and the memory that came with it. It waits until the registry knows its sender, and is
  * then turned away, or claimed and read until the process ends or sends another. */
 typedef struct Title {
-    TitleVisit visit; /* its descriptor is closed */
+    TitleConnection connection; /* its descriptor is closed */
     int64_t hello_ns;
     TitleHeader *header; /* NULL if no usable memory came */
     TitleContext context;
@@ -37,7 +37,7 @@ typedef struct Title {
 typedef struct TitleSource {
     Source source;
     Session *session;
-    TitleDoor *door;
+    TitleListener *listener;
     TitleClock *clocks[2]; /* by TitleClockKind */
     TitleNames *names;
     GHashTable *threads_by_id;
@@ -80,26 +80,28 @@ static int compare_hellos(const void *left, const void *right)
     return (later_ns > 0) - (later_ns < 0);
 }
 
-static void take_visits(TitleSource *source)
+static void take_connections(TitleSource *source)
 {
-    TitleVisit visit;
+    TitleConnection connection;
     int count = 0;
-    for (; count < VISITS_PER_DRAIN && title_door_next_visit(source->door, &visit); count++) {
+    for (; count < CONNECTIONS_PER_DRAIN &&
+           title_listener_next_connection(source->listener, &connection);
+         count++) {
         Title *title = g_new0(Title, 1);
-        title->visit = visit;
-        g_hash_table_remove(source->obstacles, GINT_TO_POINTER(visit.pid));
+        title->connection = connection;
+        g_hash_table_remove(source->obstacles, GINT_TO_POINTER(connection.pid));
         title->context = (TitleContext){
             .session = source->session,
             .names = source->names,
             .threads_by_id = source->threads_by_id,
-            .clock = source->clocks[visit.hello.clock == TITLE_CLOCK_TSC],
+            .clock = source->clocks[connection.hello.clock == TITLE_CLOCK_TSC],
         };
         cover_clocks(source, clock_now_ns());
         title->hello_ns =
-            title_clock_ns(title->context.clock, &(ClockSegment){0}, visit.hello.ticks);
-        if (visit.memory_fd >= 0) {
-            title->header = map_memory(visit.memory_fd, &title->context.memory_bytes);
-            close(visit.memory_fd);
+            title_clock_ns(title->context.clock, &(ClockSegment){0}, connection.hello.ticks);
+        if (connection.memory_fd >= 0) {
+            title->header = map_memory(connection.memory_fd, &title->context.memory_bytes);
+            close(connection.memory_fd);
         }
         g_ptr_array_add(source->titles, title);
     }
@@ -119,7 +121,7 @@ static char *describe_other_recorder(uint32_t pid)
 /* Returns NULL, or what keeps this recorder from the events. */
 static char *try_to_claim(Title *title)
 {
-    const TitleHello *hello = &title->visit.hello;
+    const TitleHello *hello = &title->connection.hello;
     if (hello->version != TITLE_PROTOCOL_VERSION)
         return g_strdup_printf("has a newer libtickscope (protocol %u), so its events are missing; "
                                "update Tickscope",
@@ -132,7 +134,7 @@ static char *try_to_claim(Title *title)
                                g_strerror(hello->detail ? (int)(hello->detail % 256) : EBADF));
     TitleClaim *claim = &title->header->claim;
     uint64_t nobody = TITLE_OWNER_NONE;
-    if (!__atomic_compare_exchange_n(&claim->owner, &nobody, title_door_token(), false,
+    if (!__atomic_compare_exchange_n(&claim->owner, &nobody, title_listener_token(), false,
                                      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return describe_other_recorder(claim->owner_pid);
     claim->owner_pid = getpid();
@@ -145,8 +147,8 @@ static bool is_for_another_recorder(TitleSource *source, const Title *title)
     if (own == TITLE_IN_RECORDED_TREE)
         return false;
     if (!source->other_recorders)
-        source->other_recorders = title_door_find_recorders(source->door);
-    return title_precedence_is_exceeded(own, source->other_recorders, &title->visit);
+        source->other_recorders = title_listener_find_recorders(source->listener);
+    return title_precedence_is_exceeded(own, source->other_recorders, &title->connection);
 }
 
 /* Finds from when on all of the title's events come in this memory. */
@@ -157,7 +159,7 @@ static void note_hello(TitleSource *source, Title *title)
     void *key = GSIZE_TO_POINTER(process_id(context->process));
     int64_t earlier_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(source->hellos_ns, key));
     g_hash_table_insert(source->hellos_ns, key, GSIZE_TO_POINTER(title->hello_ns));
-    bool was_launched = session->from_launch && title->visit.pid == session->root_pid;
+    bool was_launched = session->from_launch && title->connection.pid == session->root_pid;
     context->joined_ns = earlier_ns ? title->hello_ns : source->rung_ns;
     context->has_whole_program =
         (was_launched && !earlier_ns) ||
@@ -167,18 +169,18 @@ static void note_hello(TitleSource *source, Title *title)
 /* The process is in scope. */
 static bool claim(TitleSource *source, Title *title)
 {
-    if (title->visit.uid != geteuid() &&
+    if (title->connection.uid != geteuid() &&
         title_precedence(source->session, title->context.process) == TITLE_OUTSIDE_TREE)
         return false;
     note_hello(source, title);
     if (title->header && is_for_another_recorder(source, title)) {
         /* A fork's offer has gone to this recorder alone. */
-        source->must_ring |= title->visit.hello.detail != TITLE_KIN_NONE;
+        source->must_ring |= title->connection.hello.detail != TITLE_RELATION_NONE;
         return false;
     }
     g_autofree char *obstacle = try_to_claim(title);
     if (obstacle && source->refusal_count++ < REFUSAL_WARNING_LIMIT)
-        session_warn(source->session, "process %d %s", title->visit.pid, obstacle);
+        session_warn(source->session, "process %d %s", title->connection.pid, obstacle);
     else if (obstacle)
         session_warn(source->session, "the events of more processes are missing; see above");
     return !obstacle;
@@ -188,13 +190,13 @@ static bool claim(TitleSource *source, Title *title)
 static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
 {
     TitleContext *context = &title->context;
-    if (title->visit.pid > 0)
-        context->process =
-            registry_claim_process(source->session->registry, title->visit.pid, title->hello_ns);
-    if (!context->process && title->visit.pid > 0 && watermark_ns < title->hello_ns)
+    if (title->connection.pid > 0)
+        context->process = registry_claim_process(source->session->registry, title->connection.pid,
+                                                  title->hello_ns);
+    if (!context->process && title->connection.pid > 0 && watermark_ns < title->hello_ns)
         return true; /* the kernel may yet report it */
     if (!context->process)
-        context->process = title_adopt(source->session, &title->visit);
+        context->process = title_adopt(source->session, &title->connection);
     if (!context->process || !claim(source, title)) {
         if (title->header)
             __atomic_fetch_add(&title->header->claim.declined_count, 1, __ATOMIC_RELEASE);
@@ -312,12 +314,12 @@ static void yield_titles(TitleSource *source, int64_t watermark_ns)
 
 static void settle_with_other_recorders(TitleSource *source, int64_t watermark_ns)
 {
-    if (title_door_is_asked_to_yield(source->door))
+    if (title_listener_is_asked_to_yield(source->listener))
         yield_titles(source, watermark_ns);
     if (source->must_ring)
-        title_door_ring(source->door);
+        title_listener_ring(source->listener);
     source->must_ring = false;
-    title_door_answer(source->door);
+    title_listener_answer(source->listener);
     g_clear_pointer(&source->other_recorders, g_array_unref);
 }
 
@@ -328,14 +330,14 @@ static bool is_over(const Title *title, int64_t watermark_ns)
     return end_ns && end_ns <= watermark_ns;
 }
 
-static void reach_process(Process *process, void *door)
+static void reach_process(Process *process, void *listener)
 {
-    title_door_reach(door, process_pid(process));
+    title_listener_reach(listener, process_pid(process));
 }
 
 static void search_for_containers(TitleSource *source)
 {
-    registry_each_process(source->session->registry, reach_process, source->door);
+    registry_each_process(source->session->registry, reach_process, source->listener);
     source->searched_ns = clock_now_ns();
 }
 
@@ -344,7 +346,7 @@ static bool drain(Source *base, int64_t watermark_ns)
     TitleSource *source = (TitleSource *)base;
     if (watermark_ns - source->searched_ns > CONTAINER_SEARCH_PERIOD_NS)
         search_for_containers(source);
-    take_visits(source);
+    take_connections(source);
     admit_all(source, watermark_ns);
     cover_clocks(source, watermark_ns);
     settle_with_other_recorders(source, watermark_ns);
@@ -389,8 +391,8 @@ static void warn_of_obstacle(void *pid, void *obstacle, void *session)
 static void stop(Source *base, int64_t end_ns)
 {
     TitleSource *source = (TitleSource *)base;
-    take_visits(source);
-    title_door_close(source->door);
+    take_connections(source);
+    title_listener_close(source->listener);
     admit_all(source, INT64_MAX);
     cover_clocks(source, end_ns);
     for (unsigned index = 0; index < source->titles->len; index++)
@@ -398,9 +400,10 @@ static void stop(Source *base, int64_t end_ns)
     g_clear_pointer(&source->session->brackets, brackets_free);
     g_hash_table_foreach(source->obstacles, warn_of_obstacle, source->session);
     if (source->has_claimed || source->must_ring)
-        title_door_ring(source->door); /* so that they go dormant, or on to another recorder */
+        title_listener_ring(
+            source->listener); /* so that they go dormant, or on to another recorder */
 
-    title_door_free(source->door);
+    title_listener_free(source->listener);
     g_ptr_array_unref(source->titles);
     g_clear_pointer(&source->other_recorders, g_array_unref);
     g_hash_table_unref(source->obstacles);
@@ -417,15 +420,15 @@ Source *title_source_new(Session *session, GError **error)
 {
     int64_t memory_mb = (session->options->event_memory_bytes + MEGABYTE - 1) / MEGABYTE;
     memory_mb = memory_mb > 0 ? MIN(memory_mb, TITLE_MEMORY_LIMIT_MB) : TITLE_MEMORY_DEFAULT_MB;
-    TitleDoor *door =
-        title_door_new(title_precedence_listing(session, memory_mb), session->wake_fd, error);
-    if (!door)
+    TitleListener *listener =
+        title_listener_new(title_precedence_listing(session, memory_mb), session->wake_fd, error);
+    if (!listener)
         return NULL;
 
     TitleSource *source = g_new(TitleSource, 1);
     *source = (TitleSource){.source = {.drain = drain, .stop = stop},
                             .session = session,
-                            .door = door,
+                            .listener = listener,
                             .clocks = {title_clock_new(), title_clock_new()},
                             .names = title_names_new(session->writer),
                             .threads_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
@@ -438,16 +441,16 @@ Source *title_source_new(Session *session, GError **error)
     if (options->type == CAPTURE_TIMING && (options->brackets || options->saved_lists))
         session->brackets = brackets_new(session->writer);
     cover_clocks(source, 0);
-    title_door_reach(door, session->root_pid);
+    title_listener_reach(listener, session->root_pid);
     search_for_containers(source);
     if (!session->from_launch) {
         registry_each_process(session->registry, note_obstacle, source);
-        title_door_ask_to_yield(door);
+        title_listener_ask_to_yield(listener);
     }
     source->rung_ns = clock_now_ns();
     /* A process that has yet to start looks for recorders unasked. */
     if (!session->from_launch || session->options->scope != SCOPE_TREE)
-        title_door_ring(door);
+        title_listener_ring(listener);
     return &source->source;
 }
 
@@ -455,6 +458,6 @@ char **title_source_environment(char **environment)
 {
     if (g_strcmp0(g_environ_getenv(environment, TITLE_VARIABLE), "off") == 0)
         return environment;
-    g_autofree char *token = g_strdup_printf("%016" PRIx64, title_door_token());
+    g_autofree char *token = g_strdup_printf("%016" PRIx64, title_listener_token());
     return g_environ_setenv(environment, TITLE_VARIABLE, token, true);
 }

@@ -39,10 +39,10 @@ struct FileIo {
 
 static void lend(void *context, Writer *writer, int64_t end_ns);
 
-FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
+FileIo *file_io_new(Session *session, const Privileges *privileges, BpfRecords *records)
 {
-    for (guint i = 0; i < grant->lacks->len; i++)
-        session_lack(session, "%s", (const char *)grant->lacks->pdata[i]);
+    for (guint i = 0; i < privileges->lacks->len; i++)
+        session_lack(session, "%s", (const char *)privileges->lacks->pdata[i]);
     FileIo *io = g_new(FileIo, 1);
     *io = (FileIo){.session = session,
                    .records = records,
@@ -54,7 +54,7 @@ FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records)
                    .aio_requests.source = "AIO requests",
                    .disk_bytes.source = "disk bytes",
                    .open_spans = {lend, io}};
-    g_queue_push_tail(&session->lenders, &io->open_spans);
+    g_queue_push_tail(&session->span_providers, &io->open_spans);
     io->rings = rings_new(session, io->paths, &io->offsets, &io->disk_bytes);
     writer_add_metadata(session->writer, "file_io", "1");
     return io;
@@ -235,7 +235,7 @@ void file_io_finish(FileIo *io, int64_t end_ns)
     g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
     for (GList *link = callers; link; link = link->next)
         end_caller(io, link->data, end_ns);
-    g_queue_remove(&io->session->lenders, &io->open_spans);
+    g_queue_remove(&io->session->span_providers, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);
     report_losses(io);

@@ -6,8 +6,8 @@
 #include "record/privileges.h"
 #include "store/streams/rows_io.h"
 
-/* Says which parts the grant lacks. */
-FileIo *file_io_new(Session *session, const Grant *grant, BpfRecords *records);
+/* Says which parts the privileges lacks. */
+FileIo *file_io_new(Session *session, const Privileges *privileges, BpfRecords *records);
 
 /* Takes a record of a KernelIoType. */
 void file_io_handle(FileIo *io, const struct KernelRecord *record, size_t size_bytes);

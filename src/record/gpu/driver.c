@@ -118,15 +118,15 @@ static void read_format(Engines *engines, int fd)
 }
 
 /* The first tracepoint's events get the rings, one for each core, and the others write there. */
-static bool start_tracing(DriverSource *source, const Grant *grant)
+static bool start_tracing(DriverSource *source, const Privileges *privileges)
 {
-    guint format_count = grant->fds[HELPER_GPU_FORMAT]->len;
-    guint event_count = grant->fds[HELPER_GPU_EVENT]->len;
+    guint format_count = privileges->fds[HELPER_GPU_FORMAT]->len;
+    guint event_count = privileges->fds[HELPER_GPU_EVENT]->len;
     for (guint i = 0; i < format_count; i++)
-        read_format(source->engines, grant_fd(grant, HELPER_GPU_FORMAT, i));
+        read_format(source->engines, privileges_fd(privileges, HELPER_GPU_FORMAT, i));
     guint core_count = format_count ? event_count / format_count : 0;
     for (guint i = 0; core_count && i < event_count; i++) {
-        int fd = grant_fd(grant, HELPER_GPU_EVENT, i);
+        int fd = privileges_fd(privileges, HELPER_GPU_EVENT, i);
         if (i < core_count) {
             PerfRing *ring =
                 perf_ring_new(source->session, fd, RING_BYTES, "gpu jobs", take_sample, source);
@@ -134,7 +134,7 @@ static bool start_tracing(DriverSource *source, const Grant *grant)
                 return false;
             g_ptr_array_add(source->rings, ring);
         } else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
-                         grant_fd(grant, HELPER_GPU_EVENT, i % core_count)) != 0) {
+                         privileges_fd(privileges, HELPER_GPU_EVENT, i % core_count)) != 0) {
             return false;
         }
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -142,7 +142,7 @@ static bool start_tracing(DriverSource *source, const Grant *grant)
     return true;
 }
 
-Source *gpu_driver_source_new(Session *session, const Grant *grant)
+Source *gpu_driver_source_new(Session *session, const Privileges *privileges)
 {
     DriverSource *source = g_new(DriverSource, 1);
     *source =
@@ -152,11 +152,11 @@ Source *gpu_driver_source_new(Session *session, const Grant *grant)
                        .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (g_file_test(DRM_FOLDER, G_FILE_TEST_IS_DIR))
         source->clients = g_hash_table_new_full(NULL, NULL, NULL, client_free);
-    if (!start_tracing(source, grant)) {
+    if (!start_tracing(source, privileges)) {
         g_ptr_array_set_size(source->rings, 0);
         session_lack(session, "The GPU's single jobs and paging are missing, since the kernel "
                               "would lock no more memory for them; raise \"ulimit -l\".");
-    } else if (source->clients && grant->access != ACCESS_BPF) {
+    } else if (source->clients && privileges->access != ACCESS_BPF) {
         session_lack(session, "The GPU's single jobs and paging need root; record with --elevate.");
     }
     return &source->source;

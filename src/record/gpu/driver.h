@@ -4,4 +4,4 @@
 #include "record/privileges.h"
 #include "record/session.h"
 
-Source *gpu_driver_source_new(Session *session, const Grant *grant);
+Source *gpu_driver_source_new(Session *session, const Privileges *privileges);

@@ -12,7 +12,7 @@ typedef struct LayerSource {
 
 char *gpu_layer_manifest_path(void)
 {
-    g_autofree char *helper = grant_helper_path();
+    g_autofree char *helper = privileges_helper_path();
     return g_canonicalize_filename("../../../share/tickscope/vulkan/tickscope.json", helper);
 }
 

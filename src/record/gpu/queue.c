@@ -5,7 +5,7 @@
 
 /* Without calibration a batch waits this long, as each later one places the clock more closely. */
 #define SETTLING_NS (250 * MILLISECOND_NS)
-/* How long a batch that is done waits for news of one that it depends on. */
+/* How long a batch that is done waits for message of one that it depends on. */
 #define PATIENCE_NS SECOND_NS
 #define STEP_LIMIT 65536
 #define MARK_LIMIT (1 << 20)
@@ -15,12 +15,12 @@
 #define KIND_FLAG(kind) (1U << (kind))
 
 /* A batch; or else a mark on the queue, or a present. */
-typedef struct Step {
+typedef struct QueueEntry {
     Work *work;
     Mark mark;
     bool is_present;
     int64_t time_ns;
-} Step;
+} QueueEntry;
 
 static Queue *queue_of(const GpuTitle *title, const Message *message)
 {
@@ -87,7 +87,7 @@ void queue_take_clock(GpuTitle *title, const Message *message)
         device_clock_read(&device->clock, (ClockPair){reading->ticks, reading->time_ns}, bits);
 }
 
-static bool add_step(GpuTitle *title, Queue *queue, Step step)
+static bool add_step(GpuTitle *title, Queue *queue, QueueEntry step)
 {
     if (queue->steps.length == STEP_LIMIT) {
         tally_loss(&title->lost, step.time_ns);
@@ -125,7 +125,7 @@ void queue_take_submit(GpuTitle *title, const Message *message)
                      "to a graphics or compute queue to time it.",
                      queue->row.family, queue->device->name);
     Work *work = submit->serial && queue->valid_bits ? work_new(title, queue, message) : NULL;
-    if (work && !add_step(title, queue, (Step){.work = work, .time_ns = work->begin.time_ns}))
+    if (work && !add_step(title, queue, (QueueEntry){.work = work, .time_ns = work->begin.time_ns}))
         g_clear_pointer(&work, work_unref);
     /* A fence that comes alone is signalled by the batch before it. */
     if (submit->serial || submit->command_buffer_count || message->tail_words)
@@ -156,11 +156,11 @@ void queue_take_mark(GpuTitle *title, const Message *message)
         g_array_append_val(queue->marks, mark);
 }
 
-/* Batches end in order, so news of an earlier one that is still running has been lost. */
+/* Batches end in order, so message of an earlier one that is still running has been lost. */
 static Work *pass_on_to(GpuTitle *title, Queue *queue, uint64_t serial)
 {
     for (; queue->running; queue->running = queue->running->next) {
-        Work *work = ((Step *)queue->running->data)->work;
+        Work *work = ((QueueEntry *)queue->running->data)->work;
         if (!work || work->state != WORK_SUBMITTED)
             continue;
         if (work->serial >= serial)
@@ -197,7 +197,7 @@ void queue_take_cancel(GpuTitle *title, const Message *message)
     const Queue *queue = queue_of(title, message);
     uint64_t serial = ((const GpuDone *)message->body)->serial;
     for (const GList *link = queue ? queue->steps.tail : NULL; link; link = link->prev) {
-        Work *work = ((Step *)link->data)->work;
+        Work *work = ((QueueEntry *)link->data)->work;
         if (work && work->serial == serial && work->state == WORK_SUBMITTED)
             work->state = WORK_ABANDONED;
         if (work && work->serial <= serial)
@@ -208,7 +208,7 @@ void queue_take_cancel(GpuTitle *title, const Message *message)
 void queue_take_label(GpuTitle *title, const Message *message)
 {
     Queue *queue = queue_of(title, message);
-    Step step = {.time_ns = message->origin.time_ns};
+    QueueEntry step = {.time_ns = message->origin.time_ns};
     if (queue && mark_read(&step.mark, title, message))
         add_step(title, queue, step);
 }
@@ -221,7 +221,7 @@ void queue_take_present(GpuTitle *title, const Message *message)
                  .site_id = gpu_site_id(title, PRESENT_FORMAT, true),
                  .first_argument = title->frames.count};
     if (queue)
-        add_step(title, queue, (Step){NULL, mark, true, message->origin.time_ns});
+        add_step(title, queue, (QueueEntry){NULL, mark, true, message->origin.time_ns});
 }
 
 /* Whatever a clock says, work lies between its submit and the time when it was seen to be done. */
@@ -274,7 +274,7 @@ static void take_first_step(GpuTitle *title, Queue *queue)
 {
     if (queue->running == queue->steps.head)
         queue->running = queue->running->next;
-    g_autofree Step *step = g_queue_pop_head(&queue->steps);
+    g_autofree QueueEntry *step = g_queue_pop_head(&queue->steps);
     Work *work = step->work;
     if (!work) {
         regions_mark_queue(&queue->regions, &step->mark, step->is_present, step->time_ns);
@@ -297,7 +297,7 @@ static bool store_ready(GpuTitle *title, int64_t now_ns, bool gives_up)
     for (guint index = 0; index < title->queues->len; index++) {
         Queue *queue = title->queues->pdata[index];
         while (queue->steps.head &&
-               is_ready(queue, ((Step *)queue->steps.head->data)->work, now_ns, gives_up)) {
+               is_ready(queue, ((QueueEntry *)queue->steps.head->data)->work, now_ns, gives_up)) {
             take_first_step(title, queue);
             has_stored = true;
             gives_up = false;

@@ -79,7 +79,7 @@ GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, T
                    .lost.source = "gpu",
                    .untimed_binds.source = "sparse binds",
                    .open_spans = {memory_lend, title}};
-    g_queue_push_tail(&session->lenders, &title->open_spans);
+    g_queue_push_tail(&session->span_providers, &title->open_spans);
     return title;
 }
 
@@ -283,7 +283,7 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
     }
     session_lose_tally(title->session, &title->lost);
     session_lose_tally(title->session, &title->untimed_binds);
-    g_queue_remove(&title->session->lenders, &title->open_spans);
+    g_queue_remove(&title->session->span_providers, &title->open_spans);
     g_hash_table_unref(title->objects);
     g_ptr_array_unref(title->queues);
     g_array_unref(title->letters);

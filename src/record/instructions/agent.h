@@ -1,20 +1,20 @@
-/* The escort's guest that takes the thread which reaches a hook, and traces it on the escort's own
- * thread, so that the title has one ptracer. */
+/* The injector's agent that takes the thread which reaches a hook, and traces it on the injector's
+ * own thread, so that the title has one ptracer. */
 #pragma once
 
 #include "instrument/translate/follow.h"
 #include "record/calls/agent.h"
 
-typedef enum TraceNewsKind {
+typedef enum TraceMessageKind {
     TRACE_BEGUN,
     TRACE_SEGMENT,
     TRACE_DISCARDED,
     TRACE_KEPT
-} TraceNewsKind;
+} TraceMessageKind;
 
-/* What the escort's thread tells the recorder's. */
-typedef struct TraceNews {
-    TraceNewsKind kind;
+/* What the injector's thread tells the recorder's. */
+typedef struct TraceMessage {
+    TraceMessageKind kind;
     int64_t time_ns;
     pid_t pid; /* these two when it has begun */
     pid_t own_tid;
@@ -23,18 +23,18 @@ typedef struct TraceNews {
     Archive *archive; /* these three when it is kept */
     FollowResult result;
     bool was_stopped; /* it ends early because the recorder was */
-} TraceNews;
+} TraceMessage;
 
-void trace_news_free(TraceNews *news);
+void trace_message_free(TraceMessage *message);
 
-typedef struct InstructionsGuest {
-    Guest guest;
-    HooksGuest *hooks; /* chooses and places the hooks */
-    GAsyncQueue *news;
+typedef struct InstructionsAgent {
+    Agent agent;
+    HooksAgent *hooks; /* chooses and places the hooks */
+    GAsyncQueue *messages;
     TracerMemory *shared; /* these two for the program that is running */
     uint64_t shared_address;
     bool is_done;
-} InstructionsGuest;
+} InstructionsAgent;
 
-/* Takes `hooks`. The escort frees both. */
-Guest *instructions_guest_new(HooksGuest *hooks);
+/* Takes `hooks`. The injector frees both. */
+Agent *instructions_agent_new(HooksAgent *hooks);

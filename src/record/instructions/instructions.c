@@ -7,7 +7,7 @@
 typedef struct InstructionsSource {
     Source source;
     Session *session;
-    GAsyncQueue *news;
+    GAsyncQueue *messages;
     /* Of the trace that has begun. */
     int64_t thread_id;
     int64_t process_id;
@@ -15,29 +15,29 @@ typedef struct InstructionsSource {
     GArray *segments;
 } InstructionsSource;
 
-static void begin(InstructionsSource *source, const TraceNews *news, int64_t known_until_ns)
+static void begin(InstructionsSource *source, const TraceMessage *message, int64_t known_until_ns)
 {
     Registry *registry = source->session->registry;
-    int64_t time_ns = MIN(news->time_ns, known_until_ns);
-    source->session->window_start_ns = news->time_ns;
-    source->pid = news->pid;
+    int64_t time_ns = MIN(message->time_ns, known_until_ns);
+    source->session->window_start_ns = message->time_ns;
+    source->pid = message->pid;
     g_array_set_size(source->segments, 0);
-    Process *process = registry_claim_process(registry, news->pid, time_ns);
+    Process *process = registry_claim_process(registry, message->pid, time_ns);
     if (!process)
         return;
-    Thread *thread = registry_claim_thread(registry, process, news->own_tid, time_ns, NULL);
+    Thread *thread = registry_claim_thread(registry, process, message->own_tid, time_ns, NULL);
     source->process_id = process_id(process);
     source->thread_id = thread_id(thread);
     registry_release_thread(registry, thread, 0);
     registry_release_process(registry, process);
 }
 
-static void store_segment(InstructionsSource *source, const TraceNews *news)
+static void store_segment(InstructionsSource *source, const TraceMessage *message)
 {
     Session *session = source->session;
-    SegmentRow segment = {.id = source->segments->len + 1, .first_seq = news->first_seq};
+    SegmentRow segment = {.id = source->segments->len + 1, .first_seq = message->first_seq};
     size_t size_bytes;
-    const uint8_t *bytes = g_bytes_get_data(news->bytes, &size_bytes);
+    const uint8_t *bytes = g_bytes_get_data(message->bytes, &size_bytes);
     g_autofree Blob *blob = g_malloc(sizeof *blob + PIECE_BYTES);
     for (size_t at = 0; at < size_bytes; at += blob->size_bytes) {
         blob->size_bytes = MIN(size_bytes - at, PIECE_BYTES);
@@ -88,10 +88,10 @@ static void store_geometry(Writer *writer)
     }
 }
 
-static void keep(InstructionsSource *source, const TraceNews *news)
+static void keep(InstructionsSource *source, const TraceMessage *message)
 {
     Session *session = source->session;
-    const Archive *archive = news->archive;
+    const Archive *archive = message->archive;
     store_code(source, archive);
     store_rows(session->writer, STREAM_OPERANDS, archive->operands);
     store_rows(session->writer, STREAM_BLOCKS, archive->blocks);
@@ -99,31 +99,34 @@ static void keep(InstructionsSource *source, const TraceNews *news)
     store_rows(session->writer, STREAM_DATA, archive->data);
     store_geometry(session->writer);
     writer_add(session->writer, STREAM_TRACES,
-               &(TraceRow){1, source->thread_id, archive->instruction_count, news->result.is_whole,
-                           news->result.ending, session->options->function});
-    if (!news->result.is_whole)
+               &(TraceRow){1, source->thread_id, archive->instruction_count,
+                           message->result.is_whole, message->result.ending,
+                           session->options->function});
+    if (!message->result.is_whole)
         session_warn(session, "The trace ends early, after %ld instructions: %s.",
-                     archive->instruction_count, news->result.ending);
-    if (news->was_stopped)
-        session_lose(session, "instructions", source->thread_id, news->time_ns, news->time_ns, 1);
+                     archive->instruction_count, message->result.ending);
+    if (message->was_stopped)
+        session_lose(session, "instructions", source->thread_id, message->time_ns, message->time_ns,
+                     1);
     session->traced_count = archive->instruction_count;
-    session->window_end_ns = news->time_ns;
+    session->window_end_ns = message->time_ns;
 }
 
-static void read_news(InstructionsSource *source, int64_t watermark_ns, bool is_last)
+static void read_messages(InstructionsSource *source, int64_t watermark_ns, bool is_last)
 {
-    for (TraceNews *news; (news = g_async_queue_try_pop(source->news)); trace_news_free(news)) {
+    for (TraceMessage *message; (message = g_async_queue_try_pop(source->messages));
+         trace_message_free(message)) {
         /* The registry knows the thread once the kernel's records have got that far. */
-        if (news->kind == TRACE_BEGUN && news->time_ns > watermark_ns && !is_last) {
-            g_async_queue_push_front(source->news, news);
+        if (message->kind == TRACE_BEGUN && message->time_ns > watermark_ns && !is_last) {
+            g_async_queue_push_front(source->messages, message);
             return;
         }
-        if (news->kind == TRACE_BEGUN)
-            begin(source, news, watermark_ns);
-        else if (news->kind == TRACE_SEGMENT)
-            store_segment(source, news);
-        else if (news->kind == TRACE_KEPT)
-            keep(source, news);
+        if (message->kind == TRACE_BEGUN)
+            begin(source, message, watermark_ns);
+        else if (message->kind == TRACE_SEGMENT)
+            store_segment(source, message);
+        else if (message->kind == TRACE_KEPT)
+            keep(source, message);
         else
             source->session->window_start_ns = 0;
     }
@@ -131,25 +134,25 @@ static void read_news(InstructionsSource *source, int64_t watermark_ns, bool is_
 
 static bool drain(Source *source, int64_t watermark_ns)
 {
-    read_news((InstructionsSource *)source, watermark_ns, false);
+    read_messages((InstructionsSource *)source, watermark_ns, false);
     return false;
 }
 
 static void stop(Source *base, int64_t end_ns)
 {
     InstructionsSource *source = (InstructionsSource *)base;
-    read_news(source, end_ns, true);
+    read_messages(source, end_ns, true);
     g_array_unref(source->segments);
     g_free(source);
 }
 
 Source *instructions_source_new(Session *session)
 {
-    Guest *guest = escort_find_guest(session->escort, TRACER_LIBRARY_NAME);
+    Agent *agent = injector_find_agent(session->injector, TRACER_LIBRARY_NAME);
     InstructionsSource *source = g_new(InstructionsSource, 1);
     *source = (InstructionsSource){.source = {drain, stop},
                                    .session = session,
-                                   .news = ((InstructionsGuest *)guest)->news,
+                                   .messages = ((InstructionsAgent *)agent)->messages,
                                    .segments = g_array_new(FALSE, FALSE, sizeof(SegmentRow))};
     return &source->source;
 }

@@ -1,4 +1,4 @@
-/* The source of an instruction trace. hooks_source_prepare has given the escort its guest. */
+/* The source of an instruction trace. hooks_source_prepare has given the injector its agent. */
 #pragma once
 
 #include "record/session.h"

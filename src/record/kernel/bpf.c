@@ -17,7 +17,7 @@
 
 typedef struct BpfSource {
     Source source;
-    const Grant *grant;
+    const Privileges *privileges;
     BpfRecords records;
     GPtrArray *bpf_rings;
     GPtrArray *perf_rings;
@@ -66,18 +66,19 @@ static bool drain(Source *base, int64_t watermark_ns)
     return false;
 }
 
-static void switch_events(const Grant *grant, HelperGift gift, unsigned long request)
+static void switch_events(const Privileges *privileges, HelperDescriptor descriptor_kind,
+                          unsigned long request)
 {
-    for (size_t i = 0; i < grant->fds[gift]->len; i++)
-        ioctl(grant_fd(grant, gift, i), request, 0);
+    for (size_t i = 0; i < privileges->fds[descriptor_kind]->len; i++)
+        ioctl(privileges_fd(privileges, descriptor_kind, i), request, 0);
 }
 
 static void stop(Source *base, int64_t end_ns)
 {
     BpfSource *source = (BpfSource *)base;
     struct KernelControl *control = source->records.control;
-    switch_events(source->grant, HELPER_SAMPLER, PERF_EVENT_IOC_DISABLE);
-    switch_events(source->grant, HELPER_MAPPINGS, PERF_EVENT_IOC_DISABLE);
+    switch_events(source->privileges, HELPER_SAMPLER, PERF_EVENT_IOC_DISABLE);
+    switch_events(source->privileges, HELPER_MAPPINGS, PERF_EVENT_IOC_DISABLE);
     if (control != MAP_FAILED) {
         control->recording = false;
         report_losses(source);
@@ -95,9 +96,10 @@ static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
 {
     Session *session = source->records.session;
     g_ptr_array_set_size(source->perf_rings, 0);
-    for (size_t i = 0; i < source->grant->fds[HELPER_MAPPINGS]->len; i++) {
-        PerfRing *ring = perf_ring_new(session, grant_fd(source->grant, HELPER_MAPPINGS, i),
-                                       size_bytes, "mappings", perf_follow_code, session);
+    for (size_t i = 0; i < source->privileges->fds[HELPER_MAPPINGS]->len; i++) {
+        PerfRing *ring =
+            perf_ring_new(session, privileges_fd(source->privileges, HELPER_MAPPINGS, i),
+                          size_bytes, "mappings", perf_follow_code, session);
         if (!ring)
             return false;
         g_ptr_array_add(source->perf_rings, ring);
@@ -107,13 +109,13 @@ static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
 
 static bool map_buffers(BpfSource *source, GError **error)
 {
-    const Grant *grant = source->grant;
+    const Privileges *privileges = source->privileges;
     source->records.control = mmap(NULL, sizeof(struct KernelControl), PROT_READ | PROT_WRITE,
-                                   MAP_SHARED, grant_fd(grant, HELPER_CONTROL, 0), 0);
-    for (size_t i = 0; i < grant->fds[HELPER_RING]->len; i++) {
+                                   MAP_SHARED, privileges_fd(privileges, HELPER_CONTROL, 0), 0);
+    for (size_t i = 0; i < privileges->fds[HELPER_RING]->len; i++) {
         BpfRing *ring =
-            bpf_ring_new(source->records.session->merge, grant_fd(grant, HELPER_RING, i),
-                         grant->ring_bytes, bpf_records_handle, &source->records);
+            bpf_ring_new(source->records.session->merge, privileges_fd(privileges, HELPER_RING, i),
+                         privileges->ring_bytes, bpf_records_handle, &source->records);
         if (ring)
             g_ptr_array_add(source->bpf_rings, ring);
         if (!ring || source->records.control == MAP_FAILED)
@@ -128,12 +130,12 @@ static bool map_buffers(BpfSource *source, GError **error)
     return perf_ring_refused(error);
 }
 
-Source *bpf_source_new(Session *session, const Grant *grant, GError **error)
+Source *bpf_source_new(Session *session, const Privileges *privileges, GError **error)
 {
     BpfSource *source = g_new(BpfSource, 1);
     *source =
         (BpfSource){.source = {drain, stop},
-                    .grant = grant,
+                    .privileges = privileges,
                     .records = {.session = session,
                                 .threads = g_hash_table_new_full(NULL, NULL, NULL,
                                                                  (GDestroyNotify)thread_unref),
@@ -155,13 +157,13 @@ Source *bpf_source_new(Session *session, const Grant *grant, GError **error)
     control->switch_stacks = session->options->switch_stacks;
     aim_stacks(session, control);
     if (session->options->file_io)
-        source->records.file_io = file_io_new(session, grant, &source->records);
+        source->records.file_io = file_io_new(session, privileges, &source->records);
 
-    switch_events(grant, HELPER_MAPPINGS, PERF_EVENT_IOC_ENABLE);
-    switch_events(grant, HELPER_SAMPLER, PERF_EVENT_IOC_ENABLE);
+    switch_events(privileges, HELPER_MAPPINGS, PERF_EVENT_IOC_ENABLE);
+    switch_events(privileges, HELPER_SAMPLER, PERF_EVENT_IOC_ENABLE);
     session->start_ns = clock_now_ns();
     __atomic_store_n(&control->recording, true, __ATOMIC_RELEASE);
-    bpf_records_read_snapshot(&source->records, grant_fd(grant, HELPER_SNAPSHOT, 0),
-                              grant_fd(grant, HELPER_MEMORY, 0));
+    bpf_records_read_snapshot(&source->records, privileges_fd(privileges, HELPER_SNAPSHOT, 0),
+                              privileges_fd(privileges, HELPER_MEMORY, 0));
     return &source->source;
 }

@@ -58,7 +58,8 @@ static void handle_switch_record(void *context, const struct perf_event_header *
         perf_records_handle(records, header, origin, body);
 }
 
-static void choose_attributes(PerfSource *source, const Grant *grant, size_t sample_ring_bytes)
+static void choose_attributes(PerfSource *source, const Privileges *privileges,
+                              size_t sample_ring_bytes)
 {
     const Session *session = source->records.session;
     int64_t period_ns = sample_period_ns(session->options);
@@ -74,7 +75,7 @@ static void choose_attributes(PerfSource *source, const Grant *grant, size_t sam
     samples->sample_regs_user = PERF_REGISTER_MASK;
     size_t share_bytes = sample_ring_bytes / MAX(8, period_ns ? BUFFERED_NS / period_ns : 0);
     samples->sample_stack_user = CLAMP(share_bytes, LEAST_STACK_COPY_BYTES, STACK_COPY_BYTES) & ~7u;
-    samples->exclude_kernel = samples->exclude_callchain_kernel = !grant->perf_sees_kernel;
+    samples->exclude_kernel = samples->exclude_callchain_kernel = !privileges->perf_sees_kernel;
     samples->exclude_callchain_user = 1;
 
     for (int kind = 0; kind < EVENT_KINDS; kind++) {
@@ -152,9 +153,9 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
                              "cannot attach to %d: perf_event_open: %s; run with sudo, or "
                              "launch it with \"tickscope record -- PROGRAM\"",
                              pid, g_strerror(failure));
-        Process *process = failure ? NULL : census_process(registry, pid, false);
+        Process *process = failure ? NULL : process_scan_process(registry, pid, false);
         ProcStat stat;
-        Thread *thread = process ? census_thread(registry, process, tid, &stat) : NULL;
+        Thread *thread = process ? process_scan_thread(registry, process, tid, &stat) : NULL;
         if (!thread)
             continue;
         ThreadStateRow state = {.span.start_ns = clock_now_ns(),
@@ -174,7 +175,7 @@ static bool follow_tree(PerfSource *source, GError **error)
         return follow_process(source, session->root_pid, &new_count, error);
     for (int pass = 0; pass < ATTACH_PASS_LIMIT && new_count > 0; pass++) {
         new_count = 0;
-        g_autoptr(GArray) pids = census_tree(session->registry);
+        g_autoptr(GArray) pids = process_scan_tree(session->registry);
         for (size_t i = 0; i < pids->len; i++) {
             if (!follow_process(source, g_array_index(pids, pid_t, i), &new_count, error))
                 return false;
@@ -200,7 +201,7 @@ static void stop(Source *base, int64_t end_ns)
     g_free(source);
 }
 
-Source *perf_source_new(Session *session, const Grant *grant, GError **error)
+Source *perf_source_new(Session *session, const Privileges *privileges, GError **error)
 {
     PerfSource *source = g_new(PerfSource, 1);
     *source = (PerfSource){.source = {drain, stop},
@@ -212,7 +213,7 @@ Source *perf_source_new(Session *session, const Grant *grant, GError **error)
 
     size_t ring_bytes = SAMPLE_RING_BYTES;
     for (; ring_bytes >= PERF_RING_LEAST_BYTES; ring_bytes /= 2) {
-        choose_attributes(source, grant, ring_bytes);
+        choose_attributes(source, privileges, ring_bytes);
         if (ring_bytes * source->cpu_count <= ALL_SAMPLE_RINGS_BYTES &&
             map_rings(source, ring_bytes))
             break;

@@ -18,23 +18,23 @@ typedef struct PollSource {
 static void poll_process(Process *process, void *registry)
 {
     if (process->polled)
-        census_poll(registry, process);
+        process_scan_poll(registry, process);
 }
 
 static void poll_policy(void *tid, void *thread, void *registry)
 {
     (void)tid;
     if (!((Thread *)thread)->process->polled)
-        census_poll_policy(registry, thread);
+        process_scan_poll_policy(registry, thread);
 }
 
 static void poll_all(Session *session)
 {
     Registry *registry = session->registry;
     if (session->access == ACCESS_NONE) {
-        g_autoptr(GArray) pids = census_tree(registry);
+        g_autoptr(GArray) pids = process_scan_tree(registry);
         for (size_t i = 0; i < pids->len; i++)
-            census_process(registry, g_array_index(pids, pid_t, i), true);
+            process_scan_process(registry, g_array_index(pids, pid_t, i), true);
     }
     registry_each_process(registry, poll_process, registry);
     g_hash_table_foreach(registry->threads, poll_policy, registry);
@@ -75,7 +75,7 @@ static void name_after_command(Process *process, char **command)
 Source *poll_source_new(Session *session)
 {
     Process *root = session->access == ACCESS_NONE
-                        ? census_process(session->registry, session->root_pid, true)
+                        ? process_scan_process(session->registry, session->root_pid, true)
                         : NULL;
     if (root && session->from_launch)
         name_after_command(root, session->options->command);

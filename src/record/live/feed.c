@@ -11,12 +11,12 @@
 
 #define DEEPEST_FRAME 2
 
-typedef struct Step {
+typedef struct FeedBucket {
     int64_t number;
     int64_t count;
     double sum;
     double peak;
-} Step;
+} FeedBucket;
 
 /* The events of one site on one thread of the title, or the values of one of its counters. */
 typedef struct Group {
@@ -64,18 +64,18 @@ static void group_free(void *data)
 static Group *add_group(GHashTable *groups, int64_t key, const char *name)
 {
     Group *group = g_new(Group, 1);
-    *group = (Group){key, g_strdup(name), .steps = g_array_new(false, false, sizeof(Step))};
+    *group = (Group){key, g_strdup(name), .steps = g_array_new(false, false, sizeof(FeedBucket))};
     g_hash_table_insert(groups, &group->key, group);
     return group;
 }
 
 static void add_value(Group *group, int64_t time_ns, double value)
 {
-    Step fresh = {time_ns / FEED_STEP_NS, .peak = value};
+    FeedBucket fresh = {time_ns / FEED_STEP_NS, .peak = value};
     GArray *steps = group->steps;
-    if (steps->len == 0 || g_array_index(steps, Step, steps->len - 1).number != fresh.number)
+    if (steps->len == 0 || g_array_index(steps, FeedBucket, steps->len - 1).number != fresh.number)
         g_array_append_val(steps, fresh);
-    Step *step = &g_array_index(steps, Step, steps->len - 1);
+    FeedBucket *step = &g_array_index(steps, FeedBucket, steps->len - 1);
     step->count++;
     step->sum += value;
     step->peak = MAX(step->peak, value);
@@ -148,7 +148,7 @@ Feed *feed_new(Session *session, const LiveSites *sites)
     *feed =
         (Feed){session, sites, g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free),
                g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free), 0};
-    writer_tap(session->writer, take_chunk, feed);
+    writer_observe(session->writer, take_chunk, feed);
     return feed;
 }
 
@@ -164,7 +164,7 @@ void feed_free(Feed *feed)
 static void send_steps(const Feed *feed, FeedKind kind, const Group *group)
 {
     for (size_t i = 0; i < group->steps->len; i++) {
-        const Step *step = &g_array_index(group->steps, Step, i);
+        const FeedBucket *step = &g_array_index(group->steps, FeedBucket, i);
         FeedMessage message = {kind, step->number * FEED_STEP_NS, .count = step->count,
                                .sum = step->sum, .peak = step->peak};
         send_message(feed->session->options, &message, group->name);

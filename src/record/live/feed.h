@@ -1,4 +1,4 @@
-/* Sends the viewer's System Monitor the title's frames and counters, and news of the capture. */
+/* Sends the viewer's System Monitor the title's frames and counters, and message of the capture. */
 #pragma once
 
 #include "protocol/feed.h"
@@ -7,7 +7,7 @@
 
 typedef struct Feed Feed;
 
-/* Taps the session's writer. */
+/* Chunk observers the session's writer. */
 Feed *feed_new(Session *session, const LiveSites *sites);
 void feed_free(Feed *feed);
 

@@ -114,7 +114,7 @@ static void start_save(Flight *flight, int64_t to_ns)
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
     Save *save = &flight->save;
-    save->snapshot = ring_snapshot(flight->ring, session->lenders.head, clock_now_ns());
+    save->snapshot = ring_snapshot(flight->ring, session->span_providers.head, clock_now_ns());
     save->number = ++flight->stretch_count;
     save->cause = g_steal_pointer(&flight->cause);
     save->from_ns = from_ns;

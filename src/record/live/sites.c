@@ -28,7 +28,7 @@ static void remember(const WrittenChunk *chunk, void *context)
 LiveSites *live_sites_new(Writer *writer)
 {
     LiveSites *sites = g_new0(LiveSites, 1);
-    writer_tap(writer, remember, sites);
+    writer_observe(writer, remember, sites);
     return sites;
 }
 

@@ -5,7 +5,7 @@
 
 typedef struct LiveSites LiveSites;
 
-/* Taps a writer that has no rows yet. */
+/* Chunk observers a writer that has no rows yet. */
 LiveSites *live_sites_new(Writer *writer);
 void live_sites_free(LiveSites *sites);
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "store/event_names/name.h"
 
-/* Events that ran over between two checkpoints; more of them would only repeat the news. */
+/* Events that ran over between two checkpoints; more of them would only repeat the message. */
 #define OVERRUN_LIMIT 4096
 
 /* Of each chunk, this many short events are tried against the patterns, to find a misspelt one. */
@@ -158,7 +158,7 @@ static void look_at(const WrittenChunk *chunk, void *context)
 void trigger_watch(Trigger *trigger, Writer *writer, const LiveSites *sites)
 {
     trigger->sites = sites;
-    writer_tap(writer, look_at, trigger);
+    writer_observe(writer, look_at, trigger);
 }
 
 /* An open event gets this long to end, so that the capture shows the whole of a mere hitch. */

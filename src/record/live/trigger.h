@@ -10,7 +10,7 @@ Trigger *trigger_new(char *const *rules, GError **error);
 void trigger_free(Trigger *trigger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trigger, trigger_free)
 
-/* Taps the writer, and so sees an event by the checkpoint after it. */
+/* Chunk observers the writer, and so sees an event by the checkpoint after it. */
 void trigger_watch(Trigger *trigger, Writer *writer, const LiveSites *sites);
 
 /* Call it after a checkpoint, with the time that the capture reaches. If an event has run over

@@ -56,10 +56,10 @@ typedef struct Found {
     const char *name; /* interned */
 } Found;
 
-static void tell(MemoryGuest *guest, MemoryNews news)
+static void tell(MemoryAgent *agent, MemoryMessage message)
 {
-    news.time_ns = clock_now_ns();
-    g_async_queue_push(guest->news, g_memdup2(&news, sizeof news));
+    message.time_ns = clock_now_ns();
+    g_async_queue_push(agent->messages, g_memdup2(&message, sizeof message));
 }
 
 /* Takes a memfd from remote_take_file. Memory that can shrink could fault when it is read. */
@@ -76,9 +76,9 @@ static MemoryShared *map_shared(int fd)
     return shared == MAP_FAILED ? NULL : shared;
 }
 
-static bool enter(Guest *base, Remote *remote, const Library *own, GError **error)
+static bool enter(Agent *base, Remote *remote, const Library *own, GError **error)
 {
-    MemoryGuest *guest = (MemoryGuest *)base;
+    MemoryAgent *agent = (MemoryAgent *)base;
     pid_t pid = remote->target->pid;
     uint64_t open_address = library_export(own, MEMORY_OPEN_SYMBOL).start;
     if (!open_address)
@@ -86,17 +86,17 @@ static bool enter(Guest *base, Remote *remote, const Library *own, GError **erro
                          "cannot follow the memory of %d: it has %s of another version; restart it",
                          pid, own->file.path);
     int64_t title_fd = remote_call(remote, open_address, ARGUMENTS(0));
-    guest->shared = title_fd < 0 ? NULL : map_shared(remote_take_file(remote, title_fd));
-    if (!guest->shared)
+    agent->shared = title_fd < 0 ? NULL : map_shared(remote_take_file(remote, title_fd));
+    if (!agent->shared)
         return error_set(error,
                          "cannot follow the memory of %d: no buffer could be shared with it (%s); "
                          "raise its \"ulimit\" -v, -f and -n",
                          pid, g_strerror(title_fd < 0 ? -title_fd : ENOMEM));
-    guest->shared->clock = guest->clock;
-    guest->shared->is_open = true;
-    guest->entry_address = library_export(own, MEMORY_ENTRY_SYMBOL).start;
-    guest->sandbox_entry_address = library_export(own, MEMORY_SANDBOX_SYMBOL).start;
-    tell(guest, (MemoryNews){.pid = pid, .shared = guest->shared});
+    agent->shared->clock = agent->clock;
+    agent->shared->is_open = true;
+    agent->entry_address = library_export(own, MEMORY_ENTRY_SYMBOL).start;
+    agent->sandbox_entry_address = library_export(own, MEMORY_SANDBOX_SYMBOL).start;
+    tell(agent, (MemoryMessage){.pid = pid, .shared = agent->shared});
     return true;
 }
 
@@ -142,7 +142,7 @@ static const char *refusal_at(const DetourSet *set, uint64_t address)
 }
 
 /* One warning for a library, about malloc if that is among them. */
-static void report_refusals(DetourSet *set, void *guest)
+static void report_refusals(DetourSet *set, void *agent)
 {
     g_autoptr(GArray) all = find_exports(&set->library);
     const Found *named = NULL;
@@ -163,7 +163,7 @@ static void report_refusals(DetourSet *set, void *guest)
                                         : "Some allocations or frees are missing",
                                     named->name, set->library.binary->path,
                                     refusal_at(set, named->address), count > 1 ? others : "");
-    tell(guest, (MemoryNews){.warning = warning});
+    tell(agent, (MemoryMessage){.warning = warning});
 }
 
 static LibraryRole role_of(const Target *target, const Library *library)
@@ -189,28 +189,29 @@ static AddressRange find_own_work(const Library *library)
     return range;
 }
 
-static void watch_for_seccomp(const MemoryGuest *guest, Host *host, const Library *libc)
+static void watch_for_seccomp(const MemoryAgent *agent, ProcessImage *process_image,
+                              const Library *libc)
 {
-    DetourSet *set = detour_set_new(libc, guest->sandbox_entry_address);
+    DetourSet *set = detour_set_new(libc, agent->sandbox_entry_address);
     detour_set_add_export(set, "prctl", true);
     detour_set_add_export(set, "syscall", false);
-    host_add_detours(host, set);
+    process_image_add_detours(process_image, set);
 }
 
-static void meet(Guest *base, Host *host, const Library *library)
+static void on_library(Agent *base, ProcessImage *process_image, const Library *library)
 {
-    MemoryGuest *guest = (MemoryGuest *)base;
-    guest->shared->generation = ++guest->generation;
+    MemoryAgent *agent = (MemoryAgent *)base;
+    agent->shared->generation = ++agent->generation;
     MemoryLibrary met = {.code = library->code,
                          .bias = library->bias,
                          .binary = library->binary,
-                         .generation = guest->generation,
-                         .role = role_of(host->target, library)};
+                         .generation = agent->generation,
+                         .role = role_of(process_image->target, library)};
     if (met.role == LIBRARY_OF_TICKSCOPE)
         met.own_work = find_own_work(library);
-    tell(guest, (MemoryNews){.library = met});
-    if (library == target_libc(host->target))
-        watch_for_seccomp(guest, host, library);
+    tell(agent, (MemoryMessage){.library = met});
+    if (library == target_libc(process_image->target))
+        watch_for_seccomp(agent, process_image, library);
     /* Their new and delete only call malloc and free. */
     if (library_is_named(library, "libstdc++.so") || library_is_named(library, "libc++"))
         return;
@@ -218,11 +219,11 @@ static void meet(Guest *base, Host *host, const Library *library)
     if (all->len == 0)
         return;
 
-    bool is_known =
-        library == target_libc(host->target) || library_is_named(library, "libtickscope.so");
-    DetourSet *set = detour_set_new(library, guest->entry_address);
+    bool is_known = library == target_libc(process_image->target) ||
+                    library_is_named(library, "libtickscope.so");
+    DetourSet *set = detour_set_new(library, agent->entry_address);
     set->report = report_refusals;
-    set->context = guest;
+    set->context = agent;
     for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
          found++) {
         if (found > first && found->address == found[-1].address)
@@ -232,29 +233,29 @@ static void meet(Guest *base, Host *host, const Library *library)
             continue;
         const HookFunction *function =
             is_known ? NULL
-                     : hook_module_function_at(host_module(host, library),
+                     : hook_module_function_at(process_image_module(process_image, library),
                                                found->address - library->bias);
         if (function)
             detour_set_add(set, function, found->hook);
         else
             detour_set_add_export(set, found->name, found->hook);
     }
-    host_add_detours(host, set);
+    process_image_add_detours(process_image, set);
 }
 
 /* The title never calls; the question serves as a heartbeat from a thread that is seldom busy. */
-static bool beat(const Guest *base)
+static bool beat(const Agent *base)
 {
-    __atomic_fetch_add(&((const MemoryGuest *)base)->shared->heartbeat, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&((const MemoryAgent *)base)->shared->heartbeat, 1, __ATOMIC_RELAXED);
     return false;
 }
 
-void memory_guest_init(MemoryGuest *guest, uint32_t clock)
+void memory_agent_init(MemoryAgent *agent, uint32_t clock)
 {
-    *guest = (MemoryGuest){.guest = {.library_name = MEMORY_LIBRARY_NAME,
+    *agent = (MemoryAgent){.agent = {.library_name = MEMORY_LIBRARY_NAME,
                                      .enter = enter,
-                                     .meet = meet,
+                                     .on_library = on_library,
                                      .is_calling = beat},
-                           .news = g_async_queue_new(),
+                           .messages = g_async_queue_new(),
                            .clock = clock};
 }

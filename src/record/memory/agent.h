@@ -1,4 +1,4 @@
-/* Puts libtickscope-memory.so and its detours into the title. It runs on the escort's thread, and
+/* Puts libtickscope-memory.so and its detours into the title. It runs on the injector's thread, and
  * tells the source what it has done through a queue. */
 #pragma once
 
@@ -21,22 +21,22 @@ typedef struct MemoryLibrary {
 } MemoryLibrary;
 
 /* One of the last three is set. */
-typedef struct MemoryNews {
+typedef struct MemoryMessage {
     int64_t time_ns;
     pid_t pid;
     MemoryShared *shared; /* of a new program; the reader unmaps it */
     MemoryLibrary library;
     char *warning; /* the reader frees it */
-} MemoryNews;
+} MemoryMessage;
 
-typedef struct MemoryGuest {
-    Guest guest;
-    GAsyncQueue *news;
+typedef struct MemoryAgent {
+    Agent agent;
+    GAsyncQueue *messages;
     uint32_t clock; /* a TitleClockKind */
     MemoryShared *shared;
     uint32_t generation;
     uint64_t entry_address;
     uint64_t sandbox_entry_address;
-} MemoryGuest;
+} MemoryAgent;
 
-void memory_guest_init(MemoryGuest *guest, uint32_t clock);
+void memory_agent_init(MemoryAgent *agent, uint32_t clock);

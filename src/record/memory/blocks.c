@@ -61,7 +61,7 @@ Blocks *blocks_new(Session *session)
     blocks->mappings = g_tree_new_full(compare_addresses, NULL, g_free, NULL);
     blocks->used = g_ptr_array_new_with_free_func(g_free);
     blocks->open_spans = (OpenSpans){lend, blocks};
-    g_queue_push_tail(&session->lenders, &blocks->open_spans);
+    g_queue_push_tail(&session->span_providers, &blocks->open_spans);
     return blocks;
 }
 
@@ -296,7 +296,7 @@ void blocks_finish(Blocks *blocks, int64_t end_ns)
     }
     g_free(blocks->table.slots);
     g_free(blocks->new_keys);
-    g_queue_remove(&blocks->session->lenders, &blocks->open_spans);
+    g_queue_remove(&blocks->session->span_providers, &blocks->open_spans);
     g_tree_unref(blocks->mappings);
     g_ptr_array_unref(blocks->used);
     g_free(blocks);

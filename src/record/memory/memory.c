@@ -20,7 +20,7 @@ typedef enum Measure {
 typedef struct MemorySource {
     Source source;
     Session *session;
-    MemoryGuest guest;
+    MemoryAgent agent;
     TitleClock *clock;
     Blocks *blocks;
     MemoryRing *ring; /* of the present program; or NULL */
@@ -65,31 +65,32 @@ static void poll_title(MemorySource *source, int64_t now_ns)
 }
 
 /* An exec frees all that the program before it had. */
-static void take_news(MemorySource *source, const MemoryNews *news)
+static void take_message(MemorySource *source, const MemoryMessage *message)
 {
-    if (news->shared) {
+    if (message->shared) {
         if (source->ring)
-            memory_ring_finish(source->ring, news->time_ns, 0);
-        source->ring = memory_ring_new(source->session, news, source->blocks, source->clock);
-        source->pid = news->pid;
+            memory_ring_finish(source->ring, message->time_ns, 0);
+        source->ring = memory_ring_new(source->session, message, source->blocks, source->clock);
+        source->pid = message->pid;
         source->polled_ns = 0;
-    } else if (news->warning) {
-        session_warn(source->session, "%s", news->warning);
-        g_free(news->warning);
+    } else if (message->warning) {
+        session_warn(source->session, "%s", message->warning);
+        g_free(message->warning);
     } else {
-        memory_ring_add_library(source->ring, &news->library);
+        memory_ring_add_library(source->ring, &message->library);
     }
 }
 
 /* A new program waits for the kernel's word of its exec. Returns whether none is waiting. */
-static bool take_all_news(MemorySource *source, int64_t watermark_ns)
+static bool take_all_messages(MemorySource *source, int64_t watermark_ns)
 {
-    for (MemoryNews *news; (news = g_async_queue_try_pop(source->guest.news)); g_free(news)) {
-        if (news->shared && news->time_ns > watermark_ns) {
-            g_async_queue_push_front(source->guest.news, news);
+    for (MemoryMessage *message; (message = g_async_queue_try_pop(source->agent.messages));
+         g_free(message)) {
+        if (message->shared && message->time_ns > watermark_ns) {
+            g_async_queue_push_front(source->agent.messages, message);
             return false;
         }
-        take_news(source, news);
+        take_message(source, message);
     }
     return true;
 }
@@ -97,8 +98,8 @@ static bool take_all_news(MemorySource *source, int64_t watermark_ns)
 static bool drain(Source *base, int64_t watermark_ns)
 {
     MemorySource *source = (MemorySource *)base;
-    title_clock_cover(source->clock, source->guest.clock, watermark_ns + 1);
-    if (!take_all_news(source, watermark_ns) || !source->ring)
+    title_clock_cover(source->clock, source->agent.clock, watermark_ns + 1);
+    if (!take_all_messages(source, watermark_ns) || !source->ring)
         return false;
     poll_title(source, watermark_ns);
     int64_t read_ns = memory_ring_read(source->ring, watermark_ns);
@@ -117,13 +118,13 @@ void memory_source_checkpoint(Source *base)
 static void stop(Source *base, int64_t end_ns)
 {
     MemorySource *source = (MemorySource *)base;
-    title_clock_cover(source->clock, source->guest.clock, clock_now_ns());
-    take_all_news(source, INT64_MAX);
+    title_clock_cover(source->clock, source->agent.clock, clock_now_ns());
+    take_all_messages(source, INT64_MAX);
     if (source->ring)
         memory_ring_finish(source->ring, end_ns, ALLOCATION_NOT_FREED);
     blocks_finish(source->blocks, end_ns);
     title_clock_free(source->clock);
-    g_async_queue_unref(source->guest.news);
+    g_async_queue_unref(source->agent.messages);
     g_free(source);
 }
 
@@ -142,8 +143,8 @@ Source *memory_source_new(Session *session)
         source->gauge_ids[i] = gauge_new(session->writer, "%s", names[i][1]);
         writer_add_metadata(session->writer, names[i][0], "%" PRId64, source->gauge_ids[i]);
     }
-    memory_guest_init(&source->guest, title_clock_best_kind());
-    title_clock_cover(source->clock, source->guest.clock, 0);
-    escort_add_guest(session->escort, &source->guest.guest);
+    memory_agent_init(&source->agent, title_clock_best_kind());
+    title_clock_cover(source->clock, source->agent.clock, 0);
+    injector_add_agent(session->injector, &source->agent.agent);
     return &source->source;
 }

@@ -3,7 +3,7 @@
 
 #include "record/session.h"
 
-/* Adds its guest to the session's escort, which has not started. */
+/* Adds its agent to the session's injector, which has not started. */
 Source *memory_source_new(Session *session);
 
 /* Call just before each checkpoint, so that the blocks in use survive the recorder's death. */

@@ -41,20 +41,20 @@ struct MemoryRing {
     uint64_t words[RECORD_LIMIT_WORDS];
 };
 
-MemoryRing *memory_ring_new(Session *session, const MemoryNews *news, Blocks *blocks,
+MemoryRing *memory_ring_new(Session *session, const MemoryMessage *message, Blocks *blocks,
                             TitleClock *clock)
 {
     MemoryRing *ring = g_new(MemoryRing, 1);
-    *ring =
-        (MemoryRing){.session = session,
-                     .shared = news->shared,
-                     .blocks = blocks,
-                     .stacks = memory_stacks_new(session),
-                     .clock = clock,
-                     .process = registry_claim_process(session->registry, news->pid, news->time_ns),
-                     .threads = g_hash_table_new(NULL, NULL),
-                     .time_ns = news->time_ns,
-                     .whole_ns = news->time_ns};
+    *ring = (MemoryRing){
+        .session = session,
+        .shared = message->shared,
+        .blocks = blocks,
+        .stacks = memory_stacks_new(session),
+        .clock = clock,
+        .process = registry_claim_process(session->registry, message->pid, message->time_ns),
+        .threads = g_hash_table_new(NULL, NULL),
+        .time_ns = message->time_ns,
+        .whole_ns = message->time_ns};
     blocks_use_stacks(blocks, ring->stacks);
     return ring;
 }

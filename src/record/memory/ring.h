@@ -6,8 +6,8 @@
 
 typedef struct MemoryRing MemoryRing;
 
-/* Takes the memory of the news. */
-MemoryRing *memory_ring_new(Session *session, const MemoryNews *news, Blocks *blocks,
+/* Takes the memory of the message. */
+MemoryRing *memory_ring_new(Session *session, const MemoryMessage *message, Blocks *blocks,
                             TitleClock *clock);
 
 void memory_ring_add_library(MemoryRing *ring, const MemoryLibrary *library);

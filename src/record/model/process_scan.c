@@ -9,7 +9,7 @@ static bool is_in_tree(const Registry *registry, pid_t pid)
     return procfs_in_tree(pid, registry->session->root_pid, registry->session->adopter_pid);
 }
 
-Process *census_process(Registry *registry, pid_t pid, bool polled)
+Process *process_scan_process(Registry *registry, pid_t pid, bool polled)
 {
     Process *process = registry_live_process(registry, pid);
     ProcStat stat;
@@ -31,7 +31,7 @@ static void set_policy(Registry *registry, Thread *thread, const ProcStat *stat)
                         G_N_ELEMENTS(cores.__bits));
 }
 
-Thread *census_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat)
+Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat)
 {
     if (!procfs_stat(process->row.pid, tid, stat) || strchr("ZX", stat->state))
         return NULL;
@@ -45,19 +45,19 @@ Thread *census_thread(Registry *registry, Process *process, pid_t tid, ProcStat 
     return thread;
 }
 
-void census_poll_policy(Registry *registry, Thread *thread)
+void process_scan_poll_policy(Registry *registry, Thread *thread)
 {
     ProcStat stat;
     if (procfs_stat(thread->process->row.pid, thread->row.tid, &stat))
         set_policy(registry, thread, &stat);
 }
 
-GArray *census_tree(const Registry *registry)
+GArray *process_scan_tree(const Registry *registry)
 {
     return procfs_tree(registry->session->root_pid, registry->session->adopter_pid);
 }
 
-void census_poll(Registry *registry, Process *process)
+void process_scan_poll(Registry *registry, Process *process)
 {
     pid_t pid = process->row.pid;
     ProcStat stat;
@@ -73,8 +73,8 @@ void census_poll(Registry *registry, Process *process)
     g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) tids = procfs_threads(pid);
     for (size_t i = 0; i < tids->len; i++)
-        g_hash_table_add(present,
-                         census_thread(registry, process, g_array_index(tids, pid_t, i), &stat));
+        g_hash_table_add(
+            present, process_scan_thread(registry, process, g_array_index(tids, pid_t, i), &stat));
     for (GList *link = known; link; link = link->next) {
         if (!g_hash_table_contains(present, link->data))
             registry_end_thread(registry, link->data, clock_now_ns());

@@ -4,16 +4,16 @@
 #include "record/model/tasks.h"
 
 /* Returns the live process, adding it if it is in scope; else NULL. */
-Process *census_process(Registry *registry, pid_t pid, bool polled);
+Process *process_scan_process(Registry *registry, pid_t pid, bool polled);
 
 /* Returns the live thread, added or brought up to date; NULL if it is gone. */
-Thread *census_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat);
+Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat);
 
 /* Reads a thread's priority and affinity again. */
-void census_poll_policy(Registry *registry, Thread *thread);
+void process_scan_poll_policy(Registry *registry, Thread *thread);
 
 /* The pids of the root and its descendants. */
-GArray *census_tree(const Registry *registry);
+GArray *process_scan_tree(const Registry *registry);
 
 /* Notices the names, new threads, execs and exits of a polled process. */
-void census_poll(Registry *registry, Process *process);
+void process_scan_poll(Registry *registry, Process *process);

@@ -17,7 +17,7 @@ Process *registry_claim_process(Registry *registry, pid_t pid, int64_t time_ns)
         process = process->previous;
     bool may_be_another = !process || (process->polled && process->row.end_ns);
     if (may_be_another && registry->session->access != ACCESS_BPF) {
-        Process *found = census_process(registry, pid, true);
+        Process *found = process_scan_process(registry, pid, true);
         process = found ? found : process;
     }
     return process ? g_rc_box_acquire(process) : NULL;
@@ -37,14 +37,14 @@ static Thread *find_through_proc(Registry *registry, Process *process, pid_t own
     if (process->row.end_ns)
         return NULL;
     if (procfs_status(pid, own_tid, "NSpid") == own_tid)
-        return census_thread(registry, process, own_tid, &stat);
+        return process_scan_thread(registry, process, own_tid, &stat);
     if (procfs_status(pid, pid, "NSpid") == pid)
         return NULL;
     g_autoptr(GArray) tids = procfs_threads(pid);
     for (size_t i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         if (procfs_status(pid, tid, "NSpid") == own_tid)
-            return census_thread(registry, process, tid, &stat);
+            return process_scan_thread(registry, process, tid, &stat);
     }
     return NULL;
 }

@@ -254,7 +254,7 @@ static int64_t add_kernel_frames(Stacks *stacks, const StackSnapshot *snapshot, 
 static int64_t frame_id_at(ProcessCode *code, uint64_t address)
 {
     const Mapping *mapping = address_space_find(code->space, address);
-    if (own_code_find(escort_own_code(code->stacks->session->escort), mapping, address))
+    if (own_code_find(injector_own_code(code->stacks->session->injector), mapping, address))
         return own_frame_id(code->stacks);
     const Binary *binary = mapping ? mapping->binary : NULL;
     return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
@@ -291,7 +291,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
                           memory_copy(&snapshot->memory),
                           memory_copy(&snapshot->interrupted),
                           code,
-                          escort_own_code(stacks->session->escort)};
+                          injector_own_code(stacks->session->injector)};
         stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;

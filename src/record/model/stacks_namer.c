@@ -51,7 +51,7 @@ typedef struct Batch {
     GArray *questions;
     bool is_retry;
     int64_t asked_ns;
-    Places places; /* of each question in turn */
+    CodeLocations places; /* of each question in turn */
     NameQuality quality;
 } Batch;
 
@@ -79,7 +79,7 @@ struct Namer {
 static void answer(Batch *batch)
 {
     NameSource *source = batch->module->source;
-    places_init(&batch->places);
+    code_locations_init(&batch->places);
     if (source->refresh)
         source->refresh(source, batch->is_retry);
     for (guint i = 0; i < batch->questions->len; i++) {
@@ -215,7 +215,7 @@ static void ask_soon(Namer *namer, Module *module, Question question)
 
 /* An address in the kernel would give away where the kernel lies, so such a frame has the offset in
  * its function, once `place` is known. */
-static int64_t stored_address(const Module *module, uint64_t address, const Place *place)
+static int64_t stored_address(const Module *module, uint64_t address, const CodeLocation *place)
 {
     if (module->row.kind != MODULE_KERNEL)
         return (int64_t)address;
@@ -235,7 +235,7 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
     return id;
 }
 
-static int64_t store_function(Namer *namer, const Module *module, Place place)
+static int64_t store_function(Namer *namer, const Module *module, CodeLocation place)
 {
     g_free(namer->latest_name);
     namer->latest_name = g_strdup(place.name);
@@ -246,20 +246,20 @@ int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *fun
                           const char **name)
 {
     uint64_t address = function->address;
-    Places places;
-    places_init(&places);
+    CodeLocations places;
+    code_locations_init(&places);
     g_mutex_lock(&namer->lock);
     module->source->describe(module->source, address, &places);
     g_mutex_unlock(&namer->lock);
-    Place outermost = g_array_index(places.items, Place, places.items->len - 1);
+    CodeLocation outermost = g_array_index(places.items, CodeLocation, places.items->len - 1);
     FunctionName known = {0};
     if (outermost.is_offset && function->symbol) {
         known = function_name_from_symbol(function->symbol);
-        outermost = (Place){.name = known.name, .signature = known.signature};
+        outermost = (CodeLocation){.name = known.name, .signature = known.signature};
     }
     int64_t id = store_function(namer, module, outermost);
     function_name_clear(&known);
-    places_destroy(&places);
+    code_locations_destroy(&places);
     if (g_hash_table_add(namer->containers, GSIZE_TO_POINTER(id))) {
         ask_soon(namer, module, (Question){address, .container_id = id});
         if (function->other_address)
@@ -317,7 +317,7 @@ static void store_quality(Namer *namer, ModuleRow *row, const NameQuality *quali
 }
 
 static void store_about_function(Namer *namer, const Module *module, const Question *question,
-                                 const Place *places)
+                                 const CodeLocation *places)
 {
     Writer *writer = namer->writer;
     if (question->skip_reason) {
@@ -327,7 +327,7 @@ static void store_about_function(Namer *namer, const Module *module, const Quest
         writer_add(writer, STREAM_SKIPPED_FUNCTIONS, &row);
         return;
     }
-    for (const Place *place = places; place < places + question->place_count; place++) {
+    for (const CodeLocation *place = places; place < places + question->place_count; place++) {
         InlinedFunctionRow row = {writer_new_id(writer, STREAM_INLINED_FUNCTIONS),
                                   name_store_add_function(namer->store, module->row.id, place),
                                   question->container_id, place->copy_count, place->size_bytes};
@@ -336,7 +336,7 @@ static void store_about_function(Namer *namer, const Module *module, const Quest
 }
 
 static void store_frame(Namer *namer, const Batch *batch, const Question *question,
-                        const Place *places)
+                        const CodeLocation *places)
 {
     Module *module = batch->module;
     FrameRow row = {question->frame_id, module->row.id,
@@ -351,7 +351,7 @@ static void store_frame(Namer *namer, const Batch *batch, const Question *questi
 static void store_answers(Namer *namer, Batch *batch)
 {
     Module *module = batch->module;
-    const Place *places = (const Place *)batch->places.items->data;
+    const CodeLocation *places = (const CodeLocation *)batch->places.items->data;
     for (guint i = 0; i < batch->questions->len; i++) {
         const Question *question = &g_array_index(batch->questions, Question, i);
         if (question->frame_id)
@@ -362,7 +362,7 @@ static void store_answers(Namer *namer, Batch *batch)
     }
     store_quality(namer, &module->row, &batch->quality);
     g_queue_pop_head(&namer->batches_out);
-    places_destroy(&batch->places);
+    code_locations_destroy(&batch->places);
     g_array_unref(batch->questions);
     g_free(batch->quality.problem);
     g_free(batch);

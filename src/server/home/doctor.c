@@ -29,7 +29,7 @@ static char *bpf_cure(bool elevated)
     if (elevated)
         return g_strdup("BPF needs Linux 5.15 or later with BTF, and in a container CAP_BPF and "
                         "CAP_PERFMON. TICKSCOPE_DEBUG_BPF=1 shows the kernel's reasons.");
-    g_autofree char *helper = grant_helper_path();
+    g_autofree char *helper = privileges_helper_path();
     g_autofree char *quoted = g_shell_quote(helper);
     return g_strdup_printf(
         "For everything, give record or view --elevate, which asks sudo. Or, once, let your own "
@@ -38,28 +38,29 @@ static char *bpf_cure(bool elevated)
         quoted, quoted, getuid(), quoted, quoted);
 }
 
-static void check_access(Table *table, const Grant *grant, bool elevated)
+static void check_access(Table *table, const Privileges *privileges, bool elevated)
 {
     g_autofree char *cure = bpf_cure(elevated);
-    bool bpf = grant->access == ACCESS_BPF;
-    bool perf = grant->access >= ACCESS_PERF;
+    bool bpf = privileges->access == ACCESS_BPF;
+    bool perf = privileges->access >= ACCESS_PERF;
     const char *perf_cure =
         procfs_setting("perf_event_paranoid", 0) > 2
             ? "For samples and switches alone: sudo sysctl kernel.perf_event_paranoid=2"
             : cure;
-    add(table, "access", bpf, access_name(grant->access), cure);
+    add(table, "access", bpf, access_name(privileges->access), cure);
     add(table, "events, markers and counters", true, "need no privilege", NULL);
-    add(table, "samples with stacks, switches", perf, perf ? "available" : grant->perf_cause,
+    add(table, "samples with stacks, switches", perf, perf ? "available" : privileges->perf_cause,
         perf_cure);
-    add(table, "kernel frames", bpf || grant->perf_sees_kernel,
-        bpf || grant->perf_sees_kernel ? "available" : "the kernel is closed to this user", cure);
-    add(table, "stacks and wakers of waits", bpf, bpf ? "available" : grant->bpf_cause, cure);
-    add(table, "scheduling of all processes", bpf, bpf ? "available" : grant->bpf_cause, cure);
+    add(table, "kernel frames", bpf || privileges->perf_sees_kernel,
+        bpf || privileges->perf_sees_kernel ? "available" : "the kernel is closed to this user",
+        cure);
+    add(table, "stacks and wakers of waits", bpf, bpf ? "available" : privileges->bpf_cause, cure);
+    add(table, "scheduling of all processes", bpf, bpf ? "available" : privileges->bpf_cause, cure);
 
     struct rlimit lock;
     getrlimit(RLIMIT_MEMLOCK, &lock);
     g_autofree char *size = g_format_size_full(lock.rlim_cur, G_FORMAT_SIZE_IEC_UNITS);
-    if (grant->access == ACCESS_PERF && geteuid() != 0)
+    if (privileges->access == ACCESS_PERF && geteuid() != 0)
         add(table, "memory for samples", lock.rlim_cur >= COMFORTABLE_LOCK_BYTES,
             lock.rlim_cur == RLIM_INFINITY ? "unlimited" : size,
             "Deep stacks are cut when little memory may be locked: ulimit -l 8192");
@@ -86,11 +87,11 @@ Table *doctor_examine(bool elevate, int helper_fd, GError **error)
                              .most_access = ACCESS_BPF,
                              .elevate = elevate,
                              .helper_fd = helper_fd};
-    g_autoptr(Grant) grant = grant_request(&options, error);
-    if (!grant)
+    g_autoptr(Privileges) privileges = privileges_request(&options, error);
+    if (!privileges)
         return NULL;
     Table *table = TABLE_NEW(columns);
-    check_access(table, grant, elevate || helper_fd >= 0 || geteuid() == 0);
+    check_access(table, privileges, elevate || helper_fd >= 0 || geteuid() == 0);
     check_machine(table);
     return table;
 }

@@ -3,14 +3,14 @@
 #include "protocol/feed.h"
 
 /* When a series would pass this many steps, about an hour, all steps become twice as long. */
-#define STEP_LIMIT 16384
+#define BUCKET_LIMIT 16384
 #define SERIES_LIMIT 1024
 
-typedef struct Step {
+typedef struct Bucket {
     float sum;
     float peak;
     uint32_t count;
-} Step;
+} Bucket;
 
 typedef struct Series {
     const char *graph;
@@ -47,18 +47,18 @@ void history_free(History *history)
     g_free(history);
 }
 
-static Step merged(Step a, Step b)
+static Bucket merged(Bucket a, Bucket b)
 {
     return !a.count   ? b
            : !b.count ? a
-                      : (Step){a.sum + b.sum, MAX(a.peak, b.peak), a.count + b.count};
+                      : (Bucket){a.sum + b.sum, MAX(a.peak, b.peak), a.count + b.count};
 }
 
 static void halve(void *data, G_GNUC_UNUSED void *context)
 {
     GArray *steps = ((Series *)data)->steps;
     g_array_set_size(steps, steps->len + steps->len % 2);
-    Step *step = (Step *)steps->data;
+    Bucket *step = (Bucket *)steps->data;
     for (size_t i = 0; i < steps->len / 2; i++)
         step[i] = merged(step[2 * i], step[2 * i + 1]);
     g_array_set_size(steps, steps->len / 2);
@@ -75,7 +75,7 @@ static Series *find_series(History *history, const HistoryReading *reading)
         return NULL;
     Series *series = g_new(Series, 1);
     *series = (Series){reading->graph, reading->unit, g_strdup(reading->name),
-                       g_array_new(false, true, sizeof(Step))};
+                       g_array_new(false, true, sizeof(Bucket))};
     g_ptr_array_add(history->series, series);
     return series;
 }
@@ -86,12 +86,12 @@ void history_add(History *history, const HistoryReading *reading)
     Series *series = time_ns >= 0 ? find_series(history, reading) : NULL;
     if (!series)
         return;
-    for (; time_ns / history->step_ns >= STEP_LIMIT; history->step_ns *= 2)
+    for (; time_ns / history->step_ns >= BUCKET_LIMIT; history->step_ns *= 2)
         g_ptr_array_foreach(history->series, halve, NULL);
     size_t number = time_ns / history->step_ns;
     g_array_set_size(series->steps, MAX(series->steps->len, number + 1));
-    Step *step = &g_array_index(series->steps, Step, number);
-    *step = merged(*step, (Step){reading->sum, reading->peak, reading->count});
+    Bucket *step = &g_array_index(series->steps, Bucket, number);
+    *step = merged(*step, (Bucket){reading->sum, reading->peak, reading->count});
 }
 
 static const Column columns[] = {
@@ -119,9 +119,9 @@ Table *history_table(const History *history, int64_t from_ns, int64_t to_ns, int
         const Series *series = history->series->pdata[i];
         int64_t end = MIN(to_ns / history->step_ns + 1, series->steps->len);
         for (int64_t first = from_ns / point_ns * stride; first < end; first += stride) {
-            Step point = {0};
+            Bucket point = {0};
             for (int64_t number = first; number < MIN(first + stride, end); number++)
-                point = merged(point, g_array_index(series->steps, Step, number));
+                point = merged(point, g_array_index(series->steps, Bucket, number));
             if (point.count)
                 TABLE_ADD(table, cell_text(series->graph), cell_text(series->name),
                           cell_text(series->unit), cell_integer(first * history->step_ns),

@@ -78,7 +78,8 @@ static bool is_list_empty(const HomeTitle *title, ListKind kind)
     return text && !*text;
 }
 
-char **order_command(GHashTable *options, const HomeTitle *title, const char *path, GError **error)
+char **capture_request_command(GHashTable *options, const HomeTitle *title, const char *path,
+                               GError **error)
 {
     if (!check_names(options, error))
         return NULL;

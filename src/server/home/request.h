@@ -5,4 +5,5 @@
 
 /* `options` have the names of record's own, with a line for each value of a list. Those that say
  * what to record or where to write are not among them. The recorder checks the values. */
-char **order_command(GHashTable *options, const HomeTitle *title, const char *path, GError **error);
+char **capture_request_command(GHashTable *options, const HomeTitle *title, const char *path,
+                               GError **error);

@@ -14,7 +14,7 @@ typedef enum Phase {
 } Phase;
 
 /* The capture that is being taken, or else the last that was asked for. */
-typedef struct Order {
+typedef struct CaptureRequest {
     Job *job; /* NULL once it has ended */
     int64_t number;
     Phase phase;
@@ -26,7 +26,7 @@ typedef struct Order {
     int64_t start_ns;
     bool has_saved;
     bool failed;
-} Order;
+} CaptureRequest;
 
 struct Home {
     char *folder;
@@ -47,7 +47,7 @@ struct Home {
     /* A title reports its events to one recorder, so the monitor's own gives way to a capture's. */
     Job *monitor;
     bool monitor_failed;
-    Order order;
+    CaptureRequest order;
     Table *taken;
 };
 
@@ -57,4 +57,4 @@ void home_connect(Home *home, HomeTitle *title);
 /* Takes in what the recorders have sent, notices who has exited, and reads the gauges. */
 void home_update(Home *home);
 void home_stop_monitor(Home *home);
-void order_clear(Order *order);
+void capture_request_clear(CaptureRequest *order);

@@ -24,7 +24,7 @@ static const Column state_columns[] = {
     {"now", "Now", COLUMN_TIME, COLUMN_SHOWN},
     {"folder", "Folder", COLUMN_TEXT, COLUMN_SHOWN},
     {"taken", "Captures taken", COLUMN_COUNT, COLUMN_SHOWN},
-    {"order", "Order", COLUMN_ID, COLUMN_LINK},
+    {"order", "CaptureRequest", COLUMN_ID, COLUMN_LINK},
     {"phase", "Phase", COLUMN_TEXT, COLUMN_SHOWN},
     {"type", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -40,15 +40,16 @@ static const Column state_columns[] = {
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
-static const char *order_option(const Order *order, const char *name)
+static const char *capture_request_option(const CaptureRequest *order, const char *name)
 {
     const char *text = order->options ? g_hash_table_lookup(order->options, name) : NULL;
     return text && *text ? text : NULL;
 }
 
-static Cell order_duration(const Order *order, const char *name, int64_t otherwise_ns)
+static Cell capture_request_duration(const CaptureRequest *order, const char *name,
+                                     int64_t otherwise_ns)
 {
-    const char *text = order_option(order, name);
+    const char *text = capture_request_option(order, name);
     int64_t duration_ns;
     return cell_id(text && duration_parse(text, &duration_ns, NULL) ? duration_ns : otherwise_ns);
 }
@@ -58,29 +59,30 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED GHashTable *options,
 {
     static const char *const phases[] = {"idle", "starting", "recording", "finishing"};
     const HomeTitle *title = home->title ? home->title : &(HomeTitle){0};
-    const Order *order = &home->order;
-    const char *type = order_option(order, "type");
-    bool listening = order_option(order, "function") || order_option(order, "on-begin-capture");
+    const CaptureRequest *order = &home->order;
+    const char *type = capture_request_option(order, "type");
+    bool listening = capture_request_option(order, "function") ||
+                     capture_request_option(order, "on-begin-capture");
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", title->pid);
     g_autofree char *program = home->title_lives ? g_file_read_link(link, NULL) : NULL;
     g_autofree char *file = order->path ? g_path_get_basename(order->path) : NULL;
 
     Table *table = TABLE_NEW(state_columns);
-    TABLE_ADD(table, cell_integer(home->connection), cell_text(title->name), cell_id(title->pid),
-              cell_text(program), cell_integer(home->title_lives),
-              cell_integer(title->was_launched), cell_integer(home->now_ns - home->origin_ns),
-              cell_text(home->folder), cell_integer(home->taken->row_count),
-              cell_integer(order->number),
-              cell_text(listening && order->phase == PHASE_RECORDING ? "listening"
-                                                                     : phases[order->phase]),
-              cell_text(type ? type : "timing"), cell_text(order_option(order, "function")),
-              cell_if(order->start_ns, cell_integer(order->start_ns - home->origin_ns)),
-              listening ? order_duration(order, "timeout", LISTENING_TIMEOUT_NS)
-                        : order_duration(order, "duration", 0),
-              order_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
-              cell_text(title->log ? title->log->path : NULL),
-              cell_integer(title->log ? title_log_size_bytes(title->log) : 0),
-              cell_text(title->crash), cell_integer(order->failed), cell_text(order->complaints));
+    TABLE_ADD(
+        table, cell_integer(home->connection), cell_text(title->name), cell_id(title->pid),
+        cell_text(program), cell_integer(home->title_lives), cell_integer(title->was_launched),
+        cell_integer(home->now_ns - home->origin_ns), cell_text(home->folder),
+        cell_integer(home->taken->row_count), cell_integer(order->number),
+        cell_text(listening && order->phase == PHASE_RECORDING ? "listening"
+                                                               : phases[order->phase]),
+        cell_text(type ? type : "timing"), cell_text(capture_request_option(order, "function")),
+        cell_if(order->start_ns, cell_integer(order->start_ns - home->origin_ns)),
+        listening ? capture_request_duration(order, "timeout", LISTENING_TIMEOUT_NS)
+                  : capture_request_duration(order, "duration", 0),
+        capture_request_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
+        cell_text(title->log ? title->log->path : NULL),
+        cell_integer(title->log ? title_log_size_bytes(title->log) : 0), cell_text(title->crash),
+        cell_integer(order->failed), cell_text(order->complaints));
     return table;
 }
 
@@ -157,7 +159,7 @@ char *home_capture_path(const Home *home, const char *name, GError **error)
 
 static bool check_idle(const Home *home, GError **error)
 {
-    const char *type = order_option(&home->order, "type");
+    const char *type = capture_request_option(&home->order, "type");
     return !home->order.job ||
            error_set(error, "a %s capture of %s is under way; stop it, or wait for it to end",
                      type ? type : "timing", home->title->name);
@@ -217,8 +219,9 @@ static Table *end_title(Home *home, GHashTable *options, GError **error)
 static Table *tell_command(Home *home, GHashTable *options, GError **error)
 {
     static const Column columns[] = {{"command", "Command", COLUMN_TEXT, COLUMN_SHOWN}};
-    g_auto(GStrv) command =
-        check_title(home, error) ? order_command(options, home->title, NULL, error) : NULL;
+    g_auto(GStrv) command = check_title(home, error)
+                                ? capture_request_command(options, home->title, NULL, error)
+                                : NULL;
     if (!command)
         return NULL;
     g_autofree char *line = spawn_quote(command);
@@ -232,20 +235,20 @@ static Table *start(Home *home, GHashTable *options, GError **error)
     if (!check_title(home, error) || !check_idle(home, error))
         return NULL;
     g_autofree char *path = output_default_path(home->folder, home->title->name, ".tks");
-    g_auto(GStrv) command = order_command(options, home->title, path, error);
+    g_auto(GStrv) command = capture_request_command(options, home->title, path, error);
     if (!command)
         return NULL;
     home_stop_monitor(home);
     Job *job = job_start(command, home->helper_fd, error);
     if (!job)
         return NULL;
-    order_clear(&home->order);
-    home->order = (Order){.job = job,
-                          .number = home->order.number + 1,
-                          .phase = PHASE_STARTING,
-                          .options = g_hash_table_ref(options),
-                          .path = g_steal_pointer(&path),
-                          .command = spawn_quote(command)};
+    capture_request_clear(&home->order);
+    home->order = (CaptureRequest){.job = job,
+                                   .number = home->order.number + 1,
+                                   .phase = PHASE_STARTING,
+                                   .options = g_hash_table_ref(options),
+                                   .path = g_steal_pointer(&path),
+                                   .command = spawn_quote(command)};
     return tell_state(home, options, error);
 }
 
@@ -260,7 +263,7 @@ static Table *stop(Home *home, GHashTable *options, GError **error)
 
 static Table *save(Home *home, GHashTable *options, GError **error)
 {
-    if (home->order.phase != PHASE_RECORDING || !order_option(&home->order, "ring")) {
+    if (home->order.phase != PHASE_RECORDING || !capture_request_option(&home->order, "ring")) {
         error_set(error, "the flight recorder is not running; start it first");
         return NULL;
     }

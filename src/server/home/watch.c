@@ -12,10 +12,10 @@ static const Column taken_columns[] = {
     {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},
     {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
     {"cause", "Cause", COLUMN_TEXT, COLUMN_SHOWN},
-    {"order", "Order", COLUMN_ID, COLUMN_LINK},
+    {"order", "CaptureRequest", COLUMN_ID, COLUMN_LINK},
 };
 
-void order_clear(Order *order)
+void capture_request_clear(CaptureRequest *order)
 {
     job_free(order->job);
     g_clear_pointer(&order->options, g_hash_table_unref);
@@ -23,7 +23,7 @@ void order_clear(Order *order)
     g_free(order->command);
     g_free(order->cause);
     g_free(order->complaints);
-    *order = (Order){.number = order->number};
+    *order = (CaptureRequest){.number = order->number};
 }
 
 static void take_values(Home *home, const FeedMessage *message)
@@ -37,7 +37,7 @@ static void take_values(Home *home, const FeedMessage *message)
 static void list_capture(Home *home, const char *path, int64_t from_ns, int64_t to_ns,
                          const char *cause)
 {
-    Order *order = &home->order;
+    CaptureRequest *order = &home->order;
     g_autofree char *name = g_path_get_basename(path);
     const char *type = g_hash_table_lookup(order->options, "type");
     TABLE_ADD(home->taken, cell_text(name), cell_text(type ? type : "timing"),
@@ -49,16 +49,16 @@ static void list_capture(Home *home, const char *path, int64_t from_ns, int64_t 
 /* What a recorder wrote before it failed or was killed still opens. */
 static void list_partial_capture(Home *home)
 {
-    const Order *order = &home->order;
+    const CaptureRequest *order = &home->order;
     g_autoptr(Capture) capture = capture_open(order->path, NULL);
     if (capture && capture_start_ns(capture) >= order->start_ns)
         list_capture(home, order->path, capture_start_ns(capture), capture_end_ns(capture),
                      "Partial: the recorder did not finish it");
 }
 
-static void take_news(Home *home, const FeedMessage *message)
+static void take_message(Home *home, const FeedMessage *message)
 {
-    Order *order = &home->order;
+    CaptureRequest *order = &home->order;
     if (message->kind == FEED_BEGUN) {
         order->start_ns = message->time_ns;
         g_free(order->path);
@@ -86,15 +86,15 @@ static bool hear_out(Home *home, Job *job, bool *failed)
         if (message.kind == FEED_FRAMES || message.kind == FEED_COUNTER)
             take_values(home, &message);
         else if (job == home->order.job)
-            take_news(home, &message);
+            take_message(home, &message);
     }
     job_complaints(job);
     return exited;
 }
 
-static void follow_order(Home *home)
+static void follow_request(Home *home)
 {
-    Order *order = &home->order;
+    CaptureRequest *order = &home->order;
     bool exited = hear_out(home, order->job, &order->failed);
     g_free(order->complaints);
     order->complaints = g_strdup(job_complaints(order->job));
@@ -129,7 +129,7 @@ void home_stop_monitor(Home *home)
 void home_update(Home *home)
 {
     if (home->order.job)
-        follow_order(home);
+        follow_request(home);
     if (home->monitor && hear_out(home, home->monitor, &home->monitor_failed))
         g_clear_pointer(&home->monitor, job_free);
     home->title_lives = home->title_lives && home_title_lives(home->title);
@@ -151,7 +151,7 @@ void home_update(Home *home)
 void home_connect(Home *home, HomeTitle *title)
 {
     g_clear_pointer(&home->monitor, job_free);
-    order_clear(&home->order);
+    capture_request_clear(&home->order);
     home_title_free(home->title);
     history_free(home->history);
     g_clear_pointer(&home->gauges, gauges_free);

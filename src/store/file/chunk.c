@@ -6,7 +6,7 @@
 #include "store/file/columns.h"
 #include "store/read/scan.h"
 
-#define ENTRY_FIELD_COUNT (sizeof(ChunkEntry) / sizeof(Cell))
+#define ENTRY_FIELD_COUNT (sizeof(ChunkEntry) / sizeof(Field))
 #define COMPRESSION_LEVEL 1
 #define HURRIED_COMPRESSION_LEVEL (-20)
 
@@ -84,7 +84,7 @@ static size_t write_header(const ChunkEntry *entry, uint8_t *header)
     uint8_t *length = mempcpy(header, CHUNK_MAGIC, CHUNK_MAGIC_BYTES);
     uint8_t *at = length + 1;
     for (size_t i = 1; i < ENTRY_FIELD_COUNT; i++)
-        at = varint_put(at, ((const Cell *)entry)[i].integer);
+        at = varint_put(at, ((const Field *)entry)[i].integer);
     *length = at - length - 1;
     uint32_t check = XXH32(header, at - header, 0);
     return (uint8_t *)mempcpy(at, &check, sizeof check) - header;
@@ -104,7 +104,7 @@ size_t chunk_parse_header(const uint8_t *bytes, size_t size_bytes, ChunkEntry *e
 
     const uint8_t *at = bytes + CHUNK_MAGIC_BYTES + 1;
     for (size_t i = 1; i < ENTRY_FIELD_COUNT; i++)
-        ((Cell *)entry)[i].integer = varint_take(&at, bytes + checked_bytes);
+        ((Field *)entry)[i].integer = varint_take(&at, bytes + checked_bytes);
     return entry->payload_bytes >= 0 ? checked_bytes + sizeof check : 0;
 }
 
@@ -199,7 +199,7 @@ static bool check_times(Chunk *chunk, size_t inner_span_column)
         int64_t reach_ns = 0;
         for (size_t i = first; i < MIN(first + REACH_ROWS, chunk->rows.count); i++) {
             const Span *span = row_buffer_at(&chunk->rows, i);
-            const Span *inner = (const Span *)((const Cell *)span + inner_span_column);
+            const Span *inner = (const Span *)((const Field *)span + inner_span_column);
             if (!span_is_sound(span) || !span_is_sound(inner))
                 return false;
             reach_ns = MAX(reach_ns, span_end_ns(span));
@@ -231,7 +231,7 @@ Chunk *chunk_decode(ChunkCodec *codec, const ChunkEntry *entry, const uint8_t *b
         !split_columns(&codings, chunk->columns, raw_bytes, columns))
         return NULL;
 
-    chunk->rows = (RowBuffer){.cells = g_new(Cell, entry->row_count * codings.width),
+    chunk->rows = (RowBuffer){.cells = g_new(Field, entry->row_count * codings.width),
                               .width = codings.width,
                               .count = entry->row_count,
                               .capacity = entry->row_count};

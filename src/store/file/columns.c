@@ -8,8 +8,8 @@
 
 /* One column of one batch of rows. */
 typedef struct Strip {
-    Cell *first;
-    Cell *end;
+    Field *first;
+    Field *end;
     size_t stride;
 } Strip;
 
@@ -21,7 +21,7 @@ typedef struct Progress {
 
 static Strip strip_of(const RowBuffer *rows, size_t first_row, size_t column)
 {
-    Cell *first = (Cell *)row_buffer_at(rows, first_row) + column;
+    Field *first = (Field *)row_buffer_at(rows, first_row) + column;
     return (Strip){first, first + MIN(BATCH_ROWS, rows->count - first_row) * rows->width,
                    rows->width};
 }
@@ -47,7 +47,7 @@ static uint8_t *make_room(ColumnBytes *column, const Progress *progress, size_t 
 static inline bool is_steady(Strip strip, uint64_t step)
 {
     uint64_t expected = strip.first->integer;
-    const Cell *cell = strip.first;
+    const Field *cell = strip.first;
     for (; cell + 3 * strip.stride < strip.end; cell += 4 * strip.stride, expected += 4 * step) {
         if ((cell[0].integer ^ expected) | (cell[strip.stride].integer ^ (expected + step)) |
             (cell[2 * strip.stride].integer ^ (expected + 2 * step)) |
@@ -79,7 +79,7 @@ G_ALWAYS_INLINE static inline void encode_integers(Strip strip, bool delta, Colu
     uint8_t *at = make_room(column, progress, BATCH_ROWS * VARINT_LIMIT_BYTES);
     uint64_t previous = progress->previous;
     uint64_t any_bits = 0;
-    for (const Cell *cell = strip.first; cell < strip.end; cell += strip.stride) {
+    for (const Field *cell = strip.first; cell < strip.end; cell += strip.stride) {
         uint64_t value = (uint64_t)cell->integer - previous;
         previous = delta ? (uint64_t)cell->integer : 0;
         any_bits |= value;
@@ -96,22 +96,22 @@ G_ALWAYS_INLINE static inline void encode_integers(Strip strip, bool delta, Colu
 static void encode_bytes(Strip strip, char coding, ColumnBytes *column, Progress *progress)
 {
     size_t empty_bytes = coding == CODING_REAL ? 8 : coding == CODING_BLOB ? sizeof(Blob) : 1;
-    uint8_t *at = make_room(column, progress, BATCH_ROWS * sizeof(Cell));
+    uint8_t *at = make_room(column, progress, BATCH_ROWS * sizeof(Field));
     if (strip.first->integer == 0 && strip.end == strip.first + BATCH_ROWS * strip.stride &&
         is_steady(strip, 0)) {
         memset(at, 0, BATCH_ROWS * empty_bytes);
         progress->offset += BATCH_ROWS * empty_bytes;
         return;
     }
-    for (const Cell *cell = strip.first; cell < strip.end; cell += strip.stride) {
+    for (const Field *cell = strip.first; cell < strip.end; cell += strip.stride) {
         size_t size_bytes = empty_bytes;
         if (cell->integer == 0) {
-            memset(at, 0, sizeof(Cell));
+            memset(at, 0, sizeof(Field));
         } else {
             size_bytes += coding == CODING_BLOB   ? cell->blob->size_bytes
                           : coding == CODING_TEXT ? strlen(cell->text)
                                                   : 0;
-            at = make_room(column, progress, size_bytes + BATCH_ROWS * sizeof(Cell));
+            at = make_room(column, progress, size_bytes + BATCH_ROWS * sizeof(Field));
             memcpy(at, coding == CODING_REAL ? (const void *)cell : cell->text, size_bytes);
             column->size_bytes = progress->offset + size_bytes;
         }
@@ -145,7 +145,7 @@ G_ALWAYS_INLINE static inline void decode_integers(Strip strip, bool delta,
     const uint8_t *at = column->bytes + progress->offset;
     const uint8_t *end = column->bytes + column->size_bytes;
     uint64_t previous = progress->previous;
-    Cell *cell = strip.first;
+    Field *cell = strip.first;
     /* Most columns have one byte for each value. */
     for (; cell < strip.end && at < end && *at < 0x80; cell += strip.stride) {
         uint64_t value = (uint64_t)varint_unzigzag(*at++) + previous;
@@ -164,14 +164,14 @@ G_ALWAYS_INLINE static inline void decode_integers(Strip strip, bool delta,
 
 static bool decode_bytes(Strip strip, char coding, const ColumnBytes *column, Progress *progress)
 {
-    for (Cell *cell = strip.first; cell < strip.end; cell += strip.stride) {
+    for (Field *cell = strip.first; cell < strip.end; cell += strip.stride) {
         const uint8_t *at = column->bytes + progress->offset;
         size_t left_bytes = column->size_bytes - progress->offset;
         if (left_bytes == 0) {
             cell->text = coding == CODING_TEXT ? "" : NULL;
             continue;
         }
-        size_t size_bytes = sizeof(Cell);
+        size_t size_bytes = sizeof(Field);
         if (coding == CODING_TEXT)
             size_bytes = strnlen((const char *)at, left_bytes) + 1;
         else if (coding == CODING_BLOB && left_bytes >= sizeof(Blob))
@@ -180,7 +180,7 @@ static bool decode_bytes(Strip strip, char coding, const ColumnBytes *column, Pr
             return false;
 
         if (coding == CODING_REAL)
-            memcpy(cell, at, sizeof(Cell));
+            memcpy(cell, at, sizeof(Field));
         else
             cell->text = coding == CODING_BLOB && size_bytes == sizeof(Blob) ? NULL : (char *)at;
         progress->offset += size_bytes;

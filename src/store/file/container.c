@@ -34,14 +34,14 @@ static void init(Container *container, int fd)
 {
     *container = (Container){.fd = fd,
                              .entries = g_array_new(FALSE, FALSE, sizeof(ChunkEntry)),
-                             .taps = g_array_new(FALSE, FALSE, sizeof(ContainerTap)),
+                             .observers = g_array_new(FALSE, FALSE, sizeof(ContainerObserver)),
                              .codec = chunk_codec_new()};
 }
 
 void container_clear(Container *container)
 {
     g_clear_pointer(&container->entries, g_array_unref);
-    g_clear_pointer(&container->taps, g_array_unref);
+    g_clear_pointer(&container->observers, g_array_unref);
     g_clear_pointer(&container->codec, chunk_codec_free);
 }
 
@@ -68,8 +68,8 @@ void container_create(Container *container, int fd)
     container_append_bytes(container, &header, sizeof header);
 }
 
-void container_call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
-                         GBytes *bytes)
+void container_call_observers(const Container *container, const ChunkEntry *entry,
+                              const RowBuffer *rows, GBytes *bytes)
 {
     WrittenChunk chunk = {.kind = entry->kind,
                           .is_unfinished = entry->role == ROLE_UNFINISHED,
@@ -78,9 +78,10 @@ void container_call_taps(const Container *container, const ChunkEntry *entry, co
                           .rows = rows->cells,
                           .row_count = rows->count,
                           .bytes = bytes};
-    for (size_t i = 0; i < container->taps->len; i++) {
-        const ContainerTap *tap = &g_array_index(container->taps, ContainerTap, i);
-        tap->call(&chunk, tap->context);
+    for (size_t i = 0; i < container->observers->len; i++) {
+        const ContainerObserver *observer =
+            &g_array_index(container->observers, ContainerObserver, i);
+        observer->call(&chunk, observer->context);
     }
 }
 
@@ -99,8 +100,8 @@ void container_append_index(Container *container)
     FileFooter footer = {.index_offset = container->size_bytes};
     memcpy(footer.magic, FOOTER_MAGIC, sizeof footer.magic);
     for (size_t first = 0; first < container->entries->len; first += CHUNK_ROWS) {
-        RowBuffer rows = {.cells = (Cell *)&g_array_index(container->entries, ChunkEntry, first),
-                          .width = sizeof(ChunkEntry) / sizeof(Cell),
+        RowBuffer rows = {.cells = (Field *)&g_array_index(container->entries, ChunkEntry, first),
+                          .width = sizeof(ChunkEntry) / sizeof(Field),
                           .count = MIN(CHUNK_ROWS, container->entries->len - first)};
         g_bytes_unref(container_append(container, &(ChunkEntry){.role = ROLE_INDEX}, &rows));
     }

@@ -4,16 +4,16 @@
 #include "store/file/chunk.h"
 #include "store/write/writer.h"
 
-typedef struct ContainerTap {
-    WriterTap *call;
+typedef struct ContainerObserver {
+    WriterObserver *call;
     void *context;
-} ContainerTap;
+} ContainerObserver;
 
 typedef struct Container {
     int fd;
     int64_t size_bytes;
     GArray *entries; /* of ChunkEntry, in the file's order, without the index's own */
-    GArray *taps;
+    GArray *observers;
     ChunkCodec *codec;
     int write_errno;    /* of the first write that failed */
     bool skipped_bytes; /* walking the file passed over something that is no chunk */
@@ -31,8 +31,8 @@ void container_clear(Container *container);
 GBytes *container_append(Container *container, ChunkEntry *entry, const RowBuffer *rows);
 
 /* For a chunk of rows, finished or not, that has been appended. */
-void container_call_taps(const Container *container, const ChunkEntry *entry, const RowBuffer *rows,
-                         GBytes *bytes);
+void container_call_observers(const Container *container, const ChunkEntry *entry,
+                              const RowBuffer *rows, GBytes *bytes);
 
 /* For a chunk that is coded already. It gets no entry. */
 void container_append_bytes(Container *container, const void *bytes, size_t size_bytes);

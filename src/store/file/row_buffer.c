@@ -5,7 +5,7 @@
 void row_buffer_grow(RowBuffer *buffer)
 {
     buffer->capacity = MAX(16, buffer->capacity * 2);
-    buffer->cells = g_renew(Cell, buffer->cells, buffer->capacity * buffer->width);
+    buffer->cells = g_renew(Field, buffer->cells, buffer->capacity * buffer->width);
 }
 
 static const void *keep(RowBuffer *buffer, const void *bytes, size_t size_bytes)
@@ -23,9 +23,9 @@ const Blob *row_buffer_keep_blob(RowBuffer *buffer, const Blob *blob)
 
 void *row_buffer_add(RowBuffer *buffer, const char *codings, const void *row)
 {
-    Cell *cells = row_buffer_push(buffer);
+    Field *cells = row_buffer_push(buffer);
     for (size_t column = 0; column < buffer->width; column++) {
-        Cell cell = ((const Cell *)row)[column];
+        Field cell = ((const Field *)row)[column];
         if (codings[column] == CODING_BLOB)
             cell.blob = row_buffer_keep_blob(buffer, cell.blob);
         else if (codings[column] == CODING_TEXT && cell.text)
@@ -87,11 +87,11 @@ static bool sort_by_digits(RowBuffer *buffer)
         spare = keys;
         keys = spare == both ? both + count : both;
     }
-    g_autofree Cell *unsorted = buffer->cells;
-    buffer->cells = g_new(Cell, buffer->capacity * buffer->width);
+    g_autofree Field *unsorted = buffer->cells;
+    buffer->cells = g_new(Field, buffer->capacity * buffer->width);
     for (size_t i = 0; i < count; i++)
         memcpy(row_buffer_at(buffer, i), unsorted + keys[i] % (1 << INDEX_BITS) * buffer->width,
-               buffer->width * sizeof(Cell));
+               buffer->width * sizeof(Field));
     return true;
 }
 
@@ -101,7 +101,7 @@ void row_buffer_sort(RowBuffer *buffer, const Schema *schema)
     for (size_t i = 1; i < buffer->count; i++) {
         if (compare_rows(row_buffer_at(buffer, i - 1), row_buffer_at(buffer, i), context) > 0) {
             if (!schema->timed || schema->id_column || !sort_by_digits(buffer))
-                g_qsort_with_data(buffer->cells, buffer->count, buffer->width * sizeof(Cell),
+                g_qsort_with_data(buffer->cells, buffer->count, buffer->width * sizeof(Field),
                                   compare_rows, context);
             return;
         }

@@ -6,7 +6,7 @@
 #include "store/streams/schema.h"
 
 typedef struct RowBuffer {
-    Cell *cells;
+    Field *cells;
     size_t width;
     size_t count;
     size_t capacity;
@@ -21,7 +21,7 @@ static inline void *row_buffer_at(const RowBuffer *buffer, size_t index)
 
 static inline size_t row_buffer_size_bytes(const RowBuffer *buffer)
 {
-    return buffer->capacity * buffer->width * sizeof(Cell);
+    return buffer->capacity * buffer->width * sizeof(Field);
 }
 
 void row_buffer_grow(RowBuffer *buffer);

@@ -51,7 +51,7 @@ static const Chunk *load(Dictionary *dictionary, size_t number)
     return *chunk;
 }
 
-static bool is_deletion(const Schema *schema, const Cell *row)
+static bool is_deletion(const Schema *schema, const Field *row)
 {
     for (size_t column = 1; column < schema->width; column++) {
         if (schema->codings[column] != CODING_TEXT && row[column].integer)
@@ -65,7 +65,7 @@ static int64_t take_rows(Dictionary *dictionary, const Chunk *chunk)
 {
     int64_t count = 0;
     for (size_t i = chunk->rows.count; i-- > 0;) {
-        const Cell *row = row_buffer_at(&chunk->rows, i);
+        const Field *row = row_buffer_at(&chunk->rows, i);
         if (row->integer > 0 && row->integer <= dictionary->last_id &&
             !dictionary->by_id[row->integer]) {
             dictionary->by_id[row->integer] = row;
@@ -100,7 +100,7 @@ static void load_all(Dictionary *dictionary)
 
 static int compare_id_with_row(const void *id, const void *row)
 {
-    return COMPARE(*(const int64_t *)id, ((const Cell *)row)->integer);
+    return COMPARE(*(const int64_t *)id, ((const Field *)row)->integer);
 }
 
 /* Ids usually have no gaps, so the row's place is known. */
@@ -109,7 +109,7 @@ static const void *guess_row(const Chunk *chunk, int64_t id)
     if (!chunk || chunk->rows.count == 0)
         return NULL;
     uint64_t place = (uint64_t)id - (uint64_t)chunk->rows.cells->integer;
-    const Cell *row = place < chunk->rows.count ? row_buffer_at(&chunk->rows, place) : NULL;
+    const Field *row = place < chunk->rows.count ? row_buffer_at(&chunk->rows, place) : NULL;
     return row && row->integer == id ? row : NULL;
 }
 
@@ -141,7 +141,7 @@ static const void *find_in_epoch(Dictionary *dictionary, int64_t id)
     row = guess_row(chunk, id);
     if (row || !chunk || chunk->rows.count == 0)
         return row;
-    return bsearch(&id, chunk->rows.cells, chunk->rows.count, chunk->rows.width * sizeof(Cell),
+    return bsearch(&id, chunk->rows.cells, chunk->rows.count, chunk->rows.width * sizeof(Field),
                    compare_id_with_row);
 }
 

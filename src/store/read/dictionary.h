@@ -12,7 +12,7 @@ typedef struct Dictionary {
     Chunk **chunks;      /* one for each of the stream's roots */
     const Chunk *latest; /* where the last row of an epoch's dictionary was found */
     size_t loaded_bytes;
-    Cell missing[COLUMN_LIMIT];
+    Field missing[COLUMN_LIMIT];
 } Dictionary;
 
 void dictionary_init(Dictionary *dictionary, Catalog *catalog, StreamKind kind);

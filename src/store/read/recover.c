@@ -29,7 +29,7 @@ static GTree *latest_unfinished(Catalog *catalog, StreamKind kind)
             if (row->lane < 0 || g_tree_lookup(latest, row))
                 continue;
             RowBuffer *copy = g_new(RowBuffer, 1);
-            *copy = (RowBuffer){g_new(Cell, schema->width), schema->width, .capacity = 1};
+            *copy = (RowBuffer){g_new(Field, schema->width), schema->width, .capacity = 1};
             g_tree_insert(latest, row_buffer_add(copy, schema->codings, row), copy);
         }
     }

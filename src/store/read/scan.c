@@ -126,7 +126,7 @@ static size_t first_above(const RowBuffer *rows, size_t column, int64_t value, s
 {
     while (low + 1 < high) {
         size_t middle = (low + high) / 2;
-        if (((const Cell *)row_buffer_at(rows, middle))[column].integer > value)
+        if (((const Field *)row_buffer_at(rows, middle))[column].integer > value)
             high = middle;
         else
             low = middle;

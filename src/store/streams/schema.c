@@ -7,13 +7,14 @@
 #include "store/streams/rows_memory.h"
 #include "store/streams/rows_trace.h"
 
-#define COLUMN(Row, field) (offsetof(Row, field) / sizeof(Cell))
+#define COLUMN(Row, field) (offsetof(Row, field) / sizeof(Field))
 
 /* Fails to compile unless there is one letter for each field. */
 #define COLUMNS(Row, letters)                                                                      \
     .codings = (letters),                                                                          \
     .width = sizeof(                                                                               \
-        char[sizeof(Row) == (sizeof(letters) - 1) * sizeof(Cell) ? (int)sizeof(letters) - 1 : -1])
+        char[sizeof(Row) == (sizeof(letters) - 1) * sizeof(Field) ? (int)sizeof(letters) - 1       \
+                                                                  : -1])
 
 #define SPAN "ddi"
 #define TIMED(Row, letters) COLUMNS(Row, SPAN letters), .timed = true
@@ -98,7 +99,7 @@ Codings schema_codings(StreamKind kind, ChunkRole role)
             codings.letters[codings.width++] = parts[i]->codings[column];
     }
     if (role == ROLE_TOTALS && stream_nests(kind)) {
-        codings.width = sizeof(EventTotal) / sizeof(Cell);
+        codings.width = sizeof(EventTotal) / sizeof(Field);
         codings.letters[codings.width] = '\0';
     }
     return codings;

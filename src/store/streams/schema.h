@@ -18,12 +18,12 @@ enum {
 #define COLUMN_LIMIT 64
 
 /* Any field of any row. */
-typedef union __attribute__((may_alias)) Cell {
+typedef union __attribute__((may_alias)) Field {
     int64_t integer;
     double real;
     const char *text;
     const Blob *blob;
-} Cell;
+} Field;
 
 /* What a chunk holds. The values are stored. */
 typedef enum ChunkRole {
@@ -70,10 +70,11 @@ Codings schema_codings(StreamKind kind, ChunkRole role);
 
 static inline int64_t row_track(const Schema *schema, const void *row)
 {
-    return schema->track_column ? ((const Cell *)row)[schema->track_column].integer : 0;
+    return schema->track_column ? ((const Field *)row)[schema->track_column].integer : 0;
 }
 
 static inline int64_t row_id(const Schema *schema, const void *row)
 {
-    return schema->timed && !schema->id_column ? 0 : ((const Cell *)row)[schema->id_column].integer;
+    return schema->timed && !schema->id_column ? 0
+                                               : ((const Field *)row)[schema->id_column].integer;
 }

@@ -117,7 +117,7 @@ Ring *ring_new(Writer *writer, int64_t length_ns, size_t limit_bytes)
 {
     Ring *ring = g_new(Ring, 1);
     *ring = (Ring){writer, levels_new(), .length_ns = length_ns, .limit_bytes = limit_bytes};
-    writer_tap(writer, keep, ring);
+    writer_observe(writer, keep, ring);
     return ring;
 }
 
@@ -158,17 +158,17 @@ static void add_levels(const Ring *ring, Writer *writer)
         writer_add(writer, STREAM_COUNTERS, link->data);
 }
 
-GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns)
+GPtrArray *ring_snapshot(const Ring *ring, const GList *span_providers, int64_t end_ns)
 {
     GPtrArray *snapshot = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     g_autoptr(Writer) extra = writer_new(-1);
-    writer_tap(extra, add_chunk, snapshot);
-    for (const GList *link = lenders; link; link = link->next) {
+    writer_observe(extra, add_chunk, snapshot);
+    for (const GList *link = span_providers; link; link = link->next) {
         const OpenSpans *spans = link->data;
         spans->lend(spans->context, extra, end_ns);
     }
     /* What was lent may have needed new stacks. */
-    if (lenders)
+    if (span_providers)
         writer_checkpoint(ring->writer, NULL);
     add_levels(ring, extra);
     writer_checkpoint(extra, NULL);
@@ -223,7 +223,7 @@ void ring_seal(Ring *ring, int64_t end_ns, const char *warning)
 {
     size_t old_seal_bytes = ring->seal_bytes;
     g_autoptr(Writer) extra = writer_new(-1);
-    writer_tap(extra, add_to_seal, ring);
+    writer_observe(extra, add_to_seal, ring);
     add_levels(ring, extra);
     writer_add(extra, STREAM_METADATA, &(MetadataRow){ring->warning_row_id, "warning", warning});
     /* Twice, as writer_checkpoint_until writes it. */

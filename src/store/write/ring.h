@@ -6,8 +6,9 @@
 
 typedef struct Ring Ring;
 
-/* Taps a writer that has no file and no rows yet. Dictionaries that belong to no epoch are kept
- * whole, and do not count towards `limit_bytes`. Free it once the writer has made its last chunk.
+/* Chunk observers a writer that has no file and no rows yet. Dictionaries that belong to no epoch
+ * are kept whole, and do not count towards `limit_bytes`. Free it once the writer has made its last
+ * chunk.
  */
 Ring *ring_new(Writer *writer, int64_t length_ns, size_t limit_bytes);
 void ring_free(Ring *ring);
@@ -27,8 +28,9 @@ typedef struct OpenSpans {
     void *context;
 } OpenSpans;
 
-/* The GBytes of the chunks that it has now, for any thread to save. `lenders` are OpenSpans. */
-GPtrArray *ring_snapshot(const Ring *ring, const GList *lenders, int64_t end_ns);
+/* The GBytes of the chunks that it has now, for any thread to save. `span_providers` are OpenSpans.
+ */
+GPtrArray *ring_snapshot(const Ring *ring, const GList *span_providers, int64_t end_ns);
 
 typedef enum RingPart {
     RING_DICTIONARIES,
@@ -50,7 +52,7 @@ bool shared_ring_init(SharedRing *shared);
 void shared_ring_clear(SharedRing *shared);
 
 /* Moves the ring's chunks to `shared`, and keeps later ones there. Allocations stay behind, since
- * they would be misread without the blocks in use, which only a lender has. */
+ * they would be misread without the blocks in use, which only a provider of open spans has. */
 void ring_share(Ring *ring, SharedRing *shared);
 
 /* After a checkpoint, makes the shared ring a capture up to `end_ns`, which has this warning. */

@@ -177,7 +177,7 @@ void series_write(Series *series, SeriesOutput *output)
     series_sort(series);
     ChunkEntry entry;
     g_autoptr(GBytes) bytes = series_append(series, output, &series->rows, &entry);
-    container_call_taps(&output->container, &entry, &series->rows, bytes);
+    container_call_observers(&output->container, &entry, &series->rows, bytes);
     row_buffer_empty(&series->rows);
 }
 

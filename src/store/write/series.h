@@ -40,7 +40,7 @@ void series_sort(Series *series);
 GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *rows,
                       ChunkEntry *entry);
 
-/* Sorts and appends the series' own rows, shows them to the taps, and drops them. */
+/* Sorts and appends the series' own rows, shows them to the chunk observers, and drops them. */
 void series_write(Series *series, SeriesOutput *output);
 
 /* Writes the last totals and summaries. */

@@ -14,7 +14,7 @@
 #define LEAST_REDUCTION 4
 #define SMALL_ROW_COUNT 512
 
-#define SUMMARY_WIDTH (sizeof(Summary) / sizeof(Cell))
+#define SUMMARY_WIDTH (sizeof(Summary) / sizeof(Field))
 #define TRACK_SLOTS 64
 
 typedef struct Merger {
@@ -39,7 +39,7 @@ static inline void merge(Merger *merger, const Summary *item, const Span *longes
 {
     int64_t track = row_track(merger->schema, longest);
     size_t *latest = &merger->latest[(uint64_t)track % TRACK_SLOTS];
-    size_t row_bytes = merger->schema->width * sizeof(Cell);
+    size_t row_bytes = merger->schema->width * sizeof(Field);
     Summary *summary = *latest ? row_buffer_at(merger->summaries, *latest - 1) : NULL;
     if (!summary || !fits(merger, summary, item, track)) {
         summary = row_buffer_push(merger->summaries);
@@ -78,7 +78,7 @@ static inline size_t lengthen(const Merger *merger, Summary *summary, const RowB
     if (longest.duration_ns == 0 || (longest.duration_ns | duration_ns >> 1) >> shift != 0)
         return first;
     size_t next = first;
-    for (const Cell *row = row_buffer_at(rows, first); next < rows->count;
+    for (const Field *row = row_buffer_at(rows, first); next < rows->count;
          next++, row += schema->width) {
         const Span *span = (const Span *)row;
         if (row_track(schema, row) != track || (uint64_t)(span->start_ns - start_ns) > room_ns ||
@@ -169,7 +169,7 @@ int64_t summarize(const Schema *schema, const RowBuffer *const *children, size_t
     }
 
     /* In order, the rows of one bucket are neighbours, whichever child they came from. */
-    g_qsort_with_data(summaries->cells, summaries->count, summaries->width * sizeof(Cell),
+    g_qsort_with_data(summaries->cells, summaries->count, summaries->width * sizeof(Field),
                       compare_summaries, (void *)schema);
     size_t row_limit = CLAMP(row_count / LEAST_REDUCTION, SMALL_ROW_COUNT, CHUNK_ROWS);
     for (; shift <= 62; shift++) {

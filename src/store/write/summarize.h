@@ -8,7 +8,7 @@
 static inline Summary summary_of_row(const Schema *schema, const void *row)
 {
     const Span *span = row;
-    double value = schema->value_column ? ((const Cell *)row)[schema->value_column].real : 0;
+    double value = schema->value_column ? ((const Field *)row)[schema->value_column].real : 0;
     return (Summary){*span, 1, span->duration_ns, value, value};
 }
 

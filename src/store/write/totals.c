@@ -105,7 +105,7 @@ static size_t match_batch(Totals *totals, Recent *recents, const RowBuffer *even
                           Match *matches)
 {
     const size_t width = events->width;
-    const Cell *row = row_buffer_at(events, first);
+    const Field *row = row_buffer_at(events, first);
     Match *match = matches;
     for (size_t left = MIN(BATCH_ROWS, events->count - first); left > 0; left--, row += width) {
         const EventRow *event = (const EventRow *)row;
@@ -131,7 +131,7 @@ static size_t match_batch(Totals *totals, Recent *recents, const RowBuffer *even
 
 void totals_add(Totals *totals, const RowBuffer *events)
 {
-    totals->rows.width = sizeof(EventTotal) / sizeof(Cell);
+    totals->rows.width = sizeof(EventTotal) / sizeof(Field);
     totals->event_count += events->count;
     Recent recents[1 << RECENT_BITS] = {0};
     for (size_t first = 0; first < events->count; first += BATCH_ROWS) {

@@ -106,8 +106,8 @@ static void copy_stretch(Capture *capture, const Selection *selection, Writer *w
     g_autoptr(GHashTable) measured = measure_cut_events(capture, selection);
     g_autoptr(Scan) scan = scan_new(capture, selection);
     for (const Span *row; (row = scan_next(scan));) {
-        Cell cells[COLUMN_LIMIT];
-        Span *copy = memcpy(cells, row, schema_of(selection->kind)->width * sizeof(Cell));
+        Field cells[COLUMN_LIMIT];
+        Span *copy = memcpy(cells, row, schema_of(selection->kind)->width * sizeof(Field));
         *copy = cut_to(selection, row);
         bool is_cut = copy->duration_ns < row->duration_ns;
         if (is_cut)

@@ -57,7 +57,7 @@ void writer_free(Writer *writer)
 {
     if (!writer)
         return;
-    scribe_free(writer->scribe);
+    writer_thread_free(writer->writer_thread);
     for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
         row_buffer_clear(&writer->streams[kind].rows);
         g_hash_table_unref(writer->streams[kind].series);
@@ -68,9 +68,10 @@ void writer_free(Writer *writer)
     g_free(writer);
 }
 
-void writer_tap(Writer *writer, WriterTap *tap, void *context)
+void writer_observe(Writer *writer, WriterObserver *observer, void *context)
 {
-    g_array_append_val(writer->output.container.taps, ((ContainerTap){tap, context}));
+    g_array_append_val(writer->output.container.observers,
+                       ((ContainerObserver){observer, context}));
 }
 
 int64_t writer_new_id(Writer *writer, StreamKind kind)
@@ -81,8 +82,8 @@ int64_t writer_new_id(Writer *writer, StreamKind kind)
 /* Whatever changes the output gets it from here. */
 static SeriesOutput *await_output(Writer *writer)
 {
-    if (writer->scribe)
-        scribe_wait(writer->scribe);
+    if (writer->writer_thread)
+        writer_thread_wait(writer->writer_thread);
     writer->output.hurries = writer->hurries;
     return &writer->output;
 }
@@ -100,7 +101,7 @@ static void write_loose_rows(Writer *writer, StreamKind kind)
     row_buffer_sort(rows, schema);
     Container *container = &await_output(writer)->container;
     g_autoptr(GBytes) bytes = container_append(container, &entry, rows);
-    container_call_taps(container, &entry, rows, bytes);
+    container_call_observers(container, &entry, rows, bytes);
     row_buffer_clear(rows);
 }
 
@@ -152,8 +153,8 @@ static void write_or_grow(Writer *writer, Series *series)
         write_dictionaries(writer);
         SeriesOutput *output = await_output(writer);
         if (writer->shares_work && series->rows.count > 0 &&
-            (writer->scribe || (writer->scribe = scribe_new(output))))
-            scribe_take(writer->scribe, series);
+            (writer->writer_thread || (writer->writer_thread = writer_thread_new(output))))
+            writer_thread_take(writer->writer_thread, series);
         else
             series_write(series, output);
         series->busy = true;
@@ -350,8 +351,8 @@ bool writer_close(Writer *writer, GError **error)
 
 int64_t writer_size_bytes(const Writer *writer)
 {
-    return writer->scribe ? scribe_written_bytes(writer->scribe)
-                          : writer->output.container.size_bytes;
+    return writer->writer_thread ? writer_thread_written_bytes(writer->writer_thread)
+                                 : writer->output.container.size_bytes;
 }
 
 int64_t writer_row_count(const Writer *writer, StreamKind kind)

@@ -10,7 +10,7 @@
 typedef struct Writer Writer;
 
 /* Starts a capture in the empty file `fd`, which stays the caller's. With -1 the chunks go to the
- * taps alone, and get no summaries. */
+ * chunk observers alone, and get no summaries. */
 Writer *writer_new(int fd);
 
 /* Rows that have just been made into a chunk. Dictionaries come before their uses. */
@@ -24,9 +24,10 @@ typedef struct WrittenChunk {
     GBytes *bytes;
 } WrittenChunk;
 
-/* Each row passes every tap once, at the latest at the next checkpoint. A tap adds no rows. */
-typedef void WriterTap(const WrittenChunk *chunk, void *context);
-void writer_tap(Writer *writer, WriterTap *tap, void *context);
+/* Each row passes every chunk observer once, at the latest at the next checkpoint. A chunk observer
+ * adds no rows. */
+typedef void WriterObserver(const WrittenChunk *chunk, void *context);
+void writer_observe(Writer *writer, WriterObserver *observer, void *context);
 
 /* Opens a capture to add dictionary rows to it, unless another writer has it open. Fresh ids follow
  * those that it has. */

@@ -6,7 +6,7 @@
 
 struct Writer {
     SeriesOutput output;
-    Scribe *scribe; /* once work has been shared */
+    WriterThread *writer_thread; /* once work has been shared */
     bool extending;
     bool shares_work;
     bool hurries;

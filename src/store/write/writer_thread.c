@@ -2,10 +2,10 @@
 
 #include <signal.h>
 
-struct Scribe {
+struct WriterThread {
     SeriesOutput *output;
     GThread *thread;
-    GAsyncQueue *orders; /* a series; or the scribe itself, to stop */
+    GAsyncQueue *orders; /* a series; or the writer thread itself, to stop */
     GAsyncQueue *chunks; /* the bytes that each order became */
     bool is_busy;
     int64_t size_before_bytes;
@@ -15,66 +15,70 @@ struct Scribe {
 
 static void *serve(void *context)
 {
-    Scribe *scribe = context;
-    for (void *order; (order = g_async_queue_pop(scribe->orders)) != scribe;)
-        g_async_queue_push(scribe->chunks,
-                           series_append(order, scribe->output, &scribe->rows, &scribe->entry));
+    WriterThread *writer_thread = context;
+    for (void *order; (order = g_async_queue_pop(writer_thread->orders)) != writer_thread;)
+        g_async_queue_push(writer_thread->chunks,
+                           series_append(order, writer_thread->output, &writer_thread->rows,
+                                         &writer_thread->entry));
     return NULL;
 }
 
-Scribe *scribe_new(SeriesOutput *output)
+WriterThread *writer_thread_new(SeriesOutput *output)
 {
-    Scribe *scribe = g_new0(Scribe, 1);
-    scribe->output = output;
-    scribe->orders = g_async_queue_new();
-    scribe->chunks = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
+    WriterThread *writer_thread = g_new0(WriterThread, 1);
+    writer_thread->output = output;
+    writer_thread->orders = g_async_queue_new();
+    writer_thread->chunks = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
     /* Signals are for the caller's thread. */
     sigset_t all, earlier;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    scribe->thread = g_thread_try_new("tickscope-store", serve, scribe, NULL);
+    writer_thread->thread = g_thread_try_new("tickscope-store", serve, writer_thread, NULL);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-    if (!scribe->thread)
-        g_clear_pointer(&scribe, scribe_free);
-    return scribe;
+    if (!writer_thread->thread)
+        g_clear_pointer(&writer_thread, writer_thread_free);
+    return writer_thread;
 }
 
-void scribe_free(Scribe *scribe)
+void writer_thread_free(WriterThread *writer_thread)
 {
-    if (!scribe)
+    if (!writer_thread)
         return;
-    g_async_queue_push(scribe->orders, scribe);
-    g_clear_pointer(&scribe->thread, g_thread_join);
-    g_async_queue_unref(scribe->orders);
-    g_async_queue_unref(scribe->chunks);
-    row_buffer_clear(&scribe->rows);
-    g_free(scribe);
+    g_async_queue_push(writer_thread->orders, writer_thread);
+    g_clear_pointer(&writer_thread->thread, g_thread_join);
+    g_async_queue_unref(writer_thread->orders);
+    g_async_queue_unref(writer_thread->chunks);
+    row_buffer_clear(&writer_thread->rows);
+    g_free(writer_thread);
 }
 
-void scribe_take(Scribe *scribe, Series *series)
+void writer_thread_take(WriterThread *writer_thread, Series *series)
 {
     series_sort(series);
     RowBuffer full = series->rows;
-    series->rows = (RowBuffer){.cells = g_realloc(scribe->rows.cells, row_buffer_size_bytes(&full)),
-                               .width = full.width,
-                               .capacity = full.capacity};
-    scribe->rows = full;
-    scribe->size_before_bytes = scribe->output->container.size_bytes;
-    scribe->is_busy = true;
-    g_async_queue_push(scribe->orders, series);
+    series->rows =
+        (RowBuffer){.cells = g_realloc(writer_thread->rows.cells, row_buffer_size_bytes(&full)),
+                    .width = full.width,
+                    .capacity = full.capacity};
+    writer_thread->rows = full;
+    writer_thread->size_before_bytes = writer_thread->output->container.size_bytes;
+    writer_thread->is_busy = true;
+    g_async_queue_push(writer_thread->orders, series);
 }
 
-void scribe_wait(Scribe *scribe)
+void writer_thread_wait(WriterThread *writer_thread)
 {
-    if (!scribe->is_busy)
+    if (!writer_thread->is_busy)
         return;
-    g_autoptr(GBytes) bytes = g_async_queue_pop(scribe->chunks);
-    scribe->is_busy = false;
-    container_call_taps(&scribe->output->container, &scribe->entry, &scribe->rows, bytes);
-    row_buffer_empty(&scribe->rows);
+    g_autoptr(GBytes) bytes = g_async_queue_pop(writer_thread->chunks);
+    writer_thread->is_busy = false;
+    container_call_observers(&writer_thread->output->container, &writer_thread->entry,
+                             &writer_thread->rows, bytes);
+    row_buffer_empty(&writer_thread->rows);
 }
 
-int64_t scribe_written_bytes(const Scribe *scribe)
+int64_t writer_thread_written_bytes(const WriterThread *writer_thread)
 {
-    return scribe->is_busy ? scribe->size_before_bytes : scribe->output->container.size_bytes;
+    return writer_thread->is_busy ? writer_thread->size_before_bytes
+                                  : writer_thread->output->container.size_bytes;
 }

@@ -4,20 +4,21 @@
 
 #include "store/write/series.h"
 
-typedef struct Scribe Scribe;
+typedef struct WriterThread WriterThread;
 
 /* NULL if no thread can be had. */
-Scribe *scribe_new(SeriesOutput *output);
+WriterThread *writer_thread_new(SeriesOutput *output);
 
-/* Waits for the chunk in hand, and tells no tap of it. */
-void scribe_free(Scribe *scribe);
+/* Waits for the chunk in hand, and tells no chunk observer of it. */
+void writer_thread_free(WriterThread *writer_thread);
 
-/* Takes the series' rows, and leaves it an empty buffer of the same size. The scribe must be idle.
- * The output, and what the series has written, are the scribe's until scribe_wait. */
-void scribe_take(Scribe *scribe, Series *series);
+/* Takes the series' rows, and leaves it an empty buffer of the same size. The writer thread must be
+ * idle. The output, and what the series has written, are the writer thread's until
+ * writer_thread_wait. */
+void writer_thread_take(WriterThread *writer_thread, Series *series);
 
-/* Makes the scribe idle. Taps hear of its chunk now, on the caller's thread. */
-void scribe_wait(Scribe *scribe);
+/* Makes the writer thread idle. Chunk observers hear of its chunk now, on the caller's thread. */
+void writer_thread_wait(WriterThread *writer_thread);
 
 /* The file's size, without the chunk in hand. */
-int64_t scribe_written_bytes(const Scribe *scribe);
+int64_t writer_thread_written_bytes(const WriterThread *writer_thread);

@@ -227,7 +227,7 @@ static bool name_is_shared(SymbolTable *table, const Symbol *symbol)
 }
 
 void symbol_table_describe(SymbolTable *table, const Symbol *symbol, const char *file, int64_t line,
-                           Places *places)
+                           CodeLocations *places)
 {
     FunctionName function = function_name_from_symbol(symbol->name);
     const char *suffix = symbol->is_stub ? "@plt" : "";
@@ -235,5 +235,6 @@ void symbol_table_describe(SymbolTable *table, const Symbol *symbol, const char 
     g_autofree char *signature = g_strconcat(function.signature, suffix, NULL);
     function_name_clear(&function);
     uint64_t variant = symbol->unit && name_is_shared(table, symbol) ? symbol->unit : 0;
-    places_add(places, &(Place){name, signature, .variant = variant, .file = file, .line = line});
+    code_locations_add(
+        places, &(CodeLocation){name, signature, .variant = variant, .file = file, .line = line});
 }

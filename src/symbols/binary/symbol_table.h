@@ -41,4 +41,4 @@ GArray *symbol_table_aliases(SymbolTable *table);
 
 /* Adds the symbol's function, at a line that may be unknown. */
 void symbol_table_describe(SymbolTable *table, const Symbol *symbol, const char *file, int64_t line,
-                           Places *places);
+                           CodeLocations *places);

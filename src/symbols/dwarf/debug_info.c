@@ -226,13 +226,15 @@ static const DebugFunction *function_of(DebugInfo *info, DebugUnit *unit, Dwarf_
     return function;
 }
 
-static void add_place(Places *places, const DebugFunction *function, const char *file, int64_t line)
+static void add_place(CodeLocations *places, const DebugFunction *function, const char *file,
+                      int64_t line)
 {
-    places_add(places, &(Place){function->text.name, function->text.signature, function->file,
-                                function->line, function->variant, .file = file, .line = line});
+    code_locations_add(places, &(CodeLocation){function->text.name, function->text.signature,
+                                               function->file, function->line, function->variant,
+                                               .file = file, .line = line});
 }
 
-void debug_info_list_inlined(DebugInfo *info, uint64_t address, Places *places)
+void debug_info_list_inlined(DebugInfo *info, uint64_t address, CodeLocations *places)
 {
     DebugUnit *unit = find_unit(info, address);
     if (!unit)
@@ -252,13 +254,13 @@ void debug_info_list_inlined(DebugInfo *info, uint64_t address, Places *places)
             number = places->items->len;
             g_hash_table_insert(place_numbers, (void *)function, GUINT_TO_POINTER(number));
         }
-        Place *place = &g_array_index(places->items, Place, number - 1);
+        CodeLocation *place = &g_array_index(places->items, CodeLocation, number - 1);
         place->copy_count++;
         place->size_bytes += (int64_t)copy->size_bytes;
     }
 }
 
-bool debug_info_describe(DebugInfo *info, uint64_t address, Places *places)
+bool debug_info_describe(DebugInfo *info, uint64_t address, CodeLocations *places)
 {
     DebugUnit *unit = find_unit(info, address);
     if (!unit)

@@ -21,10 +21,10 @@ DebugInfo *debug_info_new(const Binary *file, SymbolTable *symbols, DebugSearch 
 void debug_info_free(DebugInfo *info);
 
 /* Adds the address's places, innermost first. Returns false, and adds none, if it finds no name. */
-bool debug_info_describe(DebugInfo *info, uint64_t address, Places *places);
+bool debug_info_describe(DebugInfo *info, uint64_t address, CodeLocations *places);
 
 /* As NameSource.list_inlined. */
-void debug_info_list_inlined(DebugInfo *info, uint64_t address, Places *places);
+void debug_info_list_inlined(DebugInfo *info, uint64_t address, CodeLocations *places);
 
 /* The first .dwo file that was needed and not found; or NULL. */
 const char *debug_info_missing_file(const DebugInfo *info);

@@ -200,7 +200,7 @@ static void load(ElfNames *names)
         name_source_set_problem(&names->source, "%s", problem->str);
 }
 
-static bool describe_from_dwarf(ElfNames *names, uint64_t address, Places *places)
+static bool describe_from_dwarf(ElfNames *names, uint64_t address, CodeLocations *places)
 {
     if (names->symbolizer->hurry) {
         g_clear_pointer(&names->info, debug_info_free);
@@ -217,7 +217,7 @@ static bool describe_from_dwarf(ElfNames *names, uint64_t address, Places *place
     return found;
 }
 
-static bool describe_from_files(ElfNames *names, uint64_t address, Places *places)
+static bool describe_from_files(ElfNames *names, uint64_t address, CodeLocations *places)
 {
     if (names->numbering == FILE_OFFSETS)
         address = binary_address_at(names->code, address);
@@ -231,7 +231,7 @@ static bool describe_from_files(ElfNames *names, uint64_t address, Places *place
     if (symbol && !(function && function->start > symbol->range.start))
         symbol_table_describe(names->symbols, symbol, NULL, 0, places);
     else if (function)
-        places_add_offset(places, names->binary->path, function->start);
+        code_locations_add_offset(places, names->binary->path, function->start);
     return symbol || function;
 }
 
@@ -241,7 +241,7 @@ static bool files_are_intact(const ElfNames *names)
            (!names->debug || binary_is_intact(names->debug));
 }
 
-static bool describe(NameSource *source, uint64_t address, Places *places)
+static bool describe(NameSource *source, uint64_t address, CodeLocations *places)
 {
     ElfNames *names = (ElfNames *)source;
     if (!names->is_loaded)
@@ -257,11 +257,11 @@ static bool describe(NameSource *source, uint64_t address, Places *places)
         explain_missing_file(names, "");
     }
     if (!found)
-        places_add_offset(places, names->binary->path, address);
+        code_locations_add_offset(places, names->binary->path, address);
     return true;
 }
 
-static void list_inlined(NameSource *source, uint64_t address, Places *places)
+static void list_inlined(NameSource *source, uint64_t address, CodeLocations *places)
 {
     ElfNames *names = (ElfNames *)source;
     if (!names->is_loaded)

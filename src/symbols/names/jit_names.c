@@ -108,12 +108,12 @@ static void refresh(NameSource *source, bool is_last)
             SYMBOL_LIMIT, names->own_pid);
 }
 
-static bool describe(NameSource *source, uint64_t address, Places *places)
+static bool describe(NameSource *source, uint64_t address, CodeLocations *places)
 {
     JitNames *names = (JitNames *)source;
     const JitSymbol *symbol = g_tree_lookup(names->symbols, &(AddressRange){address, address + 1});
     const char *name = symbol ? symbol->name : JIT_PATH;
-    places_add(places, &(Place){.name = name, .signature = name});
+    code_locations_add(places, &(CodeLocation){.name = name, .signature = name});
     return symbol != NULL;
 }
 

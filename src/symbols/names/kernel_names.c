@@ -55,14 +55,15 @@ static void load(KernelNames *names)
             "no names, since /proc/kallsyms hides its addresses from this user; record with --elevate");
 }
 
-static bool describe(NameSource *source, uint64_t address, Places *places)
+static bool describe(NameSource *source, uint64_t address, CodeLocations *places)
 {
     KernelNames *names = (KernelNames *)source;
     if (!names->symbols)
         load(names);
     const KernelSymbol *symbol = ranges_find(names->symbols, address);
     const char *name = symbol ? symbol->name : KERNEL_PATH;
-    places_add(places, &(Place){.name = name,
+    code_locations_add(
+        places, &(CodeLocation){.name = name,
                                 .signature = name,
                                 .function_offset = symbol ? address - symbol->range.start : 0});
     return true;

@@ -2,21 +2,21 @@
 
 #include <inttypes.h>
 
-void places_init(Places *places)
+void code_locations_init(CodeLocations *places)
 {
-    places->items = g_array_new(FALSE, FALSE, sizeof(Place));
+    places->items = g_array_new(FALSE, FALSE, sizeof(CodeLocation));
     places->text = g_string_chunk_new(4096);
 }
 
-void places_destroy(Places *places)
+void code_locations_destroy(CodeLocations *places)
 {
     g_clear_pointer(&places->items, g_array_unref);
     g_clear_pointer(&places->text, g_string_chunk_free);
 }
 
-void places_add(Places *places, const Place *place)
+void code_locations_add(CodeLocations *places, const CodeLocation *place)
 {
-    Place copy = *place;
+    CodeLocation copy = *place;
     const char **texts[] = {&copy.name, &copy.signature, &copy.function_file, &copy.file};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (*texts[i])
@@ -25,11 +25,11 @@ void places_add(Places *places, const Place *place)
     g_array_append_val(places->items, copy);
 }
 
-void places_add_offset(Places *places, const char *path, uint64_t address)
+void code_locations_add_offset(CodeLocations *places, const char *path, uint64_t address)
 {
     g_autofree char *module = g_path_get_basename(path);
     g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, module, address);
-    places_add(places, &(Place){.name = name, .signature = name, .is_offset = true});
+    code_locations_add(places, &(CodeLocation){.name = name, .signature = name, .is_offset = true});
 }
 
 void name_source_free(NameSource *source)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* A line of a function. Text that is not known is NULL. */
-typedef struct Place {
+typedef struct CodeLocation {
     const char *name;
     const char *signature;
     const char *function_file;
@@ -20,20 +20,20 @@ typedef struct Place {
     /* Only in a list of inlined functions. */
     int64_t copy_count;
     int64_t size_bytes;
-} Place;
+} CodeLocation;
 
-/* Places, with copies of their text. */
-typedef struct Places {
+/* CodeLocations, with copies of their text. */
+typedef struct CodeLocations {
     GArray *items;
     GStringChunk *text;
-} Places;
+} CodeLocations;
 
-void places_init(Places *places);
-void places_destroy(Places *places);
-void places_add(Places *places, const Place *place);
+void code_locations_init(CodeLocations *places);
+void code_locations_destroy(CodeLocations *places);
+void code_locations_add(CodeLocations *places, const CodeLocation *place);
 
 /* Adds "module+0x1234". `path` is the module's. */
-void places_add_offset(Places *places, const char *path, uint64_t address);
+void code_locations_add_offset(CodeLocations *places, const char *path, uint64_t address);
 
 /* How good a module's names are. */
 typedef struct NameQuality {
@@ -47,9 +47,9 @@ typedef struct NameSource NameSource;
 struct NameSource {
     /* Adds the address's places, innermost first: one for its function, and one for each inlined
      * call. Returns false if asking again when the recording ends may give a better answer. */
-    bool (*describe)(NameSource *source, uint64_t address, Places *places);
+    bool (*describe)(NameSource *source, uint64_t address, CodeLocations *places);
     /* Adds a place for each function that was inlined into the one at `address`. May be NULL. */
-    void (*list_inlined)(NameSource *source, uint64_t address, Places *places);
+    void (*list_inlined)(NameSource *source, uint64_t address, CodeLocations *places);
     /* Catches up with names that have appeared since it was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
     /* Gives back memory until it is next asked. May be NULL. */

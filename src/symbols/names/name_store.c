@@ -115,7 +115,7 @@ static int64_t new_function_id(NameStore *store, const FunctionRow *row)
     return bare_id;
 }
 
-int64_t name_store_add_function(NameStore *store, int64_t module_id, const Place *place)
+int64_t name_store_add_function(NameStore *store, int64_t module_id, const CodeLocation *place)
 {
     FunctionRow row = {.module_id = module_id,
                        .file_id = add_file(store, place->function_file),
@@ -131,7 +131,8 @@ int64_t name_store_add_function(NameStore *store, int64_t module_id, const Place
     return row.id;
 }
 
-int64_t name_store_add(NameStore *store, int64_t module_id, const Place *places, size_t count)
+int64_t name_store_add(NameStore *store, int64_t module_id, const CodeLocation *places,
+                       size_t count)
 {
     int64_t id = 0;
     while (count--) {

@@ -15,7 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameStore, name_store_free)
 void name_store_learn(NameStore *store, Capture *capture);
 
 /* Returns the id of the place's function. */
-int64_t name_store_add_function(NameStore *store, int64_t module_id, const Place *place);
+int64_t name_store_add_function(NameStore *store, int64_t module_id, const CodeLocation *place);
 
 /* Takes one address's places, innermost first. Returns the innermost location's id. */
-int64_t name_store_add(NameStore *store, int64_t module_id, const Place *places, size_t count);
+int64_t name_store_add(NameStore *store, int64_t module_id, const CodeLocation *places,
+                       size_t count);

@@ -55,9 +55,9 @@ OwnCodeKind own_code_find(OwnCode *own, const Mapping *mapping, uint64_t address
 }
 
 static bool describe(G_GNUC_UNUSED NameSource *source, G_GNUC_UNUSED uint64_t address,
-                     Places *places)
+                     CodeLocations *places)
 {
-    places_add(places, &(Place){.name = OWN_CODE_PATH, .signature = OWN_CODE_PATH});
+    code_locations_add(places, &(CodeLocation){.name = OWN_CODE_PATH, .signature = OWN_CODE_PATH});
     return true;
 }
 

@@ -49,7 +49,7 @@ static size_t stored_place_count(Capture *capture, const FrameRow *frame)
 
 static bool is_improvement(Capture *capture, const FrameRow *frame, const GArray *places)
 {
-    const Place *innermost = &g_array_index(places, Place, 0);
+    const CodeLocation *innermost = &g_array_index(places, CodeLocation, 0);
     Detail found = detail_of(innermost->name, innermost->file != NULL);
     Detail stored = stored_detail(capture, frame);
     return found > stored || (found == stored && places->len > stored_place_count(capture, frame));
@@ -60,17 +60,17 @@ static int64_t improve_frames(Resupply *resupply, NameSource *source, const GPtr
     int64_t improved_count = 0;
     for (guint i = 0; i < frames->len; i++) {
         FrameRow frame = *(const FrameRow *)frames->pdata[i];
-        Places places;
-        places_init(&places);
+        CodeLocations places;
+        code_locations_init(&places);
         source->describe(source, frame.address, &places);
         if (is_improvement(resupply->capture, &frame, places.items)) {
             frame.location_id =
-                name_store_add(resupply->store, frame.module_id, (const Place *)places.items->data,
-                               places.items->len);
+                name_store_add(resupply->store, frame.module_id,
+                               (const CodeLocation *)places.items->data, places.items->len);
             writer_add(resupply->writer, STREAM_FRAMES, &frame);
             improved_count++;
         }
-        places_destroy(&places);
+        code_locations_destroy(&places);
         if (i % FRAMES_BETWEEN_RESTS == 0)
             source->rest(source);
     }

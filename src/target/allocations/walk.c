@@ -27,10 +27,10 @@ typedef union Rule {
     };
 } Rule;
 
-static bool fits_slot(const Place *place, int8_t *slot)
+static bool fits_slot(const RegisterRule *place, int8_t *slot)
 {
-    *slot = place->kind == PLACE_AT_OFFSET ? (int8_t)(place->offset / 8) : 0;
-    return place->kind == PLACE_SAME || (*slot < 0 && (int64_t)*slot * 8 == place->offset);
+    *slot = place->kind == REGISTER_RULE_AT_OFFSET ? (int8_t)(place->offset / 8) : 0;
+    return place->kind == REGISTER_RULE_SAME || (*slot < 0 && (int64_t)*slot * 8 == place->offset);
 }
 
 __attribute__((noinline)) static Rule compile_rule(uint64_t return_address)
@@ -42,15 +42,15 @@ __attribute__((noinline)) static Rule compile_rule(uint64_t return_address)
             frame_rules_find(return_address, &rules) && rules.function_start == return_address;
         return (Rule){.kind = is_root ? RULE_ROOT : RULE_NONE};
     }
-    if (rules.registers[FRAME_PC].kind == PLACE_UNDEFINED)
+    if (rules.registers[FRAME_PC].kind == REGISTER_RULE_UNDEFINED)
         return (Rule){.kind = RULE_ROOT};
 
     Rule rule = {.cfa_offset = (int32_t)rules.cfa.offset,
                  .kind = rules.cfa.base == FRAME_SP ? RULE_FROM_SP : RULE_FROM_BP};
     int8_t pc_slot;
-    bool fits = !rules.is_signal_frame && rules.cfa.kind == PLACE_IN_REGISTER &&
+    bool fits = !rules.is_signal_frame && rules.cfa.kind == REGISTER_RULE_IN_REGISTER &&
                 rules.cfa.base <= FRAME_BP && rules.cfa.offset == rule.cfa_offset &&
-                rules.registers[FRAME_SP].kind == PLACE_SAME &&
+                rules.registers[FRAME_SP].kind == REGISTER_RULE_SAME &&
                 fits_slot(&rules.registers[FRAME_PC], &pc_slot) && pc_slot == -1 &&
                 fits_slot(&rules.registers[FRAME_BP], &rule.bp_slot) &&
                 fits_slot(&rules.registers[FRAME_BX], &rule.bx_slot);

@@ -78,9 +78,9 @@ static const uint8_t *find_description(uint64_t address)
     return low ? index + table[low - 1][1] : NULL;
 }
 
-static Place read_expression(const uint8_t **at, PlaceKind kind)
+static RegisterRule read_expression(const uint8_t **at, RegisterRuleKind kind)
 {
-    Place place = {.kind = kind, .expression = *at};
+    RegisterRule place = {.kind = kind, .expression = *at};
     uint64_t size_bytes = read_leb(at, false);
     *at += size_bytes;
     return place;
@@ -89,12 +89,12 @@ static Place read_expression(const uint8_t **at, PlaceKind kind)
 static bool set_register(Parser *parser, uint8_t operation, uint64_t number, const uint8_t **at)
 {
     FrameRegister which = frame_register_of(number);
-    Place *place = &parser->rules->registers[which];
+    RegisterRule *place = &parser->rules->registers[which];
     switch (operation) {
     case DW_CFA_offset:
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
-        *place = (Place){.kind = PLACE_AT_OFFSET};
+        *place = (RegisterRule){.kind = REGISTER_RULE_AT_OFFSET};
         place->offset = read_leb(at, operation == DW_CFA_offset_extended_sf) * parser->data_factor;
         return true;
     case DW_CFA_restore:
@@ -103,15 +103,16 @@ static bool set_register(Parser *parser, uint8_t operation, uint64_t number, con
         return true;
     case DW_CFA_undefined:
     case DW_CFA_same_value:
-        place->kind = operation == DW_CFA_undefined ? PLACE_UNDEFINED : PLACE_SAME;
+        place->kind = operation == DW_CFA_undefined ? REGISTER_RULE_UNDEFINED : REGISTER_RULE_SAME;
         return true;
     case DW_CFA_register:
-        *place = (Place){.kind = PLACE_IN_REGISTER, .base = frame_register_of(read_leb(at, false))};
+        *place = (RegisterRule){.kind = REGISTER_RULE_IN_REGISTER,
+                                .base = frame_register_of(read_leb(at, false))};
         return true;
     case DW_CFA_expression:
     case DW_CFA_val_expression:
-        *place = read_expression(at, operation == DW_CFA_expression ? PLACE_AT_EXPRESSION
-                                                                    : PLACE_IS_EXPRESSION);
+        *place = read_expression(at, operation == DW_CFA_expression ? REGISTER_RULE_AT_EXPRESSION
+                                                                    : REGISTER_RULE_IS_EXPRESSION);
         return true;
     default:
         return false;
@@ -120,12 +121,12 @@ static bool set_register(Parser *parser, uint8_t operation, uint64_t number, con
 
 static void set_cfa(Parser *parser, uint8_t operation, const uint8_t **at)
 {
-    Place *cfa = &parser->rules->cfa;
+    RegisterRule *cfa = &parser->rules->cfa;
     if (operation == DW_CFA_def_cfa_expression) {
-        *cfa = read_expression(at, PLACE_IS_EXPRESSION);
+        *cfa = read_expression(at, REGISTER_RULE_IS_EXPRESSION);
         return;
     }
-    cfa->kind = PLACE_IN_REGISTER;
+    cfa->kind = REGISTER_RULE_IN_REGISTER;
     if (operation != DW_CFA_def_cfa_offset && operation != DW_CFA_def_cfa_offset_sf)
         cfa->base = frame_register_of(read_leb(at, false));
     if (operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_offset)

@@ -25,27 +25,27 @@ __attribute__((always_inline)) static inline void frame_registers_here(uint64_t 
                        "=m"(registers[FRAME_BX]), "=&a"(registers[FRAME_PC]));
 }
 
-typedef enum PlaceKind {
-    PLACE_SAME,
-    PLACE_UNDEFINED,
-    PLACE_AT_OFFSET,   /* from the canonical frame address */
-    PLACE_IN_REGISTER, /* plus the offset */
-    PLACE_AT_EXPRESSION,
-    PLACE_IS_EXPRESSION
-} PlaceKind;
+typedef enum RegisterRuleKind {
+    REGISTER_RULE_SAME,
+    REGISTER_RULE_UNDEFINED,
+    REGISTER_RULE_AT_OFFSET,   /* from the canonical frame address */
+    REGISTER_RULE_IN_REGISTER, /* plus the offset */
+    REGISTER_RULE_AT_EXPRESSION,
+    REGISTER_RULE_IS_EXPRESSION
+} RegisterRuleKind;
 
-typedef struct Place {
+typedef struct RegisterRule {
     uint8_t kind;
     uint8_t base; /* a FrameRegister */
     union {
         int64_t offset;
         const uint8_t *expression; /* its size comes first */
     };
-} Place;
+} RegisterRule;
 
 typedef struct FrameRules {
-    Place cfa;
-    Place registers[FRAME_REGISTER_COUNT + 1]; /* the last takes the rules of all others */
+    RegisterRule cfa;
+    RegisterRule registers[FRAME_REGISTER_COUNT + 1]; /* the last takes the rules of all others */
     bool is_signal_frame;
     uint64_t function_start;
 } FrameRules;

@@ -84,19 +84,20 @@ static bool evaluate(const uint8_t *at, const uint64_t *registers, uint64_t cfa,
 }
 
 /* Leaves `value` alone if the place is the same as before. */
-static bool fetch(const Place *place, const uint64_t *registers, uint64_t cfa, uint64_t *value)
+static bool fetch(const RegisterRule *place, const uint64_t *registers, uint64_t cfa,
+                  uint64_t *value)
 {
     switch (place->kind) {
-    case PLACE_AT_OFFSET:
+    case REGISTER_RULE_AT_OFFSET:
         *value = cfa + place->offset;
         return load(value, sizeof *value);
-    case PLACE_IN_REGISTER:
+    case REGISTER_RULE_IN_REGISTER:
         if (place->base != FRAME_OTHER)
             *value = registers[place->base] + place->offset;
         return place->base != FRAME_OTHER;
-    case PLACE_AT_EXPRESSION:
+    case REGISTER_RULE_AT_EXPRESSION:
         return evaluate(place->expression, registers, cfa, value) && load(value, sizeof *value);
-    case PLACE_IS_EXPRESSION:
+    case REGISTER_RULE_IS_EXPRESSION:
         return evaluate(place->expression, registers, cfa, value);
     default:
         return true;
@@ -107,7 +108,7 @@ bool frame_rules_apply(const FrameRules *rules, uint64_t registers[FRAME_REGISTE
 {
     uint64_t cfa = 0;
     if (!fetch(&rules->cfa, registers, 0, &cfa) || !cfa ||
-        rules->registers[FRAME_PC].kind == PLACE_SAME)
+        rules->registers[FRAME_PC].kind == REGISTER_RULE_SAME)
         return false;
     uint64_t caller[] = {[FRAME_SP] = cfa,
                          [FRAME_BP] = registers[FRAME_BP],

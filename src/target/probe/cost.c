@@ -1,4 +1,5 @@
-/* Measures what a hook costs, by taking the real paths with hook 0 on a seat that nobody reads. */
+/* Measures what a hook costs, by taking the real paths with hook 0 on a thread slot that nobody
+ * reads. */
 #include "target/probe/steps.h"
 
 #define MEASURED_CALLS 100
@@ -6,22 +7,23 @@
 
 ProbeHook probe_measured_hook;
 
-static __attribute__((noinline)) int64_t time_calls(const ProbeSeat *seat, void (*function)(void))
+static __attribute__((noinline)) int64_t time_calls(const ProbeThreadSlot *thread_slot,
+                                                    void (*function)(void))
 {
-    int64_t start_ticks = (int64_t)clock_ticks() - seat->paused_ticks;
+    int64_t start_ticks = (int64_t)clock_ticks() - thread_slot->paused_ticks;
     for (int left = MEASURED_CALLS; left > 0; left--) {
         __asm__ volatile("" : "+r"(function));
         function();
     }
-    return (int64_t)clock_ticks() - seat->paused_ticks - start_ticks;
+    return (int64_t)clock_ticks() - thread_slot->paused_ticks - start_ticks;
 }
 
 /* What a counter gains from one reading to the next with only the probe between them, on average
  * in the best round. */
-static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t *least)
+static void note_counter_cost(const ProbeThreadSlot *thread_slot, uint32_t counter, uint32_t *least)
 {
     uint64_t base = 0, gain = 0, count = 0;
-    for (uint64_t position = seat->tail; position < seat->head; position++) {
+    for (uint64_t position = thread_slot->tail; position < thread_slot->head; position++) {
         uint64_t record = *ring_word(position);
         if ((record & PROBE_NUMBER_MASK) != counter)
             continue;
@@ -36,13 +38,14 @@ static void note_counter_cost(const ProbeSeat *seat, uint32_t counter, uint32_t 
         *least = gain / count;
 }
 
-/* The time between the entries and exits that the seat has recorded since this was last asked. */
-static int64_t take_inner_ticks(ProbeMemory *memory, ProbeSeat *seat)
+/* The time between the entries and exits that the thread slot has recorded since this was last
+ * asked. */
+static int64_t take_inner_ticks(ProbeMemory *memory, ProbeThreadSlot *thread_slot)
 {
     int64_t ticks =
         __atomic_exchange_n(&memory->nodes[probe_thread.calls[1].node].ticks, 0, __ATOMIC_RELAXED);
-    for (uint64_t entry = 0; seat->tail < seat->head; seat->tail++) {
-        uint64_t record = *ring_word(seat->tail);
+    for (uint64_t entry = 0; thread_slot->tail < thread_slot->head; thread_slot->tail++) {
+        uint64_t record = *ring_word(thread_slot->tail);
         if (probe_record_kind(record) == PROBE_ENTER)
             entry = record;
         if (probe_record_kind(record) == PROBE_PAUSE && entry)
@@ -57,12 +60,12 @@ static int64_t take_inner_ticks(ProbeMemory *memory, ProbeSeat *seat)
 
 void cost_measure(ProbeMemory *memory)
 {
-    ProbeSeat *seat = &memory->seats[PROBE_MEASURING_SEAT];
+    ProbeThreadSlot *thread_slot = &memory->thread_slots[PROBE_MEASURING_THREAD_SLOT];
     probe_measured_hook.body = (uint64_t)probe_return;
     ProbeThread own = probe_thread;
     probe_thread.capture_number = UINT64_MAX;
     probe_thread.moving_frame = probe_thread.settling_frame = 0;
-    seat_take_up(seat);
+    thread_slot_take_up(thread_slot);
     int64_t bare_ticks = INT64_MAX;
     int64_t hooked_ticks = INT64_MAX;
     int64_t inner_ticks = 0;
@@ -70,12 +73,12 @@ void cost_measure(ProbeMemory *memory)
     for (uint32_t counter = 0; counter < counter_count; counter++)
         memory->counter_costs[counter] = UINT32_MAX;
     for (int round = 0; round < MEASURED_ROUNDS; round++) {
-        int64_t ticks = time_calls(seat, probe_return);
+        int64_t ticks = time_calls(thread_slot, probe_return);
         bare_ticks = ticks < bare_ticks ? ticks : bare_ticks;
-        ticks = time_calls(seat, probe_measured);
+        ticks = time_calls(thread_slot, probe_measured);
         for (uint32_t counter = 0; counter < counter_count; counter++)
-            note_counter_cost(seat, counter, &memory->counter_costs[counter]);
-        int64_t inside_ticks = take_inner_ticks(memory, seat);
+            note_counter_cost(thread_slot, counter, &memory->counter_costs[counter]);
+        int64_t inside_ticks = take_inner_ticks(memory, thread_slot);
         if (ticks < hooked_ticks) {
             hooked_ticks = ticks;
             inner_ticks = inside_ticks;
@@ -83,6 +86,6 @@ void cost_measure(ProbeMemory *memory)
     }
     memory->cost_milliticks = (hooked_ticks - bare_ticks) * 1000 / MEASURED_CALLS;
     memory->inner_cost_milliticks = inner_ticks * 1000 / MEASURED_CALLS;
-    counters_close(seat);
+    counters_close(thread_slot);
     probe_thread = own;
 }

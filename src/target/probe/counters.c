@@ -16,12 +16,12 @@ typedef struct Group {
     uint64_t id; /* of the leader; 0 without a descriptor */
 } Group;
 
-static Group groups[PROBE_SEAT_LIMIT];
+static Group groups[PROBE_THREAD_SLOT_LIMIT];
 static uint32_t group_count; /* that may be in use */
 
-static Group *group_of(const ProbeSeat *seat)
+static Group *group_of(const ProbeThreadSlot *thread_slot)
 {
-    return &groups[seat - probe_live.memory->seats];
+    return &groups[thread_slot - probe_live.memory->thread_slots];
 }
 
 /* The title may have closed the descriptor, and opened something else under its number. */
@@ -52,11 +52,11 @@ void counters_close_descriptors(void)
     }
 }
 
-void counters_close(const ProbeSeat *seat)
+void counters_close(const ProbeThreadSlot *thread_slot)
 {
     if (!probe_live.memory->counter_count || !system_calls_begin())
         return;
-    close_group(group_of(seat));
+    close_group(group_of(thread_slot));
     system_calls_end();
 }
 
@@ -97,18 +97,18 @@ static long open_group(Group *group, uint32_t count)
     return result;
 }
 
-void counters_open(const ProbeSeat *seat)
+void counters_open(const ProbeThreadSlot *thread_slot)
 {
     ProbeMemory *memory = probe_live.memory;
     if (!memory->counter_count)
         return;
-    Group *group = group_of(seat);
+    Group *group = group_of(thread_slot);
     if (!system_calls_begin()) {
         group->count = 0;
         memory->counter_errno = EPERM;
         return;
     }
-    STORE(group_count, PROBE_SEAT_LIMIT);
+    STORE(group_count, PROBE_THREAD_SLOT_LIMIT);
     close_group(group);
     long result = open_group(group, memory->counter_count);
     if (result < 0) {
@@ -149,10 +149,10 @@ static int read_descriptor(const Group *group, CounterValues *counts)
     return failure;
 }
 
-bool counters_read(const ProbeSeat *seat, CounterValues *counts)
+bool counters_read(const ProbeThreadSlot *thread_slot, CounterValues *counts)
 {
     ProbeMemory *memory = probe_live.memory;
-    const Group *group = group_of(seat);
+    const Group *group = group_of(thread_slot);
     if (!group->count)
         return false;
     counts->count = 0;

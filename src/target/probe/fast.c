@@ -2,40 +2,42 @@
  * registers that it uses; whatever is unusual is left, untouched, to slow.c. */
 #include "target/probe/steps.h"
 
-INLINE bool enter_tree(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number,
-                       uint64_t slot)
+INLINE bool enter_tree(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32_t depth,
+                       uint32_t number, uint64_t slot)
 {
     ProbeMemory *memory = probe_live.memory;
     uint32_t index = tree_find(memory, caller->node, number, LOAD(*probe_thread.cpu_address));
     if (UNLIKELY(!index || recorder_has_died(memory)))
         return false;
-    ProbeCall *call = call_reserve(seat, caller, depth, number);
+    ProbeCall *call = call_reserve(thread_slot, caller, depth, number);
     call->node = index;
     call->histogram = memory->nodes[index].histogram;
     ADD_TO(memory->nodes[index].calls, 1);
-    call->start_ticks = (int64_t)tsc_ticks() - seat->paused_ticks;
+    call->start_ticks = (int64_t)tsc_ticks() - thread_slot->paused_ticks;
     STORE(call->slot, slot);
     return true;
 }
 
-INLINE bool enter_stream(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number,
-                         uint64_t slot)
+INLINE bool enter_stream(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32_t depth,
+                         uint32_t number, uint64_t slot)
 {
-    if (UNLIKELY(seat->head >= seat->limit || seat->cpu != LOAD(*probe_thread.cpu_address)))
+    if (UNLIKELY(thread_slot->head >= thread_slot->limit ||
+                 thread_slot->cpu != LOAD(*probe_thread.cpu_address)))
         return false;
-    ProbeCall *call = call_reserve(seat, caller, depth, number);
-    stream_append(seat, record_of(PROBE_ENTER, number), tsc_ticks);
+    ProbeCall *call = call_reserve(thread_slot, caller, depth, number);
+    stream_append(thread_slot, record_of(PROBE_ENTER, number), tsc_ticks);
     STORE(call->slot, slot);
     return true;
 }
 
-INLINE bool open_call(ProbeForm form, ProbeSeat *seat, ProbeCall *caller, uint32_t depth,
-                      Passage *passage)
+INLINE bool open_call(ProbeForm form, ProbeThreadSlot *thread_slot, ProbeCall *caller,
+                      uint32_t depth, Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     uint64_t slot = (uint64_t)&passage->return_address;
-    bool entered = form == PROBE_TREE ? enter_tree(seat, caller, depth, hook->number, slot)
-                                      : enter_stream(seat, caller, depth, hook->number, slot);
+    bool entered = form == PROBE_TREE
+                       ? enter_tree(thread_slot, caller, depth, hook->number, slot)
+                       : enter_stream(thread_slot, caller, depth, hook->number, slot);
     if (entered)
         passage->body = hook->body;
     return entered;
@@ -43,10 +45,10 @@ INLINE bool open_call(ProbeForm form, ProbeSeat *seat, ProbeCall *caller, uint32
 
 INLINE Way enter(ProbeForm form, Passage *passage)
 {
-    ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!thread_has_joined() || seat->fast_form != form || passage->hook->role))
+    ProbeThreadSlot *thread_slot = probe_thread.thread_slot;
+    if (UNLIKELY(!thread_has_joined() || thread_slot->fast_form != form || passage->hook->role))
         return WAY_SLOW;
-    uint32_t depth = LOAD(seat->depth);
+    uint32_t depth = LOAD(thread_slot->depth);
     if (UNLIKELY(depth >= probe_thread.depth_limit))
         return WAY_SLOW;
 
@@ -57,7 +59,7 @@ INLINE Way enter(ProbeForm form, Passage *passage)
     if (UNLIKELY(gap - 1 >= NEAR_BYTES)) {
         bool nests = gap == 0 && is_landing(return_address) &&
                      (depth < TAIL_CALL_LIMIT || caller[1 - TAIL_CALL_LIMIT].slot != slot);
-        return nests && open_call(form, seat, caller, depth, passage) ? WAY_JUMP : WAY_SLOW;
+        return nests && open_call(form, thread_slot, caller, depth, passage) ? WAY_JUMP : WAY_SLOW;
     }
 
     uint32_t landing = landing_choice(return_address, 0);
@@ -67,7 +69,7 @@ INLINE Way enter(ProbeForm form, Passage *passage)
             return WAY_SLOW;
         landing = landing_choice(return_address, attempt);
     }
-    if (UNLIKELY(!open_call(form, seat, caller, depth, passage)))
+    if (UNLIKELY(!open_call(form, thread_slot, caller, depth, passage)))
         return WAY_SLOW;
     landing_take(passage, landing);
     return WAY_LAND;
@@ -76,10 +78,10 @@ INLINE Way enter(ProbeForm form, Passage *passage)
 /* Closes one call. A loop here would cost registers, so the stub asks again after a tail call. */
 INLINE Way leave(ProbeForm form, uint64_t slot)
 {
-    ProbeSeat *seat = probe_thread.seat;
-    if (UNLIKELY(!thread_has_joined() || seat->fast_form != form))
+    ProbeThreadSlot *thread_slot = probe_thread.thread_slot;
+    if (UNLIKELY(!thread_has_joined() || thread_slot->fast_form != form))
         return WAY_SLOW;
-    uint32_t depth = LOAD(seat->depth);
+    uint32_t depth = LOAD(thread_slot->depth);
     ProbeCall *call = &probe_thread.calls[depth];
     if (UNLIKELY(call->slot != slot))
         return WAY_SLOW;
@@ -87,13 +89,13 @@ INLINE Way leave(ProbeForm form, uint64_t slot)
     call->slot = 0;
     in_order();
     if (form == PROBE_TREE) {
-        int64_t start_ticks = call->start_ticks + seat->paused_ticks;
+        int64_t start_ticks = call->start_ticks + thread_slot->paused_ticks;
         SETTLE(start_ticks);
         tree_add_time(probe_live.memory, call, (int64_t)tsc_ticks() - start_ticks);
     } else {
-        stream_append(seat, record_of(PROBE_EXIT, 0), tsc_ticks);
+        stream_append(thread_slot, record_of(PROBE_EXIT, 0), tsc_ticks);
     }
-    STORE(seat->depth, depth - 1);
+    STORE(thread_slot->depth, depth - 1);
     return way;
 }
 
@@ -117,7 +119,8 @@ static PRESERVING Way leave_for_streams(uint64_t slot)
     return leave(PROBE_STREAMS, slot);
 }
 
-/* The stub calls these. Either kind is right for any seat, since it leaves the others alone. */
+/* The stub calls these. Either kind is right for any thread slot, since it leaves the others alone.
+ */
 Way (*probe_enter)(Passage *) PRESERVING = enter_for_tree;
 Way (*probe_leave)(uint64_t) PRESERVING = leave_for_tree;
 

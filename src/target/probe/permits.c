@@ -47,36 +47,36 @@ static bool recorder_is_awaited(void)
 }
 
 /* Returns the request once it is granted; or 0 if the recorder has dropped it or is silent. */
-static uint32_t ask(ProbeSeat *seat, uint64_t wanted_bytes)
+static uint32_t ask(ProbeThreadSlot *thread_slot, uint64_t wanted_bytes)
 {
-    uint32_t serial = (LOAD(seat->request) | PROBE_REQUEST_PHASES) + 1;
-    STORE(seat->request, serial);
-    STORE(seat->wanted_bytes, wanted_bytes);
-    STORE(seat->request, serial | PROBE_REQUEST_ASKED);
+    uint32_t serial = (LOAD(thread_slot->request) | PROBE_REQUEST_PHASES) + 1;
+    STORE(thread_slot->request, serial);
+    STORE(thread_slot->wanted_bytes, wanted_bytes);
+    STORE(thread_slot->request, serial | PROBE_REQUEST_ASKED);
     __atomic_fetch_add(&probe_live.memory->request_count, 1, __ATOMIC_RELEASE);
-    while (LOAD(seat->request) == (serial | PROBE_REQUEST_ASKED) && recorder_is_awaited())
+    while (LOAD(thread_slot->request) == (serial | PROBE_REQUEST_ASKED) && recorder_is_awaited())
         __builtin_ia32_pause();
     uint32_t granted = serial | PROBE_REQUEST_GRANTED;
-    return LOAD(seat->request) == granted ? granted : 0;
+    return LOAD(thread_slot->request) == granted ? granted : 0;
 }
 
-bool permit_growth(ProbeSeat *seat, uint64_t size_bytes)
+bool permit_growth(ProbeThreadSlot *thread_slot, uint64_t size_bytes)
 {
     while (!LOAD(probe_live.memory->refusal) && recorder_is_awaited()) {
-        if (ask(seat, size_bytes))
+        if (ask(thread_slot, size_bytes))
             return true;
     }
     return false;
 }
 
-bool await_recorder(ProbeSeat *seat)
+bool await_recorder(ProbeThreadSlot *thread_slot)
 {
     if (!LOAD(probe_live.memory->waits) || !recorder_is_awaited())
         return false;
-    uint32_t granted = ask(seat, 0);
+    uint32_t granted = ask(thread_slot, 0);
     if (granted && system_calls_begin()) {
         struct timespec nap = {.tv_nsec = NAP_NS};
-        SYSTEM_CALL(futex, (long)&seat->request, FUTEX_WAIT, granted, (long)&nap);
+        SYSTEM_CALL(futex, (long)&thread_slot->request, FUTEX_WAIT, granted, (long)&nap);
         system_calls_end();
     }
     return true;

@@ -103,7 +103,7 @@ static bool refuse(ProbeRefusal refusal)
 }
 
 /* Returns whether the pool has more than `size_bytes` afterwards. */
-static bool grow(ProbeSeat *seat, ProbePool pool, uint64_t size_bytes)
+static bool grow(ProbeThreadSlot *thread_slot, ProbePool pool, uint64_t size_bytes)
 {
     const Part *part = &parts[pool];
     uint64_t grown_bytes = 2 * size_bytes < part->most_bytes ? 2 * size_bytes : part->most_bytes;
@@ -112,7 +112,7 @@ static bool grow(ProbeSeat *seat, ProbePool pool, uint64_t size_bytes)
     for (int attempt = 0; LOAD(mapped_bytes[pool]) == size_bytes; attempt++) {
         if (attempt == GROWTH_TRIES)
             return refuse(PROBE_REFUSAL_KERNEL);
-        if (!permit_growth(seat, grown_bytes - size_bytes))
+        if (!permit_growth(thread_slot, grown_bytes - size_bytes))
             return LOAD(mapped_bytes[pool]) > size_bytes;
         if (!system_calls_begin())
             return refuse(PROBE_REFUSAL_SANDBOX);
@@ -124,7 +124,7 @@ static bool grow(ProbeSeat *seat, ProbePool pool, uint64_t size_bytes)
     return true;
 }
 
-uint32_t pool_take(ProbeSeat *seat, ProbePool pool, uint32_t count, bool is_optional)
+uint32_t pool_take(ProbeThreadSlot *thread_slot, ProbePool pool, uint32_t count, bool is_optional)
 {
     ProbeMemory *memory = probe_live.memory;
     uint32_t *used = &memory->used_counts[pool];
@@ -135,7 +135,7 @@ uint32_t pool_take(ProbeSeat *seat, ProbePool pool, uint32_t count, bool is_opti
             if (__atomic_compare_exchange_n(used, &first, first + count, true, __ATOMIC_RELAXED,
                                             __ATOMIC_RELAXED))
                 return first;
-        } else if (!grow(seat, pool, size_bytes)) {
+        } else if (!grow(thread_slot, pool, size_bytes)) {
             memory->was_cramped = true;
             return 0;
         }

@@ -3,52 +3,52 @@
 
 static bool may_note(const Pause *pause)
 {
-    return pause->form == PROBE_STREAMS && ring_has_room_for_notes(pause->seat);
+    return pause->form == PROBE_STREAMS && ring_has_room_for_notes(pause->thread_slot);
 }
 
 static void note_counters(const Pause *pause, ProbeKind kind)
 {
     CounterValues counts;
     if (!probe_live.memory->counter_count || !may_note(pause) ||
-        !counters_read(pause->seat, &counts))
+        !counters_read(pause->thread_slot, &counts))
         return;
     for (uint32_t index = 0; index < counts.count; index++)
-        stream_append(pause->seat,
+        stream_append(pause->thread_slot,
                       counts.values[index] << PROBE_TICKS_SHIFT | record_of(kind, index), NULL);
 }
 
 void note_fiber(const Pause *pause, uint64_t slot)
 {
     if (may_note(pause))
-        stream_append(pause->seat,
+        stream_append(pause->thread_slot,
                       slot / 8 << PROBE_TICKS_SHIFT | record_of(PROBE_REBASE, PROBE_FIBER), NULL);
 }
 
-static int64_t own_ticks(const ProbeSeat *seat)
+static int64_t own_ticks(const ProbeThreadSlot *thread_slot)
 {
-    return (int64_t)clock_ticks() - LOAD(seat->paused_ticks);
+    return (int64_t)clock_ticks() - LOAD(thread_slot->paused_ticks);
 }
 
-Pause pause_begin(ProbeSeat *seat, ProbeForm form)
+Pause pause_begin(ProbeThreadSlot *thread_slot, ProbeForm form)
 {
-    Pause pause = {seat, form, own_ticks(seat)};
+    Pause pause = {thread_slot, form, own_ticks(thread_slot)};
     if (probe_live.memory->counter_count) {
         note_counters(&pause, PROBE_CHARGE);
-        ring_make_room(seat);
+        ring_make_room(thread_slot);
     }
     return pause;
 }
 
 void pause_lap(Pause *pause)
 {
-    int64_t ticks = own_ticks(pause->seat) - pause->since_ticks;
+    int64_t ticks = own_ticks(pause->thread_slot) - pause->since_ticks;
     if (ticks <= 0)
         return;
     uint32_t number = probe_pause_number(ticks);
-    ADD_TO(pause->seat->paused_ticks,
+    ADD_TO(pause->thread_slot->paused_ticks,
            pause->form == PROBE_TREE ? ticks : probe_pause_ticks(number));
     if (may_note(pause))
-        stream_append(pause->seat, record_of(PROBE_PAUSE, number), clock_ticks);
+        stream_append(pause->thread_slot, record_of(PROBE_PAUSE, number), clock_ticks);
 }
 
 void pause_end(Pause *pause)
@@ -57,10 +57,10 @@ void pause_end(Pause *pause)
     pause_lap(pause);
 }
 
-ProbeCall *call_innermost(const ProbeSeat *seat)
+ProbeCall *call_innermost(const ProbeThreadSlot *thread_slot)
 {
     ProbeCall *calls = LOAD(probe_thread.calls);
-    uint32_t depth = LOAD(seat->depth);
+    uint32_t depth = LOAD(thread_slot->depth);
     while (depth > 0 && !calls[depth].slot)
         depth--;
     return &calls[depth];
@@ -68,41 +68,41 @@ ProbeCall *call_innermost(const ProbeSeat *seat)
 
 ProbeLoss call_prepare(const Pause *pause, uint32_t number, ProbeCall *call)
 {
-    ProbeSeat *seat = pause->seat;
-    ProbeLoss loss = calls_make_room(seat);
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
+    ProbeLoss loss = calls_make_room(thread_slot);
     if (loss)
         return loss;
     call->number = number;
     if (pause->form == PROBE_TREE) {
-        call->node = tree_find_or_add(seat, call_innermost(seat)->node, number,
+        call->node = tree_find_or_add(thread_slot, call_innermost(thread_slot)->node, number,
                                       LOAD(*probe_thread.cpu_address));
         call->histogram = probe_live.memory->nodes[call->node].histogram;
         return call->node ? PROBE_LOSS_NONE : PROBE_LOSS_MEMORY;
     }
-    if ((loss = ring_make_room(seat)))
+    if ((loss = ring_make_room(thread_slot)))
         return loss;
     uint32_t cpu = LOAD(*probe_thread.cpu_address);
-    if (cpu != seat->cpu) {
-        seat->cpu = cpu;
-        stream_append(seat, record_of(PROBE_CPU, cpu & PROBE_NUMBER_MASK), clock_ticks);
+    if (cpu != thread_slot->cpu) {
+        thread_slot->cpu = cpu;
+        stream_append(thread_slot, record_of(PROBE_CPU, cpu & PROBE_NUMBER_MASK), clock_ticks);
     }
     return PROBE_LOSS_NONE;
 }
 
 void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
 {
-    ProbeSeat *seat = pause->seat;
-    uint32_t depth = LOAD(seat->depth);
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
+    uint32_t depth = LOAD(thread_slot->depth);
     if (depth >= probe_thread.depth_limit)
         return;
-    ProbeCall *opened = call_reserve(seat, &probe_thread.calls[depth], depth, call->number);
+    ProbeCall *opened = call_reserve(thread_slot, &probe_thread.calls[depth], depth, call->number);
     if (pause->form == PROBE_TREE) {
         opened->node = call->node;
         opened->histogram = kind == PROBE_ENTER ? call->histogram : 0;
         ADD_TO(probe_live.memory->nodes[call->node].calls, kind == PROBE_ENTER);
-        opened->start_ticks = own_ticks(seat);
+        opened->start_ticks = own_ticks(thread_slot);
     } else {
-        stream_append(seat, record_of(kind, call->number), clock_ticks);
+        stream_append(thread_slot, record_of(kind, call->number), clock_ticks);
     }
     STORE(opened->slot, call->slot);
 }
@@ -117,8 +117,8 @@ static uint32_t count_whole_calls(uint32_t depth)
 
 void call_close(const Pause *pause, bool is_suspended)
 {
-    ProbeSeat *seat = pause->seat;
-    uint32_t depth = LOAD(seat->depth);
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
+    uint32_t depth = LOAD(thread_slot->depth);
     if (depth == 0)
         return;
     ProbeCall *call = &probe_thread.calls[depth];
@@ -127,12 +127,12 @@ void call_close(const Pause *pause, bool is_suspended)
     in_order();
     if (pause->form == PROBE_TREE && is_whole) {
         call->histogram = is_suspended ? 0 : call->histogram;
-        tree_add_time(probe_live.memory, call, own_ticks(seat) - call->start_ticks);
+        tree_add_time(probe_live.memory, call, own_ticks(thread_slot) - call->start_ticks);
     } else if (pause->form == PROBE_STREAMS) {
         /* A handler jumped out of the probe, before or after it had made this call's record. */
         uint32_t record = is_whole ? record_of(PROBE_EXIT, is_suspended)
                                    : record_of(PROBE_DEPTH, count_whole_calls(depth));
-        stream_append(seat, record, clock_ticks);
+        stream_append(thread_slot, record, clock_ticks);
     }
-    STORE(seat->depth, depth - 1);
+    STORE(thread_slot->depth, depth - 1);
 }

@@ -30,10 +30,10 @@ static void jump(uint64_t target, bool is_swap)
 {
     section_end(&probe_thread.moving_frame);
     section_end(&probe_thread.settling_frame);
-    ProbeSeat *seat = seat_find();
-    if (!seat)
+    ProbeThreadSlot *thread_slot = thread_slot_find();
+    if (!thread_slot)
         return;
-    Pause pause = pause_begin(seat, probe_live.memory->form);
+    Pause pause = pause_begin(thread_slot, probe_live.memory->form);
     probe_thread.swaps_contexts = false;
     if (is_swap)
         stacks_swap(&pause, target - 8);
@@ -53,13 +53,13 @@ static void note_signal_stack(const stack_t *stack)
 /* The thread is about to be killed for reading the TSC, as it is in seccomp's strict mode too. */
 static void give_up_clock(void)
 {
-    ProbeSeat *seat = thread_has_joined() ? seat_find() : NULL;
-    if (seat) {
-        Pause pause = pause_begin(seat, probe_live.memory->form);
-        while (seat->depth > 0)
+    ProbeThreadSlot *thread_slot = thread_has_joined() ? thread_slot_find() : NULL;
+    if (thread_slot) {
+        Pause pause = pause_begin(thread_slot, probe_live.memory->form);
+        while (thread_slot->depth > 0)
             call_close(&pause, true);
     }
-    seat_give_up(PROBE_LOSS_CLOCK);
+    thread_slot_give_up(PROBE_LOSS_CLOCK);
 }
 
 static void enter_sandbox(bool is_strict)

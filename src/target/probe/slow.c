@@ -30,19 +30,19 @@ static uint32_t claim_landing(uint64_t return_address)
     return 0;
 }
 
-static bool slot_is_crowded(const ProbeSeat *seat, uint64_t slot)
+static bool slot_is_crowded(const ProbeThreadSlot *thread_slot, uint64_t slot)
 {
-    uint32_t depth = LOAD(seat->depth);
+    uint32_t depth = LOAD(thread_slot->depth);
     return depth >= TAIL_CALL_LIMIT && probe_thread.calls[depth + 1 - TAIL_CALL_LIMIT].slot == slot;
 }
 
-static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
+static Way enter(ProbeThreadSlot *thread_slot, uint32_t number, Passage *passage)
 {
     uint64_t slot = (uint64_t)&passage->return_address;
     bool is_tail_call = is_landing(passage->return_address);
-    Pause pause = pause_begin(seat, probe_live.memory->form);
+    Pause pause = pause_begin(thread_slot, probe_live.memory->form);
     stacks_settle(&pause, is_tail_call ? slot : slot + 1);
-    if (is_tail_call && slot_is_crowded(seat, slot)) {
+    if (is_tail_call && slot_is_crowded(thread_slot, slot)) {
         pause_lap(&pause);
         call_close(&pause, false);
     }
@@ -52,7 +52,7 @@ static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
         is_tail_call || landing ? call_prepare(&pause, number, &call) : PROBE_LOSS_LANDING;
     pause_end(&pause);
     if (loss)
-        seat_count_loss(seat, loss);
+        thread_slot_count_loss(thread_slot, loss);
     else
         call_open(&pause, &call, PROBE_ENTER);
     if (loss || is_tail_call)
@@ -62,12 +62,12 @@ static Way enter(ProbeSeat *seat, uint32_t number, Passage *passage)
 }
 
 /* A call that is not found began before this capture, or on a fiber that was lost track of. */
-static void leave(ProbeSeat *seat, uint64_t slot)
+static void leave(ProbeThreadSlot *thread_slot, uint64_t slot)
 {
-    Pause pause = pause_begin(seat, probe_live.memory->form);
+    Pause pause = pause_begin(thread_slot, probe_live.memory->form);
     stacks_settle(&pause, slot);
     pause_end(&pause);
-    while (call_innermost(seat)->slot == slot)
+    while (call_innermost(thread_slot)->slot == slot)
         call_close(&pause, false);
 }
 
@@ -76,9 +76,9 @@ static void reveal_caller(Passage *passage)
 {
     if (!is_landing(passage->return_address))
         return;
-    ProbeSeat *seat = capture_is_on() ? seat_find() : NULL;
-    if (seat)
-        leave(seat, (uint64_t)&passage->return_address);
+    ProbeThreadSlot *thread_slot = capture_is_on() ? thread_slot_find() : NULL;
+    if (thread_slot)
+        leave(thread_slot, (uint64_t)&passage->return_address);
     uint64_t landing = passage->return_address - PROBE_LANDING_CALL_BYTES;
     passage->return_address =
         probe_return_addresses[(landing_origin() - landing) / PROBE_LANDING_BYTES];
@@ -89,8 +89,9 @@ static void reveal_caller(Passage *passage)
 static Way enter_part(Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
-    ProbeSeat *seat = probe_thread.seat;
-    ProbeCall *call = thread_has_joined() && !probe_thread.absence ? call_innermost(seat) : NULL;
+    ProbeThreadSlot *thread_slot = probe_thread.thread_slot;
+    ProbeCall *call =
+        thread_has_joined() && !probe_thread.absence ? call_innermost(thread_slot) : NULL;
     if (call && call->slot && (call->number | PROBE_PART_OF) == hook->role) {
         call->number = hook->number;
         passage->body = hook->body;
@@ -119,18 +120,18 @@ Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx)
         return WAY_JUMP;
     }
     stacks_notice_handler((uint64_t)&passage->return_address);
-    ProbeSeat *seat = seat_find();
-    if (seat)
-        return enter(seat, hook->number, passage);
-    seat_count_loss(NULL, PROBE_LOSS_NONE);
+    ProbeThreadSlot *thread_slot = thread_slot_find();
+    if (thread_slot)
+        return enter(thread_slot, hook->number, passage);
+    thread_slot_count_loss(NULL, PROBE_LOSS_NONE);
     return WAY_JUMP;
 }
 
 void probe_leave_slowly(uint64_t slot)
 {
-    ProbeSeat *seat = seat_find();
-    if (seat)
-        leave(seat, slot);
+    ProbeThreadSlot *thread_slot = thread_slot_find();
+    if (thread_slot)
+        leave(thread_slot, slot);
 }
 
 /* An exception, or a thread's cancellation, is leaving a hooked call. Only its own unwinder could
@@ -143,9 +144,9 @@ _Unwind_Reason_Code probe_personality(int version, _Unwind_Action actions, uint6
     (void)version;
     (void)exception_class;
     search_steer(actions, exception, context);
-    ProbeSeat *seat = actions & _UA_CLEANUP_PHASE ? seat_find() : NULL;
-    const ProbeCall *call = seat ? call_innermost(seat) : NULL;
+    ProbeThreadSlot *thread_slot = actions & _UA_CLEANUP_PHASE ? thread_slot_find() : NULL;
+    const ProbeCall *call = thread_slot ? call_innermost(thread_slot) : NULL;
     if (call && call_is_open(call))
-        leave(seat, call->slot);
+        leave(thread_slot, call->slot);
     return _URC_CONTINUE_UNWIND;
 }

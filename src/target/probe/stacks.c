@@ -69,9 +69,9 @@ static ProbeParked *find_parked(uint64_t key, bool to_store)
 
 static void park(Pause *pause)
 {
-    ProbeSeat *seat = pause->seat;
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
     uint64_t caller_key = 0;
-    for (uint32_t depth = 1; depth <= seat->depth; depth++) {
+    for (uint32_t depth = 1; depth <= thread_slot->depth; depth++) {
         const ProbeCall *call = &probe_thread.calls[depth];
         if (!call->slot)
             continue;
@@ -87,7 +87,7 @@ static void park(Pause *pause)
         note_fiber(pause, probe_thread.calls[1].slot);
     }
     pause_lap(pause);
-    while (seat->depth > 0)
+    while (thread_slot->depth > 0)
         call_close(pause, true);
 }
 
@@ -140,10 +140,10 @@ void stacks_swap(Pause *pause, uint64_t slot)
  */
 static void close_calls_in(Pause *pause, uint64_t from, uint64_t size_bytes)
 {
-    ProbeSeat *seat = pause->seat;
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
     section_begin(&probe_thread.settling_frame);
     pause_lap(pause);
-    for (const ProbeCall *call; call_is_open(call = call_innermost(seat));) {
+    for (const ProbeCall *call; call_is_open(call = call_innermost(thread_slot));) {
         if (call->slot - from >= size_bytes)
             break;
         call_close(pause, false);
@@ -162,8 +162,8 @@ static bool change_stack(Pause *pause, uint64_t slot, uint64_t innermost)
         close_calls_in(pause, start, is_on_it ? slot - start : signal_stack.size_bytes);
         return is_on_it;
     }
-    ProbeSeat *seat = pause->seat;
-    bool interrupts_probe = !probe_thread.calls[seat->depth].slot;
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
+    bool interrupts_probe = !probe_thread.calls[thread_slot->depth].slot;
     bool is_large_frame = probe_thread.swaps_contexts && slot < innermost &&
                           !is_own_stack(innermost) && !is_own_stack(slot) && !find_fiber(slot);
     if (!is_on_it && !interrupts_probe && !is_large_frame) {
@@ -176,11 +176,11 @@ static bool change_stack(Pause *pause, uint64_t slot, uint64_t innermost)
 /* Returns false if it has only left a signal stack. */
 static bool settle_once(Pause *pause, uint64_t slot)
 {
-    ProbeSeat *seat = pause->seat;
-    const ProbeCall *innermost = call_innermost(seat);
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
+    const ProbeCall *innermost = call_innermost(thread_slot);
     uint64_t inner_slot = innermost->slot;
     if (!call_is_open(innermost)) {
-        if (seat->depth == 0 && find_fiber(slot))
+        if (thread_slot->depth == 0 && find_fiber(slot))
             stacks_swap(pause, slot);
         probe_thread.calls[0].slot = (slot + NEAR_BYTES / 2) | 1;
     } else if (!shares_stack(slot, inner_slot, probe_thread.calls[1].slot)) {
@@ -199,8 +199,8 @@ void stacks_settle(Pause *pause, uint64_t slot)
 
 void stacks_jump(Pause *pause, uint64_t target)
 {
-    ProbeSeat *seat = pause->seat;
+    ProbeThreadSlot *thread_slot = pause->thread_slot;
     stacks_settle(pause, target);
-    while (seat->depth > 0 && !probe_thread.calls[seat->depth].slot)
+    while (thread_slot->depth > 0 && !probe_thread.calls[thread_slot->depth].slot)
         call_close(pause, false);
 }

@@ -33,7 +33,7 @@ typedef struct Stack {
 
 typedef struct ProbeThread {
     uint64_t capture_number; /* that it joined last, and to which the next seven belong */
-    ProbeSeat *seat;
+    ProbeThreadSlot *thread_slot;
     ProbeCall *calls;
     uint32_t depth_limit; /* the highest index of `calls` */
     ProbeLoss absence;    /* why it is not recorded, if it is not */
@@ -147,19 +147,20 @@ void fast_choose(ProbeForm form);
 PRESERVING Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx);
 PRESERVING void probe_leave_slowly(uint64_t slot);
 
-/* seat.c */
+/* thread_slot.c */
 bool capture_is_on(void);
 
-/* Returns the calling thread's seat, or NULL if nothing is recorded for it. */
-ProbeSeat *seat_find(void);
-void seat_take_up(ProbeSeat *seat);
+/* Returns the calling thread's thread slot, or NULL if nothing is recorded for it. */
+ProbeThreadSlot *thread_slot_find(void);
+void thread_slot_take_up(ProbeThreadSlot *thread_slot);
 uint64_t clock_ticks(void);
 
 /* Nothing more of the thread is recorded in this capture. */
-void seat_give_up(ProbeLoss absence);
+void thread_slot_give_up(ProbeLoss absence);
 
-/* With NULL for a seat that seat_find did not give, the cause is the reason for that. */
-void seat_count_loss(ProbeSeat *seat, ProbeLoss loss);
+/* With NULL for a thread slot that thread_slot_find did not give, the cause is the reason for that.
+ */
+void thread_slot_count_loss(ProbeThreadSlot *thread_slot, ProbeLoss loss);
 
 /* pools.c. Maps the file in place of any earlier one. Returns its address, or minus errno. */
 long pools_map(long fd);
@@ -167,7 +168,7 @@ void pools_unmap(void);
 
 /* Returns the index of the first of `count` fresh items, or 0. What is optional leaves some room.
  */
-uint32_t pool_take(ProbeSeat *seat, ProbePool pool, uint32_t count, bool is_optional);
+uint32_t pool_take(ProbeThreadSlot *thread_slot, ProbePool pool, uint32_t count, bool is_optional);
 
 /* permits.c. Each system call during a capture lies between these two. The first returns false once
  * the third has been called, which waits for those that are under way. */
@@ -175,29 +176,30 @@ bool system_calls_begin(void);
 void system_calls_end(void);
 void system_calls_forbid(void);
 
-bool permit_growth(ProbeSeat *seat, uint64_t size_bytes);
+bool permit_growth(ProbeThreadSlot *thread_slot, uint64_t size_bytes);
 
 /* Waits a moment for room in the ring. Returns false if the recorder is not worth waiting for. */
-bool await_recorder(ProbeSeat *seat);
+bool await_recorder(ProbeThreadSlot *thread_slot);
 
-/* room.c. The first gives a seat its first blocks, and the second makes them the thread's. */
-bool room_take(ProbeSeat *seat, ProbeForm form);
-void room_use(ProbeSeat *seat);
+/* room.c. The first gives a thread slot its first blocks, and the second makes them the thread's.
+ */
+bool room_take(ProbeThreadSlot *thread_slot, ProbeForm form);
+void room_use(ProbeThreadSlot *thread_slot);
 
 /* For one more call. */
-ProbeLoss calls_make_room(ProbeSeat *seat);
-ProbeLoss ring_make_room(ProbeSeat *seat);
-bool ring_has_room_for_notes(const ProbeSeat *seat);
+ProbeLoss calls_make_room(ProbeThreadSlot *thread_slot);
+ProbeLoss ring_make_room(ProbeThreadSlot *thread_slot);
+bool ring_has_room_for_notes(const ProbeThreadSlot *thread_slot);
 
 /* A stretch of the probe's own work, which is charged to no function. */
 typedef struct Pause {
-    ProbeSeat *seat;
+    ProbeThreadSlot *thread_slot;
     ProbeForm form;
     int64_t since_ticks; /* on the thread's own clock, which stands still meanwhile */
 } Pause;
 
 /* record.c. Calls may be opened and closed right after a lap, or after the pause. */
-Pause pause_begin(ProbeSeat *seat, ProbeForm form);
+Pause pause_begin(ProbeThreadSlot *thread_slot, ProbeForm form);
 void pause_lap(Pause *pause);
 void pause_end(Pause *pause);
 
@@ -209,8 +211,8 @@ ProbeLoss call_prepare(const Pause *pause, uint32_t number, ProbeCall *call);
 void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind);
 void call_close(const Pause *pause, bool is_suspended);
 
-/* The innermost call that is whole, or else the seat's first. */
-ProbeCall *call_innermost(const ProbeSeat *seat);
+/* The innermost call that is whole, or else the thread slot's first. */
+ProbeCall *call_innermost(const ProbeThreadSlot *thread_slot);
 
 /* Whether what call_innermost gave is a call. */
 INLINE bool call_is_open(const ProbeCall *call)
@@ -219,7 +221,8 @@ INLINE bool call_is_open(const ProbeCall *call)
 }
 
 /* tree.c. Returns 0 if the tree is full. */
-uint32_t tree_find_or_add(ProbeSeat *seat, uint32_t parent, uint32_t number, uint32_t cpu);
+uint32_t tree_find_or_add(ProbeThreadSlot *thread_slot, uint32_t parent, uint32_t number,
+                          uint32_t cpu);
 
 /* stacks.c. The thread goes on with the slot `slot` as its innermost one: closes the calls that it
  * has left behind, and suspends and resumes those of fibers. */
@@ -239,10 +242,10 @@ typedef struct CounterValues {
 } CounterValues;
 
 /* counters.c */
-void counters_open(const ProbeSeat *seat);
-void counters_close(const ProbeSeat *seat);
+void counters_open(const ProbeThreadSlot *thread_slot);
+void counters_close(const ProbeThreadSlot *thread_slot);
 void counters_close_descriptors(void);
-bool counters_read(const ProbeSeat *seat, CounterValues *counts);
+bool counters_read(const ProbeThreadSlot *thread_slot, CounterValues *counts);
 
 /* cost.c. Signals must be blocked. */
 void cost_measure(ProbeMemory *memory);

@@ -79,15 +79,15 @@ INLINE uint64_t *ring_word(uint64_t position)
 /* Appends a record, with the time from `clock`, or with NULL as it is. The word is written first
  * and the head moved after, so the recorder never meets a hole. If a signal handler has appended
  * meanwhile, one of the exchanges fails; so the records' order is that of their times. */
-INLINE void stream_append(ProbeSeat *seat, uint64_t record, uint64_t (*clock)(void))
+INLINE void stream_append(ProbeThreadSlot *thread_slot, uint64_t record, uint64_t (*clock)(void))
 {
     for (;;) {
-        uint64_t head = LOAD(seat->head);
+        uint64_t head = LOAD(thread_slot->head);
         uint64_t *word = ring_word(head);
         uint64_t stale = LOAD(*word);
         uint64_t stamped = clock ? clock() << PROBE_TICKS_SHIFT | record : record;
-        if (!UNLIKELY(LOAD(seat->head) != head || !exchange_if(word, stale, stamped) ||
-                      !exchange_if(&seat->head, head, head + 1)))
+        if (!UNLIKELY(LOAD(thread_slot->head) != head || !exchange_if(word, stale, stamped) ||
+                      !exchange_if(&thread_slot->head, head, head + 1)))
             return;
     }
 }
@@ -99,9 +99,10 @@ INLINE uint32_t record_of(ProbeKind kind, uint32_t number)
 
 /* A place is taken first and gets its slot last, and is given up the other way round. A signal
  * handler thus pushes above it, and knows when it is not whole. */
-INLINE ProbeCall *call_reserve(ProbeSeat *seat, ProbeCall *caller, uint32_t depth, uint32_t number)
+INLINE ProbeCall *call_reserve(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32_t depth,
+                               uint32_t number)
 {
-    STORE(seat->depth, depth + 1);
+    STORE(thread_slot->depth, depth + 1);
     in_order();
     caller[1].number = number;
     return caller + 1;

@@ -1,4 +1,4 @@
-/* Gives each thread a seat in the capture's memory. */
+/* Gives each thread a thread slot in the capture's memory. */
 #include "target/probe/steps.h"
 
 /* Of the loader. glibc has had the last two since 2.35. */
@@ -37,19 +37,20 @@ bool capture_is_on(void)
 }
 
 /* Returns NULL if all are taken. */
-static ProbeSeat *take_seat(ProbeMemory *memory, uint32_t tid)
+static ProbeThreadSlot *take_thread_slot(ProbeMemory *memory, uint32_t tid)
 {
-    for (uint32_t index = PROBE_FIRST_SEAT; index < PROBE_SEAT_LIMIT; index++) {
+    for (uint32_t index = PROBE_FIRST_THREAD_SLOT; index < PROBE_THREAD_SLOT_LIMIT; index++) {
         uint32_t none = 0;
-        if (LOAD(memory->seat_tids[index]) ||
-            !__atomic_compare_exchange_n(&memory->seat_tids[index], &none, tid, false,
+        if (LOAD(memory->thread_slot_tids[index]) ||
+            !__atomic_compare_exchange_n(&memory->thread_slot_tids[index], &none, tid, false,
                                          __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
             continue;
-        uint32_t last = LOAD(memory->last_seat);
-        while (last < index && !__atomic_compare_exchange_n(&memory->last_seat, &last, index, true,
-                                                            __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        uint32_t last = LOAD(memory->last_thread_slot);
+        while (last < index &&
+               !__atomic_compare_exchange_n(&memory->last_thread_slot, &last, index, true,
+                                            __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
             continue;
-        return &memory->seats[index];
+        return &memory->thread_slots[index];
     }
     return NULL;
 }
@@ -87,56 +88,59 @@ static uint32_t study_thread(void)
     return probe_live.pid;
 }
 
-/* A thread that is not recorded gets the first seat, which admits to no fast path. */
-static void set_seat(ProbeSeat *seat, ProbeLoss absence, uint64_t capture_number)
+/* A thread that is not recorded gets the first thread slot, which admits to no fast path. */
+static void set_thread_slot(ProbeThreadSlot *thread_slot, ProbeLoss absence,
+                            uint64_t capture_number)
 {
     probe_thread.absence = absence;
-    STORE(probe_thread.seat, absence ? probe_live.memory->seats : seat);
+    STORE(probe_thread.thread_slot, absence ? probe_live.memory->thread_slots : thread_slot);
     STORE(probe_thread.capture_number, capture_number);
 }
 
-void seat_give_up(ProbeLoss absence)
+void thread_slot_give_up(ProbeLoss absence)
 {
-    set_seat(NULL, absence, LOAD(probe_live.capture_number));
+    set_thread_slot(NULL, absence, LOAD(probe_live.capture_number));
 }
 
 /* Does what is slow, and leaves the thread's own state alone: a signal handler may join meanwhile.
  */
-static ProbeLoss furnish(ProbeSeat *seat)
+static ProbeLoss furnish(ProbeThreadSlot *thread_slot)
 {
     ProbeMemory *memory = probe_live.memory;
     ProbeForm form = LOAD(memory->form);
     /* From here on the recorder answers the thread's requests. */
-    STORE(seat->joined_ticks, clock_ticks());
-    seat->cpu = PROBE_UNKNOWN_CPU;
-    seat->root = form == PROBE_TREE ? pool_take(seat, PROBE_NODES, 1, false) : 0;
-    if (!room_take(seat, form))
+    STORE(thread_slot->joined_ticks, clock_ticks());
+    thread_slot->cpu = PROBE_UNKNOWN_CPU;
+    thread_slot->root = form == PROBE_TREE ? pool_take(thread_slot, PROBE_NODES, 1, false) : 0;
+    if (!room_take(thread_slot, form))
         return PROBE_LOSS_MEMORY;
-    counters_open(seat);
-    seat->fast_form = memory->uses_tsc && !memory->counter_count ? LOAD(memory->form) : PROBE_OFF;
+    counters_open(thread_slot);
+    thread_slot->fast_form =
+        memory->uses_tsc && !memory->counter_count ? LOAD(memory->form) : PROBE_OFF;
     return PROBE_LOSS_NONE;
 }
 
-void seat_take_up(ProbeSeat *seat)
+void thread_slot_take_up(ProbeThreadSlot *thread_slot)
 {
     uint64_t capture_number = LOAD(probe_live.capture_number);
     study_thread();
-    ProbeLoss absence = furnish(seat);
+    ProbeLoss absence = furnish(thread_slot);
     section_begin(&probe_thread.moving_frame);
     if (!thread_has_joined()) {
-        room_use(seat);
-        set_seat(seat, absence, capture_number);
+        room_use(thread_slot);
+        set_thread_slot(thread_slot, absence, capture_number);
     }
     section_end(&probe_thread.moving_frame);
 }
 
 static void join(void)
 {
-    ProbeSeat *seat = probe_live.lacks_clock ? NULL : take_seat(probe_live.memory, study_thread());
-    if (seat)
-        seat_take_up(seat);
+    ProbeThreadSlot *thread_slot =
+        probe_live.lacks_clock ? NULL : take_thread_slot(probe_live.memory, study_thread());
+    if (thread_slot)
+        thread_slot_take_up(thread_slot);
     else if (!thread_has_joined())
-        seat_give_up(probe_live.lacks_clock ? PROBE_LOSS_CLOCK : PROBE_LOSS_SEAT);
+        thread_slot_give_up(probe_live.lacks_clock ? PROBE_LOSS_CLOCK : PROBE_LOSS_THREAD_SLOT);
 }
 
 /* A child of vfork has its parent's memory, and must not open counters in the parent's place. */
@@ -152,7 +156,7 @@ static void join_with_counters(void)
     signals_restore(mask);
 }
 
-ProbeSeat *seat_find(void)
+ProbeThreadSlot *thread_slot_find(void)
 {
     if (!capture_is_on() || section_is_interrupted(&probe_thread.moving_frame))
         return NULL;
@@ -162,17 +166,17 @@ ProbeSeat *seat_find(void)
     } else if (!thread_has_joined()) {
         join();
     }
-    return thread_has_joined() && !probe_thread.absence ? probe_thread.seat : NULL;
+    return thread_has_joined() && !probe_thread.absence ? probe_thread.thread_slot : NULL;
 }
 
-void seat_count_loss(ProbeSeat *seat, ProbeLoss loss)
+void thread_slot_count_loss(ProbeThreadSlot *thread_slot, ProbeLoss loss)
 {
-    if (!seat && probe_thread.moving_frame)
+    if (!thread_slot && probe_thread.moving_frame)
         loss = PROBE_LOSS_SIGNAL;
-    else if (!seat)
+    else if (!thread_slot)
         loss = thread_has_joined() ? probe_thread.absence : PROBE_LOSS_NONE;
     if (loss == PROBE_LOSS_RING)
-        ADD_TO(seat->lost_count, 1);
+        ADD_TO(thread_slot->lost_count, 1);
     else if (loss)
         __atomic_fetch_add(&probe_live.memory->lost_counts[loss], 1, __ATOMIC_RELAXED);
 }

@@ -27,7 +27,8 @@ static struct {
     bool is_off;
     bool is_prepared;
     bool may_use_tsc;
-    TitleKin kin; /* unless none, the session was offered to one recorder, which wants it */
+    TitleRelation
+        relation; /* unless none, the session was offered to one recorder, which wants it */
     TitleListing launcher;  /* from the environment */
     TitleListing inherited; /* the recorder that the parent had at the fork */
     TitleListing offers[RECORDER_LIMIT];
@@ -81,7 +82,7 @@ static const TitleListing *keeper(void)
         return NULL;
     uint64_t owner = owner_token(session.header);
     for (uint32_t index = 0; index < session.offer_count; index++) {
-        if (state.kin || state.offers[index].token == owner)
+        if (state.relation || state.offers[index].token == owner)
             return &state.offers[index];
     }
     return NULL;
@@ -95,7 +96,7 @@ bool session_is_wanted(void)
 bool session_keeper_yields(void)
 {
     uint64_t wants = __atomic_load_n(&session.header->wants, __ATOMIC_RELAXED);
-    return wants & TITLE_WANTS_KNOWN ? wants & TITLE_OWNER_YIELDS : !state.kin;
+    return wants & TITLE_WANTS_KNOWN ? wants & TITLE_OWNER_YIELDS : !state.relation;
 }
 
 static void leave(bool is_parents)
@@ -129,8 +130,8 @@ static void offer(const Recorder *const *recorders, int count)
     TitleHeader *header = NULL;
     size_t size_bytes = (size_t)size_mb << 20;
     int fd = buffer_create(size_bytes, &header);
-    TitleHello hello =
-        fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno) : make_hello(TITLE_HELLO_OFFER, state.kin);
+    TitleHello hello = fd < 0 ? make_hello(TITLE_HELLO_FAILED, errno)
+                              : make_hello(TITLE_HELLO_OFFER, state.relation);
     uint32_t offer_count = 0;
     for (int index = 0; index < count; index++) {
         if (recorder_greet(recorders[index], &hello, fd))
@@ -152,26 +153,26 @@ static bool is_candidate(const Recorder *recorder)
     return recorder->fd >= 0 && !tokens_have(&state.answered, recorder->listing.token);
 }
 
-static TitleKin kin_to(const Recorder *recorder)
+static TitleRelation relation_to(const Recorder *recorder)
 {
     if (recorder->listing.token == state.launcher.token)
-        return TITLE_KIN_LAUNCHED;
+        return TITLE_RELATION_LAUNCHED;
     if (recorder->listing.token == state.inherited.token)
-        return TITLE_KIN_FORKED;
-    return recorder_names_this_process(recorder) ? TITLE_KIN_NAMED : TITLE_KIN_NONE;
+        return TITLE_RELATION_FORKED;
+    return recorder_names_this_process(recorder) ? TITLE_RELATION_NAMED : TITLE_RELATION_NONE;
 }
 
 static void join(const Recorders *recorders)
 {
     const Recorder *candidates[RECORDER_LIMIT];
     int count = 0;
-    state.kin = TITLE_KIN_NONE;
-    for (int index = 0; index < recorders->count && !state.kin; index++) {
+    state.relation = TITLE_RELATION_NONE;
+    for (int index = 0; index < recorders->count && !state.relation; index++) {
         const Recorder *recorder = &recorders->items[index];
         if (!is_candidate(recorder))
             continue;
-        state.kin = kin_to(recorder);
-        if (state.kin)
+        state.relation = relation_to(recorder);
+        if (state.relation)
             count = 0;
         candidates[count++] = recorder;
     }

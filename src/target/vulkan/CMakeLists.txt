@@ -9,7 +9,7 @@ target_link_libraries(vulkan_layer PRIVATE Tickscope::Runtime target_common)
 target_link_options(vulkan_layer PRIVATE LINKER:--no-undefined,-z,nodelete)
 # A tail call of the driver would leave no frame in the section of the layer's own work.
 set(own_work ${CMAKE_CURRENT_SOURCE_DIR}/own_work.ld)
-set_source_files_properties(brackets.c collector.c family.c recording.c
+set_source_files_properties(batch_timers.c collector.c family.c recording.c
                             PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)
 target_link_options(vulkan_layer PRIVATE LINKER:-T,${own_work})
 set_target_properties(vulkan_layer PROPERTIES LINK_DEPENDS ${own_work})

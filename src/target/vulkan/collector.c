@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "target/vulkan/brackets.h"
+#include "target/vulkan/batch_timers.h"
 #include "target/vulkan/report.h"
 
 #define PERIOD_NS 10000000
@@ -40,7 +40,7 @@ static bool visit_devices(bool budget_is_due)
         Device *device = entry->value;
         if (!device)
             continue;
-        brackets_collect(device);
+        batch_timers_collect(device);
         if (budget_is_due && device->has_budget && state & GPU_WANTS_MEMORY)
             report_budget(device);
         goes_on = true;
@@ -67,7 +67,7 @@ static void finish(void)
     is_exiting = true;
     for (const DispatchEntry *entry = devices; entry; entry = entry->next) {
         if (entry->value)
-            brackets_collect_at_exit(entry->value);
+            batch_timers_collect_at_exit(entry->value);
     }
     pthread_mutex_unlock(&devices_lock);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "target/vulkan/brackets.h"
+#include "target/vulkan/batch_timers.h"
 #include "target/vulkan/chain.h"
 #include "target/vulkan/commands.h"
 #include "target/vulkan/report.h"
@@ -247,11 +247,11 @@ void hook_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
     dispatch_remove(&devices, device);
     pthread_mutex_unlock(&devices_lock);
 
-    brackets_collect(device);
+    batch_timers_collect(device);
     commands_forget_device(device);
     for (Queue *queue = device->queues; queue != device->queues + device->queue_count; queue++) {
         report_gone(GPU_OBJECT_QUEUE, HANDLE(queue->handle));
-        brackets_free_all(queue);
+        batch_timers_free_all(queue);
         free(queue->scratch.data);
     }
     for (uint32_t index = 0; index < device->family_count; index++) {

@@ -45,12 +45,12 @@ typedef struct Family {
 typedef struct Queue {
     VkQueue handle; /* null until the title gets it */
     Family *family;
-    Bytes scratch;                 /* for one submit at a time, as the title must see to */
-    struct Bracket *free_brackets; /* from here on, under the device's lock */
-    struct Bracket *oldest;        /* in flight */
-    struct Bracket *newest;
-    struct Page *bracket_page; /* where the next new one goes */
-    uint32_t bracket_slot;
+    Bytes scratch;                        /* for one submit at a time, as the title must see to */
+    struct BatchTimer *free_batch_timers; /* from here on, under the device's lock */
+    struct BatchTimer *oldest;            /* in flight */
+    struct BatchTimer *newest;
+    struct Page *batch_timer_page; /* where the next new one goes */
+    uint32_t batch_timer_slot;
 } Queue;
 
 struct Device {

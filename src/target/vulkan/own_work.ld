@@ -3,7 +3,7 @@
 SECTIONS
 {
     .tickscope_own_work : {
-        *brackets.c.o(.text .text.*)
+        *batch_timers.c.o(.text .text.*)
         *collector.c.o(.text .text.*)
         *family.c.o(.text .text.*)
         *recording.c.o(.text .text.*)

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "target/vulkan/brackets.h"
+#include "target/vulkan/batch_timers.h"
 #include "target/vulkan/chain.h"
 #include "target/vulkan/collector.h"
 #include "target/vulkan/commands.h"
@@ -53,13 +53,13 @@ static size_t scratch_bytes(uint32_t commands_count)
 }
 
 /* Fills `resolves`, which has a place for each command buffer. */
-static Bracket *take_bracket(const Batch *batch, Resolve **resolves)
+static BatchTimer *take_batch_timer(const Batch *batch, Resolve **resolves)
 {
     Device *device = batch->queue->family->device;
     pthread_mutex_lock(&device->lock);
-    Bracket *bracket = bracket_take(batch->queue);
-    Resolve **tail = bracket ? &bracket->resolves : NULL;
-    for (uint32_t index = 0; bracket && index < batch->count; index++) {
+    BatchTimer *batch_timer = batch_timer_take(batch->queue);
+    Resolve **tail = batch_timer ? &batch_timer->resolves : NULL;
+    for (uint32_t index = 0; batch_timer && index < batch->count; index++) {
         Recording *recording = recording_of(device, commands_at(batch, index));
         bool has_marks = recording && recording->marks.size > 0;
         resolves[index] = *tail = has_marks ? resolve_take(recording, batch->queue) : NULL;
@@ -67,7 +67,7 @@ static Bracket *take_bracket(const Batch *batch, Resolve **resolves)
             tail = &(*tail)->next;
     }
     pthread_mutex_unlock(&device->lock);
-    return bracket;
+    return batch_timer;
 }
 
 /* Whether a pass may be suspended after that command buffer, given whether one may be before it. */
@@ -85,13 +85,14 @@ static void add_timestamps(Batch *batch)
 {
     Bytes *scratch = &batch->queue->scratch;
     Resolve **resolves = bytes_take(scratch, batch->count * sizeof(Resolve *));
-    const Bracket *bracket = batch->queue->family->timing ? take_bracket(batch, resolves) : NULL;
-    if (!bracket)
+    const BatchTimer *batch_timer =
+        batch->queue->family->timing ? take_batch_timer(batch, resolves) : NULL;
+    if (!batch_timer)
         return;
     size_t start = scratch->size;
-    for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next)
+    for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next)
         append(batch, resolve->before);
-    append(batch, bracket->begin);
+    append(batch, batch_timer->begin);
     size_t size = entry_bytes(batch);
     bool is_suspended = false;
     for (uint32_t index = 0; index < batch->count; index++) {
@@ -102,14 +103,14 @@ static void add_timestamps(Batch *batch)
         if (resolves[index] && !is_suspended)
             append(batch, resolves[index]->after);
     }
-    for (const Resolve *resolve = bracket->resolves; resolve; resolve = resolve->next) {
+    for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next) {
         if (resolve->is_late)
             append(batch, resolve->after);
     }
-    append(batch, bracket->end);
+    append(batch, batch_timer->end);
     batch->entries = scratch->data + start;
     batch->count = (scratch->size - start) / size;
-    batch->message.serial = bracket->serial;
+    batch->message.serial = batch_timer->serial;
 }
 
 /* One call of either version. */
@@ -188,7 +189,7 @@ static void report_lone_fence(Submit *submit, uint32_t batch_count, VkFence fenc
 static VkResult submit_finish(const Submit *submit, VkResult result)
 {
     if (result != VK_SUCCESS && submit->first_serial)
-        brackets_cancel(submit->queue, submit->first_serial);
+        batch_timers_cancel(submit->queue, submit->first_serial);
     return report_result(submit->queue->family->device, result);
 }
 

@@ -1,6 +1,6 @@
 #include "target/vulkan/waits.h"
 
-#include "target/vulkan/brackets.h"
+#include "target/vulkan/batch_timers.h"
 #include "target/vulkan/chain.h"
 #include "target/vulkan/report.h"
 
@@ -30,7 +30,7 @@ static void wait_start(Wait *wait, Device *device, GpuObjectKind kind, bool may_
 
 static void wait_send(Wait *wait)
 {
-    brackets_collect(wait->device);
+    batch_timers_collect(wait->device);
     bridge->send(&wait->message, sizeof wait->message, wait->syncs,
                  wait->count * sizeof *wait->syncs);
     wait->count = 0;
@@ -77,7 +77,7 @@ VkResult hook_GetFenceStatus(VkDevice handle, VkFence fence)
 }
 
 /* A thread that spins on a semaphore reports each value once. */
-static bool is_news(VkSemaphore semaphore, uint64_t value)
+static bool is_new(VkSemaphore semaphore, uint64_t value)
 {
     static __thread __attribute__((tls_model("initial-exec"))) struct {
         uint64_t keys[RECENT_POLL_COUNT];
@@ -103,7 +103,7 @@ VkResult hook_GetSemaphoreCounterValue(VkDevice handle, VkSemaphore semaphore, u
     Wait wait;
     wait_start(&wait, device_of(handle), GPU_OBJECT_SEMAPHORE, false);
     VkResult result = wait.device->GetSemaphoreCounterValue(handle, semaphore, value);
-    if (should_report(&wait, result) && *value > 0 && is_news(semaphore, *value)) {
+    if (should_report(&wait, result) && *value > 0 && is_new(semaphore, *value)) {
         wait_add(&wait, HANDLE(semaphore), *value);
         wait_send(&wait);
     }
@@ -170,7 +170,7 @@ void waits_note_wake(GpuObjectKind kind, uint64_t handle, uint64_t value)
     pthread_mutex_lock(&devices_lock);
     for (const DispatchEntry *entry = devices; entry; entry = entry->next) {
         if (entry->value)
-            brackets_collect(entry->value);
+            batch_timers_collect(entry->value);
     }
     pthread_mutex_unlock(&devices_lock);
     report_sync(GPU_WAKE, kind, handle, value);

@@ -11,7 +11,7 @@
 
 #define OPTION_BYTES 12
 #define EDIT_LIMIT 16
-#define ENTRY_CELLS (sizeof(ChunkEntry) / sizeof(Cell))
+#define ENTRY_CELLS (sizeof(ChunkEntry) / sizeof(Field))
 
 typedef enum EditKind {
     EDIT_CELL,
@@ -54,7 +54,7 @@ static void edit_rows(const Edit *edit, const ChunkEntry *entry, RowBuffer *rows
     size_t column = edit->column % rows->width;
     char letter = codings.letters[column];
     for (size_t i = edit->row % rows->count; i < rows->count; i++) {
-        Cell *cell = (Cell *)row_buffer_at(rows, i) + column;
+        Field *cell = (Field *)row_buffer_at(rows, i) + column;
         if (letter == CODING_TEXT || letter == CODING_BLOB)
             cell->text = NULL;
         else
@@ -70,7 +70,7 @@ static void append_sealed(GByteArray *file, ChunkEntry *entry, const uint8_t *pa
     uint8_t header[CHUNK_HEADER_LIMIT_BYTES] = CHUNK_MAGIC;
     uint8_t *at = header + CHUNK_MAGIC_BYTES + 1;
     for (size_t i = 1; i < ENTRY_CELLS; i++)
-        at = varint_put(at, ((Cell *)entry)[i].integer);
+        at = varint_put(at, ((Field *)entry)[i].integer);
     header[CHUNK_MAGIC_BYTES] = at - header - CHUNK_MAGIC_BYTES - 1;
     uint32_t check = XXH32(header, at - header, 0);
     g_byte_array_append(file, header, at - header);
@@ -123,7 +123,7 @@ static void copy_chunk(GByteArray *file, Container *source, ChunkEntry entry,
 {
     g_autoptr(GBytes) payload = read_payload(source, &entry, edits);
     if (edits[EDIT_HEADER]) {
-        Cell *cell = (Cell *)&entry + edits[EDIT_HEADER]->column % ENTRY_CELLS;
+        Field *cell = (Field *)&entry + edits[EDIT_HEADER]->column % ENTRY_CELLS;
         cell->integer = edit_number(edits[EDIT_HEADER], cell->integer);
     }
     entry.payload_bytes = (int64_t)g_bytes_get_size(payload);

@@ -214,7 +214,8 @@ static void scribble(void)
     leaves(100);
     /* Until the recorder has read the call of main, there would be no capture to spoil. */
     const volatile ProbeMemory *memory = (void *)start;
-    while (memory && memory->form == PROBE_STREAMS && !memory->seats[PROBE_FIRST_SEAT].tail)
+    while (memory && memory->form == PROBE_STREAMS &&
+           !memory->thread_slots[PROBE_FIRST_THREAD_SLOT].tail)
         usleep(1000);
     for (size_t word = 0; start && word < (12 << 20) / sizeof(long); word++)
         ((unsigned long *)start)[word] = word * 0x9e3779b97f4a7c15 >> word % 61;

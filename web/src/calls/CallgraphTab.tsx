@@ -13,7 +13,7 @@ import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
 import { Guard } from '../ui/Notice';
 import { Split } from '../ui/Split';
-import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
+import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 import { Butterfly } from './Butterfly';
 import { useCompositeOption } from './composites';
 import { shownDialog } from './dialog';
@@ -85,22 +85,22 @@ function Calls() {
   const splits = form === 'flat' ? LIST_SPLITS : TREE_SPLITS;
   const [by, setBy] = useChoice('calls.by', splits);
   const options = { by, ...useCompositeOption() };
-  const guests = useMemo(() => new Guests(), []);
+  const toolbarItems = useMemo(() => new ToolbarItems(), []);
   return (
     <div class="panel">
       <div class="toolbar">
         <Segmented label="Form" options={FORMS} value={form} onChange={setForm} />
         <Dropdown label="Threads and cores" options={splits} value={by} onChange={setBy} />
         <button onClick={() => shownDialog.set({ kind: 'composites' })}>Composite counters…</button>
-        <GuestControls of={guests} />
+        <ToolbarControls of={toolbarItems} />
       </div>
-      <ToolbarHost.Provider value={guests}>
+      <ToolbarContext.Provider value={toolbarItems}>
         {form === 'flat' ? (
           <Functions options={options} />
         ) : (
           <Tree key={form} options={options} asFlames={form === 'flames'} />
         )}
-      </ToolbarHost.Provider>
+      </ToolbarContext.Provider>
     </div>
   );
 }

@@ -14,7 +14,7 @@ import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
 import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
-import { GuestControls, Guests, Toolbar, ToolbarHost } from '../ui/Toolbar';
+import { ToolbarControls, ToolbarItems, Toolbar, ToolbarContext } from '../ui/Toolbar';
 import { CELLS, formatChange, RowDetails } from './cells';
 import { Runs } from './Runs';
 
@@ -128,7 +128,7 @@ export function CompareTab() {
   const [show, setShow] = useChoice<string>('compare.show', aspects);
   const [measure, setMeasure] = useChoice('compare.measure', MEASURES);
   const [statistic, setStatistic] = useChoice('compare.statistic', STATISTICS);
-  const [guests] = useState(() => new Guests());
+  const [toolbarItems] = useState(() => new ToolbarItems());
   const [sides, controls] = useSides();
   const query = new URLSearchParams({
     ...sides,
@@ -157,9 +157,9 @@ export function CompareTab() {
         {show === 'events' && (
           <Dropdown label="Measure" options={MEASURES} value={measure} onChange={setMeasure} />
         )}
-        <GuestControls of={guests} />
+        <ToolbarControls of={toolbarItems} />
       </div>
-      <ToolbarHost.Provider value={guests}>
+      <ToolbarContext.Provider value={toolbarItems}>
         <Loaded from={comparison}>
           {(loaded) =>
             loaded.show === 'stacks' ? (
@@ -169,7 +169,7 @@ export function CompareTab() {
             )
           }
         </Loaded>
-      </ToolbarHost.Provider>
+      </ToolbarContext.Provider>
     </div>
   );
 }

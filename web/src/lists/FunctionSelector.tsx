@@ -9,7 +9,7 @@ import { Table } from '../table/Table';
 import { Dialog } from '../ui/Dialog';
 import { FilterBox } from '../ui/FilterBox';
 import { formatCount, formatCounted } from '../ui/format';
-import { ToolbarHost, Guests } from '../ui/Toolbar';
+import { ToolbarContext, ToolbarItems } from '../ui/Toolbar';
 
 /** An executable's path, or a running process. */
 export type FunctionSource = { program: string } | { pid: number };
@@ -44,7 +44,7 @@ export function FunctionSelector({ source, single, onChoose, onClose }: Function
   const [everyModule, modulesControl] = useToggle('system', 'System libraries too');
   const visit = useMemo(() => crypto.randomUUID(), []);
   // The search takes the place of the table's own filter bar.
-  const unshownToolbar = useMemo(() => new Guests(), []);
+  const unshownToolbar = useMemo(() => new ToolbarItems(), []);
   const query = new URLSearchParams({
     ...('pid' in source ? { pid: String(source.pid) } : source),
     module: everyModule && '*',
@@ -98,7 +98,7 @@ export function FunctionSelector({ source, single, onChoose, onClose }: Function
         {lambdasControl}
         {modulesControl}
       </div>
-      <ToolbarHost.Provider value={unshownToolbar}>
+      <ToolbarContext.Provider value={unshownToolbar}>
         <Loaded from={functions}>
           {(data) => (
             <Table
@@ -111,7 +111,7 @@ export function FunctionSelector({ source, single, onChoose, onClose }: Function
             />
           )}
         </Loaded>
-      </ToolbarHost.Provider>
+      </ToolbarContext.Provider>
     </Dialog>
   );
 }

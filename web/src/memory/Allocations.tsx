@@ -12,7 +12,7 @@ import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
 import { Empty } from '../ui/Notice';
 import { Split } from '../ui/Split';
-import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
+import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 import { AddressMap } from './AddressMap';
 
 const SUBSETS = [
@@ -96,7 +96,7 @@ export function Allocations({ within }: { within: Options }) {
   const [which, setWhich] = useChoice('memory.which', SUBSETS);
   const [form, setForm] = useChoice('memory.as', FORMS);
   const [inside, choice] = useInsideEvent('memory', { from: within.from, to: within.to });
-  const guests = useMemo(() => new Guests(), []);
+  const toolbarItems = useMemo(() => new ToolbarItems(), []);
   // Blocks that came and went would lie on top of each other, so the map shows those in use.
   const options = {
     ...within,
@@ -109,15 +109,15 @@ export function Allocations({ within }: { within: Options }) {
         <Segmented label="Which allocations" options={SUBSETS} value={which} onChange={setWhich} />
         <Dropdown label="Show as" options={FORMS} value={form} onChange={setForm} />
         {choice}
-        <GuestControls of={guests} />
+        <ToolbarControls of={toolbarItems} />
       </div>
-      <ToolbarHost.Provider value={guests}>
+      <ToolbarContext.Provider value={toolbarItems}>
         {form === 'stack' ? (
           <ByStack options={options} />
         ) : (
           <WithStack key={JSON.stringify([form, options])} form={form} options={options} />
         )}
-      </ToolbarHost.Provider>
+      </ToolbarContext.Provider>
     </section>
   );
 }

@@ -12,7 +12,7 @@ import { formatDuration, formatTime } from '../ui/format';
 import { Icon } from '../ui/Icon';
 import { useKeys } from '../ui/keys';
 import { Guard } from '../ui/Notice';
-import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
+import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 import { EVENT_LISTS, RANGE_KINDS, STACK_KINDS } from './kinds';
 import { events } from './kinds/plain';
 
@@ -58,7 +58,7 @@ export function RangePanel() {
   const [settled, moving] = useSettledRange();
   const range = tab.value === 'stacks' ? null : settled;
   const bar = useRef<HTMLDivElement>(null);
-  const guests = useMemo(() => new Guests(), []);
+  const toolbarItems = useMemo(() => new ToolbarItems(), []);
   useKeys(
     'Timeline',
     TABS.map(({ value, label, key }, index) => ({
@@ -76,13 +76,13 @@ export function RangePanel() {
         <Tabs label="Panels" options={TABS} value={tab.value} onChange={setTab} />
         {range && tab.value !== 'path' && <Extent range={range} />}
         <Dropdown label="Kind of data" options={tab.kinds} value={kind.value} onChange={setKind} />
-        <GuestControls of={guests} />
+        <ToolbarControls of={toolbarItems} />
       </div>
-      <ToolbarHost.Provider value={guests}>
+      <ToolbarContext.Provider value={toolbarItems}>
         <Guard key={`${tab.value} ${kind.value}`}>
           {(lanes.data ?? !lanes.loading) && <kind.Content within={during(range)} />}
         </Guard>
-      </ToolbarHost.Provider>
+      </ToolbarContext.Provider>
     </section>
   );
 }

@@ -107,14 +107,14 @@ const USUAL_KINDS = ['process', 'thread', 'counter', 'core'];
 
 /** A lane of a track's own goes after its process's; but a queue, after its leading threads. */
 function lastBefore(other: LaneFacts, shown: readonly LaneFacts[], all: readonly LaneFacts[]) {
-  const isKin = ({ process_id }: LaneFacts) => process_id === other.process_id;
-  if (other.kind !== 'queue') return shown.findLastIndex(isKin);
+  const isSameProcess = ({ process_id }: LaneFacts) => process_id === other.process_id;
+  if (other.kind !== 'queue') return shown.findLastIndex(isSameProcess);
   const presenters = all.filter(({ track }) => track === 'gpu-frames').map(({ lane }) => lane);
   const leads = ({ kind, lane, event_rows }: LaneFacts) =>
     kind === 'queue' || (kind === 'thread' && (event_rows > 0 || presenters.includes(lane)));
   return Math.max(
-    shown.findLastIndex((of) => isKin(of) && leads(of)),
-    shown.findIndex((of) => isKin(of) && of.kind === 'thread'),
+    shown.findLastIndex((of) => isSameProcess(of) && leads(of)),
+    shown.findIndex((of) => isSameProcess(of) && of.kind === 'thread'),
   );
 }
 

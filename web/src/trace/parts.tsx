@@ -4,7 +4,7 @@ import { useMemo } from 'preact/hooks';
 import type { Row, TableData } from '../api/types';
 import type { CellRenderers } from '../table/parts';
 import { formatCount } from '../ui/format';
-import { GuestControls, Guests, ToolbarHost } from '../ui/Toolbar';
+import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 
 interface PaneProps {
   title?: string;
@@ -14,15 +14,15 @@ interface PaneProps {
 
 /** A panel with one row of controls, which those of its table join. */
 export function Pane({ title, tools, children }: PaneProps) {
-  const guests = useMemo(() => new Guests(), []);
+  const toolbarItems = useMemo(() => new ToolbarItems(), []);
   return (
     <section class="panel" aria-label={title}>
       <div class="toolbar">
         {title && <h2 class="clip">{title}</h2>}
         {tools}
-        <GuestControls of={guests} />
+        <ToolbarControls of={toolbarItems} />
       </div>
-      <ToolbarHost.Provider value={guests}>{children}</ToolbarHost.Provider>
+      <ToolbarContext.Provider value={toolbarItems}>{children}</ToolbarContext.Provider>
     </section>
   );
 }

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { IconButton } from './Icon';
-import { ToolbarHost } from './Toolbar';
+import { ToolbarContext } from './Toolbar';
 
 interface DialogProps {
   title: string;
@@ -34,7 +34,7 @@ export function Dialog({ title, onClose, children, footer, width = 480, height }
         <IconButton icon="close" label="Close" onClick={onClose} />
       </header>
       <div class="panel">
-        <ToolbarHost.Provider value={null}>{children}</ToolbarHost.Provider>
+        <ToolbarContext.Provider value={null}>{children}</ToolbarContext.Provider>
       </div>
       {footer && <footer>{footer}</footer>}
     </dialog>

@@ -3,14 +3,14 @@ import { createContext, Fragment, type ComponentChildren } from 'preact';
 import { useContext, useLayoutEffect, useMemo } from 'preact/hooks';
 import { Observable, useObservable } from '../state/observable';
 
-interface Guest {
+interface ToolbarItem {
   /** Rises in the order of first rendering, so a parent comes before its children. */
   id: number;
   last: boolean;
   children: ComponentChildren;
 }
 
-export class Guests extends Observable<readonly Guest[]> {
+export class ToolbarItems extends Observable<readonly ToolbarItem[]> {
   constructor() {
     super([]);
   }
@@ -18,11 +18,11 @@ export class Guests extends Observable<readonly Guest[]> {
 
 let lastId = 0;
 
-export const ToolbarHost = createContext<Guests | null>(null);
+export const ToolbarContext = createContext<ToolbarItems | null>(null);
 
 /** In a host, the one that is `last` follows the others. */
-export function Toolbar({ children, last = false }: Partial<Omit<Guest, 'id'>>) {
-  const host = useContext(ToolbarHost);
+export function Toolbar({ children, last = false }: Partial<Omit<ToolbarItem, 'id'>>) {
+  const host = useContext(ToolbarContext);
   const id = useMemo(() => ++lastId, []);
   useLayoutEffect(() => {
     host?.set([...host.get(), { id, last, children }]);
@@ -31,14 +31,14 @@ export function Toolbar({ children, last = false }: Partial<Omit<Guest, 'id'>>) 
   return host ? null : <div class="toolbar">{children}</div>;
 }
 
-/** Where a host shows its guests' controls. */
-export function GuestControls({ of }: { of: Guests }) {
-  const guests = useObservable(of).toSorted(
+/** Where a panel shows the controls of the components inside it. */
+export function ToolbarControls({ of }: { of: ToolbarItems }) {
+  const toolbarItems = useObservable(of).toSorted(
     (a, b) => Number(a.last) - Number(b.last) || a.id - b.id,
   );
   return (
     <>
-      {guests.map(({ id, children }) => (
+      {toolbarItems.map(({ id, children }) => (
         <Fragment key={id}>{children}</Fragment>
       ))}
     </>

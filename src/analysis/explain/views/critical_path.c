@@ -20,12 +20,12 @@ static const Column columns[] = {
 typedef struct Listing {
     Table *table;
     const Filter *filter;
-    Step pending; /* grows while the next steps differ only in their event */
+    PathStep pending; /* grows while the next steps differ only in their event */
 } Listing;
 
 static void add_pending(Listing *listing)
 {
-    const Step *step = &listing->pending;
+    const PathStep *step = &listing->pending;
     if (step->span.duration_ns > 0 && listing->table->row_count < STEP_LIMIT)
         TABLE_ADD(listing->table, cell_time(listing->filter, step->span.start_ns),
                   cell_integer(step->span.duration_ns),
@@ -34,10 +34,10 @@ static void add_pending(Listing *listing)
                   cell_id(step->span.lane), cell_id(step_hidden_process(listing->filter, step)));
 }
 
-static void add_step(const Step *step, void *context)
+static void add_step(const PathStep *step, void *context)
 {
     Listing *listing = context;
-    Step *pending = &listing->pending;
+    PathStep *pending = &listing->pending;
     if (!step_is_on_path(step))
         return;
     if (step->kind == pending->kind && step->span.lane == pending->span.lane &&

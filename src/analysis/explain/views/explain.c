@@ -33,7 +33,7 @@ typedef struct Listing {
 static int add_part(const Listing *listing, int parent_row, const Part *part)
 {
     const Filter *filter = listing->filter;
-    const Step *step = &part->longest;
+    const PathStep *step = &part->longest;
     int64_t function_id;
     const char *function = part_function(filter, part, &function_id);
     return TABLE_ADD_CHILD(

@@ -25,20 +25,20 @@ static const Parameter parameters[] = {
     {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
     {0}};
 
-typedef struct Place {
+typedef struct SearchPosition {
     Span span;
     int64_t id;
-} Place;
+} SearchPosition;
 
 typedef struct Search {
     const Filter *filter;
     const char *text;
     int direction; /* 1 or -1 */
-    Place origin;
+    SearchPosition origin;
     StreamKind stream; /* the one that is being read */
     bool found;
     StreamKind best_stream;
-    Place best;
+    SearchPosition best;
     GString *best_name;
     GString *name;
     GArray *stretches;     /* of Span: where folded events may match */
@@ -46,7 +46,7 @@ typedef struct Search {
 } Search;
 
 /* Whether `a` comes before `b`, going the search's way. */
-static bool precedes(const Search *search, const Place *a, const Place *b)
+static bool precedes(const Search *search, const SearchPosition *a, const SearchPosition *b)
 {
     int64_t difference = a->span.start_ns != b->span.start_ns ? a->span.start_ns - b->span.start_ns
                          : a->span.lane != b->span.lane ? (a->span.lane > b->span.lane ? 1 : -1)
@@ -87,7 +87,7 @@ static bool site_may_match(Search *search, int64_t site_id)
     return verdict == 2;
 }
 
-static void offer(Search *search, Place place, int64_t site_id, int64_t first_argument,
+static void offer(Search *search, SearchPosition place, int64_t site_id, int64_t first_argument,
                   const Blob *more_arguments)
 {
     if (!precedes(search, &search->origin, &place) ||
@@ -109,7 +109,7 @@ static void offer(Search *search, Place place, int64_t site_id, int64_t first_ar
 
 static void offer_event(Search *search, const EventRow *event)
 {
-    offer(search, (Place){event->span, event->id}, event->site_id, event->first_argument,
+    offer(search, (SearchPosition){event->span, event->id}, event->site_id, event->first_argument,
           event->more_arguments);
 }
 
@@ -171,7 +171,7 @@ static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
     search->stream = STREAM_MARKERS;
     g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
     for (const MarkerRow *marker; !filter_cancelled(search->filter) && (marker = scan_next(scan));)
-        offer(search, (Place){marker->span, 0}, marker->site_id, marker->first_argument,
+        offer(search, (SearchPosition){marker->span, 0}, marker->site_id, marker->first_argument,
               marker->more_arguments);
 
     search_nested(search, selection, STREAM_EVENTS);
@@ -220,7 +220,7 @@ static Table *run(const Filter *filter, GError **error)
     search_outward(&search);
 
     Table *table = TABLE_NEW(columns);
-    const Place *best = &search.best;
+    const SearchPosition *best = &search.best;
     if (search.found)
         TABLE_ADD(table,
                   cell_text(search.best_stream == STREAM_CALLS ? "call"
