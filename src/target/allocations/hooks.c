@@ -3,7 +3,7 @@
 #include <linux/mman.h>
 
 #include "target/allocations/report.h"
-#include "target/probe/system.h"
+#include "target/common/system.h"
 
 typedef struct Hooked {
     uint64_t (*body)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);

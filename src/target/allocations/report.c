@@ -8,7 +8,7 @@
 #include "protocol/seccomp.h"
 #include "protocol/title_memory.h"
 #include "target/allocations/walk.h"
-#include "target/probe/system.h"
+#include "target/common/system.h"
 
 /* Past this a thread still writes its record, and then waits: a dropped free would be a false leak.
  */

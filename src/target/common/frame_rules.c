@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <stddef.h>
 
-#include "target/allocations/bytes.h"
+#include "target/common/bytes.h"
 
 #define REMEMBERED_LIMIT 2
 

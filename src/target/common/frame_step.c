@@ -2,7 +2,7 @@
  * realign their stack, and of the stubs of hooked functions. */
 #include <dwarf.h>
 
-#include "target/allocations/bytes.h"
+#include "target/common/bytes.h"
 #include "target/common/frame_rules.h"
 #include "target/common/readable.h"
 

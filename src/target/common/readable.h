@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "target/probe/system.h"
+#include "target/common/system.h"
 
 /* As much of the stack that the thread was born with as is known. It stays for the thread's life,
  * which a fiber's does not. */

@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "protocol/probe_memory.h"
-#include "target/probe/system.h"
+#include "target/common/system.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define INLINE static inline __attribute__((always_inline))
