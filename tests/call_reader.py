@@ -2,11 +2,11 @@
 
 import collections
 
-from harness import ROOT
+from harness import source_path
 
 
 def flows_program(build, compiler="gcc", level="-O2"):
-    return build("hook_flows.c", ROOT / "tests/programs/calls/hook_flows.S", level, compiler=compiler)
+    return build("hook_flows.c", source_path("hook_flows.S"), level, compiler=compiler)
 
 
 def call_paths(capture, *names):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
+from harness import source_path
 
 DRIVERS = {"lavapipe": ("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json", "mesa-vulkan-drivers"),
            "swiftshader": ("/usr/lib/chromium/vk_swiftshader_icd.json", "chromium-common")}
@@ -25,7 +25,7 @@ def build_test_layer(build):
     if not folder.exists():
         folder.mkdir()
         subprocess.run(["glslangValidator", "--quiet", "-V", "-o", folder / "clock.spv",
-                        ROOT / "tests/programs/gpu/gpu_test_clock.comp"], check=True)
+                        source_path("gpu_test_clock.comp")], check=True)
         library = build("gpu_test_layer.c", "-O0", "-shared", "-fPIC")
         (folder / "test.json").write_text(json.dumps({
             "file_format_version": "1.1.2",
@@ -36,7 +36,7 @@ def build_test_layer(build):
 
 
 def environment(build, driver, pretends=None, validates=False):
-    """`pretends` is for tests/programs/gpu/gpu_test_layer.c. Validation prints its finds on stdout."""
+    """`pretends` is for gpu_test_layer.c. Validation prints its finds on stdout."""
     need_file(*DRIVERS[driver])
     layers = []
     if validates:

@@ -65,7 +65,7 @@ def test_a_list_changes_only_by_a_post_with_the_token_from_the_page(view, tracke
 def test_the_editor_gets_the_file_as_one_word_even_after_it_has_moved(tickscope, view):
     source = tickscope.folder / "old $(name)/src/main.cpp"
     source.parent.mkdir(parents=True)
-    shutil.copy(harness.ROOT / "tests/programs/calls/named_functions.cpp", source)
+    shutil.copy(harness.source_path("named_functions.cpp"), source)
     subprocess.run(["g++", "-O1", "-g", "-o", tickscope.folder / "game", source], check=True)
     capture = tickscope.record("--type", "summary", "--", "./game")
     (function,) = capture.report("function-stats", "--function", "update_world")

@@ -72,6 +72,7 @@ def test_recursion_counts_once_in_inclusive_time(tickscope, build):
     assert inclusive["go_right"] < inclusive["go_left"] <= inclusive["case_paths"]
 
 
+@pytest.mark.heavy
 def test_calls_are_still_counted_when_the_tree_is_full(tickscope, build):
     program = flows_program(build)
     capture = tickscope.record("--type", "summary", "--sample-rate", 0, "--", program, 21, "paths")

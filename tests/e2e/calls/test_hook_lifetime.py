@@ -275,6 +275,7 @@ def test_a_stopped_title_stays_stopped(tickscope, title):
     assert tell(title, "work 0") == "0\n"
 
 
+@pytest.mark.heavy
 def test_200_attaches_harm_no_thread(tickscope, build, plugin):
     program = build("hook_storm.c")
     storms = [tickscope.spawn(program, plugin)]
@@ -304,7 +305,7 @@ def test_a_bad_name_fails_before_the_title_runs_or_is_touched(tickscope, obeys, 
 
 
 def test_a_static_program_is_refused(tickscope, build):
-    program = build("hook_prologues.c", harness.ROOT / "tests/programs/calls/hook_prologues.S", "-static")
+    program = build("hook_prologues.c", harness.source_path("hook_prologues.S"), "-static")
     capture = tickscope.record(*SUMMARY, "--", program, status=125)
     assert "linked statically" in capture.run.stderr and capture.run.stdout == ""
     behind = tickscope.record(*SUMMARY, "--", "env", program)

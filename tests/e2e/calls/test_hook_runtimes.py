@@ -36,6 +36,7 @@ int apply(int (*callback)(int), int value) { return callback(twice(value)) + 1; 
 """
 
 
+@pytest.mark.heavy
 def test_v8_collects_garbage_under_an_addons_callback(tickscope, build):
     node = Path(shutil.which("node") or "/usr/bin/node").resolve()
     headers = node.parent.parent / "include/node"

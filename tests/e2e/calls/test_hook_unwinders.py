@@ -71,7 +71,7 @@ def test_a_rust_panic_runs_its_destructors(tickscope, tmp_path):
     if not shutil.which("rustc"):
         pytest.skip("needs rustc")
     program = tmp_path / "panics"
-    subprocess.run(["rustc", "-O", "-o", program, harness.ROOT / "tests/programs/calls/hook_panics.rs"],
+    subprocess.run(["rustc", "-O", "-o", program, harness.source_path("hook_panics.rs")],
                    check=True)
     capture = tickscope.record("--type", "summary", "--access", "none", "--", program)
     assert capture.run.stdout == plain_output(program)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import source_path
 from hook_tools import calls_of, plain_output, skipped_of
 
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2")]
@@ -49,7 +49,7 @@ def summarise(tickscope, *command, modules=(), **options):
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",)], ids=["pie", "fixed"])
 def test_odd_prologues_are_moved_or_skipped_with_a_reason(tickscope, build, flags):
-    program = build("hook_prologues.c", ROOT / "tests/programs/calls/hook_prologues.S", *flags)
+    program = build("hook_prologues.c", source_path("hook_prologues.S"), *flags)
     capture = summarise(tickscope, program)
     assert capture.run.stdout == plain_output(program)
 
@@ -92,10 +92,12 @@ def test_sqlite_is_unchanged_with_every_function_hooked(tickscope):
     check_unchanged(tickscope, "/usr/bin/sqlite3", stdin=SQL, busy_module="libsqlite3")
 
 
+@pytest.mark.heavy
 def test_gdb_is_unchanged_with_every_function_hooked(tickscope, build):
     check_unchanged(tickscope, *GDB, build("hook_workers.cpp"), busy_module="gdb")
 
 
+@pytest.mark.heavy
 def test_threaded_cpp_is_unchanged_with_every_function_hooked(tickscope, build):
     check_unchanged(tickscope, build("hook_workers.cpp"), busy_module="lib")
 
@@ -142,5 +144,6 @@ def test_counts_in_sqlite_equal_those_of_callgrind(tickscope):
     check_counts(tickscope, ["/usr/bin/sqlite3"], "libsqlite3", 300, stdin=SQL)
 
 
+@pytest.mark.heavy
 def test_counts_in_threaded_cpp_equal_those_of_callgrind(tickscope, build):
     check_counts(tickscope, [build("hook_workers.cpp", "-O0", "-g0")], "hook_workers", 300)

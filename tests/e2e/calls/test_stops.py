@@ -14,7 +14,8 @@ TIMEOUTS = ["SO_RCVTIMEO", "epoll_wait", "bare_epoll_wait", "epoll_pwait2", "sig
             "semtimedop", "io_getevents"]
 WAIT_S = 2  # as in long_waits.c
 SUMMARY = ("--type", "summary")
-KINDS = [SUMMARY, ("--track", "main"), ("--memory",), ("--type", "instructions", "--function", "main")]
+KINDS = [SUMMARY, ("--track", "main"), ("--memory",), ("--type", "instructions", "--function",
+                                                       "main")]
 SYS_IO_URING_SETUP = 425
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import source_path
 from traces import event, imported
 
 
@@ -19,7 +19,7 @@ def spans(capture):
 
 def clang_trace(folder):
     subprocess.run(["clang", "-ftime-trace", "-ftime-trace-granularity=0", "-D_GNU_SOURCE", "-c",
-                    ROOT / "tests/programs/recording/handoff.c", "-o", folder / "out.o"], check=True)
+                    source_path("handoff.c"), "-o", folder / "out.o"], check=True)
     return folder / "out.json"
 
 

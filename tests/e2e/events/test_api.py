@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import OWN_PID_NAMESPACE, PREFIX, ROOT, need_root, wait_until
+from harness import OWN_PID_NAMESPACE, PREFIX, need_root, source_path, wait_until
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 LANGUAGES = {"gcc": ("-std=c99",), "clang": ("-std=c99",),
@@ -75,7 +75,7 @@ def test_a_moved_install_serves_pkg_config_and_cmake(tmp_path):
     moved = tmp_path / "moved"
     for folder in "include", "lib":
         shutil.copytree(PREFIX / folder, moved / folder, symlinks=True)
-    source = ROOT / "tests/programs/events/api_tour.c"
+    source = source_path("api_tour.c")
     flags = output("pkg-config", "--cflags", "--libs", "tickscope",
                    env=os.environ | {"PKG_CONFIG_PATH": f"{moved}/lib/pkgconfig"})
     output("gcc", "-DUSE_PIX", source, *flags.split(), "-o", tmp_path / "tour")

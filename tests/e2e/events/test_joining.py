@@ -1,75 +1,18 @@
 """How titles and recorders find each other, and how they get on when one of them fails."""
 
-import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, need_root, wait_until
-
-KEPT = "SELECT count(*) FROM events"
-LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'events'"
-QUIET = ("--sample-rate", "0", "--no-switch-stacks")
-AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+from harness import need_root, wait_until
+from joining import (AS_NOBODY, KEPT, LOST, ask, attach, pause, start_title, stop,
+                     with_own_folder)
 
 
-def with_own_folder(setup="true"):
-    """A prefix that gives a command a /dev/shm and a network of its own, as in a container."""
-    return ("unshare", "--mount", "--net", "sh", "-c",
-            f'mount -t tmpfs none /dev/shm && cd /dev/shm && {setup} && exec "$@"', "sh")
-
-
-@pytest.fixture
-def cases(build):
-    return build("event_cases.c", runtime=True)
-
-
-@pytest.fixture
-def public_title(cases):
-    """The command of a title that any user can run."""
-    need_root("to act as another user")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        shutil.copy(cases, folder)
-        shutil.copy(PREFIX / "lib/libtickscope.so.1", folder)
-        yield ("env", f"LD_LIBRARY_PATH={folder}", f"{folder}/{cases.name}", "obey")
-
-
-def ask(process, request):
-    """Has the title report that many pairs of events. Returns whether it is being captured."""
-    print(request, file=process.stdin, flush=True)
-    return process.stdout.readline() == "1\n"
-
-
-def start_title(tickscope, *command):
-    title = tickscope.spawn(*command)
-    assert title.stdout.readline() == "ready\n"
-    assert not ask(title, 1)
-    return title
-
-
-def attach(tickscope, title, *options):
-    recorder, capture = tickscope.start_recording(*QUIET, *options, "--pid", title.pid)
-    wait_until(lambda: ask(title, 0), "the title to join")
-    return recorder, capture
-
-
-def stop(recorder):
-    recorder.send_signal(signal.SIGINT)
-    assert recorder.wait() == 0
-
-
-def pause(recorder):
-    recorder.send_signal(signal.SIGSTOP)
-    status = Path(f"/proc/{recorder.pid}/status")
-    wait_until(lambda: "(stopped)" in status.read_text(), "the recorder to stop")
-
-
-def test_a_dormant_title_joins_one_capture_after_another(tickscope, cases):
-    title = start_title(tickscope, cases, "name_early")
+def test_a_dormant_title_joins_one_capture_after_another(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "name_early")
     descriptors = sorted(Path(f"/proc/{title.pid}/fd").iterdir())
     ask(title, "begin")
     for count in range(1, 7):
@@ -85,9 +28,9 @@ def test_a_dormant_title_joins_one_capture_after_another(tickscope, cases):
 
 
 @pytest.mark.parametrize("title_outlives_the_gap", [True, False])
-def test_kept_and_lost_add_up_when_the_recorder_is_stopped(tickscope, cases,
+def test_kept_and_lost_add_up_when_the_recorder_is_stopped(tickscope, event_cases,
                                                            title_outlives_the_gap):
-    title = start_title(tickscope, cases, "obey")
+    title = start_title(tickscope, event_cases, "obey")
     recorder, capture = attach(tickscope, title, "--event-memory", "1")
     ask(title, "begin")
     pause(recorder)
@@ -119,8 +62,8 @@ def test_kept_and_lost_add_up_when_the_recorder_is_stopped(tickscope, cases,
         assert capture.column("SELECT depth FROM events ORDER BY start DESC LIMIT 2") == [1, 0]
 
 
-def test_a_killed_recorder_holds_up_neither_the_title_nor_the_next(tickscope, cases):
-    title = start_title(tickscope, cases, "obey")
+def test_a_killed_recorder_holds_up_neither_the_title_nor_the_next(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "obey")
     killed, _ = attach(tickscope, title)
     killed.kill()
     killed.wait()
@@ -135,8 +78,8 @@ def test_a_killed_recorder_holds_up_neither_the_title_nor_the_next(tickscope, ca
     assert capture.value(KEPT) == 14
 
 
-def test_a_second_recorder_names_the_first_and_then_takes_over(tickscope, cases):
-    title = start_title(tickscope, cases, "obey")
+def test_a_second_recorder_names_the_first_and_then_takes_over(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "obey")
     first, first_capture = attach(tickscope, title)
     second, second_capture = attach(tickscope, title)
     ask(title, 3)
@@ -147,8 +90,8 @@ def test_a_second_recorder_names_the_first_and_then_takes_over(tickscope, cases)
     assert f"another recorder (pid {first.pid})" in second.stderr.read()
 
 
-def test_a_stopped_recorder_of_another_title_takes_nothing(tickscope, cases):
-    other, title = (start_title(tickscope, cases, "obey") for _ in range(2))
+def test_a_stopped_recorder_of_another_title_takes_nothing(tickscope, event_cases):
+    other, title = (start_title(tickscope, event_cases, "obey") for _ in range(2))
     bystander, bystander_capture = attach(tickscope, other)
     pause(bystander)
     assert not ask(title, 2)
@@ -161,21 +104,22 @@ def test_a_stopped_recorder_of_another_title_takes_nothing(tickscope, cases):
     assert (capture.value(KEPT), bystander_capture.value(KEPT)) == (14, 0)
 
 
-def test_a_title_without_the_launchers_environment_is_found(tickscope, cases):
-    capture = tickscope.record("--", "env", "-i", cases, "obey", input="3\n")
+def test_a_title_without_the_launchers_environment_is_found(tickscope, event_cases):
+    capture = tickscope.record("--", "env", "-i", event_cases, "obey", input="3\n")
     assert capture.value(KEPT) == 6
 
 
-def test_a_title_can_opt_out(tickscope, cases):
-    capture = tickscope.record("--", "env", "TICKSCOPE_RECORDER=off", cases, "obey", input="3\n")
+def test_a_title_can_opt_out(tickscope, event_cases):
+    capture = tickscope.record("--", "env", "TICKSCOPE_RECORDER=off", event_cases, "obey",
+                               input="3\n")
     assert capture.value(KEPT) == 0
 
 
-def test_a_launched_title_needs_no_shared_folder(tickscope, cases):
+def test_a_launched_title_needs_no_shared_folder(tickscope, event_cases):
     need_root("for a mount namespace")
     hide = ("unshare", "--mount", "sh", "-c",
             'mount -t tmpfs -o ro none /dev/shm && exec "$@"', "sh")
-    assert tickscope.record("--", cases, "obey", input="3\n", prefix=hide).value(KEPT) == 6
+    assert tickscope.record("--", event_cases, "obey", input="3\n", prefix=hide).value(KEPT) == 6
 
 
 def test_root_reaches_another_user_in_a_container(tickscope, public_title):
@@ -188,7 +132,7 @@ def test_root_reaches_another_user_in_a_container(tickscope, public_title):
     assert (left.stat().st_uid, left.stat().st_mode & 0o777) == (65534, 0o600)
 
 
-def test_false_doorbells_are_neither_mapped_nor_rung(tickscope, cases):
+def test_false_doorbells_are_neither_mapped_nor_rung(tickscope, event_cases):
     need_root("for a mount namespace")
     contents = b"tikscope" + bytes(8)
     precious = tickscope.folder / "precious"
@@ -197,7 +141,7 @@ def test_false_doorbells_are_neither_mapped_nor_rung(tickscope, cases):
     title = start_title(tickscope, *with_own_folder(
         f"ln -s {precious} {bell}-link && mkfifo {bell}-fifo && "
         f"install -o 65534 -m 644 {precious} {bell}-theirs && "
-        f"install -m 666 {precious} {bell}-open"), cases, "obey")
+        f"install -m 666 {precious} {bell}-open"), event_cases, "obey")
     folder = Path(f"/proc/{title.pid}/root/dev/shm")
     for name in "theirs", "open":
         (folder / f"{bell}-{name}").write_bytes(b"")
@@ -209,7 +153,7 @@ def test_false_doorbells_are_neither_mapped_nor_rung(tickscope, cases):
 
 
 @pytest.mark.parametrize("uid, is_told", [(0, True), (65534, False)])
-def test_a_title_talks_only_to_its_own_user_or_root(tickscope, cases, uid, is_told):
+def test_a_title_talks_only_to_its_own_user_or_root(tickscope, event_cases, uid, is_told):
     need_root("to act as another user")
     token = "0123456789abcdef"
     listener = f"""if True:
@@ -222,7 +166,8 @@ def test_a_title_talks_only_to_its_own_user_or_root(tickscope, cases, uid, is_to
             one.listen()
             one.setblocking(False)
         os.seteuid(0)
-        subprocess.run(["{cases}", "count", "secret", "1"], env={{"TICKSCOPE_RECORDER": "{token}"}})
+        subprocess.run(["{event_cases}", "count", "secret", "1"],
+                       env={{"TICKSCOPE_RECORDER": "{token}"}})
         for one in sockets:
             try:
                 while True:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import source_path
 from traces import imported
 
 
@@ -25,7 +25,7 @@ def covered(spans):
 
 def test_clangs_nested_includes_count_once(tickscope):
     subprocess.run(["clang", "-ftime-trace", "-ftime-trace-granularity=0", "-D_GNU_SOURCE", "-c",
-                    ROOT / "tests/programs/recording/handoff.c", "-o", tickscope.folder / "out.o"],
+                    source_path("handoff.c"), "-o", tickscope.folder / "out.o"],
                    check=True)
     capture = imported(tickscope, (tickscope.folder / "out.json").read_bytes())
     spans = [tuple(row.values()) for row in capture.query(

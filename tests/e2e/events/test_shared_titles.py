@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import OWN_PID_NAMESPACE, PREFIX, Capture, need_root, wait_until
-from test_joining import (AS_NOBODY, KEPT, QUIET, ask, attach, cases, public_title,  # noqa: F401
-                          pause, start_title, stop, with_own_folder)
+from joining import AS_NOBODY, KEPT, QUIET, ask, attach, pause, start_title, stop, with_own_folder
 from viewer_client import Viewer
 
 UNMATCHED = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'unmatched end'"
@@ -57,8 +56,8 @@ def machine(tickscope):
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])
-def test_a_recorder_takes_its_title_from_one_of_the_whole_machine(machine, cases, is_stopped):
-    title = machine.start_title(cases, "obey")
+def test_a_recorder_takes_its_title_from_one_of_the_whole_machine(machine, event_cases, is_stopped):
+    title = machine.start_title(event_cases, "obey")
     bystander, bystanders = machine.record_neighbours()
     wait_until(lambda: ask(title, 0), "the title to join")
     ask(title, 1)
@@ -76,11 +75,11 @@ def test_a_recorder_takes_its_title_from_one_of_the_whole_machine(machine, cases
         assert bystanders.value(KEPT) == 12
 
 
-def test_descendants_go_to_the_recorder_of_their_tree(machine, cases):
+def test_descendants_go_to_the_recorder_of_their_tree(machine, event_cases):
     bystander, bystanders = machine.record_neighbours()
     recorder, capture = machine.record(
-        "--", "sh", "-c", f"for i in 1 2 3 4 5 6 7 8; do env -i {cases} count one 1; done; "
-        f"env -i {cases} obey")
+        "--", "sh", "-c", f"for i in 1 2 3 4 5 6 7 8; do env -i {event_cases} count one 1; done; "
+        f"env -i {event_cases} obey")
     assert recorder.stdout.readline() == "ready\n"
     wait_until(lambda: ask(recorder, 0), "the title to join")
     ask(recorder, 3)
@@ -107,9 +106,9 @@ def test_a_title_may_capture_itself_under_a_recorder_of_the_whole_machine(machin
     assert Capture(machine.tickscope, path).column("SELECT name FROM markers") == ["own"]
 
 
-def test_a_capture_takes_its_title_from_home(tickscope, cases):
+def test_a_capture_takes_its_title_from_home(tickscope, event_cases):
     viewer = Viewer(tickscope, "--no-browser", env=os.environ | {"TICKSCOPE_SCOPE": "tree"})
-    title = start_title(tickscope, cases, "obey")
+    title = start_title(tickscope, event_cases, "obey")
     assert viewer.order("attach", pid=title.pid).status == 200
     wait_until(lambda: ask(title, 0), "the title to join the monitor")
     recorder, capture = attach(tickscope, title)
@@ -158,9 +157,9 @@ def test_a_users_recorder_hears_no_other_user(machine, tickscope, uid, is_heard)
 
 @pytest.mark.parametrize("fill", ["mount -o remount,size=4k . && head -c 4096 /dev/zero >full",
                                   "mount -o remount,ro ."])
-def test_an_attach_needs_no_room_in_the_shared_folder(tickscope, cases, fill):
+def test_an_attach_needs_no_room_in_the_shared_folder(tickscope, event_cases, fill):
     need_root("for a mount namespace")
-    title = start_title(tickscope, *with_own_folder(fill), cases, "obey")
+    title = start_title(tickscope, *with_own_folder(fill), event_cases, "obey")
     recorder, capture = tickscope.start_recording(
         *QUIET, "--pid", title.pid, prefix=("nsenter", "--target", title.pid, "--mount", "--net"))
     ask(title, 3)
@@ -169,10 +168,10 @@ def test_an_attach_needs_no_room_in_the_shared_folder(tickscope, cases, fill):
 
 
 @pytest.mark.parametrize("is_full, cause", [(True, "is full"), (False, "was deleted")])
-def test_a_title_that_cannot_be_rung_is_named(tickscope, cases, is_full, cause):
+def test_a_title_that_cannot_be_rung_is_named(tickscope, event_cases, is_full, cause):
     need_root("for a mount namespace")
     fill = "mount -o remount,size=4k . && head -c 4096 /dev/zero >full" if is_full else "true"
-    title = start_title(tickscope, "unshare", "--ipc", *with_own_folder(fill), cases, "obey")
+    title = start_title(tickscope, "unshare", "--ipc", *with_own_folder(fill), event_cases, "obey")
     for doorbell in Path(f"/proc/{title.pid}/root/dev/shm").glob("tickscope-doorbell-*"):
         doorbell.unlink()
     recorder, capture = tickscope.start_recording(*QUIET, "--pid", title.pid)
@@ -181,8 +180,8 @@ def test_a_title_that_cannot_be_rung_is_named(tickscope, cases, is_full, cause):
     assert capture.value(KEPT) == 0 and cause in recorder.stderr.read()
 
 
-def test_a_backlog_may_fill_more_than_is_mapped_at_first(tickscope, cases):
-    title = start_title(tickscope, cases, "obey")
+def test_a_backlog_may_fill_more_than_is_mapped_at_first(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "obey")
     for _ in range(2):
         recorder, capture = attach(tickscope, title)
         pause(recorder)
@@ -196,8 +195,8 @@ def test_a_backlog_may_fill_more_than_is_mapped_at_first(tickscope, cases):
         assert sum(int(end, 16) - int(start, 16) for start, end in ranges) <= 4 << 20
 
 
-def test_events_that_were_open_at_the_attach_are_no_loss(tickscope, cases):
-    title = start_title(tickscope, cases, "obey")
+def test_events_that_were_open_at_the_attach_are_no_loss(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "obey")
     for _ in range(100):
         ask(title, "begin")
     recorder, capture = attach(tickscope, title)
@@ -208,8 +207,8 @@ def test_events_that_were_open_at_the_attach_are_no_loss(tickscope, cases):
     assert "unmatched" not in recorder.stderr.read()
 
 
-def test_a_surplus_end_in_a_loop_is_counted_after_an_attach(tickscope, cases):
-    title = start_title(tickscope, cases, "obey")
+def test_a_surplus_end_in_a_loop_is_counted_after_an_attach(tickscope, event_cases):
+    title = start_title(tickscope, event_cases, "obey")
     recorder, capture = attach(tickscope, title)
     for request in [1, "end"] * 50:
         ask(title, request)

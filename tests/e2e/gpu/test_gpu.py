@@ -151,7 +151,8 @@ def test_labels_are_timed_around_suspended_passes_and_nothing_comes_between_halv
 def test_the_layer_knows_each_action_of_the_registry_and_its_arguments():
     registry = "/usr/share/vulkan/registry/vk.xml"
     vulkan.need_file(registry, "libvulkan-dev")
-    known = dict(re.findall(r"X\((\w+), (\d+)\)", (ROOT / "src/target/vulkan/actions.h").read_text()))
+    known = dict(re.findall(r"X\((\w+), (\d+)\)",
+                            (ROOT / "src/target/vulkan/actions.h").read_text()))
     checked = 0
     for command in ElementTree.parse(registry).iterfind("commands/command[proto]"):
         name = command.findtext("proto/name")[2:]

@@ -99,7 +99,8 @@ def test_a_recorder_that_is_only_busy_misses_nothing(tickscope, build):
     recorder, capture = tickscope.start_recording("--memory", "--pid", title.pid)
     ptrace = ctypes.CDLL(None).ptrace
     seize, interrupt, detach = 0x4206, 0x4207, 17
-    assert ptrace(seize, recorder.pid, None, None) == ptrace(interrupt, recorder.pid, None, None) == 0
+    assert ptrace(seize, recorder.pid, None, None) == ptrace(interrupt, recorder.pid, None,
+                                                             None) == 0
     os.waitpid(recorder.pid, 0)
     print(file=title.stdin, flush=True)
     time.sleep(1.5)

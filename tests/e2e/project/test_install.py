@@ -18,6 +18,7 @@ def output(*command, **options):
     return run.stdout
 
 
+@pytest.mark.heavy
 def test_the_package_names_its_libraries_and_runs_by_itself(tickscope, tmp_path, monkeypatch):
     config = PREFIX.parent / "CPackConfig.cmake"
     if not config.exists() or not shutil.which("dpkg-shlibdeps"):

@@ -8,7 +8,7 @@ import pytest
 from harness import Capture, need_access, wait_until
 from viewer_client import Viewer
 
-SOURCE = (harness.ROOT / "tests/programs/recording/crashes.c").read_text().splitlines()
+SOURCE = (harness.source_path("crashes.c")).read_text().splitlines()
 FAULT_LINE = next(number for number, line in enumerate(SOURCE, 1) if "/* the fault */" in line)
 
 

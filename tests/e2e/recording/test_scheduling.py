@@ -212,6 +212,7 @@ def test_the_title_stays_the_title_when_a_second_thread_execs(tickscope, build, 
 
 
 @pytest.mark.parametrize("kind, count", [("processes", 2000), ("threads", 10000)])
+@pytest.mark.heavy
 def test_many_short_lives_take_bounded_memory(tickscope, build, kind, count):
     need_access("bpf")
     capture, peak_mb = tickscope.record_with_peak_memory(

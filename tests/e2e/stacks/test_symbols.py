@@ -119,7 +119,7 @@ def test_clones_and_cold_parts_count_as_their_function(tickscope, build, tmp_pat
                                              ("clang++", ("-gdwarf-4",))])
 def test_split_dwarf_is_read_or_its_absence_is_named(tickscope, build, tmp_path, compiler, flags):
     run(compiler, "-O2", "-g", *flags, "-gsplit-dwarf", "-c",
-        harness.ROOT / "tests/programs/stacks/inlined.cpp", cwd=tmp_path)
+        harness.source_path("inlined.cpp"), cwd=tmp_path)
     run(compiler, "inlined.o", "-o", "game", cwd=tmp_path)
     same_code = build("inlined.cpp", *flags, compiler=compiler)
     assert_lines_equal_addr2line(tickscope.record(*DENSE, "--", "./game"), "game", same_code)
