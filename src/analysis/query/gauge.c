@@ -1,7 +1,7 @@
 #include "analysis/query/gauge.h"
 
 #include "analysis/timeline/lookup.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 /* The stretch of summaries in which the peak is then sought is this part of the range. */
 #define STRETCH_COUNT 1024
@@ -56,7 +56,7 @@ void lanes_add_gauge(Table *lanes, const Filter *filter, int64_t gauge_id, int64
 {
     lanes_add_band(lanes,
                    &(Band){"gauge", gauge_id, capture_counter_name(filter->capture, gauge_id)->name,
-                           process_id, "counters", 1});
+                           process_id, &counters_track, 1});
     int row = lanes->row_count - 1;
     table_set(lanes, row, table_find_column(lanes, "low"), cell_real(0));
     table_set(lanes, row, table_find_column(lanes, "high"),

@@ -1,6 +1,6 @@
 /* The tracks of hooked calls: on each thread, and on the cores that ran them. */
 #include "analysis/calls/function_choice.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 int64_t function_color(const Filter *filter, int64_t function_id)
 {
@@ -65,7 +65,7 @@ static void survey_calls(Table *lanes, const Filter *filter)
     for (guint i = 0; i < filter->thread_ids->len; i++) {
         if (rows[i])
             lanes_add_band(lanes, &(Band){"thread", id_set_at(filter->thread_ids, i),
-                                          .track = "calls", .row_count = rows[i]});
+                                          .track = &calls_track, .row_count = rows[i]});
         most_rows = MAX(most_rows, rows[i]);
     }
     bool has_runs = capture_row_count(filter->capture, STREAM_CORE_RUNS) > 0;
@@ -73,9 +73,9 @@ static void survey_calls(Table *lanes, const Filter *filter)
         if (g_str_equal(table_cell(lanes, row, "kind").text, "core") &&
             table_cell(lanes, row, "track").type == CELL_NULL)
             lanes_add_band(lanes, &(Band){"core", table_cell(lanes, row, "lane").integer,
-                                          .track = "core-calls", .row_count = most_rows});
+                                          .track = &core_calls_track, .row_count = most_rows});
     }
 }
 
-const TrackKind calls_track = {"calls", collect_calls, describe_call, survey_calls};
-const TrackKind core_calls_track = {"core-calls", collect_core_calls, describe_call, NULL};
+const TrackKind calls_track = {collect_calls, describe_call, survey_calls};
+const TrackKind core_calls_track = {collect_core_calls, describe_call, NULL};

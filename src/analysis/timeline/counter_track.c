@@ -3,7 +3,7 @@
 
 #include "analysis/memory/allocations.h"
 #include "analysis/timeline/lookup.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 typedef struct Reading {
     Span span;
@@ -96,5 +96,4 @@ static void collect_counters(Track *track)
         collect_counter(track, id_set_at(track->lanes, i));
 }
 
-const TrackKind counters_track = {
-    .name = "counters", .collect = collect_counters, .survey = memory_add_lanes};
+const TrackKind counters_track = {.collect = collect_counters, .survey = memory_add_lanes};

@@ -1,5 +1,5 @@
 /* The tracks of what a title reports by name: events and markers. */
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 #include "store/event_names/name.h"
 
 int64_t site_color(const SiteRow *site)
@@ -67,6 +67,6 @@ static void collect_core_events(Track *track)
     track_collect_on_cores(track, STREAM_EVENTS, add_event);
 }
 
-const TrackKind events_track = {"events", collect_events, describe_site, NULL};
-const TrackKind markers_track = {"markers", collect_markers, describe_site, NULL};
-const TrackKind core_events_track = {"core-events", collect_core_events, describe_site, NULL};
+const TrackKind events_track = {collect_events, describe_site, NULL};
+const TrackKind markers_track = {collect_markers, describe_site, NULL};
+const TrackKind core_events_track = {collect_core_events, describe_site, NULL};

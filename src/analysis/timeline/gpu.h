@@ -6,9 +6,6 @@
 /* A calm one, so that a batch's labels stand out under it. */
 #define GPU_WORK_COLOR 0xff7d8aa5
 
-extern const TrackKind gpu_work_track, gpu_events_track, gpu_arrows_track, gpu_frames_track,
-    gpu_jobs_track;
-
 /* Each takes a row of its stream. Besides parents, they add rows of these roles:
  *
  * "submit"           stands for the arrow from the submitting thread; its "peer" is in that thread

@@ -2,6 +2,7 @@
  * thread is the lane at the other end. Where there are too many to tell apart, there are none. */
 #include "analysis/gpu/gpu.h"
 #include "analysis/timeline/gpu.h"
+#include "analysis/timeline/tracks.h"
 
 #define ARROW_LIMIT 512
 
@@ -65,4 +66,4 @@ static void collect(Track *track)
     add_links(track);
 }
 
-const TrackKind gpu_arrows_track = {"gpu-arrows", collect, NULL, NULL};
+const TrackKind gpu_arrows_track = {collect, NULL, NULL};

@@ -3,7 +3,7 @@
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "analysis/timeline/gpu.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 #define LANE_LIMIT 4096
 
@@ -116,7 +116,7 @@ static void survey_queues(Table *table, const Filter *filter)
             if (bands[band].row_count > 0)
                 lanes_add_band(table, &(Band){"queue", id, gpu_queue_label(filter, id),
                                               capture_gpu_queue(filter->capture, id)->process_id,
-                                              bands[band].kind->name, bands[band].row_count});
+                                              bands[band].kind, bands[band].row_count});
         }
     }
 }
@@ -127,7 +127,7 @@ static void survey_frames(Table *table, const Filter *filter)
     for (guint i = 0; i < filter->thread_ids->len; i++) {
         if (rows[i] > 0)
             lanes_add_band(table, &(Band){"thread", id_set_at(filter->thread_ids, i),
-                                          .track = gpu_frames_track.name, .row_count = 1});
+                                          .track = &gpu_frames_track, .row_count = 1});
     }
 }
 
@@ -204,11 +204,11 @@ static void survey_engines(Table *table, const Filter *filter)
         g_autoptr(GArray) users = users_of(filter->capture, id);
         if (users->len > 0)
             lanes_add_band(table, &(Band){"engine", id, gpu_engine_label(filter, id), 0,
-                                          gpu_jobs_track.name, engine->is_polled ? users->len : 1});
+                                          &gpu_jobs_track, engine->is_polled ? users->len : 1});
     }
 }
 
-const TrackKind gpu_work_track = {"gpu-work", collect_work, describe, survey_queues};
-const TrackKind gpu_events_track = {"gpu-events", collect_events, describe, NULL};
-const TrackKind gpu_frames_track = {"gpu-frames", collect_frames, describe, survey_frames};
-const TrackKind gpu_jobs_track = {"gpu-jobs", collect_jobs, describe_job, survey_engines};
+const TrackKind gpu_work_track = {collect_work, describe, survey_queues};
+const TrackKind gpu_events_track = {collect_events, describe, NULL};
+const TrackKind gpu_frames_track = {collect_frames, describe, survey_frames};
+const TrackKind gpu_jobs_track = {collect_jobs, describe_job, survey_engines};

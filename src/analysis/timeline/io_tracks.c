@@ -1,7 +1,7 @@
 /* The tracks of file I/O: a thread's calls and a ring's requests, and the lanes of drives. */
 #include "analysis/file_io/file_io.h"
 #include "analysis/query/gauge.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 /* Deeper requests are drawn over each other in the last row. */
 #define RING_ROW_LIMIT 16
@@ -64,8 +64,8 @@ static void survey_calls(Table *lanes, const Filter *filter)
     scan_summaries(filter->capture, &selection, MAX(1, filter_length_ns(filter)), note_caller,
                    threads);
     for (guint i = 0; i < threads->len; i++)
-        lanes_add_band(
-            lanes, &(Band){"thread", id_set_at(threads, i), .track = "file-io", .row_count = 1});
+        lanes_add_band(lanes, &(Band){"thread", id_set_at(threads, i), .track = &file_io_track,
+                                      .row_count = 1});
 
     for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_DRIVES); id++) {
         const DriveRow *drive = capture_get(filter->capture, STREAM_DRIVES, id);
@@ -82,11 +82,11 @@ static void survey_rings(Table *lanes, const Filter *filter)
         const RingRow *ring = capture_get(filter->capture, STREAM_RINGS, id_set_at(rings, i));
         double deepest = gauge_peak(filter, ring->depth_counter_id).value;
         lanes_add_band(lanes, &(Band){"ring", ring->id, file_io_ring_label(filter, ring->id),
-                                      ring->process_id, "ring-requests",
+                                      ring->process_id, &ring_requests_track,
                                       deepest > 1 ? MIN(deepest, RING_ROW_LIMIT) : 1});
         lanes_add_gauge(lanes, filter, ring->depth_counter_id, ring->process_id);
     }
 }
 
-const TrackKind file_io_track = {"file-io", collect_calls, describe, survey_calls};
-const TrackKind ring_requests_track = {"ring-requests", collect_requests, describe, survey_rings};
+const TrackKind file_io_track = {collect_calls, describe, survey_calls};
+const TrackKind ring_requests_track = {collect_requests, describe, survey_rings};

@@ -1,7 +1,7 @@
 /* The track of lost data. Lane 0 has what no one thread lost. */
 #include <inttypes.h>
 
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 /* The two rows. Only the first leaves a hole in what the timeline draws. */
 enum {
@@ -38,4 +38,4 @@ static void describe_loss(const Track *track, const Strip *strip, const Box *box
                     box->subject.detail);
 }
 
-const TrackKind losses_track = {"losses", collect_losses, describe_loss, NULL};
+const TrackKind losses_track = {collect_losses, describe_loss, NULL};

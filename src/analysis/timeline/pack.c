@@ -1,5 +1,7 @@
 #include "analysis/timeline/pack.h"
 
+#include "analysis/timeline/tracks.h"
+
 #define FIELD_COUNT 10
 #define FIELD_SIZE_LIMIT 21 /* a sign, nineteen digits and a comma */
 #define NAME_SIZE_LIMIT 200
@@ -144,9 +146,9 @@ static void pack_strip(Table *table, const TrackKind *kind, const Track *track, 
         previous_ns = box->start_ns;
     }
     *out = '\0';
-    TABLE_ADD(table, cell_text(kind->name), cell_integer(strip->lane), cell_integer(strip->row),
-              cell_integer(strip->boxes->len), cell_text(boxes), cell_text(lines->str),
-              cell_text(strip->values ? strip->values->str : NULL));
+    TABLE_ADD(table, cell_text(track_name(kind)), cell_integer(strip->lane),
+              cell_integer(strip->row), cell_integer(strip->boxes->len), cell_text(boxes),
+              cell_text(lines->str), cell_text(strip->values ? strip->values->str : NULL));
 }
 
 void pack_track(Table *table, const TrackKind *kind, const Track *track)

@@ -1,7 +1,7 @@
 /* The track of an event's critical path. A lane is the event's id. */
 #include "analysis/events/event.h"
 #include "analysis/explain/explanation.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 /* The two rows. */
 enum {
@@ -80,4 +80,4 @@ static void describe_step(const Track *track, const Strip *strip, const Box *box
                               : explanation_describe(track->filter, &(Explanation){0}, &part));
 }
 
-const TrackKind path_track = {"path", collect_path, describe_step, NULL};
+const TrackKind path_track = {collect_path, describe_step, NULL};

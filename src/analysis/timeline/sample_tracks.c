@@ -1,6 +1,6 @@
 /* The tracks of a Functions lane: samples one by one, or their stacks as a flame chart. */
 #include "analysis/query/label.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 #include "base/duration.h"
 
 #define KERNEL_COLOR 0xFFD9925B
@@ -170,8 +170,7 @@ static void describe_function(const Track *track, const Strip *strip, const Box 
         g_string_append(name, box->subject.attachment);
 }
 
-const TrackKind samples_track = {"samples", collect_samples, describe_function, NULL};
-const TrackKind core_samples_track = {"core-samples", collect_core_samples, describe_function,
-                                      NULL};
-const TrackKind flames_track = {"flames", collect_flames, describe_function, NULL};
-const TrackKind core_flames_track = {"core-flames", collect_core_flames, describe_function, NULL};
+const TrackKind samples_track = {collect_samples, describe_function, NULL};
+const TrackKind core_samples_track = {collect_core_samples, describe_function, NULL};
+const TrackKind flames_track = {collect_flames, describe_function, NULL};
+const TrackKind core_flames_track = {collect_core_flames, describe_function, NULL};

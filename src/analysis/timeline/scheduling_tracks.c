@@ -3,7 +3,7 @@
 
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 /* Finding where a thread waits reads its stack, so it is done only if the name can be seen. */
 #define NAMED_WAIT_PIXELS 40
@@ -74,5 +74,5 @@ static void describe_run(const Track *track, const Strip *strip, const Box *box,
     g_string_append(name, label_thread(track->filter, box->subject.thread_id));
 }
 
-const TrackKind states_track = {"states", collect_states, describe_state, NULL};
-const TrackKind runs_track = {"runs", collect_runs, describe_run, NULL};
+const TrackKind states_track = {collect_states, describe_state, NULL};
+const TrackKind runs_track = {collect_runs, describe_run, NULL};

@@ -1,7 +1,23 @@
 #include "analysis/timeline/track.h"
 
+#include "analysis/timeline/tracks.h"
+
 #define AFFORDABLE_ROW_COUNT 80000
 #define COARSENING_LIMIT 4
+
+#define ADDRESS(kind, name, help) &(kind),
+#define NAME(kind, name, help) name,
+
+const TrackKind *const all_tracks[] = {TRACKS(ADDRESS) NULL};
+
+const char *track_name(const TrackKind *kind)
+{
+    static const char *const names[] = {TRACKS(NAME) NULL};
+    size_t place = 0;
+    while (all_tracks[place] && all_tracks[place] != kind)
+        place++;
+    return names[place];
+}
 
 static int compare_strips(const void *a, const void *b, void *unused)
 {

@@ -1,6 +1,5 @@
 /* A track is one kind of thing that a lane can show, such as a thread's events or a core's runs.
- * It turns a viewport into strips. A new kind is one TrackKind, listed in
- * timeline/views/timeline.c. */
+ * It turns a viewport into strips. A new kind is one TrackKind, listed in tracks.h. */
 #pragma once
 
 #include "analysis/query/filter.h"
@@ -23,7 +22,6 @@ typedef struct Track {
 } Track;
 
 typedef struct TrackKind {
-    const char *name;
     /* Fills the strips, and leaves each in order. */
     void (*collect)(Track *track);
     /* Writes to `name`, which is empty. May be NULL. */
@@ -33,24 +31,16 @@ typedef struct TrackKind {
     void (*survey)(Table *lanes, const Filter *filter);
 } TrackKind;
 
-/* All kinds, then NULL. */
-extern const TrackKind *const all_tracks[];
-
 typedef struct Band {
     const char *lane_kind; /* "thread", "core", or a word of its own such as "queue" */
     int64_t lane;
     const char *lane_name; /* for a kind of its own */
     int64_t process_id;    /* likewise; it goes under that process, or for 0 after all of them */
-    const char *track;
+    const TrackKind *track;
     int64_t row_count;
 } Band;
 
 void lanes_add_band(Table *lanes, const Band *band);
-
-extern const TrackKind calls_track, core_calls_track, path_track;
-extern const TrackKind events_track, markers_track, core_events_track, states_track, runs_track,
-    samples_track, core_samples_track, flames_track, core_flames_track, counters_track,
-    file_io_track, ring_requests_track, losses_track;
 
 Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns);
 void track_free(Track *track);

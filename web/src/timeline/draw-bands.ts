@@ -1,4 +1,4 @@
-// Draws what lies in a lane: one function for each kind of track.
+// Draws what lies in a lane: one function for each shape of track.
 import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { isFlames, type Band, type Lane } from './layout';
@@ -6,7 +6,7 @@ import { cssColor, inkOn, type Painter } from './paint';
 import { Ribbon } from './ribbon';
 import { lossBands, type Scene } from './scene';
 import { boxesIn, placeAt, READY, RUNNING, WAITING, type Box } from './strip';
-import type { TrackName } from './tracks';
+import { TRACKS, type TrackName } from './tracks';
 
 type DrawBand = (painter: Painter, scene: Scene, band: Band, top: number, lane: Lane) => void;
 
@@ -212,19 +212,19 @@ function drawLosses(painter: Painter, scene: Scene, band: Band, top: number, hei
   }
 }
 
-const DRAW: Partial<Record<TrackName, DrawBand>> = {
+const SHAPES = {
+  boxes: drawBoxes,
   markers: drawMarkers,
   states: drawStates,
   samples: drawSamples,
-  'core-samples': drawSamples,
-  counters: drawCounter,
-  'gpu-arrows': () => undefined,
+  graph: drawCounter,
+  none: () => undefined,
 };
 
 export function drawBands(painter: Painter, scene: Scene, lane: Lane): void {
   const top = scene.window.y(lane);
   for (const band of lane.bands) {
-    (DRAW[band.track] ?? drawBoxes)(painter, scene, band, top + band.top, lane);
+    SHAPES[TRACKS[band.track].shape ?? 'boxes'](painter, scene, band, top + band.top, lane);
   }
   for (const band of lossBands(lane)) drawLosses(painter, scene, band, top, lane.height);
 }

@@ -9,14 +9,6 @@
 /* A stall of under this fraction of an event may hide behind a longer one. */
 #define STALL_FRACTION 256
 
-static const Parameter parameters[] = {
-    {"kind", PARAMETER_CHOICE, "What it is", "event",
-     "event|call|marker|counter|sample|state|switch|run|file|request|gpu-work|gpu-event|fence|gpu-job"},
-    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
-    {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
-    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
-    {0}};
-
 typedef struct Stalls {
     const Span *within;
     ThreadStateRow longest[STALL_COUNT]; /* longest first */
@@ -117,24 +109,36 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     element_explain_switch(table, filter, &running);
 }
 
-/* In the order of the choices of "kind". */
+/* Each kind of element: its name, its stream, and the function that describes a row of that. */
+#define ELEMENTS(X)                                                                                \
+    X("event", STREAM_EVENTS, describe_event)                                                      \
+    X("call", STREAM_CALLS, describe_call)                                                         \
+    X("marker", STREAM_MARKERS, describe_marker)                                                   \
+    X("counter", STREAM_COUNTERS, describe_counter)                                                \
+    X("sample", STREAM_SAMPLES, describe_sample)                                                   \
+    X("state", STREAM_THREAD_STATES, describe_state)                                               \
+    X("switch", STREAM_THREAD_STATES, describe_switch)                                             \
+    X("run", STREAM_CORE_RUNS, describe_run)                                                       \
+    X("file", STREAM_FILE_IO, element_describe_file)                                               \
+    X("request", STREAM_RING_REQUESTS, element_describe_request)                                   \
+    X("gpu-work", STREAM_GPU_WORK, element_describe_gpu_work)                                      \
+    X("gpu-event", STREAM_GPU_EVENTS, element_describe_gpu_event)                                  \
+    X("fence", STREAM_FENCE_LINKS, element_describe_fence)                                         \
+    X("gpu-job", STREAM_GPU_JOBS, element_describe_gpu_job)
+#define KIND(name, stream, describe) {stream, describe},
+#define CHOICE(name, stream, describe) "|" name
+
 static const struct {
     StreamKind stream;
     void (*describe)(Table *table, const Filter *filter, const void *row);
-} kinds[] = {{STREAM_EVENTS, describe_event},
-             {STREAM_CALLS, describe_call},
-             {STREAM_MARKERS, describe_marker},
-             {STREAM_COUNTERS, describe_counter},
-             {STREAM_SAMPLES, describe_sample},
-             {STREAM_THREAD_STATES, describe_state},
-             {STREAM_THREAD_STATES, describe_switch},
-             {STREAM_CORE_RUNS, describe_run},
-             {STREAM_FILE_IO, element_describe_file},
-             {STREAM_RING_REQUESTS, element_describe_request},
-             {STREAM_GPU_WORK, element_describe_gpu_work},
-             {STREAM_GPU_EVENTS, element_describe_gpu_event},
-             {STREAM_FENCE_LINKS, element_describe_fence},
-             {STREAM_GPU_JOBS, element_describe_gpu_job}};
+} kinds[] = {ELEMENTS(KIND)};
+
+static const Parameter parameters[] = {
+    {"kind", PARAMETER_CHOICE, "What it is", "event", &ELEMENTS(CHOICE)[1]},
+    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
+    {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
+    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
+    {0}};
 
 /* What began before the capture is asked for by the capture's start. */
 static bool is_meant(const Filter *filter, const Selection *selection, const Span *row)

@@ -5,7 +5,7 @@
 
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks.h"
 
 #define CORE_LIMIT 4096
 
@@ -174,7 +174,7 @@ void lanes_add_band(Table *lanes, const Band *band)
 {
     int row = TABLE_ADD(lanes, cell_text(band->lane_kind), cell_integer(band->lane),
                         cell_text(band->lane_name), cell_id(band->process_id));
-    table_set(lanes, row, table_find_column(lanes, "track"), cell_text(band->track));
+    table_set(lanes, row, table_find_column(lanes, "track"), cell_text(track_name(band->track)));
     table_set(lanes, row, table_find_column(lanes, "rows"),
               cell_integer(MIN(band->row_count, TRACK_ROW_LIMIT)));
 }
