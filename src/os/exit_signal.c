@@ -23,7 +23,8 @@ int exit_signal_of(int pidfd, pid_t pid)
     if (poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, 0) <= 0)
         return 0;
     /* /proc tells until the parent collects the zombie, and the pidfd from then on. */
-    int status = procfs_exit_status(pid);
+    ProcStat stat;
+    int status = procfs_stat(pid, 0, &stat) ? stat.exit_status : -1;
     bool is_zombie = pidfd_send_signal(pidfd, 0, NULL, 0) == 0;
     if (!is_zombie || status < 0) {
         PidfdInfo info = {.mask = INFO_HAS_EXIT};

@@ -9,38 +9,48 @@
 
 /* Numbers of fields in /proc/PID/stat, counted from the state. */
 enum {
-    FIELD_STATE = 0,
     FIELD_PARENT = 1,
+    FIELD_MINOR_FAULTS = 7,
+    FIELD_MAJOR_FAULTS = 9,
     FIELD_PRIORITY = 15,
     FIELD_THREADS = 17,
     FIELD_BIRTH = 19,
-    FIELD_EXIT_STATUS = 49
+    FIELD_RESIDENT_PAGES = 21,
+    FIELD_CORE = 36,
+    FIELD_EXIT_STATUS = 49,
+    FIELD_COUNT
 };
 
-/* Leaves `*text` NULL if the task is gone. */
-static void read_task_file(pid_t pid, pid_t tid, const char *name, char **text, size_t *size_bytes)
+char *procfs_read(pid_t pid, const char *name, size_t *size_bytes)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
-    g_file_get_contents(path, text, size_bytes, NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text;
+    return g_file_get_contents(path, &text, size_bytes, NULL) ? text : g_strdup("");
 }
 
 bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
 {
-    /* The name may hold spaces and parentheses of its own. */
-    g_autofree char *text = NULL;
-    read_task_file(pid, tid, "stat", &text, NULL);
-    char *open = text ? strchr(text, '(') : NULL;
+    g_autofree char *name = tid ? g_strdup_printf("task/%d/stat", tid) : g_strdup("stat");
+    g_autofree char *text = procfs_read(pid, name, NULL);
+    /* The task's name may hold spaces and parentheses of its own. */
+    char *open = strchr(text, '(');
     char *close = open ? strrchr(open, ')') : NULL;
-    if (!close || !close[1])
+    if (!close || strlen(close) < 3)
         return false;
-    g_auto(GStrv) fields = g_strsplit(close + 2, " ", FIELD_BIRTH + 2);
-    if (g_strv_length(fields) <= FIELD_BIRTH)
-        return false;
-    *stat = (ProcStat){.state = fields[FIELD_STATE][0],
-                       .parent_pid = strtol(fields[FIELD_PARENT], NULL, 10),
-                       .priority = strtol(fields[FIELD_PRIORITY], NULL, 10),
-                       .thread_count = strtol(fields[FIELD_THREADS], NULL, 10),
-                       .birth_ticks = strtoull(fields[FIELD_BIRTH], NULL, 10)};
+    int64_t fields[FIELD_COUNT] = {0};
+    char *at = close + 3;
+    for (int field = FIELD_PARENT; field < FIELD_COUNT; field++)
+        fields[field] = strtoll(at, &at, 10);
+    *stat = (ProcStat){.state = close[2],
+                       .parent_pid = fields[FIELD_PARENT],
+                       .priority = fields[FIELD_PRIORITY],
+                       .thread_count = fields[FIELD_THREADS],
+                       .core = fields[FIELD_CORE],
+                       .exit_status = fields[FIELD_EXIT_STATUS],
+                       .birth_ticks = fields[FIELD_BIRTH],
+                       .minor_fault_count = fields[FIELD_MINOR_FAULTS],
+                       .major_fault_count = fields[FIELD_MAJOR_FAULTS],
+                       .resident_bytes = fields[FIELD_RESIDENT_PAGES] * getpagesize()};
     *close = '\0';
     g_strlcpy(stat->name, open + 1, sizeof stat->name);
     return true;
@@ -49,16 +59,6 @@ bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
 bool procfs_stat_live_process(pid_t pid, ProcStat *stat)
 {
     return procfs_stat(pid, pid, stat) && (!strchr("ZX", stat->state) || stat->thread_count > 1);
-}
-
-int procfs_exit_status(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *text = NULL;
-    const char *close = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(close && close[1] ? close + 2 : "", " ", 0);
-    return g_strv_length(fields) > FIELD_EXIT_STATUS ? strtol(fields[FIELD_EXIT_STATUS], NULL, 10)
-                                                     : -1;
 }
 
 static GArray *list_numbers(const char *folder)
@@ -126,23 +126,34 @@ GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid)
     return tree;
 }
 
-int64_t procfs_status(pid_t pid, pid_t tid, const char *key)
+char *thread_status_text(pid_t tid, const char *key)
 {
-    g_autofree char *text = NULL;
-    read_task_file(pid, tid, "status", &text, NULL);
     g_autofree char *label = g_strdup_printf("\n%s:\t", key);
-    char *line = text ? strstr(text, label) : NULL;
+    g_autofree char *text = procfs_read(tid, "status", NULL);
+    const char *line = strstr(text, label);
+    const char *value = line ? line + strlen(label) : NULL;
+    return value ? g_strndup(value, strcspn(value, "\n")) : NULL;
+}
+
+int64_t thread_status(pid_t tid, const char *key)
+{
+    g_autofree char *line = thread_status_text(tid, key);
     if (!line)
         return -1;
-    *strchrnul(line + 1, '\n') = '\0';
-    return strtoll(strrchr(line, '\t'), NULL, 10);
+    const char *last = strrchr(line, '\t');
+    return g_ascii_strtoll(last ? last : line, NULL, 10);
+}
+
+bool thread_has_exited(pid_t tid)
+{
+    g_autofree char *state = thread_status_text(tid, "State");
+    return !state || state[0] == 'Z' || state[0] == 'X';
 }
 
 char **procfs_arguments(pid_t pid)
 {
-    size_t size_bytes = 0;
-    g_autofree char *text = NULL;
-    read_task_file(pid, pid, "cmdline", &text, &size_bytes);
+    size_t size_bytes;
+    g_autofree char *text = procfs_read(pid, "cmdline", &size_bytes);
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     for (size_t at = 0; at < size_bytes; at += strlen(text + at) + 1)
         g_strv_builder_add(arguments, text + at);
@@ -187,8 +198,6 @@ bool procfs_check(GError **error)
 
 int64_t procfs_resident_bytes(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
-    g_autofree char *text = NULL;
-    const char *pages = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
-    return pages ? g_ascii_strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+    g_autofree char *text = procfs_read(pid, "statm", NULL);
+    return strtoll(strchrnul(text, ' '), NULL, 10) * getpagesize();
 }

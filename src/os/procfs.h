@@ -14,16 +14,23 @@ typedef struct ProcStat {
     pid_t parent_pid;
     int priority;
     int thread_count;
+    int core;        /* on which it last ran */
+    int exit_status; /* of a zombie, as waitpid would give it */
     uint64_t birth_ticks;
+    int64_t minor_fault_count;
+    int64_t major_fault_count;
+    int64_t resident_bytes;
 } ProcStat;
 
+/* The contents of /proc/PID/NAME, which are empty if it cannot be read. `size_bytes` may be NULL.
+ */
+char *procfs_read(pid_t pid, const char *name, size_t *size_bytes);
+
+/* With a `tid` of 0, the counts are those of the whole process. */
 bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat);
 
 /* False too for a zombie with no thread left. */
 bool procfs_stat_live_process(pid_t pid, ProcStat *stat);
-
-/* The status of a zombie, as waitpid would give it; or -1 if it is gone. */
-int procfs_exit_status(pid_t pid);
 
 /* Arrays of pid_t. */
 GArray *procfs_processes(void);
@@ -35,8 +42,12 @@ bool procfs_in_tree(pid_t pid, pid_t root_pid, pid_t adopter_pid);
 /* All live processes of which that is true, parents first. */
 GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid);
 
-/* A number from /proc/PID/task/TID/status: the last on the line of `key`; or -1. */
-int64_t procfs_status(pid_t pid, pid_t tid, const char *key);
+/* What follows `key` on its line of /proc/TID/status; or NULL. */
+char *thread_status_text(pid_t tid, const char *key);
+
+/* The last number on that line; or -1. */
+int64_t thread_status(pid_t tid, const char *key);
+bool thread_has_exited(pid_t tid);
 
 /* 0 if it is gone. */
 int64_t procfs_resident_bytes(pid_t pid);

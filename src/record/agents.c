@@ -1,11 +1,8 @@
 #include "record/agents.h"
 
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include "base/duration.h"
 #include "instrument/patch/injector.h"
+#include "os/message_queue.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
 #include "record/privileges.h"
@@ -26,9 +23,9 @@ typedef struct Note {
 typedef struct AgentsSource {
     Source source;
     Session *session;
-    int bell_fd;
-    GAsyncQueue *notes;
+    MessageQueue *notes;
     GAsyncQueue *answers; /* the title's pid plus one */
+    bool has_stopped;
 } AgentsSource;
 
 Injector *agents_injector_new(const RecordOptions *options)
@@ -40,8 +37,7 @@ Injector *agents_injector_new(const RecordOptions *options)
 
 static void send_note(AgentsSource *source, Note note)
 {
-    g_async_queue_push(source->notes, g_memdup2(&note, sizeof note));
-    eventfd_write(source->bell_fd, 1);
+    message_queue_push(source->notes, &note, sizeof note, 0);
 }
 
 static void fail(GError *error, bool is_first, void *context)
@@ -103,15 +99,13 @@ static void take_failure(Session *session, const Note *note)
 
 static bool drain(Source *base, int64_t watermark_ns)
 {
-    (void)watermark_ns;
     AgentsSource *source = (AgentsSource *)base;
-    eventfd_read(source->bell_fd, &(eventfd_t){0});
-    for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
+    for (Note *note; (note = message_queue_pop(source->notes, watermark_ns)); g_free(note)) {
         if (note->failure)
             take_failure(source->session, note);
         else if (note->missed_count)
             take_miss(source->session, note);
-        else
+        else if (!source->has_stopped)
             g_async_queue_push(source->answers,
                                GINT_TO_POINTER(find_title(source->session, note->exec_pid) + 1));
     }
@@ -121,16 +115,10 @@ static bool drain(Source *base, int64_t watermark_ns)
 static void stop(Source *base, int64_t end_ns)
 {
     AgentsSource *source = (AgentsSource *)base;
-    for (Note *note; (note = g_async_queue_try_pop(source->notes)); g_free(note)) {
-        if (note->failure)
-            take_failure(source->session, note);
-        else if (note->missed_count)
-            take_miss(source->session, note);
-    }
-    (void)end_ns;
-    g_async_queue_unref(source->notes);
+    source->has_stopped = true;
+    drain(base, end_ns);
+    message_queue_free(source->notes);
     g_async_queue_unref(source->answers);
-    close(source->bell_fd);
     g_free(source);
 }
 
@@ -139,11 +127,9 @@ Source *agents_source_new(Session *session, GError **error)
     AgentsSource *source = g_new(AgentsSource, 1);
     *source = (AgentsSource){{drain, stop},
                              session,
-                             eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                             message_queue_new(g_free, session->wake_fd),
                              g_async_queue_new(),
-                             g_async_queue_new()};
-    epoll_ctl(session->wake_fd, EPOLL_CTL_ADD, source->bell_fd,
-              &(struct epoll_event){.events = EPOLLIN});
+                             false};
     Route route = {session->root_pid, session->from_launch,
                    .fail = fail,      .miss = miss,
                    .context = source, .despite_seccomp = session->options->despite_seccomp};

@@ -16,7 +16,7 @@ bool attach_check(pid_t pid, GError **error)
                          "cannot attach to %d: no such process is running; check the pid "
                          "with ps, or use --name",
                          pid);
-    pid_t owner = procfs_status(pid, pid, "Tgid");
+    pid_t owner = thread_status(pid, "Tgid");
     if (owner != pid)
         return error_set(error, "cannot attach to %d: it is a thread; use --pid %d", pid, owner);
     return true;

@@ -2,13 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "instrument/patch/remainder.h"
 #include "instrument/patch/remote.h"
+#include "os/maps.h"
 
 #define RED_ZONE_BYTES 128
 #define CODE_LIMIT_BYTES 96
@@ -64,21 +63,17 @@ static bool has_room(int memory_fd, uint64_t address)
 
 static void read_places(CodeLocations *places, pid_t tid, int memory_fd)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        AddressRange range;
-        char access[5];
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s", &range.start, &range.end, access) != 3 ||
-            !g_str_equal(access, "r-xp"))
+    g_autoptr(GArray) regions = maps_read(tid);
+    for (guint i = 0; i < regions->len; i++) {
+        const Region *region = &g_array_index(regions, Region, i);
+        if (!region->is_private_code || region->is_writable)
             continue;
-        bool is_libc = strstr(line, "/libc.so.6") || strstr(line, "/libc-2.");
-        bool is_vdso = g_str_has_suffix(line, "[vdso]");
-        uint64_t address = range.end - REMOTE_CODE_BYTES - CODE_LIMIT_BYTES;
+        bool is_libc = strstr(region->path, "/libc.so.6") || strstr(region->path, "/libc-2.");
+        bool is_vdso = g_str_equal(region->path, "[vdso]");
+        uint64_t address = region->range.end - REMOTE_CODE_BYTES - CODE_LIMIT_BYTES;
         if (is_libc)
-            places->libc = range;
-        if ((is_vdso || (!places->code_address && (is_libc || strstr(line, "/ld-")))) &&
+            places->libc = region->range;
+        if ((is_vdso || (!places->code_address && (is_libc || strstr(region->path, "/ld-")))) &&
             has_room(memory_fd, address))
             places->code_address = address;
     }
@@ -88,11 +83,9 @@ static void read_places(CodeLocations *places, pid_t tid, int memory_fd)
 static const CodeLocations *find_places(pid_t tid, int memory_fd)
 {
     static CodeLocations places;
-    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
-    g_autofree char *vector = NULL;
-    size_t size_bytes = 0;
-    g_file_get_contents(path, &vector, &size_bytes, NULL);
-    if (!places.code_address || !vector || size_bytes != places.vector_bytes ||
+    size_t size_bytes;
+    g_autofree char *vector = procfs_read(tid, "auxv", &size_bytes);
+    if (!places.code_address || !size_bytes || size_bytes != places.vector_bytes ||
         memcmp(vector, places.auxiliary_vector, size_bytes) != 0 ||
         !has_room(memory_fd, places.code_address)) {
         g_free(places.auxiliary_vector);

@@ -5,13 +5,13 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/x86_64/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
+#include "os/sealed_memory.h"
 #include "protocol/gate.h"
 
 #define WAIT_NS (10 * MILLISECOND_NS)
@@ -103,14 +103,9 @@ static int64_t make_sandbox_flag(Remote *remote, uint64_t page_address)
 /* Takes `fd`. */
 static GatePages *map_pages(int fd, uint64_t sandbox_flag_address)
 {
-    struct stat status;
-    int access = PROT_READ | PROT_WRITE;
-    GatePages *pages = mmap(NULL, sizeof *pages, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool mapped = pages != MAP_FAILED && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-                  fstat(fd, &status) == 0 && status.st_size == PAGE_BYTES &&
-                  mmap(pages, PAGE_BYTES, access, MAP_SHARED | MAP_FIXED, fd, 0) == pages;
-    close(fd);
-    if (!mapped)
+    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
+    GatePages *pages = sealed_memory_map(fd, PAGE_BYTES, sizeof *pages - PAGE_BYTES, 0);
+    if (!pages)
         return NULL;
     pages->sandbox_flag_address = sandbox_flag_address;
     pthread_mutexattr_t kind;
@@ -221,7 +216,7 @@ bool gate_wait(Gate *gate, GateRequest *request)
 
 pid_t gate_find_thread(const GateRequest *request, pid_t pid)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         if (thread_status(tid, "NSpid") == (request->word & ~GATE_ERRAND_EXEC))

@@ -18,7 +18,7 @@
 /* Asks the threads that are not yet in `seen` to stop. */
 static bool interrupt_newcomers(Halt *halt, pid_t pid, GHashTable *seen, GError **error)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)))

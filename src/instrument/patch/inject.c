@@ -106,7 +106,7 @@ static bool hold_thread(Target *target, SafePoints *safe_points, Tracee *tracee,
            !(safe_points && tracer_is_cancelled())) {
         if (!target_is_alive(target))
             return tracee_explain_refusal(target->pid, target->pid, ESRCH, error);
-        g_autoptr(GArray) tids = process_threads(target->pid);
+        g_autoptr(GArray) tids = procfs_threads(target->pid);
         target_read_regions(target);
         for (guint i = 0; i < tids->len; i++) {
             pid_t tid = g_array_index(tids, pid_t, i);

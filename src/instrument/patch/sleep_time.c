@@ -7,20 +7,11 @@
 #include "base/duration.h"
 #include "instrument/patch/tracee.h"
 
-#define CORE_FIELD 39 /* of /proc/TID/stat, counted from 1 */
 #define OFFSET_LIFE_NS (100 * MILLISECOND_NS)
-
-static char *read_task_file(pid_t tid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
-}
 
 static double sched_value(const char *text, const char *label)
 {
-    const char *line = text ? strstr(text, label) : NULL;
+    const char *line = strstr(text, label);
     const char *colon = line ? strchr(line, ':') : NULL;
     return colon ? g_ascii_strtod(colon + 1, NULL) : 0;
 }
@@ -29,16 +20,6 @@ static double sched_value(const char *text, const char *label)
 static int64_t last_run_ns(const char *sched_text)
 {
     return (int64_t)(sched_value(sched_text, "\nse.exec_start") * MILLISECOND_NS);
-}
-
-static int last_core(pid_t tid)
-{
-    g_autofree char *text = read_task_file(tid, "stat");
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", -1);
-    return g_strv_length(fields) > CORE_FIELD - 2
-               ? (int)g_ascii_strtoll(fields[CORE_FIELD - 2], NULL, 10)
-               : -1;
 }
 
 /* Each core's scheduler has a clock of its own, which leaves out interrupts and stolen time. The
@@ -54,7 +35,7 @@ static bool measure_offset(int core, int64_t *offset_ns)
         return false;
     /* This makes the scheduler bring the thread's figures up to date. */
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
-    g_autofree char *text = read_task_file(gettid(), "sched");
+    g_autofree char *text = procfs_read(gettid(), "sched", NULL);
     *offset_ns = clock_now_ns() - last_run_ns(text);
     sched_setaffinity(0, sizeof before, &before);
     return last_run_ns(text) != 0;
@@ -81,9 +62,10 @@ static bool find_offset(int core, int64_t *offset_ns)
 SleepTime sleep_time_read(pid_t tid)
 {
     int64_t offset_ns;
-    if (!find_offset(last_core(tid), &offset_ns))
+    ProcStat stat;
+    if (!procfs_stat(tid, tid, &stat) || !find_offset(stat.core, &offset_ns))
         return (SleepTime){0};
-    g_autofree char *text = read_task_file(tid, "sched");
+    g_autofree char *text = procfs_read(tid, "sched", NULL);
     if (!last_run_ns(text))
         return (SleepTime){0};
     return (SleepTime){MIN(last_run_ns(text) + offset_ns, clock_now_ns()),

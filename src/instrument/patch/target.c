@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/duration.h"
@@ -13,11 +11,6 @@
 
 #define EXEC_REST_US 500
 
-static void clear_region(void *region)
-{
-    g_free(((Region *)region)->path);
-}
-
 static void free_library(void *library)
 {
     g_free(((Library *)library)->file.path);
@@ -26,7 +19,7 @@ static void free_library(void *library)
 
 static pid_t find_live_thread(pid_t pid)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++)
         if (!thread_has_exited(g_array_index(tids, pid_t, i)))
             return g_array_index(tids, pid_t, i);
@@ -35,10 +28,8 @@ static pid_t find_live_thread(pid_t pid)
 
 static void read_auxiliary_vector(Target *target)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", target->live_tid);
-    g_autofree Elf64_auxv_t *entries = NULL;
-    size_t size_bytes = 0;
-    g_file_get_contents(path, (char **)&entries, &size_bytes, NULL);
+    size_t size_bytes;
+    g_autofree Elf64_auxv_t *entries = (void *)procfs_read(target->live_tid, "auxv", &size_bytes);
     for (size_t i = 0; i < size_bytes / sizeof *entries; i++) {
         if (entries[i].a_type == AT_BASE)
             target->loader_address = entries[i].a_un.a_val;
@@ -73,7 +64,6 @@ Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
                        .binaries = binaries,
                        .regions = g_array_new(FALSE, FALSE, sizeof(Region)),
                        .libraries = g_ptr_array_new_with_free_func(free_library)};
-    g_array_set_clear_func(target->regions, clear_region);
     wait_out_exec(tid);
     read_auxiliary_vector(target);
     target_refresh(target);
@@ -94,25 +84,8 @@ void target_read_regions(Target *target)
 {
     if (thread_has_exited(target->live_tid))
         target->live_tid = find_live_thread(target->pid);
-    g_array_set_size(target->regions, 0);
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", target->live_tid);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        Region region = {0};
-        char access[5];
-        int path_at = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &region.range.start, &region.range.end, access, &region.file_offset,
-                   &region.inode, &path_at) != 5)
-            continue;
-        region.is_code = access[2] == 'x';
-        region.is_writable = access[1] == 'w';
-        region.is_private_code = access[2] == 'x' && access[3] == 'p';
-        region.path = g_strdup(line + path_at);
-        g_array_append_val(target->regions, region);
-    }
+    g_array_unref(target->regions);
+    target->regions = maps_read(target->live_tid);
 }
 
 static bool library_has_region(const Library *library, const Region *region)

@@ -1,17 +1,8 @@
 /* The memory and the loaded files of a process, from one exec to the next. */
 #pragma once
 
+#include "os/maps.h"
 #include "symbols/binary/binary_set.h"
-
-typedef struct Region {
-    AddressRange range;
-    uint64_t file_offset;
-    uint64_t inode;
-    bool is_code;
-    bool is_private_code;
-    bool is_writable;
-    char *path; /* empty for anonymous memory */
-} Region;
 
 /* An executable or a shared library, where it is loaded. */
 typedef struct Library {
@@ -72,5 +63,5 @@ AddressRange library_export(const Library *library, const char *name);
 typedef void ExportVisitor(const char *name, AddressRange range, void *context);
 void library_each_export(const Library *library, ExportVisitor *visit, void *context);
 
-/* The name of a library that this one needs and that has `on_unhooked` in its name; or NULL. */
+/* The name of a library that this one needs and that has `part` in its name; or NULL. */
 char *library_needed(const Library *library, const char *part);

@@ -52,52 +52,15 @@ bool tracer_is_cancelled(void)
     return g_atomic_int_get(cancel_flag);
 }
 
-static char *read_status_line(pid_t tid, const char *key)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
-    g_autofree char *label = g_strdup_printf("\n%s:\t", key);
-    g_autofree char *text = NULL;
-    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
-    if (!line)
-        return NULL;
-    line += strlen(label);
-    return g_strndup(line, strcspn(line, "\n"));
-}
-
-int64_t thread_status(pid_t tid, const char *key)
-{
-    g_autofree char *line = read_status_line(tid, key);
-    if (!line)
-        return -1;
-    const char *last = strrchr(line, '\t');
-    return g_ascii_strtoll(last ? last : line, NULL, 10);
-}
-
-bool thread_has_exited(pid_t tid)
-{
-    g_autofree char *state = read_status_line(tid, "State");
-    return !state || state[0] == 'Z' || state[0] == 'X';
-}
-
 bool thread_has_shadow_stack(pid_t tid)
 {
-    g_autofree char *features = read_status_line(tid, "x86_Thread_features");
+    g_autofree char *features = thread_status_text(tid, "x86_Thread_features");
     return features && strstr(features, "shstk");
-}
-
-GArray *process_threads(pid_t pid)
-{
-    GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        g_array_append_vals(tids, &(pid_t){g_ascii_strtoll(name, NULL, 10)}, 1);
-    return tids;
 }
 
 bool process_is_exiting(pid_t pid)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
         if (thread_status(g_array_index(tids, pid_t, i), "VmSize") >= 0)
             return false;
@@ -115,7 +78,7 @@ bool thread_is_sandboxed(pid_t tid)
 
 bool process_is_sandboxed(pid_t pid)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
         if (thread_is_sandboxed(g_array_index(tids, pid_t, i)))
             return true;
@@ -149,13 +112,12 @@ bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error)
                          "cannot hook %d: a debugger or another tracer (%ld) is attached to it; "
                          "detach that first",
                          pid, tracer);
-    g_autofree char *scope = NULL;
-    if (g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL) &&
-        scope[0] != '0')
+    int64_t scope = procfs_setting("yama/ptrace_scope", 0);
+    if (scope != 0)
         return error_set(error,
-                         "cannot hook %d: ptrace is restricted (kernel.yama.ptrace_scope=%c); run "
+                         "cannot hook %d: ptrace is restricted (kernel.yama.ptrace_scope=%ld); run "
                          "with sudo, or launch it with \"tickscope record -- PROGRAM\"",
-                         pid, scope[0]);
+                         pid, scope);
     return error_set(error,
                      "cannot hook %d: ptrace is refused (%s); run with sudo, or in a container "
                      "allow SYS_PTRACE",
@@ -174,11 +136,8 @@ bool tracee_explain_sandbox(pid_t pid, GError **error)
 /* The number of the system call in which it is asleep; or -1. */
 static int64_t read_sleeping_call(pid_t tid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid);
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(text[0])
-               ? g_ascii_strtoll(text, NULL, 10)
-               : -1;
+    g_autofree char *text = procfs_read(tid, "syscall", NULL);
+    return g_ascii_isdigit(text[0]) ? g_ascii_strtoll(text, NULL, 10) : -1;
 }
 
 void tracee_interrupt(Tracee *tracee)

@@ -12,6 +12,7 @@
 
 #include "base/duration.h"
 #include "instrument/patch/sleep_time.h"
+#include "os/procfs.h"
 
 typedef struct user_regs_struct ThreadRegisters;
 
@@ -90,9 +91,6 @@ void tracee_release(Tracee *tracee);
 /* Releases each tracee that has stopped since it was given up on. None may be held on purpose. */
 void tracer_release_stragglers(void);
 
-/* A number from /proc/TID/status: the last on the line of `key`; or -1. */
-int64_t thread_status(pid_t tid, const char *key);
-bool thread_has_exited(pid_t tid);
 bool thread_has_shadow_stack(pid_t tid);
 
 /* Whether it has a seccomp filter beyond those that the recorder has too. */
@@ -103,6 +101,3 @@ bool process_is_sandboxed(pid_t pid);
 
 /* Whether none of its threads has any memory left. */
 bool process_is_exiting(pid_t pid);
-
-/* An array of pid_t. */
-GArray *process_threads(pid_t pid);

@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "instrument/plan/image.h"
+#include "os/maps.h"
 #include "symbols/binary/binary_set.h"
 #include "symbols/binary/elf_file.h"
 
@@ -85,20 +86,11 @@ Program *program_open(const char *name, char **symbol_paths, GError **error)
     return NULL;
 }
 
-static void add_mapping(Program *program, pid_t pid, const char *line, const char *executable,
+static void add_mapping(Program *program, pid_t pid, const Region *region, const char *executable,
                         char **symbol_paths)
 {
-    g_auto(GStrv) fields = g_strsplit(line, " ", 6);
-    if (g_strv_length(fields) < 6 || !strchr(fields[1], 'x'))
-        return;
-    MappedFile file = {.time_ns = clock_now_ns(),
-                       .inode = g_ascii_strtoull(fields[4], NULL, 10),
-                       .build_id = "",
-                       .path = g_strchug(fields[5])};
-    char *end;
-    file.range.start = g_ascii_strtoull(fields[0], &end, 16);
-    file.range.end = g_ascii_strtoull(end + (*end == '-'), NULL, 16);
-    const Binary *binary = binary_set_open(program->mapped, pid, &file);
+    MappedFile file = {region->range, clock_now_ns(), region->inode, "", region->path};
+    const Binary *binary = region->is_code ? binary_set_open(program->mapped, pid, &file) : NULL;
     for (guint i = 0; binary && i < program->modules->len; i++) {
         if (hook_module_binary(program->modules->pdata[i]) == binary)
             return;
@@ -110,11 +102,10 @@ static void add_mapping(Program *program, pid_t pid, const char *line, const cha
 
 Program *program_of_process(pid_t pid, char **symbol_paths, GError **error)
 {
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
     g_autofree char *link_path = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *executable = g_file_read_link(link_path, NULL);
-    g_autofree char *maps = NULL;
-    if (!executable || !g_file_get_contents(maps_path, &maps, NULL, NULL)) {
+    g_autoptr(GArray) regions = maps_read(pid);
+    if (!executable || regions->len == 0) {
         error_set(
             error,
             "cannot read the modules of process %d; check that it is running, and that it is yours",
@@ -124,9 +115,8 @@ Program *program_of_process(pid_t pid, char **symbol_paths, GError **error)
     Program *program = program_new();
     program->mapped = binary_set_new();
     program->is_whole = true;
-    g_auto(GStrv) lines = g_strsplit(maps, "\n", 0);
-    for (char **line = lines; *line; line++)
-        add_mapping(program, pid, *line, executable, symbol_paths);
+    for (guint i = 0; i < regions->len; i++)
+        add_mapping(program, pid, &g_array_index(regions, Region, i), executable, symbol_paths);
     return program;
 }
 

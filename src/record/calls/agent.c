@@ -49,7 +49,7 @@ const char *hooks_library_name(const RecordOptions *options)
 
 static void tell(HooksAgent *agent, HooksMessage message)
 {
-    g_async_queue_push(agent->messages, g_memdup2(&message, sizeof message));
+    message_queue_push(agent->messages, &message, sizeof message, 0);
 }
 
 /* An instruction trace has a stub of its own, which replaces no return address. */
@@ -239,7 +239,7 @@ static void on_library(Agent *base, ProcessImage *process_image, const Library *
 
 static bool has_new_sandbox(const HooksAgent *agent, pid_t pid)
 {
-    g_autoptr(GArray) tids = process_threads(pid);
+    g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint index = 0; index < tids->len; index++) {
         pid_t tid = g_array_index(tids, pid_t, index);
         if (hooks_sandbox_level(tid) > agent->sandbox_level && !thread_has_exited(tid))
@@ -284,7 +284,7 @@ static void free_agent(Agent *base)
     HooksAgent *agent = (HooksAgent *)base;
     selection_free(agent->selection);
     g_hash_table_unref(agent->numbered);
-    g_async_queue_unref(agent->messages);
+    message_queue_free(agent->messages);
     g_array_unref(agent->hooks);
     g_free(agent);
 }
@@ -312,7 +312,7 @@ HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error)
         .options = options,
         .selection = selection,
         .numbered = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .messages = g_async_queue_new(),
+        .messages = message_queue_new(g_free, -1),
         .hooks = g_array_new(FALSE, FALSE, sizeof(Hook)),
     };
     return agent;

@@ -3,6 +3,7 @@
 
 #include "instrument/patch/injector.h"
 #include "instrument/plan/selection.h"
+#include "os/message_queue.h"
 #include "record/calls/reader.h"
 
 /* A function that was chosen. Its number is its index in the agent's table, plus one. */
@@ -33,7 +34,7 @@ typedef struct HooksAgent {
     int64_t sandbox_level; /* when the program was entered */
     bool wants_early_calls;
     GArray *early_calls; /* until they have been told */
-    GAsyncQueue *messages;
+    MessageQueue *messages;
     GMutex lock; /* for `hooks` */
     GArray *hooks;
 } HooksAgent;

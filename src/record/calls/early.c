@@ -39,7 +39,7 @@ GArray *early_calls_find(ProcessImage *process_image, HookFinder *find, void *co
     g_autoptr(SafePoints) points = safe_points_new(process_image->target);
     Search search = {process_image, find, context, points,
                      .calls = g_array_new(false, false, sizeof(EarlyCall))};
-    g_autoptr(GArray) tids = process_threads(process_image->target->pid);
+    g_autoptr(GArray) tids = procfs_threads(process_image->target->pid);
     for (guint index = 0; index < tids->len; index++) {
         pid_t tid = g_array_index(tids, pid_t, index);
         Tracee tracee;

@@ -127,7 +127,7 @@ static void end_program(HooksSource *source, int64_t limit_ns)
 static bool read_messages(HooksSource *source)
 {
     while (!source->left_ns) {
-        g_autofree HooksMessage *message = g_async_queue_try_pop(source->agent->messages);
+        g_autofree HooksMessage *message = message_queue_pop(source->agent->messages, 0);
         if (!message)
             return false;
         if (message->memory)

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch/x86_64/registers.h"
 #include "base/error.h"
 #include "os/descriptor.h"
+#include "os/sealed_memory.h"
 #include "tickscope.h"
 
 #define MAPPED_BYTES (sizeof(ProbeMemory) + PAGE_BYTES)
@@ -34,30 +34,11 @@ static bool refuse(pid_t pid, int failure, GError **error)
                      g_strerror(failure), cure);
 }
 
-static void *map_before_own_page(int fd)
-{
-    int access = PROT_READ | PROT_WRITE;
-    char *start = mmap(NULL, MAPPED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED ||
-        (mmap(start, sizeof(ProbeMemory), access, MAP_SHARED | MAP_FIXED, fd, 0) == start &&
-         mprotect(start + sizeof(ProbeMemory), PAGE_BYTES, access) == 0))
-        return start;
-    munmap(start, MAPPED_BYTES);
-    return MAP_FAILED;
-}
-
-/* Memory that can shrink could fault when it is read. */
 static ProbeMemory *map_shared(pid_t pid, pid_t tid, int title_fd, GError **error)
 {
     int fd = descriptor_take_memfd(tid, title_fd);
-    int seals = fcntl(fd, F_GET_SEALS);
-    struct stat status;
-    void *shared = MAP_FAILED;
-    if (seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-        status.st_size == sizeof(ProbeMemory))
-        shared = map_before_own_page(fd);
-    close(fd);
-    if (shared == MAP_FAILED) {
+    ProbeMemory *shared = sealed_memory_map(fd, sizeof *shared, PAGE_BYTES, 0);
+    if (!shared) {
         error_set(error,
                   "cannot hook %d: its memory for calls could not be mapped; raise "
                   "\"ulimit -v\", or run as its user",

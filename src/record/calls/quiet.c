@@ -41,7 +41,7 @@ static bool has_left(ProcessImage *process_image, SafePoints *points, const Libr
 bool threads_have_left(ProcessImage *process_image, const Library *library)
 {
     g_autoptr(SafePoints) points = safe_points_new(process_image->target);
-    g_autoptr(GArray) tids = process_threads(process_image->target->pid);
+    g_autoptr(GArray) tids = procfs_threads(process_image->target->pid);
     for (guint index = 0; index < tids->len; index++) {
         pid_t tid = g_array_index(tids, pid_t, index);
         for (int attempt = 1; !has_left(process_image, points, library, tid); attempt++) {

@@ -1,19 +1,10 @@
 #include "record/events/obstacle.h"
 
-#include <glib.h>
-#include <stdbool.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "os/maps.h"
 #include "protocol/title_handshake.h"
-
-/* Empty if it cannot be read. */
-static char *read_process_file(pid_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
 
 static bool folder_takes_files(pid_t pid)
 {
@@ -27,8 +18,8 @@ static bool folder_takes_files(pid_t pid)
 /* Each line of the map has a first uid inside, a first uid outside, and a count. */
 static bool maps_own_user(pid_t pid)
 {
-    g_autofree char *map = read_process_file(pid, "uid_map");
-    g_autofree char *own_map = read_process_file(getpid(), "uid_map");
+    g_autofree char *map = procfs_read(pid, "uid_map", NULL);
+    g_autofree char *own_map = procfs_read(getpid(), "uid_map", NULL);
     bool is_mapped = g_str_equal(map, own_map);
     for (char *at = map; !is_mapped && strchr(at, '\n'); at = strchr(at, '\n') + 1) {
         char *field = at;
@@ -41,16 +32,16 @@ static bool maps_own_user(pid_t pid)
 
 const char *title_find_obstacle(pid_t pid)
 {
-    g_autofree char *maps = read_process_file(pid, "maps");
-    if (!strstr(maps, "/libtickscope.so"))
+    g_autoptr(GArray) maps = maps_read(pid);
+    if (!maps_find(maps, "/libtickscope.so"))
         return NULL;
-    if (strstr(maps, "/memfd:" TITLE_SANDBOX_MARK))
+    if (maps_find(maps, "/memfd:" TITLE_SANDBOX_MARK))
         return "its seccomp filter could kill it for joining a capture; launch it with "
                "\"tickscope record\"";
     if (!maps_own_user(pid))
         return "its user namespace does not map the recorder's user; record as the title's user";
-    const char *doorbell = strstr(maps, "/" TITLE_DOORBELL_PREFIX);
-    if (doorbell && g_strstr_len(doorbell, (gssize)strcspn(doorbell, "\n"), " (deleted)"))
+    const Region *doorbell = maps_find(maps, "/" TITLE_DOORBELL_PREFIX);
+    if (doorbell && g_str_has_suffix(doorbell->path, " (deleted)"))
         return "its doorbell in " TITLE_FOLDER " was deleted; restart it";
     if (!folder_takes_files(pid))
         return "its " TITLE_FOLDER " is full or cannot be written; make room there and restart it, "

@@ -37,7 +37,7 @@ static bool is_root_of(const OtherRecorder *recorder, pid_t pid)
         return pid == root_pid;
     g_autofree char *number = g_strdup_printf("%d", pid);
     return recorder->listing.pid_namespace == pid_namespace_of(number) &&
-           procfs_status(pid, pid, "NSpid") == root_pid;
+           thread_status(pid, "NSpid") == root_pid;
 }
 
 /* A recorder that launches adopts the orphans of its tree. */

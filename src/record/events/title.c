@@ -1,16 +1,13 @@
 #include "record/events/title.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "os/sealed_memory.h"
 #include "record/events/adopt.h"
 #include "record/events/brackets.h"
 #include "record/events/obstacle.h"
@@ -53,21 +50,6 @@ typedef struct TitleSource {
     bool must_ring; /* so that a title which was given up goes on to another recorder */
 } TitleSource;
 
-/* Memory that can shrink, or that lies on some other file system, could fault when it is read. */
-static TitleHeader *map_memory(int fd, size_t *size_bytes)
-{
-    struct stat status;
-    struct statfs file_system;
-    int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) != 0 ||
-        fstatfs(fd, &file_system) != 0 || file_system.f_type != TMPFS_MAGIC ||
-        status.st_size % MEGABYTE != 0 || status.st_size / MEGABYTE > TITLE_MEMORY_LIMIT_MB)
-        return NULL;
-    *size_bytes = status.st_size;
-    void *memory = mmap(NULL, *size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
 static void cover_clocks(TitleSource *source, int64_t time_ns)
 {
     for (size_t kind = 0; kind < G_N_ELEMENTS(source->clocks); kind++)
@@ -99,10 +81,10 @@ static void take_connections(TitleSource *source)
         cover_clocks(source, clock_now_ns());
         title->hello_ns =
             title_clock_ns(title->context.clock, &(ClockSegment){0}, connection.hello.ticks);
-        if (connection.memory_fd >= 0) {
-            title->header = map_memory(connection.memory_fd, &title->context.memory_bytes);
-            close(connection.memory_fd);
-        }
+        size_t size_bytes = sealed_memory_size(connection.memory_fd);
+        if (size_bytes % MEGABYTE == 0 && size_bytes / MEGABYTE <= TITLE_MEMORY_LIMIT_MB)
+            title->context.memory_bytes = size_bytes;
+        title->header = sealed_memory_map(connection.memory_fd, title->context.memory_bytes, 0, 0);
         g_ptr_array_add(source->titles, title);
     }
     /* The hellos from before and after an exec may have come by different sockets. */

@@ -1,5 +1,6 @@
 #include "record/gpu/layer.h"
 
+#include "os/maps.h"
 #include "protocol/title_gpu.h"
 #include "record/gpu/title.h"
 #include "record/privileges.h"
@@ -67,11 +68,9 @@ Source *gpu_layer_source_new(Session *session)
 {
     LayerSource *source = g_new(LayerSource, 1);
     *source = (LayerSource){.source = {drain, stop}, .session = session};
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", session->root_pid);
-    g_autofree char *maps = NULL;
-    source->has_explained = !session->options->command &&
-                            g_file_get_contents(path, &maps, NULL, NULL) &&
-                            strstr(maps, "/libvulkan.so") && !strstr(maps, "/" GPU_LAYER_LIBRARY);
+    g_autoptr(GArray) maps = maps_read(session->root_pid);
+    source->has_explained = !session->options->command && maps_find(maps, "/libvulkan.so") &&
+                            !maps_find(maps, "/" GPU_LAYER_LIBRARY);
     if (source->has_explained)
         session_lack(session,
                      "Process %d started Vulkan without Tickscope's layer, so its GPU data is "

@@ -1,7 +1,6 @@
 #include "record/instructions/agent.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "instrument/patch/gate.h"
 #include "instrument/patch/watchdog.h"
+#include "os/sealed_memory.h"
 
 #define PATIENCE_NS (10 * SECOND_NS)
 #define RETRY_REST_US 200
@@ -26,7 +26,9 @@ void trace_message_free(TraceMessage *message)
 static void tell(InstructionsAgent *agent, TraceMessage message)
 {
     message.time_ns = message.time_ns ? message.time_ns : clock_now_ns();
-    g_async_queue_push(agent->messages, g_memdup2(&message, sizeof message));
+    /* The registry knows the thread once the kernel's records have got that far. */
+    message_queue_push(agent->messages, &message, sizeof message,
+                       message.kind == TRACE_BEGUN ? message.time_ns : 0);
 }
 
 static TracerPhase phase_of(const InstructionsAgent *agent)
@@ -46,20 +48,6 @@ static bool survey(Agent *base, ProcessImage *process_image, GError **error)
     return hooks->survey(hooks, process_image, error);
 }
 
-/* Takes `fd`. Memory that could shrink would crash the recorder. */
-static TracerMemory *map_shared(int fd)
-{
-    struct stat status;
-    int seals = fcntl(fd, F_GET_SEALS);
-    bool is_sound = seals >= 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-                    status.st_size == TRACER_MEMORY_BYTES;
-    void *memory = is_sound
-                       ? mmap(NULL, TRACER_MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
-                       : MAP_FAILED;
-    close(fd);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
 static bool enter(Agent *base, Remote *remote, const Library *own, GError **error)
 {
     InstructionsAgent *agent = (InstructionsAgent *)base;
@@ -68,7 +56,8 @@ static bool enter(Agent *base, Remote *remote, const Library *own, GError **erro
         return error_set(error, "cannot trace %d: it has %s of another version; restart it",
                          remote->target->pid, own->file.path);
     int fd = (int)remote_call(remote, open_memory, ARGUMENTS(0));
-    agent->shared = fd >= 0 ? map_shared(remote_take_file(remote, fd)) : NULL;
+    agent->shared =
+        fd >= 0 ? sealed_memory_map(remote_take_file(remote, fd), TRACER_MEMORY_BYTES, 0, 0) : NULL;
     if (!agent->shared)
         return error_set(error,
                          "cannot trace %d: it cannot share executable memory with the recorder "
@@ -259,11 +248,11 @@ static void on_gone(Agent *base, int64_t time_ns)
 static void free_agent(Agent *base)
 {
     InstructionsAgent *agent = (InstructionsAgent *)base;
-    for (HooksMessage *message; (message = g_async_queue_try_pop(agent->hooks->messages));
+    for (HooksMessage *message; (message = message_queue_pop(agent->hooks->messages, 0));
          g_free(message))
         detour_set_unref(message->detours);
     agent->hooks->agent.free(&agent->hooks->agent);
-    g_async_queue_unref(agent->messages);
+    message_queue_free(agent->messages);
     g_free(agent);
 }
 
@@ -281,6 +270,6 @@ Agent *instructions_agent_new(HooksAgent *hooks)
                                       .serve = serve,
                                       .on_unhooked = on_unhooked},
                             .hooks = hooks,
-                            .messages = g_async_queue_new_full((GDestroyNotify)trace_message_free)};
+                            .messages = message_queue_new((GDestroyNotify)trace_message_free, -1)};
     return &agent->agent;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "instrument/translate/follow.h"
+#include "os/message_queue.h"
 #include "record/calls/agent.h"
 
 typedef enum TraceMessageKind {
@@ -30,7 +31,7 @@ void trace_message_free(TraceMessage *message);
 typedef struct InstructionsAgent {
     Agent agent;
     HooksAgent *hooks; /* chooses and places the hooks */
-    GAsyncQueue *messages;
+    MessageQueue *messages;
     TracerMemory *shared; /* these two for the program that is running */
     uint64_t shared_address;
     bool is_done;

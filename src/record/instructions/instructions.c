@@ -7,7 +7,7 @@
 typedef struct InstructionsSource {
     Source source;
     Session *session;
-    GAsyncQueue *messages;
+    MessageQueue *messages;
     /* Of the trace that has begun. */
     int64_t thread_id;
     int64_t process_id;
@@ -114,13 +114,9 @@ static void keep(InstructionsSource *source, const TraceMessage *message)
 
 static void read_messages(InstructionsSource *source, int64_t watermark_ns, bool is_last)
 {
-    for (TraceMessage *message; (message = g_async_queue_try_pop(source->messages));
+    for (TraceMessage *message;
+         (message = message_queue_pop(source->messages, is_last ? INT64_MAX : watermark_ns));
          trace_message_free(message)) {
-        /* The registry knows the thread once the kernel's records have got that far. */
-        if (message->kind == TRACE_BEGUN && message->time_ns > watermark_ns && !is_last) {
-            g_async_queue_push_front(source->messages, message);
-            return;
-        }
         if (message->kind == TRACE_BEGUN)
             begin(source, message, watermark_ns);
         else if (message->kind == TRACE_SEGMENT)

@@ -1,12 +1,11 @@
 #include "record/memory/agent.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "os/sealed_memory.h"
 #include "symbols/binary/elf_file.h"
 
 typedef struct Export {
@@ -59,21 +58,9 @@ typedef struct Found {
 static void tell(MemoryAgent *agent, MemoryMessage message)
 {
     message.time_ns = clock_now_ns();
-    g_async_queue_push(agent->messages, g_memdup2(&message, sizeof message));
-}
-
-/* Takes a memfd from remote_take_file. Memory that can shrink could fault when it is read. */
-static MemoryShared *map_shared(int fd)
-{
-    int seals = fcntl(fd, F_GET_SEALS);
-    struct stat status;
-    void *shared = MAP_FAILED;
-    if (seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-        status.st_size == sizeof(MemoryShared))
-        shared = mmap(NULL, sizeof(MemoryShared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                      fd, 0);
-    close(fd);
-    return shared == MAP_FAILED ? NULL : shared;
+    /* A new program waits for the kernel's record of its exec. */
+    message_queue_push(agent->messages, &message, sizeof message,
+                       message.shared ? message.time_ns : 0);
 }
 
 static bool enter(Agent *base, Remote *remote, const Library *own, GError **error)
@@ -86,7 +73,9 @@ static bool enter(Agent *base, Remote *remote, const Library *own, GError **erro
                          "cannot follow the memory of %d: it has %s of another version; restart it",
                          pid, own->file.path);
     int64_t title_fd = remote_call(remote, open_address, ARGUMENTS(0));
-    agent->shared = title_fd < 0 ? NULL : map_shared(remote_take_file(remote, title_fd));
+    agent->shared = title_fd < 0 ? NULL
+                                 : sealed_memory_map(remote_take_file(remote, title_fd),
+                                                     sizeof(MemoryShared), 0, MAP_POPULATE);
     if (!agent->shared)
         return error_set(error,
                          "cannot follow the memory of %d: no buffer could be shared with it (%s); "
@@ -256,6 +245,6 @@ void memory_agent_init(MemoryAgent *agent, uint32_t clock)
                                      .enter = enter,
                                      .on_library = on_library,
                                      .is_calling = beat},
-                           .messages = g_async_queue_new(),
+                           .messages = message_queue_new(g_free, -1),
                            .clock = clock};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "instrument/patch/injector.h"
+#include "os/message_queue.h"
 #include "protocol/allocations.h"
 
 typedef enum LibraryRole {
@@ -31,7 +32,7 @@ typedef struct MemoryMessage {
 
 typedef struct MemoryAgent {
     Agent agent;
-    GAsyncQueue *messages;
+    MessageQueue *messages;
     uint32_t clock; /* a TitleClockKind */
     MemoryShared *shared;
     uint32_t generation;

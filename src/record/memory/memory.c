@@ -1,9 +1,9 @@
 #include "record/memory/memory.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/duration.h"
+#include "os/procfs.h"
 #include "record/memory/ring.h"
 #include "record/model/gauge.h"
 #include "store/streams/rows_memory.h"
@@ -32,19 +32,12 @@ typedef struct MemorySource {
 
 static bool read_measures(pid_t pid, int64_t measures[MEASURE_COUNT])
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *text = NULL;
-    const char *after_name =
-        g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-    /* From the third field on. */
-    g_auto(GStrv) fields = g_strsplit(after_name ? after_name + 2 : "", " ", 23);
-    if (g_strv_length(fields) < 23)
+    ProcStat stat;
+    if (!procfs_stat(pid, 0, &stat))
         return false;
-    measures[MEASURE_MAJOR_FAULTS] = g_ascii_strtoll(fields[12 - 3], NULL, 10);
-    measures[MEASURE_FAULTS] =
-        g_ascii_strtoll(fields[10 - 3], NULL, 10) + measures[MEASURE_MAJOR_FAULTS];
-    measures[MEASURE_RESIDENT] =
-        g_ascii_strtoll(fields[24 - 3], NULL, 10) * getpagesize() - (int64_t)sizeof(MemoryShared);
+    measures[MEASURE_MAJOR_FAULTS] = stat.major_fault_count;
+    measures[MEASURE_FAULTS] = stat.minor_fault_count + stat.major_fault_count;
+    measures[MEASURE_RESIDENT] = stat.resident_bytes - (int64_t)sizeof(MemoryShared);
     return measures[MEASURE_RESIDENT] > 0;
 }
 
@@ -81,25 +74,19 @@ static void take_message(MemorySource *source, const MemoryMessage *message)
     }
 }
 
-/* A new program waits for the kernel's word of its exec. Returns whether none is waiting. */
-static bool take_all_messages(MemorySource *source, int64_t watermark_ns)
+static void take_messages(MemorySource *source, int64_t watermark_ns)
 {
-    for (MemoryMessage *message; (message = g_async_queue_try_pop(source->agent.messages));
-         g_free(message)) {
-        if (message->shared && message->time_ns > watermark_ns) {
-            g_async_queue_push_front(source->agent.messages, message);
-            return false;
-        }
+    for (MemoryMessage *message;
+         (message = message_queue_pop(source->agent.messages, watermark_ns)); g_free(message))
         take_message(source, message);
-    }
-    return true;
 }
 
 static bool drain(Source *base, int64_t watermark_ns)
 {
     MemorySource *source = (MemorySource *)base;
     title_clock_cover(source->clock, source->agent.clock, watermark_ns + 1);
-    if (!take_all_messages(source, watermark_ns) || !source->ring)
+    take_messages(source, watermark_ns);
+    if (!source->ring || message_queue_is_held(source->agent.messages))
         return false;
     poll_title(source, watermark_ns);
     int64_t read_ns = memory_ring_read(source->ring, watermark_ns);
@@ -119,12 +106,12 @@ static void stop(Source *base, int64_t end_ns)
 {
     MemorySource *source = (MemorySource *)base;
     title_clock_cover(source->clock, source->agent.clock, clock_now_ns());
-    take_all_messages(source, INT64_MAX);
+    take_messages(source, INT64_MAX);
     if (source->ring)
         memory_ring_finish(source->ring, end_ns, ALLOCATION_NOT_FREED);
     blocks_finish(source->blocks, end_ns);
     title_clock_free(source->clock);
-    g_async_queue_unref(source->agent.messages);
+    message_queue_free(source->agent.messages);
     g_free(source);
 }
 

@@ -37,7 +37,7 @@ Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, Pro
         return NULL;
     Thread *thread = registry_live_thread(registry, tid);
     if (!thread || thread->process != process) {
-        pid_t own_tid = procfs_status(process->row.pid, tid, "NSpid");
+        pid_t own_tid = thread_status(tid, "NSpid");
         thread = registry_add_thread(registry, process, tid, own_tid > 0 ? own_tid : tid, 0);
     }
     registry_rename_thread(registry, thread, stat->name);

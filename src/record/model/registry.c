@@ -36,14 +36,14 @@ static Thread *find_through_proc(Registry *registry, Process *process, pid_t own
     ProcStat stat;
     if (process->row.end_ns)
         return NULL;
-    if (procfs_status(pid, own_tid, "NSpid") == own_tid)
+    if (thread_status(own_tid, "Tgid") == pid && thread_status(own_tid, "NSpid") == own_tid)
         return process_scan_thread(registry, process, own_tid, &stat);
-    if (procfs_status(pid, pid, "NSpid") == pid)
+    if (thread_status(pid, "NSpid") == pid)
         return NULL;
     g_autoptr(GArray) tids = procfs_threads(pid);
     for (size_t i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
-        if (procfs_status(pid, tid, "NSpid") == own_tid)
+        if (thread_status(tid, "NSpid") == own_tid)
             return process_scan_thread(registry, process, tid, &stat);
     }
     return NULL;

@@ -1,8 +1,7 @@
 #include "symbols/binary/address_space.h"
 
-#include <inttypes.h>
+#include "os/maps.h"
 #include <stdatomic.h>
-#include <stdio.h>
 
 static uint64_t new_version(void)
 {
@@ -95,24 +94,14 @@ void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t fil
 
 void address_space_read_proc(AddressSpace *space, pid_t pid, int64_t time_ns)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return;
-    char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        MappedFile file = {.time_ns = time_ns, .build_id = ""};
-        uint64_t file_offset;
-        int path_at = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %*s %" SCNu64 " %n",
-                   &file.range.start, &file.range.end, &file_offset, &file.inode, &path_at) != 4)
-            continue;
-        line[strcspn(line, "\n")] = '\0';
-        file.path = line[path_at] ? line + path_at : "//anon";
-        address_space_map(space, &file, file_offset);
+    g_autoptr(GArray) regions = maps_read(pid);
+    for (guint i = 0; i < regions->len; i++) {
+        const Region *region = &g_array_index(regions, Region, i);
+        MappedFile file = {region->range, time_ns, region->inode, "",
+                           *region->path ? region->path : "//anon"};
+        if (region->is_code)
+            address_space_map(space, &file, region->file_offset);
     }
-    free(line);
-    fclose(maps);
 }
 
 void address_space_open_files(AddressSpace *space, BinarySet *binaries, pid_t pid,

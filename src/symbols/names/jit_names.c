@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "os/procfs.h"
 #include "symbols/binary/ranges.h"
 
 /* About 50 MB of names and nodes. */
@@ -128,34 +129,15 @@ static void jit_names_free(NameSource *source)
     g_free(names);
 }
 
-static char *read_proc(pid_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
-}
-
-/* The last number on a line of /proc/PID/status. */
-static int64_t status_number(const char *status, const char *key, int64_t otherwise)
-{
-    const char *line = status ? strstr(status, key) : NULL;
-    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-    return tab ? g_ascii_strtoll(tab, NULL, 10) : otherwise;
-}
-
-/* Field 22 of /proc/PID/stat is the start, in ticks since boot. Field 2 ends at the last ")". */
 static int64_t process_age_ns(pid_t pid, int64_t otherwise)
 {
-    g_autofree char *text = read_proc(pid, "stat");
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", -1);
-    if (g_strv_length(fields) <= 20)
+    ProcStat stat;
+    if (!procfs_stat(pid, pid, &stat))
         return otherwise;
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
     return now.tv_sec * SECOND_NS + now.tv_nsec -
-           g_ascii_strtoll(fields[20], NULL, 10) * (SECOND_NS / sysconf(_SC_CLK_TCK));
+           (int64_t)stat.birth_ticks * (SECOND_NS / sysconf(_SC_CLK_TCK));
 }
 
 NameSource *jit_names_new(pid_t pid, int64_t alive_since_ns)
@@ -169,9 +151,10 @@ NameSource *jit_names_new(pid_t pid, int64_t alive_since_ns)
     names->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (names->folder_fd < 0)
         names->folder_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    g_autofree char *status = read_proc(pid, "status");
-    names->own_pid = (pid_t)status_number(status, "\nNSpid:", pid);
-    names->user = (uid_t)status_number(status, "\nUid:", getuid());
+    int64_t own_pid = thread_status(pid, "NSpid");
+    int64_t user = thread_status(pid, "Uid");
+    names->own_pid = own_pid < 0 ? pid : (pid_t)own_pid;
+    names->user = user < 0 ? getuid() : (uid_t)user;
     names->started_real_ns =
         g_get_real_time() * MICROSECOND_NS - process_age_ns(pid, clock_now_ns() - alive_since_ns);
     return &names->source;
