@@ -22,6 +22,11 @@ endforeach()
 target_include_directories(demo_game SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_target(demo DEPENDS demo_launcher demo_game demo_server)
 
+# The walk through has its reader compile this one; here it only gets the warnings and the lint.
+add_library(demo_hitch OBJECT hitch/hitch.c)
+target_compile_definitions(demo_hitch PRIVATE USE_PIX)
+target_link_libraries(demo_hitch PRIVATE Tickscope::Runtime)
+
 # It needs nothing of Tickscope's, as any program that is traced.
 add_executable(demo_layout layout/main.c)
 target_compile_options(demo_layout PRIVATE -O2 -g)

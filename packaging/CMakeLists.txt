@@ -11,7 +11,9 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tickscope.1 DESTINATION share/man/man1
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME tickscope)
 install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _tickscope)
 install(FILES ../LICENSE DESTINATION share/doc/tickscope RENAME copyright)
-install(FILES ../LICENSE ../README.md DESTINATION share/doc/tickscope)
+install(FILES ../LICENSE ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../SECURITY.md
+        DESTINATION share/doc/tickscope)
+install(DIRECTORY ../examples/hitch DESTINATION share/doc/tickscope/examples)
 install(FILES ../examples/README.md DESTINATION share/doc/tickscope/examples)
 install(DIRECTORY ../docs DESTINATION share/doc/tickscope)
 

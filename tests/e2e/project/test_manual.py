@@ -1,6 +1,7 @@
 """The manual is true: its commands run, and its links lead somewhere."""
 
 import gzip
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,9 @@ import harness
 import pytest
 from harness import PREFIX, ROOT, TOOL
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md",
+         *sorted(ROOT.glob("docs/**/*.md"))]
+WALK_THROUGH = ROOT / "docs/walk-through.md"
 DEMO = PREFIX / "libexec/tickscope/demo"
 
 # Status 1 is a verdict, of the two commands that judge. The viewer is only started.
@@ -38,6 +41,15 @@ def with_its_process(command):
     return f"attached game\n{command.replace('4121', '$!')}" if "4121" in command else command
 
 
+def run_script(tickscope, commands):
+    variables = {"HOME": str(tickscope.folder), "PATH": os.environ["PATH"],
+                 "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig")}
+    shell = tickscope.spawn(*harness.OWN_PID_NAMESPACE, "bash", "-xc",
+                            PREAMBLE + "\n".join(commands), env=variables)
+    errors = shell.communicate(timeout=harness.PATIENCE_S)[1]
+    assert shell.returncode == 0, errors
+
+
 @pytest.fixture(scope="module")
 def stage(build, tmp_path_factory):
     """A folder with all that the commands name."""
@@ -63,15 +75,31 @@ def stage(build, tmp_path_factory):
 
 
 @pytest.mark.xdist_group("manual")
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)
+                                  and page != WALK_THROUGH], ids=lambda page: page.name)
 def test_its_commands_run(tickscope, stage, page):
     harness.need_root("for a PID namespace")
     shutil.copytree(stage, tickscope.folder, symlinks=True, dirs_exist_ok=True)
-    script = PREAMBLE + "\n".join(map(with_its_process, commands_of(page)))
-    home = {"HOME": str(tickscope.folder), "PATH": os.environ["PATH"]}
-    shell = tickscope.spawn(*harness.OWN_PID_NAMESPACE, "bash", "-xc", script, env=home)
-    errors = shell.communicate(timeout=harness.PATIENCE_S)[1]
-    assert shell.returncode == 0, errors
+    run_script(tickscope, map(with_its_process, commands_of(page)))
+
+
+def test_the_walk_through_finds_the_hitch_and_mends_it(tickscope):
+    """Its shell blocks are run and its diff is applied, in order, from the install on."""
+    harness.need_root("for a PID namespace")
+    harness.need_access("bpf")
+    blocks = re.findall(r"^```(sh|diff)\n(.*?)^```", WALK_THROUGH.read_text(), re.M | re.S)
+    run_script(tickscope, [f"patch --fuzz 0 hitch.c <<'EOF'\n{text}EOF" if kind == "diff" else text
+                           for kind, text in blocks])
+
+    # While the save holds the lock, no creature can move, however loaded the machine is.
+    moves_during_saves = """SELECT count(*) AS moves FROM events move, events save
+        WHERE move.name = 'Move creatures' AND save.name = 'Write save'
+            AND move.start > save.start AND move.end_time < save.end_time"""
+    before, after = (json.loads(tickscope.run("query", "--format", "json", name,
+                                              moves_during_saves).stdout)[0]["moves"]
+                     for name in ("before.tks", "after.tks"))
+    assert before == 0 < after
+    assert "Autosave: " in tickscope.run("report", "before.tks", "hitches").stdout
 
 
 def links_of(page):
