@@ -18,7 +18,7 @@ include(cmake/Libraries.cmake)
 
 # Lowest layer first. A folder can name only the targets above it in this list.
 foreach(folder
-        src/base src/os src/store src/arch
+        src/base src/os src/store src/arch src/cfi
         src/target/common src/target/runtime src/target/probe src/target/allocations
         src/target/tracer src/target/vulkan src/kernel/bpf src/kernel/helper
         src/symbols src/instrument/plan src/instrument/patch src/instrument/translate src/record

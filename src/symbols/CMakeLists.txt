@@ -5,5 +5,5 @@ pkg_check_modules(zlib REQUIRED QUIET IMPORTED_TARGET zlib)
 add_library(iberty INTERFACE)
 target_link_libraries(iberty INTERFACE ${IBERTY_LIBRARY})
 
-tickscope_layer(symbols USES base os store arch iberty PkgConfig::elf PkgConfig::dw PkgConfig::lzma
+tickscope_layer(symbols USES base os store arch cfi iberty PkgConfig::elf PkgConfig::dw PkgConfig::lzma
                 PkgConfig::zlib PkgConfig::xxhash Threads::Threads)

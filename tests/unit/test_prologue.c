@@ -1,8 +1,8 @@
 /* Relocated prologues are run, and must give what the original bytes give. */
 #include <sys/mman.h>
 
-#include "arch/x86_64/prologue.h"
-#include "arch/x86_64/registers.h"
+#include "arch/prologue.h"
+#include "arch/registers.h"
 #include "support/unit.h"
 
 #define TRAP 0xcc

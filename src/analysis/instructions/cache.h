@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/query/filter.h"
-#include "arch/x86_64/processor.h"
+#include "arch/processor.h"
 
 #define LINE_SHIFT 6
 #define PAGE_SHIFT 12

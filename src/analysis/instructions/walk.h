@@ -1,7 +1,7 @@
 /* Steps through a trace one instruction, or one memory access, at a time. */
 #pragma once
 
-#include "arch/x86_64/disassemble.h"
+#include "arch/disassemble.h"
 #include "store/file/trace_log.h"
 
 typedef struct Walk {

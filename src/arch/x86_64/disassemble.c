@@ -1,4 +1,4 @@
-#include "arch/x86_64/disassemble.h"
+#include "arch/disassemble.h"
 
 #include <Zydis/Zydis.h>
 #include <stdbool.h>

@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define NATIVE_ELF_MACHINE EM_X86_64
+#include "arch/x86_64/abi.h"
+
 #define CODE_BEFORE_BYTES 8
 #define CODE_AFTER_BYTES 16
 

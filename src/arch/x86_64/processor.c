@@ -1,4 +1,4 @@
-#include "arch/x86_64/processor.h"
+#include "arch/processor.h"
 
 #include <cpuid.h>
 #include <glib.h>

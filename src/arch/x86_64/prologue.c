@@ -1,8 +1,8 @@
-#include "arch/x86_64/prologue.h"
+#include "arch/prologue.h"
 
 #include <glib.h>
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "arch/x86_64/patterns.h"
 #include "arch/x86_64/registers.h"
 

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "arch/x86_64/abi.h"
+
 typedef enum Register {
     REGISTER_RAX,
     REGISTER_RDX,
@@ -29,8 +31,33 @@ typedef enum Register {
     REGISTER_PC = REGISTER_RIP
 } Register;
 
-#define WORD_BYTES 8
-#define PAGE_BYTES 4096
+/* The registers that compilers compute a frame's end from, and the pc. A walk in a title tracks
+ * only these. FRAME_BASE is the base pointer of a function that realigns its stack. */
+typedef enum FrameRegister {
+    FRAME_SP,
+    FRAME_FP,
+    FRAME_BASE,
+    FRAME_PC,
+    FRAME_REGISTER_COUNT,
+    FRAME_OTHER = FRAME_REGISTER_COUNT
+} FrameRegister;
+
+static inline FrameRegister frame_register_of(uint64_t number)
+{
+    return number == REGISTER_RSP   ? FRAME_SP
+           : number == REGISTER_RBP ? FRAME_FP
+           : number == REGISTER_RBX ? FRAME_BASE
+           : number == REGISTER_RIP ? FRAME_PC
+                                    : FRAME_OTHER;
+}
+
+/* Stores the FrameRegisters of the function that calls this. */
+__attribute__((always_inline)) static inline void frame_registers_here(uint64_t *registers)
+{
+    __asm__ volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %%rax"
+                     : "=m"(registers[FRAME_SP]), "=m"(registers[FRAME_FP]),
+                       "=m"(registers[FRAME_BASE]), "=&a"(registers[FRAME_PC]));
+}
 
 #define PRESERVED_REGISTER_COUNT 6
 static const uint8_t preserved_registers[PRESERVED_REGISTER_COUNT] = {

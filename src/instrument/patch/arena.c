@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "instrument/patch/halt.h"
 
 /* Short of 2 GB, to leave reach for the data that a moved instruction refers to. */

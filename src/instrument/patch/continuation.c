@@ -9,7 +9,6 @@
 #include "instrument/patch/remote.h"
 #include "os/maps.h"
 
-#define RED_ZONE_BYTES 128
 #define CODE_LIMIT_BYTES 96
 
 extern const uint8_t continuation_code[], continuation_after_poll[], continuation_after_call[],

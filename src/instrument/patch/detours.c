@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "protocol/probe_memory.h"
 
 #define ALIGNMENT_BYTES 16

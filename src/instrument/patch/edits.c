@@ -1,6 +1,6 @@
 #include "instrument/patch/edits.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 
 typedef struct Stretch {
     uint64_t address;

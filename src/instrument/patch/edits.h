@@ -1,7 +1,7 @@
 /* Changes the first bytes of many functions with few system calls. */
 #pragma once
 
-#include "arch/x86_64/prologue.h"
+#include "arch/prologue.h"
 #include "instrument/patch/target.h"
 
 typedef struct Edit {

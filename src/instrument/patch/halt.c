@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <ucontext.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
 

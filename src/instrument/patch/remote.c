@@ -9,14 +9,13 @@
 #include <sys/uio.h>
 #include <ucontext.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "os/descriptor.h"
 
 #define CALL_PATIENCE_NS (20 * SECOND_NS)
 #define STACK_BYTES (256 * 1024)
-#define RED_ZONE_BYTES 128
 #define DIRECTION_FLAG 0x400
 
 #define XSAVE_LIMIT_BYTES (32 * 1024)

@@ -9,7 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 
 #define EXEC_REST_US 500
 #define CODE_SEGMENT_64 0x33

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "instrument/patch/setuid.h"

@@ -10,13 +10,13 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include "arch/abi.h"
 #include "base/duration.h"
 #include "instrument/patch/sleep_time.h"
 #include "os/procfs.h"
 
 typedef struct user_regs_struct ThreadRegisters;
 
-#define SYSCALL_INSTRUCTION_BYTES 2
 #define EXEC_PATIENCE_NS (10 * SECOND_NS)
 
 /* The kernel's own results for an interrupted system call, which programs never see. */

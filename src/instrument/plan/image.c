@@ -1,6 +1,6 @@
 #include "instrument/plan/image.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "symbols/binary/elf_file.h"
 
 static void read_dynamic(Image *image, Bytes dynamic)

@@ -3,13 +3,8 @@
 
 #include <libelf.h>
 
+#include "cfi/bytes.h"
 #include "symbols/binary/binary.h"
-
-/* The bytes from some address to the end of its segment. */
-typedef struct Bytes {
-    const uint8_t *start;
-    size_t size_bytes;
-} Bytes;
 
 typedef struct ImageSegment {
     AddressRange range;
@@ -37,7 +32,7 @@ Image *image_new(Elf *elf);
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
-/* Empty if the file has nothing there. */
+/* The bytes from `address` to the end of its segment. Empty if the file has nothing there. */
 Bytes image_bytes(const Image *image, uint64_t address);
 
 bool image_holds_code(const Image *image, uint64_t address);

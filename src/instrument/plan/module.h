@@ -1,7 +1,7 @@
 /* The functions of one binary, and whether each can be hooked. Addresses are link-time ones. */
 #pragma once
 
-#include "arch/x86_64/prologue.h"
+#include "arch/prologue.h"
 #include "symbols/binary/binary.h"
 #include "symbols/names/demangle.h"
 #include "symbols/names/name_source.h"

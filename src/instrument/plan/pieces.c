@@ -8,11 +8,11 @@ static void add_clipped(GArray *pieces, Piece piece, uint64_t limit)
 }
 
 /* Unwind rules come first, and then the symbols that lie outside all of them. */
-static GArray *find_described(const Frames *frames, SymbolTable *symbols)
+static GArray *find_described(GArray *frames, SymbolTable *symbols)
 {
     GArray *pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
-    for (guint i = 0; i < frames->items->len; i++) {
-        const Frame *frame = &g_array_index(frames->items, Frame, i);
+    for (guint i = 0; i < frames->len; i++) {
+        const CodeFde *frame = &g_array_index(frames, CodeFde, i);
         const Symbol *symbol = symbol_table_find(symbols, frame->range.start);
         bool is_named = symbol && symbol->range.start == frame->range.start;
         add_clipped(pieces, (Piece){frame->range, frame, .symbol = is_named ? symbol : NULL},
@@ -21,14 +21,14 @@ static GArray *find_described(const Frames *frames, SymbolTable *symbols)
     GArray *all = symbol_table_symbols(symbols);
     for (guint i = 0; i < all->len; i++) {
         const Symbol *symbol = &g_array_index(all, Symbol, i);
-        if (!ranges_find(frames->items, symbol->range.start))
+        if (!ranges_find(frames, symbol->range.start))
             add_clipped(pieces, (Piece){symbol->range, .symbol = symbol}, UINT64_MAX);
     }
     ranges_sort(pieces);
     return pieces;
 }
 
-GArray *pieces_find(const Image *image, const Frames *frames, SymbolTable *symbols)
+GArray *pieces_find(const Image *image, GArray *frames, SymbolTable *symbols)
 {
     g_autoptr(GArray) described = find_described(frames, symbols);
     const Piece *next = (const Piece *)described->data;

@@ -7,7 +7,7 @@
 
 typedef struct Piece {
     AddressRange range;
-    const Frame *frame;   /* or NULL */
+    const CodeFde *frame; /* or NULL */
     const Symbol *symbol; /* that starts it; or NULL */
 
     /* What the survey finds. */
@@ -26,7 +26,7 @@ typedef struct Piece {
 } Piece;
 
 /* An array of Piece, by address, that covers all code outside the PLTs. */
-GArray *pieces_find(const Image *image, const Frames *frames, SymbolTable *symbols);
+GArray *pieces_find(const Image *image, GArray *frames, SymbolTable *symbols);
 
 static inline bool piece_has_known_end(const Piece *piece)
 {

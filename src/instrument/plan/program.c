@@ -10,8 +10,6 @@
 #include "symbols/binary/binary_set.h"
 #include "symbols/binary/elf_file.h"
 
-#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
-
 static Program *program_new(void)
 {
     Program *program = g_new0(Program, 1);
@@ -81,7 +79,9 @@ Program *program_open(const char *name, char **symbol_paths, GError **error)
     if (access(path, R_OK) != 0)
         error_set(error, "cannot read %s: %s; check the path", name, g_strerror(errno));
     else
-        error_set(error, "%s is not an x86-64 ELF file; name the binary itself, not a script",
+        error_set(error,
+                  "%s is not an " ARCHITECTURE_NAME
+                  " ELF file; name the binary itself, not a script",
                   name);
     return NULL;
 }

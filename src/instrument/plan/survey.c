@@ -1,7 +1,7 @@
 #include "instrument/plan/survey.h"
 
-#include "arch/x86_64/prologue.h"
-#include "arch/x86_64/registers.h"
+#include "arch/prologue.h"
+#include "arch/registers.h"
 #include "instrument/plan/stack_walk.h"
 #include "instrument/plan/tail_calls.h"
 #include "instrument/plan/variants.h"
@@ -156,7 +156,7 @@ static void sweep_piece(Sweep *sweep)
     const FrameState *state = stack_walk_before(&walk, piece->range.start);
     piece->starts_at_entry = frame_state_is_bare(state) && !state->has_saved_registers &&
                              !state->has_no_caller &&
-                             !(piece->frame && piece->frame->style->is_signal_frame);
+                             !(piece->frame && piece->frame->fde.cie.is_signal_frame);
     bool runs_on = false;
     sweep->has_branched = false;
     for (uint64_t at = piece->range.start; at < piece->range.end;) {
@@ -252,8 +252,8 @@ static void mark_symbols(Sweep *sweep, GArray *symbols)
 static void mark_pointers(Survey *survey)
 {
     g_autoptr(GArray) pointers = g_array_copy(survey->image->pointers);
-    for (guint i = 0; i < survey->frames->items->len; i++)
-        frame_add_landing_pads(&g_array_index(survey->frames->items, Frame, i), survey->image,
+    for (guint i = 0; i < survey->frames->len; i++)
+        frame_add_landing_pads(&g_array_index(survey->frames, CodeFde, i).fde, survey->image,
                                pointers);
     for (guint i = 0; i < pointers->len; i++)
         set_mark(survey, MARK_REFERRED, g_array_index(pointers, uint64_t, i));
@@ -298,6 +298,6 @@ void survey_free(Survey *survey)
         g_free(survey->marks[mark]);
     g_array_unref(survey->edges);
     g_array_unref(survey->pieces);
-    frames_free(survey->frames);
+    g_array_unref(survey->frames);
     g_free(survey);
 }

@@ -28,7 +28,7 @@ typedef struct Edge {
 
 typedef struct Survey {
     const Image *image;
-    Frames *frames;
+    GArray *frames; /* of CodeFde */
     GArray *pieces;
     GArray *edges; /* by target */
     uint8_t *marks[MARK_COUNT];

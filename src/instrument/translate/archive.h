@@ -2,7 +2,7 @@
  * until it is known that the trace is kept. Ids are those that the rows will have. */
 #pragma once
 
-#include "arch/x86_64/translate.h"
+#include "arch/translate.h"
 #include "instrument/patch/target.h"
 #include "store/file/trace_log.h"
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "base/error.h"
 #include "os/descriptor.h"
 #include "os/sealed_memory.h"

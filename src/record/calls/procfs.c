@@ -4,7 +4,7 @@
 #include <linux/seccomp.h>
 #include <sys/auxv.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "os/maps.h"
 #include "record/calls/memory.h"
 

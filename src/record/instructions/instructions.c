@@ -1,6 +1,6 @@
 #include "record/instructions/instructions.h"
 
-#include "arch/x86_64/processor.h"
+#include "arch/processor.h"
 #include "record/instructions/agent.h"
 #include "record/model/stacks.h"
 

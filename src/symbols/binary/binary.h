@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "arch/x86_64/patterns.h"
+#include "arch/patterns.h"
 #include "symbols/binary/ranges.h"
 
 #define VDSO_PATH "[vdso]"

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 
 static struct sigaction earlier_bus_action;
 

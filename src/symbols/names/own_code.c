@@ -1,6 +1,6 @@
 #include "symbols/names/own_code.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "symbols/names/name_source.h"
 
 struct OwnCode {

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 
 typedef struct MemoryCopy {
     uint64_t address;

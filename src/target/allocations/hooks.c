@@ -51,8 +51,8 @@ static inline uint64_t run_in_heap(const Call *call)
 static inline void report(const Call *call, Allocation allocation)
 {
     const uint64_t caller[] = {[FRAME_SP] = (uintptr_t)(call + 1),
-                               [FRAME_BP] = call->bp,
-                               [FRAME_BX] = call->bx,
+                               [FRAME_FP] = call->bp,
+                               [FRAME_BASE] = call->bx,
                                [FRAME_PC] = call->return_address};
     report_allocation(&allocation, caller);
 }

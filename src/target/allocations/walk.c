@@ -10,7 +10,7 @@
 
 typedef enum RuleKind {
     RULE_FROM_SP = 1,
-    RULE_FROM_BP,
+    RULE_FROM_FP,
     RULE_GENERAL, /* it does not fit, and is read anew each time */
     RULE_ROOT,
     RULE_NONE
@@ -21,16 +21,16 @@ typedef union Rule {
     uint64_t word;
     struct {
         int32_t cfa_offset;
-        int8_t bp_slot; /* in words from that end; 0 if the register is left alone */
-        int8_t bx_slot;
+        int8_t fp_slot; /* in words from that end; 0 if the register is left alone */
+        int8_t base_slot;
         uint16_t kind;
     };
 } Rule;
 
-static bool fits_slot(const RegisterRule *place, int8_t *slot)
+static bool fits_slot(const CfiRule *rule, int8_t *slot)
 {
-    *slot = place->kind == REGISTER_RULE_AT_OFFSET ? (int8_t)(place->offset / 8) : 0;
-    return place->kind == REGISTER_RULE_SAME || (*slot < 0 && (int64_t)*slot * 8 == place->offset);
+    *slot = rule->kind == CFI_OFFSET ? (int8_t)(rule->offset / 8) : 0;
+    return rule->kind == CFI_SAME_VALUE || (*slot < 0 && (int64_t)*slot * 8 == rule->offset);
 }
 
 __attribute__((noinline)) static Rule compile_rule(uint64_t return_address)
@@ -42,18 +42,18 @@ __attribute__((noinline)) static Rule compile_rule(uint64_t return_address)
             frame_rules_find(return_address, &rules) && rules.function_start == return_address;
         return (Rule){.kind = is_root ? RULE_ROOT : RULE_NONE};
     }
-    if (rules.registers[FRAME_PC].kind == REGISTER_RULE_UNDEFINED)
+    if (rules.row.registers[FRAME_PC].kind == CFI_UNDEFINED)
         return (Rule){.kind = RULE_ROOT};
 
-    Rule rule = {.cfa_offset = (int32_t)rules.cfa.offset,
-                 .kind = rules.cfa.base == FRAME_SP ? RULE_FROM_SP : RULE_FROM_BP};
+    Rule rule = {.cfa_offset = rules.row.cfa.offset,
+                 .kind = rules.row.cfa.base == FRAME_SP ? RULE_FROM_SP : RULE_FROM_FP};
     int8_t pc_slot;
-    bool fits = !rules.is_signal_frame && rules.cfa.kind == REGISTER_RULE_IN_REGISTER &&
-                rules.cfa.base <= FRAME_BP && rules.cfa.offset == rule.cfa_offset &&
-                rules.registers[FRAME_SP].kind == REGISTER_RULE_SAME &&
-                fits_slot(&rules.registers[FRAME_PC], &pc_slot) && pc_slot == -1 &&
-                fits_slot(&rules.registers[FRAME_BP], &rule.bp_slot) &&
-                fits_slot(&rules.registers[FRAME_BX], &rule.bx_slot);
+    bool fits = !rules.is_signal_frame && rules.row.cfa.kind == CFI_REGISTER &&
+                rules.row.cfa.base <= FRAME_FP &&
+                rules.row.registers[FRAME_SP].kind == CFI_SAME_VALUE &&
+                fits_slot(&rules.row.registers[FRAME_PC], &pc_slot) && pc_slot == -1 &&
+                fits_slot(&rules.row.registers[FRAME_FP], &rule.fp_slot) &&
+                fits_slot(&rules.row.registers[FRAME_BASE], &rule.base_slot);
     return fits ? rule : (Rule){.kind = RULE_GENERAL};
 }
 
@@ -90,7 +90,7 @@ static inline Rule find_rule(MemoryShared *shared, uint64_t pc, uint64_t generat
 __attribute__((always_inline)) static inline Walk
 walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position, uint32_t limit)
 {
-    uint64_t sp = from[FRAME_SP], bp = from[FRAME_BP], bx = from[FRAME_BX], pc = from[FRAME_PC];
+    uint64_t sp = from[FRAME_SP], fp = from[FRAME_FP], base = from[FRAME_BASE], pc = from[FRAME_PC];
     uint64_t generation_bits = (uint64_t)shared->generation << 48;
     uint64_t known_end = own_stack_holds(sp) ? own_stack.top : readable_end_above(sp - 1);
     Walk walked = {.hash = shared->generation};
@@ -101,25 +101,26 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
         walked.depth++;
         walked.hash = ((walked.hash << 27 | walked.hash >> 37) ^ pc) * GOLDEN_RATIO;
         rule = find_rule(shared, pc, generation_bits);
-        if (__builtin_expect(rule.kind <= RULE_FROM_BP, true)) {
-            const uint64_t *end = (void *)((rule.kind == RULE_FROM_BP ? bp : sp) + rule.cfa_offset);
+        if (__builtin_expect(rule.kind <= RULE_FROM_FP, true)) {
+            const uint64_t *end = (void *)((rule.kind == RULE_FROM_FP ? fp : sp) + rule.cfa_offset);
             if ((uintptr_t)end - sp - 1 >= FRAME_LIMIT_BYTES)
                 break;
             if (__builtin_expect((uintptr_t)end > known_end, false) &&
                 !(known_end = reach((uintptr_t)end, known_end)))
                 break;
-            bp = rule.bp_slot ? end[rule.bp_slot] : bp;
-            bx = rule.bx_slot ? end[rule.bx_slot] : bx;
+            fp = rule.fp_slot ? end[rule.fp_slot] : fp;
+            base = rule.base_slot ? end[rule.base_slot] : base;
             pc = end[-1];
             sp = (uintptr_t)end;
             continue;
         }
-        uint64_t registers[] = {[FRAME_SP] = sp, [FRAME_BP] = bp, [FRAME_BX] = bx, [FRAME_PC] = pc};
+        uint64_t registers[] = {
+            [FRAME_SP] = sp, [FRAME_FP] = fp, [FRAME_BASE] = base, [FRAME_PC] = pc};
         if (rule.kind != RULE_GENERAL || !step_slowly(registers))
             break;
         sp = registers[FRAME_SP];
-        bp = registers[FRAME_BP];
-        bx = registers[FRAME_BX];
+        fp = registers[FRAME_FP];
+        base = registers[FRAME_BASE];
         pc = registers[FRAME_PC];
         known_end = own_stack_holds(sp) ? own_stack.top : sp;
     }

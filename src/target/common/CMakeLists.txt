@@ -1,6 +1,6 @@
 # What the libraries inside a title share. It runs inside malloc, so the compiler must bring in
 # neither vector registers nor calls of libc.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../../cfi/*.c)
 add_library(target_common OBJECT ${sources})
 set_target_properties(target_common PROPERTIES
                       POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

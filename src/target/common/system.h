@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#define PAGE_BYTES 4096
+#include "arch/abi.h"
 
 /* Reaching it calls nothing in the loader. */
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local

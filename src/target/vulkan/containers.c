@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-bool bytes_grow(Bytes *bytes, size_t free_bytes)
+bool byte_array_grow(ByteArray *bytes, size_t free_bytes)
 {
     size_t capacity = 2 * bytes->size + free_bytes + 256;
     char *data = realloc(bytes->data, capacity);

@@ -5,23 +5,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Bytes that grow, and may move as they do. */
-typedef struct Bytes {
+/* ByteArray that grow, and may move as they do. */
+typedef struct ByteArray {
     char *data;
     size_t size;
     size_t capacity;
-} Bytes;
+} ByteArray;
 
-bool bytes_grow(Bytes *bytes, size_t free_bytes);
+bool byte_array_grow(ByteArray *bytes, size_t free_bytes);
 
 /* Makes room for that many more. */
-static inline bool bytes_reserve(Bytes *bytes, size_t free_bytes)
+static inline bool byte_array_reserve(ByteArray *bytes, size_t free_bytes)
 {
-    return bytes->capacity - bytes->size >= free_bytes || bytes_grow(bytes, free_bytes);
+    return bytes->capacity - bytes->size >= free_bytes || byte_array_grow(bytes, free_bytes);
 }
 
 /* Takes bytes that have been reserved. */
-static inline void *bytes_take(Bytes *bytes, size_t size)
+static inline void *byte_array_take(ByteArray *bytes, size_t size)
 {
     bytes->size += size;
     return bytes->data + bytes->size - size;

@@ -45,7 +45,7 @@ typedef struct Family {
 typedef struct Queue {
     VkQueue handle; /* null until the title gets it */
     Family *family;
-    Bytes scratch;                        /* for one submit at a time, as the title must see to */
+    ByteArray scratch;                    /* for one submit at a time, as the title must see to */
     struct BatchTimer *free_batch_timers; /* from here on, under the device's lock */
     struct BatchTimer *oldest;            /* in flight */
     struct BatchTimer *newest;

@@ -142,7 +142,7 @@ void recording_end_primary(Recording *recording)
 static void add_mark(Recording *recording, VkCommandBuffer commands, GpuMarkKind kind,
                      size_t body_bytes)
 {
-    Mark *mark = bytes_take(&recording->marks, sizeof *mark + body_bytes);
+    Mark *mark = byte_array_take(&recording->marks, sizeof *mark + body_bytes);
     *mark = (Mark){.kind = kind, .body_bytes = body_bytes};
     if (recording->is_suspended) {
         mark->page = recording->pause_page;
@@ -154,8 +154,8 @@ static void add_mark(Recording *recording, VkCommandBuffer commands, GpuMarkKind
 
 static void *reserve_body(Recording *recording, size_t body_bytes)
 {
-    Bytes *marks = &recording->marks;
-    return bytes_reserve(marks, sizeof(Mark) + body_bytes)
+    ByteArray *marks = &recording->marks;
+    return byte_array_reserve(marks, sizeof(Mark) + body_bytes)
                ? marks->data + marks->size + sizeof(Mark)
                : NULL;
 }
@@ -259,12 +259,12 @@ void recording_call(Recording *primary, VkCommandBuffer commands, Recording *sec
     }
     primary->is_simultaneous |= secondary->is_simultaneous;
     size_t size = secondary->marks.size;
-    if (size == 0 || !bytes_reserve(&primary->marks, size) ||
-        !bytes_reserve(&primary->calls, sizeof(Call)))
+    if (size == 0 || !byte_array_reserve(&primary->marks, size) ||
+        !byte_array_reserve(&primary->calls, sizeof(Call)))
         return;
-    *(Call *)bytes_take(&primary->calls, sizeof(Call)) =
+    *(Call *)byte_array_take(&primary->calls, sizeof(Call)) =
         (Call){secondary, primary->marks.size, primary->marks.size + size};
-    memcpy(bytes_take(&primary->marks, size), secondary->marks.data, size);
+    memcpy(byte_array_take(&primary->marks, size), secondary->marks.data, size);
 
     Device *device = primary->family->device;
     pthread_mutex_lock(&device->lock);

@@ -8,9 +8,9 @@
  * the thread that records it changes it, until it is ended. */
 typedef struct Recording {
     Family *family;
-    Bytes marks;
-    Bytes calls; /* of secondaries */
-    Page *pages; /* the latest first */
+    ByteArray marks;
+    ByteArray calls; /* of secondaries */
+    Page *pages;     /* the latest first */
     uint32_t free_slots;
     uint32_t view_count;     /* a timestamp takes a query for each view of the pass that it is in */
     bool is_simultaneous;    /* or one of its secondaries is */

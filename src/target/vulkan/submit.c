@@ -36,7 +36,7 @@ static void append(const Batch *batch, VkCommandBuffer commands)
 {
     if (!commands)
         return;
-    void *entry = bytes_take(&batch->queue->scratch, entry_bytes(batch));
+    void *entry = byte_array_take(&batch->queue->scratch, entry_bytes(batch));
     if (batch->has_infos)
         *(VkCommandBufferSubmitInfo *)entry = (VkCommandBufferSubmitInfo){
             .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, .commandBuffer = commands};
@@ -83,8 +83,8 @@ static bool is_suspended_after(const Batch *batch, uint32_t index, bool was_susp
 /* Replaces the batch's entries. Nothing may come between the halves of a suspended pass. */
 static void add_timestamps(Batch *batch)
 {
-    Bytes *scratch = &batch->queue->scratch;
-    Resolve **resolves = bytes_take(scratch, batch->count * sizeof(Resolve *));
+    ByteArray *scratch = &batch->queue->scratch;
+    Resolve **resolves = byte_array_take(scratch, batch->count * sizeof(Resolve *));
     const BatchTimer *batch_timer =
         batch->queue->family->timing ? take_batch_timer(batch, resolves) : NULL;
     if (!batch_timer)
@@ -96,7 +96,7 @@ static void add_timestamps(Batch *batch)
     size_t size = entry_bytes(batch);
     bool is_suspended = false;
     for (uint32_t index = 0; index < batch->count; index++) {
-        memcpy(bytes_take(scratch, size), (const char *)batch->entries + index * size, size);
+        memcpy(byte_array_take(scratch, size), (const char *)batch->entries + index * size, size);
         is_suspended = is_suspended_after(batch, index, is_suspended);
         if (resolves[index])
             resolves[index]->is_late = is_suspended;
@@ -137,13 +137,13 @@ static bool submit_start(Submit *submit, Device *device, VkQueue handle)
 /* Returns a copy of the infos, or NULL. */
 static void *submit_copy(Submit *submit, const void *infos, size_t infos_bytes, size_t more_bytes)
 {
-    Bytes *scratch = &submit->queue->scratch;
+    ByteArray *scratch = &submit->queue->scratch;
     size_t syncs_bytes = sizeof(GpuSync[2 * GPU_SYNC_LIMIT]);
     scratch->size = 0;
-    if (!bytes_reserve(scratch, syncs_bytes + infos_bytes + more_bytes))
+    if (!byte_array_reserve(scratch, syncs_bytes + infos_bytes + more_bytes))
         return NULL;
-    submit->syncs = bytes_take(scratch, syncs_bytes);
-    void *copy = bytes_take(scratch, infos_bytes);
+    submit->syncs = byte_array_take(scratch, syncs_bytes);
+    void *copy = byte_array_take(scratch, infos_bytes);
     return infos_bytes ? memcpy(copy, infos, infos_bytes) : copy;
 }
 
@@ -196,7 +196,7 @@ static VkResult submit_finish(const Submit *submit, VkResult result)
 /* VkDeviceGroupSubmitInfo has a mask for each command buffer. A timed device is one GPU. */
 static void time_first_version(Batch *batch, VkSubmitInfo *info)
 {
-    Bytes *scratch = &batch->queue->scratch;
+    ByteArray *scratch = &batch->queue->scratch;
     const VkProtectedSubmitInfo *protection =
         chain_find(info->pNext, VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO);
     if (protection && protection->protectedSubmit)
@@ -204,7 +204,7 @@ static void time_first_version(Batch *batch, VkSubmitInfo *info)
     VkStructureType group_type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
     VkDeviceGroupSubmitInfo *group = NULL;
     if (chain_find(info->pNext, group_type)) {
-        group = chain_edit(&info->pNext, group_type, bytes_take(scratch, sizeof(ChainCopy)));
+        group = chain_edit(&info->pNext, group_type, byte_array_take(scratch, sizeof(ChainCopy)));
         if (!group)
             return;
     }
@@ -212,7 +212,7 @@ static void time_first_version(Batch *batch, VkSubmitInfo *info)
     info->pCommandBuffers = batch->entries;
     info->commandBufferCount = batch->count;
     if (group) {
-        uint32_t *masks = bytes_take(scratch, batch->count * sizeof(uint64_t));
+        uint32_t *masks = byte_array_take(scratch, batch->count * sizeof(uint64_t));
         for (uint32_t index = 0; index < batch->count; index++)
             masks[index] = 1;
         group->commandBufferCount = batch->count;

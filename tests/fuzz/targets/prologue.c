@@ -1,5 +1,5 @@
 /* The prologue relocator. The input is a function's size, its loop's, and then code. */
-#include "arch/x86_64/prologue.h"
+#include "arch/prologue.h"
 #include "target.h"
 
 #define PATCH_ADDRESS UINT64_C(0x555500001000)

@@ -1,0 +1,3 @@
+/* The registers as DWARF numbers them, and their roles in a frame. */
+#include "arch/native.h"
+#include NATIVE(registers.h)

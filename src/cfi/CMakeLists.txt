@@ -1,0 +1,1 @@
+tickscope_layer(cfi USES arch)
