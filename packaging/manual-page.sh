@@ -26,10 +26,9 @@ for command in $("$tool" --help | awk '/^  [a-z]/ { print $1 }'); do
         }
         NR == 1 { print ".SH " toupper(command); next }
         NR == 2 { sub(/^ +/, ""); print ".B " $0; next }
-        /^Help Options:/ { start("skip"); next }
-        /^Application Options:/ { start("options"); next }
+        /^Options:/ { start("options"); next }
         /^$/ { start("text"); print ".PP"; next }
-        mode == "skip" { next }
+        /^  \\-h, / { next }
         mode == "options" {
             sub(/^ +/, ""); split($0, parts, /  +/)
             print ".TP\n.B " parts[1] "\n\\&" parts[2]; next

@@ -1,8 +1,9 @@
 /* A subcommand. Each file commands/NAME.c defines `const Command NAME_command`. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "analysis/table/writer.h"
+#include "base/error.h"
+#include "base/parameter.h"
 
 /* The exit status of any failure, for every command but `record`. */
 #define STATUS_FAILED 2
@@ -10,17 +11,37 @@
 /* The exit status for a regression or a broken budget. */
 #define STATUS_VERDICT 1
 
+/* What a command line asks. */
+typedef struct Invocation {
+    Options options;    /* checked; without --format */
+    TableFormat format; /* from --format */
+    char **operands;    /* ends with NULL */
+    int operand_count;
+    char **words; /* as typed, after the command's name */
+} Invocation;
+
 typedef struct Command {
     const char *name;
     const char *summary;
-    int (*run)(int argc, char **argv); /* argv[0] is the command's name */
+    const char *usage;    /* follows the name in the help */
+    const char *examples; /* end the help */
+    const Parameter *parameters[OPTIONS_TABLE_LIMIT];
+    int (*run)(const Invocation *call);
+
+    const char *divider; /* a word that looks like an option, and is kept as an operand */
+    bool runs_program;   /* all from the first operand on belongs to the program that it names */
+    /* Finds an option that the command hands on to be checked elsewhere. */
+    const Parameter *(*find_passed_option)(const char *name);
+    int (*print_help)(const Invocation *call); /* in place of command_print_help */
 } Command;
 
-/* Parses and removes the options; handles --help. `usage` follows the command's name in the help,
- * and `examples` ends it. Says what is wrong and returns false on a bad option. */
-bool command_parse(const Command *command, const char *usage, const char *examples,
-                   const GOptionEntry *entries, int *argc, char ***argv);
+/* The table for a command that prints tables. */
+extern const Parameter format_parameters[];
 
-/* The same, but all that follows the first operand is left to the program that it names. */
-bool command_parse_until_program(const Command *command, const char *usage, const char *examples,
-                                 const GOptionEntry *entries, int *argc, char ***argv);
+/* Reads the words that follow the command's name, and runs the command or prints its help. */
+int command_run(const Command *command, char **words);
+
+int command_print_help(const Command *command);
+
+/* Prints a failure, and returns STATUS_FAILED. */
+#define COMMAND_FAIL(...) (say(__VA_ARGS__), STATUS_FAILED)

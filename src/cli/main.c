@@ -55,7 +55,7 @@ int main(int argc, char **argv)
     }
     for (const Command *const *command = commands; *command; command++) {
         if (g_str_equal(argv[1], (*command)->name))
-            return (*command)->run(argc - 1, argv + 1);
+            return command_run(*command, argv + 2);
     }
     say("\"%s\" is not a command; \"tickscope --help\" lists them", argv[1]);
     return STATUS_FAILED;

@@ -1,9 +1,9 @@
 /* What the user asked of a recording. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "base/parameter.h"
 
 typedef enum Scope {
     SCOPE_MACHINE,
@@ -28,58 +28,57 @@ typedef enum CaptureType {
 #define CAPTURE_TYPE_NAMES                                                                         \
     ((const char *const[]){"timing", "summary", "callgraph", "instructions", NULL})
 
-#define LISTENING_TIMEOUT_NS INT64_C(30000000000)
-
 /* The length of a ring that only its memory limits. */
 #define ENDLESS_RING_NS (INT64_C(1) << 60)
 
+/* The type of an option's field, by its ParameterKind. A text or a list is NULL if not given. */
+#define OPTION_FIELD_TEXT const char *
+#define OPTION_FIELD_LIST char **
+#define OPTION_FIELD_LINES char **
+#define OPTION_FIELD_INTEGER int
+#define OPTION_FIELD_MEGABYTES int64_t
+#define OPTION_FIELD_COUNT int64_t
+#define OPTION_FIELD_DURATION int64_t
+#define OPTION_FIELD_FLAG bool
+#define OPTION_FIELD_CHOICE int
+
 typedef struct RecordOptions {
-    CaptureType type;
-    char **command; /* to launch; NULL to attach */
-    pid_t pid;      /* to attach to */
-    const char *title_name;
-    const char *output_path;  /* NULL for the title's name and the time */
+#define OPTION(field, name, kind, ...) OPTION_FIELD_##kind field;
+#include "record/options.def"
+#undef OPTION
+    char **command;           /* to launch; NULL to attach */
     const char *command_line; /* the recorder's own, for the metadata */
-    char **symbol_paths;
-    int64_t delay_ns;
-    int64_t duration_ns; /* 0 for no limit */
-    int64_t
-        event_memory_bytes; /* shared with each process that reports events; 0 for the default */
-    int sample_rate_hz;
-    int control_fd;  /* of the program that started the recorder, or -1; see docs/recording.md */
-    int feed_fd;     /* to a viewer, or -1; see protocol/feed.h */
-    int helper_fd;   /* to a standing helper, or -1; see protocol/helper.h */
-    int64_t ring_ns; /* 0 to keep the whole capture */
-    int64_t ring_memory_bytes;
-    int rearm_count;
-    Scope scope;
-    Access most_access;
-    bool elevate;
-    bool kill;
-    bool quiet;
     bool switch_stacks;
-    bool stacks_for_all;
-    bool file_io;
-    bool memory;
-    bool gpu;
-    bool gpu_memory;
-    bool saved_lists;
-    bool despite_seccomp;
-    bool on_begin_capture;
-    bool
-        is_monitor; /* it only feeds the System Monitor, so a capture may take its title's events */
-    const char *function;
-    int64_t slower_than_ns;
-    int64_t timeout_ns;
-    int64_t instruction_limit;
-    /* Lists as typed, each ending in NULL; or NULL. */
-    char **triggers;
-    char **tracked;
-    char **brackets;
-    char **excluded;
-    char **modules;
-    char **counters;
 } RecordOptions;
+
+/* Where Home's form offers an option. */
+typedef enum FormPlace {
+    FORM_MAIN,
+    FORM_ADVANCED,
+    FORM_CUSTOM, /* the page has a control made for the option */
+    FORM_NONE    /* Home's routes refuse the option */
+} FormPlace;
+
+typedef struct RecordOption {
+    const Parameter *parameter;
+    size_t offset;       /* of the field in RecordOptions */
+    unsigned types;      /* a bit for each CaptureType that takes the option; 0 for all */
+    unsigned form_types; /* the same for Home's form, where that offers the option for fewer */
+    Access access;       /* without this access, the option has no effect */
+    FormPlace form;
+    const char *label; /* in the form; NULL for the parameter's help */
+    const char *hint;  /* in the form: a flag's cost, or an empty field's placeholder */
+} RecordOption;
+
+/* Both are in the order of options.def, and end with an entry of zeros. */
+extern const Parameter record_parameters[];
+extern const RecordOption record_options[];
+
+/* Reads and checks the options in `given`, except for what is to be recorded. The texts stay those
+ * of `given`. `options` is to be cleared even after a failure. */
+bool record_options_read(RecordOptions *options, GHashTable *given, GError **error);
+void record_options_clear(RecordOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
 
 static inline bool hooks_functions(const RecordOptions *options)
 {

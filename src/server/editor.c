@@ -5,6 +5,7 @@
 #include "analysis/query/source_files.h"
 #include "base/error.h"
 #include "os/spawn.h"
+#include "server/routes.h"
 
 static char **command_words;
 static GMutex folders_mutex;
@@ -87,17 +88,15 @@ static bool start_editor(const char *path, const char *line, GError **error)
            error_set(error, "cannot start the editor: %s; check --editor", failure->message);
 }
 
-static int64_t number_of(GHashTable *options, const char *name)
-{
-    const char *text = g_hash_table_lookup(options, name);
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
+static const Parameter parameters[] = {
+    {"file-id", PARAMETER_INTEGER}, {"line", PARAMETER_INTEGER}, {0}};
 
-Table *editor_open(Capture *capture, GHashTable *options, const char *place, GError **error)
+/* The body is empty; or, if the file has moved, it names the file or a folder above it. */
+static Table *open_file(const RouteCall *call, GError **error)
 {
     static const Column columns[] = {{"path", "Path", COLUMN_TEXT, COLUMN_SHOWN},
                                      {"found", "Found", COLUMN_FLAG, COLUMN_SHOWN}};
-    const FileRow *file = capture_file(capture, number_of(options, "file-id"));
+    const FileRow *file = capture_file(call->capture, options_number(&call->options, "file-id"));
     if (!command_words) {
         error_set(
             error,
@@ -108,12 +107,14 @@ Table *editor_open(Capture *capture, GHashTable *options, const char *place, GEr
         error_set(error, "the capture has no source file for this; build with -g");
         return NULL;
     }
-    g_autofree char *found = find_file(file->path, place);
+    g_autofree char *found = find_file(file->path, call->body);
     g_autofree char *line =
-        g_strdup_printf("%" G_GINT64_FORMAT, MAX(1, number_of(options, "line")));
+        g_strdup_printf("%" G_GINT64_FORMAT, MAX(1, options_number(&call->options, "line")));
     if (found && !start_editor(found, line, error))
         return NULL;
     Table *table = TABLE_NEW(columns);
     TABLE_ADD(table, cell_text(found ? found : file->path), cell_integer(found != NULL));
     return table;
 }
+
+const Route editor_route = {"POST", "editor", true, open_file, {parameters}};

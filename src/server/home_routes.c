@@ -19,7 +19,7 @@ Reply home_answer(Pool *pool, Home *home, const Request *request, const char *na
     const char *method = !verb || verb->changes ? "POST" : "GET";
     if (!uses_method(request, method))
         return reply_wrong_method(method);
-    /* The guards have refused a wrong one. To run code, it must be there too. */
+    /* Routes that run programs also require an Origin header; guard.c has checked its value. */
     if (verb && verb->changes && !request->has_origin)
         return reply_error(MHD_HTTP_FORBIDDEN,
                            "this route runs programs, so it needs the header Origin; send the "

@@ -4,111 +4,45 @@
 
 #include "analysis/query/view.h"
 #include "base/error.h"
-#include "server/answer_routes.h"
-#include "server/editor.h"
-#include "server/function_routes.h"
 #include "server/home_routes.h"
 #include "server/watch.h"
 #include "sql/database.h"
 
-#define SQL_DEFAULT_ROWS 10000
-#define SQL_MOST_ROWS 1000000
-
-/* What a route has to work with. */
-typedef struct Call {
-    const Request *request;
-    Pool *pool;
-    const char *name; /* what follows a path that ends in a slash */
-    Capture *capture; /* these two only under a capture's path */
-    const atomic_bool *cancel;
-} Call;
-
-/* Every route gives a table: as a document, or as CSV when ".csv" ends the path. */
-typedef struct Route {
-    const char *method;
-    const char *path;
-    bool of_capture; /* the path follows "api/captures/ID/", and not just "api/" */
-    Table *(*run)(const Call *call, GError **error);
-} Route;
-
-static Table *run_schema(G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED GError **error)
+static Table *run_schema(G_GNUC_UNUSED const RouteCall *call, G_GNUC_UNUSED GError **error)
 {
     return database_schema();
 }
 
-static Table *run_view(const Call *call, GError **error)
+static Table *run_view(const RouteCall *call, GError **error)
 {
     const View *view = view_find(call->name, error);
-    return view ? view_run(view, call->capture, call->request->options, call->cancel, error) : NULL;
+    return view ? view_run(view, call->capture, call->options.given, call->cancel, error) : NULL;
 }
 
-static Table *run_sql(const Call *call, GError **error)
+static const Parameter sql_parameters[] = {
+    {"limit", PARAMETER_INTEGER, .fallback = "10000", .least = 1, .most = 1000000}, {0}};
+
+static Table *run_sql(const RouteCall *call, GError **error)
 {
-    const char *limit = g_hash_table_lookup(call->request->options, "limit");
-    gint64 row_limit = SQL_DEFAULT_ROWS;
-    if (limit && !g_ascii_string_to_signed(limit, 10, 1, SQL_MOST_ROWS, &row_limit, NULL)) {
-        error_set(error, "the limit must be from 1 to %d rows; \"tickscope query\" has none",
-                  SQL_MOST_ROWS);
-        return NULL;
-    }
+    int64_t row_limit = options_number(&call->options, "limit");
     g_autoptr(Database) database = database_open(call->capture, call->cancel, error);
-    return database ? database_query(database, call->request->body, row_limit, error) : NULL;
+    return database ? database_query(database, call->body, row_limit, error) : NULL;
 }
 
-static Table *run_functions(const Call *call, GError **error)
-{
-    return functions_answer(call->request->options, error);
-}
-
-static Table *run_lists(const Call *call, GError **error)
-{
-    return lists_answer(call->request->options, error);
-}
-
-static Table *run_lists_add(const Call *call, GError **error)
-{
-    return lists_add(call->request->options, call->request->body, error);
-}
-
-static Table *run_lists_remove(const Call *call, GError **error)
-{
-    return lists_remove(call->request->options, call->request->body, error);
-}
-
-static Table *run_editor(const Call *call, GError **error)
-{
-    return editor_open(call->capture, call->request->options, call->request->body, error);
-}
-
-static Table *run_compare(const Call *call, GError **error)
-{
-    return compare_answer(call->pool, call->request->options, call->cancel, error);
-}
-
-static Table *run_budgets(const Call *call, GError **error)
-{
-    return budgets_answer(call->capture, call->request->options, call->request->body, call->cancel,
-                          error);
-}
-
-static Table *run_captures(const Call *call, G_GNUC_UNUSED GError **error)
+static Table *run_captures(const RouteCall *call, G_GNUC_UNUSED GError **error)
 {
     return pool_files(call->pool);
 }
 
-static const Route routes[] = {
-    {"GET", "captures", false, run_captures},
-    {"GET", "functions", false, run_functions},
-    {"GET", "lists", false, run_lists},
-    {"POST", "lists/add", false, run_lists_add},
-    {"POST", "lists/remove", false, run_lists_remove},
-    {"POST", "editor", true, run_editor},
-    {"GET", "schema", false, run_schema},
-    {"GET", "views/", true, run_view},
-    {"POST", "sql", true, run_sql},
-    {"GET", "compare", true, run_compare},
-    {"POST", "budgets", true, run_budgets},
-};
+static const Route captures_route = {"GET", "captures", false, run_captures};
+static const Route schema_route = {"GET", "schema", false, run_schema};
+static const Route view_route = {"GET", "views/", true, run_view};
+static const Route sql_route = {"POST", "sql", true, run_sql, {sql_parameters}};
+
+static const Route *const routes[] = {&captures_route,  &schema_route,       &view_route,
+                                      &sql_route,       &functions_route,    &lists_route,
+                                      &lists_add_route, &lists_remove_route, &editor_route,
+                                      &compare_route,   &budgets_route,      NULL};
 
 Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
@@ -116,12 +50,12 @@ Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
                  : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
 }
 
-static Reply answer_of_capture(Pool *pool, int file_id, const Route *route, Call *call,
-                               TableFormat format)
+static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route *route,
+                               RouteCall *call, TableFormat format)
 {
     g_autoptr(GError) error = NULL;
     Watch watch;
-    if (!watch_start(&watch, pool, call->request->client, &error))
+    if (!watch_start(&watch, pool, client, &error))
         return reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error->message);
     call->cancel = &watch.cancel;
     call->capture = pool_take(pool, file_id, call->cancel, &error);
@@ -158,7 +92,8 @@ static int take_file_id(Pool *pool, const char **path)
 
 static const Route *find_route(const char *path, bool of_capture)
 {
-    for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+    for (int i = 0; routes[i]; i++) {
+        const Route *route = routes[i];
         bool takes_name = g_str_has_suffix(route->path, "/");
         if (route->of_capture == of_capture &&
             (takes_name ? g_str_has_prefix(path, route->path) : g_str_equal(path, route->path)))
@@ -187,7 +122,6 @@ Reply reply_wrong_method(const char *method)
 
 static Reply answer_api(Pool *pool, const Request *request, const char *path, TableFormat format)
 {
-
     int file_id = take_file_id(pool, &path);
     const Route *route = find_route(path, file_id >= 0);
     if (!route)
@@ -195,10 +129,15 @@ static Reply answer_api(Pool *pool, const Request *request, const char *path, Ta
     if (!uses_method(request, route->method))
         return reply_wrong_method(route->method);
 
-    Call call = {.request = request, .pool = pool, .name = path + strlen(route->path)};
-    if (route->of_capture)
-        return answer_of_capture(pool, file_id, route, &call, format);
+    RouteCall call = {.options = {request->options, {route->parameters[0], route->parameters[1]}},
+                      .body = request->body,
+                      .pool = pool,
+                      .name = path + strlen(route->path)};
     g_autoptr(GError) error = NULL;
+    if (!options_check(&call.options, &error))
+        return reply_outcome(NULL, format, error);
+    if (route->of_capture)
+        return answer_of_capture(pool, file_id, request->client, route, &call, format);
     g_autoptr(Table) table = route->run(&call, &error);
     return reply_outcome(table, format, error);
 }

@@ -14,6 +14,29 @@ typedef struct Request {
     int client; /* the socket */
 } Request;
 
+/* What a route has to work with. */
+typedef struct RouteCall {
+    Options options; /* checked against the route's parameters */
+    const char *body;
+    Pool *pool;
+    const char *name; /* what follows a path that ends in a slash */
+    Capture *capture; /* these two only under a capture's path */
+    const atomic_bool *cancel;
+} RouteCall;
+
+/* Every route gives a table: as a document, or as CSV when ".csv" ends the path. */
+typedef struct Route {
+    const char *method;
+    const char *path;
+    bool of_capture; /* the path follows "api/captures/ID/", and not just "api/" */
+    Table *(*run)(const RouteCall *call, GError **error);
+    const Parameter *parameters[2];
+} Route;
+
+/* From function_routes.c, editor.c and answer_routes.c. */
+extern const Route functions_route, lists_route, lists_add_route, lists_remove_route;
+extern const Route editor_route, compare_route, budgets_route;
+
 Reply routes_answer(Pool *pool, Home *home, const Request *request);
 
 bool uses_method(const Request *request, const char *method);

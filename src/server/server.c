@@ -6,7 +6,6 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "analysis/query/parameter.h"
 #include "base/error.h"
 #include "server/guard.h"
 #include "server/routes.h"

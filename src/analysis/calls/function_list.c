@@ -80,11 +80,24 @@ Table *function_list(Program *program, char **modules)
     return table;
 }
 
-Table *function_list_narrow(const Table *all, const FunctionQuery *query, GError **error)
+const Parameter function_list_parameters[] = {
+    {"pid", PARAMETER_INTEGER, "List those of a running process", .value_name = "PID",
+     .most = INT32_MAX},
+    {"module", PARAMETER_LINES, "Which modules (the executable and its non-system libraries)",
+     .value_name = "GLOB"},
+    {"regex", PARAMETER_TEXT, "Only those that match, in any case", .value_name = "REGEX"},
+    {"hide-templates", PARAMETER_FLAG, "Leave out templates"},
+    {"hide-lambdas", PARAMETER_FLAG, "Leave out lambdas"},
+    {0}};
+
+Table *function_list_narrow(const Table *all, const Options *options, GError **error)
 {
+    const char *pattern = options_text(options, "regex");
+    bool hides_templates = options_number(options, "hide-templates");
+    bool hides_lambdas = options_number(options, "hide-lambdas");
     g_autoptr(GError) failure = NULL;
     g_autoptr(GRegex) regex =
-        g_regex_new(query->regex ? query->regex : "", G_REGEX_CASELESS | G_REGEX_RAW, 0, &failure);
+        g_regex_new(pattern ? pattern : "", G_REGEX_CASELESS | G_REGEX_RAW, 0, &failure);
     if (!regex) {
         error_set(error, "%s; put a \\ before a character that is meant as it is",
                   failure->message);
@@ -94,8 +107,7 @@ Table *function_list_narrow(const Table *all, const FunctionQuery *query, GError
     for (int row = 0; row < all->row_count; row++) {
         const char *name = table_cell(all, row, "function").text;
         const char *signature = table_cell(all, row, "signature").text;
-        if (!(query->hides_templates && is_template(name)) &&
-            !(query->hides_lambdas && is_lambda(name)) &&
+        if (!(hides_templates && is_template(name)) && !(hides_lambdas && is_lambda(name)) &&
             (g_regex_match(regex, signature, 0, NULL) || g_regex_match(regex, name, 0, NULL)))
             table_add_row(table, TABLE_ROOT, table_row(all, row), all->column_count);
     }

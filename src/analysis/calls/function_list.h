@@ -2,16 +2,14 @@
 #pragma once
 
 #include "analysis/table/table.h"
+#include "base/parameter.h"
 #include "instrument/plan/program.h"
 
 /* `modules` are as --module; NULL for the executable and its non-system libraries. */
 Table *function_list(Program *program, char **modules);
 
-typedef struct FunctionQuery {
-    const char *regex; /* searched for in the name and the signature, in any case; or NULL */
-    bool hides_templates;
-    bool hides_lambdas;
-} FunctionQuery;
+/* What the command and the route both take: pid, module, regex, hide-templates and hide-lambdas. */
+extern const Parameter function_list_parameters[];
 
-/* A copy of the rows that pass. */
-Table *function_list_narrow(const Table *all, const FunctionQuery *query, GError **error);
+/* A copy of the rows that pass the last three. */
+Table *function_list_narrow(const Table *all, const Options *options, GError **error);

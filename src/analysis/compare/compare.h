@@ -3,9 +3,8 @@
 
 #include "analysis/query/filter.h"
 
-/* Besides `filter_parameters`, which apply to every run. */
-#define COMPARE_PARAMETER_COUNT 7
-extern const Parameter compare_parameters[COMPARE_PARAMETER_COUNT + 1];
+/* Besides a filter's own parameters, which apply to every run. */
+extern const Parameter compare_parameters[];
 
 typedef struct Comparison Comparison;
 

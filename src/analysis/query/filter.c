@@ -5,60 +5,43 @@
 #include "base/duration.h"
 #include "base/error.h"
 
-const Parameter filter_parameters[] = {
-    {"from", PARAMETER_DURATION, "Start this long after the capture's start", NULL, NULL},
-    {"to", PARAMETER_DURATION, "End this long after the capture's start", NULL, NULL},
-    {"process", PARAMETER_LIST, "Add processes to the title: a name, glob, pid or \"all\"", NULL,
-     NULL},
-    {"process-id", PARAMETER_LIST, "Add processes by their process_id", NULL, NULL},
-    {"thread", PARAMETER_LIST, "Only these threads: a name, glob or tid", NULL, NULL},
-    {"thread-id", PARAMETER_LIST, "Only the threads with this thread_id", NULL, NULL},
-    {"group", PARAMETER_CHOICE, "How samples are grouped", "threads",
-     "threads|cores|cores-threads|none"},
-    {"sort", PARAMETER_TEXT, "Sort by this column; -column puts the largest first", NULL, NULL},
-    {"match", PARAMETER_TEXT, "Only the rows that hold this text", NULL, NULL},
-    {"offset", PARAMETER_INTEGER, "Skip this many rows", NULL, NULL},
-    {"limit", PARAMETER_INTEGER, "At most this many rows; 0 for all", NULL, NULL},
+const Parameter range_parameters[] = {
+    {"from", PARAMETER_DURATION, "Start this long after the capture's start"},
+    {"to", PARAMETER_DURATION, "End this long after the capture's start"},
+    {"process", PARAMETER_LIST, "Add processes to the title: a name, glob, pid or \"all\""},
+    {"thread", PARAMETER_LIST, "Only these threads: a name, glob or tid"},
     {0}};
 
-static const Parameter *find_parameter(const Filter *filter, const char *name)
-{
-    const Parameter *own = parameter_find(filter->parameters, name);
-    return own ? own : parameter_find(filter_parameters, name);
-}
+const Parameter filter_parameters[] = {
+    {"process-id", PARAMETER_LIST, "Add processes by their process_id"},
+    {"thread-id", PARAMETER_LIST, "Only the threads with this thread_id"},
+    {"group", PARAMETER_CHOICE, "How samples are grouped", "threads",
+     "threads|cores|cores-threads|none"},
+    {"sort", PARAMETER_TEXT, "Sort by this column; -column puts the largest first"},
+    {"match", PARAMETER_TEXT, "Only the rows that hold this text"},
+    {"offset", PARAMETER_INTEGER, "Skip this many rows"},
+    {"limit", PARAMETER_INTEGER, "At most this many rows; 0 for all"},
+    {0}};
 
 const char *filter_text(const Filter *filter, const char *name)
 {
-    const Parameter *parameter = find_parameter(filter, name);
-    g_assert(parameter);
-    const char *value = g_hash_table_lookup(filter->options, name);
-    return value && *value ? value : parameter->fallback;
+    return options_text(&filter->options, name);
 }
 
 int64_t filter_number(const Filter *filter, const char *name)
 {
-    const char *text = filter_text(filter, name);
-    int64_t number = 0;
-    if (text)
-        parameter_parse(find_parameter(filter, name), text, &number, NULL);
-    return number;
+    return options_number(&filter->options, name);
 }
 
 static bool check_options(const Filter *filter, GError **error)
 {
-    GHashTableIter options;
-    void *name, *value;
-    g_hash_table_iter_init(&options, filter->options);
-    while (g_hash_table_iter_next(&options, &name, &value)) {
-        const Parameter *parameter = find_parameter(filter, name);
-        int64_t number;
-        if (!parameter)
+    g_autoptr(GList) names = g_hash_table_get_keys(filter->options.given);
+    for (const GList *name = names; name; name = name->next) {
+        if (!options_find(&filter->options, name->data))
             return error_set(error, "this view has no option --%s; add --help to list its own",
-                             (char *)name);
-        if (value && *(char *)value && !parameter_parse(parameter, value, &number, error))
-            return false;
+                             (char *)name->data);
     }
-    return true;
+    return options_check(&filter->options, error);
 }
 
 static bool read_range(Filter *filter, GError **error)
@@ -210,8 +193,8 @@ Filter *filter_new(Capture *capture, const Parameter *parameters, GHashTable *op
                        .thread_ids = id_set_new(),
                        .counter_ids = id_set_new(),
                        .cancel = cancel,
-                       .parameters = parameters,
-                       .options = options ? g_hash_table_ref(options) : options_new(),
+                       .options = {options ? g_hash_table_ref(options) : options_new(),
+                                   {parameters, range_parameters, filter_parameters}},
                        .labels = labels_new()};
     if (!check_options(filter, error) || !read_range(filter, error) ||
         !choose_processes(filter, error) || !choose_threads(filter, error))
@@ -227,7 +210,7 @@ void filter_free(Filter *filter)
     g_array_unref(filter->process_ids);
     g_array_unref(filter->thread_ids);
     g_array_unref(filter->counter_ids);
-    g_hash_table_unref(filter->options);
+    g_hash_table_unref(filter->options.given);
     labels_free(filter->labels);
     g_free(filter);
 }

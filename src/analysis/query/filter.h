@@ -1,16 +1,14 @@
 /* What a view is asked about: a range of time, processes, threads and its own parameters.
  *
  * It is made from one map of names to text, whether that came from options or from a URL. Every
- * view takes `filter_parameters`: from, to (with a unit, since the capture's start), process and
- * thread (patterns, pids or tids), process-id and thread-id (the capture's ids), group, sort,
- * match, offset and limit. An empty value counts as none. */
+ * view takes `range_parameters` and `filter_parameters`. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "analysis/query/id_set.h"
-#include "analysis/query/parameter.h"
 #include "analysis/table/table.h"
+#include "base/parameter.h"
 #include "store/read/scan.h"
 
 typedef enum Grouping {
@@ -31,14 +29,16 @@ typedef struct Filter {
     Grouping grouping;
     const atomic_bool *cancel;
 
-    const Parameter *parameters;
-    GHashTable *options;
+    Options options;
     struct Labels *labels;
 } Filter;
 
+/* from, to, process and thread, with which several commands narrow a capture too. */
+extern const Parameter range_parameters[];
+/* process-id, thread-id, group, sort, match, offset and limit. */
 extern const Parameter filter_parameters[];
 
-/* Checks every option against `filter_parameters` and `parameters`, which go first. `options`,
+/* Checks every option against those two tables and `parameters`, which go first. `options`,
  * `parameters` and `cancel` may be NULL. */
 Filter *filter_new(Capture *capture, const Parameter *parameters, GHashTable *options,
                    const atomic_bool *cancel, GError **error);

@@ -10,7 +10,11 @@
 /* Each is without links, and ends in a slash. */
 static GSList *allowed_directories;
 
-bool source_files_allow(const char *directory, GError **error)
+const Parameter source_files_parameters[] = {
+    {"source-dir", PARAMETER_LINES, "Show source files from this directory", .value_name = "DIR"},
+    {0}};
+
+static bool allow(const char *directory, GError **error)
 {
     g_autofree char *resolved = realpath(directory, NULL);
     if (!resolved || !g_file_test(resolved, G_FILE_TEST_IS_DIR))
@@ -21,10 +25,11 @@ bool source_files_allow(const char *directory, GError **error)
     return true;
 }
 
-bool source_files_allow_all(char *const *directories, GError **error)
+bool source_files_allow_all(const Options *options, GError **error)
 {
-    for (; directories && *directories; directories++) {
-        if (!source_files_allow(*directories, error))
+    g_auto(GStrv) directories = options_list(options, "source-dir");
+    for (char **directory = directories; directory && *directory; directory++) {
+        if (!allow(*directory, error))
             return false;
     }
     return true;

@@ -1,21 +1,9 @@
 #include "analysis/table/format.h"
 
-#include "analysis/query/parameter.h"
-
 static const TableSyntax *const syntaxes[] = {[TABLE_AS_TEXT] = &text_syntax,
                                               [TABLE_AS_CSV] = &csv_syntax,
                                               [TABLE_AS_JSON] = &json_syntax,
                                               [TABLE_AS_DOCUMENT] = &json_syntax};
-
-bool table_format_parse(const char *name, TableFormat *format, GError **error)
-{
-    static const Parameter parameter = {
-        .name = "format", .kind = PARAMETER_CHOICE, .choices = "text|csv|json"};
-    int64_t place = TABLE_AS_TEXT;
-    bool valid = !name || parameter_parse(&parameter, name, &place, error);
-    *format = place;
-    return valid;
-}
 
 TableWriter *table_writer_new(const Table *table, TableFormat format, FILE *out)
 {

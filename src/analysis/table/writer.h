@@ -15,9 +15,6 @@ typedef enum TableFormat {
     TABLE_AS_DOCUMENT
 } TableFormat;
 
-/* Reads "text", "csv" or "json"; NULL is text. */
-bool table_format_parse(const char *name, TableFormat *format, GError **error);
-
 /* All output is valid UTF-8. In CSV and JSON, a tree's rows start with their "depth". Only text
  * and a document have the notes. The caller checks `out` for errors. */
 void table_write(const Table *table, TableFormat format, FILE *out);

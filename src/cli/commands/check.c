@@ -1,11 +1,7 @@
 /* tickscope check: judges a capture by budgets, for CI. */
 #include "analysis/metrics/budget.h"
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/range_options.h"
-
-extern const Command check_command;
 
 static const char examples[] =
     "A limit with a unit is for events, and one without for counters. A statistic may follow it.\n"
@@ -15,15 +11,23 @@ static const char examples[] =
     "  tickscope check game.tks --budget 'Draw calls<2000' --budget 'Physics<2ms mean'\n"
     "  tickscope check game.tks --budgets budgets.txt --from 5s\n";
 
-static bool read_budgets(GArray *budgets, char **texts, char **paths, const char *statistic,
-                         GError **error)
+static const Parameter parameters[] = {
+    {"budget", PARAMETER_LINES, "A pattern, < or >, and a limit", .value_name = "BUDGET"},
+    {"budgets", PARAMETER_LINES, "A file with a budget on each line", .value_name = "FILE"},
+    {"statistic", PARAMETER_TEXT, "max, min, mean, median, p99, ... (the worst value)"},
+    {0}};
+
+static bool read_budgets(GArray *budgets, const Options *options, GError **error)
 {
-    for (; texts && *texts; texts++) {
-        if (!budgets_add(budgets, *texts, statistic, error))
+    const char *statistic = options_text(options, "statistic");
+    g_auto(GStrv) texts = options_list(options, "budget");
+    g_auto(GStrv) paths = options_list(options, "budgets");
+    for (char **text = texts; text && *text; text++) {
+        if (!budgets_add(budgets, *text, statistic, error))
             return false;
     }
-    for (; paths && *paths; paths++) {
-        if (!budgets_add_file(budgets, *paths, statistic, error))
+    for (char **path = paths; path && *path; path++) {
+        if (!budgets_add_file(budgets, *path, statistic, error))
             return false;
     }
     return budgets->len > 0 ||
@@ -32,38 +36,18 @@ static bool read_budgets(GArray *budgets, char **texts, char **paths, const char
                "there is no budget to check; give --budget 'Frame *<16.6ms', or a file of them with --budgets");
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    g_auto(RangeOptions) range = {0};
-    g_auto(GStrv) texts = NULL;
-    g_auto(GStrv) paths = NULL;
-    g_autofree char *statistic = NULL;
-    g_autofree char *format_name = NULL;
-    const GOptionEntry entries[] = {{"budget", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts,
-                                     "A pattern, < or >, and a limit; repeatable", "BUDGET"},
-                                    {"budgets", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths,
-                                     "A file with a budget on each line", "FILE"},
-                                    {"statistic", 0, 0, G_OPTION_ARG_STRING, &statistic,
-                                     "max, min, mean, median, p99, ... (the worst value)", "NAME"},
-                                    RANGE_ENTRIES(range),
-                                    TASK_ENTRIES(range),
-                                    FORMAT_ENTRY(format_name),
-                                    G_OPTION_ENTRY_NULL};
-    if (!command_parse(&check_command, "FILE", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-    if (argc != 2) {
-        say("check needs one capture; quote each budget, as in --budget 'Frame *<16.6ms'");
-        return STATUS_FAILED;
-    }
+    if (call->operand_count != 1)
+        return COMMAND_FAIL(
+            "check needs one capture; quote each budget, as in --budget 'Frame *<16.6ms'");
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) budgets = budgets_new();
-    g_autoptr(GHashTable) options = range_options_map(&range);
-    TableFormat format;
-    bool understood = table_format_parse(format_name, &format, &error) &&
-                      read_budgets(budgets, texts, paths, statistic, &error);
-    g_autoptr(Capture) capture = understood ? capture_open(argv[1], &error) : NULL;
-    g_autoptr(Filter) filter = capture ? filter_new(capture, NULL, options, NULL, &error) : NULL;
+    bool understood = read_budgets(budgets, &call->options, &error);
+    g_autoptr(Capture) capture = understood ? capture_open(call->operands[0], &error) : NULL;
+    g_autoptr(Filter) filter =
+        capture ? filter_new(capture, parameters, call->options.given, NULL, &error) : NULL;
     if (!filter)
         return output_finish(capture, error);
     g_autoptr(Table) table = budgets_check(budgets, filter);
@@ -77,9 +61,14 @@ static int run(int argc, char **argv)
     /* The notes are failures and warnings. */
     for (; table->notes->len > 0; g_ptr_array_remove_index(table->notes, 0))
         say("%s", (char *)table->notes->pdata[0]);
-    output_table(table, format);
+    output_table(table, call->format);
     int status = output_finish(capture, NULL);
     return status ? status : verdict;
 }
 
-const Command check_command = {"check", "Judge a capture by budgets on events and counters", run};
+const Command check_command = {.name = "check",
+                               .summary = "Judge a capture by budgets on events and counters",
+                               .usage = "FILE",
+                               .examples = examples,
+                               .parameters = {parameters, range_parameters, format_parameters},
+                               .run = run};

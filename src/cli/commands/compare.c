@@ -1,14 +1,11 @@
 /* tickscope compare: what changed between two sides, and whether it is more than noise. */
 #include "analysis/compare/compare.h"
 #include "base/duration.h"
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/range_options.h"
 
+#define DIVIDER "--vs"
 #define TEXT_FUNCTION_LIMIT 15
-
-extern const Command compare_command;
 
 static const char examples[] =
     "A side is a capture, a range of one (FILE@FROM..TO), or a folder of captures. --vs parts\n"
@@ -48,12 +45,11 @@ static bool add_runs(Comparison *comparison, Side side, const char *word, GError
     return count > 0 || error_set(error, "the folder %s has no .tks file; check the path", word);
 }
 
-/* An empty word stands where --vs stood. */
 static bool add_sides(Comparison *comparison, char **words, int count, bool has_budget,
                       GError **error)
 {
     int divider = 0;
-    while (divider < count && *words[divider])
+    while (divider < count && !g_str_equal(words[divider], DIVIDER))
         divider++;
     bool has_divider = divider < count;
     if (has_budget    ? has_divider || count == 0
@@ -64,7 +60,7 @@ static bool add_sides(Comparison *comparison, char **words, int count, bool has_
             "compare needs two captures, or several with --vs between the sides, or one side with --budget; see \"tickscope compare --help\"");
     for (int i = 0; i < count; i++) {
         bool is_left = i < (has_divider ? divider : 1);
-        if (*words[i] &&
+        if (!g_str_equal(words[i], DIVIDER) &&
             (((has_budget || is_left) && !add_runs(comparison, SIDE_LEFT, words[i], error)) ||
              ((has_budget || !is_left) && !add_runs(comparison, SIDE_RIGHT, words[i], error))))
             return false;
@@ -111,52 +107,30 @@ static bool say_regressions(const Table *table)
     return found;
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    for (int i = 1; i < argc; i++)
-        argv[i] = g_str_equal(argv[i], "--vs") ? argv[i] + strlen("--vs") : argv[i];
-    g_auto(RangeOptions) range = {0};
-    g_autofree char *format_name = NULL;
-    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    char *values[COMPARE_PARAMETER_COUNT] = {0};
-    for (int i = 0; i < COMPARE_PARAMETER_COUNT; i++) {
-        const Parameter *own = &compare_parameters[i];
-        g_array_append_vals(entries,
-                            &(GOptionEntry){own->name, 0, 0, G_OPTION_ARG_FILENAME, &values[i],
-                                            own->help, own->choices ? own->choices : "TEXT"},
-                            1);
-    }
-    const GOptionEntry common[] = {RANGE_ENTRIES(range), TASK_ENTRIES(range),
-                                   FORMAT_ENTRY(format_name)};
-    g_array_append_vals(entries, common, G_N_ELEMENTS(common));
-    if (!command_parse(&compare_command, "LEFT RIGHT", examples, (GOptionEntry *)entries->data,
-                       &argc, &argv))
-        return STATUS_FAILED;
-    g_autoptr(GHashTable) options = range_options_map(&range);
-    for (int i = 0; i < COMPARE_PARAMETER_COUNT; i++) {
-        options_set(options, compare_parameters[i].name, values[i]);
-        g_free(values[i]);
-    }
-
     g_autoptr(GError) error = NULL;
-    TableFormat format;
     Aspect aspect;
-    g_autoptr(Comparison) comparison = table_format_parse(format_name, &format, &error)
-                                           ? comparison_new(options, NULL, &error)
-                                           : NULL;
+    g_autoptr(Comparison) comparison = comparison_new(call->options.given, NULL, &error);
     if (!comparison ||
-        !add_sides(comparison, argv + 1, argc - 1, g_hash_table_lookup(options, "budget"),
-                   &error) ||
+        !add_sides(comparison, call->operands, call->operand_count,
+                   options_has(&call->options, "budget"), &error) ||
         !comparison_choose_aspect(comparison, &aspect, &error))
         return output_finish(NULL, error);
     g_autoptr(Table) table = comparison_table(comparison, aspect);
-    output_table(table, format);
-    if (format == TABLE_AS_TEXT)
+    output_table(table, call->format);
+    if (call->format == TABLE_AS_TEXT)
         print_other_aspects(comparison, aspect);
     bool regressed = say_regressions(table);
     int status = output_finish(NULL, NULL);
     return status ? status : regressed ? STATUS_VERDICT : 0;
 }
 
-const Command compare_command = {"compare",
-                                 "Say what changed between captures, and whether it is noise", run};
+const Command compare_command = {
+    .name = "compare",
+    .summary = "Say what changed between captures, and whether it is noise",
+    .usage = "LEFT RIGHT",
+    .examples = examples,
+    .parameters = {compare_parameters, range_parameters, format_parameters},
+    .divider = DIVIDER,
+    .run = run};

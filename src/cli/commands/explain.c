@@ -1,20 +1,22 @@
 /* tickscope explain: why an event was slow, in words. */
 #include "analysis/query/view.h"
-#include "analysis/table/writer.h"
 #include "base/duration.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/range_options.h"
-
-extern const Command explain_command;
 
 static const char examples[] =
     "Examples:\n"
     "  tickscope explain game.tks\n"
     "  tickscope explain game.tks --event 'Frame 412'\n"
     "  tickscope explain game.tks --process server --event 'Request *'\n";
+
+extern const View explain_view;
+
+static const Parameter parameters[] = {
+    {"event", PARAMETER_TEXT, "The slowest of these events (the frames)", .value_name = "PATTERN"},
+    {"event-id", PARAMETER_INTEGER, "The event with this event_id"},
+    {0}};
 
 static void print_words(const Table *table)
 {
@@ -37,42 +39,26 @@ static void print_words(const Table *table)
         printf("%s%s\n", i ? "" : "\n", (char *)table->notes->pdata[i]);
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    g_auto(RangeOptions) range = {0};
-    g_autofree char *event = NULL;
-    g_autofree char *event_id = NULL;
-    g_autofree char *format_name = NULL;
-    const GOptionEntry entries[] = {
-        {"event", 0, 0, G_OPTION_ARG_FILENAME, &event, "The slowest of these events (the frames)",
-         "PATTERN"},
-        {"event-id", 0, 0, G_OPTION_ARG_STRING, &event_id, "The event with this event_id", "N"},
-        RANGE_ENTRIES(range),
-        TASK_ENTRIES(range),
-        FORMAT_ENTRY(format_name),
-        G_OPTION_ENTRY_NULL};
-    if (!command_parse(&explain_command, "FILE", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-    if (argc != 2) {
-        say("explain needs one capture; try \"tickscope explain game.tks --event 'Frame *'\"");
-        return STATUS_FAILED;
-    }
+    if (call->operand_count != 1)
+        return COMMAND_FAIL(
+            "explain needs one capture; try \"tickscope explain game.tks --event 'Frame *'\"");
 
-    g_autoptr(GHashTable) options = range_options_map(&range);
-    options_set(options, "event", event);
-    options_set(options, "event-id", event_id);
     g_autoptr(GError) error = NULL;
-    TableFormat format;
-    g_autoptr(Capture) capture =
-        table_format_parse(format_name, &format, &error) ? capture_open(argv[1], &error) : NULL;
+    g_autoptr(Capture) capture = capture_open(call->operands[0], &error);
     g_autoptr(Table) table =
-        capture ? view_run(view_find("explain", NULL), capture, options, NULL, &error) : NULL;
-    if (table && format == TABLE_AS_TEXT)
+        capture ? view_run(&explain_view, capture, call->options.given, NULL, &error) : NULL;
+    if (table && call->format == TABLE_AS_TEXT)
         print_words(table);
     else if (table)
-        output_table(table, format);
+        output_table(table, call->format);
     return output_finish(capture, error);
 }
 
-const Command explain_command = {"explain", "Say why the slowest frame, or another event, was slow",
-                                 run};
+const Command explain_command = {.name = "explain",
+                                 .summary = "Say why the slowest frame, or another event, was slow",
+                                 .usage = "FILE",
+                                 .examples = examples,
+                                 .parameters = {parameters, range_parameters, format_parameters},
+                                 .run = run};

@@ -2,14 +2,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/conversion.h"
 #include "cli/output.h"
-#include "cli/range_options.h"
 #include "convert/export.h"
-
-extern const Command export_command;
 
 static const char examples[] =
     "--to takes a format, and once more, a time, to end the range as in other commands.\n\n"
@@ -18,6 +14,14 @@ static const char examples[] =
     "  tickscope export game.tks --to pprof -o game.pb.gz --title-only\n"
     "  tickscope export game.tks --to folded -o - | flamegraph.pl > game.svg\n"
     "  tickscope export game.tks --to sqlite -o game.db --from 2s --to 3s\n";
+
+static const Parameter parameters[] = {
+    {"to", PARAMETER_LINES, "chrome, pprof, folded or sqlite", .value_name = "FORMAT"},
+    {"output", PARAMETER_TEXT, "The file to write; - for stdout", .value_name = "FILE"},
+    {"title-only", PARAMETER_FLAG, "Leave other processes out"},
+    {"process", PARAMETER_LIST, "Only the title and these: a name, glob or pid"},
+    {"from", PARAMETER_DURATION, "Start this long after the capture's start"},
+    {0}};
 
 typedef struct Format {
     const char *name;
@@ -30,7 +34,7 @@ static const Format formats[] = {{"chrome", export_chrome},
                                  {"sqlite", NULL}};
 
 /* Sets the range's end too. */
-static const Format *choose_format(char **words, RangeOptions *range, GError **error)
+static const Format *choose_format(char **words, GHashTable *range, GError **error)
 {
     const Format *chosen = NULL;
     for (; words && *words; words++) {
@@ -39,12 +43,12 @@ static const Format *choose_format(char **words, RangeOptions *range, GError **e
             format++;
         if (format < formats + G_N_ELEMENTS(formats)) {
             chosen = format;
-        } else if (g_ascii_isalpha(**words) || range->to) {
+        } else if (g_ascii_isalpha(**words) || g_hash_table_contains(range, "to")) {
             error_set(error, "\"%s\" is not a format; give chrome, pprof, folded or sqlite",
                       *words);
             return NULL;
         } else {
-            range->to = g_strdup(*words);
+            options_set(range, "to", *words);
         }
     }
     if (!chosen)
@@ -68,44 +72,36 @@ static bool write_file(const Format *format, const Filter *filter, const Output 
     return written;
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    g_auto(RangeOptions) range = {0};
-    g_auto(GStrv) words = NULL;
-    g_autofree char *path = NULL;
-    gboolean title_only = FALSE;
-    const GOptionEntry entries[] = {
-        {"to", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words, "chrome, pprof, folded or sqlite",
-         "FORMAT"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "The file to write; - for stdout", "FILE"},
-        {"title-only", 0, 0, G_OPTION_ARG_NONE, &title_only, "Leave other processes out", NULL},
-        {"process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &range.processes,
-         "Only the title and these: a name, glob or pid", "LIST"},
-        {"from", 0, 0, G_OPTION_ARG_STRING, &range.from,
-         "Start this long after the capture's start", "TIME"},
-        G_OPTION_ENTRY_NULL};
-    if (!command_parse(&export_command, "FILE --to FORMAT -o OUT", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-    if (argc != 2 || !path) {
-        say("export needs one capture and -o; try \"tickscope export game.tks --to chrome -o game.json\"");
-        return STATUS_FAILED;
-    }
+    const char *path = options_text(&call->options, "output");
+    if (call->operand_count != 1 || !path)
+        return COMMAND_FAIL(
+            "export needs one capture and -o; try \"tickscope export game.tks --to chrome -o game.json\"");
 
     g_autoptr(GError) error = NULL;
-    const Format *format = choose_format(words, &range, &error);
-    g_autoptr(GHashTable) options = range_options_map(&range);
-    if (!title_only && !range.processes)
-        options_set(options, "process", "*");
-    g_autoptr(Capture) capture = format ? capture_open(argv[1], &error) : NULL;
+    g_auto(GStrv) words = options_list(&call->options, "to");
+    g_autoptr(GHashTable) options = options_new();
+    const Format *format = choose_format(words, options, &error);
+    const char *processes = options_text(&call->options, "process");
+    bool title_only = options_number(&call->options, "title-only");
+    options_set(options, "process", processes || title_only ? processes : "*");
+    options_set(options, "from", options_text(&call->options, "from"));
+    g_autoptr(Capture) capture = format ? capture_open(call->operands[0], &error) : NULL;
     g_autoptr(Filter) filter = capture ? filter_new(capture, NULL, options, NULL, &error) : NULL;
     g_auto(Output) output = {0};
     if (filter && g_str_equal(path, "-"))
         write_file(format, filter, &(Output){.path = "stdout", .fd = STDOUT_FILENO}, &error);
-    else if (filter && conversion_open(&output, path, argv[1], &error) &&
+    else if (filter && conversion_open(&output, path, call->operands[0], &error) &&
              write_file(format, filter, &output, &error))
         output_publish(&output, &error);
     return output_finish(capture, error);
 }
 
 const Command export_command = {
-    "export", "Write a capture as Chrome JSON, pprof, folded stacks or SQLite", run};
+    .name = "export",
+    .summary = "Write a capture as Chrome JSON, pprof, folded stacks or SQLite",
+    .usage = "FILE --to FORMAT -o OUT",
+    .examples = examples,
+    .parameters = {parameters},
+    .run = run};

@@ -1,14 +1,17 @@
 /* tickscope import: makes a capture of another tool's trace. */
 #include "convert/import.h"
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/conversion.h"
-
-extern const Command import_command;
+#include "cli/output.h"
 
 static const char examples[] = "Examples:\n"
                                "  tickscope import trace.json -o trace.tks\n"
                                "  tickscope import clang.json.gz -o clang.tks --name-with detail\n";
+
+static const Parameter parameters[] = {
+    {"output", PARAMETER_TEXT, "The capture to write", .value_name = "FILE"},
+    {"name-with", PARAMETER_TEXT, "Add this argument to the names of events", .value_name = "KEY"},
+    {0}};
 
 static bool convert(const char *trace_path, const char *path, const char *name_key, GError **error)
 {
@@ -30,26 +33,20 @@ static bool convert(const char *trace_path, const char *path, const char *name_k
     return true;
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    g_autofree char *path = NULL;
-    g_autofree char *name_key = NULL;
-    const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "The capture to write", "FILE"},
-        {"name-with", 0, 0, G_OPTION_ARG_FILENAME, &name_key,
-         "Add this argument to the names of events", "KEY"},
-        G_OPTION_ENTRY_NULL};
-    if (!command_parse(&import_command, "TRACE.json -o FILE", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-    g_autoptr(GError) error = NULL;
-    if (argc != 2 || !path)
-        error_set(
-            &error,
+    const char *path = options_text(&call->options, "output");
+    if (call->operand_count != 1 || !path)
+        return COMMAND_FAIL(
             "import needs one trace and -o; try \"tickscope import trace.json -o trace.tks\"");
-    else if (convert(argv[1], path, name_key, &error))
-        return 0;
-    say("%s", error->message);
-    return STATUS_FAILED;
+    g_autoptr(GError) error = NULL;
+    convert(call->operands[0], path, options_text(&call->options, "name-with"), &error);
+    return output_finish(NULL, error);
 }
 
-const Command import_command = {"import", "Make a capture of a trace in Chrome's JSON", run};
+const Command import_command = {.name = "import",
+                                .summary = "Make a capture of a trace in Chrome's JSON",
+                                .usage = "TRACE.json -o FILE",
+                                .examples = examples,
+                                .parameters = {parameters},
+                                .run = run};

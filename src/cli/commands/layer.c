@@ -3,11 +3,8 @@
 #include <glib/gstdio.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "cli/command.h"
 #include "record/gpu/layer.h"
-
-extern const Command layer_command;
 
 static const char examples[] =
     "\"record --gpu\" needs this only to attach. Once installed, the layer is loaded into each of\n"
@@ -57,24 +54,23 @@ static bool uninstall(const char *path, GError **error)
     return true;
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    if (!command_parse(&layer_command, "install|remove", examples, (const GOptionEntry[]){{0}},
-                       &argc, &argv))
-        return STATUS_FAILED;
-    bool installs = argc == 2 && g_str_equal(argv[1], "install");
-    if (!installs && !(argc == 2 && g_str_equal(argv[1], "remove"))) {
-        say("layer takes one word: \"tickscope layer install\" or \"tickscope layer remove\"");
-        return STATUS_FAILED;
-    }
+    bool installs = call->operand_count == 1 && g_str_equal(call->operands[0], "install");
+    if (!installs && !(call->operand_count == 1 && g_str_equal(call->operands[0], "remove")))
+        return COMMAND_FAIL(
+            "layer takes one word: \"tickscope layer install\" or \"tickscope layer remove\"");
     g_autofree char *path =
         g_build_filename(g_get_user_data_dir(), "vulkan/implicit_layer.d/tickscope.json", NULL);
     g_autoptr(GError) error = NULL;
     if (installs ? install(path, &error) : uninstall(path, &error))
         return 0;
-    say("cannot %s the layer: %s; check that folder, or set XDG_DATA_HOME", argv[1],
-        error->message);
-    return STATUS_FAILED;
+    return COMMAND_FAIL("cannot %s the layer: %s; check that folder, or set XDG_DATA_HOME",
+                        call->operands[0], error->message);
 }
 
-const Command layer_command = {"layer", "Install the Vulkan layer, to attach with --gpu", run};
+const Command layer_command = {.name = "layer",
+                               .summary = "Install the Vulkan layer, to attach with --gpu",
+                               .usage = "install|remove",
+                               .examples = examples,
+                               .run = run};

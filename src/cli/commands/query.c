@@ -1,12 +1,7 @@
 /* tickscope query: SQL over a capture. */
-#include <string.h>
-
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "sql/database.h"
-
-extern const Command query_command;
 
 static const char examples[] =
     "Times are nanoseconds on CLOCK_MONOTONIC; capture_start() is the first of them.\n\n"
@@ -15,57 +10,30 @@ static const char examples[] =
     "  tickscope query game.tks 'SELECT function, count(*) FROM samples\n"
     "      JOIN stack_frames USING (stack_id) WHERE depth = 0 GROUP BY 1 ORDER BY 2 DESC'\n";
 
-static int print_answer(const char *path, const char *sql, TableFormat format)
+static const Parameter parameters[] = {{"schema", PARAMETER_FLAG, "List the tables and columns"},
+                                       {0}};
+
+static int run(const Invocation *call)
 {
+    if (options_number(&call->options, "schema")) {
+        g_autoptr(Table) schema = database_schema();
+        table_write(schema, call->format, stdout);
+        return output_finish(NULL, NULL);
+    }
+    if (call->operand_count != 2)
+        return COMMAND_FAIL("query needs a capture and one quoted statement, such as: "
+                            "tickscope query game.tks 'SELECT * FROM threads'");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Capture) capture = capture_open(path, &error);
+    g_autoptr(Capture) capture = capture_open(call->operands[0], &error);
     g_autoptr(Database) database = capture ? database_open(capture, NULL, &error) : NULL;
     if (database)
-        database_write(database, sql, format, stdout, &error);
+        database_write(database, call->operands[1], call->format, stdout, &error);
     return output_finish(capture, error);
 }
 
-/* SQL from a file often opens with a comment, which would be taken for an option. */
-static void shield_comments(char **arguments)
-{
-    for (char **argument = arguments; *argument; argument++) {
-        if (g_str_has_prefix(*argument, "--") && strchr(*argument, '\n'))
-            *argument = strchr(*argument, '\n');
-    }
-}
-
-static int run(int argc, char **argv)
-{
-    shield_comments(argv);
-    g_autofree char *format_name = NULL;
-    gboolean wants_schema = FALSE;
-    const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_STRING, &format_name, "text (default), csv or json",
-         "FORMAT"},
-        {"schema", 0, 0, G_OPTION_ARG_NONE, &wants_schema, "List the tables and columns", NULL},
-        {0}};
-    if (!command_parse(&query_command, "FILE SQL", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-
-    g_autoptr(GError) error = NULL;
-    TableFormat format;
-    if (!table_format_parse(format_name, &format, &error))
-        return output_finish(NULL, error);
-    if (wants_schema) {
-        g_autoptr(Table) schema = database_schema();
-        table_write(schema, format, stdout);
-        return output_finish(NULL, NULL);
-    }
-    /* GLib leaves "--" in place when a dash follows. */
-    if (argc == 4 && g_str_equal(argv[1], "--"))
-        return print_answer(argv[2], argv[3], format);
-    if (argc == 4 && g_str_equal(argv[2], "--"))
-        return print_answer(argv[1], argv[3], format);
-    if (argc == 3)
-        return print_answer(argv[1], argv[2], format);
-    say("query needs a capture and one quoted statement, such as: "
-        "tickscope query game.tks 'SELECT * FROM threads'");
-    return STATUS_FAILED;
-}
-
-const Command query_command = {"query", "Run SQL over a capture", run};
+const Command query_command = {.name = "query",
+                               .summary = "Run SQL over a capture",
+                               .usage = "FILE SQL",
+                               .examples = examples,
+                               .parameters = {parameters, format_parameters},
+                               .run = run};

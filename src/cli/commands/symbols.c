@@ -4,17 +4,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "symbols/names/resupply.h"
-
-extern const Command symbols_command;
 
 static const char examples[] =
     "Files are matched by build id. Besides each --symbol-path, it looks beside the recorded\n"
     "binaries, in /usr/lib/debug, and on the servers in DEBUGINFOD_URLS.\n\n"
     "Example:\n  tickscope symbols game.tks --symbol-path build/symbols\n";
+
+static const Parameter parameters[] = {{"symbol-path", PARAMETER_LINES,
+                                        "Look for binaries and debug files anywhere below DIR",
+                                        .value_name = "DIR"},
+                                       {0}};
 
 static bool paths_are_readable(char **paths)
 {
@@ -45,30 +47,26 @@ static void print_outcomes(const GArray *outcomes)
         puts(outcomes->len ? "No names or lines were added." : "No binary lacks names or lines.");
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    g_auto(GStrv) symbol_paths = NULL;
-    const GOptionEntry entries[] = {
-        {"symbol-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbol_paths,
-         "Look for binaries and debug files anywhere below DIR (repeatable)", "DIR"},
-        {0}};
-    if (!command_parse(&symbols_command, "FILE", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-    if (argc != 2) {
-        say("symbols takes one capture: \"tickscope symbols FILE [--symbol-path DIR]\"");
-        return STATUS_FAILED;
-    }
+    g_auto(GStrv) symbol_paths = options_list(&call->options, "symbol-path");
+    if (call->operand_count != 1)
+        return COMMAND_FAIL(
+            "symbols takes one capture: \"tickscope symbols FILE [--symbol-path DIR]\"");
     if (!paths_are_readable(symbol_paths))
         return STATUS_FAILED;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) outcomes = resupply_capture(argv[1], symbol_paths, &error);
-    if (!outcomes) {
-        say("%s", error->message);
-        return STATUS_FAILED;
-    }
+    g_autoptr(GArray) outcomes = resupply_capture(call->operands[0], symbol_paths, &error);
+    if (!outcomes)
+        return COMMAND_FAIL("%s", error->message);
     print_outcomes(outcomes);
     return 0;
 }
 
-const Command symbols_command = {"symbols", "Add names and lines to a capture, by build id", run};
+const Command symbols_command = {.name = "symbols",
+                                 .summary = "Add names and lines to a capture, by build id",
+                                 .usage = "FILE",
+                                 .examples = examples,
+                                 .parameters = {parameters},
+                                 .run = run};

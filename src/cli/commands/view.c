@@ -4,15 +4,12 @@
 #include <unistd.h>
 
 #include "analysis/query/source_files.h"
-#include "base/error.h"
 #include "cli/command.h"
 #include "os/spawn.h"
 #include "os/user.h"
 #include "record/privileges.h"
 #include "server/editor.h"
 #include "server/server.h"
-
-extern const Command view_command;
 
 static const char examples[] =
     "The first line of output is the viewer's URL, which opens for no other user.\n"
@@ -21,6 +18,16 @@ static const char examples[] =
     "  tickscope view --elevate\n"
     "  tickscope view game.tks --source-dir ~/src/game\n"
     "  ssh -L 8000:127.0.0.1:8000 HOST tickscope view game.tks --no-browser --port 8000\n";
+
+static const Parameter parameters[] = {
+    {"no-browser", PARAMETER_FLAG, "Only print the URL"},
+    {"port", PARAMETER_INTEGER, "Listen on this port; 0 for any", .most = G_MAXUINT16},
+    {"elevate", PARAMETER_FLAG,
+     "Start the privileged helper through sudo, once, for Home's captures"},
+    {"capture-dir", PARAMETER_TEXT, "Where Home keeps its captures", ".", .value_name = "DIR"},
+    {"editor", PARAMETER_TEXT, "Opens source, as in 'code -g {file}:{line}' ($TICKSCOPE_EDITOR)",
+     .value_name = "COMMAND"},
+    {0}};
 
 static void open_browser(const Server *server)
 {
@@ -66,16 +73,9 @@ static bool serve(char *const *paths, const char *folder, int helper_fd, int por
     return true;
 }
 
-static bool parse_port(const char *text, gint64 *port, GError **error)
-{
-    return !text || g_ascii_string_to_signed(text, 10, 0, G_MAXUINT16, port, NULL) ||
-           error_set(error, "\"%s\" is not a port; give --port a number up to 65535, or 0 for any",
-                     text);
-}
-
 static bool check_folder(const char *folder, GError **error)
 {
-    return !folder || g_file_test(folder, G_FILE_TEST_IS_DIR) ||
+    return g_file_test(folder, G_FILE_TEST_IS_DIR) ||
            error_set(error, "--capture-dir %s is not a directory; make it first", folder);
 }
 
@@ -89,43 +89,29 @@ static bool elevate(int *helper_fd, GError **error)
                      failure->message);
 }
 
-static int run(int argc, char **argv)
+static int run(const Invocation *call)
 {
-    gboolean no_browser = FALSE;
-    gboolean elevates = FALSE;
-    g_autofree char *folder = NULL;
-    g_autofree char *port_text = NULL;
-    g_auto(GStrv) source_directories = NULL;
-    g_autofree char *editor = NULL;
-    g_auto(GStrv) paths = NULL;
-    const GOptionEntry entries[] = {
-        {"no-browser", 0, 0, G_OPTION_ARG_NONE, &no_browser, "Only print the URL", NULL},
-        {"port", 0, 0, G_OPTION_ARG_STRING, &port_text, "Listen on this port; 0 for any", "N"},
-        {"elevate", 0, 0, G_OPTION_ARG_NONE, &elevates,
-         "Start the privileged helper through sudo, once, for Home's captures", NULL},
-        {"capture-dir", 0, 0, G_OPTION_ARG_FILENAME, &folder,
-         "Where Home keeps its captures (default: here)", "DIR"},
-        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_directories,
-         "Show source files from this directory; repeatable", "DIR"},
-        {"editor", 0, 0, G_OPTION_ARG_FILENAME, &editor,
-         "Opens source, as in 'code -g {file}:{line}' (default: $TICKSCOPE_EDITOR)", "COMMAND"},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, NULL},
-        {0}};
-    if (!command_parse(&view_command, "[FILE...]", examples, entries, &argc, &argv))
-        return STATUS_FAILED;
-
-    g_autoptr(GError) error = NULL;
-    gint64 port = PORT_USUAL;
+    const Options *options = &call->options;
+    const char *folder = options_text(options, "capture-dir");
+    const char *editor =
+        g_hash_table_lookup(options->given, "editor"); /* "" overrides the variable */
+    int port = options_has(options, "port") ? options_number(options, "port") : PORT_USUAL;
     int helper_fd = -1;
-    if (parse_port(port_text, &port, &error) && (!elevates || elevate(&helper_fd, &error)) &&
-        user_leave_sudo(&error) && check_folder(folder, &error) &&
-        source_files_allow_all(source_directories, &error) &&
+    g_autoptr(GError) error = NULL;
+    if ((!options_number(options, "elevate") || elevate(&helper_fd, &error)) &&
+        user_leave_sudo(&error) &&
+        (!options_has(options, "capture-dir") || check_folder(folder, &error)) &&
+        source_files_allow_all(options, &error) &&
         editor_set_command(editor ? editor : g_getenv("TICKSCOPE_EDITOR"), &error) &&
-        serve(paths ? paths : (char *[]){NULL}, folder ? folder : ".", helper_fd, port, !no_browser,
+        serve(call->operands, folder, helper_fd, port, !options_number(options, "no-browser"),
               &error))
         return 0;
-    say("%s", error->message);
-    return STATUS_FAILED;
+    return COMMAND_FAIL("%s", error->message);
 }
 
-const Command view_command = {"view", "Open captures in the browser, or take them there", run};
+const Command view_command = {.name = "view",
+                              .summary = "Open captures in the browser, or take them there",
+                              .usage = "[FILE...]",
+                              .examples = examples,
+                              .parameters = {parameters, source_files_parameters},
+                              .run = run};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/table/table.h"
+#include "base/parameter.h"
 
 typedef struct Home Home;
 
@@ -16,12 +17,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Home, home_free)
 /* docs/server.md lists the names, and their options and columns. */
 typedef struct HomeVerb {
     const char *name;
-    bool changes; /* something, rather than only telling */
-    Table *(*run)(Home *home, GHashTable *options, GError **error);
+    bool changes; /* the verb does something, and so takes POST */
+    Table *(*run)(Home *home, const Options *options, GError **error);
+    const Parameter *parameters;
 } HomeVerb;
 
 const HomeVerb *home_find_verb(const char *name);
-Table *home_run(Home *home, const HomeVerb *verb, GHashTable *options, GError **error);
+Table *home_run(Home *home, const HomeVerb *verb, GHashTable *given, GError **error);
 
 /* The path of a capture in the folder, given its bare name. */
 char *home_capture_path(const Home *home, const char *name, GError **error);

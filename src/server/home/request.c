@@ -3,53 +3,53 @@
 #include "base/error.h"
 #include "instrument/plan/saved_lists.h"
 
-typedef enum Shape {
-    SHAPE_FLAG,
-    SHAPE_VALUE,
-    SHAPE_LIST
-} Shape;
-
-static const struct {
-    const char *name;
-    Shape shape;
-} allowed[] = {
-    {"type", SHAPE_VALUE},
-    {"function", SHAPE_VALUE},
-    {"slower-than", SHAPE_VALUE},
-    {"on-begin-capture", SHAPE_FLAG},
-    {"timeout", SHAPE_VALUE},
-    {"duration", SHAPE_VALUE},
-    {"ring", SHAPE_VALUE},
-    {"ring-memory", SHAPE_VALUE},
-    {"trigger", SHAPE_LIST},
-    {"rearm", SHAPE_VALUE},
-    {"scope", SHAPE_VALUE},
-    {"sample-rate", SHAPE_VALUE},
-    {"no-switch-stacks", SHAPE_FLAG},
-    {"stacks-for-all", SHAPE_FLAG},
-    {"gpu", SHAPE_FLAG},
-    {"gpu-memory", SHAPE_FLAG},
-    {"file-io", SHAPE_FLAG},
-    {"memory", SHAPE_FLAG},
-    {"saved-lists", SHAPE_FLAG},
-    {"despite-seccomp", SHAPE_FLAG},
-    {"module", SHAPE_LIST},
-    {"pmc", SHAPE_VALUE},
-    {"symbol-path", SHAPE_LIST},
+static const Column form_columns[] = {
+    {"name", "Option", COLUMN_TEXT, COLUMN_SHOWN},
+    {"type", "Kind of capture", COLUMN_TEXT, COLUMN_SHOWN},
+    {"control", "Control", COLUMN_TEXT, COLUMN_SHOWN},
+    {"label", "Label", COLUMN_TEXT, COLUMN_SHOWN},
+    {"help", "Help", COLUMN_TEXT, COLUMN_SHOWN},
+    {"hint", "Hint", COLUMN_TEXT, COLUMN_SHOWN},
+    {"choices", "Choices", COLUMN_TEXT, COLUMN_SHOWN},
+    {"advanced", "Advanced", COLUMN_FLAG, COLUMN_SHOWN},
+    {"privileged", "Needs privileges", COLUMN_FLAG, COLUMN_SHOWN},
 };
 
-static bool check_names(GHashTable *options, GError **error)
+Table *capture_request_form(void)
 {
-    g_autoptr(GList) names = g_hash_table_get_keys(options);
-    for (const GList *link = names; link; link = link->next) {
-        size_t i = 0;
-        while (i < G_N_ELEMENTS(allowed) && !g_str_equal(allowed[i].name, link->data))
-            i++;
-        if (i == G_N_ELEMENTS(allowed))
-            return error_set(error, "a capture from the viewer has no option \"%s\"; leave it out",
-                             (const char *)link->data);
+    static const char *const controls[PARAMETER_CHOICE + 1] = {
+        [PARAMETER_LINES] = "lines", [PARAMETER_FLAG] = "switch", [PARAMETER_CHOICE] = "choice"};
+    Table *table = TABLE_NEW(form_columns);
+    for (const RecordOption *option = record_options; option->parameter; option++) {
+        const Parameter *parameter = option->parameter;
+        unsigned types = option->form_types ? option->form_types : option->types;
+        for (int type = 0; CAPTURE_TYPE_NAMES[type] && option->form <= FORM_ADVANCED; type++) {
+            if (!types || types & 1 << type)
+                TABLE_ADD(table, cell_text(parameter->name), cell_text(CAPTURE_TYPE_NAMES[type]),
+                          cell_text(controls[parameter->kind]),
+                          cell_text(option->label ? option->label : parameter->help),
+                          cell_text(parameter->help),
+                          cell_text(option->hint ? option->hint : parameter->fallback),
+                          cell_text(parameter->choices),
+                          cell_integer(option->form == FORM_ADVANCED),
+                          cell_integer(option->access == ACCESS_BPF));
+        }
     }
-    return true;
+    return table;
+}
+
+bool capture_request_read(RecordOptions *options, GHashTable *given, GError **error)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, given);
+    for (void *name, *value; g_hash_table_iter_next(&all, &name, &value);) {
+        const Parameter *parameter = parameter_find(record_parameters, name);
+        if (!parameter || record_options[parameter - record_parameters].form == FORM_NONE)
+            return error_set(error, "a capture from the viewer has no option \"%s\"; leave it out",
+                             (const char *)name);
+        g_strstrip(value);
+    }
+    return record_options_read(options, given, error);
 }
 
 static void add_option(GStrvBuilder *words, const char *name, const char *value)
@@ -78,31 +78,34 @@ static bool is_list_empty(const HomeTitle *title, ListKind kind)
     return text && !*text;
 }
 
-char **capture_request_command(GHashTable *options, const HomeTitle *title, const char *path,
-                               GError **error)
+static void add_given(GStrvBuilder *words, const Options *given, const Parameter *parameter)
 {
-    if (!check_names(options, error))
-        return NULL;
+    const char *name = parameter->name;
+    g_auto(GStrv) lines = parameter->kind == PARAMETER_LINES ? options_list(given, name) : NULL;
+    for (char **line = lines; line && *line; line++) {
+        if (*g_strstrip(*line))
+            add_option(words, name, *line);
+    }
+    if (parameter->kind == PARAMETER_FLAG && options_number(given, name))
+        add_option(words, name, NULL);
+    else if (parameter->kind != PARAMETER_FLAG && parameter->kind != PARAMETER_LINES)
+        add_option(words, name, options_text(given, name));
+}
+
+char **capture_request_command(const RecordOptions *options, GHashTable *given,
+                               const HomeTitle *title, const char *path)
+{
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "tickscope", "record", NULL);
-    const char *type = g_hash_table_lookup(options, "type");
-    bool is_timing = !type || g_str_equal(type, "timing");
+    bool is_timing = options->type == CAPTURE_TIMING;
     add_title(words, title, is_timing);
     /* With no function to hook, a timing capture need not touch the title at all. */
-    bool skips_lists =
-        is_timing && is_list_empty(title, LIST_TRACKED) && is_list_empty(title, LIST_BRACKETS);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++) {
-        if (skips_lists && g_str_equal(allowed[i].name, "saved-lists"))
-            continue;
-        const char *text = g_hash_table_lookup(options, allowed[i].name);
-        g_auto(GStrv) values =
-            g_strsplit_set(text ? text : "", allowed[i].shape == SHAPE_LIST ? "\r\n" : "", 0);
-        for (char **value = values; *value; value++) {
-            if (*g_strstrip(*value) &&
-                !(allowed[i].shape == SHAPE_FLAG && g_str_equal(*value, "0")))
-                add_option(words, allowed[i].name, allowed[i].shape == SHAPE_FLAG ? NULL : *value);
-        }
+    if (is_timing && is_list_empty(title, LIST_TRACKED) && is_list_empty(title, LIST_BRACKETS))
+        g_hash_table_remove(given, "saved-lists");
+    const Options typed = {given, {record_parameters}};
+    for (const Parameter *parameter = record_parameters; parameter->name; parameter++) {
+        if (options_has(&typed, parameter->name))
+            add_given(words, &typed, parameter);
     }
     if (path)
         g_strv_builder_add_many(words, "-o", path, NULL);

@@ -1,6 +1,7 @@
 /* What Home's verbs and its watching thread share. */
 #pragma once
 
+#include "record/options.h"
 #include "server/home/gauges.h"
 #include "server/home/home.h"
 #include "server/home/job.h"
@@ -18,7 +19,8 @@ typedef struct CaptureRequest {
     Job *job; /* NULL once it has ended */
     int64_t number;
     Phase phase;
-    GHashTable *options;
+    GHashTable *given; /* holds the texts of `options` */
+    RecordOptions options;
     char *path;
     char *command;
     char *cause; /* of the flight recorder's save that is announced next */
@@ -47,7 +49,7 @@ struct Home {
     /* A title reports its events to one recorder, so the monitor's own gives way to a capture's. */
     Job *monitor;
     bool monitor_failed;
-    CaptureRequest order;
+    CaptureRequest request;
     Table *taken;
 };
 
@@ -57,4 +59,4 @@ void home_connect(Home *home, HomeTitle *title);
 /* Takes in what the recorders have sent, notices who has exited, and reads the gauges. */
 void home_update(Home *home);
 void home_stop_monitor(Home *home);
-void capture_request_clear(CaptureRequest *order);
+void capture_request_clear(CaptureRequest *request);

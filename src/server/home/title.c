@@ -36,11 +36,9 @@ void home_title_free(HomeTitle *title)
     g_free(title);
 }
 
-static const char *option_text(GHashTable *options, const char *name)
-{
-    const char *text = g_hash_table_lookup(options, name);
-    return text && *text ? text : NULL;
-}
+const Parameter home_launch_parameters[] = {
+    {"program", PARAMETER_TEXT},     {"arguments", PARAMETER_TEXT}, {"directory", PARAMETER_TEXT},
+    {"environment", PARAMETER_TEXT}, {"title", PARAMETER_TEXT},     {0}};
 
 /* Quotes group words as a shell's do. Nothing is expanded or run. */
 static char **make_command(const char *program, const char *arguments, GError **error)
@@ -79,18 +77,18 @@ static void prepare_title(void *viewer_pid)
     prctl(PR_SET_PTRACER, GPOINTER_TO_INT(viewer_pid));
 }
 
-HomeTitle *home_title_launch(GHashTable *options, const char *folder, GError **error)
+HomeTitle *home_title_launch(const Options *options, const char *folder, GError **error)
 {
-    const char *program = option_text(options, "program");
-    const char *directory = option_text(options, "directory");
-    const char *wanted = option_text(options, "title");
+    const char *program = options_text(options, "program");
+    const char *directory = options_text(options, "directory");
+    const char *wanted = options_text(options, "title");
     if (!program) {
         error_set(error, "there is no program to launch; give its path or its name");
         return NULL;
     }
-    g_auto(GStrv) command = make_command(program, option_text(options, "arguments"), error);
+    g_auto(GStrv) command = make_command(program, options_text(options, "arguments"), error);
     g_auto(GStrv) environment =
-        command ? make_environment(option_text(options, "environment"), error) : NULL;
+        command ? make_environment(options_text(options, "environment"), error) : NULL;
     g_autofree char *name = g_path_get_basename(program);
     TitleLog *log = environment ? title_log_new(folder, wanted ? wanted : name, error) : NULL;
     if (!log)

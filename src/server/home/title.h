@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/parameter.h"
 #include "server/home/log.h"
 
 typedef struct HomeTitle {
@@ -17,9 +18,10 @@ typedef struct HomeTitle {
     bool was_ended; /* from here */
 } HomeTitle;
 
-/* From the options program, arguments, directory, environment and title. The log goes into
- * `folder`. */
-HomeTitle *home_title_launch(GHashTable *options, const char *folder, GError **error);
+extern const Parameter home_launch_parameters[];
+
+/* The log goes into `folder`. */
+HomeTitle *home_title_launch(const Options *options, const char *folder, GError **error);
 HomeTitle *home_title_attach(pid_t pid, GError **error);
 void home_title_free(HomeTitle *title);
 

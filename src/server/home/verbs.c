@@ -3,11 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "analysis/query/parameter.h"
-#include "base/duration.h"
 #include "base/error.h"
 #include "os/spawn.h"
-#include "record/options.h"
 #include "record/output.h"
 #include "server/home/doctor.h"
 #include "server/home/request.h"
@@ -24,7 +21,7 @@ static const Column state_columns[] = {
     {"now", "Now", COLUMN_TIME, COLUMN_SHOWN},
     {"folder", "Folder", COLUMN_TEXT, COLUMN_SHOWN},
     {"taken", "Captures taken", COLUMN_COUNT, COLUMN_SHOWN},
-    {"order", "CaptureRequest", COLUMN_ID, COLUMN_LINK},
+    {"order", "Request", COLUMN_ID, COLUMN_LINK},
     {"phase", "Phase", COLUMN_TEXT, COLUMN_SHOWN},
     {"type", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -40,94 +37,79 @@ static const Column state_columns[] = {
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
-static const char *capture_request_option(const CaptureRequest *order, const char *name)
-{
-    const char *text = order->options ? g_hash_table_lookup(order->options, name) : NULL;
-    return text && *text ? text : NULL;
-}
-
-static Cell capture_request_duration(const CaptureRequest *order, const char *name,
-                                     int64_t otherwise_ns)
-{
-    const char *text = capture_request_option(order, name);
-    int64_t duration_ns;
-    return cell_id(text && duration_parse(text, &duration_ns, NULL) ? duration_ns : otherwise_ns);
-}
-
-static Table *tell_state(Home *home, G_GNUC_UNUSED GHashTable *options,
+static Table *tell_state(Home *home, G_GNUC_UNUSED const Options *options,
                          G_GNUC_UNUSED GError **error)
 {
     static const char *const phases[] = {"idle", "starting", "recording", "finishing"};
     const HomeTitle *title = home->title ? home->title : &(HomeTitle){0};
-    const CaptureRequest *order = &home->order;
-    const char *type = capture_request_option(order, "type");
-    bool listening = capture_request_option(order, "function") ||
-                     capture_request_option(order, "on-begin-capture");
+    const CaptureRequest *request = &home->request;
+    const RecordOptions *asked = &request->options;
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", title->pid);
     g_autofree char *program = home->title_lives ? g_file_read_link(link, NULL) : NULL;
-    g_autofree char *file = order->path ? g_path_get_basename(order->path) : NULL;
+    g_autofree char *file = request->path ? g_path_get_basename(request->path) : NULL;
 
     Table *table = TABLE_NEW(state_columns);
     TABLE_ADD(
         table, cell_integer(home->connection), cell_text(title->name), cell_id(title->pid),
         cell_text(program), cell_integer(home->title_lives), cell_integer(title->was_launched),
         cell_integer(home->now_ns - home->origin_ns), cell_text(home->folder),
-        cell_integer(home->taken->row_count), cell_integer(order->number),
-        cell_text(listening && order->phase == PHASE_RECORDING ? "listening"
-                                                               : phases[order->phase]),
-        cell_text(type ? type : "timing"), cell_text(capture_request_option(order, "function")),
-        cell_if(order->start_ns, cell_integer(order->start_ns - home->origin_ns)),
-        listening ? capture_request_duration(order, "timeout", LISTENING_TIMEOUT_NS)
-                  : capture_request_duration(order, "duration", 0),
-        capture_request_duration(order, "ring", 0), cell_text(file), cell_text(order->command),
-        cell_text(title->log ? title->log->path : NULL),
+        cell_integer(home->taken->row_count), cell_integer(request->number),
+        cell_text(listens(asked) && request->phase == PHASE_RECORDING ? "listening"
+                                                                      : phases[request->phase]),
+        cell_text(CAPTURE_TYPE_NAMES[asked->type]), cell_text(asked->function),
+        cell_if(request->start_ns, cell_integer(request->start_ns - home->origin_ns)),
+        cell_id(listens(asked) ? asked->timeout_ns : asked->duration_ns),
+        cell_if(asked->ring_ns < ENDLESS_RING_NS, cell_id(asked->ring_ns)), cell_text(file),
+        cell_text(request->command), cell_text(title->log ? title->log->path : NULL),
         cell_integer(title->log ? title_log_size_bytes(title->log) : 0), cell_text(title->crash),
-        cell_integer(order->failed), cell_text(order->complaints));
+        cell_integer(request->failed), cell_text(request->complaints));
     return table;
 }
 
-static bool read_number(GHashTable *options, const char *name, ParameterKind kind, int64_t *number,
-                        GError **error)
+static const Parameter monitor_parameters[] = {{"from", PARAMETER_DURATION},
+                                               {"to", PARAMETER_DURATION},
+                                               {"points", PARAMETER_INTEGER, .fallback = "300"},
+                                               {0}};
+
+static Table *tell_monitor(Home *home, const Options *options, G_GNUC_UNUSED GError **error)
 {
-    const char *text = g_hash_table_lookup(options, name);
-    return !text || parameter_parse(&(Parameter){.name = name, .kind = kind}, text, number, error);
+    int64_t to_ns =
+        options_has(options, "to") ? options_number(options, "to") : home->now_ns - home->origin_ns;
+    int64_t point_count = options_number(options, "points");
+    return history_table(home->history, options_number(options, "from"), to_ns,
+                         CLAMP(point_count, 1, POINT_LIMIT));
 }
 
-static Table *tell_monitor(Home *home, GHashTable *options, GError **error)
+static Table *tell_form(G_GNUC_UNUSED Home *home, G_GNUC_UNUSED const Options *options,
+                        G_GNUC_UNUSED GError **error)
 {
-    int64_t from_ns = 0;
-    int64_t to_ns = home->now_ns - home->origin_ns;
-    int64_t point_count = 300;
-    if (!read_number(options, "from", PARAMETER_DURATION, &from_ns, error) ||
-        !read_number(options, "to", PARAMETER_DURATION, &to_ns, error) ||
-        !read_number(options, "points", PARAMETER_INTEGER, &point_count, error))
-        return NULL;
-    return history_table(home->history, from_ns, to_ns, CLAMP(point_count, 1, POINT_LIMIT));
+    return capture_request_form();
 }
 
-static Table *tell_taken(Home *home, G_GNUC_UNUSED GHashTable *options,
+static Table *tell_taken(Home *home, G_GNUC_UNUSED const Options *options,
                          G_GNUC_UNUSED GError **error)
 {
     return table_copy_flat(home->taken);
 }
 
-static Table *tell_log(Home *home, G_GNUC_UNUSED GHashTable *options, G_GNUC_UNUSED GError **error)
+static Table *tell_log(Home *home, G_GNUC_UNUSED const Options *options,
+                       G_GNUC_UNUSED GError **error)
 {
     return title_log_tail(home->title ? home->title->log : NULL);
 }
 
-static Table *tell_processes(G_GNUC_UNUSED Home *home, G_GNUC_UNUSED GHashTable *options,
+static Table *tell_processes(G_GNUC_UNUSED Home *home, G_GNUC_UNUSED const Options *options,
                              G_GNUC_UNUSED GError **error)
 {
     return home_title_candidates();
 }
 
-static Table *tell_doctor(Home *home, G_GNUC_UNUSED GHashTable *options, GError **error)
+static Table *tell_doctor(Home *home, G_GNUC_UNUSED const Options *options, GError **error)
 {
     return doctor_examine(false, home->helper_fd, error);
 }
 
-static Table *tell_recent(Home *home, G_GNUC_UNUSED GHashTable *options, GError **error)
+static Table *tell_recent(Home *home, G_GNUC_UNUSED const Options *options, GError **error)
 {
     static const Column columns[] = {{"name", "Name", COLUMN_TEXT, COLUMN_SHOWN},
                                      {"written", "Written", COLUMN_TEXT, COLUMN_SHOWN},
@@ -159,10 +141,9 @@ char *home_capture_path(const Home *home, const char *name, GError **error)
 
 static bool check_idle(const Home *home, GError **error)
 {
-    const char *type = capture_request_option(&home->order, "type");
-    return !home->order.job ||
+    return !home->request.job ||
            error_set(error, "a %s capture of %s is under way; stop it, or wait for it to end",
-                     type ? type : "timing", home->title->name);
+                     CAPTURE_TYPE_NAMES[home->request.options.type], home->title->name);
 }
 
 static bool check_title(const Home *home, GError **error)
@@ -185,22 +166,22 @@ static Table *connect_to(Home *home, HomeTitle *title)
     return tell_state(home, NULL, NULL);
 }
 
-static Table *launch(Home *home, GHashTable *options, GError **error)
+static Table *launch(Home *home, const Options *options, GError **error)
 {
     return check_idle(home, error)
                ? connect_to(home, home_title_launch(options, home->folder, error))
                : NULL;
 }
 
-static Table *attach(Home *home, GHashTable *options, GError **error)
+static const Parameter attach_parameters[] = {{"pid", PARAMETER_INTEGER, .most = INT32_MAX}, {0}};
+
+static Table *attach(Home *home, const Options *options, GError **error)
 {
-    int64_t pid = 0;
-    if (!check_idle(home, error) || !read_number(options, "pid", PARAMETER_INTEGER, &pid, error))
-        return NULL;
-    return connect_to(home, home_title_attach(MIN(pid, INT32_MAX), error));
+    pid_t pid = options_number(options, "pid");
+    return check_idle(home, error) ? connect_to(home, home_title_attach(pid, error)) : NULL;
 }
 
-static Table *disconnect(Home *home, GHashTable *options, GError **error)
+static Table *disconnect(Home *home, const Options *options, GError **error)
 {
     if (!check_idle(home, error))
         return NULL;
@@ -208,80 +189,82 @@ static Table *disconnect(Home *home, GHashTable *options, GError **error)
     return tell_state(home, options, error);
 }
 
-static Table *end_title(Home *home, GHashTable *options, GError **error)
+static Table *end_title(Home *home, const Options *options, GError **error)
 {
-    if (home->order.job && home->title->was_launched)
-        job_expect_end(home->order.job);
+    if (home->request.job && home->title->was_launched)
+        job_expect_end(home->request.job);
     bool ended = home->title_lives ? home_title_end(home->title, error) : check_title(home, error);
     return ended ? tell_state(home, options, error) : NULL;
 }
 
-static Table *tell_command(Home *home, GHashTable *options, GError **error)
+static Table *tell_command(Home *home, const Options *options, GError **error)
 {
     static const Column columns[] = {{"command", "Command", COLUMN_TEXT, COLUMN_SHOWN}};
-    g_auto(GStrv) command = check_title(home, error)
-                                ? capture_request_command(options, home->title, NULL, error)
-                                : NULL;
-    if (!command)
+    g_auto(RecordOptions) asked = {0};
+    if (!check_title(home, error) || !capture_request_read(&asked, options->given, error))
         return NULL;
+    g_auto(GStrv) command = capture_request_command(&asked, options->given, home->title, NULL);
     g_autofree char *line = spawn_quote(command);
     Table *table = TABLE_NEW(columns);
     TABLE_ADD(table, cell_text(line));
     return table;
 }
 
-static Table *start(Home *home, GHashTable *options, GError **error)
+static Table *start(Home *home, const Options *options, GError **error)
 {
-    if (!check_title(home, error) || !check_idle(home, error))
+    g_auto(RecordOptions) asked = {0};
+    if (!check_title(home, error) || !check_idle(home, error) ||
+        !capture_request_read(&asked, options->given, error))
         return NULL;
     g_autofree char *path = output_default_path(home->folder, home->title->name, ".tks");
-    g_auto(GStrv) command = capture_request_command(options, home->title, path, error);
-    if (!command)
-        return NULL;
+    g_auto(GStrv) command = capture_request_command(&asked, options->given, home->title, path);
     home_stop_monitor(home);
     Job *job = job_start(command, home->helper_fd, error);
     if (!job)
         return NULL;
-    capture_request_clear(&home->order);
-    home->order = (CaptureRequest){.job = job,
-                                   .number = home->order.number + 1,
-                                   .phase = PHASE_STARTING,
-                                   .options = g_hash_table_ref(options),
-                                   .path = g_steal_pointer(&path),
-                                   .command = spawn_quote(command)};
+    capture_request_clear(&home->request);
+    home->request = (CaptureRequest){.job = job,
+                                     .number = home->request.number + 1,
+                                     .phase = PHASE_STARTING,
+                                     .given = g_hash_table_ref(options->given),
+                                     .options = asked,
+                                     .path = g_steal_pointer(&path),
+                                     .command = spawn_quote(command)};
+    asked = (RecordOptions){0};
     return tell_state(home, options, error);
 }
 
-static Table *stop(Home *home, GHashTable *options, GError **error)
+static Table *stop(Home *home, const Options *options, GError **error)
 {
-    if (home->order.job) {
-        job_ask_to_stop(home->order.job);
-        home->order.phase = PHASE_FINISHING;
+    if (home->request.job) {
+        job_ask_to_stop(home->request.job);
+        home->request.phase = PHASE_FINISHING;
     }
     return tell_state(home, options, error);
 }
 
-static Table *save(Home *home, GHashTable *options, GError **error)
+static Table *save(Home *home, const Options *options, GError **error)
 {
-    if (home->order.phase != PHASE_RECORDING || !capture_request_option(&home->order, "ring")) {
+    if (home->request.phase != PHASE_RECORDING || !home->request.options.ring_ns) {
         error_set(error, "the flight recorder is not running; start it first");
         return NULL;
     }
-    job_ask_to_save(home->order.job);
+    job_ask_to_save(home->request.job);
     return tell_state(home, options, error);
 }
 
 static const HomeVerb verbs[] = {
     {"state", false, tell_state},
-    {"monitor", false, tell_monitor},
+    {"monitor", false, tell_monitor, monitor_parameters},
     {"taken", false, tell_taken},
     {"log", false, tell_log},
     {"processes", false, tell_processes},
     {"recent", false, tell_recent},
     {"doctor", false, tell_doctor},
+    {"form", false, tell_form},
     {"command", false, tell_command},
-    {"launch", true, launch},
-    {"attach", true, attach},
+    {"launch", true, launch, home_launch_parameters},
+    {"attach", true, attach, attach_parameters},
     {"disconnect", true, disconnect},
     {"end", true, end_title},
     {"start", true, start},
@@ -298,9 +281,12 @@ const HomeVerb *home_find_verb(const char *name)
     return NULL;
 }
 
-Table *home_run(Home *home, const HomeVerb *verb, GHashTable *options, GError **error)
+Table *home_run(Home *home, const HomeVerb *verb, GHashTable *given, GError **error)
 {
+    const Options options = {given, {verb->parameters}};
+    if (!options_check(&options, error))
+        return NULL;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&home->mutex);
     home_update(home);
-    return verb->run(home, options, error);
+    return verb->run(home, &options, error);
 }

@@ -12,18 +12,19 @@ static const Column taken_columns[] = {
     {"start", "Start", COLUMN_TIME, COLUMN_SHOWN},
     {"duration", "Duration", COLUMN_DURATION, COLUMN_SHOWN},
     {"cause", "Cause", COLUMN_TEXT, COLUMN_SHOWN},
-    {"order", "CaptureRequest", COLUMN_ID, COLUMN_LINK},
+    {"order", "Request", COLUMN_ID, COLUMN_LINK},
 };
 
-void capture_request_clear(CaptureRequest *order)
+void capture_request_clear(CaptureRequest *request)
 {
-    job_free(order->job);
-    g_clear_pointer(&order->options, g_hash_table_unref);
-    g_free(order->path);
-    g_free(order->command);
-    g_free(order->cause);
-    g_free(order->complaints);
-    *order = (CaptureRequest){.number = order->number};
+    job_free(request->job);
+    record_options_clear(&request->options);
+    g_clear_pointer(&request->given, g_hash_table_unref);
+    g_free(request->path);
+    g_free(request->command);
+    g_free(request->cause);
+    g_free(request->complaints);
+    *request = (CaptureRequest){.number = request->number};
 }
 
 static void take_values(Home *home, const FeedMessage *message)
@@ -37,44 +38,43 @@ static void take_values(Home *home, const FeedMessage *message)
 static void list_capture(Home *home, const char *path, int64_t from_ns, int64_t to_ns,
                          const char *cause)
 {
-    CaptureRequest *order = &home->order;
+    CaptureRequest *request = &home->request;
     g_autofree char *name = g_path_get_basename(path);
-    const char *type = g_hash_table_lookup(order->options, "type");
-    TABLE_ADD(home->taken, cell_text(name), cell_text(type ? type : "timing"),
+    TABLE_ADD(home->taken, cell_text(name), cell_text(CAPTURE_TYPE_NAMES[request->options.type]),
               cell_integer(from_ns - home->origin_ns), cell_integer(to_ns - from_ns),
-              cell_text(cause), cell_integer(order->number));
-    order->has_saved = true;
+              cell_text(cause), cell_integer(request->number));
+    request->has_saved = true;
 }
 
 /* What a recorder wrote before it failed or was killed still opens. */
 static void list_partial_capture(Home *home)
 {
-    const CaptureRequest *order = &home->order;
-    g_autoptr(Capture) capture = capture_open(order->path, NULL);
-    if (capture && capture_start_ns(capture) >= order->start_ns)
-        list_capture(home, order->path, capture_start_ns(capture), capture_end_ns(capture),
+    const CaptureRequest *request = &home->request;
+    g_autoptr(Capture) capture = capture_open(request->path, NULL);
+    if (capture && capture_start_ns(capture) >= request->start_ns)
+        list_capture(home, request->path, capture_start_ns(capture), capture_end_ns(capture),
                      "Partial: the recorder did not finish it");
 }
 
 static void take_message(Home *home, const FeedMessage *message)
 {
-    CaptureRequest *order = &home->order;
+    CaptureRequest *request = &home->request;
     if (message->kind == FEED_BEGUN) {
-        order->start_ns = message->time_ns;
-        g_free(order->path);
-        order->path = g_strdup(message->text);
-        order->phase = MAX(order->phase, PHASE_RECORDING);
+        request->start_ns = message->time_ns;
+        g_free(request->path);
+        request->path = g_strdup(message->text);
+        request->phase = MAX(request->phase, PHASE_RECORDING);
     } else if (message->kind == FEED_ENDED) {
-        order->phase = PHASE_FINISHING;
+        request->phase = PHASE_FINISHING;
     } else if (message->kind == FEED_CRASHED) {
         g_free(home->title->crash);
         home->title->crash = g_utf8_make_valid(message->text, -1);
     } else if (message->kind == FEED_CAUSE) {
-        g_free(order->cause);
-        order->cause = g_strdup(message->text);
+        g_free(request->cause);
+        request->cause = g_strdup(message->text);
     } else if (message->kind == FEED_SAVED) {
-        list_capture(home, message->text, message->time_ns, message->end_ns, order->cause);
-        g_clear_pointer(&order->cause, g_free);
+        list_capture(home, message->text, message->time_ns, message->end_ns, request->cause);
+        g_clear_pointer(&request->cause, g_free);
     }
 }
 
@@ -85,7 +85,7 @@ static bool hear_out(Home *home, Job *job, bool *failed)
     for (FeedMessage message; job_receive(job, &message);) {
         if (message.kind == FEED_FRAMES || message.kind == FEED_COUNTER)
             take_values(home, &message);
-        else if (job == home->order.job)
+        else if (job == home->request.job)
             take_message(home, &message);
     }
     job_complaints(job);
@@ -94,15 +94,15 @@ static bool hear_out(Home *home, Job *job, bool *failed)
 
 static void follow_request(Home *home)
 {
-    CaptureRequest *order = &home->order;
-    bool exited = hear_out(home, order->job, &order->failed);
-    g_free(order->complaints);
-    order->complaints = g_strdup(job_complaints(order->job));
+    CaptureRequest *request = &home->request;
+    bool exited = hear_out(home, request->job, &request->failed);
+    g_free(request->complaints);
+    request->complaints = g_strdup(job_complaints(request->job));
     if (exited) {
-        if (order->start_ns && !order->has_saved)
+        if (request->start_ns && !request->has_saved)
             list_partial_capture(home);
-        g_clear_pointer(&order->job, job_free);
-        order->phase = PHASE_IDLE;
+        g_clear_pointer(&request->job, job_free);
+        request->phase = PHASE_IDLE;
     }
 }
 
@@ -128,7 +128,7 @@ void home_stop_monitor(Home *home)
 
 void home_update(Home *home)
 {
-    if (home->order.job)
+    if (home->request.job)
         follow_request(home);
     if (home->monitor && hear_out(home, home->monitor, &home->monitor_failed))
         g_clear_pointer(&home->monitor, job_free);
@@ -144,14 +144,14 @@ void home_update(Home *home)
         home->gauges = gauges_new(home->title->pid);
     if (home->now_ns / FEED_STEP_NS != before_ns / FEED_STEP_NS)
         gauges_read(home->gauges, home->history, home->now_ns);
-    if (!home->order.job && !home->monitor && !home->monitor_failed)
+    if (!home->request.job && !home->monitor && !home->monitor_failed)
         start_monitor(home);
 }
 
 void home_connect(Home *home, HomeTitle *title)
 {
     g_clear_pointer(&home->monitor, job_free);
-    capture_request_clear(&home->order);
+    capture_request_clear(&home->request);
     home_title_free(home->title);
     history_free(home->history);
     g_clear_pointer(&home->gauges, gauges_free);
@@ -174,7 +174,7 @@ static void *watch(void *data)
     g_mutex_lock(&home->mutex);
     while (!home->is_closing) {
         home_update(home);
-        if (home->title_lives || home->order.job || home->monitor)
+        if (home->title_lives || home->request.job || home->monitor)
             g_cond_wait_until(&home->changed, &home->mutex,
                               g_get_monotonic_time() + UPDATE_PERIOD_US);
         else

@@ -153,14 +153,14 @@ def test_a_timing_capture_hooks_the_title_only_if_its_lists_name_something(ticks
     title = tickscope.spawn(build("paced_frames.c", runtime=True))
     assert viewer.order("attach", pid=title.pid).status == 200
 
-    def command(query=""):
-        return viewer.home(f"command?saved-lists=1{query}")[0]["command"]
+    def command(**options):
+        return viewer.home("command", **{"saved-lists": 1}, **options)[0]["command"]
 
-    assert "--saved-lists" not in command() and "--saved-lists" in command("&type=summary")
+    assert "--saved-lists" not in command() and "--saved-lists" in command(type="summary")
     folder = tickscope.folder / "tickscope/lists/paced_frames"
     folder.mkdir(parents=True)
     (folder / "brackets.txt").write_text("main\n")
-    assert command("&despite-seccomp=1").endswith("--saved-lists --despite-seccomp")
+    assert command(**{"despite-seccomp": 1}).endswith("--saved-lists --despite-seccomp")
 
 
 def test_a_growing_capture_opens_and_a_second_is_refused(tickscope, viewer, title):
@@ -229,3 +229,31 @@ def test_the_list_of_processes_has_all_but_the_viewers_own(tickscope):
     rows = wait_until(lambda: (rows := viewer.home("processes"))[0]["name"] == "sleep" and rows,
                       "the sleeper")
     assert [(row["name"], row["pid"]) for row in rows] == [("sleep", 2), ("sh", 1)]
+
+
+@pytest.mark.parametrize("value, is_on", [("1", True), ("true", True), ("0", False),
+                                          ("false", False), ("", False)])
+def test_a_flag_of_a_capture_is_read_as_a_boolean(viewer, title, value, is_on):
+    (row,) = viewer.home("command", gpu=value)
+    assert ("--gpu" in row["command"].split()) == is_on
+
+
+def test_a_bad_value_starts_no_capture(viewer, title):
+    for options, words in [({"gpu": "maybe"}, "--gpu"), ({"sample_rate": 10001}, "0 to 10000"),
+                           ({"duration": 2}, "a number and a unit"), ({"kill": 1}, "no option"),
+                           ({"type": "summary", "ring": "1s"}, "is for timing captures")]:
+        answer = viewer.order("start", **options)
+        assert answer.status == 400 and words in answer.text
+    assert viewer.home("state")[0]["order"] == 0
+
+
+def test_each_option_of_the_form_is_one_that_record_lists_and_home_takes(tickscope, viewer, title):
+    listed = tickscope.run("record", "--help").stdout
+    form = viewer.home("form")
+    assert {"gpu", "scope", "pmc"} <= {row["name"] for row in form}
+    for row in form:
+        assert f"  --{row['name']}" in listed
+        value = {"switch": "1", "lines": "."}.get(row["control"], row["hint"])
+        start = {} if row["type"] in ("timing", "summary") else {"function": "main"}
+        (asked,) = viewer.home("command", type=row["type"], **start, **{row["name"]: value})
+        assert f"--{row['name']}" in asked["command"].split()

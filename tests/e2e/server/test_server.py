@@ -188,7 +188,7 @@ def test_bad_arguments_get_one_line(tickscope, tmp_path):
     (tmp_path / "notes.txt").write_text("not a capture\n" * 10)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, words in [(["missing.tks"], "missing.tks"), (["notes.txt"], "notes.txt"),
-                                 (["--port", "70000"], "not a port"),
+                                 (["--port", "70000"], "from 0 to 65535"),
                                  (["--port", taken.getsockname()[1]], "in use"),
                                  (["--source-dir", "nowhere"], "nowhere")]:
             run = tickscope.run("view", "--no-browser", *arguments, status=2)

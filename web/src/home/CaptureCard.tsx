@@ -8,14 +8,14 @@ import { Tabs } from '../ui/Choice';
 import { Dialog } from '../ui/Dialog';
 import { copyText } from '../ui/export';
 import {
-  AdvancedOptions,
   CallgraphOptions,
   InstructionOptions,
+  PlainOptions,
   SummaryOptions,
   TimingOptions,
 } from './CaptureOptions';
 import { homeUrl, startCapture, type Asked, type LiveState } from './live';
-import { optionsOf, useSettings, type Settings } from './settings';
+import { fetchForm, optionsOf, useSettings, type Settings } from './settings';
 
 const KINDS = [
   { value: 'timing', label: 'Timing', Options: TimingOptions },
@@ -50,7 +50,8 @@ export function CaptureCard({ state }: { state: LiveState }) {
   const [editing, setEditing] = useState(false);
   const { value, Options } = KINDS.find((kind) => kind.value === settings.type) ?? KINDS[0];
   const pid = state.running ? state.pid : null;
-  const asked = optionsOf(settings);
+  const form = useLoad('form', fetchForm).data;
+  const asked = optionsOf(settings, form ?? []);
   const incomplete = 'function' in asked && asked.function === '';
   const opens = value !== 'timing' || settings.mode === 'immediate';
   return (
@@ -71,13 +72,13 @@ export function CaptureCard({ state }: { state: LiveState }) {
       </div>
       <div class="home-form scroll">
         <Options settings={settings} change={change} pid={pid} />
-        <AdvancedOptions settings={settings} change={change} pid={pid} />
+        <PlainOptions settings={settings} change={change} form={form ?? []} />
       </div>
       <footer>
         <Command key={editing} asked={asked} pid={pid} />
         <button
           class="primary"
-          disabled={pid === null || state.phase !== 'idle' || incomplete}
+          disabled={pid === null || state.phase !== 'idle' || incomplete || !form}
           onClick={() => startCapture(asked, opens)}
         >
           {buttonLabel(settings)}

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { FunctionSelector } from '../lists/FunctionSelector';
 import { Dropdown, Segmented } from '../ui/Choice';
 import { Field, Switch } from './fields';
-import type { Change, Settings } from './settings';
+import type { Change, CustomSettings, FormOption, Settings } from './settings';
 
 export interface OptionsProps {
   settings: Settings;
@@ -11,7 +11,9 @@ export interface OptionsProps {
   pid: number | null;
 }
 
-type KeyOf<T> = { [K in keyof Settings]: T extends Settings[K] ? K : never }[keyof Settings];
+type KeyOf<T> = {
+  [K in keyof CustomSettings]: T extends CustomSettings[K] ? K : never;
+}[keyof CustomSettings];
 
 function text({ settings, change }: OptionsProps, key: KeyOf<string>) {
   return { value: settings[key], onInput: (value: string) => change({ [key]: value }) };
@@ -36,10 +38,6 @@ const MODE_WORDS = {
 const SOURCES = [
   ['switchStacks', 'Stacks on switches', 'about 1 µs a switch'],
   ['lists', 'Tracked functions, brackets', 'about 30 ns a call of those'],
-  ['gpu', 'GPU timing', 'a few µs a submit'],
-  ['gpuMemory', 'GPU memory', 'a stack for each allocation'],
-  ['fileIo', 'File I/O', 'up to 2 µs a call'],
-  ['memory', 'Memory allocations', 'a stack for each allocation'],
 ] as const;
 
 export function TimingOptions(props: OptionsProps) {
@@ -71,13 +69,9 @@ export function TimingOptions(props: OptionsProps) {
   );
 }
 
-function HookOptions(props: OptionsProps) {
+function ExclusionSwitch(props: OptionsProps) {
   return (
-    <>
-      <Field label="Modules" lines placeholder="the title’s own" {...text(props, 'modules')} />
-      <Field label="Counters" placeholder="cycles,page-faults" {...text(props, 'counters')} />
-      <Switch label="Exclusion list" cost="saves about 30 ns a call" {...flag(props, 'lists')} />
-    </>
+    <Switch label="Exclusion list" cost="saves about 30 ns a call" {...flag(props, 'lists')} />
   );
 }
 
@@ -86,7 +80,7 @@ export function SummaryOptions(props: OptionsProps) {
     <>
       <p class="muted">Counts and times every call of every function, for about 30 ns a call.</p>
       <Field label="Duration" placeholder="until stopped" {...text(props, 'summaryLength')} />
-      <HookOptions {...props} />
+      <ExclusionSwitch {...props} />
     </>
   );
 }
@@ -135,7 +129,7 @@ export function CallgraphOptions(props: OptionsProps) {
       {props.settings.begins === 'function' && (
         <Field label="Slower than" placeholder="any call" {...text(props, 'slowerThan')} />
       )}
-      <HookOptions {...props} />
+      <ExclusionSwitch {...props} />
     </>
   );
 }
@@ -151,38 +145,51 @@ export function InstructionOptions(props: OptionsProps) {
   );
 }
 
-const SCOPES = [
-  { value: '', label: 'Default scope' },
-  { value: 'machine', label: 'Every process on the machine' },
-  { value: 'tree', label: 'Only the title’s tree of processes' },
-];
+type PlainProps = Omit<OptionsProps, 'pid'>;
 
-export function AdvancedOptions(props: OptionsProps) {
-  const { settings, change } = props;
+function PlainControl({ option, settings, change }: PlainProps & { option: FormOption }) {
+  const { name, control, label, hint } = option;
+  const set = (to: string | boolean) => change({ [name]: to });
+  const value = String(settings[name] ?? '');
+  if (control === 'switch') {
+    const cost = [hint, option.privileged && 'needs privileges'].filter(Boolean).join('; ');
+    return <Switch label={label} cost={cost} checked={settings[name] === true} onChange={set} />;
+  }
+  if (control === 'choice') {
+    const choices = ['', ...(option.choices?.split('|') ?? [])].map((choice) => ({
+      value: choice,
+      label: `${label}: ${choice || 'default'}`,
+    }));
+    return <Dropdown label={label} options={choices} value={value} onChange={set} />;
+  }
   return (
-    <details>
-      <summary>Advanced</summary>
-      <div class="home-form">
-        {settings.type === 'timing' && (
-          <Switch
-            label="Callstacks for non-title processes"
-            cost="slows them too"
-            {...flag(props, 'stacksForAll')}
-          />
-        )}
-        <Switch
-          label="Hook despite a seccomp filter"
-          cost="a strict filter kills the title"
-          {...flag(props, 'despiteSeccomp')}
-        />
-        <Dropdown
-          label="Scope"
-          options={SCOPES}
-          value={settings.scope}
-          onChange={(scope) => change({ scope })}
-        />
-        <Field label="Symbol paths" lines {...text(props, 'symbolPaths')} />
-      </div>
-    </details>
+    <Field
+      label={label}
+      lines={control === 'lines'}
+      placeholder={hint ?? ''}
+      value={value}
+      onInput={set}
+    />
+  );
+}
+
+/** The options that `record` declares for this kind of capture. */
+export function PlainOptions({ form, ...props }: PlainProps & { form: readonly FormOption[] }) {
+  const controls = (advanced: boolean) =>
+    form
+      .filter((option) => option.type === props.settings.type && !!option.advanced === advanced)
+      .map((option) => (
+        <div key={option.name} title={option.help}>
+          <PlainControl option={option} {...props} />
+        </div>
+      ));
+  return (
+    <>
+      {controls(false)}
+      <details>
+        <summary>Advanced</summary>
+        <div class="home-form">{controls(true)}</div>
+      </details>
+    </>
   );
 }

@@ -5,7 +5,7 @@ import type { FunctionFacts } from '../calls/selected';
 import type { NamedFunction } from '../stacks/function-menu';
 import type { MenuItem } from '../ui/Menu';
 import { live, refresh, showTrouble, startCapture } from './live';
-import { currentSettings, optionsOf } from './settings';
+import { currentSettings, fetchForm, optionsOf } from './settings';
 
 function baseName(path: string | null | undefined): string | undefined {
   return path?.split('/').at(-1);
@@ -22,14 +22,17 @@ async function capture(type: 'callgraph' | 'instructions', id: number, slowerTha
   }
   const { signature, function: plain = '' } = facts.rows[0] ?? {};
   const settings = currentSettings();
-  const asked = optionsOf({
-    ...settings,
-    type,
-    begins: 'function',
-    function: signature || plain,
-    slowerThan,
-    counters: counters ?? settings.counters,
-  });
+  const asked = optionsOf(
+    {
+      ...settings,
+      type,
+      begins: 'function',
+      function: signature || plain,
+      slowerThan,
+      pmc: counters ?? settings.pmc,
+    },
+    await fetchForm(),
+  );
   startCapture(asked, true);
 }
 

@@ -1,9 +1,28 @@
 // What the user has chosen for captures, and the options of `record` that this amounts to.
+import { fetchTable } from '../api/client';
 import { preference, usePreference } from '../state/preferences';
-import type { Asked, CaptureType } from './live';
+import { homeUrl, type Asked, type CaptureType } from './live';
 
 export type TimingMode = 'immediate' | 'continuous' | 'flight';
 
+/** An option of `record` that gets a plain control, for one kind of capture. */
+export interface FormOption {
+  name: string;
+  type: CaptureType;
+  control: 'lines' | 'switch' | 'choice' | null;
+  label: string;
+  help: string;
+  hint: string | null;
+  choices: string | null;
+  advanced: number;
+  privileged: number;
+}
+
+export async function fetchForm(signal?: AbortSignal): Promise<readonly FormOption[]> {
+  return (await fetchTable<FormOption>(homeUrl('form'), signal)).rows;
+}
+
+/** Of the controls that are made for their options. */
 const DEFAULTS = {
   type: 'timing' as CaptureType,
   mode: 'immediate' as TimingMode,
@@ -15,24 +34,16 @@ const DEFAULTS = {
   sampleRate: '1000',
   switchStacks: true,
   lists: true,
-  gpu: false,
-  gpuMemory: false,
-  fileIo: false,
-  memory: false,
-  stacksForAll: false,
-  despiteSeccomp: false,
-  scope: '',
-  symbolPaths: '',
   summaryLength: '2s',
-  modules: '',
-  counters: '',
   begins: 'function' as 'function' | 'program',
   function: '',
   slowerThan: '',
   timeout: '30s',
 };
 
-export type Settings = typeof DEFAULTS;
+export type CustomSettings = typeof DEFAULTS;
+/** The values of plain controls lie under their options' names. */
+export type Settings = CustomSettings & Record<string, string | boolean | undefined>;
 export type Change = (change: Partial<Settings>) => void;
 
 const NAME = 'home.settings';
@@ -55,11 +66,6 @@ function timingOptions(settings: Settings): Asked {
       ? settings.sampleRate !== DEFAULTS.sampleRate && settings.sampleRate
       : 0,
     'no-switch-stacks': !settings.switchStacks,
-    gpu: settings.gpu,
-    'gpu-memory': settings.gpuMemory,
-    'file-io': settings.fileIo,
-    memory: settings.memory,
-    'stacks-for-all': settings.stacksForAll,
   };
 }
 
@@ -73,18 +79,15 @@ function listeningOptions(settings: Settings): Asked {
   };
 }
 
-export function optionsOf(settings: Settings): Asked {
+export function optionsOf(settings: Settings, form: readonly FormOption[]): Asked {
   const { type } = settings;
-  const hooksAll = type === 'summary' || type === 'callgraph';
+  const plain = form.filter((option) => option.type === type);
   return {
     type: type !== 'timing' && type,
     ...(type === 'timing' && timingOptions(settings)),
     ...(type === 'summary' && { duration: settings.summaryLength }),
     ...((type === 'callgraph' || type === 'instructions') && listeningOptions(settings)),
-    ...(hooksAll && { module: settings.modules, pmc: settings.counters }),
     'saved-lists': type !== 'instructions' && settings.lists,
-    'despite-seccomp': settings.despiteSeccomp,
-    scope: settings.scope,
-    'symbol-path': settings.symbolPaths,
+    ...Object.fromEntries(plain.map(({ name }) => [name, settings[name]])),
   };
 }
