@@ -31,7 +31,7 @@ static void add_range(GString *sql, const Filter *filter, const SqlTable *table)
     const char *start = NULL, *end = NULL;
     for (const SqlColumn *column = table->columns; column->name; column++) {
         start = column->role == ROLE_START ? column->name : start;
-        end = column->role == ROLE_END ? column->name : end;
+        end = column->role == ROLE_END_TIME ? column->name : end;
     }
     if (start)
         g_string_append_printf(sql, " AND \"%s\" <= %ld AND \"%s\" >= %ld", start, filter->to_ns,

@@ -51,7 +51,8 @@ static bool read_time(const char *text, int64_t *time_ns)
 
 static ImportedThread *thread_of(Import *import, const TraceEvent *event)
 {
-    return import_find_thread(import, event->fields[FIELD_PID], event->fields[FIELD_TID]);
+    return import_find_thread(import, event->fields[TRACE_FIELD_PID],
+                              event->fields[TRACE_FIELD_TID]);
 }
 
 /* Moves `at` past a key and its value, which is returned. */
@@ -77,7 +78,7 @@ static const char *find_argument(const TraceEvent *event, const char *key)
 
 static void add_item(Import *import, const TraceEvent *event, ImportedThread *thread, Item *item)
 {
-    const char *name = event->fields[FIELD_NAME];
+    const char *name = event->fields[TRACE_FIELD_NAME];
     const char *detail = item->kind == ITEM_END ? NULL : find_argument(event, import->name_key);
     bool is_edge = item->kind == ITEM_BEGIN || item->kind == ITEM_END;
     item->lane = thread->row.id;
@@ -100,7 +101,7 @@ static void read_plain(Import *import, const TraceEvent *event, Item *item)
 static void read_complete(Import *import, const TraceEvent *event, Item *item)
 {
     /* Chrome leaves the duration out, and Perfetto writes -1, if an event never ended. */
-    const char *duration = event->fields[FIELD_DURATION];
+    const char *duration = event->fields[TRACE_FIELD_DURATION];
     if (!*duration || g_str_equal(duration, "-1")) {
         item->kind = ITEM_UNFINISHED_SPAN;
         item->duration_ns = 2 * TIME_LIMIT_NS;
@@ -117,13 +118,14 @@ static void read_complete(Import *import, const TraceEvent *event, Item *item)
 
 static void read_async(Import *import, const TraceEvent *event, Item *item)
 {
-    static const TraceField identity[] = {FIELD_CATEGORY, FIELD_SCOPE, FIELD_ID, FIELD_GLOBAL_ID};
-    ImportedProcess *process = import_find_process(import, event->fields[FIELD_PID]);
+    static const TraceField identity[] = {TRACE_FIELD_CATEGORY, TRACE_FIELD_SCOPE, TRACE_FIELD_ID,
+                                          TRACE_FIELD_GLOBAL_ID};
+    ImportedProcess *process = import_find_process(import, event->fields[TRACE_FIELD_PID]);
     if (!process->async) {
         process->async = import_add_thread(import, process, process->row.pid, "Async");
         process->async->is_async = true;
     }
-    item->pair_key = *event->fields[FIELD_GLOBAL_ID] ? 0 : process->row.id;
+    item->pair_key = *event->fields[TRACE_FIELD_GLOBAL_ID] ? 0 : process->row.id;
     for (size_t i = 0; i < G_N_ELEMENTS(identity); i++) {
         const char *text = event->fields[identity[i]];
         item->pair_key = XXH64(text, strlen(text), item->pair_key);
@@ -133,8 +135,8 @@ static void read_async(Import *import, const TraceEvent *event, Item *item)
 
 static void read_counter(Import *import, const TraceEvent *event, Item *item)
 {
-    const ImportedProcess *process = import_find_process(import, event->fields[FIELD_PID]);
-    const char *id = event->fields[FIELD_ID];
+    const ImportedProcess *process = import_find_process(import, event->fields[TRACE_FIELD_PID]);
+    const char *id = event->fields[TRACE_FIELD_ID];
     const GString *arguments = event->arguments;
     if (event->argument_count == 0)
         import_skip(import, "counter values that are not numbers");
@@ -150,7 +152,7 @@ static void read_counter(Import *import, const TraceEvent *event, Item *item)
             continue;
         }
         bool is_sole = event->argument_count == 1 && g_str_equal(key, "value");
-        g_autofree char *name = g_strconcat(event->fields[FIELD_NAME], *id ? " " : "", id,
+        g_autofree char *name = g_strconcat(event->fields[TRACE_FIELD_NAME], *id ? " " : "", id,
                                             is_sole ? "" : " ", is_sole ? "" : key, NULL);
         item->lane = import_find_counter(import, process, name);
         sorter_add(import->items, item);
@@ -160,10 +162,10 @@ static void read_counter(Import *import, const TraceEvent *event, Item *item)
 static void read_metadata(Import *import, const TraceEvent *event)
 {
     const char *name = find_argument(event, "name");
-    if (name && g_str_equal(event->fields[FIELD_NAME], "thread_name"))
+    if (name && g_str_equal(event->fields[TRACE_FIELD_NAME], "thread_name"))
         thread_of(import, event)->row.name = import_keep_text(import, name);
-    else if (name && g_str_equal(event->fields[FIELD_NAME], "process_name"))
-        import_find_process(import, event->fields[FIELD_PID])->row.name =
+    else if (name && g_str_equal(event->fields[TRACE_FIELD_NAME], "process_name"))
+        import_find_process(import, event->fields[TRACE_FIELD_PID])->row.name =
             import_keep_text(import, name);
     else
         import_skip(import, "metadata events other than names");
@@ -193,7 +195,7 @@ static const Phase phases[256] = {
 static bool take_event(const TraceEvent *event, void *context, GError **error)
 {
     Import *import = context;
-    const char *letter = event->fields[FIELD_PHASE];
+    const char *letter = event->fields[TRACE_FIELD_PHASE];
     const Phase *phase = &phases[(guchar)(*letter && letter[1] ? '?' : *letter)];
     Item item = {.kind = phase->kind};
     if (event->is_cut)
@@ -202,7 +204,7 @@ static bool take_event(const TraceEvent *event, void *context, GError **error)
         read_metadata(import, event);
     } else if (!phase->read) {
         import_skip(import, phase->skipped ? phase->skipped : "events of unknown phases");
-    } else if (!read_time(event->fields[FIELD_TIME], &item.time_ns)) {
+    } else if (!read_time(event->fields[TRACE_FIELD_TIME], &item.time_ns)) {
         import_skip(import, "events whose \"ts\" is missing or is not a time");
     } else {
         import->first_ns = MIN(import->first_ns, item.time_ns);

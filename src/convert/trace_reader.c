@@ -11,7 +11,7 @@
 
 /* What the value after a key is, besides a TraceField. */
 enum {
-    KEY_OTHER = FIELD_COUNT,
+    KEY_OTHER = TRACE_FIELD_COUNT,
     KEY_EVENTS,
     KEY_ARGUMENTS,
     KEY_ID_PAIR,
@@ -49,10 +49,11 @@ static int event_key(const unsigned char *text, size_t size)
     static const struct {
         const char *word;
         int key;
-    } keys[] = {{"ph", FIELD_PHASE},  {"ts", FIELD_TIME},      {"pid", FIELD_PID},
-                {"tid", FIELD_TID},   {"dur", FIELD_DURATION}, {"cat", FIELD_CATEGORY},
-                {"name", FIELD_NAME}, {"args", KEY_ARGUMENTS}, {"id", FIELD_ID},
-                {"id2", KEY_ID_PAIR}, {"scope", FIELD_SCOPE}};
+    } keys[] = {
+        {"ph", TRACE_FIELD_PHASE},  {"ts", TRACE_FIELD_TIME},      {"pid", TRACE_FIELD_PID},
+        {"tid", TRACE_FIELD_TID},   {"dur", TRACE_FIELD_DURATION}, {"cat", TRACE_FIELD_CATEGORY},
+        {"name", TRACE_FIELD_NAME}, {"args", KEY_ARGUMENTS},       {"id", TRACE_FIELD_ID},
+        {"id2", KEY_ID_PAIR},       {"scope", TRACE_FIELD_SCOPE}};
 #pragma GCC unroll 16
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (is_word(text, size, keys[i].word))
@@ -79,7 +80,7 @@ static void add_argument_text(GString *arguments, const char *text, size_t size)
 static int argument_key(Reader *reader, const unsigned char *text, size_t size)
 {
     TraceEvent *event = &reader->event;
-    char phase = *event->fields[FIELD_PHASE];
+    char phase = *event->fields[TRACE_FIELD_PHASE];
     bool is_wanted = !phase || phase == 'C' || phase == 'M' || reader->visitor->wants_all_arguments;
     if (++event->argument_count > TRACE_ARGUMENTS_KEPT || !is_wanted)
         return KEY_OTHER;
@@ -107,7 +108,7 @@ static int take_key(void *context, const unsigned char *text, size_t size)
     else if (level == 2 && reader->inner == KEY_ARGUMENTS)
         reader->key = argument_key(reader, text, size);
     else if (level == 2 && reader->inner == KEY_ID_PAIR)
-        reader->key = is_word(text, size, "global") ? FIELD_GLOBAL_ID : FIELD_ID;
+        reader->key = is_word(text, size, "global") ? TRACE_FIELD_GLOBAL_ID : TRACE_FIELD_ID;
     else
         reader->key = reader->depth == 1 ? file_key(reader, text, size) : KEY_OTHER;
     return size <= TRACE_STRING_LIMIT_BYTES || refuse_string(reader);
@@ -137,7 +138,7 @@ static int take_number(void *context, const char *text, size_t size)
 {
     Reader *reader = context;
     TraceEvent *event = &reader->event;
-    if (reader->key < FIELD_COUNT) {
+    if (reader->key < TRACE_FIELD_COUNT) {
         size_t kept = kept_size(text, size);
         *(char *)mempcpy(event->fields[reader->key], text, kept) = '\0';
         event->is_cut |= kept < size;
@@ -167,7 +168,7 @@ static int open_object(void *context)
     Reader *reader = context;
     if (is_among_events(reader)) {
         TraceEvent *event = &reader->event;
-        for (int field = 0; field < FIELD_COUNT; field++)
+        for (int field = 0; field < TRACE_FIELD_COUNT; field++)
             event->fields[field][0] = '\0';
         event->is_cut = false;
         event->argument_count = event->arguments->len = 0;

@@ -10,23 +10,23 @@
 #define TRACE_ARGUMENTS_KEPT 64
 
 typedef enum TraceField {
-    FIELD_PHASE,
-    FIELD_NAME,
-    FIELD_CATEGORY,
-    FIELD_TIME,
-    FIELD_DURATION,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_ID,
-    FIELD_GLOBAL_ID,
-    FIELD_SCOPE,
-    FIELD_COUNT
+    TRACE_FIELD_PHASE,
+    TRACE_FIELD_NAME,
+    TRACE_FIELD_CATEGORY,
+    TRACE_FIELD_TIME,
+    TRACE_FIELD_DURATION,
+    TRACE_FIELD_PID,
+    TRACE_FIELD_TID,
+    TRACE_FIELD_ID,
+    TRACE_FIELD_GLOBAL_ID,
+    TRACE_FIELD_SCOPE,
+    TRACE_FIELD_COUNT
 } TraceField;
 
 /* Tools write one value as a string or as a number, so both are given as text. */
 typedef struct TraceEvent {
-    char fields[FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
-    bool is_cut;                                         /* a field was longer */
+    char fields[TRACE_FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
+    bool is_cut;                                               /* a field was longer */
     size_t argument_count;
     /* For counters and metadata, or if wanted for all: the first keys of "args", each followed by
      * its value (empty unless it is a string or a number), and all ended by zero bytes. */

@@ -62,6 +62,9 @@ void metadata_write_start(Session *session, const Privileges *privileges)
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *date = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S%:z");
 
+    writer_add(writer, STREAM_MACHINE,
+               &(MachineRow){writer_new_id(writer, STREAM_MACHINE), system.machine, system.nodename,
+                             clock_now_ns(), g_get_real_time() * 1000});
     writer_add_metadata(writer, "type", "%s", CAPTURE_TYPE_NAMES[options->type]);
     if (options->function)
         writer_add_metadata(writer, "function", "%s", options->function);

@@ -23,7 +23,7 @@
 #define SPAN_COLUMNS \
     {"start", SQL_INTEGER, NULL, AT(Span, start_ns), ROLE_START, "ns on CLOCK_MONOTONIC"}, \
     {"duration", SQL_INTEGER, NULL, AT(Span, duration_ns), 0, "ns"}, \
-    {"end_time", SQL_INTEGER, get_span_end, 0, ROLE_END, "start + duration, with an index"}
+    {"end_time", SQL_INTEGER, get_span_end, 0, ROLE_END_TIME, "start + duration, with an index"}
 #define FUNCTION_ID_COLUMNS(offset) \
     {"function", SQL_TEXT, get_function_name, offset, 0, "Demangled, without parameters"}, \
     {"function_id", SQL_INTEGER, get_id_or_null, offset, 0, "Tells overloads apart"}, \

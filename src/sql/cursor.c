@@ -69,7 +69,7 @@ static bool narrow_to_event(Cursor *cursor, int64_t id, bool with_descendants, i
 static Scan *start_scan(Cursor *cursor)
 {
     const Limits *limits = &cursor->limits;
-    Interval start = limits->of[ROLE_START], end = limits->of[ROLE_END];
+    Interval start = limits->of[ROLE_START], end = limits->of[ROLE_END_TIME];
     Selection selection = {.kind = cursor->table->schema->stream,
                            .from_ns = MAX(start.low, end.low),
                            .to_ns = MIN(start.high, end.high)};

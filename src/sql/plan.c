@@ -40,7 +40,7 @@ static bool can_use(const SqlTable *table, sqlite3_index_info *info, int number)
     if (has_index(table, column))
         return comparison == '=' &&
                sqlite3_stricmp(sqlite3_vtab_collation(info, number), "BINARY") == 0;
-    if (column->role == ROLE_START || column->role == ROLE_END || column->role == ROLE_DEPTH)
+    if (column->role == ROLE_START || column->role == ROLE_END_TIME || column->role == ROLE_DEPTH)
         return true;
     return column->role != ROLE_NONE && comparison == '=';
 }
@@ -61,7 +61,7 @@ static double guess_rows(VirtualTable *table, const char *plan)
         SqlRole role = schema->columns[plan[0] - 'A'].role;
         if (role == ROLE_ID || role == ROLE_PARENT) {
             rows = MIN(rows, role == ROLE_ID ? 1 : 8);
-        } else if (role == ROLE_START || role == ROLE_END) {
+        } else if (role == ROLE_START || role == ROLE_END_TIME) {
             has_low |= plan[1] != '<';
             has_high |= plan[1] != '>';
         } else {
@@ -92,7 +92,7 @@ int plan_choose(sqlite3_vtab *base, sqlite3_index_info *info)
     const struct sqlite3_index_orderby *order = info->aOrderBy;
     info->orderByConsumed = info->nOrderBy == 1 && !order->desc && order->iColumn >= 0 &&
                             columns[order->iColumn].role == ROLE_START &&
-                            scan_is_ordered(table->schema->stream);
+                            !schema_of(table->schema->stream)->is_unordered;
     info->idxStr = sqlite3_mprintf("%s", plan->str);
     info->needToFreeIdxStr = true;
     info->estimatedCost = guess_rows(table, plan->str);

@@ -26,7 +26,7 @@ typedef enum SqlRole {
     ROLE_ID,
     ROLE_PARENT,
     ROLE_START,
-    ROLE_END,
+    ROLE_END_TIME,
     ROLE_LANE,
     ROLE_OF_LANE, /* its value follows from the lane, as a tid does from a thread id */
     ROLE_DEPTH

@@ -5,6 +5,10 @@
 #include "sql/tables_io.h"
 #include "sql/tables_memory.h"
 #include "sql/tables_trace.h"
+#include "store/streams/rows_gpu.h"
+#include "store/streams/rows_io.h"
+#include "store/streams/rows_memory.h"
+#include "store/streams/rows_trace.h"
 
 // clang-format off
 #define LIFE_COLUMNS(Row) \

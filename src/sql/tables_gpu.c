@@ -106,7 +106,7 @@ const SqlColumn fence_links_columns[] = {
     {"value", SQL_INTEGER, get_fence_value, LINK(value), 0, "Waited for; NULL unless a timeline"},
     {"signal_time", SQL_INTEGER, NULL, AT(Span, start_ns), ROLE_START, "ns on CLOCK_MONOTONIC"},
     END_COLUMNS(signal),
-    {"wake_time", SQL_INTEGER, get_span_end, 0, ROLE_END, "The batch started, or the wait returned"},
+    {"wake_time", SQL_INTEGER, get_span_end, 0, ROLE_END_TIME, "The batch started, or the wait returned"},
     END_COLUMNS(wake),
     {"wait_time", SQL_INTEGER, get_wait_time, LINK(wait_ns), 0, "The submit, or the wait's call; NULL for a poll"},
     {"fence_kind", SQL_TEXT, get_fence_kind, LINK(fence_kind), 0, "'fence', 'semaphore', 'timeline' or 'idle'"},

@@ -5,6 +5,7 @@
 #include "analysis/events/event.h"
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/id_map.h"
+#include "store/streams/rows_gpu.h"
 
 /* The latest event at one depth of one thread. */
 typedef struct Level {

@@ -4,6 +4,7 @@
 
 #include "analysis/query/label.h"
 #include "store/event_names/name.h"
+#include "store/streams/rows_gpu.h"
 #include "store/write/event_lane.h"
 
 const char *event_name(Capture *capture, const EventRow *event, GString *name)

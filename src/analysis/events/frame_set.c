@@ -5,6 +5,7 @@
 #include "analysis/query/tally.h"
 #include "analysis/query/view.h"
 #include "store/event_names/frame.h"
+#include "store/streams/rows_gpu.h"
 
 #define HUGE_EVENT_COUNT 5000000
 

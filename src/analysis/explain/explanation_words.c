@@ -3,6 +3,8 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "store/streams/rows_gpu.h"
+#include "store/streams/rows_io.h"
 
 /* Fewer samples than this do not say where the time went. */
 #define FEWEST_SAMPLES 3

@@ -218,8 +218,11 @@ void filter_free(Filter *filter)
 Selection filter_selection(const Filter *filter, StreamKind kind)
 {
     Selection selection = {.kind = kind, .from_ns = filter->from_ns, .to_ns = filter->to_ns};
-    if (kind != STREAM_CORE_RUNS && kind != STREAM_LOSSES) {
-        const GArray *lanes = kind == STREAM_COUNTERS ? filter->counter_ids : filter->thread_ids;
+    const Schema *schema = schema_of(kind);
+    const GArray *lanes = schema->lanes == STREAM_THREADS         ? filter->thread_ids
+                          : schema->lanes == STREAM_COUNTER_NAMES ? filter->counter_ids
+                                                                  : NULL;
+    if (lanes && !schema->lane_is_optional) {
         selection.lanes = &g_array_index(lanes, int64_t, 0);
         selection.lane_count = lanes->len;
     }

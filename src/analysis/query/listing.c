@@ -4,7 +4,6 @@
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
-#include "store/streams/rows_gpu.h"
 
 #define SCRATCH_ROW_COUNT 4096
 
@@ -51,12 +50,9 @@ static int describe(Lister *lister, const Span *row)
 
 static bool is_sought(const Lister *lister, const Span *row)
 {
-    StreamKind kind = lister->listing->selection.kind;
-    if (kind == STREAM_FENCE_LINKS)
-        return ((const FenceLinkRow *)row)->id == lister->sought[2];
-    if (kind == STREAM_EVENTS || kind == STREAM_CALLS || kind == STREAM_GPU_WORK ||
-        kind == STREAM_GPU_EVENTS)
-        return ((const EventRow *)row)->id == lister->sought[2];
+    const Schema *schema = schema_of(lister->listing->selection.kind);
+    if (schema->key_column)
+        return row_key(schema, row) == lister->sought[2];
     return row->lane == lister->sought[0] &&
            row->start_ns - lister->filter->origin_ns == lister->sought[1];
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "store/streams/rows_io.h"
 
 #define ENTRY(name) extern const View name##_view;
 #include "views.inc"
@@ -83,39 +84,14 @@ static const char *find_lack(Capture *capture, const char *beginning)
 
 Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
 {
-    static const char scheduling_cure[] =
-        "\"tickscope doctor\" says what this machine needs to record it";
-    static const struct {
-        const char *things;
-        const char *cure;
-    } kinds[STREAM_KIND_COUNT] = {
-        [STREAM_EVENTS] = {"events",
-                           "a title reports them with PIXScopedEvent, when built with USE_PIX"},
-        [STREAM_CALLS] = {"single calls", "record with --track NAME, or with --function NAME"},
-        [STREAM_FILE_IO] = {"file I/O", "record with --file-io"},
-        [STREAM_RING_REQUESTS] = {"io_uring requests", "--file-io records any that are made"},
-        [STREAM_DRIVE_REQUESTS] = {"requests to drives", "--file-io records any that are made"},
-        [STREAM_GPU_WORK] = {"GPU work", "record a Vulkan title with --gpu"},
-        [STREAM_GPU_EVENTS] = {"GPU events", "--gpu records render passes, labels and PIX events"},
-        [STREAM_FENCE_LINKS] = {"waits on fences", "record a Vulkan title with --gpu"},
-        [STREAM_GPU_MEMORY] = {"GPU memory", "record a Vulkan title with --gpu-memory"},
-        [STREAM_GPU_JOBS] = {"work on GPU engines", "--gpu records what the driver reports"},
-        [STREAM_GPU_MOVES] = {"GPU paging", "--gpu-memory records what the driver reports"},
-        [STREAM_ALLOCATIONS] = {"allocations", "record with --memory"},
-        [STREAM_MARKERS] = {"markers", "a title reports them with PIXSetMarker"},
-        [STREAM_COUNTERS] = {"counters", "a title reports them with PIXReportCounter"},
-        [STREAM_SAMPLES] =
-            {"samples",
-             "record for longer or with a higher --sample-rate, and see \"tickscope doctor\""},
-        [STREAM_THREAD_STATES] = {"scheduling data", scheduling_cure},
-        [STREAM_CORE_RUNS] = {"scheduling data", scheduling_cure}};
+    const Schema *schema = schema_of(kind);
     if (table->row_count > 0 || table->notes->len > 0)
         return table;
     const char *lack = kind == STREAM_FILE_IO ? find_lack(filter->capture, "File I/O is") : NULL;
     if (lack)
         table_note(table, "%s", lack);
-    else if (capture_row_count(filter->capture, kind) == 0)
-        table_note(table, "This capture has no %s; %s.", kinds[kind].things, kinds[kind].cure);
+    else if (capture_row_count(filter->capture, kind) == 0 && schema->cure)
+        table_note(table, "This capture has no %s; %s.", schema->things, schema->cure);
     else
         table_note(
             table,

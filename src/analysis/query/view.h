@@ -5,6 +5,7 @@
 
 #include "analysis/query/filter.h"
 #include "analysis/table/table.h"
+#include "store/streams/rows_trace.h"
 
 /* A section of a view that is made of others. */
 typedef struct ViewPart {

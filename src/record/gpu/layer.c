@@ -4,6 +4,7 @@
 #include "protocol/title_gpu.h"
 #include "record/gpu/title.h"
 #include "record/privileges.h"
+#include "store/streams/rows_gpu.h"
 
 typedef struct LayerSource {
     Source source;

@@ -4,6 +4,7 @@
 
 #include "record/model/tasks.h"
 #include "store/event_names/frame.h"
+#include "store/streams/rows_gpu.h"
 
 /* Bounds on what a title can make the monitor hold. */
 #define GROUP_LIMIT 1024

@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "store/event_names/name.h"
+#include "store/streams/rows_gpu.h"
 
 /* Events that ran over between two checkpoints; more of them would only repeat the message. */
 #define OVERRUN_LIMIT 4096

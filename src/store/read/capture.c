@@ -25,7 +25,7 @@ Capture *capture_open(const char *path, GError **error)
     Catalog *catalog = &capture->catalog;
     if (!catalog_open(catalog, path, error))
         return NULL;
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         if (!schema_of(kind)->timed)
             dictionary_init(&capture->dictionaries[kind], catalog, kind);
     }
@@ -42,7 +42,7 @@ void capture_free(Capture *capture)
 {
     if (!capture)
         return;
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
+    for (StreamKind kind = 0; (kind = stream_next(kind));)
         dictionary_clear(&capture->dictionaries[kind]);
     catalog_clear(&capture->catalog);
     g_free(capture);
@@ -93,6 +93,26 @@ const char *capture_metadata(Capture *capture, const char *key)
             return row->value;
     }
     return NULL;
+}
+
+MachineRow capture_machine(Capture *capture)
+{
+    MachineRow machine = *(const MachineRow *)capture_get(capture, STREAM_MACHINE, 1);
+    if (machine.id)
+        return machine;
+    /* Release 0.1 recorded only on x86-64. An imported capture names no kernel. */
+    machine.architecture = capture_metadata(capture, "kernel") ? "x86_64" : "";
+    /* It wrote "start" two rows after "date". Trimming drops that row, and adds another start. */
+    for (int64_t id = 3; id <= capture_last_id(capture, STREAM_METADATA); id++) {
+        const MetadataRow *date = capture_get(capture, STREAM_METADATA, id - 2);
+        const MetadataRow *start = capture_get(capture, STREAM_METADATA, id);
+        if (!g_str_equal(date->key, "date") || !g_str_equal(start->key, "start"))
+            continue;
+        g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(date->value, NULL);
+        machine.monotonic_time_ns = time ? capture->start_ns : 0;
+        machine.real_time_ns = time ? (uint64_t)g_date_time_to_unix(time) * 1000000000 : 0;
+    }
+    return machine;
 }
 
 int64_t capture_first_id(const Capture *capture, StreamKind kind)

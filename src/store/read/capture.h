@@ -28,6 +28,9 @@ int64_t capture_row_count(const Capture *capture, StreamKind kind);
 /* The last value of a key, or NULL. */
 const char *capture_metadata(Capture *capture, const char *key);
 
+/* The stored row, or else what the metadata tells of the machine. */
+MachineRow capture_machine(Capture *capture);
+
 /* A dictionary's ids run between these. The first is 1, unless it belongs to epochs. Any of them
  * may be missing from a damaged file. */
 int64_t capture_first_id(const Capture *capture, StreamKind kind);

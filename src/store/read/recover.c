@@ -139,7 +139,7 @@ void recover_unfinished(Capture *capture)
     int64_t whole_until_ns = find_whole_until_ns(capture);
     /* The stall of a restored event comes from its thread's states. */
     recover_stream(capture, STREAM_THREAD_STATES, whole_until_ns);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         if (kind == STREAM_ALLOCATIONS)
             recover_blocks(capture, whole_until_ns);
         else if (kind != STREAM_THREAD_STATES)

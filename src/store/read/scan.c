@@ -162,8 +162,8 @@ const void *scan_next(Scan *scan)
     for (;;) {
         const Span *row = scan->heap->len ? g_array_index(scan->heap, Run, 0).row : NULL;
         Node *node = scan->nodes->len ? scan->nodes->pdata[scan->nodes->len - 1] : NULL;
-        if (!node ||
-            (row && (row->start_ns < node->start_ns || !scan_is_ordered(scan->selection.kind))))
+        if (!node || (row && (row->start_ns < node->start_ns ||
+                              schema_of(scan->selection.kind)->is_unordered)))
             return row;
         scan->nodes->len--;
         open_chunk(scan, node);

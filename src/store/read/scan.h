@@ -4,6 +4,7 @@
 #pragma once
 
 #include "store/read/capture.h"
+#include "store/streams/schema.h"
 
 #define TIME_LIMIT_NS (INT64_C(1) << 61)
 
@@ -29,15 +30,8 @@ Scan *scan_new(Capture *capture, const Selection *selection);
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 
-/* Any chunk of allocations may hold one that is very old, so a scan in order would hold them all at
- * once. They come in order only within each chunk, and have no summaries. */
-static inline bool scan_is_ordered(StreamKind kind)
-{
-    return kind != STREAM_ALLOCATIONS;
-}
-
-/* The next row by start time, parents before their children; NULL at the end. It is valid until
- * the next call. */
+/* The next row by start time, parents before their children, unless the stream `is_unordered`;
+ * NULL at the end. It is valid until the next call. */
 const void *scan_next(Scan *scan);
 
 /* Stands for `count` neighbouring rows of one lane and one track. The track is an event's depth, a

@@ -1,72 +1,11 @@
-/* The rows of each stream in a capture. docs/file-format.md describes them on disk.
+/* The streams that any capture may have; store/streams/descriptor.h explains the declarations.
  *
- * Every field is one column and eight bytes wide. Released captures fix the order of the fields and
- * the values of the enums: add at the end only. A column that an older file lacks reads as zero or
- * empty. Ids start at 1, and 0 means none. Text is never NULL when read, but may be any bytes. */
+ * Every field is one column and eight bytes wide. A column that an older file lacks reads as zero
+ * or empty. Ids start at 1, and 0 means none. Text is never NULL when read, but may be any bytes.
+ */
 #pragma once
 
-#include <stdint.h>
-
-typedef enum StreamKind {
-    /* Dictionaries, whose rows start with an id. A later row replaces an earlier one of its id. */
-    STREAM_METADATA = 1,
-    STREAM_PROCESSES,
-    STREAM_THREADS,
-    STREAM_MODULES,
-    STREAM_MAPPINGS,
-    STREAM_FILES,
-    STREAM_FUNCTIONS,
-    STREAM_LOCATIONS,
-    STREAM_FRAMES,
-    STREAM_COUNTER_NAMES,
-    /* Dictionaries of one epoch: ids only rise, and a new epoch defines what it needs anew. */
-    STREAM_STACKS,
-    STREAM_SITES,
-    /* Timed streams, whose rows start with a Span. */
-    STREAM_EVENTS,
-    STREAM_MARKERS,
-    STREAM_COUNTERS,
-    STREAM_SAMPLES,
-    STREAM_THREAD_STATES,
-    STREAM_CORE_RUNS,
-    STREAM_LOSSES,
-    /* Hooked functions: one timed stream, then dictionaries. */
-    STREAM_CALLS,
-    STREAM_CALL_NODES,
-    STREAM_CALL_COUNTERS,
-    STREAM_CALL_TIMES,
-    STREAM_SKIPPED_FUNCTIONS,
-    STREAM_INLINED_FUNCTIONS,
-    /* rows_io.h: three timed streams, then dictionaries. */
-    STREAM_FILE_IO,
-    STREAM_RING_REQUESTS,
-    STREAM_DRIVE_REQUESTS,
-    STREAM_RINGS,
-    STREAM_DRIVES,
-    /* rows_gpu.h: seven timed streams, then dictionaries. */
-    STREAM_GPU_WORK,
-    STREAM_GPU_EVENTS,
-    STREAM_GPU_FRAMES,
-    STREAM_FENCE_LINKS,
-    STREAM_GPU_MEMORY,
-    STREAM_GPU_JOBS,
-    STREAM_GPU_MOVES,
-    STREAM_GPU_QUEUES,
-    STREAM_GPU_HEAPS,
-    STREAM_GPU_ENGINES,
-    /* rows_trace.h: dictionaries. */
-    STREAM_TRACES,
-    STREAM_CODE,
-    STREAM_OPERANDS,
-    STREAM_BLOCKS,
-    STREAM_SEGMENTS,
-    STREAM_PIECES,
-    STREAM_DATA,
-    /* rows_memory.h: a timed stream, and a dictionary. */
-    STREAM_ALLOCATIONS,
-    STREAM_ALLOCATORS,
-    STREAM_KIND_COUNT
-} StreamKind;
+#include "store/streams/descriptor.h"
 
 /* Bytes of any value. NULL stands for none. */
 typedef struct __attribute__((packed)) Blob {
@@ -75,11 +14,12 @@ typedef struct __attribute__((packed)) Blob {
 } Blob;
 
 /* Where a timed row lies. Times are on CLOCK_MONOTONIC; an instant has no duration. */
-typedef struct Span {
-    int64_t lane; /* a thread id, unless the row's type says otherwise */
-    int64_t start_ns;
-    int64_t duration_ns;
-} Span;
+// clang-format off
+#define SPAN_FIELDS(X) \
+    X(DELTA(CPU), lane, "") /* or an id, if the stream's declaration has `lanes` */ \
+    X(DELTA(TIME), start_ns, "") \
+    X(DURATION, duration_ns, "")
+typedef struct Span { SPAN_FIELDS(AS_MEMBER) } Span;
 
 static inline int64_t span_end_ns(const Span *span)
 {
@@ -91,33 +31,42 @@ static inline int64_t span_end_ns(const Span *span)
  * "warning", each with a sentence that ends in the cure. With hooks: hook_cost_ps, which a hooked
  * call adds to its caller's inclusive time, and hook_inner_cost_ps, the part that lies inside the
  * call. store/read/crash.h has the keys of a crash. */
-typedef struct MetadataRow {
-    int64_t id;
-    const char *key;
-    const char *value;
-} MetadataRow;
+#define METADATA_FIELDS(X) \
+    X(DELTA(ID("metadata")), id, "") \
+    X(TEXT, key, "type, scope, options, machine, unavailable...") \
+    X(TEXT, value, "")
+DICTIONARY_STREAM(METADATA, 1, "metadata", MetadataRow, METADATA_FIELDS)
 
-typedef struct ProcessRow {
-    int64_t id;
-    int64_t pid;
-    int64_t parent_pid;
-    int64_t is_title;
-    int64_t start_ns; /* 0 if it began before the capture */
-    int64_t end_ns;   /* 0 if it outlived the capture */
-    const char *name; /* of the executable; empty if unknown */
-    const char *command;
-} ProcessRow;
+/* A capture has one at most; capture_machine gives what is known if it has none. */
+#define MACHINE_FIELDS(X) \
+    X(DELTA(ID("machine")), id, "") \
+    X(OPTIONAL(TEXT), architecture, "As uname -m prints it") \
+    X(OPTIONAL(TEXT), host, "As uname -n prints it") \
+    X(OPTIONAL(TIME), monotonic_time_ns, "One instant, in ns on CLOCK_MONOTONIC") \
+    X(OPTIONAL(INTEGER), real_time_ns, "The same instant, in ns since 1970 in UTC")
+DICTIONARY_STREAM(MACHINE, 50, "machine", MachineRow, MACHINE_FIELDS)
 
-typedef struct ThreadRow {
-    int64_t id;
-    int64_t process_id;
-    int64_t tid;
-    int64_t start_ns; /* 0 as for a process */
-    int64_t end_ns;
-    int64_t priority; /* as /proc has it: 20 + nice, or negative for real time */
-    const char *name;
-    const char *affinity; /* such as "0-3,6"; empty if unknown */
-} ThreadRow;
+#define PROCESS_FIELDS(X) \
+    X(DELTA(ID("process")), id, "Survives a pid's reuse") \
+    X(DELTA(INTEGER), pid, "As the recorder saw it") \
+    X(DELTA(INTEGER), parent_pid, "The parent's pid") \
+    X(FLAG, is_title, "1 for the title") \
+    X(DELTA(OPTIONAL(TIME)), start_ns, "NULL if before the capture") \
+    X(DELTA(OPTIONAL(TIME)), end_ns, "NULL if after the capture") \
+    X(TEXT, name, "Of the executable; empty if unknown") \
+    X(TEXT, command, "The command line")
+DICTIONARY_STREAM(PROCESSES, 2, "processes", ProcessRow, PROCESS_FIELDS)
+
+#define THREAD_FIELDS(X) \
+    X(DELTA(ID("thread")), id, "Survives a tid's reuse") \
+    X(DELTA(ID_OF(PROCESSES)), process_id, "") \
+    X(DELTA(INTEGER), tid, "As the recorder saw it") \
+    X(DELTA(OPTIONAL(TIME)), start_ns, "NULL if before the capture") \
+    X(DELTA(OPTIONAL(TIME)), end_ns, "NULL if after the capture") \
+    X(INTEGER, priority, "20 + nice; negative for real time") \
+    X(TEXT, name, "Its last name") \
+    X(TEXT, affinity, "The cores that it may use: 0-3,6; empty if unknown")
+DICTIONARY_STREAM(THREADS, 3, "threads", ThreadRow, THREAD_FIELDS)
 
 typedef enum ModuleKind {
     MODULE_ELF,
@@ -127,72 +76,71 @@ typedef enum ModuleKind {
 } ModuleKind;
 
 /* One binary, however many processes map it. */
-typedef struct ModuleRow {
-    int64_t id;
-    int64_t kind;
-    int64_t has_symbols;
-    int64_t has_lines;
-    const char *path;
-    const char *build_id; /* in hexadecimal */
-    const char *problem;  /* why names or lines are missing, and the cure; empty if none */
-} ModuleRow;
+#define MODULE_FIELDS(X) \
+    X(DELTA(ID("module")), id, "The same in every process") \
+    X(ENUM("elf", "kernel", "anonymous", "unread"), kind, "") \
+    X(FLAG, has_symbols, "1 if its functions have names") \
+    X(FLAG, has_lines, "1 if it has source lines") \
+    X(TEXT, path, "") \
+    X(OPTIONAL(TEXT), build_id, "In hexadecimal") \
+    X(OPTIONAL(TEXT), problem, "Why names or lines are missing, and the cure")
+DICTIONARY_STREAM(MODULES, 4, "modules", ModuleRow, MODULE_FIELDS)
 
 /* A module's code in one process. */
-typedef struct MappingRow {
-    int64_t id;
-    int64_t process_id;
-    int64_t module_id;
-    int64_t time_ns;
-    int64_t address;
-    int64_t size_bytes;
-} MappingRow;
+#define MAPPING_FIELDS(X) \
+    X(DELTA(ID("mapping")), id, "") \
+    X(DELTA(ID_OF(PROCESSES)), process_id, "") \
+    X(ID_OF(MODULES), module_id, "") \
+    X(DELTA(TIME), time_ns, "When the code was mapped") \
+    X(DELTA(ADDRESS), address, "In the process") \
+    X(BYTES, size_bytes, "")
+DICTIONARY_STREAM(MAPPINGS, 5, "mappings", MappingRow, MAPPING_FIELDS)
 
-typedef struct FileRow {
-    int64_t id;
-    const char *path;
-} FileRow;
+#define FILE_FIELDS(X) \
+    X(DELTA(ID("file")), id, "") \
+    X(OPTIONAL(TEXT), path, "")
+DICTIONARY_STREAM(FILES, 6, "source_files", FileRow, FILE_FIELDS)
 
 /* Inlined and out-of-line copies of a function share one row. */
-typedef struct FunctionRow {
-    int64_t id;
-    int64_t module_id;
-    int64_t file_id;
-    int64_t line;
-    const char *name; /* demangled, without parameters; "module+0x1234" in stripped code */
-    const char *signature;
-} FunctionRow;
+#define FUNCTION_FIELDS(X) \
+    X(DELTA(ID("function")), id, "Tells overloads apart") \
+    X(ID_OF(MODULES), module_id, "") \
+    X(ID_OF(FILES), file_id, "") \
+    X(OPTIONAL(INTEGER), line, "Where it is declared") \
+    X(TEXT, name, "Demangled, without parameters; module+0x1234 in stripped code") \
+    X(TEXT, signature, "With parameters")
+DICTIONARY_STREAM(FUNCTIONS, 7, "functions", FunctionRow, FUNCTION_FIELDS)
 
 /* A line of a function. If it was inlined, `caller_id` is the location of the call: a lower id. */
-typedef struct LocationRow {
-    int64_t id;
-    int64_t function_id;
-    int64_t file_id;
-    int64_t line;
-    int64_t caller_id;
-} LocationRow;
+#define LOCATION_FIELDS(X) \
+    X(DELTA(ID("location")), id, "") \
+    X(ID_OF(FUNCTIONS), function_id, "") \
+    X(ID_OF(FILES), file_id, "") \
+    X(OPTIONAL(INTEGER), line, "") \
+    X(ID_OF(LOCATIONS), caller_id, "Where it was inlined; a lower id")
+DICTIONARY_STREAM(LOCATIONS, 8, "source_locations", LocationRow, LOCATION_FIELDS)
 
-/* An address in a module's own (link-time) numbering. For a caller it lies inside the call.
- * In the kernel it is the offset in the function. */
-typedef struct FrameRow {
-    int64_t id;
-    int64_t module_id;
-    int64_t address;
-    int64_t location_id; /* the innermost; 0 until it has been symbolised */
-} FrameRow;
+/* An address in a module's own (link-time) numbering. For a caller it lies inside the call. */
+#define FRAME_FIELDS(X) \
+    X(DELTA(ID("address")), id, "") \
+    X(ID_OF(MODULES), module_id, "") \
+    X(ADDRESS, address, "In the module, as addr2line takes it; in the kernel, the offset in the function") \
+    X(DELTA(ID_OF(LOCATIONS)), location_id, "The innermost; NULL until it has been symbolised")
+DICTIONARY_STREAM(FRAMES, 9, "code_addresses", FrameRow, FRAME_FIELDS)
 
-typedef struct CounterNameRow {
-    int64_t id;
-    int64_t process_id;
-    const char *name;
-} CounterNameRow;
+#define COUNTER_NAME_FIELDS(X) \
+    X(DELTA(ID("counter")), id, "One name in one process") \
+    X(ID_OF(PROCESSES), process_id, "") \
+    X(TEXT, name, "")
+DICTIONARY_STREAM(COUNTER_NAMES, 10, "counter_names", CounterNameRow, COUNTER_NAME_FIELDS)
 
 /* A node in the tree of all stacks. A stack's id is that of its innermost node. */
-typedef struct StackRow {
-    int64_t id;
-    int64_t caller_distance; /* id minus the caller's id; 0 for an outermost node */
-    int64_t frame_id;
-    int64_t complete; /* the outermost node is the thread's root */
-} StackRow;
+#define STACK_FIELDS(X) \
+    X(DELTA(ID("stack")), id, "") \
+    X(INTEGER, caller_distance, "Its id minus the caller's; 0 for an outermost node") \
+    X(ID_OF(FRAMES), frame_id, "") \
+    X(FLAG, complete, "1 if it reaches the thread's root")
+DICTIONARY_STREAM(STACKS, 11, "stacks", StackRow, STACK_FIELDS, .by_epoch = true)
 
 typedef enum SiteSource {
     SITE_API,
@@ -201,43 +149,46 @@ typedef enum SiteSource {
 
 /* What the events or markers from one place in a title share. store/event_names/name.h makes names
  * of it. */
-typedef struct SiteRow {
-    int64_t id;
-    int64_t color; /* as the title gave it: 0xFFrrggbb, or an index below 256 */
-    int64_t source;
-    const char *format;
-    const char *argument_types; /* one letter each; empty if the format is plain text */
-} SiteRow;
+#define SITE_FIELDS(X) \
+    X(DELTA(ID("site")), id, "") \
+    X(INTEGER, color, "0xFFrrggbb, or an index below 256") \
+    X(ENUM("api", "bracket"), source, "") \
+    X(TEXT, format, "Frame %d") \
+    X(TEXT, argument_types, "One letter each; empty if the format is plain text")
+DICTIONARY_STREAM(SITES, 12, "sites", SiteRow, SITE_FIELDS, .by_epoch = true)
 
-typedef struct EventRow {
-    Span span;
-    int64_t id;
-    int64_t depth;
-    int64_t site_id;
-    int64_t children_ns; /* spent in the events directly inside it */
-    int64_t stall_ns;    /* spent off a core; 0 if the capture has no scheduling data */
-    int64_t truncated;   /* the thread or the capture ended first */
-    int64_t first_argument;
-    const Blob *more_arguments;
-} EventRow;
+#define EVENT_FIELDS(X) \
+    X(DELTA(ID("event")), id, "") \
+    X(INTEGER, depth, "0 is outermost") \
+    X(ID_OF(SITES), site_id, "") \
+    X(DURATION, children_ns, "ns in the events directly inside it") \
+    X(DURATION, stall_ns, "ns off a core; 0 if the capture has no scheduling data") \
+    X(FLAG, truncated, "1 if its end was not seen", .clip = CLIP_SETS) \
+    X(DELTA(INTEGER), first_argument, "") \
+    X(BLOB, more_arguments, "")
+TIMED_STREAM(EVENTS, 13, "events", EventRow, EVENT_FIELDS, .lanes = STREAM_THREADS, .nests = true,
+    .track = "depth", .things = "events", .cure = "a title reports them with PIXScopedEvent, when built with USE_PIX")
+#define WHOLE_EVENT_FIELDS(X) SPAN_FIELDS(X) EVENT_FIELDS(X)
+_Static_assert(sizeof(EventRow) == 11 * 8, "stored totals and nested rows hold an EventRow");
 
-typedef struct MarkerRow {
-    Span span;
-    int64_t site_id;
-    int64_t first_argument;
-    const Blob *more_arguments;
-} MarkerRow;
+#define MARKER_FIELDS(X) \
+    X(ID_OF(SITES), site_id, "") \
+    X(DELTA(INTEGER), first_argument, "") \
+    X(BLOB, more_arguments, "")
+TIMED_STREAM(MARKERS, 14, "markers", MarkerRow, MARKER_FIELDS, .lanes = STREAM_THREADS,
+    .things = "markers", .cure = "a title reports them with PIXSetMarker")
 
-typedef struct CounterRow {
-    Span span; /* the lane is the id of a CounterNameRow */
-    double value;
-} CounterRow;
+#define COUNTER_FIELDS(X) \
+    X(REAL, value, "", .is_graphed = true)
+TIMED_STREAM(COUNTERS, 15, "counters", CounterRow, COUNTER_FIELDS, .lanes = STREAM_COUNTER_NAMES,
+    .things = "counters", .cure = "a title reports them with PIXReportCounter")
 
-typedef struct SampleRow {
-    Span span;
-    int64_t cpu;
-    int64_t stack_id;
-} SampleRow;
+#define SAMPLE_FIELDS(X) \
+    X(CPU, cpu, "") \
+    X(ID_OF(STACKS), stack_id, "NULL if none was taken")
+TIMED_STREAM(SAMPLES, 16, "samples", SampleRow, SAMPLE_FIELDS, .lanes = STREAM_THREADS,
+    .track = "cpu", .things = "samples",
+    .cure = "record for longer or with a higher --sample-rate, and see \"tickscope doctor\"")
 
 typedef enum ThreadState {
     THREAD_RUNNING,
@@ -258,102 +209,109 @@ typedef enum WaitFlags {
     WAIT_STOPPED = 4 /* by a signal or a debugger */
 } WaitFlags;
 
+#define SCHEDULING_CURE "\"tickscope doctor\" says what this machine needs to record it"
+
 /* A thread's rows follow each other without gaps, except where data was lost. */
-typedef struct ThreadStateRow {
-    Span span;
-    int64_t state;
-    int64_t cpu;      /* the core that it runs on, or last left; -1 if unknown */
-    int64_t stack_id; /* at which it left the core; none while running */
-    int64_t waker_kind;
-    int64_t waker_thread_id;
-    int64_t waker_stack_id;
-    int64_t system_call; /* a SystemCallId, of store/streams/system_calls.h */
-    int64_t wait_flags;
-    int64_t truncated; /* the capture ended first */
-} ThreadStateRow;
+#define THREAD_STATE_FIELDS(X) \
+    X(ENUM("running", "ready", "waiting"), state, "") \
+    X(CPU, cpu, "The core that it runs on, or last left") \
+    X(ID_OF(STACKS), stack_id, "At which it left the core") \
+    X(ENUM("", "thread", "interrupt", "timer"), waker_kind, "") \
+    X(ID_OF(THREADS), waker_thread_id, "The readying thread") \
+    X(ID_OF(STACKS), waker_stack_id, "The readying thread's stack") \
+    X(INTEGER, system_call, "") /* a SystemCallId, of store/streams/system_calls.h */ \
+    X(INTEGER, wait_flags, "") \
+    X(FLAG, truncated, "1 if the capture ended first", .clip = CLIP_SETS)
+TIMED_STREAM(THREAD_STATES, 17, "thread_states", ThreadStateRow, THREAD_STATE_FIELDS,
+    .lanes = STREAM_THREADS,
+    .track = "state", .things = "scheduling data", .cure = SCHEDULING_CURE)
 
 /* A running row again, on the lane of its core. */
-typedef struct CoreRunRow {
-    Span span; /* the lane is the core's number */
-    int64_t thread_id;
-    int64_t process_id;
-} CoreRunRow;
+#define CORE_RUN_FIELDS(X) \
+    X(ID_OF(THREADS), thread_id, "") \
+    X(ID_OF(PROCESSES), process_id, "")
+TIMED_STREAM(CORE_RUNS, 18, "core_runs", CoreRunRow, CORE_RUN_FIELDS,
+    .track = "process_id", .things = "scheduling data",
+    .cure = SCHEDULING_CURE)
 
 /* Sources: "events", "scheduling", "samples", "mappings", "stacks" (shed under load), "cut stacks"
  * (deeper than the copy), "unmatched end" (API misuse), "calls" (of hooked functions), and
- * "cut file" (the end of an unfinished one, which its reader adds). */
-typedef struct LossRow {
-    Span span; /* the lane is 0 if no one thread lost it */
-    int64_t count;
-    const char *source;
-} LossRow;
+ * "cut file" (the end of an unfinished one, which its reader adds). The lane is 0 if no one
+ * thread lost it. */
+#define LOSS_FIELDS(X) \
+    X(INTEGER, count, "") \
+    X(TEXT, source, "What was dropped")
+TIMED_STREAM(LOSSES, 19, "losses", LossRow, LOSS_FIELDS, .lanes = STREAM_THREADS,
+    .lane_is_optional = true)
 
 /* One call of a hooked function, in a callgraph or of a tracked function. It has EventRow's shape,
  * with a function for the site, so whatever reads events reads calls. Its times are raw. */
-typedef struct CallRow {
-    Span span;
-    int64_t id;
-    int64_t depth;
-    int64_t function_id;
-    int64_t children_ns;
-    int64_t stall_ns;
-    int64_t truncated; /* it began before the capture, outlived it, or its fiber was suspended */
-    int64_t paused_ns; /* of its duration, waiting for the recorder or in the hooks' slow paths */
-    const Blob *unused;
-} CallRow;
+#define CALL_FIELDS(X) \
+    X(DELTA(ID("call")), id, "") \
+    X(INTEGER, depth, "0 is outermost") \
+    X(ID_OF(FUNCTIONS), function_id, "") \
+    X(DURATION, children_ns, "ns in hooked callees") \
+    X(DURATION, stall_ns, "ns off a core") \
+    X(FLAG, truncated, "1 if an end of the capture or a fiber's switch cut it", .clip = CLIP_SETS) \
+    X(DURATION, paused_ns, "ns waiting for the recorder, or in slow hooks", .clip = CLIP_PART) \
+    X(BLOB, unused, "")
+TIMED_STREAM(CALLS, 20, "calls", CallRow, CALL_FIELDS, .lanes = STREAM_THREADS, .nests = true,
+    .track = "depth", .things = "single calls", .cure = "record with --track NAME, or with --function NAME")
 
 /* A node in the calling-context tree of a summary or a callgraph: all calls of one function, by one
  * path, on one thread, that began on one core. Siblings may differ in nothing but the core. No time
  * here includes pauses, or the time that a fiber was suspended. */
-typedef struct CallNodeRow {
-    int64_t id;
-    int64_t parent_id; /* a lower id, of the same thread; 0 for an outermost call */
-    int64_t thread_id;
-    int64_t cpu;
-    int64_t function_id;
-    int64_t calls;        /* 0 if it was only resumed here, or was open when the capture began */
-    int64_t inclusive_ns; /* these two are less the hooks' own cost */
-    int64_t exclusive_ns;
-    int64_t raw_inclusive_ns;
-    int64_t raw_exclusive_ns;
-    int64_t longest_ns;   /* raw, of one finished call */
-    int64_t is_recursive; /* an ancestor has this function: leave it out of inclusive sums */
-    int64_t is_trigger;   /* this is the call that --function captured */
-} CallNodeRow;
+#define CALL_NODE_FIELDS(X) \
+    X(DELTA(ID("path")), id, "One chain of calls, thread and core") \
+    X(DELTA(ID_OF(CALL_NODES)), parent_id, "The caller's path_id: a lower id, of the same thread") \
+    X(DELTA(ID_OF(THREADS)), thread_id, "") \
+    X(CPU, cpu, "The core on which the calls began") \
+    X(ID_OF(FUNCTIONS), function_id, "") \
+    X(INTEGER, calls, "0 if it was only resumed here, or was open when the capture began") \
+    X(DURATION, inclusive_ns, "ns, less the hooks' own cost") \
+    X(DURATION, exclusive_ns, "ns outside hooked callees, less the hooks' own cost") \
+    X(DURATION, raw_inclusive_ns, "With the hooks' own cost") \
+    X(DURATION, raw_exclusive_ns, "With the hooks' own cost") \
+    X(OPTIONAL(DURATION), longest_ns, "Raw ns of one finished call") \
+    X(FLAG, is_recursive, "1 inside a call of itself; leave it out of inclusive sums") \
+    X(FLAG, is_trigger, "1 for the call that --function captured")
+DICTIONARY_STREAM(CALL_NODES, 21, "call_paths", CallNodeRow, CALL_NODE_FIELDS, .is_revised = true)
 
 /* What one performance counter counted in one node. */
-typedef struct CallCounterRow {
-    int64_t id;
-    int64_t node_id;
-    int64_t inclusive;
-    int64_t exclusive;
-    const char *counter; /* as typed after --pmc */
-} CallCounterRow;
+#define CALL_COUNTER_FIELDS(X) \
+    X(DELTA(ID("count")), id, "") \
+    X(DELTA(ID_OF(CALL_NODES)), node_id, "A path_id of call_paths") \
+    X(INTEGER, inclusive, "With hooked callees") \
+    X(INTEGER, exclusive, "Outside hooked callees") \
+    X(TEXT, counter, "As given to --pmc")
+DICTIONARY_STREAM(CALL_COUNTERS, 22, "call_path_counters", CallCounterRow, CALL_COUNTER_FIELDS,
+    .is_revised = true)
 
 /* One bar of a function's histogram on one thread: the finished calls whose raw duration was at
  * least `from_ns` and under `to_ns`. There are four bars to each doubling, the same for all of a
  * program's functions, and empty ones are left out. */
-typedef struct CallTimeRow {
-    int64_t id;
-    int64_t function_id;
-    int64_t thread_id;
-    int64_t from_ns;
-    int64_t to_ns;
-    int64_t calls;
-} CallTimeRow;
+#define CALL_TIME_FIELDS(X) \
+    X(DELTA(ID("bar")), id, "") \
+    X(DELTA(ID_OF(FUNCTIONS)), function_id, "") \
+    X(DELTA(ID_OF(THREADS)), thread_id, "") \
+    X(DURATION, from_ns, "The calls took at least this many ns") \
+    X(DURATION, to_ns, "And fewer than this many") \
+    X(INTEGER, calls, "")
+DICTIONARY_STREAM(CALL_TIMES, 23, "call_times", CallTimeRow, CALL_TIME_FIELDS, .is_revised = true)
 
 /* A function that was chosen, but not hooked. */
-typedef struct SkippedFunctionRow {
-    int64_t id;
-    int64_t function_id;
-    const char *reason;
-} SkippedFunctionRow;
+#define SKIPPED_FUNCTION_FIELDS(X) \
+    X(DELTA(ID("skipped")), id, "") \
+    X(DELTA(ID_OF(FUNCTIONS)), function_id, "") \
+    X(TEXT, reason, "Why it could not be hooked")
+DICTIONARY_STREAM(SKIPPED_FUNCTIONS, 24, "skipped_functions", SkippedFunctionRow, SKIPPED_FUNCTION_FIELDS)
 
 /* All copies of one function that were inlined into another. */
-typedef struct InlinedFunctionRow {
-    int64_t id;
-    int64_t function_id;
-    int64_t container_id; /* a function too */
-    int64_t copy_count;
-    int64_t size_bytes; /* of all those copies */
-} InlinedFunctionRow;
+#define INLINED_FUNCTION_FIELDS(X) \
+    X(DELTA(ID("inlined")), id, "") \
+    X(ID_OF(FUNCTIONS), function_id, "") \
+    X(DELTA(ID_OF(FUNCTIONS)), container_id, "The function that it was inlined into") \
+    X(INTEGER, copy_count, "") \
+    X(BYTES, size_bytes, "Of all those copies")
+DICTIONARY_STREAM(INLINED_FUNCTIONS, 25, "inlined_functions", InlinedFunctionRow, INLINED_FUNCTION_FIELDS)
+// clang-format on

@@ -7,27 +7,28 @@
 
 #include "store/streams/rows.h"
 
+// clang-format off
 #define BLOCK_INSTRUCTION_LIMIT 48
 #define BLOCK_OPERAND_LIMIT (4 * BLOCK_INSTRUCTION_LIMIT)
 #define BLOCK_VALUE_LIMIT 96
 
 /* A capture has one at most. */
-typedef struct TraceRow {
-    int64_t id;
-    int64_t thread_id;
-    int64_t instruction_count;
-    int64_t is_whole;    /* it reached the end of the call, or PIXEndCapture */
-    const char *ending;  /* a clause, such as "the call returned" */
-    const char *subject; /* the function as typed; empty after PIXBeginCapture */
-} TraceRow;
+#define TRACE_FIELDS(X) \
+    X(DELTA(ID("trace")), id, "") \
+    X(ID_OF(THREADS), thread_id, "") \
+    X(INTEGER, instruction_count, "") \
+    X(FLAG, is_whole, "1 if it reached the end of the call, or PIXEndCapture") \
+    X(TEXT, ending, "A clause, such as 'the call returned'") \
+    X(TEXT, subject, "The function as typed; empty after PIXBeginCapture")
+DICTIONARY_STREAM(TRACES, 41, "traces", TraceRow, TRACE_FIELDS)
 
 /* One instruction of a block. Blocks that overlap each have rows of their own. */
-typedef struct CodeRow {
-    int64_t id;
-    int64_t address; /* in the process */
-    int64_t frame_id;
-    const Blob *bytes;
-} CodeRow;
+#define CODE_FIELDS(X) \
+    X(DELTA(ID("code")), id, "") \
+    X(DELTA(ADDRESS), address, "In the process") \
+    X(DELTA(ID_OF(FRAMES)), frame_id, "An address_id of code_addresses") \
+    X(BLOB, bytes, "")
+DICTIONARY_STREAM(CODE, 42, "trace_code", CodeRow, CODE_FIELDS)
 
 /* An operand's address is value[base] + value[index] * scale + displacement. */
 typedef enum OperandKind {
@@ -41,20 +42,20 @@ typedef enum OperandKind {
     OPERAND_TABLE   /* the byte that the low byte of value[mask] counts to */
 } OperandKind;
 
-typedef struct OperandRow {
-    int64_t id;
-    int64_t instruction; /* its place in the block, from 0 */
-    int64_t kind;
-    int64_t is_write;
-    int64_t size_bytes; /* of one element, unless it is plain */
-    int64_t base;
-    int64_t index;
-    int64_t scale;
-    int64_t displacement;
-    int64_t is_short; /* the address is cut to 32 bits */
-    int64_t count;
-    int64_t mask;
-} OperandRow;
+#define OPERAND_FIELDS(X) \
+    X(DELTA(ID("operand")), id, "") \
+    X(INTEGER, instruction, "Its place in the block, from 0") \
+    X(ENUM("plain", "masked", "packed", "gather 32", "gather 64", "string", "bit", "table"), kind, "") \
+    X(FLAG, is_write, "") \
+    X(BYTES, size_bytes, "Of one element, unless it is plain") \
+    X(INTEGER, base, "") \
+    X(INTEGER, index, "") \
+    X(INTEGER, scale, "") \
+    X(INTEGER, displacement, "") \
+    X(FLAG, is_short, "1 if the address is cut to 32 bits") \
+    X(INTEGER, count, "") \
+    X(INTEGER, mask, "")
+DICTIONARY_STREAM(OPERANDS, 43, "trace_operands", OperandRow, OPERAND_FIELDS)
 
 typedef enum BlockExit {
     EXIT_PLAIN,
@@ -67,31 +68,32 @@ typedef enum BlockExit {
 } BlockExit;
 
 /* A block that a signal or the end of the trace cuts short has a row of its own. */
-typedef struct BlockRow {
-    int64_t id;
-    int64_t first_code_id;
-    int64_t instruction_count;
-    int64_t first_operand_id;
-    int64_t operand_count;
-    int64_t value_count;
-    int64_t exit;
-    int64_t stack_value;
-    int64_t stack_offset;
-} BlockRow;
+#define BLOCK_FIELDS(X) \
+    X(DELTA(ID("block")), id, "") \
+    X(DELTA(ID_OF(CODE)), first_code_id, "") \
+    X(INTEGER, instruction_count, "") \
+    X(DELTA(ID_OF(OPERANDS)), first_operand_id, "") \
+    X(INTEGER, operand_count, "") \
+    X(INTEGER, value_count, "") \
+    X(ENUM("plain", "branch", "call", "return", "indirect jump", "signal"), exit, "") \
+    X(INTEGER, stack_value, "") \
+    X(INTEGER, stack_offset, "")
+DICTIONARY_STREAM(BLOCKS, 44, "trace_blocks", BlockRow, BLOCK_FIELDS)
+
+#define PIECE_FIELDS(X) \
+    X(DELTA(ID("piece")), id, "") \
+    X(DELTA(TIME), time_ns, "Within the trace's time", .clip = CLIP_DROPS) \
+    X(BLOB, bytes, "")
+DICTIONARY_STREAM(PIECES, 46, "trace_pieces", PieceRow, PIECE_FIELDS, .by_epoch = true,
+    .is_bulky = true)
 
 /* A stretch of the sequence that can be decoded by itself. Its bytes are its pieces', in order. */
-typedef struct SegmentRow {
-    int64_t id;
-    int64_t first_seq; /* the number of instructions before it */
-    int64_t first_piece_id;
-    int64_t piece_count;
-} SegmentRow;
-
-typedef struct PieceRow {
-    int64_t id;
-    int64_t time_ns; /* within the trace's time */
-    const Blob *bytes;
-} PieceRow;
+#define SEGMENT_FIELDS(X) \
+    X(DELTA(ID("segment")), id, "") \
+    X(DELTA(INTEGER), first_seq, "The number of instructions before it") \
+    X(DELTA(ID_OF(PIECES)), first_piece_id, "") \
+    X(INTEGER, piece_count, "")
+DICTIONARY_STREAM(SEGMENTS, 45, "trace_segments", SegmentRow, SEGMENT_FIELDS)
 
 /* An address that no row covers is on the heap, or in other anonymous memory. */
 typedef enum DataKind {
@@ -102,10 +104,11 @@ typedef enum DataKind {
     DATA_FILE
 } DataKind;
 
-typedef struct DataRow {
-    int64_t id;
-    int64_t kind;
-    int64_t address;
-    int64_t size_bytes;
-    const char *name; /* of the variable, demangled; of the file, for a module or a file */
-} DataRow;
+#define DATA_FIELDS(X) \
+    X(DELTA(ID("data")), id, "") \
+    X(ENUM("heap", "stack", "module", "variable", "file"), kind, "") \
+    X(DELTA(ADDRESS), address, "") \
+    X(BYTES, size_bytes, "") \
+    X(TEXT, name, "Of the variable, demangled; of the file, for a module or a file")
+DICTIONARY_STREAM(DATA, 47, "trace_data", DataRow, DATA_FIELDS)
+// clang-format on

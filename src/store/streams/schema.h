@@ -1,8 +1,5 @@
-/* Describes the columns of each stream. A new stream is a row type and one entry in schema.c. */
+/* The descriptors of all streams, and the columns of a chunk. */
 #pragma once
-
-#include <stdbool.h>
-#include <stddef.h>
 
 #include "store/streams/rows.h"
 
@@ -14,8 +11,6 @@ enum {
     CODING_TEXT = 't',
     CODING_BLOB = 'b'
 };
-
-#define COLUMN_LIMIT 64
 
 /* Any field of any row. */
 typedef union __attribute__((may_alias)) Field {
@@ -36,27 +31,23 @@ typedef enum ChunkRole {
     ROLE_COUNT
 } ChunkRole;
 
-typedef struct Schema {
-    const char *codings;
-    size_t width; /* in columns */
-    bool timed;
-    bool by_epoch;
-    bool is_bulky;   /* a row that was found lasts only until the next is looked for */
-    bool is_revised; /* a row is replaced often, and deleted by one that has nothing but its id */
-    /* Numbers of columns in a timed row; 0 if it has none. */
-    size_t id_column;
-    size_t track_column;
-    size_t value_column;
-} Schema;
-
 /* NULL for a kind that this version does not know. */
 const Schema *schema_of(int64_t kind);
 
-/* Whether its rows start with an EventRow, and so nest and have totals. */
+/* The known kind that follows `kind`, or 0 after the last. Start from 0. */
+StreamKind stream_next(StreamKind kind);
+
+/* The column of the field of that name, or -1. */
+int schema_find_field(const Schema *schema, const char *name);
+
+/* An enum's word, or NULL if that is empty. A value past the enum's end is "other". */
+const char *field_word(const FieldInfo *field, int64_t value);
+#define STREAM_WORD(kind, Row, field, value)                                                       \
+    field_word(&schema_of(kind)->fields[offsetof(Row, field) / sizeof(Field)], value)
+
 static inline bool stream_nests(int64_t kind)
 {
-    return kind == STREAM_EVENTS || kind == STREAM_CALLS || kind == STREAM_GPU_WORK ||
-           kind == STREAM_GPU_EVENTS || kind == STREAM_GPU_FRAMES;
+    return schema_of(kind) && schema_of(kind)->nests;
 }
 
 /* The columns of a chunk of a known kind, or of the index. */
@@ -73,6 +64,14 @@ static inline int64_t row_track(const Schema *schema, const void *row)
     return schema->track_column ? ((const Field *)row)[schema->track_column].integer : 0;
 }
 
+/* The row's id, or 0 if its stream has none. */
+static inline int64_t row_key(const Schema *schema, const void *row)
+{
+    return schema->timed && !schema->key_column ? 0
+                                                : ((const Field *)row)[schema->key_column].integer;
+}
+
+/* The same, but only an id that a scan can search for. */
 static inline int64_t row_id(const Schema *schema, const void *row)
 {
     return schema->timed && !schema->id_column ? 0

@@ -65,8 +65,8 @@ static void measure_stretch(Capture *capture, StreamKind kind, Span span, EventR
         if (is_depth(rows[i]->depth) && overlap_ns(&rows[i]->span, &span))
             stretch->busy_ns[rows[i]->depth] = span.duration_ns;
     }
-    bool is_on_queue = kind == STREAM_GPU_EVENTS;
-    int64_t stall_ns = is_on_queue ? 0 : off_core_ns(capture, &span);
+    bool is_on_thread = schema_of(kind)->lanes == STREAM_THREADS;
+    int64_t stall_ns = is_on_thread ? off_core_ns(capture, &span) : 0;
     for (size_t i = 0; i < count; i++) {
         if (!overlap_ns(&rows[i]->span, &span))
             continue;

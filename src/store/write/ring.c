@@ -86,7 +86,7 @@ static bool push_shared(Ring *ring, RingPart part, GBytes *bytes)
 
 static void share_chunk(Ring *ring, RingPart part, Kept *kept)
 {
-    if (kept->kind != STREAM_ALLOCATIONS && push_shared(ring, part, kept->bytes))
+    if (!schema_of(kept->kind)->is_unordered && push_shared(ring, part, kept->bytes))
         g_clear_pointer(&kept->bytes, g_bytes_unref);
 }
 

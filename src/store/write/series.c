@@ -159,7 +159,7 @@ GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *row
     GBytes *bytes = g_bytes_ref(orphan->bytes);
     *entry = orphan->entry;
     /* Nothing draws allocations, and their long rows would not merge. */
-    if (output->container.fd < 0 || !scan_is_ordered(series->kind)) {
+    if (output->container.fd < 0 || schema_of(series->kind)->is_unordered) {
         orphan_free(orphan);
     } else {
         g_queue_push_tail(&series->orphans, orphan);

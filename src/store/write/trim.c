@@ -1,14 +1,18 @@
 #include "store/write/trim.h"
 
 #include "store/read/scan.h"
-#include "store/streams/rows_gpu.h"
-#include "store/streams/rows_io.h"
-#include "store/streams/rows_memory.h"
-#include "store/streams/rows_trace.h"
-#include "store/streams/schema.h"
 #include "store/write/cut_spans.h"
 #include "store/write/levels.h"
 #include "store/write/writer.h"
+
+static bool is_dropped(const Schema *schema, const Field *row, int64_t from_ns)
+{
+    for (size_t i = 0; i < schema->width; i++) {
+        if (schema->fields[i].clip == CLIP_DROPS && row[i].integer < from_ns)
+            return true;
+    }
+    return false;
+}
 
 static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, Writer *writer)
 {
@@ -16,7 +20,7 @@ static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, 
         const void *row = capture_find(capture, kind, id);
         const char *key = row && kind == STREAM_METADATA ? ((const MetadataRow *)row)->key : "";
         writer_new_id(writer, kind);
-        if (row && kind == STREAM_PIECES && ((const PieceRow *)row)->time_ns < from_ns)
+        if (row && is_dropped(schema_of(kind), row, from_ns))
             continue;
         if (row && !g_str_equal(key, "start") && !g_str_equal(key, "end"))
             writer_add(writer, kind, row);
@@ -24,33 +28,24 @@ static void copy_dictionary(Capture *capture, StreamKind kind, int64_t from_ns, 
 }
 
 /* Some fields count from one end of the span, or are a part of it. */
-static void mark_as_cut(StreamKind kind, void *row, const Span *whole)
+static void clip_fields(const Schema *schema, Field *row, const Span *whole)
 {
-    const Span *span = row;
+    const Span *span = (const Span *)row;
     int64_t head_ns = span->start_ns - whole->start_ns;
     int64_t tail_ns = span_end_ns(whole) - span_end_ns(span);
-    if (kind == STREAM_ALLOCATIONS)
-        ((AllocationRow *)row)->flags |=
-            (head_ns ? ALLOCATION_REMAINDER : 0) | (tail_ns ? ALLOCATION_NOT_FREED : 0);
-    if (kind == STREAM_THREAD_STATES)
-        ((ThreadStateRow *)row)->truncated = true;
-    if (kind == STREAM_GPU_WORK)
-        ((GpuWorkRow *)row)->latency_ns += head_ns;
-    if (kind == STREAM_GPU_MEMORY)
-        ((GpuMemoryRow *)row)->truncated |= tail_ns > 0;
-    if (kind == STREAM_FENCE_LINKS)
-        ((FenceLinkRow *)row)->wait_ns = MAX(((FenceLinkRow *)row)->wait_ns - tail_ns, 0);
-    if (kind == STREAM_GPU_JOBS) {
-        GpuJobRow *job = row;
-        job->latency_ns += job->thread_id ? head_ns : 0;
-        job->busy_ns = (int64_t)((double)job->busy_ns / whole->duration_ns * span->duration_ns);
+    for (size_t i = 0; i < schema->width; i++) {
+        ClipRule rule = schema->fields[i].clip;
+        if (rule == CLIP_SETS || (rule == CLIP_SETS_AT_END && tail_ns))
+            row[i].integer = true;
+        else if (rule == CLIP_LEAD)
+            row[i].integer += head_ns;
+        else if (rule == CLIP_UNTIL_END)
+            row[i].integer = MAX(row[i].integer, tail_ns) - tail_ns;
+        else if (rule == CLIP_PART)
+            row[i].integer = MIN(row[i].integer, span->duration_ns);
     }
-    if (tail_ns && (kind == STREAM_FILE_IO || kind == STREAM_RING_REQUESTS)) {
-        ((FileIoRow *)row)->flags |= FILE_IO_NO_RESULT;
-        ((FileIoRow *)row)->result = 0;
-    }
-    if (kind == STREAM_CALLS)
-        ((CallRow *)row)->paused_ns = MIN(((CallRow *)row)->paused_ns, span->duration_ns);
+    if (schema->clip)
+        schema->clip(row, head_ns, tail_ns);
 }
 
 /* A counter keeps its value until the next, so the stretch starts with the last one before it. */
@@ -111,11 +106,10 @@ static void copy_stretch(Capture *capture, const Selection *selection, Writer *w
         *copy = cut_to(selection, row);
         bool is_cut = copy->duration_ns < row->duration_ns;
         if (is_cut)
-            mark_as_cut(selection->kind, copy, row);
+            clip_fields(schema_of(selection->kind), cells, row);
         if (is_cut && stream_nests(selection->kind)) {
             EventRow *event = (EventRow *)copy;
             const EventRow *rest = g_hash_table_lookup(measured, &event->id);
-            event->truncated = true;
             event->stall_ns = rest ? rest->stall_ns : 0;
             event->children_ns = rest ? rest->children_ns : 0;
         }
@@ -127,7 +121,7 @@ static void copy_stretch(Capture *capture, const Selection *selection, Writer *w
 bool capture_trim(Capture *capture, int64_t from_ns, int64_t to_ns, int fd, GError **error)
 {
     g_autoptr(Writer) writer = writer_new(fd);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         if (kind == STREAM_COUNTERS)
             carry_counters(capture, from_ns, writer);
         if (schema_of(kind)->timed)

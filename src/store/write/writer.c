@@ -19,7 +19,7 @@ static Writer *writer_allocate(void)
 {
     Writer *writer = g_new0(Writer, 1);
     writer->note_round = 1;
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         writer->streams[kind].rows.width = schema_of(kind)->width;
         writer->streams[kind].series =
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)series_free);
@@ -58,7 +58,7 @@ void writer_free(Writer *writer)
     if (!writer)
         return;
     writer_thread_free(writer->writer_thread);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         row_buffer_clear(&writer->streams[kind].rows);
         g_hash_table_unref(writer->streams[kind].series);
     }
@@ -116,7 +116,7 @@ static void add_loose_row(Writer *writer, StreamKind kind, const void *row)
 /* Definitions precede their uses in the file, wherever it may be cut. */
 static void write_dictionaries(Writer *writer)
 {
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         if (!schema_of(kind)->timed)
             write_loose_rows(writer, kind);
     }
@@ -139,7 +139,7 @@ static bool has_grown_long(const Series *series)
 {
     const RowBuffer *rows = &series->rows;
     return rows->count == rows->capacity && rows->count >= 2 * OWN_CHUNK_ROWS &&
-           scan_is_ordered(series->kind) && series->number >= 0 && !series->event_lane &&
+           !schema_of(series->kind)->is_unordered && series->number >= 0 && !series->event_lane &&
            span_end_ns(row_buffer_at(rows, rows->count - 1)) - span_end_ns(row_buffer_at(rows, 0)) >
                LONG_CHUNK_NS;
 }
@@ -205,7 +205,7 @@ static void flush_stream(Writer *writer, StreamKind kind, bool keep_memory)
 static void flush(Writer *writer, bool keep_memory)
 {
     write_dictionaries(writer);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
+    for (StreamKind kind = 0; (kind = stream_next(kind));)
         flush_stream(writer, kind, keep_memory);
     await_output(writer);
 }
@@ -304,7 +304,7 @@ static gboolean end_period(void *number, void *value, void *context)
 bool writer_checkpoint(Writer *writer, GError **error)
 {
     flush(writer, true);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++) {
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
         g_hash_table_foreach_remove(writer->streams[kind].series, end_period, NULL);
         write_loose_rows(writer, kind);
     }
@@ -339,7 +339,7 @@ bool writer_close(Writer *writer, GError **error)
 {
     Container *container = &writer->output.container;
     flush(writer, false);
-    for (StreamKind kind = 1; kind < STREAM_KIND_COUNT; kind++)
+    for (StreamKind kind = 0; (kind = stream_next(kind));)
         g_hash_table_foreach(writer->streams[kind].series, close_series, &writer->output);
     if (!writer->extending)
         g_bytes_unref(

@@ -4,6 +4,7 @@
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
 #include "base/duration.h"
+#include "store/streams/rows_gpu.h"
 
 static const Column columns[] = {
     {"fact", "Fact", COLUMN_TEXT, COLUMN_SHOWN},

@@ -4,6 +4,7 @@
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"
 #include "store/streams/rows_gpu.h"
+#include "store/streams/rows_io.h"
 
 #define STALL_COUNT 3
 /* A stall of under this fraction of an event may hide behind a longer one. */
