@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "record/model/stacks.h"
+#include "builder/stacks.h"
 
 #define DEPTH_LIMIT 256
 #define FRAMES_PER_TRIAL 2000000
@@ -53,12 +53,10 @@ static __attribute__((noipa)) void measure(ProcessCode *code, int extra_depth)
 int main(int argc, char **argv)
 {
     g_autoptr(Writer) writer = writer_new(memfd_create("capture", 0));
-    Session session = {.options = &(RecordOptions){0}, .writer = writer};
-    Stacks *stacks = stacks_new(&session, -1);
-    ProcessCode *code = process_code_new(stacks, 1, getpid(), NULL);
+    g_autoptr(Builder) builder = builder_new(writer, &(BuilderOptions){.is_live = true}, -1);
+    ProcessCode *code = process_code_new(builder->stacks, 1, getpid(), NULL);
     process_code_read_proc(code, 0);
     measure(code, argc > 1 ? atoi(argv[1]) - OUTER_FRAME_COUNT : 0);
     process_code_free(code);
-    stacks_finish(stacks, &(int){true});
     return 0;
 }

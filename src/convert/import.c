@@ -247,19 +247,17 @@ static int order_items(const void *first, const void *second, void *unused G_GNU
     return 0;
 }
 
-static void name_skipped(const Import *import, GPtrArray *skipped)
+static void name_skipped(const Import *import, Builder *builder)
 {
     g_autoptr(GList) kinds =
         g_list_sort(g_hash_table_get_keys(import->skipped), (GCompareFunc)strcmp);
     for (const GList *kind = kinds; kind; kind = kind->next) {
         gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(import->skipped, kind->data));
-        char *sentence = g_strdup_printf("The import skipped %s: %zu.", (char *)kind->data, count);
-        writer_add_metadata(import->writer, "warning", "%s", sentence);
-        g_ptr_array_add(skipped, sentence);
+        builder_warn(builder, "The import skipped %s: %zu.", (char *)kind->data, count);
     }
 }
 
-static bool convert(Import *import, const char *path, GError **error)
+static bool convert(Import *import, Builder *builder, const char *path, GError **error)
 {
     if (!trace_read(path, &(TraceVisitor){take_event, skip_entry, import, import->name_key != NULL},
                     error))
@@ -271,10 +269,9 @@ static bool convert(Import *import, const char *path, GError **error)
             path);
     import->shift_ns = MAX(-import->first_ns, 0);
     g_autofree char *name = g_path_get_basename(path);
-    writer_add_metadata(import->writer, "type", "timing");
+    builder->start_ns = import->first_ns + import->shift_ns;
+    builder_describe(builder, "timing");
     writer_add_metadata(import->writer, "command", "imported from %s", name);
-    writer_add_metadata(import->writer, "version", TICKSCOPE_VERSION);
-    writer_add_metadata(import->writer, "start", "%ld", import->first_ns + import->shift_ns);
     writer_add_metadata(import->writer, "end", "%ld", import->last_ns + import->shift_ns);
     if (!import_pair(import, error) || !import_nest(import, error))
         return false;
@@ -282,18 +279,18 @@ static bool convert(Import *import, const char *path, GError **error)
     return true;
 }
 
-bool import_chrome(const char *path, const char *name_key, Writer *writer, GPtrArray *skipped,
-                   GError **error)
+bool import_chrome(const char *path, const char *name_key, Builder *builder, GError **error)
 {
     g_autoptr(Sorter) edges = sorter_new(order_edges, error);
     g_autoptr(Sorter) items = edges ? sorter_new(order_items, error) : NULL;
     if (!items)
         return false;
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    Import import = {writer, name_key, edges, items, INT64_MAX, INT64_MIN, .skipped = counts};
+    Import import = {builder->writer, name_key,         edges, items, INT64_MAX,
+                     INT64_MIN,       .skipped = counts};
     import_names_start(&import);
-    bool converted = convert(&import, path, error);
-    name_skipped(&import, skipped);
+    bool converted = convert(&import, builder, path, error);
+    name_skipped(&import, builder);
     import_names_clear(&import);
     return converted;
 }

@@ -1,9 +1,8 @@
 /* Makes a capture of a file in Chrome's trace JSON. */
 #pragma once
 
-#include "store/write/writer.h"
+#include "builder/builder.h"
 
-/* Adds to `skipped` a sentence for each kind of thing that was left out, which the capture has too.
- * The argument `name_key`, unless that is NULL, is added to names. The caller closes the writer. */
-bool import_chrome(const char *path, const char *name_key, Writer *writer, GPtrArray *skipped,
-                   GError **error);
+/* Warns of each kind of thing that was left out. The argument `name_key`, unless that is NULL, is
+ * added to names. The caller closes the builder's writer. */
+bool import_chrome(const char *path, const char *name_key, Builder *builder, GError **error);

@@ -17,6 +17,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "protocol/features.h"
+
 typedef enum HelperDescriptor {
     HELPER_DONE,
     HELPER_FAILED,
@@ -27,16 +29,17 @@ typedef enum HelperDescriptor {
     HELPER_SAMPLER,  /* a core's clock event, disabled */
     HELPER_MAPPINGS, /* a core's event for mappings and execs, disabled */
     HELPER_KALLSYMS,
-    HELPER_MEMORY,     /* /proc/MEMORY_PID/mem */
-    HELPER_LACK,       /* no descriptor: `cause` is a sentence on what the capture cannot have */
-    HELPER_GPU_FORMAT, /* the description of one of protocol/gpu_tracepoints.h */
-    HELPER_GPU_EVENT,  /* that tracepoint on one core, disabled */
+    HELPER_MEMORY,      /* /proc/MEMORY_PID/mem */
+    HELPER_UNAVAILABLE, /* no descriptor: `cause` says why the capture cannot have `feature` */
+    HELPER_GPU_FORMAT,  /* the description of one of protocol/gpu_tracepoints.h */
+    HELPER_GPU_EVENT,   /* that tracepoint on one core, disabled */
     HELPER_DESCRIPTOR_COUNT
 } HelperDescriptor;
 
 typedef struct HelperMessage {
     uint32_t descriptor_kind;
     uint32_t size_bytes;
+    uint32_t feature;
     char cause[200]; /* of a failure */
 } HelperMessage;
 

@@ -5,6 +5,7 @@
 #include "os/message_queue.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
+#include "record/model/registry.h"
 #include "record/privileges.h"
 
 #define ANSWER_POLL_US 10000
@@ -55,8 +56,9 @@ static void miss(int64_t count, int64_t since_ns, const char *cause, void *conte
 
 static void take_miss(Session *session, const Note *note)
 {
-    session_lose(session, "hooks", 0, note->missed_from_ns, note->missed_to_ns, note->missed_count);
-    session_warn(session,
+    builder_lose(session->builder, "hooks", 0, note->missed_from_ns, note->missed_to_ns,
+                 note->missed_count);
+    builder_warn(session->builder,
                  "Calls may be missing: the title loaded a library, started a program or reached "
                  "the function to trace, and went on unhooked, because %s.",
                  note->missed_cause);
@@ -75,15 +77,15 @@ static pid_t ask_for_title(pid_t exec_pid, void *context)
 
 static pid_t find_title(Session *session, pid_t exec_pid)
 {
-    Registry *registry = session->registry;
+    Registry *registry = session->builder->registry;
     if (exec_pid && !registry->title) {
         merge_catch_up(session->merge, clock_now_ns());
-        Process *process = registry_claim_process(registry, exec_pid, clock_now_ns());
+        Process *process = registry_claim_process(session, exec_pid, clock_now_ns());
         if (process && process->polled)
             process_scan_poll(registry, process);
-        registry_release_process(registry, process);
+        process_unref(process);
     }
-    return registry->title ? process_pid(registry->title) : 0;
+    return registry->title ? registry->title->row.pid : 0;
 }
 
 /* A capture that has something already is not given up, unless it only listens. */
@@ -93,7 +95,7 @@ static void take_failure(Session *session, const Note *note)
         session->failure = note->failure;
         return;
     }
-    session_warn(session, "%s", note->failure->message);
+    builder_warn(session->builder, "%s", note->failure->message);
     g_error_free(note->failure);
 }
 
@@ -139,7 +141,7 @@ Source *agents_source_new(Session *session, GError **error)
         route.find_title = title_pid ? NULL : ask_for_title;
     }
     injector_start(session->injector, &route);
-    session->arming_ns = clock_now_ns() - session->start_ns;
+    session->arming_ns = clock_now_ns() - session->builder->start_ns;
     drain(&source->source, 0);
     if (!session->failure)
         return &source->source;

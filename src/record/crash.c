@@ -4,9 +4,9 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "builder/tasks.h"
 #include "os/exit_signal.h"
 #include "record/live/feed.h"
-#include "record/model/tasks.h"
 #include "store/read/crash.h"
 
 static void keep_stack(Registry *registry, const Thread *thread, LastStack stack)
@@ -16,25 +16,25 @@ static void keep_stack(Registry *registry, const Thread *thread, LastStack stack
     registry->last_stack = stack;
 }
 
-void crash_note_signal(Session *session, const Thread *thread, int signal_number,
+void crash_note_signal(Builder *builder, const Thread *thread, int signal_number,
                        bool is_for_thread, int64_t stack_id)
 {
     /* A signal that dumps core reaches one thread first, and the others then die with it. Any other
      * signal kills all threads alike, and the main one says most. */
-    const LastStack *last = &session->registry->last_stack;
+    const LastStack *last = &builder->registry->last_stack;
     bool is_main = thread->row.tid == thread->process->row.pid;
     if (thread->process->row.is_title && !last->took_signal &&
         (is_for_thread || is_main || !last->signal_number))
-        keep_stack(session->registry, thread,
+        keep_stack(builder->registry, thread,
                    (LastStack){.stack_id = stack_id,
                                .signal_number = signal_number,
                                .took_signal = is_for_thread});
 }
 
-void crash_note_sample(Session *session, const Thread *thread, int64_t time_ns, int64_t stack_id)
+void crash_note_sample(Builder *builder, const Thread *thread, int64_t time_ns, int64_t stack_id)
 {
     if (thread->process->row.is_title && stack_id)
-        keep_stack(session->registry, thread,
+        keep_stack(builder->registry, thread,
                    (LastStack){.stack_id = stack_id, .time_ns = time_ns});
 }
 
@@ -57,10 +57,10 @@ static void describe_stack(GString *sentence, const LastStack *last, int64_t end
         g_string_append(sentence, ". Its thread and its stack are not known.");
 }
 
-char *crash_store(Session *session, int exit_signal, bool was_asked_to_end)
+char *crash_store(Builder *builder, int exit_signal, bool was_asked_to_end)
 {
-    const Process *title = session->registry->title;
-    const LastStack *last = &session->registry->last_stack;
+    const Process *title = builder->registry->title;
+    const LastStack *last = &builder->registry->last_stack;
     int number = exit_signal ? exit_signal : last->signal_number;
     bool is_request =
         number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
@@ -72,9 +72,9 @@ char *crash_store(Session *session, int exit_signal, bool was_asked_to_end)
     g_string_printf(sentence, "%s (%ld) died of %s",
                     title->row.name ? title->row.name : "The title", title->row.pid, signal_name);
     describe_stack(sentence, last, title->row.end_ns ? title->row.end_ns : clock_now_ns());
-    writer_add_metadata(session->writer, CRASH_KEY, "%s", sentence->str);
+    writer_add_metadata(builder->writer, CRASH_KEY, "%s", sentence->str);
     if (last->stack_id)
-        writer_add_metadata(session->writer, CRASH_STACK_KEY, "%ld", last->stack_id);
+        writer_add_metadata(builder->writer, CRASH_STACK_KEY, "%ld", last->stack_id);
     return g_string_free(sentence, FALSE);
 }
 

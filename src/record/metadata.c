@@ -8,8 +8,8 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "builder/tasks.h"
 #include "record/live/feed.h"
-#include "record/model/tasks.h"
 
 #define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
 
@@ -26,26 +26,33 @@ static char *processor_name(void)
     return g_strndup(name, strcspn(name, "\n"));
 }
 
-static void note_lacks(Session *session, const Privileges *privileges)
+static void note_unavailable(Session *session, const Privileges *privileges)
 {
     const RecordOptions *options = session->options;
     if (privileges->access == ACCESS_NONE)
-        session_lack(session,
-                     "Only the program's own events%s are recorded, with no samples and no "
-                     "scheduling, because %s; %s.",
-                     hooks_functions(options) ? " and hooked calls" : "", privileges->perf_cause,
-                     privileges->cure);
+        builder_unavailable(session->builder, FEATURE_KERNEL_DATA,
+                            "Only the program's own events%s are recorded, with no samples and no "
+                            "scheduling, because %s; %s.",
+                            hooks_functions(options) ? " and hooked calls" : "",
+                            privileges->perf_cause, privileges->cure);
     if (privileges->access == ACCESS_PERF)
-        session_lack(session, "Waits have no stacks and no wakers%s%s, because %s; %s.",
-                     privileges->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
-                     options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
-                     privileges->bpf_cause, privileges->cure);
+        builder_unavailable(
+            session->builder, FEATURE_WAIT_STACKS,
+            "Waits have no stacks and no wakers%s%s, because %s; %s.",
+            privileges->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
+            options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
+            privileges->bpf_cause, privileges->cure);
     if (privileges->access != ACCESS_BPF && options->file_io)
-        session_lack(session, "File I/O is unavailable without BPF, because %s; %s.",
-                     privileges->bpf_cause, privileges->cure);
+        builder_unavailable(session->builder, FEATURE_FILE_IO,
+                            "File I/O is unavailable without BPF, because %s; %s.",
+                            privileges->bpf_cause, privileges->cure);
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++) {
+        if (privileges->access == ACCESS_BPF && privileges->unavailable[feature])
+            builder_unavailable(session->builder, feature, "%s", privileges->unavailable[feature]);
+    }
     int64_t most_hz = procfs_setting("perf_event_max_sample_rate", INT64_MAX);
     if (privileges->access != ACCESS_NONE && options->sample_rate_hz > most_hz)
-        session_warn(session,
+        builder_warn(session->builder,
                      "The kernel will throttle sampling to %ld Hz; lower --sample-rate, or "
                      "raise kernel.perf_event_max_sample_rate.",
                      most_hz);
@@ -54,7 +61,7 @@ static void note_lacks(Session *session, const Privileges *privileges)
 void metadata_write_start(Session *session, const Privileges *privileges)
 {
     const RecordOptions *options = session->options;
-    Writer *writer = session->writer;
+    Writer *writer = session->builder->writer;
     struct utsname system;
     uname(&system);
     g_autofree char *processor = processor_name();
@@ -65,7 +72,7 @@ void metadata_write_start(Session *session, const Privileges *privileges)
     writer_add(writer, STREAM_MACHINE,
                &(MachineRow){writer_new_id(writer, STREAM_MACHINE), system.machine, system.nodename,
                              clock_now_ns(), g_get_real_time() * 1000});
-    writer_add_metadata(writer, "type", "%s", CAPTURE_TYPE_NAMES[options->type]);
+    builder_describe(session->builder, CAPTURE_TYPE_NAMES[options->type]);
     if (options->function)
         writer_add_metadata(writer, "function", "%s", options->function);
     g_autofree char *counters = options->counters ? g_strjoinv(",", options->counters) : NULL;
@@ -79,27 +86,25 @@ void metadata_write_start(Session *session, const Privileges *privileges)
     writer_add_metadata(writer, "machine", "%s, %d cores", processor, get_nprocs());
     writer_add_metadata(writer, "kernel", "%s %s", system.sysname, system.release);
     writer_add_metadata(writer, "cpu_count", "%d", get_nprocs());
-    writer_add_metadata(writer, "version", TICKSCOPE_VERSION);
     writer_add_metadata(writer, "date", "%s", date);
     writer_add_metadata(writer, "sample_period_ns", "%ld",
                         privileges->access == ACCESS_NONE ? 0 : sample_period_ns(options));
-    writer_add_metadata(writer, "start", "%ld", session->start_ns);
-    note_lacks(session, privileges);
+    note_unavailable(session, privileges);
 }
 
 void metadata_write_choice_of_title(Session *session)
 {
     const RecordOptions *options = session->options;
-    const Process *title = session->registry->title;
-    const Process *busiest = session->registry->busiest;
+    const Process *title = session->builder->registry->title;
+    const Process *busiest = session->builder->registry->busiest;
     if (!title && options->title_name)
-        session_warn(session,
+        builder_warn(session->builder,
                      "No process named %s appeared, so the capture has no title; give "
                      "--title a name from \"tickscope report FILE processes\".",
                      options->title_name);
     if (title && busiest && !options->stacks_for_all && !busiest->row.is_title &&
         busiest->sample_count > MAX(LAUNCHER_LEAST_SAMPLES, LAUNCHER_RATIO * title->sample_count))
-        session_warn(session,
+        builder_warn(session->builder,
                      "The work was done by %s, but stacks are taken only in the title, %s; "
                      "record with --title %s, or with --stacks-for-all.",
                      busiest->row.name, title->row.name, busiest->row.name);
@@ -107,12 +112,13 @@ void metadata_write_choice_of_title(Session *session)
 
 static char *describe_contents(const Session *session, int64_t now_ns)
 {
-    const Writer *writer = session->writer;
+    const Writer *writer = session->builder->writer;
     g_autofree char *size = g_format_size(writer_size_bytes(writer));
-    return g_strdup_printf(
-        "%s, %ld events, %ld samples, %ld switches, %s",
-        duration_format(now_ns - session->start_ns).text, writer_row_count(writer, STREAM_EVENTS),
-        writer_row_count(writer, STREAM_SAMPLES), writer_row_count(writer, STREAM_CORE_RUNS), size);
+    return g_strdup_printf("%s, %ld events, %ld samples, %ld switches, %s",
+                           duration_format(now_ns - session->builder->start_ns).text,
+                           writer_row_count(writer, STREAM_EVENTS),
+                           writer_row_count(writer, STREAM_SAMPLES),
+                           writer_row_count(writer, STREAM_CORE_RUNS), size);
 }
 
 static void list_loss(void *source, void *count, void *list)
@@ -124,14 +130,15 @@ static void list_loss(void *source, void *count, void *list)
 void metadata_write_end(const Session *session, const char *path, int64_t end_ns)
 {
     g_autoptr(GString) losses = g_string_new(NULL);
-    g_hash_table_foreach(session->losses, list_loss, losses);
+    g_hash_table_foreach(session->builder->losses, list_loss, losses);
     if (losses->len > 0)
         say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
             losses->str);
     if (session->options->ring_ns)
         return;
     bool listened = listens(session->options);
-    feed_tell(session->options, FEED_SAVED, listened ? session->window_start_ns : session->start_ns,
+    feed_tell(session->options, FEED_SAVED,
+              listened ? session->window_start_ns : session->builder->start_ns,
               listened ? session->window_end_ns : end_ns, path);
     g_autofree char *contents =
         session->traced_count ? g_strdup_printf("%ld instructions", session->traced_count)
@@ -151,7 +158,8 @@ void status_line_init(StatusLine *line, const RecordOptions *options)
 
 void status_line_update(StatusLine *line, const Session *session, int64_t now_ns)
 {
-    if (!line->enabled || now_ns < MAX(line->next_ns, session->start_ns + STATUS_INTERVAL_NS))
+    if (!line->enabled ||
+        now_ns < MAX(line->next_ns, session->builder->start_ns + STATUS_INTERVAL_NS))
         return;
     line->next_ns = now_ns + STATUS_INTERVAL_NS;
 
@@ -168,8 +176,8 @@ void status_line_update(StatusLine *line, const Session *session, int64_t now_ns
     g_autofree char *text =
         listens(session->options) && !session->window_start_ns
             ? g_strdup_printf("listening: %ld s left",
-                              (session->start_ns + session->options->timeout_ns - now_ns) /
+                              (session->builder->start_ns + session->options->timeout_ns - now_ns) /
                                   SECOND_NS)
-            : g_strdup_printf("recording: %s, %ld lost", contents, session->lost_count);
+            : g_strdup_printf("recording: %s, %ld lost", contents, session->builder->lost_count);
     fprintf(stderr, "\r%.*s\033[K\r", window.ws_col ? window.ws_col - 1 : 79, text);
 }

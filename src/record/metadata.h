@@ -6,7 +6,8 @@
 #include "record/privileges.h"
 #include "record/session.h"
 
-/* Stores the facts of the capture and of the machine, and what the privileges lacks. */
+/* Stores the facts of the capture and of the machine, and which features the privileges rule out.
+ */
 void metadata_write_start(Session *session, const Privileges *privileges);
 
 /* Warns of a title that never came, or that did less than another process. */

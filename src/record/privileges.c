@@ -26,11 +26,10 @@ char *privileges_helper_path(void)
                                    g_path_is_absolute(folder) ? folder : NULL);
 }
 
-int privileges_fd(const Privileges *privileges, HelperDescriptor descriptor_kind, size_t number)
+int privileges_fd(const Privileges *privileges, HelperDescriptor kind, size_t number)
 {
-    return number < privileges->fds[descriptor_kind]->len
-               ? g_array_index(privileges->fds[descriptor_kind], int, number)
-               : -1;
+    return number < privileges->fds[kind]->len ? g_array_index(privileges->fds[kind], int, number)
+                                               : -1;
 }
 
 static void close_element(void *fd)
@@ -42,10 +41,10 @@ void privileges_free(Privileges *privileges)
 {
     if (!privileges)
         return;
-    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
-         descriptor_kind++)
-        g_array_unref(privileges->fds[descriptor_kind]);
-    g_ptr_array_unref(privileges->lacks);
+    for (HelperDescriptor kind = 0; kind < HELPER_DESCRIPTOR_COUNT; kind++)
+        g_array_unref(privileges->fds[kind]);
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
+        g_free(privileges->unavailable[feature]);
     g_free(privileges->bpf_cause);
     g_free(privileges->perf_cause);
     g_free(privileges);
@@ -83,14 +82,16 @@ static bool receive_descriptors(Privileges *privileges, int connection, GError *
                                   .msg_control = &rights,
                                   .msg_controllen = sizeof rights};
         if (recvmsg(connection, &envelope, MSG_CMSG_CLOEXEC) != sizeof message ||
-            message.descriptor_kind >= HELPER_DESCRIPTOR_COUNT)
+            message.descriptor_kind >= HELPER_DESCRIPTOR_COUNT || message.feature >= FEATURE_COUNT)
             return error_set(error, "the helper ended early");
         if (message.descriptor_kind == HELPER_DONE)
             return true;
         if (message.descriptor_kind == HELPER_FAILED)
             return error_set(error, "%.*s", (int)sizeof message.cause, message.cause);
-        if (message.descriptor_kind == HELPER_LACK) {
-            g_ptr_array_add(privileges->lacks, g_strndup(message.cause, sizeof message.cause));
+        if (message.descriptor_kind == HELPER_UNAVAILABLE) {
+            g_free(privileges->unavailable[message.feature]);
+            privileges->unavailable[message.feature] =
+                g_strndup(message.cause, sizeof message.cause);
             continue;
         }
         if (!CMSG_FIRSTHDR(&envelope))
@@ -198,11 +199,9 @@ static void try_perf(Privileges *privileges)
 Privileges *privileges_request(const RecordOptions *options, GError **error)
 {
     g_autoptr(Privileges) privileges = g_new0(Privileges, 1);
-    privileges->lacks = g_ptr_array_new_with_free_func(g_free);
-    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
-         descriptor_kind++) {
-        privileges->fds[descriptor_kind] = g_array_new(FALSE, FALSE, sizeof(int));
-        g_array_set_clear_func(privileges->fds[descriptor_kind], close_element);
+    for (HelperDescriptor kind = 0; kind < HELPER_DESCRIPTOR_COUNT; kind++) {
+        privileges->fds[kind] = g_array_new(FALSE, FALSE, sizeof(int));
+        g_array_set_clear_func(privileges->fds[kind], close_element);
     }
     if (options->most_access < ACCESS_BPF) {
         privileges->bpf_cause =
@@ -229,9 +228,8 @@ Privileges *privileges_request(const RecordOptions *options, GError **error)
                   failure->message);
         return NULL;
     }
-    for (HelperDescriptor descriptor_kind = 0; descriptor_kind < HELPER_DESCRIPTOR_COUNT;
-         descriptor_kind++)
-        g_array_set_size(privileges->fds[descriptor_kind], 0);
+    for (HelperDescriptor kind = 0; kind < HELPER_DESCRIPTOR_COUNT; kind++)
+        g_array_set_size(privileges->fds[kind], 0);
     privileges->bpf_cause = g_strdup(failure->message);
     privileges->cure =
         through_sudo || geteuid() == 0 ? "see \"tickscope doctor\"" : "add --elevate";

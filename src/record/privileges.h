@@ -13,7 +13,7 @@ typedef struct Privileges {
     const char *cure;
     bool perf_sees_kernel;
     uint32_t ring_bytes;
-    GPtrArray *lacks; /* sentences from the helper */
+    char *unavailable[FEATURE_COUNT]; /* the helper's sentence on each; or NULL */
     GArray *fds[HELPER_DESCRIPTOR_COUNT];
 } Privileges;
 
@@ -23,7 +23,7 @@ void privileges_free(Privileges *privileges);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Privileges, privileges_free)
 
 /* The passed descriptor of that kind and number, which the privileges still own; or -1. */
-int privileges_fd(const Privileges *privileges, HelperDescriptor descriptor_kind, size_t number);
+int privileges_fd(const Privileges *privileges, HelperDescriptor kind, size_t number);
 
 /* Starts a helper that serves many recorders. Returns their `helper_fd`, or -1. It exits once that
  * is closed. */

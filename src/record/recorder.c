@@ -9,6 +9,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "builder/tasks.h"
 #include "instrument/patch/inject.h"
 #include "instrument/patch/injector.h"
 #include "os/exit_signal.h"
@@ -22,7 +23,6 @@
 #include "record/kernel/merge.h"
 #include "record/launch.h"
 #include "record/metadata.h"
-#include "record/model/tasks.h"
 #include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
@@ -203,7 +203,7 @@ static bool wait_out_delay(Recorder *recorder, GError **error)
 static bool time_is_up(const Session *session, int64_t now_ns)
 {
     const RecordOptions *options = session->options;
-    int64_t armed_ns = session->start_ns + session->arming_ns;
+    int64_t armed_ns = session->builder->start_ns + session->arming_ns;
     int64_t start_ns = listens(options) ? session->window_start_ns : armed_ns;
     if (!start_ns)
         return now_ns - armed_ns >= options->timeout_ns;
@@ -214,8 +214,8 @@ static bool time_is_up(const Session *session, int64_t now_ns)
 static bool capture_is_over(Recorder *recorder, const Recording *recording, int64_t now_ns)
 {
     const Session *session = &recording->session;
-    if (session->registry->title)
-        watch_title(recorder, process_pid(session->registry->title));
+    if (session->builder->registry->title)
+        watch_title(recorder, session->builder->registry->title->row.pid);
     if (!recorder->title_left_ns && title_has_left(recorder))
         recorder->title_left_ns = now_ns;
 
@@ -271,7 +271,7 @@ static void keep_partial_window(Recorder *recorder, const Session *session)
 static char *note_crash(const Recorder *recorder, Recording *recording, bool was_asked_to_end)
 {
     bool viewer_ends_title = recv(recorder->options->feed_fd, &(char){0}, 1, MSG_DONTWAIT) > 0;
-    char *sentence = crash_store(&recording->session, title_signal(recorder),
+    char *sentence = crash_store(recording->session.builder, title_signal(recorder),
                                  was_asked_to_end || viewer_ends_title);
     if (sentence && recording->flight)
         flight_note_crash(recording->flight);
@@ -283,7 +283,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     Session *session = &recording->session;
     const RecordOptions *options = recorder->options;
     tell_controller(recorder, 'R');
-    feed_tell(options, FEED_BEGUN, session->start_ns, 0, recorder->output.published_path);
+    feed_tell(options, FEED_BEGUN, session->builder->start_ns, 0, recorder->output.published_path);
     if (options->ring_ns && !options->quiet)
         say("the flight recorder is armed; \"kill -USR1 %d\" saves what it holds", getpid());
     if (listens(options) && !options->quiet)
@@ -291,7 +291,7 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
             duration_format(options->timeout_ns).text);
     int64_t now_ns = clock_now_ns();
     for (; !capture_is_over(recorder, recording, now_ns); now_ns = clock_now_ns()) {
-        session_say_warnings(session);
+        builder_say_warnings(session->builder);
         status_line_update(&recorder->status_line, session, now_ns);
         if (!recording_step(recording, error) ||
             !publish_long_window(recorder, session, now_ns, error))
@@ -304,11 +304,11 @@ static bool record_until_over(Recorder *recorder, Recording *recording, GError *
     signals_stop = true;
     feed_tell(options, FEED_ENDED, end_ns, end_ns, "");
     merge_catch_up(session->merge, end_ns);
-    recorder->title_known |= session->registry->title != NULL;
+    recorder->title_known |= session->builder->registry->title != NULL;
     g_autofree char *crash = note_crash(recorder, recording, was_asked_to_end);
     bool closed = recording_finish(recording, end_ns, error) &&
                   (!listens(options) || keep_window(recorder, session, end_ns, error));
-    session_say_warnings(session);
+    builder_say_warnings(session->builder);
     if (closed) {
         g_free(recorder->path);
         recorder->path = g_strdup(options->ring_ns ? flight_saved_path(recording->flight)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "builder/tasks.h"
 #include "instrument/patch/injector.h"
 #include "record/agents.h"
 #include "record/calls/hooks.h"
@@ -16,7 +17,6 @@
 #include "record/kernel/merge.h"
 #include "record/memory/memory.h"
 #include "record/metadata.h"
-#include "record/model/tasks.h"
 #include "record/signals.h"
 
 /* A record is in its buffer this long after its timestamp, unless its core has been held up. */
@@ -36,6 +36,7 @@ static bool add_source(Recording *recording, Source *source)
 {
     if (source)
         g_ptr_array_add(recording->sources, source);
+    recording->session.builder->own_code = injector_own_code(recording->session.injector);
     return source;
 }
 
@@ -51,7 +52,7 @@ static bool observe_writer(Recording *recording, const Output *output, GError **
     Session *session = &recording->session;
     const RecordOptions *options = session->options;
     if (options->triggers || options->feed_fd >= 0)
-        recording->sites = live_sites_new(session->writer);
+        recording->sites = live_sites_new(session->builder->writer);
     if (options->feed_fd >= 0)
         recording->feed = feed_new(session, recording->sites);
     return !(options->ring_ns || options->triggers) ||
@@ -75,20 +76,23 @@ bool recording_start(Recording *recording, const RecordOptions *options,
     Session *session = &recording->session;
     *recording = (Recording){.sources = g_ptr_array_new()};
     *session = (Session){.options = options,
-                         .path = output->path,
-                         .writer = writer_new(options->ring_ns ? -1 : output->fd),
                          .merge = merge_new(),
                          .injector = injector,
                          .access = privileges->access,
                          .root_pid = root_pid,
                          .adopter_pid = adopter_pid,
                          .from_launch = options->command && !options->delay_ns,
-                         .start_ns = clock_now_ns(),
-                         .wake_fd = epoll_create1(EPOLL_CLOEXEC),
-                         .losses = g_hash_table_new(NULL, NULL),
-                         .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    session->registry = registry_new(session);
-    session->stacks = stacks_new(session, open_kallsyms(privileges));
+                         .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
+    BuilderOptions building = {.is_live = true,
+                               .polls_mappings = privileges->access == ACCESS_NONE,
+                               .stacks_for_all = options->stacks_for_all,
+                               .from_launch = session->from_launch,
+                               .root_pid = root_pid,
+                               .title_name = options->title_name,
+                               .symbol_paths = options->symbol_paths};
+    session->builder = builder_new(writer_new(options->ring_ns ? -1 : output->fd), &building,
+                                   open_kallsyms(privileges));
+    session->builder->start_ns = clock_now_ns();
     if (!observe_writer(recording, output, error))
         return false;
 
@@ -117,10 +121,10 @@ bool recording_start(Recording *recording, const RecordOptions *options,
         return false;
     /* Until a source has met its agent's memory, the title cannot tell if the recorder dies. */
     if (injector_has_agents(injector) && !session->from_launch)
-        drain_sources(recording, session->start_ns);
+        drain_sources(recording, session->builder->start_ns);
     metadata_write_start(session, privileges);
-    recording->next_checkpoint_ns = session->start_ns + CHECKPOINT_NS;
-    return writer_checkpoint(session->writer, error);
+    recording->next_checkpoint_ns = session->builder->start_ns + CHECKPOINT_NS;
+    return writer_checkpoint(session->builder->writer, error);
 }
 
 static bool check_sources(Session *session, GError **error)
@@ -136,13 +140,13 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
     Session *session = &recording->session;
     bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
     if (saves)
-        writer_renew_notes(session->writer);
+        writer_renew_notes(session->builder->writer);
     if (recording->memory)
         memory_source_checkpoint(recording->memory);
-    registry_checkpoint(session->registry);
+    registry_checkpoint(session->builder->registry);
     bool notes_end = saves || !session->options->ring_ns;
-    if (!(notes_end ? writer_checkpoint_until(session->writer, reach_ns, error)
-                    : writer_checkpoint(session->writer, error)))
+    if (!(notes_end ? writer_checkpoint_until(session->builder->writer, reach_ns, error)
+                    : writer_checkpoint(session->builder->writer, error)))
         return false;
     if (recording->feed)
         feed_flush(recording->feed);
@@ -161,10 +165,10 @@ bool recording_step(Recording *recording, GError **error)
     int64_t watermark_ns = merge_run(session->merge, until_ns);
     bool behind = watermark_ns < until_ns;
     behind |= drain_sources(recording, watermark_ns);
-    stacks_drain(session->stacks);
+    stacks_drain(session->builder->stacks);
     if (!behind || !recording->behind_since_ns)
         recording->behind_since_ns = behind ? until_ns : 0;
-    writer_share_work(session->writer,
+    writer_share_work(session->builder->writer,
                       behind && until_ns - recording->behind_since_ns >= ALONE_LIMIT_NS);
     if (!check_sources(session, error))
         return false;
@@ -193,10 +197,9 @@ static void stop_sources(Recording *recording, int64_t end_ns)
     g_clear_pointer(&recording->sources, g_ptr_array_unref);
     metadata_write_choice_of_title(session);
     /* The feed needs the registry to tell whose the last events are. */
-    if (recording->feed && writer_checkpoint(session->writer, NULL))
+    if (recording->feed && writer_checkpoint(session->builder->writer, NULL))
         feed_flush(recording->feed);
-    registry_finish(session->registry, end_ns);
-    session->registry = NULL;
+    registry_finish(g_steal_pointer(&session->builder->registry), end_ns);
 }
 
 bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
@@ -208,11 +211,11 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
     stop_sources(recording, end_ns);
 
     /* Names may take a while, and the rest should not depend on them. */
-    writer_checkpoint_until(session->writer, end_ns, NULL);
+    writer_checkpoint_until(session->builder->writer, end_ns, NULL);
     if (recording->flight)
         flight_look_for_cause(recording->flight, end_ns);
-    stacks_finish(session->stacks, &signals_hurry);
-    return writer_close(session->writer, error) &&
+    builder_finish(session->builder, end_ns, &signals_hurry);
+    return writer_close(session->builder->writer, error) &&
            (!recording->flight || flight_finish(recording->flight, end_ns, error)) &&
            check_sources(session, error);
 }
@@ -220,18 +223,16 @@ bool recording_finish(Recording *recording, int64_t end_ns, GError **error)
 void recording_clear(Recording *recording)
 {
     Session *session = &recording->session;
-    if (recording->sources) {
-        stop_sources(recording, session->start_ns);
-        stacks_finish(session->stacks, &(int){true});
-    }
+    if (recording->sources)
+        stop_sources(recording, session->builder->start_ns);
+    Writer *writer = session->builder->writer;
+    builder_finish(session->builder, 0, &(int){true});
     flight_free(recording->flight);
     feed_free(recording->feed);
     live_sites_free(recording->sites);
     g_clear_error(&session->failure);
-    writer_free(session->writer);
+    builder_free(session->builder);
+    writer_free(writer);
     merge_free(session->merge);
     close(session->wake_fd);
-    g_hash_table_unref(session->losses);
-    g_hash_table_unref(session->sentences);
-    g_queue_clear_full(&session->unsaid, g_free);
 }

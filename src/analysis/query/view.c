@@ -71,25 +71,15 @@ Table *view_run_within(const Filter *filter, const char *name, const char *optio
     return view_run(view, filter->capture, map, filter->cancel, error);
 }
 
-/* The recorder's sentence on something that it could not record; or NULL. */
-static const char *find_lack(Capture *capture, const char *beginning)
-{
-    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_METADATA); id++) {
-        const MetadataRow *row = capture_get(capture, STREAM_METADATA, id);
-        if (g_str_equal(row->key, "unavailable") && g_str_has_prefix(row->value, beginning))
-            return row->value;
-    }
-    return NULL;
-}
-
 Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)
 {
     const Schema *schema = schema_of(kind);
     if (table->row_count > 0 || table->notes->len > 0)
         return table;
-    const char *lack = kind == STREAM_FILE_IO ? find_lack(filter->capture, "File I/O is") : NULL;
-    if (lack)
-        table_note(table, "%s", lack);
+    const char *why =
+        kind == STREAM_FILE_IO ? capture_unavailable(filter->capture, FEATURE_FILE_IO) : NULL;
+    if (why)
+        table_note(table, "%s", why);
     else if (capture_row_count(filter->capture, kind) == 0 && schema->cure)
         table_note(table, "This capture has no %s; %s.", schema->things, schema->cure);
     else

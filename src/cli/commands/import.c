@@ -20,16 +20,15 @@ static bool convert(const char *trace_path, const char *path, const char *name_k
         return false;
     g_autoptr(Writer) writer = writer_new(output.fd);
     writer_share_work(writer, true);
-    g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(g_free);
-    if (!import_chrome(trace_path, name_key, writer, skipped, error) ||
-        !writer_close(writer, error) || !output_publish(&output, error))
+    g_autoptr(Builder) builder = builder_new(writer, &(BuilderOptions){0}, -1);
+    if (!import_chrome(trace_path, name_key, builder, error) || !writer_close(writer, error) ||
+        !output_publish(&output, error))
         return false;
     say("wrote %s (events: %ld, markers: %ld, counter values: %ld, processes: %ld)",
         output.published_path, writer_row_count(writer, STREAM_EVENTS),
         writer_row_count(writer, STREAM_MARKERS), writer_row_count(writer, STREAM_COUNTERS),
         writer_row_count(writer, STREAM_PROCESSES));
-    for (guint i = 0; i < skipped->len; i++)
-        say("%s", (char *)skipped->pdata[i]);
+    builder_say_warnings(builder);
     return true;
 }
 

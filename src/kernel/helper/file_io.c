@@ -12,13 +12,16 @@
 /* The first part is needed by the others. */
 static const struct Part {
     const char *prefix; /* of its programs' names */
-    const char *lack;
+    Feature feature;
+    const char *words;
     const char *need;
 } parts[] = {
-    {"on_call", "File I/O is unavailable", "5.15 or later"},
-    {"on_fault", "File I/O lacks page faults", "5.17 or later"},
-    {"on_ring", "File I/O lacks io_uring requests", "6.0 or later with CONFIG_IO_URING"},
-    {"on_drive", "File I/O lacks drives", "5.15 or later with CONFIG_BLOCK"},
+    {"on_call", FEATURE_FILE_IO, "File I/O is unavailable", "5.15 or later"},
+    {"on_fault", FEATURE_FILE_FAULTS, "File I/O lacks page faults", "5.17 or later"},
+    {"on_ring", FEATURE_RING_REQUESTS, "File I/O lacks io_uring requests",
+     "6.0 or later with CONFIG_IO_URING"},
+    {"on_drive", FEATURE_DRIVE_REQUESTS, "File I/O lacks drives",
+     "5.15 or later with CONFIG_BLOCK"},
 };
 
 #define ALL_PARTS ((1U << COUNT(parts)) - 1)
@@ -61,11 +64,11 @@ static struct file_io *load(const struct bpf_object *timing, uint32_t ring_count
     return NULL;
 }
 
-static void send_lack(size_t part, HelperSender *send)
+static void send_unavailable(size_t part, HelperSender *send)
 {
-    HelperMessage message = {.descriptor_kind = HELPER_LACK};
+    HelperMessage message = {.descriptor_kind = HELPER_UNAVAILABLE, .feature = parts[part].feature};
     snprintf(message.cause, sizeof message.cause,
-             "%s, since the kernel refused the programs (%s); use Linux %s.", parts[part].lack,
+             "%s, since the kernel refused the programs (%s); use Linux %s.", parts[part].words,
              strerror(errno), parts[part].need);
     send(message, -1);
 }
@@ -120,15 +123,15 @@ void file_io_attach(const struct bpf_object *timing, uint32_t ring_count, uint32
     for (size_t part = 0; !programs && part < COUNT(parts) && chosen & 1; part++) {
         struct file_io *trial = load(timing, ring_count, ring_bytes, 1U << part);
         if (!trial) {
-            send_lack(part, send);
+            send_unavailable(part, send);
             chosen &= ~(1U << part);
         }
         file_io__destroy(trial);
     }
     if (!programs && chosen & 1 && !(programs = load(timing, ring_count, ring_bytes, chosen)))
-        send_lack(0, send);
+        send_unavailable(0, send);
     for (size_t part = 0; programs && part < COUNT(parts); part++) {
         if (chosen >> part & 1 && !attach_part(programs, part, send))
-            send_lack(part, send);
+            send_unavailable(part, send);
     }
 }

@@ -7,7 +7,7 @@
 
 typedef void HelperSender(HelperMessage message, int fd);
 
-/* Sends a HELPER_LINK for each program, and a HELPER_LACK for each part that is missing. They share
- * the maps of `timing`, which is loaded. */
+/* Sends a HELPER_LINK for each program, and a HELPER_UNAVAILABLE for each part that is missing.
+ * They share the maps of `timing`, which is loaded. */
 void file_io_attach(const struct bpf_object *timing, uint32_t ring_count, uint32_t ring_bytes,
                     HelperSender *send);

@@ -17,8 +17,8 @@ void hooks_context_learn(HooksContext *context, uint32_t number)
 
 void hooks_context_warn_of_damage(const HooksContext *context)
 {
-    session_warn(context->session,
-                 "process %d overwrote the memory that holds its calls, so an unknown number are "
+    builder_warn(context->session->builder,
+                 "process %ld overwrote the memory that holds its calls, so an unknown number are "
                  "lost; look for a stray pointer in it",
-                 process_pid(context->process));
+                 context->process->row.pid);
 }

@@ -1,9 +1,9 @@
 #include "record/calls/hooks.h"
 
+#include "builder/stacks.h"
 #include "instrument/patch/inject.h"
 #include "record/calls/agent.h"
 #include "record/instructions/agent.h"
-#include "record/model/stacks.h"
 
 /* Of the functions that were asked for by name and cannot be hooked, these many get a warning. */
 #define WARNING_LIMIT 5
@@ -50,7 +50,8 @@ static bool describe(void *context, uint32_t number, HookFacts *facts)
     if (!hooks_agent_find(source->agent, number, &hook))
         return false;
     FunctionPlace place = place_of(&hook);
-    facts->function_id = stacks_store_function(source->session->stacks, &place, &facts->name);
+    facts->function_id =
+        stacks_store_function(source->session->builder->stacks, &place, &facts->name);
     facts->uses = (hook.roles & ~ROLE_BRACKET ? HOOK_CALLS : 0) |
                   (hook.roles & ROLE_BRACKET ? HOOK_BRACKET : 0) |
                   (hook.roles & ROLE_TRIGGER ? HOOK_TRIGGER : 0);
@@ -65,12 +66,12 @@ static void store_refusal(HooksSource *source, const Detour *detour)
         !g_hash_table_add(source->skipped, (void *)hook.function))
         return;
     FunctionPlace place = place_of(&hook);
-    stacks_store_skipped(session->stacks, &place, detour->refusal);
+    stacks_store_skipped(session->builder->stacks, &place, detour->refusal);
     if (hook.roles == ROLE_COUNTED || source->warning_count++ >= WARNING_LIMIT)
         return;
     const char *name;
-    stacks_store_function(session->stacks, &place, &name);
-    session_warn(session, "%s is not hooked, since %s; name its caller instead", name,
+    stacks_store_function(session->builder->stacks, &place, &name);
+    builder_warn(session->builder, "%s is not hooked, since %s; name its caller instead", name,
                  detour->refusal);
 }
 
@@ -103,7 +104,7 @@ static void begin_program(HooksSource *source, const HooksMessage *message)
     Session *session = source->session;
     source->has_entered = true;
     g_hash_table_remove_all(source->arenas);
-    source->process = registry_claim_process(session->registry, message->pid, message->time_ns);
+    source->process = registry_claim_process(session, message->pid, message->time_ns);
     if (source->process)
         source->reader =
             hooks_reader_new(session, source->process, message->memory, describe, source);
@@ -117,10 +118,10 @@ static void end_program(HooksSource *source, int64_t limit_ns)
     source->left_ns = 0;
     if (!source->reader)
         return;
-    int64_t exit_ns = process_end_ns(source->process);
+    int64_t exit_ns = source->process->row.end_ns;
     hooks_reader_release(source->reader);
     hooks_reader_finish(g_steal_pointer(&source->reader), exit_ns ? MIN(exit_ns, end_ns) : end_ns);
-    registry_release_process(source->session->registry, g_steal_pointer(&source->process));
+    process_unref(g_steal_pointer(&source->process));
 }
 
 /* Stops at the end of a program. Returns whether it came to one. */

@@ -29,22 +29,24 @@ static void warn_of_memory(const HooksContext *context)
     const char *effect = context->memory->form == PROBE_TREE
                              ? "some calls lack their callers or their histograms, or are lost"
                              : "the title may have waited longer, or lost calls";
-    session_warn(context->session, "%s, since the memory for calls could not grow: %s", effect,
-                 causes[SHARED(shared->refusal) % PROBE_REFUSAL_COUNT]);
+    builder_warn(context->session->builder, "%s, since the memory for calls could not grow: %s",
+                 effect, causes[SHARED(shared->refusal) % PROBE_REFUSAL_COUNT]);
 }
 
 static void warn_of_counters(const HooksContext *context, int failure)
 {
     if (failure == EPERM && SHARED(context->memory->shared->is_sandboxed))
-        session_lack(context->session,
-                     "counters are missing, since the title installed a seccomp filter that might "
-                     "have killed it for reading them; run it without its sandbox");
+        builder_unavailable(
+            context->session->builder, FEATURE_COUNTERS,
+            "counters are missing, since the title installed a seccomp filter that might "
+            "have killed it for reading them; run it without its sandbox");
     else
-        session_lack(context->session,
-                     "counters are missing, since a thread of the title could not open or read "
-                     "them (%s); check its \"ulimit -n\" and \"-l\", and that no other profiler is "
-                     "counting",
-                     g_strerror(failure));
+        builder_unavailable(
+            context->session->builder, FEATURE_COUNTERS,
+            "counters are missing, since a thread of the title could not open or read "
+            "them (%s); check its \"ulimit -n\" and \"-l\", and that no other profiler is "
+            "counting",
+            g_strerror(failure));
 }
 
 void hooks_losses_warn(const HooksContext *context, int64_t stray_calls)
@@ -53,7 +55,7 @@ void hooks_losses_warn(const HooksContext *context, int64_t stray_calls)
     if (SHARED(shared->was_cramped))
         warn_of_memory(context);
     if (stray_calls)
-        session_warn(context->session,
+        builder_warn(context->session->builder,
                      "the title took more call paths than there was room for, so %ld calls are "
                      "listed without their callers, and their inclusive times lack their callees; "
                      "use --exclude or a shorter --duration",

@@ -1,11 +1,11 @@
 #include "record/calls/reader.h"
 
 #include "base/duration.h"
+#include "builder/tasks.h"
 #include "record/calls/losses.h"
 #include "record/calls/permits.h"
 #include "record/calls/tree.h"
 #include "record/calls/window.h"
-#include "record/model/tasks.h"
 
 /* Beyond this many waiting records the title is made to wait, or an uncertain window is stored. */
 #define SPOOL_LIMIT_WORDS (16 << 20)
@@ -90,7 +90,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
                                      .names = g_ptr_array_new_with_free_func(g_free)};
     reader->threads = g_ptr_array_new_with_free_func((GDestroyNotify)hooked_thread_free);
     reader->slotless = g_hash_table_new(NULL, NULL);
-    reader->revisions = revisions_new(session->writer);
+    reader->revisions = revisions_new(session->builder->writer);
     reader->drained_ns = ns_of(reader, 0);
     reader->redirects = redirects_new((AddressRange){memory->code_start, memory->code_end},
                                       memory->landing_origin, memory->shared->return_addresses);
@@ -128,8 +128,8 @@ void hooks_reader_add_early_calls(HooksReader *reader, const GArray *calls, int6
         const EarlyCall *call = &g_array_index(calls, EarlyCall, first);
         while (end < calls->len && g_array_index(calls, EarlyCall, end).tid == call->tid)
             end++;
-        Thread *claimed = registry_claim_thread(context->session->registry, context->process,
-                                                call->own_tid, time_ns, NULL);
+        Thread *claimed =
+            registry_claim_thread(context->session, context->process, call->own_tid, time_ns, NULL);
         HookedThread *thread = hooked_thread_new(context, claimed);
         hooked_thread_add_early_calls(thread, call, end - first, ticks_of(reader, time_ns));
         g_hash_table_insert(reader->slotless, claimed, add_thread(reader, thread));
@@ -152,11 +152,11 @@ static void find_threads(HooksReader *reader, uint64_t until_ticks)
         if (!joined_ticks || joined_ticks > until_ticks)
             continue;
         reader->is_slot_taken[index] = true;
-        Thread *claimed = registry_claim_thread(context->session->registry, context->process, tid,
+        Thread *claimed = registry_claim_thread(context->session, context->process, tid,
                                                 ns_of(reader, joined_ticks), NULL);
         HookedThread *thread = NULL;
         if (g_hash_table_steal_extended(reader->slotless, claimed, NULL, (void **)&thread))
-            registry_release_thread(context->session->registry, claimed, 0);
+            registry_release_thread(context->session->builder->registry, claimed, 0);
         else
             thread = add_thread(reader, hooked_thread_new(context, claimed));
         thread->thread_slot_index = index;
@@ -168,7 +168,7 @@ static void report_losses(HooksReader *reader, ProbeLoss loss, int64_t thread_id
                           uint64_t *reported_count, int64_t until_ns)
 {
     if (count - *reported_count - 1 < UINT32_MAX && !reader->window.end.ticks)
-        session_lose(reader->context.session, hooks_loss_source(loss), thread_id,
+        builder_lose(reader->context.session->builder, hooks_loss_source(loss), thread_id,
                      MIN(reader->drained_ns, until_ns), until_ns,
                      (int64_t)(count - *reported_count));
     *reported_count = count;
@@ -177,7 +177,7 @@ static void report_losses(HooksReader *reader, ProbeLoss loss, int64_t thread_id
 /* Without BPF, a thread that /proc did not know was already gone. */
 static int64_t death_ns(const Thread *thread, int64_t until_ns)
 {
-    int64_t end_ns = thread_end_ns(thread);
+    int64_t end_ns = thread->row.end_ns;
     if (!end_ns && thread->unseen && thread->process->polled)
         return until_ns;
     return end_ns <= until_ns ? end_ns : 0;
@@ -269,7 +269,7 @@ static bool window_counts(HooksReader *reader, const Window *window, uint64_t en
     /* With no window to wait for, the recorder gives up as soon as the time has run out. */
     int64_t began_ns =
         session->window_start_ns ? ns_of(reader, window->start.ticks) : clock_now_ns();
-    int64_t waited_ns = began_ns - session->start_ns - session->arming_ns;
+    int64_t waited_ns = began_ns - session->builder->start_ns - session->arming_ns;
     return window->is_sure || (!window->thread && waited_ns < session->options->timeout_ns);
 }
 
@@ -349,7 +349,7 @@ static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)
 
 static void store_costs(HooksReader *reader)
 {
-    Writer *writer = reader->context.session->writer;
+    Writer *writer = reader->context.session->builder->writer;
     const HooksMemory *memory = reader->context.memory;
     double tick_ps = 1000 * reader->stored_tick_ns;
     if (reader->has_stored_costs || memory->cost_ticks == 0)

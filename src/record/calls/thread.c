@@ -8,19 +8,19 @@ HookedThread *hooked_thread_new(HooksContext *context, Thread *thread)
     HookedThread *hooked = g_new(HookedThread, 1);
     *hooked = (HookedThread){.context = context,
                              .thread = thread,
-                             .id = thread_id(thread),
+                             .id = thread->row.id,
                              .spool = g_array_new(false, false, sizeof(uint64_t)),
                              .calls = g_new0(OpenCall, 1),
                              .capacity = 1,
                              .cpu = PROBE_UNKNOWN_CPU,
                              .trigger_position = ANY_POSITION,
-                             .too_deep = {.span.lane = thread_id(thread), .source = "deep calls"}};
+                             .too_deep = {.span.lane = thread->row.id, .source = "deep calls"}};
     return hooked;
 }
 
 void hooked_thread_free(HookedThread *thread)
 {
-    registry_release_thread(thread->context->session->registry, thread->thread, 0);
+    registry_release_thread(thread->context->session->builder->registry, thread->thread, 0);
     g_array_unref(thread->spool);
     g_free(thread->calls);
     g_free(thread->early);
@@ -116,7 +116,7 @@ G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *c
     if (G_UNLIKELY(hook->uses & HOOK_BRACKET))
         bracket_lane_begin(thread->brackets, (Moment){time_ns, thread->latest_ticks},
                            thread->off_core_ns,
-                           bracket_site_id(thread->context->session->writer, hook));
+                           bracket_site_id(thread->context->session->builder->writer, hook));
 }
 
 G_ALWAYS_INLINE static inline void add_time(HookedThread *thread, const OpenCall *call,
@@ -280,7 +280,7 @@ bool hooked_thread_read(HookedThread *thread, Bound bound, uint64_t most_words)
     word = thread->is_storing ? take_records(thread, word, end, bound.ticks, true)
                               : take_records(thread, word, end, bound.ticks, false);
     thread->position += word - first;
-    session_lose_tally(thread->context->session, &thread->too_deep);
+    builder_lose_tally(thread->context->session->builder, &thread->too_deep);
     return word < end || due_words <= most_words;
 }
 
@@ -306,7 +306,7 @@ void hooked_thread_start_storing(HookedThread *thread, Paths *paths, uint64_t ti
     if (paths)
         thread->calls->node = paths_add_root(paths, thread->id);
     if (session->options->type != CAPTURE_SUMMARY)
-        thread->lane = event_lane_new_for_calls(session->writer, thread->id);
+        thread->lane = event_lane_new_for_calls(session->builder->writer, thread->id);
     if (session->brackets)
         thread->brackets = bracket_lane_new(session->brackets, thread->id);
     for (uint32_t depth = 1; depth <= thread->depth; depth++) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 Process *title_adopt(Session *session, const TitleConnection *connection)
 {
@@ -19,12 +19,12 @@ Process *title_adopt(Session *session, const TitleConnection *connection)
     ProcStat stat;
     if (!procfs_stat(connection->pid, connection->pid, &stat))
         stat = (ProcStat){0};
-    Process *process =
-        registry_add_process(session->registry, &(ProcessFacts){.pid = connection->pid,
-                                                                .parent_pid = stat.parent_pid,
-                                                                .name = stat.name,
-                                                                .in_tree = in_tree,
-                                                                .polled = true});
+    Process *process = registry_add_process(session->builder->registry,
+                                            &(ProcessFacts){.pid = connection->pid,
+                                                            .parent_pid = stat.parent_pid,
+                                                            .name = stat.name,
+                                                            .in_tree = in_tree,
+                                                            .polled = true});
     process->birth = stat.birth_ticks;
     return g_rc_box_acquire(process);
 }

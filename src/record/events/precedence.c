@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 #define ANCESTOR_LIMIT 256
 

@@ -1,7 +1,7 @@
 #include "record/events/thread.h"
 
+#include "builder/tasks.h"
 #include "record/events/brackets.h"
-#include "record/model/tasks.h"
 
 #define RECORDS_PER_DRAIN 65536
 #define STEPS_PER_RUN 256
@@ -47,10 +47,10 @@ struct TitleThread {
 
 void title_context_warn_of_damage(const TitleContext *context)
 {
-    session_warn(context->session,
-                 "process %d overwrote the memory that holds its events, so an unknown number are "
+    builder_warn(context->session->builder,
+                 "process %ld overwrote the memory that holds its events, so an unknown number are "
                  "lost; look for a stray pointer in it",
-                 process_pid(context->process));
+                 context->process->row.pid);
 }
 
 TitleThread *title_thread_new(const TitleContext *context, TitleStream *stream)
@@ -59,7 +59,7 @@ TitleThread *title_thread_new(const TitleContext *context, TitleStream *stream)
     thread->context = context;
     thread->stream = stream;
     thread->brackets = context->session->brackets;
-    thread->latest_ns = context->session->start_ns;
+    thread->latest_ns = context->session->builder->start_ns;
     thread->phantoms = g_array_new(false, false, sizeof(Phantoms));
     return thread;
 }
@@ -86,8 +86,8 @@ static void tally_add(Tally *tally, int64_t from_ns, int64_t to_ns, int64_t coun
 static void tally_store(TitleThread *thread, Tally *tally, const char *source)
 {
     if (tally->count > 0)
-        session_lose(thread->context->session, source, thread->id, tally->from_ns, tally->to_ns,
-                     tally->count);
+        builder_lose(thread->context->session->builder, source, thread->id, tally->from_ns,
+                     tally->to_ns, tally->count);
     tally->count = 0;
 }
 
@@ -175,12 +175,12 @@ static void start(TitleThread *thread, const TitleRecord *record, int64_t time_n
 {
     const TitleContext *context = thread->context;
     g_autofree char *name = g_strdup(record->name);
-    thread->thread = registry_claim_thread(context->session->registry, context->process,
+    thread->thread = registry_claim_thread(context->session, context->process,
                                            (pid_t)record->first_argument, time_ns, name);
-    thread->id = thread_id(thread->thread);
+    thread->id = thread->thread->row.id;
     /* The first thread of a fork goes on inside its parent's events. */
     bool is_new = thread->thread->row.start_ns > context->joined_ns &&
-                  thread->thread->row.tid != process_pid(context->process);
+                  thread->thread->row.tid != context->process->row.pid;
     thread->may_end_older_events = !is_new && !context->has_whole_program;
 
     /* After an exec, the same thread goes on in new memory. */
@@ -188,7 +188,7 @@ static void start(TitleThread *thread, const TitleRecord *record, int64_t time_n
     if (earlier)
         title_thread_finish(earlier, time_ns);
     g_hash_table_insert(context->threads_by_id, &thread->id, thread);
-    thread->lane = event_lane_new(context->session->writer, thread->id);
+    thread->lane = event_lane_new(context->session->builder->writer, thread->id);
 }
 
 static void take_other(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
@@ -201,15 +201,14 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
     }
     int64_t time_ns = advance(thread, record->ticks, until_ns);
     if (record->kind == TITLE_MARKER) {
-        writer_add(session->writer, STREAM_MARKERS,
+        writer_add(session->builder->writer, STREAM_MARKERS,
                    &(MarkerRow){.span = {thread->id, time_ns, 0},
                                 .site_id = site_id(thread, record->site),
                                 .first_argument = record->first_argument,
                                 .more_arguments = record->more_arguments});
     } else if (record->kind == TITLE_COUNTER) {
-        int64_t id =
-            title_names_counter_id(context->names, process_id(context->process), record->site);
-        writer_add(session->writer, STREAM_COUNTERS,
+        int64_t id = title_names_counter_id(context->names, context->process->row.id, record->site);
+        writer_add(session->builder->writer, STREAM_COUNTERS,
                    &(CounterRow){{id, time_ns, 0}, record->value});
     } else if (record->kind == TITLE_GPU) {
         gpu_title_add(context->gpu, &(GpuOrigin){time_ns, thread->id, off_core_ns(thread, time_ns)},
@@ -217,7 +216,7 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
     } else if (record->kind == TITLE_THREAD) {
         start(thread, record, time_ns);
     } else if (record->name[0]) {
-        registry_name_thread(session->registry, thread->thread, record->name);
+        registry_name_thread(session->builder->registry, thread->thread, record->name);
     }
 }
 
@@ -331,7 +330,7 @@ static void close_lane(TitleThread *thread, int64_t end_ns, bool has_exited)
     thread->off_core_until_ns = 0;
     event_lane_finish(thread->lane, end_ns, off_core_ns(thread, end_ns));
     g_hash_table_remove(thread->context->threads_by_id, &thread->id);
-    registry_release_thread(thread->context->session->registry, thread->thread,
+    registry_release_thread(thread->context->session->builder->registry, thread->thread,
                             has_exited ? end_ns : 0);
 }
 
@@ -340,7 +339,7 @@ bool title_thread_drain(TitleThread *thread, int64_t until_ns, const TitleLimit 
     if (!thread->stream)
         return false;
     Session *session = thread->context->session;
-    thread->epoch = writer_epoch(session->writer);
+    thread->epoch = writer_epoch(session->builder->writer);
     thread->off_core_until_ns = 0;
     TitleRecord record;
     TitleStatus status = take_records(thread, until_ns, limit, &record);
@@ -370,8 +369,8 @@ void title_thread_finish(TitleThread *thread, int64_t end_ns)
         return;
 
     /* It ran no destructor: it was killed, or the process exited or replaced its program. */
-    int64_t ends_ns[] = {thread->thread ? thread_end_ns(thread->thread) : 0,
-                         process_exec_ns(context->process), process_end_ns(context->process)};
+    int64_t ends_ns[] = {thread->thread ? thread->thread->row.end_ns : 0, context->process->exec_ns,
+                         context->process->row.end_ns};
     for (size_t index = 0; index < G_N_ELEMENTS(ends_ns); index++) {
         if (ends_ns[index] > thread->latest_ns)
             end_ns = MIN(end_ns, ends_ns[index]);

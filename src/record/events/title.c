@@ -138,14 +138,13 @@ static void note_hello(TitleSource *source, Title *title)
 {
     TitleContext *context = &title->context;
     const Session *session = source->session;
-    void *key = GSIZE_TO_POINTER(process_id(context->process));
+    void *key = GSIZE_TO_POINTER(context->process->row.id);
     int64_t earlier_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(source->hellos_ns, key));
     g_hash_table_insert(source->hellos_ns, key, GSIZE_TO_POINTER(title->hello_ns));
     bool was_launched = session->from_launch && title->connection.pid == session->root_pid;
     context->joined_ns = earlier_ns ? title->hello_ns : source->rung_ns;
-    context->has_whole_program =
-        (was_launched && !earlier_ns) ||
-        process_exec_ns(context->process) > MAX(earlier_ns, source->rung_ns);
+    context->has_whole_program = (was_launched && !earlier_ns) ||
+                                 context->process->exec_ns > MAX(earlier_ns, source->rung_ns);
 }
 
 /* The process is in scope. */
@@ -162,9 +161,10 @@ static bool claim(TitleSource *source, Title *title)
     }
     g_autofree char *obstacle = try_to_claim(title);
     if (obstacle && source->refusal_count++ < REFUSAL_WARNING_LIMIT)
-        session_warn(source->session, "process %d %s", title->connection.pid, obstacle);
+        builder_warn(source->session->builder, "process %d %s", title->connection.pid, obstacle);
     else if (obstacle)
-        session_warn(source->session, "the events of more processes are missing; see above");
+        builder_warn(source->session->builder,
+                     "the events of more processes are missing; see above");
     return !obstacle;
 }
 
@@ -173,8 +173,8 @@ static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
 {
     TitleContext *context = &title->context;
     if (title->connection.pid > 0)
-        context->process = registry_claim_process(source->session->registry, title->connection.pid,
-                                                  title->hello_ns);
+        context->process =
+            registry_claim_process(source->session, title->connection.pid, title->hello_ns);
     if (!context->process && title->connection.pid > 0 && watermark_ns < title->hello_ns)
         return true; /* the kernel may yet report it */
     if (!context->process)
@@ -189,7 +189,8 @@ static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
         earlier->replaced_ns = title->hello_ns;
     g_hash_table_insert(source->titles_by_process, context->process, title);
     title->reader = title_reader_new(title->header, context->memory_bytes);
-    context->gpu = gpu_title_new(source->session, context->process, source->names, title->reader);
+    context->gpu = gpu_title_new(source->session->builder, gpu_wants(source->session->options),
+                                 context->process, source->names, title->reader);
     bool yields = title_precedence(source->session, context->process) != TITLE_IN_RECORDED_TREE;
     __atomic_store_n(&title->header->wants,
                      TITLE_WANTS_KNOWN | (yields ? TITLE_OWNER_YIELDS : 0) |
@@ -236,7 +237,7 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
     for (unsigned index = 0; index < title->threads->len; index++)
         title_thread_finish(title->threads->pdata[index], end_ns);
     g_ptr_array_unref(title->threads);
-    int64_t exit_ns = process_end_ns(title->context.process);
+    int64_t exit_ns = title->context.process->row.end_ns;
     gpu_title_finish(title->context.gpu, exit_ns ? MIN(exit_ns, end_ns) : end_ns);
 
     unreported -= title_reader_reported_count(title->reader);
@@ -246,7 +247,8 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
     }
     int64_t from_ns = title_clock_ns(title->context.clock, &(ClockSegment){0}, from_ticks);
     if (unreported > 0)
-        session_lose(source->session, "events", 0, MIN(from_ns, end_ns), end_ns, unreported);
+        builder_lose(source->session->builder, "events", 0, MIN(from_ns, end_ns), end_ns,
+                     unreported);
     title_reader_free(title->reader);
     if (g_hash_table_lookup(source->titles_by_process, title->context.process) == title)
         g_hash_table_remove(source->titles_by_process, title->context.process);
@@ -263,7 +265,7 @@ static void dismiss(TitleSource *source, Title *title, int64_t end_ns)
         finish_reading(source, title,
                        title->replaced_ns ? MIN(title->replaced_ns, end_ns) : end_ns);
     if (title->context.process)
-        registry_release_process(source->session->registry, title->context.process);
+        process_unref(title->context.process);
     if (title->header)
         munmap(title->header, title->context.memory_bytes);
     g_free(title);
@@ -307,19 +309,18 @@ static void settle_with_other_recorders(TitleSource *source, int64_t watermark_n
 
 static bool is_over(const Title *title, int64_t watermark_ns)
 {
-    int64_t end_ns =
-        title->replaced_ns ? title->replaced_ns : process_end_ns(title->context.process);
+    int64_t end_ns = title->replaced_ns ? title->replaced_ns : title->context.process->row.end_ns;
     return end_ns && end_ns <= watermark_ns;
 }
 
 static void reach_process(Process *process, void *listener)
 {
-    title_listener_reach(listener, process_pid(process));
+    title_listener_reach(listener, process->row.pid);
 }
 
 static void search_for_containers(TitleSource *source)
 {
-    registry_each_process(source->session->registry, reach_process, source->listener);
+    registry_each_process(source->session->builder->registry, reach_process, source->listener);
     source->searched_ns = clock_now_ns();
 }
 
@@ -347,7 +348,7 @@ static bool drain(Source *base, int64_t watermark_ns)
             source->titles->pdata[kept++] = title;
     }
     g_ptr_array_set_size(source->titles, (int)kept);
-    writer_hurry(source->session->writer, is_pressed);
+    writer_hurry(source->session->builder->writer, is_pressed);
     if (source->session->brackets && !has_more)
         brackets_flush(source->session->brackets, watermark_ns);
     return has_more;
@@ -358,15 +359,14 @@ static void note_obstacle(Process *process, void *context)
     TitleSource *source = context;
     if (title_precedence(source->session, process) != TITLE_IN_RECORDED_TREE)
         return;
-    const char *obstacle = title_find_obstacle(process_pid(process));
+    const char *obstacle = title_find_obstacle(process->row.pid);
     if (obstacle)
-        g_hash_table_insert(source->obstacles, GINT_TO_POINTER(process_pid(process)),
-                            (char *)obstacle);
+        g_hash_table_insert(source->obstacles, GINT_TO_POINTER(process->row.pid), (char *)obstacle);
 }
 
-static void warn_of_obstacle(void *pid, void *obstacle, void *session)
+static void warn_of_obstacle(void *pid, void *obstacle, void *builder)
 {
-    session_warn(session, "the events of process %d are missing: %s", GPOINTER_TO_INT(pid),
+    builder_warn(builder, "the events of process %d are missing: %s", GPOINTER_TO_INT(pid),
                  (const char *)obstacle);
 }
 
@@ -380,7 +380,7 @@ static void stop(Source *base, int64_t end_ns)
     for (unsigned index = 0; index < source->titles->len; index++)
         dismiss(source, source->titles->pdata[index], end_ns);
     g_clear_pointer(&source->session->brackets, brackets_free);
-    g_hash_table_foreach(source->obstacles, warn_of_obstacle, source->session);
+    g_hash_table_foreach(source->obstacles, warn_of_obstacle, source->session->builder);
     if (source->has_claimed || source->must_ring)
         title_listener_ring(
             source->listener); /* so that they go dormant, or on to another recorder */
@@ -412,7 +412,7 @@ Source *title_source_new(Session *session, GError **error)
                             .session = session,
                             .listener = listener,
                             .clocks = {title_clock_new(), title_clock_new()},
-                            .names = title_names_new(session->writer),
+                            .names = title_names_new(session->builder->writer),
                             .threads_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
                             .titles_by_process = g_hash_table_new(NULL, NULL),
                             .hellos_ns = g_hash_table_new(NULL, NULL),
@@ -421,12 +421,12 @@ Source *title_source_new(Session *session, GError **error)
     session->clocks = source->clocks;
     const RecordOptions *options = session->options;
     if (options->type == CAPTURE_TIMING && (options->brackets || options->saved_lists))
-        session->brackets = brackets_new(session->writer);
+        session->brackets = brackets_new(session->builder->writer);
     cover_clocks(source, 0);
     title_listener_reach(listener, session->root_pid);
     search_for_containers(source);
     if (!session->from_launch) {
-        registry_each_process(session->registry, note_obstacle, source);
+        registry_each_process(session->builder->registry, note_obstacle, source);
         title_listener_ask_to_yield(listener);
     }
     source->rung_ns = clock_now_ns();

@@ -1,7 +1,7 @@
 #include "record/file_io/drives.h"
 
 #include "base/duration.h"
-#include "record/model/gauge.h"
+#include "builder/gauge.h"
 #include "store/streams/rows_io.h"
 
 /* The kernel gives up on a request by then, so its completion went unreported. */
@@ -15,7 +15,7 @@ typedef struct Drive {
 } Drive;
 
 struct Drives {
-    Session *session;
+    Builder *builder;
     GHashTable *by_name;
 };
 
@@ -26,16 +26,16 @@ static void drive_free(void *data)
     g_free(drive);
 }
 
-Drives *drives_new(Session *session)
+Drives *drives_new(Builder *builder)
 {
     Drives *drives = g_new(Drives, 1);
-    *drives = (Drives){session, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drive_free)};
+    *drives = (Drives){builder, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drive_free)};
     return drives;
 }
 
 static Drive *add_drive(Drives *drives, const char *name)
 {
-    Writer *writer = drives->session->writer;
+    Writer *writer = drives->builder->writer;
     Drive *drive = g_new0(Drive, 1);
     DriveRow *row = &drive->row;
     *row = (DriveRow){.id = writer_new_id(writer, STREAM_DRIVES), .name = g_strdup(name)};
@@ -43,7 +43,7 @@ static Drive *add_drive(Drives *drives, const char *name)
     row->write_counter_id = drive->writes.gauge_id = gauge_new(writer, "%s writes, MB/s", name);
     row->depth_counter_id = gauge_new(writer, "%s queue depth", name);
     for (int64_t id = row->read_counter_id; id <= row->depth_counter_id; id++)
-        gauge_set(writer, id, drives->session->start_ns, 0);
+        gauge_set(writer, id, drives->builder->start_ns, 0);
     writer_add(writer, STREAM_DRIVES, row);
     drive->in_flight = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_hash_table_insert(drives->by_name, (char *)row->name, drive);
@@ -61,7 +61,7 @@ static void complete(Writer *writer, Drive *drive, DriveRequestRow *row, int64_t
 
 void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
 {
-    Writer *writer = drives->session->writer;
+    Writer *writer = drives->builder->writer;
     int64_t time_ns = request->record.time_ns;
     void *key = GSIZE_TO_POINTER(request->request);
     Drive *drive = g_hash_table_lookup(drives->by_name, request->drive);
@@ -91,7 +91,7 @@ static gboolean is_forgotten(void *key, void *row, void *now_ns)
 
 void drives_drain(Drives *drives, int64_t watermark_ns)
 {
-    Writer *writer = drives->session->writer;
+    Writer *writer = drives->builder->writer;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, drives->by_name);
     for (Drive *drive; g_hash_table_iter_next(&iterator, NULL, (void **)&drive);) {
@@ -109,8 +109,8 @@ void drives_finish(Drives *drives, int64_t end_ns)
     g_autoptr(GList) all = g_hash_table_get_values(drives->by_name);
     for (const GList *link = all; link; link = link->next) {
         const Drive *drive = link->data;
-        rate_finish(drives->session->writer, &drive->reads);
-        rate_finish(drives->session->writer, &drive->writes);
+        rate_finish(drives->builder->writer, &drive->reads);
+        rate_finish(drives->builder->writer, &drive->writes);
     }
     g_hash_table_unref(drives->by_name);
     g_free(drives);

@@ -24,7 +24,7 @@ typedef struct Caller {
 } Caller;
 
 struct FileIo {
-    Session *session;
+    Builder *builder;
     BpfRecords *records;
     FilePaths *paths;
     Rings *rings;
@@ -39,24 +39,22 @@ struct FileIo {
 
 static void lend(void *context, Writer *writer, int64_t end_ns);
 
-FileIo *file_io_new(Session *session, const Privileges *privileges, BpfRecords *records)
+FileIo *file_io_new(Builder *builder, BpfRecords *records)
 {
-    for (guint i = 0; i < privileges->lacks->len; i++)
-        session_lack(session, "%s", (const char *)privileges->lacks->pdata[i]);
     FileIo *io = g_new(FileIo, 1);
-    *io = (FileIo){.session = session,
+    *io = (FileIo){.builder = builder,
                    .records = records,
                    .paths = file_paths_new(),
-                   .drives = drives_new(session),
+                   .drives = drives_new(builder),
                    .callers = g_hash_table_new(NULL, NULL),
                    .endless.source = "file I/O",
                    .offsets.source = "file offsets",
                    .aio_requests.source = "AIO requests",
                    .disk_bytes.source = "disk bytes",
                    .open_spans = {lend, io}};
-    g_queue_push_tail(&session->span_providers, &io->open_spans);
-    io->rings = rings_new(session, io->paths, &io->offsets, &io->disk_bytes);
-    writer_add_metadata(session->writer, "file_io", "1");
+    g_queue_push_tail(&builder->span_providers, &io->open_spans);
+    io->rings = rings_new(builder, io->paths, &io->offsets, &io->disk_bytes);
+    writer_add_metadata(builder->writer, "file_io", "1");
     return io;
 }
 
@@ -100,7 +98,7 @@ static void lend(void *context, Writer *writer, int64_t end_ns)
 
 static void end_caller(FileIo *io, Caller *caller, int64_t end_ns)
 {
-    write_unended(io->session->writer, caller, end_ns);
+    write_unended(io->builder->writer, caller, end_ns);
     for (int part = 0; part < KERNEL_PART_COUNT; part++)
         drop_part(&caller->parts[part]);
     thread_unref(caller->thread);
@@ -167,7 +165,7 @@ static void end(FileIo *io, const Thread *thread, const union KernelIoEnd *sent,
         }
         row->result = sent->result;
         row->stack_id = stack_id;
-        write_part(io->session->writer, row, record->time_ns);
+        write_part(io->builder->writer, row, record->time_ns);
         drop_part(row);
     }
 }
@@ -218,10 +216,10 @@ void file_io_note_switch(FileIo *io, const struct KernelRecord *record)
 
 static void report_losses(FileIo *io)
 {
-    session_lose_tally(io->session, &io->endless);
-    session_lose_tally(io->session, &io->offsets);
-    session_lose_tally(io->session, &io->aio_requests);
-    session_lose_tally(io->session, &io->disk_bytes);
+    builder_lose_tally(io->builder, &io->endless);
+    builder_lose_tally(io->builder, &io->offsets);
+    builder_lose_tally(io->builder, &io->aio_requests);
+    builder_lose_tally(io->builder, &io->disk_bytes);
 }
 
 void file_io_drain(FileIo *io, int64_t watermark_ns)
@@ -235,7 +233,7 @@ void file_io_finish(FileIo *io, int64_t end_ns)
     g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
     for (GList *link = callers; link; link = link->next)
         end_caller(io, link->data, end_ns);
-    g_queue_remove(&io->session->span_providers, &io->open_spans);
+    g_queue_remove(&io->builder->span_providers, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);
     report_losses(io);

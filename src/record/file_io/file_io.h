@@ -3,11 +3,9 @@
 
 #include "protocol/kernel_io.h"
 #include "record/kernel/bpf_records.h"
-#include "record/privileges.h"
 #include "store/streams/rows_io.h"
 
-/* Says which parts the privileges lacks. */
-FileIo *file_io_new(Session *session, const Privileges *privileges, BpfRecords *records);
+FileIo *file_io_new(Builder *builder, BpfRecords *records);
 
 /* Takes a record of a KernelIoType. */
 void file_io_handle(FileIo *io, const struct KernelRecord *record, size_t size_bytes);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "record/model/gauge.h"
+#include "builder/gauge.h"
 
 /* By IORING_OP_*, whose numbers never change. */
 #define NAME(name) "io_uring " #name
@@ -108,7 +108,7 @@ typedef struct Request {
 } Request;
 
 struct Rings {
-    Session *session;
+    Builder *builder;
     FilePaths *paths;
     GHashTable *by_serial;
     GHashTable *batches; /* those under way, by thread id */
@@ -117,11 +117,11 @@ struct Rings {
     LossRow *lost_disk_bytes;
 };
 
-Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets,
+Rings *rings_new(Builder *builder, FilePaths *paths, LossRow *lost_offsets,
                  LossRow *lost_disk_bytes)
 {
     Rings *rings = g_new(Rings, 1);
-    *rings = (Rings){session,
+    *rings = (Rings){builder,
                      paths,
                      g_hash_table_new(NULL, NULL),
                      g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release),
@@ -162,7 +162,7 @@ void rings_end_batch(Rings *rings, const Thread *thread, uint32_t disk_bytes)
 
 static Ring *add_ring(Rings *rings, const Thread *thread, const struct KernelRequest *request)
 {
-    Writer *writer = rings->session->writer;
+    Writer *writer = rings->builder->writer;
     Ring *ring = g_new(Ring, 1);
     int64_t id = writer_new_id(writer, STREAM_RINGS);
     *ring = (Ring){{id, thread->row.process_id, request->ring_entries,
@@ -208,7 +208,7 @@ static void write_request(Writer *writer, const Request *request, int64_t end_ns
 
 static void end_request(Rings *rings, Ring *ring, void *key, int64_t time_ns)
 {
-    Writer *writer = rings->session->writer;
+    Writer *writer = rings->builder->writer;
     Request *request = NULL;
     if (!g_hash_table_steal_extended(ring->in_flight, key, NULL, (void **)&request))
         return;
@@ -278,7 +278,7 @@ void rings_submit(Rings *rings, const Thread *thread, const struct KernelRequest
         .queue_depth = g_hash_table_size(ring->in_flight),
         .call = sent->opcode < G_N_ELEMENTS(call_names) ? call_names[sent->opcode] : "io_uring"};
     file_paths_name(rings->paths, path_key, &request->row);
-    gauge_set(rings->session->writer, ring->row.depth_counter_id, time_ns,
+    gauge_set(rings->builder->writer, ring->row.depth_counter_id, time_ns,
               request->row.queue_depth);
 
     Batch *batch = batch_of(rings, thread);

@@ -1,14 +1,14 @@
 /* Pairs io_uring submissions with their completions, and gathers them into batches. */
 #pragma once
 
+#include "builder/tasks.h"
 #include "record/file_io/paths.h"
-#include "record/model/tasks.h"
 
 typedef struct Rings Rings;
 
 /* It counts reads and writes whose offset is not known in `lost_offsets`, and reads that may have
  * asked a drive for data unseen in `lost_disk_bytes`. */
-Rings *rings_new(Session *session, FilePaths *paths, LossRow *lost_offsets,
+Rings *rings_new(Builder *builder, FilePaths *paths, LossRow *lost_offsets,
                  LossRow *lost_disk_bytes);
 
 /* A thread is in io_uring_enter between these two. `disk_bytes` is as in the kernel's records. */

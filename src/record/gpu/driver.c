@@ -3,10 +3,10 @@
 #include <sys/ioctl.h>
 
 #include "base/duration.h"
+#include "builder/tasks.h"
 #include "record/gpu/fdinfo.h"
 #include "record/gpu/title.h"
 #include "record/kernel/perf_ring.h"
-#include "record/model/tasks.h"
 
 #define RING_BYTES (256 << 10)
 #define POLL_PERIOD_NS (100 * MILLISECOND_NS)
@@ -44,15 +44,15 @@ static void read_descriptors(DriverSource *source, Client *client, int64_t proce
 {
     Session *session = source->session;
     if (!client->usage)
-        client->usage =
-            usage_new(session->writer, source->engines, process_id, gpu_wants(session->options));
+        client->usage = usage_new(session->builder->writer, source->engines, process_id,
+                                  gpu_wants(session->options));
     fdinfo_read(client->paths, client->usage);
 }
 
 static void poll_process(Process *process, void *context)
 {
     DriverSource *source = context;
-    void *key = GSIZE_TO_POINTER(process_id(process));
+    void *key = GSIZE_TO_POINTER(process->row.id);
     Client *client = g_hash_table_lookup(source->clients, key);
     if (!client) {
         client = g_new0(Client, 1);
@@ -62,12 +62,12 @@ static void poll_process(Process *process, void *context)
     client->seen_ns = source->poll_ns;
     if (source->poll_ns >= client->next_search_ns &&
         (process->row.is_title || source->search_count++ < SEARCHES_PER_POLL)) {
-        fdinfo_find(client->paths, process_pid(process));
+        fdinfo_find(client->paths, process->row.pid);
         client->next_search_ns =
             source->poll_ns + (process->in_tree ? TREE_SEARCH_PERIOD_NS : OTHER_SEARCH_PERIOD_NS);
     }
     if (client->usage || client->paths->len > 0)
-        read_descriptors(source, client, process_id(process));
+        read_descriptors(source, client, process->row.id);
 }
 
 static gboolean has_gone(G_GNUC_UNUSED void *key, void *client, void *source)
@@ -82,7 +82,7 @@ static bool drain(Source *base, int64_t watermark_ns)
         return false;
     source->poll_ns = watermark_ns;
     source->search_count = 0;
-    registry_each_process(source->session->registry, poll_process, source);
+    registry_each_process(source->session->builder->registry, poll_process, source);
     g_hash_table_foreach_remove(source->clients, has_gone, source);
     return false;
 }
@@ -102,9 +102,10 @@ static void take_sample(void *context, const struct perf_event_header *header,
     DriverSource *source = context;
     if (header->type != PERF_RECORD_SAMPLE)
         return;
-    const Thread *thread = registry_live_thread(source->session->registry, (pid_t)origin->tid);
-    EngineCaller caller = {(int64_t)origin->time_ns, thread ? process_id(thread->process) : 0,
-                           thread ? thread_id(thread) : 0};
+    const Thread *thread =
+        registry_live_thread(source->session->builder->registry, (pid_t)origin->tid);
+    EngineCaller caller = {(int64_t)origin->time_ns, thread ? thread->process->row.id : 0,
+                           thread ? thread->row.id : 0};
     const uint32_t *size_bytes = body;
     engines_take_record(source->engines, &caller, size_bytes + 1, *size_bytes);
 }
@@ -148,16 +149,18 @@ Source *gpu_driver_source_new(Session *session, const Privileges *privileges)
     *source =
         (DriverSource){.source = {drain, stop},
                        .session = session,
-                       .engines = engines_new(session->writer),
+                       .engines = engines_new(session->builder->writer),
                        .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (g_file_test(DRM_FOLDER, G_FILE_TEST_IS_DIR))
         source->clients = g_hash_table_new_full(NULL, NULL, NULL, client_free);
     if (!start_tracing(source, privileges)) {
         g_ptr_array_set_size(source->rings, 0);
-        session_lack(session, "The GPU's single jobs and paging are missing, since the kernel "
-                              "would lock no more memory for them; raise \"ulimit -l\".");
+        builder_unavailable(session->builder, FEATURE_GPU_JOBS,
+                            "The GPU's single jobs and paging are missing, since the kernel "
+                            "would lock no more memory for them; raise \"ulimit -l\".");
     } else if (source->clients && privileges->access != ACCESS_BPF) {
-        session_lack(session, "The GPU's single jobs and paging need root; record with --elevate.");
+        builder_unavailable(session->builder, FEATURE_GPU_JOBS,
+                            "The GPU's single jobs and paging need root; record with --elevate.");
     }
     return &source->source;
 }

@@ -234,9 +234,9 @@ static void store_link(GpuTitle *title, const Link *link, const Signal *signal)
     int64_t time_ns = signal_ns(signal, link->woke_ns);
     if (!time_ns)
         return;
-    Writer *writer = title->session->writer;
+    Writer *writer = title->builder->writer;
     FenceLinkRow row = link->row;
-    row.span = (Span){process_id(title->process), time_ns, link->woke_ns - time_ns};
+    row.span = (Span){title->process->row.id, time_ns, link->woke_ns - time_ns};
     row.id = writer_new_id(writer, STREAM_FENCE_LINKS);
     row.kind = row.wake_thread_id ? FENCE_LINK_QUEUE_THREAD
                : signal->work     ? FENCE_LINK_QUEUE_QUEUE

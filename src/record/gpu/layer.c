@@ -56,13 +56,15 @@ static void stop(Source *base, int64_t end_ns)
     (void)end_ns;
     g_autofree LayerSource *source = (LayerSource *)base;
     Session *session = source->session;
-    if (source->has_explained || writer_row_count(session->writer, STREAM_GPU_QUEUES) > 0 ||
-        writer_row_count(session->writer, STREAM_GPU_HEAPS) > 0)
+    if (source->has_explained ||
+        writer_row_count(session->builder->writer, STREAM_GPU_QUEUES) > 0 ||
+        writer_row_count(session->builder->writer, STREAM_GPU_HEAPS) > 0)
         return;
-    session_lack(session,
-                 "No process used a Vulkan device%s, so there is no GPU data; check that the title "
-                 "renders with Vulkan, and that \"vulkaninfo\" finds a driver.",
-                 session->options->command ? "" : " through Tickscope's layer");
+    builder_unavailable(
+        session->builder, FEATURE_GPU,
+        "No process used a Vulkan device%s, so there is no GPU data; check that the title "
+        "renders with Vulkan, and that \"vulkaninfo\" finds a driver.",
+        session->options->command ? "" : " through Tickscope's layer");
 }
 
 Source *gpu_layer_source_new(Session *session)
@@ -73,10 +75,11 @@ Source *gpu_layer_source_new(Session *session)
     source->has_explained = !session->options->command && maps_find(maps, "/libvulkan.so") &&
                             !maps_find(maps, "/" GPU_LAYER_LIBRARY);
     if (source->has_explained)
-        session_lack(session,
-                     "Process %d started Vulkan without Tickscope's layer, so its GPU data is "
-                     "missing; run \"tickscope layer install\" and restart it, or launch it with "
-                     "\"tickscope record\".",
-                     session->root_pid);
+        builder_unavailable(
+            session->builder, FEATURE_GPU,
+            "Process %d started Vulkan without Tickscope's layer, so its GPU data is "
+            "missing; run \"tickscope layer install\" and restart it, or launch it with "
+            "\"tickscope record\".",
+            session->root_pid);
     return &source->source;
 }

@@ -1,6 +1,6 @@
 #include "record/gpu/memory.h"
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 #define MEBIBYTE 1048576.0
 #define SIZE_LIMIT_BYTES (UINT64_C(1) << 40)
@@ -25,7 +25,7 @@ typedef struct Placement {
 
 static int64_t add_counter(GpuTitle *title, const Heap *heap, const char *what)
 {
-    Writer *writer = title->session->writer;
+    Writer *writer = title->builder->writer;
     g_autofree char *name = g_strdup_printf("%s: %s MiB", heap->row.name, what);
     CounterNameRow row = {writer_new_id(writer, STREAM_COUNTER_NAMES), heap->row.process_id, name};
     writer_add(writer, STREAM_COUNTER_NAMES, &row);
@@ -34,16 +34,16 @@ static int64_t add_counter(GpuTitle *title, const Heap *heap, const char *what)
 
 static void count_bytes(GpuTitle *title, int64_t counter_id, int64_t time_ns, double size_bytes)
 {
-    writer_add(title->session->writer, STREAM_COUNTERS,
+    writer_add(title->builder->writer, STREAM_COUNTERS,
                &(CounterRow){{counter_id, time_ns, 0}, size_bytes / MEBIBYTE});
 }
 
 void memory_add_heaps(GpuTitle *title, Device *device, const Message *message)
 {
     const GpuDevice *fact = message->body;
-    Writer *writer = title->session->writer;
+    Writer *writer = title->builder->writer;
     device->heaps = g_array_new(FALSE, TRUE, sizeof(Heap));
-    if (title->session->options->gpu_memory)
+    if (title->wants & GPU_WANTS_MEMORY)
         g_array_set_size(device->heaps, MIN(fact->heap_count, GPU_HEAP_LIMIT));
     g_autofree char *owner =
         title->device_count > 1 ? g_strdup_printf("GPU %d", title->device_count) : g_strdup("GPU");
@@ -51,7 +51,7 @@ void memory_add_heaps(GpuTitle *title, Device *device, const Message *message)
         Heap *heap = &g_array_index(device->heaps, Heap, index);
         bool is_local = fact->heaps[index].is_device_local;
         heap->row = (GpuHeapRow){.id = writer_new_id(writer, STREAM_GPU_HEAPS),
-                                 .process_id = process_id(title->process),
+                                 .process_id = title->process->row.id,
                                  .index = index,
                                  .size_bytes = MIN(fact->heaps[index].size_bytes, INT64_MAX),
                                  .is_device_local = is_local,
@@ -75,7 +75,7 @@ void memory_take_budget(GpuTitle *title, const Message *message)
         if (is_first) {
             heap->row.usage_counter_id = add_counter(title, heap, "used");
             heap->row.budget_counter_id = add_counter(title, heap, "budget");
-            writer_add(title->session->writer, STREAM_GPU_HEAPS, &heap->row);
+            writer_add(title->builder->writer, STREAM_GPU_HEAPS, &heap->row);
         }
         if (is_first || heap->usage_bytes != budget->usage_bytes[index])
             count_bytes(title, heap->row.usage_counter_id, time_ns, budget->usage_bytes[index]);
@@ -93,7 +93,7 @@ static Placement *place(GpuTitle *title, const Message *message, Heap *heap, GQu
     if (!object || object->placement)
         return NULL;
     Placement *placement = object->placement = g_new(Placement, 1);
-    *placement = (Placement){.row = {.span = {heap->row.id, title->session->start_ns, 0},
+    *placement = (Placement){.row = {.span = {heap->row.id, title->builder->start_ns, 0},
                                      .handle = (int64_t)object->handle},
                              .object = object,
                              .heap = heap,
@@ -123,7 +123,7 @@ void memory_take_allocation(GpuTitle *title, const Message *message)
         return;
     GpuMemoryRow *row = &placement->row;
     row->kind = GPU_MEMORY_ALLOCATION;
-    row->allocation_id = writer_new_id(title->session->writer, STREAM_GPU_MEMORY);
+    row->allocation_id = writer_new_id(title->builder->writer, STREAM_GPU_MEMORY);
     row->size_bytes = MIN(fact->size_bytes, SIZE_LIMIT_BYTES);
     row->memory_type = fact->memory_type;
     row->property_flags = fact->property_flags;
@@ -184,7 +184,7 @@ void memory_end(GpuTitle *title, Object *object, int64_t time_ns, bool truncated
     GpuMemoryRow *row = &placement->row;
     g_queue_unlink(placement->container, &placement->link);
     end_all(title, &placement->contents, time_ns, truncated);
-    store(title->session->writer, placement, time_ns, truncated);
+    store(title->builder->writer, placement, time_ns, truncated);
     Heap *heap = placement->heap;
     if (row->kind == GPU_MEMORY_ALLOCATION && !truncated) {
         heap->allocated_bytes -= row->size_bytes;

@@ -32,7 +32,7 @@ void queue_rename(GpuTitle *title, const Queue *queue, const char *name)
     GpuQueueRow row = queue->row;
     row.name = name;
     row.device = queue->device->name;
-    writer_add(title->session->writer, STREAM_GPU_QUEUES, &row);
+    writer_add(title->builder->writer, STREAM_GPU_QUEUES, &row);
 }
 
 static void introduce(GpuTitle *title, const Queue *queue, const char *given_name)
@@ -56,8 +56,8 @@ void queue_take_queue(GpuTitle *title, const Message *message)
     while (kind < GPU_QUEUE_OTHER && !(fact->flags & KIND_FLAG(kind)))
         kind++;
     Queue *queue = object->queue = g_new(Queue, 1);
-    *queue = (Queue){.row = {.id = writer_new_id(title->session->writer, STREAM_GPU_QUEUES),
-                             .process_id = process_id(title->process),
+    *queue = (Queue){.row = {.id = writer_new_id(title->builder->writer, STREAM_GPU_QUEUES),
+                             .process_id = title->process->row.id,
                              .kind = kind,
                              .family = fact->family,
                              .index = fact->index,
@@ -120,10 +120,11 @@ void queue_take_submit(GpuTitle *title, const Message *message)
     if (!queue)
         return;
     if (!queue->valid_bits)
-        session_lack(title->session,
-                     "Queue family %ld of %s gives no timestamps, so its work is missing; submit "
-                     "to a graphics or compute queue to time it.",
-                     queue->row.family, queue->device->name);
+        builder_unavailable(
+            title->builder, FEATURE_GPU_TIMESTAMPS,
+            "Queue family %ld of %s gives no timestamps, so its work is missing; submit "
+            "to a graphics or compute queue to time it.",
+            queue->row.family, queue->device->name);
     Work *work = submit->serial && queue->valid_bits ? work_new(title, queue, message) : NULL;
     if (work && !add_step(title, queue, (QueueEntry){.work = work, .time_ns = work->begin.time_ns}))
         g_clear_pointer(&work, work_unref);
@@ -256,7 +257,7 @@ static void store_work(GpuTitle *title, Queue *queue, Work *work)
                      is_timed ? time_of(queue, mark->ticks, start_ns, end_ns) : 0);
     }
     regions_leave(&queue->regions);
-    writer_add(title->session->writer, STREAM_GPU_WORK, &work->row);
+    writer_add(title->builder->writer, STREAM_GPU_WORK, &work->row);
     work->state = WORK_STORED;
 }
 

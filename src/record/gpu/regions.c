@@ -117,7 +117,7 @@ static void end(Regions *regions, guint place, int64_t time_ns, bool truncated)
         GpuEventRow *parent = parent_of(regions, place);
         if (parent && parent->event.id == row->parent_id)
             parent->event.children_ns += event->span.duration_ns;
-        writer_add(regions->title->session->writer, STREAM_GPU_EVENTS, row);
+        writer_add(regions->title->builder->writer, STREAM_GPU_EVENTS, row);
     }
     g_free((Blob *)event->more_arguments);
     g_array_remove_index(regions->open, place);

@@ -50,7 +50,8 @@ typedef struct Frames {
 } Frames;
 
 struct GpuTitle {
-    Session *session;
+    Builder *builder;
+    uint64_t wants; /* GpuWants */
     Process *process;
     TitleNames *names;
     TitleReader *reader;
@@ -90,5 +91,5 @@ int64_t gpu_site_id(GpuTitle *title, const char *format, bool is_numbered);
 /* Sets the id of a row that starts with an EventRow. */
 static inline void gpu_number_row(GpuTitle *title, StreamKind kind, EventRow *row)
 {
-    row->id = writer_new_id(title->session->writer, kind);
+    row->id = writer_new_id(title->builder->writer, kind);
 }

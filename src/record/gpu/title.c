@@ -64,11 +64,13 @@ int64_t gpu_site_id(GpuTitle *title, const char *format, bool is_numbered)
     return site->stored_id;
 }
 
-GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, TitleReader *reader)
+GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, TitleNames *names,
+                        TitleReader *reader)
 {
     GpuTitle *title = g_new(GpuTitle, 1);
     *title =
-        (GpuTitle){.session = session,
+        (GpuTitle){.builder = builder,
+                   .wants = wants,
                    .process = process,
                    .names = names,
                    .reader = reader,
@@ -79,7 +81,7 @@ GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, T
                    .lost.source = "gpu",
                    .untimed_binds.source = "sparse binds",
                    .open_spans = {memory_lend, title}};
-    g_queue_push_tail(&session->span_providers, &title->open_spans);
+    g_queue_push_tail(&builder->span_providers, &title->open_spans);
     return title;
 }
 
@@ -143,7 +145,7 @@ static void take_trouble(GpuTitle *title, const Message *message)
                                   "is missing; free a megabyte of it"};
     uint64_t kind = ((const GpuTrouble *)message->body)->kind;
     if (kind < G_N_ELEMENTS(troubles))
-        session_warn(title->session, "process %d %s", process_pid(title->process), troubles[kind]);
+        builder_warn(title->builder, "process %ld %s", title->process->row.pid, troubles[kind]);
 }
 
 /* A frame follows one swapchain, until another presents twice without it. */
@@ -169,7 +171,7 @@ static void end_frame(GpuTitle *title, const Message *message)
                     .stall_ns = CLAMP(stall_ns, 0, duration_ns),
                     .first_argument = frames->count};
     gpu_number_row(title, STREAM_EVENTS, &row);
-    writer_add(title->session->writer, STREAM_GPU_FRAMES, &row);
+    writer_add(title->builder->writer, STREAM_GPU_FRAMES, &row);
 }
 
 static void take_present(GpuTitle *title, const Message *message)
@@ -224,8 +226,7 @@ void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *wor
     GpuObject head = {0};
     memcpy(&head, words, MIN(sizeof head, 8 * count));
     if (head.type >= GPU_MESSAGE_TYPE_COUNT || head.kind >= GPU_OBJECT_KIND_COUNT ||
-        !(types[head.type].wants & gpu_wants(title->session->options)) ||
-        8 * count < types[head.type].size_bytes)
+        !(types[head.type].wants & title->wants) || 8 * count < types[head.type].size_bytes)
         return;
     g_array_append_vals(title->letters, &(Letter){*origin, title->words->len, count}, 1);
     g_array_append_vals(title->words, words, count);
@@ -260,8 +261,8 @@ void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind)
         return;
     read_letters(title);
     queues_store(title, watermark_ns);
-    session_lose_tally(title->session, &title->lost);
-    session_lose_tally(title->session, &title->untimed_binds);
+    builder_lose_tally(title->builder, &title->lost);
+    builder_lose_tally(title->builder, &title->untimed_binds);
 }
 
 void gpu_title_finish(GpuTitle *title, int64_t end_ns)
@@ -281,9 +282,9 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
         if (object->facts && object_is_sync(object))
             sync_free(object->sync);
     }
-    session_lose_tally(title->session, &title->lost);
-    session_lose_tally(title->session, &title->untimed_binds);
-    g_queue_remove(&title->session->span_providers, &title->open_spans);
+    builder_lose_tally(title->builder, &title->lost);
+    builder_lose_tally(title->builder, &title->untimed_binds);
+    g_queue_remove(&title->builder->span_providers, &title->open_spans);
     g_hash_table_unref(title->objects);
     g_ptr_array_unref(title->queues);
     g_array_unref(title->letters);

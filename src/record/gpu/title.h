@@ -10,7 +10,8 @@ typedef struct GpuTitle GpuTitle;
 uint64_t gpu_wants(const RecordOptions *options);
 
 /* All of these must outlive it. */
-GpuTitle *gpu_title_new(Session *session, Process *process, TitleNames *names, TitleReader *reader);
+GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, TitleNames *names,
+                        TitleReader *reader);
 
 /* Who sent a message, and when. */
 typedef struct GpuOrigin {

@@ -1,8 +1,8 @@
 #include "record/instructions/instructions.h"
 
 #include "arch/processor.h"
+#include "builder/stacks.h"
 #include "record/instructions/agent.h"
-#include "record/model/stacks.h"
 
 typedef struct InstructionsSource {
     Source source;
@@ -17,19 +17,20 @@ typedef struct InstructionsSource {
 
 static void begin(InstructionsSource *source, const TraceMessage *message, int64_t known_until_ns)
 {
-    Registry *registry = source->session->registry;
+    Registry *registry = source->session->builder->registry;
     int64_t time_ns = MIN(message->time_ns, known_until_ns);
     source->session->window_start_ns = message->time_ns;
     source->pid = message->pid;
     g_array_set_size(source->segments, 0);
-    Process *process = registry_claim_process(registry, message->pid, time_ns);
+    Process *process = registry_claim_process(source->session, message->pid, time_ns);
     if (!process)
         return;
-    Thread *thread = registry_claim_thread(registry, process, message->own_tid, time_ns, NULL);
-    source->process_id = process_id(process);
-    source->thread_id = thread_id(thread);
+    Thread *thread =
+        registry_claim_thread(source->session, process, message->own_tid, time_ns, NULL);
+    source->process_id = process->row.id;
+    source->thread_id = thread->row.id;
     registry_release_thread(registry, thread, 0);
-    registry_release_process(registry, process);
+    process_unref(process);
 }
 
 static void store_segment(InstructionsSource *source, const TraceMessage *message)
@@ -42,9 +43,9 @@ static void store_segment(InstructionsSource *source, const TraceMessage *messag
     for (size_t at = 0; at < size_bytes; at += blob->size_bytes) {
         blob->size_bytes = MIN(size_bytes - at, PIECE_BYTES);
         memcpy(blob->bytes, bytes + at, blob->size_bytes);
-        PieceRow piece = {writer_new_id(session->writer, STREAM_PIECES), session->window_start_ns,
-                          blob};
-        writer_add(session->writer, STREAM_PIECES, &piece);
+        PieceRow piece = {writer_new_id(session->builder->writer, STREAM_PIECES),
+                          session->window_start_ns, blob};
+        writer_add(session->builder->writer, STREAM_PIECES, &piece);
         if (segment.piece_count++ == 0)
             segment.first_piece_id = piece.id;
     }
@@ -60,7 +61,8 @@ static void store_rows(Writer *writer, StreamKind kind, GArray *rows)
 static void store_code(InstructionsSource *source, const Archive *archive)
 {
     Session *session = source->session;
-    ProcessCode *process = process_code_new(session->stacks, source->process_id, source->pid, NULL);
+    ProcessCode *process =
+        process_code_new(session->builder->stacks, source->process_id, source->pid, NULL);
     g_autofree Blob *blob = g_malloc(sizeof *blob + sizeof(ArchivedCode));
     for (guint i = 0; i < archive->code->len; i++) {
         const ArchivedCode *code = &g_array_index(archive->code, ArchivedCode, i);
@@ -72,7 +74,7 @@ static void store_code(InstructionsSource *source, const Archive *archive)
         memcpy(blob->bytes, code->bytes, code->size_bytes);
         CodeRow row = {i + 1, (int64_t)code->address,
                        process_code_frame_id(process, binary, address), blob};
-        writer_add(session->writer, STREAM_CODE, &row);
+        writer_add(session->builder->writer, STREAM_CODE, &row);
     }
     process_code_free(process);
 }
@@ -93,21 +95,21 @@ static void keep(InstructionsSource *source, const TraceMessage *message)
     Session *session = source->session;
     const Archive *archive = message->archive;
     store_code(source, archive);
-    store_rows(session->writer, STREAM_OPERANDS, archive->operands);
-    store_rows(session->writer, STREAM_BLOCKS, archive->blocks);
-    store_rows(session->writer, STREAM_SEGMENTS, source->segments);
-    store_rows(session->writer, STREAM_DATA, archive->data);
-    store_geometry(session->writer);
-    writer_add(session->writer, STREAM_TRACES,
+    store_rows(session->builder->writer, STREAM_OPERANDS, archive->operands);
+    store_rows(session->builder->writer, STREAM_BLOCKS, archive->blocks);
+    store_rows(session->builder->writer, STREAM_SEGMENTS, source->segments);
+    store_rows(session->builder->writer, STREAM_DATA, archive->data);
+    store_geometry(session->builder->writer);
+    writer_add(session->builder->writer, STREAM_TRACES,
                &(TraceRow){1, source->thread_id, archive->instruction_count,
                            message->result.is_whole, message->result.ending,
                            session->options->function});
     if (!message->result.is_whole)
-        session_warn(session, "The trace ends early, after %ld instructions: %s.",
+        builder_warn(session->builder, "The trace ends early, after %ld instructions: %s.",
                      archive->instruction_count, message->result.ending);
     if (message->was_stopped)
-        session_lose(session, "instructions", source->thread_id, message->time_ns, message->time_ns,
-                     1);
+        builder_lose(session->builder, "instructions", source->thread_id, message->time_ns,
+                     message->time_ns, 1);
     session->traced_count = archive->instruction_count;
     session->window_end_ns = message->time_ns;
 }

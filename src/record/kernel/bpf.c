@@ -17,6 +17,7 @@
 
 typedef struct BpfSource {
     Source source;
+    Session *session;
     const Privileges *privileges;
     BpfRecords records;
     GPtrArray *bpf_rings;
@@ -34,18 +35,18 @@ static void report_losses(BpfSource *source)
         if (count == source->reported_losses[kind])
             continue;
         int64_t first_ns = __atomic_exchange_n(&loss->first_ns, 0, __ATOMIC_RELAXED);
-        session_lose(source->records.session, names[kind], 0,
+        builder_lose(source->records.builder, names[kind], 0,
                      first_ns ? first_ns : (int64_t)loss->last_ns, loss->last_ns,
                      count - source->reported_losses[kind]);
         source->reported_losses[kind] = count;
     }
-    session_lose_tally(source->records.session, &source->records.cut_stacks);
+    builder_lose_tally(source->records.builder, &source->records.cut_stacks);
 }
 
 /* Until the title appears, any process of the tree may be about to become it. */
 static void aim_stacks(const Session *session, struct KernelControl *control)
 {
-    const Process *title = session->registry->title;
+    const Process *title = session->builder->registry->title;
     uint32_t title_pid = title ? title->row.pid : 0;
     uint32_t scope = session->options->stacks_for_all ? KERNEL_STACKS_OF_ALL
                      : title                          ? KERNEL_STACKS_OF_TITLE
@@ -59,7 +60,7 @@ static void aim_stacks(const Session *session, struct KernelControl *control)
 static bool drain(Source *base, int64_t watermark_ns)
 {
     BpfSource *source = (BpfSource *)base;
-    aim_stacks(source->records.session, source->records.control);
+    aim_stacks(source->session, source->records.control);
     report_losses(source);
     if (source->records.file_io)
         file_io_drain(source->records.file_io, watermark_ns);
@@ -94,12 +95,12 @@ static void stop(Source *base, int64_t end_ns)
 
 static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
 {
-    Session *session = source->records.session;
+    Session *session = source->session;
     g_ptr_array_set_size(source->perf_rings, 0);
     for (size_t i = 0; i < source->privileges->fds[HELPER_MAPPINGS]->len; i++) {
         PerfRing *ring =
             perf_ring_new(session, privileges_fd(source->privileges, HELPER_MAPPINGS, i),
-                          size_bytes, "mappings", perf_follow_code, session);
+                          size_bytes, "mappings", perf_follow_code, session->builder);
         if (!ring)
             return false;
         g_ptr_array_add(source->perf_rings, ring);
@@ -114,7 +115,7 @@ static bool map_buffers(BpfSource *source, GError **error)
                                    MAP_SHARED, privileges_fd(privileges, HELPER_CONTROL, 0), 0);
     for (size_t i = 0; i < privileges->fds[HELPER_RING]->len; i++) {
         BpfRing *ring =
-            bpf_ring_new(source->records.session->merge, privileges_fd(privileges, HELPER_RING, i),
+            bpf_ring_new(source->session->merge, privileges_fd(privileges, HELPER_RING, i),
                          privileges->ring_bytes, bpf_records_handle, &source->records);
         if (ring)
             g_ptr_array_add(source->bpf_rings, ring);
@@ -136,7 +137,9 @@ Source *bpf_source_new(Session *session, const Privileges *privileges, GError **
     *source =
         (BpfSource){.source = {drain, stop},
                     .privileges = privileges,
-                    .records = {.session = session,
+                    .session = session,
+                    .records = {.builder = session->builder,
+                                .options = session->options,
                                 .threads = g_hash_table_new_full(NULL, NULL, NULL,
                                                                  (GDestroyNotify)thread_unref),
                                 .cut_stacks.source = "cut stacks"},
@@ -157,11 +160,11 @@ Source *bpf_source_new(Session *session, const Privileges *privileges, GError **
     control->switch_stacks = session->options->switch_stacks;
     aim_stacks(session, control);
     if (session->options->file_io)
-        source->records.file_io = file_io_new(session, privileges, &source->records);
+        source->records.file_io = file_io_new(session->builder, &source->records);
 
     switch_events(privileges, HELPER_MAPPINGS, PERF_EVENT_IOC_ENABLE);
     switch_events(privileges, HELPER_SAMPLER, PERF_EVENT_IOC_ENABLE);
-    session->start_ns = clock_now_ns();
+    session->builder->start_ns = clock_now_ns();
     __atomic_store_n(&control->recording, true, __ATOMIC_RELEASE);
     bpf_records_read_snapshot(&source->records, privileges_fd(privileges, HELPER_SNAPSHOT, 0),
                               privileges_fd(privileges, HELPER_MEMORY, 0));

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "builder/schedule.h"
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
-#include "record/model/schedule.h"
 #include "record/model/system_calls.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
@@ -39,7 +39,7 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
                                 const struct KernelRecord *record, size_t size_bytes)
 {
     if (size_bytes < sizeof(struct KernelStack) ||
-        !registry_wants_stacks(records->session->registry, thread->process))
+        !registry_wants_stacks(records->builder->registry, thread->process))
         return 0;
     const struct KernelStack *copy = (const void *)record;
     bool is_32_bit_sample =
@@ -69,7 +69,7 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
 
 static Thread *add_thread(BpfRecords *records, const struct KernelTask *task)
 {
-    Registry *registry = records->session->registry;
+    Registry *registry = records->builder->registry;
     int64_t born_ns = task->record.type == KERNEL_TASK_BORN ? task->record.time_ns : 0;
     Process *process = registry_live_process(registry, task->pid);
     if (!process || process->birth != task->process_birth_ns) {
@@ -92,7 +92,7 @@ static Thread *add_thread(BpfRecords *records, const struct KernelTask *task)
 
 static Thread *handle_task(BpfRecords *records, const struct KernelTask *task)
 {
-    Session *session = records->session;
+    Builder *builder = records->builder;
     const struct KernelRecord *record = &task->record;
     Thread *thread = bpf_records_thread(records, record->task);
     if (!thread)
@@ -101,15 +101,15 @@ static Thread *handle_task(BpfRecords *records, const struct KernelTask *task)
         return thread;
 
     if (record->type == KERNEL_TASK_EXEC)
-        registry_exec(session->registry, thread, task->own_tid, task->name, record->time_ns);
+        registry_exec(builder->registry, thread, task->own_tid, task->name, record->time_ns);
     else if (record->type != KERNEL_TASK_SEEN || !thread->row.name)
-        registry_rename_thread(session->registry, thread, task->name);
-    registry_set_policy(session->registry, thread, task->priority, (const uint64_t *)task->affinity,
+        registry_rename_thread(builder->registry, thread, task->name);
+    registry_set_policy(builder->registry, thread, task->priority, (const uint64_t *)task->affinity,
                         KERNEL_AFFINITY_WORDS);
 
     bool born = record->type == KERNEL_TASK_BORN;
     if (!thread->schedule.known && (born || record->type == KERNEL_TASK_EXEC))
-        schedule_enter(session, thread,
+        schedule_enter(builder, thread,
                        &(ThreadStateRow){.span.start_ns = record->time_ns,
                                          .state = born ? THREAD_READY : THREAD_RUNNING,
                                          .cpu = born ? -1 : record->cpu});
@@ -133,23 +133,23 @@ static ThreadStateRow state_off_core(const struct KernelRecord *record)
 
 /* The first record of a thread that was there before tells what it had been doing since the start.
  */
-static void assume_since_start(Session *session, Thread *thread, ThreadState state, int cpu)
+static void assume_since_start(Builder *builder, Thread *thread, ThreadState state, int cpu)
 {
     if (!thread->schedule.known && thread->schedule.switch_count == 0)
         schedule_enter(
-            session, thread,
-            &(ThreadStateRow){.span.start_ns = MAX(session->start_ns, thread->row.start_ns),
+            builder, thread,
+            &(ThreadStateRow){.span.start_ns = MAX(builder->start_ns, thread->row.start_ns),
                               .state = state,
                               .cpu = cpu});
 }
 
-static void count_switch(Session *session, Thread *thread, uint32_t count, ThreadState before,
+static void count_switch(Builder *builder, Thread *thread, uint32_t count, ThreadState before,
                          int cpu)
 {
     if (count != thread->schedule.switch_count + 1)
         schedule_forget(thread);
     else
-        assume_since_start(session, thread, before, cpu);
+        assume_since_start(builder, thread, before, cpu);
     thread->schedule.switch_count = count;
     if (before == THREAD_RUNNING)
         thread->schedule.open.cpu = cpu;
@@ -157,26 +157,26 @@ static void count_switch(Session *session, Thread *thread, uint32_t count, Threa
 
 static void handle_switch(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
 {
-    Session *session = records->session;
+    Builder *builder = records->builder;
     Thread *out = bpf_records_thread(records, record->task);
     if (out && records->file_io)
         file_io_note_switch(records->file_io, record);
     if (out)
-        count_switch(session, out, record->task_switches, THREAD_RUNNING, record->cpu);
+        count_switch(builder, out, record->task_switches, THREAD_RUNNING, record->cpu);
     if (out && record->detail & KERNEL_DEAD) {
-        registry_end_thread(session->registry, out, record->time_ns);
+        registry_end_thread(builder->registry, out, record->time_ns);
         g_hash_table_remove(records->threads, GUINT_TO_POINTER(record->task));
     } else if (out) {
         ThreadStateRow state = state_off_core(record);
         state.stack_id = bpf_records_store_stack(records, out, record, size_bytes);
-        schedule_enter(session, out, &state);
+        schedule_enter(builder, out, &state);
     }
 
     Thread *in = bpf_records_thread(records, record->other);
     if (!in)
         return;
-    count_switch(session, in, record->other_switches, THREAD_READY, -1);
-    schedule_enter(session, in,
+    count_switch(builder, in, record->other_switches, THREAD_READY, -1);
+    schedule_enter(builder, in,
                    &(ThreadStateRow){.span.start_ns = record->time_ns,
                                      .state = THREAD_RUNNING,
                                      .cpu = record->cpu});
@@ -184,21 +184,21 @@ static void handle_switch(BpfRecords *records, const struct KernelRecord *record
 
 static void handle_late_arrival(BpfRecords *records, const struct KernelLateArrival *arrival)
 {
-    Session *session = records->session;
+    Builder *builder = records->builder;
     const struct KernelRecord *record = &arrival->record;
     Thread *thread = bpf_records_thread(records, record->task);
     if (!thread)
         return;
-    count_switch(session, thread, record->task_switches, THREAD_READY, -1);
+    count_switch(builder, thread, record->task_switches, THREAD_READY, -1);
     const ThreadStateRow *open = &thread->schedule.open;
     int64_t time_ns = record->time_ns - arrival->ran_ns;
     if (thread->schedule.known && open->state == THREAD_WAITING)
-        schedule_wake(session, thread,
+        schedule_wake(builder, thread,
                       &(ThreadStateRow){.span.start_ns = time_ns - arrival->ready_ns});
     else if (thread->schedule.known && arrival->ready_ns)
         time_ns = MIN(time_ns, open->span.start_ns + (int64_t)arrival->ready_ns);
     schedule_enter(
-        session, thread,
+        builder, thread,
         &(ThreadStateRow){.span.start_ns = time_ns, .state = THREAD_RUNNING, .cpu = record->cpu});
 }
 
@@ -211,13 +211,13 @@ static void handle_wake(BpfRecords *records, const struct KernelRecord *record, 
     const Thread *waker = bpf_records_thread(records, record->other);
     if (!thread)
         return;
-    assume_since_start(records->session, thread, THREAD_WAITING, -1);
+    assume_since_start(records->builder, thread, THREAD_WAITING, -1);
     ThreadStateRow wake = {
         .span.start_ns = record->time_ns,
         .waker_kind = kinds[record->detail],
         .waker_thread_id = waker ? waker->row.id : 0,
         .waker_stack_id = waker ? bpf_records_store_stack(records, waker, record, size_bytes) : 0};
-    schedule_wake(records->session, thread, &wake);
+    schedule_wake(records->builder, thread, &wake);
 }
 
 static void handle_sample(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
@@ -227,7 +227,7 @@ static void handle_sample(BpfRecords *records, const struct KernelRecord *record
         return;
     if (thread->schedule.known && thread->schedule.open.cpu < 0)
         thread->schedule.open.cpu = record->cpu;
-    schedule_sample(records->session, thread, record->time_ns, record->cpu,
+    schedule_sample(records->builder, thread, record->time_ns, record->cpu,
                     bpf_records_store_stack(records, thread, record, size_bytes));
 }
 
@@ -235,7 +235,7 @@ static void handle_signal(BpfRecords *records, const struct KernelRecord *record
 {
     const Thread *thread = bpf_records_thread(records, record->task);
     if (thread)
-        crash_note_signal(records->session, thread, record->detail,
+        crash_note_signal(records->builder, thread, record->detail,
                           record->type == KERNEL_FATAL_SIGNAL,
                           bpf_records_store_stack(records, thread, record, size_bytes));
 }
@@ -259,7 +259,7 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
 }
 
 /* A thread that is off its core holds still, so its stack can be read without stopping it. */
-static int64_t read_resting_stack(Session *session, const Process *process,
+static int64_t read_resting_stack(Builder *builder, const Process *process,
                                   const struct KernelRegisters *from, int given_fd)
 {
     g_autofree char *path = g_strdup_printf("/proc/%ld/mem", process->row.pid);
@@ -269,7 +269,7 @@ static int64_t read_resting_stack(Session *session, const Process *process,
     ssize_t size_bytes = pread(fd, bytes, SAMPLE_STACK_LIMIT_BYTES, address);
     close(fd);
     if (fd < 0 && process->row.is_title)
-        session_warn(session,
+        builder_warn(builder,
                      "Threads that were already waiting have no stack for that wait, since "
                      "the title's memory is closed to this user; run with sudo.");
     if (size_bytes <= 0)
@@ -279,13 +279,13 @@ static int64_t read_resting_stack(Session *session, const Process *process,
     to_dwarf_order(from, registers);
     StackSnapshot snapshot = {.registers = registers,
                               .memory = {address, bytes, size_bytes},
-                              .time_ns = session->start_ns};
+                              .time_ns = builder->start_ns};
     return process_code_store_stack(process->code, &snapshot).id;
 }
 
 void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_memory_fd)
 {
-    Session *session = records->session;
+    Builder *builder = records->builder;
     FILE *snapshots = fdopen(dup(snapshot_fd), "r");
     for (struct KernelSnapshot taken;
          snapshots && fread(&taken, sizeof taken, 1, snapshots) == 1;) {
@@ -295,17 +295,17 @@ void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_m
             continue;
 
         ThreadStateRow state = state_off_core(record);
-        state.span.start_ns = session->start_ns;
+        state.span.start_ns = builder->start_ns;
         state.cpu = -1;
         if (record->detail & KERNEL_ON_CORE)
             state.state = THREAD_RUNNING;
         else if (taken.registers.sp && (uint16_t)taken.registers.cs != USER32_CODE_SEGMENT &&
-                 session->options->switch_stacks &&
-                 registry_wants_stacks(session->registry, thread->process))
+                 records->options->switch_stacks &&
+                 registry_wants_stacks(builder->registry, thread->process))
             state.stack_id = read_resting_stack(
-                session, thread->process, &taken.registers,
-                thread->process->row.pid == session->options->pid ? title_memory_fd : -1);
-        schedule_enter(session, thread, &state);
+                builder, thread->process, &taken.registers,
+                thread->process->row.pid == records->options->pid ? title_memory_fd : -1);
+        schedule_enter(builder, thread, &state);
     }
     if (snapshots)
         fclose(snapshots);

@@ -1,13 +1,15 @@
 /* Turns the kernel programs' records into tasks, thread states, samples and stacks. */
 #pragma once
 
+#include "builder/tasks.h"
 #include "protocol/kernel.h"
-#include "record/model/tasks.h"
+#include "record/options.h"
 
 typedef struct FileIo FileIo;
 
 typedef struct BpfRecords {
-    Session *session;
+    Builder *builder;
+    const RecordOptions *options;
     struct KernelControl *control;
     GHashTable *threads; /* by serial */
     LossRow cut_stacks;  /* not yet reported */

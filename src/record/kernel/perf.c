@@ -6,10 +6,10 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "builder/schedule.h"
 #include "record/kernel/kernel.h"
 #include "record/kernel/perf_records.h"
 #include "record/model/process_scan.h"
-#include "record/model/schedule.h"
 
 /* A sample takes the room of a whole stack copy, however little of it is live. */
 #define SAMPLE_RING_BYTES (8 << 20)
@@ -27,6 +27,7 @@ enum {
 
 typedef struct PerfSource {
     Source source;
+    Session *session;
     PerfRecords records;
     struct perf_event_attr attributes[EVENT_KINDS];
     int event_kinds; /* that are in use */
@@ -53,7 +54,7 @@ static void handle_switch_record(void *context, const struct perf_event_header *
 {
     PerfRecords *records = context;
     if (header->type == PERF_RECORD_LOST)
-        g_hash_table_foreach(records->session->registry->threads, forget_all_states, NULL);
+        g_hash_table_foreach(records->builder->registry->threads, forget_all_states, NULL);
     else
         perf_records_handle(records, header, origin, body);
 }
@@ -61,7 +62,7 @@ static void handle_switch_record(void *context, const struct perf_event_header *
 static void choose_attributes(PerfSource *source, const Privileges *privileges,
                               size_t sample_ring_bytes)
 {
-    const Session *session = source->records.session;
+    const Session *session = source->session;
     int64_t period_ns = sample_period_ns(session->options);
     struct perf_event_attr *switches = &source->attributes[SWITCH_EVENT];
     struct perf_event_attr *samples = &source->attributes[SAMPLE_EVENT];
@@ -104,7 +105,7 @@ static bool map_rings(PerfSource *source, size_t sample_ring_bytes)
             if (fd < 0)
                 continue; /* the core is offline */
             PerfRing *ring = perf_ring_new(
-                source->records.session, fd, size_bytes, samples ? "samples" : "scheduling",
+                source->session, fd, size_bytes, samples ? "samples" : "scheduling",
                 samples ? perf_records_handle : handle_switch_record, &source->records);
             if (!ring)
                 return false;
@@ -135,8 +136,8 @@ static int follow_thread(PerfSource *source, pid_t tid)
 /* Follows the threads that the registry does not know yet, and counts them. */
 static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError **error)
 {
-    Session *session = source->records.session;
-    Registry *registry = session->registry;
+    Session *session = source->session;
+    Registry *registry = session->builder->registry;
     g_autoptr(GArray) tids = procfs_threads(pid);
     /* Those born of a followed thread have inherited its events, and the merge tells of them. */
     merge_catch_up(session->merge, clock_now_ns());
@@ -153,7 +154,7 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
                              "cannot attach to %d: perf_event_open: %s; run with sudo, or "
                              "launch it with \"tickscope record -- PROGRAM\"",
                              pid, g_strerror(failure));
-        Process *process = failure ? NULL : process_scan_process(registry, pid, false);
+        Process *process = failure ? NULL : process_scan_process(source->session, pid, false);
         ProcStat stat;
         Thread *thread = process ? process_scan_thread(registry, process, tid, &stat) : NULL;
         if (!thread)
@@ -161,7 +162,7 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
         ThreadStateRow state = {.span.start_ns = clock_now_ns(),
                                 .state = stat.state == 'R' ? THREAD_RUNNING : THREAD_WAITING,
                                 .cpu = -1};
-        schedule_enter(session, thread, &state);
+        schedule_enter(session->builder, thread, &state);
         ++*new_count;
     }
     return true;
@@ -169,13 +170,13 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
 
 static bool follow_tree(PerfSource *source, GError **error)
 {
-    Session *session = source->records.session;
+    Session *session = source->session;
     int new_count = 1;
     if (session->from_launch)
         return follow_process(source, session->root_pid, &new_count, error);
     for (int pass = 0; pass < ATTACH_PASS_LIMIT && new_count > 0; pass++) {
         new_count = 0;
-        g_autoptr(GArray) pids = process_scan_tree(session->registry);
+        g_autoptr(GArray) pids = process_scan_tree(session);
         for (size_t i = 0; i < pids->len; i++) {
             if (!follow_process(source, g_array_index(pids, pid_t, i), &new_count, error))
                 return false;
@@ -188,7 +189,7 @@ static bool drain(Source *base, int64_t watermark_ns)
 {
     (void)watermark_ns;
     PerfRecords *records = &((PerfSource *)base)->records;
-    session_lose_tally(records->session, &records->cut_stacks);
+    builder_lose_tally(records->builder, &records->cut_stacks);
     return false;
 }
 
@@ -204,11 +205,13 @@ static void stop(Source *base, int64_t end_ns)
 Source *perf_source_new(Session *session, const Privileges *privileges, GError **error)
 {
     PerfSource *source = g_new(PerfSource, 1);
-    *source = (PerfSource){.source = {drain, stop},
-                           .records = {.session = session, .cut_stacks.source = "cut stacks"},
-                           .cpu_count = get_nprocs_conf(),
-                           .fds = g_array_new(FALSE, FALSE, sizeof(int)),
-                           .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
+    *source =
+        (PerfSource){.source = {drain, stop},
+                     .session = session,
+                     .records = {.builder = session->builder, .cut_stacks.source = "cut stacks"},
+                     .cpu_count = get_nprocs_conf(),
+                     .fds = g_array_new(FALSE, FALSE, sizeof(int)),
+                     .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     g_array_set_clear_func(source->fds, close_element);
 
     size_t ring_bytes = SAMPLE_RING_BYTES;
@@ -218,7 +221,7 @@ Source *perf_source_new(Session *session, const Privileges *privileges, GError *
             map_rings(source, ring_bytes))
             break;
     }
-    session->start_ns = clock_now_ns();
+    session->builder->start_ns = clock_now_ns();
     if (ring_bytes >= PERF_RING_LEAST_BYTES ? follow_tree(source, error) : perf_ring_refused(error))
         return &source->source;
     stop(&source->source, 0);

@@ -1,7 +1,7 @@
 #include "record/kernel/perf_records.h"
 
+#include "builder/schedule.h"
 #include "record/crash.h"
-#include "record/model/schedule.h"
 
 typedef struct PerfBirth {
     uint32_t pid;
@@ -16,15 +16,15 @@ typedef struct PerfName {
     char name[];
 } PerfName;
 
-static void enter(Session *session, Thread *thread, const PerfOrigin *origin, ThreadState state)
+static void enter(Builder *builder, Thread *thread, const PerfOrigin *origin, ThreadState state)
 {
     ThreadStateRow row = {.span.start_ns = origin->time_ns, .state = state, .cpu = origin->cpu};
-    schedule_enter(session, thread, &row);
+    schedule_enter(builder, thread, &row);
 }
 
 static void handle_birth(PerfRecords *records, const PerfOrigin *origin, const PerfBirth *birth)
 {
-    Registry *registry = records->session->registry;
+    Registry *registry = records->builder->registry;
     const Thread *maker = registry_live_thread(registry, birth->parent_tid);
     Thread *known = registry_live_thread(registry, birth->tid);
     if (!maker || (known && !known->row.start_ns && !known->process->polled))
@@ -43,13 +43,13 @@ static void handle_birth(PerfRecords *records, const PerfOrigin *origin, const P
     registry_rename_thread(registry, thread, maker->row.name);
     thread->row.priority = maker->row.priority;
     thread->row.affinity = g_strdup(maker->row.affinity);
-    enter(records->session, thread, origin, THREAD_READY);
+    enter(records->builder, thread, origin, THREAD_READY);
 }
 
-static void handle_name(Session *session, const struct perf_event_header *header,
+static void handle_name(Builder *builder, const struct perf_event_header *header,
                         const PerfOrigin *origin, const PerfName *name)
 {
-    Registry *registry = session->registry;
+    Registry *registry = builder->registry;
     Thread *thread = registry_live_thread(registry, name->tid);
     if (!(header->misc & PERF_RECORD_MISC_COMM_EXEC)) {
         if (thread)
@@ -63,15 +63,15 @@ static void handle_name(Session *session, const struct perf_event_header *header
     if (!thread && process)
         g_hash_table_iter_init(&siblings, process->threads);
     for (void *sibling; !thread && process && g_hash_table_iter_next(&siblings, NULL, &sibling);)
-        thread = thread_end_ns(sibling) ? NULL : sibling;
+        thread = ((Thread *)sibling)->row.end_ns ? NULL : sibling;
     if (!thread)
         return;
     registry_exec(registry, thread, name->tid, name->name, origin->time_ns);
     if (!thread->schedule.known)
-        enter(session, thread, origin, THREAD_RUNNING);
+        enter(builder, thread, origin, THREAD_RUNNING);
 }
 
-static void handle_switch(Session *session, Thread *thread, const struct perf_event_header *header,
+static void handle_switch(Builder *builder, Thread *thread, const struct perf_event_header *header,
                           const PerfOrigin *origin)
 {
     bool leaves = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
@@ -87,7 +87,7 @@ static void handle_switch(Session *session, Thread *thread, const struct perf_ev
     }
     if (leaves)
         schedule->open.cpu = origin->cpu;
-    enter(session, thread, origin,
+    enter(builder, thread, origin,
           !leaves     ? THREAD_RUNNING
           : preempted ? THREAD_READY
                       : THREAD_WAITING);
@@ -125,7 +125,7 @@ static int64_t store_stack(PerfRecords *records, const Thread *thread, const Per
         return 0;
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
     if (snapshot.registers)
-        crash_note_sample(records->session, thread, origin->time_ns, stored.id);
+        crash_note_sample(records->builder, thread, origin->time_ns, stored.id);
     if (stored.ran_out)
         tally_loss(&records->cut_stacks, origin->time_ns);
     return stored.id;
@@ -135,32 +135,32 @@ void perf_records_handle(void *context, const struct perf_event_header *header,
                          const PerfOrigin *origin, const void *body)
 {
     PerfRecords *records = context;
-    Session *session = records->session;
-    Thread *thread = registry_live_thread(session->registry, origin->tid);
+    Builder *builder = records->builder;
+    Thread *thread = registry_live_thread(builder->registry, origin->tid);
     switch (header->type) {
     case PERF_RECORD_SAMPLE:
         if (thread)
-            schedule_sample(session, thread, origin->time_ns, origin->cpu,
-                            registry_wants_stacks(session->registry, thread->process)
+            schedule_sample(builder, thread, origin->time_ns, origin->cpu,
+                            registry_wants_stacks(builder->registry, thread->process)
                                 ? store_stack(records, thread, origin, body)
                                 : 0);
         break;
     case PERF_RECORD_SWITCH:
         if (thread)
-            handle_switch(session, thread, header, origin);
+            handle_switch(builder, thread, header, origin);
         break;
     case PERF_RECORD_FORK:
         handle_birth(records, origin, body);
         break;
     case PERF_RECORD_EXIT:
         if (thread)
-            registry_end_thread(session->registry, thread, origin->time_ns);
+            registry_end_thread(builder->registry, thread, origin->time_ns);
         break;
     case PERF_RECORD_COMM:
-        handle_name(session, header, origin, body);
-        perf_follow_code(session, header, origin, body);
+        handle_name(builder, header, origin, body);
+        perf_follow_code(builder, header, origin, body);
         break;
     default:
-        perf_follow_code(session, header, origin, body);
+        perf_follow_code(builder, header, origin, body);
     }
 }

@@ -9,7 +9,7 @@
 #define PERF_STACK_SAMPLE (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 typedef struct PerfRecords {
-    Session *session;
+    Builder *builder;
     LossRow cut_stacks; /* not yet reported */
 } PerfRecords;
 

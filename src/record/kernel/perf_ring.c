@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 struct PerfRing {
     Feed feed;
@@ -81,7 +81,7 @@ static void deliver(Feed *feed)
     const uint64_t *body = header->type == PERF_RECORD_SAMPLE ? (const void *)(origin + 1)
                                                               : (const void *)(header + 1);
     if (header->type == PERF_RECORD_LOST)
-        session_lose(ring->session, ring->loss_source, 0, ring->latest_ns, origin->time_ns,
+        builder_lose(ring->session->builder, ring->loss_source, 0, ring->latest_ns, origin->time_ns,
                      body[1]);
     ring->handle(ring->context, header, origin, body);
     ring->latest_ns = origin->time_ns;
@@ -117,8 +117,9 @@ void perf_ring_free(PerfRing *ring)
         return;
     /* The kernel reports a loss only with the next record, and here none came. */
     if (ring->full_at && ring->full_at == ring->page->data_head) {
-        session_lose(ring->session, ring->loss_source, 0, ring->latest_ns, ring->latest_ns, 1);
-        session_warn(ring->session,
+        builder_lose(ring->session->builder, ring->loss_source, 0, ring->latest_ns, ring->latest_ns,
+                     1);
+        builder_warn(ring->session->builder,
                      "A kernel buffer was still full at the end, so more %s were "
                      "lost than is counted; give the recorder a free core.",
                      ring->loss_source);
@@ -134,10 +135,10 @@ bool perf_ring_refused(GError **error)
                             "kernel.perf_event_mlock_kb, or end your other recorders");
 }
 
-void perf_follow_code(void *session, const struct perf_event_header *header,
+void perf_follow_code(void *builder, const struct perf_event_header *header,
                       const PerfOrigin *origin, const void *body)
 {
-    Process *process = registry_live_process(((Session *)session)->registry, origin->pid);
+    Process *process = registry_live_process(((Builder *)builder)->registry, origin->pid);
     if (!process)
         return;
     if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)

@@ -23,5 +23,5 @@ void perf_ring_free(PerfRing *ring);
 bool perf_ring_refused(GError **error);
 
 /* A PerfHandler that applies a mapping, or an exec's emptying of the address space. */
-void perf_follow_code(void *session, const struct perf_event_header *header,
+void perf_follow_code(void *builder, const struct perf_event_header *header,
                       const PerfOrigin *origin, const void *body);

@@ -2,6 +2,7 @@
 #include "base/duration.h"
 #include "record/kernel/kernel.h"
 #include "record/model/process_scan.h"
+#include "record/model/registry.h"
 
 #define LEAST_INTERVAL_NS (20 * MILLISECOND_NS)
 #define LONGEST_INTERVAL_NS (500 * MILLISECOND_NS)
@@ -30,11 +31,11 @@ static void poll_policy(void *tid, void *thread, void *registry)
 
 static void poll_all(Session *session)
 {
-    Registry *registry = session->registry;
+    Registry *registry = session->builder->registry;
     if (session->access == ACCESS_NONE) {
-        g_autoptr(GArray) pids = process_scan_tree(registry);
+        g_autoptr(GArray) pids = process_scan_tree(session);
         for (size_t i = 0; i < pids->len; i++)
-            process_scan_process(registry, g_array_index(pids, pid_t, i), true);
+            process_scan_process(session, g_array_index(pids, pid_t, i), true);
     }
     registry_each_process(registry, poll_process, registry);
     g_hash_table_foreach(registry->threads, poll_policy, registry);
@@ -51,8 +52,8 @@ static bool drain(Source *base, int64_t watermark_ns)
 
     /* Most changes come early, so the interval grows with the capture. */
     int64_t now_ns = clock_now_ns();
-    int64_t interval_ns =
-        CLAMP((now_ns - source->session->start_ns) / 4, LEAST_INTERVAL_NS, LONGEST_INTERVAL_NS);
+    int64_t interval_ns = CLAMP((now_ns - source->session->builder->start_ns) / 4,
+                                LEAST_INTERVAL_NS, LONGEST_INTERVAL_NS);
     source->next_ns = now_ns + MAX(interval_ns, REST_PER_WORK * (now_ns - start_ns));
     return false;
 }
@@ -75,7 +76,7 @@ static void name_after_command(Process *process, char **command)
 Source *poll_source_new(Session *session)
 {
     Process *root = session->access == ACCESS_NONE
-                        ? process_scan_process(session->registry, session->root_pid, true)
+                        ? process_scan_process(session, session->root_pid, true)
                         : NULL;
     if (root && session->from_launch)
         name_after_command(root, session->options->command);

@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 #include "store/event_names/frame.h"
 #include "store/streams/rows_gpu.h"
 
@@ -120,7 +120,7 @@ static void take_events(Feed *feed, const Process *title, const EventRow *events
 static void take_chunk(const WrittenChunk *chunk, void *context)
 {
     Feed *feed = context;
-    const Registry *registry = feed->session->registry;
+    const Registry *registry = feed->session->builder->registry;
     const Process *title = registry ? registry->title : NULL;
     if (!title || chunk->is_unfinished)
         return;
@@ -149,7 +149,7 @@ Feed *feed_new(Session *session, const LiveSites *sites)
     *feed =
         (Feed){session, sites, g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free),
                g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, group_free), 0};
-    writer_observe(session->writer, take_chunk, feed);
+    writer_observe(session->builder->writer, take_chunk, feed);
     return feed;
 }
 

@@ -2,9 +2,9 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "builder/stacks.h"
 #include "record/live/save.h"
 #include "record/live/trigger.h"
-#include "record/model/stacks.h"
 #include "record/signals.h"
 #include "store/write/ring.h"
 
@@ -49,15 +49,15 @@ Flight *flight_new(Session *session, const LiveSites *sites, const Output *outpu
     if (options->triggers && !trigger)
         return NULL;
     if (trigger)
-        trigger_watch(trigger, session->writer, sites);
+        trigger_watch(trigger, session->builder->writer, sites);
     Flight *flight = g_new(Flight, 1);
     *flight = (Flight){.session = session,
                        .trigger = trigger,
                        .save = {options, .path = output->path, .opened_ns = output->opened_ns},
-                       .cause_row_id = writer_new_id(session->writer, STREAM_METADATA)};
+                       .cause_row_id = writer_new_id(session->builder->writer, STREAM_METADATA)};
     if (options->ring_ns)
-        flight->ring =
-            ring_new(session->writer, options->ring_ns + SLACK_NS, options->ring_memory_bytes);
+        flight->ring = ring_new(session->builder->writer, options->ring_ns + SLACK_NS,
+                                options->ring_memory_bytes);
     return flight;
 }
 
@@ -67,7 +67,7 @@ void flight_use_keeper(Flight *flight, Keeper *keeper)
     flight->keeper = keeper;
     /* A reader takes the "end" with the highest id, so the writer's own is made before the seal's.
      */
-    writer_checkpoint_until(session->writer, session->start_ns, NULL);
+    writer_checkpoint_until(session->builder->writer, session->builder->start_ns, NULL);
     ring_share(flight->ring, &keeper->ring);
 }
 
@@ -107,14 +107,15 @@ static void start_save(Flight *flight, int64_t to_ns)
 {
     Session *session = flight->session;
     const RecordOptions *options = session->options;
-    int64_t wanted_ns = MAX(to_ns - options->ring_ns, session->start_ns);
+    int64_t wanted_ns = MAX(to_ns - options->ring_ns, session->builder->start_ns);
     int64_t from_ns = CLAMP(ring_whole_since_ns(flight->ring), wanted_ns, to_ns);
     if (from_ns > wanted_ns && options->ring_ns < ENDLESS_RING_NS)
         say("the ring had room for only %s; raise --ring-memory",
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
     Save *save = &flight->save;
-    save->snapshot = ring_snapshot(flight->ring, session->span_providers.head, clock_now_ns());
+    save->snapshot =
+        ring_snapshot(flight->ring, session->builder->span_providers.head, clock_now_ns());
     save->number = ++flight->stretch_count;
     save->cause = g_steal_pointer(&flight->cause);
     save->from_ns = from_ns;
@@ -126,7 +127,7 @@ static void start_save(Flight *flight, int64_t to_ns)
 
 static void note_cause(Flight *flight, const char *cause)
 {
-    writer_add(flight->session->writer, STREAM_METADATA,
+    writer_add(flight->session->builder->writer, STREAM_METADATA,
                &(MetadataRow){flight->cause_row_id, "trigger", cause});
 }
 
@@ -150,7 +151,7 @@ bool flight_is_due(const Flight *flight, int64_t reach_ns)
     if (!flight->stretch_end_ns || is_last(flight) || reach_ns < settled_ns)
         return false;
     /* Names can be supplied later, and rows cannot. */
-    return stacks_unnamed_since_ns(flight->session->stacks) > settled_ns + SETTLING_NS ||
+    return stacks_unnamed_since_ns(flight->session->builder->stacks) > settled_ns + SETTLING_NS ||
            reach_ns >= settled_ns + NAMING_LIMIT_NS || !flight->was_roomy;
 }
 
@@ -182,11 +183,11 @@ static void brief_keeper(Flight *flight, int64_t reach_ns)
     ring_seal(flight->ring, reach_ns,
               "The recorder was killed, and this is what its ring held. Allocations are missing, "
               "and so are the file operations and the GPU work that were in progress.");
-    flight->keeper->from_ns = MAX(to_ns - session->options->ring_ns, session->start_ns);
+    flight->keeper->from_ns = MAX(to_ns - session->options->ring_ns, session->builder->start_ns);
     flight->keeper->next_number = flight->stretch_count + 1;
     if (reach_ns - flight->renewed_ns >= RENEWAL_NS) {
         flight->renewed_ns = reach_ns;
-        writer_renew_notes(session->writer);
+        writer_renew_notes(session->builder->writer);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "record/memory/blocks.h"
 
 #include "base/duration.h"
-#include "record/model/gauge.h"
+#include "builder/gauge.h"
 #include "store/streams/rows_memory.h"
 #include "store/write/ring.h"
 
@@ -32,7 +32,7 @@ typedef struct Allocator {
 } Allocator;
 
 struct Blocks {
-    Session *session;
+    Builder *builder;
     MemoryStacks *stacks;
     BlockTable table;
     GTree *mappings;    /* the blocks of virtual memory, which never overlap; each is its own key */
@@ -53,15 +53,15 @@ static int compare_addresses(const void *first, const void *second, void *unused
 
 static void lend(void *context, Writer *writer, int64_t end_ns);
 
-Blocks *blocks_new(Session *session)
+Blocks *blocks_new(Builder *builder)
 {
     Blocks *blocks = g_new0(Blocks, 1);
-    blocks->session = session;
+    blocks->builder = builder;
     blocks->table = block_table_new();
     blocks->mappings = g_tree_new_full(compare_addresses, NULL, g_free, NULL);
     blocks->used = g_ptr_array_new_with_free_func(g_free);
     blocks->open_spans = (OpenSpans){lend, blocks};
-    g_queue_push_tail(&session->span_providers, &blocks->open_spans);
+    g_queue_push_tail(&builder->span_providers, &blocks->open_spans);
     return blocks;
 }
 
@@ -72,7 +72,7 @@ void blocks_use_stacks(Blocks *blocks, MemoryStacks *stacks)
 
 static Allocator *add_allocator(Blocks *blocks, uint32_t number)
 {
-    Writer *writer = blocks->session->writer;
+    Writer *writer = blocks->builder->writer;
     g_autofree char *custom = g_strdup_printf("custom %u", number - MEMORY_FIRST_CUSTOM);
     const char *name = number == MEMORY_HEAP      ? "heap"
                        : number == MEMORY_VIRTUAL ? "virtual"
@@ -84,8 +84,8 @@ static Allocator *add_allocator(Blocks *blocks, uint32_t number)
     row->use_counter_id = gauge_new(writer, "%s: bytes in use", name);
     row->rate_counter_id = allocator->rate.gauge_id =
         gauge_new(writer, "%s: allocations a second", name);
-    gauge_set(writer, row->use_counter_id, blocks->session->start_ns, 0);
-    gauge_set(writer, row->rate_counter_id, blocks->session->start_ns, 0);
+    gauge_set(writer, row->use_counter_id, blocks->builder->start_ns, 0);
+    gauge_set(writer, row->rate_counter_id, blocks->builder->start_ns, 0);
     writer_add(writer, STREAM_ALLOCATORS, row);
     g_ptr_array_add(blocks->used, allocator);
     return allocator;
@@ -104,7 +104,7 @@ static inline void change_use(Blocks *blocks, Allocator *allocator, int64_t time
                               uint64_t added_bytes)
 {
     if (allocator->step_end_ns && time_ns >= allocator->step_end_ns)
-        end_step(blocks->session->writer, allocator);
+        end_step(blocks->builder->writer, allocator);
     allocator->now = (Use){time_ns, allocator->now.size_bytes + added_bytes};
     if (!allocator->step_end_ns || allocator->now.size_bytes > allocator->peak.size_bytes ||
         time_ns == allocator->peak.time_ns)
@@ -134,7 +134,7 @@ static inline void store_block(const Blocks *blocks, Writer *writer, const Block
 
 static void write_block(Blocks *blocks, const Block *block, int64_t end_ns, uint32_t flags)
 {
-    store_block(blocks, blocks->session->writer, block, end_ns, flags);
+    store_block(blocks, blocks->builder->writer, block, end_ns, flags);
     if (!(flags & ALLOCATION_NOT_FREED))
         change_use(blocks, blocks->allocators[block->allocator], end_ns, -block->size_bytes);
 }
@@ -156,7 +156,7 @@ static void note_block(Blocks *blocks, Block *block)
         return;
     block->flags |= BLOCK_NOTED;
     AllocationRow row = row_of(blocks, block, block->start_ns, ALLOCATION_NOT_FREED);
-    writer_add_unfinished(blocks->session->writer, STREAM_ALLOCATIONS, &row);
+    writer_add_unfinished(blocks->builder->writer, STREAM_ALLOCATIONS, &row);
 }
 
 void blocks_note_in_use(Blocks *blocks)
@@ -183,7 +183,7 @@ static void count_block(Blocks *blocks, const Block *block)
     allocator = allocator ? allocator : add_allocator(blocks, block->allocator);
     change_use(blocks, allocator, block->start_ns, block->size_bytes);
     if (!(block->flags & ALLOCATION_REMAINDER))
-        rate_add(blocks->session->writer, &allocator->rate, block->start_ns, 1);
+        rate_add(blocks->builder->writer, &allocator->rate, block->start_ns, 1);
 }
 
 static void add_mapping(Blocks *blocks, const Block *block)
@@ -267,8 +267,8 @@ void blocks_drain(Blocks *blocks, int64_t time_ns)
     for (guint i = 0; i < blocks->used->len; i++) {
         Allocator *allocator = blocks->used->pdata[i];
         if (allocator->step_end_ns && time_ns >= allocator->step_end_ns)
-            end_step(blocks->session->writer, allocator);
-        rate_add(blocks->session->writer, &allocator->rate, time_ns, 0);
+            end_step(blocks->builder->writer, allocator);
+        rate_add(blocks->builder->writer, &allocator->rate, time_ns, 0);
     }
 }
 
@@ -291,12 +291,12 @@ void blocks_finish(Blocks *blocks, int64_t end_ns)
     for (guint i = 0; i < blocks->used->len; i++) {
         Allocator *allocator = blocks->used->pdata[i];
         if (allocator->step_end_ns)
-            end_step(blocks->session->writer, allocator);
-        rate_finish(blocks->session->writer, &allocator->rate);
+            end_step(blocks->builder->writer, allocator);
+        rate_finish(blocks->builder->writer, &allocator->rate);
     }
     g_free(blocks->table.slots);
     g_free(blocks->new_keys);
-    g_queue_remove(&blocks->session->span_providers, &blocks->open_spans);
+    g_queue_remove(&blocks->builder->span_providers, &blocks->open_spans);
     g_tree_unref(blocks->mappings);
     g_ptr_array_unref(blocks->used);
     g_free(blocks);

@@ -7,7 +7,7 @@
 
 typedef struct Blocks Blocks;
 
-Blocks *blocks_new(Session *session);
+Blocks *blocks_new(Builder *builder);
 
 /* Ends the graphs, and frees. */
 void blocks_finish(Blocks *blocks, int64_t end_ns);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/duration.h"
+#include "builder/gauge.h"
 #include "os/procfs.h"
 #include "record/memory/ring.h"
-#include "record/model/gauge.h"
 #include "store/streams/rows_memory.h"
 
 #define POLL_NS (8 * MILLISECOND_NS)
@@ -43,7 +43,7 @@ static bool read_measures(pid_t pid, int64_t measures[MEASURE_COUNT])
 
 static void poll_title(MemorySource *source, int64_t now_ns)
 {
-    Writer *writer = source->session->writer;
+    Writer *writer = source->session->builder->writer;
     int64_t measures[MEASURE_COUNT];
     if (now_ns - source->polled_ns < POLL_NS || !read_measures(source->pid, measures))
         return;
@@ -67,7 +67,7 @@ static void take_message(MemorySource *source, const MemoryMessage *message)
         source->pid = message->pid;
         source->polled_ns = 0;
     } else if (message->warning) {
-        session_warn(source->session, "%s", message->warning);
+        builder_warn(source->session->builder, "%s", message->warning);
         g_free(message->warning);
     } else {
         memory_ring_add_library(source->ring, &message->library);
@@ -125,10 +125,11 @@ Source *memory_source_new(Session *session)
     *source = (MemorySource){.source = {drain, stop},
                              .session = session,
                              .clock = title_clock_new(),
-                             .blocks = blocks_new(session)};
+                             .blocks = blocks_new(session->builder)};
     for (Measure i = 0; i < MEASURE_COUNT; i++) {
-        source->gauge_ids[i] = gauge_new(session->writer, "%s", names[i][1]);
-        writer_add_metadata(session->writer, names[i][0], "%" PRId64, source->gauge_ids[i]);
+        source->gauge_ids[i] = gauge_new(session->builder->writer, "%s", names[i][1]);
+        writer_add_metadata(session->builder->writer, names[i][0], "%" PRId64,
+                            source->gauge_ids[i]);
     }
     memory_agent_init(&source->agent, title_clock_best_kind());
     title_clock_cover(source->clock, source->agent.clock, 0);

@@ -45,16 +45,15 @@ MemoryRing *memory_ring_new(Session *session, const MemoryMessage *message, Bloc
                             TitleClock *clock)
 {
     MemoryRing *ring = g_new(MemoryRing, 1);
-    *ring = (MemoryRing){
-        .session = session,
-        .shared = message->shared,
-        .blocks = blocks,
-        .stacks = memory_stacks_new(session),
-        .clock = clock,
-        .process = registry_claim_process(session->registry, message->pid, message->time_ns),
-        .threads = g_hash_table_new(NULL, NULL),
-        .time_ns = message->time_ns,
-        .whole_ns = message->time_ns};
+    *ring = (MemoryRing){.session = session,
+                         .shared = message->shared,
+                         .blocks = blocks,
+                         .stacks = memory_stacks_new(session->builder),
+                         .clock = clock,
+                         .process = registry_claim_process(session, message->pid, message->time_ns),
+                         .threads = g_hash_table_new(NULL, NULL),
+                         .time_ns = message->time_ns,
+                         .whole_ns = message->time_ns};
     blocks_use_stacks(blocks, ring->stacks);
     return ring;
 }
@@ -66,7 +65,7 @@ void memory_ring_add_library(MemoryRing *ring, const MemoryLibrary *library)
 
 static Allocating *find_thread(MemoryRing *ring, uint32_t tid)
 {
-    Registry *registry = ring->session->registry;
+    Registry *registry = ring->session->builder->registry;
     Allocating *found = ring->latest;
     if (!found || found->tid != tid)
         found = g_hash_table_lookup(ring->threads, GUINT_TO_POINTER(tid));
@@ -75,10 +74,11 @@ static Allocating *find_thread(MemoryRing *ring, uint32_t tid)
         found->tid = tid;
         g_hash_table_insert(ring->threads, GUINT_TO_POINTER(tid), found);
     }
-    int64_t ended_ns = found->thread ? thread_end_ns(found->thread) : 0;
+    int64_t ended_ns = found->thread ? found->thread->row.end_ns : 0;
     if (ring->process && (!found->thread || (ended_ns && ended_ns < ring->time_ns))) {
         Thread *former = found->thread;
-        found->thread = registry_claim_thread(registry, ring->process, tid, ring->time_ns, NULL);
+        found->thread =
+            registry_claim_thread(ring->session, ring->process, tid, ring->time_ns, NULL);
         if (former)
             registry_release_thread(registry, former, 0);
     }
@@ -94,7 +94,7 @@ static void allocate(MemoryRing *ring, MemoryHeader header)
                    .metadata = header.word_count > 5 ? words[5] : 0,
                    .start_ns = ring->time_ns,
                    .allocator = header.allocator,
-                   .thread_id = thread ? thread_id(thread) : 0,
+                   .thread_id = thread ? thread->row.id : 0,
                    .stack = memory_stacks_find(ring->stacks, words[4])};
     if (!memory_stacks_is_tickscopes(ring->stacks, block.stack))
         blocks_add(ring->blocks, &block);
@@ -178,10 +178,11 @@ static void report_losses(MemoryRing *ring, int64_t time_ns)
 {
     uint64_t lost_count = __atomic_load_n(&ring->shared->lost_count, __ATOMIC_RELAXED);
     if (lost_count > ring->lost_count && lost_count <= UINT64_C(1) << 48) {
-        session_lose(ring->session, "memory", 0, ring->whole_ns, time_ns,
+        builder_lose(ring->session->builder, "memory", 0, ring->whole_ns, time_ns,
                      lost_count - ring->lost_count);
-        session_warn(ring->session, "The recorder was held up and missed allocations and frees, so "
-                                    "some blocks only seem not to be freed; record again.");
+        builder_warn(ring->session->builder,
+                     "The recorder was held up and missed allocations and frees, so "
+                     "some blocks only seem not to be freed; record again.");
         ring->lost_count = lost_count;
     }
     ring->whole_ns = MAX(ring->whole_ns, time_ns);
@@ -211,23 +212,24 @@ void memory_ring_finish(MemoryRing *ring, int64_t end_ns, uint32_t flags)
     blocks_end_all(ring->blocks, MAX(end_ns, ring->time_ns + 1), flags);
     int64_t waited_ns = MIN(ring->shared->waited_ns, INT64_MAX);
     if (waited_ns >= WORTH_A_WARNING_NS)
-        session_warn(session,
+        builder_warn(session->builder,
                      "The title allocated faster than the recorder could store, and its threads "
                      "waited %s in all; take timings from a capture without --memory.",
                      duration_format(waited_ns).text);
     if (ring->shared->has_given_up)
-        session_warn(session, "The title entered seccomp's strict mode, which forbids reading a "
-                              "clock, so its later allocations and frees are missing.");
+        builder_warn(session->builder,
+                     "The title entered seccomp's strict mode, which forbids reading a "
+                     "clock, so its later allocations and frees are missing.");
 
     g_autoptr(GList) threads = g_hash_table_get_values(ring->threads);
     for (GList *link = threads; link; link = link->next) {
         Allocating *allocating = link->data;
         if (allocating->thread)
-            registry_release_thread(session->registry, allocating->thread, 0);
+            registry_release_thread(session->builder->registry, allocating->thread, 0);
         g_free(allocating);
     }
     g_hash_table_unref(ring->threads);
-    registry_release_process(session->registry, ring->process);
+    process_unref(ring->process);
     memory_stacks_free(ring->stacks);
     /* The title keeps its mapping, but not the pages. */
     madvise(ring->shared, sizeof *ring->shared, MADV_REMOVE);

@@ -3,6 +3,7 @@
 
 #include "record/events/clock.h"
 #include "record/memory/blocks.h"
+#include "record/session.h"
 
 typedef struct MemoryRing MemoryRing;
 

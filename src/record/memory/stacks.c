@@ -1,6 +1,6 @@
 #include "record/memory/stacks.h"
 
-#include "record/model/stacks.h"
+#include "builder/stacks.h"
 #include "symbols/binary/id_table.h"
 
 #define STACK_LIMIT_BITS 26
@@ -20,7 +20,7 @@ typedef struct KeptStack {
 } KeptStack;
 
 struct MemoryStacks {
-    Session *session;
+    Builder *builder;
     ProcessCode *code; /* it has no mappings: the libraries say where each address lies */
     GArray *libraries;
     AddressRange own_work; /* the Vulkan layer is never unloaded */
@@ -30,11 +30,11 @@ struct MemoryStacks {
     GArray *frames; /* ids, innermost first */
 };
 
-MemoryStacks *memory_stacks_new(Session *session)
+MemoryStacks *memory_stacks_new(Builder *builder)
 {
     MemoryStacks *stacks = g_new(MemoryStacks, 1);
-    *stacks = (MemoryStacks){.session = session,
-                             .code = process_code_new(session->stacks, 0, 0, NULL),
+    *stacks = (MemoryStacks){.builder = builder,
+                             .code = process_code_new(builder->stacks, 0, 0, NULL),
                              .libraries = g_array_new(FALSE, FALSE, sizeof(MemoryLibrary)),
                              .kept = g_array_new(FALSE, TRUE, sizeof(KeptStack)),
                              .frames = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
@@ -147,13 +147,13 @@ bool memory_stacks_is_tickscopes(const MemoryStacks *stacks, uint32_t number)
 
 int64_t memory_stacks_store(MemoryStacks *stacks, uint32_t number)
 {
-    Session *session = stacks->session;
+    Builder *builder = stacks->builder;
     KeptStack *kept = &g_array_index(stacks->kept, KeptStack, number);
-    if (kept->depth > 0 && (!kept->id || kept->epoch != writer_epoch(session->writer))) {
-        kept->id = stacks_store_frames(session->stacks,
+    if (kept->depth > 0 && (!kept->id || kept->epoch != writer_epoch(builder->writer))) {
+        kept->id = stacks_store_frames(builder->stacks,
                                        &g_array_index(stacks->frames, uint32_t, kept->first_frame),
                                        kept->depth, kept->complete);
-        kept->epoch = writer_epoch(session->writer);
+        kept->epoch = writer_epoch(builder->writer);
     }
     return kept->id;
 }

@@ -2,12 +2,12 @@
  * so written, many epochs after it was allocated. */
 #pragma once
 
+#include "builder/builder.h"
 #include "record/memory/agent.h"
-#include "record/session.h"
 
 typedef struct MemoryStacks MemoryStacks;
 
-MemoryStacks *memory_stacks_new(Session *session);
+MemoryStacks *memory_stacks_new(Builder *builder);
 void memory_stacks_free(MemoryStacks *stacks);
 
 void memory_stacks_add_library(MemoryStacks *stacks, const MemoryLibrary *library);

@@ -4,21 +4,21 @@
 
 #include "base/duration.h"
 
-static bool is_in_tree(const Registry *registry, pid_t pid)
+static bool is_in_tree(const Session *session, pid_t pid)
 {
-    return procfs_in_tree(pid, registry->session->root_pid, registry->session->adopter_pid);
+    return procfs_in_tree(pid, session->root_pid, session->adopter_pid);
 }
 
-Process *process_scan_process(Registry *registry, pid_t pid, bool polled)
+Process *process_scan_process(Session *session, pid_t pid, bool polled)
 {
-    Process *process = registry_live_process(registry, pid);
+    Process *process = registry_live_process(session->builder->registry, pid);
     ProcStat stat;
     if (process || !procfs_stat(pid, pid, &stat))
         return process;
-    ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, is_in_tree(registry, pid), polled};
-    if (!facts.in_tree && registry->session->options->scope == SCOPE_TREE)
+    ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, is_in_tree(session, pid), polled};
+    if (!facts.in_tree && session->options->scope == SCOPE_TREE)
         return NULL;
-    process = registry_add_process(registry, &facts);
+    process = registry_add_process(session->builder->registry, &facts);
     process->birth = stat.birth_ticks;
     return process;
 }
@@ -52,9 +52,9 @@ void process_scan_poll_policy(Registry *registry, Thread *thread)
         set_policy(registry, thread, &stat);
 }
 
-GArray *process_scan_tree(const Registry *registry)
+GArray *process_scan_tree(const Session *session)
 {
-    return procfs_tree(registry->session->root_pid, registry->session->adopter_pid);
+    return procfs_tree(session->root_pid, session->adopter_pid);
 }
 
 void process_scan_poll(Registry *registry, Process *process)

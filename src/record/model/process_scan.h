@@ -1,10 +1,11 @@
 /* Fills the registry from /proc, for processes that the kernel's sources have not described. */
 #pragma once
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
+#include "record/session.h"
 
 /* Returns the live process, adding it if it is in scope; else NULL. */
-Process *process_scan_process(Registry *registry, pid_t pid, bool polled);
+Process *process_scan_process(Session *session, pid_t pid, bool polled);
 
 /* Returns the live thread, added or brought up to date; NULL if it is gone. */
 Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, ProcStat *stat);
@@ -13,7 +14,7 @@ Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, Pro
 void process_scan_poll_policy(Registry *registry, Thread *thread);
 
 /* The pids of the root and its descendants. */
-GArray *process_scan_tree(const Registry *registry);
+GArray *process_scan_tree(const Session *session);
 
 /* Notices the names, new threads, execs and exits of a polled process. */
 void process_scan_poll(Registry *registry, Process *process);

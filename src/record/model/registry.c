@@ -1,4 +1,5 @@
-/* Finds the process and the thread behind a report that names them by number. */
+#include "record/model/registry.h"
+
 #include "base/duration.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
@@ -6,50 +7,45 @@
 /* Event times are converted from another clock, and are this close to the kernel's at worst. */
 #define CLOCK_SLACK_NS (20 * MICROSECOND_NS)
 
-Process *registry_claim_process(Registry *registry, pid_t pid, int64_t time_ns)
+Process *registry_claim_process(Session *session, pid_t pid, int64_t time_ns)
 {
     /* Its birth may be later than the watermark. */
-    if (!registry_live_process(registry, pid))
-        merge_catch_up(registry->session->merge, clock_now_ns());
+    if (!registry_live_process(session->builder->registry, pid))
+        merge_catch_up(session->merge, clock_now_ns());
 
-    Process *process = g_hash_table_lookup(registry->processes, GINT_TO_POINTER(pid));
+    Process *process =
+        g_hash_table_lookup(session->builder->registry->processes, GINT_TO_POINTER(pid));
     while (process && process->previous && process->row.start_ns > time_ns + CLOCK_SLACK_NS)
         process = process->previous;
     bool may_be_another = !process || (process->polled && process->row.end_ns);
-    if (may_be_another && registry->session->access != ACCESS_BPF) {
-        Process *found = process_scan_process(registry, pid, true);
+    if (may_be_another && session->access != ACCESS_BPF) {
+        Process *found = process_scan_process(session, pid, true);
         process = found ? found : process;
     }
     return process ? g_rc_box_acquire(process) : NULL;
 }
 
-void registry_release_process(Registry *registry, Process *process)
-{
-    (void)registry;
-    process_unref(process);
-}
-
 /* Without BPF, only /proc knows a thread's number in a nested PID namespace. */
-static Thread *find_through_proc(Registry *registry, Process *process, pid_t own_tid)
+static Thread *find_through_proc(Session *session, Process *process, pid_t own_tid)
 {
     pid_t pid = process->row.pid;
     ProcStat stat;
     if (process->row.end_ns)
         return NULL;
     if (thread_status(own_tid, "Tgid") == pid && thread_status(own_tid, "NSpid") == own_tid)
-        return process_scan_thread(registry, process, own_tid, &stat);
+        return process_scan_thread(session->builder->registry, process, own_tid, &stat);
     if (thread_status(pid, "NSpid") == pid)
         return NULL;
     g_autoptr(GArray) tids = procfs_threads(pid);
     for (size_t i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, i);
         if (thread_status(tid, "NSpid") == own_tid)
-            return process_scan_thread(registry, process, tid, &stat);
+            return process_scan_thread(session->builder->registry, process, tid, &stat);
     }
     return NULL;
 }
 
-Thread *registry_claim_thread(Registry *registry, Process *process, pid_t own_tid, int64_t time_ns,
+Thread *registry_claim_thread(Session *session, Process *process, pid_t own_tid, int64_t time_ns,
                               const char *name)
 {
     Thread *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(own_tid));
@@ -57,12 +53,12 @@ Thread *registry_claim_thread(Registry *registry, Process *process, pid_t own_ti
         thread = thread->previous;
     if (thread && thread->row.end_ns && thread->row.end_ns < time_ns - CLOCK_SLACK_NS)
         thread = NULL;
-    if (!thread && registry->session->access != ACCESS_BPF)
-        thread = find_through_proc(registry, process, own_tid);
+    if (!thread && session->access != ACCESS_BPF)
+        thread = find_through_proc(session, process, own_tid);
     if (!thread)
-        thread = registry_add_unseen_thread(registry, process, own_tid);
+        thread = registry_add_unseen_thread(session->builder->registry, process, own_tid);
     if (name && !thread->row.name)
-        registry_rename_thread(registry, thread, name);
+        registry_rename_thread(session->builder->registry, thread, name);
     thread->claim_count++;
     return g_rc_box_acquire(thread);
 }
@@ -79,39 +75,9 @@ void registry_each_process(Registry *registry, void (*visit)(Process *, void *),
 {
     g_autoptr(GList) processes = g_hash_table_get_values(registry->processes);
     for (GList *link = processes; link; link = link->next) {
-        if (!process_end_ns(link->data))
+        if (!((Process *)link->data)->row.end_ns)
             visit(link->data, context);
     }
-}
-
-int64_t process_id(const Process *process)
-{
-    return process->row.id;
-}
-
-pid_t process_pid(const Process *process)
-{
-    return process->row.pid;
-}
-
-int64_t process_end_ns(const Process *process)
-{
-    return process->row.end_ns;
-}
-
-int64_t process_exec_ns(const Process *process)
-{
-    return process->exec_ns;
-}
-
-int64_t thread_id(const Thread *thread)
-{
-    return thread->row.id;
-}
-
-int64_t thread_end_ns(const Thread *thread)
-{
-    return thread->row.end_ns;
 }
 
 int64_t thread_off_core_ns(Thread *thread, int64_t time_ns, int64_t *valid_until_ns)

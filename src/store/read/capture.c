@@ -115,6 +115,21 @@ MachineRow capture_machine(Capture *capture)
     return machine;
 }
 
+const char *capture_unavailable(Capture *capture, Feature feature)
+{
+    const char *name = "";
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_METADATA); id++) {
+        const MetadataRow *row = capture_get(capture, STREAM_METADATA, id);
+        /* Release 0.1 stored only the sentences, and told file I/O's by its opening. */
+        if (!*name && g_str_has_prefix(row->value, "File I/O is"))
+            name = feature_name(FEATURE_FILE_IO);
+        if (g_str_equal(row->key, "unavailable") && g_str_equal(name, feature_name(feature)))
+            return row->value;
+        name = g_str_equal(row->key, "unavailable_feature") ? row->value : "";
+    }
+    return NULL;
+}
+
 int64_t capture_first_id(const Capture *capture, StreamKind kind)
 {
     return MAX(capture->dictionaries[kind].first_id, 1);

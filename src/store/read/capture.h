@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "protocol/features.h"
 #include "store/streams/rows.h"
 
 typedef struct Capture Capture;
@@ -30,6 +31,9 @@ const char *capture_metadata(Capture *capture, const char *key);
 
 /* The stored row, or else what the metadata tells of the machine. */
 MachineRow capture_machine(Capture *capture);
+
+/* The recorder's sentence on why the capture cannot have the feature; or NULL. */
+const char *capture_unavailable(Capture *capture, Feature feature);
 
 /* A dictionary's ids run between these. The first is 1, unless it belongs to epochs. Any of them
  * may be missing from a damaged file. */

@@ -28,7 +28,8 @@ static inline int64_t span_end_ns(const Span *span)
 
 /* Keys: type, scope, options, command, machine, kernel, cpu_count, version, date, access ("bpf",
  * "perf" or "none"), sample_period_ns, start and end; and, as often as needed, "unavailable" and
- * "warning", each with a sentence that ends in the cure. With hooks: hook_cost_ps, which a hooked
+ * "warning", each with a sentence that ends in the cure. "unavailable_feature", just before the
+ * first, has a name from protocol/features.h. With hooks: hook_cost_ps, which a hooked
  * call adds to its caller's inclusive time, and hook_inner_cost_ps, the part that lies inside the
  * call. store/read/crash.h has the keys of a crash. */
 #define METADATA_FIELDS(X) \

@@ -28,11 +28,11 @@ static void check_capture(int fd, Writer *writer)
 static bool run(Input input)
 {
     int fd = memfd_create("imported", MFD_CLOEXEC);
-    g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
     g_autoptr(Writer) writer = writer_new(fd);
+    g_autoptr(Builder) builder = builder_new(writer, &(BuilderOptions){0}, -1);
     bool is_imported =
-        import_chrome(fuzz_file(input.bytes, input.size_bytes), "id", writer, skipped, &error);
+        import_chrome(fuzz_file(input.bytes, input.size_bytes), "id", builder, &error);
     if (is_imported)
         check_capture(fd, writer);
     else

@@ -2,7 +2,7 @@
  * on a worker thread. Writes modules, mappings, stacks, frames, locations, functions and files. */
 #pragma once
 
-#include "record/session.h"
+#include "builder/builder.h"
 #include "symbols/binary/binary.h"
 #include "symbols/unwind/redirects.h"
 
@@ -50,7 +50,7 @@ typedef struct MappingReport {
 typedef struct ProcessCode ProcessCode;
 
 /* `kallsyms_fd` becomes its own; with -1, kernel frames get no names. */
-Stacks *stacks_new(Session *session, int kallsyms_fd);
+Stacks *stacks_new(Builder *builder, int kallsyms_fd);
 
 /* Stores the names that the worker has found so far. */
 void stacks_drain(Stacks *stacks);

@@ -1,7 +1,7 @@
 /* Writes a recording's modules and frames, and names the frames on a worker thread. */
 #pragma once
 
-#include "record/model/stacks.h"
+#include "builder/stacks.h"
 #include "store/write/writer.h"
 #include "symbols/binary/binary.h"
 

@@ -1,4 +1,4 @@
-#include "record/model/gauge.h"
+#include "builder/gauge.h"
 
 #include "base/duration.h"
 

@@ -1,16 +1,19 @@
-/* The registry as the kernel's sources see it: they report each birth, name, exec and death. */
+/* The registry of processes and threads, with ids that survive the reuse of a pid or a tid.
+ * A source reports each birth, name, exec and death. */
 #pragma once
 
+#include "builder/off_core.h"
+#include "builder/stacks.h"
 #include "os/procfs.h"
-#include "record/model/off_core.h"
-#include "record/model/registry.h"
-#include "record/model/stacks.h"
+
+typedef struct Process Process;
+typedef struct Thread Thread;
 
 /* Processes and threads are counted with g_rc_box_acquire, and outlive their death for a while. */
 struct Process {
-    ProcessRow row; /* owns its text */
-    uint64_t birth; /* in any unit; tells apart the processes that had one pid */
-    int64_t exec_ns;
+    ProcessRow row;  /* owns its text */
+    uint64_t birth;  /* in any unit; tells apart the processes that had one pid */
+    int64_t exec_ns; /* when it last replaced its program; or 0 */
     int64_t sample_count;
     int live_thread_count;
     bool in_tree;
@@ -55,7 +58,7 @@ typedef struct LastStack {
 } LastStack;
 
 struct Registry {
-    Session *session;
+    Builder *builder;
     Process *title;        /* NULL until it appears */
     Process *busiest;      /* of the tree's other processes, the one with the most samples */
     GHashTable *processes; /* the newest of each pid */
@@ -66,7 +69,7 @@ struct Registry {
     LastStack last_stack;
 };
 
-Registry *registry_new(Session *session);
+Registry *registry_new(Builder *builder);
 
 /* Writes the rows that have changed, and forgets the long dead. */
 void registry_checkpoint(Registry *registry);
@@ -91,12 +94,15 @@ Process *registry_add_process(Registry *registry, const ProcessFacts *facts);
 Thread *registry_add_thread(Registry *registry, Process *process, pid_t tid, pid_t own_tid,
                             int64_t born_ns);
 
-/* Adds a thread that only its process vouches for, and which so displaces no other. */
+/* Adds a thread that only its own process has reported, and which so displaces no other. */
 Thread *registry_add_unseen_thread(Registry *registry, Process *process, pid_t own_tid);
 
 /* `name` and `fresh` are as for procfs_program_name. */
 void registry_rename_process(Registry *registry, Process *process, const char *name, bool fresh);
 void registry_rename_thread(Registry *registry, Thread *thread, const char *name);
+
+/* Gives a thread the name that its program chose, which the kernel's name no longer replaces. */
+void registry_name_thread(Registry *registry, Thread *thread, const char *name);
 
 /* `affinity` is a mask of cores, or NULL. */
 void registry_set_policy(Registry *registry, Thread *thread, int priority, const uint64_t *affinity,

@@ -1,4 +1,4 @@
-#include "record/model/stacks_namer.h"
+#include "builder/stacks_namer.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -6,17 +6,17 @@
  * Where wakes are not reported, a thread waits until it is switched in. */
 #pragma once
 
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 /* Starts a state, and ends the one before. `state` has its time, state, core and reasons. */
-void schedule_enter(Session *session, Thread *thread, const ThreadStateRow *state);
+void schedule_enter(Builder *builder, Thread *thread, const ThreadStateRow *state);
 
 /* `wake` has a time and the waker's fields. */
-void schedule_wake(Session *session, Thread *thread, const ThreadStateRow *wake);
+void schedule_wake(Builder *builder, Thread *thread, const ThreadStateRow *wake);
 
 /* Drops the open state, whose end was lost. */
 void schedule_forget(Thread *thread);
 
-void schedule_end(Session *session, Thread *thread, int64_t time_ns, bool truncated);
-void schedule_note_unfinished(Session *session, Thread *thread);
-void schedule_sample(Session *session, Thread *thread, int64_t time_ns, int cpu, int64_t stack_id);
+void schedule_end(Builder *builder, Thread *thread, int64_t time_ns, bool truncated);
+void schedule_note_unfinished(Builder *builder, Thread *thread);
+void schedule_sample(Builder *builder, Thread *thread, int64_t time_ns, int cpu, int64_t stack_id);

@@ -1,4 +1,4 @@
-#include "record/model/stacks_tree.h"
+#include "builder/stacks_tree.h"
 
 /* 24 MB, for three quarters of a million nodes. */
 #define NODE_TABLE_BITS 20

@@ -1,4 +1,4 @@
-#include "record/model/off_core.h"
+#include "builder/off_core.h"
 
 #include "base/duration.h"
 

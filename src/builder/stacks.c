@@ -1,20 +1,19 @@
-#include "record/model/stacks.h"
+#include "builder/stacks.h"
 
 #include <linux/perf_event.h>
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "instrument/patch/injector.h"
+#include "builder/stacks_namer.h"
+#include "builder/stacks_tree.h"
 #include "protocol/probe.h"
-#include "record/model/stacks_namer.h"
-#include "record/model/stacks_tree.h"
 #include "symbols/binary/elf_file.h"
 #include "symbols/unwind/unwinder.h"
 
 G_STATIC_ASSERT(STACK_REGISTER_COUNT == REGISTER_COUNT);
 
 struct Stacks {
-    Session *session;
+    Builder *builder;
     BinarySet *binaries;
     Unwinder *unwinder;
     Namer *namer;
@@ -22,14 +21,13 @@ struct Stacks {
     int kallsyms_fd; /* until there is a kernel module */
     Module *kernel;
     Module *own; /* NULL until a frame lies in the recorder's own code */
-    bool has_met_32_bit_code;
     CallStack walked;
 };
 
 struct ProcessCode {
     Stacks *stacks;
     int64_t process_id;
-    pid_t pid;
+    pid_t pid; /* for /proc; 0 unless the process is live */
     AddressSpace *space;
     Module *jit;           /* for its code without a file; NULL until a frame lies there */
     Redirects *redirects;  /* NULL unless it is hooked */
@@ -41,7 +39,7 @@ struct ProcessCode {
 
 static void store_mapping(ProcessCode *code, const Module *module, const AddressRange *range)
 {
-    Writer *writer = code->stacks->session->writer;
+    Writer *writer = code->stacks->builder->writer;
     MappingRow row = {.id = writer_new_id(writer, STREAM_MAPPINGS),
                       .process_id = code->process_id,
                       .module_id = module_id(module),
@@ -56,7 +54,7 @@ static Module *jit_module(ProcessCode *code, uint64_t address)
 {
     if (!code->jit) {
         Stacks *stacks = code->stacks;
-        code->jit = namer_add_jit_module(stacks->namer, code->pid, stacks->session->start_ns);
+        code->jit = namer_add_jit_module(stacks->namer, code->pid, stacks->builder->start_ns);
         const Mapping *mapping = address_space_find(code->space, address);
         store_mapping(code, code->jit, mapping ? &mapping->range : &(AddressRange){0});
     }
@@ -80,15 +78,15 @@ static int64_t identify_frame(const Binary *binary, uint64_t address, void *cont
     return namer_frame_id(namer, module, address);
 }
 
-Stacks *stacks_new(Session *session, int kallsyms_fd)
+Stacks *stacks_new(Builder *builder, int kallsyms_fd)
 {
     Stacks *stacks = g_new0(Stacks, 1);
-    stacks->session = session;
+    stacks->builder = builder;
     stacks->binaries = binary_set_new();
     binary_set_admit_32_bit(stacks->binaries);
     stacks->unwinder = unwinder_new(identify_frame);
-    stacks->namer = namer_new(session->writer, session->options->symbol_paths);
-    stack_tree_init(&stacks->tree, session->writer);
+    stacks->namer = namer_new(builder->writer, builder->options.symbol_paths);
+    stack_tree_init(&stacks->tree, builder->writer);
     stacks->kallsyms_fd = kallsyms_fd;
     return stacks;
 }
@@ -135,7 +133,7 @@ ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,
     ProcessCode *code = g_new0(ProcessCode, 1);
     code->stacks = stacks;
     code->process_id = process_id;
-    code->pid = pid;
+    code->pid = stacks->builder->options.is_live ? pid : 0;
     code->space = address_space_new(parent ? parent->space : NULL);
     code->redirects = redirects_ref(parent ? parent->redirects : NULL);
     code->changed_ns = parent ? parent->changed_ns : 0;
@@ -254,7 +252,7 @@ static int64_t add_kernel_frames(Stacks *stacks, const StackSnapshot *snapshot, 
 static int64_t frame_id_at(ProcessCode *code, uint64_t address)
 {
     const Mapping *mapping = address_space_find(code->space, address);
-    if (own_code_find(injector_own_code(code->stacks->session->injector), mapping, address))
+    if (own_code_find(code->stacks->builder->own_code, mapping, address))
         return own_frame_id(code->stacks);
     const Binary *binary = mapping ? mapping->binary : NULL;
     return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
@@ -263,11 +261,10 @@ static int64_t frame_id_at(ProcessCode *code, uint64_t address)
 static void take_32_bit_frame(ProcessCode *code, uint64_t address)
 {
     Stacks *stacks = code->stacks;
-    if (!stacks->has_met_32_bit_code)
-        session_lack(
-            stacks->session,
+    if (!stacks->builder->is_unavailable[FEATURE_32_BIT_STACKS])
+        builder_unavailable(
+            stacks->builder, FEATURE_32_BIT_STACKS,
             "Of 32-bit code, a sample has only its innermost function, a wait has no stack, and file I/O is not recorded; use a 64-bit build.");
-    stacks->has_met_32_bit_code = true;
     process_code_watch(code);
     stacks->walked.frame_ids[stacks->walked.depth++] = frame_id_at(code, address);
 }
@@ -291,7 +288,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
                           memory_copy(&snapshot->memory),
                           memory_copy(&snapshot->interrupted),
                           code,
-                          injector_own_code(stacks->session->injector)};
+                          stacks->builder->own_code};
         stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;
@@ -312,8 +309,7 @@ int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses,
                                    bool complete)
 {
     Stacks *stacks = code->stacks;
-    /* Without the kernel's help, nothing reports mappings. */
-    if (count > 0 && stacks->session->access == ACCESS_NONE &&
+    if (count > 0 && stacks->builder->options.polls_mappings &&
         !address_space_find(code->space, addresses[0] - 1))
         process_code_read_proc(code, clock_now_ns());
     process_code_watch(code);

@@ -1,27 +1,27 @@
-#include "record/model/schedule.h"
+#include "builder/schedule.h"
 
-static void write_state(Session *session, const Thread *thread, const ThreadStateRow *state,
+static void write_state(Builder *builder, const Thread *thread, const ThreadStateRow *state,
                         void (*add)(Writer *, StreamKind, const void *))
 {
-    add(session->writer, STREAM_THREAD_STATES, state);
+    add(builder->writer, STREAM_THREAD_STATES, state);
     if (state->state == THREAD_RUNNING && state->cpu >= 0) {
         CoreRunRow run = {{state->cpu, state->span.start_ns, state->span.duration_ns},
                           thread->row.id,
                           thread->row.process_id};
-        add(session->writer, STREAM_CORE_RUNS, &run);
+        add(builder->writer, STREAM_CORE_RUNS, &run);
     }
 }
 
 /* Returns when the state ended: cores' records can be a little out of order, but a thread's rows
  * must not overlap. */
-static int64_t close_state(Session *session, Thread *thread, int64_t time_ns)
+static int64_t close_state(Builder *builder, Thread *thread, int64_t time_ns)
 {
     ThreadSchedule *schedule = &thread->schedule;
     if (!schedule->known)
-        return MAX(time_ns, session->start_ns);
+        return MAX(time_ns, builder->start_ns);
     Span *span = &schedule->open.span;
     span->duration_ns = MAX(time_ns - span->start_ns, 0);
-    write_state(session, thread, &schedule->open, writer_add);
+    write_state(builder, thread, &schedule->open, writer_add);
     schedule->known = false;
     return span_end_ns(span);
 }
@@ -44,7 +44,7 @@ static bool is_in_state(const Thread *thread, ThreadState state)
     return thread->schedule.known && thread->schedule.open.state == state;
 }
 
-void schedule_wake(Session *session, Thread *thread, const ThreadStateRow *wake)
+void schedule_wake(Builder *builder, Thread *thread, const ThreadStateRow *wake)
 {
     ThreadStateRow *open = &thread->schedule.open;
     if (!is_in_state(thread, THREAD_WAITING)) {
@@ -55,10 +55,10 @@ void schedule_wake(Session *session, Thread *thread, const ThreadStateRow *wake)
     open->waker_thread_id = wake->waker_thread_id;
     open->waker_stack_id = wake->waker_stack_id;
     ThreadStateRow ready = {.state = THREAD_READY, .cpu = open->cpu, .stack_id = open->stack_id};
-    open_state(thread, &ready, close_state(session, thread, wake->span.start_ns));
+    open_state(thread, &ready, close_state(builder, thread, wake->span.start_ns));
 }
 
-void schedule_enter(Session *session, Thread *thread, const ThreadStateRow *state)
+void schedule_enter(Builder *builder, Thread *thread, const ThreadStateRow *state)
 {
     ThreadSchedule *schedule = &thread->schedule;
     if (thread->process->held || thread->row.end_ns)
@@ -66,10 +66,10 @@ void schedule_enter(Session *session, Thread *thread, const ThreadStateRow *stat
     if (state->state == THREAD_RUNNING) {
         /* A wake can overtake the switch of a thread that has already decided to sleep. */
         if (is_in_state(thread, THREAD_WAITING) && schedule->early_wake.waker_kind)
-            schedule_wake(session, thread, &schedule->early_wake);
+            schedule_wake(builder, thread, &schedule->early_wake);
         schedule->early_wake.waker_kind = WAKER_UNKNOWN;
     }
-    open_state(thread, state, close_state(session, thread, state->span.start_ns));
+    open_state(thread, state, close_state(builder, thread, state->span.start_ns));
 }
 
 void schedule_forget(Thread *thread)
@@ -80,32 +80,32 @@ void schedule_forget(Thread *thread)
     schedule->early_wake.waker_kind = WAKER_UNKNOWN;
 }
 
-void schedule_end(Session *session, Thread *thread, int64_t time_ns, bool truncated)
+void schedule_end(Builder *builder, Thread *thread, int64_t time_ns, bool truncated)
 {
     thread->schedule.open.truncated = truncated;
-    close_state(session, thread, time_ns);
+    close_state(builder, thread, time_ns);
 }
 
-void schedule_note_unfinished(Session *session, Thread *thread)
+void schedule_note_unfinished(Builder *builder, Thread *thread)
 {
     ThreadSchedule *schedule = &thread->schedule;
-    if (!schedule->known || schedule->noted_round == writer_note_round(session->writer))
+    if (!schedule->known || schedule->noted_round == writer_note_round(builder->writer))
         return;
     ThreadStateRow state = schedule->open;
     state.truncated = true;
-    write_state(session, thread, &state, writer_add_unfinished);
-    schedule->noted_round = writer_note_round(session->writer);
+    write_state(builder, thread, &state, writer_add_unfinished);
+    schedule->noted_round = writer_note_round(builder->writer);
 }
 
-void schedule_sample(Session *session, Thread *thread, int64_t time_ns, int cpu, int64_t stack_id)
+void schedule_sample(Builder *builder, Thread *thread, int64_t time_ns, int cpu, int64_t stack_id)
 {
     Process *process = thread->process;
     if (process->held)
         return;
-    writer_add(session->writer, STREAM_SAMPLES,
+    writer_add(builder->writer, STREAM_SAMPLES,
                &(SampleRow){{thread->row.id, time_ns, 0}, cpu, stack_id});
 
-    Registry *registry = session->registry;
+    Registry *registry = builder->registry;
     process->sample_count++;
     if (process->in_tree && !process->row.is_title &&
         (!registry->busiest || process->sample_count > registry->busiest->sample_count)) {

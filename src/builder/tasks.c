@@ -1,7 +1,7 @@
-#include "record/model/tasks.h"
+#include "builder/tasks.h"
 
 #include "base/duration.h"
-#include "record/model/schedule.h"
+#include "builder/schedule.h"
 
 /* How long the dead are kept, for the events that they left in shared memory. */
 #define AFTERLIFE_NS (5 * SECOND_NS)
@@ -44,11 +44,11 @@ void thread_unref(Thread *thread)
         g_rc_box_release_full(thread, thread_clear);
 }
 
-Registry *registry_new(Session *session)
+Registry *registry_new(Builder *builder)
 {
     Registry *registry = g_new(Registry, 1);
     *registry = (Registry){
-        .session = session,
+        .builder = builder,
         .processes = g_hash_table_new(NULL, NULL),
         .threads = g_hash_table_new(NULL, NULL),
         .dirty_processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref),
@@ -100,7 +100,7 @@ Thread *registry_live_thread(Registry *registry, pid_t tid)
 bool registry_wants_stacks(const Registry *registry, const Process *process)
 {
     return process->code && !process->held &&
-           (process->row.is_title || registry->session->options->stacks_for_all);
+           (process->row.is_title || registry->builder->options.stacks_for_all);
 }
 
 /* The kernel keeps only the start of a long name. */
@@ -112,9 +112,10 @@ static bool names_match(const char *name, const char *wanted)
 
 static void consider_as_title(Registry *registry, Process *process, const char *name)
 {
-    const char *wanted = registry->session->options->title_name;
+    const char *wanted = registry->builder->options.title_name;
     if (registry->title || !process->in_tree || !process->code ||
-        !(wanted ? names_match(name, wanted) : process->row.pid == registry->session->root_pid))
+        !(wanted ? names_match(name, wanted)
+                 : process->row.pid == registry->builder->options.root_pid))
         return;
     registry->title = g_rc_box_acquire(process);
     process->row.is_title = true;
@@ -125,9 +126,11 @@ static void consider_as_title(Registry *registry, Process *process, const char *
 void registry_rename_process(Registry *registry, Process *process, const char *name, bool fresh)
 {
     pid_t pid = process->row.pid;
-    replace_text(&process->row.name, procfs_program_name(pid, name, fresh));
+    bool is_live = registry->builder->options.is_live;
+    replace_text(&process->row.name,
+                 is_live ? procfs_program_name(pid, name, fresh) : g_strdup(name));
     /* Arguments may hold secrets, so only the tree's are stored. */
-    if (process->in_tree) {
+    if (is_live && process->in_tree) {
         g_auto(GStrv) arguments = procfs_arguments(pid);
         g_autofree char *command = g_strjoinv(" ", arguments);
         replace_text(&process->row.command,
@@ -139,7 +142,7 @@ void registry_rename_process(Registry *registry, Process *process, const char *n
 
 Process *registry_add_process(Registry *registry, const ProcessFacts *facts)
 {
-    Session *session = registry->session;
+    Builder *builder = registry->builder;
     Process *previous = g_hash_table_lookup(registry->processes, GINT_TO_POINTER(facts->pid));
     if (previous)
         registry_end_process(registry, previous, facts->born_ns ? facts->born_ns : clock_now_ns());
@@ -147,14 +150,14 @@ Process *registry_add_process(Registry *registry, const ProcessFacts *facts)
 
     Process *process = g_rc_box_new0(Process);
     *process = (Process){
-        .row = {.id = writer_new_id(session->writer, STREAM_PROCESSES),
+        .row = {.id = writer_new_id(builder->writer, STREAM_PROCESSES),
                 .pid = facts->pid,
                 .parent_pid = facts->parent_pid,
                 .start_ns = facts->born_ns},
         .in_tree = facts->in_tree,
         .polled = facts->polled,
-        .held = session->from_launch && facts->pid == session->root_pid && !facts->polled &&
-                !facts->born_ns,
+        .held = builder->options.from_launch && facts->pid == builder->options.root_pid &&
+                !facts->polled && !facts->born_ns,
         .threads = g_hash_table_new(NULL, NULL),
         .previous = previous,
     };
@@ -167,12 +170,12 @@ Process *registry_add_process(Registry *registry, const ProcessFacts *facts)
         registry_rename_process(registry, process, facts->name, false);
     }
 
-    process->code = process_code_new(session->stacks, process->row.id, facts->pid,
+    process->code = process_code_new(builder->stacks, process->row.id, facts->pid,
                                      parent ? parent->code : NULL);
-    bool may_have_stacks = session->options->stacks_for_all || (facts->in_tree && !registry->title);
+    bool may_have_stacks = builder->options.stacks_for_all || (facts->in_tree && !registry->title);
     if (!parent && !process->held && !facts->polled && may_have_stacks)
-        process_code_read_proc(process->code, MAX(facts->born_ns, session->start_ns));
-    if (session->options->stacks_for_all)
+        process_code_read_proc(process->code, MAX(facts->born_ns, builder->start_ns));
+    if (builder->options.stacks_for_all)
         process_code_watch(process->code);
     consider_as_title(registry, process, process->row.name);
     return process;
@@ -206,7 +209,7 @@ static void unlink_from_process(Thread *thread)
 static Thread *new_thread(Registry *registry, Process *process, int64_t born_ns)
 {
     Thread *thread = g_rc_box_new0(Thread);
-    thread->row = (ThreadRow){.id = writer_new_id(registry->session->writer, STREAM_THREADS),
+    thread->row = (ThreadRow){.id = writer_new_id(registry->builder->writer, STREAM_THREADS),
                               .process_id = process->row.id,
                               .start_ns = born_ns};
     thread->process = g_rc_box_acquire(process);
@@ -302,7 +305,7 @@ void registry_end_thread(Registry *registry, Thread *thread, int64_t time_ns)
 {
     if (thread->row.end_ns)
         return;
-    schedule_end(registry->session, thread, time_ns, false);
+    schedule_end(registry->builder, thread, time_ns, false);
     thread->row.end_ns = time_ns;
     touch_thread(registry, thread);
     if (thread->unseen)
@@ -356,12 +359,12 @@ static void write_changes(Registry *registry)
 {
     for (size_t i = 0; i < registry->dirty_processes->len; i++) {
         Process *process = registry->dirty_processes->pdata[i];
-        writer_add(registry->session->writer, STREAM_PROCESSES, &process->row);
+        writer_add(registry->builder->writer, STREAM_PROCESSES, &process->row);
         process->dirty = false;
     }
     for (size_t i = 0; i < registry->dirty_threads->len; i++) {
         Thread *thread = registry->dirty_threads->pdata[i];
-        writer_add(registry->session->writer, STREAM_THREADS, &thread->row);
+        writer_add(registry->builder->writer, STREAM_THREADS, &thread->row);
         thread->dirty = false;
     }
     g_ptr_array_set_size(registry->dirty_processes, 0);
@@ -373,7 +376,7 @@ void registry_checkpoint(Registry *registry)
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, registry->threads);
     for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        schedule_note_unfinished(registry->session, thread);
+        schedule_note_unfinished(registry->builder, thread);
     write_changes(registry);
     forget_dead(registry, clock_now_ns());
 }
@@ -385,7 +388,7 @@ void registry_finish(Registry *registry, int64_t end_ns)
     GHashTableIter all;
     g_hash_table_iter_init(&all, registry->threads);
     for (void *thread; g_hash_table_iter_next(&all, NULL, &thread);) {
-        schedule_end(registry->session, thread, end_ns, true);
+        schedule_end(registry->builder, thread, end_ns, true);
         thread_unref(thread);
     }
     g_hash_table_iter_init(&all, registry->processes);

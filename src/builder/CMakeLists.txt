@@ -1,0 +1,1 @@
+tickscope_layer(builder USES base os store symbols PkgConfig::xxhash)
