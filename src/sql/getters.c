@@ -187,7 +187,7 @@ GETTER(get_waker_detail)
 
 GETTER(get_wait_reason)
 {
-    return cell_text(wait_reason(row->row));
+    return cell_text(wait_reason_name(row->row));
 }
 
 GETTER(get_system_call)

@@ -37,7 +37,7 @@ typedef struct Listing {
     bool by_frame;   /* totals are for each frame, and not for each run */
     double units[2]; /* the number of those */
     double whole_ns; /* what shares are of: the most that one outermost thing takes */
-    bool may_fail;
+    bool is_chosen;
     int judged_count;
 } Listing;
 
@@ -109,7 +109,7 @@ static const char *verdict_of(Listing *listing, const Thing *thing, const Judgem
         return isnan(left) && isnan(right) ? NULL : isnan(left) ? "only right" : "only left";
     if (isnan(judgement->margin))
         return "too few";
-    bool matters = listing->may_fail && thing->is_judged &&
+    bool matters = listing->is_chosen && thing->is_judged &&
                    (judgement->share >= listing->comparison->least_share ||
                     g_hash_table_contains(listing->comparison->options, "event"));
     listing->judged_count += matters;
@@ -271,12 +271,13 @@ static Table *table_for(const Listing *listing)
     return TABLE_NEW(own);
 }
 
+/* What holds for the whole comparison is said once, under the chosen aspect. */
 static void add_notes(const Listing *listing)
 {
     const Comparison *comparison = listing->comparison;
     Table *table = listing->table;
     const char *unit = listing->by_frame ? "frame" : "run";
-    if (comparison->budgets->len)
+    if (listing->is_chosen && comparison->budgets->len)
         table_note(
             table, "Left are the %ld frames that keep \"%s\", and right the %ld that break it.",
             comparison->frame_counts[SIDE_LEFT], g_array_index(comparison->budgets, Budget, 0).text,
@@ -284,15 +285,16 @@ static void add_notes(const Listing *listing)
     if (is_of_functions(listing))
         table_note(table, "Times are for each %s, with callees; counts are of %s.", unit,
                    comparison->has_calls ? "calls" : "samples");
-    else
+    else if (listing->is_chosen)
         table_note(table, "Left and right are the %s of each %s.", comparison->statistic.name,
                    listing->aspect == ASPECT_EVENTS ? "event" : "counter");
-    if (comparison->run_counts[SIDE_LEFT] + comparison->run_counts[SIDE_RIGHT] == 2 &&
+    if (listing->is_chosen &&
+        comparison->run_counts[SIDE_LEFT] + comparison->run_counts[SIDE_RIGHT] == 2 &&
         !comparison->budgets->len && listing->aspect != ASPECT_COUNTERS)
         table_note(
             table,
             "One run on each side cannot show how much runs differ; several give a safer verdict.");
-    if (listing->may_fail && listing->judged_count == 0 && !isnan(comparison->threshold) &&
+    if (listing->is_chosen && listing->judged_count == 0 && !isnan(comparison->threshold) &&
         listing->aspect != ASPECT_COUNTERS)
         table_note(table, "Nothing was judged: that takes five values, or two runs, on each side.");
     if (comparison->thing_counts[listing->aspect] == THING_LIMIT)
@@ -303,7 +305,7 @@ Table *comparison_table(const Comparison *comparison, Aspect aspect)
 {
     Listing listing = {.comparison = comparison, .aspect = aspect};
     Aspect chosen;
-    listing.may_fail = comparison_choose_aspect(comparison, &chosen, NULL) && chosen == aspect;
+    listing.is_chosen = comparison_choose_aspect(comparison, &chosen, NULL) && chosen == aspect;
     listing.by_frame =
         comparison->frame_format && !(is_of_functions(&listing) && comparison->has_calls);
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)

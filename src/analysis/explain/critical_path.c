@@ -74,7 +74,7 @@ static PathStepKind kind_of(const ThreadStateRow *row, int depth)
     if (row->state != THREAD_WAITING)
         return row->state == THREAD_RUNNING ? STEP_RUNNING : STEP_READY;
     /* A kernel thread may end a wait for the disk, but it only passes the message on. */
-    if (g_str_equal(wait_reason(row), "disk"))
+    if (wait_reason(row) == REASON_DISK)
         return STEP_FOR_DISK;
     if (row->waker_kind == WAKER_THREAD && row->waker_thread_id &&
         depth < CRITICAL_PATH_DEPTH_LIMIT)

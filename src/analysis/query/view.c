@@ -1,17 +1,13 @@
-#include "analysis/query/view.h"
+#include "analysis/query/views.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "store/streams/rows_io.h"
 
-#define ENTRY(name) extern const View name##_view;
-#include "views.inc"
-#undef ENTRY
-
 const View *const all_views[] = {
 #define ENTRY(name) &name##_view,
-#include "views.inc" // NOLINT(readability-duplicate-include): the same list, expanded anew
+#include "views.inc"
 #undef ENTRY
     NULL};
 
@@ -58,17 +54,18 @@ Table *view_run(const View *view, Capture *capture, GHashTable *options, const a
     return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
 }
 
-Table *view_run_within(const Filter *filter, const char *name, const char *options, GError **error)
+Table *view_run_within(const Filter *filter, ViewCall call, GError **error)
 {
     static const char *const inherited[] = {"from",       "to",     "process",
                                             "process-id", "thread", "thread-id"};
-    const View *view = view_find(name, error);
-    g_autoptr(GHashTable) map = view ? g_uri_parse_params(options, -1, "&", 0, error) : NULL;
-    if (!map)
-        return NULL;
+    g_autoptr(GHashTable) map = options_new();
+    g_hash_table_insert(map, g_strdup("limit"), g_strdup_printf("%d", call.limit));
+    options_set(map, "sort", call.sort);
+    if (call.flag)
+        options_set(map, call.flag, "1");
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         options_set(map, inherited[i], filter_text(filter, inherited[i]));
-    return view_run(view, filter->capture, map, filter->cancel, error);
+    return view_run(call.view, filter->capture, map, filter->cancel, error);
 }
 
 Table *view_explain_absence(const Filter *filter, StreamKind kind, Table *table)

@@ -7,15 +7,24 @@
 #include "analysis/table/table.h"
 #include "store/streams/rows_trace.h"
 
+typedef struct View View;
+
+/* How one view asks for another. */
+typedef struct ViewCall {
+    const View *view;
+    int limit;        /* 0 for all rows */
+    const char *sort; /* as --sort; may be NULL */
+    const char *flag; /* a flag of that view to set; may be NULL */
+} ViewCall;
+
 /* A section of a view that is made of others. */
 typedef struct ViewPart {
     const char *title;
-    const char *view;
-    const char *options; /* as view_run_within takes them */
-    bool is_prose;       /* its rows read as sentences, without the columns' titles */
+    ViewCall call;
+    bool is_prose; /* its rows read as sentences, without the columns' titles */
 } ViewPart;
 
-typedef struct View {
+struct View {
     const char *name; /* the file's, with dashes for underscores */
     const char *summary;
     const Parameter *parameters; /* its own; may be NULL */
@@ -26,7 +35,7 @@ typedef struct View {
     bool unlisted;      /* it serves the viewer's drawing, so --help leaves it out */
     const ViewPart *parts; /* what a terminal shows in its place; ends with one without a title */
     const ViewPart *trace_parts; /* the same for an instruction trace, whose times mean little */
-} View;
+};
 
 static inline const ViewPart *view_parts(const View *view, Capture *capture)
 {
@@ -43,9 +52,8 @@ const View *view_find(const char *name, GError **error);
 Table *view_run(const View *view, Capture *capture, GHashTable *options, const atomic_bool *cancel,
                 GError **error);
 
-/* Runs another view on the range, processes and threads of `filter`, with `options` such as
- * "limit=5&group=none". */
-Table *view_run_within(const Filter *filter, const char *name, const char *options, GError **error);
+/* Runs another view on the range, processes and threads of `filter`. */
+Table *view_run_within(const Filter *filter, ViewCall call, GError **error);
 
 /* If `table` is empty, adds a note on why there are no rows of `kind`, and what would bring some.
  */

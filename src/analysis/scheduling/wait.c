@@ -7,78 +7,78 @@
 
 typedef struct SystemCall {
     const char *name;
-    const char *reason;
+    WaitReason reason;
 } SystemCall;
 
-#define CALL(name, reason) [SYSTEM_CALL_##name] = {#name, reason}
+#define CALL(name, reason) [SYSTEM_CALL_##name] = {#name, REASON_##reason}
 
 /* Those that commonly block. */
 static const SystemCall system_calls[] = {
-    CALL(futex, "lock"),
-    CALL(flock, "lock"),
-    CALL(semop, "lock"),
-    CALL(semtimedop, "lock"),
-    CALL(nanosleep, "sleep"),
-    CALL(clock_nanosleep, "sleep"),
-    CALL(poll, "poll"),
-    CALL(ppoll, "poll"),
-    CALL(select, "poll"),
-    CALL(pselect6, "poll"),
-    CALL(epoll_wait, "poll"),
-    CALL(epoll_pwait, "poll"),
-    CALL(epoll_pwait2, "poll"),
-    CALL(io_uring_enter, "poll"),
-    CALL(io_getevents, "poll"),
-    CALL(read, "read"),
-    CALL(pread64, "read"),
-    CALL(readv, "read"),
-    CALL(preadv, "read"),
-    CALL(msgrcv, "read"),
-    CALL(mq_timedreceive, "read"),
-    CALL(write, "write"),
-    CALL(pwrite64, "write"),
-    CALL(writev, "write"),
-    CALL(pwritev, "write"),
-    CALL(sendfile, "write"),
-    CALL(splice, "write"),
-    CALL(fsync, "disk"),
-    CALL(fdatasync, "disk"),
-    CALL(sync, "disk"),
-    CALL(msync, "disk"),
-    CALL(accept, "network"),
-    CALL(accept4, "network"),
-    CALL(connect, "network"),
-    CALL(recvfrom, "network"),
-    CALL(recvmsg, "network"),
-    CALL(recvmmsg, "network"),
-    CALL(sendto, "network"),
-    CALL(sendmsg, "network"),
-    CALL(sendmmsg, "network"),
-    CALL(wait4, "child"),
-    CALL(waitid, "child"),
-    CALL(vfork, "child"),
-    CALL(pause, "signal"),
-    CALL(rt_sigsuspend, "signal"),
-    CALL(rt_sigtimedwait, "signal"),
-    CALL(clone, NULL),
-    CALL(clone3, NULL),
-    CALL(execve, NULL),
-    CALL(exit, NULL),
-    CALL(exit_group, NULL),
-    CALL(open, NULL),
-    CALL(openat, NULL),
-    CALL(close, NULL),
-    CALL(unlink, NULL),
-    CALL(ioctl, NULL),
-    CALL(fcntl, NULL),
-    CALL(mmap, NULL),
-    CALL(munmap, NULL),
-    CALL(mprotect, NULL),
-    CALL(madvise, NULL),
-    CALL(brk, NULL),
-    CALL(sched_yield, NULL),
-    CALL(sched_setaffinity, NULL),
-    CALL(restart_syscall, NULL),
+    CALL(futex, LOCK),
+    CALL(flock, LOCK),
+    CALL(semop, LOCK),
+    CALL(semtimedop, LOCK),
+    CALL(nanosleep, SLEEP),
+    CALL(clock_nanosleep, SLEEP),
+    CALL(poll, POLL),
+    CALL(ppoll, POLL),
+    CALL(select, POLL),
+    CALL(pselect6, POLL),
+    CALL(epoll_wait, POLL),
+    CALL(epoll_pwait, POLL),
+    CALL(epoll_pwait2, POLL),
+    CALL(io_uring_enter, POLL),
+    CALL(io_getevents, POLL),
+    CALL(read, READ),
+    CALL(pread64, READ),
+    CALL(readv, READ),
+    CALL(preadv, READ),
+    CALL(msgrcv, READ),
+    CALL(mq_timedreceive, READ),
+    CALL(write, WRITE),
+    CALL(pwrite64, WRITE),
+    CALL(writev, WRITE),
+    CALL(pwritev, WRITE),
+    CALL(sendfile, WRITE),
+    CALL(splice, WRITE),
+    CALL(fsync, DISK),
+    CALL(fdatasync, DISK),
+    CALL(sync, DISK),
+    CALL(msync, DISK),
+    CALL(accept, NETWORK),
+    CALL(accept4, NETWORK),
+    CALL(connect, NETWORK),
+    CALL(recvfrom, NETWORK),
+    CALL(recvmsg, NETWORK),
+    CALL(recvmmsg, NETWORK),
+    CALL(sendto, NETWORK),
+    CALL(sendmsg, NETWORK),
+    CALL(sendmmsg, NETWORK),
+    CALL(wait4, CHILD),
+    CALL(waitid, CHILD),
+    CALL(vfork, CHILD),
+    CALL(pause, SIGNAL),
+    CALL(rt_sigsuspend, SIGNAL),
+    CALL(rt_sigtimedwait, SIGNAL),
+    CALL(clone, NONE),
+    CALL(clone3, NONE),
+    CALL(execve, NONE),
+    CALL(exit, NONE),
+    CALL(exit_group, NONE),
+    CALL(open, NONE),
+    CALL(openat, NONE),
+    CALL(close, NONE),
+    CALL(unlink, NONE),
+    CALL(ioctl, NONE),
+    CALL(fcntl, NONE),
+    CALL(mmap, NONE),
+    CALL(munmap, NONE),
+    CALL(mprotect, NONE),
+    CALL(madvise, NONE),
+    CALL(brk, NONE),
+    CALL(sched_yield, NONE),
+    CALL(sched_setaffinity, NONE),
+    CALL(restart_syscall, NONE),
 };
 
 static SystemCall system_call_of(const ThreadStateRow *row)
@@ -98,19 +98,27 @@ const char *wait_system_call(const Filter *filter, const ThreadStateRow *row)
     return name ? name : label_printf(filter, "system call %" PRId64, row->system_call - 1);
 }
 
-const char *wait_reason(const ThreadStateRow *row)
+WaitReason wait_reason(const ThreadStateRow *row)
 {
     if (row->state == THREAD_RUNNING)
-        return NULL;
+        return REASON_NONE;
     if (row->state == THREAD_READY)
-        return "core";
+        return REASON_CORE;
     if (row->wait_flags & WAIT_STOPPED)
-        return "stopped";
+        return REASON_STOPPED;
     if (row->wait_flags & WAIT_FOR_DISK)
-        return "disk";
+        return REASON_DISK;
     if (system_call_of(row).reason)
         return system_call_of(row).reason;
-    return row->wait_flags & WAIT_UNINTERRUPTIBLE ? "kernel" : "other";
+    return row->wait_flags & WAIT_UNINTERRUPTIBLE ? REASON_KERNEL : REASON_OTHER;
+}
+
+const char *wait_reason_name(const ThreadStateRow *row)
+{
+#define REASON(id, name) [REASON_##id] = (name),
+    static const char *const names[] = {WAIT_REASONS(REASON)};
+#undef REASON
+    return names[wait_reason(row)];
 }
 
 static bool is_plumbing(Capture *capture, const StackEntry *entry)

@@ -6,9 +6,22 @@
 /* The system call that the thread waited in, such as "futex"; NULL if none is known. */
 const char *wait_system_call(const Filter *filter, const ThreadStateRow *row);
 
-/* "disk", "lock", "sleep", "poll", "read", "write", "network", "child", "signal", "stopped",
- * "kernel" or "other" for a waiting row, "core" for a ready one, and NULL for a running one. */
-const char *wait_reason(const ThreadStateRow *row);
+/* NONE is for a running thread, and CORE for a ready one. */
+// clang-format off
+#define WAIT_REASONS(X) \
+    X(NONE, NULL) X(CORE, "core") X(DISK, "disk") X(LOCK, "lock") X(SLEEP, "sleep") \
+    X(POLL, "poll") X(READ, "read") X(WRITE, "write") X(NETWORK, "network") X(CHILD, "child") \
+    X(SIGNAL, "signal") X(STOPPED, "stopped") X(KERNEL, "kernel") X(OTHER, "other")
+// clang-format on
+
+typedef enum WaitReason {
+#define REASON(id, name) REASON_##id,
+    WAIT_REASONS(REASON)
+#undef REASON
+} WaitReason;
+
+WaitReason wait_reason(const ThreadStateRow *row);
+const char *wait_reason_name(const ThreadStateRow *row);
 
 /* The innermost function of a stack that is the program's own: outside the kernel and the C and C++
  * libraries, unless it has no other. `*function_id` is set too. NULL and 0 without a stack. */

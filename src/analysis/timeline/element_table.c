@@ -159,7 +159,7 @@ void element_add_state(Table *table, const Filter *filter, const char *role,
         return;
     element_set(table, "function",
                 cell_text(wait_function(filter, state->stack_id, &(int64_t){0})));
-    element_set(table, "reason", cell_text(wait_reason(state)));
+    element_set(table, "reason", cell_text(wait_reason_name(state)));
     element_set(table, "system_call", cell_text(wait_system_call(filter, state)));
     element_set(table, "woken_by", cell_text(wait_waker(filter, state)));
     element_set(table, "waker_thread_id",

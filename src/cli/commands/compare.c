@@ -76,11 +76,6 @@ static void print_other_aspects(const Comparison *comparison, Aspect shown)
         g_autoptr(Table) table = comparison_table(comparison, aspect);
         if (aspect == ASPECT_FUNCTIONS)
             table_page(table, 0, TEXT_FUNCTION_LIMIT);
-        /* The first table has said the rest. */
-        for (guint i = table->notes->len; i-- > 0;) {
-            if (!g_str_has_prefix(table->notes->pdata[i], "Times"))
-                g_ptr_array_remove_index(table->notes, i);
-        }
         putchar('\n');
         output_table(table, TABLE_AS_TEXT);
     }

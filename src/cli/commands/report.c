@@ -80,7 +80,7 @@ static void print_parts(const View *view, Capture *capture, GHashTable *options,
     const ViewPart *parts = view_parts(view, capture);
     const char *gap = "";
     for (const ViewPart *part = parts; filter && part->title; part++) {
-        g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
+        g_autoptr(Table) table = view_run_within(filter, part->call, error);
         if (!table)
             return;
         if (table->row_count == 0 && (!part->is_prose || table->notes->len == 0))

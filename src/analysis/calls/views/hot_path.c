@@ -1,6 +1,7 @@
 /* From the outermost call of one thread, the chain of the costliest callees. */
 #include "analysis/calls/cost_table.h"
 #include "analysis/query/label.h"
+#include "analysis/query/views.h"
 
 /* The path ends where the time has spread out this far. */
 #define LEAST_PERCENT 5
@@ -72,7 +73,8 @@ static Table *run(const Filter *filter, GError **error)
     call_profile_merge_paths(costs->profile, true);
     if (!costs->profile->groups->len)
         return cost_table_finish(costs);
-    g_autoptr(Table) threads = view_run_within(filter, "threads", "limit=64", error);
+    g_autoptr(Table) threads =
+        view_run_within(filter, (ViewCall){&threads_view, .limit = 64}, error);
     if (!threads)
         return NULL;
     int root = choose_root(filter, costs->profile, threads);

@@ -4,7 +4,7 @@
 #include "analysis/explain/breakdown.h"
 #include "analysis/query/distribution.h"
 #include "analysis/query/label.h"
-#include "analysis/query/view.h"
+#include "analysis/query/views.h"
 #include "analysis/scheduling/wait.h"
 #include "base/duration.h"
 
@@ -131,10 +131,9 @@ static bool find_frames(Table *table, const Filter *filter)
 }
 
 /* Returns the id of the busiest thread if even that mostly waited, or else 0. */
-static int64_t find_use_of_cores(Table *table, const Filter *filter)
+static int64_t find_use_of_cores(Table *table, const Filter *filter, const Table *threads)
 {
-    g_autoptr(Table) threads = view_run_within(filter, "threads", "", NULL);
-    if (!threads || threads->row_count == 0 || !has_scheduling(filter->capture) ||
+    if (threads->row_count == 0 || !has_scheduling(filter->capture) ||
         filter_length_ns(filter) == 0)
         return 0;
     double running_ns = 0, ready_ns = 0, run_count = 0;
@@ -183,12 +182,11 @@ static void find_main_wait(Table *table, const Filter *filter, int64_t thread_id
               &longest);
 }
 
-static void find_hottest_function(Table *table, const Filter *filter)
+static void find_hottest_function(Table *table, const Filter *filter, const Table *functions)
 {
-    g_autoptr(Table) functions = view_run_within(filter, "functions", "limit=2", NULL);
     const char *type = capture_metadata(filter->capture, "type");
     bool has_hooks = !g_strcmp0(type, "summary") || !g_strcmp0(type, "callgraph");
-    for (int row = 0; functions && row < functions->row_count; row++) {
+    for (int row = 0; row < functions->row_count; row++) {
         Cell module = table_cell(functions, row, "module");
         double percent = table_cell(functions, row, "exclusive_percent").real;
         if (module.type == CELL_NULL && percent > 50) {
@@ -217,11 +215,12 @@ static void find_hottest_function(Table *table, const Filter *filter)
     }
 }
 
-static void find_costliest_event(Table *table, const Filter *filter)
+static bool find_costliest_event(Table *table, const Filter *filter, GError **error)
 {
-    g_autoptr(Table) events = view_run_within(filter, "events", "sort=-self&limit=1", NULL);
+    g_autoptr(Table) events =
+        view_run_within(filter, (ViewCall){&events_view, .limit = 1, .sort = "-self"}, error);
     if (!events || events->row_count == 0)
-        return;
+        return events != NULL;
     Span longest = {table_cell(events, 0, "thread_id").integer,
                     filter->origin_ns + table_cell(events, 0, "start").integer,
                     table_cell(events, 0, "duration").integer};
@@ -230,16 +229,22 @@ static void find_costliest_event(Table *table, const Filter *filter)
                              table_cell(events, 0, "format").text,
                              duration_format(table_cell(events, 0, "self").integer).text),
                 &longest, table_cell(events, 0, "event_id").integer, 0);
+    return true;
 }
 
-static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
+static Table *run(const Filter *filter, GError **error)
 {
-    Table *table = TABLE_NEW(columns);
+    g_autoptr(Table) threads = view_run_within(filter, (ViewCall){&threads_view}, error);
+    g_autoptr(Table) functions =
+        threads ? view_run_within(filter, (ViewCall){&functions_view, .limit = 2}, error) : NULL;
+    if (!functions)
+        return NULL;
+    g_autoptr(Table) table = TABLE_NEW(columns);
     bool has_frames = find_frames(table, filter);
-    if (!has_frames)
-        find_costliest_event(table, filter);
-    find_hottest_function(table, filter);
-    int64_t waiting_thread_id = find_use_of_cores(table, filter);
+    if (!has_frames && !find_costliest_event(table, filter, error))
+        return NULL;
+    find_hottest_function(table, filter, functions);
+    int64_t waiting_thread_id = find_use_of_cores(table, filter, threads);
     if (!has_frames && waiting_thread_id)
         find_main_wait(table, filter, waiting_thread_id);
     if (table->row_count == 0 && filter->from_ns > capture_end_ns(filter->capture))
@@ -249,7 +254,7 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
         table_note(
             table,
             "There are no events, samples or scheduling data here; \"tickscope doctor\" says what this machine can record.");
-    return table;
+    return g_steal_pointer(&table);
 }
 
 const View findings_view = {.name = "findings",

@@ -1,8 +1,6 @@
 /* The summary. A terminal shows each of its parts as a table; as one table, they are its lines. */
-#include "analysis/query/view.h"
+#include "analysis/query/views.h"
 #include "analysis/table/writer.h"
-
-extern const View summary_view;
 
 static const Column columns[] = {
     {"section", "Section", COLUMN_TEXT, COLUMN_SHOWN},
@@ -11,35 +9,35 @@ static const Column columns[] = {
 };
 
 static const ViewPart parts[] = {
-    {"Crash", "crash", "", true},
-    {"Capture", "facts", "", true},
-    {"Hot path", "hot-path", "", false},
-    {"Most expensive functions", "function-stats", "limit=15", false},
-    {"Top inlined functions", "inlined-functions", "flat=1&limit=5", false},
-    {"Thread affinities", "affinities", "limit=10", false},
-    {"Better excluded", "exclusions", "limit=5", false},
-    {"Not hooked", "skipped-functions", "limit=10", false},
-    {"Where to look", "findings", "", true},
-    {"Hitches", "hitches", "limit=5", false},
-    {"Slowest frames", "frames", "limit=5", false},
-    {"Events by their own time", "events", "sort=-self&limit=8", false},
-    {"Top functions", "functions", "limit=10", false},
-    {"Longest waits", "stalls", "in-frames=1&limit=5", false},
-    {"GPU queues", "gpu-queues", "limit=10", false},
-    {"GPU events", "gpu-events", "limit=8", false},
-    {"GPU heaps", "gpu-heaps", "limit=8", false},
-    {"Threads", "threads", "limit=10", false},
-    {"Cores", "cores", "limit=16", false},
-    {"Warnings", "warnings", "", true},
+    {"Crash", {&crash_view}, true},
+    {"Capture", {&facts_view}, true},
+    {"Hot path", {&hot_path_view}},
+    {"Most expensive functions", {&function_stats_view, .limit = 15}},
+    {"Top inlined functions", {&inlined_functions_view, .limit = 5, .flag = "flat"}},
+    {"Thread affinities", {&affinities_view, .limit = 10}},
+    {"Better excluded", {&exclusions_view, .limit = 5}},
+    {"Not hooked", {&skipped_functions_view, .limit = 10}},
+    {"Where to look", {&findings_view}, true},
+    {"Hitches", {&hitches_view, .limit = 5}},
+    {"Slowest frames", {&frames_view, .limit = 5}},
+    {"Events by their own time", {&events_view, .limit = 8, .sort = "-self"}},
+    {"Top functions", {&functions_view, .limit = 10}},
+    {"Longest waits", {&stalls_view, .limit = 5, .flag = "in-frames"}},
+    {"GPU queues", {&gpu_queues_view, .limit = 10}},
+    {"GPU events", {&gpu_events_view, .limit = 8}},
+    {"GPU heaps", {&gpu_heaps_view, .limit = 8}},
+    {"Threads", {&threads_view, .limit = 10}},
+    {"Cores", {&cores_view, .limit = 16}},
+    {"Warnings", {&warnings_view}, true},
     {0}};
 
-static const ViewPart trace_parts[] = {{"Crash", "crash", "", true},
-                                       {"Capture", "facts", "", true},
-                                       {"Where to look", "trace-findings", "", true},
-                                       {"Trace", "trace-totals", "", true},
-                                       {"Top functions", "trace-functions", "limit=10", false},
-                                       {"Cache lines, by data", "cache-use", "limit=8", false},
-                                       {"Warnings", "warnings", "", true},
+static const ViewPart trace_parts[] = {{"Crash", {&crash_view}, true},
+                                       {"Capture", {&facts_view}, true},
+                                       {"Where to look", {&trace_findings_view}, true},
+                                       {"Trace", {&trace_totals_view}, true},
+                                       {"Top functions", {&trace_functions_view, .limit = 10}},
+                                       {"Cache lines, by data", {&cache_use_view, .limit = 8}},
+                                       {"Warnings", {&warnings_view}, true},
                                        {0}};
 
 static void add_line(Table *summary, const ViewPart *part, const Table *table, int row)
@@ -57,7 +55,7 @@ static void add_line(Table *summary, const ViewPart *part, const Table *table, i
                                    table->columns[i].title, text);
     }
     g_autofree char *item = cell_format(cells[0], table->columns[0].kind);
-    TABLE_ADD(summary, cell_text(part->view), cell_text(item),
+    TABLE_ADD(summary, cell_text(part->call.view->name), cell_text(item),
               cell_if(value->len, cell_text(value->str)));
 }
 
@@ -65,7 +63,7 @@ static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(Table) summary = TABLE_NEW(columns);
     for (const ViewPart *part = view_parts(&summary_view, filter->capture); part->title; part++) {
-        g_autoptr(Table) table = view_run_within(filter, part->view, part->options, error);
+        g_autoptr(Table) table = view_run_within(filter, part->call, error);
         if (!table)
             return NULL;
         for (int row = 0; row < table->row_count; row++)

@@ -1,7 +1,7 @@
 /* Every reason to read a capture's numbers with care. */
 #include "analysis/query/label.h"
 #include "analysis/query/tally.h"
-#include "analysis/query/view.h"
+#include "analysis/query/views.h"
 #include "analysis/stacks/stack_counts.h"
 
 static const Column columns[] = {
@@ -78,11 +78,10 @@ static void warn_of_cut(Table *table, const Filter *filter, int64_t since_start_
                       label_time(filter, filter->origin_ns + since_start_ns)));
 }
 
-static void warn_of_losses(Table *table, const Filter *filter)
+static void warn_of_losses(Table *table, const Filter *filter, const Table *losses)
 {
-    g_autoptr(Table) losses = view_run_within(filter, "losses", "sort=source", NULL);
     int64_t count = 0;
-    for (int row = 0; losses && row < losses->row_count; row++) {
+    for (int row = 0; row < losses->row_count; row++) {
         const char *source = table_cell(losses, row, "source").text;
         if (g_str_equal(source, "cut file")) {
             warn_of_cut(table, filter, table_cell(losses, row, "start").integer);
@@ -97,11 +96,10 @@ static void warn_of_losses(Table *table, const Filter *filter)
     }
 }
 
-static void warn_of_symbols(Table *table, const Filter *filter)
+static void warn_of_symbols(Table *table, const Filter *filter, const Table *modules)
 {
-    g_autoptr(Table) modules = view_run_within(filter, "modules", "", NULL);
     int warned = 0;
-    for (int row = 0; modules && row < modules->row_count && warned < MODULE_WARNING_LIMIT; row++) {
+    for (int row = 0; row < modules->row_count && warned < MODULE_WARNING_LIMIT; row++) {
         Cell problem = table_cell(modules, row, "problem");
         Cell percent = table_cell(modules, row, "exclusive_percent");
         if (problem.type == CELL_NULL || percent.type == CELL_NULL ||
@@ -142,17 +140,23 @@ static void warn_of_stacks(Table *table, const Filter *filter)
                  100.0 * missing / all));
 }
 
-static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
+static Table *run(const Filter *filter, GError **error)
 {
+    g_autoptr(Table) losses =
+        view_run_within(filter, (ViewCall){&losses_view, .sort = "source"}, error);
+    g_autoptr(Table) modules =
+        losses ? view_run_within(filter, (ViewCall){&modules_view}, error) : NULL;
+    if (!modules)
+        return NULL;
     Capture *capture = filter->capture;
     Table *table = TABLE_NEW(columns);
-    warn_of_losses(table, filter);
+    warn_of_losses(table, filter, losses);
     for (int64_t id = 1; id <= capture_last_id(capture, STREAM_METADATA); id++) {
         const MetadataRow *row = capture_get(capture, STREAM_METADATA, id);
         if (g_str_equal(row->key, "unavailable") || g_str_equal(row->key, "warning"))
             warn(table, row->key, row->value);
     }
-    warn_of_symbols(table, filter);
+    warn_of_symbols(table, filter, modules);
     warn_of_stacks(table, filter);
     if (capture_damage(capture))
         warn(table, "damage", capture_damage(capture));

@@ -34,7 +34,7 @@ static void add_stall(Table *table, const Filter *filter, const ThreadStateRow *
     const char *function = wait_function(filter, row->stack_id, &function_id);
     TABLE_ADD(table, cell_text(label_thread(filter, row->span.lane)),
               cell_time(filter, row->span.start_ns), cell_integer(row->span.duration_ns),
-              cell_text(label_thread_state(row->state)), cell_text(wait_reason(row)),
+              cell_text(label_thread_state(row->state)), cell_text(wait_reason_name(row)),
               cell_text(function), cell_text(event_name_around(capture, &row->span, event)),
               cell_text(wait_waker(filter, row)),
               cell_text(wait_function(filter, row->waker_stack_id, &waker_function_id)),

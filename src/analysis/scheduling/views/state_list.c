@@ -26,10 +26,10 @@ static void add(Table *table, const Filter *filter, const void *row)
     TABLE_ADD(table, cell_text(label_thread(filter, state->span.lane)),
               cell_text(label_thread_state(state->state)), cell_time(filter, state->span.start_ns),
               cell_integer(state->span.duration_ns),
-              cell_if(state->cpu >= 0, cell_integer(state->cpu)), cell_text(wait_reason(state)),
-              cell_text(function), cell_text(wait_waker(filter, state)),
-              cell_text(wait_system_call(filter, state)), cell_integer(state->span.lane),
-              cell_id(function_id));
+              cell_if(state->cpu >= 0, cell_integer(state->cpu)),
+              cell_text(wait_reason_name(state)), cell_text(function),
+              cell_text(wait_waker(filter, state)), cell_text(wait_system_call(filter, state)),
+              cell_integer(state->span.lane), cell_id(function_id));
 }
 
 static Table *run(const Filter *filter, GError **error)
