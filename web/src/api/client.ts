@@ -2,7 +2,7 @@
 import type { TimeRange } from '../state/selection';
 import { store } from '../state/store';
 import { noteDamage } from './captures';
-import type { Row, TableData } from './types';
+import type { Row, TableData, ViewName, ViewRow } from './types';
 
 /** A view's options, as `report` takes them. Null and undefined are left out. */
 export type Options = Readonly<
@@ -51,8 +51,18 @@ export async function fetchTable<R = Row>(
   return (await request(url, { signal })).json() as Promise<TableData<R>>;
 }
 
-/** fetchView<MyRow>('samples', { ...during(range), 'thread-id': [4, 5] }, signal). */
-export function fetchView<R = Row>(view: string, options?: Options, signal?: AbortSignal) {
+/** fetchView('threads', { ...during(range), 'thread-id': [4, 5] }, signal). */
+export function fetchView<V extends ViewName>(
+  view: V,
+  options?: Options,
+  signal?: AbortSignal,
+): Promise<TableData<ViewRow<V>>>;
+export function fetchView<R = Row>(
+  view: string,
+  options?: Options,
+  signal?: AbortSignal,
+): Promise<TableData<R>>;
+export function fetchView<R>(view: string, options?: Options, signal?: AbortSignal) {
   return fetchTable<R>(viewUrl(view, options), signal);
 }
 

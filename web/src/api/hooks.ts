@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { useStore } from '../state/store';
 import { fetchTable, messageOf, viewUrl, type Options } from './client';
-import type { Row, TableData } from './types';
+import type { Row, TableData, ViewName, ViewRow } from './types';
 
 export interface Loadable<T> {
   /** While `loading`, this is still the answer to the previous request. */
@@ -59,7 +59,12 @@ export function useLoad<T>(
 
 /** A view of the open capture, which follows the visible processes. The options need not be
  * memoised. A null view asks for nothing. */
-export function useView<R = Row>(view: string | null, options?: Options): Loadable<TableData<R>> {
+export function useView<V extends ViewName>(
+  view: V | null,
+  options?: Options,
+): Loadable<TableData<ViewRow<V>>>;
+export function useView<R = Row>(view: string | null, options?: Options): Loadable<TableData<R>>;
+export function useView<R>(view: string | null, options?: Options): Loadable<TableData<R>> {
   useStore((state) => state.processes.join());
   const url = view === null ? null : viewUrl(view, options);
   return useLoad(url, (signal) => fetchTable<R>(url ?? '', signal));

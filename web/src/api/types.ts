@@ -1,7 +1,16 @@
-// A table as the server sends it. src/analysis/table.h says what the fields mean.
+// A table as the server sends it. src/analysis/table/table.h says what the fields mean.
+import type { ViewColumns } from './rows';
 
 export type Cell = string | number | null;
 export type Row = Readonly<Record<string, Cell | undefined>>;
+
+export type ViewName = keyof ViewColumns;
+
+/** A row of a view. A view does not declare which cells may be null, so the reader names those
+ * that are never null. */
+export type ViewRow<V extends ViewName, Known extends keyof ViewColumns[V] = never> = {
+  [K in keyof ViewColumns[V]]: ViewColumns[V][K] | (K extends Known ? never : null);
+};
 
 export type ColumnKind =
   'text' | 'count' | 'duration' | 'time' | 'percent' | 'real' | 'id' | 'bytes' | 'flag' | 'any';

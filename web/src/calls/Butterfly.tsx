@@ -2,8 +2,8 @@
 import { useMemo } from 'preact/hooks';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row, TableData } from '../api/types';
-import { SourceLink, type SourcePlace } from '../details/Source';
+import type { TableData, ViewRow } from '../api/types';
+import { SourceLink } from '../details/Source';
 import { functionMenu } from '../stacks/function-menu';
 import { select } from '../state/store';
 import { functionLink } from '../table/links';
@@ -13,14 +13,10 @@ import { showMenu } from '../ui/Menu';
 import { Empty } from '../ui/Notice';
 import { useCompositeOption } from './composites';
 
-interface WingRow extends Row, SourcePlace {
-  role: 'caller' | 'function' | 'callee';
-  function: string;
-  signature: string;
-  calls: number;
-  inclusive: number;
-  exclusive: number;
-}
+type WingRow = ViewRow<
+  'butterfly',
+  'role' | 'function' | 'signature' | 'calls' | 'inclusive' | 'exclusive'
+> & { role: 'caller' | 'function' | 'callee' };
 
 const WINGS = {
   caller: { title: 'Callers', absence: 'No hooked function calls it.' },

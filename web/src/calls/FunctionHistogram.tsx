@@ -5,7 +5,7 @@ import { useState } from 'preact/hooks';
 import { ns } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row } from '../api/types';
+import type { ViewRow } from '../api/types';
 import { captureCallgraph } from '../home/deeper';
 import { reveal } from '../state/store';
 import { timedLink } from '../table/links';
@@ -13,14 +13,10 @@ import { copyText } from '../ui/export';
 import { formatCounted, formatDuration, formatPercent } from '../ui/format';
 import { Empty } from '../ui/Notice';
 
-interface BarRow extends Row {
-  from: number;
-  to: number;
-  calls: number;
-  percent: number;
-  outlier: number;
-  median: number;
-}
+type BarRow = ViewRow<
+  'function-histogram',
+  'from' | 'to' | 'calls' | 'percent' | 'outlier' | 'median'
+>;
 
 const ARROW_STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 /** The axis spans at least this factor, so that a lone bar is not a wall. */

@@ -1,14 +1,13 @@
 // The composite counters that the user has added as columns.
 import type { Options } from '../api/client';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { usePreference } from '../state/preferences';
 
-export interface CompositeRow {
-  composite: string;
-  title: string;
-  counters: string;
-  recorded: number;
-}
+export type CompositeRow = ViewRow<
+  'composite-counters',
+  'composite' | 'title' | 'counters' | 'recorded'
+>;
 
 export function useChosenComposites() {
   return usePreference<readonly string[]>('composites', []);

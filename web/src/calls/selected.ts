@@ -1,14 +1,10 @@
 // The function that the selection stands for: itself, or that of a call on the timeline.
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { useElement } from '../details/element';
-import type { SourcePlace } from '../details/Source';
 import { useStore } from '../state/store';
 
-export interface FunctionFacts extends SourcePlace {
-  function: string;
-  signature: string;
-  module: string;
-}
+export type FunctionFacts = ViewRow<'function-facts', 'function' | 'signature' | 'module'>;
 
 /** Undefined while they load. */
 export function useFunctionFacts(id: number | null): FunctionFacts | undefined {

@@ -1,6 +1,7 @@
 // A call stack. A function's name selects it, and its place opens the source.
 import { useState } from 'preact/hooks';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { TrackedBox } from '../lists/Tracking';
 import { functionMenu } from '../stacks/function-menu';
 import { formatCounted } from '../ui/format';
@@ -8,16 +9,7 @@ import { Link } from '../ui/Link';
 import { showMenu } from '../ui/Menu';
 import { SourceLink } from './Source';
 
-interface FrameRow {
-  function: string;
-  module: string;
-  file: string | null;
-  line: number | null;
-  inlined: number;
-  kernel: number;
-  function_id: number | null;
-  file_id: number | null;
-}
+type FrameRow = ViewRow<'call-stack', 'function' | 'module' | 'inlined' | 'kernel'>;
 
 function obstacleTo({ inlined, function_id }: FrameRow): string | undefined {
   if (inlined) return 'It was inlined here, so there is no call to track';

@@ -1,19 +1,16 @@
 // A function's part in the samples of the range: its own share, its callers and its callees.
 import { during } from '../api/client';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { useStore } from '../state/store';
 import { formatCount, formatPercent } from '../ui/format';
 import { Link } from '../ui/Link';
 import { Facts, Section } from './parts';
 
-interface NodeRow {
-  depth: number;
-  name: string;
-  inclusive: number;
-  inclusive_percent: number;
-  exclusive: number;
-  function_id: number | null;
-}
+type NodeRow = ViewRow<
+  'stacks',
+  'depth' | 'name' | 'inclusive' | 'inclusive_percent' | 'exclusive'
+>;
 
 const NODE_LIMIT = 2000;
 const LISTED_COUNT = 8;

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { during } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import type { ViewRow } from '../api/types';
 import { Observable, useObservable } from '../state/observable';
 import { useStore } from '../state/store';
 import { Dialog } from '../ui/Dialog';
@@ -10,18 +11,9 @@ import { formatCount } from '../ui/format';
 import { Banner } from '../ui/Notice';
 import { useSize } from '../ui/size';
 
-export interface SourcePlace {
-  file: string | null;
-  file_id: number | null;
-  line: number | null;
-}
+export type SourcePlace = Pick<ViewRow<'function-facts'>, 'file' | 'file_id' | 'line'>;
 
-interface LineRow {
-  line: number;
-  exclusive: number;
-  inclusive: number;
-  text: string | null;
-}
+type LineRow = ViewRow<'source', 'line' | 'exclusive' | 'inclusive'>;
 
 const LINE_HEIGHT_PX = 18;
 

@@ -2,6 +2,7 @@
 import { useMemo } from 'preact/hooks';
 import { useCapture } from '../api/captures';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { TimeGraph } from '../graph/TimeGraph';
 import { peakOf, type GraphRow } from '../metrics/rows';
 import type { KindProps } from '../range/kind';
@@ -9,13 +10,7 @@ import { update, useStore } from '../state/store';
 import { formatBytes } from '../ui/format';
 
 /** A row of the view "gpu-heaps". */
-interface Heap {
-  heap: string;
-  process_id: number;
-  budget: number | null;
-  allocated_counter: string;
-  used_counter: string | null;
-}
+type Heap = ViewRow<'gpu-heaps', 'heap' | 'process_id' | 'allocated_counter'>;
 
 const POINT_COUNT = 600;
 const MEBIBYTE = 2 ** 20;

@@ -2,20 +2,15 @@
 import type { Options } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row } from '../api/types';
+import type { Row, ViewRow } from '../api/types';
 import { formatBytes, formatCounted } from '../ui/format';
 import { Empty } from '../ui/Notice';
 
 /** A row of the view "allocation-map". */
-type MapCell = Row & {
-  address: string;
-  size: number;
-  gap: number | null;
-  bytes: number;
-  percent: number;
-  blocks: number;
-  site: string;
-};
+type MapCell = ViewRow<
+  'allocation-map',
+  'address' | 'size' | 'bytes' | 'percent' | 'blocks' | 'site'
+>;
 
 interface Props {
   options: Options;

@@ -4,6 +4,7 @@ import { useCapture } from '../api/captures';
 import { during } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import type { ViewRow } from '../api/types';
 import { GpuAllocations } from '../gpu/GpuMemory';
 import type { TimeRange } from '../state/selection';
 import { revealing, update, useChoice, useSetting, useStore } from '../state/store';
@@ -16,15 +17,10 @@ import { Allocations } from './Allocations';
 import { MemoryGraphs } from './MemoryGraphs';
 
 /** A row of the view "memory". */
-interface Allocator {
-  allocator: string;
-  allocations: number;
-  bytes: number;
-  not_freed: number;
-  not_freed_bytes: number;
-  peak_bytes: number;
-  start: number | null;
-}
+type Allocator = ViewRow<
+  'memory',
+  'allocator' | 'allocations' | 'bytes' | 'not_freed' | 'not_freed_bytes' | 'peak_bytes'
+>;
 
 function Totals({ of }: { of: Allocator }) {
   const peak = formatBytes(of.peak_bytes);

@@ -1,38 +1,23 @@
 // The rows of the views of one metric.
+import type { ViewRow } from '../api/types';
 import type { TimedSelection } from '../state/selection';
 
 /** The largest value that a row stands for. All null if that is not known. */
-export interface PeakFields {
-  name: string | null;
-  start: number | null;
-  duration: number | null;
-  event_id: number | null;
-  thread_id: number | null;
-  counter_id: number | null;
-  element: 'gpu-work' | 'gpu-event' | null;
-  queue_id: number | null;
-}
+export type PeakFields = Pick<
+  ViewRow<'metric-graph'>,
+  'name' | 'start' | 'duration' | 'event_id' | 'thread_id' | 'counter_id' | 'queue_id'
+> & { element: 'gpu-work' | 'gpu-event' | null };
 
-export interface GraphRow extends PeakFields {
-  time: number;
-  span: number;
-  count: number;
-  min: number;
-  mean: number;
-  max: number;
-}
+export type GraphRow = ViewRow<'metric-graph', 'time' | 'span' | 'count' | 'min' | 'mean' | 'max'> &
+  PeakFields;
 
-export interface BinRow extends PeakFields {
-  from: number;
-  to: number;
-  count: number;
-  percent: number;
-}
+export type BinRow = ViewRow<'metric-histogram', 'from' | 'to' | 'count' | 'percent'> & PeakFields;
 
-export type StatsRow = PeakFields &
-  Record<'count' | 'min' | 'mean' | 'median' | 'p95' | 'p99' | 'max', number> & {
-    over_budget: number | null;
-  };
+export type StatsRow = ViewRow<
+  'metric-stats',
+  'count' | 'min' | 'mean' | 'median' | 'p95' | 'p99' | 'max'
+> &
+  PeakFields;
 
 export function peakOf(row: PeakFields): TimedSelection | null {
   if (row.start === null) return null;

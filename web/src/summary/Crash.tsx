@@ -1,6 +1,7 @@
 // The signal that the title died of, and the last stack.
 import './crash.css';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { Icon } from '../ui/Icon';
 
 /** A sentence, and then the calls of the stack, innermost first. */
@@ -16,6 +17,6 @@ export function CrashNotice({ lines }: { lines: readonly string[] }) {
 }
 
 export function Crash() {
-  const { data } = useView<{ text: string }>('crash');
+  const { data } = useView<ViewRow<'crash', 'text'>>('crash');
   return <CrashNotice lines={data?.rows.map(({ text }) => text) ?? []} />;
 }

@@ -3,6 +3,7 @@ import { useMemo } from 'preact/hooks';
 import { useCapture } from '../api/captures';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import type { ViewRow } from '../api/types';
 import { BudgetField, parseBudget, USUAL_FRAME_BUDGET } from '../graph/BudgetField';
 import type { GraphPoint } from '../graph/draw';
 import { TimeGraph } from '../graph/TimeGraph';
@@ -11,17 +12,18 @@ import { Card } from '../ui/Card';
 import { Empty } from '../ui/Notice';
 
 /** `start` and `span` place the frames that it stands for; the rest describes the longest. */
-interface FrameTimesRow {
-  start: number;
-  span: number;
-  count: number;
-  mean: number;
-  name: string;
-  longest_start: number;
-  duration: number;
-  event_id: number;
-  thread_id: number;
-}
+type FrameTimesRow = ViewRow<
+  'frame-times',
+  | 'start'
+  | 'span'
+  | 'count'
+  | 'mean'
+  | 'name'
+  | 'longest_start'
+  | 'duration'
+  | 'event_id'
+  | 'thread_id'
+>;
 
 const GRAPH_POINTS = 1000;
 

@@ -1,6 +1,7 @@
 // The whole capture in one strip: frame times, or else how busy it was, and the part on screen.
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { USUAL_FRAME_BUDGET } from '../graph/BudgetField';
 import { useObservable } from '../state/observable';
 import { reveal, store, useSetting } from '../state/store';
@@ -13,20 +14,12 @@ import { Painter } from './paint';
 import { centerOn, currentViewport, Scale, setViewport, wholeCapture } from './viewport';
 
 /** A row of "frame-times": `start` and `span` place some frames; the rest is the longest of them. */
-interface FramesRow {
-  start: number;
-  span: number;
-  longest_start: number;
-  duration: number;
-  event_id: number;
-  thread_id: number;
-}
+type FramesRow = ViewRow<
+  'frame-times',
+  'start' | 'span' | 'longest_start' | 'duration' | 'event_id' | 'thread_id'
+>;
 
-interface ActivityRow {
-  start: number;
-  duration: number;
-  busy: number;
-}
+type ActivityRow = ViewRow<'activity', 'start' | 'duration' | 'busy'>;
 
 interface Bar {
   from: number;

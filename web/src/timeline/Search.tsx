@@ -1,6 +1,7 @@
 // The search box: it dims what does not match, and steps from match to match.
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { fetchView, messageOf, ns } from '../api/client';
+import type { ViewRow } from '../api/types';
 import { isTimed, rangeOf, type TimedSelection } from '../state/selection';
 import { store, update, useSetting, viewportAround } from '../state/store';
 import { Icon, IconButton } from '../ui/Icon';
@@ -9,13 +10,9 @@ import { currentViewport } from './viewport';
 
 type Direction = 'next' | 'previous';
 
-interface MatchRow {
+type MatchRow = ViewRow<'search', 'kind' | 'thread_id' | 'start' | 'duration'> & {
   kind: 'event' | 'marker' | 'call';
-  thread_id: number;
-  start: number;
-  duration: number;
-  event_id: number | null;
-}
+};
 
 /** A match narrower than this part of the screen is zoomed to. */
 const LEAST_WIDTH = 1 / 200;

@@ -1,28 +1,14 @@
 // Stacks the lanes, and the bands within each. Sizes are in CSS pixels.
+import type { ViewRow } from '../api/types';
 import type { Arrangement, Move } from './arrangement';
 import type { TrackId } from './loader';
 import { TRACKS, type TrackName } from './tracks';
 
 /** A row of the view "lanes". */
-export interface LaneFacts {
-  /** "process", "thread", "counter", "core", or a word of some track's own. */
-  kind: string;
-  lane: number;
-  name: string;
-  process_id: number | null;
-  tid: number | null;
-  event_rows: number;
-  has_markers: number;
-  has_states: number;
-  has_samples: number;
-  low: number | null;
-  high: number | null;
-  /** A counter's, when several are visible. */
-  process?: string | null;
-  /** A row that has a track is one more band of its lane. */
-  track: TrackName | null;
-  rows: number | null;
-}
+export type LaneFacts = ViewRow<
+  'lanes',
+  'kind' | 'lane' | 'name' | 'event_rows' | 'has_markers' | 'has_states' | 'has_samples'
+> & { track: TrackName | null };
 
 /** Where one track is drawn. */
 export interface Band extends TrackId {

@@ -1,16 +1,12 @@
 // One row of boxes, read from the compact form that src/analysis/timeline/pack.h describes.
 
+import type { ViewRow } from '../api/types';
 import type { TrackName } from './tracks';
 
-export interface PackedStrip {
-  track: TrackName;
-  lane: number;
-  row: number;
-  count: number;
-  boxes: string;
-  styles: string;
-  values: string | null;
-}
+export type PackedStrip = ViewRow<
+  'timeline',
+  'track' | 'lane' | 'row' | 'count' | 'boxes' | 'styles'
+> & { track: TrackName };
 
 export interface Style {
   color: number;

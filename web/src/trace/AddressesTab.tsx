@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import type { ViewRow } from '../api/types';
 import { update, useSetting } from '../state/store';
 import { Painter } from '../timeline/paint';
 import { formatCount } from '../ui/format';
@@ -11,14 +12,10 @@ import { dataColor, token, useTheme } from '../ui/theme';
 import { Tip, type ClientPoint } from '../ui/Tip';
 import { inList, useGeometry } from './state';
 
-interface MapRow {
-  address: string;
-  end_address: string;
-  data: string;
-  picture: string;
-  from_seq: number;
-  to_seq: number;
-}
+type MapRow = ViewRow<
+  'address-map',
+  'address' | 'end_address' | 'data' | 'picture' | 'from_seq' | 'to_seq'
+>;
 
 interface Spot {
   x: number;

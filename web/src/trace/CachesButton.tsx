@@ -4,17 +4,14 @@ import { useState } from 'preact/hooks';
 import { fetchView, messageOf } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import type { ViewRow } from '../api/types';
 import { update } from '../state/store';
 import { Dialog } from '../ui/Dialog';
 import { InToolbar } from '../ui/InToolbar';
 import { Banner } from '../ui/Notice';
 import { CACHE_OPTIONS, settingsWith, useGeometry } from './state';
 
-interface TotalRow {
-  fact: string;
-  option: string | null;
-  geometry: string | null;
-}
+type TotalRow = ViewRow<'trace-totals', 'fact'>;
 
 function CachesDialog({ onClose }: { onClose: () => void }) {
   const [draft, setDraft] = useState(useGeometry());
