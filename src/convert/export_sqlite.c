@@ -33,7 +33,7 @@ static void add_table(GString *sql, const SqlTable *table)
 static void add_uses(GString *sql, const char *key)
 {
     g_string_append_printf(sql, " WHERE %s IN (SELECT NULL", key);
-    for (const SqlTable *table = sql_tables; table->name; table++) {
+    for (const SqlTable *table = sql_tables(); table->name; table++) {
         for (const SqlColumn *column = table->columns; column->name; column++) {
             if (g_str_has_suffix(column->name, key))
                 g_string_append_printf(sql, " UNION SELECT %s FROM copy.%s", column->name,
@@ -53,7 +53,7 @@ bool export_sqlite(const Filter *filter, int fd, GError **error)
         sqlite3_mprintf("ATTACH %Q AS copy; PRAGMA copy.journal_mode = OFF; BEGIN;", uri);
     g_autoptr(GString) sql = g_string_new(attach);
     sqlite3_free(attach);
-    for (const SqlTable *table = sql_tables; table->name; table++)
+    for (const SqlTable *table = sql_tables(); table->name; table++)
         add_table(sql, table);
     for (size_t i = 0; i < G_N_ELEMENTS(shared_tables); i++) {
         g_string_append_printf(sql, "INSERT INTO copy.%s SELECT * FROM main.%s",

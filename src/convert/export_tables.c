@@ -42,12 +42,16 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
 {
     g_string_append_printf(sql, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE 1", table->name,
                            table->name);
+    /* Nothing tells whose the rows of such a dictionary are, or when they were used. */
+    if (export_is_narrowed(filter) && !table->layout && table->source == SOURCE_DICTIONARY &&
+        !export_table_has(table, "process_id"))
+        g_string_append(sql, " AND 0");
     if (hides_time(filter))
         add_range(sql, filter, table);
     if (hides_processes(filter) && export_table_has(table, "process_id")) {
         /* A loss of no one process concerns all. */
         g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0",
-                               g_str_equal(table->name, "losses") ? 0 : -1);
+                               schema_of(table->stream)->lane_is_optional ? 0 : -1);
         for (guint i = 0; i < filter->process_ids->len; i++)
             g_string_append_printf(sql, ", %ld", id_set_at(filter->process_ids, i));
         g_string_append_c(sql, ')');
@@ -58,7 +62,7 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
 sqlite3 *export_tables_open(const Filter *filter, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
-    for (const SqlTable *table = sql_tables; table->name; table++)
+    for (const SqlTable *table = sql_tables(); table->name; table++)
         add_view(sql, filter, table);
     g_autoptr(sqlite3) connection = NULL;
     if (sqlite3_open(":memory:", &connection) || virtual_tables_create(connection, filter) ||

@@ -221,8 +221,8 @@ int cursor_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *result)
 {
     const Cursor *cursor = (Cursor *)base;
     const SqlTable *schema = cursor->table->schema;
-    if (schema->stream == STREAM_EVENTS || schema->stream == STREAM_CALLS) {
-        *result = ((const EventRow *)cursor->current.row)->id;
+    if (schema->source == SOURCE_TIMED && schema_of(schema->stream)->key_column) {
+        *result = row_key(schema_of(schema->stream), cursor->current.row);
     } else if (schema->source == SOURCE_TIMED) {
         int64_t twin = cursor->previous.duration_ns && schema->stream != STREAM_LOSSES
                            ? 0

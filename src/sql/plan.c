@@ -53,7 +53,7 @@ static double guess_rows(VirtualTable *table, const char *plan)
     double rows = schema->source == SOURCE_TIMED
                       ? capture_row_count(table->filter->capture, schema->stream)
                       : virtual_table_last_id(table);
-    if (schema->stream == STREAM_TRACES)
+    if (schema->source == SOURCE_INSTRUCTIONS || schema->source == SOURCE_ACCESSES)
         rows = MAX(trace_of(table->filter->capture)->instruction_count, 0);
     rows += 100;
     bool has_low = false, has_high = false, has_lane = false;

@@ -1,4 +1,4 @@
-/* The description of an SQL table. A new table is one such description in tables.c. */
+/* The SQL tables. Each stream is one, with the columns that its declaration gives. */
 #pragma once
 
 #include "analysis/query/filter.h"
@@ -32,20 +32,25 @@ typedef enum SqlRole {
     ROLE_DEPTH
 } SqlRole;
 
-/* `field` is the integer at the column's offset in the row. */
-typedef Cell SqlGetter(const SqlRow *row, int64_t field);
+/* A field of a stream's rows: either stored in a column, or computed by a function. */
+typedef struct SqlField {
+    const FieldInfo *info;
+    size_t column;
+    Cell (*compute)(const SqlRow *row);
+    SqlRole role;
+} SqlField;
 
 typedef struct SqlColumn {
     const char *name;
     SqlType type;
-    SqlGetter *get; /* NULL for the field as it is */
-    size_t offset;
     SqlRole role;
     const char *help;
+    bool is_optional; /* zero, or empty text, is NULL */
+    int path_length;
+    SqlField path[4]; /* each but the last is a reference to the row that has the next */
 } SqlColumn;
 
 typedef enum SqlSource {
-    SOURCE_EMPTY,
     SOURCE_DICTIONARY,
     SOURCE_LIST, /* like a dictionary, with rows that `list` makes */
     SOURCE_STACK_ENTRIES,
@@ -56,15 +61,20 @@ typedef enum SqlSource {
 
 typedef struct SqlTable {
     const char *name;
-    SqlSource source;
     StreamKind stream;
-    StreamKind lane_stream; /* the dictionary that a timed stream's lanes are ids of */
+    /* How many of the stream's columns the layout accounts for. The rest follow the layout, so a
+     * field that is added to a stream needs nothing here. */
+    size_t covered_width;
+    /* Columns, as NAME or NAME=FIELD.FIELD..., each followed by a space. A field may be named
+     * without "is_", "_ns" or "_bytes". A final "?" makes zero, or empty text, NULL. */
+    const char *layout;
+    SqlSource source; /* SOURCE_TIMED follows from the stream */
     GArray *(*list)(Capture *capture);
-    const SqlColumn *columns; /* ends with one that has no name */
+    const SqlColumn *columns; /* made from the above; ends with one that has no name */
 } SqlTable;
 
 /* Ends with one that has no name. */
-extern const SqlTable sql_tables[];
+const SqlTable *sql_tables(void);
 
 Cell sql_column_get(const SqlColumn *column, const SqlRow *row);
 const char *sql_type_name(SqlType type);

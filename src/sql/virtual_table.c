@@ -17,14 +17,9 @@ int64_t virtual_table_first_id(const VirtualTable *table)
 
 int64_t virtual_table_last_id(VirtualTable *table)
 {
-    switch (table->schema->source) {
-    case SOURCE_EMPTY:
-        return 0;
-    case SOURCE_LIST:
+    if (table->schema->source == SOURCE_LIST)
         return list_of(table)->len;
-    default:
-        return capture_last_id(table->filter->capture, table->schema->stream);
-    }
+    return capture_last_id(table->filter->capture, table->schema->stream);
 }
 
 const void *virtual_table_find(VirtualTable *table, int64_t id)
@@ -44,11 +39,13 @@ static GHashTable *build_index(VirtualTable *table, const SqlColumn *column)
 {
     GHashTable *index = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     bool of_lanes = table->schema->source == SOURCE_TIMED;
-    int64_t last_id = of_lanes ? capture_last_id(table->filter->capture, table->schema->lane_stream)
-                               : virtual_table_last_id(table);
+    StreamKind lanes = schema_of(table->schema->stream)->lanes;
+    int64_t last_id =
+        of_lanes ? capture_last_id(table->filter->capture, lanes) : virtual_table_last_id(table);
+    g_autoptr(GString) text = g_string_new(NULL);
     for (int64_t id = virtual_table_first_id(table); id <= last_id; id++) {
         Span span = {.lane = id};
-        SqlRow row = {.filter = table->filter};
+        SqlRow row = {.filter = table->filter, .text = text};
         row.row = of_lanes ? &span : virtual_table_find(table, id);
         if (!row.row)
             continue;
@@ -77,7 +74,7 @@ static int connect_table(sqlite3 *connection, void *filter, int argument_count G
                          const char *const *arguments, sqlite3_vtab **result,
                          char **message G_GNUC_UNUSED)
 {
-    const SqlTable *schema = sql_tables;
+    const SqlTable *schema = sql_tables();
     while (schema->name && !g_str_equal(schema->name, arguments[2]))
         schema++;
     if (!schema->name)
@@ -121,7 +118,7 @@ int virtual_tables_create(sqlite3 *connection, const Filter *filter)
                                           .xColumn = cursor_column,
                                           .xRowid = cursor_row_id};
     int status = sqlite3_create_module(connection, "tickscope", &module, (void *)filter);
-    for (const SqlTable *table = sql_tables; status == SQLITE_OK && table->name; table++) {
+    for (const SqlTable *table = sql_tables(); status == SQLITE_OK && table->name; table++) {
         g_autofree char *sql =
             g_strdup_printf("CREATE VIRTUAL TABLE %s USING tickscope", table->name);
         status = sqlite3_exec(connection, sql, NULL, NULL, NULL);

@@ -16,7 +16,7 @@ static size_t view_count(void)
 static size_t table_count(void)
 {
     size_t count = 0;
-    while (sql_tables[count].name)
+    while (sql_tables()[count].name)
         count++;
     return count;
 }
@@ -69,7 +69,7 @@ static bool ask(Capture *capture, size_t number, Input *input, FILE *out, GError
     if (number < table_count()) {
         g_autoptr(Database) database = database_open(capture, NULL, error);
         g_autofree char *sql =
-            g_strdup_printf("SELECT * FROM %s LIMIT 2000", sql_tables[number].name);
+            g_strdup_printf("SELECT * FROM %s LIMIT 2000", sql_tables()[number].name);
         return database && database_write(database, sql, TABLE_AS_JSON, out, error);
     }
     g_autoptr(Filter) filter = filter_new(capture, NULL, options, NULL, error);

@@ -5,18 +5,16 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 
-#define WORDS(function, ...)                                                                       \
+#define WORDS(function, stream, Row, field)                                                        \
     const char *function(int64_t kind)                                                             \
     {                                                                                              \
-        static const char *const words[] = {__VA_ARGS__};                                          \
-        return (uint64_t)kind < G_N_ELEMENTS(words) ? words[kind] : "other";                       \
+        return STREAM_WORD(stream, Row, field, kind);                                              \
     }
 
-WORDS(gpu_queue_kind_name, "graphics", "compute", "transfer")
-WORDS(gpu_event_kind_name, "label", "queue label", "render pass", "marker", "present")
-WORDS(gpu_memory_kind_name, "memory", "buffer", "image")
-WORDS(fence_link_kind_name, "queue-queue", "queue-thread", "thread-queue")
-WORDS(fence_kind_name, "fence", "semaphore", "timeline", "idle")
+WORDS(gpu_event_kind_name, STREAM_GPU_EVENTS, GpuEventRow, kind)
+WORDS(gpu_memory_kind_name, STREAM_GPU_MEMORY, GpuMemoryRow, kind)
+WORDS(fence_link_kind_name, STREAM_FENCE_LINKS, FenceLinkRow, kind)
+WORDS(fence_kind_name, STREAM_FENCE_LINKS, FenceLinkRow, fence_kind)
 
 const char *gpu_memory_properties(int64_t flags, GString *text)
 {

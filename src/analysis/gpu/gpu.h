@@ -9,7 +9,6 @@ CAPTURE_GETTER(gpu_heap, GpuHeapRow, STREAM_GPU_HEAPS)
 CAPTURE_GETTER(gpu_engine, GpuEngineRow, STREAM_GPU_ENGINES)
 
 /* Each of these takes any number. */
-const char *gpu_queue_kind_name(int64_t kind);
 const char *gpu_event_kind_name(int64_t kind);
 const char *gpu_memory_kind_name(int64_t kind);
 const char *fence_link_kind_name(int64_t kind);

@@ -111,7 +111,7 @@ const char *label_stack_entry(const Filter *filter, const StackEntry *entry)
 
 const char *label_thread_state(int64_t state)
 {
-    return state == THREAD_RUNNING ? "running" : state == THREAD_READY ? "ready" : "waiting";
+    return STREAM_WORD(STREAM_THREAD_STATES, ThreadStateRow, state, state);
 }
 
 const char *label_count(const Filter *filter, int64_t count, const char *one, const char *many)

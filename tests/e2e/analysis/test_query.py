@@ -1,6 +1,8 @@
 """`query`: its tables against a title's own account, and its limits against plain SQLite."""
 
+import os
 import sqlite3
+import time
 
 import pytest
 
@@ -31,6 +33,13 @@ def test_times_are_on_the_titles_own_clock(capture):
     for row, clocks in zip(rows, capture.clocks):
         assert within(row["start"], clocks.before, clocks.begun)
         assert is_duration_of(row["duration"], clocks)
+
+
+def test_the_machine_row_relates_the_two_clocks(capture):
+    (row,) = capture.query("SELECT * FROM machine")
+    assert (row["architecture"], row["host"]) == (os.uname().machine, os.uname().nodename)
+    offset = time.time_ns() - time.monotonic_ns()
+    assert row["real_time"] - row["monotonic_time"] == pytest.approx(offset, abs=0.5e9)
 
 
 def test_events_join_their_parents(capture):

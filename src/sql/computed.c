@@ -1,0 +1,155 @@
+#include "sql/computed.h"
+
+#include "analysis/events/event.h"
+#include "analysis/file_io/file_io.h"
+#include "analysis/gpu/gpu.h"
+#include "analysis/instructions/walk.h"
+#include "analysis/query/label.h"
+#include "analysis/scheduling/wait.h"
+#include "sql/lists.h"
+#include "store/event_names/name.h"
+#include "store/streams/rows_memory.h"
+
+/* Any timed stream has the fields of this one, and any that nests has those of STREAM_EVENTS. */
+#define STREAM_TIMED 0
+
+static Cell name_of(const SqlRow *at, int64_t site_id, int64_t first_argument, const Blob *more)
+{
+    name_format(at->text, capture_site(at->filter->capture, site_id), first_argument, more);
+    return cell_text(at->text->str);
+}
+
+static Cell time_before(int64_t time_ns, int64_t length_ns)
+{
+    return cell_integer((int64_t)((uint64_t)time_ns - length_ns));
+}
+
+/* The stream, the type of `row`, the field's type, name, role and help, and then its Cell. That
+ * may also use `capture`, and `at`, the SqlRow. */
+// clang-format off
+#define COMPUTED_FIELDS(X) \
+    X(TIMED, Span, TIME, end_time, ROLE_END_TIME, "start + duration, with an index", \
+      cell_integer(span_end_ns(row))) \
+    X(MODULES, ModuleRow, OPTIONAL(TEXT), module, 0, "The last part of the path", \
+      cell_text(label_module(capture, row->id))) \
+    X(MODULES, ModuleRow, FLAG, in_kernel, 0, "1 for the kernel's code", \
+      cell_integer(row->kind == MODULE_KERNEL)) \
+    X(MODULES, MappedModule, ID_OF(PROCESSES), process_id, 0, "", cell_integer(row->process_id)) \
+    \
+    X(EVENTS, EventRow, ID_OF(EVENTS), parent_id, ROLE_PARENT, "NULL at depth 0", \
+      cell_integer(at->parent_id)) \
+    X(EVENTS, EventRow, TEXT, name, 0, "With its arguments filled in: Frame 71", \
+      name_of(at, row->site_id, row->first_argument, row->more_arguments)) \
+    X(EVENTS, EventRow, DURATION, self, 0, "ns outside its children", \
+      cell_integer(event_self_ns(row))) \
+    X(EVENTS, EventRow, DURATION, execution, 0, "ns on a core; NULL if not recorded", \
+      cell_if(has_scheduling(capture), cell_integer(event_execution_ns(row)))) \
+    X(EVENTS, EventRow, DURATION, known_stall, 0, "ns off a core; NULL if not recorded", \
+      cell_if(has_scheduling(capture), cell_integer(event_stall_ns(row)))) \
+    X(MARKERS, MarkerRow, TEXT, name, 0, "", \
+      name_of(at, row->site_id, row->first_argument, row->more_arguments)) \
+    \
+    X(STACKS, StackRow, INTEGER, depth, ROLE_DEPTH, "0 is innermost", cell_integer(at->depth)) \
+    X(STACKS, StackRow, TEXT, function, 0, "Demangled, without parameters", \
+      cell_text(label_stack_entry(at->filter, at->entry))) \
+    X(STACKS, StackRow, FLAG, inlined, 0, "1 if inlined into the next frame", \
+      cell_integer(at->entry->inlined)) \
+    X(STACKS, StackRow, ID_OF(FRAMES), entry_frame, 0, "", cell_integer(at->entry->frame->id)) \
+    X(STACKS, StackRow, ID_OF(LOCATIONS), entry_location, 0, "", \
+      cell_integer(at->entry->location->id)) \
+    \
+    X(THREAD_STATES, ThreadStateRow, ENUM("", "thread", "interrupt"), waker_class, 0, "", \
+      cell_integer(row->waker_kind == WAKER_TIMER ? WAKER_INTERRUPT : row->waker_kind)) \
+    X(THREAD_STATES, ThreadStateRow, TEXT, reason, 0, "'lock', 'sleep', 'disk', 'poll', 'core'...", \
+      cell_text(wait_reason_name(row))) \
+    X(THREAD_STATES, ThreadStateRow, TEXT, system_call_name, 0, "The one that it waits in", \
+      cell_text(wait_system_call(at->filter, row))) \
+    \
+    X(CALL_COUNTERS, FunctionCounter, ID_OF(FUNCTIONS), function_id, 0, "", \
+      cell_integer(row->function_id)) \
+    X(CALL_COUNTERS, FunctionCounter, ID_OF(THREADS), thread_id, 0, "", \
+      cell_integer(row->thread_id)) \
+    \
+    X(TRACES, Walk, INTEGER, seq, ROLE_START, "The instruction's place in the trace, from 0", \
+      cell_integer(row->seq)) \
+    X(TRACES, Walk, ADDRESS, code_address, 0, "In the process", cell_integer(row->code->address)) \
+    X(TRACES, Walk, ID_OF(FUNCTIONS), function_id, 0, "That its bytes lie in", \
+      cell_integer(code_outer_location(capture, row->code)->function_id)) \
+    X(TRACES, Walk, ID_OF(LOCATIONS), location_id, 0, "Of its source, which may have been inlined", \
+      cell_integer(code_location(capture, row->code)->id)) \
+    X(TRACES, Walk, TEXT, text, 0, "Disassembled, in Intel's syntax", \
+      cell_text(g_string_assign(at->text, code_text(row->code).text)->str)) \
+    X(TRACES, Walk, ADDRESS, address, 0, "Of the lowest byte", cell_integer(row->access.address)) \
+    X(TRACES, Walk, BYTES, size, 0, "Bytes; a whole string for rep", \
+      cell_integer(row->access.size_bytes)) \
+    X(TRACES, Walk, FLAG, is_write, 0, "An update is a read and then a write", \
+      cell_integer(row->is_write)) \
+    \
+    X(FILE_IO, FileIoRow, INTEGER, known_offset, 0, "Where in the file it began", \
+      file_io_offset_cell(row)) \
+    X(FILE_IO, FileIoRow, BYTES, bytes, 0, "Read or written", cell_integer(file_io_bytes(row))) \
+    X(FILE_IO, FileIoRow, INTEGER, error, 0, "An errno; 0 if it did not fail", \
+      cell_integer(row->result < 0 ? -(uint64_t)row->result : 0)) \
+    X(FILE_IO, FileIoRow, INTEGER, known_result, 0, "As the kernel returned it; NULL if not seen", \
+      cell_if(!(row->flags & FILE_IO_NO_RESULT), cell_integer(row->result))) \
+    X(FILE_IO, FileIoRow, TEXT, source, 0, "Of a read: 'cache' or 'disk'", \
+      cell_text(file_io_source(row))) \
+    X(FILE_IO, FileIoRow, FLAG, deleted, 0, "1 if the file had lost that path", \
+      cell_integer(row->flags & FILE_IO_DELETED)) \
+    X(FILE_IO, FileIoRow, FLAG, registered, 0, "1 if it used a registered file", \
+      cell_integer(row->flags & FILE_IO_REGISTERED)) \
+    \
+    X(ALLOCATIONS, AllocationRow, TIME, freed_at, 0, "NULL if it was not freed", \
+      cell_if(!(row->flags & ALLOCATION_NOT_FREED), cell_integer(span_end_ns(&row->span)))) \
+    X(ALLOCATIONS, AllocationRow, FLAG, remainder, 0, "1 for what is left of an earlier block", \
+      cell_integer(row->flags & ALLOCATION_REMAINDER)) \
+    \
+    X(GPU_WORK, GpuWorkRow, TIME, submit_time, 0, "", cell_integer(gpu_work_submit_ns(row))) \
+    X(GPU_FRAMES, EventRow, INTEGER, frame, 0, "The number of the present that ends it", \
+      cell_integer(row->first_argument)) \
+    X(FENCE_LINKS, FenceLinkRow, INTEGER, timeline_value, 0, "Waited for; NULL unless a timeline", \
+      cell_if(row->fence_kind == FENCE_TIMELINE_SEMAPHORE, cell_integer(row->value))) \
+    X(FENCE_LINKS, Span, TIME, wake_time, ROLE_END_TIME, "The batch started, or the wait returned", \
+      cell_integer(span_end_ns(row))) \
+    X(FENCE_LINKS, FenceLinkRow, TIME, wait_time, 0, "The submit, or the wait's call; NULL for a poll", \
+      cell_if(row->wait_ns, time_before(span_end_ns(&row->span), row->wait_ns))) \
+    X(GPU_MEMORY, GpuMemoryRow, TIME, freed_at, 0, "NULL if it never was", \
+      cell_if(!row->truncated, cell_integer(span_end_ns(&row->span)))) \
+    X(GPU_MEMORY, GpuMemoryRow, TEXT, properties, 0, "'device-local, host-visible'", \
+      cell_text(gpu_memory_properties(row->property_flags, at->text))) \
+    X(GPU_JOBS, GpuJobRow, TIME, submit_time, 0, "", \
+      cell_if(row->thread_id, time_before(row->span.start_ns, row->latency_ns)))
+
+#define AS_FUNCTION(kind, Row, type, field, role, words, cell) \
+    static Cell compute_##kind##_##field(const SqlRow *at) \
+    { \
+        G_GNUC_UNUSED Capture *capture = at->filter->capture; \
+        G_GNUC_UNUSED const Row *row = at->row; \
+        return cell; \
+    }
+#define AS_ENTRY(kind, Row, type, field, role, words, cell) \
+    {STREAM_##kind, {.name = #field, INFO_##type, .help = words}, compute_##kind##_##field, role},
+
+COMPUTED_FIELDS(AS_FUNCTION)
+
+static const struct {
+    StreamKind kind;
+    FieldInfo info;
+    Cell (*compute)(const SqlRow *row);
+    SqlRole role;
+} fields[] = {COMPUTED_FIELDS(AS_ENTRY)};
+// clang-format on
+
+SqlField computed_field_find(StreamKind kind, const char *name)
+{
+    const Schema *schema = schema_of(kind);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        StreamKind owner = fields[i].kind;
+        bool applies = owner == kind || (owner == STREAM_TIMED && schema->timed) ||
+                       (owner == STREAM_EVENTS && schema->nests) ||
+                       (owner == STREAM_FILE_IO && kind == STREAM_RING_REQUESTS);
+        if (applies && g_str_equal(fields[i].info.name, name))
+            return (SqlField){&fields[i].info, 0, fields[i].compute, fields[i].role};
+    }
+    return (SqlField){0};
+}
