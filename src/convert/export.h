@@ -4,15 +4,15 @@
 
 #include <stdio.h>
 
-#include "analysis/query/filter.h"
+#include "analysis/stacks/sources.h"
 
 /* Events, markers, counters, calls, file operations and GPU work, as Chrome's trace JSON. */
 bool export_chrome(const Filter *filter, FILE *out, GError **error);
 
-/* The tree of hooked calls, or else the samples, as gzipped pprof. */
+/* The stacks that stack_query_choose gives, with all its weights, as gzipped pprof. */
 bool export_pprof(const Filter *filter, FILE *out, GError **error);
 
-/* The same, as one line for each stack: "thread;outermost;innermost weight". */
+/* The same with one weight, as one line for each stack: "thread;outermost;innermost weight". */
 bool export_folded(const Filter *filter, FILE *out, GError **error);
 
 /* Every SQL table, into the empty file `fd`, which is open for reading too. */

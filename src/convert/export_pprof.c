@@ -4,7 +4,6 @@
 
 #include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
-#include "analysis/stacks/profile.h"
 #include "analysis/timeline/track.h"
 #include "convert/export.h"
 #include "pprof.pb-c.h"
@@ -18,7 +17,8 @@ typedef struct Pprof {
     z_stream gzip;
     const Filter *filter;
     GHashTable *texts;   /* their indexes */
-    GHashTable *written; /* by stream kind and id */
+    GHashTable *numbers; /* for each stream, a map from the capture's ids to pprof's */
+    size_t weight_count;
 } Pprof;
 
 static void compress_bytes(Pprof *pprof, const uint8_t *bytes, size_t size_bytes, int flush)
@@ -60,48 +60,54 @@ static int64_t text_index(Pprof *pprof, const char *text)
     return count;
 }
 
-static bool is_new(Pprof *pprof, StreamKind kind, int64_t id)
+/* Gives a row its id in the profile, and returns whether that is new. Some readers take these ids
+ * for indexes, so they count from 1 in the order of writing. */
+static bool number_row(Pprof *pprof, StreamKind kind, int64_t id, uint64_t *number)
 {
-    return id && g_hash_table_add(pprof->written, id_key(kind, id));
+    GHashTable *numbers = id_map_inner(pprof->numbers, id_key(0, kind));
+    *number = GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, id_key(0, id)));
+    if (*number)
+        return false;
+    *number = g_hash_table_size(numbers) + 1;
+    return g_hash_table_insert(numbers, id_key(0, id), GSIZE_TO_POINTER(*number));
 }
 
-static int64_t write_module(Pprof *pprof, int64_t id)
+static uint64_t write_module(Pprof *pprof, int64_t id)
 {
     const ModuleRow *row = capture_module(pprof->filter->capture, id);
-    if (is_new(pprof, STREAM_MODULES, row->id)) {
-        Pprof__Module module = PPROF__MODULE__INIT;
-        module.id = row->id;
+    Pprof__Module module = PPROF__MODULE__INIT;
+    if (row->id && number_row(pprof, STREAM_MODULES, row->id, &module.id)) {
         module.path = text_index(pprof, row->path);
         module.build_id = text_index(pprof, row->build_id);
         module.has_functions = true;
         WRITE_ITEM(pprof, modules, &module);
     }
-    return row->id;
+    return module.id;
 }
 
-static int64_t write_function(Pprof *pprof, const LocationRow *location)
+static uint64_t write_function(Pprof *pprof, const LocationRow *location)
 {
     Capture *capture = pprof->filter->capture;
     const FunctionRow *row = capture_function(capture, location->function_id);
-    if (is_new(pprof, STREAM_FUNCTIONS, row->id)) {
-        Pprof__Function function = PPROF__FUNCTION__INIT;
-        function.id = row->id;
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    if (row->id && number_row(pprof, STREAM_FUNCTIONS, row->id, &function.id)) {
         function.name = text_index(pprof, row->name);
         function.file = text_index(
             pprof, capture_file(capture, row->file_id ? row->file_id : location->file_id)->path);
         function.line = row->line;
         WRITE_ITEM(pprof, functions, &function);
     }
-    return row->id;
+    return function.id;
 }
 
 /* `entries` are those of one frame, innermost first. */
-static void write_frame(Pprof *pprof, const StackEntry *entries, size_t count)
+static uint64_t write_frame(Pprof *pprof, const StackEntry *entries, size_t count)
 {
     Pprof__Line lines[INLINE_LIMIT];
     Pprof__Line *pointers[INLINE_LIMIT];
     Pprof__Frame frame = PPROF__FRAME__INIT;
-    frame.id = entries->frame->id;
+    if (!number_row(pprof, STREAM_FRAMES, entries->frame->id, &frame.id))
+        return frame.id;
     frame.module_id = write_module(pprof, entries->frame->module_id);
     frame.address = entries->frame->address;
     frame.lines = pointers;
@@ -113,22 +119,19 @@ static void write_frame(Pprof *pprof, const StackEntry *entries, size_t count)
             pointers[frame.n_lines++] = &lines[i];
     }
     WRITE_ITEM(pprof, frames, &frame);
+    return frame.id;
 }
 
-static void write_stack(const ProfileStack *seen, void *context)
+static void write_stack(const WeightedStack *seen, const GArray *entries, void *context)
 {
     Pprof *pprof = context;
     const Filter *filter = pprof->filter;
-    const GArray *entries = seen->entries;
     g_autoptr(GArray) frame_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint first = 0, i = 0; i < entries->len; i++) {
-        const StackEntry *entry = &g_array_index(entries, StackEntry, i);
-        if (entry->inlined)
+        if (g_array_index(entries, StackEntry, i).inlined)
             continue;
-        if (is_new(pprof, STREAM_FRAMES, entry->frame->id))
-            write_frame(pprof, entry - (i - first), i - first + 1);
-        if (entry->frame->id)
-            g_array_append_val(frame_ids, entry->frame->id);
+        uint64_t id = write_frame(pprof, &g_array_index(entries, StackEntry, first), i - first + 1);
+        g_array_append_val(frame_ids, id);
         first = i + 1;
     }
 
@@ -141,8 +144,9 @@ static void write_stack(const ProfileStack *seen, void *context)
     Pprof__Stack stack = PPROF__STACK__INIT;
     stack.n_frame_ids = frame_ids->len;
     stack.frame_ids = (uint64_t *)frame_ids->data;
-    stack.n_values = stack.n_tags = 2;
-    stack.values = (int64_t[]){seen->count, seen->self_ns};
+    stack.n_values = pprof->weight_count;
+    stack.values = (int64_t *)seen->weights;
+    stack.n_tags = G_N_ELEMENTS(tags);
     stack.tags = (Pprof__Tag *[]){&tags[0], &tags[1]};
     WRITE_ITEM(pprof, stacks, &stack);
 }
@@ -160,39 +164,45 @@ static void write_executable(Pprof *pprof)
     }
 }
 
-static void write_heading(Pprof *pprof)
+static void write_heading(Pprof *pprof, const StackQuery *query)
 {
-    bool of_calls = profile_is_of_calls(pprof->filter->capture);
-    Pprof__Unit units[] = {PPROF__UNIT__INIT, PPROF__UNIT__INIT};
+    static const char *const unit_names[] = {
+        [COLUMN_COUNT] = "count", [COLUMN_DURATION] = "nanoseconds", [COLUMN_BYTES] = "bytes"};
+    const Weight *weights = query->source->weights;
+    Pprof__Unit unit = PPROF__UNIT__INIT;
     text_index(pprof, "");
-    units[0].quantity = text_index(pprof, of_calls ? "calls" : "samples");
-    units[0].name = text_index(pprof, "count");
-    units[1].quantity = text_index(pprof, of_calls ? "wall" : "cpu");
-    units[1].name = text_index(pprof, "nanoseconds");
+    for (size_t i = 0; i < WEIGHT_LIMIT && weights[i].name; i = ++pprof->weight_count) {
+        unit.quantity = text_index(pprof, weights[i].pprof_type);
+        unit.name = text_index(pprof, unit_names[weights[i].kind]);
+        WRITE_ITEM(pprof, units, &unit);
+    }
     Pprof__Profile heading = PPROF__PROFILE__INIT;
-    heading.n_units = G_N_ELEMENTS(units);
-    heading.units = (Pprof__Unit *[]){&units[0], &units[1]};
     heading.duration_ns = filter_length_ns(pprof->filter);
-    heading.period_unit = &units[1];
-    heading.period = of_calls ? 1 : sample_period_ns(pprof->filter->capture);
+    heading.period_unit = &unit;
+    heading.period =
+        query->source->stream == STREAM_SAMPLES ? sample_period_ns(pprof->filter->capture) : 1;
+    if (filter_text(pprof->filter, "weight"))
+        heading.first_shown_quantity = text_index(pprof, weights[query->weight].pprof_type);
     pprof__profile__pack_to_buffer(&heading, &pprof->buffer);
 }
 
 bool export_pprof(const Filter *filter, FILE *out, GError **error)
 {
-    if (!profile_check(filter, error))
+    g_auto(StackQuery) query = {0};
+    if (!stack_query_choose(&query, filter, error))
         return false;
     g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) written = id_map_new(NULL);
+    g_autoptr(GHashTable) numbers = id_map_new((GDestroyNotify)g_hash_table_unref);
     Pprof pprof = {
-        .buffer = {append}, .out = out, .filter = filter, .texts = texts, .written = written};
+        .buffer = {append}, .out = out, .filter = filter, .texts = texts, .numbers = numbers};
     deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
                  Z_DEFAULT_STRATEGY);
 
-    write_heading(&pprof);
+    write_heading(&pprof, &query);
     write_executable(&pprof);
-    profile_visit(filter, write_stack, &pprof);
-    compress_bytes(&pprof, NULL, 0, Z_FINISH);
+    bool is_read = stack_query_visit(&query, write_stack, &pprof, error);
+    if (is_read)
+        compress_bytes(&pprof, NULL, 0, Z_FINISH);
     deflateEnd(&pprof.gzip);
-    return true;
+    return is_read;
 }

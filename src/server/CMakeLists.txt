@@ -1,4 +1,4 @@
-tickscope_layer(server USES record analysis sql PkgConfig::microhttpd PkgConfig::sqlite Threads::Threads)
+tickscope_layer(server USES record analysis sql convert PkgConfig::microhttpd PkgConfig::sqlite Threads::Threads)
 
 add_dependencies(server web)
 set_source_files_properties(assets.c PROPERTIES

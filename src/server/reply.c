@@ -75,13 +75,16 @@ static Reply reply_in_memory(const Table *table, TableFormat format, const char 
     return reply_new(MHD_HTTP_OK, content_type, body, size_bytes, MHD_RESPMEM_MUST_FREE);
 }
 
-static Reply reply_through_file(const Table *table, TableFormat format, const char *content_type)
+FILE *reply_file_open(void)
 {
     int file = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    FILE *out = file < 0 ? NULL : fdopen(file, "w");
-    if (out)
-        table_write(table, format, out);
-    int body = out && fflush(out) == 0 && !ferror(out) ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1;
+    return file < 0 ? NULL : fdopen(file, "w");
+}
+
+Reply reply_file(FILE *out, const char *content_type)
+{
+    int body =
+        out && fflush(out) == 0 && !ferror(out) ? fcntl(fileno(out), F_DUPFD_CLOEXEC, 0) : -1;
     Reply reply =
         body >= 0
             ? reply_of(MHD_HTTP_OK, content_type, MHD_create_response_from_fd64(ftello(out), body))
@@ -96,8 +99,12 @@ static Reply reply_through_file(const Table *table, TableFormat format, const ch
 Reply reply_table(const Table *table, TableFormat format)
 {
     const char *type = format == TABLE_AS_CSV ? "text/csv; charset=utf-8" : "application/json";
-    bool is_large = (int64_t)table->row_count * table->column_count > MEMORY_CELL_LIMIT;
-    return (is_large ? reply_through_file : reply_in_memory)(table, format, type);
+    if ((int64_t)table->row_count * table->column_count <= MEMORY_CELL_LIMIT)
+        return reply_in_memory(table, format, type);
+    FILE *out = reply_file_open();
+    if (out)
+        table_write(table, format, out);
+    return reply_file(out, type);
 }
 
 enum MHD_Result reply_send(Reply reply, struct MHD_Connection *connection)

@@ -19,5 +19,9 @@ Reply reply_asset(const Asset *asset);
 /* `format` is TABLE_AS_DOCUMENT or TABLE_AS_CSV. */
 Reply reply_table(const Table *table, TableFormat format);
 
+/* A temporary file for a large body, or NULL. reply_file takes either, and closes the file. */
+FILE *reply_file_open(void);
+Reply reply_file(FILE *out, const char *content_type);
+
 /* Queues the reply, and frees it. */
 enum MHD_Result reply_send(Reply reply, struct MHD_Connection *connection);

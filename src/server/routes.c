@@ -4,6 +4,7 @@
 
 #include "analysis/query/view.h"
 #include "base/error.h"
+#include "convert/export.h"
 #include "server/home_routes.h"
 #include "server/watch.h"
 #include "sql/database.h"
@@ -38,16 +39,32 @@ static const Route captures_route = {"GET", "captures", false, run_captures};
 static const Route schema_route = {"GET", "schema", false, run_schema};
 static const Route view_route = {"GET", "views/", true, run_view};
 static const Route sql_route = {"POST", "sql", true, run_sql, {sql_parameters}};
+static const Route pprof_route = {"GET", "export/pprof", true, .export = export_pprof};
+static const Route folded_route = {"GET", "export/folded", true, .export = export_folded};
 
-static const Route *const routes[] = {&captures_route,  &schema_route,       &view_route,
-                                      &sql_route,       &functions_route,    &lists_route,
-                                      &lists_add_route, &lists_remove_route, &editor_route,
-                                      &compare_route,   &budgets_route,      NULL};
+static const Route *const routes[] = {
+    &captures_route, &schema_route,    &view_route,         &sql_route,    &functions_route,
+    &lists_route,    &lists_add_route, &lists_remove_route, &editor_route, &compare_route,
+    &budgets_route,  &pprof_route,     &folded_route,       NULL};
 
 Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
     return table ? reply_table(table, format)
                  : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
+}
+
+static Reply answer_export(const Route *route, const RouteCall *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Filter) filter = filter_new(call->capture, stack_source_parameters,
+                                          call->options.given, call->cancel, &error);
+    FILE *out = filter ? reply_file_open() : NULL;
+    if (out && route->export(filter, out, &error) && filter_cancelled(filter))
+        error_set(&error, "the export was stopped; narrow the range, or use \"tickscope export\"");
+    if (out && error)
+        fclose(out);
+    return error ? reply_outcome(NULL, TABLE_AS_DOCUMENT, error)
+                 : reply_file(out, "application/octet-stream");
 }
 
 static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route *route,
@@ -59,18 +76,19 @@ static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route 
         return reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error->message);
     call->cancel = &watch.cancel;
     call->capture = pool_take(pool, file_id, call->cancel, &error);
-    g_autoptr(Table) table = call->capture ? route->run(call, &error) : NULL;
+    Reply file = call->capture && route->export ? answer_export(route, call) : (Reply){0};
+    g_autoptr(Table) table = call->capture && route->run ? route->run(call, &error) : NULL;
     g_autofree char *damage = call->capture ? g_strdup(capture_damage(call->capture)) : NULL;
     if (call->capture)
         pool_give_back(pool, call->capture);
     watch_stop(&watch);
 
-    if (!table && watch.out_of_memory)
+    if (!table && !file.response && watch.out_of_memory)
         return reply_error(MHD_HTTP_INSUFFICIENT_STORAGE,
                            "the answer needs more than the viewer's %d MB of memory; narrow the "
                            "range, or use \"tickscope report\" or \"tickscope query\"",
                            MEMORY_LIMIT_MB);
-    Reply reply = reply_outcome(table, format, error);
+    Reply reply = file.response ? file : reply_outcome(table, format, error);
     if (damage)
         MHD_add_response_header(reply.response, "Tickscope-Damage", damage);
     return reply;

@@ -1,6 +1,7 @@
 /* Answers requests that have passed the guards. docs/server.md lists the routes. */
 #pragma once
 
+#include "analysis/query/filter.h"
 #include "server/home/home.h"
 #include "server/pool.h"
 #include "server/reply.h"
@@ -24,13 +25,14 @@ typedef struct RouteCall {
     const atomic_bool *cancel;
 } RouteCall;
 
-/* Every route gives a table: as a document, or as CSV when ".csv" ends the path. */
+/* A route gives a table, as a document or as CSV when ".csv" ends the path; or else a file. */
 typedef struct Route {
     const char *method;
     const char *path;
     bool of_capture; /* the path follows "api/captures/ID/", and not just "api/" */
     Table *(*run)(const RouteCall *call, GError **error);
     const Parameter *parameters[2];
+    bool (*export)(const Filter *filter, FILE *out, GError **error); /* in place of `run` */
 } Route;
 
 /* From function_routes.c, editor.c and answer_routes.c. */

@@ -72,7 +72,7 @@ static bool ask(Capture *capture, size_t number, Input *input, FILE *out, GError
             g_strdup_printf("SELECT * FROM %s LIMIT 2000", sql_tables()[number].name);
         return database && database_write(database, sql, TABLE_AS_JSON, out, error);
     }
-    g_autoptr(Filter) filter = filter_new(capture, NULL, options, NULL, error);
+    g_autoptr(Filter) filter = filter_new(capture, stack_source_parameters, options, NULL, error);
     return filter && exports[number - table_count()](filter, out, error);
 }
 

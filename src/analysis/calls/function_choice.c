@@ -26,12 +26,6 @@ void function_fill_row(const Filter *filter, Table *table, int row, int64_t func
         table_set(table, row, first + i, cells[i]);
 }
 
-const char *label_function(const Filter *filter, int64_t function_id)
-{
-    const char *name = capture_function(filter->capture, function_id)->name;
-    return *name ? name : label_printf(filter, "Function %" PRId64, function_id);
-}
-
 bool function_choose_all(const Filter *filter, GArray **ids, GError **error)
 {
     const char *pattern = filter_text(filter, "function");

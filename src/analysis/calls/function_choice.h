@@ -1,7 +1,7 @@
 /* Names a function in a table, and finds the one that a view is asked about. */
 #pragma once
 
-#include "analysis/query/filter.h"
+#include "analysis/query/label.h"
 
 // clang-format off
 #define FUNCTION_PARAMETERS \
@@ -20,8 +20,6 @@
 
 /* Sets the cells of FUNCTION_COLUMNS. */
 void function_fill_row(const Filter *filter, Table *table, int row, int64_t function_id);
-
-const char *label_function(const Filter *filter, int64_t function_id);
 
 /* The id set of the functions that the parameters name, or NULL in `*ids` if they name none. */
 bool function_choose_all(const Filter *filter, GArray **ids, GError **error);

@@ -59,6 +59,7 @@ void call_profile_free(CallProfile *profile)
     g_hash_table_unref(profile->group_numbers);
     g_array_unref(profile->groups);
     g_array_unref(profile->counted_threads);
+    g_free(profile->tree_numbers);
     g_free(profile->node_counts);
     g_free(profile);
 }
@@ -86,10 +87,9 @@ int call_profile_add(CallProfile *profile, void *key, const CallNodeRow *node, b
     guint earlier_count = profile->groups->len;
     CallGroup *group = id_map_element(profile->group_numbers, profile->groups, key);
     if (profile->groups->len > earlier_count)
-        *group = (CallGroup){TABLE_ROOT, node->function_id, node->thread_id, .cpu = node->cpu};
+        *group = (CallGroup){node->function_id, node->thread_id, .cpu = node->cpu};
     group->has_many_threads |= group->thread_id != node->thread_id;
     group->has_many_cores |= group->cpu != node->cpu;
-    group->is_trigger |= node->is_trigger != 0;
     group->is_counted |= id_set_has(profile->counted_threads, node->thread_id);
     group->longest_ns = MAX(group->longest_ns, node->longest_ns);
     add_to(&group->calls, node->calls);
@@ -128,9 +128,10 @@ void call_profile_flatten(CallProfile *profile, CallSplit split)
     }
 }
 
-void call_profile_merge_paths(CallProfile *profile, bool by_thread)
+CallTree *call_profile_merge_paths(CallProfile *profile, bool by_thread)
 {
-    g_autofree int *numbers = g_new0(int, profile->node_count + 1);
+    CallTree *tree = call_tree_new((CallTreeShape){0});
+    int *numbers = profile->tree_numbers = g_new0(int, profile->node_count + 1);
     for (int64_t id = profile->node_count; id > 0; id--) {
         const CallNodeRow *node = call_profile_node(profile, id);
         const CallNodeRow *parent = node ? call_profile_parent(profile, node) : NULL;
@@ -139,18 +140,28 @@ void call_profile_merge_paths(CallProfile *profile, bool by_thread)
     }
     for (int64_t id = 1; id <= profile->node_count; id++) {
         const CallNodeRow *node = call_profile_node(profile, id);
+        if (!node)
+            numbers[id] = LEFT_OUT;
         if (!node || numbers[id] == LEFT_OUT)
             continue;
         const CallNodeRow *parent = call_profile_parent(profile, node);
         int above = parent && numbers[parent->id] != LEFT_OUT ? numbers[parent->id] : TABLE_ROOT;
-        /* Outermost calls hang under negative numbers: the captured call apart from its like. */
-        int64_t place = above != TABLE_ROOT ? above
-                        : node->is_trigger
-                            ? -1
-                            : -2 - (by_thread ? (int32_t)node->thread_id & INT32_MAX : 0);
-        numbers[id] = call_profile_add(profile, id_key(place, node->function_id), node, false);
-        CallGroup *group = call_profile_group(profile, numbers[id]);
-        group->parent = above < numbers[id] ? above : TABLE_ROOT;
+        bool is_apart = by_thread && above == TABLE_ROOT && !node->is_trigger;
+        numbers[id] = call_tree_child(tree, id_key(is_apart ? node->thread_id : 0, -1), above,
+                                      node->is_trigger ? NODE_CAPTURED_CALL : NODE_FUNCTION,
+                                      node->function_id);
+        add_to(&call_tree_node(tree, numbers[id])->inclusive, node->inclusive_ns);
+        add_to(&call_tree_node(tree, numbers[id])->exclusive, node->exclusive_ns);
+    }
+    return tree;
+}
+
+void call_profile_sum_paths(CallProfile *profile, const bool *wanted)
+{
+    for (int64_t id = 1; id <= profile->node_count; id++) {
+        int number = profile->tree_numbers[id];
+        if (number >= 0 && wanted[number])
+            call_profile_add(profile, id_key(0, number), call_profile_node(profile, id), false);
     }
 }
 

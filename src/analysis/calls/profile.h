@@ -1,7 +1,7 @@
 /* Adds up the call nodes of a summary or a callgraph, in whatever groups a question needs. */
 #pragma once
 
-#include "analysis/query/filter.h"
+#include "analysis/stacks/call_tree.h"
 
 /* Further counters in a capture are left out. */
 #define CALL_COUNTER_LIMIT 16
@@ -11,15 +11,13 @@ typedef struct CallCount {
     int64_t exclusive;
 } CallCount;
 
-/* Some nodes of one function. */
+/* The sums of some nodes, usually of one function. */
 typedef struct CallGroup {
-    int parent; /* an earlier group, or TABLE_ROOT */
     int64_t function_id;
     int64_t thread_id; /* of its first node, as the core is */
     int64_t cpu;
     bool has_many_threads;
     bool has_many_cores;
-    bool is_trigger;
     bool is_counted; /* its counts are known */
     int64_t calls;
     int64_t inclusive_ns;
@@ -41,6 +39,7 @@ typedef struct CallProfile {
     GArray *counted_threads;
     GArray *groups;
     GHashTable *group_numbers;
+    int *tree_numbers; /* by node id, after call_profile_merge_paths; negative if left out */
 } CallProfile;
 
 /* It starts with no groups. The arguments must outlive it. */
@@ -75,8 +74,12 @@ typedef enum CallSplit {
 /* Makes a group of each function. If they are not split, its key is id_key(function_id, 0). */
 void call_profile_flatten(CallProfile *profile, CallSplit split);
 
-/* Makes a group of each path of calls, from the captured call or an outermost one. */
-void call_profile_merge_paths(CallProfile *profile, bool by_thread);
+/* Returns the tree of the paths of calls, from the captured call or an outermost one, weighted by
+ * time. Unlike call_tree_add, it visits each node once, and has the measured inclusive times. */
+CallTree *call_profile_merge_paths(CallProfile *profile, bool by_thread);
+
+/* Makes a group of each node of that tree that is `wanted`, with the key id_key(0, its number). */
+void call_profile_sum_paths(CallProfile *profile, const bool *wanted);
 
 /* What a hooked call adds to its caller, as measured; 0 if the capture does not say. */
 double hook_cost_ns(Capture *capture);

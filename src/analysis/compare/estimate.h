@@ -1,4 +1,4 @@
-/* The values that one thing took in one run, and what can be told from those of several runs. */
+/* The values that one node took in one run, and what can be told from those of several runs. */
 #pragma once
 
 #include "analysis/query/statistic.h"

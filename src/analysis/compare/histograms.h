@@ -1,4 +1,4 @@
-/* The two sides' histograms of one thing, over the same bars. */
+/* The two sides' histograms of one node, over the same bars. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* Judges each thing of a comparison, and lists them. */
+/* Judges each node of a comparison, and lists them. */
 #include <math.h>
 
 #include "analysis/compare/histograms.h"
@@ -30,16 +30,17 @@ static const Column columns[] = {
     {"bars_to", "Bars to", COLUMN_DURATION, COLUMN_LINK},
 };
 
-typedef struct Listing {
+typedef struct Judging {
     const Comparison *comparison;
     Aspect aspect;
+    ColumnKind kind; /* of the values */
     Table *table;
     bool by_frame;   /* totals are for each frame, and not for each run */
     double units[2]; /* the number of those */
-    double whole_ns; /* what shares are of: the most that one outermost thing takes */
+    double whole;    /* what shares are of: the most that one outermost node takes */
     bool is_chosen;
     int judged_count;
-} Listing;
+} Judging;
 
 typedef struct Judgement {
     Estimate sides[2];
@@ -49,42 +50,42 @@ typedef struct Judgement {
     bool grew;
 } Judgement;
 
-static bool is_of_functions(const Listing *listing)
+static bool is_of_functions(const Judging *judging)
 {
-    return listing->aspect >= ASPECT_FUNCTIONS;
+    return judging->aspect >= ASPECT_FUNCTIONS;
 }
 
-static const Sums *sums_of(const Listing *listing, const Thing *thing, Side side)
+static const Sums *sums_of(const Judging *judging, const ComparisonNode *node, Side side)
 {
-    return &(is_of_functions(listing) && listing->by_frame ? thing->frame_sums : thing->sums)[side];
+    return &(is_of_functions(judging) && judging->by_frame ? node->frame_sums : node->sums)[side];
 }
 
-static double total_ns(const Listing *listing, const Thing *thing, Side side)
+static double total_of(const Judging *judging, const ComparisonNode *node, Side side)
 {
-    return sums_of(listing, thing, side)->time_ns / listing->units[side];
+    return sums_of(judging, node, side)->total / judging->units[side];
 }
 
-static double larger_total_ns(const Listing *listing, const Thing *thing)
+static double larger_total(const Judging *judging, const ComparisonNode *node)
 {
-    return MAX(total_ns(listing, thing, SIDE_LEFT), total_ns(listing, thing, SIDE_RIGHT));
+    return MAX(total_of(judging, node, SIDE_LEFT), total_of(judging, node, SIDE_RIGHT));
 }
 
-static double self_ns(const Listing *listing, const Thing *thing, Side side)
+static double self_of(const Judging *judging, const ComparisonNode *node, Side side)
 {
-    return sums_of(listing, thing, side)->self_ns / listing->units[side];
+    return sums_of(judging, node, side)->self / judging->units[side];
 }
 
 /* A function that a run lacks took no time there, whereas a missing event has no duration. */
-static Estimate estimate_side(const Listing *listing, const Thing *thing, Side side)
+static Estimate estimate_side(const Judging *judging, const ComparisonNode *node, Side side)
 {
-    if (!is_of_functions(listing))
-        return estimate_of(thing->runs[side], &listing->comparison->statistic);
-    const GArray *held = (listing->by_frame ? thing->frame_runs : thing->runs)[side];
+    if (!is_of_functions(judging))
+        return estimate_of(node->runs[side], &judging->comparison->statistic);
+    const GArray *held = (judging->by_frame ? node->frame_runs : node->runs)[side];
     g_autoptr(GArray) runs = g_array_new(FALSE, TRUE, sizeof(RunValues));
     g_autoptr(GArray) zero =
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(double)),
-                         listing->by_frame ? MIN(listing->units[side], FRAME_BLOCK_COUNT) : 1);
-    for (int i = 0; i < listing->comparison->run_counts[side]; i++) {
+                         judging->by_frame ? MIN(judging->units[side], FRAME_BLOCK_COUNT) : 1);
+    for (int i = 0; i < judging->comparison->run_counts[side]; i++) {
         const RunValues *run = (guint)i < held->len ? &g_array_index(held, RunValues, i) : NULL;
         g_array_append_vals(runs, run && run->kept ? run : &(RunValues){.kept = zero, .count = 1},
                             1);
@@ -93,59 +94,61 @@ static Estimate estimate_side(const Listing *listing, const Thing *thing, Side s
 }
 
 /* When work shrinks, a wait for the display or for more work grows to fill the time. */
-static bool only_fills_time(const Listing *listing, const Thing *thing, const Judgement *above)
+static bool only_fills_time(const Judging *judging, const ComparisonNode *node,
+                            const Judgement *above)
 {
-    const Sums *sums = &thing->sums[SIDE_RIGHT];
-    return listing->aspect == ASPECT_EVENTS && thing->depth > 2 && !above->grew &&
-           sums->stall_ns > 0.9 * sums->time_ns &&
-           !g_hash_table_contains(listing->comparison->options, "event");
+    const Sums *sums = &node->sums[SIDE_RIGHT];
+    return judging->aspect == ASPECT_EVENTS && node->depth > 2 && !above->grew &&
+           sums->stall_ns > 0.9 * sums->total &&
+           !options_has(&judging->comparison->options, "event");
 }
 
-static const char *verdict_of(Listing *listing, const Thing *thing, const Judgement *judgement,
-                              const Judgement *above)
+static const char *verdict_of(Judging *judging, const ComparisonNode *node,
+                              const Judgement *judgement, const Judgement *above)
 {
     double left = judgement->sides[SIDE_LEFT].value, right = judgement->sides[SIDE_RIGHT].value;
     if (isnan(left) || isnan(right))
         return isnan(left) && isnan(right) ? NULL : isnan(left) ? "only right" : "only left";
     if (isnan(judgement->margin))
         return "too few";
-    bool matters = listing->is_chosen && thing->is_judged &&
-                   (judgement->share >= listing->comparison->least_share ||
-                    g_hash_table_contains(listing->comparison->options, "event"));
-    listing->judged_count += matters;
+    bool matters = judging->is_chosen && node->is_judged &&
+                   (judgement->share >= judging->comparison->least_share ||
+                    options_has(&judging->comparison->options, "event"));
+    judging->judged_count += matters;
     if (fabs(right - left) <= judgement->margin)
         return "within noise";
-    if (listing->aspect == ASPECT_COUNTERS)
+    if (judging->aspect == ASPECT_COUNTERS)
         return right > left ? "higher" : "lower";
+    bool is_time = judging->kind == COLUMN_DURATION;
     if (right < left)
-        return "faster";
-    if (only_fills_time(listing, thing, above))
+        return is_time ? "faster" : "lower";
+    if (only_fills_time(judging, node, above))
         return "waits longer";
     /* Two lone runs also differ by a noise that neither shows, so their interval must leave room.
      */
-    double allowed = left * listing->comparison->threshold;
+    double allowed = left * judging->comparison->threshold;
     bool are_lone =
         judgement->sides[SIDE_LEFT].run_count + judgement->sides[SIDE_RIGHT].run_count == 2;
     bool is_beyond =
         right - left > allowed && (!are_lone || right - left - judgement->margin > allowed / 2);
-    return matters && is_beyond ? "regression" : "slower";
+    return matters && is_beyond ? "regression" : is_time ? "slower" : "higher";
 }
 
-static Judgement judge(Listing *listing, const Thing *thing, const Judgement *above)
+static Judgement judge(Judging *judging, const ComparisonNode *node, const Judgement *above)
 {
-    Judgement judgement = {.sides = {estimate_side(listing, thing, SIDE_LEFT),
-                                     estimate_side(listing, thing, SIDE_RIGHT)},
-                           .share = larger_total_ns(listing, thing) / listing->whole_ns};
+    Judgement judgement = {.sides = {estimate_side(judging, node, SIDE_LEFT),
+                                     estimate_side(judging, node, SIDE_RIGHT)},
+                           .share = larger_total(judging, node) / judging->whole};
     judgement.margin = estimate_margin(&judgement.sides[SIDE_LEFT], &judgement.sides[SIDE_RIGHT]);
     judgement.grew =
         !(judgement.sides[SIDE_RIGHT].value - judgement.sides[SIDE_LEFT].value <= judgement.margin);
-    judgement.verdict = verdict_of(listing, thing, &judgement, above);
+    judgement.verdict = verdict_of(judging, node, &judgement, above);
     return judgement;
 }
 
-static Cell value_cell(const Listing *listing, double value)
+static Cell value_cell(const Judging *judging, double value)
 {
-    if (listing->aspect == ASPECT_COUNTERS)
+    if (judging->aspect == ASPECT_COUNTERS)
         return cell_if(isfinite(value), cell_real(value));
     return fabs(value) < TIME_LIMIT_NS ? cell_integer(llround(value)) : cell_null();
 }
@@ -155,165 +158,170 @@ static Cell percent_cell(double part, double whole)
     return cell_if(!isnan(part), cell_percent(part, fabs(whole)));
 }
 
-static void add_histograms(const Listing *listing, const Thing *thing, int row)
+static void add_histograms(const Judging *judging, const ComparisonNode *node, int row)
 {
-    Histograms histograms = histograms_of(thing->runs);
-    int first = table_find_column(listing->table, "left_histogram");
+    Histograms histograms = histograms_of(node->runs);
+    int first = table_find_column(judging->table, "left_histogram");
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
         g_autofree char *picture = histogram_picture(histograms.counts[side]);
         g_autofree char *numbers = histogram_numbers(histograms.counts[side]);
-        table_set(listing->table, row, first + side, cell_text(picture));
-        table_set(listing->table, row, first + 2 + side, cell_text(numbers));
+        table_set(judging->table, row, first + side, cell_text(picture));
+        table_set(judging->table, row, first + 2 + side, cell_text(numbers));
     }
-    table_set(listing->table, row, first + 4, value_cell(listing, histograms.from));
-    table_set(listing->table, row, first + 5, value_cell(listing, histograms.to));
+    table_set(judging->table, row, first + 4, value_cell(judging, histograms.from));
+    table_set(judging->table, row, first + 5, value_cell(judging, histograms.to));
 }
 
-static int add_row(const Listing *listing, const Thing *thing, const Judgement *judgement,
+static int add_row(const Judging *judging, const ComparisonNode *node, const Judgement *judgement,
                    int parent_row)
 {
     double left = judgement->sides[SIDE_LEFT].value, right = judgement->sides[SIDE_RIGHT].value;
     bool has_values = judgement->verdict,
-         has_times = has_values && listing->aspect != ASPECT_COUNTERS;
+         has_times = has_values && judging->aspect != ASPECT_COUNTERS;
     double lowest = right - judgement->margin;
     lowest = has_times && lowest < 0 ? 0 : lowest;
-    bool has_counts = thing->depth > 1;
-    const Thing *process = thing;
+    bool has_counts = node->depth > 1;
+    const ComparisonNode *process = node;
     while (process->depth > 1)
         process = process->parent;
     int row = TABLE_ADD_CHILD(
-        listing->table, parent_row, cell_text(thing->name), value_cell(listing, left),
-        value_cell(listing, right), value_cell(listing, right - left),
+        judging->table, parent_row, cell_text(node->name), value_cell(judging, left),
+        value_cell(judging, right), value_cell(judging, right - left),
         percent_cell(right - left, left), percent_cell(judgement->margin, left),
         percent_cell(lowest - left, left), percent_cell(right - left + judgement->margin, left),
         cell_text(judgement->verdict),
         cell_if(has_counts,
-                cell_integer(MIN(sums_of(listing, thing, SIDE_LEFT)->count, TIME_LIMIT_NS))),
+                cell_integer(MIN(sums_of(judging, node, SIDE_LEFT)->count, TIME_LIMIT_NS))),
         cell_if(has_counts,
-                cell_integer(MIN(sums_of(listing, thing, SIDE_RIGHT)->count, TIME_LIMIT_NS))),
-        cell_if(has_times, value_cell(listing, total_ns(listing, thing, SIDE_LEFT))),
-        cell_if(has_times, value_cell(listing, total_ns(listing, thing, SIDE_RIGHT))),
-        cell_if(has_times && has_counts, value_cell(listing, self_ns(listing, thing, SIDE_LEFT))),
-        cell_if(has_times && has_counts, value_cell(listing, self_ns(listing, thing, SIDE_RIGHT))),
+                cell_integer(MIN(sums_of(judging, node, SIDE_RIGHT)->count, TIME_LIMIT_NS))),
+        cell_if(has_times, value_cell(judging, total_of(judging, node, SIDE_LEFT))),
+        cell_if(has_times, value_cell(judging, total_of(judging, node, SIDE_RIGHT))),
+        cell_if(has_times && has_counts, value_cell(judging, self_of(judging, node, SIDE_LEFT))),
+        cell_if(has_times && has_counts, value_cell(judging, self_of(judging, node, SIDE_RIGHT))),
         cell_if(has_times, percent_cell(judgement->share, 1)), cell_text(process->name));
-    if (has_values && !is_of_functions(listing))
-        add_histograms(listing, thing, row);
+    if (has_values && !is_of_functions(judging))
+        add_histograms(judging, node, row);
     return row;
 }
 
 /* An event that never ends has no time, so its children count as outermost. */
-static double most_time_ns(const Listing *listing, const Thing *thing)
+static double largest_total(const Judging *judging, const ComparisonNode *node)
 {
-    double most_ns = larger_total_ns(listing, thing);
-    for (guint i = 0; i < thing->children->len; i++)
-        most_ns = fmax(most_ns, most_time_ns(listing, thing->children->pdata[i]));
-    return most_ns;
+    double most = larger_total(judging, node);
+    for (guint i = 0; i < node->children->len; i++)
+        most = fmax(most, largest_total(judging, node->children->pdata[i]));
+    return most;
 }
 
 /* In a list of functions, the callers of a changed one would otherwise crowd it out. */
-static double weight_of(const Listing *listing, const Thing *thing)
+static double weight_of(const Judging *judging, const ComparisonNode *node)
 {
-    if (listing->aspect == ASPECT_FUNCTIONS && thing->depth > 1)
-        return fabs(self_ns(listing, thing, SIDE_RIGHT) - self_ns(listing, thing, SIDE_LEFT));
-    return larger_total_ns(listing, thing) > 0 ? larger_total_ns(listing, thing)
-                                               : most_time_ns(listing, thing);
+    if (judging->aspect == ASPECT_FUNCTIONS && node->depth > 1)
+        return fabs(self_of(judging, node, SIDE_RIGHT) - self_of(judging, node, SIDE_LEFT));
+    return larger_total(judging, node) > 0 ? larger_total(judging, node)
+                                           : largest_total(judging, node);
 }
 
-static int compare_things(const void *first, const void *second, void *listing)
+static int compare_nodes(const void *first, const void *second, void *judging)
 {
-    const Thing *a = *(Thing *const *)first, *b = *(Thing *const *)second;
+    const ComparisonNode *a = *(ComparisonNode *const *)first,
+                         *b = *(ComparisonNode *const *)second;
     if (a->is_title != b->is_title)
         return b->is_title - a->is_title;
-    int order = statistic_order(&(double){weight_of(listing, b)}, &(double){weight_of(listing, a)});
+    int order = statistic_order(&(double){weight_of(judging, b)}, &(double){weight_of(judging, a)});
     return order ? order : strcmp(a->name, b->name);
 }
 
-static bool holds_something(const Listing *listing, const Thing *thing)
+static bool holds_something(const Judging *judging, const ComparisonNode *node)
 {
     bool found =
-        larger_total_ns(listing, thing) > 0 ||
-        sums_of(listing, thing, SIDE_LEFT)->count + sums_of(listing, thing, SIDE_RIGHT)->count > 0;
-    for (guint i = 0; !found && i < thing->children->len; i++)
-        found = holds_something(listing, thing->children->pdata[i]);
+        larger_total(judging, node) > 0 ||
+        sums_of(judging, node, SIDE_LEFT)->count + sums_of(judging, node, SIDE_RIGHT)->count > 0;
+    for (guint i = 0; !found && i < node->children->len; i++)
+        found = holds_something(judging, node->children->pdata[i]);
     return found;
 }
 
-static void add_children(Listing *listing, const Thing *parent, const Judgement *above,
+static void add_children(Judging *judging, const ComparisonNode *parent, const Judgement *above,
                          int parent_row)
 {
-    const atomic_bool *cancel = listing->comparison->cancel;
-    g_ptr_array_sort_with_data(parent->children, compare_things, listing);
+    const atomic_bool *cancel = judging->comparison->cancel;
+    g_ptr_array_sort_with_data(parent->children, compare_nodes, judging);
     for (guint i = 0; i < parent->children->len && !(cancel && *cancel); i++) {
-        const Thing *thing = parent->children->pdata[i];
-        if (!holds_something(listing, thing))
+        const ComparisonNode *node = parent->children->pdata[i];
+        if (!holds_something(judging, node))
             continue;
-        Judgement judgement = judge(listing, thing, above);
-        add_children(listing, thing, &judgement, add_row(listing, thing, &judgement, parent_row));
+        Judgement judgement = judge(judging, node, above);
+        add_children(judging, node, &judgement, add_row(judging, node, &judgement, parent_row));
     }
 }
 
-static Table *table_for(const Listing *listing)
+static Table *table_for(const Judging *judging)
 {
     static const char *const titles[] = {"Event", "Counter", "Function", "Function"};
     Column own[G_N_ELEMENTS(columns)];
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         own[i] = columns[i];
-        if (listing->aspect == ASPECT_COUNTERS && own[i].kind == COLUMN_DURATION)
-            own[i].kind = COLUMN_REAL;
-        if (is_of_functions(listing) && g_str_has_suffix(own[i].key, "_histogram"))
+        if (own[i].kind == COLUMN_DURATION)
+            own[i].kind = judging->kind;
+        if (is_of_functions(judging) && g_str_has_suffix(own[i].key, "_histogram"))
             own[i].use = COLUMN_LINK;
-        if ((is_of_functions(listing) && g_str_has_suffix(own[i].key, "_self")) ||
-            (listing->aspect == ASPECT_EVENTS && listing->comparison->budgets->len &&
+        if ((is_of_functions(judging) && g_str_has_suffix(own[i].key, "_self")) ||
+            (judging->aspect == ASPECT_EVENTS && judging->comparison->budgets->len &&
              g_str_has_suffix(own[i].key, "_total")))
             own[i].use = COLUMN_SHOWN;
     }
-    own[0].title = titles[listing->aspect];
+    own[0].title = titles[judging->aspect];
     return TABLE_NEW(own);
 }
 
 /* What holds for the whole comparison is said once, under the chosen aspect. */
-static void add_notes(const Listing *listing)
+static void add_notes(const Judging *judging)
 {
-    const Comparison *comparison = listing->comparison;
-    Table *table = listing->table;
-    const char *unit = listing->by_frame ? "frame" : "run";
-    if (listing->is_chosen && comparison->budgets->len)
+    const Comparison *comparison = judging->comparison;
+    Table *table = judging->table;
+    const char *unit = judging->by_frame ? "frame" : "run";
+    if (judging->is_chosen && comparison->budgets->len)
         table_note(
             table, "Left are the %ld frames that keep \"%s\", and right the %ld that break it.",
             comparison->frame_counts[SIDE_LEFT], g_array_index(comparison->budgets, Budget, 0).text,
             comparison->frame_counts[SIDE_RIGHT]);
-    if (is_of_functions(listing))
-        table_note(table, "Times are for each %s, with callees; counts are of %s.", unit,
-                   comparison->has_calls ? "calls" : "samples");
-    else if (listing->is_chosen)
+    if (is_of_functions(judging))
+        table_note(table, "%s are for each %s, with callees; counts are of %s.",
+                   judging->kind == COLUMN_DURATION ? "Times" : "Values", unit,
+                   comparison->source->weights[COUNT_WEIGHT].name);
+    else if (judging->is_chosen)
         table_note(table, "Left and right are the %s of each %s.", comparison->statistic.name,
-                   listing->aspect == ASPECT_EVENTS ? "event" : "counter");
-    if (listing->is_chosen &&
+                   judging->aspect == ASPECT_EVENTS ? "event" : "counter");
+    if (judging->is_chosen &&
         comparison->run_counts[SIDE_LEFT] + comparison->run_counts[SIDE_RIGHT] == 2 &&
-        !comparison->budgets->len && listing->aspect != ASPECT_COUNTERS)
+        !comparison->budgets->len && judging->aspect != ASPECT_COUNTERS)
         table_note(
             table,
             "One run on each side cannot show how much runs differ; several give a safer verdict.");
-    if (listing->is_chosen && listing->judged_count == 0 && !isnan(comparison->threshold) &&
-        listing->aspect != ASPECT_COUNTERS)
+    if (judging->is_chosen && judging->judged_count == 0 && !isnan(comparison->threshold) &&
+        judging->aspect != ASPECT_COUNTERS)
         table_note(table, "Nothing was judged: that takes five values, or two runs, on each side.");
-    if (comparison->thing_counts[listing->aspect] == THING_LIMIT)
-        table_note(table, "Only the first %d names were compared.", THING_LIMIT);
+    if (comparison->node_counts[judging->aspect] == NODE_LIMIT)
+        table_note(table, "Only the first %d names were compared.", NODE_LIMIT);
 }
 
 Table *comparison_table(const Comparison *comparison, Aspect aspect)
 {
-    Listing listing = {.comparison = comparison, .aspect = aspect};
+    Judging judging = {.comparison = comparison, .aspect = aspect};
     Aspect chosen;
-    listing.is_chosen = comparison_choose_aspect(comparison, &chosen, NULL) && chosen == aspect;
-    listing.by_frame =
-        comparison->frame_format && !(is_of_functions(&listing) && comparison->has_calls);
+    judging.is_chosen = comparison_choose_aspect(comparison, &chosen, NULL) && chosen == aspect;
+    judging.by_frame =
+        comparison->frame_format && !(is_of_functions(&judging) && comparison->lacks_frame_weights);
+    judging.kind = is_of_functions(&judging)   ? comparison->weight->kind
+                   : aspect == ASPECT_COUNTERS ? COLUMN_REAL
+                                               : COLUMN_DURATION;
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
-        listing.units[side] = MAX(
-            listing.by_frame ? comparison->frame_counts[side] : comparison->run_counts[side], 1);
-    listing.whole_ns = fmax(most_time_ns(&listing, comparison->roots[aspect]), 1);
-    listing.table = table_for(&listing);
-    add_children(&listing, comparison->roots[aspect], &(Judgement){0}, TABLE_ROOT);
-    add_notes(&listing);
-    return listing.table;
+        judging.units[side] = MAX(
+            judging.by_frame ? comparison->frame_counts[side] : comparison->run_counts[side], 1);
+    judging.whole = fmax(largest_total(&judging, comparison->roots[aspect]), 1);
+    judging.table = table_for(&judging);
+    add_children(&judging, comparison->roots[aspect], &(Judgement){0}, TABLE_ROOT);
+    add_notes(&judging);
+    return judging.table;
 }

@@ -1,7 +1,7 @@
 /* Reads a run's events, by process and path of formats, and its counters. */
 #include <math.h>
 
-#include "analysis/compare/tree.h"
+#include "analysis/compare/readers.h"
 #include "analysis/events/event.h"
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/id_map.h"
@@ -9,16 +9,16 @@
 
 /* The latest event at one depth of one thread. */
 typedef struct Level {
-    Thing *thing;
+    ComparisonNode *node;
     int64_t site_id;
-    Thing *parent;
+    ComparisonNode *parent;
     int64_t end_ns;
     bool in_frame;
     bool is_ours; /* if it is in a frame: that frame is of this side */
 } Level;
 
 typedef struct Lane {
-    Thing *process;
+    ComparisonNode *process;
     GArray *levels;
 } Lane;
 
@@ -59,11 +59,11 @@ static const Level *enter(const Reading *reading, const EventRow *event)
     Level *level = &g_array_index(lane->levels, Level, event->depth);
     /* The true parent may have been lost. */
     bool nests = event->depth > 0 && level[-1].end_ns >= span_end_ns(&event->span);
-    Thing *parent = nests ? level[-1].thing : lane->process;
+    ComparisonNode *parent = nests ? level[-1].node : lane->process;
     if (level->site_id != event->site_id || level->parent != parent)
         *level = (Level){
-            .thing = thing_child(run->comparison, ASPECT_EVENTS, parent,
-                                 capture_site(run->filter->capture, event->site_id)->format),
+            .node = comparison_child(run->comparison, ASPECT_EVENTS, parent,
+                                     capture_site(run->filter->capture, event->site_id)->format),
             .site_id = event->site_id,
             .parent = parent};
     level->end_ns = span_end_ns(&event->span);
@@ -84,21 +84,21 @@ static void add_event(const Reading *reading, const EventRow *event)
 {
     const Run *run = reading->run;
     const Level *level = enter(reading, event);
-    Thing *thing = level->thing;
+    ComparisonNode *node = level->node;
     /* An event that the range or the capture cuts has no true duration. */
-    if (!thing || event->truncated || (run->budget && !level->is_ours) ||
+    if (!node || event->truncated || (run->budget && !level->is_ours) ||
         filter_overlap_ns(run->filter, &event->span) < event->span.duration_ns)
         return;
     const int64_t measures[] = {event->span.duration_ns, event_execution_ns(event),
                                 event_stall_ns(event), event_self_ns(event)};
-    run_values_add(run_values(run, thing->runs), measures[reading->measure]);
-    Sums *sums = &thing->sums[run->side];
+    run_values_add(run_values(run, node->runs), measures[reading->measure]);
+    Sums *sums = &node->sums[run->side];
     sums->count++;
-    sums->time_ns += measures[reading->measure];
-    sums->self_ns += event_self_ns(event);
+    sums->total += measures[reading->measure];
+    sums->self += event_self_ns(event);
     sums->stall_ns += reading->measure == 0 ? event_stall_ns(event) : 0;
-    thing->is_judged =
-        thing->is_judged || !reading->judged || event_pattern_matches(reading->judged, event);
+    node->is_judged =
+        node->is_judged || !reading->judged || event_pattern_matches(reading->judged, event);
 }
 
 void run_read_events(const Run *run)
@@ -117,7 +117,7 @@ void run_read_events(const Run *run)
         for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
             EventRow placed = *event;
             placed.depth = MAX(event->depth, 0); /* the time between presents is above all events */
-            if (placed.depth < THING_DEPTH_LIMIT)
+            if (placed.depth < NODE_DEPTH_LIMIT)
                 add_event(&reading, &placed);
         }
     }
@@ -132,12 +132,12 @@ void run_read_counters(const Run *run)
         if (!isfinite(point->value) || (run->budget && run_block_at(run, point->span.start_ns) < 0))
             continue;
         const CounterNameRow *counter = capture_counter_name(filter->capture, point->span.lane);
-        Thing *thing =
-            thing_child(run->comparison, ASPECT_COUNTERS,
-                        run_process(run, ASPECT_COUNTERS, counter->process_id), counter->name);
-        if (thing) {
-            run_values_add(run_values(run, thing->runs), point->value);
-            thing->sums[run->side].count++;
+        ComparisonNode *node =
+            comparison_child(run->comparison, ASPECT_COUNTERS,
+                             run_process(run, ASPECT_COUNTERS, counter->process_id), counter->name);
+        if (node) {
+            run_values_add(run_values(run, node->runs), point->value);
+            node->sums[run->side].count++;
         }
     }
 }

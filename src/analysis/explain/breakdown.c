@@ -4,7 +4,7 @@
 #include "analysis/events/event_groups.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
-#include "analysis/stacks/stack_counts.h"
+#include "analysis/stacks/sources.h"
 #include "base/duration.h"
 
 /* An event with this much of its group's time gives the group its name. */
@@ -46,19 +46,19 @@ static void find_longest_wait(const Filter *filter, const Span *span, Breakdown 
 
 static void find_hottest_function(const Filter *filter, const Span *span, Breakdown *breakdown)
 {
-    Selection selection = selection_of_span(STREAM_SAMPLES, span);
-    g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, NULL);
+    g_autoptr(GArray) counts = sampled_stacks(filter, span);
     g_autoptr(GHashTable) sums = g_hash_table_new(g_str_hash, g_str_equal);
     int64_t named_count = 0;
     for (guint i = 0; i < counts->len; i++) {
-        const StackCount *count = &g_array_index(counts, StackCount, i);
-        breakdown->sample_count += count->weight;
+        const WeightedStack *count = &g_array_index(counts, WeightedStack, i);
+        breakdown->sample_count += count->weights[COUNT_WEIGHT];
         int64_t function_id;
         const char *function = wait_function(filter, count->stack_id, &function_id);
         if (!function)
             continue;
-        named_count += count->weight;
-        int64_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(sums, function)) + count->weight;
+        named_count += count->weights[COUNT_WEIGHT];
+        int64_t sum =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(sums, function)) + count->weights[COUNT_WEIGHT];
         g_hash_table_insert(sums, (void *)function, GSIZE_TO_POINTER(sum));
         if (sum > breakdown->hottest_sample_count) {
             breakdown->hottest_sample_count = sum;

@@ -48,7 +48,8 @@ bool geometry_read(const Filter *filter, Geometry *geometry, GError **error)
     for (int level = 0; level < CACHE_LEVEL_COUNT; level++) {
         g_autofree char *key = g_strconcat("cache_", names[level], NULL);
         const char *recorded = capture_metadata(filter->capture, key);
-        const char *given = filter_text(filter, names[level]);
+        bool is_offered = options_find(&filter->options, names[level]);
+        const char *given = is_offered ? filter_text(filter, names[level]) : NULL;
         if (recorded)
             parse_shape(recorded, level, &geometry->of[level]);
         if (given && !parse_shape(given, level, &geometry->of[level]))

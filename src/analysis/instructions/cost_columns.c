@@ -103,12 +103,6 @@ Table *trace_table_finish(const Filter *filter, Table *table)
     return table;
 }
 
-const char *trace_function_label(Capture *capture, int64_t function_id)
-{
-    const char *name = capture_function(capture, function_id)->name;
-    return *name ? name : "Code without a name";
-}
-
 const char *address_label(const Filter *filter, uint64_t address)
 {
     return label_printf(filter, "0x%lx", address);

@@ -21,8 +21,6 @@ Table *trace_table_finish(const Filter *filter, Table *table);
 /* Returns false, with a note on how to get one, if the capture has no trace. */
 bool trace_is_present(const Filter *filter, Table *table);
 
-const char *trace_function_label(Capture *capture, int64_t function_id);
-
 /* "0x55d0c0de1234". */
 const char *address_label(const Filter *filter, uint64_t address);
 

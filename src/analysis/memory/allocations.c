@@ -48,16 +48,16 @@ GArray *allocators_chosen(const Filter *filter, GError **error)
     return NULL;
 }
 
-bool allocation_choice_init(AllocationChoice *choice, const Filter *filter, GError **error)
+bool allocation_choose(AllocationChoice *choice, const Filter *filter, Which which, GError **error)
 {
     *choice = (AllocationChoice){filter,
                                  filter_selection(filter, STREAM_ALLOCATIONS),
-                                 filter_number(filter, "which"),
+                                 which,
                                  filter_number(filter, "shorter-than"),
                                  g_array_new(FALSE, TRUE, sizeof(int64_t)),
                                  NULL};
     g_autoptr(GArray) ids = allocators_chosen(filter, error);
-    if (!ids || !event_scope_choose(filter, &choice->scope, error))
+    if (!ids)
         return false;
 
     Selection *selection = &choice->selection;
@@ -77,9 +77,15 @@ bool allocation_choice_init(AllocationChoice *choice, const Filter *filter, GErr
     return true;
 }
 
+bool allocation_choice_init(AllocationChoice *choice, const Filter *filter, GError **error)
+{
+    return allocation_choose(choice, filter, filter_number(filter, "which"), error) &&
+           event_scope_choose(filter, &choice->scope, error);
+}
+
 void allocation_choice_clear(AllocationChoice *choice)
 {
-    g_array_unref(choice->peaks_ns);
+    g_clear_pointer(&choice->peaks_ns, g_array_unref);
     event_scope_free(choice->scope);
 }
 

@@ -9,11 +9,11 @@
     {"allocator", PARAMETER_TEXT, "heap, virtual, \"custom 7\" or a glob", "heap", NULL}
 #define SHORT_LIFE_PARAMETER \
     {"shorter-than", PARAMETER_DURATION, "What counts as short-lived", "1ms", NULL}
-#define ALLOCATION_PARAMETERS(usual) \
+#define ALLOCATION_KIND_PARAMETERS(usual) \
     ALLOCATOR_PARAMETER, \
     {"which", PARAMETER_CHOICE, "Of the range", usual, "all|not-freed|peak|short-lived|live"}, \
-    SHORT_LIFE_PARAMETER, \
-    EVENT_SCOPE_PARAMETERS
+    SHORT_LIFE_PARAMETER
+#define ALLOCATION_PARAMETERS(usual) ALLOCATION_KIND_PARAMETERS(usual), EVENT_SCOPE_PARAMETERS
 // clang-format on
 
 /* In the order of the choices of "which". */
@@ -38,6 +38,8 @@ typedef struct AllocationChoice {
 
 /* From the parameters above. Clear it even if this fails. */
 bool allocation_choice_init(AllocationChoice *choice, const Filter *filter, GError **error);
+/* The same without the events' scope, and with `which` in place of the parameter. */
+bool allocation_choose(AllocationChoice *choice, const Filter *filter, Which which, GError **error);
 void allocation_choice_clear(AllocationChoice *choice);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AllocationChoice, allocation_choice_clear)
 

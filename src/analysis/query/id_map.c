@@ -19,3 +19,11 @@ void *id_map_element(GHashTable *map, GArray *array, void *key)
     }
     return array->data + (size_t)(number - 1) * g_array_get_element_size(array);
 }
+
+GHashTable *id_map_inner(GHashTable *maps, void *key)
+{
+    GHashTable *map = g_hash_table_lookup(maps, key);
+    if (!map)
+        g_hash_table_insert(maps, key, map = id_map_new(NULL));
+    return map;
+}

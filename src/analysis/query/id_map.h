@@ -16,3 +16,7 @@ static inline void *id_key(int64_t first, int64_t second)
 /* The element of `array` for `key`. A new key appends one, cleared if the array clears. It is valid
  * until the array grows. */
 void *id_map_element(GHashTable *map, GArray *array, void *key);
+
+/* The map for `key` in a map of maps, which frees them with g_hash_table_unref. A new key adds one.
+ */
+GHashTable *id_map_inner(GHashTable *maps, void *key);

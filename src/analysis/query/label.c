@@ -99,11 +99,19 @@ const char *label_module(Capture *capture, int64_t module_id)
     return slash ? slash + 1 : path;
 }
 
-const char *label_stack_entry(const Filter *filter, const StackEntry *entry)
+const char *label_function(const Filter *filter, int64_t function_id)
 {
-    const char *name = capture_function(filter->capture, entry->location->function_id)->name;
+    const char *name = capture_function(filter->capture, function_id)->name;
     if (*name)
         return name;
+    return function_id ? label_printf(filter, "Function %" PRId64, function_id)
+                       : "Code without a name";
+}
+
+const char *label_stack_entry(const Filter *filter, const StackEntry *entry)
+{
+    if (entry->location->function_id || !entry->frame->id)
+        return label_function(filter, entry->location->function_id);
     const char *module = label_module(filter->capture, entry->frame->module_id);
     return label_printf(filter, "%s%s0x%" PRIx64, module, *module ? "+" : "",
                         (uint64_t)entry->frame->address);

@@ -11,6 +11,8 @@ const char *label_process(const Filter *filter, int64_t process_id);
  * follows: "AP1, server (415)". */
 const char *label_thread(const Filter *filter, int64_t thread_id);
 
+const char *label_function(const Filter *filter, int64_t function_id);
+
 /* The function's name, or else the module and the address. */
 const char *label_stack_entry(const Filter *filter, const StackEntry *entry);
 

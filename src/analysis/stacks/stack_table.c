@@ -1,9 +1,7 @@
 #include "analysis/stacks/stack_table.h"
 
-#include "analysis/query/id_map.h"
 #include "analysis/query/pattern.h"
-#include "analysis/query/tally.h"
-#include "analysis/stacks/call_tree.h"
+#include "analysis/query/view.h"
 #include "base/error.h"
 
 static const Column columns[] = {
@@ -22,11 +20,10 @@ static const Column columns[] = {
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
 };
 
-static const char *const kind_names[] = {[NODE_FUNCTION] = "function",
-                                         [NODE_THREAD] = "thread",
-                                         [NODE_CORE] = "core",
-                                         [NODE_NO_STACK] = "no stack",
-                                         [NODE_CUT_STACK] = "cut stack"};
+static const char *const kind_names[] = {
+    [NODE_FUNCTION] = "function", [NODE_NAMELESS_FRAME] = "function",
+    [NODE_THREAD] = "thread",     [NODE_CORE] = "core",
+    [NODE_NO_STACK] = "no stack", [NODE_CUT_STACK] = "cut stack"};
 
 static bool choose_roots(const Filter *filter, GArray **root_ids, GError **error)
 {
@@ -47,34 +44,25 @@ static bool choose_roots(const Filter *filter, GArray **root_ids, GError **error
                      pattern);
 }
 
-/* A parent has at least its child's weight and comes before it, so it ranks before it too. */
-static int compare_weights(const void *left, const void *right, void *context)
-{
-    const CallNode *nodes = context;
-    int64_t a = nodes[*(const int *)left].inclusive, b = nodes[*(const int *)right].inclusive;
-    return (a < b) - (a > b);
-}
-
 /* Adds the `count` heaviest nodes. */
 static void add_nodes(Table *table, const Filter *filter, const CallTree *tree, guint count)
 {
-    const CallNode *nodes = &g_array_index(tree->nodes, CallNode, 0);
-    g_autofree int *ranking = g_new(int, tree->nodes->len + 1);
+    g_autofree int *ranking = call_tree_rank(tree);
     g_autofree int *rows = g_new(int, tree->nodes->len + 1);
-    for (guint i = 0; i < tree->nodes->len; i++)
-        ranking[i] = i;
-    g_qsort_with_data(ranking, tree->nodes->len, sizeof *ranking, compare_weights, (void *)nodes);
     for (guint i = 0; i < count; i++) {
-        const CallNode *node = &nodes[ranking[i]];
+        const CallNode *node = call_tree_node(tree, ranking[i]);
+        int parent = node->parent == TABLE_ROOT ? TABLE_ROOT : rows[node->parent];
+        Cell cpu = parent == TABLE_ROOT ? cell_null() : table_cell(table, parent, "cpu");
+        Cell thread = parent == TABLE_ROOT ? cell_null() : table_cell(table, parent, "thread_id");
+        cpu = node->kind == NODE_CORE ? cell_integer(node->id) : cpu;
+        thread = node->kind == NODE_THREAD ? cell_integer(node->id) : thread;
         FunctionCells function = call_node_cells(filter, node);
         rows[ranking[i]] = TABLE_ADD_CHILD(
-            table, node->parent == TABLE_ROOT ? TABLE_ROOT : rows[node->parent],
-            cell_text(call_node_label(filter, node)), cell_integer(node->inclusive),
+            table, parent, cell_text(call_node_label(filter, node)), cell_integer(node->inclusive),
             cell_percent(node->inclusive, tree->weight), cell_integer(node->exclusive),
             cell_percent(node->exclusive, tree->weight), function.module, function.file,
             function.line, cell_text(kind_names[node->kind]),
-            cell_id(capture_thread(filter->capture, node->thread_id)->tid),
-            cell_if(node->cpu >= 0, cell_integer(node->cpu)), cell_id(node->thread_id),
+            cell_id(capture_thread(filter->capture, thread.integer)->tid), cpu, thread,
             function.function_id);
     }
 }
@@ -93,42 +81,43 @@ static Table *tabulate(const Filter *filter, const CallTree *tree, ColumnKind we
     return table;
 }
 
-Table *stack_table_new(const Filter *filter, const GArray *counts, ColumnKind weight_kind,
-                       GError **error)
+void stack_table_explain_stackless(const Filter *filter, const CallTree *samples, Table *table)
 {
+    if (filter->process_ids->len > 1 && samples->stackless_weight > samples->weight / 20)
+        table_note(table, "Outside the title, stacks are recorded only with --stacks-for-all.");
+}
+
+static Table *explain(const StackQuery *query, const CallTree *tree, Table *table)
+{
+    const StackSource *source = query->source;
+    if (source->has_paths && !capture_row_count(query->filter->capture, source->stream))
+        table_note(table, "This capture has no %s; %s.", source->name, source->cure);
+    else if (table->row_count == 0 && (tree->shape.root_ids || query->scope))
+        table_note(table, "No stack here lies inside that %s.",
+                   tree->shape.root_ids ? "function" : "event");
+    if (source->stream == STREAM_SAMPLES)
+        stack_table_explain_stackless(query->filter, tree, table);
+    return source->stream == STREAM_ALLOCATIONS
+               ? memory_explain(query->filter, table)
+               : view_explain_absence(query->filter, source->stream, table);
+}
+
+Table *stack_table_new(const Filter *filter, const StackSource *source, GError **error)
+{
+    g_auto(StackQuery) query = {0};
     g_autoptr(GArray) root_ids = NULL;
-    if (!choose_roots(filter, &root_ids, error))
+    if (!stack_query_init(&query, filter, source, error) ||
+        !stack_query_choose_scope(&query, error) || !choose_roots(filter, &root_ids, error))
         return NULL;
+    query.grouping = filter->grouping;
     CallTreeShape shape = {filter_number(filter, "flat"), filter_number(filter, "inverted"),
                            root_ids};
-    g_autoptr(CallTree) tree = call_tree_new(filter, counts, &shape);
-    Table *table = tabulate(filter, tree, weight_kind);
+    g_autoptr(CallTree) tree = call_tree_new(shape);
+    if (!call_tree_add(tree, &query, 1, error))
+        return NULL;
+    Table *table = tabulate(filter, tree, source->weights[query.weight].kind);
     if (shape.flat)
         table_sort(table, "-exclusive", error);
     table->is_tree = !shape.flat || filter->grouping != GROUP_BY_NOTHING;
-    if (table->row_count == 0 && root_ids)
-        table_note(table, "No stack here lies inside that function.");
-    return table;
-}
-
-StackTally stack_tally_start(const Filter *filter)
-{
-    return (StackTally){g_array_new(FALSE, TRUE, sizeof(StackCount)), id_map_new(NULL),
-                        filter->grouping == GROUP_BY_THREADS ||
-                            filter->grouping == GROUP_BY_CORES_THEN_THREADS};
-}
-
-void stack_tally_add(StackTally *tally, int64_t thread_id, int64_t stack_id, int64_t weight)
-{
-    if (weight <= 0)
-        return;
-    thread_id = tally->by_thread ? thread_id : 0;
-    StackCount *count = id_map_element(tally->places, tally->counts, id_key(thread_id, stack_id));
-    *count = (StackCount){stack_id, thread_id, -1, sum_of(count->weight, weight)};
-}
-
-void stack_tally_clear(StackTally *tally)
-{
-    g_array_unref(tally->counts);
-    g_hash_table_unref(tally->places);
+    return explain(&query, tree, table);
 }

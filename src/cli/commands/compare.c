@@ -1,6 +1,6 @@
 /* tickscope compare: what changed between two sides, and whether it is more than noise. */
 #include "analysis/compare/compare.h"
-#include "base/duration.h"
+#include "analysis/table/format.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -93,10 +93,11 @@ static bool say_regressions(const Table *table)
                 ? g_strdup("new")
                 : g_strdup_printf("%+.1f%%, noise ±%.1f%%", table_cell(table, row, "change").real,
                                   table_cell(table, row, "noise").real);
+        ColumnKind kind = table->columns[table_find_column(table, "left")].kind;
+        g_autofree char *left = cell_format(table_cell(table, row, "left"), kind);
+        g_autofree char *right = cell_format(table_cell(table, row, "right"), kind);
         say("regression: %s, in %s, went from %s to %s (%s)", table_cell(table, row, "name").text,
-            table_cell(table, row, "process").text,
-            duration_format(table_cell(table, row, "left").integer).text,
-            duration_format(table_cell(table, row, "right").integer).text, change);
+            table_cell(table, row, "process").text, left, right, change);
         found = true;
     }
     return found;

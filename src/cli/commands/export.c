@@ -13,6 +13,7 @@ static const char examples[] =
     "  tickscope export game.tks --to chrome -o game.json\n"
     "  tickscope export game.tks --to pprof -o game.pb.gz --title-only\n"
     "  tickscope export game.tks --to folded -o - | flamegraph.pl > game.svg\n"
+    "  tickscope export game.tks --to folded -o io.txt --source file-io --weight bytes\n"
     "  tickscope export game.tks --to sqlite -o game.db --from 2s --to 3s\n";
 
 static const Parameter parameters[] = {
@@ -72,6 +73,19 @@ static bool write_file(const Format *format, const Filter *filter, const Output 
     return written;
 }
 
+static bool pass_stack_options(const Invocation *call, const Format *format, GHashTable *options,
+                               GError **error)
+{
+    for (const Parameter *each = stack_source_parameters; each->name; each++) {
+        if (!options_has(&call->options, each->name))
+            continue;
+        if (format->write != export_pprof && format->write != export_folded)
+            return error_set(error, "--%s is only for pprof and folded; leave it out", each->name);
+        options_set(options, each->name, options_text(&call->options, each->name));
+    }
+    return true;
+}
+
 static int run(const Invocation *call)
 {
     const char *path = options_text(&call->options, "output");
@@ -87,8 +101,10 @@ static int run(const Invocation *call)
     bool title_only = options_number(&call->options, "title-only");
     options_set(options, "process", processes || title_only ? processes : "*");
     options_set(options, "from", options_text(&call->options, "from"));
-    g_autoptr(Capture) capture = format ? capture_open(call->operands[0], &error) : NULL;
-    g_autoptr(Filter) filter = capture ? filter_new(capture, NULL, options, NULL, &error) : NULL;
+    bool is_valid = format && pass_stack_options(call, format, options, &error);
+    g_autoptr(Capture) capture = is_valid ? capture_open(call->operands[0], &error) : NULL;
+    g_autoptr(Filter) filter =
+        capture ? filter_new(capture, stack_source_parameters, options, NULL, &error) : NULL;
     g_auto(Output) output = {0};
     if (filter && g_str_equal(path, "-"))
         write_file(format, filter, &(Output){.path = "stdout", .fd = STDOUT_FILENO}, &error);
@@ -103,5 +119,5 @@ const Command export_command = {
     .summary = "Write a capture as Chrome JSON, pprof, folded stacks or SQLite",
     .usage = "FILE --to FORMAT -o OUT",
     .examples = examples,
-    .parameters = {parameters},
+    .parameters = {parameters, stack_source_parameters},
     .run = run};

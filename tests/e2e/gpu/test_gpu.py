@@ -264,6 +264,12 @@ def test_memory_has_lifetimes_stacks_contents_and_a_budget(tickscope, build, cas
                          (leak, ["new_memory", "memory", "main"])):
         assert capture.column(f"""SELECT function FROM stack_frames WHERE module = 'gpu_cases'
                                   AND stack_id = {row["stack_id"]}""")[:-1] == callers
+    for source, size in (("gpu-memory", 3 * MIB), ("gpu-resources", 4096 + 8192)):
+        root = capture.report("stacks", "--source", source, "--root", "load_level")[0]
+        folded = tickscope.run("export", capture.path, "--to", "folded", "--source", source,
+                               "-o", "-").stdout.splitlines()
+        assert root["inclusive"] == size == sum(int(line.split()[-1]) for line in folded
+                                                if ";load_level;" in line)
 
     assert capture.column("SELECT device_local FROM gpu_heaps") == [1, 0]
     values = """SELECT value FROM counters JOIN gpu_heaps ON counter_id = {}_counter_id

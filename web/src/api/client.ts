@@ -24,13 +24,17 @@ export function captureUrl(path: string): string {
 }
 
 /** For the open capture and its visible processes, unless the options name others. */
-export function viewUrl(view: string, options: Options = {}, suffix: '' | '.csv' = ''): string {
+export function routeUrl(path: string, options: Options): string {
   const query = new URLSearchParams();
   const all: Options = { 'process-id': store.get().processes, ...options };
   for (const [name, value] of Object.entries(all)) {
     if (value != null && String(value) !== '') query.set(name, String(value));
   }
-  return captureUrl(`views/${view}${suffix}?${query.toString()}`);
+  return captureUrl(`${path}?${query.toString()}`);
+}
+
+export function viewUrl(view: string, options: Options = {}, suffix: '' | '.csv' = ''): string {
+  return routeUrl(`views/${view}${suffix}`, options);
 }
 
 /** Rejects with the server's own sentence. Aborting the signal stops the work on the server too. */

@@ -7,6 +7,7 @@ import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
 import { FlameGraph } from '../stacks/FlameGraph';
+import { StackTree } from '../stacks/StackTree';
 import { useChoice } from '../state/store';
 import { functionLink } from '../table/links';
 import { Table } from '../table/Table';
@@ -26,6 +27,7 @@ const FORMS = [
   { value: 'tree', label: 'Tree' },
   { value: 'flat', label: 'Functions' },
   { value: 'flames', label: 'Flame graph' },
+  { value: 'stacks', label: 'Stack Analysis' },
 ] as const;
 const TREE_SPLITS = [
   { value: 'function', label: 'All threads together' },
@@ -90,12 +92,20 @@ function Calls() {
     <div class="panel">
       <div class="toolbar">
         <Segmented label="Form" options={FORMS} value={form} onChange={setForm} />
-        <Dropdown label="Threads and cores" options={splits} value={by} onChange={setBy} />
-        <button onClick={() => shownDialog.set({ kind: 'composites' })}>Composite counters…</button>
+        {form !== 'stacks' && (
+          <>
+            <Dropdown label="Threads and cores" options={splits} value={by} onChange={setBy} />
+            <button onClick={() => shownDialog.set({ kind: 'composites' })}>
+              Composite counters…
+            </button>
+          </>
+        )}
         <ToolbarControls of={toolbarItems} />
       </div>
       <ToolbarContext.Provider value={toolbarItems}>
-        {form === 'flat' ? (
+        {form === 'stacks' ? (
+          <StackTree name="Calls by stack" setting="calls.stacks" source="calls" />
+        ) : form === 'flat' ? (
           <Functions options={options} />
         ) : (
           <Tree key={form} options={options} asFlames={form === 'flames'} />

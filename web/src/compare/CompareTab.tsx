@@ -5,14 +5,15 @@ import { captures, hasCallTree, useCapture } from '../api/captures';
 import { captureUrl, fetchTable } from '../api/client';
 import { useLoad, useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row, TableData } from '../api/types';
+import type { ColumnKind, Row, TableData } from '../api/types';
 import { BudgetField, parseBudget, USUAL_FRAME_BUDGET } from '../graph/BudgetField';
 import { MEASURES } from '../metrics/chosen';
 import { FlameGraph } from '../stacks/FlameGraph';
+import { STACK_SOURCES } from '../stacks/StackTree';
 import { useChoice, useSetting } from '../state/store';
+import { formatCell } from '../table/cells';
 import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
-import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { ToolbarControls, ToolbarItems, Toolbar, ToolbarContext } from '../ui/Toolbar';
 import { CELLS, formatChange, RowDetails } from './cells';
@@ -34,6 +35,7 @@ const STATISTICS = [
   { value: 'p95', label: '95th percentile' },
   { value: 'p99', label: '99th percentile' },
 ] as const;
+const SOURCES = [{ value: '', label: 'Time in functions' }, ...STACK_SOURCES] as const;
 const WIDTHS = [
   { value: 'right', label: 'Widths of the right' },
   { value: 'left', label: 'Widths of the left' },
@@ -48,21 +50,28 @@ function tint({ left, right, verdict }: Row): [color: string, alpha: number] {
   return [token(change > 0 ? '--budget' : '--data-0'), 0.16 + 0.6 * depth];
 }
 
-function describe({ left, right, change }: Row): string {
-  const times = `${formatDuration(Number(left))} → ${formatDuration(Number(right))}`;
-  return left == null ? '' : `${times} ${formatChange(change)}`;
+function describe({ left, right, change }: Row, kind: ColumnKind): string {
+  const values = `${formatCell(left, kind)} → ${formatCell(right, kind)}`;
+  return left == null ? '' : `${values} ${formatChange(change)}`;
 }
 
 function Differences({ data }: { data: TableData }) {
   const [width, setWidth] = useChoice('compare.width', WIDTHS);
+  const kind = data.columns[1]?.kind ?? 'any';
   return (
     <>
       <Toolbar>
         <Dropdown label="Widths" options={WIDTHS} value={width} onChange={setWidth} />
-        <span class="worse">■ slower</span>
-        <span class="better">■ faster</span>
+        <span class="worse">■ {kind === 'duration' ? 'slower' : 'higher'}</span>
+        <span class="better">■ {kind === 'duration' ? 'faster' : 'lower'}</span>
       </Toolbar>
-      <FlameGraph name="Comparison" data={data} weight={width} tint={tint} describe={describe} />
+      <FlameGraph
+        name="Comparison"
+        data={data}
+        weight={width}
+        tint={tint}
+        describe={(row) => describe(row, kind)}
+      />
       <p class="compare-notes muted">{data.notes.join(' ')}</p>
     </>
   );
@@ -128,6 +137,8 @@ export function CompareTab() {
   const [show, setShow] = useChoice<string>('compare.show', aspects);
   const [measure, setMeasure] = useChoice('compare.measure', MEASURES);
   const [statistic, setStatistic] = useChoice('compare.statistic', STATISTICS);
+  const [source, setSource] = useChoice('compare.source', SOURCES);
+  const ofEvents = OF_EVENTS.some(({ value }) => value === show);
   const [toolbarItems] = useState(() => new ToolbarItems());
   const [sides, controls] = useSides();
   const query = new URLSearchParams({
@@ -135,6 +146,7 @@ export function CompareTab() {
     show,
     statistic,
     ...(show === 'events' && { measure }),
+    ...(!ofEvents && { source }),
   });
   const url = captureUrl(`compare?${query.toString()}`);
   const comparison = useLoad(sides && url, async (signal) => ({
@@ -146,7 +158,10 @@ export function CompareTab() {
       {controls}
       <div class="toolbar">
         <Segmented label="Show" options={aspects} value={show} onChange={setShow} />
-        {OF_EVENTS.some(({ value }) => value === show) && (
+        {!ofEvents && (
+          <Dropdown label="Source" options={SOURCES} value={source} onChange={setSource} />
+        )}
+        {ofEvents && (
           <Dropdown
             label="Statistic"
             options={STATISTICS}

@@ -53,7 +53,7 @@ export function GpuAllocations({ within }: KindProps) {
       <StackTree
         name="GPU memory by stack"
         setting="gpu-memory"
-        view="gpu-memory-stacks"
+        source="gpu-memory"
         options={within}
         ungrouped
       />

@@ -43,7 +43,7 @@ function ByStack({ options }: { options: Options }) {
     <StackTree
       name="Allocations by stack"
       setting="memory"
-      view="allocation-stacks"
+      source="allocations"
       options={{ ...options, weight }}
       ungrouped
       tools={<Dropdown label="Weight" options={WEIGHTS} value={weight} onChange={setWeight} />}

@@ -1,8 +1,8 @@
-// Merged call stacks from any view: as a tree, a flat list or a flame graph; inverted, or rooted.
+// Merged call stacks from any source: as a tree, a flat list or a flame graph; inverted, or rooted.
 import './stacks.css';
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Options } from '../api/client';
+import { request, routeUrl, type Options } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
@@ -10,23 +10,33 @@ import { useChoice, useSetting } from '../state/store';
 import { functionLink } from '../table/links';
 import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
+import { download } from '../ui/export';
 import { formatCount } from '../ui/format';
 import { Icon } from '../ui/Icon';
-import type { MenuItem } from '../ui/Menu';
+import { showMenu, type MenuItem } from '../ui/Menu';
 import { Toolbar } from '../ui/Toolbar';
 import { FlameGraph } from './FlameGraph';
+
+export const STACK_SOURCES = [
+  { value: 'samples', label: 'Samples' },
+  { value: 'waits', label: 'Time off a core' },
+  { value: 'calls', label: 'Hooked calls' },
+  { value: 'trace', label: 'Instructions' },
+  { value: 'allocations', label: 'Allocations' },
+  { value: 'file-io', label: 'File I/O' },
+  { value: 'gpu-memory', label: 'GPU memory' },
+] as const;
+
+export type StackSource = (typeof STACK_SOURCES)[number]['value'];
 
 export interface StackTreeProps {
   /** As a Table's. */
   name: string;
   /** Its choices are kept in the URL under this word. */
   setting: string;
-  /** Takes `flat`, `inverted`, `root-id`, `group` and `limit`, as "stacks" does. Its first column
-   * has the names, and its rows have `function_id`. */
-  view: string;
+  source: StackSource;
+  /** As the view "stacks" takes them. */
   options?: Options;
-  /** The key of the column that gives a flame's width; by default "inclusive". */
-  weight?: string;
   /** Leaves out Group By, and the option `group`. */
   ungrouped?: boolean;
   /** More controls, after its own. */
@@ -48,6 +58,21 @@ const GROUPS = [
   { value: 'none', label: 'No groups' },
 ] as const;
 
+const EXPORTS = [
+  { label: 'Folded stacks', route: 'export/folded', extension: 'folded' },
+  { label: 'pprof', route: 'export/pprof', extension: 'pb.gz' },
+];
+
+function exportMenu(source: StackSource, options: Options): MenuItem[] {
+  return EXPORTS.map(({ label, route, extension }) => {
+    const save = async () => {
+      const response = await request(routeUrl(route, { ...options, source }));
+      download(`${source}.${extension}`, await response.blob());
+    };
+    return { label, run: () => void save().catch(reportError) };
+  });
+}
+
 function RootChip({ id, inverted, clear }: { id: string; inverted: boolean; clear: () => void }) {
   const name = useView('function-facts', { 'function-id': id }).data?.rows[0]?.function;
   return (
@@ -67,14 +92,15 @@ function withLimitNoted(data: TableData | undefined): TableData | undefined {
 }
 
 export function StackTree(props: StackTreeProps) {
-  const { name, setting, view, options, weight = 'inclusive', ungrouped } = props;
+  const { name, setting, source, options = {}, ungrouped } = props;
   const [form, setForm] = useChoice(`${setting}.form`, FORMS);
   const [group, setGroup] = useChoice(`${setting}.group`, GROUPS);
   const [invertedText, setInverted] = useSetting(`${setting}.inverted`, '');
   const [root, setRoot] = useSetting(`${setting}.root`, '');
   const inverted = invertedText !== '';
-  const stacks = useView(view, {
+  const stacks = useView('stacks', {
     ...options,
+    source,
     flat: form === 'flat' || null,
     inverted: inverted || null,
     'root-id': root,
@@ -106,11 +132,12 @@ export function StackTree(props: StackTreeProps) {
           Invert
         </label>
         {root && <RootChip id={root} inverted={inverted} clear={() => setRoot('', 'push')} />}
+        <button onClick={(event) => showMenu(event, exportMenu(source, options))}>Export…</button>
       </Toolbar>
       <Loaded from={{ ...stacks, data }}>
         {(rows) =>
           form === 'flames' ? (
-            <FlameGraph name={name} data={rows} weight={weight} menu={menu} />
+            <FlameGraph name={name} data={rows} weight="inclusive" menu={menu} />
           ) : (
             <Table name={name} source={rows} link={functionLink} menu={menu} />
           )

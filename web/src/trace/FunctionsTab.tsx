@@ -4,6 +4,7 @@ import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
 import { FlameGraph } from '../stacks/FlameGraph';
+import { StackTree } from '../stacks/StackTree';
 import { update, useChoice, useSetting, useStore } from '../state/store';
 import { functionLink } from '../table/links';
 import { Table } from '../table/Table';
@@ -17,6 +18,7 @@ const FORMS = [
   { value: 'flat', label: 'List' },
   { value: 'tree', label: 'Call tree' },
   { value: 'flames', label: 'Flame graph' },
+  { value: 'stacks', label: 'Stack Analysis' },
 ] as const;
 const COSTS = ['instructions', 'l1d_misses', 'l2_misses'];
 
@@ -29,17 +31,22 @@ function Functions() {
   const geometry = useGeometry();
   const view = form === 'flat' ? 'trace-functions' : 'trace-tree';
   const name = form === 'flat' ? 'Traced functions' : 'Call tree';
+  const functions = useView(form === 'stacks' ? null : view, geometry);
   return (
     <Pane tools={<Segmented label="Form" options={FORMS} value={form} onChange={setForm} />}>
-      <Loaded key={view} from={useView(view, geometry)}>
-        {(data) =>
-          form === 'flames' ? (
-            <FlameGraph name={name} data={data} weight="instructions" />
-          ) : (
-            <Table name={name} source={data} link={functionLink} onActivate={stay} />
-          )
-        }
-      </Loaded>
+      {form === 'stacks' ? (
+        <StackTree name="Instructions by stack" setting="trace.stacks" source="trace" ungrouped />
+      ) : (
+        <Loaded key={view} from={functions}>
+          {(data) =>
+            form === 'flames' ? (
+              <FlameGraph name={name} data={data} weight="instructions" />
+            ) : (
+              <Table name={name} source={data} link={functionLink} onActivate={stay} />
+            )
+          }
+        </Loaded>
+      )}
     </Pane>
   );
 }

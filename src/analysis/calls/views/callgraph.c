@@ -1,6 +1,6 @@
 /* The tree of hooked calls. It may have a million paths, so it gives only the heaviest. */
 #include "analysis/calls/cost_table.h"
-#include "analysis/query/label.h"
+#include "analysis/query/id_map.h"
 #include "analysis/query/pattern.h"
 
 static const Parameter parameters[] = {
@@ -19,58 +19,39 @@ static const Column columns[] = {
     {"row_id", "Row id", COLUMN_ID, COLUMN_LINK},
 };
 
-/* What is known of a group, and decided for it. */
+/* What is known of a node of the tree, and decided for it. */
 typedef struct Branch {
-    int64_t weight_ns; /* at most its parent's, so that it ranks after that */
     int callee_count;
-    bool is_found; /* it, or something below it, holds the text that is looked for */
+    bool is_found; /* the node, or one below it, holds the text that is looked for */
     bool is_in_match;
-    bool is_kept;
     bool is_open;
     int row;
 } Branch;
 
-typedef struct Tree {
-    CostTable *costs;
+typedef struct Outline {
+    const CallNode *nodes;
     int count;
-    Branch *branches; /* [-1] stands for the root */
-    int *ranking;
-} Tree;
+    const int *ranking;
+    Branch *branches; /* [TABLE_ROOT] stands for the root */
+    bool *is_kept;
+} Outline;
 
-static const CallGroup *group_at(const Tree *tree, int number)
+static void measure(const Outline *tree, const Filter *filter, const char *text)
 {
-    return call_profile_group(tree->costs->profile, number);
-}
-
-static void measure(Tree *tree, const char *text)
-{
-    tree->branches[TABLE_ROOT] =
-        (Branch){.weight_ns = INT64_MAX, .is_kept = true, .is_open = true, .row = TABLE_ROOT};
+    tree->branches[TABLE_ROOT] = (Branch){.is_open = true, .row = TABLE_ROOT};
     for (int i = 0; i < tree->count; i++) {
-        const CallGroup *group = group_at(tree, i);
         Branch *branch = &tree->branches[i];
-        Branch *parent = &tree->branches[group->parent];
+        Branch *parent = &tree->branches[tree->nodes[i].parent];
         parent->callee_count++;
-        branch->weight_ns =
-            group->is_trigger ? parent->weight_ns : MIN(group->inclusive_ns, parent->weight_ns);
-        branch->is_found =
-            text && text_holds(label_function(tree->costs->filter, group->function_id), text);
+        branch->is_found = text && text_holds(call_node_label(filter, &tree->nodes[i]), text);
         branch->is_in_match = branch->is_found || parent->is_in_match;
-        tree->ranking[i] = i;
     }
     for (int i = tree->count; i--;)
-        tree->branches[group_at(tree, i)->parent].is_found |= tree->branches[i].is_found;
-}
-
-static int compare_weights(const void *left, const void *right, void *context)
-{
-    const Branch *branches = context;
-    int64_t a = branches[*(const int *)left].weight_ns, b = branches[*(const int *)right].weight_ns;
-    return (a < b) - (a > b);
+        tree->branches[tree->nodes[i].parent].is_found |= tree->branches[i].is_found;
 }
 
 /* A row is opened whole or not at all, so that the viewer can fetch the rest by `under`. */
-static void open_heaviest(Tree *tree, int64_t room)
+static void open_heaviest(const Outline *tree, int64_t room)
 {
     room -= tree->branches[TABLE_ROOT].callee_count;
     for (int pass = 0; pass < 2; pass++) {
@@ -83,42 +64,44 @@ static void open_heaviest(Tree *tree, int64_t room)
         }
     }
     for (int i = 0; i < tree->count; i++)
-        tree->branches[i].is_kept = tree->branches[group_at(tree, i)->parent].is_open;
+        tree->is_kept[i] = tree->branches[tree->nodes[i].parent].is_open;
 }
 
 /* Returns how many rows there would be without the limit. */
-static int64_t keep_heaviest(Tree *tree, int64_t limit, bool matches)
+static int64_t keep_heaviest(const Outline *tree, int64_t limit, bool matches)
 {
     int64_t count = 0;
     for (int i = 0; i < tree->count; i++) {
-        Branch *branch = &tree->branches[tree->ranking[i]];
+        const Branch *branch = &tree->branches[tree->ranking[i]];
         if (!matches || branch->is_found || branch->is_in_match)
-            branch->is_kept = count++ < limit || !limit;
+            tree->is_kept[tree->ranking[i]] = count++ < limit || !limit;
     }
     return count;
 }
 
-static void add_rows(Tree *tree, bool as_list)
+static void add_rows(const Outline *tree, CostTable *costs, bool as_list)
 {
-    for (int i = 0; i < tree->count && !filter_cancelled(tree->costs->filter); i++) {
+    call_profile_sum_paths(costs->profile, tree->is_kept);
+    for (int i = 0; i < tree->count && !filter_cancelled(costs->filter); i++) {
         int number = tree->ranking[i];
-        const CallGroup *group = group_at(tree, number);
+        if (!tree->is_kept[number])
+            continue;
+        const CallNode *node = &tree->nodes[number];
         Branch *branch = &tree->branches[number];
-        Cell cells[] = {cell_integer(group->is_trigger), cell_integer(branch->callee_count),
-                        cell_integer(number + 1)};
-        if (branch->is_kept)
-            branch->row = cost_table_add(tree->costs,
-                                         as_list ? TABLE_ROOT : tree->branches[group->parent].row,
-                                         group, cells, G_N_ELEMENTS(cells));
+        Cell cells[] = {cell_integer(node->kind == NODE_CAPTURED_CALL),
+                        cell_integer(branch->callee_count), cell_integer(number + 1)};
+        branch->row = cost_table_add(costs, as_list ? TABLE_ROOT : tree->branches[node->parent].row,
+                                     call_profile_find(costs->profile, id_key(0, number)), cells,
+                                     G_N_ELEMENTS(cells));
     }
 }
 
 /* Returns how many rows the whole answer has, or 0 if the table is that. */
-static int64_t choose_rows(Tree *tree, const Filter *filter)
+static int64_t choose_rows(const Outline *tree, const Filter *filter)
 {
     int64_t under = filter_number(filter, "under");
     for (int i = 0; under && i < tree->count; i++)
-        tree->branches[i].is_kept = group_at(tree, i)->parent == under - 1;
+        tree->is_kept[i] = tree->nodes[i].parent == under - 1;
     if (under)
         return 0;
     if (filter_number(filter, "open")) {
@@ -135,16 +118,17 @@ static Table *run(const Filter *filter, GError **error)
     g_autoptr(CostTable) costs = cost_table_new(filter, columns, G_N_ELEMENTS(columns), error);
     if (!costs)
         return NULL;
-    call_profile_merge_paths(costs->profile, filter_number(filter, "by"));
-    int count = (int)costs->profile->groups->len;
+    g_autoptr(CallTree) paths =
+        call_profile_merge_paths(costs->profile, filter_number(filter, "by"));
+    int count = (int)paths->nodes->len;
+    g_autofree int *ranking = call_tree_rank(paths);
     g_autofree Branch *branches = g_new0(Branch, count + 1);
-    g_autofree int *ranking = g_new0(int, count + 1);
-    Tree tree = {costs, count, branches + 1, ranking};
-    measure(&tree, filter_text(filter, filter_text(filter, "match") ? "match" : "toward"));
-    g_qsort_with_data(ranking, count, sizeof *ranking, compare_weights, tree.branches);
+    g_autofree bool *is_kept = g_new0(bool, count + 1);
+    Outline tree = {(const CallNode *)paths->nodes->data, count, ranking, branches + 1, is_kept};
+    measure(&tree, filter, filter_text(filter, filter_text(filter, "match") ? "match" : "toward"));
     int64_t whole_count = choose_rows(&tree, filter);
     bool as_list = filter_number(filter, "under");
-    add_rows(&tree, as_list);
+    add_rows(&tree, costs, as_list);
 
     Table *table = cost_table_finish(costs);
     table->is_tree = !as_list;

@@ -1,6 +1,6 @@
 /* From the outermost call of one thread, the chain of the costliest callees. */
 #include "analysis/calls/cost_table.h"
-#include "analysis/query/label.h"
+#include "analysis/query/id_map.h"
 #include "analysis/query/views.h"
 
 /* The path ends where the time has spread out this far. */
@@ -23,19 +23,25 @@ static int64_t thread_merit(const Filter *filter, const Table *threads, int64_t 
     return thread->tid == capture_process(filter->capture, thread->process_id)->pid;
 }
 
-static int choose_root(const Filter *filter, const CallProfile *profile, const Table *threads)
+static const CallGroup *sums_of(const CallProfile *profile, int number)
 {
-    int best = TABLE_ROOT;
-    int64_t best_merit = -1;
-    for (int i = 0; i < (int)profile->groups->len; i++) {
-        const CallGroup *group = call_profile_group(profile, i);
-        if (group->parent != TABLE_ROOT)
+    return call_profile_find(profile, id_key(0, number));
+}
+
+static int choose_root(const CostTable *costs, const CallTree *tree, const Table *threads)
+{
+    int best = 0;
+    int64_t best_merit = INT64_MIN;
+    for (int i = 0; i < (int)tree->nodes->len; i++) {
+        const CallNode *node = call_tree_node(tree, i);
+        if (node->parent != TABLE_ROOT)
             continue;
         int64_t merit =
-            group->is_trigger ? INT64_MAX : thread_merit(filter, threads, group->thread_id);
-        if (best == TABLE_ROOT || merit > best_merit ||
-            (merit == best_merit &&
-             group->inclusive_ns > call_profile_group(profile, best)->inclusive_ns)) {
+            node->kind == NODE_CAPTURED_CALL
+                ? INT64_MAX
+                : thread_merit(costs->filter, threads, sums_of(costs->profile, i)->thread_id);
+        if (merit > best_merit ||
+            (merit == best_merit && node->inclusive > call_tree_node(tree, best)->inclusive)) {
             best = i;
             best_merit = merit;
         }
@@ -43,26 +49,23 @@ static int choose_root(const Filter *filter, const CallProfile *profile, const T
     return best;
 }
 
-static void add_path(CostTable *costs, int root)
+/* Returns each node's heaviest callee, or 0; and sums the chains of those from every root. */
+static int *find_chains(CallProfile *profile, const CallTree *tree)
 {
-    const CallProfile *profile = costs->profile;
-    g_autofree int *heaviest_callee = g_new0(int, profile->groups->len); /* 0 for none */
-    for (int i = 0; i < (int)profile->groups->len; i++) {
-        const CallGroup *group = call_profile_group(profile, i);
-        int *rival = group->parent == TABLE_ROOT ? NULL : &heaviest_callee[group->parent];
-        if (rival &&
-            (!*rival || group->inclusive_ns > call_profile_group(profile, *rival)->inclusive_ns))
+    int *next = g_new0(int, tree->nodes->len);
+    g_autofree bool *in_chain = g_new0(bool, tree->nodes->len);
+    for (int i = 0; i < (int)tree->nodes->len; i++) {
+        const CallNode *node = call_tree_node(tree, i);
+        int *rival = node->parent == TABLE_ROOT ? NULL : &next[node->parent];
+        if (rival && (!*rival || node->inclusive > call_tree_node(tree, *rival)->inclusive))
             *rival = i;
     }
-    costs->whole_ns = call_profile_group(profile, root)->inclusive_ns;
-    for (int number = root;; number = heaviest_callee[number]) {
-        const CallGroup *group = call_profile_group(profile, number);
-        cost_table_add(costs, TABLE_ROOT, group, (Cell[]){cell_integer(costs->table->row_count)},
-                       1);
-        int64_t callee_ns = call_profile_group(profile, heaviest_callee[number])->inclusive_ns;
-        if (!heaviest_callee[number] || callee_ns < costs->whole_ns / 100 * LEAST_PERCENT)
-            return;
+    for (int i = 0; i < (int)tree->nodes->len; i++) {
+        int parent = call_tree_node(tree, i)->parent;
+        in_chain[i] = parent == TABLE_ROOT || (in_chain[parent] && next[parent] == i);
     }
+    call_profile_sum_paths(profile, in_chain);
+    return next;
 }
 
 static Table *run(const Filter *filter, GError **error)
@@ -70,17 +73,24 @@ static Table *run(const Filter *filter, GError **error)
     g_autoptr(CostTable) costs = cost_table_new(filter, columns, G_N_ELEMENTS(columns), error);
     if (!costs)
         return NULL;
-    call_profile_merge_paths(costs->profile, true);
-    if (!costs->profile->groups->len)
+    g_autoptr(CallTree) tree = call_profile_merge_paths(costs->profile, true);
+    if (!tree->nodes->len)
         return cost_table_finish(costs);
     g_autoptr(Table) threads =
         view_run_within(filter, (ViewCall){&threads_view, .limit = 64}, error);
     if (!threads)
         return NULL;
-    int root = choose_root(filter, costs->profile, threads);
-    add_path(costs, root);
+    g_autofree int *next = find_chains(costs->profile, tree);
+    int number = choose_root(costs, tree, threads);
+    costs->whole_ns = call_tree_node(tree, number)->inclusive;
     table_note(costs->table, "On %s. Each function calls the next.",
-               label_thread(filter, call_profile_group(costs->profile, root)->thread_id));
+               label_thread(filter, sums_of(costs->profile, number)->thread_id));
+    do {
+        Cell step = cell_integer(costs->table->row_count);
+        cost_table_add(costs, TABLE_ROOT, sums_of(costs->profile, number), &step, 1);
+        number = next[number];
+    } while (number &&
+             call_tree_node(tree, number)->inclusive >= costs->whole_ns / 100 * LEAST_PERCENT);
     return cost_table_finish(costs);
 }
 

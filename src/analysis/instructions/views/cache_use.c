@@ -57,7 +57,7 @@ static Table *by_instruction(const Filter *filter, const TraceProfile *profile)
         const LocationRow *location = site_own_location(capture, site);
         InstructionText text = site_text(capture, site);
         TRACE_TABLE_ADD(table, TABLE_ROOT, &site->costs, profile,
-                        cell_text(trace_function_label(capture, site->function_id)),
+                        cell_text(label_function(filter, site->function_id)),
                         cell_text(location_label(filter, location)),
                         cell_text(address_label(filter, code->address)), cell_text(text.text),
                         cell_if(miss_count, cell_text(data_label(filter, site->data_id))),

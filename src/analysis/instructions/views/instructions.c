@@ -45,7 +45,7 @@ static void add_row(Table *table, const Filter *filter, const Walk *walk, const 
     int64_t function_id = code_outer_location(capture, walk->code)->function_id;
     InstructionText text = code_text(walk->code);
     TABLE_ADD(table, cell_integer(walk->seq), cell_text(address_label(filter, walk->code->address)),
-              cell_text(trace_function_label(capture, function_id)),
+              cell_text(label_function(filter, function_id)),
               cell_text(location_label(filter, location)), cell_text(text.text),
               cell_if(accesses->len, cell_text(accesses->str)), cell_id(location->line),
               cell_id(function_id));

@@ -37,10 +37,8 @@ static Table *run(const Filter *filter, GError **error)
             cell_id(site_own_location(capture, site)->line), cell_text(text.text),
             cell_percent(costs[COST_TAKEN], costs[COST_MIX + CLASS_BRANCH]),
             cell_if(costs[COST_L1D_MISSES], cell_text(data_label(filter, site->data_id))),
-            cell_if(inner_id != site->function_id,
-                    cell_text(trace_function_label(capture, inner_id))),
-            cell_integer(site->first_seq),
-            cell_text(trace_function_label(capture, site->function_id)));
+            cell_if(inner_id != site->function_id, cell_text(label_function(filter, inner_id))),
+            cell_integer(site->first_seq), cell_text(label_function(filter, site->function_id)));
     }
     return trace_table_finish(filter, table);
 }

@@ -68,7 +68,7 @@ static const TraceFunction *rank(const Findings *findings, int cost)
 
 static const char *name_of(const Findings *findings, const TraceFunction *function)
 {
-    return trace_function_label(findings->filter->capture, function->function_id);
+    return label_function(findings->filter, function->function_id);
 }
 
 static void add(const Findings *findings, const TraceFunction *function, int64_t line,

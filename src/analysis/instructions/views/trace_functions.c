@@ -24,11 +24,10 @@ static Table *run(const Filter *filter, GError **error)
     for (guint i = 0; i < functions->len; i++) {
         const TraceFunction *function = &g_array_index(functions, TraceFunction, i);
         int64_t id = function->function_id;
-        TRACE_TABLE_ADD(table, TABLE_ROOT, &function->costs, profile,
-                        cell_text(trace_function_label(capture, id)),
-                        cell_text(label_module(capture, capture_function(capture, id)->module_id)),
-                        cell_integer(function->calls), cell_integer(function->inclusive),
-                        cell_id(id));
+        TRACE_TABLE_ADD(
+            table, TABLE_ROOT, &function->costs, profile, cell_text(label_function(filter, id)),
+            cell_text(label_module(capture, capture_function(capture, id)->module_id)),
+            cell_integer(function->calls), cell_integer(function->inclusive), cell_id(id));
     }
     table_sort(table, "-instructions", NULL);
     return trace_table_finish(filter, table);

@@ -25,7 +25,7 @@ static Table *run(const Filter *filter, GError **error)
         const TraceNode *node = profile->nodes->pdata[i];
         int64_t id = node->function_id;
         TRACE_TABLE_ADD(table, node->parent->number - 1, &node->inclusive, profile,
-                        cell_text(trace_function_label(capture, id)),
+                        cell_text(label_function(filter, id)),
                         cell_text(label_module(capture, capture_function(capture, id)->module_id)),
                         cell_integer(node->calls), cell_integer(node->own.of[COST_INSTRUCTIONS]),
                         cell_id(id));

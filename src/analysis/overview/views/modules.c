@@ -1,7 +1,7 @@
 /* The binaries of the visible processes, with their samples and the state of their symbols. */
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
-#include "analysis/stacks/stack_counts.h"
+#include "analysis/stacks/sources.h"
 
 static const Column columns[] = {
     {"module", "Module", COLUMN_TEXT, COLUMN_SHOWN},
@@ -16,6 +16,34 @@ static const Column columns[] = {
     {"module_id", "Module id", COLUMN_ID, COLUMN_LINK},
 };
 
+typedef struct ModuleSamples {
+    int64_t inclusive;
+    int64_t exclusive;
+    int64_t last_stack_id; /* so that a stack counts once */
+} ModuleSamples;
+
+/* Fills `modules`, by module id, and returns the number of all samples. */
+static int64_t count_samples(const Filter *filter, ModuleSamples *modules)
+{
+    g_autoptr(GArray) stacks = sampled_stacks(filter, NULL);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
+    int64_t total = 0;
+    for (guint i = 0; i < stacks->len; i++) {
+        const WeightedStack *stack = &g_array_index(stacks, WeightedStack, i);
+        int64_t count = stack->weights[COUNT_WEIGHT];
+        total += count;
+        capture_expand_stack(filter->capture, stack->stack_id, entries);
+        for (guint depth = 0; depth < entries->len; depth++) {
+            const FrameRow *frame = g_array_index(entries, StackEntry, depth).frame;
+            ModuleSamples *module = &modules[capture_module(filter->capture, frame->module_id)->id];
+            module->exclusive += depth == 0 ? count : 0;
+            module->inclusive += module->last_stack_id == stack->stack_id ? 0 : count;
+            module->last_stack_id = stack->stack_id;
+        }
+    }
+    return total;
+}
+
 static Table *run(const Filter *filter, GError **error)
 {
     Capture *capture = filter->capture;
@@ -25,12 +53,9 @@ static Table *run(const Filter *filter, GError **error)
         if (filter_has_process(filter, mapping->process_id))
             id_set_add(mapped, mapping->module_id);
     }
-    Selection selection = filter_selection(filter, STREAM_SAMPLES);
-    g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, NULL);
-    g_autofree ModuleSamples *samples = stack_counts_by_module(capture, counts);
-    int64_t sample_count = 0;
-    for (guint i = 0; i < counts->len; i++)
-        sample_count += g_array_index(counts, StackCount, i).weight;
+    g_autofree ModuleSamples *samples =
+        g_new0(ModuleSamples, capture_last_id(capture, STREAM_MODULES) + 1);
+    int64_t sample_count = count_samples(filter, samples);
 
     Table *table = TABLE_NEW(columns);
     for (int64_t id = 1; id <= capture_last_id(capture, STREAM_MODULES); id++) {

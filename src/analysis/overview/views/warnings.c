@@ -2,7 +2,7 @@
 #include "analysis/query/label.h"
 #include "analysis/query/tally.h"
 #include "analysis/query/views.h"
-#include "analysis/stacks/stack_counts.h"
+#include "analysis/stacks/sources.h"
 
 static const Column columns[] = {
     {"kind", "Kind", COLUMN_TEXT, COLUMN_SHOWN},
@@ -114,16 +114,15 @@ static void warn_of_symbols(Table *table, const Filter *filter, const Table *mod
 
 static void warn_of_stacks(Table *table, const Filter *filter)
 {
-    Selection selection = filter_selection(filter, STREAM_SAMPLES);
-    g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, NULL);
+    g_autoptr(GArray) counts = sampled_stacks(filter, NULL);
     int64_t all = 0, cut = 0, missing = 0;
     for (guint i = 0; i < counts->len; i++) {
-        const StackCount *count = &g_array_index(counts, StackCount, i);
-        all += count->weight;
+        const WeightedStack *count = &g_array_index(counts, WeightedStack, i);
+        all += count->weights[COUNT_WEIGHT];
         if (!count->stack_id)
-            missing += count->weight;
+            missing += count->weights[COUNT_WEIGHT];
         else if (!capture_stack(filter->capture, count->stack_id)->complete)
-            cut += count->weight;
+            cut += count->weights[COUNT_WEIGHT];
     }
     if (cut > 0)
         warn(

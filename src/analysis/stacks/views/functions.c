@@ -1,6 +1,6 @@
 /* The functions that samples fell in, over all chosen threads. */
 #include "analysis/query/view.h"
-#include "analysis/stacks/call_tree.h"
+#include "analysis/stacks/stack_table.h"
 
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -16,16 +16,16 @@ static const Column columns[] = {
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(EventScope) scope = NULL;
-    if (!event_scope_choose(filter, &scope, error))
+    g_auto(StackQuery) query = {filter, &stack_sources[STACKS_OF_SAMPLES], COUNT_WEIGHT,
+                                GROUP_BY_NOTHING};
+    if (!stack_query_choose_scope(&query, error))
         return NULL;
-    Selection selection = filter_selection(filter, STREAM_SAMPLES);
-    g_autoptr(GArray) counts = stack_counts_new(filter, &selection, GROUP_BY_NOTHING, scope);
-    g_autoptr(CallTree) tree = call_tree_new(filter, counts, &(CallTreeShape){.flat = true});
+    g_autoptr(CallTree) tree = call_tree_new((CallTreeShape){.flat = true});
+    call_tree_add(tree, &query, 1, NULL);
 
     Table *table = TABLE_NEW(columns);
     for (guint i = 0; i < tree->nodes->len; i++) {
-        const CallNode *node = &g_array_index(tree->nodes, CallNode, i);
+        const CallNode *node = call_tree_node(tree, i);
         FunctionCells function = call_node_cells(filter, node);
         TABLE_ADD(table, cell_text(call_node_label(filter, node)), function.module,
                   cell_integer(node->exclusive), cell_percent(node->exclusive, tree->weight),
@@ -34,7 +34,7 @@ static Table *run(const Filter *filter, GError **error)
     }
     table_sort(table, "-inclusive", error);
     table_sort(table, "-exclusive", error);
-    stack_counts_explain_lack(filter, counts, table);
+    stack_table_explain_stackless(filter, tree, table);
     return view_explain_absence(filter, STREAM_SAMPLES, table);
 }
 

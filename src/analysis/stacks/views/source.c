@@ -3,6 +3,7 @@
 
 #include "analysis/query/source_files.h"
 #include "analysis/query/view.h"
+#include "analysis/stacks/sources.h"
 #include "base/error.h"
 
 #define LINE_LIMIT 200000
@@ -23,31 +24,15 @@ typedef struct Line {
     int64_t latest_stack_id; /* so that recursion counts once */
 } Line;
 
-/* From each sampled stack's id to its number of samples. */
-static GHashTable *count_stacks(const Filter *filter)
-{
-    GHashTable *counts = g_hash_table_new(NULL, NULL);
-    Selection selection = filter_selection(filter, STREAM_SAMPLES);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    for (const SampleRow *sample; !filter_cancelled(filter) && (sample = scan_next(scan));) {
-        void *key = GSIZE_TO_POINTER(sample->stack_id);
-        gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
-        g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + 1));
-    }
-    return counts;
-}
-
 /* Returns an array of Line, by line number. */
 static GArray *count_lines(const Filter *filter, int64_t file_id)
 {
     GArray *lines = g_array_new(FALSE, TRUE, sizeof(Line));
-    g_autoptr(GHashTable) counts = count_stacks(filter);
+    g_autoptr(GArray) stacks = sampled_stacks(filter, NULL);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
-    GHashTableIter stacks;
-    void *key, *count;
-    g_hash_table_iter_init(&stacks, counts);
-    while (g_hash_table_iter_next(&stacks, &key, &count) && !filter_cancelled(filter)) {
-        int64_t stack_id = (int64_t)GPOINTER_TO_SIZE(key);
+    for (guint number = 0; number < stacks->len && !filter_cancelled(filter); number++) {
+        const WeightedStack *stack = &g_array_index(stacks, WeightedStack, number);
+        int64_t stack_id = stack->stack_id, count = stack->weights[COUNT_WEIGHT];
         capture_expand_stack(filter->capture, stack_id, entries);
         for (guint i = 0; i < entries->len; i++) {
             const LocationRow *location = g_array_index(entries, StackEntry, i).location;
@@ -55,8 +40,8 @@ static GArray *count_lines(const Filter *filter, int64_t file_id)
                 continue;
             g_array_set_size(lines, MAX(lines->len, location->line + 1));
             Line *line = &g_array_index(lines, Line, location->line);
-            line->exclusive += i == 0 ? GPOINTER_TO_SIZE(count) : 0;
-            line->inclusive += line->latest_stack_id != stack_id ? GPOINTER_TO_SIZE(count) : 0;
+            line->exclusive += i == 0 ? count : 0;
+            line->inclusive += line->latest_stack_id != stack_id ? count : 0;
             line->latest_stack_id = stack_id;
         }
     }

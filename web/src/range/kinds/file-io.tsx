@@ -40,7 +40,7 @@ function ByStack({ within }: KindProps) {
     <StackTree
       name="File I/O by stack"
       setting="io"
-      view="file-io-stacks"
+      source="file-io"
       options={{ ...within, weight }}
       ungrouped
       tools={<Dropdown label="Weight" options={WEIGHTS} value={weight} onChange={setWeight} />}

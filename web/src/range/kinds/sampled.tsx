@@ -1,7 +1,6 @@
 // The kinds that are made of call stacks: samples, and time off a core.
-import type { Options } from '../../api/client';
 import { TrackButton } from '../../lists/Tracking';
-import { StackTree } from '../../stacks/StackTree';
+import { StackTree, type StackSource } from '../../stacks/StackTree';
 import { timedLink } from '../../table/links';
 import { Table } from '../../table/Table';
 import { useInsideEvent } from '../inside-event';
@@ -11,21 +10,19 @@ import { SummaryOrItems } from '../SummaryOrItems';
 interface StacksProps extends KindProps {
   name: string;
   setting: string;
-  options?: Options;
+  source?: StackSource;
 }
 
 const SAMPLED = 'Sampled functions';
 const WAITS = 'Time off a core';
-const OF_WAITS = { waits: true };
 
-function Stacks({ within, options, ...rest }: StacksProps) {
+function Stacks({ within, source = 'samples', ...rest }: StacksProps) {
   const [inside, choice] = useInsideEvent(rest.setting, within);
-  const all = { ...within, ...options, ...inside };
   return (
     <StackTree
       {...rest}
-      view="stacks"
-      options={all}
+      source={source}
+      options={{ ...within, ...inside }}
       tools={
         <>
           {choice}
@@ -60,9 +57,7 @@ export const sampledFunctions: Kind = {
 export const waitStacks: Kind = {
   value: 'waits',
   label: WAITS,
-  Content: ({ within }) => (
-    <Stacks name={WAITS} setting="range" within={within} options={OF_WAITS} />
-  ),
+  Content: ({ within }) => <Stacks name={WAITS} setting="range" within={within} source="waits" />,
 };
 
 export const allSamples: Kind = {
@@ -74,7 +69,5 @@ export const allSamples: Kind = {
 export const allWaits: Kind = {
   value: 'waits',
   label: WAITS,
-  Content: ({ within }) => (
-    <Stacks name={WAITS} setting="stacks" within={within} options={OF_WAITS} />
-  ),
+  Content: ({ within }) => <Stacks name={WAITS} setting="stacks" within={within} source="waits" />,
 };

@@ -1,0 +1,125 @@
+/* Reads a run's weighted stacks, into a list of functions or a tree of them. Functions are matched
+ * by name, since their ids differ between captures. */
+#include "analysis/compare/readers.h"
+#include "analysis/query/label.h"
+#include "base/error.h"
+
+#define WHOLE_RUN FRAME_BLOCK_COUNT
+
+typedef struct StackReading {
+    const Run *run;
+    StackQuery query;
+    Aspect aspect;
+    GHashTable
+        *weights; /* by node: an array of its weight in each block, and at WHOLE_RUN in all */
+    int block;    /* that is being read, or WHOLE_RUN */
+} StackReading;
+
+static void add_to(const StackReading *reading, ComparisonNode *node, const WeightedStack *stack,
+                   bool is_innermost)
+{
+    if (!node)
+        return;
+    double *weights = g_hash_table_lookup(reading->weights, node);
+    if (!weights)
+        g_hash_table_insert(reading->weights, node, weights = g_new0(double, WHOLE_RUN + 1));
+    Sums *sums = &(reading->block == WHOLE_RUN ? node->sums : node->frame_sums)[reading->run->side];
+    bool is_new = node->last_seen_in != reading->run->comparison->stack_count;
+    node->last_seen_in = reading->run->comparison->stack_count;
+    node->is_judged = true;
+    int64_t weight = stack->weights[reading->query.weight];
+    weights[reading->block] += is_new ? weight : 0;
+    sums->total += is_new ? weight : 0;
+    sums->self += is_innermost ? weight : 0;
+    if (reading->query.source->has_paths ? is_innermost : is_new)
+        sums->count += stack->weights[COUNT_WEIGHT];
+}
+
+static void add_stack(const WeightedStack *stack, const GArray *entries, void *context)
+{
+    const StackReading *reading = context;
+    const Run *run = reading->run;
+    if (entries->len == 0)
+        return;
+    run->comparison->stack_count++;
+    ComparisonNode *parent = run_process(
+        run, reading->aspect, capture_thread(run->filter->capture, stack->thread_id)->process_id);
+    add_to(reading, parent, stack, false);
+    for (guint depth = entries->len; depth-- > 0;) {
+        const char *name =
+            label_stack_entry(run->filter, &g_array_index(entries, StackEntry, depth));
+        ComparisonNode *node = comparison_child(run->comparison, reading->aspect, parent, name);
+        add_to(reading, node, stack, depth == 0);
+        parent = reading->aspect == ASPECT_STACKS ? node : parent;
+    }
+}
+
+/* Reads the frames of the current block; neighbouring frames make one span. */
+static void read_block(StackReading *reading)
+{
+    const Window *windows = (const Window *)reading->run->windows->data;
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    for (guint first = 0, end = 0; first < reading->run->windows->len; first = end) {
+        while (end < reading->run->windows->len && windows[end].block == windows[first].block)
+            end++;
+        Span span = {0, windows[first].start_ns, windows[end - 1].end_ns - windows[first].start_ns};
+        if (windows[first].block == reading->block)
+            g_array_append_val(spans, span);
+    }
+    StackQuery query = reading->query;
+    query.spans = (const Span *)spans->data;
+    query.span_count = spans->len;
+    if (spans->len > 0)
+        stack_query_visit(&query, add_stack, reading, NULL);
+}
+
+static void add_values(void *key, void *value, void *context)
+{
+    ComparisonNode *node = key;
+    const double *weights = value;
+    const Run *run = context;
+    run_values_add(run_values(run, node->runs), weights[WHOLE_RUN]);
+    for (int block = 0; block < FRAME_BLOCK_COUNT; block++) {
+        if (run->block_frames[block] > 0)
+            run_values_add(run_values(run, node->frame_runs),
+                           weights[block] / run->block_frames[block]);
+    }
+}
+
+static bool choose_query(const Run *run, StackQuery *query, GError **error)
+{
+    const Filter *filter = run->filter;
+    bool has_calls = capture_row_count(filter->capture, STREAM_CALL_NODES) > 0;
+    bool is_named = filter_text(filter, "source");
+    const StackSource *source =
+        stack_source_choose(filter, has_calls ? STACKS_OF_CALLS : STACKS_OF_SAMPLES);
+    if ((is_named && !stack_source_check(source, filter->capture, error)) ||
+        !stack_query_init(query, filter, source, error))
+        return false;
+    /* Counts of samples would differ with the rate of sampling. */
+    if (source->stream == STREAM_SAMPLES && !filter_text(filter, "weight"))
+        query->weight = SAMPLED_TIME_WEIGHT;
+    return !is_named || !run->budget || stack_query_adds_up(query) ||
+           error_set(error, "these stacks cannot be divided among frames; leave --budget out");
+}
+
+bool run_read_stacks(const Run *run, GError **error)
+{
+    g_autoptr(GHashTable) weights = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    bool as_tree = filter_number(run->filter, "show") == ASPECT_STACKS;
+    StackReading reading = {
+        run, {0}, as_tree ? ASPECT_STACKS : ASPECT_FUNCTIONS, weights, WHOLE_RUN};
+    if (!choose_query(run, &reading.query, error) ||
+        !stack_query_visit(&reading.query, add_stack, &reading, error))
+        return false;
+    Comparison *comparison = run->comparison;
+    comparison->source = reading.query.source;
+    comparison->weight = &reading.query.source->weights[reading.query.weight];
+    comparison->has_paths |= reading.query.source->has_paths;
+    comparison->lacks_frame_weights |= !stack_query_adds_up(&reading.query);
+    for (reading.block = 0; !comparison->lacks_frame_weights && reading.block < WHOLE_RUN;
+         reading.block++)
+        read_block(&reading);
+    g_hash_table_foreach(weights, add_values, (void *)run);
+    return true;
+}
