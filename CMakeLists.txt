@@ -2,6 +2,17 @@ cmake_minimum_required(VERSION 3.20)
 project(Tickscope VERSION 0.1.0 LANGUAGES C ASM
         DESCRIPTION "A timing profiler for games, engines and servers on Linux")
 
+# Toolchain files spell a processor in several ways, or leave it out.
+string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" TICKSCOPE_ARCH)
+if(NOT TICKSCOPE_ARCH)
+    set(TICKSCOPE_ARCH ${CMAKE_HOST_SYSTEM_PROCESSOR})
+endif()
+string(REGEX REPLACE "^(amd64|x64|x86-64)$" x86_64 TICKSCOPE_ARCH ${TICKSCOPE_ARCH})
+set(TICKSCOPE_ARCH_DIR ${PROJECT_SOURCE_DIR}/src/arch/${TICKSCOPE_ARCH})
+if(NOT IS_DIRECTORY ${TICKSCOPE_ARCH_DIR})
+    message(FATAL_ERROR "Tickscope does not support the processor ${TICKSCOPE_ARCH}")
+endif()
+
 # A title that builds Tickscope as a part of itself wants only the library that it links to.
 if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
     add_subdirectory(src/target/runtime)

@@ -22,13 +22,13 @@ static __attribute__((noipa)) void measure(ProcessCode *code, int extra_depth)
         sink = extra_depth;
         return;
     }
-    static const int order[STACK_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    static const int order[REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                              REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                              REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
     ucontext_t context;
     getcontext(&context);
-    uint64_t registers[STACK_REGISTER_COUNT];
-    for (int i = 0; i < STACK_REGISTER_COUNT; i++)
+    uint64_t registers[REGISTER_COUNT];
+    for (int i = 0; i < REGISTER_COUNT; i++)
         registers[i] = context.uc_mcontext.gregs[order[i]];
     uint64_t bottom = context.uc_mcontext.gregs[REG_RSP];
     StackSnapshot snapshot = {

@@ -39,6 +39,29 @@ function(tickscope_layer name)
     set_property(GLOBAL APPEND PROPERTY TICKSCOPE_LAYERS ${name})
 endfunction()
 
+# tickscope_freestanding(TARGET): for code that a stub calls inside a title. A stub saves no vector
+# register and any libc function may be hooked, so the compiler must bring in neither.
+function(tickscope_freestanding target)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+    target_compile_options(${target} PRIVATE
+                           "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding>"
+                           "$<$<COMPILE_LANGUAGE:C>:-fno-stack-protector;-fasynchronous-unwind-tables>")
+endfunction()
+
+# tickscope_agent(NAME): libtickscope-NAME.so, which the recorder loads into a title. It is made of
+# this folder's C files, and of the architecture's assembly that is named after the folder.
+function(tickscope_agent name)
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    file(GLOB sources CONFIGURE_DEPENDS *.c ${TICKSCOPE_ARCH_DIR}/${folder}_*.S)
+    add_library(tickscope_${name} SHARED ${sources})
+    tickscope_freestanding(tickscope_${name})
+    set_target_properties(tickscope_${name} PROPERTIES OUTPUT_NAME tickscope-${name}
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tickscope)
+    target_link_options(tickscope_${name} PRIVATE LINKER:--no-undefined,-z,nodelete,-z,now)
+    install(TARGETS tickscope_${name} LIBRARY DESTINATION libexec/tickscope)
+endfunction()
+
 # tickscope_list_files(TARGET LIST FOLDERS): writes LIST.inc, with ENTRY(name) for each name.c in the
 # folders that match, so that adding a command or a view is adding one file.
 function(tickscope_list_files target list folders)

@@ -10,8 +10,6 @@
 #include "symbols/binary/elf_file.h"
 #include "symbols/unwind/unwinder.h"
 
-G_STATIC_ASSERT(STACK_REGISTER_COUNT == REGISTER_COUNT);
-
 struct Stacks {
     Builder *builder;
     BinarySet *binaries;

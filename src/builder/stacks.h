@@ -2,12 +2,10 @@
  * on a worker thread. Writes modules, mappings, stacks, frames, locations, functions and files. */
 #pragma once
 
+#include "arch/registers.h"
 #include "builder/builder.h"
 #include "symbols/binary/binary.h"
 #include "symbols/unwind/redirects.h"
-
-/* In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
-#define STACK_REGISTER_COUNT 17
 
 typedef struct StackBytes {
     uint64_t address;

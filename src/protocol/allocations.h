@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#include "arch/abi.h"
+
 #define MEMORY_LIBRARY_NAME "libtickscope-memory.so"
 
 /* long (void): makes a sealed MemoryShared and returns its descriptor, or minus an errno. The name
@@ -98,7 +100,7 @@ typedef struct MemoryShared {
     uint32_t has_given_up; /* the title has entered seccomp's strict mode */
 
     /* The title's own. A stack is named by its hash, and is sent when that is not in its slot. */
-    _Alignas(4096) uint64_t sent_stacks[MEMORY_STACK_SLOTS];
+    _Alignas(PAGE_BYTES) uint64_t sent_stacks[MEMORY_STACK_SLOTS];
     CachedRule rules[MEMORY_RULE_SLOTS];
 
     uint64_t ring[MEMORY_RING_WORDS];

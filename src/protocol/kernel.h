@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "arch/kernel.h"
+
 #define KERNEL_RING_LIMIT 16
 #define KERNEL_NAME_BYTES 16
 #define KERNEL_AFFINITY_WORDS 16
@@ -12,7 +14,6 @@
 /* How much of a stack is copied at most. A switch copies with the run queue locked. */
 #define SAMPLE_STACK_LIMIT_BYTES (256 << 10)
 #define SWITCH_STACK_LIMIT_BYTES (128 << 10)
-#define RED_ZONE_BYTES 128
 
 enum KernelRecordType {
     KERNEL_TASK_SEEN, /* for the first time, or with a new priority or affinity */
@@ -43,13 +44,10 @@ enum KernelWaker {
     KERNEL_BY_TIMER
 };
 
-/* In the system call of a wait: the low 16 bits are in the numbering of 32-bit x86, and the low
- * byte of the call's first argument lies above them. */
-#define KERNEL_CALL_I386 (1 << 29)
+/* In the system call of a wait: the low 16 bits are in the numbering of 32-bit programs, and the
+ * low byte of the call's first argument lies above them. */
+#define KERNEL_CALL_COMPAT (1 << 29)
 #define KERNEL_CALL_ARGUMENT_SHIFT 16
-
-/* Of a thread that runs 32-bit code. */
-#define USER32_CODE_SEGMENT 0x23
 
 /* Starts every record. A task is named by a serial number that is never reused; 0 is a task out of
  * scope. Each task counts its switches in and out, so that the recorder can tell where it lost one.
@@ -85,12 +83,6 @@ struct KernelTask {
     __u32 in_tree;
     char name[KERNEL_NAME_BYTES];
     __u64 affinity[KERNEL_AFFINITY_WORDS];
-};
-
-/* The x86-64 kernel's struct pt_regs. */
-struct KernelRegisters {
-    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    __u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
 /* A switch, wake or sample with a stack. Kernel addresses follow, then the two copies. */

@@ -27,6 +27,7 @@
 #include <linux/perf_event.h>
 #include <stddef.h>
 
+#include "arch/abi.h"
 #include "protocol/probe.h"
 
 #define PROBE_CREATE_SYMBOL "tickscope_probe_create"
@@ -217,13 +218,13 @@ typedef struct ProbeMemory {
                                                            thread's */
 
     /* Nothing from here on is needed once the capture is over. */
-    _Alignas(4096) uint64_t return_addresses[PROBE_LANDING_LIMIT];
-    _Alignas(4096) uint32_t buckets[PROBE_BUCKET_COUNT];
+    _Alignas(PAGE_BYTES) uint64_t return_addresses[PROBE_LANDING_LIMIT];
+    _Alignas(PAGE_BYTES) uint32_t buckets[PROBE_BUCKET_COUNT];
     ProbeParked parked[PROBE_PARKED_LIMIT];
     ProbeThreadSlot thread_slots[PROBE_THREAD_SLOT_LIMIT];
 
     /* The pools. */
-    _Alignas(4096) ProbeNode nodes[PROBE_NODE_LIMIT];
+    _Alignas(PAGE_BYTES) ProbeNode nodes[PROBE_NODE_LIMIT];
     uint64_t words[PROBE_WORD_LIMIT]; /* of histograms, or of rings */
     ProbeCall calls[PROBE_CALL_LIMIT];
 

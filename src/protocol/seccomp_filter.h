@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/abi.h"
+
 #define FILTER_BRANCH_LIMIT 64
 #define FILTER_STEP_LIMIT (4 * BPF_MAXINSNS)
 
@@ -53,7 +55,7 @@ static inline bool filter_takes_jump(const struct sock_filter *jump, uint32_t ac
 static inline bool filter_spares(const struct sock_fprog *filter, int number, const void *caller,
                                  bool may_fail)
 {
-    const struct seccomp_data call = {number, AUDIT_ARCH_X86_64, (uintptr_t)caller, {0}};
+    const struct seccomp_data call = {number, NATIVE_AUDIT_ARCH, (uintptr_t)caller, {0}};
     FilterPath paths[FILTER_BRANCH_LIMIT] = {0};
     int count = 1;
     for (int steps = 0; count > 0; steps++) {

@@ -6,6 +6,7 @@
 
 #include <time.h>
 
+#include "arch/clock.h"
 #include "protocol/title_handshake.h"
 
 #define TITLE_BLOCK_BYTES 16384
@@ -112,7 +113,7 @@ static inline TitleBlock *title_block(TitleHeader *header, uint32_t index)
 static inline uint64_t title_ticks(TitleClockKind clock)
 {
     if (clock == TITLE_CLOCK_TSC)
-        return __builtin_ia32_rdtsc();
+        return counter_ticks();
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;

@@ -8,6 +8,9 @@
 
 #include <stdint.h>
 
+#include "arch/abi.h"
+#include "arch/tracer_frame.h"
+
 #define TRACER_LIBRARY_NAME "libtickscope-tracer.so" /* in libexec/tickscope */
 
 /* int (void): maps fresh memory, and returns its descriptor or minus an errno. */
@@ -42,17 +45,9 @@ typedef enum TracerPhase {
     TRACER_DISCARDED
 } TracerPhase;
 
-/* What the stub pushes: the state in which the hooked function was entered. */
-typedef struct TracerFrame {
-    uint64_t next; /* where the stub goes afterwards */
-    uint64_t hook; /* the address of a ProbeHook */
-    uint64_t r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, flags, rax;
-    uint64_t return_address;
-} TracerFrame;
-
 /* Where translated code keeps what it borrows. One thread is traced at a time. */
 typedef struct TracerSlots {
-    uint64_t rax, rcx, r11, rdi, rsi, spare;
+    BorrowedRegisters borrowed;
     uint64_t target; /* the original address that the thread is going to */
     uint64_t cursor; /* in a log, whose records are a block's word and then its values */
     uint64_t values[TRACER_VALUE_LIMIT + 1]; /* of the block that is running, from 1 */
@@ -66,6 +61,6 @@ typedef struct TracerMemory {
     uint32_t phase;
     int32_t tid; /* these two are of the thread that is asking */
     uint64_t frame_address;
-    _Alignas(4096) TracerSlots slots;
+    _Alignas(PAGE_BYTES) TracerSlots slots;
     uint64_t table[TRACER_TABLE_SLOTS]; /* for indirect jumps, by the target's low bits */
 } TracerMemory;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "analysis/query/filter.h"
+#include "arch/abi.h"
 #include "arch/processor.h"
 
 #define LINE_SHIFT 6
-#define PAGE_SHIFT 12
+#define PAGE_SHIFT __builtin_ctz(PAGE_BYTES)
 
 // clang-format off
 #define GEOMETRY_PARAMETERS \

@@ -71,12 +71,12 @@ static unsigned store_sign_bits(Operands *operands, ZydisRegister name, int64_t 
 {
     CodeBuffer *code = operands->code;
     unsigned id = (uint8_t)ZydisRegisterGetId(name);
-    emit_save(code, RAX, SLOT(rax));
+    emit_save(code, RAX, SLOT(borrowed.rax));
     emit_landmark(code, before, SAVED_RAX);
     EMIT(code, 0xc4, id & 8 ? 0xc1 : 0xe1, /* vmovmskps or vmovmskpd, to %eax */
          0x78 | register_bytes(name) / 32 << 2 | (element_bytes == 8), 0x50, 0xc0 | (id & 7));
     unsigned value = store_register(operands, RAX);
-    emit_load(code, RAX, SLOT(rax));
+    emit_load(code, RAX, SLOT(borrowed.rax));
     emit_landmark(code, before, 0);
     return value;
 }
@@ -228,13 +228,13 @@ static OperandRow describe(Operands *operands, const Decoded *decoded,
 {
     const TranslationRequest *request = operands->request;
     ZydisRegister segment = operand->mem.segment;
-    OperandRow row = {.instruction = before.done,
-                      .size_bytes = MAX(operand->size / 8, 1),
-                      .displacement = (int64_t)(segment == ZYDIS_REGISTER_FS   ? request->fs_base
-                                                : segment == ZYDIS_REGISTER_GS ? request->gs_base
-                                                                               : 0),
-                      .is_short = decoded->facts.address_width == 32 &&
-                                  operand->mem.base != ZYDIS_REGISTER_RSP};
+    OperandRow row = {
+        .instruction = before.done,
+        .size_bytes = MAX(operand->size / 8, 1),
+        .displacement = (int64_t)(segment == ZYDIS_REGISTER_FS   ? request->thread_pointer
+                                  : segment == ZYDIS_REGISTER_GS ? request->second_thread_pointer
+                                                                 : 0),
+        .is_short = decoded->facts.address_width == 32 && operand->mem.base != ZYDIS_REGISTER_RSP};
     if (decoded_repeats(decoded)) {
         describe_string(operands, operand, &row);
         return row;

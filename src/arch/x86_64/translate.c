@@ -75,12 +75,12 @@ static void copy_instruction(Builder *builder, const Decoded *decoded, Landmark 
         return;
     }
     int spare = before.spare_register = after.spare_register = replace_rip(builder, decoded, bytes);
-    emit_save(code, spare, SLOT(spare));
+    emit_save(code, spare, SLOT(borrowed.spare));
     emit_landmark(code, before, SAVED_SPARE);
     emit_constant(code, spare, end_of(decoded));
     emit_bytes(code, bytes, decoded->facts.length);
     emit_landmark(code, after, SAVED_SPARE);
-    emit_load(code, spare, SLOT(spare));
+    emit_load(code, spare, SLOT(borrowed.spare));
 }
 
 /* Leaves %rcx zero if the log is full. Returns the landmark that then holds. */
@@ -90,10 +90,10 @@ static Landmark emit_record(Builder *builder, Landmark at)
     uint32_t value_count = builder->translation->row.value_count;
     emit_landmark(code, at, 0);
     if (value_count && !(at.flags & SAVED_RAX)) {
-        emit_save(code, RAX, SLOT(rax));
+        emit_save(code, RAX, SLOT(borrowed.rax));
         at.flags |= SAVED_RAX;
     }
-    emit_save(code, RCX, SLOT(rcx));
+    emit_save(code, RCX, SLOT(borrowed.rcx));
     at.flags |= SAVED_RCX;
     emit_landmark(code, at, 0);
 
@@ -132,15 +132,15 @@ static void emit_direct_exit(Builder *builder, Landmark at)
     Translation *translation = builder->translation;
     at = emit_record(builder, at);
     uint32_t if_full = emit_short_jump_if_full(code);
-    emit_load(code, RCX, SLOT(rcx));
+    emit_load(code, RCX, SLOT(borrowed.rcx));
     if (at.flags & SAVED_RAX)
-        emit_load(code, RAX, SLOT(rax));
+        emit_load(code, RAX, SLOT(borrowed.rax));
     translation->edges[translation->edge_count++] = (BlockEdge){at.pc, code->offset};
     emit_jump(code, code->offset + JUMP_BYTES);
 
     land_short_jump(code, if_full);
     if (!(at.flags & SAVED_RAX))
-        emit_save(code, RAX, SLOT(rax));
+        emit_save(code, RAX, SLOT(borrowed.rax));
     emit_landmark(code, at, SAVED_RAX);
     emit_constant(code, RAX, at.pc);
     emit_save(code, RAX, SLOT(target));
@@ -226,7 +226,7 @@ static void emit_jump_or_call(Builder *builder, const Decoded *decoded, Landmark
     bool is_direct = decoded->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     if (calls || !is_direct) {
         note_stack_pointer(builder, calls ? EXIT_CALL : EXIT_INDIRECT_JUMP, calls ? -8 : 0);
-        emit_save(code, RAX, SLOT(rax));
+        emit_save(code, RAX, SLOT(borrowed.rax));
         emit_landmark(code, before, SAVED_RAX);
         after.flags |= SAVED_RAX;
     }
@@ -252,7 +252,7 @@ static void emit_return(Builder *builder, const Decoded *decoded, Landmark befor
     uint32_t popped_bytes =
         8 + (decoded->facts.operand_count_visible ? decoded->operands[0].imm.value.u : 0);
     note_stack_pointer(builder, EXIT_RETURN, popped_bytes);
-    emit_save(code, RAX, SLOT(rax));
+    emit_save(code, RAX, SLOT(borrowed.rax));
     emit_landmark(code, before, SAVED_RAX);
     EMIT(code, 0x48, 0x8b, 0x04, 0x24); /* mov (%rsp), %rax */
     emit_save(code, RAX, SLOT(target));

@@ -7,8 +7,8 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/user.h>
 
+#include "arch/x86_64/thread.h"
 #include "protocol/tracer.h"
 #include "store/streams/rows_trace.h"
 
@@ -67,8 +67,8 @@ typedef struct TranslationRequest {
     size_t size_bytes;
     uint32_t number; /* it logs twice this, plus one if its branch is taken */
     bool may_change; /* the copy checks the original's bytes each time, and asks if they differ */
-    uint64_t fs_base;
-    uint64_t gs_base;
+    uint64_t thread_pointer; /* the bases of %fs and %gs */
+    uint64_t second_thread_pointer;
 } TranslationRequest;
 
 /* Needs TRANSLATION_LIMIT_BYTES of room. Returns NULL, or a clause on why not even the first
@@ -91,8 +91,7 @@ void translate_link(CodeBuffer *code, uint32_t jump_offset, uint32_t to_offset);
 /* Gives the thread the registers that the original code would have at a landmark. Returns how many
  * instructions of its block have run, whose values are then all in the slots. */
 unsigned translate_undo(const Landmark *landmark, const Translation *translation,
-                        TracerSlots *slots, struct user_regs_struct *registers);
+                        TracerSlots *slots, ThreadRegisters *thread);
 
 /* The same for a thread that waits in the tracer's stub. `frame` lies at `frame_address`. */
-void translate_undo_stub(const TracerFrame *frame, uint64_t frame_address,
-                         struct user_regs_struct *registers);
+void translate_undo_stub(const TracerFrame *frame, uint64_t frame_address, ThreadRegisters *thread);

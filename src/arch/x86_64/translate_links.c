@@ -11,8 +11,8 @@ uint32_t emit_check(CodeBuffer *code, const Translation *translation)
     uint32_t start = code->offset;
     Landmark at = {.pc = translation->address};
     emit_landmark(code, at, 0);
-    emit_save(code, RAX, SLOT(rax));
-    emit_save(code, RCX, SLOT(rcx));
+    emit_save(code, RAX, SLOT(borrowed.rax));
+    emit_save(code, RCX, SLOT(borrowed.rcx));
     emit_landmark(code, at, SAVED_RAX | SAVED_RCX);
     emit_constant(code, RAX, translation->address);
     emit_save(code, RAX, SLOT(target));
@@ -30,8 +30,8 @@ uint32_t emit_check(CodeBuffer *code, const Translation *translation)
         emit_32(code, -expected);
         emit_jump_unless_rcx_is_zero(code, code->ask_offset);
     }
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
+    emit_load(code, RAX, SLOT(borrowed.rax));
+    emit_load(code, RCX, SLOT(borrowed.rcx));
     emit_jump(code, translation->offset);
     return start;
 }
@@ -42,20 +42,20 @@ void translate_ask(CodeBuffer *code)
 {
     code->ask_offset = code->offset;
     emit_landmark(code, BETWEEN_BLOCKS, 0);
-    emit_save(code, R11, SLOT(r11));
-    emit_save(code, RDI, SLOT(rdi));
-    emit_save(code, RSI, SLOT(rsi));
+    emit_save(code, R11, SLOT(borrowed.r11));
+    emit_save(code, RDI, SLOT(borrowed.rdi));
+    emit_save(code, RSI, SLOT(borrowed.rsi));
     emit_landmark(code, BETWEEN_BLOCKS, SAVED_TO_ASK);
     EMIT(code, 0x48, 0x8d); /* lea */
     emit_slot_operand(code, RDI, SLOT(target));
     emit_constant(code, RSI, FUTEX_WAKE_PRIVATE);
     emit_constant(code, RAX, SYS_futex);
     EMIT(code, 0x0f, 0x05);
-    emit_load(code, RDI, SLOT(rdi));
-    emit_load(code, RSI, SLOT(rsi));
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
-    emit_load(code, R11, SLOT(r11));
+    emit_load(code, RDI, SLOT(borrowed.rdi));
+    emit_load(code, RSI, SLOT(borrowed.rsi));
+    emit_load(code, RAX, SLOT(borrowed.rax));
+    emit_load(code, RCX, SLOT(borrowed.rcx));
+    emit_load(code, R11, SLOT(borrowed.r11));
     EMIT(code, 0xff); /* jmp */
     emit_slot_operand(code, 4, SLOT(target));
 }
@@ -75,8 +75,8 @@ uint32_t translate_entry(CodeBuffer *code, uint64_t address, uint32_t block_offs
         EMIT(code, 0xe3, 2, 0xeb, JUMP_BYTES); /* jrcxz to the next jump, or else over it */
         emit_jump(code, code->ask_offset);
     }
-    emit_load(code, RAX, SLOT(rax));
-    emit_load(code, RCX, SLOT(rcx));
+    emit_load(code, RAX, SLOT(borrowed.rax));
+    emit_load(code, RCX, SLOT(borrowed.rcx));
     emit_jump(code, block_offset);
     return start;
 }

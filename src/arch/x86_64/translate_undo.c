@@ -21,46 +21,35 @@ static bool finish_string(const Translation *translation, TracerSlots *slots,
 }
 
 unsigned translate_undo(const Landmark *landmark, const Translation *translation,
-                        TracerSlots *slots, struct user_regs_struct *registers)
+                        TracerSlots *slots, ThreadRegisters *thread)
 {
+    struct user_regs_struct *registers = &thread->native;
     unsigned flags = landmark->flags;
     if (flags & SAVED_RAX)
-        registers->rax = slots->rax;
+        registers->rax = slots->borrowed.rax;
     if (flags & SAVED_RCX)
-        registers->rcx = slots->rcx;
+        registers->rcx = slots->borrowed.rcx;
     if (flags & SAVED_TO_ASK) {
-        registers->r11 = slots->r11;
-        registers->rdi = slots->rdi;
-        registers->rsi = slots->rsi;
+        registers->r11 = slots->borrowed.r11;
+        registers->rdi = slots->borrowed.rdi;
+        registers->rsi = slots->borrowed.rsi;
     }
     if (flags & SAVED_SPARE)
-        *register_at(registers, landmark->spare_register) = slots->spare;
+        *register_at(registers, landmark->spare_register) = slots->borrowed.spare;
     registers->rip = flags & GOING_TO_TARGET ? slots->target : landmark->pc;
     if (flags & IN_STRING && finish_string(translation, slots, registers))
         return translation->row.instruction_count;
     return landmark->done;
 }
 
-void translate_undo_stub(const TracerFrame *frame, uint64_t frame_address,
-                         struct user_regs_struct *registers)
+void translate_undo_stub(const TracerFrame *frame, uint64_t frame_address, ThreadRegisters *thread)
 {
-    const uint64_t values[GENERAL_REGISTER_COUNT] = {frame->rax,
-                                                     frame->rcx,
-                                                     frame->rdx,
-                                                     frame->rbx,
-                                                     frame_address +
-                                                         offsetof(TracerFrame, return_address),
-                                                     frame->rbp,
-                                                     frame->rsi,
-                                                     frame->rdi,
-                                                     frame->r8,
-                                                     frame->r9,
-                                                     frame->r10,
-                                                     frame->r11,
-                                                     frame->r12,
-                                                     frame->r13,
-                                                     frame->r14,
-                                                     frame->r15};
+    struct user_regs_struct *registers = &thread->native;
+    uint64_t sp = frame_address + offsetof(TracerFrame, return_address);
+    const uint64_t values[GENERAL_REGISTER_COUNT] = {
+        frame->result, frame->rcx,       frame->rdx, frame->rbx, sp,         frame->rbp,
+        frame->rsi,    frame->argument1, frame->r8,  frame->r9,  frame->r10, frame->r11,
+        frame->r12,    frame->r13,       frame->r14, frame->r15};
     for (unsigned i = 0; i < GENERAL_REGISTER_COUNT; i++)
         *register_at(registers, i) = values[i];
     registers->eflags = frame->flags;

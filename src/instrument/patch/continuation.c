@@ -95,16 +95,6 @@ static const CodeLocations *find_places(pid_t tid, int memory_fd)
     return &places;
 }
 
-static void set_arguments(ThreadRegisters *registers, const uint64_t *arguments)
-{
-    registers->rdi = arguments[0];
-    registers->rsi = arguments[1];
-    registers->rdx = arguments[2];
-    registers->r10 = arguments[3];
-    registers->r8 = arguments[4];
-    registers->r9 = arguments[5];
-}
-
 /* The thread is left as if the call in the copied code had been interrupted. A signal that is
  * waiting then has the effect that it would have had on the original call. */
 static bool enter_code(Tracee *tracee, CutCall *call, const Remainder *remainder, uint64_t address)
@@ -114,9 +104,9 @@ static bool enter_code(Tracee *tracee, CutCall *call, const Remainder *remainder
                                .late_result = remainder->late_result,
                                .start_ns = tracee->call_start_ns,
                                .done = call->done,
-                               .flags = registers->eflags,
-                               .pc = registers->rip,
-                               .sp = registers->rsp};
+                               .flags = registers->flags,
+                               .pc = registers->pc,
+                               .sp = registers->sp};
     memcpy(frame.arguments, remainder->arguments, sizeof frame.arguments);
     memcpy(frame.own_arguments, call->arguments, sizeof frame.own_arguments);
     uint64_t frame_address = cut_call_push(call, &frame, sizeof frame);
@@ -124,15 +114,15 @@ static bool enter_code(Tracee *tracee, CutCall *call, const Remainder *remainder
         pwrite(call->memory_fd, continuation_code, CODE_BYTES, (off_t)address) !=
             (ssize_t)CODE_BYTES)
         return false;
-    set_arguments(registers, remainder->arguments);
-    registers->rsp = frame_address;
-    registers->rip = address + CODE_OFFSET(continuation_after_call);
+    registers_set_arguments(registers, remainder->arguments);
+    registers->sp = frame_address;
+    registers->pc = address + CODE_OFFSET(continuation_after_call);
     if (remainder->poll_address) {
-        registers->rip = address + CODE_OFFSET(continuation_after_poll);
-        registers->orig_rax = SYS_poll;
-        registers->rdi = remainder->poll_address;
-        registers->rsi = 1;
-        registers->rdx = remainder->poll_ms;
+        registers->pc = address + CODE_OFFSET(continuation_after_poll);
+        registers->system_call = SYS_poll;
+        registers->argument1 = remainder->poll_address;
+        registers->argument2 = 1;
+        registers->argument3 = remainder->poll_ms;
     }
     return true;
 }
@@ -147,11 +137,11 @@ static bool continue_call(Tracee *tracee, CutCall *call)
     /* libc has no use for the arguments afterwards. This keeps the stack of an event loop, the most
      * common case, one that can be unwound. */
     if (!call->done && call->free_stack == free_stack &&
-        range_holds(&places->libc, tracee->registers.rip))
-        set_arguments(&tracee->registers, remainder.arguments);
+        range_holds(&places->libc, tracee->registers.pc))
+        registers_set_arguments(&tracee->registers, remainder.arguments);
     else if (!enter_code(tracee, call, &remainder, places->code_address))
         return false;
-    tracee->registers.rax = -RESTART_UNLESS_HANDLED;
+    tracee->registers.result = -RESTART_UNLESS_HANDLED;
     tracee_store_registers(tracee);
     return true;
 }
@@ -159,19 +149,21 @@ static bool continue_call(Tracee *tracee, CutCall *call)
 bool continuation_begin(Tracee *tracee)
 {
     const ThreadRegisters *own = &tracee->registers;
-    bool needs_restart_syscall = (int64_t)own->rax == -RESTART_WITH_TIME_LEFT;
+    bool needs_restart_syscall = (int64_t)own->result == -RESTART_WITH_TIME_LEFT;
     if (tracee->is_continued ||
-        !remainder_is_possible(needs_restart_syscall ? tracee->tid : 0, (int64_t)own->orig_rax) ||
-        ((int64_t)own->rax <= 0 && !registers_will_restart(own)))
+        !remainder_is_possible(needs_restart_syscall ? tracee->tid : 0,
+                               (int64_t)own->system_call) ||
+        ((int64_t)own->result <= 0 && !registers_will_restart(own)))
         return tracee->is_continued;
     CutCall call = {.tid = tracee->tid,
                     .memory_fd = open_memory(tracee->tid),
-                    .number = (int64_t)own->orig_rax,
-                    .arguments = {own->rdi, own->rsi, own->rdx, own->r10, own->r8, own->r9},
-                    .done = MAX((int64_t)own->rax, 0),
+                    .number = (int64_t)own->system_call,
+                    .arguments = {own->argument1, own->argument2, own->argument3, own->argument4,
+                                  own->argument5, own->argument6},
+                    .done = MAX((int64_t)own->result, 0),
                     .needs_restart_syscall = needs_restart_syscall,
                     .elapsed_ns = clock_now_ns() - tracee->call_start_ns,
-                    .free_stack = own->rsp - RED_ZONE_BYTES};
+                    .free_stack = own->sp - RED_ZONE_BYTES};
     tracee->is_continued = continue_call(tracee, &call);
     close(call.memory_fd);
     return tracee->is_continued;
@@ -180,12 +172,12 @@ bool continuation_begin(Tracee *tracee)
 static bool read_frame(const Tracee *tracee, uintptr_t offset, ContinuationFrame *frame)
 {
     const ThreadRegisters *registers = &tracee->registers;
-    uint64_t address = registers->rip - offset;
-    if ((address + CODE_LIMIT_BYTES + REMOTE_CODE_BYTES) % PAGE_SIZE != 0)
+    uint64_t address = registers->pc - offset;
+    if ((address + CODE_LIMIT_BYTES + REMOTE_CODE_BYTES) % PAGE_BYTES != 0)
         return false;
     int fd = open_memory(tracee->tid);
     bool is_read = holds_code(fd, address, continuation_code) &&
-                   pread(fd, frame, sizeof *frame, (off_t)registers->rsp) == sizeof *frame;
+                   pread(fd, frame, sizeof *frame, (off_t)registers->sp) == sizeof *frame;
     close(fd);
     return is_read;
 }
@@ -194,20 +186,20 @@ void continuation_undo(Tracee *tracee)
 {
     ThreadRegisters *registers = &tracee->registers;
     ContinuationFrame frame;
-    int64_t result = (int64_t)registers->rax;
-    if ((int64_t)registers->orig_rax < 0)
+    int64_t result = (int64_t)registers->result;
+    if ((int64_t)registers->system_call < 0)
         return;
     bool polls = result <= 0 && read_frame(tracee, CODE_OFFSET(continuation_after_poll), &frame);
     if (!polls && !read_frame(tracee, CODE_OFFSET(continuation_after_call), &frame))
         return;
     if (polls)
         result = result == 0 ? frame.late_result : -EINTR;
-    set_arguments(registers, frame.own_arguments);
-    registers->rax = frame.done ? frame.done + MAX(result, 0) : (uint64_t)result;
-    registers->orig_rax = frame.number;
-    registers->rip = registers->rcx = frame.pc;
-    registers->rsp = frame.sp;
-    registers->eflags = registers->r11 = frame.flags;
+    registers_set_arguments(registers, frame.own_arguments);
+    registers->result = frame.done ? frame.done + MAX(result, 0) : (uint64_t)result;
+    registers->system_call = frame.number;
+    registers->pc = registers->system_call_pc = frame.pc;
+    registers->sp = frame.sp;
+    registers->flags = registers->system_call_flags = frame.flags;
     tracee->call_start_ns = frame.start_ns;
     tracee_store_registers(tracee);
 }

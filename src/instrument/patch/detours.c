@@ -2,32 +2,12 @@
 
 #include <xxhash.h>
 
-#include "arch/registers.h"
+#include "arch/snippets.h"
 #include "protocol/probe_memory.h"
 
 #define ALIGNMENT_BYTES 16
 #define HANDLER_SLOT_OFFSET sizeof(ArenaHeader)
 #define HANDLER_CODE_OFFSET (64 + PROBE_STUB_COUNT * sizeof(uint64_t))
-#define JUMP_OPCODE 0xe9
-#define TRAP_OPCODE 0xcc
-
-/* The moved instructions follow. The data is never written, so it can share a line with code. */
-typedef struct Thunk {
-    uint64_t body;
-    uint64_t argument;
-    uint8_t save[5];  /* mov %rax, -8(%rsp) */
-    uint8_t point[7]; /* lea body(%rip), %rax */
-    uint8_t jump[2];  /* jmp *handler(%rip) */
-    int32_t handler_distance;
-} __attribute__((packed)) Thunk;
-
-#define THUNK_CODE_OFFSET offsetof(Thunk, save)
-
-static const Thunk thunk_template = {
-    .save = {0x48, 0x89, 0x44, 0x24, 0xf8},
-    .point = {0x48, 0x8d, 0x05, (uint8_t)-offsetof(Thunk, jump), 0xff, 0xff, 0xff},
-    .jump = {0xff, 0x25},
-};
 
 static size_t round_up(size_t size_bytes, size_t unit_bytes)
 {
@@ -166,12 +146,6 @@ void detour_set_lay_out(DetourSet *set, GPtrArray *earlier)
     set->edits = g_new0(Edit, set->detours->len);
 }
 
-static void encode_jump(uint8_t code[PATCH_BYTES], uint64_t from, uint64_t to)
-{
-    code[0] = JUMP_OPCODE;
-    memcpy(code + 1, &(int32_t){(int32_t)(to - from - PATCH_BYTES)}, sizeof(int32_t));
-}
-
 static void add_span(DetourSet *set, uint64_t address, size_t size_bytes, uint64_t original)
 {
     g_array_append_vals(set->spans, &(CodeSpan){address, original, size_bytes}, 1);
@@ -201,12 +175,9 @@ static void write_thunk(DetourSet *set, Detour *detour, Edit *edit, uint8_t *slo
     uint64_t end = address + sizeof(Thunk);
     detour->thunk = address + THUNK_CODE_OFFSET;
     detour->body = detour->former_thunk ? detour->former_thunk : end;
-    Thunk thunk = thunk_template;
-    thunk.body = detour->body;
-    thunk.argument = detour->argument;
     size_t copy = (detour - detour_at(set, 0)) % PROBE_STUB_COUNT;
-    thunk.handler_distance =
-        (int32_t)(set->arena.address + HANDLER_SLOT_OFFSET + copy * sizeof(uint64_t) - end);
+    uint64_t handler_slot = set->arena.address + HANDLER_SLOT_OFFSET + copy * sizeof(uint64_t);
+    Thunk thunk = thunk_make(address, detour->body, detour->argument, handler_slot);
     memcpy(slot, &thunk, sizeof thunk);
     add_span(set, detour->thunk, end - detour->thunk, set->library.bias + detour->address);
 

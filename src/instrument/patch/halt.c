@@ -1,18 +1,15 @@
 #include "instrument/patch/halt.h"
 
 #include <errno.h>
-#include <ucontext.h>
 
-#include "arch/registers.h"
+#include "arch/context.h"
 #include "base/duration.h"
 #include "base/error.h"
 
 #define PATIENCE_NS (10 * SECOND_NS)
 
-/* A signal's frame lies no farther than this from its handler's stack pointer, and is known by the
- * word that holds the code and stack segments. */
+/* A signal's frame lies no farther than this from its handler's stack pointer. */
 #define SCAN_LIMIT_BYTES (256 * 1024)
-#define SEGMENTS_WORD UINT64_C(0x002b000000000033)
 #define STACK_CHANGE_LIMIT 4
 
 /* Asks the threads that are not yet in `seen` to stop. */
@@ -95,22 +92,22 @@ static uint64_t add_signal_frames(GArray *resumptions, const Target *target, uin
     g_autofree uint64_t *words = g_malloc(size_bytes);
     size_bytes = target_read_some(target, start, words, size_bytes);
     uint64_t other_stack = 0;
-    for (size_t i = 0; i + REG_CSGSFS < size_bytes / WORD_BYTES; i++) {
+    for (size_t i = 0; i + SAVED_WORD_COUNT <= size_bytes / WORD_BYTES; i++) {
         const uint64_t *saved = words + i;
-        if (saved[REG_CSGSFS] != SEGMENTS_WORD)
+        if (!are_saved_by_signal(saved))
             continue;
-        Resumption resumption = {saved[REG_RIP], NULL, start + (i + REG_RIP) * WORD_BYTES};
+        Resumption resumption = {saved[SAVED_PC], NULL, start + (i + SAVED_PC) * WORD_BYTES};
         g_array_append_val(resumptions, resumption);
-        if (saved[REG_RSP] - start >= size_bytes && !other_stack)
-            other_stack = saved[REG_RSP];
+        if (saved[SAVED_SP] - start >= size_bytes && !other_stack)
+            other_stack = saved[SAVED_SP];
     }
     return other_stack;
 }
 
 static void add_thread(GArray *resumptions, const Target *target, Tracee *tracee)
 {
-    g_array_append_vals(resumptions, &(Resumption){tracee->registers.rip, tracee, 0}, 1);
-    uint64_t stack_pointer = tracee->registers.rsp;
+    g_array_append_vals(resumptions, &(Resumption){tracee->registers.pc, tracee, 0}, 1);
+    uint64_t stack_pointer = tracee->registers.sp;
     for (int i = 0; i < STACK_CHANGE_LIMIT && stack_pointer; i++)
         stack_pointer = add_signal_frames(resumptions, target, stack_pointer);
 }
@@ -131,7 +128,7 @@ void resumptions_move(GArray *resumptions, const Target *target, PcMover *move, 
         const Resumption *resumption = &g_array_index(resumptions, Resumption, i);
         uint64_t pc = move(resumption->pc, context);
         if (pc && resumption->tracee) {
-            resumption->tracee->registers.rip = pc;
+            resumption->tracee->registers.pc = pc;
             tracee_store_registers(resumption->tracee);
         } else if (pc) {
             target_write(target, resumption->address, &pc, sizeof pc);

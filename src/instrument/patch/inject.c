@@ -92,10 +92,10 @@ bool inject_await_loader(Target *target, GError **error)
  * keeps a thread's own data at the top of the stack that it made. */
 static bool is_on_own_stack(const Target *target, const ThreadRegisters *registers)
 {
-    const Region *stack = ranges_find(target->regions, registers->rsp);
+    const Region *stack = ranges_find(target->regions, registers->sp);
     return stack && (g_str_equal(stack->path, "[stack]") ||
-                     (range_holds(&stack->range, registers->fs_base) &&
-                      registers->rsp - stack->range.start >= STACK_ROOM_BYTES));
+                     (range_holds(&stack->range, registers->thread_pointer) &&
+                      registers->sp - stack->range.start >= STACK_ROOM_BYTES));
 }
 
 /* With `safe_points`, only a thread that they accept. */

@@ -1,53 +1,17 @@
 #include "instrument/patch/remote.h"
 
-#include <cpuid.h>
-#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <ucontext.h>
 
-#include "arch/registers.h"
+#include "arch/snippets.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "os/descriptor.h"
 
 #define CALL_PATIENCE_NS (20 * SECOND_NS)
 #define STACK_BYTES (256 * 1024)
-#define DIRECTION_FLAG 0x400
-
-#define XSAVE_LIMIT_BYTES (32 * 1024)
-#define XSAVE_NOTE_OFFSET 464
-#define XSAVE_FEATURES_OFFSET 512
-#define XSAVE_LEAST_BYTES 576
-#define XSAVE_LEGACY_FEATURES 3
-#define FRAME_FLAGS 7 /* it has XSAVE state, and the stack segment is to be restored exactly */
-
-/* On entry rbx is the frame's address, and r11 the function or rax the system call. */
-static const uint8_t call_code[] = {
-    0x0f, 0x05, /* syscall */
-    0xeb, 0x03, /* jmp over the call */
-    0x41, 0xff,
-    0xd3, /* call *%r11 */
-    0x48, 0x89,
-    0xc7, /* mov %rax, %rdi */
-    0x48, 0x89,
-    0xdc, /* mov %rbx, %rsp */
-    0x6a, SYS_getpid,
-    0x58,       /* push, pop %rax */
-    0x0f, 0x05, /* syscall, for the recorder to see */
-    0x6a, SYS_rt_sigreturn,
-    0x58,       /* push, pop %rax */
-    0x0f, 0x05, /* syscall */
-};
-
-enum {
-    SYSCALL_ENTRY = 0,
-    CALL_ENTRY = 4,
-    CALL_FINISHED = 18
-};
 
 G_STATIC_ASSERT(sizeof call_code <= REMOTE_CODE_BYTES);
 
@@ -64,57 +28,24 @@ static uint64_t find_spare_code(const Target *target)
     return 0;
 }
 
-/* The kernel takes from a frame no more than the thread has been granted, so this keeps only the
- * parts that are in use, and marks them as the kernel would. */
-static GByteArray *frame_vector_state(const GByteArray *state)
-{
-    struct _fpx_sw_bytes note = {.magic1 = FP_XSTATE_MAGIC1, .xstate_size = XSAVE_LEAST_BYTES};
-    memcpy(&note.xstate_bv, state->data + XSAVE_FEATURES_OFFSET, sizeof note.xstate_bv);
-    note.xstate_bv |= XSAVE_LEGACY_FEATURES;
-    for (unsigned feature = 2; feature < 64; feature++) {
-        unsigned size_bytes, offset, unused;
-        if (note.xstate_bv >> feature & 1 &&
-            __get_cpuid_count(0xd, feature, &size_bytes, &offset, &unused, &unused))
-            note.xstate_size = MIN(MAX(note.xstate_size, offset + size_bytes), state->len);
-    }
-    note.extended_size = note.xstate_size + sizeof(uint32_t);
-    GByteArray *copy = g_byte_array_append(g_byte_array_new(), state->data, note.xstate_size);
-    memcpy(copy->data + XSAVE_NOTE_OFFSET, &note, sizeof note);
-    return g_byte_array_append(copy, (uint8_t *)&(uint32_t){FP_XSTATE_MAGIC2}, sizeof(uint32_t));
-}
-
 static bool write_frame(Remote *remote)
 {
     ThreadRegisters own = remote->own_registers;
     if (registers_will_restart(&own)) {
-        own.rip -= SYSCALL_INSTRUCTION_BYTES;
-        own.rax = own.orig_rax;
+        own.pc -= SYSCALL_INSTRUCTION_BYTES;
+        own.result = own.system_call;
     }
-    g_autoptr(GByteArray) vectors = frame_vector_state(remote->own_vector_state);
-    uint64_t vectors_address = (own.rsp - RED_ZONE_BYTES - vectors->len) & -UINT64_C(64);
-    /* Flags that make no sense leave the alternate signal stack as it is. */
-    ucontext_t frame = {.uc_flags = FRAME_FLAGS,
-                        .uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE,
-                        .uc_mcontext.gregs = {own.r8, own.r9, own.r10, own.r11, own.r12, own.r13,
-                                              own.r14, own.r15, own.rdi, own.rsi, own.rbp, own.rbx,
-                                              own.rdx, own.rax, own.rcx, own.rsp, own.rip,
-                                              own.eflags, own.cs | own.ss << 48}};
-    memcpy(&frame.uc_mcontext.fpregs, &vectors_address, sizeof vectors_address);
-    memcpy(&frame.uc_sigmask, &remote->own_signal_mask, sizeof remote->own_signal_mask);
-    size_t frame_bytes = offsetof(ucontext_t, uc_sigmask) + sizeof frame.uc_sigmask;
-    remote->frame_address = (vectors_address - frame_bytes) & -UINT64_C(16);
-    return target_write(remote->target, vectors_address, vectors->data, vectors->len) &&
-           target_write(remote->target, remote->frame_address, &frame, frame_bytes);
+    g_autoptr(GByteArray) frame = signal_frame_new(&own, remote->own_vector_state,
+                                                   remote->own_signal_mask, &remote->frame_address);
+    return target_write(remote->target, remote->frame_address, frame->data, frame->len);
 }
 
 static bool save_state(Remote *remote)
 {
     pid_t tid = remote->tracee->tid;
-    struct iovec vectors = {g_malloc0(XSAVE_LIMIT_BYTES), XSAVE_LIMIT_BYTES};
-    bool saved = ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 &&
-                 ptrace(PTRACE_GETSIGMASK, tid, sizeof(uint64_t), &remote->own_signal_mask) == 0;
-    remote->own_vector_state = g_byte_array_new_take(vectors.iov_base, vectors.iov_len);
-    return saved;
+    remote->own_vector_state = vector_state_read(tid);
+    return remote->own_vector_state &&
+           ptrace(PTRACE_GETSIGMASK, tid, sizeof(uint64_t), &remote->own_signal_mask) == 0;
 }
 
 bool remote_begin(Remote *remote, Target *target, Tracee *tracee, GError **error)
@@ -161,7 +92,7 @@ static bool run_until_finished(Remote *remote)
         if (stop == STOP_NONE || stop == STOP_GONE || stop == STOP_EXEC)
             return false;
     } while (tracee->stop != STOP_SYSCALL ||
-             tracee->registers.rip != remote->code_address + CALL_FINISHED);
+             tracee->registers.pc != remote->code_address + CALL_FINISHED);
 
     /* An interrupt's stop is where the kernel decides on restarts, as it was when this began. */
     tracee_interrupt(tracee);
@@ -169,35 +100,25 @@ static bool run_until_finished(Remote *remote)
     return tracee_wait_until_held(tracee, deadline_ns);
 }
 
-static int64_t run(Remote *remote, ThreadRegisters registers, int entry, RemoteArguments arguments)
+static int64_t run(Remote *remote, RemoteCall call, RemoteArguments arguments)
 {
     if (remote->is_lost)
         return -ESRCH;
-    registers.rip = remote->code_address + entry;
-    registers.rbx = remote->frame_address;
-    registers.orig_rax = -1;
-    registers.eflags &= ~DIRECTION_FLAG;
-    registers.rdi = arguments.values[0];
-    registers.rsi = arguments.values[1];
-    registers.rdx = arguments.values[2];
-    registers.rcx = registers.r10 = arguments.values[3];
-    registers.r8 = arguments.values[4];
-    registers.r9 = arguments.values[5];
-    remote->tracee->registers = registers;
+    call.code_address = remote->code_address;
+    call.frame_address = remote->frame_address;
+    remote->tracee->registers = remote->own_registers;
+    registers_prepare_call(&remote->tracee->registers, &call, arguments.values);
     tracee_store_registers(remote->tracee);
     if (!remote->has_run)
         block_signals(remote);
     remote->has_run = true;
     remote->is_lost = !run_until_finished(remote);
-    return remote->is_lost ? -ESRCH : (int64_t)remote->tracee->registers.rdi;
+    return remote->is_lost ? -ESRCH : (int64_t)remote->tracee->registers.argument1;
 }
 
 int64_t remote_syscall(Remote *remote, int number, RemoteArguments arguments)
 {
-    ThreadRegisters registers = remote->own_registers;
-    registers.rax = number;
-    registers.rsp = remote->frame_address;
-    return run(remote, registers, SYSCALL_ENTRY, arguments);
+    return run(remote, (RemoteCall){.system_call = number}, arguments);
 }
 
 /* The thread's own stack may be a small one. */
@@ -219,11 +140,7 @@ int64_t remote_call(Remote *remote, uint64_t function, RemoteArguments arguments
 {
     if (!make_stack(remote))
         return remote->is_lost ? -ESRCH : -ENOMEM;
-    ThreadRegisters registers = remote->own_registers;
-    registers.rax = 0;
-    registers.r11 = function;
-    registers.rsp = remote->stack_top;
-    return run(remote, registers, CALL_ENTRY, arguments);
+    return run(remote, (RemoteCall){.function = function, .sp = remote->stack_top}, arguments);
 }
 
 uint64_t remote_push(Remote *remote, const void *bytes, size_t size_bytes)
@@ -249,8 +166,7 @@ void remote_end(Remote *remote)
         remote_syscall(remote, SYS_munmap, ARGUMENTS(remote->stack_address, STACK_BYTES));
     if (!remote->is_lost) {
         /* The registers come last: until then the way back is the frame. */
-        struct iovec vectors = {remote->own_vector_state->data, remote->own_vector_state->len};
-        ptrace(PTRACE_SETREGSET, tracee->tid, NT_X86_XSTATE, &vectors);
+        vector_state_write(tracee->tid, remote->own_vector_state);
         ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(uint64_t), &remote->own_signal_mask);
         tracee->registers = remote->own_registers;
         tracee->call_start_ns = remote->own_call_start_ns;

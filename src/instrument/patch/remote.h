@@ -22,7 +22,7 @@ typedef struct Remote {
     ThreadRegisters own_registers;
     int64_t own_call_start_ns;
     uint64_t own_signal_mask;
-    GByteArray *own_vector_state; /* as XSAVE lays it out */
+    GByteArray *own_vector_state;
     uint64_t frame_address;
     uint64_t code_address;
     uint8_t replaced_code[REMOTE_CODE_BYTES];

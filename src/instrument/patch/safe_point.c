@@ -120,23 +120,20 @@ static bool frame_is_forbidden(const SafePoints *points, const CodeAddress *plac
 
 static bool walk(SafePoints *points, const ThreadRegisters *registers)
 {
-    const uint64_t numbered[REGISTER_COUNT] = {
-        registers->rax, registers->rdx, registers->rcx, registers->rbx, registers->rsi,
-        registers->rdi, registers->rbp, registers->rsp, registers->r8,  registers->r9,
-        registers->r10, registers->r11, registers->r12, registers->r13, registers->r14,
-        registers->r15, registers->rip};
+    uint64_t numbered[REGISTER_COUNT];
+    registers_in_dwarf_order(&registers->kernel, numbered);
     size_t copied_bytes =
-        target_read_some(points->target, registers->rsp, points->stack_bytes, STACK_COPY_BYTES);
+        target_read_some(points->target, registers->sp, points->stack_bytes, STACK_COPY_BYTES);
     StackCopy copy = {.space = points->space,
                       .registers = numbered,
-                      .stack = {registers->rsp, points->stack_bytes, copied_bytes},
+                      .stack = {registers->sp, points->stack_bytes, copied_bytes},
                       .context = points};
     return unwinder_walk(points->unwinder, &copy, &points->stack);
 }
 
 bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bool strict)
 {
-    if (is_forbidden(points, registers->rip))
+    if (is_forbidden(points, registers->pc))
         return false;
     if (!walk(points, registers) && strict)
         return false;
@@ -146,8 +143,7 @@ bool safe_points_accept(SafePoints *points, const ThreadRegisters *registers, bo
 
     /* Deep in libc it may hold any of that library's locks, unless it has gone to sleep there. */
     const Library *libc = target_libc(points->target);
-    return !libc || !range_holds(&libc->code, registers->rip) ||
-           registers_will_restart(registers) ||
+    return !libc || !range_holds(&libc->code, registers->pc) || registers_will_restart(registers) ||
            (points->stack.depth > 1 && frame_place(points, 1)->binary != libc->binary) || !strict;
 }
 

@@ -9,22 +9,16 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "arch/registers.h"
+#include "arch/snippets.h"
 
 #define EXEC_REST_US 500
-#define CODE_SEGMENT_64 0x33
 #define OWN_PROGRAM "/proc/self/exe"
 
 /* It replaces the first instructions of the program that is being abandoned. */
 static const struct {
-    uint8_t code[14];
+    uint8_t code[sizeof((uint8_t[])EXEC_CODE)];
     char own_program[sizeof OWN_PROGRAM];
-} exec_again = {{
-                    0x6a, SYS_execve, 0x58, 0x0f, 0x05, /* push, pop %rax; syscall */
-                    0x6a, 126, 0x5f,                    /* push, pop %rdi */
-                    0x6a, SYS_exit, 0x58, 0x0f, 0x05,   /* push, pop %rax; syscall */
-                },
-                OWN_PROGRAM};
+} exec_again = {EXEC_CODE, OWN_PROGRAM};
 
 bool setuid_forbids_tracing(const char *path)
 {
@@ -67,15 +61,15 @@ static bool prepare_exec(Tracee *tracee, int memory_fd, const char *program)
 {
     ThreadRegisters *registers = &tracee->registers;
     uint64_t argument_count;
-    if (pread(memory_fd, &argument_count, WORD_BYTES, (off_t)registers->rsp) != WORD_BYTES ||
-        registers->cs != CODE_SEGMENT_64 ||
-        pwrite(memory_fd, &exec_again, sizeof exec_again, (off_t)registers->rip) !=
+    if (pread(memory_fd, &argument_count, WORD_BYTES, (off_t)registers->sp) != WORD_BYTES ||
+        !RUNS_64_BIT_CODE(&registers->kernel) ||
+        pwrite(memory_fd, &exec_again, sizeof exec_again, (off_t)registers->pc) !=
             sizeof exec_again)
         return false;
     uint64_t name_address = find_exec_name(tracee->tid, memory_fd, program);
-    registers->rdi = name_address ? name_address : registers->rip + sizeof exec_again.code;
-    registers->rsi = registers->rsp + WORD_BYTES;
-    registers->rdx = registers->rsi + (argument_count + 1) * WORD_BYTES;
+    registers->argument1 = name_address ? name_address : registers->pc + sizeof exec_again.code;
+    registers->argument2 = registers->sp + WORD_BYTES;
+    registers->argument3 = registers->argument2 + (argument_count + 1) * WORD_BYTES;
     tracee_store_registers(tracee);
     return true;
 }

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/registers.h"
+#include "arch/snippets.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "instrument/patch/setuid.h"
@@ -14,13 +14,6 @@
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define PRELOAD_LIMIT_BYTES (32 * 1024)
-
-/* A breakpoint that is harmless with nobody there to catch it. */
-static const uint8_t notice_code[] = {
-    0x6a, SYS_getpid, 0x58, /* push, pop %rax */
-    0x0f, 0x05,             /* syscall */
-    0xc3,                   /* ret */
-};
 
 bool startup_run_to_exec(Tracee *tracee)
 {
@@ -44,7 +37,7 @@ bool startup_run_through_exec(Tracee *tracee)
             stop = tracee_wait(tracee, deadline_ns);
         if (stop == STOP_EXEC || stop == STOP_GONE || stop == STOP_NONE || entered)
             return stop == STOP_EXEC;
-        uint64_t number = tracee->registers.orig_rax;
+        uint64_t number = tracee->registers.system_call;
         entered = stop == STOP_SYSCALL && (number == SYS_execve || number == SYS_execveat);
     }
     return false;
@@ -139,16 +132,11 @@ pid_t startup_search_tree(pid_t root_pid, TitleTest *test, void *context, Tracee
 /* Where the loader's empty function for debuggers has room for a few bytes of code; or 0. */
 static uint64_t find_loader_notice(const Target *target)
 {
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-    static const uint8_t padding_starts[] = {0x0f, 0x66, 0x90, 0xcc};
     uint64_t address = library_export(target_loader(target), "_dl_debug_state").start;
     uint8_t code[16];
     if (!address || address % sizeof code || !target_read(target, address, code, sizeof code))
         return 0;
-    size_t offset = memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
-    bool has_room =
-        code[offset] == 0xc3 && memchr(padding_starts, code[offset + 1], sizeof padding_starts);
-    return has_room ? address + offset : 0;
+    return notice_place(code, address);
 }
 
 /* What the kernel leaves at the stack pointer: argc, argv, 0, envp, 0, and the auxiliary vector. */
@@ -199,17 +187,17 @@ static uint64_t add_preload(const Target *target, Tracee *tracee, const char *pa
 {
     g_autoptr(GArray) words = g_array_new(FALSE, FALSE, WORD_BYTES);
     StartVector vector = {.words = words};
-    if (!read_start_vector(target, tracee->registers.rsp, &vector))
+    if (!read_start_vector(target, tracee->registers.sp, &vector))
         return 0;
     g_autofree char *setting = preload_setting(target, &vector, path);
-    uint64_t setting_address = tracee->registers.rsp - strlen(setting) - 1;
+    uint64_t setting_address = tracee->registers.sp - strlen(setting) - 1;
     g_array_insert_vals(words, vector.environment_end,
                         (uint64_t[]){setting_address, setting_address}, 2);
     uint64_t address = (setting_address - words->len * WORD_BYTES) & -UINT64_C(16);
     if (!target_write(target, setting_address, setting, strlen(setting) + 1) ||
         !target_write(target, address, words->data, words->len * WORD_BYTES))
         return 0;
-    tracee->registers.rsp = address;
+    tracee->registers.sp = address;
     tracee_store_registers(tracee);
     return address + vector.environment_end * WORD_BYTES;
 }
@@ -230,8 +218,7 @@ static bool run_until_loaded(const Target *target, Tracee *tracee, uint64_t noti
         if (stop == STOP_NONE || stop == STOP_GONE || stop == STOP_EXEC)
             return false;
         struct r_debug debug;
-        if (stop == STOP_SYSCALL &&
-            tracee->registers.rip == notice_address + sizeof notice_code - 1 &&
+        if (stop == STOP_SYSCALL && tracee->registers.pc == notice_address + NOTICE_FINISHED &&
             target_read(target, debug_address, &debug, sizeof debug) &&
             debug.r_state == RT_CONSISTENT)
             break;
@@ -241,7 +228,7 @@ static bool run_until_loaded(const Target *target, Tracee *tracee, uint64_t noti
     if (!tracee_wait_until_held(tracee, 0))
         return false;
     /* The plain function is only the `ret`. */
-    tracee->registers.rip = notice_address;
+    tracee->registers.pc = notice_address;
     tracee_store_registers(tracee);
     return true;
 }

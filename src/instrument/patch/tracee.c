@@ -54,8 +54,8 @@ bool tracer_is_cancelled(void)
 
 bool thread_has_shadow_stack(pid_t tid)
 {
-    g_autofree char *features = thread_status_text(tid, "x86_Thread_features");
-    return features && strstr(features, "shstk");
+    g_autofree char *features = thread_status_text(tid, SHADOW_STACK_STATUS_KEY);
+    return features && strstr(features, SHADOW_STACK_FEATURE);
 }
 
 bool process_is_exiting(pid_t pid)
@@ -150,13 +150,13 @@ void tracee_interrupt(Tracee *tracee)
 
 void tracee_store_registers(const Tracee *tracee)
 {
-    ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->registers);
+    registers_write(tracee->tid, &tracee->registers);
 }
 
 bool registers_will_restart(const ThreadRegisters *registers)
 {
-    int64_t result = -(int64_t)registers->rax;
-    return (int64_t)registers->orig_rax >= 0 &&
+    int64_t result = -(int64_t)registers->result;
+    return (int64_t)registers->system_call >= 0 &&
            (result == RESTART_IF_ASKED || result == RESTART_ALWAYS ||
             result == RESTART_UNLESS_HANDLED || result == RESTART_WITH_TIME_LEFT);
 }
@@ -166,9 +166,9 @@ bool registers_will_restart(const ThreadRegisters *registers)
 static void undo_interruption(Tracee *tracee)
 {
     ThreadRegisters *registers = &tracee->registers;
-    if ((int64_t)registers->orig_rax >= 0 && (int64_t)registers->rax == -EINTR &&
-        registers->orig_rax != SYS_close) {
-        registers->rax = -RESTART_UNLESS_HANDLED;
+    if ((int64_t)registers->system_call >= 0 && (int64_t)registers->result == -EINTR &&
+        registers->system_call != SYS_close) {
+        registers->result = -RESTART_UNLESS_HANDLED;
         tracee_store_registers(tracee);
     }
 }
@@ -217,11 +217,11 @@ static Stop take_report(Tracee *tracee, const siginfo_t *report)
     Stop stop = classify(report->si_status);
     if (stop == STOP_EXEC)
         waitid(P_PID, tracee->tid, &(siginfo_t){0}, WSTOPPED | __WALL | __WNOTHREAD | WNOHANG);
-    if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
+    if (registers_read(tracee->tid, &tracee->registers) != 0)
         return STOP_NONE;
     tracee->signal_number = stop == STOP_SIGNAL ? report->si_status : 0;
     tracee->is_continued = false;
-    bool enters_call = stop == STOP_SYSCALL && (int64_t)tracee->registers.rax == -ENOSYS;
+    bool enters_call = stop == STOP_SYSCALL && (int64_t)tracee->registers.result == -ENOSYS;
     if (enters_call)
         tracee->call_start_ns = 0;
     else if (stop != STOP_GROUP)
@@ -247,7 +247,7 @@ static int wait_one_tick(idtype_t kind, pid_t tid, siginfo_t *report)
 /* A thread that calls exec takes its process's number. */
 static bool follow_renumbering(Tracee *tracee)
 {
-    uint64_t number = tracee->registers.orig_rax;
+    uint64_t number = tracee->registers.system_call;
     if (tracee->tid == tracee->pid || (number != SYS_execve && number != SYS_execveat))
         return false;
     tracee->tid = tracee->pid;
@@ -305,9 +305,9 @@ static bool may_be_cut_short(const Tracee *tracee)
 {
     const ThreadRegisters *registers = &tracee->registers;
     return (tracee->stop == STOP_SIGNAL || tracee->stop == STOP_SYSCALL) &&
-           (int64_t)registers->orig_rax >= 0 &&
-           (remainder_is_possible(0, (int64_t)registers->orig_rax) ||
-            (int64_t)registers->rax == -EINTR || registers_will_restart(registers));
+           (int64_t)registers->system_call >= 0 &&
+           (remainder_is_possible(0, (int64_t)registers->system_call) ||
+            (int64_t)registers->result == -EINTR || registers_will_restart(registers));
 }
 
 void tracee_resume(Tracee *tracee, enum __ptrace_request request)

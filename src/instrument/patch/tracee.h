@@ -8,14 +8,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 
-#include "arch/abi.h"
+#include "arch/thread.h"
 #include "base/duration.h"
 #include "instrument/patch/sleep_time.h"
 #include "os/procfs.h"
-
-typedef struct user_regs_struct ThreadRegisters;
 
 #define EXEC_PATIENCE_NS (10 * SECOND_NS)
 

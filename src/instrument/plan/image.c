@@ -73,9 +73,10 @@ static void read_relocations(Image *image, const ElfSection *section)
                                 elf_strptr(image->elf, table_header.sh_link, symbol.st_name));
         uint64_t address = symbol.st_value + relocation.r_addend;
         unsigned type = GELF_R_TYPE(relocation.r_info);
-        if (type == R_X86_64_IRELATIVE)
+        if (type == RELOCATION_IRELATIVE)
             g_array_append_val(image->resolvers, address);
-        else if (type == R_X86_64_RELATIVE || (type == R_X86_64_64 && symbol.st_shndx != SHN_UNDEF))
+        else if (type == RELOCATION_RELATIVE ||
+                 (type == RELOCATION_ABSOLUTE && symbol.st_shndx != SHN_UNDEF))
             add_pointer(image, address);
     }
 }

@@ -221,8 +221,8 @@ static Block *translate(CodeCache *cache, CodeOrigin *origin, uint64_t pc, const
                                       target_read_some(cache->target, pc, bytes, size_bytes),
                                   .number = cache->blocks->len,
                                   .may_change = may_change(&origin->region),
-                                  .fs_base = cache->fs_base,
-                                  .gs_base = cache->gs_base};
+                                  .thread_pointer = cache->thread_pointer,
+                                  .second_thread_pointer = cache->second_thread_pointer};
     uint32_t start_offset = cache->code.offset;
     Translation translation;
     *reason = !size_bytes           ? "it starts a restartable sequence"

@@ -31,8 +31,8 @@ typedef struct CodeCache {
     GArray *forbidden;    /* of AddressRange: restartable sequences */
     uint32_t *chains;     /* the table again, as offsets, which the title cannot change */
     Block *signal_mark;
-    uint64_t fs_base;
-    uint64_t gs_base;
+    uint64_t thread_pointer;
+    uint64_t second_thread_pointer;
     /* The thread always asks on its way to the first, and to the second with that stack pointer. */
     uint64_t stop_address;
     uint64_t return_address;

@@ -1,5 +1,6 @@
 #include "instrument/translate/follow.h"
 
+#include <inttypes.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -49,8 +50,7 @@ static void end(Follower *follower, bool is_whole, const char *format, ...)
 static void leave_translation(Follower *follower)
 {
     Block *block;
-    const Landmark *landmark =
-        code_cache_locate(&follower->cache, follower->registers->rip, &block);
+    const Landmark *landmark = code_cache_locate(&follower->cache, follower->registers->pc, &block);
     if (!landmark)
         return;
     unsigned done = translate_undo(landmark, block ? block->translation : NULL,
@@ -78,7 +78,7 @@ static bool has_left_call(const Follower *follower, uint64_t sp)
 static void check_for_end(Follower *follower)
 {
     const CodeCache *cache = &follower->cache;
-    uint64_t pc = follower->registers->rip, sp = follower->registers->rsp;
+    uint64_t pc = follower->registers->pc, sp = follower->registers->sp;
     if (cache->stop_address && pc == cache->stop_address)
         end(follower, true, "the thread called PIXEndCapture");
     else if (pc == cache->return_address && sp == cache->return_sp)
@@ -91,14 +91,15 @@ static void forget_translations_if_needed(Follower *follower)
 {
     CodeCache *cache = &follower->cache;
     const ThreadRegisters *registers = follower->registers;
-    bool has_moved = cache->fs_base != registers->fs_base || cache->gs_base != registers->gs_base;
+    bool has_moved = cache->thread_pointer != registers->thread_pointer ||
+                     cache->second_thread_pointer != registers->second_thread_pointer;
     if (!follower->is_stale && !has_moved && !code_cache_is_full(cache))
         return;
     logs_swap(&follower->logs);
     logs_archive(&follower->logs);
     code_cache_empty(cache);
-    cache->fs_base = registers->fs_base;
-    cache->gs_base = registers->gs_base;
+    cache->thread_pointer = registers->thread_pointer;
+    cache->second_thread_pointer = registers->second_thread_pointer;
     follower->is_stale = false;
 }
 
@@ -116,12 +117,12 @@ static void enter_translation(Follower *follower, bool is_indirect)
     if (logs_are_full(&follower->logs))
         logs_swap(&follower->logs);
     const char *reason = NULL;
-    uint64_t pc = code_cache_enter(&follower->cache, registers->rip, is_indirect, &reason);
+    uint64_t pc = code_cache_enter(&follower->cache, registers->pc, is_indirect, &reason);
     if (pc)
-        registers->rip = pc;
+        registers->pc = pc;
     else
-        end(follower, false, "the instruction at 0x%llx cannot be followed: %s", registers->rip,
-            reason);
+        end(follower, false, "the instruction at 0x%" PRIx64 " cannot be followed: %s",
+            registers->pc, reason);
 }
 
 static void refresh_target(Follower *follower)
@@ -133,11 +134,11 @@ static void refresh_target(Follower *follower)
 /* Calls that only find out what the kernel has lack a filter, or have bad flags. */
 static bool installs_filter(const ThreadRegisters *registers)
 {
-    int first = (int)registers->rdi, second = (int)registers->rsi;
-    if (registers->orig_rax == SYS_prctl)
-        return first == PR_SET_SECCOMP && (second == SECCOMP_MODE_STRICT || registers->rdx);
-    return registers->orig_rax == SYS_seccomp &&
-           (first == SECCOMP_SET_MODE_FILTER ? registers->rdx != 0
+    int first = (int)registers->argument1, second = (int)registers->argument2;
+    if (registers->system_call == SYS_prctl)
+        return first == PR_SET_SECCOMP && (second == SECCOMP_MODE_STRICT || registers->argument3);
+    return registers->system_call == SYS_seccomp &&
+           (first == SECCOMP_SET_MODE_FILTER ? registers->argument3 != 0
                                              : first == SECCOMP_SET_MODE_STRICT && !second);
 }
 
@@ -145,11 +146,11 @@ static void on_system_call_entry(Follower *follower)
 {
     ThreadRegisters *registers = follower->registers;
     leave_translation(follower);
-    registers->rcx = registers->rip;
-    uint64_t number = registers->orig_rax;
-    AddressRange range = {registers->rdi, registers->rdi + registers->rsi};
+    registers->system_call_pc = registers->pc;
+    uint64_t number = registers->system_call;
+    AddressRange range = {registers->argument1, registers->argument1 + registers->argument2};
     bool remaps = number == SYS_munmap || number == SYS_mprotect || number == SYS_pkey_mprotect ||
-                  number == SYS_mremap || (number == SYS_mmap && registers->r10 & MAP_FIXED);
+                  number == SYS_mremap || (number == SYS_mmap && registers->argument4 & MAP_FIXED);
     if (remaps && code_cache_depends_on(&follower->cache, range))
         follower->is_stale = true;
     if (number == SYS_exit || number == SYS_exit_group)
@@ -165,7 +166,7 @@ static void on_system_call_entry(Follower *follower)
 static bool is_asking(const Follower *follower)
 {
     Block *block = NULL;
-    return code_cache_locate(&follower->cache, follower->registers->rip, &block) && !block;
+    return code_cache_locate(&follower->cache, follower->registers->pc, &block) && !block;
 }
 
 /* Returns false if the thread cannot be let go at this stop. */
@@ -180,7 +181,7 @@ static bool on_system_call(Follower *follower)
     }
     if (asks) {
         leave_translation(follower);
-        follower->registers->orig_rax = -1;
+        follower->registers->system_call = -1;
     }
     enter_translation(follower, asks);
     return true;
@@ -193,7 +194,7 @@ static void correct_fault_address(const Follower *follower, uint64_t copy_pc)
     pid_t tid = follower->tracee->tid;
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal) == 0 && signal.si_code > 0 &&
         (uint64_t)signal.si_addr == copy_pc) {
-        signal.si_addr = (void *)follower->registers->rip;
+        signal.si_addr = (void *)follower->registers->pc;
         ptrace(PTRACE_SETSIGINFO, tid, NULL, &signal);
     }
 }
@@ -201,16 +202,16 @@ static void correct_fault_address(const Follower *follower, uint64_t copy_pc)
 /* The interrupt stops the thread again once the kernel has built the handler's frame, if any. */
 static void on_signal(Follower *follower)
 {
-    uint64_t copy_pc = follower->registers->rip;
+    uint64_t copy_pc = follower->registers->pc;
     leave_translation(follower);
     correct_fault_address(follower, copy_pc);
-    follower->sp_at_signal = follower->registers->rsp;
+    follower->sp_at_signal = follower->registers->sp;
     tracee_interrupt(follower->tracee);
 }
 
 static void note_handler(Follower *follower)
 {
-    uint64_t sp = follower->registers->rsp;
+    uint64_t sp = follower->registers->sp;
     stack_t stack = {0};
     target_read(follower->request->target, sp + sizeof sp + offsetof(ucontext_t, uc_stack), &stack,
                 sizeof stack);
@@ -223,7 +224,7 @@ static void note_handler(Follower *follower)
 static void on_interrupt(Follower *follower)
 {
     leave_translation(follower);
-    if (follower->sp_at_signal && follower->sp_at_signal != follower->registers->rsp)
+    if (follower->sp_at_signal && follower->sp_at_signal != follower->registers->sp)
         note_handler(follower);
     follower->sp_at_signal = 0;
     continuation_begin(follower->tracee);
@@ -303,7 +304,7 @@ static void note_caller(G_GNUC_UNUSED const Library *library, G_GNUC_UNUSED uint
 static void watch_for_return(Follower *follower)
 {
     CodeCache *cache = &follower->cache;
-    uint64_t sp = follower->registers->rsp;
+    uint64_t sp = follower->registers->sp;
     target_read(cache->target, sp, &cache->return_address, sizeof cache->return_address);
     cache->return_sp = sp + sizeof cache->return_address;
     const Region *stack = ranges_find(cache->target->regions, sp);
@@ -323,8 +324,8 @@ FollowResult follow_thread(Tracee *tracee, const FollowRequest *request, Archive
     refresh_target(&follower);
     code_cache_init(&follower.cache, request->target, request->shared, request->shared_address);
     follower.cache.stop_address = request->stop_address;
-    follower.cache.fs_base = tracee->registers.fs_base;
-    follower.cache.gs_base = tracee->registers.gs_base;
+    follower.cache.thread_pointer = tracee->registers.thread_pointer;
+    follower.cache.second_thread_pointer = tracee->registers.second_thread_pointer;
     if (!request->stop_address)
         watch_for_return(&follower);
     logs_init(&follower.logs, &follower.cache, archive, request->instruction_limit);

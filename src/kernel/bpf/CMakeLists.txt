@@ -2,12 +2,12 @@
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
-file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h ${TICKSCOPE_ARCH_DIR}/*.h)
 foreach(name timing file_io)
     add_custom_command(
         OUTPUT ${name}.skeleton.h
-        COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86
-                -D__x86_64__ -I${PROJECT_SOURCE_DIR}/src
+        COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror
+                -D__${TICKSCOPE_ARCH}__ -I${PROJECT_SOURCE_DIR}/src
                 -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
                 -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c -o ${name}.unlinked.o
         COMMAND ${BPFTOOL} gen object ${name}.o ${name}.unlinked.o

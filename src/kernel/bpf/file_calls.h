@@ -1,7 +1,7 @@
 /* Follows the system calls that use files. */
 #pragma once
 
-#include <asm/unistd_64.h>
+#include <asm/unistd.h>
 
 #include "kernel/bpf/file_mappings.h"
 #include "kernel/bpf/stack_copy.h"
@@ -135,24 +135,17 @@ static __always_inline void send_end(struct KernelControl *control, union Kernel
     send_io(control, &end->record, tracked);
 }
 
-/* The kernel's struct pt_regs, as far as it is read without a copy. */
-struct pt_regs___call {
-    unsigned long r10, r9, r8, dx, si, di, orig_ax, cs;
-} __attribute__((preserve_access_index));
-
 static __always_inline __u64 argument(const struct pt_regs___call *registers, __u8 number)
 {
-    __u64 values[] = {
-        0, registers->di, registers->si, registers->dx, registers->r10, registers->r8};
+    __u64 values[] = {0,
+                      registers->CALL_ARGUMENT1,
+                      registers->CALL_ARGUMENT2,
+                      registers->CALL_ARGUMENT3,
+                      registers->CALL_ARGUMENT4,
+                      registers->CALL_ARGUMENT5};
     __u64 index = number;
     OPAQUE(index);
     return index < 6 ? values[index] : 0;
-}
-
-/* The numbers of 32-bit programs mean other calls. */
-static __always_inline bool is_64_bit(const struct pt_regs___call *registers)
-{
-    return (__u16)registers->cs == USER_CODE_SEGMENT;
 }
 
 static __always_inline void locate(struct KernelFileAccess *access, struct file *file,
@@ -197,14 +190,15 @@ static __noinline bool begin_part(struct Inside *inside, const struct Tracked *t
     access->op = is_target ? KERNEL_OP_WRITE : shape->op;
     access->size_bytes = argument(registers, shape->size);
     if (shape->is_vector)
-        access->size_bytes = vector_bytes(registers->si, access->size_bytes);
+        access->size_bytes = vector_bytes(registers->CALL_ARGUMENT2, access->size_bytes);
     if (access->op == KERNEL_OP_READ || access->op == KERNEL_OP_WRITE)
-        locate(access, file, registers->orig_ax == __NR_pwritev2 ? registers->r9 : 0, cursor);
+        locate(access, file,
+               registers->CALL_NUMBER == __NR_pwritev2 ? registers->CALL_ARGUMENT6 : 0, cursor);
 
     begin.disk_bytes = disk_bytes_so_far();
     begin.record = new_io_record(KERNEL_IO_BEGIN, tracked);
     begin.record.detail = part;
-    begin.record.system_call = registers->orig_ax;
+    begin.record.system_call = registers->CALL_NUMBER;
     begin.start_ns = begin.record.time_ns;
     struct KernelControl *control = recording_control();
     return control && send(control, KERNEL_LOST_FILE_IO, &begin, sizeof begin);
@@ -224,10 +218,10 @@ int on_call(const __u64 *arguments)
     if (number >= CALL_LIMIT)
         return 0;
     const struct CallShape *shape = &call_shapes[number];
-    bool submits = number == __NR_io_uring_enter && (__u32)registers->si;
+    bool submits = number == __NR_io_uring_enter && (__u32)registers->CALL_ARGUMENT2;
     struct KernelControl *control = shape->op || submits ? recording_control() : NULL;
     const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
-    if (!tracked || !is_64_bit(registers))
+    if (!tracked || !RUNS_64_BIT_CODE(registers))
         return 0;
     struct Inside *inside = current_inside(true);
     if (!inside) {
@@ -268,7 +262,7 @@ static __noinline bool begin_open(struct KernelControl *control, const __u64 *ar
                                   .access = {.offset = -1, .op = KERNEL_OP_OPEN}};
     begin.access.path_key = result >= 0
                                 ? name_file(file_of_descriptor(result), PATH_OF_EXIT)
-                                : name_typed(shape->fd ? (int)registers->di : AT_FDCWD,
+                                : name_typed(shape->fd ? (int)registers->CALL_ARGUMENT1 : AT_FDCWD,
                                              argument(registers, shape->offset), PATH_OF_EXIT);
     return begin_late(control, &begin, end);
 }
@@ -284,16 +278,16 @@ static __noinline bool begin_on_range(struct KernelControl *control,
         return false;
     struct MappedPlace place = {0};
     if (shape->is_on_mapping) {
-        __u64 mapping = walk_to_mapping(registers->di);
+        __u64 mapping = walk_to_mapping(registers->CALL_ARGUMENT1);
         if (!mapping) {
             count_loss(control, KERNEL_LOST_FILE_IO);
             return false;
         }
         describe_mapping((void *)mapping, &place);
-        place.offset += registers->di;
+        place.offset += registers->CALL_ARGUMENT1;
     } else {
         place.file = (__u64)file_of_descriptor(argument(registers, shape->fd));
-        __u64 sixth = registers->r9; /* has the offset of mmap */
+        __u64 sixth = registers->CALL_ARGUMENT6; /* has the offset of mmap */
         OPAQUE(sixth);
         place.offset = shape->offset ? argument(registers, shape->offset) : sixth;
     }
@@ -322,14 +316,14 @@ SEC("tp_btf/sys_exit")
 int on_call_end(const __u64 *arguments)
 {
     const struct pt_regs___call *registers = (void *)arguments[0];
-    __u64 number = registers->orig_ax;
+    __u64 number = registers->CALL_NUMBER;
     if (number >= CALL_LIMIT)
         return 0;
     const struct CallShape *shape = &call_shapes[number];
     if (shape->renames)
         __sync_fetch_and_add(&rename_count, 1);
     long result = arguments[1];
-    if (number == __NR_io_submit && result > 0 && is_64_bit(registers))
+    if (number == __NR_io_submit && result > 0 && RUNS_64_BIT_CODE(registers))
         report_aio(result);
     bool submits = number == __NR_io_uring_enter;
     struct Inside *inside = shape->op || submits ? current_inside(false) : NULL;

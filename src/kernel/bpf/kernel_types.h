@@ -5,6 +5,8 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
+#include "arch/kernel.h"
+
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
@@ -16,7 +18,6 @@
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
-#define TS_COMPAT 0x2
 #define SIGKILL 9
 #define EXIT_SIGNAL_MASK 0x7f
 /* The signals whose default action ends no process: SIGCHLD to SIGURG, and SIGWINCH. */
@@ -24,8 +25,6 @@
 #define TIMER_SOFTIRQ 1
 #define NET_RX_SOFTIRQ 3
 #define HRTIMER_SOFTIRQ 8
-#define USER_CODE_SEGMENT 0x33
-#define PAGE_BYTES 4096
 
 struct seq_file;
 
@@ -54,7 +53,7 @@ struct mm_struct {
 };
 
 struct thread_struct {
-    unsigned long fsbase;
+    unsigned long THREAD_POINTER_FIELD;
 };
 
 struct cpumask {

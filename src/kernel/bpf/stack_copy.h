@@ -8,9 +8,8 @@
 #define THREAD_STACK_LIMIT_BYTES (64 << 20)
 
 /* The kernel's signal frame lies this close to the top of an alternate stack, under the saved
- * vector registers. The saved stack pointer follows its stack_t at a fixed distance. */
+ * vector registers. */
 #define SIGNAL_FRAME_SEARCH_BYTES (12 << 10)
-#define SAVED_STACK_POINTER_OFFSET 144
 
 #define COPY_LIMIT_BYTES (KERNEL_RECORD_LIMIT_BYTES - sizeof(struct KernelStack))
 
@@ -94,7 +93,7 @@ __noinline int find_signal_frame(__u64 base, __u64 top)
 /* The main thread's stack ends where the kernel began it, and another's at its thread pointer. */
 static __always_inline __u64 usual_stack_top(struct task_struct *task, __u64 pointer)
 {
-    __u64 top = task->thread.fsbase;
+    __u64 top = task->thread.THREAD_POINTER_FIELD;
     if (top - pointer < THREAD_STACK_LIMIT_BYTES && task != task->group_leader)
         return top;
     top = task->mm->start_stack + sizeof(__u64);
@@ -151,9 +150,8 @@ static __noinline void send_with_stack(struct KernelControl *control, struct Ker
         stack->record = *record;
         stack->kernel_bytes = kernel_bytes;
         stack->memory_bytes = stack->interrupted_bytes = stack->top_was_learnt = 0;
-        stack->registers.cs = 0;
-        if (read_user_registers(task, &stack->registers) &&
-            (__u16)stack->registers.cs == USER_CODE_SEGMENT)
+        FORGET_CODE_MODE(&stack->registers);
+        if (read_user_registers(task, &stack->registers) && RUNS_64_BIT_CODE(&stack->registers))
             copy_user_side(control, task, pid, stack,
                            sample ? SAMPLE_STACK_LIMIT_BYTES : SWITCH_STACK_LIMIT_BYTES);
 

@@ -22,12 +22,12 @@ static __always_inline __s32 system_call_of(struct task_struct *task)
     __s32 number = -1;
     const struct KernelRegisters *registers = (void *)bpf_task_pt_regs(task);
     if (!(task->flags & (PF_IO_WORKER | PF_KTHREAD)))
-        bpf_probe_read_kernel(&number, sizeof number, &registers->orig_ax);
-    if (number < 0 || !(task->thread_info.status & TS_COMPAT))
+        bpf_probe_read_kernel(&number, sizeof number, &registers->CALL_NUMBER);
+    if (number < 0 || !IS_IN_COMPAT_CALL(task))
         return number;
     __u8 first_argument = 0;
-    bpf_probe_read_kernel(&first_argument, sizeof first_argument, &registers->bx);
-    return KERNEL_CALL_I386 | first_argument << KERNEL_CALL_ARGUMENT_SHIFT | (__u16)number;
+    bpf_probe_read_kernel(&first_argument, sizeof first_argument, &registers->COMPAT_ARGUMENT1);
+    return KERNEL_CALL_COMPAT | first_argument << KERNEL_CALL_ARGUMENT_SHIFT | (__u16)number;
 }
 
 /* `current` is the running task's entry, or NULL. */
@@ -144,7 +144,7 @@ int on_sample(struct bpf_perf_event_data *event)
         return 0;
     }
     long kernel_bytes = 0;
-    if ((long)event->regs.rip < 0)
+    if ((long)PT_REGS_IP(&event->regs) < 0)
         kernel_bytes = bpf_get_stack(event, scratch->bytes, KERNEL_FRAME_LIMIT * sizeof(__u64), 0);
     send_with_stack(control, &record, tracked->pid, kernel_bytes > 0 ? kernel_bytes : 0);
     return 0;

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/clock.h"
 #include "base/duration.h"
 
 /* The title waits no longer than this for a recorder that is stopped. */
@@ -77,8 +78,7 @@ static bool answer_all(Permits *permits)
 static void extend_deadline(Permits *permits, int64_t now_ns)
 {
     const HooksMemory *memory = permits->memory;
-    uint64_t ticks =
-        memory->clock_kind == TITLE_CLOCK_TSC ? __builtin_ia32_rdtsc() : (uint64_t)now_ns;
+    uint64_t ticks = memory->clock_kind == TITLE_CLOCK_TSC ? counter_ticks() : (uint64_t)now_ns;
     if (now_ns - SHARED(permits->progress_ns) < STALL_LIMIT_NS)
         __atomic_store_n(&memory->shared->deadline_ticks, ticks + SHARED(permits->patience_ticks),
                          __ATOMIC_RELEASE);

@@ -99,8 +99,8 @@ static bool hold_asking_thread(InstructionsAgent *agent, ProcessImage *process_i
         tracee_interrupt(tracee);
         if (!tracee_wait_until_held(tracee, deadline_ns) || clock_now_ns() > deadline_ns)
             break;
-        if (tracee->registers.orig_rax == SYS_futex && tracee->registers.rdi == phase_address &&
-            phase_of(agent) == TRACER_ASKING)
+        if (tracee->registers.system_call == SYS_futex &&
+            tracee->registers.argument1 == phase_address && phase_of(agent) == TRACER_ASKING)
             return true;
         tracee_resume(tracee, PTRACE_CONT);
         g_usleep(RETRY_REST_US);
@@ -139,17 +139,15 @@ static bool take_from_stub(InstructionsAgent *agent, ProcessImage *process_image
     ThreadRegisters registers = process_image->held.registers;
     translate_undo_stub(&frame, frame_address, &registers);
     if (agent->hooks->options->function) {
-        registers.rip = hooked_address(agent, target, frame.hook);
+        registers.pc = hooked_address(agent, target, frame.hook);
     } else {
         const Library *runtime = target_library_named(target, "libtickscope.so");
         request->stop_address = library_export(runtime, "tickscope_end_capture").start;
-        registers.rip = frame.return_address;
-        registers.rsp += sizeof frame.return_address;
-        registers.rax = 0;
+        registers_return(&registers, frame.return_address, 0);
     }
-    if (registers.rip)
+    if (registers.pc)
         process_image->held.registers = registers;
-    return registers.rip;
+    return registers.pc;
 }
 
 static const char *must_end(void *context)
@@ -170,7 +168,7 @@ static void trace(InstructionsAgent *agent, ProcessImage *process_image,
                   const FollowRequest *request)
 {
     Tracee *tracee = &process_image->held;
-    uint64_t stack_pointer = tracee->registers.rsp;
+    uint64_t stack_pointer = tracee->registers.sp;
     set_phase(agent, TRACER_TRACING);
     tell(agent,
          (TraceMessage){.kind = TRACE_BEGUN, .pid = tracee->pid, .own_tid = agent->shared->tid});
@@ -183,7 +181,8 @@ static void trace(InstructionsAgent *agent, ProcessImage *process_image,
 
     TracerPhase phase = phase_of(agent);
     bool is_at_end = request->stop_address && result.is_whole;
-    bool is_discarded = is_at_end ? (uint32_t)tracee->registers.rdi : phase == TRACER_DISCARDED;
+    bool is_discarded =
+        is_at_end ? (uint32_t)tracee->registers.argument1 : phase == TRACER_DISCARDED;
     result.is_whole |= phase == TRACER_ENDED;
     agent->is_done = !is_discarded;
     set_phase(agent, is_discarded ? TRACER_ARMED : TRACER_OFF);

@@ -4,23 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "arch/system_calls.h"
 #include "builder/schedule.h"
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
-#include "record/model/system_calls.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
     return serial ? g_hash_table_lookup(records->threads, GUINT_TO_POINTER(serial)) : NULL;
-}
-
-static void to_dwarf_order(const struct KernelRegisters *from, uint64_t *to)
-{
-    const uint64_t ordered[STACK_REGISTER_COUNT] = {
-        from->ax,  from->dx,  from->cx,  from->bx,  from->si,  from->di,
-        from->bp,  from->sp,  from->r8,  from->r9,  from->r10, from->r11,
-        from->r12, from->r13, from->r14, from->r15, from->ip};
-    memcpy(to, ordered, sizeof ordered);
 }
 
 /* Tells the kernel how much of this stack to copy from now on. */
@@ -42,14 +33,13 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
         !registry_wants_stacks(records->builder->registry, thread->process))
         return 0;
     const struct KernelStack *copy = (const void *)record;
-    bool is_32_bit_sample =
-        record->type == KERNEL_SAMPLE && (uint16_t)copy->registers.cs == USER32_CODE_SEGMENT;
+    bool is_32_bit_sample = record->type == KERNEL_SAMPLE && RUNS_32_BIT_CODE(&copy->registers);
     if (!copy->memory_bytes && !copy->kernel_bytes && !is_32_bit_sample)
         return 0;
 
     const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
-    uint64_t registers[STACK_REGISTER_COUNT];
-    to_dwarf_order(&copy->registers, registers);
+    uint64_t registers[REGISTER_COUNT];
+    registers_in_dwarf_order(&copy->registers, registers);
     StackSnapshot snapshot = {
         .registers = copy->memory_bytes ? registers : NULL,
         .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
@@ -275,8 +265,8 @@ static int64_t read_resting_stack(Builder *builder, const Process *process,
     if (size_bytes <= 0)
         return 0;
 
-    uint64_t registers[STACK_REGISTER_COUNT];
-    to_dwarf_order(from, registers);
+    uint64_t registers[REGISTER_COUNT];
+    registers_in_dwarf_order(from, registers);
     StackSnapshot snapshot = {.registers = registers,
                               .memory = {address, bytes, size_bytes},
                               .time_ns = builder->start_ns};
@@ -299,7 +289,7 @@ void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_m
         state.cpu = -1;
         if (record->detail & KERNEL_ON_CORE)
             state.state = THREAD_RUNNING;
-        else if (taken.registers.sp && (uint16_t)taken.registers.cs != USER32_CODE_SEGMENT &&
+        else if (taken.registers.sp && !RUNS_32_BIT_CODE(&taken.registers) &&
                  records->options->switch_stacks &&
                  registry_wants_stacks(builder->registry, thread->process))
             state.stack_id = read_resting_stack(

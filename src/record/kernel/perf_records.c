@@ -97,8 +97,6 @@ static void handle_switch(Builder *builder, Thread *thread, const struct perf_ev
 static int64_t store_stack(PerfRecords *records, const Thread *thread, const PerfOrigin *origin,
                            const uint64_t *field)
 {
-    static const uint8_t from_dwarf[STACK_REGISTER_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 9,
-                                                             10, 11, 12, 13, 14, 15, 16, 8};
     StackSnapshot snapshot = {.time_ns = origin->time_ns};
     uint64_t chain_length = *field++;
     if (chain_length > 1 && *field == (uint64_t)PERF_CONTEXT_KERNEL) {
@@ -107,17 +105,18 @@ static int64_t store_stack(PerfRecords *records, const Thread *thread, const Per
     }
     field += chain_length;
 
-    uint64_t registers[STACK_REGISTER_COUNT];
+    uint64_t registers[REGISTER_COUNT];
     uint64_t abi = *field++;
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+        perf_registers_in_dwarf_order(field, registers);
     if (abi == PERF_SAMPLE_REGS_ABI_32)
-        snapshot.address_in_32_bit_code = field[from_dwarf[STACK_REGISTER_COUNT - 1]];
+        snapshot.address_in_32_bit_code = registers[REGISTER_PC];
     if (abi == PERF_SAMPLE_REGS_ABI_64) {
-        for (int i = 0; i < STACK_REGISTER_COUNT; i++)
-            registers[i] = field[from_dwarf[i]];
-        field += STACK_REGISTER_COUNT;
+        field += REGISTER_COUNT;
         uint64_t room_bytes = *field++;
         uint64_t copied_bytes = room_bytes ? field[room_bytes / sizeof *field] : 0;
-        snapshot.memory = (StackBytes){registers[7], (const uint8_t *)field, copied_bytes};
+        snapshot.memory =
+            (StackBytes){registers[REGISTER_STACK], (const uint8_t *)field, copied_bytes};
         /* In the kernel with no stack to copy, it is exiting or in the middle of an exec. */
         snapshot.registers = copied_bytes || !snapshot.kernel_address_count ? registers : NULL;
     }

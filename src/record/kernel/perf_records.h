@@ -1,10 +1,8 @@
 /* Turns perf_event's records into tasks, thread states, samples and stacks. */
 #pragma once
 
+#include "arch/kernel.h"
 #include "record/kernel/perf_ring.h"
-
-/* By the kernel's numbering: rax to rsp, rip, and r8 to r15. */
-#define PERF_REGISTER_MASK 0xff01ff
 
 #define PERF_STACK_SAMPLE (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 

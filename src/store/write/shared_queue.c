@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define PAGE_BYTES 4096
+#include "arch/abi.h"
 
 /* The file only grows, and the pages before `head` are punched out of it. */
 struct SharedQueue {

@@ -49,7 +49,7 @@ static Binary *read_binary(int fd, const char *path, bool admits_32_bit)
         return NULL;
     bool is_native =
         header.e_machine == NATIVE_ELF_MACHINE && header.e_ident[EI_CLASS] == ELFCLASS64;
-    if (!is_native && !(admits_32_bit && header.e_machine == EM_386))
+    if (!is_native && !(admits_32_bit && header.e_machine == COMPAT_ELF_MACHINE))
         return NULL;
 
     binary->build_id = elf_file_build_id(elf);

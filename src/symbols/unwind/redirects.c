@@ -2,9 +2,8 @@
 
 #include <sys/uio.h>
 
+#include "arch/snippets.h"
 #include "protocol/probe_memory.h"
-
-#define JUMP_OPCODE 0xe9
 
 typedef struct Moved {
     AddressRange range;
@@ -79,14 +78,11 @@ static bool peek(pid_t pid, uint64_t address, void *bytes, size_t size_bytes)
                             &(struct iovec){(void *)address, size_bytes}, 1, 0) > 0;
 }
 
-/* Takes the way of the landings' own unwind rules; see target/probe/stub.S. Returns `pc` if it
+/* Takes the way of the landings' own unwind rules; see probe_stub.S. Returns `pc` if it
  * fails. */
 static uint64_t follow_leftover(pid_t pid, uint64_t pc)
 {
-    struct __attribute__((packed)) {
-        uint8_t opcode;
-        uint32_t distance;
-    } jump;
+    Jump jump;
     if (!peek(pid, pc, &jump, sizeof jump) || jump.opcode != JUMP_OPCODE)
         return pc;
     uint32_t table_offset;

@@ -10,10 +10,10 @@ typedef struct Hooked {
     uint64_t hook;
 } Hooked;
 
-/* As entry.S pushes it. */
+/* As allocations_entry.S pushes it. */
 typedef struct Call {
     uint64_t arguments[6];
-    uint64_t r10, r11, bx, bp;
+    uint64_t scratch[2], base, fp;
     const Hooked *hooked;
     uint64_t result;
     uint64_t return_address;
@@ -51,8 +51,8 @@ static inline uint64_t run_in_heap(const Call *call)
 static inline void report(const Call *call, Allocation allocation)
 {
     const uint64_t caller[] = {[FRAME_SP] = (uintptr_t)(call + 1),
-                               [FRAME_FP] = call->bp,
-                               [FRAME_BASE] = call->bx,
+                               [FRAME_FP] = call->fp,
+                               [FRAME_BASE] = call->base,
                                [FRAME_PC] = call->return_address};
     report_allocation(&allocation, caller);
 }

@@ -130,7 +130,7 @@ __attribute__((noinline)) static void wait_for_recorder(MemoryShared *shared, ui
     while ((int64_t)(end - tail) > (int64_t)room_words && shared->is_open &&
            shared->stalled_tail != tail + 1) {
         if (LOAD(must_spin))
-            __builtin_ia32_pause();
+            SPIN_PAUSE();
         else
             SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = REST_NS});
         now_ns = title_ticks(TITLE_CLOCK_MONOTONIC);

@@ -4,10 +4,10 @@
 #include "target/allocations/report.h"
 #include "target/common/readable.h"
 
-/* As sandbox_entry.S pushes it. */
+/* As allocations_sandbox.S pushes it. */
 typedef struct SandboxCall {
     uint64_t arguments[6];
-    uint64_t r10;
+    uint64_t scratch;
     const struct {
         uint64_t body;
         uint64_t is_prctl;

@@ -19,11 +19,11 @@ typedef struct Machine {
 /* The loader uses vector registers, which the entry has not saved. */
 __attribute__((noinline)) static const uint8_t *find_eh_frame_hdr(uint64_t address)
 {
-    _Alignas(64) uint8_t saved[512];
+    VectorRegisters saved;
     struct dl_find_object object;
-    __asm__ volatile("fxsave64 %0" : "=m"(saved));
+    VECTORS_SAVE(saved);
     bool found = _dl_find_object((void *)address, &object) == 0;
-    __asm__ volatile("fxrstor64 %0" : : "m"(saved) : "memory");
+    VECTORS_RESTORE(saved);
     return found ? object.dlfo_eh_frame : NULL;
 }
 

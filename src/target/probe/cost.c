@@ -12,7 +12,7 @@ static __attribute__((noinline)) int64_t time_calls(const ProbeThreadSlot *threa
 {
     int64_t start_ticks = (int64_t)clock_ticks() - thread_slot->paused_ticks;
     for (int left = MEASURED_CALLS; left > 0; left--) {
-        __asm__ volatile("" : "+r"(function));
+        OPAQUE(function);
         function();
     }
     return (int64_t)clock_ticks() - thread_slot->paused_ticks - start_ticks;

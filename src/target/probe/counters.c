@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "arch/clock.h"
 #include "target/probe/steps.h"
 
 /* Out of the way of the numbers that a title expects to get, or to dup2 onto. */
@@ -128,7 +129,7 @@ static bool read_register(const struct perf_event_mmap_page *page, uint64_t *val
         if (!page->cap_user_rdpmc || !index)
             return false;
         unsigned unused_bits = 64 - page->pmc_width;
-        int64_t count = (int64_t)(__builtin_ia32_rdpmc((int)index - 1) << unused_bits);
+        int64_t count = (int64_t)(READ_PERFORMANCE_COUNTER((int)index - 1) << unused_bits);
         *value = page->offset + (count >> unused_bits);
         in_order();
     } while (LOAD(page->lock) != sequence);

@@ -13,7 +13,7 @@ INLINE bool enter_tree(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32_t
     call->node = index;
     call->histogram = memory->nodes[index].histogram;
     ADD_TO(memory->nodes[index].calls, 1);
-    call->start_ticks = (int64_t)tsc_ticks() - thread_slot->paused_ticks;
+    call->start_ticks = (int64_t)counter_ticks() - thread_slot->paused_ticks;
     STORE(call->slot, slot);
     return true;
 }
@@ -25,7 +25,7 @@ INLINE bool enter_stream(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32
                  thread_slot->cpu != LOAD(*probe_thread.cpu_address)))
         return false;
     ProbeCall *call = call_reserve(thread_slot, caller, depth, number);
-    stream_append(thread_slot, record_of(PROBE_ENTER, number), tsc_ticks);
+    stream_append(thread_slot, record_of(PROBE_ENTER, number), counter_ticks);
     STORE(call->slot, slot);
     return true;
 }
@@ -91,9 +91,9 @@ INLINE Way leave(ProbeForm form, uint64_t slot)
     if (form == PROBE_TREE) {
         int64_t start_ticks = call->start_ticks + thread_slot->paused_ticks;
         SETTLE(start_ticks);
-        tree_add_time(probe_live.memory, call, (int64_t)tsc_ticks() - start_ticks);
+        tree_add_time(probe_live.memory, call, (int64_t)counter_ticks() - start_ticks);
     } else {
-        stream_append(thread_slot, record_of(PROBE_EXIT, 0), tsc_ticks);
+        stream_append(thread_slot, record_of(PROBE_EXIT, 0), counter_ticks);
     }
     STORE(thread_slot->depth, depth - 1);
     return way;

@@ -31,7 +31,7 @@ void system_calls_forbid(void)
     /* The filter may be for all threads. One that a handler has jumped out of never ends. */
     uint64_t until_ticks = clock_ticks() + FIRST_PATIENCE_TICKS;
     while (LOAD(probe_live.caller_count) && clock_ticks() < until_ticks)
-        __builtin_ia32_pause();
+        SPIN_PAUSE();
     counters_close_descriptors();
 }
 
@@ -55,7 +55,7 @@ static uint32_t ask(ProbeThreadSlot *thread_slot, uint64_t wanted_bytes)
     STORE(thread_slot->request, serial | PROBE_REQUEST_ASKED);
     __atomic_fetch_add(&probe_live.memory->request_count, 1, __ATOMIC_RELEASE);
     while (LOAD(thread_slot->request) == (serial | PROBE_REQUEST_ASKED) && recorder_is_awaited())
-        __builtin_ia32_pause();
+        SPIN_PAUSE();
     uint32_t granted = serial | PROBE_REQUEST_GRANTED;
     return LOAD(thread_slot->request) == granted ? granted : 0;
 }

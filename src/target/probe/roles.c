@@ -2,27 +2,10 @@
  * own capture control. */
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
-#include <setjmp.h>
-#include <ucontext.h>
 
+#include "arch/context.h"
 #include "target/probe/steps.h"
 #include "tickscope.h"
-
-#define JUMP_BUFFER_RSP 6
-
-/* glibc keeps the stack pointer mangled with a secret of the thread's. */
-static uint64_t jump_target(const struct __jmp_buf_tag *buffer)
-{
-    uint64_t secret;
-    __asm__("mov %%fs:0x30, %0" : "=r"(secret));
-    uint64_t mangled = buffer->__jmpbuf[JUMP_BUFFER_RSP];
-    return (mangled >> 17 | mangled << 47) ^ secret;
-}
-
-static uint64_t context_target(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_RSP];
-}
 
 /* Depth cannot be told from the stack pointer later on, so calls are closed at the jump. A call
  * that went on into swapcontext as its last act has its slot just below the target. */
@@ -36,7 +19,7 @@ static void jump(uint64_t target, bool is_swap)
     Pause pause = pause_begin(thread_slot, probe_live.memory->form);
     probe_thread.swaps_contexts = false;
     if (is_swap)
-        stacks_swap(&pause, target - 8);
+        stacks_swap(&pause, target - WORD_BYTES);
     else
         stacks_jump(&pause, target);
     probe_thread.swaps_contexts = is_swap;
@@ -93,7 +76,7 @@ static void watch_syscall(int number, uint32_t first, uint32_t second)
 
 static void answer(Passage *passage, uint32_t result)
 {
-    passage->rax = result;
+    passage->result = result;
     passage->body = (uint64_t)probe_return;
 }
 
@@ -121,7 +104,7 @@ static uint32_t begin_window(ProbeMemory *memory, uint32_t kinds)
 static void control_capture(ProbeRole role, Passage *passage)
 {
     ProbeMemory *memory = probe_live.memory;
-    uint32_t argument = passage->rdi;
+    uint32_t argument = passage->argument1;
     uint32_t hooked_kinds = TICKSCOPE_CAPTURE_FUNCTION_SUMMARY | TICKSCOPE_CAPTURE_CALLGRAPH |
                             TICKSCOPE_CAPTURE_FUNCTION_DETAILS |
                             TICKSCOPE_CAPTURE_INSTRUCTION_TRACE;
@@ -140,20 +123,20 @@ static void control_capture(ProbeRole role, Passage *passage)
     }
 }
 
-void role_play(ProbeRole role, Passage *passage, uint64_t rdx)
+void role_play(ProbeRole role, Passage *passage, uint64_t argument3)
 {
     if (role == PROBE_ROLE_LONGJMP)
-        jump(jump_target((const struct __jmp_buf_tag *)passage->rdi), false);
+        jump(jump_target((const struct __jmp_buf_tag *)passage->argument1), false);
     else if (role == PROBE_ROLE_SETCONTEXT)
-        jump(context_target((const ucontext_t *)passage->rdi), false);
+        jump(context_target((const ucontext_t *)passage->argument1), false);
     else if (role == PROBE_ROLE_SWAPCONTEXT)
-        jump(context_target((const ucontext_t *)passage->rsi), true);
+        jump(context_target((const ucontext_t *)passage->argument2), true);
     else if (role == PROBE_ROLE_SIGALTSTACK)
-        note_signal_stack((const stack_t *)passage->rdi);
+        note_signal_stack((const stack_t *)passage->argument1);
     else if (role == PROBE_ROLE_PRCTL)
-        watch_prctl((int)passage->rdi, passage->rsi);
+        watch_prctl((int)passage->argument1, passage->argument2);
     else if (role == PROBE_ROLE_SYSCALL)
-        watch_syscall((int)passage->rdi, passage->rsi, rdx);
+        watch_syscall((int)passage->argument1, passage->argument2, argument3);
     else
         control_capture(role, passage);
 }

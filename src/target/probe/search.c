@@ -9,15 +9,10 @@
  * signal frame: libunwind would look for a ucontext_t in it. */
 #include "target/probe/search.h"
 
-#include <ucontext.h>
-
+#include "arch/context.h"
 #include "target/probe/state.h"
 
-#define DWARF_RSP 7
-#define DWARF_R11 11
-#define DWARF_REGISTER_COUNT 18
-
-/* What is added to the phantom's stack pointer; see its unwind rules in stub.S. */
+/* What is added to the phantom's stack pointer; see its unwind rules in probe_stub.S. */
 #define UNMARKED 1
 #define MARK_SEARCH 2
 #define MARK_SHIFT_CFA 4
@@ -26,7 +21,7 @@
  * so the layout is fixed. A title may have it linked statically, so its accessors cannot be called.
  */
 typedef struct GccContext {
-    uint64_t registers[DWARF_REGISTER_COUNT]; /* where each is saved; the phantom's %rsp itself */
+    uint64_t registers[GCC_REGISTER_COUNT]; /* where each is saved; the phantom's sp itself */
     uint64_t cfa;
     uint64_t pc;
 } GccContext;
@@ -34,15 +29,14 @@ typedef struct GccContext {
 static bool is_from_gcc(const GccContext *context)
 {
     return context->pc - (uint64_t)probe_phantom < (uint64_t)(probe_exit - probe_phantom) &&
-           context->registers[DWARF_RSP] == context->cfa + UNMARKED;
+           context->registers[REGISTER_STACK] == context->cfa + UNMARKED;
 }
 
 /* A signal handler has thrown while the thread was in the landing, or next to it. That frame has
- * the identity that the search would give to the caller. Only a signal frame saves %r11 there. */
+ * the identity that the search would give to the caller. */
 static bool landing_was_interrupted(const GccContext *context)
 {
-    const greg_t *saved = (const greg_t *)context->registers[DWARF_R11];
-    return saved && (uint64_t)saved[REG_RSP - REG_R11] == context->cfa;
+    return gcc_interrupted_sp(context->registers) == context->cfa;
 }
 
 void search_steer(_Unwind_Action actions, struct _Unwind_Exception *exception, void *opaque)
@@ -53,7 +47,7 @@ void search_steer(_Unwind_Action actions, struct _Unwind_Exception *exception, v
     uint64_t shift = landing_was_interrupted(context) ? MARK_SHIFT_CFA : 0;
     if (actions & _UA_SEARCH_PHASE) {
         STORE(probe_return_addresses[0], (uint64_t)probe_search_frame + 1);
-        context->registers[DWARF_RSP] = context->cfa + MARK_SEARCH + shift;
+        context->registers[REGISTER_STACK] = context->cfa + MARK_SEARCH + shift;
     } else if (exception->private_2 - (context->cfa - 1) <= MARK_SHIFT_CFA) {
         exception->private_2 = context->cfa;
     }

@@ -101,9 +101,9 @@ static Way enter_part(Passage *passage)
     return probe_enter(passage);
 }
 
-Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx)
+Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3)
 {
-    (void)rsi;
+    (void)argument2;
     const ProbeHook *hook = passage->hook;
     Way way = hook->role & PROBE_PART_OF ? enter_part(passage) : WAY_SLOW;
     if (way != WAY_SLOW)
@@ -116,7 +116,7 @@ Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx)
     if (!capture_is_on())
         return WAY_JUMP;
     if (hook->role && !(hook->role & PROBE_PART_OF)) {
-        role_play(hook->role, passage, rdx);
+        role_play(hook->role, passage, argument3);
         return WAY_JUMP;
     }
     stacks_notice_handler((uint64_t)&passage->return_address);

@@ -3,11 +3,11 @@
  * may forget. */
 #include <ucontext.h>
 
+#include "arch/context.h"
 #include "target/probe/steps.h"
 
 #define PARKED_TRIES 4
 #define RESUMED_LIMIT 1024
-#define CONTEXT_FLAGS_LIMIT 7
 
 /* A parked call's key is its slot, and its rank among the tail calls there. The innermost call is
  * found through an entry for its page, which has it for the caller. */
@@ -33,9 +33,9 @@ static bool is_own_stack(uint64_t address)
  */
 void stacks_notice_handler(uint64_t slot)
 {
-    const ucontext_t *context = (const ucontext_t *)(slot + 8);
+    const ucontext_t *context = (const ucontext_t *)(slot + WORD_BYTES);
     if (slot / PAGE_BYTES != ((uint64_t)&context->uc_mcontext - 1) / PAGE_BYTES ||
-        context->uc_flags - 1 >= CONTEXT_FLAGS_LIMIT || context->uc_link || is_own_stack(slot))
+        context->uc_flags - 1 >= CONTEXT_ALL_FLAGS || context->uc_link || is_own_stack(slot))
         return;
     Stack stack = {(uint64_t)context->uc_stack.ss_sp, context->uc_stack.ss_size};
     if (stack.size_bytes < STACK_LIMIT_BYTES && stack_holds(&stack, slot))

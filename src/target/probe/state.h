@@ -13,7 +13,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* For what stub.S calls, on a stack of any alignment. */
+/* For what probe_stub.S calls, on a stack of any alignment. */
 #define PRESERVING __attribute__((no_caller_saved_registers))
 
 /* Two frames this close are taken to be on one stack. */
@@ -68,14 +68,14 @@ typedef struct Live {
 
 /* What the stub has put below the return address. */
 typedef struct Passage {
-    uint64_t rdi;
-    uint64_t rsi;
+    uint64_t argument1;
+    uint64_t argument2;
     union {
         const ProbeHook *hook; /* on the way in */
         uint64_t body;         /* on the way out */
     };
     uint64_t landing;
-    uint64_t rax;
+    uint64_t result;
     uint64_t return_address;
 } Passage;
 
@@ -99,13 +99,6 @@ INLINE bool thread_has_joined(void)
 INLINE bool stack_holds(const Stack *stack, uint64_t address)
 {
     return address - stack->start < stack->size_bytes;
-}
-
-INLINE uint64_t stack_pointer(void)
-{
-    uint64_t address;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(address));
-    return address;
 }
 
 /* A section is a stretch of the probe's work that a signal handler's calls must know of. It is
@@ -136,15 +129,15 @@ INLINE bool recorder_has_died(const ProbeMemory *memory)
     return LOAD(memory->recorder_lock[0]) & FUTEX_OWNER_DIED;
 }
 
-/* stub.S */
+/* probe_stub.S */
 extern const char probe_landings[], probe_phantom[], probe_search_frame[], probe_exit[];
 void probe_return(void);
 void probe_measured(void);
 
 /* fast.c, slow.c. */
 void fast_choose(ProbeForm form);
-/* The stub leaves %rsi and %rdx as the hooked function got them. */
-PRESERVING Way probe_enter_slowly(Passage *passage, uint64_t rsi, uint64_t rdx);
+/* The stub leaves the second and third arguments as the hooked function got them. */
+PRESERVING Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3);
 PRESERVING void probe_leave_slowly(uint64_t slot);
 
 /* thread_slot.c */
@@ -251,6 +244,6 @@ bool counters_read(const ProbeThreadSlot *thread_slot, CounterValues *counts);
 void cost_measure(ProbeMemory *memory);
 
 /* roles.c. May answer for the function, by changing the passage. */
-void role_play(ProbeRole role, Passage *passage, uint64_t rdx);
+void role_play(ProbeRole role, Passage *passage, uint64_t argument3);
 
 #pragma GCC visibility pop

@@ -1,6 +1,7 @@
 /* The steps that the fast and the slow paths both take. */
 #pragma once
 
+#include "arch/clock.h"
 #include "target/probe/state.h"
 
 #define LANDING_TRIES 24
@@ -64,11 +65,6 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
         ADD_TO(memory->nodes[call[-1].node].stray_calls, 1);
         ADD_TO(memory->nodes[call[-1].node].stray_ticks, ticks);
     }
-}
-
-INLINE uint64_t tsc_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
 }
 
 INLINE uint64_t *ring_word(uint64_t position)

@@ -21,7 +21,7 @@ Live probe_live;
 uint64_t clock_ticks(void)
 {
     if (probe_live.memory->uses_tsc)
-        return tsc_ticks();
+        return counter_ticks();
     struct timespec now = {0};
     if (probe_live.read_clock)
         probe_live.read_clock(CLOCK_MONOTONIC, &now);

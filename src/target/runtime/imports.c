@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define PAGE_BYTES 4096
+#include "arch/abi.h"
 
 typedef struct Redirection {
     const char *name;
@@ -68,7 +68,8 @@ static void redirect_in_table(const Module *module, const ElfW(Rela) * relocatio
     for (size_t index = 0; index < size_bytes / sizeof *relocations; index++) {
         uint64_t info = relocations[index].r_info;
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(info)];
-        if ((ELF64_R_TYPE(info) == R_X86_64_JUMP_SLOT || ELF64_R_TYPE(info) == R_X86_64_GLOB_DAT) &&
+        if ((ELF64_R_TYPE(info) == RELOCATION_JUMP_SLOT ||
+             ELF64_R_TYPE(info) == RELOCATION_GLOB_DAT) &&
             symbol->st_shndx == SHN_UNDEF &&
             strcmp(names + symbol->st_name, redirection->name) == 0)
             write_slot(module, module->bias + relocations[index].r_offset, redirection->function);

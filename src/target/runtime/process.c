@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "arch/primitives.h"
+
 #define SPIN_LIMIT (1 << 20)
 #define SHELTER_PATIENCE_MS 500
 
@@ -80,7 +82,7 @@ static bool spin_for_lock(void)
     for (int left = SPIN_LIMIT; left > 0; left--) {
         if (pthread_mutex_trylock(&unforked->lock) == 0)
             return true;
-        __builtin_ia32_pause();
+        SPIN_PAUSE();
     }
     return false;
 }

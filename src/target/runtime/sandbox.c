@@ -91,7 +91,7 @@ static void find_next_functions(void)
     find_next("syscall", &next_syscall);
 }
 
-/* From sandbox_entry.S. */
+/* From runtime_sandbox.S. */
 extern __attribute__((visibility("hidden"))) char own_prctl[], own_syscall[];
 
 /* The loader binds the title to libc's functions where libc comes first in the order of lookup:
@@ -107,7 +107,7 @@ __attribute__((constructor)) static void stand_in_front_of_libc(void)
     errno = error;
 }
 
-/* For sandbox_entry.S. */
+/* For runtime_sandbox.S. */
 void *sandbox_before_syscall(long number, uint32_t first, uint32_t second, const void *third);
 void *sandbox_before_prctl(uint32_t option, uint32_t second, const void *third);
 

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#define PAGE_BYTES 4096
+#include "arch/abi.h"
+
 #define SERIAL_STEP (UINT64_C(1) << 34)
 
 /* Never unloaded, so its constants are safe whichever library passes them on. */

@@ -177,12 +177,6 @@ static bool switch_block(Thread *thread)
     return true;
 }
 
-/* In one instruction, as in thread_reserve. */
-static void add_to(uint64_t *count, int64_t amount)
-{
-    __asm__ volatile("addq %1, %0" : "+m"(*count) : "er"(amount));
-}
-
 static void count_drop(Thread *thread, TitleRecordKind kind)
 {
     Gap *gap = &thread->gap;
@@ -191,12 +185,12 @@ static void count_drop(Thread *thread, TitleRecordKind kind)
         __atomic_store_n(&thread->header->lost_ticks, gap->from_ticks, __ATOMIC_RELAXED);
     }
     if (kind == TITLE_END && gap->opened_count > 0) {
-        add_to(&gap->opened_count, -1);
+        ADD_TO(gap->opened_count, -1);
     } else if (kind == TITLE_END) {
-        add_to(&gap->closed_count, 1);
+        ADD_TO(gap->closed_count, 1);
     } else if (kind != TITLE_NAME) {
-        add_to(&gap->opened_count, kind == TITLE_BEGIN);
-        add_to(&gap->lost_count, 1);
+        ADD_TO(gap->opened_count, kind == TITLE_BEGIN);
+        ADD_TO(gap->lost_count, 1);
         __atomic_fetch_add(&thread->header->lost_count, 1, __ATOMIC_RELAXED);
     }
     __atomic_store_n(&thread->limit, NULL, __ATOMIC_RELEASE);

@@ -5,6 +5,7 @@
  * order of their times. */
 #pragma once
 
+#include "arch/primitives.h"
 #include "target/runtime/buffer.h"
 #include "target/runtime/process.h"
 #include "target/runtime/session.h"
@@ -56,13 +57,7 @@ static inline bool thread_has_room(const Thread *thread, const uint64_t *cursor,
 /* One instruction is atomic against the thread's own signal handlers, and needs no lock prefix. */
 static inline bool thread_reserve(Thread *thread, uint64_t *cursor, size_t words)
 {
-    bool reserved;
-    uint64_t *after = cursor + words;
-    __asm__ volatile("cmpxchgq %3, %1"
-                     : "=@ccz"(reserved), "+m"(thread->cursor), "+a"(cursor)
-                     : "r"(after)
-                     : "memory");
-    return reserved;
+    return exchange_if((uint64_t *)&thread->cursor, (uintptr_t)cursor, (uintptr_t)(cursor + words));
 }
 
 /* In a shelter: sends a signal handler's events to thread_make_room, until the result is put back

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "protocol/gate.h"
 #include "protocol/probe.h"
 #include "protocol/tracer.h"
+#include "target/common/system.h"
 #include "tickscope.h"
 
 __attribute__((visibility("default"))) int tickscope_tracer_open(void);
@@ -22,21 +22,6 @@ void tracer_return(void);
 static TracerMemory *current;
 static long parts_address;
 static long owner_pid; /* a fork shares the memory, but is not the title */
-
-/* Goes past libc, whose functions may be hooked and change errno. */
-static long ask_kernel(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
-#define PADDED(number, a, b, c, d, e, f, ...)                                                      \
-    ask_kernel(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-#define KERNEL(...) PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 typedef struct Part {
     long offset;
@@ -58,26 +43,26 @@ static const Part parts[PART_COUNT] = {
 static long map_parts(long fd)
 {
     long room_bytes = TRACER_MEMORY_BYTES + TRACER_LAP_BYTES;
-    long room =
-        KERNEL(SYS_mmap, 0, room_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long room = SYSTEM_CALL(mmap, 0, room_bytes, PROT_NONE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (room < 0)
         return room;
     long start = (room + TRACER_LAP_BYTES - 1) & -TRACER_LAP_BYTES;
     for (const Part *part = parts; part < parts + PART_COUNT; part++) {
-        long result = KERNEL(SYS_mmap, start + part->offset, part->size_bytes, part->access,
-                             MAP_SHARED | MAP_FIXED, fd, part->offset);
+        long result = SYSTEM_CALL(mmap, start + part->offset, part->size_bytes, part->access,
+                                  MAP_SHARED | MAP_FIXED, fd, part->offset);
         if (result < 0) {
-            KERNEL(SYS_munmap, room, room_bytes);
+            SYSTEM_CALL(munmap, room, room_bytes);
             return result;
         }
     }
-    KERNEL(SYS_madvise, start, TRACER_MEMORY_BYTES, MADV_DONTDUMP);
+    SYSTEM_CALL(madvise, start, TRACER_MEMORY_BYTES, MADV_DONTDUMP);
     long gap = room;
     for (const Part *part = parts; part < parts + PART_COUNT; part++) {
-        KERNEL(SYS_munmap, gap, start + part->offset - gap);
+        SYSTEM_CALL(munmap, gap, start + part->offset - gap);
         gap = start + part->offset + part->size_bytes;
     }
-    KERNEL(SYS_munmap, gap, room + room_bytes - gap);
+    SYSTEM_CALL(munmap, gap, room + room_bytes - gap);
     return start;
 }
 
@@ -85,7 +70,7 @@ void tickscope_tracer_close(void)
 {
     if (parts_address && !current->has_thread) {
         for (const Part *part = parts; part < parts + PART_COUNT; part++)
-            KERNEL(SYS_munmap, parts_address + part->offset, part->size_bytes);
+            SYSTEM_CALL(munmap, parts_address + part->offset, part->size_bytes);
     }
     parts_address = 0;
 }
@@ -93,26 +78,26 @@ void tickscope_tracer_close(void)
 int tickscope_tracer_open(void)
 {
     tickscope_tracer_close();
-    long fd = KERNEL(SYS_memfd_create, "tickscope-tracer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    long fd = SYSTEM_CALL(memfd_create, (long)"tickscope-tracer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return (int)fd;
-    long result = KERNEL(SYS_ftruncate, fd, TRACER_MEMORY_BYTES);
+    long result = SYSTEM_CALL(ftruncate, fd, TRACER_MEMORY_BYTES);
     if (result >= 0)
-        result = KERNEL(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+        result = SYSTEM_CALL(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
     if (result >= 0)
-        result = KERNEL(SYS_mmap, current, FIRST_PAGE_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | (current ? MAP_FIXED : 0), fd);
+        result = SYSTEM_CALL(mmap, (long)current, FIRST_PAGE_BYTES, PROT_READ | PROT_WRITE,
+                             MAP_SHARED | (current ? MAP_FIXED : 0), fd);
     if (result >= 0) {
         __atomic_store_n(&current, (TracerMemory *)result, __ATOMIC_RELEASE);
         result = map_parts(fd);
     }
     if (result < 0) {
-        KERNEL(SYS_close, fd);
+        SYSTEM_CALL(close, fd);
         return (int)result;
     }
     current->address = parts_address = result;
     current->first_page_address = (uint64_t)current;
-    owner_pid = KERNEL(SYS_getpid);
+    owner_pid = SYSTEM_CALL(getpid, 0);
     return (int)fd;
 }
 
@@ -160,7 +145,8 @@ static void wait_while(TracerMemory *memory, uint32_t phase)
         } else if (*gate_word(gate_address, GATE_IS_UNATTENDED)) {
             if (change_phase(memory, phase, TRACER_ARMED))
                 count_miss(gate_address);
-        } else if (KERNEL(SYS_futex, &memory->phase, FUTEX_WAIT, phase, &nap) == -ETIMEDOUT) {
+        } else if (SYSTEM_CALL(futex, (long)&memory->phase, FUTEX_WAIT, phase, (long)&nap) ==
+                   -ETIMEDOUT) {
             naps_left--;
         }
     }
@@ -171,7 +157,7 @@ static void offer_thread(TracerMemory *memory, const TracerFrame *frame)
 {
     if (!change_phase(memory, TRACER_ARMED, TRACER_CLAIMED))
         return;
-    memory->tid = (int32_t)KERNEL(SYS_gettid);
+    memory->tid = (int32_t)SYSTEM_CALL(gettid, 0);
     memory->frame_address = (uint64_t)frame;
     if (change_phase(memory, TRACER_CLAIMED, TRACER_ASKING))
         wait_while(memory, TRACER_ASKING);
@@ -179,7 +165,7 @@ static void offer_thread(TracerMemory *memory, const TracerFrame *frame)
 
 static void answer(TracerFrame *frame, uint32_t result)
 {
-    frame->rax = result;
+    frame->result = result;
     frame->next = (uint64_t)tracer_return;
 }
 
@@ -191,7 +177,7 @@ static bool is_busy(const TracerMemory *memory)
 /* The traced thread's own End never gets here: the recorder sees it coming. */
 static void end_from_another_thread(TracerMemory *memory, TracerFrame *frame)
 {
-    uint32_t verdict = (uint32_t)frame->rdi ? TRACER_DISCARDED : TRACER_ENDED;
+    uint32_t verdict = (uint32_t)frame->argument1 ? TRACER_DISCARDED : TRACER_ENDED;
     if (!change_phase(memory, TRACER_TRACING, verdict))
         return;
     wait_while(memory, verdict);
@@ -210,14 +196,14 @@ void tracer_on_hook(TracerFrame *frame)
         count_miss(gate_address);
         return;
     }
-    if (KERNEL(SYS_getpid) != owner_pid)
+    if (SYSTEM_CALL(getpid, 0) != owner_pid)
         return;
     switch (((const ProbeHook *)frame->hook)->role) {
     case PROBE_ROLE_NONE:
         offer_thread(memory, frame);
         break;
     case PROBE_ROLE_BEGIN_CAPTURE:
-        if ((uint32_t)frame->rdi == TICKSCOPE_CAPTURE_INSTRUCTION_TRACE)
+        if ((uint32_t)frame->argument1 == TICKSCOPE_CAPTURE_INSTRUCTION_TRACE)
             offer_thread(memory, frame);
         if (is_busy(memory))
             answer(frame, TICKSCOPE_BUSY);

@@ -1,4 +1,4 @@
-#include "record/model/system_calls.h"
+#include "arch/system_calls.h"
 
 #include <asm/unistd_32.h>
 #include <glib.h>
@@ -120,7 +120,7 @@ int64_t system_call_id(int32_t number)
 {
     if (number < 0)
         return SYSTEM_CALL_NONE;
-    if (number & KERNEL_CALL_I386)
+    if (number & KERNEL_CALL_COMPAT)
         return i386_call_id(number, number >> KERNEL_CALL_ARGUMENT_SHIFT);
     return (int64_t)number + 1;
 }

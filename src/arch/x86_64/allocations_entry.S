@@ -1,5 +1,5 @@
-/* The handler of every detour, as instrument/patch/detours.h describes it. It builds the Call of hooks.c and
- * leaves every register as it found it, but for a result in %rax: a caller that was compiled with
+/* The handler of every detour, as instrument/patch/detours.h describes it. It builds the Call of
+ * target/allocations/hooks.c and leaves every register as it found it, but for a result in %rax: a caller that was compiled with
  * its allocator may keep values in any register that the allocator does not use. */
 
 .macro save register

@@ -1,0 +1,3 @@
+/* What code inside a title needs single instructions for. */
+#include "arch/native.h"
+#include NATIVE(primitives.h)
