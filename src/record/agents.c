@@ -1,12 +1,12 @@
-#include "record/agents.h"
-
+/* The source that runs the injector, which puts the others' libraries and detours into the title.
+ */
 #include "base/duration.h"
 #include "instrument/patch/injector.h"
 #include "os/message_queue.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
 #include "record/model/registry.h"
-#include "record/privileges.h"
+#include "record/source.h"
 
 #define ANSWER_POLL_US 10000
 
@@ -22,19 +22,11 @@ typedef struct Note {
 } Note;
 
 typedef struct AgentsSource {
-    Source source;
     Session *session;
     MessageQueue *notes;
     GAsyncQueue *answers; /* the title's pid plus one */
     bool has_stopped;
 } AgentsSource;
-
-Injector *agents_injector_new(const RecordOptions *options)
-{
-    g_autofree char *helper = privileges_helper_path();
-    g_autofree char *folder = g_path_get_dirname(helper);
-    return injector_new(folder, options->symbol_paths);
-}
 
 static void send_note(AgentsSource *source, Note note)
 {
@@ -99,9 +91,9 @@ static void take_failure(Session *session, const Note *note)
     g_error_free(note->failure);
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    AgentsSource *source = (AgentsSource *)base;
+    AgentsSource *source = state;
     for (Note *note; (note = message_queue_pop(source->notes, watermark_ns)); g_free(note)) {
         if (note->failure)
             take_failure(source->session, note);
@@ -114,24 +106,20 @@ static bool drain(Source *base, int64_t watermark_ns)
     return false;
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    AgentsSource *source = (AgentsSource *)base;
+    AgentsSource *source = state;
     source->has_stopped = true;
-    drain(base, end_ns);
+    drain(state, end_ns);
     message_queue_free(source->notes);
     g_async_queue_unref(source->answers);
-    g_free(source);
 }
 
-Source *agents_source_new(Session *session, GError **error)
+static bool start(void *state, Session *session, GError **error)
 {
-    AgentsSource *source = g_new(AgentsSource, 1);
-    *source = (AgentsSource){{drain, stop},
-                             session,
-                             message_queue_new(g_free, session->wake_fd),
-                             g_async_queue_new(),
-                             false};
+    AgentsSource *source = state;
+    *source = (AgentsSource){session, message_queue_new(g_free, session->wake_fd),
+                             g_async_queue_new(), false};
     Route route = {session->root_pid, session->from_launch,
                    .fail = fail,      .miss = miss,
                    .context = source, .despite_seccomp = session->options->despite_seccomp};
@@ -142,11 +130,22 @@ Source *agents_source_new(Session *session, GError **error)
     }
     injector_start(session->injector, &route);
     session->arming_ns = clock_now_ns() - session->builder->start_ns;
-    drain(&source->source, 0);
+    drain(source, 0);
     if (!session->failure)
-        return &source->source;
+        return true;
     injector_stop(session->injector);
-    stop(&source->source, 0);
+    stop(source, 0);
     g_propagate_error(error, g_steal_pointer(&session->failure));
-    return NULL;
+    return false;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return injector_has_agents(session->injector);
+}
+
+const Source agents_source = {.state_bytes = sizeof(AgentsSource),
+                              .is_wanted = is_wanted,
+                              .start = start,
+                              .drain = drain,
+                              .stop = stop};

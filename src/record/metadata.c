@@ -26,8 +26,9 @@ static char *processor_name(void)
     return g_strndup(name, strcspn(name, "\n"));
 }
 
-static void note_unavailable(Session *session, const Privileges *privileges)
+static void note_unavailable(Session *session)
 {
+    const Privileges *privileges = session->privileges;
     const RecordOptions *options = session->options;
     if (privileges->access == ACCESS_NONE)
         builder_unavailable(session->builder, FEATURE_KERNEL_DATA,
@@ -58,8 +59,9 @@ static void note_unavailable(Session *session, const Privileges *privileges)
                      most_hz);
 }
 
-void metadata_write_start(Session *session, const Privileges *privileges)
+void metadata_write_start(Session *session)
 {
+    const Privileges *privileges = session->privileges;
     const RecordOptions *options = session->options;
     Writer *writer = session->builder->writer;
     struct utsname system;
@@ -89,7 +91,7 @@ void metadata_write_start(Session *session, const Privileges *privileges)
     writer_add_metadata(writer, "date", "%s", date);
     writer_add_metadata(writer, "sample_period_ns", "%ld",
                         privileges->access == ACCESS_NONE ? 0 : sample_period_ns(options));
-    note_unavailable(session, privileges);
+    note_unavailable(session);
 }
 
 void metadata_write_choice_of_title(Session *session)

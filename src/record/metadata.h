@@ -3,12 +3,11 @@
 
 #include <termios.h>
 
-#include "record/privileges.h"
 #include "record/session.h"
 
 /* Stores the facts of the capture and of the machine, and which features the privileges rule out.
  */
-void metadata_write_start(Session *session, const Privileges *privileges);
+void metadata_write_start(Session *session);
 
 /* Warns of a title that never came, or that did less than another process. */
 void metadata_write_choice_of_title(Session *session);

@@ -10,7 +10,7 @@
 #include "os/procfs.h"
 #include "os/spawn.h"
 #include "protocol/perf.h"
-#include "record/gpu/title.h"
+#include "record/gpu/layer.h"
 
 const char *access_name(Access access)
 {

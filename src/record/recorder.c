@@ -10,16 +10,11 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "builder/tasks.h"
-#include "instrument/patch/inject.h"
 #include "instrument/patch/injector.h"
 #include "os/exit_signal.h"
 #include "os/user.h"
-#include "record/agents.h"
 #include "record/attach.h"
-#include "record/calls/hooks.h"
 #include "record/crash.h"
-#include "record/events/title.h"
-#include "record/gpu/layer.h"
 #include "record/kernel/merge.h"
 #include "record/launch.h"
 #include "record/metadata.h"
@@ -133,10 +128,9 @@ static bool prepare(Recorder *recorder, GError **error)
     recorder->privileges = privileges_request(options, error);
     if (!recorder->privileges || !settle_user(options, error))
         return false;
-    if (hooks_functions(options) && !hooks_source_prepare(options, recorder->injector, error))
-        return false;
-    if (options->memory && options->command && !options->title_name &&
-        !inject_check_program(options->command[0], error))
+    Session session = {options, recorder->privileges, .injector = recorder->injector};
+    g_auto(GStrv) environment = g_get_environ();
+    if (!recording_prepare(&session, &environment, error))
         return false;
     recorder->path = choose_path(options);
     if ((options->output_path && !output_check_unused(recorder->path, error)) ||
@@ -145,12 +139,8 @@ static bool prepare(Recorder *recorder, GError **error)
     status_line_init(&recorder->status_line, options);
     recorder->keeper = keeper_start(options, &recorder->output);
 
-    if (options->command) {
-        g_auto(GStrv) environment =
-            gpu_layer_environment(options, title_source_environment(g_get_environ()));
-        if (!launch_hold(&recorder->launch, options->command, environment, error))
-            return false;
-    }
+    if (options->command && !launch_hold(&recorder->launch, options->command, environment, error))
+        return false;
     recorder->root_pid = options->command ? recorder->launch.pid : options->pid;
     recorder->root_fd = pidfd_open(recorder->root_pid, 0);
     if (!options->title_name)
@@ -330,10 +320,11 @@ static bool capture(Recorder *recorder, GError **error)
     if (options->delay_ns && !options->title_name && injector_has_agents(recorder->injector))
         injector_survey(recorder->injector, recorder->root_pid, NULL);
 
-    Recording recording;
-    bool started =
-        recording_start(&recording, options, recorder->privileges, recorder->injector,
-                        recorder->root_pid, recorder->launch.adopter_pid, &recorder->output, error);
+    Recording recording = {
+        .session = {options, recorder->privileges, .injector = recorder->injector,
+                    .root_pid = recorder->root_pid, .adopter_pid = recorder->launch.adopter_pid,
+                    .from_launch = options->command && !options->delay_ns}};
+    bool started = recording_start(&recording, &recorder->output, error);
     if (started && recorder->keeper)
         flight_use_keeper(recording.flight, recorder->keeper);
     if (!started && recorder->launch.pid && !options->delay_ns)
@@ -378,8 +369,10 @@ static int see_title_out(Recorder *recorder)
 
 int recorder_run(const RecordOptions *options, void (*finished)(const char *path))
 {
+    g_autofree char *helper = privileges_helper_path();
+    g_autofree char *library_folder = g_path_get_dirname(helper);
     Recorder recorder = {.options = options,
-                         .injector = agents_injector_new(options),
+                         .injector = injector_new(library_folder, options->symbol_paths),
                          .root_fd = -1,
                          .title_fd = -1,
                          .failure_status = STATUS_RECORDER_FAILED};

@@ -7,17 +7,10 @@
 #include "base/duration.h"
 #include "builder/tasks.h"
 #include "instrument/patch/injector.h"
-#include "record/agents.h"
-#include "record/calls/hooks.h"
-#include "record/events/title.h"
-#include "record/gpu/driver.h"
-#include "record/gpu/layer.h"
-#include "record/instructions/instructions.h"
-#include "record/kernel/kernel.h"
 #include "record/kernel/merge.h"
-#include "record/memory/memory.h"
 #include "record/metadata.h"
 #include "record/signals.h"
+#include "record/source.h"
 
 /* A record is in its buffer this long after its timestamp, unless its core has been held up. */
 #define WATERMARK_LAG_NS MILLISECOND_NS
@@ -32,12 +25,51 @@
 #define BUSY_REST_MS 1
 #define BUSY_RECORD_COUNT 300
 
-static bool add_source(Recording *recording, Source *source)
+#define SOURCE_ADDRESS(name) &name##_source,
+static const Source *const sources[] = {SOURCES(SOURCE_ADDRESS) NULL};
+
+typedef struct StartedSource {
+    const Source *source;
+    void *state;
+} StartedSource;
+
+#define FOR_EACH_STARTED(started, recording)                                                       \
+    for (StartedSource *started = (StartedSource *)(recording)->sources->data; started->source;    \
+         started++)
+
+static bool is_used(const Source *source, const Session *session)
 {
-    if (source)
-        g_ptr_array_add(recording->sources, source);
-    recording->session.builder->own_code = injector_own_code(recording->session.injector);
-    return source;
+    return session->privileges->access >= source->least_access &&
+           (!source->is_wanted || source->is_wanted(session));
+}
+
+bool recording_prepare(const Session *session, char ***environment, GError **error)
+{
+    for (const Source *const *next = sources, *source; (source = *next); next++) {
+        if (!is_used(source, session))
+            continue;
+        if (source->prepare && !source->prepare(session, error))
+            return false;
+        if (source->environment)
+            *environment = source->environment(session->options, *environment);
+    }
+    return true;
+}
+
+static bool start_sources(Recording *recording, GError **error)
+{
+    Session *session = &recording->session;
+    for (const Source *const *next = sources, *source; (source = *next); next++) {
+        if (!is_used(source, session))
+            continue;
+        session->builder->own_code = injector_own_code(session->injector);
+        g_autofree void *state = g_malloc0(source->state_bytes);
+        if (source->start && !source->start(state, session, error))
+            return false;
+        StartedSource started = {source, g_steal_pointer(&state)};
+        g_array_append_val(recording->sources, started);
+    }
+    return true;
 }
 
 static int open_kallsyms(const Privileges *privileges)
@@ -62,67 +94,36 @@ static bool observe_writer(Recording *recording, const Output *output, GError **
 static bool drain_sources(Recording *recording, int64_t watermark_ns)
 {
     bool behind = false;
-    for (size_t i = 0; i < recording->sources->len; i++) {
-        Source *source = recording->sources->pdata[i];
-        behind |= source->drain(source, watermark_ns);
-    }
+    FOR_EACH_STARTED(started, recording)
+    behind |= started->source->drain && started->source->drain(started->state, watermark_ns);
     return behind;
 }
 
-bool recording_start(Recording *recording, const RecordOptions *options,
-                     const Privileges *privileges, Injector *injector, pid_t root_pid,
-                     pid_t adopter_pid, const Output *output, GError **error)
+bool recording_start(Recording *recording, const Output *output, GError **error)
 {
     Session *session = &recording->session;
-    *recording = (Recording){.sources = g_ptr_array_new()};
-    *session = (Session){.options = options,
-                         .merge = merge_new(),
-                         .injector = injector,
-                         .access = privileges->access,
-                         .root_pid = root_pid,
-                         .adopter_pid = adopter_pid,
-                         .from_launch = options->command && !options->delay_ns,
-                         .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
+    const RecordOptions *options = session->options;
+    const Privileges *privileges = session->privileges;
+    recording->sources =
+        g_array_sized_new(TRUE, TRUE, sizeof(StartedSource), G_N_ELEMENTS(sources));
+    session->merge = merge_new();
+    session->wake_fd = epoll_create1(EPOLL_CLOEXEC);
     BuilderOptions building = {.is_live = true,
                                .polls_mappings = privileges->access == ACCESS_NONE,
                                .stacks_for_all = options->stacks_for_all,
                                .from_launch = session->from_launch,
-                               .root_pid = root_pid,
+                               .root_pid = session->root_pid,
                                .title_name = options->title_name,
                                .symbol_paths = options->symbol_paths};
     session->builder = builder_new(writer_new(options->ring_ns ? -1 : output->fd), &building,
                                    open_kallsyms(privileges));
     session->builder->start_ns = clock_now_ns();
-    if (!observe_writer(recording, output, error))
-        return false;
-
-    if (privileges->access == ACCESS_BPF &&
-        !add_source(recording, bpf_source_new(session, privileges, error)))
-        return false;
-    if (privileges->access == ACCESS_PERF &&
-        !add_source(recording, perf_source_new(session, privileges, error)))
-        return false;
-    if (privileges->access != ACCESS_BPF)
-        add_source(recording, poll_source_new(session));
-    /* Before the title's events, among which its brackets are nested. */
-    if (options->type != CAPTURE_INSTRUCTIONS && hooks_functions(options))
-        add_source(recording, recording->hooks = hooks_source_new(session));
-    if (!add_source(recording, title_source_new(session, error)))
-        return false;
-    if (options->gpu || options->gpu_memory) {
-        add_source(recording, gpu_layer_source_new(session));
-        add_source(recording, gpu_driver_source_new(session, privileges));
-    }
-    if (options->type == CAPTURE_INSTRUCTIONS)
-        add_source(recording, instructions_source_new(session));
-    if (options->memory)
-        add_source(recording, recording->memory = memory_source_new(session));
-    if (injector_has_agents(injector) && !add_source(recording, agents_source_new(session, error)))
+    if (!observe_writer(recording, output, error) || !start_sources(recording, error))
         return false;
     /* Until a source has met its agent's memory, the title cannot tell if the recorder dies. */
-    if (injector_has_agents(injector) && !session->from_launch)
+    if (injector_has_agents(session->injector) && !session->from_launch)
         drain_sources(recording, session->builder->start_ns);
-    metadata_write_start(session, privileges);
+    metadata_write_start(session);
     recording->next_checkpoint_ns = session->builder->start_ns + CHECKPOINT_NS;
     return writer_checkpoint(session->builder->writer, error);
 }
@@ -141,8 +142,11 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
     bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
     if (saves)
         writer_renew_notes(session->builder->writer);
-    if (recording->memory)
-        memory_source_checkpoint(recording->memory);
+    FOR_EACH_STARTED(started, recording)
+    {
+        if (started->source->checkpoint)
+            started->source->checkpoint(started->state);
+    }
     registry_checkpoint(session->builder->registry);
     bool notes_end = saves || !session->options->ring_ns;
     if (!(notes_end ? writer_checkpoint_until(session->builder->writer, reach_ns, error)
@@ -160,8 +164,11 @@ bool recording_step(Recording *recording, GError **error)
     Session *session = &recording->session;
     int64_t count_before = merge_delivered_count(session->merge);
     int64_t until_ns = clock_now_ns() - WATERMARK_LAG_NS;
-    if (recording->hooks)
-        hooks_source_look_ahead(recording->hooks);
+    FOR_EACH_STARTED(started, recording)
+    {
+        if (started->source->look_ahead)
+            started->source->look_ahead(started->state);
+    }
     int64_t watermark_ns = merge_run(session->merge, until_ns);
     bool behind = watermark_ns < until_ns;
     behind |= drain_sources(recording, watermark_ns);
@@ -185,16 +192,22 @@ bool recording_step(Recording *recording, GError **error)
     return true;
 }
 
-/* The kernel's sources stop first, so that what they count as lost is of the capture's time. */
 static void stop_sources(Recording *recording, int64_t end_ns)
 {
     Session *session = &recording->session;
     injector_stop(session->injector);
-    for (size_t i = 0; i < recording->sources->len; i++) {
-        Source *source = recording->sources->pdata[i];
-        source->stop(source, end_ns);
+    FOR_EACH_STARTED(started, recording)
+    {
+        if (started->source->stop)
+            started->source->stop(started->state, end_ns);
+        g_free(started->state);
     }
-    g_clear_pointer(&recording->sources, g_ptr_array_unref);
+    FOR_EACH_STARTED(started, recording)
+    {
+        if (started->source->finish)
+            started->source->finish(session);
+    }
+    g_clear_pointer(&recording->sources, g_array_unref);
     metadata_write_choice_of_title(session);
     /* The feed needs the registry to tell whose the last events are. */
     if (recording->feed && writer_checkpoint(session->builder->writer, NULL))

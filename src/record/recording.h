@@ -4,14 +4,11 @@
 #include "record/live/feed.h"
 #include "record/live/flight.h"
 #include "record/output.h"
-#include "record/privileges.h"
 #include "record/session.h"
 
 typedef struct Recording {
     Session session;
-    Source *hooks; /* each of these two is one of the sources, or NULL */
-    Source *memory;
-    GPtrArray *sources;
+    GArray *sources;  /* those that have started */
     LiveSites *sites; /* these three are NULL unless the options call for them */
     Flight *flight;
     Feed *feed;
@@ -19,11 +16,13 @@ typedef struct Recording {
     int64_t behind_since_ns; /* 0 while it keeps up */
 } Recording;
 
-/* Starts to record into `output`, or for a ring into memory. After a failure too, the recording is
- * to be cleared. */
-bool recording_start(Recording *recording, const RecordOptions *options,
-                     const Privileges *privileges, Injector *injector, pid_t root_pid,
-                     pid_t adopter_pid, const Output *output, GError **error);
+/* Prepares the sources that the session calls for, and adds what they need to the environment of a
+ * title that is to be launched. */
+bool recording_prepare(const Session *session, char ***environment, GError **error);
+
+/* Starts to record into `output`, or for a ring into memory. The caller has set the session's
+ * options, privileges, injector and root. After a failure too, the recording is to be cleared. */
+bool recording_start(Recording *recording, const Output *output, GError **error);
 
 /* Drains the sources, then rests for some milliseconds unless they are busy. */
 bool recording_step(Recording *recording, GError **error);

@@ -2,14 +2,12 @@
 
 #include "builder/stacks.h"
 #include "instrument/patch/inject.h"
-#include "record/calls/agent.h"
-#include "record/instructions/agent.h"
+#include "record/source.h"
 
 /* Of the functions that were asked for by name and cannot be hooked, these many get a warning. */
 #define WARNING_LIMIT 5
 
 typedef struct HooksSource {
-    Source source;
     Session *session;
     HooksAgent *agent;
     Process *process; /* these two, while the title's program has the probe */
@@ -21,20 +19,25 @@ typedef struct HooksSource {
     bool has_entered;
 } HooksSource;
 
-bool hooks_source_prepare(const RecordOptions *options, Injector *injector, GError **error)
+bool hooks_check_title(const HooksAgent *agent, Injector *injector, GError **error)
 {
-    bool traces = options->type == CAPTURE_INSTRUCTIONS;
-    HooksAgent *agent =
-        traces || hooks_counters_check(options, error) ? hooks_agent_new(options, error) : NULL;
-    if (!agent)
-        return false;
-    injector_add_agent(injector, traces ? instructions_agent_new(agent) : &agent->agent);
+    const RecordOptions *options = agent->options;
     if (options->title_name)
         return true;
     if (!options->command)
         return injector_survey(injector, options->pid, error);
     return inject_check_program(options->command[0], error) &&
            selection_check_program(agent->selection, options->command[0], error);
+}
+
+static bool prepare(const Session *session, GError **error)
+{
+    HooksAgent *agent = hooks_counters_check(session->options, error)
+                            ? hooks_agent_new(session->options, error)
+                            : NULL;
+    if (agent)
+        injector_add_agent(session->injector, &agent->agent);
+    return agent && hooks_check_title(agent, session->injector, error);
 }
 
 static FunctionPlace place_of(const Hook *hook)
@@ -143,39 +146,51 @@ static bool read_messages(HooksSource *source)
     return true;
 }
 
-void hooks_source_look_ahead(Source *source)
+/* Learns of new hooks, before the stacks that pass through them are unwound. */
+static void look_ahead(void *state)
 {
-    read_messages((HooksSource *)source);
+    read_messages(state);
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    HooksSource *source = (HooksSource *)base;
+    HooksSource *source = state;
     while (read_messages(source) && source->left_ns <= watermark_ns)
         end_program(source, watermark_ns);
     return source->reader && hooks_reader_drain(source->reader, watermark_ns);
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    HooksSource *source = (HooksSource *)base;
+    HooksSource *source = state;
     while (read_messages(source))
         end_program(source, end_ns);
     if (source->has_entered)
         selection_warn_unmatched(source->agent->selection);
     g_hash_table_unref(source->skipped);
     g_hash_table_unref(source->arenas);
-    g_free(source);
 }
 
-Source *hooks_source_new(Session *session)
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
     Agent *agent = injector_find_agent(session->injector, hooks_library_name(session->options));
-    HooksSource *source = g_new(HooksSource, 1);
-    *source = (HooksSource){.source = {drain, stop},
-                            .session = session,
+    HooksSource *source = state;
+    *source = (HooksSource){.session = session,
                             .agent = (HooksAgent *)agent,
                             .skipped = g_hash_table_new(NULL, NULL),
                             .arenas = g_hash_table_new(NULL, NULL)};
-    return &source->source;
+    return true;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return session->options->type != CAPTURE_INSTRUCTIONS && hooks_functions(session->options);
+}
+
+const Source hooks_source = {.state_bytes = sizeof(HooksSource),
+                             .is_wanted = is_wanted,
+                             .prepare = prepare,
+                             .look_ahead = look_ahead,
+                             .start = start,
+                             .drain = drain,
+                             .stop = stop};

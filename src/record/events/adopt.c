@@ -7,8 +7,8 @@
 Process *title_adopt(Session *session, const TitleConnection *connection)
 {
     /* Any user can read a recorder's token, so only its own is believed. */
-    if (session->access == ACCESS_BPF || connection->pid <= 0 || connection->uid != geteuid() ||
-        connection->hello.kind != TITLE_HELLO_OFFER)
+    if (session->privileges->access == ACCESS_BPF || connection->pid <= 0 ||
+        connection->uid != geteuid() || connection->hello.kind != TITLE_HELLO_OFFER)
         return NULL;
     bool is_tree_scope = session->options->scope == SCOPE_TREE;
     bool in_tree = connection->hello.detail == TITLE_RELATION_LAUNCHED ||

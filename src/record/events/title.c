@@ -1,5 +1,4 @@
-#include "record/events/title.h"
-
+/* The source of what programs report through the runtime: events, markers and counters. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -13,6 +12,8 @@
 #include "record/events/obstacle.h"
 #include "record/events/precedence.h"
 #include "record/events/thread.h"
+#include "record/gpu/layer.h"
+#include "record/source.h"
 
 #define MEGABYTE (1 << 20)
 #define CONNECTIONS_PER_DRAIN (4 * SOMAXCONN) /* all that honest titles can have queued */
@@ -32,7 +33,6 @@ typedef struct Title {
 } Title;
 
 typedef struct TitleSource {
-    Source source;
     Session *session;
     TitleListener *listener;
     TitleClock *clocks[2]; /* by TitleClockKind */
@@ -324,9 +324,9 @@ static void search_for_containers(TitleSource *source)
     source->searched_ns = clock_now_ns();
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    TitleSource *source = (TitleSource *)base;
+    TitleSource *source = state;
     if (watermark_ns - source->searched_ns > CONTAINER_SEARCH_PERIOD_NS)
         search_for_containers(source);
     take_connections(source);
@@ -370,9 +370,9 @@ static void warn_of_obstacle(void *pid, void *obstacle, void *builder)
                  (const char *)obstacle);
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    TitleSource *source = (TitleSource *)base;
+    TitleSource *source = state;
     take_connections(source);
     title_listener_close(source->listener);
     admit_all(source, INT64_MAX);
@@ -395,21 +395,19 @@ static void stop(Source *base, int64_t end_ns)
     title_names_free(source->names);
     for (size_t kind = 0; kind < G_N_ELEMENTS(source->clocks); kind++)
         title_clock_free(source->clocks[kind]);
-    g_free(source);
 }
 
-Source *title_source_new(Session *session, GError **error)
+static bool start(void *state, Session *session, GError **error)
 {
     int64_t memory_mb = (session->options->event_memory_bytes + MEGABYTE - 1) / MEGABYTE;
     memory_mb = memory_mb > 0 ? MIN(memory_mb, TITLE_MEMORY_LIMIT_MB) : TITLE_MEMORY_DEFAULT_MB;
     TitleListener *listener =
         title_listener_new(title_precedence_listing(session, memory_mb), session->wake_fd, error);
     if (!listener)
-        return NULL;
+        return false;
 
-    TitleSource *source = g_new(TitleSource, 1);
-    *source = (TitleSource){.source = {.drain = drain, .stop = stop},
-                            .session = session,
+    TitleSource *source = state;
+    *source = (TitleSource){.session = session,
                             .listener = listener,
                             .clocks = {title_clock_new(), title_clock_new()},
                             .names = title_names_new(session->builder->writer),
@@ -433,13 +431,20 @@ Source *title_source_new(Session *session, GError **error)
     /* A process that has yet to start looks for recorders unasked. */
     if (!session->from_launch || session->options->scope != SCOPE_TREE)
         title_listener_ring(listener);
-    return &source->source;
+    return true;
 }
 
-char **title_source_environment(char **environment)
+/* The token leads a launched title's runtimes to this recorder. */
+static char **lead_to_recorder(const RecordOptions *options G_GNUC_UNUSED, char **environment)
 {
     if (g_strcmp0(g_environ_getenv(environment, TITLE_VARIABLE), "off") == 0)
         return environment;
     g_autofree char *token = g_strdup_printf("%016" PRIx64, title_listener_token());
     return g_environ_setenv(environment, TITLE_VARIABLE, token, true);
 }
+
+const Source title_source = {.state_bytes = sizeof(TitleSource),
+                             .environment = lead_to_recorder,
+                             .start = start,
+                             .drain = drain,
+                             .stop = stop};

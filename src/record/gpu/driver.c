@@ -1,12 +1,13 @@
-#include "record/gpu/driver.h"
-
+/* The source of what the kernel's GPU drivers report: tracepoints, and polled fdinfo. */
 #include <sys/ioctl.h>
 
 #include "base/duration.h"
 #include "builder/tasks.h"
 #include "record/gpu/fdinfo.h"
-#include "record/gpu/title.h"
+#include "record/gpu/layer.h"
 #include "record/kernel/perf_ring.h"
+#include "record/model/registry.h"
+#include "record/source.h"
 
 #define RING_BYTES (256 << 10)
 #define POLL_PERIOD_NS (100 * MILLISECOND_NS)
@@ -23,7 +24,6 @@ typedef struct Client {
 } Client;
 
 typedef struct DriverSource {
-    Source source;
     Session *session;
     Engines *engines;
     GPtrArray *rings;
@@ -75,9 +75,9 @@ static gboolean has_gone(G_GNUC_UNUSED void *key, void *client, void *source)
     return ((Client *)client)->seen_ns != ((DriverSource *)source)->poll_ns;
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    DriverSource *source = (DriverSource *)base;
+    DriverSource *source = state;
     if (!source->clients || watermark_ns - source->poll_ns < POLL_PERIOD_NS)
         return false;
     source->poll_ns = watermark_ns;
@@ -87,9 +87,9 @@ static bool drain(Source *base, int64_t watermark_ns)
     return false;
 }
 
-static void stop(Source *base, G_GNUC_UNUSED int64_t end_ns)
+static void stop(void *state, G_GNUC_UNUSED int64_t end_ns)
 {
-    g_autofree DriverSource *source = (DriverSource *)base;
+    DriverSource *source = state;
     g_ptr_array_unref(source->rings);
     g_clear_pointer(&source->clients, g_hash_table_unref);
     engines_free(source->engines);
@@ -143,12 +143,12 @@ static bool start_tracing(DriverSource *source, const Privileges *privileges)
     return true;
 }
 
-Source *gpu_driver_source_new(Session *session, const Privileges *privileges)
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
-    DriverSource *source = g_new(DriverSource, 1);
+    const Privileges *privileges = session->privileges;
+    DriverSource *source = state;
     *source =
-        (DriverSource){.source = {drain, stop},
-                       .session = session,
+        (DriverSource){.session = session,
                        .engines = engines_new(session->builder->writer),
                        .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (g_file_test(DRM_FOLDER, G_FILE_TEST_IS_DIR))
@@ -162,5 +162,11 @@ Source *gpu_driver_source_new(Session *session, const Privileges *privileges)
         builder_unavailable(session->builder, FEATURE_GPU_JOBS,
                             "The GPU's single jobs and paging need root; record with --elevate.");
     }
-    return &source->source;
+    return true;
 }
+
+const Source gpu_driver_source = {.state_bytes = sizeof(DriverSource),
+                                  .is_wanted = gpu_is_wanted,
+                                  .start = start,
+                                  .drain = drain,
+                                  .stop = stop};

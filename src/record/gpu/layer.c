@@ -2,15 +2,18 @@
 
 #include "os/maps.h"
 #include "protocol/title_gpu.h"
-#include "record/gpu/title.h"
-#include "record/privileges.h"
+#include "record/source.h"
 #include "store/streams/rows_gpu.h"
 
-typedef struct LayerSource {
-    Source source;
-    Session *session;
-    bool has_explained;
-} LayerSource;
+uint64_t gpu_wants(const RecordOptions *options)
+{
+    return (options->gpu ? GPU_WANTS_TIMING : 0) | (options->gpu_memory ? GPU_WANTS_MEMORY : 0);
+}
+
+bool gpu_is_wanted(const Session *session)
+{
+    return gpu_wants(session->options);
+}
 
 char *gpu_layer_manifest_path(void)
 {
@@ -37,26 +40,15 @@ char **gpu_layer_offer(char **environment)
     return put_first(environment, "VK_INSTANCE_LAYERS", GPU_LAYER_NAME);
 }
 
-char **gpu_layer_environment(const RecordOptions *options, char **environment)
+static char **turn_layer_on(const RecordOptions *options, char **environment)
 {
-    if (!gpu_wants(options))
-        return environment;
     g_autofree char *wants = g_strdup_printf("%lu", gpu_wants(options));
     return g_environ_setenv(gpu_layer_offer(environment), GPU_VARIABLE, wants, TRUE);
 }
 
-static bool drain(Source *source, int64_t watermark_ns)
+static void finish(Session *session)
 {
-    (void)source, (void)watermark_ns;
-    return false;
-}
-
-static void stop(Source *base, int64_t end_ns)
-{
-    (void)end_ns;
-    g_autofree LayerSource *source = (LayerSource *)base;
-    Session *session = source->session;
-    if (source->has_explained ||
+    if (session->builder->is_unavailable[FEATURE_GPU] ||
         writer_row_count(session->builder->writer, STREAM_GPU_QUEUES) > 0 ||
         writer_row_count(session->builder->writer, STREAM_GPU_HEAPS) > 0)
         return;
@@ -67,19 +59,19 @@ static void stop(Source *base, int64_t end_ns)
         session->options->command ? "" : " through Tickscope's layer");
 }
 
-Source *gpu_layer_source_new(Session *session)
+static bool start(void *state G_GNUC_UNUSED, Session *session, GError **error G_GNUC_UNUSED)
 {
-    LayerSource *source = g_new(LayerSource, 1);
-    *source = (LayerSource){.source = {drain, stop}, .session = session};
     g_autoptr(GArray) maps = maps_read(session->root_pid);
-    source->has_explained = !session->options->command && maps_find(maps, "/libvulkan.so") &&
-                            !maps_find(maps, "/" GPU_LAYER_LIBRARY);
-    if (source->has_explained)
+    if (!session->options->command && maps_find(maps, "/libvulkan.so") &&
+        !maps_find(maps, "/" GPU_LAYER_LIBRARY))
         builder_unavailable(
             session->builder, FEATURE_GPU,
             "Process %d started Vulkan without Tickscope's layer, so its GPU data is "
             "missing; run \"tickscope layer install\" and restart it, or launch it with "
             "\"tickscope record\".",
             session->root_pid);
-    return &source->source;
+    return true;
 }
+
+const Source gpu_layer_source = {
+    .is_wanted = gpu_is_wanted, .environment = turn_layer_on, .start = start, .finish = finish};

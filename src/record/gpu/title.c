@@ -15,11 +15,6 @@ typedef struct Letter {
     guint word_count;
 } Letter;
 
-uint64_t gpu_wants(const RecordOptions *options)
-{
-    return (options->gpu ? GPU_WANTS_TIMING : 0) | (options->gpu_memory ? GPU_WANTS_MEMORY : 0);
-}
-
 static guint hash_object(const void *key)
 {
     const Object *object = key;

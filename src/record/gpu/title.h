@@ -6,9 +6,6 @@
 
 typedef struct GpuTitle GpuTitle;
 
-/* The GpuWants of a recording. */
-uint64_t gpu_wants(const RecordOptions *options);
-
 /* All of these must outlive it. */
 GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, TitleNames *names,
                         TitleReader *reader);

@@ -1,11 +1,11 @@
-#include "record/instructions/instructions.h"
-
+/* The source of instruction traces. */
 #include "arch/processor.h"
 #include "builder/stacks.h"
+#include "record/calls/hooks.h"
 #include "record/instructions/agent.h"
+#include "record/source.h"
 
 typedef struct InstructionsSource {
-    Source source;
     Session *session;
     MessageQueue *messages;
     /* Of the trace that has begun. */
@@ -130,27 +130,45 @@ static void read_messages(InstructionsSource *source, int64_t watermark_ns, bool
     }
 }
 
-static bool drain(Source *source, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    read_messages((InstructionsSource *)source, watermark_ns, false);
+    read_messages(state, watermark_ns, false);
     return false;
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    InstructionsSource *source = (InstructionsSource *)base;
+    InstructionsSource *source = state;
     read_messages(source, end_ns, true);
     g_array_unref(source->segments);
-    g_free(source);
 }
 
-Source *instructions_source_new(Session *session)
+static bool prepare(const Session *session, GError **error)
+{
+    HooksAgent *hooks = hooks_agent_new(session->options, error);
+    if (hooks)
+        injector_add_agent(session->injector, instructions_agent_new(hooks));
+    return hooks && hooks_check_title(hooks, session->injector, error);
+}
+
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
     Agent *agent = injector_find_agent(session->injector, TRACER_LIBRARY_NAME);
-    InstructionsSource *source = g_new(InstructionsSource, 1);
-    *source = (InstructionsSource){.source = {drain, stop},
-                                   .session = session,
+    InstructionsSource *source = state;
+    *source = (InstructionsSource){.session = session,
                                    .messages = ((InstructionsAgent *)agent)->messages,
                                    .segments = g_array_new(FALSE, FALSE, sizeof(SegmentRow))};
-    return &source->source;
+    return true;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return session->options->type == CAPTURE_INSTRUCTIONS;
+}
+
+const Source instructions_source = {.state_bytes = sizeof(InstructionsSource),
+                                    .is_wanted = is_wanted,
+                                    .prepare = prepare,
+                                    .start = start,
+                                    .drain = drain,
+                                    .stop = stop};

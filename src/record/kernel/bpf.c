@@ -1,4 +1,4 @@
-/* Starts, steers and stops the kernel programs. */
+/* The source of all scheduling and samples in scope: starts, steers and stops the BPF programs. */
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -9,16 +9,14 @@
 #include "record/file_io/file_io.h"
 #include "record/kernel/bpf_records.h"
 #include "record/kernel/bpf_ring.h"
-#include "record/kernel/kernel.h"
 #include "record/kernel/perf_ring.h"
+#include "record/source.h"
 
 /* With its header page, what the kernel lets any user lock for each core. */
 #define MAPPING_RING_BYTES (512 << 10)
 
 typedef struct BpfSource {
-    Source source;
     Session *session;
-    const Privileges *privileges;
     BpfRecords records;
     GPtrArray *bpf_rings;
     GPtrArray *perf_rings;
@@ -57,9 +55,9 @@ static void aim_stacks(const Session *session, struct KernelControl *control)
     }
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    BpfSource *source = (BpfSource *)base;
+    BpfSource *source = state;
     aim_stacks(source->session, source->records.control);
     report_losses(source);
     if (source->records.file_io)
@@ -74,12 +72,12 @@ static void switch_events(const Privileges *privileges, HelperDescriptor descrip
         ioctl(privileges_fd(privileges, descriptor_kind, i), request, 0);
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    BpfSource *source = (BpfSource *)base;
+    BpfSource *source = state;
     struct KernelControl *control = source->records.control;
-    switch_events(source->privileges, HELPER_SAMPLER, PERF_EVENT_IOC_DISABLE);
-    switch_events(source->privileges, HELPER_MAPPINGS, PERF_EVENT_IOC_DISABLE);
+    switch_events(source->session->privileges, HELPER_SAMPLER, PERF_EVENT_IOC_DISABLE);
+    switch_events(source->session->privileges, HELPER_MAPPINGS, PERF_EVENT_IOC_DISABLE);
     if (control != MAP_FAILED) {
         control->recording = false;
         report_losses(source);
@@ -90,16 +88,15 @@ static void stop(Source *base, int64_t end_ns)
     g_ptr_array_unref(source->bpf_rings);
     g_ptr_array_unref(source->perf_rings);
     g_hash_table_unref(source->records.threads);
-    g_free(source);
 }
 
 static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
 {
     Session *session = source->session;
     g_ptr_array_set_size(source->perf_rings, 0);
-    for (size_t i = 0; i < source->privileges->fds[HELPER_MAPPINGS]->len; i++) {
+    for (size_t i = 0; i < source->session->privileges->fds[HELPER_MAPPINGS]->len; i++) {
         PerfRing *ring =
-            perf_ring_new(session, privileges_fd(source->privileges, HELPER_MAPPINGS, i),
+            perf_ring_new(session, privileges_fd(source->session->privileges, HELPER_MAPPINGS, i),
                           size_bytes, "mappings", perf_follow_code, session->builder);
         if (!ring)
             return false;
@@ -110,7 +107,7 @@ static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
 
 static bool map_buffers(BpfSource *source, GError **error)
 {
-    const Privileges *privileges = source->privileges;
+    const Privileges *privileges = source->session->privileges;
     source->records.control = mmap(NULL, sizeof(struct KernelControl), PROT_READ | PROT_WRITE,
                                    MAP_SHARED, privileges_fd(privileges, HELPER_CONTROL, 0), 0);
     for (size_t i = 0; i < privileges->fds[HELPER_RING]->len; i++) {
@@ -131,13 +128,12 @@ static bool map_buffers(BpfSource *source, GError **error)
     return perf_ring_refused(error);
 }
 
-Source *bpf_source_new(Session *session, const Privileges *privileges, GError **error)
+static bool start(void *state, Session *session, GError **error)
 {
-    BpfSource *source = g_new(BpfSource, 1);
+    const Privileges *privileges = session->privileges;
+    BpfSource *source = state;
     *source =
-        (BpfSource){.source = {drain, stop},
-                    .privileges = privileges,
-                    .session = session,
+        (BpfSource){.session = session,
                     .records = {.builder = session->builder,
                                 .options = session->options,
                                 .threads = g_hash_table_new_full(NULL, NULL, NULL,
@@ -146,8 +142,8 @@ Source *bpf_source_new(Session *session, const Privileges *privileges, GError **
                     .bpf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_ring_free),
                     .perf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (!map_buffers(source, error)) {
-        stop(&source->source, 0);
-        return NULL;
+        stop(source, 0);
+        return false;
     }
 
     struct stat pid_namespace = {0};
@@ -168,5 +164,11 @@ Source *bpf_source_new(Session *session, const Privileges *privileges, GError **
     __atomic_store_n(&control->recording, true, __ATOMIC_RELEASE);
     bpf_records_read_snapshot(&source->records, privileges_fd(privileges, HELPER_SNAPSHOT, 0),
                               privileges_fd(privileges, HELPER_MEMORY, 0));
-    return &source->source;
+    return true;
 }
+
+const Source bpf_source = {.state_bytes = sizeof(BpfSource),
+                           .least_access = ACCESS_BPF,
+                           .start = start,
+                           .drain = drain,
+                           .stop = stop};

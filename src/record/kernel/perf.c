@@ -7,9 +7,9 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "builder/schedule.h"
-#include "record/kernel/kernel.h"
 #include "record/kernel/perf_records.h"
 #include "record/model/process_scan.h"
+#include "record/source.h"
 
 /* A sample takes the room of a whole stack copy, however little of it is live. */
 #define SAMPLE_RING_BYTES (8 << 20)
@@ -26,7 +26,6 @@ enum {
 };
 
 typedef struct PerfSource {
-    Source source;
     Session *session;
     PerfRecords records;
     struct perf_event_attr attributes[EVENT_KINDS];
@@ -185,29 +184,28 @@ static bool follow_tree(PerfSource *source, GError **error)
     return true;
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
     (void)watermark_ns;
-    PerfRecords *records = &((PerfSource *)base)->records;
+    PerfRecords *records = &((PerfSource *)state)->records;
     builder_lose_tally(records->builder, &records->cut_stacks);
     return false;
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    PerfSource *source = (PerfSource *)base;
-    drain(base, end_ns);
+    PerfSource *source = state;
+    drain(state, end_ns);
     g_ptr_array_unref(source->rings);
     g_array_unref(source->fds);
-    g_free(source);
 }
 
-Source *perf_source_new(Session *session, const Privileges *privileges, GError **error)
+static bool start(void *state, Session *session, GError **error)
 {
-    PerfSource *source = g_new(PerfSource, 1);
+    const Privileges *privileges = session->privileges;
+    PerfSource *source = state;
     *source =
-        (PerfSource){.source = {drain, stop},
-                     .session = session,
+        (PerfSource){.session = session,
                      .records = {.builder = session->builder, .cut_stacks.source = "cut stacks"},
                      .cpu_count = get_nprocs_conf(),
                      .fds = g_array_new(FALSE, FALSE, sizeof(int)),
@@ -223,7 +221,19 @@ Source *perf_source_new(Session *session, const Privileges *privileges, GError *
     }
     session->builder->start_ns = clock_now_ns();
     if (ring_bytes >= PERF_RING_LEAST_BYTES ? follow_tree(source, error) : perf_ring_refused(error))
-        return &source->source;
-    stop(&source->source, 0);
-    return NULL;
+        return true;
+    stop(source, 0);
+    return false;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return session->privileges->access < ACCESS_BPF;
+}
+
+const Source perf_source = {.state_bytes = sizeof(PerfSource),
+                            .is_wanted = is_wanted,
+                            .least_access = ACCESS_PERF,
+                            .start = start,
+                            .drain = drain,
+                            .stop = stop};

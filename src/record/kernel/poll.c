@@ -1,8 +1,8 @@
 /* Asks /proc now and then for what only BPF would report as it happens. */
 #include "base/duration.h"
-#include "record/kernel/kernel.h"
 #include "record/model/process_scan.h"
 #include "record/model/registry.h"
+#include "record/source.h"
 
 #define LEAST_INTERVAL_NS (20 * MILLISECOND_NS)
 #define LONGEST_INTERVAL_NS (500 * MILLISECOND_NS)
@@ -11,7 +11,6 @@
 #define REST_PER_WORK 50
 
 typedef struct PollSource {
-    Source source;
     Session *session;
     int64_t next_ns;
 } PollSource;
@@ -32,7 +31,7 @@ static void poll_policy(void *tid, void *thread, void *registry)
 static void poll_all(Session *session)
 {
     Registry *registry = session->builder->registry;
-    if (session->access == ACCESS_NONE) {
+    if (session->privileges->access == ACCESS_NONE) {
         g_autoptr(GArray) pids = process_scan_tree(session);
         for (size_t i = 0; i < pids->len; i++)
             process_scan_process(session, g_array_index(pids, pid_t, i), true);
@@ -41,10 +40,10 @@ static void poll_all(Session *session)
     g_hash_table_foreach(registry->threads, poll_policy, registry);
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
     (void)watermark_ns;
-    PollSource *source = (PollSource *)base;
+    PollSource *source = state;
     int64_t start_ns = clock_now_ns();
     if (start_ns < source->next_ns)
         return false;
@@ -58,12 +57,6 @@ static bool drain(Source *base, int64_t watermark_ns)
     return false;
 }
 
-static void stop(Source *source, int64_t end_ns)
-{
-    (void)end_ns;
-    g_free(source);
-}
-
 /* A launched process is still a copy of the recorder, and may be gone by the first poll. */
 static void name_after_command(Process *process, char **command)
 {
@@ -73,14 +66,21 @@ static void name_after_command(Process *process, char **command)
     process->row.command = g_strjoinv(" ", command);
 }
 
-Source *poll_source_new(Session *session)
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
-    Process *root = session->access == ACCESS_NONE
+    Process *root = session->privileges->access == ACCESS_NONE
                         ? process_scan_process(session, session->root_pid, true)
                         : NULL;
     if (root && session->from_launch)
         name_after_command(root, session->options->command);
-    PollSource *source = g_new(PollSource, 1);
-    *source = (PollSource){.source = {drain, stop}, .session = session};
-    return &source->source;
+    *(PollSource *)state = (PollSource){.session = session};
+    return true;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return session->privileges->access < ACCESS_BPF;
+}
+
+const Source poll_source = {
+    .state_bytes = sizeof(PollSource), .is_wanted = is_wanted, .start = start, .drain = drain};

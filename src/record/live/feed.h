@@ -7,7 +7,7 @@
 
 typedef struct Feed Feed;
 
-/* Chunk observers the session's writer. */
+/* Observes the session's writer. */
 Feed *feed_new(Session *session, const LiveSites *sites);
 void feed_free(Feed *feed);
 

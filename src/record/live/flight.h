@@ -8,7 +8,7 @@
 
 typedef struct Flight Flight;
 
-/* For --ring, --trigger or both. Chunk observers the session's writer, which for a ring has no
+/* For --ring, --trigger or both. Observes the session's writer, which for a ring has no
  * file. */
 Flight *flight_new(Session *session, const LiveSites *sites, const Output *output, GError **error);
 void flight_free(Flight *flight);

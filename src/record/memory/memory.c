@@ -1,11 +1,12 @@
-#include "record/memory/memory.h"
-
+/* The source of --memory: the title's allocations, resident size and page faults. */
 #include <inttypes.h>
 
 #include "base/duration.h"
 #include "builder/gauge.h"
+#include "instrument/patch/inject.h"
 #include "os/procfs.h"
 #include "record/memory/ring.h"
+#include "record/source.h"
 #include "store/streams/rows_memory.h"
 
 #define POLL_NS (8 * MILLISECOND_NS)
@@ -18,7 +19,6 @@ typedef enum Measure {
 } Measure;
 
 typedef struct MemorySource {
-    Source source;
     Session *session;
     MemoryAgent agent;
     TitleClock *clock;
@@ -81,9 +81,9 @@ static void take_messages(MemorySource *source, int64_t watermark_ns)
         take_message(source, message);
 }
 
-static bool drain(Source *base, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns)
 {
-    MemorySource *source = (MemorySource *)base;
+    MemorySource *source = state;
     title_clock_cover(source->clock, source->agent.clock, watermark_ns + 1);
     take_messages(source, watermark_ns);
     if (!source->ring || message_queue_is_held(source->agent.messages))
@@ -95,16 +95,16 @@ static bool drain(Source *base, int64_t watermark_ns)
 }
 
 /* A flight recorder's saves borrow the blocks instead. */
-void memory_source_checkpoint(Source *base)
+static void checkpoint(void *state)
 {
-    MemorySource *source = (MemorySource *)base;
+    MemorySource *source = state;
     if (!source->session->options->ring_ns)
         blocks_note_in_use(source->blocks);
 }
 
-static void stop(Source *base, int64_t end_ns)
+static void stop(void *state, int64_t end_ns)
 {
-    MemorySource *source = (MemorySource *)base;
+    MemorySource *source = state;
     title_clock_cover(source->clock, source->agent.clock, clock_now_ns());
     take_messages(source, INT64_MAX);
     if (source->ring)
@@ -112,20 +112,24 @@ static void stop(Source *base, int64_t end_ns)
     blocks_finish(source->blocks, end_ns);
     title_clock_free(source->clock);
     message_queue_free(source->agent.messages);
-    g_free(source);
 }
 
-Source *memory_source_new(Session *session)
+static bool prepare(const Session *session, GError **error)
+{
+    const RecordOptions *options = session->options;
+    return !options->command || options->title_name ||
+           inject_check_program(options->command[0], error);
+}
+
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
     static const char *const names[MEASURE_COUNT][2] = {
         {RESIDENT_COUNTER_KEY, "Resident bytes"},
         {FAULTS_COUNTER_KEY, "Page faults a second"},
         {MAJOR_FAULTS_COUNTER_KEY, "Major page faults a second"}};
-    MemorySource *source = g_new(MemorySource, 1);
-    *source = (MemorySource){.source = {drain, stop},
-                             .session = session,
-                             .clock = title_clock_new(),
-                             .blocks = blocks_new(session->builder)};
+    MemorySource *source = state;
+    *source = (MemorySource){
+        .session = session, .clock = title_clock_new(), .blocks = blocks_new(session->builder)};
     for (Measure i = 0; i < MEASURE_COUNT; i++) {
         source->gauge_ids[i] = gauge_new(session->builder->writer, "%s", names[i][1]);
         writer_add_metadata(session->builder->writer, names[i][0], "%" PRId64,
@@ -134,5 +138,18 @@ Source *memory_source_new(Session *session)
     memory_agent_init(&source->agent, title_clock_best_kind());
     title_clock_cover(source->clock, source->agent.clock, 0);
     injector_add_agent(session->injector, &source->agent.agent);
-    return &source->source;
+    return true;
 }
+
+static bool is_wanted(const Session *session)
+{
+    return session->options->memory;
+}
+
+const Source memory_source = {.state_bytes = sizeof(MemorySource),
+                              .is_wanted = is_wanted,
+                              .prepare = prepare,
+                              .checkpoint = checkpoint,
+                              .start = start,
+                              .drain = drain,
+                              .stop = stop};

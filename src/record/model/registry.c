@@ -18,7 +18,7 @@ Process *registry_claim_process(Session *session, pid_t pid, int64_t time_ns)
     while (process && process->previous && process->row.start_ns > time_ns + CLOCK_SLACK_NS)
         process = process->previous;
     bool may_be_another = !process || (process->polled && process->row.end_ns);
-    if (may_be_another && session->access != ACCESS_BPF) {
+    if (may_be_another && session->privileges->access != ACCESS_BPF) {
         Process *found = process_scan_process(session, pid, true);
         process = found ? found : process;
     }
@@ -53,7 +53,7 @@ Thread *registry_claim_thread(Session *session, Process *process, pid_t own_tid,
         thread = thread->previous;
     if (thread && thread->row.end_ns && thread->row.end_ns < time_ns - CLOCK_SLACK_NS)
         thread = NULL;
-    if (!thread && session->access != ACCESS_BPF)
+    if (!thread && session->privileges->access != ACCESS_BPF)
         thread = find_through_proc(session, process, own_tid);
     if (!thread)
         thread = registry_add_unseen_thread(session->builder->registry, process, own_tid);
