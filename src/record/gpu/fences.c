@@ -1,7 +1,5 @@
 #include "record/gpu/fences.h"
 
-#include "record/gpu/queue.h"
-
 /* A timeline remembers between half this many signals and all of them. */
 #define SIGNAL_LIMIT 4096
 #define WAKE_LIMIT 1024

@@ -1,21 +1,7 @@
 /* Follows each queue's batches, labels and presents, and stores them in the order of submission. */
 #pragma once
 
-#include "record/gpu/regions.h"
 #include "record/gpu/work.h"
-
-typedef struct Queue {
-    GpuQueueRow row; /* without its text */
-    uint64_t handle;
-    Device *device;
-    unsigned valid_bits; /* 0 if it is not timed */
-    GQueue steps;        /* that are not stored yet */
-    GList *running;      /* the first of them that may be a batch which is not done; or NULL */
-    GArray *marks;       /* for the next batch that is done */
-    Signal idle;         /* by its latest batch */
-    Rows rows;
-    Regions regions;
-} Queue;
 
 void queue_take_queue(GpuTitle *title, const Message *message);
 void queue_take_clock(GpuTitle *title, const Message *message);

@@ -2,10 +2,10 @@
 
 #define OPEN_LIMIT 1024
 
-typedef struct Region {
+typedef struct OpenRegion {
     GpuEventRow row; /* owns its blob. Its id is 0 until it has a start, which it may never get. */
     bool awaits_batch;
-} Region;
+} OpenRegion;
 
 int64_t rows_take(Rows *rows, int64_t least, int64_t start_ns, int64_t end_ns)
 {
@@ -54,13 +54,13 @@ void mark_clear(void *mark)
 
 void regions_init(Regions *regions, GpuTitle *title, int64_t lane)
 {
-    *regions =
-        (Regions){.title = title, .lane = lane, .open = g_array_new(FALSE, FALSE, sizeof(Region))};
+    *regions = (Regions){
+        .title = title, .lane = lane, .open = g_array_new(FALSE, FALSE, sizeof(OpenRegion))};
 }
 
-static Region *region_at(const Regions *regions, guint place)
+static OpenRegion *region_at(const Regions *regions, guint place)
 {
-    return &g_array_index(regions->open, Region, place);
+    return &g_array_index(regions->open, OpenRegion, place);
 }
 
 /* The innermost region below `place` that has started; or NULL. */
@@ -126,11 +126,12 @@ static void end(Regions *regions, guint place, int64_t time_ns, bool truncated)
 /* Returns its place. */
 static guint open_region(Regions *regions, Mark *mark, GpuEventKind kind)
 {
-    Region region = {.row = {.event = {.site_id = mark->site_id,
-                                       .first_argument = mark->first_argument,
-                                       .more_arguments = g_steal_pointer(&mark->more_arguments)},
-                             .kind = kind},
-                     .awaits_batch = kind == GPU_EVENT_QUEUE_LABEL};
+    OpenRegion region = {
+        .row = {.event = {.site_id = mark->site_id,
+                          .first_argument = mark->first_argument,
+                          .more_arguments = g_steal_pointer(&mark->more_arguments)},
+                .kind = kind},
+        .awaits_batch = kind == GPU_EVENT_QUEUE_LABEL};
     g_array_append_val(regions->open, region);
     return regions->open->len - 1;
 }

@@ -1,9 +1,12 @@
-/* What the parts of a GpuTitle share. Nothing in a message is trusted, and any may be missing. */
+/* What the parts of a GpuTitle share. Nothing in a message is trusted, and any may be missing.
+ * Each file calls only those after it: title, queue, fences, regions, memory, state, clock. */
 #pragma once
 
+#include "builder/tasks.h"
 #include "protocol/title_gpu.h"
+#include "record/events/names.h"
 #include "record/gpu/clock.h"
-#include "record/gpu/title.h"
+#include "record/gpu/origin.h"
 #include "store/streams/rows_gpu.h"
 #include "store/write/ring.h"
 
@@ -55,7 +58,7 @@ struct GpuTitle {
     Process *process;
     TitleNames *names;
     TitleReader *reader;
-    GArray *letters; /* messages that wait, with their words in `words` */
+    GArray *pending; /* messages that wait, with their words in `words` */
     GArray *words;
     GHashTable *objects;
     GPtrArray *queues;

@@ -5,15 +5,14 @@
 #include "record/gpu/memory.h"
 #include "record/gpu/queue.h"
 
-#define OBJECT_LIMIT (1 << 21)
 #define DEVICE_LIMIT 65536
 #define WAITING_WORDS_LIMIT (4 << 20)
 
-typedef struct Letter {
+typedef struct PendingMessage {
     GpuOrigin origin;
     guint first_word;
     guint word_count;
-} Letter;
+} PendingMessage;
 
 static guint hash_object(const void *key)
 {
@@ -33,32 +32,6 @@ static void object_free(void *object)
     g_free(object);
 }
 
-Object *object_find(const GpuTitle *title, GpuObjectKind kind, uint64_t handle)
-{
-    return g_hash_table_lookup(title->objects, &(Object){.kind = kind, .handle = handle});
-}
-
-Object *object_get(GpuTitle *title, GpuObjectKind kind, uint64_t handle)
-{
-    Object *object = object_find(title, kind, handle);
-    if (object || g_hash_table_size(title->objects) == OBJECT_LIMIT)
-        return object;
-    object = g_memdup2(&(Object){.kind = kind, .handle = handle}, sizeof *object);
-    g_hash_table_add(title->objects, object);
-    return object;
-}
-
-int64_t gpu_site_id(GpuTitle *title, const char *format, bool is_numbered)
-{
-    size_t size = strlen(format);
-    g_autofree TitleSite *site = g_malloc0(sizeof *site + size + 1);
-    site->format_size = size;
-    site->argument_types[0] = is_numbered ? ARGUMENT_INT32 : '\0';
-    memcpy(site->format, format, size + 1);
-    title_names_store_site(title->names, site);
-    return site->stored_id;
-}
-
 GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, TitleNames *names,
                         TitleReader *reader)
 {
@@ -69,7 +42,7 @@ GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, Titl
                    .process = process,
                    .names = names,
                    .reader = reader,
-                   .letters = g_array_new(FALSE, FALSE, sizeof(Letter)),
+                   .pending = g_array_new(FALSE, FALSE, sizeof(PendingMessage)),
                    .words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                    .objects = g_hash_table_new_full(hash_object, is_same_object, object_free, NULL),
                    .queues = g_ptr_array_new(),
@@ -223,30 +196,30 @@ void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *wor
     if (head.type >= GPU_MESSAGE_TYPE_COUNT || head.kind >= GPU_OBJECT_KIND_COUNT ||
         !(types[head.type].wants & title->wants) || 8 * count < types[head.type].size_bytes)
         return;
-    g_array_append_vals(title->letters, &(Letter){*origin, title->words->len, count}, 1);
+    g_array_append_vals(title->pending, &(PendingMessage){*origin, title->words->len, count}, 1);
     g_array_append_vals(title->words, words, count);
 }
 
-static int compare_letters(const void *left, const void *right)
+static int compare_pending(const void *left, const void *right)
 {
-    int64_t later_ns =
-        ((const Letter *)left)->origin.time_ns - ((const Letter *)right)->origin.time_ns;
+    int64_t later_ns = ((const PendingMessage *)left)->origin.time_ns -
+                       ((const PendingMessage *)right)->origin.time_ns;
     return (later_ns > 0) - (later_ns < 0);
 }
 
-static void read_letters(GpuTitle *title)
+static void read_pending(GpuTitle *title)
 {
-    g_array_sort(title->letters, compare_letters); /* which is stable */
-    for (guint index = 0; index < title->letters->len; index++) {
-        const Letter *letter = &g_array_index(title->letters, Letter, index);
-        const uint64_t *words = &g_array_index(title->words, uint64_t, letter->first_word);
-        Message message = {.origin = letter->origin, .body = words};
+    g_array_sort(title->pending, compare_pending); /* which is stable */
+    for (guint index = 0; index < title->pending->len; index++) {
+        const PendingMessage *pending = &g_array_index(title->pending, PendingMessage, index);
+        const uint64_t *words = &g_array_index(title->words, uint64_t, pending->first_word);
+        Message message = {.origin = pending->origin, .body = words};
         size_t fixed_words = types[message.head->type].size_bytes / 8;
         message.tail = words + fixed_words;
-        message.tail_words = letter->word_count - fixed_words;
+        message.tail_words = pending->word_count - fixed_words;
         types[message.head->type].take(title, &message);
     }
-    g_array_set_size(title->letters, 0);
+    g_array_set_size(title->pending, 0);
     g_array_set_size(title->words, 0);
 }
 
@@ -254,7 +227,7 @@ void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind)
 {
     if (is_behind && title->words->len < WAITING_WORDS_LIMIT)
         return;
-    read_letters(title);
+    read_pending(title);
     queues_store(title, watermark_ns);
     builder_lose_tally(title->builder, &title->lost);
     builder_lose_tally(title->builder, &title->untimed_binds);
@@ -262,7 +235,7 @@ void gpu_title_drain(GpuTitle *title, int64_t watermark_ns, bool is_behind)
 
 void gpu_title_finish(GpuTitle *title, int64_t end_ns)
 {
-    read_letters(title);
+    read_pending(title);
     g_autoptr(GPtrArray) devices = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, title->objects);
@@ -282,7 +255,7 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
     g_queue_remove(&title->builder->span_providers, &title->open_spans);
     g_hash_table_unref(title->objects);
     g_ptr_array_unref(title->queues);
-    g_array_unref(title->letters);
+    g_array_unref(title->pending);
     g_array_unref(title->words);
     g_free(title);
 }

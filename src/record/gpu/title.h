@@ -2,20 +2,12 @@
 #pragma once
 
 #include "record/events/names.h"
+#include "record/gpu/origin.h"
 #include "record/model/registry.h"
-
-typedef struct GpuTitle GpuTitle;
 
 /* All of these must outlive it. */
 GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, TitleNames *names,
                         TitleReader *reader);
-
-/* Who sent a message, and when. */
-typedef struct GpuOrigin {
-    int64_t time_ns;
-    int64_t thread_id;
-    int64_t off_core_ns; /* the thread's running total */
-} GpuOrigin;
 
 /* Copies a message. The threads of a title are read one after the other, so it has to wait. */
 void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *words, size_t count);

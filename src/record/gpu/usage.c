@@ -5,11 +5,11 @@
 
 #define REGION_LIMIT 64
 
-typedef struct Region {
+typedef struct MemoryRegion {
     int64_t counter_id;
     double size_bytes;
     double stored_bytes;
-} Region;
+} MemoryRegion;
 
 struct Usage {
     Writer *writer;
@@ -121,10 +121,10 @@ static void add_residency(Usage *usage, GHashTable *client, const char *key)
     if (!name && (!(name = after(key, "memory-")) || number_of(client, "resident-", name) >= 0))
         return;
     g_autofree char *title = g_strdup_printf("GPU %s, %s: resident MiB", name, device_of(client));
-    Region *region = g_hash_table_lookup(usage->regions, title);
+    MemoryRegion *region = g_hash_table_lookup(usage->regions, title);
     if (!region && g_hash_table_size(usage->regions) < REGION_LIMIT) {
-        region = g_new(Region, 1);
-        *region = (Region){writer_new_id(usage->writer, STREAM_COUNTER_NAMES), 0, -1};
+        region = g_new(MemoryRegion, 1);
+        *region = (MemoryRegion){writer_new_id(usage->writer, STREAM_COUNTER_NAMES), 0, -1};
         writer_add(usage->writer, STREAM_COUNTER_NAMES,
                    &(CounterNameRow){region->counter_id, usage->process_id, title});
         g_hash_table_insert(usage->regions, g_steal_pointer(&title), region);
@@ -135,13 +135,13 @@ static void add_residency(Usage *usage, GHashTable *client, const char *key)
 
 static void store_region(G_GNUC_UNUSED void *name, void *value, void *context)
 {
-    Region *region = value;
+    MemoryRegion *region = value;
     const Usage *usage = context;
     if (region->size_bytes != region->stored_bytes)
         writer_add(
             usage->writer, STREAM_COUNTERS,
             &(CounterRow){{region->counter_id, usage->time_ns, 0}, region->size_bytes / 0x1p20});
-    *region = (Region){region->counter_id, 0, region->size_bytes};
+    *region = (MemoryRegion){region->counter_id, 0, region->size_bytes};
 }
 
 static void add_client(Usage *usage, GHashTable *busy, GHashTable *client, GHashTable *before,

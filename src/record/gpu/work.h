@@ -1,7 +1,7 @@
-/* A batch, from its submit until nothing refers to it any more. */
+/* A batch, from its submit until nothing refers to it any more; and the queue that runs it. */
 #pragma once
 
-#include "record/gpu/state.h"
+#include "record/gpu/regions.h"
 
 /* Submitted, then done, then stored; or abandoned at any point before it is stored. */
 typedef enum WorkState {
@@ -51,3 +51,16 @@ static inline void signal_set(Signal *signal, Signal value)
     work_ref(signal->work);
     work_unref(earlier);
 }
+
+typedef struct Queue {
+    GpuQueueRow row; /* without its text */
+    uint64_t handle;
+    Device *device;
+    unsigned valid_bits; /* 0 if it is not timed */
+    GQueue steps;        /* that are not stored yet */
+    GList *running;      /* the first of them that may be a batch which is not done; or NULL */
+    GArray *marks;       /* for the next batch that is done */
+    Signal idle;         /* by its latest batch */
+    Rows rows;
+    Regions regions;
+} Queue;
