@@ -2,7 +2,7 @@
  * limit without making a table of them all, so its view sets `pages_itself`. */
 #pragma once
 
-#include "analysis/query/filter.h"
+#include "analysis/query/view.h"
 
 /* A list ends after this many rows, with a note. */
 #define LISTING_ROW_LIMIT 1000000
@@ -29,3 +29,18 @@ Table *listing_run(const Filter *filter, const Listing *listing, GError **error)
 typedef bool RowTest(const void *row, const void *context);
 Table *listing_run_some(const Filter *filter, const Listing *listing, RowTest *keeps,
                         const void *context, GError **error);
+
+/* Defines a view that lists the filter's rows of one stream, and has no options of its own. */
+#define LISTING_VIEW(view, view_name, view_summary, kind, columns, add)                            \
+    static Table *run(const Filter *filter, GError **error)                                        \
+    {                                                                                              \
+        Listing listing = {filter_selection(filter, kind), columns, G_N_ELEMENTS(columns), add,    \
+                           NULL};                                                                  \
+        return listing_run(filter, &listing, error);                                               \
+    }                                                                                              \
+    const View view = {.name = view_name,                                                          \
+                       .summary = view_summary,                                                    \
+                       .parameters = (const Parameter[]){LISTING_PARAMETER, {0}},                  \
+                       .text_row_limit = 50,                                                       \
+                       .pages_itself = true,                                                       \
+                       .run = run}

@@ -3,7 +3,6 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -22,18 +21,5 @@ static void add(Table *table, const Filter *filter, const void *row)
     function_fill_row(filter, table, number, call->function_id);
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_selection(filter, STREAM_CALLS), columns, G_N_ELEMENTS(columns), add,
-                       NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View call_list_view = {.name = "call-list",
-                             .summary = "Each call of a tracked function or in a callgraph",
-                             .parameters = parameters,
-                             .text_row_limit = 50,
-                             .pages_itself = true,
-                             .run = run};
+LISTING_VIEW(call_list_view, "call-list", "Each call of a tracked function or in a callgraph",
+             STREAM_CALLS, columns, add);

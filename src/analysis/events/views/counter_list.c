@@ -1,7 +1,6 @@
 /* The values of counters one by one, in order of time. */
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"name", "Counter", COLUMN_TEXT, COLUMN_SHOWN},
@@ -21,18 +20,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               cell_integer(reading->span.lane));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_selection(filter, STREAM_COUNTERS), columns, G_N_ELEMENTS(columns),
-                       add, NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View counter_list_view = {.name = "counter-list",
-                                .summary = "Each value of each counter, in order of time",
-                                .parameters = parameters,
-                                .text_row_limit = 50,
-                                .pages_itself = true,
-                                .run = run};
+LISTING_VIEW(counter_list_view, "counter-list", "Each value of each counter, in order of time",
+             STREAM_COUNTERS, columns, add);

@@ -2,7 +2,6 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"name", "Event", COLUMN_TEXT, COLUMN_SHOWN},
@@ -20,18 +19,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               cell_integer(event->depth));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_selection(filter, STREAM_EVENTS), columns, G_N_ELEMENTS(columns), add,
-                       NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View event_list_view = {.name = "event-list",
-                              .summary = "Each event, in order of time",
-                              .parameters = parameters,
-                              .text_row_limit = 50,
-                              .pages_itself = true,
-                              .run = run};
+LISTING_VIEW(event_list_view, "event-list", "Each event, in order of time", STREAM_EVENTS, columns,
+             add);

@@ -1,7 +1,6 @@
 /* Markers one by one, in order of time. */
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 #include "store/event_names/name.h"
 
 static const Column columns[] = {
@@ -21,18 +20,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               cell_time(filter, marker->span.start_ns), cell_integer(marker->span.lane));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_selection(filter, STREAM_MARKERS), columns, G_N_ELEMENTS(columns),
-                       add, NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View marker_list_view = {.name = "marker-list",
-                               .summary = "Each marker, in order of time",
-                               .parameters = parameters,
-                               .text_row_limit = 50,
-                               .pages_itself = true,
-                               .run = run};
+LISTING_VIEW(marker_list_view, "marker-list", "Each marker, in order of time", STREAM_MARKERS,
+             columns, add);

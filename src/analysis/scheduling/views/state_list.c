@@ -1,7 +1,6 @@
 /* Each stretch that a thread spent running, ready or waiting, in order of time. */
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 #include "analysis/scheduling/wait.h"
 
 static const Column columns[] = {
@@ -32,18 +31,6 @@ static void add(Table *table, const Filter *filter, const void *row)
               cell_integer(state->span.lane), cell_id(function_id));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_selection(filter, STREAM_THREAD_STATES), columns,
-                       G_N_ELEMENTS(columns), add, NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View state_list_view = {.name = "state-list",
-                              .summary = "Each stretch between context switches, in order of time",
-                              .parameters = parameters,
-                              .text_row_limit = 50,
-                              .pages_itself = true,
-                              .run = run};
+LISTING_VIEW(state_list_view, "state-list",
+             "Each stretch between context switches, in order of time", STREAM_THREAD_STATES,
+             columns, add);
