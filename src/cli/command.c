@@ -1,7 +1,8 @@
 /* GLib's parser of command lines is not used, since it takes --flag=false for --flag. */
 #include "cli/command.h"
 
-#include "cli/output.h"
+#include <errno.h>
+
 #include "record/launch.h"
 
 /* The choices are in the order of TableFormat. */
@@ -117,4 +118,26 @@ int command_run(const Command *command, char **words)
         g_hash_table_remove(given, "format");
     }
     return command->run(&call);
+}
+
+int output_finish(const Capture *capture, const GError *error)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write the output: %s; send it somewhere else", g_strerror(errno));
+        return STATUS_FAILED;
+    }
+    if (error) {
+        say("%s", error->message);
+        return STATUS_FAILED;
+    }
+    if (capture && capture_damage(capture))
+        say("warning: %s", capture_damage(capture));
+    return 0;
+}
+
+void output_table(const Table *table, TableFormat format)
+{
+    table_write(table, format, stdout);
+    for (guint i = 0; format != TABLE_AS_TEXT && i < table->notes->len; i++)
+        say("%s", (char *)table->notes->pdata[i]);
 }

@@ -4,6 +4,7 @@
 #include "analysis/table/writer.h"
 #include "base/error.h"
 #include "base/parameter.h"
+#include "store/read/capture.h"
 
 /* The exit status of any failure, for every command but `record`. */
 #define STATUS_FAILED 2
@@ -45,3 +46,10 @@ int command_print_help(const Command *command);
 
 /* Prints a failure, and returns STATUS_FAILED. */
 #define COMMAND_FAIL(...) (say(__VA_ARGS__), STATUS_FAILED)
+
+/* Says `error` if it is set, warns if `capture` (which may be NULL) is damaged, and checks that
+ * stdout was written. Returns the command's exit status. */
+int output_finish(const Capture *capture, const GError *error);
+
+/* Writes a table to stdout, and to stderr the notes that its format has no place for. */
+void output_table(const Table *table, TableFormat format);

@@ -5,7 +5,6 @@
 #include "analysis/query/view.h"
 #include "base/error.h"
 #include "convert/export.h"
-#include "server/home_routes.h"
 #include "server/watch.h"
 #include "sql/database.h"
 
@@ -35,6 +34,27 @@ static Table *run_captures(const RouteCall *call, G_GNUC_UNUSED GError **error)
     return pool_files(call->pool);
 }
 
+static const Parameter open_parameters[] = {{"name", PARAMETER_TEXT}, {0}};
+
+static Table *run_open(const RouteCall *call, GError **error)
+{
+    g_autofree char *path =
+        home_capture_path(call->home, options_text(&call->options, "name"), error);
+    int file_id = path ? pool_add(call->pool, path, error) : -1;
+    Table *files = file_id >= 0 ? pool_files(call->pool) : NULL;
+    if (files)
+        table_page(files, file_id, 1);
+    return files;
+}
+
+static Table *run_home(const RouteCall *call, GError **error)
+{
+    return home_run(call->home, home_find_verb(call->name), call->options.given, error);
+}
+
+static const Route open_route = {"POST", "home/open", false, run_open, {open_parameters}};
+/* Each of Home's verbs has its own method and parameters. */
+static const Route home_route = {NULL, "home/", false, run_home};
 static const Route captures_route = {"GET", "captures", false, run_captures};
 static const Route schema_route = {"GET", "schema", false, run_schema};
 static const Route view_route = {"GET", "views/", true, run_view};
@@ -43,11 +63,12 @@ static const Route pprof_route = {"GET", "export/pprof", true, .export = export_
 static const Route folded_route = {"GET", "export/folded", true, .export = export_folded};
 
 static const Route *const routes[] = {
-    &captures_route, &schema_route,    &view_route,         &sql_route,    &functions_route,
-    &lists_route,    &lists_add_route, &lists_remove_route, &editor_route, &compare_route,
-    &budgets_route,  &pprof_route,     &folded_route,       NULL};
+    &captures_route,  &schema_route,  &view_route,      &sql_route,
+    &functions_route, &lists_route,   &lists_add_route, &lists_remove_route,
+    &editor_route,    &compare_route, &budgets_route,   &pprof_route,
+    &folded_route,    &open_route,    &home_route,      NULL};
 
-Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
+static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
     return table ? reply_table(table, format)
                  : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
@@ -120,36 +141,45 @@ static const Route *find_route(const char *path, bool of_capture)
     return NULL;
 }
 
-Reply reply_not_found(void)
+static Reply reply_not_found(void)
 {
     return reply_error(MHD_HTTP_NOT_FOUND, "the viewer has no such page or capture; "
                                            "open the URL that \"tickscope view\" printed");
 }
 
-bool uses_method(const Request *request, const char *method)
+static bool uses_method(const Request *request, const char *method)
 {
     return g_str_equal(g_str_equal(request->method, "HEAD") ? "GET" : request->method, method);
 }
 
-Reply reply_wrong_method(const char *method)
+static Reply reply_wrong_method(const char *method)
 {
     Reply reply = reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes only %s", method);
     MHD_add_response_header(reply.response, MHD_HTTP_HEADER_ALLOW, method);
     return reply;
 }
 
-static Reply answer_api(Pool *pool, const Request *request, const char *path, TableFormat format)
+static Reply answer_api(Pool *pool, Home *home, const Request *request, const char *path,
+                        TableFormat format)
 {
     int file_id = take_file_id(pool, &path);
     const Route *route = find_route(path, file_id >= 0);
-    if (!route)
+    const HomeVerb *verb = route == &home_route ? home_find_verb(path + strlen(route->path)) : NULL;
+    if (!route || (route == &home_route && !verb))
         return reply_not_found();
-    if (!uses_method(request, route->method))
-        return reply_wrong_method(route->method);
+    const char *method = !verb ? route->method : verb->changes ? "POST" : "GET";
+    if (!uses_method(request, method))
+        return reply_wrong_method(method);
+    /* Routes that run programs also require an Origin header; guard.c has checked its value. */
+    if (verb && verb->changes && !request->has_origin)
+        return reply_error(MHD_HTTP_FORBIDDEN,
+                           "this route runs programs, so it needs the header Origin; send the "
+                           "viewer's own, such as http://127.0.0.1:7357");
 
     RouteCall call = {.options = {request->options, {route->parameters[0], route->parameters[1]}},
                       .body = request->body,
                       .pool = pool,
+                      .home = home,
                       .name = path + strlen(route->path)};
     g_autoptr(GError) error = NULL;
     if (!options_check(&call.options, &error))
@@ -173,7 +203,5 @@ Reply routes_answer(Pool *pool, Home *home, const Request *request)
     if (as_csv)
         *strrchr(path, '.') = '\0';
     TableFormat format = as_csv ? TABLE_AS_CSV : TABLE_AS_DOCUMENT;
-    if (g_str_has_prefix(path, "home/"))
-        return home_answer(pool, home, request, path + strlen("home/"), format);
-    return answer_api(pool, request, path, format);
+    return answer_api(pool, home, request, path, format);
 }

@@ -20,6 +20,7 @@ typedef struct RouteCall {
     Options options; /* checked against the route's parameters */
     const char *body;
     Pool *pool;
+    Home *home;
     const char *name; /* what follows a path that ends in a slash */
     Capture *capture; /* these two only under a capture's path */
     const atomic_bool *cancel;
@@ -40,10 +41,3 @@ extern const Route functions_route, lists_route, lists_add_route, lists_remove_r
 extern const Route editor_route, compare_route, budgets_route;
 
 Reply routes_answer(Pool *pool, Home *home, const Request *request);
-
-bool uses_method(const Request *request, const char *method);
-Reply reply_wrong_method(const char *method);
-Reply reply_not_found(void);
-
-/* `table` is NULL after a failure. */
-Reply reply_outcome(const Table *table, TableFormat format, const GError *error);

@@ -35,7 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventScope, event_scope_free)
 /* From the parameters below. `*scope` is NULL if they are not given. Fails if nothing matches. */
 bool event_scope_choose(const Filter *filter, EventScope **scope, GError **error);
 #define EVENT_SCOPE_PARAMETERS                                                                     \
-    {"event", PARAMETER_TEXT, "Only inside these events: a name, format or glob", NULL, NULL},     \
+    {"event", PARAMETER_TEXT, "Only inside these events: a name, format or glob"},                 \
     {                                                                                              \
         "event-id", PARAMETER_INTEGER, "Only inside the event with this event_id", NULL, NULL      \
     }

@@ -10,11 +10,11 @@
 
 // clang-format off
 #define GEOMETRY_PARAMETERS \
-    {"l1i", PARAMETER_TEXT, "SIZE,WAYS of the L1 instruction cache, such as 32K,8", NULL, NULL}, \
-    {"l1d", PARAMETER_TEXT, "SIZE,WAYS of the L1 data cache", NULL, NULL}, \
-    {"l2", PARAMETER_TEXT, "SIZE,WAYS of the L2 cache", NULL, NULL}, \
-    {"llc", PARAMETER_TEXT, "SIZE,WAYS of the last-level cache", NULL, NULL}, \
-    {"tlb", PARAMETER_TEXT, "ENTRIES,WAYS of the data TLB", NULL, NULL}
+    {"l1i", PARAMETER_TEXT, "SIZE,WAYS of the L1 instruction cache, such as 32K,8"}, \
+    {"l1d", PARAMETER_TEXT, "SIZE,WAYS of the L1 data cache"}, \
+    {"l2", PARAMETER_TEXT, "SIZE,WAYS of the L2 cache"}, \
+    {"llc", PARAMETER_TEXT, "SIZE,WAYS of the last-level cache"}, \
+    {"tlb", PARAMETER_TEXT, "ENTRIES,WAYS of the data TLB"}
 // clang-format on
 
 typedef struct Geometry {

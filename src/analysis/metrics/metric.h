@@ -6,14 +6,14 @@
 
 // clang-format off
 #define METRIC_PARAMETERS                                                                          \
-    {"event", PARAMETER_TEXT, "The events to measure: a name, format or glob", NULL, NULL},        \
+    {"event", PARAMETER_TEXT, "The events to measure: a name, format or glob"},        \
     {"measure", PARAMETER_CHOICE, "What to measure of each event", "duration",                     \
      "duration|execution|stall|self"},                                                             \
-    {"counter", PARAMETER_TEXT, "The counter to read, in place of events", NULL, NULL},            \
-    {"gpu-event", PARAMETER_TEXT, "The GPU events to measure, in place of events", NULL, NULL},    \
-    {"gpu-work", PARAMETER_TEXT, "The GPU batches to measure, in place of events", NULL, NULL},    \
-    {"of-process-id", PARAMETER_INTEGER, "Only from this visible process", NULL, NULL},            \
-    {"budget", PARAMETER_TEXT, "Count the values above this: 16.6ms, or a number", NULL, NULL}
+    {"counter", PARAMETER_TEXT, "The counter to read, in place of events"},            \
+    {"gpu-event", PARAMETER_TEXT, "The GPU events to measure, in place of events"},    \
+    {"gpu-work", PARAMETER_TEXT, "The GPU batches to measure, in place of events"},    \
+    {"of-process-id", PARAMETER_INTEGER, "Only from this visible process"},            \
+    {"budget", PARAMETER_TEXT, "Count the values above this: 16.6ms, or a number"}
 // clang-format on
 
 /* Stands for `count` values. With several, only `sum` and `peak` may be exact. */

@@ -1,7 +1,6 @@
 /* tickscope check: judges a capture by budgets, for CI. */
 #include "analysis/metrics/budget.h"
 #include "cli/command.h"
-#include "cli/output.h"
 
 static const char examples[] =
     "A limit with a unit is for events, and one without for counters. A statistic may follow it.\n"

@@ -2,7 +2,6 @@
 #include "analysis/compare/compare.h"
 #include "analysis/table/format.h"
 #include "cli/command.h"
-#include "cli/output.h"
 
 #define DIVIDER "--vs"
 #define TEXT_FUNCTION_LIMIT 15

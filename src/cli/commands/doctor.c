@@ -2,7 +2,6 @@
 #include "server/home/doctor.h"
 
 #include "cli/command.h"
-#include "cli/output.h"
 
 static const Parameter parameters[] = {{"elevate", PARAMETER_FLAG, "Check what sudo would give"},
                                        {0}};

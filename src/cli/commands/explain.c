@@ -3,7 +3,6 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/output.h"
 
 static const char examples[] =
     "Examples:\n"

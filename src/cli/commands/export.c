@@ -4,7 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/conversion.h"
-#include "cli/output.h"
 #include "convert/export.h"
 
 static const char examples[] =

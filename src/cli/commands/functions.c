@@ -1,7 +1,6 @@
 /* tickscope functions: the names that --function, --track, --bracket and --exclude take. */
 #include "analysis/calls/function_list.h"
 #include "cli/command.h"
-#include "cli/output.h"
 
 static const char examples[] =
     "Examples:\n"

@@ -2,7 +2,6 @@
 #include "convert/import.h"
 #include "cli/command.h"
 #include "cli/conversion.h"
-#include "cli/output.h"
 
 static const char examples[] = "Examples:\n"
                                "  tickscope import trace.json -o trace.tks\n"

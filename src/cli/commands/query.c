@@ -1,6 +1,5 @@
 /* tickscope query: SQL over a capture. */
 #include "cli/command.h"
-#include "cli/output.h"
 #include "sql/database.h"
 
 static const char examples[] =

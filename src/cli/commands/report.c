@@ -2,7 +2,6 @@
 #include "analysis/query/source_files.h"
 #include "analysis/query/view.h"
 #include "cli/command.h"
-#include "cli/output.h"
 
 extern const Command report_command;
 

@@ -3,8 +3,7 @@
 #include "analysis/query/id_map.h"
 #include "analysis/query/tally.h"
 
-static const Parameter parameters[] = {
-    {"flat", PARAMETER_FLAG, "Leave out the containers", NULL, NULL}, {0}};
+static const Parameter parameters[] = {{"flat", PARAMETER_FLAG, "Leave out the containers"}, {0}};
 
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},

@@ -93,7 +93,7 @@ static Table *run(const Filter *filter, GError **error)
 
 static const Parameter parameters[] = {
     FRAME_SET_PARAMETER,
-    {"points", PARAMETER_INTEGER, "Merge frames into at most this many rows", "1000", NULL},
+    {"points", PARAMETER_INTEGER, "Merge frames into at most this many rows", "1000"},
     {0}};
 
 const View frame_times_view = {.name = "frame-times",

@@ -17,12 +17,12 @@
 #define SAMPLE_COUNT 200000
 
 static const Parameter parameters[] = {
-    {"from-seq", PARAMETER_INTEGER, "The first instruction", NULL, NULL},
-    {"to-seq", PARAMETER_INTEGER, "The one after the last", NULL, NULL},
-    {"from-address", PARAMETER_TEXT, "The lowest address, such as 0x4040", NULL, NULL},
-    {"to-address", PARAMETER_TEXT, "The one after the highest", NULL, NULL},
-    {"width", PARAMETER_INTEGER, "The most columns", "100", NULL},
-    {"height", PARAMETER_INTEGER, "The most rows", "40", NULL},
+    {"from-seq", PARAMETER_INTEGER, "The first instruction"},
+    {"to-seq", PARAMETER_INTEGER, "The one after the last"},
+    {"from-address", PARAMETER_TEXT, "The lowest address, such as 0x4040"},
+    {"to-address", PARAMETER_TEXT, "The one after the highest"},
+    {"width", PARAMETER_INTEGER, "The most columns", "100"},
+    {"height", PARAMETER_INTEGER, "The most rows", "40"},
     GEOMETRY_PARAMETERS,
     {0}};
 

@@ -36,12 +36,11 @@ static Table *run(const Filter *filter, GError **error)
                           listing_run_some(filter, &listing, allocation_is_chosen, &choice, error));
 }
 
-static const Parameter parameters[] = {ALLOCATION_PARAMETERS("all"),
-                                       LISTING_PARAMETER,
-                                       {"sort", PARAMETER_TEXT,
-                                        "A column's key; with a leading - from the largest down",
-                                        "start", NULL},
-                                       {0}};
+static const Parameter parameters[] = {
+    ALLOCATION_PARAMETERS("all"),
+    LISTING_PARAMETER,
+    {"sort", PARAMETER_TEXT, "A column's key; with a leading - from the largest down", "start"},
+    {0}};
 
 const View allocation_list_view = {.name = "allocation-list",
                                    .summary = "Each allocation, in order of time",

@@ -115,11 +115,10 @@ static Table *run(const Filter *filter, GError **error)
     return memory_explain(filter, table);
 }
 
-static const Parameter parameters[] = {{"cells", PARAMETER_INTEGER,
-                                        "Make the cells so large that at most this many are in use",
-                                        "48", NULL},
-                                       ALLOCATION_PARAMETERS("live"),
-                                       {0}};
+static const Parameter parameters[] = {
+    {"cells", PARAMETER_INTEGER, "Make the cells so large that at most this many are in use", "48"},
+    ALLOCATION_PARAMETERS("live"),
+    {0}};
 
 const View allocation_map_view = {.name = "allocation-map",
                                   .summary = "Where an allocator's blocks lie, and how densely",

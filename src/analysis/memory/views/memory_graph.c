@@ -92,7 +92,7 @@ static Table *run(const Filter *filter, GError **error)
 
 static const Parameter parameters[] = {
     ALLOCATOR_PARAMETER,
-    {"points", PARAMETER_INTEGER, "Cut the range into this many parts", "30", NULL},
+    {"points", PARAMETER_INTEGER, "Cut the range into this many parts", "30"},
     {0}};
 
 const View memory_graph_view = {

@@ -8,7 +8,7 @@
 
 static const Parameter parameters[] = {
     METRIC_PARAMETERS,
-    {"points", PARAMETER_INTEGER, "Cut the range into this many parts", "50", NULL},
+    {"points", PARAMETER_INTEGER, "Cut the range into this many parts", "50"},
     {0}};
 
 static const Column columns[] = {

@@ -11,7 +11,7 @@
 #define LOGARITHMIC_BELOW_SHARE 0.125
 
 static const Parameter parameters[] = {
-    METRIC_PARAMETERS, {"bins", PARAMETER_INTEGER, "At most this many bins", "20", NULL}, {0}};
+    METRIC_PARAMETERS, {"bins", PARAMETER_INTEGER, "At most this many bins", "20"}, {0}};
 
 static const Column columns[] = {
     {"from", "From", COLUMN_REAL, COLUMN_SHOWN},

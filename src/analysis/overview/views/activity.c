@@ -12,7 +12,7 @@ static const Column columns[] = {
 };
 
 static const Parameter parameters[] = {
-    {"points", PARAMETER_INTEGER, "Divide the range into this many rows", "500", NULL}, {0}};
+    {"points", PARAMETER_INTEGER, "Divide the range into this many rows", "500"}, {0}};
 
 typedef struct Activity {
     const Filter *filter;

@@ -79,7 +79,7 @@ static Table *run(const Filter *filter, GError **error)
 
 static const Parameter parameters[] = {
     EVENT_SCOPE_PARAMETERS,
-    {"in-frames", PARAMETER_FLAG, "If the title has frames, only stalls inside them", NULL, NULL},
+    {"in-frames", PARAMETER_FLAG, "If the title has frames, only stalls inside them"},
     /* In the order of ThreadState. */
     {"state", PARAMETER_CHOICE, "Only stalls of this kind", "any", "any|ready|waiting"},
     {0}};

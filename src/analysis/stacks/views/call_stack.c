@@ -13,8 +13,8 @@ static const Column columns[] = {
     {"file_id", "File id", COLUMN_ID, COLUMN_LINK},
 };
 
-static const Parameter parameters[] = {
-    {"stack-id", PARAMETER_INTEGER, "The stack's stack_id", NULL, NULL}, {0}};
+static const Parameter parameters[] = {{"stack-id", PARAMETER_INTEGER, "The stack's stack_id"},
+                                       {0}};
 
 static Table *run(const Filter *filter, GError **error)
 {

@@ -12,7 +12,7 @@ static const Column columns[] = {
 };
 
 static const Parameter parameters[] = {
-    {"function-id", PARAMETER_INTEGER, "The function's function_id", NULL, NULL}, {0}};
+    {"function-id", PARAMETER_INTEGER, "The function's function_id"}, {0}};
 
 static Table *run(const Filter *filter, GError **error)
 {

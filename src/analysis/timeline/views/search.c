@@ -18,11 +18,11 @@ static const Column columns[] = {
 };
 
 static const Parameter parameters[] = {
-    {"text", PARAMETER_TEXT, "What the name holds", "", NULL},
+    {"text", PARAMETER_TEXT, "What the name holds", ""},
     {"direction", PARAMETER_CHOICE, "Which way to look", "next", "next|previous"},
-    {"start", PARAMETER_DURATION, "Look from here, and not from an end of the range", NULL, NULL},
-    {"lane", PARAMETER_INTEGER, "The thread id of the match to go on from", NULL, NULL},
-    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
+    {"start", PARAMETER_DURATION, "Look from here, and not from an end of the range"},
+    {"lane", PARAMETER_INTEGER, "The thread id of the match to go on from"},
+    {"id", PARAMETER_INTEGER, "Its event id"},
     {0}};
 
 typedef struct SearchPosition {

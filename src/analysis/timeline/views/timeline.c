@@ -11,10 +11,9 @@
 
 #define PARAMETER(kind, name, help) {name, PARAMETER_LIST, help, NULL, NULL},
 
-static const Parameter parameters[] = {{"resolution", PARAMETER_DURATION,
-                                        "The length of a pixel; rounded up to a power of two", NULL,
-                                        NULL},
-                                       TRACKS(PARAMETER){0}};
+static const Parameter parameters[] = {
+    {"resolution", PARAMETER_DURATION, "The length of a pixel; rounded up to a power of two"},
+    TRACKS(PARAMETER){0}};
 
 static GArray *read_lanes(const Filter *filter, const char *name, GError **error)
 {
