@@ -130,6 +130,27 @@ export interface ViewColumns {
     text: string;
     is_call: number;
   };
+  'file-io-list': {
+    op: string;
+    path: string;
+    start: number;
+    duration: number;
+    offset: number;
+    bytes: number;
+    source: string;
+    call: string;
+    thread: string;
+    problem: string;
+    size: number;
+    disk_bytes: number;
+    deleted: number;
+    ring_id: number;
+    registered: number;
+    batch_size: number;
+    queue_depth: number;
+    thread_id: number;
+    stack_id: number;
+  };
   'findings': {
     text: string;
     start: number;
@@ -321,6 +342,27 @@ export interface ViewColumns {
     threads: number;
     command: string;
     process_id: number;
+  };
+  'ring-list': {
+    op: string;
+    path: string;
+    start: number;
+    duration: number;
+    offset: number;
+    bytes: number;
+    source: string;
+    call: string;
+    thread: string;
+    problem: string;
+    size: number;
+    disk_bytes: number;
+    deleted: number;
+    ring_id: number;
+    registered: number;
+    batch_size: number;
+    queue_depth: number;
+    thread_id: number;
+    stack_id: number;
   };
   'search': {
     kind: string;

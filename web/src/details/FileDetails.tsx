@@ -1,29 +1,15 @@
 // Describes a file operation or an io_uring request.
 import { ns } from '../api/client';
 import { useView } from '../api/hooks';
+import type { ViewRow } from '../api/types';
 import { formatBytes, formatCount, formatDuration, formatTime } from '../ui/format';
 import { CallStack } from './CallStack';
 import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
 import type { Props } from './TimedDetails';
 
-/** A row of the views "file-io-list" and "ring-list". */
-interface Operation {
-  start: number;
-  thread_id: number;
-  path: string | null;
-  call: string;
-  offset: number | null;
-  bytes: number | null;
-  size: number | null;
-  source: 'cache' | 'disk' | null;
-  disk_bytes: number;
-  problem: string | null;
-  deleted: number;
-  ring_id: number | null;
-  registered: number;
-  batch_size: number | null;
-  queue_depth: number | null;
-}
+/** A row of either view; it lacks the other's columns. */
+type Operation = ViewRow<'file-io-list', 'start' | 'disk_bytes'> &
+  ViewRow<'ring-list'> & { source: 'cache' | 'disk' | null };
 
 const SOURCES = { cache: 'The page cache', disk: 'The disk' };
 
