@@ -6,7 +6,7 @@
 
 typedef struct AddressRange {
     uint64_t start;
-    uint64_t end; /* the first address past it */
+    uint64_t end; /* the first address past the range */
 } AddressRange;
 
 static inline bool range_holds(const AddressRange *range, uint64_t address)

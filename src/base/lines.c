@@ -40,7 +40,7 @@ char **lines_split(const char *name, const char *text, size_t size_bytes, GError
 
 char **lines_read(const char *path, GError **error)
 {
-    /* It may be a pipe, so its size is known only by reading. */
+    /* The file may be a pipe, whose size is known only by reading. */
     g_autofree char *text = g_malloc(LINES_LIMIT_BYTES + 1);
     FILE *file = fopen(path, "re");
     size_t size_bytes = file ? fread(text, 1, LINES_LIMIT_BYTES + 1, file) : 0;

@@ -9,5 +9,5 @@
  * starts with #, is empty, so that a line's place gives its number. */
 char **lines_read(const char *path, GError **error);
 
-/* The same for text that is at hand. `name` is what an error calls it. */
+/* As lines_read, for text in memory. Errors call the text `name`. */
 char **lines_split(const char *name, const char *text, size_t size_bytes, GError **error);

@@ -22,7 +22,7 @@
 /* The handler for libc's prctl, whose argument is 1, and for its syscall, whose argument is 0. */
 #define MEMORY_SANDBOX_SYMBOL "tickscope_memory_sandbox_entry"
 
-/* By the parameters and the result of the hooked function. */
+/* The kinds of hook, which differ in the parameters and the result of the hooked function. */
 typedef enum MemoryHook {
     HOOK_MALLOC,
     HOOK_CALLOC,
@@ -45,8 +45,8 @@ typedef enum MemoryRecordKind {
     MEMORY_UNFINISHED,
     MEMORY_ALLOCATE,      /* ticks, address, size, stack; and metadata, for a custom allocator */
     MEMORY_FREE,          /* ticks, address */
-    MEMORY_RESIZE,        /* the same, as realloc begins */
-    MEMORY_RESIZE_FAILED, /* the same: the block is still there */
+    MEMORY_RESIZE,        /* ticks, address; written as realloc begins */
+    MEMORY_RESIZE_FAILED, /* ticks, address; the block is still there */
     MEMORY_UNMAP,         /* ticks, address, size */
     MEMORY_STACK /* stack, generation, return addresses from the innermost, MemoryStackEnd */
 } MemoryRecordKind;
@@ -58,7 +58,7 @@ typedef enum MemoryStackEnd {
 
 #define MEMORY_HEAP 0
 #define MEMORY_VIRTUAL 1
-#define MEMORY_FIRST_CUSTOM 2 /* plus the title's number for it */
+#define MEMORY_FIRST_CUSTOM 2 /* plus the title's number for the allocator */
 #define MEMORY_ALLOCATOR_LIMIT (MEMORY_FIRST_CUSTOM + 65536)
 
 #define MEMORY_DEPTH_LIMIT 4096
@@ -68,7 +68,7 @@ typedef union MemoryHeader {
     uint64_t word;
     struct {
         uint64_t kind : 4;
-        uint64_t word_count : 14; /* with this one */
+        uint64_t word_count : 14; /* including the header */
         uint64_t allocator : 22;
         uint64_t tid : 24; /* in the title's own namespace */
     };
@@ -86,7 +86,7 @@ typedef struct CachedRule {
 } CachedRule;
 
 typedef struct MemoryShared {
-    /* The recorder writes these. Memory that it has given back reads as closed. */
+    /* The recorder writes these fields. Memory that it has given back reads as closed. */
     _Alignas(128) uint32_t is_open;
     uint32_t clock;      /* a TitleClockKind */
     uint32_t generation; /* rises with each library, which may lie where another did */
@@ -94,12 +94,12 @@ typedef struct MemoryShared {
     _Alignas(128) uint64_t heartbeat; /* rises every few milliseconds, even if `tail` cannot */
 
     _Alignas(128) uint64_t head;
-    _Alignas(128) uint64_t stalled_tail; /* plus one: the recorder was seen to stay there */
+    _Alignas(128) uint64_t stalled_tail; /* the `tail` at which the recorder was stuck, plus one */
     uint64_t lost_count;
     uint64_t waited_ns;    /* for room in the ring */
     uint32_t has_given_up; /* the title has entered seccomp's strict mode */
 
-    /* The title's own. A stack is named by its hash, and is sent when that is not in its slot. */
+    /* Only the title uses the rest. A stack is named by its hash, and sent if its slot lacks it. */
     _Alignas(PAGE_BYTES) uint64_t sent_stacks[MEMORY_STACK_SLOTS];
     CachedRule rules[MEMORY_RULE_SLOTS];
 

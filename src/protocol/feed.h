@@ -6,12 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Values are gathered into steps of this length, which start at multiples of it. */
+/* Values are gathered into steps of this length, which start at multiples of the length. */
 #define FEED_STEP_NS 200000000
 
 typedef enum FeedKind {
-    FEED_FRAMES,  /* their durations in nanoseconds, by when they ended; `text` is the format */
-    FEED_COUNTER, /* of the title; `text` is its name */
+    FEED_FRAMES,  /* frame times in nanoseconds, by the frames' ends; `text` is the format */
+    FEED_COUNTER, /* a counter of the title; `text` is the counter's name */
     FEED_BEGUN,   /* recording, or listening, began at `time_ns`, for the file `text` */
     FEED_ENDED,   /* and ended */
     FEED_SAVED,   /* the file `text` is whole, and covers `time_ns` to `end_ns` */
@@ -26,5 +26,5 @@ typedef struct FeedMessage {
     int64_t count;
     double sum;
     double peak;
-    char text[4096]; /* sent up to its end */
+    char text[4096]; /* only the bytes in use are sent */
 } FeedMessage;

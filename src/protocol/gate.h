@@ -6,13 +6,13 @@
 
 #define GATE_PAGE_NAME "tickscope-gate"
 
-#define GATE_PID 0 /* the title's own, so that its forks pass by */
+#define GATE_PID 0 /* the title's pid, so that the title's forks pass the gate */
 #define GATE_REQUEST 4
 #define GATE_IS_UNATTENDED 8 /* the recorder is stopped, so threads pass by */
 #define GATE_MISSED_COUNT 12 /* of the threads that should have asked, and went on without */
 
-/* The address of a word that a fork has a copy of. It is set before a seccomp filter goes in, and
- * threads then pass by without any system call. */
+/* The address of a word that a fork has a copy of. The word is set before a seccomp filter goes in,
+ * and threads then pass by without any system call. */
 #define GATE_SANDBOX_FLAG_ADDRESS 16
 
 /* A robust futex that the recorder holds, and that the kernel marks if it dies. */
@@ -25,7 +25,7 @@
 #define GATE_ERRAND_PRCTL 1
 #define GATE_ERRAND_SYSCALL 2
 
-/* A request that is no thread's, which lets all pass. */
+/* A value of `request` that belongs to no thread, and lets all threads pass. */
 #define GATE_OPEN 0x3fffffff
 
 /* A thread gives up on a recorder that is frozen, as by a debugger, after this many naps. */

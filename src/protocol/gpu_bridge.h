@@ -32,7 +32,7 @@ typedef struct GpuBridge {
     uint64_t (*state)(void);
     /* Sends one message in two parts. The first is a whole number of words. */
     void (*send)(const void *head, size_t head_bytes, const void *tail, size_t tail_bytes);
-    /* Returns the label's size in words, and writes it if that many are free. */
+    /* Returns the label's size in words, and writes the label if that many words are free. */
     size_t (*encode)(const GpuLabel *label, uint64_t *words, size_t free_words);
 } GpuBridge;
 

@@ -14,7 +14,7 @@ typedef struct GpuTracepoint {
     GpuTraceKind kind;
 } GpuTracepoint;
 
-/* A kernel has either the first three, which are stable, or the older names after them. */
+/* A kernel has either the first three tracepoints, which are stable, or the older rest. */
 static const GpuTracepoint gpu_tracepoints[] = {
     {"gpu_scheduler", "drm_sched_job_queue", GPU_TRACE_QUEUED},
     {"gpu_scheduler", "drm_sched_job_run", GPU_TRACE_RUN},

@@ -7,7 +7,7 @@
  *
  *     tickscope-helper SOCKET
  *
- * This one stands: it connects, sends HELPER_DONE, and until the connection closes runs the first
+ * This form stays: it connects, sends HELPER_DONE, and until the connection closes runs the first
  * form for each packet that it gets, which holds the arguments with a space between them. */
 #pragma once
 

@@ -25,10 +25,10 @@ enum KernelRecordType {
     KERNEL_SAMPLE,
     KERNEL_LATE_ARRIVAL,
     KERNEL_FATAL_SIGNAL, /* this task takes the signal in `detail`, which ends its process */
-    KERNEL_KILLED        /* it dies with its whole process, of that signal */
+    KERNEL_KILLED        /* the task dies with its process, of the signal in `detail` */
 };
 
-/* Why a task is off its core. None of them: it is ready. */
+/* Why a task is off its core. With no flag set, the task is ready. */
 enum KernelStateFlags {
     KERNEL_WAITING = 1,
     KERNEL_UNINTERRUPTIBLE = 2,
@@ -49,9 +49,9 @@ enum KernelWaker {
 #define KERNEL_CALL_COMPAT (1 << 29)
 #define KERNEL_CALL_ARGUMENT_SHIFT 16
 
-/* Starts every record. A task is named by a serial number that is never reused; 0 is a task out of
- * scope. Each task counts its switches in and out, so that the recorder can tell where it lost one.
- */
+/* The head of every record. A task is named by a serial number that is never reused; 0 is a task
+ * out of scope. Each task counts its switches in and out, so that the recorder can tell where it
+ * lost one. */
 struct KernelRecord {
     __u64 time_ns;
     __u8 type;
@@ -64,8 +64,8 @@ struct KernelRecord {
     __s32 system_call; /* -1 for none */
 };
 
-/* A task was found on a core, although no switch to it was seen. The times are since it left one.
- */
+/* A task was found on a core, with no switch to it seen. The times count from its last switch
+ * out. */
 struct KernelLateArrival {
     struct KernelRecord record;
     __u64 ready_ns; /* 0 if the kernel keeps no such account */
@@ -102,7 +102,7 @@ struct KernelStack {
 /* What the task iterator gives for each task in scope. `detail` has its KernelStateFlags. */
 struct KernelSnapshot {
     struct KernelTask task;
-    struct KernelRegisters registers; /* zero if it has no user side */
+    struct KernelRegisters registers; /* zero if the task has no user side */
 };
 
 enum KernelStackScope {
@@ -121,7 +121,7 @@ enum KernelLossKind {
 
 struct KernelLoss {
     __u64 count;
-    __u64 first_ns; /* since the recorder last cleared it */
+    __u64 first_ns; /* of the first loss since the recorder last cleared the count */
     __u64 last_ns;
 };
 

@@ -7,7 +7,7 @@
 #define KERNEL_PATH_SLOTS 16384
 #define KERNEL_DRIVE_NAME_BYTES 32
 
-/* These follow on from KernelRecordType. */
+/* The record types of file I/O, numbered on from KernelRecordType. */
 enum KernelIoType {
     KERNEL_IO_PATH = 64,
     KERNEL_IO_BEGIN,
@@ -62,7 +62,7 @@ struct KernelFileAccess {
     __u32 is_direct;
 };
 
-/* `detail` is its KernelIoPart. An open or a fault is sent only once it is over. */
+/* The begin of an operation; `detail` is a KernelIoPart. Opens and faults are sent at their end. */
 struct KernelIoBegin {
     struct KernelRecord record;
     __u64 start_ns;
@@ -84,22 +84,22 @@ union KernelIoEnd {
 
 enum KernelRequestFlags {
     KERNEL_REQUEST_REGISTERED = 1,
-    KERNEL_REQUEST_SILENT = 2,  /* it posts no completion if it succeeds */
-    KERNEL_REQUEST_LINKS = 4,   /* the next one waits for it */
-    KERNEL_REQUEST_APPENDED = 8 /* of a completion: it ignored the offset that it was given */
+    KERNEL_REQUEST_SILENT = 2,  /* the request posts no completion on success */
+    KERNEL_REQUEST_LINKS = 4,   /* the next request waits for this request */
+    KERNEL_REQUEST_APPENDED = 8 /* in a completion: the request ignored its offset */
 };
 
 /* A submission or a completion, with KernelRequestFlags in `detail`. */
 struct KernelRequest {
     struct KernelRecord record;
-    __u64 request; /* unique among those in flight; 0 if only `user_data` is known */
+    __u64 request; /* unique among requests in flight; 0 if only `user_data` is known */
     __u64 user_data;
     __u32 ring; /* a serial number */
     __u32 ring_entries;
     __u32 opcode;
     __s32 result;
     __u32 disk_bytes;
-    __u32 place; /* from 1, among the registered files, that it uses or opens into; or 0 */
+    __u32 place; /* the registered file that the request uses or opens, from 1; or 0 */
     struct KernelFileAccess access;
 };
 

@@ -32,7 +32,7 @@ static inline struct perf_event_attr perf_attributes(void)
     };
 }
 
-/* The same, reporting executable mappings, names, execs, births and exits. */
+/* As perf_attributes, and reporting executable mappings, names, execs, births and exits. */
 static inline struct perf_event_attr perf_mapping_attributes(void)
 {
     struct perf_event_attr attributes = perf_attributes();

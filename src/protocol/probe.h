@@ -33,8 +33,8 @@ typedef enum ProbeRole {
     PROBE_ROLE_BEGIN_CAPTURE,
     PROBE_ROLE_END_CAPTURE,
     PROBE_ROLE_CAPTURE_STATE,
-    /* It looks at its caller, as dlopen does. Hooked calls that tail-call it end there, and it gets
-     * their return address. */
+    /* The function looks at its caller, as dlopen does. A hooked call that tail-calls such a
+     * function ends there, and passes its true return address on. */
     PROBE_ROLE_SEES_CALLER
 } ProbeRole;
 

@@ -70,19 +70,19 @@ typedef enum ProbeForm {
 typedef enum ProbeKind {
     PROBE_EXIT,   /* number: 1 if the call is only suspended */
     PROBE_ENTER,  /* number: the hook */
-    PROBE_RESUME, /* the same, but the call has been counted before */
+    PROBE_RESUME, /* number: the hook, whose call has been counted before */
     PROBE_DEPTH,  /* number: how many calls are still open */
     PROBE_PAUSE,  /* number: how long the pause that ends now was; see probe_pause_ticks */
     PROBE_CPU,    /* number: the core of the calls that follow */
     PROBE_CHARGE, /* number: a counter. Its value stands in place of the ticks */
-    PROBE_REBASE  /* the same, but what it has counted since is nobody's */
+    PROBE_REBASE  /* as PROBE_CHARGE, but the counter's rise is charged to no call */
 } ProbeKind;
 
 /* In place of a counter: the value names the fiber whose calls are suspended or resumed next. */
 #define PROBE_FIBER PROBE_NUMBER_MASK
 
 /* In place of a core. A thread has one stray node, under its root, for each hook that it calls.
- * That holds the histogram, and the calls whose paths find the tree full. */
+ * That node holds the histogram, and the calls whose paths find the tree full. */
 #define PROBE_UNKNOWN_CPU UINT32_MAX
 #define PROBE_STRAY_CPU (UINT32_MAX - 7)
 
@@ -91,9 +91,9 @@ typedef struct ProbeNode {
     _Alignas(64) uint32_t parent; /* a lower index; 0 for a thread's root */
     uint32_t number;              /* of the hook; 0 for a root */
     uint32_t cpu;
-    uint32_t next;      /* in its bucket */
+    uint32_t next;      /* in the node's hash bucket */
     uint32_t histogram; /* the index of its first bar among the words */
-    uint32_t owed_bar;  /* the word of the last call's bar, in which it is yet to be counted */
+    uint32_t owed_bar;  /* the histogram bar in which the last call is yet to be counted */
     uint64_t calls;
     int64_t ticks;
     int64_t longest_ticks;
@@ -103,9 +103,9 @@ typedef struct ProbeNode {
 
 /* An open call. */
 typedef struct ProbeCall {
-    uint64_t slot; /* of its return address. 0 while it is being pushed or popped, and after */
+    uint64_t slot; /* where the return address lies; 0 during a push or a pop, and after */
     uint32_t number;
-    uint32_t node; /* this and the rest serve a tree */
+    uint32_t node; /* this and the later fields serve only PROBE_TREE */
     uint32_t histogram;
     int64_t start_ticks;
 } ProbeCall;
@@ -117,7 +117,7 @@ typedef enum ProbePool {
     PROBE_POOL_COUNT
 } ProbePool;
 
-/* A run of a pool's items. It is read and written in one piece. */
+/* A run of a pool's items. Both fields are read and written in one access. */
 typedef struct ProbeBlock {
     _Alignas(8) uint32_t first;
     uint32_t count;
@@ -146,25 +146,25 @@ typedef enum ProbeRefusal {
 } ProbeRefusal;
 
 /* A seccomp filter can go in unseen at any time, so a thread asks before a system call, and the
- * recorder looks at it in /proc. A request is a serial number, and below that its phase. */
+ * recorder checks the thread in /proc. A request is a serial number above a phase. */
 #define PROBE_REQUEST_ASKED 1
 #define PROBE_REQUEST_GRANTED 2
 #define PROBE_REQUEST_PHASES 3
 
 /* One thread's state. `head`, `limit` and `tail` count words, and never wrap. */
 typedef struct ProbeThreadSlot {
-    uint32_t fast_form; /* admits to the fast paths; the recorder clears it at the end */
+    uint32_t fast_form; /* the ProbeForm of the fast path; cleared by the recorder at the end */
     uint32_t depth;     /* the index of the innermost call */
-    uint32_t cpu;       /* that the ring last had a record of */
-    uint32_t root;      /* of its nodes */
+    uint32_t cpu;       /* the core in the ring's last PROBE_CPU record */
+    uint32_t root;      /* of the thread's nodes */
     int64_t paused_ticks;
     uint64_t limit;             /* a call may begin without ado while the head is below this */
     uint64_t lost_count;        /* for PROBE_LOSS_RING */
     uint64_t joined_ticks;      /* 0 while the thread slot is free */
-    _Alignas(64) uint64_t head; /* every word before it is whole */
+    _Alignas(64) uint64_t head; /* every word before the head is whole */
 
-    /* Both move as they grow, and pass to the thread slot's next thread. The first call is none: it
-     * has the root node, and an odd slot above the outermost calls. */
+    /* `calls` and `ring` move as they grow, and pass to the thread slot's next thread. calls[0] is
+     * a sentinel: it has the root node, and an odd slot above the outermost calls. */
     ProbeBlock calls;
     ProbeBlock ring; /* a power of two of words */
 
@@ -191,7 +191,7 @@ typedef struct ProbeMemory {
     uint32_t listened_kinds; /* what tickscope_begin_capture may ask for */
     uint32_t counter_count;
     uint64_t clock_address;  /* of the vDSO's clock_gettime; or 0 */
-    uint64_t deadline_ticks; /* nobody waits for the recorder beyond this, which it keeps moving */
+    uint64_t deadline_ticks; /* no thread waits past this time, which the recorder keeps ahead */
     struct perf_event_attr counters[PROBE_COUNTER_LIMIT];
 
     /* Set by the probe when it starts. */
@@ -204,11 +204,11 @@ typedef struct ProbeMemory {
     int64_t inner_cost_milliticks;
     uint32_t counter_costs[PROBE_COUNTER_LIMIT]; /* what the probe itself adds to each charge */
     uint64_t window_start_ticks;                 /* 0 between windows */
-    uint64_t window_end_ticks;                   /* once one is kept */
+    uint64_t window_end_ticks;                   /* set once a window is kept */
     uint32_t window_kinds;
     uint32_t counter_errno;
     uint32_t is_sandboxed; /* a seccomp filter has been seen going in */
-    uint32_t refusal;      /* the recorder may set it too */
+    uint32_t refusal;      /* a ProbeRefusal; the recorder may set this too */
     uint32_t was_cramped;  /* a pool had no room for something */
     uint32_t request_count;
     uint32_t used_counts[PROBE_POOL_COUNT];

@@ -91,7 +91,7 @@ static inline int format_take_position(FormatCursor *cursor)
     return CONVERSION_NONE;
 }
 
-/* The same for "*" or "*N$". */
+/* As format_take_position, for "*" or "*N$". */
 static inline int format_take_star(FormatCursor *cursor)
 {
     if (!format_take(cursor, "*"))
@@ -117,7 +117,7 @@ static inline int format_take_length(FormatCursor *cursor)
     return 32;
 }
 
-/* Reads what follows a percent sign. Returns false, and takes no argument, if it is nonsense. */
+/* Reads what follows a percent sign. Returns false, and takes no argument, if that is invalid. */
 static inline bool conversion_parse(FormatCursor *cursor, Conversion *conversion)
 {
     static const char letters[] = "sduxfpigcXoeEFGaACSbBn%";

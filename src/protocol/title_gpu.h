@@ -29,7 +29,7 @@ typedef enum GpuMessageType {
     GPU_ALLOCATION,
     GPU_RESOURCE,
     GPU_NAME,
-    GPU_FORGET, /* GpuObject: it is destroyed */
+    GPU_FORGET, /* GpuObject: the object is destroyed */
     GPU_RESET,  /* GpuObject: a fence */
     GPU_CLOCK,
     GPU_SUBMIT,
@@ -88,7 +88,7 @@ typedef struct GpuQueue {
     uint32_t family;
     uint32_t index;
     uint32_t flags;      /* VkQueueFlags */
-    uint32_t valid_bits; /* of its timestamps; 0 if its work is not timed */
+    uint32_t valid_bits; /* of the queue's timestamps; 0 if its work is not timed */
 } GpuQueue;
 
 /* Any other semaphore is binary. */
@@ -128,13 +128,13 @@ typedef struct GpuClock {
 
 typedef struct GpuSync {
     uint64_t handle;
-    uint64_t value; /* means nothing unless it is a timeline semaphore */
+    uint64_t value; /* means nothing unless the object is a timeline semaphore */
 } GpuSync;
 
 /* One batch. Then a GpuSync for each wait, and for each signal. */
 typedef struct GpuSubmit {
     GpuObject queue;
-    uint64_t serial; /* 0 if it is not timed, so that no GPU_DONE will come */
+    uint64_t serial; /* 0 if the batch is not timed, so that no GPU_DONE will come */
     uint64_t fence;
     uint64_t first_command_buffer;
     uint32_t command_buffer_count;

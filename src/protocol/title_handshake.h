@@ -38,7 +38,7 @@ typedef struct TitleListing {
     uint32_t version; /* the latest that the recorder reads */
     uint32_t memory_mb;
     uint32_t pid_namespace; /* the inode of the recorder's */
-    uint32_t root_pid;      /* what it launched or attached to, in that namespace */
+    uint32_t root_pid;      /* the process launched or attached to, in that namespace */
 } TitleListing;
 
 /* In a listing's version: the recorder may hold titles that it would give up to another. */
@@ -82,9 +82,9 @@ typedef enum TitleHelloKind {
 /* Why a title believes that it is in a recorder's scope. */
 typedef enum TitleRelation {
     TITLE_RELATION_NONE,
-    TITLE_RELATION_LAUNCHED, /* its environment has the recorder's token */
-    TITLE_RELATION_FORKED,   /* the recorder had its parent */
-    TITLE_RELATION_NAMED     /* it is the listing's root */
+    TITLE_RELATION_LAUNCHED, /* the title's environment has the recorder's token */
+    TITLE_RELATION_FORKED,   /* the recorder had the title's parent */
+    TITLE_RELATION_NAMED     /* the title is the listing's root */
 } TitleRelation;
 
 typedef enum TitleClockKind {
@@ -92,7 +92,7 @@ typedef enum TitleClockKind {
     TITLE_CLOCK_TSC
 } TitleClockKind;
 
-/* The one message of a SOCK_SEQPACKET connection. One without a message only tests for life. */
+/* The one message of a SOCK_SEQPACKET connection. A connection with none tests for life. */
 typedef struct TitleHello {
     uint64_t magic;
     uint32_t version;
@@ -106,10 +106,10 @@ static_assert(sizeof(TitleHello) == 32, "released");
 #define TITLE_OWNER_NONE 0
 #define TITLE_OWNER_CLOSED UINT64_MAX
 
-/* Starts the memory in every version. Only recorders write it.
- * `owner` goes from none to a token, by compare and swap, and from there to closed. */
+/* The start of the title's memory in every version. Only recorders write the claim. `owner` goes
+ * from none to a token, by compare and swap, and from there to closed. */
 typedef struct TitleClaim {
     uint64_t owner;
-    uint32_t owner_pid; /* in its own namespace; for messages only */
+    uint32_t owner_pid; /* in the owner's namespace; for messages only */
     uint32_t declined_count;
 } TitleClaim;

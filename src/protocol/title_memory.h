@@ -27,7 +27,7 @@ typedef struct TitleHeader {
     uint64_t lost_ticks;   /* when a thread last began to drop */
     uint64_t reserved_after[14];
     uint64_t used[TITLE_BLOCK_LIMIT / 64];    /* set by the title, cleared by the recorder */
-    uint64_t started[TITLE_BLOCK_LIMIT / 64]; /* the same, for the first block of a thread */
+    uint64_t started[TITLE_BLOCK_LIMIT / 64]; /* as `used`, for a thread's first block */
 } TitleHeader;
 static_assert(sizeof(TitleHeader) <= TITLE_HEADER_BLOCKS * TITLE_BLOCK_BYTES, "fits");
 
@@ -35,7 +35,7 @@ static_assert(sizeof(TitleHeader) <= TITLE_HEADER_BLOCKS * TITLE_BLOCK_BYTES, "f
 #define TITLE_NEXT_EXITED 1
 
 typedef struct TitleBlock {
-    uint32_t next;       /* a block's index or one of the above; written after the next two */
+    uint32_t next; /* a block's index or one of the above; written after the next two fields */
     uint32_t used_words; /* reserved for records, which may not all be whole yet */
     uint64_t exit_ticks;
     uint64_t words[TITLE_BLOCK_WORDS];

@@ -32,9 +32,9 @@
 #define TRACER_CODE_OFFSET (2 * TRACER_LAP_BYTES + (1 << 20))
 #define TRACER_MEMORY_BYTES (5 * TRACER_LAP_BYTES)
 
-/* The recorder moves it to ARMED and to OFF, from anywhere, and from ASKING to TRACING. The title
- * moves it from ARMED through CLAIMED to ASKING, from there back if nobody comes, and from
- * TRACING to ENDED or DISCARDED. It is a futex. */
+/* The recorder moves the phase to ARMED and to OFF, from anywhere, and from ASKING to TRACING. The
+ * title moves the phase from ARMED through CLAIMED to ASKING, from there back if nobody comes, and
+ * from TRACING to ENDED or DISCARDED. The phase is a futex. */
 typedef enum TracerPhase {
     TRACER_OFF,
     TRACER_ARMED,
@@ -59,7 +59,7 @@ typedef struct TracerMemory {
     uint64_t gate_address; /* of protocol/gate.h's page, whose lock shows that the recorder lives */
     uint32_t has_thread;   /* in the translated code */
     uint32_t phase;
-    int32_t tid; /* these two are of the thread that is asking */
+    int32_t tid; /* like frame_address, of the thread that is asking */
     uint64_t frame_address;
     _Alignas(PAGE_BYTES) TracerSlots slots;
     uint64_t table[TRACER_TABLE_SLOTS]; /* for indirect jumps, by the target's low bits */

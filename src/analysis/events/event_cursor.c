@@ -6,7 +6,7 @@
 #define WINDOW_NS 20000000
 #define WINDOW_EVENT_COUNT 4096
 
-/* From its start until the next one's, one event is the innermost. */
+/* A stretch of time, up to the next stretch's start, in which one event is the innermost. */
 typedef struct Stretch {
     int64_t start_ns;
     const char *format;

@@ -1,4 +1,4 @@
-/* Adds up events by their format, which folds "Frame 71" with its like. */
+/* Adds up events by their format, which counts "Frame 71" under "Frame %d". */
 #pragma once
 
 #include "analysis/query/distribution.h"
@@ -6,9 +6,9 @@
 
 typedef struct EventGroup {
     const char *format; /* NULL for the group that takes in all formats past the limit */
-    int64_t owner_id;   /* of its process, or its thread */
+    int64_t owner_id;   /* the id of the group's process or thread */
     int64_t count;
-    int64_t duration_ns; /* in these two, an event inside another of the group counts once */
+    int64_t duration_ns; /* like stall_ns, leaves out events nested in others of the group */
     int64_t stall_ns;
     int64_t self_ns;
     int64_t mean_ns;
@@ -20,14 +20,14 @@ typedef struct EventGroup {
 typedef enum EventGroupFlags {
     EVENT_GROUPS_BY_THREAD = 1, /* and not by process */
     EVENT_GROUPS_WITH_DISTRIBUTION = 2,
-    /* From summaries, so that its cost has a bound: neighbours count as the longest of them, and
-     * an event inside its like counts again. */
+    /* Reads summaries, to bound the cost: merged neighbours count as their longest event, and an
+     * event nested in another of its group counts again. */
     EVENT_GROUPS_ROUGHLY = 4
 } EventGroupFlags;
 
-/* Returns an array of EventGroup. With `within`, it takes only that event's descendants,
- * for their self times: one inside its like counts again in the other sums. */
+/* Returns an array of EventGroup. With `within`, takes only that event's descendants, for their
+ * self times; the other sums then count an event nested in another of its group again. */
 GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags);
 
-/* The same for any rows that start with an EventRow. A queue counts as a thread. */
+/* As event_groups_new, for any rows that start with an EventRow. A queue counts as a thread. */
 GArray *event_groups_of(const Filter *filter, const Selection *selection, EventGroupFlags flags);

@@ -95,8 +95,8 @@ bool event_pattern_suits_totals(EventPattern *pattern, const Selection *selectio
     return trial.suits;
 }
 
-/* Both hold disjoint spans, by lane and then time. Countless short events are known only by the
- * stretch that they lie in, and are looked at when a question falls there. */
+/* `events` and `stretches` hold disjoint spans, by lane and then time. Countless short events are
+ * known only by their stretch, and are read when a question falls inside that stretch. */
 struct EventScope {
     Capture *capture;
     EventPattern *pattern;

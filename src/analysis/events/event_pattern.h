@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventPattern, event_pattern_free)
 
 typedef enum SiteMatch {
     SITE_NEVER_MATCHES = 1,
-    SITE_MAY_MATCH, /* it depends on the arguments */
+    SITE_MAY_MATCH, /* depending on the event's arguments */
     SITE_ALWAYS_MATCHES
 } SiteMatch;
 
@@ -32,7 +32,7 @@ EventScope *event_scope_new(const Filter *filter, const Selection *selection, co
 void event_scope_free(EventScope *scope);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventScope, event_scope_free)
 
-/* From the parameters below. `*scope` is NULL if they are not given. Fails if nothing matches. */
+/* Reads the scope parameters below; without them `*scope` is NULL. Fails if nothing matches. */
 bool event_scope_choose(const Filter *filter, EventScope **scope, GError **error);
 #define EVENT_SCOPE_PARAMETERS                                                                     \
     {"event", PARAMETER_TEXT, "Only inside these events: a name, format or glob"},                 \
@@ -40,5 +40,5 @@ bool event_scope_choose(const Filter *filter, EventScope **scope, GError **error
         "event-id", PARAMETER_INTEGER, "Only inside the event with this event_id", NULL, NULL      \
     }
 
-/* Whether the middle of `span` lies inside one of the events on its thread. NULL holds all. */
+/* Whether the middle of `span` lies inside a scope's event on its thread. NULL holds all. */
 bool event_scope_holds(EventScope *scope, const Span *span);

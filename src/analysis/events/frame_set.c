@@ -19,7 +19,7 @@ static double likelihood_of(Capture *capture, const EventGroup *group)
                             thread->tid == process->pid);
 }
 
-/* Those that match `pattern`, or with NULL the title's. */
+/* The frames between presents that match `pattern`, or with NULL the title's. */
 static FrameSet find_presents(const Filter *filter, const char *pattern)
 {
     Selection selection = filter_selection(filter, STREAM_GPU_FRAMES);

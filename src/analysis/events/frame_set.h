@@ -6,7 +6,7 @@
 typedef struct FrameSet {
     const char *pattern; /* NULL if the title has no frames */
     int64_t thread_id;   /* 0 for all the filter's threads */
-    bool are_presents;   /* they are in STREAM_GPU_FRAMES, and have ids among the events' */
+    bool are_presents;   /* the frames are rows of STREAM_GPU_FRAMES, with ids among the events' */
 } FrameSet;
 
 #define FRAME_SET_PARAMETER                                                                        \

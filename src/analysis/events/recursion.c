@@ -22,7 +22,7 @@ typedef struct KindOnLane {
     int64_t parent_depth; /* the least of a row that has children */
     Hull shallowest;      /* of the rows at the least depth */
     Hull deeper;          /* of all others */
-    int64_t outer_depth;  /* these two are of the latest row that was inside no other */
+    int64_t outer_depth;  /* the depth and the end of the latest outermost row */
     int64_t outer_end_ns;
 } KindOnLane;
 

@@ -1,5 +1,4 @@
-/* Finds the events or calls that lie inside one of their own kind, whose time a total has already.
- */
+/* Finds events or calls nested in another of the same kind, which a total must not count twice. */
 #pragma once
 
 #include "analysis/query/filter.h"
@@ -23,10 +22,10 @@ Recursion *recursion_new(void);
 void recursion_free(Recursion *recursion);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recursion, recursion_free)
 
-/* Give it each total of a selection, in any order. */
+/* Call this for each total of a selection, in any order. */
 void recursion_note(Recursion *recursion, const EventTotal *total, int kind);
 
-/* Visits each kind and lane of that selection that may have such rows. It reads rows only on the
- * lanes and in the stretch where the totals leave that possible. */
+/* Visits each kind and lane of that selection that may have recursive rows. Reads rows only on the
+ * lanes and in the stretch where the totals leave recursion possible. */
 void recursion_visit(Recursion *recursion, const Filter *filter, const Selection *selection,
                      RecursionKind *kind_of, RecursionVisitor *visit, void *context);

@@ -4,12 +4,12 @@
 #include "analysis/query/filter.h"
 
 typedef struct Breakdown {
-    /* The format of the events inside it that have the most self time; NULL if its own is more. */
+    /* The format of the descendants with the most self time; NULL if the event's own is more. */
     const char *busiest_event;
     int64_t busiest_event_ns;
     /* The rest is about where that time went. */
     bool stalled;                 /* mostly off a core */
-    ThreadStateRow longest_wait;  /* off a core; its duration is 0 if there was none */
+    ThreadStateRow longest_wait;  /* off a core; of no duration if the thread never left */
     const char *hottest_function; /* of the program's own, nearest to the samples; NULL if none */
     int64_t hottest_function_id;
     int64_t hottest_sample_count;

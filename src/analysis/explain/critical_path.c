@@ -16,7 +16,7 @@ typedef struct EventCursor {
 /* Finds what holds one thread up, at times that only rise. */
 typedef struct HoldCursor {
     GArray *holds;
-    guint first; /* those before it are over */
+    guint first; /* the holds before this index are over */
 } HoldCursor;
 
 typedef struct Walk {
@@ -73,7 +73,7 @@ static PathStepKind kind_of(const ThreadStateRow *row, int depth)
 {
     if (row->state != THREAD_WAITING)
         return row->state == THREAD_RUNNING ? STEP_RUNNING : STEP_READY;
-    /* A kernel thread may end a wait for the disk, but it only passes the message on. */
+    /* A kernel thread may end a wait for the disk, but that thread is not the wait's cause. */
     if (wait_reason(row) == REASON_DISK)
         return STEP_FOR_DISK;
     if (row->waker_kind == WAKER_THREAD && row->waker_thread_id &&

@@ -8,15 +8,15 @@
 typedef enum PathStepKind {
     STEP_RUNNING,
     STEP_READY,
-    STEP_CORE_TAKEN, /* a part of the ready step before it, in which one other thread ran */
+    STEP_CORE_TAKEN, /* a part of the preceding ready step, in which one other thread ran */
     STEP_FOR_THREAD,
     STEP_FOR_DISK,
     STEP_FOR_TIMER,
     STEP_FOR_OTHER,
     STEP_IN_FILE,
     STEP_FOR_GPU,
-    STEP_ON_GPU,    /* this and the next are of no thread: their lane is 0 */
-    STEP_IN_DRIVER, /* between one batch and what it releases */
+    STEP_ON_GPU,    /* like STEP_IN_DRIVER, on no thread: the lane is 0 */
+    STEP_IN_DRIVER, /* between a batch's end and the work that waited for it */
     STEP_UNKNOWN    /* the capture has no state for the thread */
 } PathStepKind;
 
@@ -27,13 +27,13 @@ typedef struct PathStep {
     int depth; /* the number of waits that led here */
     ThreadStateRow state;
     EventRow event; /* the innermost, without its further arguments; its id is 0 if there is none */
-    int64_t other_thread_id; /* that it waited for, or that had its core; 0 if unknown */
-    const char *operation;   /* on a file; it lasts as long as the filter */
+    int64_t other_thread_id; /* the thread waited for, or that had the core; 0 if unknown */
+    const char *operation;   /* the file operation's text, which lasts as long as the filter */
     int64_t queue_id;        /* on the GPU, where `event` is a label or a batch */
 } PathStep;
 
-/* Whether it is where the time went, and not a wait that other steps explain, or a detail of one.
- * These steps cover the span once. */
+/* Whether the step is where the time went, and not a wait that other steps explain, or a detail of
+ * a wait. The steps on the path cover the span once. */
 static inline bool step_is_on_path(const PathStep *step)
 {
     return step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU &&
@@ -53,5 +53,5 @@ const char *step_kind_name(PathStepKind kind);
 /* The process of the step's thread, if the filter hides it; or 0. */
 int64_t step_hidden_process(const Filter *filter, const PathStep *step);
 
-/* The thread or the queue. It lasts as long as the filter. */
+/* The name of the step's thread or queue, which lasts as long as the filter. */
 const char *step_lane_label(const Filter *filter, const PathStep *step);

@@ -6,7 +6,7 @@
 typedef struct Builder {
     const Filter *filter;
     Explanation *explanation;
-    GHashTable *numbers;   /* of parts, plus one, by key */
+    GHashTable *numbers;   /* each part's index plus one, by the part's key */
     GHashTable *functions; /* the id of each stack's own function, plus one */
     GString *key;
     bool in_typical;
@@ -26,7 +26,7 @@ static int64_t own_function(Builder *builder, int64_t stack_id)
 
 static Part *part_for(Builder *builder, const PathStep *step)
 {
-    /* Where a thread stood while it lacked a core is chance. */
+    /* A ready thread was preempted at a random place, so its stack does not split parts. */
     bool is_ready = step->kind == STEP_READY || step->kind == STEP_CORE_TAKEN;
     bool has_place = !is_ready && step->kind != STEP_FOR_GPU;
     int parent = step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT;

@@ -1,4 +1,4 @@
-/* Adds up an event's critical path into a tree of like steps, beside those of typical instances. */
+/* Adds up an event's critical path into a tree of parts, with the typical time of each. */
 #pragma once
 
 #include "analysis/explain/critical_path.h"
@@ -8,10 +8,10 @@
 typedef struct Part {
     int parent; /* an earlier part, or TABLE_ROOT */
     PathStep longest;
-    int64_t duration_ns; /* 0 if only typical instances have it */
-    int64_t typical_ns;  /* their mean */
+    int64_t duration_ns; /* 0 if only typical instances have the part */
+    int64_t typical_ns;  /* the part's mean over the typical instances */
     int64_t step_count;
-    bool has_one_name; /* its events are all called the same */
+    bool has_one_name; /* the part's events all have the same name */
     int64_t sample_count;
     GHashTable *samples; /* SampledFunction by function id, while running */
 } Part;
@@ -24,7 +24,7 @@ static inline bool argument_types_are_plain(const char *types)
 
 typedef struct SampledFunction {
     int64_t count;
-    int64_t stack_id; /* of one of its samples */
+    int64_t stack_id; /* of one of the function's samples */
 } SampledFunction;
 
 typedef struct Explanation {
@@ -45,7 +45,7 @@ static inline const Part *explanation_part(const Explanation *explanation, int n
 /* The child of `parent` that exceeds the typical by the most, or -1. */
 int explanation_worst_child(const Explanation *explanation, int parent);
 
-/* "waiting in Net::Receive for AP1, server (4152)". It lasts as long as the filter. */
+/* "waiting in Net::Receive for AP1, server (4152)". The text lasts as long as the filter. */
 const char *explanation_describe(const Filter *filter, const Explanation *explanation,
                                  const Part *part);
 

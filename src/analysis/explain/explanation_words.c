@@ -54,7 +54,7 @@ static const char *place_of_wait(const Filter *filter, const Part *part)
     return function;
 }
 
-/* NULL if the part is in no event but the one being explained. */
+/* The name of the part's event; NULL if that is the event being explained. */
 static const char *event_of(const Filter *filter, const Explanation *explanation, const Part *part)
 {
     const EventRow *event = &part->longest.event;

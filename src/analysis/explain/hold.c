@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "store/streams/rows_io.h"
 
-/* A fence's row lies at the end of its wait, so one that ends later than this is not seen. */
+/* A fence's row lies at the end of its wait, so a wait that ends later than this is not seen. */
 #define FENCE_REACH_NS (100 * MILLISECOND_NS)
 
 static void add_file_operations(GArray *holds, const Filter *filter, const Span *span)

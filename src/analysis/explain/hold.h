@@ -7,7 +7,7 @@ typedef struct Hold {
     Span span;
     /* "fsync of saves/world.dat", as long as the filter lasts; NULL for the GPU. */
     const char *operation;
-    bool only_while_waiting; /* an io_uring request, which holds its thread only if that waits */
+    bool only_while_waiting; /* an io_uring request, which holds only a thread that waits */
     int64_t stack_id;
     int64_t work_id; /* the batch that signalled the fence */
     int64_t signal_ns;

@@ -92,7 +92,7 @@ static bool offer_as_typical(const EventTotal *total, void *context)
     Typical *typical = &search->typical;
     if (!is_like(search, &total->longest))
         return true;
-    /* A few instances are not all typical, so only the nearer half of them is taken. */
+    /* Of only a few instances, the half that lies nearest to the median is taken as typical. */
     int wanted = CLAMP(search->durations.count / 2, 1, TYPICAL_COUNT);
     int place = typical->count;
     for (; place > 0 && distance_ns(search, &total->longest.span) <

@@ -1,4 +1,4 @@
-/* Picks the event to explain, and ordinary instances of it to set it against. */
+/* Picks the event to explain, and typical events of the same format to compare it with. */
 #pragma once
 
 #include "analysis/events/frame_set.h"
@@ -13,13 +13,13 @@
     }
 
 typedef struct Typical {
-    Span spans[TYPICAL_COUNT]; /* the others of its format that are nearest to their median */
+    Span spans[TYPICAL_COUNT]; /* the other events of the format, nearest to the median */
     int count;
-    int64_t duration_ns; /* their mean */
+    int64_t duration_ns; /* the mean of the spans */
 } Typical;
 
-/* From the parameters above. A title without frames gives its main thread over the whole range,
- * as an event with an id of 0. */
+/* Chooses the event by the parameters above. A title without frames gives its main thread over the
+ * whole range, as an event with an id of 0. */
 bool subject_choose(const Filter *filter, EventRow *event, GError **error);
 
 Typical subject_typical(const Filter *filter, const EventRow *event);

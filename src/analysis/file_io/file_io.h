@@ -17,13 +17,13 @@ static inline Cell file_io_offset_cell(const FileIoRow *row)
     return cell_if(row->offset >= 0, cell_integer(row->offset));
 }
 
-/* Its path, or a word for why it has none. */
+/* The file's path, or a word for why the row has none. */
 static inline const char *file_io_path(const FileIoRow *row)
 {
     return *row->path ? row->path : row->op == FILE_OP_SYNC ? "[all files]" : "[unknown file]";
 }
 
-/* "read assets.pack". Replaces the contents of `title`, and returns them. */
+/* Writes a text such as "read assets.pack" into `title`, and returns that text. */
 const char *file_io_title(const FileIoRow *row, GString *title);
 
 /* Totals count an operation in the range that it starts in. */

@@ -8,13 +8,13 @@ CAPTURE_GETTER(gpu_queue, GpuQueueRow, STREAM_GPU_QUEUES)
 CAPTURE_GETTER(gpu_heap, GpuHeapRow, STREAM_GPU_HEAPS)
 CAPTURE_GETTER(gpu_engine, GpuEngineRow, STREAM_GPU_ENGINES)
 
-/* Each of these takes any number. */
+/* Names for the values of enums. Each function accepts a value that is out of range. */
 const char *gpu_event_kind_name(int64_t kind);
 const char *gpu_memory_kind_name(int64_t kind);
 const char *fence_link_kind_name(int64_t kind);
 const char *fence_kind_name(int64_t kind);
 
-/* Such as "device-local, host-visible". It replaces the contents of `text`. */
+/* Writes the flags into `text` as words, such as "device-local, host-visible". */
 const char *gpu_memory_properties(int64_t flags, GString *text);
 
 /* The fence's own name, or else its kind and handle; with its value, if it has one. */
@@ -26,7 +26,7 @@ GArray *gpu_visible_lanes(const Filter *filter, StreamKind dictionary);
 /* The rows in the filter's range on those lanes, which must outlive the selection. */
 Selection gpu_selection(const Filter *filter, StreamKind kind, const GArray *lanes);
 
-/* With several processes visible, it carries the process. It lasts as long as the filter. */
+/* The queue's name, with its process if several are visible. Lasts as long as the filter. */
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id);
 const char *gpu_engine_label(const Filter *filter, int64_t engine_id);
 

@@ -23,15 +23,15 @@ static inline bool budget_is_kept(const Budget *budget, double value)
 /* An empty array of Budget. */
 GArray *budgets_new(void);
 
-/* `statistic` is for a budget that names none; if it is NULL too, the worst value is judged. */
+/* `statistic` is the default for the budget; with neither, the worst value is judged. */
 bool budgets_add(GArray *budgets, const char *text, const char *statistic, GError **error);
 
-/* One on each line; blank lines and those that start with # are passed over. */
+/* Reads a budget from each line; blank lines and lines that start with # are passed over. */
 bool budgets_add_file(GArray *budgets, const char *path, const char *statistic, GError **error);
 
-/* The same, from what lines_split gives. */
+/* As budgets_add_file, from the result of lines_split. */
 bool budgets_add_lines(GArray *budgets, char **lines, const char *statistic, GError **error);
 
-/* A row for each, with a column "ok". For one that matches nothing that is null, and a note says
- * so. */
+/* A row for each budget, with a column "ok". That column is null for a budget that matches nothing,
+ * and a note says so. */
 Table *budgets_check(const GArray *budgets, const Filter *filter);

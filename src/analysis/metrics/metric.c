@@ -16,7 +16,7 @@
 /* Past that, a counter is read in about this many stretches. */
 #define COUNTER_STRETCH_COUNT 20000
 
-/* Larger values are left out with those that are not numbers, so that sums stay finite. */
+/* Larger values are left out, as NaNs are, so that sums stay finite. */
 #define VALUE_LIMIT 1e280
 
 /* In the order of the parameter's choices. */

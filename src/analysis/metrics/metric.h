@@ -1,5 +1,5 @@
 /* A metric is one number that a title produces over and over: how long an event took, or the value
- * of a counter. This reads its values, exactly where that is quick and from totals where not. */
+ * of a counter. A metric's values are read exactly where that is quick, and else from totals. */
 #pragma once
 
 #include "analysis/query/filter.h"
@@ -23,7 +23,7 @@ typedef struct Reading {
     double sum;
     double low;
     double peak;           /* the largest value that is known to have occurred */
-    const Span *peak_span; /* where it did; for events, this is an EventRow */
+    const Span *peak_span; /* where the peak occurred; for events, an EventRow */
 } Reading;
 
 typedef struct Metric {
@@ -39,7 +39,7 @@ typedef struct Metric {
     bool reads_rows;
 } Metric;
 
-/* From the parameters above. Without an event or a counter, it takes the title's frames. */
+/* Makes the metric that the parameters above name; by default, the title's frames. */
 Metric *metric_new(const Filter *filter, GError **error);
 void metric_free(Metric *metric);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Metric, metric_free)
@@ -64,8 +64,7 @@ Cell metric_cell(const Metric *metric, double value);
 /* Adds notes on why there are no values, or why they are estimates. Returns `table`. */
 Table *metric_explain(const Metric *metric, Table *table);
 
-/* The largest value of some readings, and its place on the timeline. Zero is one without a value.
- */
+/* The largest value of some readings, and its place on the timeline. A zeroed Peak is empty. */
 typedef struct Peak {
     bool known;
     bool lost_arguments;
@@ -75,7 +74,7 @@ typedef struct Peak {
 
 void peak_offer(Peak *peak, const Metric *metric, const Reading *reading);
 
-/* Each view of a metric ends its rows with these. */
+/* Each view of a metric ends its rows with these columns. */
 // clang-format off
 #define PEAK_COLUMNS                                                                               \
     {"name", "Largest event", COLUMN_TEXT, COLUMN_SHOWN},                                          \

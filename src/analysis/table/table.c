@@ -118,7 +118,7 @@ Cell table_cell(const Table *table, int row, const char *key)
     return table_row(table, row)[column];
 }
 
-/* Keeps `rows`, in that order. One whose parent goes keeps its depth, for the pages of a tree. */
+/* Keeps `rows`, in that order. A row whose parent goes keeps its depth, for paging a tree. */
 static void keep_rows(Table *table, const int *rows, int count)
 {
     g_autofree int *new_number = g_new(int, table->row_count + 1);

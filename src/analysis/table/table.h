@@ -16,7 +16,7 @@ typedef enum ColumnKind {
     COLUMN_ID, /* an integer that names something, such as a tid or a core */
     COLUMN_BYTES,
     COLUMN_FLAG, /* 0 or 1 */
-    COLUMN_ANY   /* each cell as it is, as SQL gives them */
+    COLUMN_ANY   /* each cell has a type of its own, as in SQL */
 } ColumnKind;
 
 typedef enum ColumnUse {
@@ -100,7 +100,7 @@ typedef struct Table {
     int row_count;
     int64_t total_row_count; /* before table_page */
     bool is_tree;            /* rows nest, under the first column */
-    GPtrArray *notes;        /* of sentences, such as why it is empty and which option fills it */
+    GPtrArray *notes;        /* sentences for the reader, such as why the table is empty */
     GArray *cells;
     GArray *places;
     GStringChunk *texts;
@@ -133,7 +133,7 @@ int table_depth(const Table *table, int row);
 /* The column's number, or -1. */
 int table_find_column(const Table *table, const char *key);
 
-/* Makes the column `key` an extra one unless `shown`. */
+/* Makes the column `key` a COLUMN_EXTRA unless `shown`. */
 void table_show_if(Table *table, const char *key, bool shown);
 
 /* The cell under `key`, which must be a column. */

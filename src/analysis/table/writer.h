@@ -22,12 +22,12 @@ void table_write(const Table *table, TableFormat format, FILE *out);
 /* Writes rows as they come, for answers that may not fit in memory. */
 typedef struct TableWriter TableWriter;
 
-/* `table` gives the columns, and at the end the notes. It must outlive the writer. */
+/* `table` gives the columns, and at the end the notes, and must outlive the writer. */
 TableWriter *table_writer_new(const Table *table, TableFormat format, FILE *out);
 void table_writer_add(TableWriter *writer, const Cell *cells, int depth);
 
 /* Ends the output, and frees the writer. */
 void table_writer_finish(TableWriter *writer);
 
-/* A cell as a terminal shows it: "41.2 ms", "1,024", "12.5%". Free it. */
+/* A cell as a terminal shows it: "41.2 ms", "1,024", "12.5%". The caller frees the text. */
 char *cell_format(Cell cell, ColumnKind kind);

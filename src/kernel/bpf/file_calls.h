@@ -11,13 +11,13 @@ struct CallShape {
     __u8 op;
     __u8 fd; /* for an open, of the folder */
     __u8 size;
-    __u8 offset; /* for an open, the name; for a copy, a pointer to it */
+    __u8 offset; /* for an open, the name; for a copy, a pointer to the offset */
     __u8 is_vector;
     __u8 target_fd; /* of a copy */
     __u8 target_offset;
     __u8 renames;
-    __u8 is_on_mapping; /* its first argument is an address in the file's mapping */
-    __u8 reads_ahead;   /* it counts only if it has asked a drive for data */
+    __u8 is_on_mapping; /* the call's first argument is an address in the file's mapping */
+    __u8 reads_ahead;   /* the call counts only if it has asked a drive for data */
 };
 
 #define CALL_LIMIT 440
@@ -62,8 +62,8 @@ static const struct CallShape call_shapes[CALL_LIMIT] = {
     [__NR_pivot_root] = {.renames = true},
 };
 
-/* The file's position or its size, where that is a call's offset. It is read before the kernel
- * takes its lock, and so holds only if nothing else has moved it by the end of the call. */
+/* The file's position or its size, where that is a call's offset. The value is read before the
+ * kernel takes its lock, and so is right only if no other call has moved it by this call's end. */
 struct Cursor {
     const void *address; /* NULL if the call has an offset of its own */
     __s64 start;
@@ -87,7 +87,7 @@ struct {
     __type(value, struct Inside);
 } insides SEC(".maps");
 
-/* Unlike the scheduler's programs, these can be preempted while they use their core's scratch. */
+/* A file program, unlike the scheduler's, can be preempted while it uses its core's scratch. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
@@ -160,7 +160,7 @@ static __always_inline void locate(struct KernelFileAccess *access, struct file 
     access->offset = cursor->start = read_word(cursor->address);
 }
 
-/* Some of the kernel's own files do not move it at all. */
+/* Whether another call has moved the cursor. Some of the kernel's own files never move it. */
 static __always_inline bool has_raced(const struct Cursor *cursor, long result)
 {
     __s64 moved_bytes = cursor->address ? read_word(cursor->address) - cursor->start : 0;

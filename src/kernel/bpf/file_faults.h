@@ -60,7 +60,7 @@ int on_fault_major(struct bpf_perf_event_data *event)
     return end_fault(current_inside(false), event->addr);
 }
 
-/* One that finds its own page in the cache may still start to read ahead. */
+/* A fault that finds its own page in the cache may still start to read ahead. */
 SEC("perf_event")
 int on_fault_minor(struct bpf_perf_event_data *event)
 {

@@ -43,8 +43,8 @@ __noinline __u64 child_of_node(__u64 node, __u64 address)
     return read_word(pivots + count + slot);
 }
 
-/* Takes no lock, and so may go astray; what it finds is checked. The mapping itself stays, since
- * the fault holds it. Returns 0 before Linux 6.1, which has no such tree. */
+/* The walk takes no lock and may go astray, so its result is checked. The fault keeps the mapping
+ * alive. Returns 0 before Linux 6.1, which has no such tree. */
 __noinline __u64 walk_to_mapping(__u64 address)
 {
     struct mm_struct___tree *memory = (void *)read_word(&bpf_get_current_task_btf()->mm);

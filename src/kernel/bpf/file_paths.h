@@ -136,7 +136,7 @@ static __always_inline void read_head(struct Head *head, const void *object)
     bpf_probe_read_kernel(head, sizeof *head, object);
 }
 
-/* From the copy, if this kernel has the field there. The verifier keeps only one of the two. */
+/* Reads a field from the copied head if it lies there. The verifier keeps only one branch. */
 #define HEAD_FIELD(head, object, field)                                                            \
     ({                                                                                             \
         __u64 offset = __builtin_preserve_field_info((object)->field, BPF_FIELD_BYTE_OFFSET);      \
@@ -145,7 +145,7 @@ static __always_inline void read_head(struct Head *head, const void *object)
             : BPF_CORE_READ(object, field);                                                        \
     })
 
-/* Apart from its caller, since the frames of a chain of calls share 512 bytes. */
+/* Not inlined into its caller, since the frames of a chain of calls share 512 bytes of stack. */
 static __noinline __u64 key_of_file(struct file *file)
 {
     struct Head head;
@@ -180,7 +180,7 @@ static __always_inline __u64 name_file(struct file *file, enum PathUser user)
     return key;
 }
 
-/* The same for a name that could not be opened. */
+/* As name_file, for a name that could not be opened. */
 static __always_inline __u64 name_typed(int folder_fd, __u64 typed, enum PathUser user)
 {
     char first = 0;

@@ -8,7 +8,7 @@
 #define RING_LIMIT 4096
 #define FILE_POINTER_MASK (~7UL)
 
-/* These are newer than the header may be. */
+/* Opcodes that the installed io_uring header may be too old to have. */
 #define OP_READV_FIXED 60
 #define OP_WRITEV_FIXED 61
 
@@ -69,7 +69,7 @@ static __always_inline enum KernelFileOp op_of(__u8 opcode)
     }
 }
 
-/* A request has no file until it is issued, so this looks where the kernel will. */
+/* A request has no file until it is issued, so its file is looked up as the kernel will. */
 static __always_inline struct file *name_source(struct KernelRequest *to, struct io_kiocb *request,
                                                 __u32 fd, bool is_registered)
 {
@@ -80,7 +80,7 @@ static __always_inline struct file *name_source(struct KernelRequest *to, struct
     return file;
 }
 
-/* One of its ends is a pipe. Returns false if that is the input. */
+/* One end of a splice is a pipe. Returns false if the pipe is the input. */
 static __always_inline bool describe_splice(struct KernelRequest *to, struct io_kiocb *request)
 {
     struct io_splice *splice = (void *)request;
@@ -188,7 +188,7 @@ static __always_inline void locate_completion(struct KernelRequest *to, struct i
         to->access.offset = end - to->result;
 }
 
-/* An open, and what is linked after it, has its file only now. */
+/* An open request, and the requests linked after it, have their file only at completion. */
 SEC("tp_btf/io_uring_complete")
 int on_ring_complete(const __u64 *arguments)
 {

@@ -128,7 +128,7 @@ struct kiocb {
     long long ki_pos;
 };
 
-/* Each of these four lies at the start of its io_kiocb. */
+/* Each of the next four structs lies at the start of its io_kiocb. */
 struct io_rw {
     struct kiocb kiocb;
     __u64 addr;

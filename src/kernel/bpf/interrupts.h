@@ -8,7 +8,7 @@
 struct CoreContext {
     __u8 in_interrupt;
     __u8 in_timer;
-    __u8 softirq_waker; /* a KernelWaker while in one */
+    __u8 softirq_waker; /* a KernelWaker, while the core is in a soft interrupt */
     /* A packet to this machine is delivered in a soft interrupt that its sender raises and runs. */
     __u8 sending;
 };

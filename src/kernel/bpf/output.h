@@ -54,7 +54,7 @@ static __always_inline void count_loss(struct KernelControl *control, enum Kerne
     __sync_fetch_and_add(&loss->count, 1);
 }
 
-/* The recorder drains on a timer: waking it from here would cost more than the record. */
+/* The recorder drains on a timer: a wake from the kernel would cost more than the record. */
 static __always_inline bool send(struct KernelControl *control, enum KernelLossKind kind,
                                  void *record, __u64 size_bytes)
 {

@@ -3,7 +3,7 @@
 
 #include "kernel/bpf/tasks.h"
 
-/* Of a stack whose end is not known yet, such as a new fiber's. */
+/* How much is copied of a stack whose end is not known yet, such as a new fiber's. */
 #define GUESSED_STACK_BYTES (32 << 10)
 #define THREAD_STACK_LIMIT_BYTES (64 << 20)
 
@@ -13,8 +13,8 @@
 
 #define COPY_LIMIT_BYTES (KERNEL_RECORD_LIMIT_BYTES - sizeof(struct KernelStack))
 
-/* One for each core. Its users run with interrupts off, so they never meet. The verifier adds the
- * largest offset to the largest size, hence the spare page. */
+/* A buffer for each core, used only with interrupts off, and so by one program at a time. The
+ * verifier adds the largest offset to the largest size, hence the spare page. */
 struct Scratch {
     struct KernelStack stack;
     __u8 bytes[COPY_LIMIT_BYTES + PAGE_BYTES];
@@ -50,7 +50,7 @@ static __always_inline bool read_user_registers(struct task_struct *task,
     return bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task)) == 0;
 }
 
-/* Copies up to the end of one page, and returns how far that is; negated if it was not present. */
+/* Copies up to the end of one page, and returns the bytes; negated if the page was absent. */
 __noinline int copy_page(__u64 address, __u64 offset, __u64 limit_bytes)
 {
     struct Scratch *scratch = core_scratch();
@@ -65,7 +65,7 @@ __noinline int copy_page(__u64 address, __u64 offset, __u64 limit_bytes)
 }
 
 /* A page that was never touched, as in a large local, is a hole in a stack whose end is known, and
- * otherwise the end. The red zone may always lie in one. Returns the bytes copied. */
+ * otherwise the end. The red zone may always lie in a hole. Returns the bytes copied. */
 __noinline int copy_pages(__u64 address, __u64 offset, __u64 size_bytes, __u64 end_is_known)
 {
     __u64 done = 0;

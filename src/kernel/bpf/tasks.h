@@ -15,14 +15,14 @@ struct Tracked {
     __u32 switches;
     bool in_tree;
     bool newborn;   /* since the recording began */
-    bool described; /* the recorder has heard of it */
+    bool described; /* the recorder has been told of the task */
     bool left_core; /* and has not been seen to return */
-    __u64 policy;   /* changes with its priority and affinity */
-    __u64 ready_ns; /* the scheduler's sums, when it left */
+    __u64 policy;   /* changes with the task's priority and affinity */
+    __u64 ready_ns; /* the scheduler's sums, when the task left its core */
     __u64 ran_ns;
 };
 
-/* Preallocated, because the scheduler's locks are held where it is filled. */
+/* The map is preallocated, because entries are added while the scheduler's locks are held. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, TASK_LIMIT);
@@ -127,7 +127,7 @@ static __noinline void announce(struct KernelControl *control, struct task_struc
     tracked->described = send(control, KERNEL_LOST_SCHEDULING, &description, sizeof description);
 }
 
-/* Starts to track a task. `parent` is NULL for one that was there before. */
+/* Starts to track a task. `parent` is NULL for a task that is older than the recording. */
 static __noinline struct Tracked *admit(struct KernelControl *control, struct task_struct *task,
                                         const struct Tracked *parent)
 {

@@ -174,7 +174,7 @@ int on_exec(const __u64 *arguments)
     struct Tracked *tracked = control ? in_scope(control, task) : NULL;
     if (!tracked)
         return 0;
-    /* A thread other than the first takes over the first one's tid. */
+    /* In exec, a thread other than the main thread takes over the main thread's tid. */
     read_ids(control, task, tracked);
     announce(control, task, tracked, KERNEL_TASK_EXEC, NULL);
     return 0;

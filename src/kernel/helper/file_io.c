@@ -11,7 +11,7 @@
 
 /* The first part is needed by the others. */
 static const struct Part {
-    const char *prefix; /* of its programs' names */
+    const char *prefix; /* of the names of the part's programs */
     Feature feature;
     const char *words;
     const char *need;
@@ -45,7 +45,7 @@ static struct file_io *load(const struct bpf_object *timing, uint32_t ring_count
     for (size_t i = 0; i < COUNT(shared_maps); i++)
         bpf_map__reuse_fd(bpf_object__find_map_by_name(programs->obj, shared_maps[i]),
                           bpf_object__find_map_fd_by_name(timing, shared_maps[i]));
-    /* Linux 6.4 gave it the name that the program has. */
+    /* Before Linux 6.4, the tracepoint had this name and not the one in the program's section. */
     bpf_program__set_attach_target(programs->progs.on_ring_submit, 0, "io_uring_submit_sqe");
 
     struct bpf_program *program;

@@ -15,7 +15,7 @@ typedef struct AddressSpace {
     GArray *mappings; /* sorted, and without overlap */
     /* Changes whenever an address takes on a new meaning, and differs between spaces. */
     uint64_t version;
-    Redirects *redirects; /* lent by its owner, if the process is hooked */
+    Redirects *redirects; /* not owned; set if the process is hooked */
 } AddressSpace;
 
 /* Starts as a copy of `parent`, or empty with NULL. */
@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 /* Replaces whatever was in the file's range. Copies `file`, and opens nothing. */
 void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t file_offset);
 
-/* Gives it a new version. */
+/* Gives the address space a new version number. */
 void address_space_renew(AddressSpace *space);
 
 /* Adds what /proc shows of the process. */

@@ -16,20 +16,20 @@ typedef struct CodeSegment {
 
 typedef struct Binary {
     int fd;         /* -1 if the file could not be had; `problem` then says why */
-    char *path;     /* as its users know it; the file may since have moved */
+    char *path;     /* as the process named the file, which may since have moved */
     char *build_id; /* in hexadecimal; empty if there is none */
     char *problem;
     struct stat status;
     GArray *segments; /* of CodeSegment; none in a file of debug information only */
     uint64_t entry_address;
-    bool has_symbols; /* all of them, and not only those that it exports */
+    bool has_symbols; /* a full symbol table, and not only the exported symbols */
     bool has_lines;
 } Binary;
 
 /* Takes `fd`. Returns NULL unless it is an ELF file for this machine. */
 Binary *binary_new(int fd, const char *path);
 
-/* The same, and a file of 32-bit x86 code is taken too. Only its names are of use. */
+/* As binary_new, but also takes a file of 32-bit x86 code, of which only the names are of use. */
 Binary *binary_new_of_any_width(int fd, const char *path);
 
 /* Returns NULL also if the file cannot be opened. */

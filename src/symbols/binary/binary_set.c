@@ -117,8 +117,8 @@ static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char 
     return g_steal_pointer(&binary);
 }
 
-/* The first two ways reach a deleted file, the third one in a container, and the last one that of
- * a process which has already left. */
+/* Tries /proc's map_files and exe, which reach a deleted file; then the process's root, for a
+ * container; and then the plain path, for a process that has exited. */
 static Binary *open_mapped(BinarySet *set, pid_t pid, const MappedFile *file, const char *path,
                            Failure *failure)
 {

@@ -14,7 +14,7 @@ struct DebugSearch {
     char **symbol_paths; /* absolute */
     const atomic_bool *hurry;
     Downloader *downloader;
-    GHashTable *scanned; /* build id to the paths that have it; made when names first fail */
+    GHashTable *scanned; /* paths by build id; made when a search by name first fails */
 };
 
 /* One search in progress. */

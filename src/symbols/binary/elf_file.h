@@ -19,7 +19,7 @@ Elf *elf_file_map(int fd);
 /* Takes the pages of a mapped file out of this process's resident memory. They return on use. */
 void elf_file_release_pages(Elf *elf);
 
-/* In hexadecimal; empty if the file has none. */
+/* The build id in hexadecimal; empty if the file has none. */
 char *elf_file_build_id(Elf *elf);
 char *build_id_format(const uint8_t *bytes, size_t size_bytes);
 
@@ -40,5 +40,5 @@ const char *elf_section_dwarf_name(const ElfSection *section);
 bool elf_file_has_dwarf_section(Elf *elf, const char *dwarf_name);
 
 /* libdw loads and inflates every DWARF section that it sees. This hides, from this handle alone,
- * those whose DWARF names are not in `kept`. */
+ * the sections whose DWARF names are not in `kept`. */
 void elf_file_keep_dwarf_sections(Elf *elf, const char *const *kept);

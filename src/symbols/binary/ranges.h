@@ -7,5 +7,5 @@
 /* Sorts by start. Items that start together keep their order. */
 void ranges_sort(GArray *items);
 
-/* Of sorted items, the last that starts at or before `address`, if it holds it; or NULL. */
+/* The last sorted item that starts at or before `address`; NULL unless it holds the address. */
 void *ranges_find(GArray *items, uint64_t address);

@@ -8,7 +8,7 @@ struct SymbolTable {
     GArray *aliases;
     bool is_sorted;
     uint32_t unit_count;
-    GHashTable *shared_names; /* those of several local functions; made on first use */
+    GHashTable *shared_names; /* names that several local functions have; made on first use */
 };
 
 SymbolTable *symbol_table_new(void)
@@ -66,7 +66,7 @@ void symbol_table_add_file(SymbolTable *table, Elf *elf)
                          .is_weak = binding == STB_WEAK,
                          .is_sized = entry.st_size != 0,
                          .is_resolver = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
-        /* Among exported symbols alone, the next one may be many functions away. */
+        /* With only exported symbols, the next symbol may be many functions away. */
         if (!(is_whole || symbol.is_sized) || !read_code_range(elf, &entry, &symbol.range))
             continue;
         symbol.name = elf_strptr(elf, section.header.sh_link, entry.st_name);

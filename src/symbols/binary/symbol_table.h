@@ -8,12 +8,12 @@
 
 typedef struct Symbol {
     AddressRange range;
-    const char *name; /* as the linker has it */
+    const char *name; /* mangled, as in the ELF file */
     uint32_t unit;    /* numbers the object file of a local symbol; 0 for a global one */
     bool is_weak;
-    bool is_sized;    /* else it is taken to reach the next symbol */
+    bool is_sized;    /* else the symbol is taken to reach the next symbol */
     bool is_stub;     /* a PLT entry for `name` */
-    bool is_resolver; /* of an ifunc: it returns the code that `name` stands for */
+    bool is_resolver; /* of an ifunc: the symbol's code returns the function `name` */
 } Symbol;
 
 typedef struct SymbolTable SymbolTable;
@@ -27,8 +27,8 @@ void symbol_table_add_file(SymbolTable *table, Elf *elf);
 /* Adds the PLT's stubs. `elf` is the binary's own file. */
 void symbol_table_add_stubs(SymbolTable *table, const Binary *binary, Elf *elf);
 
-/* Gives the name of each function that only jumps to its nameless target too. `functions` has the
- * ranges of all functions. */
+/* Where a function only jumps to a nameless target, gives the target that function's name.
+ * `functions` has the ranges of all functions. */
 void symbol_table_follow_jumps(SymbolTable *table, const Binary *binary, GArray *functions);
 
 /* Of the symbols that hold the address, the one that programmers know best; or NULL. */

@@ -107,7 +107,7 @@ DebugFunction *debug_function_new(DebugUnit *unit, DieParents *parents, Dwarf_Di
     function->file =
         debug_unit_file(unit, dwarf_attr_integrate(origin, DW_AT_decl_file, &attribute));
     function->line = debug_line_number(dwarf_attr_integrate(origin, DW_AT_decl_line, &attribute));
-    /* Two lambdas in one function differ in nothing else. */
+    /* Without a line, two lambdas in one function differ only in their DWARF offsets. */
     if (!function->line && function->text.name && strstr(function->text.name, "{lambda}"))
         function->variant = dwarf_dieoffset(origin);
     return function;

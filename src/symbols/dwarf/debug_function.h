@@ -6,7 +6,7 @@
 #include "symbols/names/demangle.h"
 
 typedef struct DebugFunction {
-    FunctionName text; /* both NULL if it has no name */
+    FunctionName text; /* both strings are NULL if the function has no name */
     char *file;
     int64_t line;
     uint64_t variant;

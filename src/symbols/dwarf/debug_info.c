@@ -34,8 +34,8 @@ struct DebugInfo {
     Dwarf *supplement_dwarf;
     GArray *unit_ranges;
     DieParents *parents;
-    GHashTable *units;     /* by their Dwarf_CU */
-    GHashTable *functions; /* by their origin's address */
+    GHashTable *units;     /* DebugUnit by Dwarf_CU */
+    GHashTable *functions; /* by the address of each function's origin */
 };
 
 void debug_info_rest(DebugInfo *info)

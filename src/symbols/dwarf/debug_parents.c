@@ -2,7 +2,7 @@
 
 #include "symbols/binary/ranges.h"
 
-/* An entry that has children. They lie in `range`, which is of addresses in libdw's memory. */
+/* A DWARF entry whose children lie in `range`, a range of addresses in libdw's memory. */
 typedef struct Scope {
     AddressRange range;
     Dwarf_Die die;

@@ -7,7 +7,7 @@
 
 typedef struct DieParents DieParents;
 
-/* Adds to `*size_bytes` as it grows. */
+/* The result adds its memory to `*size_bytes` as it grows. */
 DieParents *die_parents_new(size_t *size_bytes);
 void die_parents_free(DieParents *parents);
 

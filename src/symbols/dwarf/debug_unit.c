@@ -28,7 +28,7 @@ typedef struct Function {
 
 struct DebugUnit {
     Dwarf_Die die;  /* has the line table */
-    Dwarf_Die tree; /* has the functions: the same, or the unit in the .dwo */
+    Dwarf_Die tree; /* has the functions: the unit's own entry, or that in its .dwo */
     bool lacks_tree;
     SymbolTable *symbols;
     GArray *functions;

@@ -17,7 +17,7 @@ void debug_unit_free(DebugUnit *unit);
 /* An estimate of what the unit holds in memory, here and in libdw. */
 size_t debug_unit_size_bytes(const DebugUnit *unit);
 
-/* The name of its .dwo file if that was not found; else NULL. */
+/* The name of the unit's .dwo file if that file was not found; else NULL. */
 const char *debug_unit_missing_file(DebugUnit *unit);
 
 /* Fills `scopes` with the inlined calls that hold the address, innermost first, and then their

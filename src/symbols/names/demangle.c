@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <libiberty/demangle.h>
 
-/* The demangler's use of the stack grows with the length; its own limit refuses many real names. */
+/* The demangler's use of the stack grows with a name; its own limit refuses many real names. */
 #define MANGLED_LIMIT_BYTES 8192
 
 static const char *const clone_suffixes[] = {
@@ -86,8 +86,7 @@ bool symbols_share_source(const char *left, const char *right)
         at++;
     if (!a[at] || !b[at])
         return a[at] == b[at];
-    /* Variants differ in one digit, as "D0" and "D2" do. So may two names, which then read apart.
-     */
+    /* Variants differ in one digit, as "D0" and "D2" do, and unlike other names demangle alike. */
     if (!symbol_is_mangled(a) || !g_ascii_isdigit(a[at]) || !g_str_equal(a + at + 1, b + at + 1) ||
         strlen(a) > MANGLED_LIMIT_BYTES ||
         !(is_gnu_v3_mangled_ctor(a) || is_gnu_v3_mangled_dtor(a)))

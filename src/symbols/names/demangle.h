@@ -6,7 +6,7 @@
 
 typedef struct FunctionName {
     char *name;      /* qualified, without parameters */
-    char *signature; /* with them; in C, the name again */
+    char *signature; /* with the parameters; in C, the name again */
 } FunctionName;
 
 /* A function's parts, its specialised clones and its C++ thunks get the function's own name. */

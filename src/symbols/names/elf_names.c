@@ -19,9 +19,9 @@ typedef struct ElfNames {
     const Binary *binary;
     Numbering numbering;
     bool is_loaded;
-    GString *remarks; /* on the search for its files; NULL before it */
+    GString *remarks; /* on the search for the binary's files; NULL before the search */
 
-    /* Any of these may be NULL. */
+    /* Any of the files and handles below may be NULL. */
     const Binary *code; /* `binary`, or `copy` if that is unread */
     Binary *copy;
     Binary *debug; /* a separate file with DWARF or symbols */

@@ -11,7 +11,7 @@ typedef struct Symbolizer Symbolizer;
  * `inflation_limit_bytes` gets no lines. */
 Symbolizer *symbolizer_new(char **symbol_paths, size_t inflation_limit_bytes);
 
-/* Free its sources first. */
+/* Free the symbolizer's NameSources first. */
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
@@ -23,9 +23,9 @@ typedef enum Numbering {
     FILE_OFFSETS
 } Numbering;
 
-/* The binary must outlive the source. For an unread one, a copy is looked for by build id. */
+/* The binary must outlive the source. For an unread binary, a copy is looked for by build id. */
 NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering);
 
-/* The symbols of such a source, without reading its DWARF; NULL if it has no file. They last until
- * the source is asked about an address, and beyond that while its files are intact. */
+/* The symbols of a source from elf_names_new, with no DWARF read; NULL without a file. They last
+ * until the source is asked about an address, and beyond that while its files are intact. */
 SymbolTable *elf_names_symbols(NameSource *source);

@@ -24,7 +24,7 @@ typedef struct JitSymbol {
 
 typedef struct JitNames {
     NameSource source;
-    /* Anyone can write to /tmp, and pids are reused: these say which map is the process's own. */
+    /* Anyone can write to /tmp, and pids are reused: these fields identify the process's map. */
     int folder_fd;
     pid_t own_pid;
     uid_t user;

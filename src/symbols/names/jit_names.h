@@ -7,6 +7,6 @@
 
 #define JIT_PATH "[jit]"
 
-/* Notes at once where the process's /tmp is. If it has left already, it is taken to have run as
- * this user, in this namespace, and since `alive_since_ns`. */
+/* Notes at once where the process's /tmp is. A process that has exited is taken to have run as this
+ * user, in this namespace, and since `alive_since_ns`. */
 NameSource *jit_names_new(pid_t pid, int64_t alive_since_ns);

@@ -16,7 +16,7 @@ typedef struct KernelSymbol {
 typedef struct KernelNames {
     NameSource source;
     FILE *kallsyms;
-    GArray *symbols; /* NULL until it is first asked */
+    GArray *symbols; /* NULL until the source is first asked */
     GStringChunk *text;
 } KernelNames;
 

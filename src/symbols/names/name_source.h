@@ -50,12 +50,12 @@ struct NameSource {
     bool (*describe)(NameSource *source, uint64_t address, CodeLocations *places);
     /* Adds a place for each function that was inlined into the one at `address`. May be NULL. */
     void (*list_inlined)(NameSource *source, uint64_t address, CodeLocations *places);
-    /* Catches up with names that have appeared since it was last asked. May be NULL. */
+    /* Catches up with names that have appeared since the source was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
-    /* Gives back memory until it is next asked. May be NULL. */
+    /* Gives back memory until the source is next asked. May be NULL. */
     void (*rest)(NameSource *source);
     void (*free)(NameSource *source);
-    NameQuality quality; /* as far as it has been asked */
+    NameQuality quality; /* of the addresses that were asked for so far */
 };
 
 void name_source_free(NameSource *source);

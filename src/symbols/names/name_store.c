@@ -8,7 +8,7 @@
 #define FUNCTION_TABLE_BITS 19
 #define LOCATION_TABLE_BITS 19
 
-/* In `bare_functions`, for one that has been given its file. */
+/* In `bare_functions`, marks a function that has since been given its file. */
 #define TAKEN (-1)
 
 /* The tables are keyed by 128-bit hashes, and so hold no text. */
@@ -17,7 +17,7 @@ struct NameStore {
     IdTable files;
     IdTable functions;
     IdTable locations;
-    IdTable bare_functions; /* those learnt without a file, by module and name */
+    IdTable bare_functions; /* functions learnt without a file, by module and name */
 };
 
 NameStore *name_store_new(Writer *writer)

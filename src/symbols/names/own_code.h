@@ -6,7 +6,7 @@
 
 #define OWN_CODE_PATH "[tickscope]"
 
-/* Any thread may use it. */
+/* Any thread may use an OwnCode. */
 typedef struct OwnCode OwnCode;
 
 OwnCode *own_code_new(void);
@@ -21,7 +21,7 @@ typedef enum OwnCodeKind {
     OWN_CODE_BORROWED /* in the spare bytes that end a binary's last page of code */
 } OwnCodeKind;
 
-/* `mapping` is the one that holds `address`. It and `own` may be NULL. */
+/* `mapping` is the mapping that holds `address`. `mapping` and `own` may be NULL. */
 OwnCodeKind own_code_find(OwnCode *own, const Mapping *mapping, uint64_t address);
 
 /* Gives every address the name OWN_CODE_PATH. */

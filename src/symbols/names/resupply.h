@@ -9,7 +9,7 @@
 typedef struct ResupplyOutcome {
     char *path;
     int64_t improved_count; /* of frames */
-    char *problem;          /* what it still lacks, and the cure; or NULL */
+    char *problem;          /* what the module still lacks, and the cure; or NULL */
 } ResupplyOutcome;
 
 /* Only appends to the file, and only if a frame gains by it. Returns an array of ResupplyOutcome.

@@ -19,7 +19,7 @@ static const Column columns[] = {
 
 typedef struct Values {
     int64_t count;
-    int64_t number_count; /* of those that are not NaN */
+    int64_t number_count; /* of the values that are not NaN */
     double sum;
     double low;
     double high;

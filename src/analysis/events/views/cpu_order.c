@@ -22,8 +22,8 @@ static const Column columns[] = {
 typedef struct Order {
     const Filter *filter;
     Selection selection;
-    EventRow within;     /* only its descendants are listed; its depth is -1 if all are */
-    EventRow opened;     /* the children of its ancestors are listed at any level; id 0 for none */
+    EventRow within;     /* only this event's descendants are listed; a depth of -1 lists all */
+    EventRow opened;     /* this event and its ancestors are listed with their siblings; or id 0 */
     int64_t level_count; /* that are listed */
     bool is_cut;         /* the selection has been ended early */
 } Order;
@@ -32,10 +32,10 @@ typedef struct Order {
 typedef struct Holder {
     EventRow event;
     GString *name;
-    int row; /* TABLE_ROOT until it is listed */
+    int row; /* TABLE_ROOT until the event is listed */
 } Holder;
 
-/* From 0; negative for an event that is not listed at any level. */
+/* The event's level in the tree, from 0; negative for an event that is not listed at any level. */
 static int64_t level_of(const Order *order, const EventRow *event)
 {
     const Span *within = &order->within.span;
@@ -97,7 +97,7 @@ static Holder *holders_of(GHashTable *threads, int64_t thread_id, guint count)
     return &g_array_index(holders, Holder, 0);
 }
 
-/* Lists the event at `last`, after those around it that are not listed yet. */
+/* Lists the event at `last`, after its ancestors that are not listed yet. */
 static void list_path(Table *table, const Order *order, Holder *holders, int last)
 {
     const Filter *filter = order->filter;

@@ -1,5 +1,5 @@
-/* The steps of an event's critical path in order of time: at each instant, the thread that it was
- * really waiting on. */
+/* The steps of an event's critical path in order of time: at each instant, the thread that the
+ * event was really waiting on. */
 #include "analysis/explain/critical_path.h"
 #include "analysis/events/event.h"
 #include "analysis/explain/subject.h"

@@ -37,7 +37,7 @@ static bool widen(const Summary *summary, G_GNUC_UNUSED const void *longest, voi
     return true;
 }
 
-/* A counter keeps its value until the next, so the one from before the range counts. */
+/* A counter keeps each value until the next, so the last value before the range counts too. */
 static Extent extent_of(const Filter *filter, int64_t counter_id)
 {
     Extent extent = {NAN, NAN, NAN};

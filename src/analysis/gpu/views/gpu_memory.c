@@ -26,7 +26,7 @@ enum {
     SIZE_COLUMN = 1
 };
 
-/* `rows` has one more than the row of each heap and each allocation. */
+/* `rows` maps each heap and each allocation to its row of the table, plus one. */
 static int parent_of(Table *table, const Filter *filter, GHashTable *rows, const GpuMemoryRow *row)
 {
     if (row->kind != GPU_MEMORY_ALLOCATION)

@@ -22,7 +22,7 @@ static const Column columns[] = {
 /* A row of the table that others can go under. */
 typedef struct Holder {
     int row;
-    int outer; /* the place of the queue's label around it, or of the queue */
+    int outer; /* the index of the enclosing queue label's holder, or of the queue's */
     int64_t end_ns;
     int64_t work_id;
 } Holder;
@@ -31,7 +31,7 @@ typedef struct Order {
     const Filter *filter;
     Table *table;
     GArray *holders;    /* the first stands for none */
-    GHashTable *places; /* in those: by id_key(stream, id) */
+    GHashTable *places; /* indexes of `holders`, by id_key(stream, id) */
     GString *name;
 } Order;
 

@@ -5,8 +5,8 @@
 #include "analysis/query/tally.h"
 #include "analysis/query/view.h"
 
-/* Up to here each value is kept. Then neighbours merge, which moves a percentile by a rank of about
- * one in KEPT_AFTER_MERGE. */
+/* Up to this count each value is kept. Then neighbours merge, which moves a percentile by a rank of
+ * about one in KEPT_AFTER_MERGE. */
 #define KEPT_LIMIT 200000
 #define KEPT_AFTER_MERGE 10000
 
@@ -84,7 +84,7 @@ static void add_reading(const Reading *reading, void *context)
         add_values(stats, reading_rest_mean(reading), reading->count - 1);
 }
 
-/* The least value that `percent` of them do not exceed. */
+/* The least value that `percent` of the values do not exceed. */
 static Cell percentile(const Stats *stats, int percent)
 {
     double rank = ceil((double)stats->count * percent / 100);

@@ -18,8 +18,8 @@ static const Column columns[] = {
 typedef struct Listing {
     const Filter *filter;
     Table *table;
-    int *process_rows;       /* one more than the row, by place among the visible processes */
-    int64_t *counter_counts; /* by place among their counters */
+    int *process_rows;       /* each visible process's row of the table, plus one */
+    int64_t *counter_counts; /* values of each counter in filter->counter_ids */
 } Listing;
 
 /* Adds the process's row when its first metric needs it. */

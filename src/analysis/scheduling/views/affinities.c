@@ -1,4 +1,4 @@
-/* Where each thread may run, and where its hooked calls did. */
+/* Where each thread may run, and on which cores its hooked calls ran. */
 #include <inttypes.h>
 
 #include "analysis/calls/cost_table.h"

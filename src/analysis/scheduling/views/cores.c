@@ -11,7 +11,7 @@ static const Column columns[] = {
     {"runs", "Runs", COLUMN_COUNT, COLUMN_SHOWN},
 };
 
-/* Against a file that claims any number of them. */
+/* Bounds the table, since a damaged capture may claim any number of cores. */
 #define CORE_LIMIT 8192
 
 typedef struct Core {

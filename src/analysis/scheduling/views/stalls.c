@@ -1,4 +1,4 @@
-/* The longest times that threads spent off a core: where, why, and who ended them. */
+/* The longest times that threads spent off a core: where, why, and who ended each wait. */
 #include "analysis/events/event.h"
 #include "analysis/events/frame_set.h"
 #include "analysis/query/label.h"
