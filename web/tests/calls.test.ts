@@ -152,3 +152,19 @@ viewerTest('the menu and the selector fill the lists that a later capture uses',
   await page.getByRole('button', { name: 'Untrack' }).waitFor();
   assert.equal(savedList('tracked'), 'draw\n');
 });
+
+viewerTest('hooked calls are inverted and exported as any other stacks are', async (page) => {
+  await open(page, level(), 'tab=callgraph');
+  await page.getByText('Stack Analysis', { exact: true }).click();
+  await page.getByLabel('Invert').check();
+  await settle(page);
+  await page.getByLabel('Group by').selectOption('none');
+  await cell(page, 'Calls by stack', 'wait_for_disk').waitFor();
+  await settle(page);
+  const rows = await tableRows(page, 'Calls by stack');
+  assert.match(rows[0]?.name?.trim() ?? '', /^(wait_for_disk|run_job)$/);
+  await page.getByRole('button', { name: 'Export…' }).click();
+  const saved = page.waitForEvent('download');
+  await page.getByRole('menuitem', { name: 'Folded stacks' }).click();
+  assert.match(readFileSync(await (await saved).path(), 'utf8'), /;play_level;\S+ \d+$/m);
+});

@@ -26,10 +26,9 @@ void function_fill_row(const Filter *filter, Table *table, int row, int64_t func
         table_set(table, row, first + i, cells[i]);
 }
 
-bool function_choose_all(const Filter *filter, GArray **ids, GError **error)
+bool function_search(const Filter *filter, const char *pattern, int64_t given_id, const char *view,
+                     GArray **ids, GError **error)
 {
-    const char *pattern = filter_text(filter, "function");
-    int64_t given_id = filter_number(filter, "function-id");
     *ids = given_id || pattern ? id_set_new() : NULL;
     if (given_id)
         id_set_add(*ids, given_id);
@@ -43,10 +42,14 @@ bool function_choose_all(const Filter *filter, GArray **ids, GError **error)
     }
     g_array_append_vals(*ids, search.ids->data, search.ids->len);
     return search.ids->len > 0 ||
-           error_set(
-               error,
-               "no function in the capture matches \"%s\"; the view \"function-stats\" lists them",
-               pattern);
+           error_set(error, "no function matches \"%s\"; the view \"%s\" lists them", pattern,
+                     view);
+}
+
+bool function_choose_all(const Filter *filter, GArray **ids, GError **error)
+{
+    return function_search(filter, filter_text(filter, "function"),
+                           filter_number(filter, "function-id"), "function-stats", ids, error);
 }
 
 /* By function id: its exclusive time plus one, if it was called. */

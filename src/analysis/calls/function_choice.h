@@ -21,7 +21,12 @@
 /* Sets the cells of FUNCTION_COLUMNS. */
 void function_fill_row(const Filter *filter, Table *table, int row, int64_t function_id);
 
-/* The id set of the functions that the parameters name, or NULL in `*ids` if they name none. */
+/* Gives the id set of the function with `given_id`, or else of those whose name or signature fits
+ * `pattern`; NULL if neither is given. If none fits, the error points to `view`. */
+bool function_search(const Filter *filter, const char *pattern, int64_t given_id, const char *view,
+                     GArray **ids, GError **error);
+
+/* The same, from FUNCTION_PARAMETERS. */
 bool function_choose_all(const Filter *filter, GArray **ids, GError **error);
 
 /* The one that they name, or 0 after an error. Of several, only those that were called count. With

@@ -8,60 +8,60 @@
 #include "store/streams/rows_gpu.h"
 
 /* The latest event at one depth of one thread. */
-typedef struct Level {
+typedef struct OpenEvent {
     ComparisonNode *node;
     int64_t site_id;
     ComparisonNode *parent;
     int64_t end_ns;
     bool in_frame;
     bool is_ours; /* if it is in a frame: that frame is of this side */
-} Level;
+} OpenEvent;
 
-typedef struct Lane {
+typedef struct ThreadEvents {
     ComparisonNode *process;
     GArray *levels;
-} Lane;
+} ThreadEvents;
 
-typedef struct Reading {
+typedef struct EventReading {
     const Run *run;
     GHashTable *lanes;
     EventPattern *frames; /* these two may be NULL */
     EventPattern *judged;
     int measure;
-} Reading;
+} EventReading;
 
 static void lane_free(void *lane)
 {
-    g_array_unref(((Lane *)lane)->levels);
+    g_array_unref(((ThreadEvents *)lane)->levels);
     g_free(lane);
 }
 
-static Lane *lane_of(const Reading *reading, int64_t thread_id)
+static ThreadEvents *lane_of(const EventReading *reading, int64_t thread_id)
 {
-    Lane *lane = g_hash_table_lookup(reading->lanes, id_key(0, thread_id));
+    ThreadEvents *lane = g_hash_table_lookup(reading->lanes, id_key(0, thread_id));
     if (lane)
         return lane;
     const Run *run = reading->run;
-    lane = g_new(Lane, 1);
-    *lane = (Lane){run_process(run, ASPECT_EVENTS,
-                               capture_thread(run->filter->capture, thread_id)->process_id),
-                   g_array_new(FALSE, TRUE, sizeof(Level))};
+    lane = g_new(ThreadEvents, 1);
+    *lane = (ThreadEvents){run_process(run, ASPECT_EVENTS,
+                                       capture_thread(run->filter->capture, thread_id)->process_id),
+                           g_array_new(FALSE, TRUE, sizeof(OpenEvent))};
     g_hash_table_insert(reading->lanes, id_key(0, thread_id), lane);
     return lane;
 }
 
-static const Level *enter(const Reading *reading, const EventRow *event)
+static const OpenEvent *enter(const EventReading *reading, const EventRow *event)
 {
     const Run *run = reading->run;
-    Lane *lane = lane_of(reading, event->span.lane);
+    ThreadEvents *lane = lane_of(reading, event->span.lane);
     if (lane->levels->len <= event->depth)
         g_array_set_size(lane->levels, event->depth + 1);
-    Level *level = &g_array_index(lane->levels, Level, event->depth);
+    OpenEvent *level = &g_array_index(lane->levels, OpenEvent, event->depth);
     /* The true parent may have been lost. */
     bool nests = event->depth > 0 && level[-1].end_ns >= span_end_ns(&event->span);
     ComparisonNode *parent = nests ? level[-1].node : lane->process;
     if (level->site_id != event->site_id || level->parent != parent)
-        *level = (Level){
+        *level = (OpenEvent){
             .node = comparison_child(run->comparison, ASPECT_EVENTS, parent,
                                      capture_site(run->filter->capture, event->site_id)->format),
             .site_id = event->site_id,
@@ -80,10 +80,10 @@ static const Level *enter(const Reading *reading, const EventRow *event)
     return level;
 }
 
-static void add_event(const Reading *reading, const EventRow *event)
+static void add_event(const EventReading *reading, const EventRow *event)
 {
     const Run *run = reading->run;
-    const Level *level = enter(reading, event);
+    const OpenEvent *level = enter(reading, event);
     ComparisonNode *node = level->node;
     /* An event that the range or the capture cuts has no true duration. */
     if (!node || event->truncated || (run->budget && !level->is_ours) ||
@@ -109,7 +109,7 @@ void run_read_events(const Run *run)
         run->budget ? event_pattern_new(filter->capture, run->budget->pattern) : NULL;
     g_autoptr(EventPattern) judged = chosen ? event_pattern_new(filter->capture, chosen) : NULL;
     g_autoptr(GHashTable) lanes = id_map_new(lane_free);
-    Reading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
+    EventReading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
     static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         Selection selection = filter_selection(filter, kinds[i]);

@@ -1,8 +1,7 @@
 #include "analysis/stacks/stack_table.h"
 
-#include "analysis/query/pattern.h"
+#include "analysis/calls/function_choice.h"
 #include "analysis/query/view.h"
-#include "base/error.h"
 
 static const Column columns[] = {
     {"name", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -24,25 +23,6 @@ static const char *const kind_names[] = {
     [NODE_FUNCTION] = "function", [NODE_NAMELESS_FRAME] = "function",
     [NODE_THREAD] = "thread",     [NODE_CORE] = "core",
     [NODE_NO_STACK] = "no stack", [NODE_CUT_STACK] = "cut stack"};
-
-static bool choose_roots(const Filter *filter, GArray **root_ids, GError **error)
-{
-    const char *pattern = filter_text(filter, "root");
-    int64_t root_id = filter_number(filter, "root-id");
-    if (root_id) {
-        *root_ids = id_set_new();
-        id_set_add(*root_ids, root_id);
-    }
-    if (root_id || !pattern)
-        return true;
-    g_auto(PatternSearch) search = pattern_search_start(pattern);
-    for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_FUNCTIONS); id++)
-        pattern_search_offer(&search, capture_function(filter->capture, id)->name, id);
-    *root_ids = g_array_ref(search.ids);
-    return search.ids->len > 0 ||
-           error_set(error, "no function matches \"%s\"; the view \"functions\" lists them",
-                     pattern);
-}
 
 /* Adds the `count` heaviest nodes. */
 static void add_nodes(Table *table, const Filter *filter, const CallTree *tree, guint count)
@@ -107,7 +87,9 @@ Table *stack_table_new(const Filter *filter, const StackSource *source, GError *
     g_auto(StackQuery) query = {0};
     g_autoptr(GArray) root_ids = NULL;
     if (!stack_query_init(&query, filter, source, error) ||
-        !stack_query_choose_scope(&query, error) || !choose_roots(filter, &root_ids, error))
+        !stack_query_choose_scope(&query, error) ||
+        !function_search(filter, filter_text(filter, "root"), filter_number(filter, "root-id"),
+                         "functions", &root_ids, error))
         return NULL;
     query.grouping = filter->grouping;
     CallTreeShape shape = {filter_number(filter, "flat"), filter_number(filter, "inverted"),

@@ -37,7 +37,7 @@ export interface StackTreeProps {
   source: StackSource;
   /** As the view "stacks" takes them. */
   options?: Options;
-  /** Leaves out Group By, and the option `group`. */
+  /** Leaves out Group By, and merges all threads. */
   ungrouped?: boolean;
   /** More controls, after its own. */
   tools?: ComponentChildren;
@@ -104,7 +104,7 @@ export function StackTree(props: StackTreeProps) {
     flat: form === 'flat' || null,
     inverted: inverted || null,
     'root-id': root,
-    group: ungrouped ? null : group,
+    group: ungrouped ? 'none' : group,
     limit: NODE_LIMIT,
   });
   const data = useMemo(() => withLimitNoted(stacks.data), [stacks.data]);

@@ -1,7 +1,6 @@
 /* Hooked calls one by one, in order of time. */
 #include "analysis/calls/function_choice.h"
 #include "analysis/events/event.h"
-#include "analysis/query/label.h"
 #include "analysis/query/listing.h"
 
 static const Column columns[] = {
