@@ -149,17 +149,20 @@ def test_two_captures_are_compared(captures, case):
     rows = left.tool.run("compare", left.path, right.path, *options(case), "--format", "csv").stdout
     (row,) = (row for row in csv.DictReader(rows.splitlines()) if row["name"] == case.leaf)
     assert [int(row["left"]), int(row["right"])] == [
-        expected(case, capture, units, "load", "draw") for capture, units in zip((left, right), UNITS)]
+        expected(case, capture, units, "load", "draw")
+        for capture, units in zip((left, right), UNITS)]
 
 
 @each_case
 def test_both_exports_have_the_weight(captures, case):
     capture = captures(case.recording)[0]
-    lines = (line.rsplit(" ", 1) for line in export(capture, "folded", *options(case)).decode().splitlines())
+    folded = export(capture, "folded", *options(case)).decode()
+    lines = (line.rsplit(" ", 1) for line in folded.splitlines())
     profile = read_pprof(export(capture, "pprof", "--source", case.source))
     (of_pprof,) = (weights for (name, _), weights in profile.items() if name == case.pprof_type)
     for weights in ({path: int(weight) for path, weight in lines}, of_pprof):
-        assert under(weights, f"main;load;work;{case.leaf}") == expected(case, capture, UNITS[0], "load")
+        assert under(weights, f"main;load;work;{case.leaf}") == expected(
+            case, capture, UNITS[0], "load")
 
 
 def test_a_memory_capture_exports_a_heap_profile(captures):
@@ -190,7 +193,8 @@ def test_the_routes_export_and_compare(captures, tickscope):
     profile = read_pprof(viewer.send("api/captures/1/export/pprof").getresponse().read())
     assert under(profile["alloc_space", "bytes"], "load;work;allocate") == 1300 * UNITS[1]
     rows = viewer.table("api/captures/0/compare?left=0&right=1&source=allocations")["rows"]
-    assert [(row["left"], row["right"]) for row in rows if row["name"] == "allocate"] == [(3900, 6500)]
+    assert [(row["left"], row["right"]) for row in rows if row["name"] == "allocate"] == [
+        (3900, 6500)]
     refused = viewer.ask("api/captures/0/export/pprof?source=gpu-memory")
     assert refused.status == 400 and "--gpu-memory" in refused.text
 
