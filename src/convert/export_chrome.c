@@ -72,11 +72,20 @@ static void add_name(const Trace *trace, int64_t process_id, const ThreadRow *th
 static void add_events(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GArray) named = g_array_copy(filter->thread_ids);
     Selection selection = filter_selection(filter, STREAM_EVENTS);
     g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
     for (const EventRow *event; (event = scan_next(scan));) {
-        const ThreadRow *thread = capture_thread(trace->capture, event->span.lane);
-        open_event(trace, "X", event_name(trace->capture, event, name), thread->process_id, thread);
+        /* The format has only threads, so any other lane poses as one. */
+        LaneRow lane = capture_lane(trace->capture, event->span.lane);
+        ThreadRow thread = {.tid = lane.id, .name = lane.name};
+        if (lane_dictionary(lane.id) == STREAM_THREADS)
+            thread = *capture_thread(trace->capture, lane.id);
+        if (!id_set_has(named, lane.id)) {
+            add_name(trace, lane.process_id, &thread);
+            id_set_add(named, lane.id);
+        }
+        open_event(trace, "X", event_name(trace->capture, event, name), lane.process_id, &thread);
         add_time(trace, "ts", event->span.start_ns);
         add_time(trace, "dur", event->span.duration_ns);
         if (event_stall_ns(event) > 0) {

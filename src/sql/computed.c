@@ -27,6 +27,16 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
 /* The stream, the type of `row`, the field's type, name, role and help, and then its Cell. That
  * may also use `capture`, and `at`, the SqlRow. */
 // clang-format off
+#define LINK_END(X, end, fence_end, time_ns) \
+    X(LINKS, LinkRow, OPTIONAL(INTEGER), end##_event, 0, \
+      "The innermost of events then; on a queue, a work_id of gpu_work", \
+      cell_integer(row->end##_event_id ?: event_id_at(capture, row->end##_lane_id, time_ns))) \
+    X(LINKS, LinkRow, ID_OF(GPU_WORK), fence_end##_work_id, 0, "NULL for a thread", \
+      cell_integer(row->end##_event_id)) \
+    X(LINKS, LinkRow, ID_OF(GPU_QUEUES), fence_end##_queue_id, 0, "NULL for a thread", \
+      cell_integer(lane_row_id(STREAM_GPU_QUEUES, row->end##_lane_id))) \
+    X(LINKS, LinkRow, ID_OF(THREADS), fence_end##_thread_id, 0, "NULL for a queue", \
+      cell_integer(lane_row_id(STREAM_THREADS, row->end##_lane_id)))
 #define COMPUTED_FIELDS(X) \
     X(TIMED, Span, TIME, end_time, ROLE_END_TIME, "start + duration, with an index", \
       cell_integer(span_end_ns(row))) \
@@ -107,12 +117,16 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
     X(GPU_WORK, GpuWorkRow, TIME, submit_time, 0, "", cell_integer(gpu_work_submit_ns(row))) \
     X(GPU_FRAMES, EventRow, INTEGER, frame, 0, "The number of the present that ends it", \
       cell_integer(row->first_argument)) \
-    X(FENCE_LINKS, FenceLinkRow, INTEGER, timeline_value, 0, "Waited for; NULL unless a timeline", \
+    X(LINKS, LinkRow, INTEGER, timeline_value, 0, "Waited for; NULL unless a timeline", \
       cell_if(row->fence_kind == FENCE_TIMELINE_SEMAPHORE, cell_integer(row->value))) \
-    X(FENCE_LINKS, Span, TIME, wake_time, ROLE_END_TIME, "The batch started, or the wait returned", \
+    X(LINKS, Span, TIME, wake_time, ROLE_END_TIME, "The batch started, or the wait returned", \
       cell_integer(span_end_ns(row))) \
-    X(FENCE_LINKS, FenceLinkRow, TIME, wait_time, 0, "The submit, or the wait's call; NULL for a poll", \
+    X(LINKS, LinkRow, TIME, wait_time, 0, "The submit, or the wait's call; NULL for a poll", \
       cell_if(row->wait_ns, time_before(span_end_ns(&row->span), row->wait_ns))) \
+    X(LINKS, LinkRow, TEXT, ends, 0, "'queue-queue', 'queue-thread' or 'thread-queue'", \
+      cell_text(fence_link_ends(row))) \
+    LINK_END(X, from, signal, row->span.start_ns) \
+    LINK_END(X, to, wake, span_end_ns(&row->span)) \
     X(GPU_MEMORY, GpuMemoryRow, TIME, freed_at, 0, "NULL if it never was", \
       cell_if(!row->truncated, cell_integer(span_end_ns(&row->span)))) \
     X(GPU_MEMORY, GpuMemoryRow, TEXT, properties, 0, "'device-local, host-visible'", \

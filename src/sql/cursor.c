@@ -98,7 +98,11 @@ static Scan *start_scan(Cursor *cursor)
 
 static void next_timed_row(Cursor *cursor)
 {
-    const Span *span = cursor->current.row = cursor->scan ? scan_next(cursor->scan) : NULL;
+    const SqlTable *table = cursor->table->schema;
+    const Span *span = cursor->scan ? scan_next(cursor->scan) : NULL;
+    while (span && table->keeps && !table->keeps(span, NULL))
+        span = scan_next(cursor->scan);
+    cursor->current.row = span;
     if (!span)
         return;
     bool is_twin =

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <string.h>
 
+#include "analysis/gpu/gpu.h"
 #include "sql/lists.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
@@ -14,6 +15,8 @@
 #define THREAD(field) \
     "pid=" field ".process_id.pid? tid=" field ".tid? process_id=" field ".process_id " \
     "thread_id=" field " "
+#define ANY_LANE "pid=lane.process_id.pid? tid=lane.thread_id.tid? process_id=lane.process_id " \
+    "thread_id=lane.thread_id "
 #define SPAN "start duration end_time "
 #define FUNCTION "function=function_id.name? function_id module=function_id.module_id.module "
 #define COSTS FUNCTION THREAD("thread_id") \
@@ -39,9 +42,13 @@ const SqlTable sql_layouts[] = {
      .layout = PROCESS("process_id") "module=module_id.module module_id time address size "},
     {"functions", STREAM_FUNCTIONS, 6, .layout = "function_id=id function=name signature "
      "module=module_id.module file=file_id.path line module_id "},
-    {"events", STREAM_EVENTS, 11, .layout = "event_id=id parent_id " THREAD("lane") SPAN
+    {"events", STREAM_EVENTS, 11, .layout = "event_id=id parent_id " ANY_LANE SPAN
      "depth name format=site_id.format color=site_id.color source=site_id.source truncated self "
-     "execution stall=known_stall "},
+     "execution stall=known_stall lane_id=lane "},
+    {"lanes", STREAM_LANES, 5, "lane_id=id kind name process_id thread_id ", SOURCE_LIST,
+     .list = capture_lanes},
+    {"links", STREAM_LINKS, 14, .layout = "kind from_lane_id from_time=start from_event_id=from_event "
+     "to_lane_id to_time=end_time to_event_id=to_event "},
     {"markers", STREAM_MARKERS, 6,
      .layout = THREAD("lane") "time=start name color=site_id.color format=site_id.format "},
     {"counters", STREAM_COUNTERS, 4,
@@ -89,9 +96,9 @@ const SqlTable sql_layouts[] = {
     {"gpu_events", STREAM_GPU_EVENTS, 15, .layout = "event_id=id work_id " QUEUE SPAN
      "depth name format=site_id.format kind parent_id color=site_id.color self truncated "},
     {"gpu_frames", STREAM_GPU_FRAMES, 11, .layout = "frame " THREAD("lane") SPAN},
-    {"fence_links", STREAM_FENCE_LINKS, 16, .layout = "kind fence=handle value=timeline_value "
+    {"fence_links", STREAM_LINKS, .layout = "kind=ends fence=handle value=timeline_value "
      "signal_time=start " FENCE_END("signal") "wake_time " FENCE_END("wake")
-     "wait_time fence_kind fence_name=name link_id=id " PROCESS("lane")},
+     "wait_time fence_kind fence_name=name link_id=id " PROCESS("lane"), .keeps = link_is_fence},
     {"gpu_heaps", STREAM_GPU_HEAPS, 10, .layout = "heap_id=id " PROCESS("process_id")
      "heap=name device size device_local allocated_counter_id used_counter_id=usage_counter_id "
      "budget_counter_id "},

@@ -29,9 +29,16 @@ Cell sql_column_get(const SqlColumn *column, const SqlRow *row)
 {
     SqlRow at = *row;
     const SqlField *field = column->path;
-    for (; field < column->path + column->path_length - 1; field++)
-        at.row =
-            capture_get(at.filter->capture, field->info->target, read_field(field, &at).integer);
+    LaneRow lane;
+    for (; field < column->path + column->path_length - 1; field++) {
+        int64_t id = read_field(field, &at).integer;
+        if (field->info->target == STREAM_LANES) {
+            lane = capture_lane(at.filter->capture, id);
+            at.row = &lane;
+        } else {
+            at.row = capture_get(at.filter->capture, field->info->target, id);
+        }
+    }
     Cell cell = read_field(field, &at);
     if (cell.type == CELL_TEXT)
         return cell_if(*cell.text || !column->is_optional, cell);

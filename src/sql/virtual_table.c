@@ -42,8 +42,12 @@ static GHashTable *build_index(VirtualTable *table, const SqlColumn *column)
     StreamKind lanes = schema_of(table->schema->stream)->lanes;
     int64_t last_id =
         of_lanes ? capture_last_id(table->filter->capture, lanes) : virtual_table_last_id(table);
+    /* Lane ids have gaps, so they are taken from a list. */
+    g_autoptr(GArray) listed = lanes == STREAM_LANES ? capture_lanes(table->filter->capture) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (int64_t id = virtual_table_first_id(table); id <= last_id; id++) {
+    for (int64_t place = virtual_table_first_id(table); place <= (listed ? listed->len : last_id);
+         place++) {
+        int64_t id = listed ? g_array_index(listed, LaneRow, place - 1).id : place;
         Span span = {.lane = id};
         SqlRow row = {.filter = table->filter, .text = text};
         row.row = of_lanes ? &span : virtual_table_find(table, id);

@@ -86,19 +86,19 @@ static Capture *write_capture(void)
     writer_add(
         writer, STREAM_GPU_EVENTS,
         &(GpuEventRow){.event = {.span = span_of(GRAPHICS, 55, 95), .id = 1, .site_id = SHADOWS}});
-    writer_add(writer, STREAM_FENCE_LINKS,
-               &(FenceLinkRow){.span = span_of(1, 50, 50),
-                               .id = 1,
-                               .kind = FENCE_LINK_QUEUE_QUEUE,
-                               .signal_work_id = UPLOAD,
-                               .wake_work_id = DRAW});
-    writer_add(writer, STREAM_FENCE_LINKS,
-               &(FenceLinkRow){.span = span_of(1, 98, 100),
-                               .id = 2,
-                               .kind = FENCE_LINK_QUEUE_THREAD,
-                               .signal_work_id = DRAW,
-                               .wake_thread_id = MAIN,
-                               .wait_ns = at(100) - at(10)});
+    writer_add(writer, STREAM_LINKS,
+               &(LinkRow){.span = span_of(1, 50, 50),
+                          .id = 1,
+                          .kind = LINK_FENCE,
+                          .from_event_id = UPLOAD,
+                          .to_event_id = DRAW});
+    writer_add(writer, STREAM_LINKS,
+               &(LinkRow){.span = span_of(1, 98, 100),
+                          .id = 2,
+                          .kind = LINK_FENCE,
+                          .from_event_id = DRAW,
+                          .to_lane_id = MAIN,
+                          .wait_ns = at(100) - at(10)});
     assert_true(writer_close(writer, NULL));
     close(file);
     return capture_open(path, NULL);

@@ -45,6 +45,16 @@ bool event_find(Capture *capture, int64_t id, EventRow *event)
     return false;
 }
 
+int64_t event_id_at(Capture *capture, int64_t lane_id, int64_t time_ns)
+{
+    g_autoptr(Scan) scan =
+        scan_new(capture, &(Selection){STREAM_EVENTS, time_ns, time_ns, &lane_id, 1, 0});
+    int64_t id = 0;
+    for (const EventRow *event; (event = scan_next(scan));)
+        id = event->id;
+    return id;
+}
+
 const char *event_name_around(Capture *capture, const Span *span, GString *name)
 {
     Span middle = {span->lane, span->start_ns + span->duration_ns / 2, 0};

@@ -56,6 +56,9 @@ const char *event_full_name(const Filter *filter, const EventRow *copy);
 /* Copies the event with this id, without its further arguments. */
 bool event_find(Capture *capture, int64_t id, EventRow *event);
 
+/* The id of the innermost event on a lane at that moment, or 0. */
+int64_t event_id_at(Capture *capture, int64_t lane_id, int64_t time_ns);
+
 /* The name of the innermost event that holds the middle of `span` on its thread, or NULL. It
  * replaces the contents of `name`. */
 const char *event_name_around(Capture *capture, const Span *span, GString *name);

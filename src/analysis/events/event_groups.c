@@ -50,7 +50,7 @@ static int64_t owner_of(const Grouper *grouper, int64_t lane)
     if (grouper->flags & EVENT_GROUPS_BY_THREAD)
         return lane;
     return grouper->is_on_queues ? capture_gpu_queue(grouper->capture, lane)->process_id
-                                 : capture_thread(grouper->capture, lane)->process_id;
+                                 : capture_lane(grouper->capture, lane).process_id;
 }
 
 static bool add_total(const EventTotal *total, void *context)

@@ -25,7 +25,7 @@ static FrameSet find_presents(const Filter *filter, const char *pattern)
     Selection selection = filter_selection(filter, STREAM_GPU_FRAMES);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const EventRow *frame; (frame = scan_next(scan));) {
-        int64_t process_id = capture_thread(filter->capture, frame->span.lane)->process_id;
+        int64_t process_id = capture_lane(filter->capture, frame->span.lane).process_id;
         const char *format = capture_site(filter->capture, frame->site_id)->format;
         if (pattern)
             return (FrameSet){pattern, 0,

@@ -28,14 +28,14 @@ static void add_fence_waits(GArray *holds, Capture *capture, const Span *span)
 {
     Span reach = {capture_thread(capture, span->lane)->process_id, span->start_ns,
                   span->duration_ns + FENCE_REACH_NS};
-    Selection selection = selection_of_span(STREAM_FENCE_LINKS, &reach);
+    Selection selection = selection_of_span(STREAM_LINKS, &reach);
     g_autoptr(Scan) scan = scan_new(capture, &selection);
-    for (const FenceLinkRow *link; (link = scan_next(scan));) {
-        if (link->kind != FENCE_LINK_QUEUE_THREAD || link->wake_thread_id != span->lane ||
+    for (const LinkRow *link; (link = scan_next(scan));) {
+        if (link->kind != LINK_FENCE || link->to_lane_id != span->lane ||
             link->wait_ns <= link->span.duration_ns || link->wait_ns > span_end_ns(&link->span))
             continue;
         Hold hold = {.span = {span->lane, span_end_ns(&link->span) - link->wait_ns, link->wait_ns},
-                     .work_id = link->signal_work_id,
+                     .work_id = link->from_event_id,
                      .signal_ns = link->span.start_ns};
         g_array_append_val(holds, hold);
     }
@@ -84,13 +84,14 @@ static Release release_of(Capture *capture, const GpuWorkRow *work)
             offer_release(&last, (Release){span_end_ns(&other->span), other->id, 0}, work);
     }
     queued.lane = capture_gpu_queue(capture, span->lane)->process_id;
-    selection = selection_of_span(STREAM_FENCE_LINKS, &queued);
+    selection = selection_of_span(STREAM_LINKS, &queued);
     g_autoptr(Scan) links = scan_new(capture, &selection);
-    for (const FenceLinkRow *link; (link = scan_next(links));) {
-        if (link->wake_work_id == work->event.id)
-            offer_release(
-                &last, (Release){link->span.start_ns, link->signal_work_id, link->signal_thread_id},
-                work);
+    for (const LinkRow *link; (link = scan_next(links));) {
+        if (link->kind == LINK_FENCE && link->to_event_id == work->event.id)
+            offer_release(&last,
+                          (Release){link->span.start_ns, link->from_event_id,
+                                    lane_row_id(STREAM_THREADS, link->from_lane_id)},
+                          work);
     }
     return last;
 }

@@ -85,25 +85,6 @@ Table *file_io_list(const Filter *filter, const Selection *selection, GError **e
     return listing_run_some(filter, &listing, op ? has_op : NULL, &op, error);
 }
 
-GArray *file_io_visible_rings(const Filter *filter)
-{
-    GArray *rings = id_set_new();
-    for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_RINGS); id++) {
-        const RingRow *ring = capture_get(filter->capture, STREAM_RINGS, id);
-        if (filter_has_process(filter, ring->process_id))
-            id_set_add(rings, id);
-    }
-    return rings;
-}
-
-Selection file_io_ring_selection(const Filter *filter, const GArray *rings)
-{
-    static const int64_t no_lanes[1];
-    return (Selection){STREAM_RING_REQUESTS, filter->from_ns,
-                       filter->to_ns,        rings->len ? (const int64_t *)rings->data : no_lanes,
-                       rings->len,           0};
-}
-
 const char *file_io_ring_label(const Filter *filter, int64_t ring_id)
 {
     const RingRow *ring = capture_get(filter->capture, STREAM_RINGS, ring_id);

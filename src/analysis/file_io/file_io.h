@@ -36,12 +36,6 @@ static inline bool file_io_counts(const Filter *filter, const FileIoRow *row)
 Table *file_io_list(const Filter *filter, const Selection *selection, GError **error);
 extern const Parameter file_io_list_parameters[];
 
-/* The ids of the visible processes' rings, as an id set. */
-GArray *file_io_visible_rings(const Filter *filter);
-
-/* The rows of STREAM_RING_REQUESTS on those rings. Valid as long as the set. */
-Selection file_io_ring_selection(const Filter *filter, const GArray *rings);
-
 const char *file_io_ring_label(const Filter *filter, int64_t ring_id);
 
 /* 0xFFrrggbb. A read from disk stands out from one that the cache served. */

@@ -13,8 +13,7 @@
 
 WORDS(gpu_event_kind_name, STREAM_GPU_EVENTS, GpuEventRow, kind)
 WORDS(gpu_memory_kind_name, STREAM_GPU_MEMORY, GpuMemoryRow, kind)
-WORDS(fence_link_kind_name, STREAM_FENCE_LINKS, FenceLinkRow, kind)
-WORDS(fence_kind_name, STREAM_FENCE_LINKS, FenceLinkRow, fence_kind)
+WORDS(fence_kind_name, STREAM_LINKS, LinkRow, fence_kind)
 
 const char *gpu_memory_properties(int64_t flags, GString *text)
 {
@@ -29,7 +28,7 @@ const char *gpu_memory_properties(int64_t flags, GString *text)
     return text->str;
 }
 
-const char *fence_link_name(const FenceLinkRow *link, GString *text)
+const char *fence_link_name(const LinkRow *link, GString *text)
 {
     if (link->fence_kind == FENCE_QUEUE_IDLE)
         g_string_assign(text, "queue idle");
@@ -42,34 +41,9 @@ const char *fence_link_name(const FenceLinkRow *link, GString *text)
     return text->str;
 }
 
-GArray *gpu_visible_lanes(const Filter *filter, StreamKind dictionary)
-{
-    G_STATIC_ASSERT(offsetof(GpuQueueRow, process_id) == offsetof(GpuHeapRow, process_id));
-    GArray *lanes = id_set_new();
-    for (int64_t id = 1; id <= capture_last_id(filter->capture, dictionary); id++) {
-        const int64_t *row = capture_find(filter->capture, dictionary, id);
-        if (row && filter_has_process(filter, row[offsetof(GpuQueueRow, process_id) / sizeof *row]))
-            id_set_add(lanes, id);
-    }
-    return lanes;
-}
-
-Selection gpu_selection(const Filter *filter, StreamKind kind, const GArray *lanes)
-{
-    static const int64_t none;
-    return (Selection){.kind = kind,
-                       .from_ns = filter->from_ns,
-                       .to_ns = filter->to_ns,
-                       .lanes = lanes->len ? &g_array_index(lanes, int64_t, 0) : &none,
-                       .lane_count = lanes->len};
-}
-
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id)
 {
-    const GpuQueueRow *queue = capture_gpu_queue(filter->capture, queue_id);
-    if (filter->process_ids->len == 1)
-        return queue->name;
-    return label_printf(filter, "%s, %s", queue->name, label_process(filter, queue->process_id));
+    return label_lane(filter, lane_id_of(STREAM_GPU_QUEUES, queue_id));
 }
 
 bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work)
@@ -95,9 +69,11 @@ const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow 
     return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));
 }
 
-const char *fence_end_label(const Filter *filter, int64_t queue_id, int64_t thread_id)
+const char *fence_link_ends(const LinkRow *link)
 {
-    return queue_id ? gpu_queue_label(filter, queue_id) : label_thread(filter, thread_id);
+    if (lane_row_id(STREAM_THREADS, link->to_lane_id))
+        return "queue-thread";
+    return link->from_event_id ? "queue-queue" : "thread-queue";
 }
 
 const char *gpu_engine_label(const Filter *filter, int64_t engine_id)

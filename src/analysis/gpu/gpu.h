@@ -11,20 +11,13 @@ CAPTURE_GETTER(gpu_engine, GpuEngineRow, STREAM_GPU_ENGINES)
 /* Names for the values of enums. Each function accepts a value that is out of range. */
 const char *gpu_event_kind_name(int64_t kind);
 const char *gpu_memory_kind_name(int64_t kind);
-const char *fence_link_kind_name(int64_t kind);
 const char *fence_kind_name(int64_t kind);
 
 /* Writes the flags into `text` as words, such as "device-local, host-visible". */
 const char *gpu_memory_properties(int64_t flags, GString *text);
 
 /* The fence's own name, or else its kind and handle; with its value, if it has one. */
-const char *fence_link_name(const FenceLinkRow *link, GString *text);
-
-/* An id set of the visible processes' queues, or of their heaps. */
-GArray *gpu_visible_lanes(const Filter *filter, StreamKind dictionary);
-
-/* The rows in the filter's range on those lanes, which must outlive the selection. */
-Selection gpu_selection(const Filter *filter, StreamKind kind, const GArray *lanes);
+const char *fence_link_name(const LinkRow *link, GString *text);
 
 /* The queue's name, with its process if several are visible. Lasts as long as the filter. */
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id);
@@ -36,11 +29,16 @@ bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work);
 /* As event_full_name, for a batch or a GPU event. */
 const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow *copy);
 
-/* The queue or the thread at one end of a link. */
-const char *fence_end_label(const Filter *filter, int64_t queue_id, int64_t thread_id);
+static inline bool link_is_fence(const void *link, G_GNUC_UNUSED const void *context)
+{
+    return ((const LinkRow *)link)->kind == LINK_FENCE;
+}
+
+/* "queue-queue", "queue-thread" or "thread-queue". */
+const char *fence_link_ends(const LinkRow *link);
 
 /* How long the waiter was held up: from its wait to the signal. 0 if the signal came first. */
-static inline int64_t fence_link_held_ns(const FenceLinkRow *link)
+static inline int64_t fence_link_held_ns(const LinkRow *link)
 {
     return link->wait_ns > link->span.duration_ns ? link->wait_ns - link->span.duration_ns : 0;
 }

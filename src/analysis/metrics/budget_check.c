@@ -135,7 +135,7 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
         cell_time(filter, findings.worst.start_ns), cell_real(value), cell_real(budget->limit),
         cell_text(budget->is_time ? "event" : "counter"), cell_integer(findings.worst.duration_ns),
         cell_integer(budget->is_time
-                         ? capture_thread(filter->capture, findings.worst.lane)->process_id
+                         ? capture_lane(filter->capture, findings.worst.lane).process_id
                          : capture_counter_name(filter->capture, findings.worst.lane)->process_id));
 }
 

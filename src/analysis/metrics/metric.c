@@ -69,11 +69,11 @@ static void choose_events(Metric *metric, const char *pattern)
         return;
     metric->pattern = event_pattern_new(filter->capture, frames.pattern);
     metric->stream = frames.are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS;
-    for (guint i = 0; i < filter->thread_ids->len; i++) {
-        const ThreadRow *thread = capture_thread(filter->capture, id_set_at(filter->thread_ids, i));
-        if (is_of_chosen_process(filter, thread->process_id) &&
-            (!frames.thread_id || frames.thread_id == thread->id))
-            id_set_add(metric->lanes, thread->id);
+    for (guint i = 0; i < filter->lane_ids->len; i++) {
+        LaneRow lane = capture_lane(filter->capture, id_set_at(filter->lane_ids, i));
+        if (is_of_chosen_process(filter, lane.process_id) &&
+            (!frames.thread_id || frames.thread_id == lane.id))
+            id_set_add(metric->lanes, lane.id);
     }
 }
 
@@ -82,7 +82,7 @@ static void choose_queues(Metric *metric, StreamKind stream, const char *pattern
     const Filter *filter = metric->filter;
     metric->stream = stream;
     metric->pattern = event_pattern_new(filter->capture, pattern);
-    g_autoptr(GArray) queues = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    g_autoptr(GArray) queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
     for (guint i = 0; i < queues->len; i++) {
         const GpuQueueRow *queue = capture_gpu_queue(filter->capture, id_set_at(queues, i));
         if (is_of_chosen_process(filter, queue->process_id))

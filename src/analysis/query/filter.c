@@ -178,8 +178,16 @@ static bool choose_threads(Filter *filter, GError **error)
     if (!choose_by_name(filter, &thread_chooser, filter->thread_ids, error) ||
         !choose_by_id(filter, &thread_chooser, filter->thread_ids, error))
         return false;
-    if (filter->thread_ids->len == 0)
+    bool takes_all = filter->thread_ids->len == 0;
+    if (takes_all)
         choose_all(filter, &thread_chooser, filter->thread_ids);
+    g_array_append_vals(filter->lane_ids, filter->thread_ids->data, filter->thread_ids->len);
+    for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_LANES); id++) {
+        LaneRow lane = capture_lane(filter->capture, lane_id_of(STREAM_LANES, id));
+        if (takes_all ? filter_has_process(filter, lane.process_id)
+                      : filter_has_thread(filter, lane.thread_id))
+            g_array_append_val(filter->lane_ids, lane.id);
+    }
     return true;
 }
 
@@ -191,6 +199,7 @@ Filter *filter_new(Capture *capture, const Parameter *parameters, GHashTable *op
                        .origin_ns = capture_start_ns(capture),
                        .process_ids = id_set_new(),
                        .thread_ids = id_set_new(),
+                       .lane_ids = id_set_new(),
                        .counter_ids = id_set_new(),
                        .cancel = cancel,
                        .options = {options ? g_hash_table_ref(options) : options_new(),
@@ -209,6 +218,7 @@ void filter_free(Filter *filter)
         return;
     g_array_unref(filter->process_ids);
     g_array_unref(filter->thread_ids);
+    g_array_unref(filter->lane_ids);
     g_array_unref(filter->counter_ids);
     g_hash_table_unref(filter->options.given);
     labels_free(filter->labels);
@@ -219,7 +229,8 @@ Selection filter_selection(const Filter *filter, StreamKind kind)
 {
     Selection selection = {.kind = kind, .from_ns = filter->from_ns, .to_ns = filter->to_ns};
     const Schema *schema = schema_of(kind);
-    const GArray *lanes = schema->lanes == STREAM_THREADS         ? filter->thread_ids
+    const GArray *lanes = schema->lanes == STREAM_LANES           ? filter->lane_ids
+                          : schema->lanes == STREAM_THREADS       ? filter->thread_ids
                           : schema->lanes == STREAM_COUNTER_NAMES ? filter->counter_ids
                                                                   : NULL;
     if (lanes && !schema->lane_is_optional) {
@@ -227,6 +238,19 @@ Selection filter_selection(const Filter *filter, StreamKind kind)
         selection.lane_count = lanes->len;
     }
     return selection;
+}
+
+GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary)
+{
+    int owner = schema_find_field(schema_of(dictionary), "process_id");
+    GArray *ids = id_set_new();
+    for (int64_t id = 1; id <= capture_last_id(filter->capture, dictionary); id++) {
+        const Field *row = capture_find(filter->capture, dictionary, id);
+        if (row &&
+            (owner < 0 || !row[owner].integer || filter_has_process(filter, row[owner].integer)))
+            g_array_append_val(ids, id);
+    }
+    return ids;
 }
 
 int64_t filter_overlap_ns(const Filter *filter, const Span *span)

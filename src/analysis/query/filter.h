@@ -9,6 +9,7 @@
 #include "analysis/query/id_set.h"
 #include "analysis/table/table.h"
 #include "base/parameter.h"
+#include "store/read/lanes.h"
 #include "store/read/scan.h"
 
 typedef enum Grouping {
@@ -25,6 +26,7 @@ typedef struct Filter {
     int64_t to_ns;
     GArray *process_ids; /* an id set: the visible processes, with the title always in */
     GArray *thread_ids;  /* an id set: the chosen threads of those, or all of theirs */
+    GArray *lane_ids;    /* an id set: those threads, and their other lanes that can hold events */
     GArray *counter_ids; /* an id set: the counters of those */
     Grouping grouping;
     const atomic_bool *cancel;
@@ -54,6 +56,17 @@ int64_t filter_number(const Filter *filter, const char *name);
 /* The rows of a timed stream in the range, on the lanes of the chosen threads or visible counters.
  * For core runs and losses it has all lanes. Valid as long as the filter. */
 Selection filter_selection(const Filter *filter, StreamKind kind);
+
+/* An id set of a dictionary's rows, such as queues, that belong to a visible process or to none. */
+GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary);
+
+/* The rows in the range on the lanes of an id set. Valid as long as the set. */
+static inline Selection filter_lane_selection(const Filter *filter, StreamKind kind,
+                                              const GArray *lanes)
+{
+    return (Selection){
+        kind, filter->from_ns, filter->to_ns, (const int64_t *)lanes->data, lanes->len, 0};
+}
 
 /* The rows that touch `span`, on its lane. Valid as long as the span. */
 static inline Selection selection_of_span(StreamKind kind, const Span *span)

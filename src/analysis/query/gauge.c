@@ -56,7 +56,7 @@ void lanes_add_gauge(Table *lanes, const Filter *filter, int64_t gauge_id, int64
 {
     lanes_add_band(lanes,
                    &(Band){"gauge", gauge_id, capture_counter_name(filter->capture, gauge_id)->name,
-                           process_id, &counters_track, 1});
+                           process_id, &counters_track, 1, 0});
     int row = lanes->row_count - 1;
     table_set(lanes, row, table_find_column(lanes, "low"), cell_real(0));
     table_set(lanes, row, table_find_column(lanes, "high"),

@@ -66,6 +66,21 @@ static bool has_namesake(const Filter *filter, const ThreadRow *thread)
     return GPOINTER_TO_INT(g_hash_table_lookup(counts, name_key(filter, thread))) > 1;
 }
 
+static const char *with_process(const Filter *filter, const char *name, int64_t process_id)
+{
+    if (filter->process_ids->len == 1 && filter_has_process(filter, process_id))
+        return name;
+    return label_printf(filter, "%s, %s", name, label_process(filter, process_id));
+}
+
+const char *label_lane(const Filter *filter, int64_t lane_id)
+{
+    if (lane_dictionary(lane_id) == STREAM_THREADS)
+        return label_thread(filter, lane_id);
+    LaneRow lane = capture_lane(filter->capture, lane_id);
+    return lane.process_id ? with_process(filter, lane.name, lane.process_id) : lane.name;
+}
+
 static const char *make_thread_label(const Filter *filter, int64_t thread_id)
 {
     const ThreadRow *thread = capture_thread(filter->capture, thread_id);
@@ -76,9 +91,7 @@ static const char *make_thread_label(const Filter *filter, int64_t thread_id)
         name = label_printf(filter, "Thread %" PRId64, thread->tid);
     else if (has_namesake(filter, thread))
         name = label_printf(filter, "%s #%" PRId64, name, thread->tid);
-    if (filter->process_ids->len == 1 && filter_has_process(filter, thread->process_id))
-        return name;
-    return label_printf(filter, "%s, %s", name, label_process(filter, thread->process_id));
+    return with_process(filter, name, thread->process_id);
 }
 
 const char *label_thread(const Filter *filter, int64_t thread_id)

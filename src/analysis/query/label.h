@@ -13,6 +13,9 @@ const char *label_thread(const Filter *filter, int64_t thread_id);
 
 const char *label_function(const Filter *filter, int64_t function_id);
 
+/* A thread's label; or another lane's name, likewise with its process. */
+const char *label_lane(const Filter *filter, int64_t lane_id);
+
 /* The function's name, or else the module and the address. */
 const char *label_stack_entry(const Filter *filter, const StackEntry *entry);
 

@@ -132,8 +132,8 @@ static bool read_file_io(StackReader *reader, const Filter *filter, GError **err
 /* Reads the allocations, or else the buffers and images, that were live in the range. */
 static bool read_gpu(StackReader *reader, const Filter *filter, bool of_resources)
 {
-    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_HEAPS);
-    Selection selection = gpu_selection(filter, STREAM_GPU_MEMORY, lanes);
+    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_HEAPS);
+    Selection selection = filter_lane_selection(filter, STREAM_GPU_MEMORY, lanes);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const GpuMemoryRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         WeightedStack stack = {row->stack_id, row->thread_id, -1, {1, row->size_bytes}};

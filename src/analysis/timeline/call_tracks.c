@@ -24,9 +24,7 @@ static bool add_call(const Summary *summary, const void *longest, void *context)
 
 static void collect_calls(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_CALLS);
-    track_scan(track, &selection, add_call);
-    track_join_alike(track);
+    track_collect(track, STREAM_CALLS, add_call);
 }
 
 static void collect_core_calls(Track *track)
@@ -40,34 +38,11 @@ static void describe_call(const Track *track, const Strip *strip G_GNUC_UNUSED, 
     g_string_append(name, label_function(track->filter, box->subject.detail));
 }
 
-typedef struct Depths {
-    const Filter *filter;
-    int64_t *of_threads; /* in the order of the filter's */
-} Depths;
-
-static bool note_depth(const Summary *summary, const void *longest, void *context)
-{
-    const Depths *depths = context;
-    int64_t *rows =
-        &depths->of_threads[id_set_find(depths->filter->thread_ids, summary->span.lane)];
-    *rows = MAX(*rows, CLAMP(((const CallRow *)longest)->depth, 0, TRACK_ROW_LIMIT) + 1);
-    return !filter_cancelled(depths->filter);
-}
-
 /* A core has as many rows as the deepest thread. */
 static void survey_calls(Table *lanes, const Filter *filter)
 {
-    g_autofree int64_t *rows = g_new0(int64_t, filter->thread_ids->len + 1);
-    Selection selection = filter_selection(filter, STREAM_CALLS);
-    scan_summaries(filter->capture, &selection, MAX(1, filter->to_ns - filter->from_ns), note_depth,
-                   &(Depths){filter, rows});
-    int64_t most_rows = 0;
-    for (guint i = 0; i < filter->thread_ids->len; i++) {
-        if (rows[i])
-            lanes_add_band(lanes, &(Band){"thread", id_set_at(filter->thread_ids, i),
-                                          .track = &calls_track, .row_count = rows[i]});
-        most_rows = MAX(most_rows, rows[i]);
-    }
+    int64_t most_rows =
+        lanes_add_bands(lanes, filter, &calls_track, STREAM_CALLS, filter->thread_ids);
     bool has_runs = capture_row_count(filter->capture, STREAM_CORE_RUNS) > 0;
     for (int row = 0, count = lanes->row_count; row < count && most_rows && has_runs; row++) {
         if (g_str_equal(table_cell(lanes, row, "kind").text, "core") &&

@@ -1,24 +1,17 @@
-#include <inttypes.h>
-
 #include "analysis/events/event.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "analysis/timeline/element_table.h"
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"
-#include "base/duration.h"
 
 #define TIE_LIMIT 16
-/* A batch that starts later than this after its submit is not listed with the submitter. */
-#define LATENCY_LIMIT_NS (2 * SECOND_NS)
 #define SEARCHED_ROW_LIMIT 50000
 
-static void set_arrow(Table *table, const Filter *filter, const char *end, int64_t queue_id,
-                      int64_t thread_id)
+static void set_arrow(Table *table, const LinkRow *link)
 {
-    element_set(table, end,
-                cell_text(label_printf(filter, "%s %" PRId64, queue_id ? "queue" : "thread",
-                                       queue_id ? queue_id : thread_id)));
+    element_set(table, "from", cell_integer(link->from_lane_id));
+    element_set(table, "to", cell_integer(link->to_lane_id));
 }
 
 static void add_on_queue(Table *table, const Filter *filter, const char *role, StreamKind kind,
@@ -50,9 +43,7 @@ static void add_in_thread(Table *table, const Filter *filter, const char *role, 
                           int64_t time_ns)
 {
     Selection selection = selection_of_lane(STREAM_EVENTS, &thread_id, time_ns, time_ns);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    for (const EventRow *event; (event = scan_next(scan));)
-        selection.id = event->id;
+    selection.id = event_id_at(filter->capture, thread_id, time_ns);
     g_autoptr(Scan) innermost = selection.id ? scan_new(filter->capture, &selection) : NULL;
     const EventRow *event = innermost ? scan_next(innermost) : NULL;
     ThreadStateRow state;
@@ -62,30 +53,28 @@ static void add_in_thread(Table *table, const Filter *filter, const char *role, 
         element_add_state(table, filter, role, &state);
 }
 
-static void add_signaller(Table *table, const Filter *filter, const char *role,
-                          const FenceLinkRow *link)
+static void add_signaller(Table *table, const Filter *filter, const char *role, const LinkRow *link)
 {
-    if (link->signal_work_id)
-        add_work_by_id(table, filter, role, link->signal_work_id);
+    if (link->from_event_id)
+        add_work_by_id(table, filter, role, link->from_event_id);
     else
-        add_in_thread(table, filter, role, link->signal_thread_id, link->span.start_ns);
+        add_in_thread(table, filter, role, link->from_lane_id, link->span.start_ns);
 }
 
-static void add_waiter(Table *table, const Filter *filter, const char *role,
-                       const FenceLinkRow *link)
+static void add_waiter(Table *table, const Filter *filter, const char *role, const LinkRow *link)
 {
     ThreadStateRow state;
-    if (link->wake_work_id)
-        add_work_by_id(table, filter, role, link->wake_work_id);
+    if (link->to_event_id)
+        add_work_by_id(table, filter, role, link->to_event_id);
     else if (fence_link_held_ns(link) > 0 &&
-             lookup_state(filter->capture, link->wake_thread_id, link->span.start_ns, &state) &&
+             lookup_state(filter->capture, link->to_lane_id, link->span.start_ns, &state) &&
              state.state == THREAD_WAITING)
         element_add_state(table, filter, role, &state);
     else
-        add_in_thread(table, filter, role, link->wake_thread_id, span_end_ns(&link->span));
+        add_in_thread(table, filter, role, link->to_lane_id, span_end_ns(&link->span));
 }
 
-static void add_link(Table *table, const Filter *filter, const char *role, const FenceLinkRow *link)
+static void add_link(Table *table, const Filter *filter, const char *role, const LinkRow *link)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     element_add_other(table, filter, role, "fence", fence_link_name(link, name), &link->span,
@@ -93,12 +82,9 @@ static void add_link(Table *table, const Filter *filter, const char *role, const
     element_set(table, "id", cell_integer(link->id));
     element_set(table, "reason", cell_text(fence_kind_name(link->fence_kind)));
     element_set(table, "stall", cell_integer(fence_link_held_ns(link)));
-    element_set(table, "signalled_by",
-                cell_text(fence_end_label(filter, link->signal_queue_id, link->signal_thread_id)));
-    element_set(table, "thread",
-                cell_text(fence_end_label(filter, link->wake_queue_id, link->wake_thread_id)));
-    set_arrow(table, filter, "from", link->signal_queue_id, link->signal_thread_id);
-    set_arrow(table, filter, "to", link->wake_queue_id, link->wake_thread_id);
+    element_set(table, "signalled_by", cell_text(label_lane(filter, link->from_lane_id)));
+    element_set(table, "thread", cell_text(label_lane(filter, link->to_lane_id)));
+    set_arrow(table, link);
 }
 
 /* A batch, or a stretch of one thread's time. */
@@ -111,63 +97,67 @@ typedef struct Party {
     bool is_asleep; /* its wait's call returns only after the stretch */
 } Party;
 
-static bool is_waiter(const Party *party, const FenceLinkRow *link)
+static bool is_waiter(const Party *party, const LinkRow *link)
 {
     if (party->work_id)
-        return link->wake_work_id == party->work_id;
-    if (link->wake_thread_id != party->thread_id)
+        return link->to_event_id == party->work_id;
+    if (link->to_lane_id != party->thread_id)
         return false;
     if (party->is_asleep)
         return link->span.start_ns >= party->from_ns && fence_link_held_ns(link) > 0;
     return span_end_ns(&link->span) <= party->to_ns;
 }
 
-static bool is_signaller(const Party *party, const FenceLinkRow *link)
+static bool is_source(const Party *party, const LinkRow *link)
 {
-    return party->work_id ? link->signal_work_id == party->work_id
-                          : link->signal_thread_id == party->thread_id &&
-                                link->span.start_ns >= party->from_ns;
+    return party->work_id
+               ? link->from_event_id == party->work_id
+               : link->from_lane_id == party->thread_id && link->span.start_ns >= party->from_ns;
+}
+
+static void add_submit(Table *table, const Filter *filter, const LinkRow *link)
+{
+    element_add_other(table, filter, "submit", "state", "Submit",
+                      &(Span){link->from_lane_id, link->span.start_ns, link->span.duration_ns},
+                      link->span.lane);
+    element_set(table, "thread", cell_text(label_lane(filter, link->from_lane_id)));
+    set_arrow(table, link);
 }
 
 static void add_links(Table *table, const Filter *filter, const Party *party)
 {
     Selection selection =
-        selection_of_lane(STREAM_FENCE_LINKS, &party->process_id, party->from_ns, party->to_ns);
+        selection_of_lane(STREAM_LINKS, &party->process_id, party->from_ns, party->to_ns);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    int wait_count = 0, signal_count = 0;
-    const FenceLinkRow *link;
+    int submit_count = 0, wait_count = 0, signal_count = 0;
+    const LinkRow *link;
     for (int left = SEARCHED_ROW_LIMIT; left > 0 && (link = scan_next(scan)); left--) {
-        if (is_waiter(party, link) && wait_count++ < TIE_LIMIT) {
+        if (link->kind == LINK_SUBMIT) {
+            if (is_source(party, link) && submit_count++ < TIE_LIMIT) {
+                add_submit(table, filter, link);
+                add_work_by_id(table, filter, "submitted", link->to_event_id);
+            }
+        } else if (is_waiter(party, link) && wait_count++ < TIE_LIMIT) {
             add_link(table, filter, "waits", link);
             add_signaller(table, filter, "peer", link);
-        } else if (is_signaller(party, link) && signal_count++ < TIE_LIMIT) {
+        } else if (is_source(party, link) && signal_count++ < TIE_LIMIT) {
             add_link(table, filter, "signals", link);
             add_waiter(table, filter, "peer", link);
         }
     }
 }
 
-static void add_submit(Table *table, const Filter *filter, const GpuWorkRow *work)
-{
-    const Span *span = &work->event.span;
-    int64_t latency_ns = CLAMP(work->latency_ns, 0, span->start_ns);
-    element_add_other(table, filter, "submit", "state", "Submit",
-                      &(Span){work->submit_thread_id, span->start_ns - latency_ns, latency_ns},
-                      capture_gpu_queue(filter->capture, span->lane)->process_id);
-    element_set(table, "thread", cell_text(label_thread(filter, work->submit_thread_id)));
-    element_set(table, "value", cell_real(work->command_buffer_count));
-    set_arrow(table, filter, "from", 0, work->submit_thread_id);
-    set_arrow(table, filter, "to", span->lane, 0);
-}
-
 static void add_ties_of_work(Table *table, const Filter *filter, const GpuWorkRow *work)
 {
     const Span *span = &work->event.span;
-    add_submit(table, filter, work);
+    int64_t process_id = capture_gpu_queue(filter->capture, span->lane)->process_id;
+    LinkRow submit = gpu_submit_link(work, process_id);
+    add_submit(table, filter, &submit);
+    element_set(table, "value", cell_real(work->command_buffer_count));
     add_in_thread(table, filter, "peer", work->submit_thread_id, gpu_work_submit_ns(work));
     add_links(table, filter,
-              &(Party){capture_gpu_queue(filter->capture, span->lane)->process_id, work->event.id,
-                       .from_ns = span->start_ns, .to_ns = span_end_ns(span)});
+              &(Party){process_id, work->event.id, .from_ns = span->start_ns,
+                       .to_ns = span_end_ns(span)});
 }
 
 void element_describe_gpu_work(Table *table, const Filter *filter, const void *row)
@@ -220,33 +210,14 @@ void element_describe_gpu_job(Table *table, const Filter *filter, const void *ro
     add_in_thread(table, filter, "peer", job->thread_id, job->span.start_ns - latency_ns);
 }
 
-static void add_submitted(Table *table, const Filter *filter, const Party *party)
-{
-    Selection selection = {STREAM_GPU_WORK, party->from_ns,
-                           .to_ns = MIN(party->to_ns + LATENCY_LIMIT_NS, TIME_LIMIT_NS)};
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    const GpuWorkRow *work;
-    for (int left = SEARCHED_ROW_LIMIT, count = 0;
-         left > 0 && count < TIE_LIMIT && (work = scan_next(scan)); left--) {
-        int64_t submit_ns = gpu_work_submit_ns(work);
-        if (work->submit_thread_id != party->thread_id || submit_ns < party->from_ns ||
-            submit_ns > party->to_ns)
-            continue;
-        add_submit(table, filter, work);
-        add_on_queue(table, filter, "submitted", STREAM_GPU_WORK, &work->event);
-        count++;
-    }
-}
-
 void element_add_gpu_ties(Table *table, const Filter *filter, const Span *span, bool is_asleep)
 {
     if (capture_row_count(filter->capture, STREAM_GPU_WORK) == 0)
         return;
-    Party party = {.process_id = capture_thread(filter->capture, span->lane)->process_id,
+    Party party = {.process_id = capture_lane(filter->capture, span->lane).process_id,
                    .thread_id = span->lane,
                    .from_ns = span->start_ns,
                    .to_ns = span_end_ns(span),
                    .is_asleep = is_asleep};
-    add_submitted(table, filter, &party);
     add_links(table, filter, &party);
 }

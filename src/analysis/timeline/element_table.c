@@ -38,8 +38,8 @@ static const Column columns[] = {
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
     {"waker_thread_id", "Readying thread id", COLUMN_ID, COLUMN_LINK},
     {"signalled_by", "Signalled by", COLUMN_TEXT, COLUMN_EXTRA},
-    {"from", "From the lane", COLUMN_TEXT, COLUMN_LINK},
-    {"to", "To the lane", COLUMN_TEXT, COLUMN_LINK},
+    {"from", "From the lane", COLUMN_ID, COLUMN_LINK},
+    {"to", "To the lane", COLUMN_ID, COLUMN_LINK},
 };
 
 Table *element_table_new(void)
@@ -78,11 +78,11 @@ static void add_thread_row(Table *table, const Filter *filter, const char *role,
 {
     const ThreadRow *thread = capture_thread(filter->capture, span->lane);
     add_row(table, filter, role, kind, name, span);
-    element_set(table, "thread", cell_text(label_thread(filter, span->lane)));
+    element_set(table, "thread", cell_text(label_lane(filter, span->lane)));
     element_set(table, "tid", cell_id(thread->tid));
     element_set(table, "priority", cell_integer(thread->priority));
     element_set(table, "affinity", cell_if(*thread->affinity, cell_text(thread->affinity)));
-    set_process(table, filter, thread->process_id);
+    set_process(table, filter, capture_lane(filter->capture, span->lane).process_id);
 }
 
 void element_add_plain(Table *table, const Filter *filter, const char *kind, const char *name,

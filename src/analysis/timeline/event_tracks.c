@@ -44,9 +44,7 @@ static bool add_marker(const Summary *summary, const void *longest, void *contex
 
 static void collect_events(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_EVENTS);
-    track_scan(track, &selection, add_event);
-    track_join_alike(track);
+    track_collect(track, STREAM_EVENTS, add_event);
 }
 
 static void collect_markers(Track *track)
@@ -67,6 +65,14 @@ static void collect_core_events(Track *track)
     track_collect_on_cores(track, STREAM_EVENTS, add_event);
 }
 
-const TrackKind events_track = {collect_events, describe_site, NULL};
+/* For the lanes other than threads. The view "lanes" has the threads' depths by itself. */
+static void survey_events(Table *table, const Filter *filter)
+{
+    g_autoptr(GArray) others = g_array_copy(filter->lane_ids);
+    g_array_remove_range(others, 0, filter->thread_ids->len);
+    lanes_add_bands(table, filter, &events_track, STREAM_EVENTS, others);
+}
+
+const TrackKind events_track = {collect_events, describe_site, survey_events};
 const TrackKind markers_track = {collect_markers, describe_site, NULL};
 const TrackKind core_events_track = {collect_core_events, describe_site, NULL};

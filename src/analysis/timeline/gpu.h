@@ -13,7 +13,8 @@
  * "waits", "signals" a link that ends, or starts, at the element; its "peer" is the other end
  * "signaller", "waiter" the ends of a link
  *
- * A peer, if there is one, comes right after its row. A row that is an arrow has `from` and `to`.
+ * A peer, if there is one, comes right after its row. A row that is an arrow has the lane ids
+ * `from` and `to`.
  */
 void element_describe_gpu_work(Table *table, const Filter *filter, const void *row);
 void element_describe_gpu_event(Table *table, const Filter *filter, const void *row);

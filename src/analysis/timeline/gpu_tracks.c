@@ -46,26 +46,19 @@ static bool add_frame(const Summary *summary, const void *longest, void *context
                    site_color(capture_site(track->filter->capture, frame->site_id)));
 }
 
-static void collect(Track *track, StreamKind kind, SummaryVisitor *add)
-{
-    Selection selection = track_selection(track, kind);
-    track_scan(track, &selection, add);
-    track_join_alike(track);
-}
-
 static void collect_work(Track *track)
 {
-    collect(track, STREAM_GPU_WORK, add_work);
+    track_collect(track, STREAM_GPU_WORK, add_work);
 }
 
 static void collect_events(Track *track)
 {
-    collect(track, STREAM_GPU_EVENTS, add_event);
+    track_collect(track, STREAM_GPU_EVENTS, add_event);
 }
 
 static void collect_frames(Track *track)
 {
-    collect(track, STREAM_GPU_FRAMES, add_frame);
+    track_collect(track, STREAM_GPU_FRAMES, add_frame);
 }
 
 static void describe(const Track *track, const Strip *strip, const Box *box, GString *name)
@@ -73,62 +66,16 @@ static void describe(const Track *track, const Strip *strip, const Box *box, GSt
     events_track.describe(track, strip, box, name);
 }
 
-typedef struct Survey {
-    const GArray *lanes;
-    StreamKind kind;
-    int64_t *row_counts;
-} Survey;
-
-static bool note_rows(const Summary *summary, const void *longest, void *context)
+static void survey_work(Table *table, const Filter *filter)
 {
-    const Survey *survey = context;
-    int64_t row = survey->kind == STREAM_GPU_EVENTS ? ((const GpuEventRow *)longest)->row
-                                                    : ((const EventRow *)longest)->depth;
-    int64_t *count = &survey->row_counts[id_set_find(survey->lanes, summary->span.lane)];
-    *count = MAX(*count, CLAMP(row, 0, TRACK_ROW_LIMIT) + 1);
-    return true;
-}
-
-/* Returns, for g_free, how many rows each of the lanes needs. */
-static int64_t *count_rows(const Filter *filter, StreamKind kind, const GArray *lanes)
-{
-    Survey survey = {lanes, kind, g_new0(int64_t, lanes->len)};
-    Selection selection = gpu_selection(filter, kind, lanes);
-    scan_summaries(filter->capture, &selection, filter_length_ns(filter) + 1, note_rows, &survey);
-    return survey.row_counts;
-}
-
-/* It adds all the bands of a queue, so that they are in order. */
-static void survey_queues(Table *table, const Filter *filter)
-{
-    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
-    g_autofree int64_t *work_rows = count_rows(filter, STREAM_GPU_WORK, lanes);
-    g_autofree int64_t *event_rows = count_rows(filter, STREAM_GPU_EVENTS, lanes);
-    for (guint i = 0; i < lanes->len; i++) {
-        int64_t id = id_set_at(lanes, i);
-        const struct {
-            const TrackKind *kind;
-            int64_t row_count;
-        } bands[] = {{&gpu_work_track, work_rows[i]},
-                     {&gpu_events_track, event_rows[i]},
-                     {&gpu_arrows_track, work_rows[i] > 0}};
-        for (size_t band = 0; band < G_N_ELEMENTS(bands); band++) {
-            if (bands[band].row_count > 0)
-                lanes_add_band(table, &(Band){"queue", id, gpu_queue_label(filter, id),
-                                              capture_gpu_queue(filter->capture, id)->process_id,
-                                              bands[band].kind, bands[band].row_count});
-        }
-    }
+    g_autoptr(GArray) queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    lanes_add_bands(table, filter, &gpu_work_track, STREAM_GPU_WORK, queues);
+    lanes_add_bands(table, filter, &gpu_events_track, STREAM_GPU_EVENTS, queues);
 }
 
 static void survey_frames(Table *table, const Filter *filter)
 {
-    g_autofree int64_t *rows = count_rows(filter, STREAM_GPU_FRAMES, filter->thread_ids);
-    for (guint i = 0; i < filter->thread_ids->len; i++) {
-        if (rows[i] > 0)
-            lanes_add_band(table, &(Band){"thread", id_set_at(filter->thread_ids, i),
-                                          .track = &gpu_frames_track, .row_count = 1});
-    }
+    lanes_add_bands(table, filter, &gpu_frames_track, STREAM_GPU_FRAMES, filter->thread_ids);
 }
 
 static bool note_process(G_GNUC_UNUSED const Summary *summary, const void *longest, void *ids)
@@ -181,9 +128,7 @@ static void collect_jobs(Track *track)
         selection.lane_count = 1;
         scan_summaries(capture, &selection, track->resolution_ns, add_job, &(Engine){track, users});
     }
-    g_autoptr(GPtrArray) strips = track_strips(track);
-    for (guint i = 0; i < strips->len; i++)
-        strip_settle(strips->pdata[i]);
+    track_settle(track);
 }
 
 static void describe_job(const Track *track, G_GNUC_UNUSED const Strip *strip, const Box *box,
@@ -204,11 +149,12 @@ static void survey_engines(Table *table, const Filter *filter)
         g_autoptr(GArray) users = users_of(filter->capture, id);
         if (users->len > 0)
             lanes_add_band(table, &(Band){"engine", id, gpu_engine_label(filter, id), 0,
-                                          &gpu_jobs_track, engine->is_polled ? users->len : 1});
+                                          &gpu_jobs_track, engine->is_polled ? users->len : 1,
+                                          lane_id_of(STREAM_GPU_ENGINES, id)});
     }
 }
 
-const TrackKind gpu_work_track = {collect_work, describe, survey_queues};
+const TrackKind gpu_work_track = {collect_work, describe, survey_work};
 const TrackKind gpu_events_track = {collect_events, describe, NULL};
 const TrackKind gpu_frames_track = {collect_frames, describe, survey_frames};
 const TrackKind gpu_jobs_track = {collect_jobs, describe_job, survey_engines};

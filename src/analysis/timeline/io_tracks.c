@@ -32,16 +32,12 @@ static bool add_request(const Summary *summary, const void *longest, void *track
 
 static void collect_calls(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_FILE_IO);
-    track_scan(track, &selection, add_call);
-    track_join_alike(track);
+    track_collect(track, STREAM_FILE_IO, add_call);
 }
 
 static void collect_requests(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_RING_REQUESTS);
-    track_scan(track, &selection, add_request);
-    track_join_alike(track);
+    track_collect(track, STREAM_RING_REQUESTS, add_request);
 }
 
 static void describe(const Track *track, const Strip *strip, const Box *box, GString *name)
@@ -77,13 +73,14 @@ static void survey_calls(Table *lanes, const Filter *filter)
 
 static void survey_rings(Table *lanes, const Filter *filter)
 {
-    g_autoptr(GArray) rings = file_io_visible_rings(filter);
+    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
     for (guint i = 0; i < rings->len; i++) {
         const RingRow *ring = capture_get(filter->capture, STREAM_RINGS, id_set_at(rings, i));
         double deepest = gauge_peak(filter, ring->depth_counter_id).value;
         lanes_add_band(lanes, &(Band){"ring", ring->id, file_io_ring_label(filter, ring->id),
                                       ring->process_id, &ring_requests_track,
-                                      deepest > 1 ? MIN(deepest, RING_ROW_LIMIT) : 1});
+                                      deepest > 1 ? MIN(deepest, RING_ROW_LIMIT) : 1,
+                                      lane_id_of(STREAM_RINGS, ring->id)});
         lanes_add_gauge(lanes, filter, ring->depth_counter_id, ring->process_id);
     }
 }

@@ -26,9 +26,7 @@ static bool add_state(const Summary *summary, const void *longest, void *context
 
 static void collect_states(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_THREAD_STATES);
-    track_scan(track, &selection, add_state);
-    track_join_alike(track);
+    track_collect(track, STREAM_THREAD_STATES, add_state);
 }
 
 static void describe_state(const Track *track, const Strip *strip, const Box *box, GString *name)
@@ -63,9 +61,7 @@ static bool add_run(const Summary *summary, const void *longest, void *context)
 
 static void collect_runs(Track *track)
 {
-    Selection selection = track_selection(track, STREAM_CORE_RUNS);
-    track_scan(track, &selection, add_run);
-    track_join_alike(track);
+    track_collect(track, STREAM_CORE_RUNS, add_run);
 }
 
 static void describe_run(const Track *track, const Strip *strip, const Box *box, GString *name)

@@ -65,11 +65,7 @@ Strip *track_strip(Track *track, int64_t lane, int64_t row)
 
 Selection track_selection(const Track *track, StreamKind kind)
 {
-    return (Selection){.kind = kind,
-                       .from_ns = track->filter->from_ns,
-                       .to_ns = track->filter->to_ns,
-                       .lanes = &g_array_index(track->lanes, int64_t, 0),
-                       .lane_count = track->lanes->len};
+    return filter_lane_selection(track->filter, kind, track->lanes);
 }
 
 GPtrArray *track_strips(const Track *track)
@@ -114,6 +110,13 @@ void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
     track->resolution_ns = affordable_resolution_ns(track, selection);
     scan_summaries(track->filter->capture, selection, track->resolution_ns, visit, track);
     track_settle(track);
+}
+
+void track_collect(Track *track, StreamKind kind, SummaryVisitor *visit)
+{
+    Selection selection = track_selection(track, kind);
+    track_scan(track, &selection, visit);
+    track_join_alike(track);
 }
 
 void track_settle(Track *track)

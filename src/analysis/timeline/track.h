@@ -38,9 +38,15 @@ typedef struct Band {
     int64_t process_id;    /* likewise; it goes under that process, or for 0 after all of them */
     const TrackKind *track;
     int64_t row_count;
+    int64_t lane_id; /* for a kind of its own, if events or links can lie on it */
 } Band;
 
 void lanes_add_band(Table *lanes, const Band *band);
+
+/* Adds a band of `track` to each of those lanes that has rows of the stream, and returns the most
+ * rows of any. The id set holds lanes as the stream's rows do. */
+int64_t lanes_add_bands(Table *table, const Filter *filter, const TrackKind *track, StreamKind kind,
+                        const GArray *lanes);
 
 Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns);
 void track_free(Track *track);
@@ -55,6 +61,9 @@ Selection track_selection(const Track *track, StreamKind kind);
 /* Gives the selection's summaries to `visit`, with the track as its context, then settles.
  * Where that saves much work, it first makes the track up to four times as coarse. */
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit);
+
+/* The usual way to fill a track: track_scan of the whole stream, and then track_join_alike. */
+void track_collect(Track *track, StreamKind kind, SummaryVisitor *visit);
 
 /* Whether track_scan would be quick. */
 bool track_can_afford(const Track *track, const Selection *selection);

@@ -20,7 +20,7 @@
     X(ring_requests_track, "ring-requests", "Requests of these io_uring rings")                    \
     X(gpu_work_track, "gpu-work", "Batches of these queue ids")                                    \
     X(gpu_events_track, "gpu-events", "GPU events of these queue ids")                             \
-    X(gpu_arrows_track, "gpu-arrows", "Submits and fences that meet these queue ids")              \
+    X(links_track, "links", "Links of these process ids; a row is a kind of link")                 \
     X(gpu_frames_track, "gpu-frames", "Frames between the presents of these thread ids")           \
     X(gpu_jobs_track, "gpu-jobs", "Work on these GPU engine ids")                                  \
     X(losses_track, "losses", "Losses of these thread ids; 0 for those of no thread")              \

@@ -1,5 +1,7 @@
 #include "record/gpu/fences.h"
 
+#include "store/streams/rows_lanes.h"
+
 /* A timeline remembers between half this many signals and all of them. */
 #define SIGNAL_LIMIT 4096
 #define WAKE_LIMIT 1024
@@ -14,7 +16,7 @@ typedef struct Sync {
 
 /* A link, of which the batch that holds it is one end. */
 typedef struct Link {
-    FenceLinkRow row; /* owns its name */
+    LinkRow row; /* owns its name */
     Signal signal;
     int64_t began_ns;
     int64_t woke_ns;
@@ -121,7 +123,8 @@ static Signal *timeline_signal(const Sync *sync, uint64_t value)
 static Link link_to(const Object *object, uint64_t value)
 {
     bool is_timeline = object->kind == GPU_OBJECT_SEMAPHORE && object->sync->signals;
-    return (Link){.row = {.fence_kind = object->kind == GPU_OBJECT_QUEUE   ? FENCE_QUEUE_IDLE
+    return (Link){.row = {.kind = LINK_FENCE,
+                          .fence_kind = object->kind == GPU_OBJECT_QUEUE   ? FENCE_QUEUE_IDLE
                                         : object->kind == GPU_OBJECT_FENCE ? FENCE_VK_FENCE
                                         : is_timeline ? FENCE_TIMELINE_SEMAPHORE
                                                       : FENCE_BINARY_SEMAPHORE,
@@ -233,17 +236,14 @@ static void store_link(GpuTitle *title, const Link *link, const Signal *signal)
     if (!time_ns)
         return;
     Writer *writer = title->builder->writer;
-    FenceLinkRow row = link->row;
+    LinkRow row = link->row;
     row.span = (Span){title->process->row.id, time_ns, link->woke_ns - time_ns};
-    row.id = writer_new_id(writer, STREAM_FENCE_LINKS);
-    row.kind = row.wake_thread_id ? FENCE_LINK_QUEUE_THREAD
-               : signal->work     ? FENCE_LINK_QUEUE_QUEUE
-                                  : FENCE_LINK_THREAD_QUEUE;
-    row.signal_work_id = signal->work ? signal->work->row.event.id : 0;
-    row.signal_queue_id = signal->work ? signal->work->row.event.span.lane : 0;
-    row.signal_thread_id = signal->thread_id;
+    row.id = writer_new_id(writer, STREAM_LINKS);
+    const EventRow *batch = signal->work ? &signal->work->row.event : NULL;
+    row.from_event_id = batch ? batch->id : 0;
+    row.from_lane_id = batch ? lane_id_of(STREAM_GPU_QUEUES, batch->span.lane) : signal->thread_id;
     row.wait_ns = link->began_ns > 0 ? MAX(link->woke_ns - link->began_ns, 0) : 0;
-    writer_add(writer, STREAM_FENCE_LINKS, &row);
+    writer_add(writer, STREAM_LINKS, &row);
 }
 
 void fences_store_links(GpuTitle *title, Work *work)
@@ -252,8 +252,8 @@ void fences_store_links(GpuTitle *title, Work *work)
     Link *link;
     for (guint index = 0; work->state == WORK_STORED && (link = link_at(work->waits, index));
          index++) {
-        link->row.wake_work_id = event->id;
-        link->row.wake_queue_id = event->span.lane;
+        link->row.to_event_id = event->id;
+        link->row.to_lane_id = lane_id_of(STREAM_GPU_QUEUES, event->span.lane);
         link->began_ns = work->begin.time_ns;
         link->woke_ns = event->span.start_ns;
         store_link(title, link, &link->signal);
@@ -272,7 +272,7 @@ static void wake_thread(GpuTitle *title, const Message *message, Link link, Sign
         (message->head->type == GPU_WAKE && work->state == WORK_SUBMITTED))
         return;
     signal->woken_thread_id = origin->thread_id;
-    link.row.wake_thread_id = origin->thread_id;
+    link.row.to_lane_id = origin->thread_id;
     link.began_ns = ((const GpuWait *)message->body)->began_ns;
     link.woke_ns = origin->time_ns;
     if (work->state >= WORK_STORED)

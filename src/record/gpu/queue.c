@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "record/gpu/fences.h"
+#include "store/streams/rows_lanes.h"
 
 /* Without calibration a batch waits this long, as each later one places the clock more closely. */
 #define SETTLING_NS (250 * MILLISECOND_NS)
@@ -258,6 +259,8 @@ static void store_work(GpuTitle *title, Queue *queue, Work *work)
     }
     regions_leave(&queue->regions);
     writer_add(title->builder->writer, STREAM_GPU_WORK, &work->row);
+    LinkRow submit = gpu_submit_link(&work->row, title->process->row.id);
+    writer_add(title->builder->writer, STREAM_LINKS, &submit);
     work->state = WORK_STORED;
 }
 

@@ -1,6 +1,7 @@
 #include "store/read/capture.h"
 
 #include "store/read/dictionary.h"
+#include "store/read/migrate.h"
 #include "store/read/recover.h"
 
 struct Capture {
@@ -35,6 +36,7 @@ Capture *capture_open(const char *path, GError **error)
     capture->end_ns = MAX(MAX(capture->end_ns, catalog->end_ns), capture->start_ns);
     if (!catalog->finished)
         recover_unfinished(capture);
+    migrate_plan(capture);
     return g_steal_pointer(&capture);
 }
 

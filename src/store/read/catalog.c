@@ -127,7 +127,7 @@ static void arrange(Catalog *catalog)
 static void made_node_free(void *data)
 {
     MadeNode *made = data;
-    chunk_release(made->node.chunk);
+    g_bytes_unref(made->node.made);
     g_free(made);
 }
 
@@ -219,7 +219,7 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
         seen_rows += entry->row_count;
         if (node->chunk) {
             chunk_release(catalog_load(catalog, node));
-        } else if (!node->damaged && entry->row_count <= CHUNK_ROWS &&
+        } else if (!node->damaged && !node->made && entry->row_count <= CHUNK_ROWS &&
                    entry->payload_bytes <= CHUNK_TEXT_BYTES) {
             batch.nodes[batch.count++] = node;
             row_count += entry->row_count;
@@ -247,26 +247,41 @@ Chunk *catalog_load(Catalog *catalog, Node *node)
         g_queue_push_head_link(&catalog->cached, &node->recency);
     } else if (!node->chunk && !node->damaged) {
         make_room(catalog, 0);
-        keep(catalog, node, container_read(&catalog->container, node->entry));
+        keep(catalog, node,
+             node->made
+                 ? chunk_decode(catalog->container.codec, node->entry,
+                                g_bytes_get_data(node->made, NULL), g_bytes_get_size(node->made))
+                 : container_read(&catalog->container, node->entry));
     }
     return node->chunk ? g_rc_box_acquire(node->chunk) : NULL;
 }
 
-void catalog_add_rows(Catalog *catalog, StreamKind kind, const RowBuffer *rows)
+static int64_t series_at(const RowBuffer *rows, size_t index)
 {
-    ChunkCodec *codec = catalog->container.codec;
-    MadeNode *made = g_new(MadeNode, 1);
-    made->entry = (ChunkEntry){.offset = catalog->container.size_bytes,
-                               .kind = kind,
-                               .series = shared_series_of(((const Span *)rows->cells)->lane)};
-    g_autoptr(GBytes) bytes = chunk_encode(codec, &made->entry, rows);
-    made->node = node_of(&made->entry);
-    made->node.chunk =
-        chunk_decode(codec, &made->entry, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    made->node.damaged = !made->node.chunk;
-    g_ptr_array_add(catalog->made_nodes, made);
-    g_ptr_array_add(catalog->streams[kind].roots, &made->node);
+    return shared_series_of(((const Span *)row_buffer_at(rows, index))->lane);
+}
+
+void catalog_add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
+{
+    row_buffer_sort(rows, schema_of(kind));
+    for (size_t first = 0, end = 0; first < rows->count; first = end) {
+        while (end < rows->count && series_at(rows, end) == series_at(rows, first))
+            end++;
+        RowBuffer part = *rows;
+        part.cells = row_buffer_at(rows, first);
+        part.count = end - first;
+        MadeNode *made = g_new(MadeNode, 1);
+        made->entry = (ChunkEntry){.offset = catalog->container.size_bytes,
+                                   .kind = kind,
+                                   .series = series_at(rows, first)};
+        GBytes *bytes = chunk_encode(catalog->container.codec, &made->entry, &part);
+        made->node = node_of(&made->entry);
+        made->node.made = bytes;
+        g_ptr_array_add(catalog->made_nodes, made);
+        g_ptr_array_add(catalog->streams[kind].roots, &made->node);
+    }
     catalog->streams[kind].row_count += rows->count;
+    row_buffer_empty(rows);
 }
 
 /* The position of the first selected lane that is not below `lane`. */

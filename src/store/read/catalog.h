@@ -16,6 +16,7 @@ struct Node {
     int64_t end_ns;
     int64_t first_id;
     int64_t last_id;
+    GBytes *made; /* the encoded chunk, if it is not in the file */
     Chunk *chunk;
     GList recency;
     bool damaged;
@@ -32,7 +33,8 @@ typedef struct Catalog {
     Container container;
     Node *nodes;
     CatalogStream streams[STREAM_KIND_COUNT];
-    bool finished; /* the recorder closed the file */
+    bool lacks_links; /* see migrate.h */
+    bool finished;    /* the recorder closed the file */
     int64_t start_ns;
     int64_t end_ns;
     int64_t damaged_count;
@@ -51,8 +53,8 @@ Chunk *catalog_load(Catalog *catalog, Node *node);
  * it has seen to. */
 size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count);
 
-/* Adds sorted rows that are not in the file, of lanes that share a series. */
-void catalog_add_rows(Catalog *catalog, StreamKind kind, const RowBuffer *rows);
+/* Adds up to CHUNK_ROWS timed rows that are not in the file, and empties the buffer. */
+void catalog_add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows);
 
 /* Whether the node's subtree can hold a selected row. */
 bool node_meets(const Node *node, const Selection *selection);

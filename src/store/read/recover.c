@@ -48,21 +48,13 @@ static bool was_finished(Capture *capture, StreamKind kind, const Span *row)
     return false;
 }
 
-static void add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
-{
-    row_buffer_sort(rows, schema_of(kind));
-    if (rows->count > 0)
-        catalog_add_rows(catalog, kind, rows);
-    row_buffer_empty(rows);
-}
-
 static void add_restored_rows(Capture *capture, StreamKind kind, RowBuffer *rows)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     for (size_t i = 0; stream_nests(kind) && i < rows->count; i++)
         g_ptr_array_add(events, row_buffer_at(rows, i));
     cut_spans_measure(capture, kind, events);
-    add_rows(capture_catalog(capture), kind, rows);
+    catalog_add_rows(capture_catalog(capture), kind, rows);
 }
 
 static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_until_ns)
@@ -71,14 +63,12 @@ static void recover_stream(Capture *capture, StreamKind kind, int64_t whole_unti
     const Schema *schema = schema_of(kind);
     g_autoptr(GTree) latest = latest_unfinished(catalog, kind);
     g_auto(RowBuffer) rows = {.width = schema->width};
-    int64_t series = 0;
     for (GTreeNode *node = g_tree_node_first(latest); node; node = g_tree_node_next(node)) {
         const Span *row = g_tree_node_key(node);
         if (row->start_ns > whole_until_ns || was_finished(capture, kind, row))
             continue;
-        if (shared_series_of(row->lane) != series || rows.count == CHUNK_ROWS)
+        if (rows.count == CHUNK_ROWS)
             add_restored_rows(capture, kind, &rows);
-        series = shared_series_of(row->lane);
         Span *span = row_buffer_add(&rows, schema->codings, row);
         span->duration_ns = whole_until_ns - span->start_ns;
     }
@@ -91,15 +81,13 @@ static void recover_blocks(Capture *capture, int64_t whole_until_ns)
     const Schema *schema = schema_of(STREAM_ALLOCATIONS);
     g_autoptr(GArray) blocks = recover_allocations(capture, whole_until_ns);
     g_auto(RowBuffer) rows = {.width = schema->width};
-    int64_t series = 0;
     for (guint i = 0; i < blocks->len; i++) {
         const AllocationRow *row = &g_array_index(blocks, AllocationRow, i);
-        if (shared_series_of(row->span.lane) != series || rows.count == CHUNK_ROWS)
-            add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
-        series = shared_series_of(row->span.lane);
+        if (rows.count == CHUNK_ROWS)
+            catalog_add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
         row_buffer_add(&rows, schema->codings, row);
     }
-    add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
+    catalog_add_rows(capture_catalog(capture), STREAM_ALLOCATIONS, &rows);
 }
 
 /* See writer_checkpoint_until. Without any "end" there is nothing to go by but the rows. */
@@ -131,7 +119,7 @@ static void add_missing_end(Capture *capture, int64_t from_ns)
     g_auto(RowBuffer) rows = {.width = schema->width};
     row_buffer_add(&rows, schema->codings,
                    &(LossRow){{0, from_ns, capture_end_ns(capture) - from_ns}, 1, "cut file"});
-    add_rows(capture_catalog(capture), STREAM_LOSSES, &rows);
+    catalog_add_rows(capture_catalog(capture), STREAM_LOSSES, &rows);
 }
 
 void recover_unfinished(Capture *capture)

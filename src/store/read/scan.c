@@ -1,5 +1,7 @@
 /* Merges the sorted runs of overlapping chunks, which are read only when the scan reaches them. */
 #include "store/read/catalog.h"
+#include "store/read/migrate.h"
+#include "store/streams/rows_lanes.h"
 
 /* The rows of one lane in one chunk. */
 typedef struct Run {
@@ -36,6 +38,8 @@ static int compare_latest_first(const void *first, const void *second)
 
 Scan *scan_new(Capture *capture, const Selection *selection)
 {
+    if (selection->kind == STREAM_LINKS)
+        migrate_links(capture);
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){.catalog = capture_catalog(capture),
                    .schema = schema_of(selection->kind),

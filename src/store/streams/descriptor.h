@@ -65,6 +65,7 @@ typedef struct Schema {
     FieldInfo *fields; /* one for each column, those of the Span or the EventRow included */
     size_t width;      /* in columns */
     bool timed;
+    bool is_retired; /* only old captures have it, and only a migration reads it */
 
     /* Options of a dictionary. */
     bool by_epoch;   /* ids only rise, and a new epoch defines what it needs anew */

@@ -69,6 +69,16 @@ DICTIONARY_STREAM(PROCESSES, 2, "processes", ProcessRow, PROCESS_FIELDS)
     X(TEXT, affinity, "The cores that it may use: 0-3,6; empty if unknown")
 DICTIONARY_STREAM(THREADS, 3, "threads", ThreadRow, THREAD_FIELDS)
 
+/* A lane of a kind that has no dictionary of its own. `.lanes = STREAM_LANES` and ID_OF(LANES)
+ * stand for a lane id, of whichever dictionary: see rows_lanes.h. */
+#define LANE_FIELDS(X) \
+    X(DELTA(ID("lane")), id, "For a thread, the same as its thread_id") \
+    X(TEXT, kind, "'thread', 'queue', 'ring', 'engine', 'drive'...") \
+    X(TEXT, name, "") \
+    X(ID_OF(PROCESSES), process_id, "NULL for a lane of the whole machine") \
+    X(ID_OF(THREADS), thread_id, "NULL unless it belongs to one thread")
+DICTIONARY_STREAM(LANES, 51, "lanes", LaneRow, LANE_FIELDS)
+
 typedef enum ModuleKind {
     MODULE_ELF,
     MODULE_KERNEL,
@@ -167,7 +177,7 @@ DICTIONARY_STREAM(SITES, 12, "sites", SiteRow, SITE_FIELDS, .by_epoch = true)
     X(FLAG, truncated, "1 if its end was not seen", .clip = CLIP_SETS) \
     X(DELTA(INTEGER), first_argument, "") \
     X(BLOB, more_arguments, "")
-TIMED_STREAM(EVENTS, 13, "events", EventRow, EVENT_FIELDS, .lanes = STREAM_THREADS, .nests = true,
+TIMED_STREAM(EVENTS, 13, "events", EventRow, EVENT_FIELDS, .lanes = STREAM_LANES, .nests = true,
     .track = "depth", .things = "events", .cure = "a title reports them with PIXScopedEvent, when built with USE_PIX")
 #define WHOLE_EVENT_FIELDS(X) SPAN_FIELDS(X) EVENT_FIELDS(X)
 _Static_assert(sizeof(EventRow) == 11 * 8, "stored totals and nested rows hold an EventRow");

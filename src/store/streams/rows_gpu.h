@@ -62,12 +62,6 @@ NESTED_STREAM(GPU_EVENTS, 32, "gpu_events", GpuEventRow, GPU_EVENT_FIELDS,
 ANOTHER_TIMED_STREAM(GPU_FRAMES, 33, "gpu_frames", EventRow, EVENT_FIELDS, .lanes = STREAM_THREADS,
     .nests = true)
 
-typedef enum FenceLinkKind {
-    FENCE_LINK_QUEUE_QUEUE,
-    FENCE_LINK_QUEUE_THREAD,
-    FENCE_LINK_THREAD_QUEUE
-} FenceLinkKind;
-
 typedef enum FenceKind {
     FENCE_VK_FENCE,
     FENCE_BINARY_SEMAPHORE,
@@ -75,25 +69,23 @@ typedef enum FenceKind {
     FENCE_QUEUE_IDLE /* the handle is the queue's */
 } FenceKind;
 
-/* From a signal to the end of a wait that it satisfied. Each end is a batch on a queue, or else a
- * thread. The waiter was held up only if `wait_ns` exceeds the duration. */
+/* How release 0.1 stored the links of fences. store/read/migrate.h reads them as LinkRows. */
 #define FENCE_LINK_FIELDS(X) \
     X(DELTA(ID("link")), id, "") \
     X(ENUM("queue-queue", "queue-thread", "thread-queue"), kind, "") \
     X(ENUM("fence", "semaphore", "timeline", "idle"), fence_kind, "") \
-    X(DELTA(ADDRESS), handle, "The Vulkan handle") \
-    X(DELTA(INTEGER), value, "Waited for, on a timeline semaphore") \
-    X(DELTA(ID_OF(GPU_WORK)), signal_work_id, "NULL for a thread") \
-    X(ID_OF(GPU_QUEUES), signal_queue_id, "NULL for a thread") \
-    X(ID_OF(THREADS), signal_thread_id, "NULL for a queue") \
-    X(DELTA(ID_OF(GPU_WORK)), wake_work_id, "NULL for a thread") \
-    X(ID_OF(GPU_QUEUES), wake_queue_id, "NULL for a thread") \
-    X(ID_OF(THREADS), wake_thread_id, "NULL for a queue") \
-    X(DURATION, wait_ns, "From the waiting call or the submit; 0 for a poll", .clip = CLIP_UNTIL_END) \
+    X(DELTA(ADDRESS), handle, "") \
+    X(DELTA(INTEGER), value, "") \
+    X(DELTA(ID_OF(GPU_WORK)), signal_work_id, "") \
+    X(ID_OF(GPU_QUEUES), signal_queue_id, "") \
+    X(ID_OF(THREADS), signal_thread_id, "") \
+    X(DELTA(ID_OF(GPU_WORK)), wake_work_id, "") \
+    X(ID_OF(GPU_QUEUES), wake_queue_id, "") \
+    X(ID_OF(THREADS), wake_thread_id, "") \
+    X(DURATION, wait_ns, "") \
     X(OPTIONAL(TEXT), name, "")
 TIMED_STREAM(FENCE_LINKS, 34, "fence_links", FenceLinkRow, FENCE_LINK_FIELDS,
-    .lanes = STREAM_PROCESSES, .things = "waits on fences",
-    .cure = "record a Vulkan title with --gpu")
+    .lanes = STREAM_PROCESSES, .is_retired = true)
 
 /* A VkMemoryHeap of one device. Its id is the lane of its memory. */
 #define GPU_HEAP_FIELDS(X) \

@@ -9,6 +9,7 @@
 /* Every header that declares streams. */
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
+#include "store/streams/rows_lanes.h"
 #include "store/streams/rows_memory.h"
 #include "store/streams/rows_trace.h"
 

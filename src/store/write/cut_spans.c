@@ -3,6 +3,7 @@
 
 #include "store/read/catalog.h"
 #include "store/streams/rows_gpu.h"
+#include "store/streams/rows_lanes.h"
 #include "store/write/event_lane.h"
 
 typedef struct Stretch {
@@ -65,7 +66,7 @@ static void measure_stretch(Capture *capture, StreamKind kind, Span span, EventR
         if (is_depth(rows[i]->depth) && overlap_ns(&rows[i]->span, &span))
             stretch->busy_ns[rows[i]->depth] = span.duration_ns;
     }
-    bool is_on_thread = schema_of(kind)->lanes == STREAM_THREADS;
+    bool is_on_thread = lane_dictionary(stream_lane_id(kind, span.lane)) == STREAM_THREADS;
     int64_t stall_ns = is_on_thread ? off_core_ns(capture, &span) : 0;
     for (size_t i = 0; i < count; i++) {
         if (!overlap_ns(&rows[i]->span, &span))

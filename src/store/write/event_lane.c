@@ -43,9 +43,9 @@ static EventLane *join_lane(Writer *writer, StreamKind kind, int64_t thread_id)
     return lane;
 }
 
-EventLane *event_lane_new(Writer *writer, int64_t thread_id)
+EventLane *event_lane_new(Writer *writer, int64_t lane_id)
 {
-    return join_lane(writer, STREAM_EVENTS, thread_id);
+    return join_lane(writer, STREAM_EVENTS, lane_id);
 }
 
 EventLane *event_lane_new_for_calls(Writer *writer, int64_t thread_id)

@@ -1,4 +1,4 @@
-/* Turns one thread's begins and ends into nested rows of STREAM_EVENTS or STREAM_CALLS. */
+/* Turns one lane's begins and ends into nested rows of STREAM_EVENTS or STREAM_CALLS. */
 #pragma once
 
 #include "store/write/writer.h"
@@ -7,8 +7,8 @@
 
 typedef struct EventLane EventLane;
 
-/* Finish it before the writer is closed. All who ask for one thread's lane share it. */
-EventLane *event_lane_new(Writer *writer, int64_t thread_id);
+/* Finish it before the writer is closed. All who ask for one lane id share it. */
+EventLane *event_lane_new(Writer *writer, int64_t lane_id);
 
 /* A call is begun with its function for the site, and no arguments. */
 EventLane *event_lane_new_for_calls(Writer *writer, int64_t thread_id);

@@ -122,6 +122,8 @@ bool capture_trim(Capture *capture, int64_t from_ns, int64_t to_ns, int fd, GErr
 {
     g_autoptr(Writer) writer = writer_new(fd);
     for (StreamKind kind = 0; (kind = stream_next(kind));) {
+        if (schema_of(kind)->is_retired)
+            continue;
         if (kind == STREAM_COUNTERS)
             carry_counters(capture, from_ns, writer);
         if (schema_of(kind)->timed)

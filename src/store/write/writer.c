@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "store/streams/rows_lanes.h"
 
 /* At a checkpoint, a lane with fewer rows than this shares a chunk. */
 #define OWN_CHUNK_ROWS 2048
@@ -231,6 +232,14 @@ void writer_add(Writer *writer, StreamKind kind, const void *row)
     Span *span = row_buffer_add(&series->rows, schema->codings, row);
     span->start_ns = CLAMP(span->start_ns, 0, TIME_LIMIT_NS);
     span->duration_ns = CLAMP(span->duration_ns, 0, TIME_LIMIT_NS - span->start_ns);
+}
+
+int64_t writer_add_lane(Writer *writer, const char *kind, const char *name, int64_t process_id,
+                        int64_t thread_id)
+{
+    LaneRow lane = {writer_new_id(writer, STREAM_LANES), kind, name, process_id, thread_id};
+    writer_add(writer, STREAM_LANES, &lane);
+    return lane_id_of(STREAM_LANES, lane.id);
 }
 
 void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row)

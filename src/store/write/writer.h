@@ -43,6 +43,10 @@ int64_t writer_new_id(Writer *writer, StreamKind kind);
  * Rows may come in any order. Events go through store/write/event_lane.h instead. */
 void writer_add(Writer *writer, StreamKind kind, const void *row);
 
+/* Adds a lane of a kind that has no dictionary of its own, and returns its lane id. */
+int64_t writer_add_lane(Writer *writer, const char *kind, const char *name, int64_t process_id,
+                        int64_t thread_id);
+
 /* Notes, once, a span that has begun. If the file is never closed and the whole row never comes,
  * readers show this one, truncated, up to where the data is whole. */
 void writer_add_unfinished(Writer *writer, StreamKind kind, const void *row);

@@ -255,6 +255,7 @@ export interface ViewColumns {
     process: string;
     track: string;
     rows: number;
+    lane_id: number;
   };
   'memory': {
     allocator: string;

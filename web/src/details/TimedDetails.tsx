@@ -31,7 +31,7 @@ function placeFacts({ start, thread, tid }: ElementRow) {
     Start: formatTime(start),
     Thread: thread !== null && (
       <>
-        {thread} <span class="muted">tid {tid}</span>
+        {thread} {tid !== null && <span class="muted">tid {tid}</span>}
       </>
     ),
   };

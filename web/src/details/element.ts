@@ -49,9 +49,9 @@ export interface ElementRow extends TimedSelection {
   woken_by: string | null;
   waker_thread_id: number | null;
   signalled_by: string | null;
-  /** For an arrow: the keys of the lanes at its ends. */
-  from: string | null;
-  to: string | null;
+  /** For an arrow: the ids of the lanes at its ends. */
+  from: number | null;
+  to: number | null;
 }
 
 export function useElement(): Loadable<TableData<ElementRow>> {

@@ -5,9 +5,9 @@ export interface TimeRange {
   to: number;
 }
 
-/** For each kind: the kind of lane that it lies in, and whether it has an id. */
+/** For each kind: the kind of lane that it lies in ("any" by its lane id), and whether it has an id. */
 export const TIMED_KINDS = {
-  event: { lane: 'thread', hasId: true },
+  event: { lane: 'any', hasId: true },
   call: { lane: 'thread', hasId: true },
   marker: { lane: 'thread', hasId: false },
   counter: { lane: 'counter', hasId: false },

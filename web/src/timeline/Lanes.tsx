@@ -72,7 +72,7 @@ function useFollowSelection(window: LaneWindow, scroller: RefObject<HTMLElement>
     if (!isTimed(selection) || window.height === 0) return;
     if (followed.inTime !== selection) bringIntoView(rangeOf((followed.inTime = selection)));
     if (followed.inLanes === selection) return;
-    const key = selectionLaneKey(selection);
+    const key = selectionLaneKey(selection, window.layout);
     const lane = window.layout.byKey.get(key);
     if (!lane) return setFlag(key, 'hidden', false);
     followed.inLanes = selection;
@@ -100,7 +100,8 @@ function useFollowMode(
     const { layout, height } = window;
     const otherKey =
       mode === 'cores' ? laneKey('core', element.cpu) : laneKey('thread', element.lane);
-    const lane = layout.byKey.get(selectionLaneKey(selection)) ?? layout.byKey.get(otherKey);
+    const lane =
+      layout.byKey.get(selectionLaneKey(selection, layout)) ?? layout.byKey.get(otherKey);
     if (lane) scroller.current.scrollTop = new LaneWindow(layout, 0, height).scrollToShow(lane);
   }, [mode, selection, element, window, scroller, followed]);
 }
@@ -174,7 +175,9 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
               <Corner facts={facts} stage={stage} />
               <LaneNames
                 window={window}
-                selectedKey={isTimed(selection) ? selectionLaneKey(selection) : undefined}
+                selectedKey={
+                  isTimed(selection) ? selectionLaneKey(selection, window.layout) : undefined
+                }
               />
             </div>
             <div ref={plot} class="timeline-plot">

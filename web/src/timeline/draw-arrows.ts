@@ -1,23 +1,37 @@
-// Draws arrows from the thread that readied another to the end of the other's wait.
+// Draws all arrows: the links between lanes, and the wakes of one thread by another.
+import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { laneKey, RULER_HEIGHT } from './layout';
 import type { Painter } from './paint';
-import type { Scene } from './scene';
+import { linkTracks, type Scene } from './scene';
 import { boxesIn, WAITING } from './strip';
 
 /** With less room than this for each, arrows hide more than they show. */
-export const ARROW_ROOM_PX = 24;
+const ARROW_ROOM_PX = 24;
 const STUB_PX = 24;
+/** By the rows of the track "links": submits, and fences. */
+const LINK_INKS = [
+  ['--text', 0.25],
+  ['--accent', 0.7],
+] as const;
+
+interface Link {
+  /** Lane ids. */
+  from: number;
+  to: number;
+  start: number;
+  end: number;
+}
 
 /** The middle of a lane's scheduling band, on screen or off. */
-export function anchorY({ window }: Scene, key: string): number | undefined {
-  const lane = window.layout.byKey.get(key);
+function anchorY({ window }: Scene, key: string | undefined): number | undefined {
+  const lane = window.layout.byKey.get(key ?? '');
   if (!lane) return undefined;
   const band = lane.bands.find(({ track }) => ['states', 'runs', 'gpu-work'].includes(track));
   return window.y(lane) + (band ? band.top + band.rowHeight / 2 : lane.height / 2);
 }
 
-export function arrow(
+function arrow(
   painter: Painter,
   [x0, y0, x1, y1]: readonly [number, number, number, number],
   size: number,
@@ -38,20 +52,61 @@ export function arrow(
   painter.polygon(x1, y1, x - dy, y + dx, x + dy, y - dx);
 }
 
-function drawAllArrows(painter: Painter, scene: Scene): void {
+/** Returns its middle, if both of its lanes are shown. */
+function drawLink(painter: Painter, scene: Scene, { from, to, start, end }: Link, size: number) {
+  const [y0, y1] = [from, to].map((id) => anchorY(scene, scene.window.layout.keysById.get(id)));
+  if (y0 === undefined || y1 === undefined) return undefined;
+  const [x0 = 0, x1 = 0] = [start, end].map((time) => Math.round(scene.scale.x(time)) + 0.5);
+  arrow(painter, [x0, from === to ? y0 + STUB_PX : y0, x1, y1], size);
+  return [(x0 + x1) / 2, (y0 + y1) / 2] as const;
+}
+
+function drawIfSparse(painter: Painter, scene: Scene, links: readonly Link[]): void {
+  if (links.length * ARROW_ROOM_PX > painter.width) return;
+  for (const link of links) drawLink(painter, scene, link, 2.5);
+}
+
+function drawAllWakes(painter: Painter, scene: Scene): void {
   const { scale, loader, window } = scene;
-  const wakes = window.lanes.flatMap(({ key, facts }) => {
-    const strip = loader.strips({ track: 'states', lane: facts.lane })[WAITING];
-    const boxes = strip && facts.kind === 'thread' ? boxesIn(strip, scale.from, scale.to) : [];
-    return boxes.filter((box) => box.thread !== 0).map((box) => ({ key, box }));
+  const wakes = window.lanes.flatMap(({ facts: { kind, lane } }) => {
+    const strip = kind === 'thread' && loader.strips({ track: 'states', lane })[WAITING];
+    const boxes = strip ? boxesIn(strip, scale.from, scale.to) : [];
+    // A merged wait counts towards the crowd, but has no one waker to draw from.
+    return boxes
+      .filter(({ thread }) => thread !== 0)
+      .map(({ count, thread, end }) => ({
+        from: count === 1 ? thread : 0,
+        to: lane,
+        start: end,
+        end,
+      }));
   });
-  if (wakes.length * ARROW_ROOM_PX > painter.width) return;
-  painter.fill(token('--text'), 0.3);
-  for (const { key, box } of wakes) {
-    const [from, to] = [anchorY(scene, laneKey('thread', box.thread)), anchorY(scene, key)];
-    const x = Math.round(scale.x(box.end)) + 0.5;
-    if (box.count === 1 && from !== undefined && to !== undefined)
-      arrow(painter, [x, from, x, to], 2.5);
+  drawIfSparse(painter.fill(token('--text'), 0.3), scene, wakes);
+}
+
+function drawAllLinks(painter: Painter, scene: Scene): void {
+  const { scale, loader, window } = scene;
+  const onScreen = new Set(window.lanes.map(({ facts }) => facts.lane_id));
+  LINK_INKS.forEach(([ink, alpha], row) => {
+    const links = linkTracks(scene)
+      .flatMap((track) => loader.strips(track)[row]?.boxes ?? [])
+      .map(({ id, thread, start, end }) => ({ from: id, to: thread, start, end }))
+      .filter(({ start, end }) => end >= scale.from && start <= scale.to)
+      .filter(({ from, to }) => onScreen.has(from) || onScreen.has(to));
+    drawIfSparse(painter.fill(token(ink), alpha), scene, links);
+  });
+}
+
+function drawSelectedLinks(painter: Painter, scene: Scene): void {
+  const onQueue = scene.element[0]?.kind.startsWith('gpu-');
+  for (const { role, from, to, start, duration } of scene.element) {
+    if (from === null || to === null) continue;
+    painter.fill(token(role === 'submit' ? '--text' : '--accent'));
+    const middle = drawLink(painter, scene, { from, to, start, end: start + duration }, 4);
+    if (middle && role === 'submit' && onQueue) {
+      const latency = `latency ${formatDuration(duration)}`;
+      painter.tag(latency, ...middle, token('--text'), token('--surface'));
+    }
   }
 }
 
@@ -83,7 +138,10 @@ function drawCoreArrow(painter: Painter, scene: Scene): void {
 }
 
 export function drawArrows(painter: Painter, scene: Scene): void {
-  if (scene.state.lanes === 'cores') return drawCoreArrow(painter, scene);
-  if (scene.allArrows) drawAllArrows(painter, scene);
-  drawThreadArrows(painter, scene);
+  if (scene.allArrows) {
+    drawAllWakes(painter, scene);
+    drawAllLinks(painter, scene);
+  }
+  (scene.state.lanes === 'cores' ? drawCoreArrow : drawThreadArrows)(painter, scene);
+  drawSelectedLinks(painter, scene);
 }

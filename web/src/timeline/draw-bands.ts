@@ -218,7 +218,6 @@ const SHAPES = {
   states: drawStates,
   samples: drawSamples,
   graph: drawCounter,
-  none: () => undefined,
 };
 
 export function drawBands(painter: Painter, scene: Scene, lane: Lane): void {

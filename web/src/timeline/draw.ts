@@ -1,11 +1,10 @@
 // Draws one whole picture: the grid, the lanes, what is selected, and the ruler.
-import { drawGpuArrows } from '../gpu/draw-arrows';
 import { isTimed, TIMED_KINDS, type TimedSelection } from '../state/selection';
 import { formatDuration, formatTime } from '../ui/format';
 import { token } from '../ui/theme';
 import { drawArrows } from './draw-arrows';
 import { drawBands } from './draw-bands';
-import { isFlames, laneKey, RULER_HEIGHT, type Lane } from './layout';
+import { isFlames, laneKey, RULER_HEIGHT, type Lane, type Layout } from './layout';
 import type { Painter } from './paint';
 import { lineY, selectedHits, type Hit, type Scene } from './scene';
 import type { Scale } from './viewport';
@@ -70,13 +69,14 @@ function drawSelection(painter: Painter, scene: Scene, selection: TimedSelection
     outlineHit(painter, scene, { ...hit, switchTime }, isFlames(hit.band.track) ? 1 : 2);
   }
   // When it is merged into a box with a longer one, its lane is marked instead.
-  const lane = scene.window.layout.byKey.get(selectionLaneKey(selection));
+  const lane = scene.window.layout.byKey.get(selectionLaneKey(selection, scene.window.layout));
   if (hits.length > 0 || !lane || !isUncovered(scene, lane, scene.window.y(lane))) return;
   painter.outline(left - 2, right + 2, scene.window.y(lane), lane.height - 1, 1);
 }
 
-export function selectionLaneKey({ kind, lane }: TimedSelection): string {
-  return laneKey(TIMED_KINDS[kind].lane, lane);
+export function selectionLaneKey({ kind, lane }: TimedSelection, layout: Layout): string {
+  const laneKind = TIMED_KINDS[kind].lane;
+  return (laneKind === 'any' && layout.keysById.get(lane)) || laneKey(laneKind, lane);
 }
 
 function drawRuler(painter: Painter, { scale }: Scene, ticks: Ticks): void {
@@ -118,7 +118,6 @@ export function drawScene(painter: Painter, scene: Scene, hovered: Hit | undefin
   if (hovered) outlineHit(painter.fill(token('--text'), 0.7), scene, hovered, 1);
   if (isTimed(scene.state.selection)) drawSelection(painter, scene, scene.state.selection);
   drawArrows(painter, scene);
-  drawGpuArrows(painter, scene);
   drawRuler(painter, scene, ticks);
   drawBookmarks(painter, scene);
   drawRange(painter, scene);

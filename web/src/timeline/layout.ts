@@ -31,6 +31,8 @@ export interface Lane {
 export interface Layout {
   lanes: readonly Lane[];
   byKey: ReadonlyMap<string, Lane>;
+  /** By lane id, for hidden lanes too. */
+  keysById: ReadonlyMap<number | null, string>;
   height: number;
   pinnedHeight: number;
 }
@@ -97,7 +99,7 @@ function lastBefore(other: LaneFacts, shown: readonly LaneFacts[], all: readonly
   if (other.kind !== 'queue') return shown.findLastIndex(isSameProcess);
   const presenters = all.filter(({ track }) => track === 'gpu-frames').map(({ lane }) => lane);
   const leads = ({ kind, lane, event_rows }: LaneFacts) =>
-    kind === 'queue' || (kind === 'thread' && (event_rows > 0 || presenters.includes(lane)));
+    kind === 'thread' && (event_rows > 0 || presenters.includes(lane));
   return Math.max(
     shown.findLastIndex((of) => isSameProcess(of) && leads(of)),
     shown.findIndex((of) => isSameProcess(of) && of.kind === 'thread'),
@@ -112,12 +114,20 @@ function shownFacts(all: readonly LaneFacts[], mode: 'threads' | 'cores'): LaneF
   if (mode === 'cores') return [...ofKind('core'), ...others, ...ofKind('counter')];
   const several = ofKind('process').length > 1;
   const shown = usual.filter(({ kind }) => kind !== 'core' && (several || kind !== 'process'));
+  const places = new Map<string, number>();
+  const following = new Map<number, LaneFacts[]>();
   for (const other of others) {
     if (other.kind === 'engine') continue;
-    const last = lastBefore(other, shown, all);
-    shown.splice(last < 0 ? shown.length : last + 1, 0, other);
+    // There may be a great many fibers, so each group's place is found only once.
+    const group = `${other.kind === 'queue'} ${other.process_id}`;
+    const found = places.get(group) ?? lastBefore(other, shown, all);
+    places.set(group, found);
+    const last = found < 0 ? shown.length : found;
+    if (!following.has(last)) following.set(last, []);
+    following.get(last)?.push(other);
   }
-  return shown;
+  const inOrder = shown.flatMap((of, place) => [of, ...(following.get(place) ?? [])]);
+  return [...inOrder, ...(following.get(shown.length) ?? [])];
 }
 
 function addedBands(all: readonly LaneFacts[]): Map<string, Plan> {
@@ -163,6 +173,9 @@ export function layOut(
   return {
     lanes,
     byKey: new Map(lanes.map((lane) => [lane.key, lane])),
+    keysById: new Map(
+      all.filter((of) => of.lane_id).map((of) => [of.lane_id, laneKey(of.kind, of.lane)]),
+    ),
     height: top,
     pinnedHeight,
   };

@@ -4,7 +4,7 @@ import { sameSelection, TIMED_KINDS, type TimedSelection } from '../state/select
 import type { State } from '../state/store';
 import type { Bookmark } from './bookmarks';
 import { isFlames, type Band, type Lane, type LaneWindow } from './layout';
-import type { Loader } from './loader';
+import type { Loader, TrackId } from './loader';
 import { boxesIn, distanceTo, nearestBox, placeAt, RUNNING, type Box } from './strip';
 import { TRACKS } from './tracks';
 import type { Scale } from './viewport';
@@ -93,6 +93,13 @@ function switchAt(scene: Scene, { lane, band }: Hit, time: number): Hit | undefi
 export function lossBands({ facts }: Lane): Band[] {
   const lanes = facts.kind === 'thread' ? [facts.lane, 0] : facts.kind === 'process' ? [] : [0];
   return lanes.map((lane) => ({ track: 'losses', lane, top: 0, rowHeight: 0, rowCount: 2 }));
+}
+
+/** The links of the processes that have lanes on screen. */
+export function linkTracks({ window, allArrows }: Scene): TrackId[] {
+  const lanes = allArrows ? window.lanes : [];
+  const processes = new Set(lanes.flatMap(({ facts }) => facts.process_id ?? []));
+  return [...processes].map((lane) => ({ track: 'links', lane }));
 }
 
 export function hitAt(scene: Scene, x: number, y: number): Hit | undefined {

@@ -7,7 +7,7 @@ export interface TrackLook {
   /** Stands beside the band, unless that is its lane's first. */
   label?: string;
   /** How draw-bands.ts draws it, unless as plain boxes. */
-  shape?: 'markers' | 'states' | 'samples' | 'graph' | 'none';
+  shape?: 'markers' | 'states' | 'samples' | 'graph';
   /** What a click on a box selects, by the start, duration and id of the box's subject. */
   selects?: TimedKind;
   /** The selection's lane is the subject's thread, and not the lane that the box lies in. */
@@ -32,9 +32,9 @@ const LOOKS = {
   'ring-requests': { rowHeight: 14, selects: 'request' },
   'gpu-work': { rowHeight: 18, selects: 'gpu-work' },
   'gpu-events': { rowHeight: 18, selects: 'gpu-event' },
-  'gpu-arrows': { rowHeight: 0, shape: 'none' },
   'gpu-frames': { rowHeight: 16, label: 'presents', selects: 'event' },
   'gpu-jobs': { rowHeight: 18, selects: 'gpu-job' },
+  links: { rowHeight: 0 },
   losses: { rowHeight: 0 },
 } satisfies Record<string, TrackLook>;
 

@@ -103,7 +103,7 @@ static void list_path(Table *table, const Order *order, Holder *holders, int las
     const Filter *filter = order->filter;
     const EventRow *event = &holders[last].event;
     if (holders->row == TABLE_ROOT && !order->within.id) {
-        holders->row = TABLE_ADD(table, cell_text(label_thread(filter, event->span.lane)));
+        holders->row = TABLE_ADD(table, cell_text(label_lane(filter, event->span.lane)));
         table_set(table, holders->row, table_find_column(table, "thread_id"),
                   cell_integer(event->span.lane));
     }

@@ -15,7 +15,7 @@ static void add(Table *table, const Filter *filter, const void *row)
     const EventRow *event = row;
     g_autoptr(GString) name = g_string_new(NULL);
     TABLE_ADD(table, cell_text(event_name(filter->capture, event, name)),
-              cell_text(label_thread(filter, event->span.lane)), EVENT_CELLS(filter, event),
+              cell_text(label_lane(filter, event->span.lane)), EVENT_CELLS(filter, event),
               cell_integer(event->depth));
 }
 

@@ -49,7 +49,7 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
                   cell_if(knows_stalls, cell_integer(event_execution_ns(frame))),
                   cell_if(knows_stalls, cell_integer(event_stall_ns(frame))),
                   cell_text(i < DESCRIBED_FRAME_COUNT ? breakdown_describe(filter, frame) : NULL),
-                  cell_text(label_thread(filter, frame->span.lane)),
+                  cell_text(label_lane(filter, frame->span.lane)),
                   cell_integer(frame->truncated != 0), cell_integer(frame->id),
                   cell_integer(frame->span.lane));
     }

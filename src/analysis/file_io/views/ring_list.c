@@ -4,8 +4,8 @@
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) rings = file_io_visible_rings(filter);
-    Selection selection = file_io_ring_selection(filter, rings);
+    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
+    Selection selection = filter_lane_selection(filter, STREAM_RING_REQUESTS, rings);
     Table *table = file_io_list(filter, &selection, error);
     static const char *const keys[] = {"ring_id", "batch_size", "queue_depth"};
     for (size_t i = 0; table && i < G_N_ELEMENTS(keys); i++) {

@@ -46,9 +46,9 @@ static void add_to(Totals *totals, const FileIoRow *row)
 static Table *run(const Filter *filter, GError **error)
 {
     (void)error;
-    g_autoptr(GArray) rings = file_io_visible_rings(filter);
+    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
     g_autofree Totals *all = g_new0(Totals, rings->len + 1);
-    Selection selection = file_io_ring_selection(filter, rings);
+    Selection selection = filter_lane_selection(filter, STREAM_RING_REQUESTS, rings);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         if (file_io_counts(filter, row))

@@ -1,5 +1,6 @@
 /* Who waited for whom: each signal with a wait that it satisfied, in order of time. */
 #include "analysis/gpu/gpu.h"
+#include "analysis/query/label.h"
 #include "analysis/query/listing.h"
 #include "analysis/query/view.h"
 
@@ -17,22 +18,21 @@ static const Column columns[] = {
 
 static void add(Table *table, const Filter *filter, const void *row)
 {
-    const FenceLinkRow *link = row;
+    const LinkRow *link = row;
     g_autoptr(GString) name = g_string_new(NULL);
     TABLE_ADD(table, cell_text(fence_link_name(link, name)),
-              cell_text(fence_end_label(filter, link->signal_queue_id, link->signal_thread_id)),
-              cell_text(fence_end_label(filter, link->wake_queue_id, link->wake_thread_id)),
+              cell_text(label_lane(filter, link->from_lane_id)),
+              cell_text(label_lane(filter, link->to_lane_id)),
               cell_time(filter, link->span.start_ns), cell_integer(fence_link_held_ns(link)),
-              cell_integer(link->span.duration_ns), cell_text(fence_link_kind_name(link->kind)),
+              cell_integer(link->span.duration_ns), cell_text(fence_link_ends(link)),
               cell_integer(link->id), cell_integer(link->span.lane));
 }
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) lanes = g_array_ref(filter->process_ids);
-    Listing listing = {gpu_selection(filter, STREAM_FENCE_LINKS, lanes), columns,
+    Listing listing = {filter_lane_selection(filter, STREAM_LINKS, filter->process_ids), columns,
                        G_N_ELEMENTS(columns), add, NULL};
-    return listing_run(filter, &listing, error);
+    return listing_run_some(filter, &listing, link_is_fence, NULL, error);
 }
 
 static const Parameter parameters[] = {LISTING_PARAMETER, {0}};

@@ -30,8 +30,8 @@ static void add(Table *table, const Filter *filter, const void *row)
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
-    Listing listing = {gpu_selection(filter, STREAM_GPU_EVENTS, lanes), columns,
+    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    Listing listing = {filter_lane_selection(filter, STREAM_GPU_EVENTS, lanes), columns,
                        G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }

@@ -120,8 +120,8 @@ static bool comes_first(const GpuEventRow *region, const GpuWorkRow *work)
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) lanes = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
-    Selection selection = gpu_selection(filter, STREAM_GPU_WORK, lanes);
+    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    Selection selection = filter_lane_selection(filter, STREAM_GPU_WORK, lanes);
     g_autoptr(Scan) batches = scan_new(filter->capture, &selection);
     selection.kind = STREAM_GPU_EVENTS;
     g_autoptr(Scan) regions = scan_new(filter->capture, &selection);

@@ -23,7 +23,7 @@ static void add(Table *table, const Filter *filter, const void *row)
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) lanes = g_array_ref(filter->process_ids);
-    Listing listing = {gpu_selection(filter, STREAM_GPU_MOVES, lanes), columns,
+    Listing listing = {filter_lane_selection(filter, STREAM_GPU_MOVES, lanes), columns,
                        G_N_ELEMENTS(columns), add, NULL};
     return listing_run(filter, &listing, error);
 }

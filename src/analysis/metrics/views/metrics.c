@@ -70,11 +70,11 @@ static void add_events(const Listing *listing)
 {
     const Filter *filter = listing->filter;
     FrameSet frames = frame_set_choose(filter, NULL);
-    g_autoptr(GArray) queues = gpu_visible_lanes(filter, STREAM_GPU_QUEUES);
+    g_autoptr(GArray) queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
     const Selection on_threads[] = {filter_selection(filter, STREAM_GPU_FRAMES),
                                     filter_selection(filter, STREAM_EVENTS)};
-    const Selection on_queues[] = {gpu_selection(filter, STREAM_GPU_EVENTS, queues),
-                                   gpu_selection(filter, STREAM_GPU_WORK, queues)};
+    const Selection on_queues[] = {filter_lane_selection(filter, STREAM_GPU_EVENTS, queues),
+                                   filter_lane_selection(filter, STREAM_GPU_WORK, queues)};
     for (size_t i = 0; i < G_N_ELEMENTS(on_threads); i++)
         add_groups(listing, &on_threads[i], "event", frames.pattern);
     for (size_t i = 0; i < G_N_ELEMENTS(on_queues); i++)

@@ -124,7 +124,7 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     X("request", STREAM_RING_REQUESTS, element_describe_request)                                   \
     X("gpu-work", STREAM_GPU_WORK, element_describe_gpu_work)                                      \
     X("gpu-event", STREAM_GPU_EVENTS, element_describe_gpu_event)                                  \
-    X("fence", STREAM_FENCE_LINKS, element_describe_fence)                                         \
+    X("fence", STREAM_LINKS, element_describe_fence)                                               \
     X("gpu-job", STREAM_GPU_JOBS, element_describe_gpu_job)
 #define KIND(name, stream, describe) {stream, describe},
 #define CHOICE(name, stream, describe) "|" name
@@ -145,8 +145,8 @@ static const Parameter parameters[] = {
 static bool is_meant(const Filter *filter, const Selection *selection, const Span *row)
 {
     int64_t id = filter_number(filter, "id");
-    if (selection->kind == STREAM_FENCE_LINKS)
-        return ((const FenceLinkRow *)row)->id == id;
+    if (selection->kind == STREAM_LINKS)
+        return ((const LinkRow *)row)->id == id;
     if (selection->kind == STREAM_GPU_JOBS && ((const GpuJobRow *)row)->process_id != id)
         return false;
     return selection->id || MAX(row->start_ns, filter->origin_ns) == selection->from_ns;

@@ -6,6 +6,7 @@
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
 #include "analysis/timeline/tracks.h"
+#include "store/streams/schema.h"
 
 #define CORE_LIMIT 4096
 
@@ -26,6 +27,8 @@ static const Column columns[] = {
     /* A row that has these is one more band of its lane. */
     {"track", "Track", COLUMN_TEXT, COLUMN_SHOWN},
     {"rows", "Rows", COLUMN_COUNT, COLUMN_SHOWN},
+    /* By which events and links name the lane. */
+    {"lane_id", "Lane id", COLUMN_ID, COLUMN_SHOWN},
 };
 
 typedef struct Lane {
@@ -61,7 +64,10 @@ static void note_core(Survey *survey, int64_t core)
 static bool note_thread(const Summary *summary, const void *longest, void *context)
 {
     Survey *survey = context;
-    Lane *lane = &survey->lanes[id_set_find(survey->filter->thread_ids, summary->span.lane)];
+    int place = id_set_find(survey->filter->thread_ids, summary->span.lane);
+    if (place < 0)
+        return true;
+    Lane *lane = &survey->lanes[place];
     lane->has_markers |= survey->kind == STREAM_MARKERS;
     lane->has_states |= survey->kind == STREAM_THREAD_STATES;
     if (survey->kind == STREAM_SAMPLES) {
@@ -167,7 +173,8 @@ static void add_lane(Table *table, const Filter *filter, const Lane *lane)
         cell_integer(lane->event_rows), cell_integer(lane->has_markers),
         cell_integer(lane->has_states), cell_integer(lane->has_samples),
         cell_if(has_values, cell_real(lane->low)), cell_if(has_values, cell_real(lane->high)),
-        cell_if(names_process, cell_text(label_process(filter, lane->process_id))));
+        cell_if(names_process, cell_text(label_process(filter, lane->process_id))), cell_null(),
+        cell_null(), cell_if(!lane->is_counter, cell_integer(lane->id)));
 }
 
 void lanes_add_band(Table *lanes, const Band *band)
@@ -177,6 +184,40 @@ void lanes_add_band(Table *lanes, const Band *band)
     table_set(lanes, row, table_find_column(lanes, "track"), cell_text(track_name(band->track)));
     table_set(lanes, row, table_find_column(lanes, "rows"),
               cell_integer(MIN(band->row_count, TRACK_ROW_LIMIT)));
+    table_set(lanes, row, table_find_column(lanes, "lane_id"), cell_id(band->lane_id));
+}
+
+typedef struct RowCounts {
+    const Schema *schema;
+    const GArray *lanes;
+    int64_t *of_lanes;
+} RowCounts;
+
+static bool note_row(const Summary *summary, const void *longest, void *context)
+{
+    const RowCounts *counts = context;
+    int64_t *count = &counts->of_lanes[id_set_find(counts->lanes, summary->span.lane)];
+    *count = MAX(*count, CLAMP(row_track(counts->schema, longest), 0, TRACK_ROW_LIMIT) + 1);
+    return true;
+}
+
+int64_t lanes_add_bands(Table *table, const Filter *filter, const TrackKind *track, StreamKind kind,
+                        const GArray *lanes)
+{
+    g_autofree int64_t *rows = g_new0(int64_t, lanes->len + 1);
+    Selection selection = filter_lane_selection(filter, kind, lanes);
+    scan_summaries(filter->capture, &selection, filter_length_ns(filter) + 1, note_row,
+                   &(RowCounts){schema_of(kind), lanes, rows});
+    int64_t most_rows = 0;
+    for (guint i = 0; i < lanes->len; i++) {
+        int64_t id = id_set_at(lanes, i);
+        LaneRow lane = capture_lane(filter->capture, stream_lane_id(kind, id));
+        if (rows[i] > 0)
+            lanes_add_band(table, &(Band){lane.kind, id, label_lane(filter, lane.id),
+                                          lane.process_id, track, rows[i], lane.id});
+        most_rows = MAX(most_rows, rows[i]);
+    }
+    return most_rows;
 }
 
 static Table *run(const Filter *filter, GError **error)
