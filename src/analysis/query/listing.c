@@ -53,7 +53,9 @@ static bool is_sought(const Lister *lister, const Span *row)
     const Schema *schema = schema_of(lister->listing->selection.kind);
     if (schema->key_column)
         return row_key(schema, row) == lister->sought[2];
-    return row->lane == lister->sought[0] &&
+    StreamKind kind = lister->listing->selection.kind;
+    int64_t lane = schema_of(kind)->is_shown ? stream_lane_id(kind, row->lane) : row->lane;
+    return lane == lister->sought[0] &&
            row->start_ns - lister->filter->origin_ns == lister->sought[1];
 }
 

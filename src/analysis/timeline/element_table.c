@@ -38,6 +38,7 @@ static const Column columns[] = {
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
     {"waker_thread_id", "Readying thread id", COLUMN_ID, COLUMN_LINK},
     {"signalled_by", "Signalled by", COLUMN_TEXT, COLUMN_EXTRA},
+    {"stream", "Stream", COLUMN_TEXT, COLUMN_LINK},
     {"from", "From the lane", COLUMN_ID, COLUMN_LINK},
     {"to", "To the lane", COLUMN_ID, COLUMN_LINK},
 };

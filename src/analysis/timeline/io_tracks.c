@@ -40,12 +40,6 @@ static void collect_requests(Track *track)
     track_collect(track, STREAM_RING_REQUESTS, add_request);
 }
 
-static void describe(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    (void)track, (void)strip;
-    g_string_append(name, box->subject.attachment);
-}
-
 static bool note_caller(const Summary *summary, const void *longest, void *threads)
 {
     if (!((const FileIoRow *)longest)->ring_id)
@@ -85,5 +79,6 @@ static void survey_rings(Table *lanes, const Filter *filter)
     }
 }
 
-const TrackKind file_io_track = {collect_calls, describe, survey_calls};
-const TrackKind ring_requests_track = {collect_requests, describe, survey_rings};
+const TrackKind file_io_track = {collect_calls, track_describe_by_attachment, survey_calls};
+const TrackKind ring_requests_track = {collect_requests, track_describe_by_attachment,
+                                       survey_rings};

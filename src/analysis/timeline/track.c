@@ -107,6 +107,7 @@ bool track_can_afford(const Track *track, const Selection *selection)
 
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
 {
+    track->stream = selection->kind;
     track->resolution_ns = affordable_resolution_ns(track, selection);
     scan_summaries(track->filter->capture, selection, track->resolution_ns, visit, track);
     track_settle(track);
@@ -127,6 +128,13 @@ void track_settle(Track *track)
 void track_join_alike(Track *track)
 {
     for_each_strip(track, strip_join_alike);
+}
+
+void track_describe_by_attachment(const Track *track, const Strip *strip, const Box *box,
+                                  GString *name)
+{
+    (void)track, (void)strip;
+    g_string_append(name, box->subject.attachment);
 }
 
 const Blob *track_keep_blob(Track *track, const Blob *blob)

@@ -16,6 +16,7 @@ typedef struct Track {
     const Filter *filter;
     const GArray *lanes; /* an id set: the threads, cores or counters to draw */
     int64_t resolution_ns;
+    StreamKind stream;        /* that track_scan is reading */
     GTree *strips;            /* each Strip is its own key, by lane and then row */
     Strip *latest_strips[16]; /* by row, to spare most lookups */
     GStringChunk *attachments;
@@ -73,6 +74,10 @@ GPtrArray *track_strips(const Track *track);
 
 void track_settle(Track *track);
 void track_join_alike(Track *track);
+
+/* A TrackKind's `describe`, for subjects whose attachment is their name. */
+void track_describe_by_attachment(const Track *track, const Strip *strip, const Box *box,
+                                  GString *name);
 
 /* A copy that lasts as long as the track; NULL for NULL. */
 const Blob *track_keep_blob(Track *track, const Blob *blob);

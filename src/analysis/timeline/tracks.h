@@ -16,6 +16,7 @@
     X(core_events_track, "core-events", "Events on these cores")                                   \
     X(core_samples_track, "core-samples", "Samples on these cores")                                \
     X(core_flames_track, "core-flames", "Flame charts of these cores")                             \
+    X(spans_track, "spans", "Spans of the shown streams on these lane ids")                        \
     X(file_io_track, "file-io", "File operations of these thread ids")                             \
     X(ring_requests_track, "ring-requests", "Requests of these io_uring rings")                    \
     X(gpu_work_track, "gpu-work", "Batches of these queue ids")                                    \

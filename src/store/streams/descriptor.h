@@ -82,6 +82,9 @@ typedef struct Schema {
     void (*clip)(void *row, int64_t head_ns, int64_t tail_ns);
     const char *things; /* these two complete "This capture has no THINGS; CURE." */
     const char *cure;
+    /* Gives a stream on lanes of its own the standard lane, list and details of spans.h. */
+    bool is_shown;
+    const char *label; /* the field that names and colours such a span, unless the stream nests */
 
     /* These follow from the fields. A column's number is 0 if a timed row has no such column. */
     char codings[COLUMN_LIMIT + 1];

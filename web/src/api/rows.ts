@@ -256,6 +256,7 @@ export interface ViewColumns {
     track: string;
     rows: number;
     lane_id: number;
+    stream: string;
   };
   'memory': {
     allocator: string;

@@ -9,6 +9,7 @@ import { CallStack } from './CallStack';
 import { selecting, type ElementRow, type Role } from './element';
 import { FileDetails } from './FileDetails';
 import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
+import { SpanDetails } from './SpanDetails';
 
 export interface Props {
   element: ElementRow;
@@ -215,6 +216,7 @@ const DETAILS: Record<TimedKind, FunctionComponent<Props>> = {
   request: FileDetails,
   'gpu-work': QueueDetails,
   'gpu-event': QueueDetails,
+  span: SpanDetails,
   fence: FenceDetails,
   'gpu-job': JobDetails,
 };

@@ -49,6 +49,8 @@ export interface ElementRow extends TimedSelection {
   woken_by: string | null;
   waker_thread_id: number | null;
   signalled_by: string | null;
+  /** For a span: what the view "spans" takes to list it. */
+  stream: string | null;
   /** For an arrow: the ids of the lanes at its ends. */
   from: number | null;
   to: number | null;

@@ -15,6 +15,7 @@ import { Guard } from '../ui/Notice';
 import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 import { EVENT_LISTS, RANGE_KINDS, STACK_KINDS } from './kinds';
 import { events } from './kinds/plain';
+import { spanKinds } from './kinds/spans';
 
 const TABS = [
   { value: 'range', label: 'Range Details', key: 'r', kinds: RANGE_KINDS },
@@ -54,7 +55,9 @@ export function RangePanel() {
   const unsampled = lanes.data?.rows.every(({ has_samples }) => !has_samples);
   const usual = unsampled && tab.value === 'range' ? events : tab.kinds[0];
   const [kindName, setKind] = useSetting(`${tab.value}.kind`, usual.value);
-  const kind = tab.kinds.find(({ value }) => value === kindName) ?? usual;
+  const ofSpans = useMemo(() => spanKinds(lanes.data?.rows ?? []), [lanes.data]);
+  const kinds = tab.value === 'range' ? [...tab.kinds, ...ofSpans] : tab.kinds;
+  const kind = kinds.find(({ value }) => value === kindName) ?? usual;
   const [settled, moving] = useSettledRange();
   const range = tab.value === 'stacks' ? null : settled;
   const bar = useRef<HTMLDivElement>(null);
@@ -75,7 +78,7 @@ export function RangePanel() {
       <div ref={bar} class="toolbar">
         <Tabs label="Panels" options={TABS} value={tab.value} onChange={setTab} />
         {range && tab.value !== 'path' && <Extent range={range} />}
-        <Dropdown label="Kind of data" options={tab.kinds} value={kind.value} onChange={setKind} />
+        <Dropdown label="Kind of data" options={kinds} value={kind.value} onChange={setKind} />
         <ToolbarControls of={toolbarItems} />
       </div>
       <ToolbarContext.Provider value={toolbarItems}>

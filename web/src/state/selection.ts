@@ -20,6 +20,8 @@ export const TIMED_KINDS = {
   request: { lane: 'ring', hasId: false },
   'gpu-work': { lane: 'queue', hasId: true },
   'gpu-event': { lane: 'queue', hasId: true },
+  /** Of any stream that src/analysis/timeline/spans.h shows. */
+  span: { lane: 'any', hasId: true },
   fence: { lane: 'process', hasId: true },
   /** Its id is that of its process. */
   'gpu-job': { lane: 'engine', hasId: true },

@@ -28,6 +28,7 @@ const LOOKS = {
   'core-calls': { rowHeight: 16, label: 'function calls', selects: 'call', ofThread: true },
   counters: { rowHeight: 30, shape: 'graph', selects: 'counter' },
   path: { rowHeight: 18, selects: 'state', ofThread: true },
+  spans: { rowHeight: 14, selects: 'span' },
   'file-io': { rowHeight: 15, label: 'file I/O', selects: 'file' },
   'ring-requests': { rowHeight: 14, selects: 'request' },
   'gpu-work': { rowHeight: 18, selects: 'gpu-work' },

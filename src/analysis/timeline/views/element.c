@@ -3,6 +3,7 @@
 #include "analysis/timeline/element_table.h"
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"
+#include "analysis/timeline/spans.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 
@@ -110,7 +111,8 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     element_explain_switch(table, filter, &running);
 }
 
-/* Each kind of element: its name, its stream, and the function that describes a row of that. */
+/* Each kind of element: its name, its stream, and the function that describes a row of that.
+ * A span may be of any shown stream. */
 #define ELEMENTS(X)                                                                                \
     X("event", STREAM_EVENTS, describe_event)                                                      \
     X("call", STREAM_CALLS, describe_call)                                                         \
@@ -125,6 +127,7 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     X("gpu-work", STREAM_GPU_WORK, element_describe_gpu_work)                                      \
     X("gpu-event", STREAM_GPU_EVENTS, element_describe_gpu_event)                                  \
     X("fence", STREAM_LINKS, element_describe_fence)                                               \
+    X("span", 0, NULL)                                                                             \
     X("gpu-job", STREAM_GPU_JOBS, element_describe_gpu_job)
 #define KIND(name, stream, describe) {stream, describe},
 #define CHOICE(name, stream, describe) "|" name
@@ -156,6 +159,8 @@ static bool describe(Table *table, const Filter *filter, StreamKind stream)
 {
     int64_t lane = filter_number(filter, "lane");
     int64_t start_ns = filter->origin_ns + filter_number(filter, "start");
+    if (!stream)
+        return element_describe_span(table, filter, lane, start_ns, filter_number(filter, "id"));
     Selection selection = selection_of_lane(stream, &lane, start_ns, start_ns);
     if (stream == STREAM_EVENTS || stream == STREAM_CALLS || stream == STREAM_GPU_FRAMES ||
         stream == STREAM_GPU_WORK || stream == STREAM_GPU_EVENTS)

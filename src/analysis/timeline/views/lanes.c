@@ -29,6 +29,8 @@ static const Column columns[] = {
     {"rows", "Rows", COLUMN_COUNT, COLUMN_SHOWN},
     /* By which events and links name the lane. */
     {"lane_id", "Lane id", COLUMN_ID, COLUMN_SHOWN},
+    /* The band's, if it has just one; the view "spans" takes this name. */
+    {"stream", "Stream", COLUMN_TEXT, COLUMN_EXTRA},
 };
 
 typedef struct Lane {
@@ -212,9 +214,13 @@ int64_t lanes_add_bands(Table *table, const Filter *filter, const TrackKind *tra
     for (guint i = 0; i < lanes->len; i++) {
         int64_t id = id_set_at(lanes, i);
         LaneRow lane = capture_lane(filter->capture, stream_lane_id(kind, id));
-        if (rows[i] > 0)
-            lanes_add_band(table, &(Band){lane.kind, id, label_lane(filter, lane.id),
-                                          lane.process_id, track, rows[i], lane.id});
+        if (rows[i] == 0)
+            continue;
+        lanes_add_band(table, &(Band){lane.kind, track == &spans_track ? lane.id : id,
+                                      label_lane(filter, lane.id), lane.process_id, track, rows[i],
+                                      lane.id});
+        table_set(table, table->row_count - 1, table_find_column(table, "stream"),
+                  cell_text(schema_of(kind)->name));
         most_rows = MAX(most_rows, rows[i]);
     }
     return most_rows;
