@@ -6,11 +6,15 @@
 
 /* The kernel gives up on a request by then, so its completion went unreported. */
 #define REQUEST_LIMIT_NS (60 * SECOND_NS)
+/* Requests beyond this many share the last slot. */
+#define SLOT_COUNT 16
 
 typedef struct Drive {
     DriveRow row;
     Rate reads;
     Rate writes;
+    uint32_t taken_slots; /* a bit for each */
+    int64_t drained_ns;
     GHashTable *in_flight; /* DriveRequestRow, by the kernel's key */
 } Drive;
 
@@ -50,6 +54,18 @@ static Drive *add_drive(Drives *drives, const char *name)
     return drive;
 }
 
+static int64_t take_slot(Drive *drive)
+{
+    int slot = MIN(__builtin_ctz(~drive->taken_slots), SLOT_COUNT - 1);
+    drive->taken_slots |= 1U << slot;
+    return slot;
+}
+
+static void release_slot(Drive *drive, const DriveRequestRow *row)
+{
+    drive->taken_slots &= ~(1U << row->slot);
+}
+
 static void complete(Writer *writer, Drive *drive, DriveRequestRow *row, int64_t time_ns)
 {
     row->span.duration_ns = time_ns - row->span.start_ns;
@@ -66,6 +82,8 @@ void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
     void *key = GSIZE_TO_POINTER(request->request);
     Drive *drive = g_hash_table_lookup(drives->by_name, request->drive);
     DriveRequestRow *row = drive ? g_hash_table_lookup(drive->in_flight, key) : NULL;
+    if (row)
+        release_slot(drive, row);
     if (request->record.type == KERNEL_IO_DRIVE_ISSUE) {
         drive = drive ? drive : add_drive(drives, request->drive);
         row = g_new(DriveRequestRow, 1);
@@ -73,7 +91,8 @@ void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
         *row = (DriveRequestRow){{drive->row.id, time_ns, 0},
                                  request->op,
                                  request->size_bytes,
-                                 g_hash_table_size(drive->in_flight)};
+                                 g_hash_table_size(drive->in_flight),
+                                 take_slot(drive)};
     } else if (row) {
         complete(writer, drive, row, time_ns);
         g_hash_table_remove(drive->in_flight, key);
@@ -83,10 +102,14 @@ void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
     gauge_set(writer, drive->row.depth_counter_id, time_ns, g_hash_table_size(drive->in_flight));
 }
 
-static gboolean is_forgotten(void *key, void *row, void *now_ns)
+static gboolean forget_if_old(void *key, void *row, void *context)
 {
     (void)key;
-    return *(const int64_t *)now_ns - ((const Span *)row)->start_ns > REQUEST_LIMIT_NS;
+    Drive *drive = context;
+    if (drive->drained_ns - ((const Span *)row)->start_ns <= REQUEST_LIMIT_NS)
+        return false;
+    release_slot(drive, row);
+    return true;
 }
 
 void drives_drain(Drives *drives, int64_t watermark_ns)
@@ -97,7 +120,8 @@ void drives_drain(Drives *drives, int64_t watermark_ns)
     for (Drive *drive; g_hash_table_iter_next(&iterator, NULL, (void **)&drive);) {
         rate_add(writer, &drive->reads, watermark_ns, 0);
         rate_add(writer, &drive->writes, watermark_ns, 0);
-        if (g_hash_table_foreach_remove(drive->in_flight, is_forgotten, &watermark_ns))
+        drive->drained_ns = watermark_ns;
+        if (g_hash_table_foreach_remove(drive->in_flight, forget_if_old, drive))
             gauge_set(writer, drive->row.depth_counter_id, watermark_ns,
                       g_hash_table_size(drive->in_flight));
     }

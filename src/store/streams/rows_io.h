@@ -90,8 +90,10 @@ DICTIONARY_STREAM(DRIVES, 30, "drives", DriveRow, DRIVE_FIELDS)
 #define DRIVE_REQUEST_FIELDS(X) \
     X(ENUM("other", "open", "read", "write", "sync", "close"), op, "") \
     X(BYTES, size_bytes, "") \
-    X(INTEGER, queue_depth, "With this one")
+    X(INTEGER, queue_depth, "With this one") \
+    X(INTEGER, slot, "For drawing: the lowest number, up to 15, that no other request in flight had")
 TIMED_STREAM(DRIVE_REQUESTS, 28, "drive_requests", DriveRequestRow, DRIVE_REQUEST_FIELDS,
-    .lanes = STREAM_DRIVES, .things = "requests to drives",
+    .lanes = STREAM_DRIVES, .track = "slot", .is_shown = true, .label = "op",
+    .things = "requests to drives",
     .cure = "--file-io records any that are made")
 // clang-format on
