@@ -226,11 +226,6 @@ int64_t stacks_store_frames(Stacks *stacks, const uint32_t *frame_ids, size_t de
     return id;
 }
 
-static MemoryCopy memory_copy(const StackBytes *bytes)
-{
-    return (MemoryCopy){bytes->address, bytes->bytes, bytes->size_bytes};
-}
-
 /* Every address but the innermost is a return address, and the frame lies in the call before it. */
 static int64_t add_kernel_frames(Stacks *stacks, const StackSnapshot *snapshot, StoredStack stored)
 {
@@ -281,12 +276,9 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
             address_space_renew(code->space);
         }
         code->space->redirects = code->redirects;
-        StackCopy copy = {code->space,
-                          snapshot->registers,
-                          memory_copy(&snapshot->memory),
-                          memory_copy(&snapshot->interrupted),
-                          code,
-                          stacks->builder->own_code};
+        StackCopy copy = {
+            code->space, snapshot->registers,      snapshot->memory, snapshot->interrupted,
+            code,        stacks->builder->own_code};
         stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;

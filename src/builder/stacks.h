@@ -6,19 +6,14 @@
 #include "builder/builder.h"
 #include "symbols/binary/binary.h"
 #include "symbols/unwind/redirects.h"
-
-typedef struct StackBytes {
-    uint64_t address;
-    const uint8_t *bytes;
-    size_t size_bytes;
-} StackBytes;
+#include "symbols/unwind/state.h"
 
 /* A thread at one instant. Pages that could not be read are zero or left off the end. */
 typedef struct StackSnapshot {
     const uint64_t
         *registers;         /* NULL if it has no user side, as in exec, exit or a kernel thread */
-    StackBytes memory;      /* from the stack pointer, or from the red zone below it */
-    StackBytes interrupted; /* on an alternate signal stack, the thread's usual one; or empty */
+    MemoryCopy memory;      /* from the stack pointer, or from the red zone below it */
+    MemoryCopy interrupted; /* on an alternate signal stack, the thread's usual one; or empty */
     uint64_t address_in_32_bit_code;  /* in place of the above, since such code is not unwound */
     const uint64_t *kernel_addresses; /* innermost first */
     size_t kernel_address_count;

@@ -2,6 +2,7 @@
  * and is multiplied out when the block's caller changes, or at the end. */
 #include "analysis/instructions/call_stack.h"
 #include "analysis/query/id_map.h"
+#include "symbols/binary/ranges.h"
 
 #define LINE_MASK (CACHE_LINE_BYTES - 1)
 #define FETCH_LIMIT (BLOCK_INSTRUCTION_LIMIT + 1)
@@ -330,12 +331,6 @@ static void run(Simulation *simulation, TraceReader *reader, const Filter *filte
     }
 }
 
-static int compare_pages(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
-    return (a > b) - (a < b);
-}
-
 void trace_simulate(const Filter *filter, TraceProfile *profile)
 {
     g_autoptr(TraceReader) reader = trace_reader_new(filter->capture, 0);
@@ -361,7 +356,7 @@ void trace_simulate(const Filter *filter, TraceProfile *profile)
         finish_plan(&simulation, plans->pdata[i]);
     for (size_t i = 0; i < l1d->set_count * l1d->way_count; i++)
         settle_line(&residents[i]);
-    g_array_sort(profile->pages, compare_pages);
+    g_array_sort(profile->pages, compare_addresses);
     trace_stack_clear(&simulation.stack);
     for (int level = 0; level < CACHE_LEVEL_COUNT; level++)
         cache_clear(&simulation.caches[level]);

@@ -1,16 +1,8 @@
 /* The handler of every detour, as instrument/patch/detours.h describes it. It builds the Call of
- * target/allocations/hooks.c and leaves every register as it found it, but for a result in %rax: a caller that was compiled with
- * its allocator may keep values in any register that the allocator does not use. */
-
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-.endm
-
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-.endm
+ * target/allocations/hooks.c and leaves every register as it found it, but for a result in %rax: a
+ * caller that was compiled with its allocator may keep values in any register that the allocator
+ * does not use. */
+#include "arch/x86_64/stack.inc"
 
 .macro grow_frame bytes
     sub $\bytes, %rsp
@@ -24,16 +16,12 @@
 tickscope_memory_entry:
     .cfi_startproc
     grow_frame 8 /* over the function's own %rax */
-    .irp register, %rax, %rbp, %rbx, %r11, %r10, %r9, %r8, %rcx, %rdx, %rsi, %rdi
-    save \register
-    .endr
+    save %rax, %rbp, %rbx, %r11, %r10, %r9, %r8, %rcx, %rdx, %rsi, %rdi
     mov %rsp, %rdi
     grow_frame 8
     call memory_handle
     grow_frame -8
-    .irp register, %rdi, %rsi, %rdx, %rcx, %r8, %r9, %r10, %r11
-    restore \register
-    .endr
+    restore %rdi, %rsi, %rdx, %rcx, %r8, %r9, %r10, %r11
     grow_frame -24
     restore %rax
     ret

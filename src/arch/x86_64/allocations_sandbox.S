@@ -1,6 +1,7 @@
-/* The handler of the detours of prctl and syscall, as instrument/patch/detours.h describes it. It shows the
- * SandboxCall of sandbox.c to memory_before_system_call, and then jumps to the function's body with
- * the arguments and the stack as the title left them. */
+/* The handler of the detours of prctl and syscall, as instrument/patch/detours.h describes it. It
+ * shows the SandboxCall of sandbox.c to memory_before_system_call, and then jumps to the function's
+ * body with the arguments and the stack as the title left them. */
+#include "arch/x86_64/stack.inc"
 
     .text
     .globl tickscope_memory_sandbox_entry
@@ -10,16 +11,10 @@ tickscope_memory_sandbox_entry:
     .cfi_startproc
     sub $8, %rsp /* over the function's own %rax */
     .cfi_adjust_cfa_offset 8
-    .irp register, %rax, %r10, %r9, %r8, %rcx, %rdx, %rsi, %rdi
-    push \register
-    .cfi_adjust_cfa_offset 8
-    .endr
+    save %rax, %r10, %r9, %r8, %rcx, %rdx, %rsi, %rdi
     mov %rsp, %rdi
     call memory_before_system_call
-    .irp register, %rdi, %rsi, %rdx, %rcx, %r8, %r9, %r10, %r11, %rax
-    pop \register
-    .cfi_adjust_cfa_offset -8
-    .endr
+    restore %rdi, %rsi, %rdx, %rcx, %r8, %r9, %r10, %r11, %rax
     jmp *(%r11)
     .cfi_endproc
     .size tickscope_memory_sandbox_entry, . - tickscope_memory_sandbox_entry

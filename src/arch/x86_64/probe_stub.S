@@ -11,6 +11,7 @@
  * The landing's call reuses the slot of the return address: stack arguments stay in place, and
  * calls pair with returns for the predictor. Each return address has a landing of its own, so the
  * way back depends on nothing that a thread, a fiber or a capture could lose or get wrong. */
+#include "arch/x86_64/stack.inc"
 #include "protocol/probe_memory.h"
 
 /* The Passage of state.h, from the slot. */
@@ -67,16 +68,6 @@
     .cfi_adjust_cfa_offset \bytes
 .endm
 
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-.endm
-
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-.endm
-
 .macro function name
     .globl \name
     .type \name, @function
@@ -95,9 +86,7 @@
 
 .macro stub_copy
 0:  grow_frame 16
-    save %rax
-    save %rsi
-    save %rdi
+    save %rax, %rsi, %rdi
     mov %rsp, %rdi
     call *probe_enter(%rip)
     cmp $(WAY_USUAL), %eax
@@ -159,8 +148,7 @@ function probe_exit
     CFI_EMPTY_FRAME
     grow_frame 8
     .cfi_restore %rsp
-    save %rax
-    save %rdi
+    save %rax, %rdi
     lea probe_exit - PROBE_LANDING_BYTES + PROBE_LANDING_CALL_BYTES(%rip), %eax
     sub 16(%rsp), %eax
     imul $(INVERSE_OF_LANDING_BYTES), %eax, %eax
@@ -174,8 +162,7 @@ function probe_exit
     jne .Lleave_otherwise
 .Lleft:
     .cfi_remember_state
-    restore %rdi
-    restore %rax
+    restore %rdi, %rax
     ret
     .cfi_restore_state
 .Lleave_otherwise:

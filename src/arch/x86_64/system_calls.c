@@ -8,72 +8,12 @@
 #include "protocol/kernel.h"
 #include "store/streams/system_calls.h"
 
-#define SAME(name) [__NR_##name] = SYSTEM_CALL_##name
+#define SAME(name, id, reason) [__NR_##name] = id,
 #define VARIANT(variant, name) [__NR_##variant] = SYSTEM_CALL_##name
 
+/* clang-format off */
 static const uint16_t i386_calls[] = {
-    SAME(futex),
-    SAME(flock),
-    SAME(nanosleep),
-    SAME(clock_nanosleep),
-    SAME(poll),
-    SAME(ppoll),
-    SAME(select),
-    SAME(pselect6),
-    SAME(epoll_wait),
-    SAME(epoll_pwait),
-    SAME(epoll_pwait2),
-    SAME(io_uring_enter),
-    SAME(io_getevents),
-    SAME(read),
-    SAME(pread64),
-    SAME(readv),
-    SAME(preadv),
-    SAME(msgrcv),
-    SAME(mq_timedreceive),
-    SAME(write),
-    SAME(pwrite64),
-    SAME(writev),
-    SAME(pwritev),
-    SAME(sendfile),
-    SAME(splice),
-    SAME(fsync),
-    SAME(fdatasync),
-    SAME(sync),
-    SAME(msync),
-    SAME(accept4),
-    SAME(connect),
-    SAME(recvfrom),
-    SAME(recvmsg),
-    SAME(recvmmsg),
-    SAME(sendto),
-    SAME(sendmsg),
-    SAME(sendmmsg),
-    SAME(wait4),
-    SAME(waitid),
-    SAME(vfork),
-    SAME(pause),
-    SAME(rt_sigsuspend),
-    SAME(rt_sigtimedwait),
-    SAME(clone),
-    SAME(clone3),
-    SAME(execve),
-    SAME(exit),
-    SAME(exit_group),
-    SAME(open),
-    SAME(openat),
-    SAME(close),
-    SAME(unlink),
-    SAME(ioctl),
-    SAME(fcntl),
-    SAME(mmap),
-    SAME(munmap),
-    SAME(mprotect),
-    SAME(madvise),
-    SAME(brk),
-    SAME(sched_yield),
-    SAME(sched_setaffinity),
-    SAME(restart_syscall),
+    COMMON_SYSTEM_CALLS(SAME)
     VARIANT(futex_time64, futex),
     VARIANT(clock_nanosleep_time64, clock_nanosleep),
     VARIANT(ppoll_time64, ppoll),
@@ -89,6 +29,7 @@ static const uint16_t i386_calls[] = {
     VARIANT(fcntl64, fcntl),
     VARIANT(sendfile64, sendfile),
 };
+/* clang-format on */
 
 /* socketcall and ipc stand for several calls, and their first argument says which. */
 static const uint16_t socket_calls[UINT8_MAX + 1] = {

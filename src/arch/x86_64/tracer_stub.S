@@ -3,16 +3,7 @@
  * In:  %rax is the ProbeHook, and the function's own %rax is at -8(%rsp).
  * Out: it jumps to the frame's `next`, with every register as the TracerFrame then has it.
  * If the recorder takes the thread, it never comes back here: the frame is all that is needed. */
-
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-.endm
-
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-.endm
+#include "arch/x86_64/stack.inc"
 
     .text
     .globl tickscope_probe_stub
@@ -23,9 +14,7 @@ tickscope_probe_stub:
     .cfi_adjust_cfa_offset 8
     pushf
     .cfi_adjust_cfa_offset 8
-    .irp register, rcx, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15, rax
-    save %\register
-    .endr
+    save %rcx, %rdx, %rbx, %rbp, %rsi, %rdi, %r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15, %rax
     save (%rax)
 
     mov %rsp, %rdi
@@ -38,15 +27,10 @@ tickscope_probe_stub:
     .cfi_def_cfa_register %rsp
 
     /* `next` moves to the slot of %r8, which stays in the red zone where no signal writes. */
-    restore %rax
-    restore %rcx
-    .irp register, r15, r14, r13, r12, r11, r10, r9, r8
-    restore %\register
-    .endr
+    restore %rax, %rcx
+    restore %r15, %r14, %r13, %r12, %r11, %r10, %r9, %r8
     mov %rax, -8(%rsp)
-    .irp register, rdi, rsi, rbp, rbx, rdx, rcx
-    restore %\register
-    .endr
+    restore %rdi, %rsi, %rbp, %rbx, %rdx, %rcx
     .cfi_restore %rbx
     popf
     .cfi_adjust_cfa_offset -8

@@ -105,13 +105,6 @@ static uint64_t find_former_thunk(const DetourSet *set, const Detour *detour, GP
     return 0;
 }
 
-static int compare_detours(const void *left, const void *right)
-{
-    uint64_t a = ((const Detour *)left)->address;
-    uint64_t b = ((const Detour *)right)->address;
-    return (a > b) - (a < b);
-}
-
 static size_t first_thunk_offset(const DetourSet *set)
 {
     size_t code_bytes = set->handler_code ? g_bytes_get_size(set->handler_code) : 0;
@@ -126,7 +119,7 @@ static size_t slot_bytes(const Detour *detour)
 
 void detour_set_lay_out(DetourSet *set, GPtrArray *earlier)
 {
-    g_array_sort(set->detours, compare_detours);
+    g_array_sort(set->detours, compare_addresses);
     ArenaHeader header = {ARENA_MAGIC, .key = set->handler, .undo_offset = first_thunk_offset(set)};
     for (size_t i = 0; i < set->detours->len; i++) {
         Detour *detour = detour_at(set, i);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "arch/snippets.h"
+#include "os/procfs.h"
 
 #define EXEC_REST_US 500
 #define OWN_PROGRAM "/proc/self/exe"
@@ -35,10 +36,8 @@ bool setuid_forbids_tracing(const char *path)
 /* The address of the name that exec was given, if that still leads to the program; or 0. */
 static uint64_t find_exec_name(pid_t tid, int memory_fd, const char *program)
 {
-    g_autofree char *vector_path = g_strdup_printf("/proc/%d/auxv", tid);
-    g_autofree Elf64_auxv_t *entries = NULL;
     size_t size_bytes = 0;
-    g_file_get_contents(vector_path, (char **)&entries, &size_bytes, NULL);
+    g_autofree Elf64_auxv_t *entries = (void *)procfs_read(tid, "auxv", &size_bytes);
     for (size_t i = 0; i < size_bytes / sizeof *entries; i++) {
         char name[PATH_MAX] = "";
         uint64_t address = entries[i].a_un.a_val;

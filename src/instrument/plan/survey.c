@@ -190,14 +190,6 @@ static void sweep_piece(Sweep *sweep)
     stack_walk_clear(&walk);
 }
 
-/* For items that start with an address. */
-static int compare_addresses(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* A table has no length, so it is taken to go on for as long as it could be one. An array of
  * functions is none: a jump table has some entry in the code that uses it. */
 static void read_table(Survey *survey, const TableUse *use, uint64_t end)

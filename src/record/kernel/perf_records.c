@@ -116,7 +116,7 @@ static int64_t store_stack(PerfRecords *records, const Thread *thread, const Per
         uint64_t room_bytes = *field++;
         uint64_t copied_bytes = room_bytes ? field[room_bytes / sizeof *field] : 0;
         snapshot.memory =
-            (StackBytes){registers[REGISTER_STACK], (const uint8_t *)field, copied_bytes};
+            (MemoryCopy){registers[REGISTER_STACK], (const uint8_t *)field, copied_bytes};
         /* In the kernel with no stack to copy, it is exiting or in the middle of an exec. */
         snapshot.registers = copied_bytes || !snapshot.kernel_address_count ? registers : NULL;
     }

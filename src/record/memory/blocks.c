@@ -44,7 +44,7 @@ struct Blocks {
     OpenSpans open_spans;
 };
 
-static int compare_addresses(const void *first, const void *second, void *unused)
+static int compare_blocks(const void *first, const void *second, void *unused)
 {
     (void)unused;
     const Block *a = first, *b = second;
@@ -58,7 +58,7 @@ Blocks *blocks_new(Builder *builder)
     Blocks *blocks = g_new0(Blocks, 1);
     blocks->builder = builder;
     blocks->table = block_table_new();
-    blocks->mappings = g_tree_new_full(compare_addresses, NULL, g_free, NULL);
+    blocks->mappings = g_tree_new_full(compare_blocks, NULL, g_free, NULL);
     blocks->used = g_ptr_array_new_with_free_func(g_free);
     blocks->open_spans = (OpenSpans){lend, blocks};
     g_queue_push_tail(&builder->span_providers, &blocks->open_spans);

@@ -1,15 +1,15 @@
 #include "symbols/binary/ranges.h"
 
-static int compare_starts(const void *left, const void *right)
+int compare_addresses(const void *left, const void *right)
 {
-    const AddressRange *a = left;
-    const AddressRange *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
 }
 
 void ranges_sort(GArray *items)
 {
-    g_array_sort(items, compare_starts);
+    g_array_sort(items, compare_addresses);
 }
 
 void *ranges_find(GArray *items, uint64_t address)

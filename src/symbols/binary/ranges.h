@@ -4,6 +4,9 @@
 #include "base/address_range.h"
 #include <glib.h>
 
+/* Orders any items that start with a uint64_t address. */
+int compare_addresses(const void *left, const void *right);
+
 /* Sorts by start. Items that start together keep their order. */
 void ranges_sort(GArray *items);
 
