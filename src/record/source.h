@@ -42,10 +42,19 @@ typedef struct Source {
 /* In the order in which they start, drain and stop. The kernel's are first, so that what they count
  * as lost is of the capture's time. Hooks come before the title's events, among which brackets are
  * nested. Agents are last, since the injector starts only when it has them all. */
-#define SOURCES(X)                                                                                 \
-    X(bpf)                                                                                         \
-    X(perf) X(poll) X(hooks) X(title) X(gpu_layer) X(gpu_driver) X(instructions) X(memory)         \
-        X(agents)
+// clang-format off
+#define SOURCES(X) \
+    X(bpf) \
+    X(perf) \
+    X(poll) \
+    X(hooks) \
+    X(title) \
+    X(gpu_layer) \
+    X(gpu_driver) \
+    X(instructions) \
+    X(memory) \
+    X(agents)
+// clang-format on
 
 #define DECLARE_SOURCE(name) extern const Source name##_source;
 SOURCES(DECLARE_SOURCE)
