@@ -1,5 +1,6 @@
 """The manual is true: its commands run, and its links lead somewhere."""
 
+import functools
 import gzip
 import json
 import os
@@ -102,6 +103,15 @@ def test_the_walk_through_finds_the_hitch_and_mends_it(tickscope):
     assert "Autosave: " in tickscope.run("report", "before.tks", "hitches").stdout
 
 
+@functools.cache
+def source_paths():
+    """Each file and folder of the source, on a line of its own."""
+    tops = ("src", "include", "examples", "scripts", "tests", "web/src", "web/tests")
+    paths = [path for top in tops for path in (ROOT / top).rglob("*")]
+    return "".join(f"/{path.relative_to(ROOT)}\n"
+                   for path in {*paths, *(path.parent for path in paths), ROOT / "web"})
+
+
 def links_of(page):
     return re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
 
@@ -128,3 +138,11 @@ def test_its_links_lead_somewhere(root, name):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-")
                               for text in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_source_that_it_names_exists(page):
+    """A name may leave out the first folders of its path. One with capitals is a placeholder."""
+    names = re.findall(r"`((?:src|web|tests|scripts)/[a-z0-9_/.-]*|[a-z0-9_/-]+\.(?:[ch]|tsx?))`",
+                       page.read_text())
+    assert [name for name in names if f"/{name.rstrip('/')}\n" not in source_paths()] == []
