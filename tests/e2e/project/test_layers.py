@@ -13,7 +13,8 @@ BY_TARGET = {folder.split("/")[-1]: folder for folder in FOLDERS}
 HEADERS_ALONE = ("arch/abi.h",)  # any layer may include these, which need no library
 
 KNOWLEDGE_OF_THE_PROCESSOR = {
-    "its folder or its decoder": r"(?i)x86_|zydis",
+    # The string "x86_64" alone is data: the name under which a capture stores its architecture.
+    "its folder or its decoder": r'(?i)x86_(?!64")|zydis',
     "assembly": r'\b(__)?asm(__)?\b[ a-z_]*\("(?!"|\.pushsection)',
     "an intrinsic": r"__builtin_ia32|intrin\.h|cpuid|\b_mm\d*_",
     "a register": r"\b(r[abcd]x|r[sd]i|r[sbi]p|r[89]|r1[0-5]|eflags|orig_r?ax|[fg]s_?base)\b"
