@@ -47,7 +47,8 @@ def check_attaches(tickscope, build, trials):
                        "50ms", "--pid", title.pid) for title, (kind, _) in zip(titles, trials)]
     for title, recorder, (kind, calls) in zip(titles, recorders, trials):
         check(title, calls)
-        assert recorder.wait(PATIENCE_S) == (124 if "--function" in kind else 0), recorder.stderr.read()
+        status = 124 if "--function" in kind else 0
+        assert recorder.wait(PATIENCE_S) == status, recorder.stderr.read()
 
 
 def test_every_kind_of_attach_leaves_transfers_whole_and_timeouts_on_time(tickscope, build):
