@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/each.h"
 #include "protocol/features.h"
 #include "store/write/writer.h"
 

@@ -207,8 +207,8 @@ void process_code_watch(ProcessCode *code)
         return;
     code->is_watched = true;
     address_space_open_files(code->space, code->stacks->binaries, code->pid, NULL, NULL);
-    for (guint i = 0; i < code->space->mappings->len; i++)
-        store_file_mapping(&g_array_index(code->space->mappings, Mapping, i), code);
+    FOR_EACH (Mapping, mapping, code->space->mappings)
+        store_file_mapping(mapping, code);
 }
 
 int64_t process_code_frame_id(ProcessCode *code, const Binary *binary, uint64_t address)

@@ -82,8 +82,7 @@ static void answer(Batch *batch)
     code_locations_init(&batch->places);
     if (source->refresh)
         source->refresh(source, batch->is_retry);
-    for (guint i = 0; i < batch->questions->len; i++) {
-        Question *question = &g_array_index(batch->questions, Question, i);
+    FOR_EACH (Question, question, batch->questions) {
         guint earlier_count = batch->places.items->len;
         if (!question->container_id)
             question->is_final = source->describe(source, question->address, &batch->places);
@@ -295,10 +294,8 @@ static void ask(Namer *namer, Module *module, GArray *questions, bool is_retry)
 
 static void hand_over(Namer *namer)
 {
-    for (guint i = 0; i < namer->waiting_modules->len; i++) {
-        Module *module = namer->waiting_modules->pdata[i];
+    FOR_EACH_POINTER (Module, module, namer->waiting_modules)
         ask(namer, module, g_steal_pointer(&module->waiting), false);
-    }
     g_ptr_array_set_size(namer->waiting_modules, 0);
     namer->handed_over_ns = clock_now_ns();
 }
@@ -352,8 +349,7 @@ static void store_answers(Namer *namer, Batch *batch)
 {
     Module *module = batch->module;
     const CodeLocation *places = (const CodeLocation *)batch->places.items->data;
-    for (guint i = 0; i < batch->questions->len; i++) {
-        const Question *question = &g_array_index(batch->questions, Question, i);
+    FOR_EACH (const Question, question, batch->questions) {
         if (question->frame_id)
             store_frame(namer, batch, question, places);
         else
@@ -403,8 +399,7 @@ void namer_finish(Namer *namer, const volatile int *hurry)
 {
     hand_over(namer);
     await_answers(namer, hurry);
-    for (guint i = 0; i < namer->modules->len; i++) {
-        Module *module = namer->modules->pdata[i];
+    FOR_EACH_POINTER (Module, module, namer->modules) {
         if (module->retries)
             ask(namer, module, g_steal_pointer(&module->retries), true);
     }

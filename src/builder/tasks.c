@@ -357,13 +357,11 @@ static void forget_dead(Registry *registry, int64_t now_ns)
 
 static void write_changes(Registry *registry)
 {
-    for (size_t i = 0; i < registry->dirty_processes->len; i++) {
-        Process *process = registry->dirty_processes->pdata[i];
+    FOR_EACH_POINTER (Process, process, registry->dirty_processes) {
         writer_add(registry->builder->writer, STREAM_PROCESSES, &process->row);
         process->dirty = false;
     }
-    for (size_t i = 0; i < registry->dirty_threads->len; i++) {
-        Thread *thread = registry->dirty_threads->pdata[i];
+    FOR_EACH_POINTER (Thread, thread, registry->dirty_threads) {
         writer_add(registry->builder->writer, STREAM_THREADS, &thread->row);
         thread->dirty = false;
     }
@@ -373,9 +371,7 @@ static void write_changes(Registry *registry)
 
 void registry_checkpoint(Registry *registry)
 {
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, registry->threads);
-    for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+    FOR_EACH_VALUE (Thread, thread, registry->threads)
         schedule_note_unfinished(registry->builder, thread);
     write_changes(registry);
     forget_dead(registry, clock_now_ns());
@@ -385,15 +381,12 @@ void registry_finish(Registry *registry, int64_t end_ns)
 {
     write_changes(registry);
     forget_dead(registry, INT64_MAX);
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, registry->threads);
-    for (void *thread; g_hash_table_iter_next(&all, NULL, &thread);) {
+    FOR_EACH_VALUE (Thread, thread, registry->threads) {
         schedule_end(registry->builder, thread, end_ns, true);
         thread_unref(thread);
     }
-    g_hash_table_iter_init(&all, registry->processes);
-    for (void *process; g_hash_table_iter_next(&all, NULL, &process);) {
-        g_clear_pointer(&((Process *)process)->code, process_code_free);
+    FOR_EACH_VALUE (Process, process, registry->processes) {
+        g_clear_pointer(&process->code, process_code_free);
         process_unref(process);
     }
     thread_unref(registry->last_stack.thread);

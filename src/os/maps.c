@@ -32,9 +32,9 @@ GArray *maps_read(pid_t pid)
 
 const Region *maps_find(const GArray *regions, const char *text)
 {
-    for (guint i = 0; i < regions->len; i++) {
-        if (strstr(g_array_index(regions, Region, i).path, text))
-            return &g_array_index(regions, Region, i);
+    FOR_EACH (Region, region, regions) {
+        if (strstr(region->path, text))
+            return region;
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "os/procfs.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -26,6 +27,13 @@ char *procfs_read(pid_t pid, const char *name, size_t *size_bytes)
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text;
     return g_file_get_contents(path, &text, size_bytes, NULL) ? text : g_strdup("");
+}
+
+uint32_t procfs_pid_namespace(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint32_t)status.st_ino : 0;
 }
 
 bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
@@ -117,9 +125,8 @@ GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid)
             g_hash_table_insert(children, parent, g_slist_prepend(siblings, GINT_TO_POINTER(pid)));
         }
     }
-    for (size_t i = 0; i < tree->len; i++) {
-        GSList *link =
-            g_hash_table_lookup(children, GINT_TO_POINTER(g_array_index(tree, pid_t, i)));
+    FOR_EACH (pid_t, tre, tree) {
+        GSList *link = g_hash_table_lookup(children, GINT_TO_POINTER(*tre));
         for (; link; link = link->next)
             g_array_append_vals(tree, &(pid_t){GPOINTER_TO_INT(link->data)}, 1);
     }

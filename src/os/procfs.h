@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/each.h"
+
 #define TASK_NAME_BYTES 16
 
 typedef struct ProcStat {
@@ -25,6 +27,9 @@ typedef struct ProcStat {
 /* The contents of /proc/PID/NAME, which are empty if it cannot be read. `size_bytes` may be NULL.
  */
 char *procfs_read(pid_t pid, const char *name, size_t *size_bytes);
+
+/* The inode that identifies the process's PID namespace; or 0. */
+uint32_t procfs_pid_namespace(pid_t pid);
 
 /* With a `tid` of 0, the counts are those of the whole process. */
 bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat);

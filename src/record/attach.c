@@ -53,17 +53,16 @@ pid_t attach_find(const char *name, GError **error)
     g_autoptr(GString) list = g_string_new(NULL);
     pid_t found = 0;
     int count = 0;
-    for (size_t i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
+    FOR_EACH (const pid_t, pid, pids) {
         ProcStat stat;
-        if (pid == getpid() || !procfs_stat_live_process(pid, &stat))
+        if (*pid == getpid() || !procfs_stat_live_process(*pid, &stat))
             continue;
-        g_autofree char *program = procfs_program_name(pid, stat.name, false);
+        g_autofree char *program = procfs_program_name(*pid, stat.name, false);
         if (!g_str_equal(program, name) && !g_str_equal(stat.name, name))
             continue;
-        found = pid;
+        found = *pid;
         if (count++ < LISTED_PID_LIMIT)
-            g_string_append_printf(list, "%s%d", list->len ? ", " : "", pid);
+            g_string_append_printf(list, "%s%d", list->len ? ", " : "", *pid);
     }
     if (count == 0)
         error_set(error,

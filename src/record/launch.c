@@ -106,10 +106,10 @@ bool launch_reap(Launch *launch)
 static void end_tree(Launch *launch, GArray *pidfds, int signal_number)
 {
     g_autoptr(GArray) pids = procfs_tree(launch->exited ? 0 : launch->pid, launch->adopter_pid);
-    for (size_t i = 0; i < pids->len; i++)
-        g_array_append_vals(pidfds, &(int){pidfd_open(g_array_index(pids, pid_t, i), 0)}, 1);
-    for (size_t i = 0; i < pidfds->len; i++)
-        pidfd_send_signal(g_array_index(pidfds, int, i), signal_number, NULL, 0);
+    FOR_EACH (pid_t, pid, pids)
+        g_array_append_vals(pidfds, &(int){pidfd_open(*pid, 0)}, 1);
+    FOR_EACH (int, fd, pidfds)
+        pidfd_send_signal(*fd, signal_number, NULL, 0);
 
     int64_t deadline_ns = clock_now_ns() + KILL_GRACE_NS;
     for (size_t i = 0; i < pidfds->len; i++) {
@@ -125,8 +125,8 @@ void launch_kill(Launch *launch)
     g_autoptr(GArray) pidfds = g_array_new(FALSE, FALSE, sizeof(int));
     end_tree(launch, pidfds, SIGTERM);
     end_tree(launch, pidfds, SIGKILL);
-    for (size_t i = 0; i < pidfds->len; i++)
-        close(g_array_index(pidfds, int, i));
+    FOR_EACH (int, fd, pidfds)
+        close(*fd);
 }
 
 int launch_status(const Launch *launch)

@@ -123,16 +123,12 @@ static char *describe_contents(const Session *session, int64_t now_ns)
                            writer_row_count(writer, STREAM_CORE_RUNS), size);
 }
 
-static void list_loss(void *source, void *count, void *list)
-{
-    g_string_append_printf(list, "%s%s: %zu", ((GString *)list)->len ? ", " : "", (char *)source,
-                           GPOINTER_TO_SIZE(count));
-}
-
 void metadata_write_end(const Session *session, const char *path, int64_t end_ns)
 {
     g_autoptr(GString) losses = g_string_new(NULL);
-    g_hash_table_foreach(session->builder->losses, list_loss, losses);
+    FOR_EACH_ENTRY (source, count, session->builder->losses)
+        g_string_append_printf(losses, "%s%s: %zu", losses->len ? ", " : "", (char *)source,
+                               GPOINTER_TO_SIZE(count));
     if (losses->len > 0)
         say("some data was lost (%s); \"tickscope report FILE losses\" says when and why",
             losses->str);

@@ -33,13 +33,10 @@ typedef struct StartedSource {
     void *state;
 } StartedSource;
 
-#define FOR_EACH_STARTED(started, recording)                                                       \
-    for (StartedSource *started = (StartedSource *)(recording)->sources->data; started->source;    \
-         started++)
-
 static bool is_used(const Source *source, const Session *session)
 {
-    return session->privileges->access >= source->least_access &&
+    Access access = session->privileges->access;
+    return access >= source->least_access && !(access == ACCESS_BPF && source->stands_in_for_bpf) &&
            (!source->is_wanted || source->is_wanted(session));
 }
 
@@ -94,8 +91,8 @@ static bool observe_writer(Recording *recording, const Output *output, GError **
 static bool drain_sources(Recording *recording, int64_t watermark_ns)
 {
     bool behind = false;
-    FOR_EACH_STARTED(started, recording)
-    behind |= started->source->drain && started->source->drain(started->state, watermark_ns);
+    FOR_EACH (StartedSource, started, recording->sources)
+        behind |= started->source->drain && started->source->drain(started->state, watermark_ns);
     return behind;
 }
 
@@ -104,8 +101,7 @@ bool recording_start(Recording *recording, const Output *output, GError **error)
     Session *session = &recording->session;
     const RecordOptions *options = session->options;
     const Privileges *privileges = session->privileges;
-    recording->sources =
-        g_array_sized_new(TRUE, TRUE, sizeof(StartedSource), G_N_ELEMENTS(sources));
+    recording->sources = g_array_new(FALSE, FALSE, sizeof(StartedSource));
     session->merge = merge_new();
     session->wake_fd = epoll_create1(EPOLL_CLOEXEC);
     BuilderOptions building = {.is_live = true,
@@ -142,8 +138,7 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
     bool saves = recording->flight && flight_is_due(recording->flight, reach_ns);
     if (saves)
         writer_renew_notes(session->builder->writer);
-    FOR_EACH_STARTED(started, recording)
-    {
+    FOR_EACH (StartedSource, started, recording->sources) {
         if (started->source->checkpoint)
             started->source->checkpoint(started->state);
     }
@@ -164,8 +159,7 @@ bool recording_step(Recording *recording, GError **error)
     Session *session = &recording->session;
     int64_t count_before = merge_delivered_count(session->merge);
     int64_t until_ns = clock_now_ns() - WATERMARK_LAG_NS;
-    FOR_EACH_STARTED(started, recording)
-    {
+    FOR_EACH (StartedSource, started, recording->sources) {
         if (started->source->look_ahead)
             started->source->look_ahead(started->state);
     }
@@ -196,14 +190,12 @@ static void stop_sources(Recording *recording, int64_t end_ns)
 {
     Session *session = &recording->session;
     injector_stop(session->injector);
-    FOR_EACH_STARTED(started, recording)
-    {
+    FOR_EACH (StartedSource, started, recording->sources) {
         if (started->source->stop)
             started->source->stop(started->state, end_ns);
         g_free(started->state);
     }
-    FOR_EACH_STARTED(started, recording)
-    {
+    FOR_EACH (StartedSource, started, recording->sources) {
         if (started->source->finish)
             started->source->finish(session);
     }

@@ -13,9 +13,8 @@ volatile int signals_hurry;
 _Atomic int64_t signals_save_ns;
 static volatile pid_t child;
 
-static void on_signal(int number, siginfo_t *origin, void *context)
+static void on_signal(int number, siginfo_t *origin, void *context G_GNUC_UNUSED)
 {
-    (void)context;
     static int64_t latest_ns;
     int saved_errno = errno;
     int64_t now_ns = clock_now_ns();

@@ -6,8 +6,9 @@
 
 /* The callbacks come in this order, and any may be NULL. */
 typedef struct Source {
-    size_t state_bytes;  /* of `state`, which the recording allocates as zeros, and frees */
-    Access least_access; /* with less, the source is left out */
+    size_t state_bytes;     /* of `state`, which the recording allocates as zeros, and frees */
+    Access least_access;    /* with less, the source is left out */
+    bool stands_in_for_bpf; /* with BPF, it is left out */
     bool (*is_wanted)(const Session *session); /* NULL for always */
 
     /* Before anything is launched, touched or written: refuses what is sure to fail. The session

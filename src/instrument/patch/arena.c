@@ -29,8 +29,7 @@ static bool read_arena(const Target *target, uint64_t address, uint64_t end, Are
 GArray *arenas_find(const Target *target)
 {
     GArray *arenas = g_array_new(FALSE, FALSE, sizeof(Arena));
-    for (guint i = 0; i < target->regions->len; i++) {
-        const Region *region = &g_array_index(target->regions, Region, i);
+    FOR_EACH (const Region, region, target->regions) {
         if (!region->is_private_code || *region->path)
             continue;
         /* The kernel shows neighbours as one region. */
@@ -51,8 +50,7 @@ static uint64_t choose_place(const Target *target, const Library *library, size_
     uint64_t below = 0;
     uint64_t above = 0;
     uint64_t gap_start = 0;
-    for (guint i = 0; i < target->regions->len; i++) {
-        const Region *region = &g_array_index(target->regions, Region, i);
+    FOR_EACH (const Region, region, target->regions) {
         uint64_t start = MAX(gap_start, reach.start + -reach.start % PAGE_BYTES);
         uint64_t end = MIN(region->range.start, reach.end - reach.end % PAGE_BYTES);
         gap_start = region->range.end;
@@ -117,9 +115,9 @@ bool arenas_undo(const Target *target, GArray *arenas, const Tracee *held, GErro
 {
     g_autoptr(GArray) undoings = g_array_new(FALSE, FALSE, sizeof(Undoing));
     g_array_set_clear_func(undoings, clear_undoing);
-    for (guint i = 0; i < arenas->len; i++) {
+    FOR_EACH (Arena, arena, arenas) {
         Undoing undoing;
-        if (plan_undoing(target, &g_array_index(arenas, Arena, i), &undoing))
+        if (plan_undoing(target, arena, &undoing))
             g_array_append_val(undoings, undoing);
         else
             clear_undoing(&undoing);
@@ -131,8 +129,7 @@ bool arenas_undo(const Target *target, GArray *arenas, const Tracee *held, GErro
     Halt halt;
     if (!halt_begin(&halt, target->pid, held, error))
         return false;
-    for (guint i = 0; i < undoings->len; i++) {
-        const Undoing *undoing = &g_array_index(undoings, Undoing, i);
+    FOR_EACH (const Undoing, undoing, undoings) {
         g_autoptr(EditedPages) pages = edits_check(target, undoing->edits, undoing->count);
         edited_pages_write(pages, target);
     }

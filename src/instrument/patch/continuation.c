@@ -33,12 +33,12 @@ typedef struct ContinuationFrame {
 G_STATIC_ASSERT(offsetof(ContinuationFrame, done) == 72);
 
 /* The places in one program that a continuation needs. */
-typedef struct CodeLocations {
+typedef struct ContinuationSite {
     char *auxiliary_vector; /* tells one program from another */
     size_t vector_bytes;
     AddressRange libc;
     uint64_t code_address; /* or 0 if there is no room */
-} CodeLocations;
+} ContinuationSite;
 
 static int open_memory(pid_t tid)
 {
@@ -60,11 +60,10 @@ static bool has_room(int memory_fd, uint64_t address)
            holds_code(memory_fd, address, zeros);
 }
 
-static void read_places(CodeLocations *places, pid_t tid, int memory_fd)
+static void read_places(ContinuationSite *places, pid_t tid, int memory_fd)
 {
     g_autoptr(GArray) regions = maps_read(tid);
-    for (guint i = 0; i < regions->len; i++) {
-        const Region *region = &g_array_index(regions, Region, i);
+    FOR_EACH (const Region, region, regions) {
         if (!region->is_private_code || region->is_writable)
             continue;
         bool is_libc = strstr(region->path, "/libc.so.6") || strstr(region->path, "/libc-2.");
@@ -79,17 +78,17 @@ static void read_places(CodeLocations *places, pid_t tid, int memory_fd)
 }
 
 /* A process may have thousands of threads that wait, so its mappings are read once. */
-static const CodeLocations *find_places(pid_t tid, int memory_fd)
+static const ContinuationSite *find_places(pid_t tid, int memory_fd)
 {
-    static CodeLocations places;
+    static ContinuationSite places;
     size_t size_bytes;
     g_autofree char *vector = procfs_read(tid, "auxv", &size_bytes);
     if (!places.code_address || !size_bytes || size_bytes != places.vector_bytes ||
         memcmp(vector, places.auxiliary_vector, size_bytes) != 0 ||
         !has_room(memory_fd, places.code_address)) {
         g_free(places.auxiliary_vector);
-        places = (CodeLocations){.auxiliary_vector = g_steal_pointer(&vector),
-                                 .vector_bytes = size_bytes};
+        places = (ContinuationSite){.auxiliary_vector = g_steal_pointer(&vector),
+                                    .vector_bytes = size_bytes};
         read_places(&places, tid, memory_fd);
     }
     return &places;
@@ -133,7 +132,7 @@ static bool continue_call(Tracee *tracee, CutCall *call)
     uint64_t free_stack = call->free_stack;
     if (!remainder_find(call, &remainder))
         return false;
-    const CodeLocations *places = find_places(tracee->tid, call->memory_fd);
+    const ContinuationSite *places = find_places(tracee->tid, call->memory_fd);
     /* libc has no use for the arguments afterwards. This keeps the stack of an event loop, the most
      * common case, one that can be unwound. */
     if (!call->done && call->free_stack == free_stack &&

@@ -80,15 +80,7 @@ Detour *detour_set_add_export(DetourSet *set, const char *name, uint64_t argumen
 /* The first detour whose function starts at or after a link-time address. */
 static size_t lower_bound(const DetourSet *set, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = set->detours->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (detour_at(set, middle)->address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, set->detours->len, detour_at(set, i)->address < address);
 }
 
 static uint64_t find_former_thunk(const DetourSet *set, const Detour *detour, GPtrArray *earlier)
@@ -231,9 +223,9 @@ GBytes *detour_set_build(DetourSet *set, uint64_t address)
 
 void detour_set_refuse(DetourSet *set, const char *refusal)
 {
-    for (size_t i = 0; i < set->detours->len; i++) {
-        if (!detour_at(set, i)->refusal)
-            detour_at(set, i)->refusal = refusal;
+    FOR_EACH (Detour, detour, set->detours) {
+        if (!detour->refusal)
+            detour->refusal = refusal;
     }
 }
 

@@ -68,9 +68,7 @@ bool edited_pages_are_empty(const EditedPages *pages)
 bool edited_pages_write(const EditedPages *pages, const Target *target)
 {
     bool written = true;
-    for (guint i = 0; i < pages->stretches->len; i++) {
-        const Stretch *stretch = pages->stretches->pdata[i];
+    FOR_EACH_POINTER (const Stretch, stretch, pages->stretches)
         written &= target_write(target, stretch->address, stretch->bytes, stretch->size_bytes);
-    }
     return written;
 }

@@ -45,8 +45,7 @@ extern const uint8_t gate_code[], gate_code_end[];
 
 uint64_t gate_find_page(const Target *target)
 {
-    for (guint i = 0; i < target->regions->len; i++) {
-        const Region *region = &g_array_index(target->regions, Region, i);
+    FOR_EACH (const Region, region, target->regions) {
         if (g_str_has_prefix(region->path, "/memfd:" GATE_PAGE_NAME))
             return region->range.start;
     }
@@ -217,10 +216,9 @@ bool gate_wait(Gate *gate, GateRequest *request)
 pid_t gate_find_thread(const GateRequest *request, pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        if (thread_status(tid, "NSpid") == (request->word & ~GATE_ERRAND_EXEC))
-            return tid;
+    FOR_EACH (const pid_t, tid, tids) {
+        if (thread_status(*tid, "NSpid") == (request->word & ~GATE_ERRAND_EXEC))
+            return *tid;
     }
     return 0;
 }

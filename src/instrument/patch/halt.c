@@ -16,16 +16,15 @@
 static bool interrupt_newcomers(Halt *halt, pid_t pid, GHashTable *seen, GError **error)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)))
+    FOR_EACH (const pid_t, tid, tids) {
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(*tid)))
             continue;
         Tracee tracee;
-        int failure = tracee_seize(&tracee, pid, tid, 0);
+        int failure = tracee_seize(&tracee, pid, *tid, 0);
         if (failure == ESRCH)
             continue;
         if (failure)
-            return tracee_explain_refusal(pid, tid, failure, error);
+            return tracee_explain_refusal(pid, *tid, failure, error);
         tracee_interrupt(&tracee);
         g_array_append_val(halt->threads, tracee);
     }
@@ -117,15 +116,14 @@ GArray *halt_find_resumptions(Halt *halt, const Target *target, Tracee *held)
     GArray *resumptions = g_array_new(FALSE, FALSE, sizeof(Resumption));
     if (held->tid)
         add_thread(resumptions, target, held);
-    for (guint i = 0; i < halt->threads->len; i++)
-        add_thread(resumptions, target, &g_array_index(halt->threads, Tracee, i));
+    FOR_EACH (Tracee, tracee, halt->threads)
+        add_thread(resumptions, target, tracee);
     return resumptions;
 }
 
 void resumptions_move(GArray *resumptions, const Target *target, PcMover *move, void *context)
 {
-    for (guint i = 0; i < resumptions->len; i++) {
-        const Resumption *resumption = &g_array_index(resumptions, Resumption, i);
+    FOR_EACH (const Resumption, resumption, resumptions) {
         uint64_t pc = move(resumption->pc, context);
         if (pc && resumption->tracee) {
             resumption->tracee->registers.pc = pc;

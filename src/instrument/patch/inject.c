@@ -108,13 +108,12 @@ static bool hold_thread(Target *target, SafePoints *safe_points, Tracee *tracee,
             return tracee_explain_refusal(target->pid, target->pid, ESRCH, error);
         g_autoptr(GArray) tids = procfs_threads(target->pid);
         target_read_regions(target);
-        for (guint i = 0; i < tids->len; i++) {
-            pid_t tid = g_array_index(tids, pid_t, i);
-            int failure = tracee_seize(tracee, target->pid, tid, 0);
+        FOR_EACH (const pid_t, tid, tids) {
+            int failure = tracee_seize(tracee, target->pid, *tid, 0);
             if (failure == ESRCH)
                 continue;
             if (failure)
-                return tracee_explain_refusal(target->pid, tid, failure, error);
+                return tracee_explain_refusal(target->pid, *tid, failure, error);
             tracee_interrupt(tracee);
             bool strict = clock_now_ns() - start_ns < STRICT_SEARCH_NS;
             if (tracee_wait_until_held(tracee, clock_now_ns() + STOP_PATIENCE_NS) &&

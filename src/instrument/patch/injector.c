@@ -58,8 +58,6 @@ Injector *injector_new(const char *library_folder, char **symbol_paths)
 
 void injector_free(Injector *injector)
 {
-    if (!injector)
-        return;
     g_free(injector->library_folder);
     g_ptr_array_unref(injector->owned_agents);
     modules_free(injector->modules);
@@ -87,8 +85,7 @@ bool injector_has_agents(const Injector *injector)
 
 Agent *injector_find_agent(const Injector *injector, const char *library_name)
 {
-    for (guint i = 0; i < injector->agents->len; i++) {
-        Agent *agent = injector->agents->pdata[i];
+    FOR_EACH_POINTER (Agent, agent, injector->agents) {
         if (g_str_equal(agent->library_name, library_name))
             return agent;
     }
@@ -102,8 +99,7 @@ bool library_is_agent(const Library *library)
 
 static bool survey(Injector *injector, ProcessImage *process_image, GError **error)
 {
-    for (guint i = 0; i < injector->agents->len; i++) {
-        Agent *agent = injector->agents->pdata[i];
+    FOR_EACH_POINTER (Agent, agent, injector->agents) {
         if (agent->survey && !agent->survey(agent, process_image, error))
             return false;
     }
@@ -148,15 +144,13 @@ static bool announce_libraries(Injector *injector, GError **error)
 {
     ProcessImage *process_image = injector->process_image;
     const Target *target = process_image->target;
-    for (guint i = 0; i < target->libraries->len; i++) {
-        const Library *library = target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
         if (library->serial <= injector->met_serial || library_is_agent(library))
             continue;
         DetourSet *to_gate = gate_detours(injector->gate, target, library);
         if (to_gate)
             process_image_add_detours(process_image, to_gate);
-        for (guint k = 0; k < injector->agents->len; k++) {
-            Agent *agent = injector->agents->pdata[k];
+        FOR_EACH_POINTER (Agent, agent, injector->agents) {
             if (agent->on_library)
                 agent->on_library(agent, process_image, library);
         }
@@ -360,8 +354,7 @@ static void sit_out_stop(Injector *injector)
 
 static void serve_agents(Injector *injector)
 {
-    for (guint i = 0; i < injector->agents->len; i++) {
-        Agent *agent = injector->agents->pdata[i];
+    FOR_EACH_POINTER (Agent, agent, injector->agents) {
         if (!agent->is_calling || !agent->is_calling(agent))
             continue;
         GError *error = NULL;

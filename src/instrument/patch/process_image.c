@@ -76,8 +76,7 @@ void process_image_add_detours(ProcessImage *process_image, DetourSet *set)
 
 static bool reuse_arena(const Target *target, DetourSet *set, GArray *arenas)
 {
-    for (guint i = 0; i < arenas->len; i++) {
-        const Arena *arena = &g_array_index(arenas, Arena, i);
+    FOR_EACH (const Arena, arena, arenas) {
         if (memcmp(&arena->header, &set->arena.header, sizeof arena->header) != 0)
             continue;
         g_autoptr(GBytes) image = detour_set_build(set, arena->address);
@@ -129,8 +128,7 @@ static bool prepare(ProcessImage *process_image, DetourSet *set, GArray *arenas,
     const Arena *arena = &set->arena;
     own_code_add_arena(process_image->own_code,
                        (AddressRange){arena->address, arena->address + arena->header.size_bytes});
-    for (guint i = 0; i < set->detours->len; i++) {
-        const Detour *detour = &g_array_index(set->detours, Detour, i);
+    FOR_EACH (const Detour, detour, set->detours) {
         if (detour->body_slot && !detour->refusal)
             target_write(target, detour->body_slot, &detour->body, sizeof detour->body);
     }
@@ -219,8 +217,8 @@ bool process_image_patch(ProcessImage *process_image, GError **error)
 
 static bool has_arena_at(GArray *arenas, uint64_t address)
 {
-    for (guint i = 0; i < arenas->len; i++) {
-        if (g_array_index(arenas, Arena, i).address == address)
+    FOR_EACH (Arena, arena, arenas) {
+        if (arena->address == address)
             return true;
     }
     return false;
@@ -231,8 +229,7 @@ bool process_image_restore(ProcessImage *process_image, GError **error)
     target_read_regions(process_image->target);
     g_autoptr(GArray) arenas = arenas_find(process_image->target);
     /* One that has merged with the title's own generated code cannot be found. */
-    for (guint i = 0; i < process_image->placed->len; i++) {
-        const DetourSet *set = process_image->placed->pdata[i];
+    FOR_EACH_POINTER (const DetourSet, set, process_image->placed) {
         if (has_jumps(set) && !has_arena_at(arenas, set->arena.address))
             g_array_append_val(arenas, set->arena);
     }

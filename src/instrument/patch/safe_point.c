@@ -4,6 +4,7 @@
 #include "protocol/probe.h"
 #include "symbols/unwind/unwinder.h"
 
+#define STOP_PATIENCE_NS SECOND_NS
 #define STACK_COPY_BYTES (256 * 1024)
 
 /* An allocator's inner functions have no exported names, and its outer ones leave no frame when
@@ -76,8 +77,7 @@ SafePoints *safe_points_new(const Target *target)
     points->places = g_array_new(FALSE, FALSE, sizeof(CodeAddress));
     points->forbidden = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     g_array_append_val(points->forbidden, target_loader(target)->code);
-    for (guint i = 0; i < target->libraries->len; i++) {
-        const Library *library = target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
         if (library_export(library, "malloc").start)
             library_each_export(library, forbid_export, &(ExportScan){points, library});
     }
@@ -101,16 +101,15 @@ static const CodeAddress *frame_place(const SafePoints *points, size_t depth)
 
 static bool is_forbidden(const SafePoints *points, uint64_t address)
 {
-    for (guint i = 0; i < points->forbidden->len; i++)
-        if (range_holds(&g_array_index(points->forbidden, AddressRange, i), address))
+    FOR_EACH (AddressRange, range, points->forbidden)
+        if (range_holds(range, address))
             return true;
     return false;
 }
 
 static bool frame_is_forbidden(const SafePoints *points, const CodeAddress *place)
 {
-    for (guint i = 0; i < points->target->libraries->len; i++) {
-        const Library *library = points->target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, points->target->libraries) {
         if (library->binary == place->binary &&
             is_forbidden(points, library->bias + place->address))
             return true;
@@ -153,10 +152,23 @@ void safe_points_each_call(SafePoints *points, const ThreadRegisters *registers,
     /* The outermost frame was called by nobody. */
     for (size_t depth = walk(points, registers) ? points->stack.depth : 0; depth-- > 1;) {
         const CodeAddress *place = frame_place(points, depth - 1);
-        for (guint i = 0; i < points->target->libraries->len; i++) {
-            const Library *library = points->target->libraries->pdata[i];
+        FOR_EACH_POINTER (const Library, library, points->target->libraries) {
             if (library->binary == place->binary)
                 visit(library, place->address, points->frame_ends[depth - 1] - WORD_BYTES, context);
         }
+    }
+}
+
+void safe_points_each_call_of(SafePoints *points, pid_t tid, const Tracee *held, CallVisitor *visit,
+                              void *context)
+{
+    Tracee tracee;
+    if (tid == held->tid) {
+        safe_points_each_call(points, &held->registers, visit, context);
+    } else if (tracee_seize(&tracee, points->target->pid, tid, 0) == 0) {
+        tracee_interrupt(&tracee);
+        if (tracee_wait_until_held(&tracee, clock_now_ns() + STOP_PATIENCE_NS))
+            safe_points_each_call(points, &tracee.registers, visit, context);
+        tracee_release(&tracee);
     }
 }

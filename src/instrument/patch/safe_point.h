@@ -20,3 +20,7 @@ typedef void CallVisitor(const Library *library, uint64_t address, uint64_t slot
 /* Visits a thread's open calls, outermost first, if its stack is known down to its root. */
 void safe_points_each_call(SafePoints *points, const ThreadRegisters *registers, CallVisitor *visit,
                            void *context);
+
+/* The same for the thread `tid`, which is stopped meanwhile unless it is the one in `held`. */
+void safe_points_each_call_of(SafePoints *points, pid_t tid, const Tracee *held, CallVisitor *visit,
+                              void *context);

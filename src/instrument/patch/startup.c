@@ -71,9 +71,7 @@ static void release_tree(GHashTable *traced, const Tracee *kept)
 {
     g_hash_table_remove(traced, GINT_TO_POINTER(kept->tid));
     g_autoptr(GArray) tracees = g_array_new(FALSE, FALSE, sizeof(Tracee));
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, traced);
-    for (void *tid; g_hash_table_iter_next(&each, &tid, NULL);) {
+    FOR_EACH_VALUE (void, tid, traced) {
         Tracee tracee = {.tid = GPOINTER_TO_INT(tid)};
         tracee_interrupt(&tracee);
         g_array_append_val(tracees, tracee);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/duration.h"
-#include "base/error.h"
 #include "instrument/patch/tracee.h"
 #include "symbols/binary/elf_file.h"
 
@@ -20,9 +19,9 @@ static void free_library(void *library)
 static pid_t find_live_thread(pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++)
-        if (!thread_has_exited(g_array_index(tids, pid_t, i)))
-            return g_array_index(tids, pid_t, i);
+    FOR_EACH (pid_t, tid, tids)
+        if (!thread_has_exited(*tid))
+            return *tid;
     return pid;
 }
 
@@ -72,8 +71,6 @@ Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
 
 void target_free(Target *target)
 {
-    if (!target)
-        return;
     close(target->memory_fd);
     g_array_unref(target->regions);
     g_ptr_array_unref(target->libraries);
@@ -103,8 +100,7 @@ static Library *open_library(Target *target, const Region *region)
         return NULL;
     GArray *segments = library.binary->segments;
     library.code = region->range;
-    for (guint i = 0; i < segments->len; i++) {
-        const CodeSegment *segment = &g_array_index(segments, CodeSegment, i);
+    FOR_EACH (const CodeSegment, segment, segments) {
         uint64_t start = region->range.start + segment->file_offset - region->file_offset;
         if (range_holds(&region->range, start)) {
             library.bias = start - segment->range.start;
@@ -133,8 +129,7 @@ void target_refresh(Target *target)
     target_read_regions(target);
     g_autoptr(GPtrArray) before = target->libraries;
     target->libraries = g_ptr_array_new_with_free_func(free_library);
-    for (guint i = 0; i < target->regions->len; i++) {
-        const Region *region = &g_array_index(target->regions, Region, i);
+    FOR_EACH (const Region, region, target->regions) {
         if (!region->is_private_code || !region->inode ||
             find_library(target->libraries, region) >= 0)
             continue;
@@ -172,8 +167,7 @@ bool target_write(const Target *target, uint64_t address, const void *bytes, siz
 
 const Library *target_library_at(const Target *target, uint64_t address)
 {
-    for (guint i = 0; i < target->libraries->len; i++) {
-        const Library *library = target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
         if (range_holds(&library->code, address))
             return library;
     }
@@ -201,8 +195,7 @@ bool library_is_named(const Library *library, const char *prefix)
 
 const Library *target_library_named(const Target *target, const char *prefix)
 {
-    for (guint i = 0; i < target->libraries->len; i++) {
-        const Library *library = target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
         if (library_is_named(library, prefix))
             return library;
     }

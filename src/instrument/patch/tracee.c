@@ -23,9 +23,8 @@
 static _Thread_local timer_t ticker;
 static _Thread_local const int *cancel_flag;
 
-static void on_tick(int number)
+static void on_tick(int number G_GNUC_UNUSED)
 {
-    (void)number;
 }
 
 void tracer_begin(const int *cancelled)
@@ -61,8 +60,8 @@ bool thread_has_shadow_stack(pid_t tid)
 bool process_is_exiting(pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        if (thread_status(g_array_index(tids, pid_t, i), "VmSize") >= 0)
+    FOR_EACH (pid_t, tid, tids) {
+        if (thread_status(*tid, "VmSize") >= 0)
             return false;
     }
     return true;
@@ -79,8 +78,8 @@ bool thread_is_sandboxed(pid_t tid)
 bool process_is_sandboxed(pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        if (thread_is_sandboxed(g_array_index(tids, pid_t, i)))
+    FOR_EACH (pid_t, tid, tids) {
+        if (thread_is_sandboxed(*tid))
             return true;
     }
     return false;

@@ -114,8 +114,7 @@ char *advice_near_names(GPtrArray *modules, const char *name, bool *is_slip)
     g_autoptr(GPtrArray) nearest = g_ptr_array_new();
     for (guint m = 0; m < modules->len && wanted->len; m++) {
         GArray *names = hook_module_names(modules->pdata[m]);
-        for (guint i = 0; i < names->len; i++) {
-            const HookName *other = &g_array_index(names, HookName, i);
+        FOR_EACH (const HookName, other, names) {
             size_t edits =
                 MIN(count_edits(wanted->str, bare_name(other->name, bare), limit), limit + 1);
             if (edits > best || (edits > limit && !strcasestr(bare->str, wanted->str)))

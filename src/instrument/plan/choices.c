@@ -21,13 +21,11 @@ void choices_count_once(GArray *choices)
 {
     g_autoptr(GArray) all = g_array_copy(choices);
     g_array_set_size(choices, 0);
-    for (guint i = 0; i < all->len; i++) {
-        const HookChoice *choice = &g_array_index(all, HookChoice, i);
+    FOR_EACH (const HookChoice, choice, all) {
         if (!find_cover(all, choice, choice->function->forward_address))
             g_array_append_vals(choices, choice, 1);
     }
-    for (guint i = 0; i < choices->len; i++) {
-        HookChoice *part = &g_array_index(choices, HookChoice, i);
+    FOR_EACH (HookChoice, part, choices) {
         const HookChoice *head = find_cover(choices, part, part->function->head_address);
         part->head = head ? head - (const HookChoice *)choices->data + 1 : 0;
     }

@@ -203,9 +203,7 @@ const char *image_stub_name(const Image *image, uint64_t address)
 
 bool image_imports(const Image *image, const char *const *symbols)
 {
-    GHashTableIter slots;
-    g_hash_table_iter_init(&slots, image->slot_names);
-    for (void *name; g_hash_table_iter_next(&slots, NULL, &name);) {
+    FOR_EACH_VALUE (const char, name, image->slot_names) {
         if (name && g_strv_contains(symbols, name))
             return true;
     }
@@ -214,9 +212,7 @@ bool image_imports(const Image *image, const char *const *symbols)
 
 bool image_imports_any(const Image *image, const char *prefix)
 {
-    GHashTableIter slots;
-    g_hash_table_iter_init(&slots, image->slot_names);
-    for (void *name; g_hash_table_iter_next(&slots, NULL, &name);) {
+    FOR_EACH_VALUE (const char, name, image->slot_names) {
         if (name && g_str_has_prefix(name, prefix))
             return true;
     }
@@ -225,8 +221,7 @@ bool image_imports_any(const Image *image, const char *prefix)
 
 bool image_holds_text(const Image *image, const char *text)
 {
-    for (guint i = 0; i < image->segments->len; i++) {
-        const ImageSegment *segment = &g_array_index(image->segments, ImageSegment, i);
+    FOR_EACH (const ImageSegment, segment, image->segments) {
         if (memmem(segment->bytes, segment->range.end - segment->range.start, text, strlen(text)))
             return true;
     }

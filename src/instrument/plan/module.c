@@ -33,8 +33,6 @@ HookModule *hook_module_new(const Binary *binary, char **symbol_paths)
 
 void hook_module_free(HookModule *module)
 {
-    if (!module)
-        return;
     g_string_chunk_free(module->text);
     g_clear_pointer(&module->names, g_array_unref);
     g_clear_pointer(&module->functions, g_array_unref);
@@ -82,8 +80,8 @@ GArray *hook_module_functions(HookModule *module)
     g_autoptr(Survey) survey = survey_new(module->image, symbols_of(module));
     module->functions = verdict_list_functions(survey, runtimes_why_unsafe(module, module->image));
     /* The file may be overwritten before the capture names them. */
-    for (guint i = 0; i < module->functions->len; i++) {
-        const char **symbol = &g_array_index(module->functions, HookFunction, i).symbol;
+    FOR_EACH (HookFunction, function, module->functions) {
+        const char **symbol = &function->symbol;
         *symbol = *symbol ? g_string_chunk_insert(module->text, *symbol) : NULL;
     }
     return module->functions;
@@ -105,8 +103,7 @@ bool hook_module_runs_mono(HookModule *module)
 void hook_module_skip_entry_points(HookModule *module)
 {
     GArray *functions = hook_module_functions(module);
-    for (guint i = 0; i < functions->len; i++) {
-        HookFunction *function = &g_array_index(functions, HookFunction, i);
+    FOR_EACH (HookFunction, function, functions) {
         if (function->is_entry_point && !function->skip_reason)
             function->skip_reason =
                 "Mono may call it, and finds its own frames by return addresses";
@@ -122,8 +119,7 @@ const HookFunction *hook_module_function_at(HookModule *module, uint64_t address
 static uint64_t find_address(GArray *symbols, const char *name)
 {
     size_t length = strlen(name);
-    for (guint i = 0; i < symbols->len; i++) {
-        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+    FOR_EACH (const Symbol, symbol, symbols) {
         if (!symbol->is_stub && strncmp(symbol->name, name, length) == 0 &&
             (!symbol->name[length] || symbol->name[length] == '@'))
             return symbol->range.start;
@@ -150,8 +146,7 @@ static void add_name(HookModule *module, const Symbol *symbol)
 
 static void add_names(HookModule *module, GArray *symbols)
 {
-    for (guint i = 0; i < symbols->len; i++) {
-        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+    FOR_EACH (const Symbol, symbol, symbols) {
         if (!symbol->is_stub)
             add_name(module, symbol);
     }

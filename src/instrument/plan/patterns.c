@@ -69,8 +69,7 @@ void function_patterns_reset(FunctionPatterns *patterns)
     g_autoptr(GPtrArray) earlier = patterns->items;
     patterns->items = g_ptr_array_new_with_free_func(pattern_free);
     g_hash_table_remove_all(patterns->by_key);
-    for (guint i = 0; i < earlier->len; i++) {
-        const FunctionPattern *pattern = earlier->pdata[i];
+    FOR_EACH_POINTER (const FunctionPattern, pattern, earlier) {
         if (!pattern->is_saved)
             function_patterns_add(patterns, pattern->text, pattern->origin, pattern->role)
                 ->is_matched = pattern->is_matched;
@@ -115,8 +114,7 @@ static unsigned match_globs(GPtrArray *globs, const HookName *name)
     /* A template's signature starts with what it returns. */
     const char *signature = globs->len ? strstr(name->signature, name->name) : NULL;
     unsigned roles = 0;
-    for (guint i = 0; i < globs->len; i++) {
-        FunctionPattern *pattern = globs->pdata[i];
+    FOR_EACH_POINTER (FunctionPattern, pattern, globs) {
         bool has_parameters = strchr(pattern->text, '(') != NULL;
         if (fnmatch(pattern->text, name->name, 0) == 0 ||
             (has_parameters &&
@@ -154,11 +152,9 @@ static void match(FunctionPatterns *patterns, HookModule *module, bool is_own, G
         return;
     g_autoptr(GString) key = g_string_new(NULL);
     GArray *names = hook_module_names(module);
-    for (guint i = 0; i < names->len; i++) {
-        const HookName *name = &g_array_index(names, HookName, i);
+    FOR_EACH (const HookName, name, names)
         add_roles(found, name->address,
                   match_exactly(patterns, name, is_own, key) | match_globs(globs, name));
-    }
     g_autofree char *file = g_path_get_basename(hook_module_binary(module)->path);
     g_autofree char *prefix = g_strconcat(file, "+", NULL);
     GArray *functions = wants_nameless(patterns, prefix) ? hook_module_functions(module) : NULL;
@@ -180,8 +176,7 @@ void function_patterns_settle(FunctionPatterns *patterns, HookModule *module, bo
 GHashTable *function_patterns_match(FunctionPatterns *patterns, HookModule *module, bool is_own)
 {
     g_autoptr(GPtrArray) globs = g_ptr_array_new();
-    for (guint i = 0; i < patterns->items->len; i++) {
-        FunctionPattern *pattern = patterns->items->pdata[i];
+    FOR_EACH_POINTER (FunctionPattern, pattern, patterns->items) {
         g_array_set_size(pattern->addresses, 0);
         if (!pattern->is_exact && text_is_glob(pattern->text))
             g_ptr_array_add(globs, pattern);

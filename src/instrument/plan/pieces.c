@@ -11,16 +11,14 @@ static void add_clipped(GArray *pieces, Piece piece, uint64_t limit)
 static GArray *find_described(GArray *frames, SymbolTable *symbols)
 {
     GArray *pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
-    for (guint i = 0; i < frames->len; i++) {
-        const CodeFde *frame = &g_array_index(frames, CodeFde, i);
+    FOR_EACH (const CodeFde, frame, frames) {
         const Symbol *symbol = symbol_table_find(symbols, frame->range.start);
         bool is_named = symbol && symbol->range.start == frame->range.start;
         add_clipped(pieces, (Piece){frame->range, frame, .symbol = is_named ? symbol : NULL},
                     UINT64_MAX);
     }
     GArray *all = symbol_table_symbols(symbols);
-    for (guint i = 0; i < all->len; i++) {
-        const Symbol *symbol = &g_array_index(all, Symbol, i);
+    FOR_EACH (const Symbol, symbol, all) {
         if (!ranges_find(frames, symbol->range.start))
             add_clipped(pieces, (Piece){symbol->range, .symbol = symbol}, UINT64_MAX);
     }

@@ -20,8 +20,6 @@ static Program *program_new(void)
 
 void program_free(Program *program)
 {
-    if (!program)
-        return;
     g_ptr_array_unref(program->modules);
     g_ptr_array_unref(program->binaries);
     binary_set_free(program->mapped);
@@ -115,8 +113,8 @@ Program *program_of_process(pid_t pid, char **symbol_paths, GError **error)
     Program *program = program_new();
     program->mapped = binary_set_new();
     program->is_whole = true;
-    for (guint i = 0; i < regions->len; i++)
-        add_mapping(program, pid, &g_array_index(regions, Region, i), executable, symbol_paths);
+    FOR_EACH (Region, region, regions)
+        add_mapping(program, pid, region, executable, symbol_paths);
     return program;
 }
 

@@ -110,8 +110,6 @@ FunctionSelection *selection_new(const HookRequest *request, GError **error)
 
 void selection_free(FunctionSelection *selection)
 {
-    if (!selection)
-        return;
     function_patterns_free(selection->patterns);
     g_hash_table_unref(selection->fitted_patterns);
     g_hash_table_unref(selection->decoded);
@@ -223,15 +221,13 @@ static bool check_patterns(FunctionSelection *selection, const Scene *scene, GEr
     bool has_globs = false;
     for (guint i = 0; i < patterns->len; i++)
         has_globs |= !((const FunctionPattern *)patterns->pdata[i])->is_exact;
-    for (guint i = 0; i < scene->all->len; i++) {
-        HookModule *module = scene->all->pdata[i];
+    FOR_EACH_POINTER (HookModule, module, scene->all) {
         is_in_scope(selection, module);
         if (has_globs)
             g_hash_table_unref(
                 function_patterns_match(selection->patterns, module, is_own(selection, module)));
     }
-    for (guint i = 0; i < patterns->len; i++) {
-        const FunctionPattern *pattern = patterns->pdata[i];
+    FOR_EACH_POINTER (const FunctionPattern, pattern, patterns) {
         if (pattern->is_saved)
             continue;
         if (pattern->signatures->len > 1)
@@ -295,8 +291,7 @@ bool selection_check_program(FunctionSelection *selection, const char *program, 
 
 static void note_labels(FunctionSelection *selection, HookModule *module)
 {
-    for (guint i = 0; i < selection->patterns->items->len; i++) {
-        FunctionPattern *pattern = selection->patterns->items->pdata[i];
+    FOR_EACH_POINTER (FunctionPattern, pattern, selection->patterns->items) {
         for (guint k = 0; pattern->role != ROLE_EXCLUDED && k < pattern->addresses->len; k++) {
             if (hook_module_function_at(module, g_array_index(pattern->addresses, uint64_t, k)))
                 pattern->names_function = true;
@@ -313,10 +308,9 @@ GArray *selection_choose(FunctionSelection *selection, HookModule *module)
         return choices;
     g_autoptr(GHashTable) matched =
         function_patterns_match(selection->patterns, module, is_own(selection, module));
-    g_autoptr(GList) matched_roles = g_hash_table_get_values(matched);
     unsigned all_roles = 0;
-    for (const GList *link = matched_roles; link; link = link->next)
-        all_roles |= GPOINTER_TO_UINT(link->data);
+    FOR_EACH_VALUE (void, roles, matched)
+        all_roles |= GPOINTER_TO_UINT(roles);
     bool is_whole =
         is_in_scope(selection, module) || (all_roles & ROLE_TRIGGER && !selection->module_patterns);
     unsigned common = is_whole && selection->hooks_whole_modules ? ROLE_COUNTED : 0;
@@ -331,8 +325,8 @@ GArray *selection_choose(FunctionSelection *selection, HookModule *module)
     if (selection->runs_mono)
         hook_module_skip_entry_points(module);
     GArray *functions = hook_module_functions(module);
-    for (guint i = 0; i < functions->len; i++) {
-        HookChoice choice = {&g_array_index(functions, HookFunction, i), .roles = common};
+    FOR_EACH (HookFunction, function, functions) {
+        HookChoice choice = {function, .roles = common};
         choice.roles |= GPOINTER_TO_UINT(
             g_hash_table_lookup(matched, GSIZE_TO_POINTER(choice.function->range.start)));
         if (choice.roles & ROLE_EXCLUDED)
@@ -356,8 +350,7 @@ bool selection_watches(const FunctionSelection *selection, HookModule *module)
 void selection_warn_unmatched(const FunctionSelection *selection)
 {
     guint count = 0;
-    for (guint i = 0; i < selection->patterns->items->len; i++) {
-        const FunctionPattern *pattern = selection->patterns->items->pdata[i];
+    FOR_EACH_POINTER (const FunctionPattern, pattern, selection->patterns->items) {
         if (!pattern->is_matched && count++ < WARNING_LIMIT)
             say("%s: no function matched \"%s\"; \"tickscope functions\" lists the names",
                 pattern->origin, pattern->text);

@@ -231,8 +231,7 @@ static void read_tables(Survey *survey, GArray *tables)
 
 static void mark_symbols(Sweep *sweep, GArray *symbols)
 {
-    for (guint i = 0; i < symbols->len; i++) {
-        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+    FOR_EACH (const Symbol, symbol, symbols) {
         if (symbol->unit || symbol->is_stub)
             continue;
         set_mark(sweep->survey, MARK_REFERRED, symbol->range.start);
@@ -244,11 +243,10 @@ static void mark_symbols(Sweep *sweep, GArray *symbols)
 static void mark_pointers(Survey *survey)
 {
     g_autoptr(GArray) pointers = g_array_copy(survey->image->pointers);
-    for (guint i = 0; i < survey->frames->len; i++)
-        frame_add_landing_pads(&g_array_index(survey->frames, CodeFde, i).fde, survey->image,
-                               pointers);
-    for (guint i = 0; i < pointers->len; i++)
-        set_mark(survey, MARK_REFERRED, g_array_index(pointers, uint64_t, i));
+    FOR_EACH (CodeFde, fde, survey->frames)
+        frame_add_landing_pads(&fde->fde, survey->image, pointers);
+    FOR_EACH (uint64_t, address, pointers)
+        set_mark(survey, MARK_REFERRED, *address);
 }
 
 Survey *survey_new(const Image *image, SymbolTable *symbols)
@@ -284,8 +282,6 @@ Survey *survey_new(const Image *image, SymbolTable *symbols)
 
 void survey_free(Survey *survey)
 {
-    if (!survey)
-        return;
     for (int mark = 0; mark < MARK_COUNT; mark++)
         g_free(survey->marks[mark]);
     g_array_unref(survey->edges);

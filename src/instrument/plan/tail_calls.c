@@ -16,8 +16,7 @@ static void spread(Survey *survey, Rule *rule)
         has_spread = false;
         Piece *target = (Piece *)survey->pieces->data;
         const Piece *last = target + survey->pieces->len;
-        for (guint i = 0; i < survey->edges->len; i++) {
-            const Edge *edge = &g_array_index(survey->edges, Edge, i);
+        FOR_EACH (const Edge, edge, survey->edges) {
             while (target < last && target->range.end <= edge->target)
                 target++;
             Piece *source = survey_source(survey, edge);

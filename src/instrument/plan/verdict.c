@@ -77,8 +77,8 @@ static bool is_function(const Case *c)
 static bool is_resolver(const Case *c)
 {
     GArray *resolvers = c->survey->image->resolvers;
-    for (guint i = 0; i < resolvers->len; i++) {
-        if (g_array_index(resolvers, uint64_t, i) == c->piece->range.start)
+    FOR_EACH (uint64_t, value, resolvers) {
+        if (*value == c->piece->range.start)
             return true;
     }
     return c->piece->symbol && c->piece->symbol->is_resolver;
@@ -230,8 +230,8 @@ GArray *verdict_list_functions(const Survey *survey, const char *module_reason)
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(HookFunction));
     Case c = {.survey = survey, .edges_end = (const Edge *)survey->edges->data};
     const Edge *last = c.edges_end + survey->edges->len;
-    for (guint i = 0; i < survey->pieces->len; i++) {
-        c.piece = &g_array_index(survey->pieces, Piece, i);
+    FOR_EACH (Piece, piece, survey->pieces) {
+        c.piece = piece;
         for (c.edges = c.edges_end; c.edges < last && c.edges->target < c.piece->range.start;)
             c.edges++;
         for (c.edges_end = c.edges; c.edges_end < last && c.edges_end->target < c.piece->range.end;)

@@ -131,8 +131,7 @@ static bool is_of_library(const Target *target, const Region *region)
 
 void archive_add_data(Archive *archive, const Target *target, uint64_t stack_pointer)
 {
-    for (guint i = 0; i < target->regions->len; i++) {
-        const Region *region = &g_array_index(target->regions, Region, i);
+    FOR_EACH (const Region, region, target->regions) {
         uint64_t size_bytes = region->range.end - region->range.start;
         /* A fiber's stack may be a small part of the heap, or of a variable. */
         bool is_stack = g_str_equal(region->path, "[stack]") ||

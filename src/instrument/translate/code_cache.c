@@ -105,8 +105,8 @@ bool code_cache_is_full(const CodeCache *cache)
 
 bool code_cache_depends_on(const CodeCache *cache, AddressRange range)
 {
-    for (guint i = 0; i < cache->origins->len; i++) {
-        const AddressRange *origin = &g_array_index(cache->origins, OriginEntry, i).range;
+    FOR_EACH (OriginEntry, entry, cache->origins) {
+        const AddressRange *origin = &entry->range;
         if (origin->start < range.end && range.start < origin->end)
             return true;
     }
@@ -174,8 +174,7 @@ static size_t allowed_bytes(const CodeCache *cache, const CodeOrigin *origin, ui
     const Region *next = ranges_find(cache->target->regions, end);
     if (next && next->is_code)
         end = pc + BLOCK_LIMIT_BYTES;
-    for (guint i = 0; i < cache->forbidden->len; i++) {
-        const AddressRange *range = &g_array_index(cache->forbidden, AddressRange, i);
+    FOR_EACH (const AddressRange, range, cache->forbidden) {
         if (range->end > pc)
             end = MIN(end, MAX(range->start, pc));
     }
@@ -316,17 +315,9 @@ const Landmark *code_cache_locate(const CodeCache *cache, uint64_t pc, Block **b
     uint64_t offset = pc - cache->address;
     if (offset < TRACER_CODE_OFFSET || offset >= cache->code.offset)
         return NULL;
-    *block = NULL;
-    for (guint low = 0, high = cache->placed->len; low < high;) {
-        guint middle = (low + high) / 2;
-        Block *candidate = cache->placed->pdata[middle];
-        if (candidate->start_offset <= offset) {
-            *block = candidate;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    Block **placed = (Block **)cache->placed->pdata;
+    size_t end = PARTITION_POINT(i, cache->placed->len, placed[i]->start_offset <= offset);
+    *block = end ? placed[end - 1] : NULL;
     const Landmark *landmark = &g_array_index(cache->code.landmarks, Landmark, 0);
     for (size_t count = cache->code.landmarks->len; count > 1; count -= count / 2)
         if (landmark[count / 2].offset <= offset)

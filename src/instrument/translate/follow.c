@@ -1,10 +1,8 @@
 #include "instrument/translate/follow.h"
 
 #include <inttypes.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
@@ -12,6 +10,7 @@
 #include "instrument/patch/continuation.h"
 #include "instrument/patch/safe_point.h"
 #include "instrument/translate/logs.h"
+#include "protocol/seccomp.h"
 
 /* A deadline that has passed, with which tracee_wait waits for one tick. */
 #define ONE_TICK 1
@@ -65,8 +64,8 @@ static bool has_left_call(const Follower *follower, uint64_t sp)
 {
     if (!range_holds(&follower->callers, sp) || range_holds(&follower->signal_stack, sp))
         return false;
-    for (guint i = 0; i < follower->caller_sps->len; i++) {
-        if (sp - g_array_index(follower->caller_sps, uint64_t, i) <= PUSHED_ARGUMENTS_BYTES)
+    FOR_EACH (uint64_t, value, follower->caller_sps) {
+        if (sp - *value <= PUSHED_ARGUMENTS_BYTES)
             return true;
     }
     const CodeCache *cache = &follower->cache;
@@ -131,15 +130,14 @@ static void refresh_target(Follower *follower)
         target_refresh(follower->request->target);
 }
 
-/* Calls that only find out what the kernel has lack a filter, or have bad flags. */
+/* The filter lies in the title, so any other stands in for it. */
 static bool installs_filter(const ThreadRegisters *registers)
 {
-    int first = (int)registers->argument1, second = (int)registers->argument2;
-    if (registers->system_call == SYS_prctl)
-        return first == PR_SET_SECCOMP && (second == SECCOMP_MODE_STRICT || registers->argument3);
-    return registers->system_call == SYS_seccomp &&
-           (first == SECCOMP_SET_MODE_FILTER ? registers->argument3 != 0
-                                             : first == SECCOMP_SET_MODE_STRICT && !second);
+    struct sock_fprog filter = {1, &(struct sock_filter){0}};
+    SeccompRequest request =
+        seccomp_request_of(registers->system_call, registers->argument1, registers->argument2,
+                           registers->argument3 ? &filter : NULL);
+    return request.mode != SECCOMP_MODE_DISABLED;
 }
 
 static void on_system_call_entry(Follower *follower)

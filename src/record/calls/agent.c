@@ -41,12 +41,6 @@ typedef struct Numbered {
     guint count;
 } Numbered;
 
-const char *hooks_library_name(const RecordOptions *options)
-{
-    (void)options;
-    return PROBE_LIBRARY_NAME;
-}
-
 static void tell(HooksAgent *agent, HooksMessage message)
 {
     message_queue_push(agent->messages, &message, sizeof message, 0);
@@ -62,8 +56,7 @@ static bool survey(Agent *base, ProcessImage *process_image, GError **error)
 {
     HooksAgent *agent = (HooksAgent *)base;
     g_autoptr(GPtrArray) modules = g_ptr_array_new();
-    for (guint i = 0; i < process_image->target->libraries->len; i++) {
-        const Library *library = process_image->target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, process_image->target->libraries) {
         if (!library_is_agent(library))
             g_ptr_array_add(modules, process_image_module(process_image, library));
     }
@@ -76,8 +69,7 @@ static bool survey(Agent *base, ProcessImage *process_image, GError **error)
     bool has_trigger = false;
     for (guint i = 0; i < modules->len; i++) {
         g_autoptr(GArray) choices = selection_choose(agent->selection, modules->pdata[i]);
-        for (guint k = 0; k < choices->len; k++) {
-            const HookChoice *choice = &g_array_index(choices, HookChoice, k);
+        FOR_EACH (const HookChoice, choice, choices) {
             if (choice->roles & ROLE_TRIGGER && !(refusal = choice->function->skip_reason))
                 has_trigger = true;
         }
@@ -136,8 +128,7 @@ static const Numbered *number_hooks(HooksAgent *agent, HookModule *module)
     numbered = g_memdup2(&(Numbered){agent->hooks->len, choices->len}, sizeof *numbered);
     g_hash_table_insert(agent->numbered, module, numbered);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
-    for (guint i = 0; i < choices->len; i++) {
-        const HookChoice *choice = &g_array_index(choices, HookChoice, i);
+    FOR_EACH (const HookChoice, choice, choices) {
         Hook hook = {hook_module_binary(module), choice->function, choice->roles,
                      .head_number = choice->head ? numbered->first + choice->head : 0};
         g_array_append_val(agent->hooks, hook);
@@ -183,18 +174,11 @@ static uint32_t find_hook(void *context, ProcessImage *process_image, const Libr
     if (library_is_agent(library))
         return 0;
     const Numbered *numbered = number_hooks(agent, process_image_module(process_image, library));
-    guint low = numbered->first;
-    for (guint high = MIN(low + numbered->count, PROBE_HOOK_LIMIT - 1); low < high;) {
-        guint middle = (low + high) / 2;
-        const HookFunction *function = g_array_index(agent->hooks, Hook, middle).function;
-        if (range_holds(&function->range, address))
-            return function->skip_reason ? 0 : middle + 1;
-        if (address < function->range.start)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return 0;
+    const Hook *hooks = &g_array_index(agent->hooks, Hook, numbered->first);
+    size_t end = PARTITION_POINT(i, numbered->count, hooks[i].function->range.start <= address);
+    const HookFunction *function = end ? hooks[end - 1].function : NULL;
+    bool is_hooked = function && range_holds(&function->range, address) && !function->skip_reason;
+    return is_hooked && numbered->first + end < PROBE_HOOK_LIMIT ? numbered->first + end : 0;
 }
 
 static void report_detours(DetourSet *set, void *context)
@@ -240,9 +224,8 @@ static void on_library(Agent *base, ProcessImage *process_image, const Library *
 static bool has_new_sandbox(const HooksAgent *agent, pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint index = 0; index < tids->len; index++) {
-        pid_t tid = g_array_index(tids, pid_t, index);
-        if (hooks_sandbox_level(tid) > agent->sandbox_level && !thread_has_exited(tid))
+    FOR_EACH (const pid_t, tid, tids) {
+        if (hooks_sandbox_level(*tid) > agent->sandbox_level && !thread_has_exited(*tid))
             return true;
     }
     return false;
@@ -307,7 +290,7 @@ HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error)
         return NULL;
     HooksAgent *agent = g_new(HooksAgent, 1);
     *agent = (HooksAgent){
-        .agent = {hooks_library_name(options), survey, enter, on_library, on_gone, free_agent,
+        .agent = {PROBE_LIBRARY_NAME, survey, enter, on_library, on_gone, free_agent,
                   .on_unhooked = on_unhooked},
         .options = options,
         .selection = selection,

@@ -39,8 +39,6 @@ typedef struct HooksAgent {
     GArray *hooks;
 } HooksAgent;
 
-const char *hooks_library_name(const RecordOptions *options);
-
 /* The injector frees it. */
 HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error);
 

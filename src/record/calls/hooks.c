@@ -87,8 +87,7 @@ static void take_detours(HooksSource *source, DetourSet *set)
         hooks_reader_add_code(source->reader, span->address, span->size_bytes,
                               span->original_address);
     }
-    for (guint i = 0; i < set->detours->len; i++) {
-        const Detour *detour = &g_array_index(set->detours, Detour, i);
+    FOR_EACH (const Detour, detour, set->detours) {
         if (detour->refusal)
             store_refusal(source, detour);
     }
@@ -122,7 +121,6 @@ static void end_program(HooksSource *source, int64_t limit_ns)
     if (!source->reader)
         return;
     int64_t exit_ns = source->process->row.end_ns;
-    hooks_reader_release(source->reader);
     hooks_reader_finish(g_steal_pointer(&source->reader), exit_ns ? MIN(exit_ns, end_ns) : end_ns);
     process_unref(g_steal_pointer(&source->process));
 }
@@ -173,7 +171,7 @@ static void stop(void *state, int64_t end_ns)
 
 static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
-    Agent *agent = injector_find_agent(session->injector, hooks_library_name(session->options));
+    Agent *agent = injector_find_agent(session->injector, PROBE_LIBRARY_NAME);
     HooksSource *source = state;
     *source = (HooksSource){.session = session,
                             .agent = (HooksAgent *)agent,

@@ -1,7 +1,6 @@
 #include "record/calls/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -13,8 +13,7 @@ static uint64_t mapped_bytes(pid_t pid, const char *prefix)
 {
     uint64_t size_bytes = 0;
     g_autoptr(GArray) regions = maps_read(pid);
-    for (guint i = 0; i < regions->len; i++) {
-        const Region *region = &g_array_index(regions, Region, i);
+    FOR_EACH (const Region, region, regions) {
         if (g_str_has_prefix(region->path, prefix))
             size_bytes += region->range.end - region->range.start;
     }

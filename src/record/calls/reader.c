@@ -61,8 +61,7 @@ static void start_storing(HooksReader *reader, const Window *window)
     reader->window = *window;
     if (reader->context.session->options->type != CAPTURE_TIMING)
         reader->paths = paths_new(&reader->context);
-    for (guint index = 0; index < reader->threads->len; index++) {
-        HookedThread *thread = reader->threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
         thread->trigger_position = thread == window->thread ? window->start.position : ANY_POSITION;
         hooked_thread_start_storing(thread, reader->paths, window->start.ticks);
     }
@@ -192,8 +191,7 @@ static uint64_t visit_thread_slots(HooksReader *reader, int64_t until_ns, bool m
     for (ProbeLoss loss = PROBE_LOSS_RING; loss < PROBE_LOSS_COUNT; loss++)
         report_losses(reader, loss, 0, SHARED(memory->shared->lost_counts[loss]),
                       &reader->lost_counts[loss], until_ns);
-    for (guint index = 0; index < reader->threads->len; index++) {
-        HookedThread *thread = reader->threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
         hooked_thread_check_early_calls(thread, ticks_of(reader, INT64_MAX));
         if (!thread->thread_slot_index)
             continue;
@@ -250,8 +248,7 @@ static void skip_to_window(HooksReader *reader, const Window *window, uint64_t h
     if (!bound.ticks || bound.ticks > horizon_ticks)
         bound = (Bound){horizon_ticks, ANY_POSITION};
     bool has_scouts = reader->context.session->options->function;
-    for (guint index = 0; index < reader->threads->len; index++) {
-        HookedThread *thread = reader->threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
         Bound own = window_bound(window, bound, thread);
         if (has_scouts)
             own.position = MIN(own.position, thread->scout.position);
@@ -317,8 +314,7 @@ static bool store_records(HooksReader *reader, uint64_t horizon_ticks, uint64_t 
     Bound bound = window->end.ticks ? window->end : (Bound){horizon_ticks, ANY_POSITION};
     bool has_scouts = reader->context.session->options->function && !window->end.ticks;
     bool has_more = false;
-    for (guint index = 0; index < reader->threads->len; index++) {
-        HookedThread *thread = reader->threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
         Bound own = window_bound(window, bound, thread);
         if (has_scouts)
             own.position = MIN(own.position, thread->scout.position);
@@ -400,11 +396,6 @@ bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns)
                                             : ticks_of(reader, watermark_ns),
                    false);
     return has_more;
-}
-
-void hooks_reader_release(HooksReader *reader)
-{
-    hooks_memory_switch_off(reader->context.memory);
 }
 
 void hooks_reader_finish(HooksReader *reader, int64_t end_ns)

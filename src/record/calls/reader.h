@@ -77,9 +77,5 @@ void hooks_reader_add_early_calls(HooksReader *reader, const GArray *calls, int6
 /* As Source.drain. Sets the session's window. */
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns);
 
-/* Lets go of the title's threads that wait for the recorder; from now on they drop instead. Call it
- * before stopping the title to remove hooks. */
-void hooks_reader_release(HooksReader *reader);
-
 /* As Source.stop; also after an exec or the title's exit, with the time of that. */
 void hooks_reader_finish(HooksReader *reader, int64_t end_ns);

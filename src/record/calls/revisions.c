@@ -1,6 +1,7 @@
 #include "record/calls/revisions.h"
 
 #include "base/duration.h"
+#include "base/each.h"
 #include "store/streams/schema.h"
 
 /* With the wait for the writer's next checkpoint, this is under a second. */
@@ -112,8 +113,7 @@ static void delete_row(Revisions *revisions, StoredRow *stored)
 
 void revisions_end(Revisions *revisions)
 {
-    for (guint index = 0; index < revisions->rows->len; index++) {
-        StoredRow *stored = &g_array_index(revisions->rows, StoredRow, index);
+    FOR_EACH (StoredRow, stored, revisions->rows) {
         if (stored->revision && stored->revision != revisions->revision)
             delete_row(revisions, stored);
     }

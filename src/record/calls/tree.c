@@ -37,8 +37,8 @@ SharedTree *shared_tree_new(HooksContext *context)
 
 void shared_tree_free(SharedTree *tree)
 {
-    for (guint index = 0; index < tree->ended->len; index++)
-        g_free(g_array_index(tree->ended, Branch, index).early);
+    FOR_EACH (Branch, branch, tree->ended)
+        g_free(branch->early);
     g_array_unref(tree->ended);
     g_free(tree);
 }
@@ -158,8 +158,8 @@ Paths *shared_tree_copy(const SharedTree *tree, const GPtrArray *threads, uint64
     g_autofree uint32_t *places = g_new0(uint32_t, node_count);
     g_autoptr(GHashTable) histograms = g_hash_table_new(NULL, NULL);
     Copy copy = {shared, paths, node_count, places, histograms};
-    for (guint index = 0; index < tree->ended->len; index++)
-        add_branch(&copy, &g_array_index(tree->ended, Branch, index));
+    FOR_EACH (Branch, branch, tree->ended)
+        add_branch(&copy, branch);
     for (guint index = 0; index < threads->len; index++) {
         Branch branch = branch_of(threads->pdata[index], ticks);
         add_branch(&copy, &branch);

@@ -137,8 +137,7 @@ static Window find_call(HooksContext *context, GPtrArray *threads, uint64_t tick
     double least_ticks = (double)context->session->options->slower_than_ns / context->tick_ns;
     g_autoptr(GArray) late_returns = g_array_new(false, false, sizeof(LateReturn));
     Search search = {ticks, (int64_t)MIN(least_ticks, 0x1p62), late_returns};
-    for (guint index = 0; index < threads->len; index++) {
-        HookedThread *thread = threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, threads) {
         Scout *scout = &thread->scout;
         /* A call is forfeit if its start has been stored as part of another window. */
         if (!is_stored(thread, stored) && scout->start.position < thread->position) {
@@ -149,8 +148,7 @@ static Window find_call(HooksContext *context, GPtrArray *threads, uint64_t tick
         scout_thread(thread, &search);
     }
     Window found = {0};
-    for (guint index = 0; index < threads->len; index++) {
-        HookedThread *thread = threads->pdata[index];
+    FOR_EACH_POINTER (HookedThread, thread, threads) {
         find_late_return(thread, &search);
         if (is_stored(thread, stored))
             return window_of(thread, ticks, search.least_ticks);

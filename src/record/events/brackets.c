@@ -144,9 +144,8 @@ bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events
     return true;
 }
 
-static gboolean flush_lane(void *thread_id, void *value, void *time_ns)
+static gboolean flush_lane(void *thread_id G_GNUC_UNUSED, void *value, void *time_ns)
 {
-    (void)thread_id;
     BracketLane *lane = value;
     take_steps(lane, (Moment){*(int64_t *)time_ns, 0});
     g_array_remove_range(lane->steps, 0, lane->next_step);

@@ -1,6 +1,7 @@
 #include "record/events/clock.h"
 
 #include "base/duration.h"
+#include "base/each.h"
 #include "protocol/title_memory.h"
 
 #define PAIR_LIMIT 4096
@@ -79,15 +80,8 @@ void title_clock_cover(TitleClock *clock, TitleClockKind kind, int64_t time_ns)
 /* The number of pairs that are at or before both limits. */
 static size_t count_until(const TitleClock *clock, uint64_t ticks, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = clock->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (clock->pairs[middle].ticks <= ticks && clock->pairs[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, clock->count,
+                           clock->pairs[i].ticks <= ticks && clock->pairs[i].time_ns <= time_ns);
 }
 
 ClockSegment title_clock_segment(const TitleClock *clock, uint64_t ticks)

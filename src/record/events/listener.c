@@ -15,6 +15,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "os/procfs.h"
 
 #define FOLDER_LIMIT 128
 #define CALLER_LIMIT 128
@@ -102,7 +103,7 @@ static struct sockaddr_un address_in(const Folder *folder, const char *name)
 }
 
 static void each_entry(const Folder *folder, const char *prefix,
-                       void (*connection)(const Folder *, const char *name, void *context),
+                       void (*visit)(const Folder *, const char *name, void *context),
                        void *context)
 {
     int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -111,7 +112,7 @@ static void each_entry(const Folder *folder, const char *prefix,
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         if (g_str_has_prefix(entry->d_name, prefix))
-            connection(folder, entry->d_name, context);
+            visit(folder, entry->d_name, context);
     }
     closedir(entries);
 }
@@ -126,9 +127,8 @@ static int pin_entry(const Folder *folder, const char *name, struct stat *status
     return fd;
 }
 
-static void ring_doorbell(const Folder *folder, const char *name, void *unused)
+static void ring_doorbell(const Folder *folder, const char *name, void *unused G_GNUC_UNUSED)
 {
-    (void)unused;
     struct stat status;
     char path[32];
     int pin_fd = pin_entry(folder, name, &status, path);
@@ -142,10 +142,8 @@ static void ring_doorbell(const Folder *folder, const char *name, void *unused)
         (void)!pwrite(fd, &doorbell.generation, sizeof doorbell.generation,
                       offsetof(TitleDoorbell, generation));
     }
-    if (fd >= 0)
-        close(fd);
-    if (pin_fd >= 0)
-        close(pin_fd);
+    close_once(&fd);
+    close_once(&pin_fd);
 }
 
 static void ring_segments(const TitleListing *listing)
@@ -173,9 +171,8 @@ static bool is_own_socket(const struct stat *status)
 }
 
 /* One that a killed recorder left harms nothing, but each title would try it. */
-static void remove_if_stale(const Folder *folder, const char *name, void *unused)
+static void remove_if_stale(const Folder *folder, const char *name, void *unused G_GNUC_UNUSED)
 {
-    (void)unused;
     struct stat status;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int pin_fd = pin_entry(folder, name, &status, address.sun_path);
@@ -183,11 +180,9 @@ static void remove_if_stale(const Folder *folder, const char *name, void *unused
         int fd = new_socket();
         if (connect(fd, &address, sizeof address) != 0 && errno == ECONNREFUSED)
             unlinkat(folder->fd, name, 0);
-        if (fd >= 0)
-            close(fd);
+        close_once(&fd);
     }
-    if (pin_fd >= 0)
-        close(pin_fd);
+    close_once(&pin_fd);
 }
 
 /* Any user's title may call root, whatever the umask. */
@@ -198,8 +193,7 @@ static void set_socket_mode(const Folder *folder, const char *name)
     int pin_fd = pin_entry(folder, name, &status, path);
     if (is_own_socket(&status))
         chmod(path, geteuid() == 0 ? 0666 : 0600);
-    if (pin_fd >= 0)
-        close(pin_fd);
+    close_once(&pin_fd);
 }
 
 static bool knows_folder(const TitleListener *listener, const struct stat *status)
@@ -234,11 +228,9 @@ static const Folder *add_folder(TitleListener *listener, int fd)
 
 TitleListener *title_listener_new(TitleListing listing, int wake_fd, GError **error)
 {
-    struct stat pid_namespace = {0};
-    stat("/proc/self/ns/pid", &pid_namespace);
     TitleListener *listener = g_new0(TitleListener, 1);
     listing.token = title_listener_token();
-    listing.pid_namespace = (uint32_t)pid_namespace.st_ino;
+    listing.pid_namespace = procfs_pid_namespace(getpid());
     listener->listing = listing;
     g_snprintf(listener->name, sizeof listener->name,
                TITLE_SOCKET_PREFIX "%016" PRIx64 "%08x%08x%08x%08x", listing.token, listing.version,
@@ -345,8 +337,7 @@ void title_listener_ask_to_yield(const TitleListener *listener)
 {
     g_autoptr(GArray) connections = connect_to_recorders(listener);
     int64_t deadline_ns = clock_now_ns() + ANSWER_PATIENCE_NS;
-    for (unsigned index = 0; index < connections->len; index++) {
-        const Connection *other = &g_array_index(connections, Connection, index);
+    FOR_EACH (const Connection, other, connections) {
         const uint64_t request = TITLE_YIELD_REQUEST;
         if (other->recorder.listing.version & TITLE_LISTING_YIELDS &&
             send(other->fd, &request, sizeof request, MSG_NOSIGNAL) > 0)
@@ -389,8 +380,7 @@ static bool read_hello(int fd, TitleConnection *connection)
         connection->uid = peer.uid;
         return true;
     }
-    if (connection->memory_fd >= 0)
-        close(connection->memory_fd);
+    close_once(&connection->memory_fd);
     return false;
 }
 

@@ -1,6 +1,6 @@
 #include "record/events/precedence.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "builder/tasks.h"
 
@@ -23,20 +23,12 @@ TitlePrecedence title_precedence(const Session *session, const Process *process)
     return session->options->is_monitor ? TITLE_IN_MONITORED_TREE : TITLE_IN_RECORDED_TREE;
 }
 
-static uint32_t pid_namespace_of(const char *process)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%s/ns/pid", process);
-    struct stat status;
-    return stat(path, &status) == 0 ? (uint32_t)status.st_ino : 0;
-}
-
 static bool is_root_of(const OtherRecorder *recorder, pid_t pid)
 {
     pid_t root_pid = (pid_t)(recorder->listing.root_pid & ~TITLE_LISTING_MONITOR);
-    if (recorder->listing.pid_namespace == pid_namespace_of("self"))
+    if (recorder->listing.pid_namespace == procfs_pid_namespace(getpid()))
         return pid == root_pid;
-    g_autofree char *number = g_strdup_printf("%d", pid);
-    return recorder->listing.pid_namespace == pid_namespace_of(number) &&
+    return recorder->listing.pid_namespace == procfs_pid_namespace(pid) &&
            thread_status(pid, "NSpid") == root_pid;
 }
 
@@ -55,8 +47,7 @@ static bool is_in_tree_of(const OtherRecorder *recorder, pid_t pid)
 bool title_precedence_is_exceeded(TitlePrecedence own, const GArray *recorders,
                                   const TitleConnection *connection)
 {
-    for (unsigned index = 0; index < recorders->len; index++) {
-        const OtherRecorder *other = &g_array_index(recorders, OtherRecorder, index);
+    FOR_EACH (const OtherRecorder, other, recorders) {
         TitlePrecedence theirs = other->listing.root_pid & TITLE_LISTING_MONITOR
                                      ? TITLE_IN_MONITORED_TREE
                                      : TITLE_IN_RECORDED_TREE;

@@ -274,8 +274,7 @@ static void dismiss(TitleSource *source, Title *title, int64_t end_ns)
 static void admit_all(TitleSource *source, int64_t watermark_ns)
 {
     unsigned kept = 0;
-    for (unsigned index = 0; index < source->titles->len; index++) {
-        Title *title = source->titles->pdata[index];
+    FOR_EACH_POINTER (Title, title, source->titles) {
         if (title->reader || admit(source, title, watermark_ns))
             source->titles->pdata[kept++] = title;
         else
@@ -313,14 +312,12 @@ static bool is_over(const Title *title, int64_t watermark_ns)
     return end_ns && end_ns <= watermark_ns;
 }
 
-static void reach_process(Process *process, void *listener)
-{
-    title_listener_reach(listener, process->row.pid);
-}
-
 static void search_for_containers(TitleSource *source)
 {
-    registry_each_process(source->session->builder->registry, reach_process, source->listener);
+    FOR_EACH_VALUE (const Process, process, source->session->builder->registry->processes) {
+        if (!process->row.end_ns)
+            title_listener_reach(source->listener, process->row.pid);
+    }
     source->searched_ns = clock_now_ns();
 }
 
@@ -337,8 +334,7 @@ static bool drain(void *state, int64_t watermark_ns)
     bool has_more = false;
     bool is_pressed = false;
     unsigned kept = 0;
-    for (unsigned index = 0; index < source->titles->len; index++) {
-        Title *title = source->titles->pdata[index];
+    FOR_EACH_POINTER (Title, title, source->titles) {
         bool is_behind = title->reader && drain_threads(title, watermark_ns);
         has_more |= is_behind;
         is_pressed |= is_behind && title_reader_is_filling(title->reader);
@@ -354,20 +350,17 @@ static bool drain(void *state, int64_t watermark_ns)
     return has_more;
 }
 
-static void note_obstacle(Process *process, void *context)
+static void note_obstacles(TitleSource *source)
 {
-    TitleSource *source = context;
-    if (title_precedence(source->session, process) != TITLE_IN_RECORDED_TREE)
-        return;
-    const char *obstacle = title_find_obstacle(process->row.pid);
-    if (obstacle)
-        g_hash_table_insert(source->obstacles, GINT_TO_POINTER(process->row.pid), (char *)obstacle);
-}
-
-static void warn_of_obstacle(void *pid, void *obstacle, void *builder)
-{
-    builder_warn(builder, "the events of process %d are missing: %s", GPOINTER_TO_INT(pid),
-                 (const char *)obstacle);
+    FOR_EACH_VALUE (const Process, process, source->session->builder->registry->processes) {
+        if (process->row.end_ns ||
+            title_precedence(source->session, process) != TITLE_IN_RECORDED_TREE)
+            continue;
+        const char *obstacle = title_find_obstacle(process->row.pid);
+        if (obstacle)
+            g_hash_table_insert(source->obstacles, GINT_TO_POINTER(process->row.pid),
+                                (char *)obstacle);
+    }
 }
 
 static void stop(void *state, int64_t end_ns)
@@ -380,7 +373,9 @@ static void stop(void *state, int64_t end_ns)
     for (unsigned index = 0; index < source->titles->len; index++)
         dismiss(source, source->titles->pdata[index], end_ns);
     g_clear_pointer(&source->session->brackets, brackets_free);
-    g_hash_table_foreach(source->obstacles, warn_of_obstacle, source->session->builder);
+    FOR_EACH_ENTRY (pid, obstacle, source->obstacles)
+        builder_warn(source->session->builder, "the events of process %d are missing: %s",
+                     GPOINTER_TO_INT(pid), (const char *)obstacle);
     if (source->has_claimed || source->must_ring)
         title_listener_ring(
             source->listener); /* so that they go dormant, or on to another recorder */
@@ -424,7 +419,7 @@ static bool start(void *state, Session *session, GError **error)
     title_listener_reach(listener, session->root_pid);
     search_for_containers(source);
     if (!session->from_launch) {
-        registry_each_process(session->builder->registry, note_obstacle, source);
+        note_obstacles(source);
         title_listener_ask_to_yield(listener);
     }
     source->rung_ns = clock_now_ns();

@@ -102,9 +102,8 @@ void drives_handle(Drives *drives, const struct KernelDriveRequest *request)
     gauge_set(writer, drive->row.depth_counter_id, time_ns, g_hash_table_size(drive->in_flight));
 }
 
-static gboolean forget_if_old(void *key, void *row, void *context)
+static gboolean forget_if_old(void *key G_GNUC_UNUSED, void *row, void *context)
 {
-    (void)key;
     Drive *drive = context;
     if (drive->drained_ns - ((const Span *)row)->start_ns <= REQUEST_LIMIT_NS)
         return false;
@@ -115,9 +114,7 @@ static gboolean forget_if_old(void *key, void *row, void *context)
 void drives_drain(Drives *drives, int64_t watermark_ns)
 {
     Writer *writer = drives->builder->writer;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, drives->by_name);
-    for (Drive *drive; g_hash_table_iter_next(&iterator, NULL, (void **)&drive);) {
+    FOR_EACH_VALUE (Drive, drive, drives->by_name) {
         rate_add(writer, &drive->reads, watermark_ns, 0);
         rate_add(writer, &drive->writes, watermark_ns, 0);
         drive->drained_ns = watermark_ns;
@@ -130,9 +127,7 @@ void drives_drain(Drives *drives, int64_t watermark_ns)
 void drives_finish(Drives *drives, int64_t end_ns)
 {
     drives_drain(drives, end_ns);
-    g_autoptr(GList) all = g_hash_table_get_values(drives->by_name);
-    for (const GList *link = all; link; link = link->next) {
-        const Drive *drive = link->data;
+    FOR_EACH_VALUE (const Drive, drive, drives->by_name) {
         rate_finish(drives->builder->writer, &drive->reads);
         rate_finish(drives->builder->writer, &drive->writes);
     }

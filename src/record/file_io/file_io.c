@@ -90,9 +90,8 @@ static void write_unended(Writer *writer, const Caller *caller, int64_t end_ns)
 static void lend(void *context, Writer *writer, int64_t end_ns)
 {
     const FileIo *io = context;
-    g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
-    for (const GList *link = callers; link; link = link->next)
-        write_unended(writer, link->data, end_ns);
+    FOR_EACH_VALUE (const Caller, caller, io->callers)
+        write_unended(writer, caller, end_ns);
     rings_lend(io->rings, writer, end_ns);
 }
 
@@ -230,9 +229,8 @@ void file_io_drain(FileIo *io, int64_t watermark_ns)
 
 void file_io_finish(FileIo *io, int64_t end_ns)
 {
-    g_autoptr(GList) callers = g_hash_table_get_values(io->callers);
-    for (GList *link = callers; link; link = link->next)
-        end_caller(io, link->data, end_ns);
+    FOR_EACH_VALUE (Caller, caller, io->callers)
+        end_caller(io, caller, end_ns);
     g_queue_remove(&io->builder->span_providers, &io->open_spans);
     g_hash_table_unref(io->callers);
     rings_finish(io->rings, end_ns);

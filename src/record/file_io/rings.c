@@ -301,9 +301,7 @@ static void *oldest_with_user_data(const Ring *ring, uint64_t user_data)
 {
     void *oldest = NULL;
     int64_t oldest_ns = INT64_MAX;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, ring->in_flight);
-    for (void *key, *value; g_hash_table_iter_next(&iterator, &key, &value);) {
+    FOR_EACH_ENTRY (key, value, ring->in_flight) {
         const Request *request = value;
         if (request->user_data == user_data && request->row.span.start_ns < oldest_ns) {
             oldest = key;
@@ -370,20 +368,15 @@ static int64_t last_time_ns(const Ring *ring, int64_t end_ns)
 
 void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns)
 {
-    g_autoptr(GList) all = g_hash_table_get_values(rings->by_serial);
-    for (const GList *link = all; link; link = link->next) {
-        const Ring *ring = link->data;
-        g_autoptr(GList) requests = g_hash_table_get_values(ring->in_flight);
-        for (const GList *request = requests; request; request = request->next)
-            write_request(writer, request->data, last_time_ns(ring, end_ns));
+    FOR_EACH_VALUE (const Ring, ring, rings->by_serial) {
+        FOR_EACH_VALUE (Request, request, ring->in_flight)
+            write_request(writer, request, last_time_ns(ring, end_ns));
     }
 }
 
 void rings_finish(Rings *rings, int64_t end_ns)
 {
-    g_autoptr(GList) all = g_hash_table_get_values(rings->by_serial);
-    for (GList *link = all; link; link = link->next) {
-        Ring *ring = link->data;
+    FOR_EACH_VALUE (Ring, ring, rings->by_serial) {
         g_autoptr(GList) keys = g_hash_table_get_keys(ring->in_flight);
         for (GList *key = keys; key; key = key->next)
             end_request(rings, ring, key->data, last_time_ns(ring, end_ns));

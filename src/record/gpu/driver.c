@@ -49,9 +49,8 @@ static void read_descriptors(DriverSource *source, Client *client, int64_t proce
     fdinfo_read(client->paths, client->usage);
 }
 
-static void poll_process(Process *process, void *context)
+static void poll_process(DriverSource *source, const Process *process)
 {
-    DriverSource *source = context;
     void *key = GSIZE_TO_POINTER(process->row.id);
     Client *client = g_hash_table_lookup(source->clients, key);
     if (!client) {
@@ -82,7 +81,10 @@ static bool drain(void *state, int64_t watermark_ns)
         return false;
     source->poll_ns = watermark_ns;
     source->search_count = 0;
-    registry_each_process(source->session->builder->registry, poll_process, source);
+    FOR_EACH_VALUE (const Process, process, source->session->builder->registry->processes) {
+        if (!process->row.end_ns)
+            poll_process(source, process);
+    }
     g_hash_table_foreach_remove(source->clients, has_gone, source);
     return false;
 }

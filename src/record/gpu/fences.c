@@ -81,15 +81,8 @@ void fences_take_timeline(GpuTitle *title, const Message *message)
 /* The place of the first signal that has at least that value. */
 static guint place_of(const Sync *sync, uint64_t value)
 {
-    guint low = 0;
-    for (guint high = sync->signals->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(sync->signals, Signal, middle).value >= value)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return PARTITION_POINT(i, sync->signals->len,
+                           g_array_index(sync->signals, Signal, i).value < value);
 }
 
 static void add_signal(Sync *sync, Signal signal)

@@ -162,9 +162,7 @@ static void store(Writer *writer, const Placement *placement, int64_t end_ns, bo
 
 void memory_lend(void *title, Writer *writer, int64_t end_ns)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, ((GpuTitle *)title)->objects);
-    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+    FOR_EACH_VALUE (const Object, object, ((GpuTitle *)title)->objects) {
         bool is_placed = object->kind == GPU_OBJECT_MEMORY || object->kind == GPU_OBJECT_BUFFER ||
                          object->kind == GPU_OBJECT_IMAGE;
         if (is_placed && object->placement)
@@ -194,8 +192,7 @@ void memory_end(GpuTitle *title, Object *object, int64_t time_ns, bool truncated
 
 void memory_end_device(GpuTitle *title, Device *device, int64_t time_ns, bool truncated)
 {
-    for (guint index = 0; index < device->heaps->len; index++) {
-        Heap *heap = &g_array_index(device->heaps, Heap, index);
+    FOR_EACH (Heap, heap, device->heaps) {
         end_all(title, &heap->allocations, time_ns, truncated);
         g_free((char *)heap->row.name);
     }

@@ -77,8 +77,7 @@ void queue_take_clock(GpuTitle *title, const Message *message)
     const GpuClock *reading = message->body;
     Device *device = object_facts(title, GPU_OBJECT_DEVICE, reading->device.handle);
     unsigned bits = 64;
-    for (guint index = 0; index < title->queues->len; index++) {
-        const Queue *queue = title->queues->pdata[index];
+    FOR_EACH_POINTER (const Queue, queue, title->queues) {
         if (queue->device == device && queue->valid_bits)
             bits = MIN(bits, queue->valid_bits);
     }
@@ -298,8 +297,7 @@ static void take_first_step(GpuTitle *title, Queue *queue)
 static bool store_ready(GpuTitle *title, int64_t now_ns, bool gives_up)
 {
     bool has_stored = false;
-    for (guint index = 0; index < title->queues->len; index++) {
-        Queue *queue = title->queues->pdata[index];
+    FOR_EACH_POINTER (Queue, queue, title->queues) {
         while (queue->steps.head &&
                is_ready(queue, ((QueueEntry *)queue->steps.head->data)->work, now_ns, gives_up)) {
             take_first_step(title, queue);

@@ -1,6 +1,5 @@
 #include "record/gpu/title.h"
 
-#include "base/duration.h"
 #include "record/gpu/fences.h"
 #include "record/gpu/memory.h"
 #include "record/gpu/queue.h"
@@ -148,45 +147,34 @@ static void take_present(GpuTitle *title, const Message *message)
     queue_take_present(title, message);
 }
 
-#define TIMING(Struct, take)                                                                       \
-    {                                                                                              \
-        sizeof(Struct), GPU_WANTS_TIMING, take                                                     \
-    }
-#define MEMORY(Struct, take)                                                                       \
-    {                                                                                              \
-        sizeof(Struct), GPU_WANTS_MEMORY, take                                                     \
-    }
-#define EITHER(Struct, take)                                                                       \
-    {                                                                                              \
-        sizeof(Struct), GPU_WANTS_TIMING | GPU_WANTS_MEMORY, take                                  \
-    }
+#define EITHER (GPU_WANTS_TIMING | GPU_WANTS_MEMORY)
 
 static const struct {
     size_t size_bytes;
     uint64_t wants;
     void (*take)(GpuTitle *title, const Message *message);
 } types[GPU_MESSAGE_TYPE_COUNT] = {
-    [GPU_DEVICE] = EITHER(GpuDevice, take_device),
-    [GPU_QUEUE] = TIMING(GpuQueue, queue_take_queue),
-    [GPU_TIMELINE] = TIMING(GpuTimeline, fences_take_timeline),
-    [GPU_ALLOCATION] = MEMORY(GpuAllocation, memory_take_allocation),
-    [GPU_RESOURCE] = MEMORY(GpuResource, memory_take_resource),
-    [GPU_NAME] = EITHER(GpuObject, take_name),
-    [GPU_FORGET] = EITHER(GpuObject, take_forget),
-    [GPU_RESET] = TIMING(GpuObject, fences_take_reset),
-    [GPU_CLOCK] = TIMING(GpuClock, queue_take_clock),
-    [GPU_SUBMIT] = TIMING(GpuSubmit, queue_take_submit),
-    [GPU_CANCEL] = TIMING(GpuDone, queue_take_cancel),
-    [GPU_MARK] = TIMING(GpuMark, queue_take_mark),
-    [GPU_DONE] = TIMING(GpuDone, queue_take_done),
-    [GPU_QUEUE_MARK] = TIMING(GpuMark, queue_take_label),
-    [GPU_PRESENT] = TIMING(GpuPresent, take_present),
-    [GPU_SIGNAL] = TIMING(GpuWait, fences_take_signal),
-    [GPU_WAIT] = TIMING(GpuWait, fences_take_wait),
-    [GPU_WAKE] = TIMING(GpuWait, fences_take_wait),
-    [GPU_BUDGET] = MEMORY(GpuBudget, memory_take_budget),
-    [GPU_TROUBLE] = EITHER(GpuTrouble, take_trouble),
-    [GPU_BIND] = TIMING(GpuSubmit, queue_take_bind),
+    [GPU_DEVICE] = {sizeof(GpuDevice), EITHER, take_device},
+    [GPU_QUEUE] = {sizeof(GpuQueue), GPU_WANTS_TIMING, queue_take_queue},
+    [GPU_TIMELINE] = {sizeof(GpuTimeline), GPU_WANTS_TIMING, fences_take_timeline},
+    [GPU_ALLOCATION] = {sizeof(GpuAllocation), GPU_WANTS_MEMORY, memory_take_allocation},
+    [GPU_RESOURCE] = {sizeof(GpuResource), GPU_WANTS_MEMORY, memory_take_resource},
+    [GPU_NAME] = {sizeof(GpuObject), EITHER, take_name},
+    [GPU_FORGET] = {sizeof(GpuObject), EITHER, take_forget},
+    [GPU_RESET] = {sizeof(GpuObject), GPU_WANTS_TIMING, fences_take_reset},
+    [GPU_CLOCK] = {sizeof(GpuClock), GPU_WANTS_TIMING, queue_take_clock},
+    [GPU_SUBMIT] = {sizeof(GpuSubmit), GPU_WANTS_TIMING, queue_take_submit},
+    [GPU_CANCEL] = {sizeof(GpuDone), GPU_WANTS_TIMING, queue_take_cancel},
+    [GPU_MARK] = {sizeof(GpuMark), GPU_WANTS_TIMING, queue_take_mark},
+    [GPU_DONE] = {sizeof(GpuDone), GPU_WANTS_TIMING, queue_take_done},
+    [GPU_QUEUE_MARK] = {sizeof(GpuMark), GPU_WANTS_TIMING, queue_take_label},
+    [GPU_PRESENT] = {sizeof(GpuPresent), GPU_WANTS_TIMING, take_present},
+    [GPU_SIGNAL] = {sizeof(GpuWait), GPU_WANTS_TIMING, fences_take_signal},
+    [GPU_WAIT] = {sizeof(GpuWait), GPU_WANTS_TIMING, fences_take_wait},
+    [GPU_WAKE] = {sizeof(GpuWait), GPU_WANTS_TIMING, fences_take_wait},
+    [GPU_BUDGET] = {sizeof(GpuBudget), GPU_WANTS_MEMORY, memory_take_budget},
+    [GPU_TROUBLE] = {sizeof(GpuTrouble), EITHER, take_trouble},
+    [GPU_BIND] = {sizeof(GpuSubmit), GPU_WANTS_TIMING, queue_take_bind},
 };
 
 void gpu_title_add(GpuTitle *title, const GpuOrigin *origin, const uint64_t *words, size_t count)
@@ -210,8 +198,7 @@ static int compare_pending(const void *left, const void *right)
 static void read_pending(GpuTitle *title)
 {
     g_array_sort(title->pending, compare_pending); /* which is stable */
-    for (guint index = 0; index < title->pending->len; index++) {
-        const PendingMessage *pending = &g_array_index(title->pending, PendingMessage, index);
+    FOR_EACH (const PendingMessage, pending, title->pending) {
         const uint64_t *words = &g_array_index(title->words, uint64_t, pending->first_word);
         Message message = {.origin = pending->origin, .body = words};
         size_t fixed_words = types[message.head->type].size_bytes / 8;
@@ -237,16 +224,13 @@ void gpu_title_finish(GpuTitle *title, int64_t end_ns)
 {
     read_pending(title);
     g_autoptr(GPtrArray) devices = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, title->objects);
-    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+    FOR_EACH_VALUE (const Object, object, title->objects) {
         if (object->facts && object->kind == GPU_OBJECT_DEVICE)
             g_ptr_array_add(devices, object->device);
     }
     for (guint index = 0; index < devices->len; index++)
         end_device(title, devices->pdata[index], end_ns, true);
-    g_hash_table_iter_init(&iterator, title->objects);
-    for (Object *object; g_hash_table_iter_next(&iterator, (void **)&object, NULL);) {
+    FOR_EACH_VALUE (const Object, object, title->objects) {
         if (object->facts && object_is_sync(object))
             sync_free(object->sync);
     }

@@ -1,5 +1,6 @@
 #include "record/gpu/usage.h"
 
+#include "base/each.h"
 #include "protocol/title_gpu.h"
 #include "store/streams/rows_gpu.h"
 
@@ -133,10 +134,8 @@ static void add_residency(Usage *usage, GHashTable *client, const char *key)
         region->size_bytes += number_of(client, key, "");
 }
 
-static void store_region(G_GNUC_UNUSED void *name, void *value, void *context)
+static void store_region(const Usage *usage, MemoryRegion *region)
 {
-    MemoryRegion *region = value;
-    const Usage *usage = context;
     if (region->size_bytes != region->stored_bytes)
         writer_add(
             usage->writer, STREAM_COUNTERS,
@@ -172,14 +171,13 @@ void usage_take(Usage *usage, int64_t time_ns, const char *const *texts)
         add_client(usage, busy, client, g_hash_table_lookup(earlier, name), period.duration_ns);
         g_hash_table_insert(usage->clients, g_steal_pointer(&name), g_steal_pointer(&client));
     }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, busy);
-    for (void *id, *busy_ns; g_hash_table_iter_next(&iterator, &id, &busy_ns);) {
+    FOR_EACH_ENTRY (id, busy_ns, busy) {
         period.lane = (int64_t)GPOINTER_TO_SIZE(id);
         writer_add(
             usage->writer, STREAM_GPU_JOBS,
             &(GpuJobRow){period, usage->process_id, .busy_ns = (int64_t)GPOINTER_TO_SIZE(busy_ns)});
     }
     usage->time_ns = time_ns;
-    g_hash_table_foreach(usage->regions, store_region, usage);
+    FOR_EACH_VALUE (MemoryRegion, region, usage->regions)
+        store_region(usage, region);
 }

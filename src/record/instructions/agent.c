@@ -118,8 +118,7 @@ static uint64_t hooked_address(InstructionsAgent *agent, const Target *target,
     if (!target_read(target, hook_address, &probe_hook, sizeof probe_hook) ||
         !hooks_agent_find(agent->hooks, probe_hook.number, &hook))
         return 0;
-    for (guint i = 0; i < target->libraries->len; i++) {
-        const Library *library = target->libraries->pdata[i];
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
         if (library->binary == hook.binary)
             return library->bias + hook.function->range.start;
     }
@@ -233,9 +232,8 @@ static void on_unhooked(Agent *base, ProcessImage *process_image)
     remote_end(&remote);
 }
 
-static void on_gone(Agent *base, int64_t time_ns)
+static void on_gone(Agent *base, int64_t time_ns G_GNUC_UNUSED)
 {
-    (void)time_ns;
     InstructionsAgent *agent = (InstructionsAgent *)base;
     set_phase(agent, TRACER_OFF);
     /* A fork, or a title that could not be made to unmap it, keeps only empty memory. */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/duration.h"
 #include "base/error.h"
@@ -146,10 +146,8 @@ static bool start(void *state, Session *session, GError **error)
         return false;
     }
 
-    struct stat pid_namespace = {0};
-    stat("/proc/self/ns/pid", &pid_namespace);
     struct KernelControl *control = source->records.control;
-    control->pid_namespace = pid_namespace.st_ino;
+    control->pid_namespace = procfs_pid_namespace(getpid());
     control->whole_machine = session->options->scope == SCOPE_MACHINE;
     control->root_pid = session->root_pid;
     control->adopter_pid = session->adopter_pid;

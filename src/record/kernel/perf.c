@@ -40,22 +40,17 @@ static void close_element(void *fd)
     close(*(int *)fd);
 }
 
-static void forget_all_states(void *tid, void *thread, void *context)
-{
-    (void)tid;
-    (void)context;
-    schedule_forget(thread);
-}
-
 /* Any thread's switch may be among those that were lost. */
 static void handle_switch_record(void *context, const struct perf_event_header *header,
                                  const PerfOrigin *origin, const void *body)
 {
     PerfRecords *records = context;
-    if (header->type == PERF_RECORD_LOST)
-        g_hash_table_foreach(records->builder->registry->threads, forget_all_states, NULL);
-    else
+    if (header->type == PERF_RECORD_LOST) {
+        FOR_EACH_VALUE (Thread, thread, records->builder->registry->threads)
+            schedule_forget(thread);
+    } else {
         perf_records_handle(records, header, origin, body);
+    }
 }
 
 static void choose_attributes(PerfSource *source, const Privileges *privileges,
@@ -140,9 +135,8 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
     g_autoptr(GArray) tids = procfs_threads(pid);
     /* Those born of a followed thread have inherited its events, and the merge tells of them. */
     merge_catch_up(session->merge, clock_now_ns());
-    for (size_t i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        int failure = registry_live_thread(registry, tid) ? ESRCH : follow_thread(source, tid);
+    FOR_EACH (const pid_t, tid, tids) {
+        int failure = registry_live_thread(registry, *tid) ? ESRCH : follow_thread(source, *tid);
         if (failure == EMFILE)
             return error_set(error,
                              "cannot follow all threads of %d: too many open files; raise "
@@ -155,7 +149,7 @@ static bool follow_process(PerfSource *source, pid_t pid, int *new_count, GError
                              pid, g_strerror(failure));
         Process *process = failure ? NULL : process_scan_process(source->session, pid, false);
         ProcStat stat;
-        Thread *thread = process ? process_scan_thread(registry, process, tid, &stat) : NULL;
+        Thread *thread = process ? process_scan_thread(registry, process, *tid, &stat) : NULL;
         if (!thread)
             continue;
         ThreadStateRow state = {.span.start_ns = clock_now_ns(),
@@ -176,17 +170,16 @@ static bool follow_tree(PerfSource *source, GError **error)
     for (int pass = 0; pass < ATTACH_PASS_LIMIT && new_count > 0; pass++) {
         new_count = 0;
         g_autoptr(GArray) pids = process_scan_tree(session);
-        for (size_t i = 0; i < pids->len; i++) {
-            if (!follow_process(source, g_array_index(pids, pid_t, i), &new_count, error))
+        FOR_EACH (pid_t, pid, pids) {
+            if (!follow_process(source, *pid, &new_count, error))
                 return false;
         }
     }
     return true;
 }
 
-static bool drain(void *state, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
 {
-    (void)watermark_ns;
     PerfRecords *records = &((PerfSource *)state)->records;
     builder_lose_tally(records->builder, &records->cut_stacks);
     return false;
@@ -226,13 +219,8 @@ static bool start(void *state, Session *session, GError **error)
     return false;
 }
 
-static bool is_wanted(const Session *session)
-{
-    return session->privileges->access < ACCESS_BPF;
-}
-
 const Source perf_source = {.state_bytes = sizeof(PerfSource),
-                            .is_wanted = is_wanted,
+                            .stands_in_for_bpf = true,
                             .least_access = ACCESS_PERF,
                             .start = start,
                             .drain = drain,

@@ -113,8 +113,6 @@ PerfRing *perf_ring_new(Session *session, int fd, size_t size_bytes, const char 
 
 void perf_ring_free(PerfRing *ring)
 {
-    if (!ring)
-        return;
     /* The kernel reports a loss only with the next record, and here none came. */
     if (ring->full_at && ring->full_at == ring->page->data_head) {
         builder_lose(ring->session->builder, ring->loss_source, 0, ring->latest_ns, ring->latest_ns,

@@ -15,34 +15,28 @@ typedef struct PollSource {
     int64_t next_ns;
 } PollSource;
 
-static void poll_process(Process *process, void *registry)
-{
-    if (process->polled)
-        process_scan_poll(registry, process);
-}
-
-static void poll_policy(void *tid, void *thread, void *registry)
-{
-    (void)tid;
-    if (!((Thread *)thread)->process->polled)
-        process_scan_poll_policy(registry, thread);
-}
-
 static void poll_all(Session *session)
 {
     Registry *registry = session->builder->registry;
     if (session->privileges->access == ACCESS_NONE) {
         g_autoptr(GArray) pids = process_scan_tree(session);
-        for (size_t i = 0; i < pids->len; i++)
-            process_scan_process(session, g_array_index(pids, pid_t, i), true);
+        FOR_EACH (pid_t, pid, pids)
+            process_scan_process(session, *pid, true);
     }
-    registry_each_process(registry, poll_process, registry);
-    g_hash_table_foreach(registry->threads, poll_policy, registry);
+    g_autoptr(GList) processes = g_hash_table_get_values(registry->processes);
+    for (GList *link = processes; link; link = link->next) {
+        Process *process = link->data;
+        if (process->polled && !process->row.end_ns)
+            process_scan_poll(registry, process);
+    }
+    FOR_EACH_VALUE (Thread, thread, registry->threads) {
+        if (!thread->process->polled)
+            process_scan_poll_policy(registry, thread);
+    }
 }
 
-static bool drain(void *state, int64_t watermark_ns)
+static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
 {
-    (void)watermark_ns;
     PollSource *source = state;
     int64_t start_ns = clock_now_ns();
     if (start_ns < source->next_ns)
@@ -77,10 +71,5 @@ static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static bool is_wanted(const Session *session)
-{
-    return session->privileges->access < ACCESS_BPF;
-}
-
 const Source poll_source = {
-    .state_bytes = sizeof(PollSource), .is_wanted = is_wanted, .start = start, .drain = drain};
+    .state_bytes = sizeof(PollSource), .stands_in_for_bpf = true, .start = start, .drain = drain};

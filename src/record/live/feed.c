@@ -164,8 +164,7 @@ void feed_free(Feed *feed)
 
 static void send_steps(const Feed *feed, FeedKind kind, const Group *group)
 {
-    for (size_t i = 0; i < group->steps->len; i++) {
-        const FeedBucket *step = &g_array_index(group->steps, FeedBucket, i);
+    FOR_EACH (const FeedBucket, step, group->steps) {
         FeedMessage message = {kind, step->number * FEED_STEP_NS, .count = step->count,
                                .sum = step->sum, .peak = step->peak};
         send_message(feed->session->options, &message, group->name);
@@ -200,9 +199,8 @@ void feed_flush(Feed *feed)
     for (const GList *link = events; link; link = link->next)
         g_array_set_size(((Group *)link->data)->steps, 0);
 
-    g_autoptr(GList) counters = g_hash_table_get_values(feed->counters);
-    for (const GList *link = counters; link; link = link->next) {
-        send_steps(feed, FEED_COUNTER, link->data);
-        g_array_set_size(((Group *)link->data)->steps, 0);
+    FOR_EACH_VALUE (Group, group, feed->counters) {
+        send_steps(feed, FEED_COUNTER, group);
+        g_array_set_size(group->steps, 0);
     }
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/duration.h"
+#include "base/each.h"
 #include "base/error.h"
 #include "store/event_names/name.h"
 #include "store/streams/rows_gpu.h"
@@ -132,8 +133,7 @@ static void judge(Trigger *trigger, const EventRow *event, bool is_open)
 
 static void note_formats(Trigger *trigger, const SiteRow *sites, size_t count)
 {
-    for (size_t i = 0; i < trigger->rules->len; i++) {
-        Rule *rule = &g_array_index(trigger->rules, Rule, i);
+    FOR_EACH (Rule, rule, trigger->rules) {
         for (const SiteRow *site = sites; !rule->is_format && site < sites + count; site++)
             rule->is_format = g_strcmp0(rule->pattern, site->format) == 0;
     }

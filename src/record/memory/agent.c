@@ -122,8 +122,7 @@ static GArray *find_exports(const Library *library)
 
 static const char *refusal_at(const DetourSet *set, uint64_t address)
 {
-    for (guint i = 0; i < set->detours->len; i++) {
-        const Detour *detour = &g_array_index(set->detours, Detour, i);
+    FOR_EACH (const Detour, detour, set->detours) {
         if (set->library.bias + detour->address == address)
             return detour->refusal;
     }

@@ -44,9 +44,8 @@ struct Blocks {
     OpenSpans open_spans;
 };
 
-static int compare_blocks(const void *first, const void *second, void *unused)
+static int compare_blocks(const void *first, const void *second, void *unused G_GNUC_UNUSED)
 {
-    (void)unused;
     const Block *a = first, *b = second;
     return (a->address > b->address) - (a->address < b->address);
 }
@@ -264,8 +263,7 @@ void blocks_unmap(Blocks *blocks, uint64_t address, uint64_t size_bytes, int64_t
 
 void blocks_drain(Blocks *blocks, int64_t time_ns)
 {
-    for (guint i = 0; i < blocks->used->len; i++) {
-        Allocator *allocator = blocks->used->pdata[i];
+    FOR_EACH_POINTER (Allocator, allocator, blocks->used) {
         if (allocator->step_end_ns && time_ns >= allocator->step_end_ns)
             end_step(blocks->builder->writer, allocator);
         rate_add(blocks->builder->writer, &allocator->rate, time_ns, 0);
@@ -288,8 +286,7 @@ void blocks_end_all(Blocks *blocks, int64_t time_ns, uint32_t flags)
 void blocks_finish(Blocks *blocks, int64_t end_ns)
 {
     blocks_drain(blocks, end_ns);
-    for (guint i = 0; i < blocks->used->len; i++) {
-        Allocator *allocator = blocks->used->pdata[i];
+    FOR_EACH_POINTER (Allocator, allocator, blocks->used) {
         if (allocator->step_end_ns)
             end_step(blocks->builder->writer, allocator);
         rate_finish(blocks->builder->writer, &allocator->rate);

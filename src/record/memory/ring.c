@@ -221,9 +221,7 @@ void memory_ring_finish(MemoryRing *ring, int64_t end_ns, uint32_t flags)
                      "The title entered seccomp's strict mode, which forbids reading a "
                      "clock, so its later allocations and frees are missing.");
 
-    g_autoptr(GList) threads = g_hash_table_get_values(ring->threads);
-    for (GList *link = threads; link; link = link->next) {
-        Allocating *allocating = link->data;
+    FOR_EACH_VALUE (Allocating, allocating, ring->threads) {
         if (allocating->thread)
             registry_release_thread(session->builder->registry, allocating->thread, 0);
         g_free(allocating);

@@ -4,18 +4,14 @@
 
 #include "base/duration.h"
 
-static bool is_in_tree(const Session *session, pid_t pid)
-{
-    return procfs_in_tree(pid, session->root_pid, session->adopter_pid);
-}
-
 Process *process_scan_process(Session *session, pid_t pid, bool polled)
 {
     Process *process = registry_live_process(session->builder->registry, pid);
     ProcStat stat;
     if (process || !procfs_stat(pid, pid, &stat))
         return process;
-    ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, is_in_tree(session, pid), polled};
+    bool in_tree = procfs_in_tree(pid, session->root_pid, session->adopter_pid);
+    ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, in_tree, polled};
     if (!facts.in_tree && session->options->scope == SCOPE_TREE)
         return NULL;
     process = registry_add_process(session->builder->registry, &facts);
@@ -72,9 +68,8 @@ void process_scan_poll(Registry *registry, Process *process)
     g_autoptr(GList) known = g_hash_table_get_values(process->threads);
     g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (size_t i = 0; i < tids->len; i++)
-        g_hash_table_add(
-            present, process_scan_thread(registry, process, g_array_index(tids, pid_t, i), &stat));
+    FOR_EACH (pid_t, tid, tids)
+        g_hash_table_add(present, process_scan_thread(registry, process, *tid, &stat));
     for (GList *link = known; link; link = link->next) {
         if (!g_hash_table_contains(present, link->data))
             registry_end_thread(registry, link->data, clock_now_ns());

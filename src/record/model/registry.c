@@ -37,10 +37,9 @@ static Thread *find_through_proc(Session *session, Process *process, pid_t own_t
     if (thread_status(pid, "NSpid") == pid)
         return NULL;
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (size_t i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        if (thread_status(tid, "NSpid") == own_tid)
-            return process_scan_thread(session->builder->registry, process, tid, &stat);
+    FOR_EACH (const pid_t, tid, tids) {
+        if (thread_status(*tid, "NSpid") == own_tid)
+            return process_scan_thread(session->builder->registry, process, *tid, &stat);
     }
     return NULL;
 }
@@ -69,15 +68,6 @@ void registry_release_thread(Registry *registry, Thread *thread, int64_t ended_n
     if (ended_ns && thread->process->polled)
         registry_end_thread(registry, thread, ended_ns);
     thread_unref(thread);
-}
-
-void registry_each_process(Registry *registry, void (*visit)(Process *, void *), void *context)
-{
-    g_autoptr(GList) processes = g_hash_table_get_values(registry->processes);
-    for (GList *link = processes; link; link = link->next) {
-        if (!((Process *)link->data)->row.end_ns)
-            visit(link->data, context);
-    }
 }
 
 int64_t thread_off_core_ns(Thread *thread, int64_t time_ns, int64_t *valid_until_ns)

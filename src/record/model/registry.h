@@ -16,9 +16,6 @@ Thread *registry_claim_thread(Session *session, Process *process, pid_t own_tid,
 /* `ended_ns` is when the thread was seen to exit, or 0. */
 void registry_release_thread(Registry *registry, Thread *thread, int64_t ended_ns);
 
-/* Calls `visit` for each live process in scope. */
-void registry_each_process(Registry *registry, void (*visit)(Process *, void *), void *context);
-
 /* The thread's total time off a core up to `time_ns`, which is not past the watermark. The answer
  * holds for later times below `*valid_until_ns`, until the next drain. A claimed thread's history
  * is kept from shortly before the latest time asked, and for some seconds at most. */

@@ -52,8 +52,6 @@ void address_space_renew(AddressSpace *space)
 
 void address_space_free(AddressSpace *space)
 {
-    if (!space)
-        return;
     g_array_unref(space->mappings);
     g_free(space);
 }
@@ -95,8 +93,7 @@ void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t fil
 void address_space_read_proc(AddressSpace *space, pid_t pid, int64_t time_ns)
 {
     g_autoptr(GArray) regions = maps_read(pid);
-    for (guint i = 0; i < regions->len; i++) {
-        const Region *region = &g_array_index(regions, Region, i);
+    FOR_EACH (const Region, region, regions) {
         MappedFile file = {region->range, time_ns, region->inode, "",
                            *region->path ? region->path : "//anon"};
         if (region->is_code)
@@ -107,8 +104,7 @@ void address_space_read_proc(AddressSpace *space, pid_t pid, int64_t time_ns)
 void address_space_open_files(AddressSpace *space, BinarySet *binaries, pid_t pid,
                               MappingVisitor *opened, void *context)
 {
-    for (guint i = 0; i < space->mappings->len; i++) {
-        Mapping *mapping = &g_array_index(space->mappings, Mapping, i);
+    FOR_EACH (Mapping, mapping, space->mappings) {
         if (!mapping->unopened)
             continue;
         mapping->binary = binary_set_open(binaries, pid, mapping->unopened);

@@ -121,8 +121,7 @@ bool binary_is_intact(const Binary *binary)
 
 uint64_t binary_address_at(const Binary *binary, uint64_t file_offset)
 {
-    for (guint i = 0; i < binary->segments->len; i++) {
-        const CodeSegment *segment = &g_array_index(binary->segments, CodeSegment, i);
+    FOR_EACH (const CodeSegment, segment, binary->segments) {
         uint64_t address = file_offset - segment->file_offset + segment->range.start;
         /* A call that ends a segment returns to the address past it. */
         if (address >= segment->range.start && address <= segment->range.end)

@@ -46,8 +46,6 @@ DebugSearch *debug_search_new(char **symbol_paths, const atomic_bool *hurry)
 
 void debug_search_free(DebugSearch *search)
 {
-    if (!search)
-        return;
     g_strfreev(search->symbol_paths);
     downloader_free(search->downloader);
     g_clear_pointer(&search->scanned, g_hash_table_unref);

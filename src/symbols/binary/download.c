@@ -20,11 +20,9 @@ struct Downloader {
  */
 static _Thread_local const atomic_bool *current_cancel;
 
-static int is_cancelled(debuginfod_client *client, long done, long total)
+static int is_cancelled(debuginfod_client *client G_GNUC_UNUSED, long done G_GNUC_UNUSED,
+                        long total G_GNUC_UNUSED)
 {
-    (void)client;
-    (void)done;
-    (void)total;
     return *current_cancel;
 }
 

@@ -43,9 +43,8 @@ Elf *elf_file_read(int fd)
 }
 
 /* A build that copies over a library truncates it first, which must not end a recording. */
-static void read_zeros_past_end(int signal_number, siginfo_t *info, void *context)
+static void read_zeros_past_end(int signal_number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
-    (void)context;
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % PAGE_BYTES;
     if (info->si_code == BUS_ADRERR &&
         mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)

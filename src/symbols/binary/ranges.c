@@ -15,16 +15,8 @@ void ranges_sort(GArray *items)
 void *ranges_find(GArray *items, uint64_t address)
 {
     size_t item_size = g_array_get_element_size(items);
-    AddressRange *last = NULL;
-    for (size_t low = 0, high = items->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        AddressRange *range = (AddressRange *)(items->data + middle * item_size);
-        if (range->start <= address) {
-            last = range;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t end = PARTITION_POINT(i, items->len,
+                                 ((AddressRange *)(items->data + i * item_size))->start <= address);
+    AddressRange *last = end ? (AddressRange *)(items->data + (end - 1) * item_size) : NULL;
     return last && address < last->end ? last : NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address_range.h"
+#include "base/each.h"
 #include <glib.h>
 
 /* Orders any items that start with a uint64_t address. */

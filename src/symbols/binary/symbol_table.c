@@ -21,8 +21,6 @@ SymbolTable *symbol_table_new(void)
 
 void symbol_table_free(SymbolTable *table)
 {
-    if (!table)
-        return;
     g_array_unref(table->symbols);
     g_array_unref(table->aliases);
     g_clear_pointer(&table->shared_names, g_hash_table_unref);
@@ -188,8 +186,8 @@ void symbol_table_add_stubs(SymbolTable *table, const Binary *binary, Elf *elf)
                 g_array_append_vals(named, stub, 1);
         }
     }
-    for (guint i = 0; i < named->len; i++)
-        add(table, &g_array_index(named, Symbol, i));
+    FOR_EACH (Symbol, symbol, named)
+        add(table, symbol);
 }
 
 void symbol_table_follow_jumps(SymbolTable *table, const Binary *binary, GArray *functions)
@@ -216,8 +214,7 @@ static bool name_is_shared(SymbolTable *table, const Symbol *symbol)
     if (!table->shared_names) {
         g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
         table->shared_names = g_hash_table_new(g_str_hash, g_str_equal);
-        for (guint i = 0; i < table->symbols->len; i++) {
-            const Symbol *other = &g_array_index(table->symbols, Symbol, i);
+        FOR_EACH (const Symbol, other, table->symbols) {
             if (other->unit && !g_hash_table_add(seen, (void *)other->name))
                 g_hash_table_add(table->shared_names, (void *)other->name);
         }

@@ -175,8 +175,6 @@ DebugInfo *debug_info_new(const Binary *file, SymbolTable *symbols, DebugSearch 
 
 void debug_info_free(DebugInfo *info)
 {
-    if (!info)
-        return;
     info->pool->members = g_slist_remove(info->pool->members, info);
     close_dwarf(info);
     elf_end(info->elf);
@@ -243,8 +241,7 @@ void debug_info_list_inlined(DebugInfo *info, uint64_t address, CodeLocations *p
     g_autoptr(GArray) copies = debug_unit_list_inlined(unit, address);
     info->pool->cached_bytes += debug_unit_size_bytes(unit) - earlier_bytes;
     g_autoptr(GHashTable) place_numbers = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < copies->len; i++) {
-        InlinedCopy *copy = &g_array_index(copies, InlinedCopy, i);
+    FOR_EACH (InlinedCopy, copy, copies) {
         const DebugFunction *function = function_of(info, unit, &copy->die);
         if (!function->text.name)
             continue;

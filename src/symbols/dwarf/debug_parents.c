@@ -23,8 +23,7 @@ DieParents *die_parents_new(size_t *size_bytes)
 
 void die_parents_free(DieParents *parents)
 {
-    if (parents)
-        g_hash_table_unref(parents->inner_scopes);
+    g_hash_table_unref(parents->inner_scopes);
     g_free(parents);
 }
 

@@ -158,8 +158,6 @@ DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols)
 
 void debug_unit_free(DebugUnit *unit)
 {
-    if (!unit)
-        return;
     g_array_unref(unit->functions);
     g_array_unref(unit->function_ranges);
     g_hash_table_unref(unit->symbol_by_origin);

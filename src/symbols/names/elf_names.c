@@ -42,8 +42,7 @@ Symbolizer *symbolizer_new(char **symbol_paths, size_t inflation_limit_bytes)
 
 void symbolizer_free(Symbolizer *symbolizer)
 {
-    if (symbolizer)
-        debug_search_free(symbolizer->search);
+    debug_search_free(symbolizer->search);
     g_free(symbolizer);
 }
 

@@ -37,9 +37,8 @@ typedef struct JitNames {
 } JitNames;
 
 /* Ranges that overlap count as equal. */
-static int compare_ranges(const void *left, const void *right, void *context)
+static int compare_ranges(const void *left, const void *right, void *context G_GNUC_UNUSED)
 {
-    (void)context;
     const AddressRange *a = left;
     const AddressRange *b = right;
     return (a->start >= b->end) - (a->end <= b->start);

@@ -34,8 +34,6 @@ void code_locations_add_offset(CodeLocations *places, const char *path, uint64_t
 
 void name_source_free(NameSource *source)
 {
-    if (!source)
-        return;
     g_free(source->quality.problem);
     source->free(source);
 }

@@ -33,8 +33,6 @@ NameStore *name_store_new(Writer *writer)
 
 void name_store_free(NameStore *store)
 {
-    if (!store)
-        return;
     id_table_destroy(&store->files);
     id_table_destroy(&store->functions);
     id_table_destroy(&store->locations);

@@ -31,8 +31,7 @@ void own_code_add_arena(OwnCode *own, AddressRange range)
 static bool follows_code(const Binary *binary, uint64_t file_offset)
 {
     bool follows = false;
-    for (guint i = 0; i < binary->segments->len; i++) {
-        const CodeSegment *segment = &g_array_index(binary->segments, CodeSegment, i);
+    FOR_EACH (const CodeSegment, segment, binary->segments) {
         uint64_t size_bytes = segment->range.end - segment->range.start;
         if (file_offset - segment->file_offset < size_bytes)
             return false;

@@ -155,8 +155,7 @@ GArray *resupply_capture(const char *path, char **symbol_paths, GError **error)
     g_autoptr(GHashTable) frames = group_frames(capture, modules);
     g_autoptr(GArray) outcomes = g_array_new(FALSE, FALSE, sizeof(ResupplyOutcome));
     g_array_set_clear_func(outcomes, clear_outcome);
-    for (guint i = 0; i < modules->len; i++) {
-        const ModuleRow *module = modules->pdata[i];
+    FOR_EACH_POINTER (const ModuleRow, module, modules) {
         ResupplyOutcome outcome =
             improve_module(&resupply, module, g_hash_table_lookup(frames, module));
         g_array_append_val(outcomes, outcome);

@@ -48,8 +48,6 @@ UnwindTable *unwind_table_new(const Binary *binary)
 
 void unwind_table_free(UnwindTable *table)
 {
-    if (!table)
-        return;
     g_hash_table_unref(table->general_rules);
     g_array_unref(table->stub_ranges);
     dwarf_end(table->dwarf);

@@ -35,8 +35,6 @@ Unwinder *unwinder_new(FrameIdentifier *identify)
 
 void unwinder_free(Unwinder *unwinder)
 {
-    if (!unwinder)
-        return;
     g_hash_table_unref(unwinder->tables);
     g_free(unwinder->cache);
     g_free(unwinder);

@@ -142,9 +142,4 @@ VkResult hook_SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObje
                                               : VK_SUCCESS;
 }
 
-void hook_DestroyFramebuffer(VkDevice handle, VkFramebuffer framebuffer,
-                             const VkAllocationCallbacks *allocator)
-{
-    report_gone(GPU_OBJECT_FRAMEBUFFER, HANDLE(framebuffer));
-    device_of(handle)->DestroyFramebuffer(handle, framebuffer, allocator);
-}
+DESTROY_HOOK(DestroyFramebuffer, VkFramebuffer, GPU_OBJECT_FRAMEBUFFER)

@@ -127,20 +127,6 @@ VkResult hook_BindImageMemory2(VkDevice handle, uint32_t count, const VkBindImag
     return result;
 }
 
-void hook_FreeMemory(VkDevice handle, VkDeviceMemory memory, const VkAllocationCallbacks *allocator)
-{
-    report_gone(GPU_OBJECT_MEMORY, HANDLE(memory));
-    device_of(handle)->FreeMemory(handle, memory, allocator);
-}
-
-void hook_DestroyBuffer(VkDevice handle, VkBuffer buffer, const VkAllocationCallbacks *allocator)
-{
-    report_gone(GPU_OBJECT_BUFFER, HANDLE(buffer));
-    device_of(handle)->DestroyBuffer(handle, buffer, allocator);
-}
-
-void hook_DestroyImage(VkDevice handle, VkImage image, const VkAllocationCallbacks *allocator)
-{
-    report_gone(GPU_OBJECT_IMAGE, HANDLE(image));
-    device_of(handle)->DestroyImage(handle, image, allocator);
-}
+DESTROY_HOOK(FreeMemory, VkDeviceMemory, GPU_OBJECT_MEMORY)
+DESTROY_HOOK(DestroyBuffer, VkBuffer, GPU_OBJECT_BUFFER)
+DESTROY_HOOK(DestroyImage, VkImage, GPU_OBJECT_IMAGE)

@@ -35,6 +35,14 @@ void report_fact(const GpuObject *fact, size_t size_bytes, const void *tail, siz
 /* Call this before the driver destroys the object, since the handle may then be given out again. */
 void report_gone(GpuObjectKind kind, uint64_t handle);
 
+/* Defines the hook of a function that destroys an object of which the layer keeps only facts. */
+#define DESTROY_HOOK(function, Type, kind)                                                         \
+    void hook_##function(VkDevice handle, Type object, const VkAllocationCallbacks *allocator)     \
+    {                                                                                              \
+        report_gone(kind, HANDLE(object));                                                         \
+        device_of(handle)->function(handle, object, allocator);                                    \
+    }
+
 void report_trouble(const Device *device, GpuTroubleKind kind);
 
 /* Returns `result`, and reports it if the device is lost. */

@@ -214,8 +214,4 @@ void hook_DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
     device_of(handle)->DestroySemaphore(handle, semaphore, allocator);
 }
 
-void hook_DestroyFence(VkDevice handle, VkFence fence, const VkAllocationCallbacks *allocator)
-{
-    report_gone(GPU_OBJECT_FENCE, HANDLE(fence));
-    device_of(handle)->DestroyFence(handle, fence, allocator);
-}
+DESTROY_HOOK(DestroyFence, VkFence, GPU_OBJECT_FENCE)
