@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "convert/export.h"
 #include "convert/export_tables.h"
-#include "store/event_names/name.h"
 
 /* Above any that Linux gives. */
 #define FIRST_MADE_TID 10000000
@@ -73,8 +72,7 @@ static void add_events(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GArray) named = g_array_copy(filter->thread_ids);
-    Selection selection = filter_selection(filter, STREAM_EVENTS);
-    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_EVENTS);
     for (const EventRow *event; (event = scan_next(scan));) {
         /* The format has only threads, so any other lane poses as one. */
         LaneRow lane = capture_lane(trace->capture, event->span.lane);
@@ -101,8 +99,7 @@ static void add_events(const Trace *trace, const Filter *filter)
 static void add_calls(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GArray) named = id_set_new();
-    Selection selection = filter_selection(filter, STREAM_CALLS);
-    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_CALLS);
     for (const CallRow *call; (call = scan_next(scan));) {
         ThreadRow twin = *capture_thread(trace->capture, call->span.lane);
         twin.tid = FIRST_MADE_TID + twin.id;
@@ -122,13 +119,11 @@ static void add_calls(const Trace *trace, const Filter *filter)
 static void add_markers(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
-    Selection selection = filter_selection(filter, STREAM_MARKERS);
-    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_MARKERS);
     for (const MarkerRow *marker; (marker = scan_next(scan));) {
         const ThreadRow *thread = capture_thread(trace->capture, marker->span.lane);
-        name_format(name, capture_site(trace->capture, marker->site_id), marker->first_argument,
-                    marker->more_arguments);
-        open_event(trace, "i", name->str, thread->process_id, thread);
+        open_event(trace, "i", marker_name(trace->capture, marker, name), thread->process_id,
+                   thread);
         add_time(trace, "ts", marker->span.start_ns);
         add_text(trace, "s");
         add_text(trace, "t");
@@ -139,8 +134,7 @@ static void add_markers(const Trace *trace, const Filter *filter)
 /* JSON has no way to write a value that is not finite. */
 static void add_counters(const Trace *trace, const Filter *filter)
 {
-    Selection selection = filter_selection(filter, STREAM_COUNTERS);
-    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_COUNTERS);
     for (const CounterRow *point; (point = scan_next(scan));) {
         if (!isfinite(point->value))
             continue;

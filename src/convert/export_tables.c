@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "sql/virtual_table.h"
 
-bool export_table_has(const SqlTable *table, const char *name)
+static bool has_column(const SqlTable *table, const char *name)
 {
     const SqlColumn *column = table->columns;
     while (column->name && !g_str_equal(column->name, name))
@@ -44,11 +44,11 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
                            table->name);
     /* Nothing tells whose the rows of such a dictionary are, or when they were used. */
     if (export_is_narrowed(filter) && !table->layout && table->source == SOURCE_DICTIONARY &&
-        !export_table_has(table, "process_id"))
+        !has_column(table, "process_id"))
         g_string_append(sql, " AND 0");
     if (hides_time(filter))
         add_range(sql, filter, table);
-    if (hides_processes(filter) && export_table_has(table, "process_id")) {
+    if (hides_processes(filter) && has_column(table, "process_id")) {
         /* A loss of no one process concerns all. */
         g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0",
                                schema_of(table->stream)->lane_is_optional ? 0 : -1);

@@ -14,5 +14,3 @@ sqlite3 *export_tables_open(const Filter *filter, GError **error);
 
 /* Whether the filter leaves any time or process out. */
 bool export_is_narrowed(const Filter *filter);
-
-bool export_table_has(const SqlTable *table, const char *column);

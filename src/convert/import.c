@@ -19,12 +19,6 @@ typedef struct Phase {
     const char *skipped; /* what they are called, if they are not read */
 } Phase;
 
-void import_skip(Import *import, const char *things)
-{
-    gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(import->skipped, things));
-    g_hash_table_insert(import->skipped, (void *)things, GSIZE_TO_POINTER(count + 1));
-}
-
 /* From microseconds. A double has too few digits for nanoseconds since 1970. */
 static bool read_time(const char *text, int64_t *time_ns)
 {
@@ -223,28 +217,19 @@ static void skip_entry(const char *things, void *import)
     import_skip(import, things);
 }
 
-#define ORDER_BY(a, b)                                                                             \
-    if ((a) != (b))                                                                                \
-    return (a) < (b) ? -1 : 1
-
 static int order_edges(const void *first, const void *second, void *unused G_GNUC_UNUSED)
 {
-    ORDER_BY(((const Item *)first)->time_ns, ((const Item *)second)->time_ns);
-    return 0;
+    return COMPARE(((const Item *)first)->time_ns, ((const Item *)second)->time_ns);
 }
 
 /* Spans come first, lane by lane, and parents before their children. */
 static int order_items(const void *first, const void *second, void *unused G_GNUC_UNUSED)
 {
     const Item *a = first, *b = second;
-    ORDER_BY(MAX(a->kind, ITEM_UNFINISHED_SPAN), MAX(b->kind, ITEM_UNFINISHED_SPAN));
-    ORDER_BY(a->lane, b->lane);
-    ORDER_BY(a->time_ns, b->time_ns);
-    if (a->kind > ITEM_UNFINISHED_SPAN)
-        return 0;
-    ORDER_BY(b->duration_ns, a->duration_ns);
-    ORDER_BY(a->group, b->group);
-    return 0;
+    int order = COMPARE(MAX(a->kind, ITEM_UNFINISHED_SPAN), MAX(b->kind, ITEM_UNFINISHED_SPAN)) ?: COMPARE(a->lane, b->lane) ?: COMPARE(a->time_ns, b->time_ns);
+    if (order || a->kind > ITEM_UNFINISHED_SPAN)
+        return order;
+    return COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->group, b->group);
 }
 
 static void name_skipped(const Import *import, Builder *builder)

@@ -1,4 +1,4 @@
-/* Gives ids to a trace's processes, threads, counters and names. */
+/* Gives ids to a trace's processes, threads, counters and names, and counts what is skipped. */
 #include <math.h>
 
 #include "convert/import_private.h"
@@ -51,6 +51,12 @@ void import_names_clear(Import *import)
     g_free(names);
     g_ptr_array_unref(import->processes);
     g_ptr_array_unref(import->threads);
+}
+
+void import_skip(Import *import, const char *things)
+{
+    gsize count = GPOINTER_TO_SIZE(g_hash_table_lookup(import->skipped, things));
+    g_hash_table_insert(import->skipped, (void *)things, GSIZE_TO_POINTER(count + 1));
 }
 
 const char *import_keep_text(Import *import, const char *text)

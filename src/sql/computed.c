@@ -7,17 +7,10 @@
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
 #include "sql/lists.h"
-#include "store/event_names/name.h"
 #include "store/streams/rows_memory.h"
 
 /* Any timed stream has the fields of this one, and any that nests has those of STREAM_EVENTS. */
 #define STREAM_TIMED 0
-
-static Cell name_of(const SqlRow *at, int64_t site_id, int64_t first_argument, const Blob *more)
-{
-    name_format(at->text, capture_site(at->filter->capture, site_id), first_argument, more);
-    return cell_text(at->text->str);
-}
 
 static Cell time_before(int64_t time_ns, int64_t length_ns)
 {
@@ -49,15 +42,14 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
     X(EVENTS, EventRow, ID_OF(EVENTS), parent_id, ROLE_PARENT, "NULL at depth 0", \
       cell_integer(at->parent_id)) \
     X(EVENTS, EventRow, TEXT, name, 0, "With its arguments filled in: Frame 71", \
-      name_of(at, row->site_id, row->first_argument, row->more_arguments)) \
+      cell_text(event_name(capture, row, at->text))) \
     X(EVENTS, EventRow, DURATION, self, 0, "ns outside its children", \
       cell_integer(event_self_ns(row))) \
     X(EVENTS, EventRow, DURATION, execution, 0, "ns on a core; NULL if not recorded", \
       cell_if(has_scheduling(capture), cell_integer(event_execution_ns(row)))) \
     X(EVENTS, EventRow, DURATION, known_stall, 0, "ns off a core; NULL if not recorded", \
       cell_if(has_scheduling(capture), cell_integer(event_stall_ns(row)))) \
-    X(MARKERS, MarkerRow, TEXT, name, 0, "", \
-      name_of(at, row->site_id, row->first_argument, row->more_arguments)) \
+    X(MARKERS, MarkerRow, TEXT, name, 0, "", cell_text(marker_name(capture, row, at->text))) \
     \
     X(STACKS, StackRow, INTEGER, depth, ROLE_DEPTH, "0 is innermost", cell_integer(at->depth)) \
     X(STACKS, StackRow, TEXT, function, 0, "Demangled, without parameters", \

@@ -59,10 +59,9 @@ static bool narrow_to_event(Cursor *cursor, int64_t id, bool with_descendants, i
     if (!event_find(cursor->current.filter->capture, id, &event))
         return false;
     *lane = event.span.lane;
-    selection->lanes = lane;
-    selection->lane_count = 1;
-    selection->from_ns = event.span.start_ns;
-    selection->to_ns = with_descendants ? span_end_ns(&event.span) : event.span.start_ns;
+    *selection =
+        selection_of_lane(selection->kind, lane, event.span.start_ns,
+                          with_descendants ? span_end_ns(&event.span) : event.span.start_ns);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "analysis/compare/compare.h"
 #include "analysis/query/view.h"
 #include "base/duration.h"
 #include "sql/database.h"
@@ -135,6 +136,21 @@ static void views_show_the_lanes_of_visible_processes(void **state)
                 "element Parse Job 7 1;parent Load Job 7 1;");
 }
 
+static void search_finds_an_event_on_such_a_lane(void **state)
+{
+    assert_rows(view(*state, "search", "text=parse"), "name thread_id", "Parse " JOB ";");
+}
+
+static void a_comparison_puts_such_events_under_their_process(void **state)
+{
+    g_autoptr(GHashTable) options = options_new();
+    g_autoptr(Comparison) comparison = comparison_new(options, NULL, NULL);
+    for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
+        assert_true(comparison_add_run(comparison, side, *state, NULL, NULL));
+    assert_rows(comparison_table(comparison, ASPECT_EVENTS), "name",
+                "Unnamed process;Frame;Load;Parse;Unnamed process;Load;");
+}
+
 static void trimming_keeps_the_links_of_an_old_capture(G_GNUC_UNUSED void **state)
 {
     g_autofree char *old_path = scratch_path(), *path = scratch_path();
@@ -173,6 +189,8 @@ int main(void)
         cmocka_unit_test(sql_finds_events_by_their_lane_and_its_process),
         cmocka_unit_test(a_link_names_the_innermost_event_at_each_end),
         cmocka_unit_test(views_show_the_lanes_of_visible_processes),
+        cmocka_unit_test(search_finds_an_event_on_such_a_lane),
+        cmocka_unit_test(a_comparison_puts_such_events_under_their_process),
         cmocka_unit_test(trimming_keeps_the_links_of_an_old_capture)};
     return cmocka_run_group_tests(tests, write_capture, free_capture);
 }

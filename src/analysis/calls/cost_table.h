@@ -7,7 +7,7 @@
 
 #define COST_PARAMETERS                                                                            \
     {                                                                                              \
-        "composite", PARAMETER_LIST, "Add these composite counters as columns, or all", NULL, NULL \
+        "composite", PARAMETER_LIST, "Add these composite counters as columns, or all"             \
     }
 
 typedef struct Ratio {

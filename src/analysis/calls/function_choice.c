@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/calls/profile.h"
 #include "analysis/query/label.h"
 #include "analysis/query/pattern.h"
 #include "analysis/query/tally.h"

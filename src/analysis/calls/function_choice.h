@@ -5,8 +5,8 @@
 
 // clang-format off
 #define FUNCTION_PARAMETERS \
-    {"function", PARAMETER_TEXT, "The function's name or signature", NULL, NULL}, \
-    {"function-id", PARAMETER_INTEGER, "The same, by function_id", NULL, NULL}
+    {"function", PARAMETER_TEXT, "The function's name or signature"}, \
+    {"function-id", PARAMETER_INTEGER, "The same, by function_id"}
 
 /* These end the columns of a table of functions. */
 #define FUNCTION_COLUMNS(module_use) \

@@ -11,12 +11,11 @@ const Parameter compare_parameters[] = {
     {"show", PARAMETER_CHOICE, "What to compare", NULL, "events|counters|functions|stacks"},
     {"measure", PARAMETER_CHOICE, "What to measure of each event", "duration",
      "duration|execution|stall|self"},
-    {"statistic", PARAMETER_TEXT, "median, mean, or a percentile such as p95", "median", NULL},
-    {"budget", PARAMETER_TEXT, "Set the frames that break this against those that keep it", NULL,
-     NULL},
-    {"fail-over", PARAMETER_TEXT, "Fail on a slowdown beyond both this and the noise", NULL, NULL},
-    {"min-share", PARAMETER_TEXT, "Judge only what takes this share of the time", "2%", NULL},
-    {"event", PARAMETER_TEXT, "Judge only these events: a name, format or glob", NULL, NULL},
+    {"statistic", PARAMETER_TEXT, "median, mean, or a percentile such as p95", "median"},
+    {"budget", PARAMETER_TEXT, "Set the frames that break this against those that keep it"},
+    {"fail-over", PARAMETER_TEXT, "Fail on a slowdown beyond both this and the noise"},
+    {"min-share", PARAMETER_TEXT, "Judge only what takes this share of the time", "2%"},
+    {"event", PARAMETER_TEXT, "Judge only these events: a name, format or glob"},
     STACK_SOURCE_PARAMETERS,
     {0}};
 

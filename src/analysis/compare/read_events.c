@@ -36,17 +36,17 @@ static void lane_free(void *lane)
     g_free(lane);
 }
 
-static ThreadEvents *lane_of(const EventReading *reading, int64_t thread_id)
+static ThreadEvents *lane_of(const EventReading *reading, int64_t lane_id)
 {
-    ThreadEvents *lane = g_hash_table_lookup(reading->lanes, id_key(0, thread_id));
+    ThreadEvents *lane = g_hash_table_lookup(reading->lanes, id_key(0, lane_id));
     if (lane)
         return lane;
     const Run *run = reading->run;
     lane = g_new(ThreadEvents, 1);
-    *lane = (ThreadEvents){run_process(run, ASPECT_EVENTS,
-                                       capture_thread(run->filter->capture, thread_id)->process_id),
-                           g_array_new(FALSE, TRUE, sizeof(OpenEvent))};
-    g_hash_table_insert(reading->lanes, id_key(0, thread_id), lane);
+    *lane = (ThreadEvents){
+        run_process(run, ASPECT_EVENTS, capture_lane(run->filter->capture, lane_id).process_id),
+        g_array_new(FALSE, TRUE, sizeof(OpenEvent))};
+    g_hash_table_insert(reading->lanes, id_key(0, lane_id), lane);
     return lane;
 }
 
@@ -112,8 +112,7 @@ void run_read_events(const Run *run)
     EventReading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
     static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        Selection selection = filter_selection(filter, kinds[i]);
-        g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+        g_autoptr(Scan) scan = filter_scan(filter, kinds[i]);
         for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
             EventRow placed = *event;
             placed.depth = MAX(event->depth, 0); /* the time between presents is above all events */
@@ -126,8 +125,7 @@ void run_read_events(const Run *run)
 void run_read_counters(const Run *run)
 {
     const Filter *filter = run->filter;
-    Selection selection = filter_selection(filter, STREAM_COUNTERS);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_COUNTERS);
     for (const CounterRow *point; !filter_cancelled(filter) && (point = scan_next(scan));) {
         if (!isfinite(point->value) || (run->budget && run_block_at(run, point->span.start_ns) < 0))
             continue;

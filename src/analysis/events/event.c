@@ -14,10 +14,17 @@ const char *event_name(Capture *capture, const EventRow *event, GString *name)
     return name->str;
 }
 
-const char *event_full_name(const Filter *filter, const EventRow *copy)
+const char *marker_name(Capture *capture, const MarkerRow *marker, GString *name)
+{
+    name_format(name, capture_site(capture, marker->site_id), marker->first_argument,
+                marker->more_arguments);
+    return name->str;
+}
+
+const char *event_full_name(const Filter *filter, StreamKind kind, const EventRow *copy)
 {
     const char *types = capture_site(filter->capture, copy->site_id)->argument_types;
-    Selection selection = selection_of_span(STREAM_EVENTS, &copy->span);
+    Selection selection = selection_of_span(kind, &copy->span);
     selection.id = copy->id;
     bool has_more = types[0] && (types[1] || !strchr("iluqp", types[0]));
     g_autoptr(Scan) scan = has_more ? scan_new(filter->capture, &selection) : NULL;
@@ -26,23 +33,20 @@ const char *event_full_name(const Filter *filter, const EventRow *copy)
     return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));
 }
 
+bool nested_row_find(Capture *capture, StreamKind kind, int64_t id, void *copy, size_t size_bytes)
+{
+    Selection selection = {.kind = kind, .to_ns = TIME_LIMIT_NS, .id = id};
+    g_autoptr(Scan) scan = id > 0 ? scan_new(capture, &selection) : NULL;
+    const void *row = scan ? scan_next(scan) : NULL;
+    if (row)
+        ((EventRow *)memcpy(copy, row, size_bytes))->more_arguments = NULL;
+    return row;
+}
+
 bool event_find(Capture *capture, int64_t id, EventRow *event)
 {
-    if (id <= 0)
-        return false;
-    static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        Selection selection = selection_of_all(kinds[i]);
-        selection.id = id;
-        g_autoptr(Scan) scan = scan_new(capture, &selection);
-        const EventRow *row = scan_next(scan);
-        if (row) {
-            *event = *row;
-            event->more_arguments = NULL;
-            return true;
-        }
-    }
-    return false;
+    return nested_row_find(capture, STREAM_EVENTS, id, event, sizeof *event) ||
+           nested_row_find(capture, STREAM_GPU_FRAMES, id, event, sizeof *event);
 }
 
 int64_t event_id_at(Capture *capture, int64_t lane_id, int64_t time_ns)

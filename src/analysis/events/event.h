@@ -48,12 +48,16 @@ static inline int64_t event_self_ns(const EventRow *event)
 
 /* Replaces the contents of `name`, and returns them. */
 const char *event_name(Capture *capture, const EventRow *event, GString *name);
+const char *marker_name(Capture *capture, const MarkerRow *marker, GString *name);
 
 /* The name of a copied event, whose further arguments are read again if it has any. It lasts as
  * long as the filter. */
-const char *event_full_name(const Filter *filter, const EventRow *copy);
+const char *event_full_name(const Filter *filter, StreamKind kind, const EventRow *copy);
 
-/* Copies the event with this id, without its further arguments. */
+/* Copies the row with this id from a stream that nests, without its further arguments. */
+bool nested_row_find(Capture *capture, StreamKind kind, int64_t id, void *copy, size_t size_bytes);
+
+/* The same for an event, or a frame between presents. */
 bool event_find(Capture *capture, int64_t id, EventRow *event);
 
 /* The id of the innermost event on a lane at that moment, or 0. */

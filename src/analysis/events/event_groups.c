@@ -1,7 +1,6 @@
 #include "analysis/events/event_groups.h"
 
 #include "analysis/events/recursion.h"
-#include "analysis/gpu/gpu.h"
 #include "analysis/query/id_map.h"
 #include "analysis/query/tally.h"
 
@@ -10,7 +9,7 @@
 
 typedef struct Grouper {
     Capture *capture;
-    bool is_on_queues;
+    StreamKind kind;
     const EventRow *within;
     EventGroupFlags flags;
     GHashTable *formats; /* a number for each distinct format */
@@ -20,10 +19,12 @@ typedef struct Grouper {
     Recursion *recursion;
 } Grouper;
 
-/* Returns 0 past the limit. */
+/* Returns 0 past the limit. A call's site is its function, whose id serves as it is. */
 static int number_format(int64_t site_id, void *context)
 {
     Grouper *grouper = context;
+    if (grouper->kind == STREAM_CALLS)
+        return (int)site_id;
     void *number = g_hash_table_lookup(grouper->sites, id_key(0, site_id));
     if (number)
         return GPOINTER_TO_INT(number);
@@ -49,8 +50,9 @@ static int64_t owner_of(const Grouper *grouper, int64_t lane)
 {
     if (grouper->flags & EVENT_GROUPS_BY_THREAD)
         return lane;
-    return grouper->is_on_queues ? capture_gpu_queue(grouper->capture, lane)->process_id
-                                 : capture_lane(grouper->capture, lane).process_id;
+    if (grouper->kind == STREAM_CALLS)
+        return 0;
+    return capture_lane(grouper->capture, stream_lane_id(grouper->kind, lane)).process_id;
 }
 
 static bool add_total(const EventTotal *total, void *context)
@@ -64,8 +66,9 @@ static bool add_total(const EventTotal *total, void *context)
         recursion_note(grouper->recursion, total, number);
     EventGroup *group = id_map_element(grouper->places, grouper->groups, id_key(owner_id, number));
     if (group->count == 0) {
-        group->format =
-            number ? capture_site(grouper->capture, total->longest.site_id)->format : NULL;
+        group->format = number && grouper->kind != STREAM_CALLS
+                            ? capture_site(grouper->capture, total->longest.site_id)->format
+                            : NULL;
         group->owner_id = owner_id;
         group->shortest_ns = total->shortest_ns;
     }
@@ -108,39 +111,28 @@ static void clear_group(void *group)
     distribution_clear(&((EventGroup *)group)->durations);
 }
 
-static GArray *add_up(const Filter *filter, const Selection *selection, const EventRow *within,
-                      EventGroupFlags flags)
+GArray *event_groups_new(const Filter *filter, StreamKind kind, const EventRow *within,
+                         EventGroupFlags flags)
 {
+    Selection selection =
+        within ? selection_of_span(kind, &within->span) : filter_selection(filter, kind);
     g_autoptr(GHashTable) formats = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) sites = id_map_new(NULL);
     g_autoptr(GHashTable) places = id_map_new(NULL);
     GArray *groups = g_array_new(FALSE, TRUE, sizeof(EventGroup));
     g_array_set_clear_func(groups, clear_group);
-    bool is_on_queues = selection->kind == STREAM_GPU_WORK || selection->kind == STREAM_GPU_EVENTS;
     g_autoptr(Recursion) recursion = recursion_new();
-    Grouper grouper = {filter->capture, is_on_queues, within, flags,    formats,
-                       sites,           places,       groups, recursion};
+    Grouper grouper = {filter->capture, kind,   within, flags,    formats,
+                       sites,           places, groups, recursion};
     if (flags & EVENT_GROUPS_ROUGHLY)
-        scan_summaries(filter->capture, selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
+        scan_summaries(filter->capture, &selection, filter_length_ns(filter) / ROUGH_STEP_COUNT + 1,
                        add_summary, &grouper);
     else
-        tally_events(filter, selection, add_total, &grouper);
+        tally_events(filter, &selection, add_total, &grouper);
     for (guint i = 0; i < groups->len; i++) {
         EventGroup *group = &g_array_index(groups, EventGroup, i);
         group->mean_ns = group->duration_ns / group->count;
     }
-    recursion_visit(recursion, filter, selection, number_format, take_out_inner, &grouper);
+    recursion_visit(recursion, filter, &selection, number_format, take_out_inner, &grouper);
     return groups;
-}
-
-GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags)
-{
-    Selection selection = within ? selection_of_span(STREAM_EVENTS, &within->span)
-                                 : filter_selection(filter, STREAM_EVENTS);
-    return add_up(filter, &selection, within, flags);
-}
-
-GArray *event_groups_of(const Filter *filter, const Selection *selection, EventGroupFlags flags)
-{
-    return add_up(filter, selection, NULL, flags);
 }

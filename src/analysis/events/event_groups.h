@@ -26,8 +26,7 @@ typedef enum EventGroupFlags {
 } EventGroupFlags;
 
 /* Returns an array of EventGroup. With `within`, takes only that event's descendants, for their
- * self times; the other sums then count an event nested in another of its group again. */
-GArray *event_groups_new(const Filter *filter, const EventRow *within, EventGroupFlags flags);
-
-/* As event_groups_new, for any rows that start with an EventRow. A queue counts as a thread. */
-GArray *event_groups_of(const Filter *filter, const Selection *selection, EventGroupFlags flags);
+ * self times; the other sums then count an event nested in another of its group again.
+ * Calls are grouped by function, whatever their process, and have no format. */
+GArray *event_groups_new(const Filter *filter, StreamKind kind, const EventRow *within,
+                         EventGroupFlags flags);

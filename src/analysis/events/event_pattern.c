@@ -120,12 +120,10 @@ static bool gather(const EventTotal *total, void *context)
 static int compare_places(const void *left, const void *right)
 {
     const Span *a = left, *b = right;
-    if (a->lane != b->lane)
-        return a->lane < b->lane ? -1 : 1;
-    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+    return COMPARE(a->lane, b->lane) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
-static void merge(GArray *spans)
+void spans_merge(GArray *spans)
 {
     g_array_sort(spans, compare_places);
     guint count = 0;
@@ -153,8 +151,8 @@ EventScope *event_scope_new(const Filter *filter, const Selection *selection, co
     } else {
         tally_events(filter, selection, gather, scope);
     }
-    merge(scope->events);
-    merge(scope->stretches);
+    spans_merge(scope->events);
+    spans_merge(scope->stretches);
     return scope;
 }
 

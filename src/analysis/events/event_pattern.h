@@ -37,8 +37,11 @@ bool event_scope_choose(const Filter *filter, EventScope **scope, GError **error
 #define EVENT_SCOPE_PARAMETERS                                                                     \
     {"event", PARAMETER_TEXT, "Only inside these events: a name, format or glob"},                 \
     {                                                                                              \
-        "event-id", PARAMETER_INTEGER, "Only inside the event with this event_id", NULL, NULL      \
+        "event-id", PARAMETER_INTEGER, "Only inside the event with this event_id"                  \
     }
 
 /* Whether the middle of `span` lies inside a scope's event on its thread. NULL holds all. */
 bool event_scope_holds(EventScope *scope, const Span *span);
+
+/* Sorts an array of Span by lane and start, and joins those that touch. */
+void spans_merge(GArray *spans);

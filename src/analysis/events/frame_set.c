@@ -22,8 +22,7 @@ static double likelihood_of(Capture *capture, const EventGroup *group)
 /* The frames between presents that match `pattern`, or with NULL the title's. */
 static FrameSet find_presents(const Filter *filter, const char *pattern)
 {
-    Selection selection = filter_selection(filter, STREAM_GPU_FRAMES);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_GPU_FRAMES);
     for (const EventRow *frame; (frame = scan_next(scan));) {
         int64_t process_id = capture_lane(filter->capture, frame->span.lane).process_id;
         const char *format = capture_site(filter->capture, frame->site_id)->format;
@@ -44,7 +43,7 @@ FrameSet frame_set_choose(const Filter *filter, const char *pattern)
     FrameSet frames = {0};
     bool is_huge = capture_row_count(filter->capture, STREAM_EVENTS) > HUGE_EVENT_COUNT;
     g_autoptr(GArray) groups = event_groups_new(
-        filter, NULL, EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
+        filter, STREAM_EVENTS, NULL, EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
     double best = 0;
     for (guint i = 0; i < groups->len; i++) {
         const EventGroup *group = &g_array_index(groups, EventGroup, i);
@@ -60,13 +59,10 @@ FrameSet frame_set_choose(const Filter *filter, const char *pattern)
 
 Selection frame_set_selection(const FrameSet *frames, const Filter *filter)
 {
-    Selection selection =
-        filter_selection(filter, frames->are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS);
-    if (frames->thread_id) {
-        selection.lanes = &frames->thread_id;
-        selection.lane_count = 1;
-    }
-    return selection;
+    StreamKind kind = frames->are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS;
+    return frames->thread_id
+               ? selection_of_lane(kind, &frames->thread_id, filter->from_ns, filter->to_ns)
+               : filter_selection(filter, kind);
 }
 
 typedef struct Sieve {
@@ -94,6 +90,22 @@ void frame_set_visit(const FrameSet *frames, const Filter *filter, EventTotalVis
         tally_events(filter, &selection, sift, &sieve);
     else
         tally_events_singly(filter, &selection, sift, &sieve);
+}
+
+static bool offer(const EventTotal *total, void *context)
+{
+    Longest *slowest = context;
+    EventRow *copy = longest_offer(slowest, &total->longest);
+    if (copy)
+        copy->more_arguments = NULL;
+    slowest->offered = sum_of(slowest->offered, total->count - 1);
+    return true;
+}
+
+void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longest *slowest)
+{
+    frame_set_visit(frames, filter, offer, slowest);
+    longest_finish(slowest);
 }
 
 Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/events/event_pattern.h"
+#include "analysis/query/tally.h"
 
 typedef struct FrameSet {
     const char *pattern; /* NULL if the title has no frames */
@@ -11,8 +12,7 @@ typedef struct FrameSet {
 
 #define FRAME_SET_PARAMETER                                                                        \
     {                                                                                              \
-        "event", PARAMETER_TEXT, "The events to take as frames; by default they are found", NULL,  \
-            NULL                                                                                   \
+        "event", PARAMETER_TEXT, "The events to take as frames; by default they are found"         \
     }
 
 /* Takes the events that match `pattern`; if that is NULL, finds the title's frame event. A title
@@ -28,3 +28,6 @@ void frame_set_visit(const FrameSet *frames, const Filter *filter, EventTotalVis
 
 /* If `table` is empty, adds a note on why there are no frames. */
 Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table);
+
+/* Fills `slowest` with EventRows, without their further arguments, and finishes it. */
+void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longest *slowest);

@@ -16,7 +16,8 @@ static EventRow find_busiest_event(const Filter *filter, const EventRow *event,
 {
     EventRow busiest = *event;
     breakdown->busiest_event_ns = event_self_ns(event);
-    g_autoptr(GArray) groups = event_groups_new(filter, event, EVENT_GROUPS_BY_THREAD);
+    g_autoptr(GArray) groups =
+        event_groups_new(filter, STREAM_EVENTS, event, EVENT_GROUPS_BY_THREAD);
     for (guint i = 0; i < groups->len; i++) {
         const EventGroup *group = &g_array_index(groups, EventGroup, i);
         if (!group->format || group->self_ns <= breakdown->busiest_event_ns)
@@ -24,7 +25,7 @@ static EventRow find_busiest_event(const Filter *filter, const EventRow *event,
         breakdown->busiest_event_ns = group->self_ns;
         bool is_mostly_one = event_self_ns(&group->longest) >= group->self_ns * NAMED_SHARE;
         breakdown->busiest_event =
-            is_mostly_one ? event_full_name(filter, &group->longest) : group->format;
+            is_mostly_one ? event_full_name(filter, STREAM_EVENTS, &group->longest) : group->format;
         busiest = group->longest;
     }
     return busiest;

@@ -68,7 +68,7 @@ static const char *event_of(const Filter *filter, const Explanation *explanation
     if (!event->id ||
         (event->id == explanation->event.id && event->site_id == explanation->event.site_id))
         return NULL;
-    return part->has_one_name ? event_full_name(filter, event) : site->format;
+    return part->has_one_name ? event_full_name(filter, STREAM_EVENTS, event) : site->format;
 }
 
 static const char *describe_running(const Filter *filter, const Part *part, const char *event)

@@ -1,5 +1,6 @@
 #include "analysis/explain/hold.h"
 
+#include "analysis/events/event.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "base/duration.h"
@@ -45,9 +46,7 @@ static void add_fence_waits(GArray *holds, Capture *capture, const Span *span)
 static int compare_holds(const void *first, const void *second)
 {
     const Hold *a = first, *b = second;
-    if (a->span.start_ns != b->span.start_ns)
-        return a->span.start_ns < b->span.start_ns ? -1 : 1;
-    return (a->signal_ns < b->signal_ns) - (a->signal_ns > b->signal_ns);
+    return COMPARE(a->span.start_ns, b->span.start_ns) ?: COMPARE(b->signal_ns, a->signal_ns);
 }
 
 GArray *holds_new(const Filter *filter, const Span *span)
@@ -116,7 +115,7 @@ GArray *gpu_stretches_new(Capture *capture, int64_t work_id, const Span *span)
     /* The count ends a circle of links in a damaged file. */
     for (int64_t left = capture_row_count(capture, STREAM_GPU_WORK);
          left > 0 && rest.duration_ns > 0 && release.work_id &&
-         gpu_work_find(capture, release.work_id, &work);
+         nested_row_find(capture, STREAM_GPU_WORK, release.work_id, &work, sizeof work);
          left--) {
         add_stretch(stretches, &rest, span_end_ns(&work.event.span), handover);
         add_stretch(stretches, &rest, work.event.span.start_ns,

@@ -6,10 +6,9 @@
 #define TYPICAL_COUNT 9
 
 #define SUBJECT_PARAMETERS                                                                         \
-    {"event", PARAMETER_TEXT, "The slowest of these events; by default, of the frames", NULL,      \
-     NULL},                                                                                        \
+    {"event", PARAMETER_TEXT, "The slowest of these events; by default, of the frames"},           \
     {                                                                                              \
-        "event-id", PARAMETER_INTEGER, "The event with this event_id", NULL, NULL                  \
+        "event-id", PARAMETER_INTEGER, "The event with this event_id"                              \
     }
 
 typedef struct Typical {

@@ -75,14 +75,20 @@ static bool has_op(const void *row, const void *op)
     return ((const FileIoRow *)row)->op == *(const int64_t *)op;
 }
 
-Table *file_io_list(const Filter *filter, const Selection *selection, GError **error)
+Table *file_io_list(const Filter *filter, StreamKind kind, GError **error)
 {
     g_autoptr(EventScope) scope = NULL;
     if (!event_scope_choose(filter, &scope, error))
         return NULL;
     int64_t op = filter_number(filter, "op");
-    Listing listing = {*selection, columns, G_N_ELEMENTS(columns), add, scope};
-    return listing_run_some(filter, &listing, op ? has_op : NULL, &op, error);
+    Listing listing = {filter_selection(filter, kind),
+                       columns,
+                       G_N_ELEMENTS(columns),
+                       add,
+                       scope,
+                       op ? has_op : NULL,
+                       &op};
+    return listing_run(filter, &listing, error);
 }
 
 const char *file_io_ring_label(const Filter *filter, int64_t ring_id)

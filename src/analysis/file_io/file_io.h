@@ -33,7 +33,7 @@ static inline bool file_io_counts(const Filter *filter, const FileIoRow *row)
 }
 
 /* Lists single operations of STREAM_FILE_IO or STREAM_RING_REQUESTS, with the parameters below. */
-Table *file_io_list(const Filter *filter, const Selection *selection, GError **error);
+Table *file_io_list(const Filter *filter, StreamKind kind, GError **error);
 extern const Parameter file_io_list_parameters[];
 
 const char *file_io_ring_label(const Filter *filter, int64_t ring_id);

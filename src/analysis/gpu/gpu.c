@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/events/event.h"
 #include "analysis/query/label.h"
 
 #define WORDS(function, stream, Row, field)                                                        \
@@ -44,29 +43,6 @@ const char *fence_link_name(const LinkRow *link, GString *text)
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id)
 {
     return label_lane(filter, lane_id_of(STREAM_GPU_QUEUES, queue_id));
-}
-
-bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work)
-{
-    Selection selection = selection_of_all(STREAM_GPU_WORK);
-    selection.id = id;
-    g_autoptr(Scan) scan = id > 0 ? scan_new(capture, &selection) : NULL;
-    const GpuWorkRow *row = scan ? scan_next(scan) : NULL;
-    if (row) {
-        *work = *row;
-        work->event.more_arguments = NULL;
-    }
-    return row;
-}
-
-const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow *copy)
-{
-    Selection selection = selection_of_span(kind, &copy->span);
-    selection.id = copy->id;
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
-    const EventRow *whole = scan_next(scan);
-    g_autoptr(GString) name = g_string_new(NULL);
-    return label_printf(filter, "%s", event_name(filter->capture, whole ? whole : copy, name));
 }
 
 const char *fence_link_ends(const LinkRow *link)

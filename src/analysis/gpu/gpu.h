@@ -23,12 +23,6 @@ const char *fence_link_name(const LinkRow *link, GString *text);
 const char *gpu_queue_label(const Filter *filter, int64_t queue_id);
 const char *gpu_engine_label(const Filter *filter, int64_t engine_id);
 
-/* Copies the batch with this id, without further arguments, which no batch has. */
-bool gpu_work_find(Capture *capture, int64_t id, GpuWorkRow *work);
-
-/* As event_full_name, for a batch or a GPU event. */
-const char *gpu_full_name(const Filter *filter, StreamKind kind, const EventRow *copy);
-
 static inline bool link_is_fence(const void *link, G_GNUC_UNUSED const void *context)
 {
     return ((const LinkRow *)link)->kind == LINK_FENCE;

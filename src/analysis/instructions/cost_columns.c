@@ -111,10 +111,8 @@ const char *address_label(const Filter *filter, uint64_t address)
 const char *location_label(const Filter *filter, const LocationRow *location)
 {
     const char *path = capture_file(filter->capture, location->file_id)->path;
-    const char *slash = strrchr(path, '/');
-    return *path && location->line
-               ? label_printf(filter, "%s:%ld", slash ? slash + 1 : path, location->line)
-               : NULL;
+    return *path && location->line ? label_printf(filter, "%s:%ld", basename(path), location->line)
+                                   : NULL;
 }
 
 InstructionText site_text(Capture *capture, const TraceSite *site)
@@ -128,7 +126,7 @@ static int compare_sites(const void *first, const void *second, void *capture)
 {
     uint64_t a = site_code(capture, *(const TraceSite *const *)first)->address;
     uint64_t b = site_code(capture, *(const TraceSite *const *)second)->address;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 GPtrArray *trace_chosen_sites(const Filter *filter, const TraceProfile *profile, GError **error)

@@ -37,8 +37,8 @@ InstructionText site_text(Capture *capture, const TraceSite *site);
 
 // clang-format off
 #define TRACE_FUNCTION_PARAMETERS \
-    {"function", PARAMETER_TEXT, "The function (the one that ran the most instructions)", NULL, NULL}, \
-    {"function-id", PARAMETER_INTEGER, "Or its function_id", NULL, NULL}
+    {"function", PARAMETER_TEXT, "The function (the one that ran the most instructions)"}, \
+    {"function-id", PARAMETER_INTEGER, "Or its function_id"}
 // clang-format on
 
 /* The sites of the function that those choose, by address; NULL if it is not in the trace. */

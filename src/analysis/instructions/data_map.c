@@ -5,7 +5,7 @@
 static int compare_spans(const void *first, const void *second)
 {
     const DataSpan *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->start, b->start);
 }
 
 /* Of several names for one place, the first stays. */

@@ -163,11 +163,10 @@ static const char *label_line(const Filter *filter, const GArray *entries, guint
 {
     const StackEntry *entry = &g_array_index(entries, StackEntry, depth);
     const char *path = capture_file(filter->capture, entry->location->file_id)->path;
-    const char *slash = strrchr(path, '/');
     if (!*path)
         return label_stack_entry(filter, entry);
     return label_printf(filter, "%s (%s:%" PRId64 ")", label_stack_entry(filter, entry),
-                        slash ? slash + 1 : path, entry->location->line);
+                        basename(path), entry->location->line);
 }
 
 const char *allocation_site(const Filter *filter, int64_t stack_id)

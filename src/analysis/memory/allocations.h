@@ -6,9 +6,9 @@
 
 // clang-format off
 #define ALLOCATOR_PARAMETER \
-    {"allocator", PARAMETER_TEXT, "heap, virtual, \"custom 7\" or a glob", "heap", NULL}
+    {"allocator", PARAMETER_TEXT, "heap, virtual, \"custom 7\" or a glob", "heap"}
 #define SHORT_LIFE_PARAMETER \
-    {"shorter-than", PARAMETER_DURATION, "What counts as short-lived", "1ms", NULL}
+    {"shorter-than", PARAMETER_DURATION, "What counts as short-lived", "1ms"}
 #define ALLOCATION_KIND_PARAMETERS(usual) \
     ALLOCATOR_PARAMETER, \
     {"which", PARAMETER_CHOICE, "Of the range", usual, "all|not-freed|peak|short-lived|live"}, \
@@ -43,7 +43,7 @@ bool allocation_choose(AllocationChoice *choice, const Filter *filter, Which whi
 void allocation_choice_clear(AllocationChoice *choice);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AllocationChoice, allocation_choice_clear)
 
-/* A RowTest, whose context is the choice. */
+/* A Listing's `keeps`, whose context is the choice. */
 bool allocation_is_chosen(const void *row, const void *choice);
 
 /* The next chosen row of a scan of the selection; NULL at the end, or once cancelled. */

@@ -78,9 +78,7 @@ static void add_counters(Findings *findings, const Filter *filter)
     }
     if (search.ids->len == 0)
         return;
-    Selection selection = {STREAM_COUNTERS, filter->from_ns,
-                           filter->to_ns,   (const int64_t *)search.ids->data,
-                           search.ids->len, 0};
+    Selection selection = filter_lane_selection(filter, STREAM_COUNTERS, search.ids);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const CounterRow *point; (point = scan_next(scan));) {
         if (!isnan(point->value) && add_value(findings, point->value, &point->span))

@@ -82,7 +82,7 @@ static void choose_queues(Metric *metric, StreamKind stream, const char *pattern
     const Filter *filter = metric->filter;
     metric->stream = stream;
     metric->pattern = event_pattern_new(filter->capture, pattern);
-    g_autoptr(GArray) queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    const GArray *queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
     for (guint i = 0; i < queues->len; i++) {
         const GpuQueueRow *queue = capture_gpu_queue(filter->capture, id_set_at(queues, i));
         if (is_of_chosen_process(filter, queue->process_id))
@@ -314,9 +314,7 @@ void peak_offer(Peak *peak, const Metric *metric, const Reading *reading)
 static const char *peak_name(const Peak *peak, const Metric *metric, GString *buffer)
 {
     const Filter *filter = metric->filter;
-    if (peak->lost_arguments && is_on_queues(metric))
-        return gpu_full_name(filter, metric->stream, &peak->row);
-    return peak->lost_arguments ? event_full_name(filter, &peak->row)
+    return peak->lost_arguments ? event_full_name(filter, metric->stream, &peak->row)
                                 : event_name(filter->capture, &peak->row, buffer);
 }
 

@@ -66,7 +66,7 @@ void distribution_add(Distribution *distribution, const EventTotal *total)
 static int compare_points(const void *left, const void *right)
 {
     const Point *a = left, *b = right;
-    return (a->duration_ns > b->duration_ns) - (a->duration_ns < b->duration_ns);
+    return COMPARE(a->duration_ns, b->duration_ns);
 }
 
 int64_t distribution_percentile(Distribution *distribution, int percent)

@@ -1,5 +1,6 @@
 #include "analysis/query/filter.h"
 
+#include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
 #include "analysis/query/pattern.h"
 #include "base/duration.h"
@@ -201,6 +202,7 @@ Filter *filter_new(Capture *capture, const Parameter *parameters, GHashTable *op
                        .thread_ids = id_set_new(),
                        .lane_ids = id_set_new(),
                        .counter_ids = id_set_new(),
+                       .visible_rows = id_map_new((GDestroyNotify)g_array_unref),
                        .cancel = cancel,
                        .options = {options ? g_hash_table_ref(options) : options_new(),
                                    {parameters, range_parameters, filter_parameters}},
@@ -220,30 +222,19 @@ void filter_free(Filter *filter)
     g_array_unref(filter->thread_ids);
     g_array_unref(filter->lane_ids);
     g_array_unref(filter->counter_ids);
+    g_hash_table_unref(filter->visible_rows);
     g_hash_table_unref(filter->options.given);
     labels_free(filter->labels);
     g_free(filter);
 }
 
-Selection filter_selection(const Filter *filter, StreamKind kind)
+const GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary)
 {
-    Selection selection = {.kind = kind, .from_ns = filter->from_ns, .to_ns = filter->to_ns};
-    const Schema *schema = schema_of(kind);
-    const GArray *lanes = schema->lanes == STREAM_LANES           ? filter->lane_ids
-                          : schema->lanes == STREAM_THREADS       ? filter->thread_ids
-                          : schema->lanes == STREAM_COUNTER_NAMES ? filter->counter_ids
-                                                                  : NULL;
-    if (lanes && !schema->lane_is_optional) {
-        selection.lanes = &g_array_index(lanes, int64_t, 0);
-        selection.lane_count = lanes->len;
-    }
-    return selection;
-}
-
-GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary)
-{
+    GArray *ids = g_hash_table_lookup(filter->visible_rows, GINT_TO_POINTER(dictionary));
+    if (ids)
+        return ids;
+    g_hash_table_insert(filter->visible_rows, GINT_TO_POINTER(dictionary), ids = id_set_new());
     int owner = schema_find_field(schema_of(dictionary), "process_id");
-    GArray *ids = id_set_new();
     for (int64_t id = 1; id <= capture_last_id(filter->capture, dictionary); id++) {
         const Field *row = capture_find(filter->capture, dictionary, id);
         if (row &&
@@ -251,6 +242,26 @@ GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary)
             g_array_append_val(ids, id);
     }
     return ids;
+}
+
+Selection filter_selection(const Filter *filter, StreamKind kind)
+{
+    const Schema *schema = schema_of(kind);
+    if (!schema->lanes || schema->lane_is_optional)
+        return (Selection){.kind = kind, .from_ns = filter->from_ns, .to_ns = filter->to_ns};
+    const GArray *lanes = schema->lanes == STREAM_LANES       ? filter->lane_ids
+                          : schema->lanes == STREAM_THREADS   ? filter->thread_ids
+                          : schema->lanes == STREAM_PROCESSES ? filter->process_ids
+                          : schema->lanes == STREAM_COUNTER_NAMES
+                              ? filter->counter_ids
+                              : filter_visible_rows(filter, schema->lanes);
+    return filter_lane_selection(filter, kind, lanes);
+}
+
+Scan *filter_scan(const Filter *filter, StreamKind kind)
+{
+    Selection selection = filter_selection(filter, kind);
+    return scan_new(filter->capture, &selection);
 }
 
 int64_t filter_overlap_ns(const Filter *filter, const Span *span)

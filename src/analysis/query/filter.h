@@ -33,6 +33,7 @@ typedef struct Filter {
 
     Options options;
     struct Labels *labels;
+    GHashTable *visible_rows; /* what filter_visible_rows has returned, by dictionary */
 } Filter;
 
 /* from, to, process and thread, with which several commands narrow a capture too. */
@@ -53,12 +54,13 @@ const char *filter_text(const Filter *filter, const char *name);
 /* Its number, as parameter_parse gives it; 0 if it has no value. */
 int64_t filter_number(const Filter *filter, const char *name);
 
-/* The rows of a timed stream in the range, on the lanes of the chosen threads or visible counters.
+/* The rows of a timed stream in the range, on the chosen threads or the other visible lanes.
  * For core runs and losses it has all lanes. Valid as long as the filter. */
 Selection filter_selection(const Filter *filter, StreamKind kind);
+Scan *filter_scan(const Filter *filter, StreamKind kind);
 
 /* An id set of a dictionary's rows, such as queues, that belong to a visible process or to none. */
-GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary);
+const GArray *filter_visible_rows(const Filter *filter, StreamKind dictionary);
 
 /* The rows in the range on the lanes of an id set. Valid as long as the set. */
 static inline Selection filter_lane_selection(const Filter *filter, StreamKind kind,
@@ -66,6 +68,14 @@ static inline Selection filter_lane_selection(const Filter *filter, StreamKind k
 {
     return (Selection){
         kind, filter->from_ns, filter->to_ns, (const int64_t *)lanes->data, lanes->len, 0};
+}
+
+/* Selects what one lane has in a closed range. `lane` must last until the scan has begun. */
+static inline Selection selection_of_lane(StreamKind kind, const int64_t *lane, int64_t from_ns,
+                                          int64_t to_ns)
+{
+    return (Selection){
+        .kind = kind, .from_ns = from_ns, .to_ns = to_ns, .lanes = lane, .lane_count = 1};
 }
 
 /* The rows that touch `span`, on its lane. Valid as long as the span. */

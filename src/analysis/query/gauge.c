@@ -11,9 +11,8 @@ typedef struct Search {
     Summary highest; /* of those that lie wholly in the range */
 } Search;
 
-static bool note_highest(const Summary *summary, const void *longest, void *context)
+static bool note_highest(const Summary *summary, const void *longest G_GNUC_UNUSED, void *context)
 {
-    (void)longest;
     Search *search = context;
     Summary *highest = &search->highest;
     if (summary->span.start_ns >= search->selection->from_ns &&

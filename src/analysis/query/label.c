@@ -107,9 +107,7 @@ const char *label_thread(const Filter *filter, int64_t thread_id)
 
 const char *label_module(Capture *capture, int64_t module_id)
 {
-    const char *path = capture_module(capture, module_id)->path;
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return basename(capture_module(capture, module_id)->path);
 }
 
 const char *label_function(const Filter *filter, int64_t function_id)

@@ -3,7 +3,6 @@
 
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/label.h"
-#include "analysis/query/view.h"
 
 #define SCRATCH_ROW_COUNT 4096
 
@@ -16,8 +15,6 @@ typedef struct Entry {
 typedef struct Lister {
     const Filter *filter;
     const Listing *listing;
-    RowTest *keeps;
-    const void *context;
     Table *scratch; /* its last row is the one that was last described */
     GStringChunk *keys;
     GArray *entries;
@@ -67,7 +64,7 @@ static void index_rows(Lister *lister)
     g_autoptr(Scan) scan = scan_new(filter->capture, &lister->listing->selection);
     const Span *row;
     for (int ordinal = 0; !filter_cancelled(filter) && (row = scan_next(scan)); ordinal++) {
-        if (lister->keeps && !lister->keeps(row, lister->context))
+        if (lister->listing->keeps && !lister->listing->keeps(row, lister->listing->context))
             continue;
         if (kept++ == LISTING_ROW_LIMIT) {
             lister->cut_ns = row->start_ns;
@@ -146,12 +143,6 @@ static void read_sought(Lister *lister, const char *text)
 
 Table *listing_run(const Filter *filter, const Listing *listing, GError **error)
 {
-    return listing_run_some(filter, listing, NULL, NULL, error);
-}
-
-Table *listing_run_some(const Filter *filter, const Listing *listing, RowTest *keeps,
-                        const void *context, GError **error)
-{
     g_autoptr(Table) table = table_new(listing->columns, listing->column_count);
     const char *sort = filter_text(filter, "sort");
     /* Sorting the empty table checks the key. */
@@ -160,8 +151,6 @@ Table *listing_run_some(const Filter *filter, const Listing *listing, RowTest *k
     bool descending = sort && *sort == '-';
     g_auto(Lister) lister = {.filter = filter,
                              .listing = listing,
-                             .keeps = keeps,
-                             .context = context,
                              .keys = g_string_chunk_new(4096),
                              .entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), 1),
                              .sort_column = sort ? table_find_column(table, sort + descending) : -1,

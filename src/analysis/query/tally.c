@@ -102,9 +102,7 @@ Longest longest_start(const Filter *filter, size_t row_size_bytes)
 static int compare_spans(const void *left, const void *right)
 {
     const Span *a = left, *b = right;
-    if (a->duration_ns != b->duration_ns)
-        return a->duration_ns < b->duration_ns ? 1 : -1;
-    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+    return COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
 static Span *last_row(const Longest *longest)

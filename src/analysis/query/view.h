@@ -24,6 +24,9 @@ typedef struct ViewPart {
     bool is_prose; /* its rows read as sentences, without the columns' titles */
 } ViewPart;
 
+/* A table of parameters, with the entry that ends it. */
+#define PARAMETERS(...) ((const Parameter[]){__VA_ARGS__, {0}})
+
 struct View {
     const char *name; /* the file's, with dashes for underscores */
     const char *summary;

@@ -118,7 +118,7 @@ static int compare_sizes(const void *left, const void *right, void *context)
 {
     const uint64_t *sizes = context;
     uint64_t a = sizes[*(const int *)left], b = sizes[*(const int *)right];
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* After a subtraction a child can outweigh its parent, which then ranks as high as that child. */

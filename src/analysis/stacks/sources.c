@@ -1,7 +1,6 @@
 #include "analysis/stacks/sources.h"
 
 #include "analysis/file_io/file_io.h"
-#include "analysis/gpu/gpu.h"
 #include "analysis/instructions/profile.h"
 #include "analysis/timeline/track.h"
 #include "base/error.h"
@@ -118,8 +117,7 @@ static bool read_allocations(StackReader *reader, const Filter *filter, GError *
 
 static bool read_file_io(StackReader *reader, const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    Selection selection = filter_selection(filter, STREAM_FILE_IO);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_FILE_IO);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         WeightedStack stack = {
             row->stack_id, row->span.lane, -1, {1, file_io_bytes(row), row->span.duration_ns}};
@@ -132,9 +130,7 @@ static bool read_file_io(StackReader *reader, const Filter *filter, GError **err
 /* Reads the allocations, or else the buffers and images, that were live in the range. */
 static bool read_gpu(StackReader *reader, const Filter *filter, bool of_resources)
 {
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_HEAPS);
-    Selection selection = filter_lane_selection(filter, STREAM_GPU_MEMORY, lanes);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_GPU_MEMORY);
     for (const GpuMemoryRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         WeightedStack stack = {row->stack_id, row->thread_id, -1, {1, row->size_bytes}};
         if ((row->kind != GPU_MEMORY_ALLOCATION) == of_resources)

@@ -22,7 +22,7 @@ extern const StackSource stack_sources[];
 
 // clang-format off
 #define WEIGHT_PARAMETER \
-    {"weight", PARAMETER_TEXT, "What to add up, such as time or bytes", NULL, NULL}
+    {"weight", PARAMETER_TEXT, "What to add up, such as time or bytes"}
 #define STACK_SOURCE_PARAMETERS \
     {"source", PARAMETER_CHOICE, "Whose call stacks", NULL, \
      "samples|waits|calls|trace|allocations|file-io|gpu-memory|gpu-resources"}, \

@@ -1,7 +1,6 @@
 #include "analysis/stacks/stack_table.h"
 
 #include "analysis/calls/function_choice.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"name", "Function", COLUMN_TEXT, COLUMN_SHOWN},

@@ -1,5 +1,5 @@
 /* The tracks of hooked calls: on each thread, and on the cores that ran them. */
-#include "analysis/calls/function_choice.h"
+#include "analysis/query/label.h"
 #include "analysis/timeline/tracks.h"
 
 int64_t function_color(const Filter *filter, int64_t function_id)
@@ -22,16 +22,6 @@ static bool add_call(const Summary *summary, const void *longest, void *context)
     return !filter_cancelled(track->filter);
 }
 
-static void collect_calls(Track *track)
-{
-    track_collect(track, STREAM_CALLS, add_call);
-}
-
-static void collect_core_calls(Track *track)
-{
-    track_collect_on_cores(track, STREAM_CALLS, add_call);
-}
-
 static void describe_call(const Track *track, const Strip *strip G_GNUC_UNUSED, const Box *box,
                           GString *name)
 {
@@ -52,5 +42,6 @@ static void survey_calls(Table *lanes, const Filter *filter)
     }
 }
 
-const TrackKind calls_track = {collect_calls, describe_call, survey_calls};
-const TrackKind core_calls_track = {collect_core_calls, describe_call, NULL};
+const TrackKind calls_track = {track_collect, describe_call, survey_calls, STREAM_CALLS, add_call};
+const TrackKind core_calls_track = {track_collect_on_cores, describe_call, NULL, STREAM_CALLS,
+                                    add_call};

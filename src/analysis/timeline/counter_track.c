@@ -24,7 +24,7 @@ static bool add_reading(const Summary *summary, const void *longest, void *conte
 static int compare_starts(const void *a, const void *b)
 {
     const Span *first = a, *second = b;
-    return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+    return COMPARE(first->start_ns, second->start_ns);
 }
 
 static void absorb(Reading *reading, const Reading *later)
@@ -59,9 +59,8 @@ static GArray *read_counter(const Track *track, int64_t lane)
 {
     Capture *capture = track->filter->capture;
     GArray *readings = g_array_new(FALSE, FALSE, sizeof(Reading));
-    Selection selection = track_selection(track, STREAM_COUNTERS);
-    selection.lanes = &lane;
-    selection.lane_count = 1;
+    Selection selection =
+        selection_of_lane(STREAM_COUNTERS, &lane, track->filter->from_ns, track->filter->to_ns);
     scan_summaries(capture, &selection, track->resolution_ns, add_reading, readings);
     g_array_sort(readings, compare_starts);
 

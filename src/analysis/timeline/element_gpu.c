@@ -34,7 +34,7 @@ static void add_on_queue(Table *table, const Filter *filter, const char *role, S
 static void add_work_by_id(Table *table, const Filter *filter, const char *role, int64_t id)
 {
     GpuWorkRow work;
-    if (gpu_work_find(filter->capture, id, &work))
+    if (nested_row_find(filter->capture, STREAM_GPU_WORK, id, &work, sizeof work))
         add_on_queue(table, filter, role, STREAM_GPU_WORK, &work.event);
 }
 
@@ -173,7 +173,7 @@ void element_describe_gpu_event(Table *table, const Filter *filter, const void *
     add_on_queue(table, filter, "element", STREAM_GPU_EVENTS, row);
     element_set(table, "reason", cell_text(gpu_event_kind_name(region->kind)));
     GpuWorkRow work;
-    if (gpu_work_find(filter->capture, region->work_id, &work)) {
+    if (nested_row_find(filter->capture, STREAM_GPU_WORK, region->work_id, &work, sizeof work)) {
         add_ties_of_work(table, filter, &work);
         add_on_queue(table, filter, "parent", STREAM_GPU_WORK, &work.event);
     }

@@ -20,8 +20,8 @@ static void add_causes(Table *table, const Filter *filter, ThreadStateRow wait)
 {
     Span held_up = wait.span;
     for (int i = 0; i < CAUSE_LIMIT && was_woken_by_thread(&wait); i++) {
-        if (!lookup_last_wait(filter->capture, wait.waker_thread_id, span_end_ns(&wait.span),
-                              &wait))
+        if (!lookup_last(filter->capture, wait.waker_thread_id, span_end_ns(&wait.span),
+                         THREAD_WAITING, &wait))
             return;
         int64_t overlap_ns = span_end_ns(&wait.span) - MAX(wait.span.start_ns, held_up.start_ns);
         if (2 * overlap_ns <= held_up.duration_ns)
@@ -36,7 +36,7 @@ static void add_readier(Table *table, const Filter *filter, const ThreadStateRow
         return;
     int64_t time_ns = span_end_ns(&wait->span);
     ThreadStateRow running = {.span = {wait->waker_thread_id, time_ns, 0}, .cpu = -1};
-    lookup_last_running(filter->capture, wait->waker_thread_id, time_ns, &running);
+    lookup_last(filter->capture, wait->waker_thread_id, time_ns, THREAD_RUNNING, &running);
     element_add_state(table, filter, "readier", &running);
     element_set_stack(table, wait->waker_stack_id);
 }
@@ -44,7 +44,8 @@ static void add_readier(Table *table, const Filter *filter, const ThreadStateRow
 static void add_last_wait(Table *table, const Filter *filter, const ThreadStateRow *state)
 {
     ThreadStateRow wait;
-    if (lookup_last_wait(filter->capture, state->span.lane, state->span.start_ns, &wait)) {
+    if (lookup_last(filter->capture, state->span.lane, state->span.start_ns, THREAD_WAITING,
+                    &wait)) {
         element_add_state(table, filter, "wait", &wait);
         add_readier(table, filter, &wait);
     }
@@ -79,8 +80,9 @@ static void add_incoming(Table *table, const Filter *filter, const ThreadStateRo
     }
 }
 
-void element_explain_switch(Table *table, const Filter *filter, const ThreadStateRow *state)
+void element_describe_switch(Table *table, const Filter *filter, const void *row)
 {
+    const ThreadStateRow *state = row;
     Capture *capture = filter->capture;
     int64_t time_ns = state->span.start_ns;
     element_add_state(table, filter, "element", state);

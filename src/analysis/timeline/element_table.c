@@ -4,9 +4,7 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
-#include "analysis/timeline/lookup.h"
 #include "analysis/timeline/track.h"
-#include "store/event_names/name.h"
 
 static const Column columns[] = {
     {"role", "Role", COLUMN_TEXT, COLUMN_SHOWN},
@@ -124,17 +122,20 @@ void element_add_call(Table *table, const Filter *filter, const char *role, cons
     element_set(table, "function_id", cell_id(call->site_id));
 }
 
-void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker)
+void element_describe_marker(Table *table, const Filter *filter, const void *row)
 {
+    const MarkerRow *marker = row;
     const SiteRow *site = capture_site(filter->capture, marker->site_id);
     g_autoptr(GString) name = g_string_new(NULL);
-    name_format(name, site, marker->first_argument, marker->more_arguments);
-    add_thread_row(table, filter, "element", "marker", name->str, &marker->span);
+    add_thread_row(table, filter, "element", "marker", marker_name(filter->capture, marker, name),
+                   &marker->span);
     element_set(table, "color", cell_integer(site_color(site)));
+    element_add_parents(table, filter, row, INT64_MAX);
 }
 
-void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter)
+void element_describe_counter(Table *table, const Filter *filter, const void *row)
 {
+    const CounterRow *counter = row;
     const CounterNameRow *name = capture_counter_name(filter->capture, counter->span.lane);
     add_row(table, filter, "element", "counter", name->name, &counter->span);
     if (name->process_id)
@@ -142,11 +143,13 @@ void element_add_counter(Table *table, const Filter *filter, const CounterRow *c
     element_set(table, "value", cell_real(counter->value));
 }
 
-void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample)
+void element_describe_sample(Table *table, const Filter *filter, const void *row)
 {
+    const SampleRow *sample = row;
     add_thread_row(table, filter, "element", "sample", "Sample", &sample->span);
     element_set(table, "cpu", cell_if(sample->cpu >= 0, cell_integer(sample->cpu)));
     element_set_stack(table, sample->stack_id);
+    element_add_parents(table, filter, row, INT64_MAX);
 }
 
 void element_add_state(Table *table, const Filter *filter, const char *role,

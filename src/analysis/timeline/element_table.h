@@ -8,9 +8,9 @@ Table *element_table_new(void);
 
 void element_add_event(Table *table, const Filter *filter, const char *role, const EventRow *event);
 void element_add_call(Table *table, const Filter *filter, const char *role, const EventRow *call);
-void element_add_marker(Table *table, const Filter *filter, const MarkerRow *marker);
-void element_add_counter(Table *table, const Filter *filter, const CounterRow *counter);
-void element_add_sample(Table *table, const Filter *filter, const SampleRow *sample);
+void element_describe_marker(Table *table, const Filter *filter, const void *row);
+void element_describe_counter(Table *table, const Filter *filter, const void *row);
+void element_describe_sample(Table *table, const Filter *filter, const void *row);
 void element_add_state(Table *table, const Filter *filter, const char *role,
                        const ThreadStateRow *state);
 
@@ -35,8 +35,8 @@ void element_set_stack(Table *table, int64_t stack_id);
 /* Describes a stretch of a thread's time, and what led to its end or, if it ran, to its start. */
 void element_explain_state(Table *table, const Filter *filter, const ThreadStateRow *state);
 
-/* Describes the context switch with which `state` begins. */
-void element_explain_switch(Table *table, const Filter *filter, const ThreadStateRow *state);
+/* Describes the context switch with which a ThreadStateRow begins. */
+void element_describe_switch(Table *table, const Filter *filter, const void *row);
 
 /* Adds the events of a thread that hold the whole of `span`, outermost first, down to a depth. */
 void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit);

@@ -42,27 +42,11 @@ static bool add_marker(const Summary *summary, const void *longest, void *contex
     return !filter_cancelled(track->filter);
 }
 
-static void collect_events(Track *track)
+void track_describe_by_site(const Track *track, const Strip *strip G_GNUC_UNUSED, const Box *box,
+                            GString *name)
 {
-    track_collect(track, STREAM_EVENTS, add_event);
-}
-
-static void collect_markers(Track *track)
-{
-    Selection selection = track_selection(track, STREAM_MARKERS);
-    track_scan(track, &selection, add_marker);
-}
-
-static void describe_site(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    (void)strip;
     name_format(name, capture_site(track->filter->capture, box->subject.detail),
                 box->subject.first_argument, box->subject.attachment);
-}
-
-static void collect_core_events(Track *track)
-{
-    track_collect_on_cores(track, STREAM_EVENTS, add_event);
 }
 
 /* For the lanes other than threads. The view "lanes" has the threads' depths by itself. */
@@ -73,6 +57,9 @@ static void survey_events(Table *table, const Filter *filter)
     lanes_add_bands(table, filter, &events_track, STREAM_EVENTS, others);
 }
 
-const TrackKind events_track = {collect_events, describe_site, survey_events};
-const TrackKind markers_track = {collect_markers, describe_site, NULL};
-const TrackKind core_events_track = {collect_core_events, describe_site, NULL};
+const TrackKind events_track = {track_collect, track_describe_by_site, survey_events, STREAM_EVENTS,
+                                add_event};
+const TrackKind markers_track = {track_collect_unjoined, track_describe_by_site, NULL,
+                                 STREAM_MARKERS, add_marker};
+const TrackKind core_events_track = {track_collect_on_cores, track_describe_by_site, NULL,
+                                     STREAM_EVENTS, add_event};

@@ -7,16 +7,20 @@
 
 #define LANE_LIMIT 4096
 
-static bool add_box(Track *track, const Summary *summary, const EventRow *event, int64_t row,
-                    int64_t color)
+static bool add_box(const Summary *summary, const void *longest, void *context)
 {
+    Track *track = context;
+    const EventRow *event = longest;
+    int64_t row = row_track(schema_of(track->stream), event);
     Subject *subject =
         row >= 0 && row < TRACK_ROW_LIMIT
             ? strip_add(track_strip(track, event->span.lane, row), summary, &event->span)
             : NULL;
     if (subject) {
         subject->id = event->id;
-        subject->color = color;
+        subject->color = track->stream == STREAM_GPU_WORK
+                             ? GPU_WORK_COLOR
+                             : site_color(capture_site(track->filter->capture, event->site_id));
         subject->detail = event->site_id;
         subject->first_argument = event->first_argument;
         subject->attachment = track_keep_blob(track, event->more_arguments);
@@ -24,51 +28,9 @@ static bool add_box(Track *track, const Summary *summary, const EventRow *event,
     return !filter_cancelled(track->filter);
 }
 
-static bool add_work(const Summary *summary, const void *longest, void *track)
-{
-    const EventRow *work = longest;
-    return add_box(track, summary, work, work->depth, GPU_WORK_COLOR);
-}
-
-static bool add_event(const Summary *summary, const void *longest, void *context)
-{
-    Track *track = context;
-    const GpuEventRow *region = longest;
-    return add_box(track, summary, &region->event, region->row,
-                   site_color(capture_site(track->filter->capture, region->event.site_id)));
-}
-
-static bool add_frame(const Summary *summary, const void *longest, void *context)
-{
-    Track *track = context;
-    const EventRow *frame = longest;
-    return add_box(track, summary, frame, 0,
-                   site_color(capture_site(track->filter->capture, frame->site_id)));
-}
-
-static void collect_work(Track *track)
-{
-    track_collect(track, STREAM_GPU_WORK, add_work);
-}
-
-static void collect_events(Track *track)
-{
-    track_collect(track, STREAM_GPU_EVENTS, add_event);
-}
-
-static void collect_frames(Track *track)
-{
-    track_collect(track, STREAM_GPU_FRAMES, add_frame);
-}
-
-static void describe(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    events_track.describe(track, strip, box, name);
-}
-
 static void survey_work(Table *table, const Filter *filter)
 {
-    g_autoptr(GArray) queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    const GArray *queues = filter_visible_rows(filter, STREAM_GPU_QUEUES);
     lanes_add_bands(table, filter, &gpu_work_track, STREAM_GPU_WORK, queues);
     lanes_add_bands(table, filter, &gpu_events_track, STREAM_GPU_EVENTS, queues);
 }
@@ -123,9 +85,8 @@ static void collect_jobs(Track *track)
         int64_t id = id_set_at(track->lanes, i);
         g_autoptr(GArray) users =
             capture_gpu_engine(capture, id)->is_polled ? users_of(capture, id) : NULL;
-        Selection selection = track_selection(track, STREAM_GPU_JOBS);
-        selection.lanes = &id;
-        selection.lane_count = 1;
+        Selection selection =
+            selection_of_lane(STREAM_GPU_JOBS, &id, track->filter->from_ns, track->filter->to_ns);
         scan_summaries(capture, &selection, track->resolution_ns, add_job, &(Engine){track, users});
     }
     track_settle(track);
@@ -154,7 +115,10 @@ static void survey_engines(Table *table, const Filter *filter)
     }
 }
 
-const TrackKind gpu_work_track = {collect_work, describe, survey_work};
-const TrackKind gpu_events_track = {collect_events, describe, NULL};
-const TrackKind gpu_frames_track = {collect_frames, describe, survey_frames};
+const TrackKind gpu_work_track = {track_collect, track_describe_by_site, survey_work,
+                                  STREAM_GPU_WORK, add_box};
+const TrackKind gpu_events_track = {track_collect, track_describe_by_site, NULL, STREAM_GPU_EVENTS,
+                                    add_box};
+const TrackKind gpu_frames_track = {track_collect, track_describe_by_site, survey_frames,
+                                    STREAM_GPU_FRAMES, add_box};
 const TrackKind gpu_jobs_track = {collect_jobs, describe_job, survey_engines};

@@ -30,16 +30,6 @@ static bool add_request(const Summary *summary, const void *longest, void *track
     return add_operation(track, summary, row, CLAMP(row->slot, 0, RING_ROW_LIMIT - 1));
 }
 
-static void collect_calls(Track *track)
-{
-    track_collect(track, STREAM_FILE_IO, add_call);
-}
-
-static void collect_requests(Track *track)
-{
-    track_collect(track, STREAM_RING_REQUESTS, add_request);
-}
-
 static bool note_caller(const Summary *summary, const void *longest, void *threads)
 {
     if (!((const FileIoRow *)longest)->ring_id)
@@ -67,7 +57,7 @@ static void survey_calls(Table *lanes, const Filter *filter)
 
 static void survey_rings(Table *lanes, const Filter *filter)
 {
-    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
+    const GArray *rings = filter_visible_rows(filter, STREAM_RINGS);
     for (guint i = 0; i < rings->len; i++) {
         const RingRow *ring = capture_get(filter->capture, STREAM_RINGS, id_set_at(rings, i));
         double deepest = gauge_peak(filter, ring->depth_counter_id).value;
@@ -79,6 +69,7 @@ static void survey_rings(Table *lanes, const Filter *filter)
     }
 }
 
-const TrackKind file_io_track = {collect_calls, track_describe_by_attachment, survey_calls};
-const TrackKind ring_requests_track = {collect_requests, track_describe_by_attachment,
-                                       survey_rings};
+const TrackKind file_io_track = {track_collect, track_describe_by_attachment, survey_calls,
+                                 STREAM_FILE_IO, add_call};
+const TrackKind ring_requests_track = {track_collect, track_describe_by_attachment, survey_rings,
+                                       STREAM_RING_REQUESTS, add_request};

@@ -31,8 +31,8 @@ bool lookup_run(Capture *capture, int64_t core, int64_t time_ns, CoreRunRow *run
     return copy_last(capture, &selection, run, sizeof *run);
 }
 
-static bool look_back(Capture *capture, int64_t thread_id, int64_t time_ns, ThreadState wanted,
-                      ThreadStateRow *result)
+bool lookup_last(Capture *capture, int64_t thread_id, int64_t time_ns, ThreadState wanted,
+                 ThreadStateRow *result)
 {
     bool found = false;
     for (int64_t back_ns = FIRST_LOOK_BACK_NS; !found && back_ns < LOOK_BACK_LIMIT_NS;
@@ -51,25 +51,13 @@ static bool look_back(Capture *capture, int64_t thread_id, int64_t time_ns, Thre
     return found;
 }
 
-bool lookup_last_running(Capture *capture, int64_t thread_id, int64_t time_ns,
-                         ThreadStateRow *running)
-{
-    return look_back(capture, thread_id, time_ns, THREAD_RUNNING, running);
-}
-
-bool lookup_last_wait(Capture *capture, int64_t thread_id, int64_t time_ns, ThreadStateRow *wait)
-{
-    return look_back(capture, thread_id, time_ns, THREAD_WAITING, wait);
-}
-
 typedef struct Latest {
     int64_t by_ns;
     Summary summary; /* its count is 0 until one is found */
 } Latest;
 
-static bool keep_latest(const Summary *summary, const void *longest, void *context)
+static bool keep_latest(const Summary *summary, const void *longest G_GNUC_UNUSED, void *context)
 {
-    (void)longest;
     Latest *latest = context;
     if (summary->span.start_ns <= latest->by_ns &&
         (!latest->summary.count || summary->span.start_ns >= latest->summary.span.start_ns))

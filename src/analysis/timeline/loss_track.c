@@ -24,18 +24,13 @@ static bool add_loss(const Summary *summary, const void *longest, void *context)
     return !filter_cancelled(track->filter);
 }
 
-static void collect_losses(Track *track)
+static void describe_loss(const Track *track G_GNUC_UNUSED, const Strip *strip, const Box *box,
+                          GString *name)
 {
-    Selection selection = track_selection(track, STREAM_LOSSES);
-    track_scan(track, &selection, add_loss);
-}
-
-static void describe_loss(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    (void)track;
     g_string_printf(name, "%s: %s (%s%" PRId64 ")", strip->row == ROW_HOLES ? "Lost" : "Incomplete",
                     (const char *)box->subject.attachment, box->count > 1 ? "over " : "",
                     box->subject.detail);
 }
 
-const TrackKind losses_track = {collect_losses, describe_loss, NULL};
+const TrackKind losses_track = {track_collect_unjoined, describe_loss, NULL, STREAM_LOSSES,
+                                add_loss};

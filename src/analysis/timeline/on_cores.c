@@ -93,18 +93,18 @@ static GArray *choose_threads(const Track *runs, const GPtrArray *strips, Stream
     return g_array_ref(all->len <= FEW_THREADS || track_can_afford(runs, &selection) ? all : wide);
 }
 
-void track_collect_on_cores(Track *track, StreamKind kind, SummaryVisitor *visit)
+void track_collect_on_cores(Track *track)
 {
     g_autoptr(Track) runs = track_new(track->filter, track->lanes, track->resolution_ns);
     Selection selection = track_selection(runs, STREAM_CORE_RUNS);
     track_scan(runs, &selection, add_run);
     g_autoptr(GPtrArray) run_strips = track_strips(runs);
-    g_autoptr(GArray) threads = choose_threads(runs, run_strips, kind);
+    g_autoptr(GArray) threads = choose_threads(runs, run_strips, track->kind->stream);
 
     g_autoptr(Track) of_threads = track_new(track->filter, threads, runs->resolution_ns);
-    selection = track_selection(of_threads, kind);
+    selection = track_selection(of_threads, track->kind->stream);
     if (threads->len > 0)
-        track_scan(of_threads, &selection, visit);
+        track_scan(of_threads, &selection, track->kind->add);
     track->resolution_ns = of_threads->resolution_ns;
     for (guint i = 0; i < run_strips->len && !filter_cancelled(track->filter); i++) {
         const Strip *strip = run_strips->pdata[i];

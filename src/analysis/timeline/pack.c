@@ -62,12 +62,11 @@ static char *put_field(char *out, int64_t value)
     return out;
 }
 
-static int find_style(Styles *styles, const TrackKind *kind, const Track *track, const Strip *strip,
-                      const Box *box)
+static int find_style(Styles *styles, const Track *track, const Strip *strip, const Box *box)
 {
     g_string_truncate(styles->name, 0);
-    if (kind->describe)
-        kind->describe(track, strip, box, styles->name);
+    if (track->kind->describe)
+        track->kind->describe(track, strip, box, styles->name);
     g_string_truncate(styles->name, NAME_SIZE_LIMIT);
 
     char color[FIELD_SIZE_LIMIT];
@@ -86,19 +85,18 @@ static int find_style(Styles *styles, const TrackKind *kind, const Track *track,
 }
 
 /* Saves formatting an event's name when the same one has just been formatted. */
-static int recall_style(Styles *styles, const TrackKind *kind, const Track *track,
-                        const Strip *strip, const Box *box)
+static int recall_style(Styles *styles, const Track *track, const Strip *strip, const Box *box)
 {
     const Subject *subject = &box->subject;
-    if (kind->describe != events_track.describe)
-        return find_style(styles, kind, track, strip, box);
+    if (track->kind->describe != track_describe_by_site)
+        return find_style(styles, track, strip, box);
     __auto_type recent = &styles->recent[(uint64_t)subject->detail % RECENT_COUNT];
     const Subject *known = recent->subject;
     if (!known || known->detail != subject->detail || known->color != subject->color ||
         known->first_argument != subject->first_argument ||
         known->attachment != subject->attachment) {
         recent->subject = subject;
-        recent->place = find_style(styles, kind, track, strip, box);
+        recent->place = find_style(styles, track, strip, box);
     }
     return recent->place;
 }
@@ -129,7 +127,7 @@ static char *put_box(char *out, const Strip *strip, const Box *box, int64_t prev
     return out;
 }
 
-static void pack_strip(Table *table, const TrackKind *kind, const Track *track, const Strip *strip)
+static void pack_strip(Table *table, const Track *track, const Strip *strip)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -142,18 +140,18 @@ static void pack_strip(Table *table, const TrackKind *kind, const Track *track, 
     int64_t previous_ns = track->filter->origin_ns;
     for (guint i = 0; i < strip->boxes->len; i++) {
         const Box *box = strip_box(strip, i);
-        out = put_box(out, strip, box, previous_ns, recall_style(&styles, kind, track, strip, box));
+        out = put_box(out, strip, box, previous_ns, recall_style(&styles, track, strip, box));
         previous_ns = box->start_ns;
     }
     *out = '\0';
-    TABLE_ADD(table, cell_text(track_name(kind)), cell_integer(strip->lane),
+    TABLE_ADD(table, cell_text(track_name(track->kind)), cell_integer(strip->lane),
               cell_integer(strip->row), cell_integer(strip->boxes->len), cell_text(boxes),
               cell_text(lines->str), cell_text(strip->values ? strip->values->str : NULL));
 }
 
-void pack_track(Table *table, const TrackKind *kind, const Track *track)
+void pack_track(Table *table, const Track *track)
 {
     g_autoptr(GPtrArray) strips = track_strips(track);
     for (guint i = 0; i < strips->len && !filter_cancelled(track->filter); i++)
-        pack_strip(table, kind, track, strips->pdata[i]);
+        pack_strip(table, track, strips->pdata[i]);
 }

@@ -21,4 +21,4 @@
 Table *pack_table_new(void);
 
 /* Adds a row for each strip of the track. */
-void pack_track(Table *table, const TrackKind *kind, const Track *track);
+void pack_track(Table *table, const Track *track);

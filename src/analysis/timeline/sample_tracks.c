@@ -37,16 +37,12 @@ static bool add_core_sample(const Summary *summary, const void *longest, void *c
            add_sample(track, sample->cpu, summary, sample);
 }
 
-static void scan_thread_samples(Track *track)
+/* The stream's lanes are threads, so a track of cores reads those of all chosen threads. */
+static void scan_samples(Track *track, SummaryVisitor *add)
 {
-    Selection selection = track_selection(track, STREAM_SAMPLES);
-    track_scan(track, &selection, add_thread_sample);
-}
-
-static void scan_core_samples(Track *track)
-{
-    Selection selection = filter_selection(track->filter, STREAM_SAMPLES);
-    track_scan(track, &selection, add_core_sample);
+    Selection selection = add == add_core_sample ? filter_selection(track->filter, STREAM_SAMPLES)
+                                                 : track_selection(track, STREAM_SAMPLES);
+    track_scan(track, &selection, add);
 }
 
 /* Names the subject after a line of a stack. */
@@ -72,8 +68,9 @@ static void name_innermost(const Filter *filter, Subject *subject)
 
 /* A picture of merged samples shows only how dense they are, and so reads no stacks. A sample
  * counts as busy for one period. */
-static void finish_samples(Track *track)
+static void collect_samples(Track *track)
 {
+    scan_samples(track, track->kind->add);
     int64_t period_ns = sample_period_ns(track->filter->capture);
     g_autoptr(GPtrArray) strips = track_strips(track);
     for (guint i = 0; i < strips->len; i++) {
@@ -86,18 +83,6 @@ static void finish_samples(Track *track)
         }
     }
     track_join_alike(track);
-}
-
-static void collect_samples(Track *track)
-{
-    scan_thread_samples(track);
-    finish_samples(track);
-}
-
-static void collect_core_samples(Track *track)
-{
-    scan_core_samples(track);
-    finish_samples(track);
 }
 
 /* Lays one sample, which covers `cover`, over the chart. Each call that it shares with the sample
@@ -143,34 +128,20 @@ static void chart_samples(Track *track, const Strip *samples)
     }
 }
 
-static void collect_chart(Track *track, void (*scan)(Track *samples))
+static void collect_flames(Track *track)
 {
     g_autoptr(Track) samples = track_new(track->filter, track->lanes, track->resolution_ns);
-    scan(samples);
+    scan_samples(samples, track->kind->add);
     g_autoptr(GPtrArray) strips = track_strips(samples);
     for (guint i = 0; i < strips->len; i++)
         chart_samples(track, strips->pdata[i]);
 }
 
-static void collect_flames(Track *track)
-{
-    collect_chart(track, scan_thread_samples);
-}
-
-static void collect_core_flames(Track *track)
-{
-    collect_chart(track, scan_core_samples);
-}
-
-static void describe_function(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    (void)track;
-    (void)strip;
-    if (box->subject.attachment)
-        g_string_append(name, box->subject.attachment);
-}
-
-const TrackKind samples_track = {collect_samples, describe_function, NULL};
-const TrackKind core_samples_track = {collect_core_samples, describe_function, NULL};
-const TrackKind flames_track = {collect_flames, describe_function, NULL};
-const TrackKind core_flames_track = {collect_core_flames, describe_function, NULL};
+const TrackKind samples_track = {collect_samples, track_describe_by_attachment,
+                                 .add = add_thread_sample};
+const TrackKind core_samples_track = {collect_samples, track_describe_by_attachment,
+                                      .add = add_core_sample};
+const TrackKind flames_track = {collect_flames, track_describe_by_attachment,
+                                .add = add_thread_sample};
+const TrackKind core_flames_track = {collect_flames, track_describe_by_attachment,
+                                     .add = add_core_sample};

@@ -24,11 +24,6 @@ static bool add_state(const Summary *summary, const void *longest, void *context
     return !filter_cancelled(track->filter);
 }
 
-static void collect_states(Track *track)
-{
-    track_collect(track, STREAM_THREAD_STATES, add_state);
-}
-
 static void describe_state(const Track *track, const Strip *strip, const Box *box, GString *name)
 {
     static const char *const names[] = {"Running", "Ready", "Waiting"};
@@ -59,16 +54,12 @@ static bool add_run(const Summary *summary, const void *longest, void *context)
     return !filter_cancelled(track->filter);
 }
 
-static void collect_runs(Track *track)
+static void describe_run(const Track *track, const Strip *strip G_GNUC_UNUSED, const Box *box,
+                         GString *name)
 {
-    track_collect(track, STREAM_CORE_RUNS, add_run);
-}
-
-static void describe_run(const Track *track, const Strip *strip, const Box *box, GString *name)
-{
-    (void)strip;
     g_string_append(name, label_thread(track->filter, box->subject.thread_id));
 }
 
-const TrackKind states_track = {collect_states, describe_state, NULL};
-const TrackKind runs_track = {collect_runs, describe_run, NULL};
+const TrackKind states_track = {track_collect, describe_state, NULL, STREAM_THREAD_STATES,
+                                add_state};
+const TrackKind runs_track = {track_collect, describe_run, NULL, STREAM_CORE_RUNS, add_run};

@@ -5,7 +5,6 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/timeline/element_table.h"
-#include "analysis/timeline/lookup.h"
 #include "analysis/timeline/tracks.h"
 
 StreamKind spans_next_stream(StreamKind kind)
@@ -25,10 +24,10 @@ static int64_t lane_in_stream(StreamKind kind, int64_t lane_id)
 GArray *spans_visible_lanes(const Filter *filter, StreamKind kind)
 {
     StreamKind dictionary = schema_of(kind)->lanes;
-    GArray *lanes = filter_visible_rows(filter, dictionary);
-    for (guint i = 0; i < lanes->len; i++)
-        g_array_index(lanes, int64_t, i) =
-            lane_in_stream(kind, lane_id_of(dictionary, id_set_at(lanes, i)));
+    const GArray *rows = filter_visible_rows(filter, dictionary);
+    GArray *lanes = id_set_new();
+    for (guint i = 0; i < rows->len; i++)
+        id_set_add(lanes, lane_in_stream(kind, lane_id_of(dictionary, id_set_at(rows, i))));
     return lanes;
 }
 

@@ -39,18 +39,13 @@ static inline bool share_a_pixel(const Strip *strip, const Box *a, const Box *b)
            !strip_shows_whole(strip, b);
 }
 
-/* Sums come from the file unchecked, so they may wrap. */
-static int64_t wrapping_sum(int64_t a, int64_t b)
-{
-    return (int64_t)((uint64_t)a + (uint64_t)b);
-}
-
 static inline void widen(Box *box, int64_t start_ns, int64_t end_ns, int64_t count, int64_t busy_ns)
 {
     box->start_ns = MIN(box->start_ns, start_ns);
     box->end_ns = MAX(box->end_ns, end_ns);
-    box->count = wrapping_sum(box->count, count);
-    box->busy_ns = wrapping_sum(box->busy_ns, busy_ns);
+    /* Sums come from the file unchecked, so they may wrap. */
+    box->count += count;
+    box->busy_ns += busy_ns;
 }
 
 static void absorb(Box *box, const Box *other)
@@ -96,7 +91,7 @@ Subject *strip_add(Strip *strip, const Summary *summary, const Span *longest)
 static int compare_starts(const void *a, const void *b)
 {
     const Box *first = a, *second = b;
-    return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+    return COMPARE(first->start_ns, second->start_ns);
 }
 
 static void merge_neighbours(Strip *strip, bool (*belong)(const Strip *, const Box *, const Box *))

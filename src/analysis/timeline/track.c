@@ -19,13 +19,10 @@ const char *track_name(const TrackKind *kind)
     return names[place];
 }
 
-static int compare_strips(const void *a, const void *b, void *unused)
+static int compare_strips(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    (void)unused;
     const Strip *first = a, *second = b;
-    if (first->lane != second->lane)
-        return first->lane < second->lane ? -1 : 1;
-    return (first->row > second->row) - (first->row < second->row);
+    return COMPARE(first->lane, second->lane) ?: COMPARE(first->row, second->row);
 }
 
 Track *track_new(const Filter *filter, const GArray *lanes, int64_t resolution_ns)
@@ -113,10 +110,15 @@ void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit)
     track_settle(track);
 }
 
-void track_collect(Track *track, StreamKind kind, SummaryVisitor *visit)
+void track_collect_unjoined(Track *track)
 {
-    Selection selection = track_selection(track, kind);
-    track_scan(track, &selection, visit);
+    Selection selection = track_selection(track, track->kind->stream);
+    track_scan(track, &selection, track->kind->add);
+}
+
+void track_collect(Track *track)
+{
+    track_collect_unjoined(track);
     track_join_alike(track);
 }
 
@@ -130,11 +132,11 @@ void track_join_alike(Track *track)
     for_each_strip(track, strip_join_alike);
 }
 
-void track_describe_by_attachment(const Track *track, const Strip *strip, const Box *box,
-                                  GString *name)
+void track_describe_by_attachment(const Track *track G_GNUC_UNUSED,
+                                  const Strip *strip G_GNUC_UNUSED, const Box *box, GString *name)
 {
-    (void)track, (void)strip;
-    g_string_append(name, box->subject.attachment);
+    if (box->subject.attachment)
+        g_string_append(name, box->subject.attachment);
 }
 
 const Blob *track_keep_blob(Track *track, const Blob *blob)

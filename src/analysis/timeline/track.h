@@ -14,7 +14,8 @@
 
 typedef struct Track {
     const Filter *filter;
-    const GArray *lanes; /* an id set: the threads, cores or counters to draw */
+    const struct TrackKind *kind; /* NULL for a track that only serves to fill another */
+    const GArray *lanes;          /* an id set: the threads, cores or counters to draw */
     int64_t resolution_ns;
     StreamKind stream;        /* that track_scan is reading */
     GTree *strips;            /* each Strip is its own key, by lane and then row */
@@ -30,6 +31,9 @@ typedef struct TrackKind {
     /* Says, through lanes_add_band, which lanes have this track. NULL for the tracks that
      * timeline/views/lanes.c knows by itself. */
     void (*survey)(Table *lanes, const Filter *filter);
+    /* For the track_collect functions: the stream to read, and what makes boxes of its rows. */
+    StreamKind stream;
+    SummaryVisitor *add;
 } TrackKind;
 
 typedef struct Band {
@@ -63,8 +67,9 @@ Selection track_selection(const Track *track, StreamKind kind);
  * Where that saves much work, it first makes the track up to four times as coarse. */
 void track_scan(Track *track, const Selection *selection, SummaryVisitor *visit);
 
-/* The usual way to fill a track: track_scan of the whole stream, and then track_join_alike. */
-void track_collect(Track *track, StreamKind kind, SummaryVisitor *visit);
+/* The usual way to fill a track: track_scan of its kind's stream, and then track_join_alike. */
+void track_collect(Track *track);
+void track_collect_unjoined(Track *track);
 
 /* Whether track_scan would be quick. */
 bool track_can_afford(const Track *track, const Selection *selection);
@@ -79,6 +84,9 @@ void track_join_alike(Track *track);
 void track_describe_by_attachment(const Track *track, const Strip *strip, const Box *box,
                                   GString *name);
 
+/* The same for subjects that a site and its arguments name. */
+void track_describe_by_site(const Track *track, const Strip *strip, const Box *box, GString *name);
+
 /* A copy that lasts as long as the track; NULL for NULL. */
 const Blob *track_keep_blob(Track *track, const Blob *blob);
 
@@ -88,9 +96,9 @@ int64_t site_color(const SiteRow *site);
 /* The same as in a flame chart. */
 int64_t function_color(const Filter *filter, int64_t function_id);
 
-/* Gives each core the boxes that `visit` makes of a stream, for the threads that ran on it. Where
- * those are too many to read, their short runs give grey boxes that have no subject. */
-void track_collect_on_cores(Track *track, StreamKind kind, SummaryVisitor *visit);
+/* Gives each core the boxes that the kind makes of its stream, for the threads that ran on it.
+ * Where those are too many to read, their short runs give grey boxes that have no subject. */
+void track_collect_on_cores(Track *track);
 
 /* The time between two samples of a running thread. */
 int64_t sample_period_ns(Capture *capture);

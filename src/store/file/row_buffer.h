@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "base/compare.h"
 #include "store/streams/schema.h"
 
 typedef struct RowBuffer {
@@ -48,5 +49,3 @@ void row_buffer_empty(RowBuffer *buffer);
 /* Drops the rows and their memory. The buffer stays usable. */
 void row_buffer_clear(RowBuffer *buffer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RowBuffer, row_buffer_clear)
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -95,9 +95,8 @@ static void place(Catalog *catalog, Node *node, GHashTable *unclaimed_by_series)
         place_timed(node, unclaimed_by_series);
 }
 
-static void take_roots(void *series, void *value, void *roots)
+static void take_roots(void *series G_GNUC_UNUSED, void *value, void *roots)
 {
-    (void)series;
     Unclaimed *unclaimed = value;
     g_ptr_array_extend_and_steal(roots, unclaimed->by_summary);
     g_ptr_array_unref(unclaimed->by_totals);

@@ -3,6 +3,7 @@
  * other field comes from the file unchecked. */
 #pragma once
 
+#include "base/compare.h"
 #include "store/read/capture.h"
 #include "store/streams/schema.h"
 

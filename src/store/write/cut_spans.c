@@ -1,7 +1,7 @@
 /* The cut rows of a lane nest, so the lane is read once, in the stretches between their ends. */
 #include "store/write/cut_spans.h"
 
-#include "store/read/catalog.h"
+#include "store/read/scan.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_lanes.h"
 #include "store/write/event_lane.h"

@@ -299,10 +299,8 @@ static bool check_writes(const Writer *writer, GError **error)
 }
 
 /* Notes a lane's open events, and tells whether the series can be forgotten. */
-static gboolean end_period(void *number, void *value, void *context)
+static gboolean end_period(void *number G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
 {
-    (void)number;
-    (void)context;
     Series *series = value;
     if (series->event_lane)
         event_lane_note_unfinished(series->event_lane);
@@ -338,9 +336,8 @@ bool writer_checkpoint_until(Writer *writer, int64_t end_ns, GError **error)
     return check_writes(writer, error);
 }
 
-static void close_series(void *number, void *series, void *output)
+static void close_series(void *number G_GNUC_UNUSED, void *series, void *output)
 {
-    (void)number;
     series_close(series, output);
 }
 

@@ -2,8 +2,6 @@
 #include "analysis/calls/cost_table.h"
 #include "analysis/query/id_map.h"
 
-static const Parameter parameters[] = {FUNCTION_PARAMETERS, COST_PARAMETERS, {0}};
-
 static const Column columns[] = {{"role", "Role", COLUMN_TEXT, COLUMN_SHOWN},
                                  {"wing", "Wing", COLUMN_ID, COLUMN_LINK}};
 
@@ -76,5 +74,5 @@ static Table *run(const Filter *filter, GError **error)
 
 const View butterfly_view = {.name = "butterfly",
                              .summary = "The callers and the callees of a hooked function",
-                             .parameters = parameters,
+                             .parameters = PARAMETERS(FUNCTION_PARAMETERS, COST_PARAMETERS),
                              .run = run};

@@ -6,10 +6,9 @@
 static const Parameter parameters[] = {
     {"by", PARAMETER_CHOICE, "Merge the threads, or keep them apart", "function",
      "function|thread"},
-    {"open", PARAMETER_INTEGER, "Open the heaviest rows, until there are about this many", NULL,
-     NULL},
-    {"toward", PARAMETER_TEXT, "Open first the rows that lead to names with this text", NULL, NULL},
-    {"under", PARAMETER_INTEGER, "Only the callees of the row with this row_id", NULL, NULL},
+    {"open", PARAMETER_INTEGER, "Open the heaviest rows, until there are about this many"},
+    {"toward", PARAMETER_TEXT, "Open first the rows that lead to names with this text"},
+    {"under", PARAMETER_INTEGER, "Only the callees of the row with this row_id"},
     COST_PARAMETERS,
     {0}};
 

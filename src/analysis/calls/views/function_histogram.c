@@ -13,8 +13,6 @@
 #define OUTLIER_FACTOR 3
 #define OUTLIER_PERCENT 10
 
-static const Parameter parameters[] = {FUNCTION_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"from", "From", COLUMN_DURATION, COLUMN_SHOWN},
     {"to", "To", COLUMN_DURATION, COLUMN_SHOWN},
@@ -46,7 +44,7 @@ typedef struct Histogram {
 static int compare_bars(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
     const Bar *a = left, *b = right;
-    return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+    return COMPARE(a->from_ns, b->from_ns);
 }
 
 static Bar *add_calls(Histogram *histogram, Bar like)
@@ -194,5 +192,5 @@ static Table *run(const Filter *filter, GError **error)
 const View function_histogram_view = {.name = "function-histogram",
                                       .summary =
                                           "How the times of a hooked function's calls spread",
-                                      .parameters = parameters,
+                                      .parameters = PARAMETERS(FUNCTION_PARAMETERS),
                                       .run = run};

@@ -6,8 +6,6 @@
 /* The path ends where the time has spread out this far. */
 #define LEAST_PERCENT 5
 
-static const Parameter parameters[] = {COST_PARAMETERS, {0}};
-
 static const Column columns[] = {{"step", "Step", COLUMN_COUNT, COLUMN_EXTRA}};
 
 /* A thread that only waits spends as long in its functions as one that works, so of the outermost
@@ -96,6 +94,6 @@ static Table *run(const Filter *filter, GError **error)
 
 const View hot_path_view = {.name = "hot-path",
                             .summary = "The costliest chain of hooked calls",
-                            .parameters = parameters,
+                            .parameters = PARAMETERS(COST_PARAMETERS),
                             .text_row_limit = 100,
                             .run = run};

@@ -46,8 +46,7 @@ static void add_value(Values *values, const CounterRow *row)
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
     g_autofree Values *all = g_new0(Values, filter->counter_ids->len + 1);
-    Selection selection = filter_selection(filter, STREAM_COUNTERS);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_COUNTERS);
     for (const CounterRow *row; !filter_cancelled(filter) && (row = scan_next(scan));)
         add_value(&all[id_set_find(filter->counter_ids, row->span.lane)], row);
 

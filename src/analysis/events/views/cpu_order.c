@@ -7,7 +7,6 @@
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
 #include "analysis/query/pattern.h"
-#include "analysis/query/view.h"
 #include "base/error.h"
 
 #define ROW_LIMIT 20000
@@ -192,9 +191,9 @@ static Table *run(const Filter *filter, GError **error)
 }
 
 static const Parameter parameters[] = {
-    {"levels", PARAMETER_INTEGER, "At most this many levels of events", NULL, NULL},
-    {"event-id", PARAMETER_INTEGER, "Only inside the event with this event_id", NULL, NULL},
-    {"open-to", PARAMETER_INTEGER, "List this event_id, however deep or late", NULL, NULL},
+    {"levels", PARAMETER_INTEGER, "At most this many levels of events"},
+    {"event-id", PARAMETER_INTEGER, "Only inside the event with this event_id"},
+    {"open-to", PARAMETER_INTEGER, "List this event_id, however deep or late"},
     {0}};
 
 const View cpu_order_view = {.name = "cpu-order",

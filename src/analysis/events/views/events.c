@@ -49,7 +49,8 @@ static Table *run(const Filter *filter, GError **error)
 {
     Table *table = TABLE_NEW(columns);
     table_show_if(table, "process", filter->process_ids->len > 1);
-    g_autoptr(GArray) groups = event_groups_new(filter, NULL, EVENT_GROUPS_WITH_DISTRIBUTION);
+    g_autoptr(GArray) groups =
+        event_groups_new(filter, STREAM_EVENTS, NULL, EVENT_GROUPS_WITH_DISTRIBUTION);
     bool estimated = false;
     for (guint i = 0; i < groups->len; i++) {
         EventGroup *group = &g_array_index(groups, EventGroup, i);

@@ -66,7 +66,7 @@ static void add_point(Table *table, const Filter *filter, const Point *point)
     TABLE_ADD(table, cell_time(filter, point->start_ns),
               cell_integer(point->end_ns - point->start_ns), cell_integer(point->count),
               cell_integer(point->duration_ns / point->count),
-              cell_text(event_full_name(filter, longest)),
+              cell_text(event_full_name(filter, STREAM_EVENTS, longest)),
               cell_time(filter, longest->span.start_ns), cell_integer(longest->span.duration_ns),
               cell_integer(longest->id), cell_integer(longest->span.lane));
 }

@@ -22,29 +22,18 @@ static const Column columns[] = {
 /* Each description reads the frame's events, samples and waits. */
 #define DESCRIBED_FRAME_COUNT 25
 
-static bool offer(const EventTotal *total, void *context)
-{
-    Longest *slowest = context;
-    EventRow *copy = longest_offer(slowest, &total->longest);
-    if (copy)
-        copy->more_arguments = NULL;
-    slowest->offered = sum_of(slowest->offered, total->count - 1);
-    return true;
-}
-
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
     FrameSet frames = frame_set_choose(filter, filter_text(filter, "event"));
     Longest slowest = longest_start(filter, sizeof(EventRow));
     g_autoptr(GArray) rows = slowest.rows;
-    frame_set_visit(&frames, filter, offer, &slowest);
-    longest_finish(&slowest);
+    frame_set_find_slowest(&frames, filter, &slowest);
 
     Table *table = TABLE_NEW(columns);
     bool knows_stalls = has_scheduling(filter->capture);
     for (guint i = 0; i < rows->len && !filter_cancelled(filter); i++) {
         const EventRow *frame = &g_array_index(rows, EventRow, i);
-        TABLE_ADD(table, cell_text(event_full_name(filter, frame)),
+        TABLE_ADD(table, cell_text(event_full_name(filter, STREAM_EVENTS, frame)),
                   cell_time(filter, frame->span.start_ns), cell_integer(frame->span.duration_ns),
                   cell_if(knows_stalls, cell_integer(event_execution_ns(frame))),
                   cell_if(knows_stalls, cell_integer(event_stall_ns(frame))),
@@ -57,10 +46,8 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     return frame_set_explain_absence(&frames, filter, table);
 }
 
-static const Parameter parameters[] = {FRAME_SET_PARAMETER, {0}};
-
 const View frames_view = {.name = "frames",
                           .summary = "The slowest frames, and what they spent their time on",
-                          .parameters = parameters,
+                          .parameters = PARAMETERS(FRAME_SET_PARAMETER),
                           .text_row_limit = 20,
                           .run = run};

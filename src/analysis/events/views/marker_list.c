@@ -1,7 +1,7 @@
 /* Markers one by one, in order of time. */
+#include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "store/event_names/name.h"
 
 static const Column columns[] = {
     {"name", "Marker", COLUMN_TEXT, COLUMN_SHOWN},
@@ -14,9 +14,8 @@ static void add(Table *table, const Filter *filter, const void *row)
 {
     const MarkerRow *marker = row;
     g_autoptr(GString) name = g_string_new(NULL);
-    name_format(name, capture_site(filter->capture, marker->site_id), marker->first_argument,
-                marker->more_arguments);
-    TABLE_ADD(table, cell_text(name->str), cell_text(label_thread(filter, marker->span.lane)),
+    TABLE_ADD(table, cell_text(marker_name(filter->capture, marker, name)),
+              cell_text(label_thread(filter, marker->span.lane)),
               cell_time(filter, marker->span.start_ns), cell_integer(marker->span.lane));
 }
 

@@ -27,8 +27,7 @@ static Table *run(const Filter *filter, GError **error)
     g_autoptr(GHashTable) first_sites = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) groups = g_array_new(FALSE, TRUE, sizeof(MarkerGroup));
-    Selection selection = filter_selection(filter, STREAM_MARKERS);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_MARKERS);
     for (const MarkerRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         const SiteRow *site = capture_site(filter->capture, row->site_id);
         if (!g_hash_table_contains(first_sites, site->format) && groups->len < GROUP_LIMIT)

@@ -17,27 +17,27 @@ static const Column columns[] = {
     {"hidden_process_id", "Hidden process id", COLUMN_ID, COLUMN_LINK},
 };
 
-typedef struct Listing {
+typedef struct StepList {
     Table *table;
     const Filter *filter;
     PathStep pending; /* grows while the next steps differ only in their event */
-} Listing;
+} StepList;
 
-static void add_pending(Listing *listing)
+static void add_pending(StepList *list)
 {
-    const PathStep *step = &listing->pending;
-    if (step->span.duration_ns > 0 && listing->table->row_count < STEP_LIMIT)
-        TABLE_ADD(listing->table, cell_time(listing->filter, step->span.start_ns),
+    const PathStep *step = &list->pending;
+    if (step->span.duration_ns > 0 && list->table->row_count < STEP_LIMIT)
+        TABLE_ADD(list->table, cell_time(list->filter, step->span.start_ns),
                   cell_integer(step->span.duration_ns),
-                  cell_text(step_lane_label(listing->filter, step)),
+                  cell_text(step_lane_label(list->filter, step)),
                   cell_text(step_kind_name(step->kind)), cell_integer(step->depth),
-                  cell_id(step->span.lane), cell_id(step_hidden_process(listing->filter, step)));
+                  cell_id(step->span.lane), cell_id(step_hidden_process(list->filter, step)));
 }
 
 static void add_step(const PathStep *step, void *context)
 {
-    Listing *listing = context;
-    PathStep *pending = &listing->pending;
+    StepList *list = context;
+    PathStep *pending = &list->pending;
     if (!step_is_on_path(step))
         return;
     if (step->kind == pending->kind && step->span.lane == pending->span.lane &&
@@ -45,7 +45,7 @@ static void add_step(const PathStep *step, void *context)
         pending->span.duration_ns += step->span.duration_ns;
         return;
     }
-    add_pending(listing);
+    add_pending(list);
     *pending = *step;
 }
 
@@ -54,19 +54,16 @@ static Table *run(const Filter *filter, GError **error)
     EventRow event;
     if (!subject_choose(filter, &event, error))
         return NULL;
-    Listing listing = {.table = TABLE_NEW(columns), .filter = filter};
-    critical_path_walk(filter, &event.span, add_step, &listing);
-    add_pending(&listing);
-    if (listing.table->row_count == STEP_LIMIT)
-        table_note(listing.table, "These are the first %d steps; choose a shorter event.",
-                   STEP_LIMIT);
-    return listing.table;
+    StepList list = {.table = TABLE_NEW(columns), .filter = filter};
+    critical_path_walk(filter, &event.span, add_step, &list);
+    add_pending(&list);
+    if (list.table->row_count == STEP_LIMIT)
+        table_note(list.table, "These are the first %d steps; choose a shorter event.", STEP_LIMIT);
+    return list.table;
 }
-
-static const Parameter parameters[] = {SUBJECT_PARAMETERS, {0}};
 
 const View critical_path_view = {.name = "critical-path",
                                  .summary = "What an event was waiting on, step by step",
-                                 .parameters = parameters,
+                                 .parameters = PARAMETERS(SUBJECT_PARAMETERS),
                                  .text_row_limit = 50,
                                  .run = run};

@@ -24,23 +24,22 @@ static const Column columns[] = {
     {"hidden_process_id", "Hidden process id", COLUMN_ID, COLUMN_LINK},
 };
 
-typedef struct Listing {
+typedef struct PartList {
     Table *table;
     const Filter *filter;
     const Explanation *explanation;
-} Listing;
+} PartList;
 
-static int add_part(const Listing *listing, int parent_row, const Part *part)
+static int add_part(const PartList *list, int parent_row, const Part *part)
 {
-    const Filter *filter = listing->filter;
+    const Filter *filter = list->filter;
     const PathStep *step = &part->longest;
     int64_t function_id;
     const char *function = part_function(filter, part, &function_id);
     return TABLE_ADD_CHILD(
-        listing->table, parent_row,
-        cell_text(explanation_describe(filter, listing->explanation, part)),
+        list->table, parent_row, cell_text(explanation_describe(filter, list->explanation, part)),
         cell_integer(part->duration_ns),
-        cell_if(listing->explanation->typical.count, cell_integer(part->typical_ns)),
+        cell_if(list->explanation->typical.count, cell_integer(part->typical_ns)),
         cell_text(step_kind_name(step->kind)), cell_text(step_lane_label(filter, step)),
         cell_text(function), cell_integer(part->step_count), cell_time(filter, step->span.start_ns),
         cell_integer(step->span.duration_ns), cell_id(step->span.lane),
@@ -52,12 +51,12 @@ static int compare_longest_first(const void *first, const void *second)
 {
     int64_t a = (*(const Part *const *)first)->duration_ns;
     int64_t b = (*(const Part *const *)second)->duration_ns;
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
-static void add_children(const Listing *listing, int parent, int parent_row)
+static void add_children(const PartList *list, int parent, int parent_row)
 {
-    const Explanation *explanation = listing->explanation;
+    const Explanation *explanation = list->explanation;
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (guint i = parent + 1; i < explanation->parts->len; i++) {
         if (explanation_part(explanation, i)->parent == parent)
@@ -71,8 +70,8 @@ static void add_children(const Listing *listing, int parent, int parent_row)
         bool is_alone = children->len == 1;
         if (part->duration_ns > 0 &&
             (is_alone || part->duration_ns >= LEAST_SHARE * explanation->event.span.duration_ns)) {
-            add_children(listing, part - explanation_part(explanation, 0),
-                         add_part(listing, parent_row, part));
+            add_children(list, part - explanation_part(explanation, 0),
+                         add_part(list, parent_row, part));
             continue;
         }
         rest.duration_ns += part->duration_ns;
@@ -80,9 +79,8 @@ static void add_children(const Listing *listing, int parent, int parent_row)
         rest.step_count += part->step_count;
     }
     /* A wait that is made of nothing but small parts is left as it is. */
-    if (rest.duration_ns > 0 &&
-        (parent == TABLE_ROOT || parent_row + 1 < listing->table->row_count))
-        TABLE_ADD_CHILD(listing->table, parent_row, cell_text("all else"),
+    if (rest.duration_ns > 0 && (parent == TABLE_ROOT || parent_row + 1 < list->table->row_count))
+        TABLE_ADD_CHILD(list->table, parent_row, cell_text("all else"),
                         cell_integer(rest.duration_ns),
                         cell_if(explanation->typical.count, cell_integer(rest.typical_ns)),
                         cell_text("rest"), cell_null(), cell_null(), cell_integer(rest.step_count));
@@ -98,14 +96,14 @@ static Table *run(const Filter *filter, GError **error)
 
     Table *table = TABLE_NEW(columns);
     const char *thread = label_thread(filter, event.span.lane);
-    int root =
-        TABLE_ADD(table, cell_text(event.id ? event_full_name(filter, &event) : thread),
-                  cell_integer(event.span.duration_ns),
-                  cell_if(typical.count, cell_integer(typical.duration_ns)), cell_text("event"),
-                  cell_text(thread), cell_null(), cell_null(),
-                  cell_time(filter, event.span.start_ns), cell_integer(event.span.duration_ns),
-                  cell_integer(event.span.lane), cell_null(), cell_null(), cell_id(event.id));
-    add_children(&(Listing){table, filter, explanation}, TABLE_ROOT, root);
+    int root = TABLE_ADD(
+        table, cell_text(event.id ? event_full_name(filter, STREAM_EVENTS, &event) : thread),
+        cell_integer(event.span.duration_ns),
+        cell_if(typical.count, cell_integer(typical.duration_ns)), cell_text("event"),
+        cell_text(thread), cell_null(), cell_null(), cell_time(filter, event.span.start_ns),
+        cell_integer(event.span.duration_ns), cell_integer(event.span.lane), cell_null(),
+        cell_null(), cell_id(event.id));
+    add_children(&(PartList){table, filter, explanation}, TABLE_ROOT, root);
     table_show_if(table, "typical", typical.count > 0);
     if (!event.id)
         table_note(
@@ -117,9 +115,7 @@ static Table *run(const Filter *filter, GError **error)
     return table;
 }
 
-static const Parameter parameters[] = {SUBJECT_PARAMETERS, {0}};
-
 const View explain_view = {.name = "explain",
                            .summary = "Why the slowest frame, or another event, took so long",
-                           .parameters = parameters,
+                           .parameters = PARAMETERS(SUBJECT_PARAMETERS),
                            .run = run};

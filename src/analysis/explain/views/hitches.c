@@ -20,14 +20,6 @@ static const Column columns[] = {
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
 };
 
-static bool offer(const EventTotal *total, void *slowest)
-{
-    EventRow *copy = longest_offer(slowest, &total->longest);
-    if (copy)
-        copy->more_arguments = NULL;
-    return true;
-}
-
 static void add_hitch(Table *table, const Filter *filter, const EventRow *frame,
                       const Typical *typical)
 {
@@ -47,7 +39,7 @@ static void add_hitch(Table *table, const Filter *filter, const EventRow *frame,
         words = label_printf(
             filter, "%s: %s",
             part->longest.span.lane ? label_thread(filter, part->longest.span.lane) : "GPU", words);
-    TABLE_ADD(table, cell_text(event_full_name(filter, frame)),
+    TABLE_ADD(table, cell_text(event_full_name(filter, STREAM_EVENTS, frame)),
               cell_time(filter, frame->span.start_ns), cell_integer(frame->span.duration_ns),
               cell_integer(typical->duration_ns), cell_integer(part->duration_ns), cell_text(words),
               cell_text(step_kind_name(part->longest.kind)), cell_integer(frame->id),
@@ -60,8 +52,7 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     Longest slowest = longest_start(filter, sizeof(EventRow));
     g_autoptr(GArray) rows = slowest.rows;
     slowest.wanted = MIN(slowest.wanted, HITCH_LIMIT);
-    frame_set_visit(&frames, filter, offer, &slowest);
-    longest_finish(&slowest);
+    frame_set_find_slowest(&frames, filter, &slowest);
 
     Table *table = TABLE_NEW(columns);
     if (rows->len == 0)
@@ -82,10 +73,8 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     return table;
 }
 
-static const Parameter parameters[] = {FRAME_SET_PARAMETER, {0}};
-
 const View hitches_view = {.name = "hitches",
                            .summary = "The frames that took over twice as long as usual, and why",
-                           .parameters = parameters,
+                           .parameters = PARAMETERS(FRAME_SET_PARAMETER),
                            .text_row_limit = 20,
                            .run = run};

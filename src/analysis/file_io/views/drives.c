@@ -43,9 +43,8 @@ static void add_drive(Table *table, const Filter *filter, const DriveRow *drive)
                   cell_integer(deepest), cell_integer(time_ns / count), cell_integer(longest_ns));
 }
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     Table *table = TABLE_NEW(columns);
     for (int64_t id = 1; id <= capture_last_id(filter->capture, STREAM_DRIVES); id++)
         add_drive(table, filter, capture_get(filter->capture, STREAM_DRIVES, id));

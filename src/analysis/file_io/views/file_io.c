@@ -98,8 +98,7 @@ static Table *run(const Filter *filter, GError **error)
     int64_t by = filter_number(filter, "by");
     g_autoptr(EventCursor) events = event_cursor_new(filter->capture);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Selection selection = filter_selection(filter, STREAM_FILE_IO);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_FILE_IO);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         Span start = {row->span.lane, row->span.start_ns, 0};
         if (!file_io_counts(filter, row) || !event_scope_holds(scope, &start))

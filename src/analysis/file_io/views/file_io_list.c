@@ -4,8 +4,7 @@
 
 static Table *run(const Filter *filter, GError **error)
 {
-    Selection selection = filter_selection(filter, STREAM_FILE_IO);
-    return file_io_list(filter, &selection, error);
+    return file_io_list(filter, STREAM_FILE_IO, error);
 }
 
 const View file_io_list_view = {.name = "file-io-list",

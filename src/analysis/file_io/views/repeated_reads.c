@@ -63,13 +63,11 @@ static Table *tabulate(const Filter *filter, GHashTable *pieces)
     return table;
 }
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     g_autoptr(GStringChunk) paths = g_string_chunk_new(4096);
     g_autoptr(GHashTable) pieces = g_hash_table_new_full(hash_piece, same_piece, g_free, NULL);
-    Selection selection = filter_selection(filter, STREAM_FILE_IO);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_FILE_IO);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         if (row->op != FILE_OP_READ || row->result <= 0 || row->offset < 0 ||
             !file_io_counts(filter, row))

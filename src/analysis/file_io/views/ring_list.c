@@ -4,9 +4,7 @@
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
-    Selection selection = filter_lane_selection(filter, STREAM_RING_REQUESTS, rings);
-    Table *table = file_io_list(filter, &selection, error);
+    Table *table = file_io_list(filter, STREAM_RING_REQUESTS, error);
     static const char *const keys[] = {"ring_id", "batch_size", "queue_depth"};
     for (size_t i = 0; table && i < G_N_ELEMENTS(keys); i++) {
         int column = table_find_column(table, keys[i]);

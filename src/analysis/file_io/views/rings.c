@@ -43,13 +43,11 @@ static void add_to(Totals *totals, const FileIoRow *row)
         totals->longest = row->span;
 }
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
-    g_autoptr(GArray) rings = filter_visible_rows(filter, STREAM_RINGS);
+    const GArray *rings = filter_visible_rows(filter, STREAM_RINGS);
     g_autofree Totals *all = g_new0(Totals, rings->len + 1);
-    Selection selection = filter_lane_selection(filter, STREAM_RING_REQUESTS, rings);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_RING_REQUESTS);
     for (const FileIoRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         if (file_io_counts(filter, row))
             add_to(&all[id_set_find(rings, row->span.lane)], row);

@@ -2,7 +2,6 @@
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"fence", "Fence", COLUMN_TEXT, COLUMN_SHOWN},
@@ -28,18 +27,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               cell_integer(link->id), cell_integer(link->span.lane));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    Listing listing = {filter_lane_selection(filter, STREAM_LINKS, filter->process_ids), columns,
-                       G_N_ELEMENTS(columns), add, NULL};
-    return listing_run_some(filter, &listing, link_is_fence, NULL, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View fences_view = {.name = "fences",
-                          .summary = "Each wait on a fence or a semaphore, with its signal",
-                          .parameters = parameters,
-                          .text_row_limit = 50,
-                          .pages_itself = true,
-                          .run = run};
+LISTING_VIEW(fences_view, "fences", "Each wait on a fence or a semaphore, with its signal",
+             STREAM_LINKS, columns, add, .keeps = link_is_fence);

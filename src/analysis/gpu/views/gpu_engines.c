@@ -25,8 +25,7 @@ static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Use));
     g_autoptr(GHashTable) places = id_map_new(NULL);
-    Selection selection = {STREAM_GPU_JOBS, filter->from_ns, .to_ns = filter->to_ns};
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_GPU_JOBS);
     for (const GpuJobRow *job; !filter_cancelled(filter) && (job = scan_next(scan));) {
         Use *use = id_map_element(places, uses, id_key(job->span.lane, job->process_id));
         double share =

@@ -2,7 +2,6 @@
 #include "analysis/events/event.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"name", "GPU event", COLUMN_TEXT, COLUMN_SHOWN},
@@ -28,19 +27,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               GPU_LINK_CELLS(STREAM_GPU_EVENTS, event));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
-    Listing listing = {filter_lane_selection(filter, STREAM_GPU_EVENTS, lanes), columns,
-                       G_N_ELEMENTS(columns), add, NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View gpu_event_list_view = {.name = "gpu-event-list",
-                                  .summary = "Each GPU label, render pass and present",
-                                  .parameters = parameters,
-                                  .text_row_limit = 50,
-                                  .pages_itself = true,
-                                  .run = run};
+LISTING_VIEW(gpu_event_list_view, "gpu-event-list", "Each GPU label, render pass and present",
+             STREAM_GPU_EVENTS, columns, add);

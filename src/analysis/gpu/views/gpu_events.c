@@ -19,10 +19,8 @@ static const Column columns[] = {
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
-    Selection selection = filter_lane_selection(filter, STREAM_GPU_EVENTS, lanes);
-    g_autoptr(GArray) groups = event_groups_of(
-        filter, &selection, EVENT_GROUPS_BY_THREAD | EVENT_GROUPS_WITH_DISTRIBUTION);
+    g_autoptr(GArray) groups = event_groups_new(
+        filter, STREAM_GPU_EVENTS, NULL, EVENT_GROUPS_BY_THREAD | EVENT_GROUPS_WITH_DISTRIBUTION);
     Table *table = TABLE_NEW(columns);
     for (guint i = 0; i < groups->len; i++) {
         EventGroup *group = &g_array_index(groups, EventGroup, i);

@@ -68,7 +68,7 @@ static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
 {
     Table *table = TABLE_NEW(columns);
     table_show_if(table, "process", filter->process_ids->len > 1);
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_HEAPS);
+    const GArray *lanes = filter_visible_rows(filter, STREAM_GPU_HEAPS);
     for (guint i = 0; i < lanes->len; i++) {
         const GpuHeapRow *heap = capture_gpu_heap(filter->capture, id_set_at(lanes, i));
         Extent allocated = extent_of(filter, heap->allocated_counter_id);

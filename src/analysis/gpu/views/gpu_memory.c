@@ -68,8 +68,7 @@ static Table *run(const Filter *filter, GError **error)
     Table *table = TABLE_NEW(columns);
     table->is_tree = true;
     g_autoptr(GHashTable) rows = id_map_new(NULL);
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_HEAPS);
-    Selection selection = filter_lane_selection(filter, STREAM_GPU_MEMORY, lanes);
+    Selection selection = filter_selection(filter, STREAM_GPU_MEMORY);
     for (int takes_contents = 0; takes_contents < 2; takes_contents++) {
         g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
         for (const GpuMemoryRow *row; table->row_count < ROW_LIMIT && (row = scan_next(scan));) {

@@ -120,11 +120,8 @@ static bool comes_first(const GpuEventRow *region, const GpuWorkRow *work)
 
 static Table *run(const Filter *filter, GError **error)
 {
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
-    Selection selection = filter_lane_selection(filter, STREAM_GPU_WORK, lanes);
-    g_autoptr(Scan) batches = scan_new(filter->capture, &selection);
-    selection.kind = STREAM_GPU_EVENTS;
-    g_autoptr(Scan) regions = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) batches = filter_scan(filter, STREAM_GPU_WORK);
+    g_autoptr(Scan) regions = filter_scan(filter, STREAM_GPU_EVENTS);
     g_autoptr(GArray) holders = g_array_new(FALSE, TRUE, sizeof(Holder));
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GString) name = g_string_new(NULL);

@@ -83,12 +83,11 @@ static void add_queue(Table *table, const Filter *filter, const Use *use)
 
 static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
+    const GArray *lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
     g_autofree Use *uses = g_new0(Use, lanes->len);
     g_autoptr(GPtrArray) busy = g_ptr_array_new();
     Sweep sweep = {busy, filter->from_ns};
-    Selection selection = filter_lane_selection(filter, STREAM_GPU_WORK, lanes);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_GPU_WORK);
     for (const GpuWorkRow *work; !filter_cancelled(filter) && (work = scan_next(scan));)
         add_work(&sweep, &uses[id_set_find(lanes, work->event.span.lane)], work);
     sweep_to(&sweep, filter->to_ns);

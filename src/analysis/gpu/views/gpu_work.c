@@ -3,7 +3,6 @@
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"name", "Batch", COLUMN_TEXT, COLUMN_SHOWN},
@@ -29,19 +28,5 @@ static void add(Table *table, const Filter *filter, const void *row)
               GPU_LINK_CELLS(STREAM_GPU_WORK, &work->event));
 }
 
-static Table *run(const Filter *filter, GError **error)
-{
-    g_autoptr(GArray) lanes = filter_visible_rows(filter, STREAM_GPU_QUEUES);
-    Listing listing = {filter_lane_selection(filter, STREAM_GPU_WORK, lanes), columns,
-                       G_N_ELEMENTS(columns), add, NULL};
-    return listing_run(filter, &listing, error);
-}
-
-static const Parameter parameters[] = {LISTING_PARAMETER, {0}};
-
-const View gpu_work_view = {.name = "gpu-work",
-                            .summary = "Each batch that a GPU ran, with its latency",
-                            .parameters = parameters,
-                            .text_row_limit = 50,
-                            .pages_itself = true,
-                            .run = run};
+LISTING_VIEW(gpu_work_view, "gpu-work", "Each batch that a GPU ran, with its latency",
+             STREAM_GPU_WORK, columns, add);

@@ -1,8 +1,6 @@
 /* The instructions of one function that ran in a trace, disassembled, each with its costs. */
 #include "analysis/instructions/cost_columns.h"
 
-static const Parameter parameters[] = {TRACE_FUNCTION_PARAMETERS, GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"offset", "In module", COLUMN_TEXT, COLUMN_SHOWN},
     {"address", "Address", COLUMN_TEXT, COLUMN_EXTRA},
@@ -46,5 +44,5 @@ static Table *run(const Filter *filter, GError **error)
 const View trace_code_view = {
     .name = "trace-code",
     .summary = "A traced function's instructions, with counts, misses and taken ratios",
-    .parameters = parameters,
+    .parameters = PARAMETERS(TRACE_FUNCTION_PARAMETERS, GEOMETRY_PARAMETERS),
     .run = run};

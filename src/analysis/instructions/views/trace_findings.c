@@ -1,8 +1,6 @@
 /* Names the top problems of a trace in plain words. */
 #include "analysis/instructions/cost_columns.h"
 
-static const Parameter parameters[] = {GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"text", "Finding", COLUMN_TEXT, COLUMN_SHOWN},
     {"function_id", "Function id", COLUMN_ID, COLUMN_LINK},
@@ -56,7 +54,7 @@ static int64_t weigh(const TraceFunction *function, int cost)
 static int compare_functions(const void *first, const void *second, void *cost)
 {
     int64_t a = weigh(first, *(int *)cost), b = weigh(second, *(int *)cost);
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* Sorts the functions by a cost, or for COST_USED_BYTES by what they waste. */
@@ -167,5 +165,5 @@ static Table *run(const Filter *filter, GError **error)
 
 const View trace_findings_view = {.name = "trace-findings",
                                   .summary = "A trace's top problems, in plain words",
-                                  .parameters = parameters,
+                                  .parameters = PARAMETERS(GEOMETRY_PARAMETERS),
                                   .run = run};

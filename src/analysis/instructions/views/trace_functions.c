@@ -1,8 +1,6 @@
 /* The functions of a trace, each with what its own instructions cost. */
 #include "analysis/instructions/cost_columns.h"
 
-static const Parameter parameters[] = {GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
     {"module", "Module", COLUMN_TEXT, COLUMN_EXTRA},
@@ -36,6 +34,6 @@ static Table *run(const Filter *filter, GError **error)
 const View trace_functions_view = {
     .name = "trace-functions",
     .summary = "A trace's functions: instructions, accesses, misses and the instruction mix",
-    .parameters = parameters,
+    .parameters = PARAMETERS(GEOMETRY_PARAMETERS),
     .run = run,
     .text_row_limit = 40};

@@ -8,8 +8,6 @@
 /* Lines that did not run are shown up to this far from one that did. */
 #define CONTEXT_LINES 12
 
-static const Parameter parameters[] = {TRACE_FUNCTION_PARAMETERS, GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"line", "Line", COLUMN_ID, COLUMN_SHOWN},
     {"taken_percent", "Taken", COLUMN_PERCENT, COLUMN_SHOWN},
@@ -91,8 +89,8 @@ static Table *run(const Filter *filter, GError **error)
     return trace_table_finish(filter, table);
 }
 
-const View trace_source_view = {.name = "trace-source",
-                                .summary =
-                                    "A traced function's source, with the costs of each line",
-                                .parameters = parameters,
-                                .run = run};
+const View trace_source_view = {
+    .name = "trace-source",
+    .summary = "A traced function's source, with the costs of each line",
+    .parameters = PARAMETERS(TRACE_FUNCTION_PARAMETERS, GEOMETRY_PARAMETERS),
+    .run = run};

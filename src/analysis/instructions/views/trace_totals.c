@@ -1,8 +1,6 @@
 /* What a trace adds up to, and the caches that were simulated. */
 #include "analysis/instructions/cost_columns.h"
 
-static const Parameter parameters[] = {GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"fact", "Fact", COLUMN_TEXT, COLUMN_SHOWN},
     {"value", "Value", COLUMN_TEXT, COLUMN_SHOWN},
@@ -86,5 +84,5 @@ static Table *run(const Filter *filter, GError **error)
 
 const View trace_totals_view = {.name = "trace-totals",
                                 .summary = "A trace's totals, and the caches that are simulated",
-                                .parameters = parameters,
+                                .parameters = PARAMETERS(GEOMETRY_PARAMETERS),
                                 .run = run};

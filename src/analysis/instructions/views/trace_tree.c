@@ -1,8 +1,6 @@
 /* The call tree of a trace. A row's costs include those of its callees. */
 #include "analysis/instructions/cost_columns.h"
 
-static const Parameter parameters[] = {GEOMETRY_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
     {"module", "Module", COLUMN_TEXT, COLUMN_EXTRA},
@@ -40,6 +38,6 @@ static Table *run(const Filter *filter, GError **error)
 
 const View trace_tree_view = {.name = "trace-tree",
                               .summary = "A trace's call tree, with the same costs",
-                              .parameters = parameters,
+                              .parameters = PARAMETERS(GEOMETRY_PARAMETERS),
                               .run = run,
                               .text_row_limit = 80};

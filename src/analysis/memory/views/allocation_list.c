@@ -2,7 +2,6 @@
 #include "analysis/memory/allocations.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"address", "Address", COLUMN_TEXT, COLUMN_SHOWN},
@@ -31,9 +30,10 @@ static Table *run(const Filter *filter, GError **error)
     g_auto(AllocationChoice) choice;
     if (!allocation_choice_init(&choice, filter, error))
         return NULL;
-    Listing listing = {choice.selection, columns, G_N_ELEMENTS(columns), add, NULL};
-    return memory_explain(filter,
-                          listing_run_some(filter, &listing, allocation_is_chosen, &choice, error));
+    Listing listing = {
+        choice.selection,  columns, G_N_ELEMENTS(columns), add, .keeps = allocation_is_chosen,
+        .context = &choice};
+    return memory_explain(filter, listing_run(filter, &listing, error));
 }
 
 static const Parameter parameters[] = {

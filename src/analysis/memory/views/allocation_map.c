@@ -78,7 +78,7 @@ static void add_block(Map *map, const AllocationRow *row)
 static int compare_cells(const void *first, const void *second)
 {
     const MapCell *a = first, *b = second;
-    return (a->number > b->number) - (a->number < b->number);
+    return COMPARE(a->number, b->number);
 }
 
 static Table *tabulate(const Filter *filter, const Map *map)

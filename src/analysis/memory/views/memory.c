@@ -34,8 +34,7 @@ static Table *run(const Filter *filter, GError **error)
     int64_t last_id = capture_last_id(filter->capture, STREAM_ALLOCATORS);
     int64_t short_ns = filter_number(filter, "shorter-than");
     g_autofree Totals *all = g_new0(Totals, last_id + 1);
-    Selection selection = filter_selection(filter, STREAM_ALLOCATIONS);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_ALLOCATIONS);
     for (const AllocationRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         Totals *totals =
             &all[row->allocator_id > 0 && row->allocator_id <= last_id ? row->allocator_id : 0];
@@ -60,9 +59,7 @@ static Table *run(const Filter *filter, GError **error)
     return memory_explain(filter, table);
 }
 
-static const Parameter parameters[] = {SHORT_LIFE_PARAMETER, {0}};
-
 const View memory_view = {.name = "memory",
                           .summary = "Allocations, leaks and the peak of each allocator",
-                          .parameters = parameters,
+                          .parameters = PARAMETERS(SHORT_LIFE_PARAMETER),
                           .run = run};

@@ -10,8 +10,6 @@
 #define KEPT_LIMIT 200000
 #define KEPT_AFTER_MERGE 10000
 
-static const Parameter parameters[] = {METRIC_PARAMETERS, {0}};
-
 static const Column columns[] = {
     {"count", "Count", COLUMN_COUNT, COLUMN_SHOWN},
     {"min", "Min", COLUMN_REAL, COLUMN_SHOWN},
@@ -43,7 +41,7 @@ typedef struct Stats {
 static int compare_kept(const void *left, const void *right)
 {
     const Kept *a = left, *b = right;
-    return (a->value > b->value) - (a->value < b->value);
+    return COMPARE(a->value, b->value);
 }
 
 static void merge_neighbours(Stats *stats)
@@ -120,5 +118,5 @@ static Table *run(const Filter *filter, GError **error)
 
 const View metric_stats_view = {.name = "metric-stats",
                                 .summary = "The mean and percentiles of an event or a counter",
-                                .parameters = parameters,
+                                .parameters = PARAMETERS(METRIC_PARAMETERS),
                                 .run = run};

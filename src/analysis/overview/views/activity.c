@@ -43,9 +43,8 @@ static bool add_runs(const Summary *summary, const void *longest, void *context)
            spread(activity, summary->span, summary->busy_ns);
 }
 
-static bool add_samples(const Summary *summary, const void *longest, void *context)
+static bool add_samples(const Summary *summary, const void *longest G_GNUC_UNUSED, void *context)
 {
-    (void)longest;
     Activity *activity = context;
     Span span = summary->span;
     span.duration_ns += activity->period_ns;
@@ -64,9 +63,8 @@ static const struct {
 } measures[] = {
     {STREAM_CORE_RUNS, add_runs}, {STREAM_SAMPLES, add_samples}, {STREAM_EVENTS, add_events}};
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     int64_t point_count = CLAMP(filter_number(filter, "points"), 1, POINT_LIMIT);
     g_autofree double *busy_ns = g_new0(double, point_count);
     Activity activity = {filter, (filter->to_ns - filter->from_ns) / point_count + 1,

@@ -71,7 +71,8 @@ static void find_slowest_frame(Table *table, const Filter *filter, const EventRo
     g_autoptr(GString) text = g_string_new(
         factor >= HITCH_FACTOR ? "Look first at " : "None stands out. The slowest is ");
     g_string_append_printf(text, "%s, at %s: it %s %s, %.1f times the median.",
-                           event_full_name(filter, frame), label_time(filter, frame->span.start_ns),
+                           event_full_name(filter, STREAM_EVENTS, frame),
+                           label_time(filter, frame->span.start_ns),
                            frame->truncated ? "was unfinished after" : "took",
                            duration_format(frame->span.duration_ns).text, factor);
     if (breakdown.busiest_event)
@@ -166,9 +167,8 @@ static int64_t find_use_of_cores(Table *table, const Filter *filter, const Table
 
 static void find_main_wait(Table *table, const Filter *filter, int64_t thread_id)
 {
-    Selection selection = filter_selection(filter, STREAM_THREAD_STATES);
-    selection.lanes = &thread_id;
-    selection.lane_count = 1;
+    Selection selection =
+        selection_of_lane(STREAM_THREAD_STATES, &thread_id, filter->from_ns, filter->to_ns);
     ThreadStateRow longest = {0};
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const ThreadStateRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {

@@ -25,8 +25,7 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) losses = g_array_new(FALSE, TRUE, sizeof(Loss));
-    Selection selection = filter_selection(filter, STREAM_LOSSES);
-    g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_LOSSES);
     for (const LossRow *row; !filter_cancelled(filter) && (row = scan_next(scan));) {
         Loss *loss =
             id_map_element(places, losses, id_key(row->span.lane, g_str_hash(row->source)));

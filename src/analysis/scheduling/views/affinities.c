@@ -22,9 +22,7 @@ static const Column columns[] = {
 static int compare_groups(const void *left, const void *right)
 {
     const CallGroup *a = left, *b = right;
-    if (a->thread_id != b->thread_id)
-        return a->thread_id < b->thread_id ? -1 : 1;
-    return (a->calls < b->calls) - (a->calls > b->calls);
+    return COMPARE(a->thread_id, b->thread_id) ?: COMPARE(b->calls, a->calls);
 }
 
 static void add_thread(Table *table, const Filter *filter, const CallProfile *profile, int first,

@@ -16,9 +16,8 @@ static const Column columns[] = {
 static const Parameter parameters[] = {{"stack-id", PARAMETER_INTEGER, "The stack's stack_id"},
                                        {0}};
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     Capture *capture = filter->capture;
     int64_t stack_id = filter_number(filter, "stack-id");
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));

@@ -14,9 +14,8 @@ static const Column columns[] = {
 static const Parameter parameters[] = {
     {"function-id", PARAMETER_INTEGER, "The function's function_id"}, {0}};
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     Capture *capture = filter->capture;
     const FunctionRow *function = capture_function(capture, filter_number(filter, "function-id"));
     const FileRow *file = capture_file(capture, function->file_id);

@@ -1,5 +1,4 @@
 /* The functions that samples fell in, over all chosen threads. */
-#include "analysis/query/view.h"
 #include "analysis/stacks/stack_table.h"
 
 static const Column columns[] = {
@@ -38,10 +37,8 @@ static Table *run(const Filter *filter, GError **error)
     return view_explain_absence(filter, STREAM_SAMPLES, table);
 }
 
-static const Parameter parameters[] = {EVENT_SCOPE_PARAMETERS, {0}};
-
 const View functions_view = {.name = "functions",
                              .summary = "The functions with the most samples",
-                             .parameters = parameters,
+                             .parameters = PARAMETERS(EVENT_SCOPE_PARAMETERS),
                              .text_row_limit = 30,
                              .run = run};

@@ -2,7 +2,6 @@
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 
 static const Column columns[] = {
     {"function", "Function", COLUMN_TEXT, COLUMN_SHOWN},
@@ -48,11 +47,9 @@ static Table *run(const Filter *filter, GError **error)
     return listing_run(filter, &listing, error);
 }
 
-static const Parameter parameters[] = {EVENT_SCOPE_PARAMETERS, LISTING_PARAMETER, {0}};
-
 const View sample_list_view = {.name = "sample-list",
                                .summary = "Function Calls: each sample, in order of time",
-                               .parameters = parameters,
+                               .parameters = PARAMETERS(EVENT_SCOPE_PARAMETERS, LISTING_PARAMETER),
                                .text_row_limit = 50,
                                .pages_itself = true,
                                .run = run};

@@ -15,8 +15,7 @@ static const Column columns[] = {
     {"text", "Source", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
-static const Parameter parameters[] = {
-    {"file-id", PARAMETER_INTEGER, "The file's file_id", NULL, NULL}, {0}};
+static const Parameter parameters[] = {{"file-id", PARAMETER_INTEGER, "The file's file_id"}, {0}};
 
 typedef struct Line {
     int64_t exclusive;

@@ -16,9 +16,8 @@ typedef struct Stalls {
     ThreadStateRow longest[STALL_COUNT]; /* longest first */
 } Stalls;
 
-static bool offer_stall(const Summary *summary, const void *longest, void *context)
+static bool offer_stall(const Summary *summary G_GNUC_UNUSED, const void *longest, void *context)
 {
-    (void)summary;
     Stalls *stalls = context;
     ThreadStateRow state = *(const ThreadStateRow *)longest;
     if (state.state == THREAD_RUNNING || span_end_ns(&state.span) <= stalls->within->start_ns ||
@@ -73,33 +72,11 @@ static void describe_call(Table *table, const Filter *filter, const void *row)
     element_add_gpu_ties(table, filter, row, false);
 }
 
-static void describe_marker(Table *table, const Filter *filter, const void *row)
-{
-    element_add_marker(table, filter, row);
-    element_add_parents(table, filter, row, INT64_MAX);
-}
-
-static void describe_counter(Table *table, const Filter *filter, const void *row)
-{
-    element_add_counter(table, filter, row);
-}
-
-static void describe_sample(Table *table, const Filter *filter, const void *row)
-{
-    element_add_sample(table, filter, row);
-    element_add_parents(table, filter, row, INT64_MAX);
-}
-
 static void describe_state(Table *table, const Filter *filter, const void *row)
 {
     const ThreadStateRow *state = row;
     element_explain_state(table, filter, state);
     element_add_gpu_ties(table, filter, &state->span, state->state == THREAD_WAITING);
-}
-
-static void describe_switch(Table *table, const Filter *filter, const void *row)
-{
-    element_explain_switch(table, filter, row);
 }
 
 static void describe_run(Table *table, const Filter *filter, const void *row)
@@ -108,7 +85,7 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     ThreadStateRow running = {.span = {run->thread_id, run->span.start_ns, run->span.duration_ns},
                               .state = THREAD_RUNNING,
                               .cpu = run->span.lane};
-    element_explain_switch(table, filter, &running);
+    element_describe_switch(table, filter, &running);
 }
 
 /* Each kind of element: its name, its stream, and the function that describes a row of that.
@@ -116,11 +93,11 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
 #define ELEMENTS(X)                                                                                \
     X("event", STREAM_EVENTS, describe_event)                                                      \
     X("call", STREAM_CALLS, describe_call)                                                         \
-    X("marker", STREAM_MARKERS, describe_marker)                                                   \
-    X("counter", STREAM_COUNTERS, describe_counter)                                                \
-    X("sample", STREAM_SAMPLES, describe_sample)                                                   \
+    X("marker", STREAM_MARKERS, element_describe_marker)                                           \
+    X("counter", STREAM_COUNTERS, element_describe_counter)                                        \
+    X("sample", STREAM_SAMPLES, element_describe_sample)                                           \
     X("state", STREAM_THREAD_STATES, describe_state)                                               \
-    X("switch", STREAM_THREAD_STATES, describe_switch)                                             \
+    X("switch", STREAM_THREAD_STATES, element_describe_switch)                                     \
     X("run", STREAM_CORE_RUNS, describe_run)                                                       \
     X("file", STREAM_FILE_IO, element_describe_file)                                               \
     X("request", STREAM_RING_REQUESTS, element_describe_request)                                   \
@@ -139,9 +116,9 @@ static const struct {
 
 static const Parameter parameters[] = {
     {"kind", PARAMETER_CHOICE, "What it is", "event", &ELEMENTS(CHOICE)[1]},
-    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core", NULL, NULL},
-    {"start", PARAMETER_DURATION, "Its start", NULL, NULL},
-    {"id", PARAMETER_INTEGER, "Its event id", NULL, NULL},
+    {"lane", PARAMETER_INTEGER, "Its thread id, counter id or core"},
+    {"start", PARAMETER_DURATION, "Its start"},
+    {"id", PARAMETER_INTEGER, "Its event id"},
     {0}};
 
 /* What began before the capture is asked for by the capture's start. */
@@ -162,8 +139,7 @@ static bool describe(Table *table, const Filter *filter, StreamKind stream)
     if (!stream)
         return element_describe_span(table, filter, lane, start_ns, filter_number(filter, "id"));
     Selection selection = selection_of_lane(stream, &lane, start_ns, start_ns);
-    if (stream == STREAM_EVENTS || stream == STREAM_CALLS || stream == STREAM_GPU_FRAMES ||
-        stream == STREAM_GPU_WORK || stream == STREAM_GPU_EVENTS)
+    if (schema_of(stream)->nests)
         selection.id = filter_number(filter, "id");
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     const Span *row;

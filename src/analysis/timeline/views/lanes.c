@@ -84,9 +84,8 @@ static bool note_thread(const Summary *summary, const void *longest, void *conte
     return !filter_cancelled(survey->filter);
 }
 
-static bool note_counter(const Summary *summary, const void *longest, void *context)
+static bool note_counter(const Summary *summary, const void *longest G_GNUC_UNUSED, void *context)
 {
-    (void)longest;
     Survey *survey = context;
     Lane *lane = &survey->lanes[survey->filter->thread_ids->len +
                                 id_set_find(survey->filter->counter_ids, summary->span.lane)];
@@ -95,9 +94,8 @@ static bool note_counter(const Summary *summary, const void *longest, void *cont
     return !filter_cancelled(survey->filter);
 }
 
-static bool note_run(const Summary *summary, const void *longest, void *context)
+static bool note_run(const Summary *summary, const void *longest G_GNUC_UNUSED, void *context)
 {
-    (void)longest;
     note_core(context, summary->span.lane);
     return true;
 }
@@ -155,13 +153,7 @@ static int interest(const Lane *lane)
 static int compare_lanes(const void *a, const void *b)
 {
     const Lane *first = a, *second = b;
-    if (first->in_title != second->in_title)
-        return second->in_title - first->in_title;
-    if (first->process_id != second->process_id)
-        return first->process_id < second->process_id ? -1 : 1;
-    if (interest(first) != interest(second))
-        return interest(second) - interest(first);
-    return (first->id > second->id) - (first->id < second->id);
+    return COMPARE(second->in_title, first->in_title) ?: COMPARE(first->process_id, second->process_id) ?: COMPARE(interest(second), interest(first)) ?: COMPARE(first->id, second->id);
 }
 
 static void add_lane(Table *table, const Filter *filter, const Lane *lane)
@@ -226,9 +218,8 @@ int64_t lanes_add_bands(Table *table, const Filter *filter, const TrackKind *tra
     return most_rows;
 }
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     guint thread_count = filter->thread_ids->len;
     guint count = thread_count + filter->counter_ids->len;
     g_autofree Lane *lanes = g_new(Lane, count + 1);

@@ -2,9 +2,9 @@
  * Matches are in order of start, then thread id, then event id; a marker's id is 0. */
 #include <string.h>
 
+#include "analysis/events/event_pattern.h"
 #include "analysis/query/pattern.h"
 #include "analysis/query/view.h"
-#include "analysis/timeline/lookup.h"
 #include "base/duration.h"
 #include "store/event_names/name.h"
 
@@ -48,10 +48,8 @@ typedef struct Search {
 /* Whether `a` comes before `b`, going the search's way. */
 static bool precedes(const Search *search, const SearchPosition *a, const SearchPosition *b)
 {
-    int64_t difference = a->span.start_ns != b->span.start_ns ? a->span.start_ns - b->span.start_ns
-                         : a->span.lane != b->span.lane ? (a->span.lane > b->span.lane ? 1 : -1)
-                                                        : (a->id > b->id) - (a->id < b->id);
-    return difference * search->direction < 0;
+    int order = COMPARE(a->span.start_ns, b->span.start_ns) ?: COMPARE(a->span.lane, b->span.lane) ?: COMPARE(a->id, b->id);
+    return order * search->direction < 0;
 }
 
 /* A format that takes only numbers cannot gain a letter that no number is written with. */
@@ -122,14 +120,6 @@ static bool offer_total(const EventTotal *total, void *context)
     return !filter_cancelled(search->filter);
 }
 
-static int compare_stretches(const void *a, const void *b)
-{
-    const Span *first = a, *second = b;
-    if (first->lane != second->lane)
-        return first->lane < second->lane ? -1 : 1;
-    return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
-}
-
 /* Reads the events of a stretch one by one, as far as they could beat the best match. */
 static void search_stretch(Search *search, int64_t lane, int64_t from_ns, int64_t to_ns)
 {
@@ -145,37 +135,36 @@ static void search_stretch(Search *search, int64_t lane, int64_t from_ns, int64_
     }
 }
 
-static void search_nested(Search *search, Selection selection, StreamKind stream)
+static void search_nested(Search *search, Selection selection)
 {
-    selection.kind = search->stream = stream;
     g_array_set_size(search->stretches, 0);
     scan_event_totals(search->filter->capture, &selection, offer_total, search);
-    g_array_sort(search->stretches, compare_stretches);
-    const Span *stretches = (const Span *)search->stretches->data;
-    for (guint i = 0; i < search->stretches->len;) {
-        const Span *first = &stretches[i];
-        int64_t end_ns = span_end_ns(first);
-        for (; i < search->stretches->len && stretches[i].lane == first->lane &&
-               stretches[i].start_ns <= end_ns;
-             i++)
-            end_ns = MAX(end_ns, span_end_ns(&stretches[i]));
-        search_stretch(search, first->lane, first->start_ns, end_ns);
+    spans_merge(search->stretches);
+    for (guint i = 0; i < search->stretches->len; i++) {
+        const Span *stretch = &g_array_index(search->stretches, Span, i);
+        search_stretch(search, stretch->lane, stretch->start_ns, span_end_ns(stretch));
     }
+}
+
+static Selection turn_to(Search *search, StreamKind stream, int64_t from_ns, int64_t to_ns)
+{
+    Selection selection = filter_selection(search->filter, stream);
+    selection.from_ns = from_ns;
+    selection.to_ns = to_ns;
+    search->stream = stream;
+    return selection;
 }
 
 static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
 {
-    Selection selection = filter_selection(search->filter, STREAM_MARKERS);
-    selection.from_ns = from_ns;
-    selection.to_ns = to_ns;
-    search->stream = STREAM_MARKERS;
+    Selection selection = turn_to(search, STREAM_MARKERS, from_ns, to_ns);
     g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
     for (const MarkerRow *marker; !filter_cancelled(search->filter) && (marker = scan_next(scan));)
         offer(search, (SearchPosition){marker->span, 0}, marker->site_id, marker->first_argument,
               marker->more_arguments);
 
-    search_nested(search, selection, STREAM_EVENTS);
-    search_nested(search, selection, STREAM_CALLS);
+    search_nested(search, turn_to(search, STREAM_EVENTS, from_ns, to_ns));
+    search_nested(search, turn_to(search, STREAM_CALLS, from_ns, to_ns));
 }
 
 /* Looks in ever longer windows, so that the work goes with the distance to the match. A long event
@@ -197,9 +186,8 @@ static void search_outward(Search *search)
     }
 }
 
-static Table *run(const Filter *filter, GError **error)
+static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GString) best_name = g_string_new(NULL);
     g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(Span));

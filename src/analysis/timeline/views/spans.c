@@ -3,11 +3,10 @@
 
 #include "analysis/query/label.h"
 #include "analysis/query/listing.h"
-#include "analysis/query/view.h"
 #include "base/error.h"
 
 static const Parameter parameters[] = {
-    {"stream", PARAMETER_TEXT, "The name of its SQL table", NULL, NULL}, LISTING_PARAMETER, {0}};
+    {"stream", PARAMETER_TEXT, "The name of its SQL table"}, LISTING_PARAMETER, {0}};
 
 static const Column first_columns[] = {
     {"name", "Name", COLUMN_TEXT, COLUMN_SHOWN},

@@ -46,8 +46,9 @@ static Table *run(const Filter *filter, GError **error)
         if (lanes->len == 0)
             continue;
         g_autoptr(Track) track = track_new(filter, lanes, resolution_ns);
-        (*kind)->collect(track);
-        pack_track(table, *kind, track);
+        track->kind = *kind;
+        track->kind->collect(track);
+        pack_track(table, track);
     }
     return g_steal_pointer(&table);
 }
