@@ -121,7 +121,8 @@ bool output_open(Output *output, const char *path, GError **error)
     return open_draft(output) || refuse(output, error);
 }
 
-char *output_descriptor_path(const Output *output)
+/* A path that opens the file, whether or not it has a name. */
+static char *output_descriptor_path(const Output *output)
 {
     return g_strdup_printf("/proc/self/fd/%d", output->fd);
 }

@@ -29,9 +29,6 @@ bool output_check_unused(const char *path, GError **error);
 bool output_open(Output *output, const char *path, GError **error);
 bool output_publish(Output *output, GError **error);
 
-/* A path that opens the file, whether or not it has a name. */
-char *output_descriptor_path(const Output *output);
-
 /* Publishes one stretch of the finished capture in its place. A failure leaves the whole. */
 bool output_trim(Output *output, int64_t from_ns, int64_t to_ns, GError **error);
 

@@ -150,11 +150,11 @@ static bool run_helper(Privileges *privileges, const RecordOptions *options, boo
     GPid helper = 0;
     int connection = summon_helper(arguments, through_sudo, options->helper_fd, &helper, error);
     *reached = connection >= 0;
-    bool granted = *reached && receive_descriptors(privileges, connection, error);
+    bool has_descriptors = *reached && receive_descriptors(privileges, connection, error);
     close(connection);
     if (helper)
         waitpid(helper, NULL, 0);
-    return granted;
+    return has_descriptors;
 }
 
 int privileges_start_standing_helper(GError **error)

@@ -48,7 +48,6 @@ struct DetourSet {
 
 DetourSet *detour_set_new(const Library *library, uint64_t handler);
 void detour_set_unref(DetourSet *set);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DetourSet, detour_set_unref)
 
 /* The result holds until the next is added. Of two for one function, the second is refused. */
 Detour *detour_set_add(DetourSet *set, const HookFunction *function, uint64_t argument);

@@ -34,9 +34,9 @@ struct Injector {
     bool has_settled;
     ProcessImage *process_image;
     Gate *gate;
-    bool is_sandboxed;   /* by a filter that came after the gate */
-    guint entered_count; /* of the agents */
-    uint64_t met_serial; /* the libraries up to this one have been shown */
+    bool is_sandboxed;         /* by a filter that came after the gate */
+    guint entered_count;       /* of the agents */
+    uint64_t announced_serial; /* the libraries up to this one have been shown */
 };
 
 static void free_agent(void *agent)
@@ -145,7 +145,7 @@ static bool announce_libraries(Injector *injector, GError **error)
     ProcessImage *process_image = injector->process_image;
     const Target *target = process_image->target;
     FOR_EACH_POINTER (const Library, library, target->libraries) {
-        if (library->serial <= injector->met_serial || library_is_agent(library))
+        if (library->serial <= injector->announced_serial || library_is_agent(library))
             continue;
         DetourSet *to_gate = gate_detours(injector->gate, target, library);
         if (to_gate)
@@ -155,7 +155,7 @@ static bool announce_libraries(Injector *injector, GError **error)
                 agent->on_library(agent, process_image, library);
         }
     }
-    injector->met_serial = target->load_count;
+    injector->announced_serial = target->load_count;
     return process_image_patch(process_image, error);
 }
 
@@ -285,7 +285,7 @@ static void leave_program(Injector *injector, int64_t time_ns)
             agent->on_gone(agent, time_ns);
     }
     injector->entered_count = 0;
-    injector->met_serial = 0;
+    injector->announced_serial = 0;
     injector->is_sandboxed = false;
 }
 
@@ -396,7 +396,7 @@ static void keep_gate(Injector *injector, Tracee *tracee)
 
 /* Sees one program through. `tracee` is at STOP_EXEC, or has no tid; it is left the same way.
  * Returns whether there may be another. */
-static bool visit(Injector *injector, Tracee *tracee)
+static bool follow_program(Injector *injector, Tracee *tracee)
 {
     GError *error = NULL;
     bool is_new = tracee->tid && !setuid_start_again(tracee);
@@ -461,7 +461,7 @@ static void *run(void *data)
     watchdog_start();
     injector->title_pid = await_title(injector, &tracee);
     injector->title_fd = pidfd_open(injector->title_pid, 0);
-    while (injector->title_fd >= 0 && visit(injector, &tracee))
+    while (injector->title_fd >= 0 && follow_program(injector, &tracee))
         continue;
     tracee_release(&tracee);
     close(injector->title_fd);

@@ -24,12 +24,11 @@ typedef struct Target {
     uint64_t load_count;
     uint64_t loader_address; /* 0 in a static program */
     uint64_t entry_address;
-    bool despite_seccomp; /* the user vouches that its filters let the hooks' system calls pass */
+    bool despite_seccomp; /* the user says that its filters let the hooks' system calls pass */
 } Target;
 
 Target *target_open(pid_t pid, BinarySet *binaries, GError **error);
 void target_free(Target *target);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
 /* Reads the mappings again. A library that is still loaded keeps its Library. */
 void target_refresh(Target *target);

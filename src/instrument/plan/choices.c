@@ -1,20 +1,14 @@
 #include "instrument/plan/choices.h"
 
-static int compare_with_address(const void *address, const void *choice)
-{
-    uint64_t wanted = *(const uint64_t *)address;
-    uint64_t start = ((const HookChoice *)choice)->function->range.start;
-    return (wanted > start) - (wanted < start);
-}
-
 /* The choice at `address`, if it is hooked in all the roles of `choice`; or NULL. */
 static const HookChoice *find_cover(GArray *choices, const HookChoice *choice, uint64_t address)
 {
-    const HookChoice *cover = address ? bsearch(&address, choices->data, choices->len,
-                                                sizeof *cover, compare_with_address)
-                                      : NULL;
-    return cover && !cover->function->skip_reason && !(choice->roles & ~cover->roles) ? cover
-                                                                                      : NULL;
+    const HookChoice *all = (const HookChoice *)choices->data;
+    size_t at = address ? PARTITION_POINT(i, choices->len, all[i].function->range.start < address)
+                        : choices->len;
+    bool covers = at < choices->len && all[at].function->range.start == address &&
+                  !all[at].function->skip_reason && !(choice->roles & ~all[at].roles);
+    return covers ? &all[at] : NULL;
 }
 
 void choices_count_once(GArray *choices)

@@ -24,7 +24,6 @@ typedef struct HookModule HookModule;
 /* Reads nothing until it is asked. The binary must outlive it. `symbol_paths` may be NULL. */
 HookModule *hook_module_new(const Binary *binary, char **symbol_paths);
 void hook_module_free(HookModule *module);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(HookModule, hook_module_free)
 
 const Binary *hook_module_binary(const HookModule *module);
 

@@ -318,11 +318,9 @@ const Landmark *code_cache_locate(const CodeCache *cache, uint64_t pc, Block **b
     Block **placed = (Block **)cache->placed->pdata;
     size_t end = PARTITION_POINT(i, cache->placed->len, placed[i]->start_offset <= offset);
     *block = end ? placed[end - 1] : NULL;
-    const Landmark *landmark = &g_array_index(cache->code.landmarks, Landmark, 0);
-    for (size_t count = cache->code.landmarks->len; count > 1; count -= count / 2)
-        if (landmark[count / 2].offset <= offset)
-            landmark += count / 2;
-    return landmark;
+    const Landmark *all = (const Landmark *)cache->code.landmarks->data;
+    end = PARTITION_POINT(i, cache->code.landmarks->len, all[i].offset <= offset);
+    return &all[end ? end - 1 : 0];
 }
 
 Block *code_cache_part(CodeCache *cache, Block *block, int64_t instruction_count)

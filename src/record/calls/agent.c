@@ -231,8 +231,8 @@ static bool has_new_sandbox(const HooksAgent *agent, pid_t pid)
     return false;
 }
 
-static bool call_at_parting(HooksAgent *agent, ProcessImage *process_image, const Library *probe,
-                            const char *symbol)
+static bool call_after_unhooking(HooksAgent *agent, ProcessImage *process_image,
+                                 const Library *probe, const char *symbol)
 {
     Remote remote;
     if (has_new_sandbox(agent, process_image->target->pid) ||
@@ -251,9 +251,9 @@ static void on_unhooked(Agent *base, ProcessImage *process_image)
     const Library *probe = target_library_named(process_image->target, base->library_name);
     bool has_grown = hooks_memory_has_grown(process_image->target->live_tid);
     if ((agent->options->counters || has_grown) &&
-        call_at_parting(agent, process_image, probe, PROBE_STOP_SYMBOL) && has_grown &&
+        call_after_unhooking(agent, process_image, probe, PROBE_STOP_SYMBOL) && has_grown &&
         threads_have_left(process_image, probe))
-        call_at_parting(agent, process_image, probe, PROBE_UNMAP_SYMBOL);
+        call_after_unhooking(agent, process_image, probe, PROBE_UNMAP_SYMBOL);
 }
 
 static void on_gone(Agent *base, int64_t time_ns)

@@ -242,18 +242,27 @@ static void forget_the_dead(HooksReader *reader)
     }
 }
 
+/* Reads each thread up to `bound`, and with `has_scouts` no further than its scout. Returns true if
+ * it stopped short. */
+static bool read_threads(HooksReader *reader, const Window *window, Bound bound, bool has_scouts,
+                         uint64_t most_words)
+{
+    bool has_more = false;
+    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
+        Bound own = window_bound(window, bound, thread);
+        if (has_scouts)
+            own.position = MIN(own.position, thread->scout.position);
+        has_more |= !hooked_thread_read(thread, own, most_words);
+    }
+    return has_more;
+}
+
 static void skip_to_window(HooksReader *reader, const Window *window, uint64_t horizon_ticks)
 {
     Bound bound = window->start;
     if (!bound.ticks || bound.ticks > horizon_ticks)
         bound = (Bound){horizon_ticks, ANY_POSITION};
-    bool has_scouts = reader->context.session->options->function;
-    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
-        Bound own = window_bound(window, bound, thread);
-        if (has_scouts)
-            own.position = MIN(own.position, thread->scout.position);
-        hooked_thread_read(thread, own, UINT64_MAX);
-    }
+    read_threads(reader, window, bound, reader->context.session->options->function, UINT64_MAX);
 }
 
 /* A call must have lasted long enough. Any other window is kept unless it is discarded, if it began
@@ -313,14 +322,7 @@ static bool store_records(HooksReader *reader, uint64_t horizon_ticks, uint64_t 
     const Window *window = &reader->window;
     Bound bound = window->end.ticks ? window->end : (Bound){horizon_ticks, ANY_POSITION};
     bool has_scouts = reader->context.session->options->function && !window->end.ticks;
-    bool has_more = false;
-    FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
-        Bound own = window_bound(window, bound, thread);
-        if (has_scouts)
-            own.position = MIN(own.position, thread->scout.position);
-        has_more |= !hooked_thread_read(thread, own, most_words);
-    }
-    return has_more;
+    return read_threads(reader, window, bound, has_scouts, most_words);
 }
 
 static bool drain(HooksReader *reader, int64_t until_ns, bool is_final)

@@ -37,7 +37,7 @@ struct FileIo {
     OpenSpans open_spans;
 };
 
-static void lend(void *context, Writer *writer, int64_t end_ns);
+static void write_open_spans(void *context, Writer *writer, int64_t end_ns);
 
 FileIo *file_io_new(Builder *builder, BpfRecords *records)
 {
@@ -51,7 +51,7 @@ FileIo *file_io_new(Builder *builder, BpfRecords *records)
                    .offsets.source = "file offsets",
                    .aio_requests.source = "AIO requests",
                    .disk_bytes.source = "disk bytes",
-                   .open_spans = {lend, io}};
+                   .open_spans = {write_open_spans, io}};
     g_queue_push_tail(&builder->span_providers, &io->open_spans);
     io->rings = rings_new(builder, io->paths, &io->offsets, &io->disk_bytes);
     writer_add_metadata(builder->writer, "file_io", "1");
@@ -87,12 +87,12 @@ static void write_unended(Writer *writer, const Caller *caller, int64_t end_ns)
     }
 }
 
-static void lend(void *context, Writer *writer, int64_t end_ns)
+static void write_open_spans(void *context, Writer *writer, int64_t end_ns)
 {
     const FileIo *io = context;
     FOR_EACH_VALUE (const Caller, caller, io->callers)
         write_unended(writer, caller, end_ns);
-    rings_lend(io->rings, writer, end_ns);
+    rings_write_open_spans(io->rings, writer, end_ns);
 }
 
 static void end_caller(FileIo *io, Caller *caller, int64_t end_ns)

@@ -366,7 +366,7 @@ static int64_t last_time_ns(const Ring *ring, int64_t end_ns)
     return ring->owner->row.end_ns ? ring->owner->row.end_ns : end_ns;
 }
 
-void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns)
+void rings_write_open_spans(const Rings *rings, Writer *writer, int64_t end_ns)
 {
     FOR_EACH_VALUE (const Ring, ring, rings->by_serial) {
         FOR_EACH_VALUE (Request, request, ring->in_flight)

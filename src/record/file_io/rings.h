@@ -25,6 +25,6 @@ void rings_complete(Rings *rings, const Thread *thread, const struct KernelReque
 void rings_charge(Rings *rings, const struct KernelRequest *sent);
 
 /* Writes the requests in flight as if they ended then. */
-void rings_lend(const Rings *rings, Writer *writer, int64_t end_ns);
+void rings_write_open_spans(const Rings *rings, Writer *writer, int64_t end_ns);
 
 void rings_finish(Rings *rings, int64_t end_ns);

@@ -160,7 +160,7 @@ static void store(Writer *writer, const Placement *placement, int64_t end_ns, bo
     writer_add(writer, STREAM_GPU_MEMORY, &row);
 }
 
-void memory_lend(void *title, Writer *writer, int64_t end_ns)
+void memory_write_open_spans(void *title, Writer *writer, int64_t end_ns)
 {
     FOR_EACH_VALUE (const Object, object, ((GpuTitle *)title)->objects) {
         bool is_placed = object->kind == GPU_OBJECT_MEMORY || object->kind == GPU_OBJECT_BUFFER ||

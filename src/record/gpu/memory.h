@@ -11,7 +11,7 @@ void memory_take_resource(GpuTitle *title, const Message *message);
 void memory_take_budget(GpuTitle *title, const Message *message);
 
 /* For the OpenSpans of a GpuTitle. */
-void memory_lend(void *title, Writer *writer, int64_t end_ns);
+void memory_write_open_spans(void *title, Writer *writer, int64_t end_ns);
 
 /* Stores the row of an allocation, with all that lies in it, or of a buffer or an image. */
 void memory_end(GpuTitle *title, Object *object, int64_t time_ns, bool truncated);

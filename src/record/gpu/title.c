@@ -47,7 +47,7 @@ GpuTitle *gpu_title_new(Builder *builder, uint64_t wants, Process *process, Titl
                    .queues = g_ptr_array_new(),
                    .lost.source = "gpu",
                    .untimed_binds.source = "sparse binds",
-                   .open_spans = {memory_lend, title}};
+                   .open_spans = {memory_write_open_spans, title}};
     g_queue_push_tail(&builder->span_providers, &title->open_spans);
     return title;
 }

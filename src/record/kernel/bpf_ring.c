@@ -9,7 +9,7 @@
 #define PREFETCH_BYTES 2048
 
 struct BpfRing {
-    Feed feed;
+    MergeInput input;
     Merge *merge;
     uint64_t *consumer;
     const uint64_t *producer;
@@ -38,9 +38,9 @@ static const struct KernelRecord *record_after(const uint32_t *header)
     return (const void *)((const uint8_t *)header + BPF_RINGBUF_HDR_SZ);
 }
 
-static int64_t peek(Feed *feed)
+static int64_t peek(MergeInput *input)
 {
-    BpfRing *ring = (BpfRing *)feed;
+    BpfRing *ring = (BpfRing *)input;
     if (ring->position == ring->produced || ring->position - ring->released >= RELEASE_BYTES) {
         ring->released = ring->position;
         __atomic_store_n(ring->consumer, ring->position, __ATOMIC_RELEASE);
@@ -49,13 +49,13 @@ static int64_t peek(Feed *feed)
     const uint32_t *header = next_header(ring);
     if (ring->position == ring->produced ||
         __atomic_load_n(header, __ATOMIC_ACQUIRE) & BPF_RINGBUF_BUSY_BIT)
-        return FEED_EMPTY;
+        return MERGE_INPUT_EMPTY;
     return record_after(header)->time_ns;
 }
 
-static void deliver(Feed *feed)
+static void deliver(MergeInput *input)
 {
-    BpfRing *ring = (BpfRing *)feed;
+    BpfRing *ring = (BpfRing *)input;
     const uint32_t *header = next_header(ring);
     size_t step_bytes = (BPF_RINGBUF_HDR_SZ + *header + 7) & ~(size_t)7;
     for (size_t ahead = 0; ahead < MIN(step_bytes, PREFETCH_BYTES); ahead += 64)
@@ -67,7 +67,7 @@ static void deliver(Feed *feed)
 BpfRing *bpf_ring_new(Merge *merge, int fd, size_t size_bytes, BpfHandler *handle, void *context)
 {
     BpfRing *ring = g_new(BpfRing, 1);
-    *ring = (BpfRing){.feed = {peek, deliver},
+    *ring = (BpfRing){.input = {peek, deliver},
                       .merge = merge,
                       .size_bytes = size_bytes,
                       .handle = handle,
@@ -79,13 +79,13 @@ BpfRing *bpf_ring_new(Merge *merge, int fd, size_t size_bytes, BpfHandler *handl
         return NULL;
     }
     ring->data = (const uint8_t *)ring->producer + getpagesize();
-    merge_add(merge, &ring->feed);
+    merge_add(merge, &ring->input);
     return ring;
 }
 
 void bpf_ring_free(BpfRing *ring)
 {
-    merge_remove(ring->merge, &ring->feed);
+    merge_remove(ring->merge, &ring->input);
     if (ring->consumer != MAP_FAILED)
         munmap(ring->consumer, getpagesize());
     if (ring->producer != MAP_FAILED)

@@ -3,36 +3,36 @@
 #define RUN_RECORDS 8192
 
 typedef struct Head {
-    Feed *feed;
+    MergeInput *input;
     int64_t time_ns;
 } Head;
 
 struct Merge {
-    GPtrArray *feeds;
+    GPtrArray *inputs;
     int64_t delivered_count;
 };
 
 Merge *merge_new(void)
 {
     Merge *merge = g_new0(Merge, 1);
-    merge->feeds = g_ptr_array_new();
+    merge->inputs = g_ptr_array_new();
     return merge;
 }
 
 void merge_free(Merge *merge)
 {
-    g_ptr_array_unref(merge->feeds);
+    g_ptr_array_unref(merge->inputs);
     g_free(merge);
 }
 
-void merge_add(Merge *merge, Feed *feed)
+void merge_add(Merge *merge, MergeInput *input)
 {
-    g_ptr_array_add(merge->feeds, feed);
+    g_ptr_array_add(merge->inputs, input);
 }
 
-void merge_remove(Merge *merge, Feed *feed)
+void merge_remove(Merge *merge, MergeInput *input)
 {
-    g_ptr_array_remove(merge->feeds, feed);
+    g_ptr_array_remove(merge->inputs, input);
 }
 
 /* Restores a binary heap, earliest first, whose element `at` may be too late for its place. */
@@ -50,20 +50,20 @@ static void sift_down(Head *heads, size_t count, size_t at)
 
 int64_t merge_run(Merge *merge, int64_t until_ns)
 {
-    size_t count = merge->feeds->len;
+    size_t count = merge->inputs->len;
     if (count == 0)
         return until_ns;
     g_autofree Head *heads = g_new(Head, count);
     for (size_t i = count; i-- > 0;) {
-        Feed *feed = merge->feeds->pdata[i];
-        heads[i] = (Head){feed, feed->peek(feed)};
+        MergeInput *input = merge->inputs->pdata[i];
+        heads[i] = (Head){input, input->peek(input)};
         sift_down(heads, count, i);
     }
     for (int done = 0; heads->time_ns <= until_ns; done++) {
         if (done == RUN_RECORDS)
             return heads->time_ns - 1;
-        heads->feed->deliver(heads->feed);
-        heads->time_ns = heads->feed->peek(heads->feed);
+        heads->input->deliver(heads->input);
+        heads->time_ns = heads->input->peek(heads->input);
         sift_down(heads, count, 0);
         merge->delivered_count++;
     }

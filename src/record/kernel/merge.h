@@ -3,19 +3,19 @@
 
 #include "record/session.h"
 
-#define FEED_EMPTY INT64_MAX
+#define MERGE_INPUT_EMPTY INT64_MAX
 
 /* One buffer, whose own records are in order. Its owner embeds this as its first member. */
-typedef struct Feed Feed;
-struct Feed {
-    int64_t (*peek)(Feed *feed); /* the time of the next record, or FEED_EMPTY */
-    void (*deliver)(Feed *feed); /* handles and drops the record that was peeked at */
+typedef struct MergeInput MergeInput;
+struct MergeInput {
+    int64_t (*peek)(MergeInput *input); /* the time of the next record, or MERGE_INPUT_EMPTY */
+    void (*deliver)(MergeInput *input); /* handles and drops the record that was peeked at */
 };
 
 Merge *merge_new(void);
 void merge_free(Merge *merge);
-void merge_add(Merge *merge, Feed *feed);
-void merge_remove(Merge *merge, Feed *feed);
+void merge_add(Merge *merge, MergeInput *input);
+void merge_remove(Merge *merge, MergeInput *input);
 
 /* Delivers records up to `until_ns`, but only some milliseconds' work of them. Returns the
  * watermark: the time up to which all have been delivered. */

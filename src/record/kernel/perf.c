@@ -169,7 +169,7 @@ static bool follow_tree(PerfSource *source, GError **error)
         return follow_process(source, session->root_pid, &new_count, error);
     for (int pass = 0; pass < ATTACH_PASS_LIMIT && new_count > 0; pass++) {
         new_count = 0;
-        g_autoptr(GArray) pids = process_scan_tree(session);
+        g_autoptr(GArray) pids = procfs_tree(session->root_pid, session->adopter_pid);
         FOR_EACH (pid_t, pid, pids) {
             if (!follow_process(source, *pid, &new_count, error))
                 return false;

@@ -7,7 +7,7 @@
 #include "builder/tasks.h"
 
 struct PerfRing {
-    Feed feed;
+    MergeInput input;
     Session *session;
     struct perf_event_mmap_page *page;
     size_t size_bytes;
@@ -51,13 +51,13 @@ static const PerfOrigin *origin_of(const struct perf_event_header *header)
                : (const PerfOrigin *)((const char *)header + header->size) - 1;
 }
 
-static int64_t peek(Feed *feed)
+static int64_t peek(MergeInput *input)
 {
-    PerfRing *ring = (PerfRing *)feed;
+    PerfRing *ring = (PerfRing *)input;
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->page->data_tail;
     if (tail == head)
-        return FEED_EMPTY;
+        return MERGE_INPUT_EMPTY;
 
     const char *data = (const char *)ring->page + ring->page->data_offset;
     size_t offset = tail % ring->size_bytes;
@@ -73,9 +73,9 @@ static int64_t peek(Feed *feed)
     return origin_of(ring->next)->time_ns;
 }
 
-static void deliver(Feed *feed)
+static void deliver(MergeInput *input)
 {
-    PerfRing *ring = (PerfRing *)feed;
+    PerfRing *ring = (PerfRing *)input;
     const struct perf_event_header *header = ring->next;
     const PerfOrigin *origin = origin_of(header);
     const uint64_t *body = header->type == PERF_RECORD_SAMPLE ? (const void *)(origin + 1)
@@ -96,14 +96,14 @@ PerfRing *perf_ring_new(Session *session, int fd, size_t size_bytes, const char 
     if (page == MAP_FAILED)
         return NULL;
     PerfRing *ring = g_new0(PerfRing, 1);
-    ring->feed = (Feed){peek, deliver};
+    ring->input = (MergeInput){peek, deliver};
     ring->session = session;
     ring->page = page;
     ring->size_bytes = size_bytes;
     ring->loss_source = loss_source;
     ring->handle = handle;
     ring->context = context;
-    merge_add(session->merge, &ring->feed);
+    merge_add(session->merge, &ring->input);
 
     /* By edge, since an event whose thread has exited is readable for ever. */
     epoll_ctl(session->wake_fd, EPOLL_CTL_ADD, fd,
@@ -122,7 +122,7 @@ void perf_ring_free(PerfRing *ring)
                      "lost than is counted; give the recorder a free core.",
                      ring->loss_source);
     }
-    merge_remove(ring->session->merge, &ring->feed);
+    merge_remove(ring->session->merge, &ring->input);
     munmap(ring->page, getpagesize() + ring->size_bytes);
     g_free(ring);
 }

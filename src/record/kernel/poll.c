@@ -19,7 +19,7 @@ static void poll_all(Session *session)
 {
     Registry *registry = session->builder->registry;
     if (session->privileges->access == ACCESS_NONE) {
-        g_autoptr(GArray) pids = process_scan_tree(session);
+        g_autoptr(GArray) pids = procfs_tree(session->root_pid, session->adopter_pid);
         FOR_EACH (pid_t, pid, pids)
             process_scan_process(session, *pid, true);
     }

@@ -135,8 +135,7 @@ static void report_refusals(DetourSet *set, void *agent)
     g_autoptr(GArray) all = find_exports(&set->library);
     const Found *named = NULL;
     int count = 0;
-    for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
-         found++) {
+    FOR_EACH (const Found, found, all) {
         if (!refusal_at(set, found->address))
             continue;
         count++;

@@ -50,7 +50,7 @@ static int compare_blocks(const void *first, const void *second, void *unused G_
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static void lend(void *context, Writer *writer, int64_t end_ns);
+static void write_open_spans(void *context, Writer *writer, int64_t end_ns);
 
 Blocks *blocks_new(Builder *builder)
 {
@@ -59,7 +59,7 @@ Blocks *blocks_new(Builder *builder)
     blocks->table = block_table_new();
     blocks->mappings = g_tree_new_full(compare_blocks, NULL, g_free, NULL);
     blocks->used = g_ptr_array_new_with_free_func(g_free);
-    blocks->open_spans = (OpenSpans){lend, blocks};
+    blocks->open_spans = (OpenSpans){write_open_spans, blocks};
     g_queue_push_tail(&builder->span_providers, &blocks->open_spans);
     return blocks;
 }
@@ -138,7 +138,7 @@ static void write_block(Blocks *blocks, const Block *block, int64_t end_ns, uint
         change_use(blocks, blocks->allocators[block->allocator], end_ns, -block->size_bytes);
 }
 
-static void lend(void *context, Writer *writer, int64_t end_ns)
+static void write_open_spans(void *context, Writer *writer, int64_t end_ns)
 {
     const Blocks *blocks = context;
     for (size_t i = 0; i < blocks->table.slot_count; i++) {

@@ -94,7 +94,7 @@ static bool drain(void *state, int64_t watermark_ns)
     return read_ns == 0;
 }
 
-/* A flight recorder's saves borrow the blocks instead. */
+/* A flight recorder's saves get the blocks from write_open_spans instead. */
 static void checkpoint(void *state)
 {
     MemorySource *source = state;

@@ -7,9 +7,6 @@
 #define FRAME_LIMIT (1 << 28)
 #define ADDRESS_CACHE_BITS 20
 
-/* The loader's entry point has no rules. It runs the constructors within this many bytes. */
-#define ENTRY_CODE_BYTES 96
-
 typedef struct KeptStack {
     int64_t id;
     uint32_t epoch; /* in which it has that id */

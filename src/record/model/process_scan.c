@@ -48,11 +48,6 @@ void process_scan_poll_policy(Registry *registry, Thread *thread)
         set_policy(registry, thread, &stat);
 }
 
-GArray *process_scan_tree(const Session *session)
-{
-    return procfs_tree(session->root_pid, session->adopter_pid);
-}
-
 void process_scan_poll(Registry *registry, Process *process)
 {
     pid_t pid = process->row.pid;

@@ -13,8 +13,5 @@ Thread *process_scan_thread(Registry *registry, Process *process, pid_t tid, Pro
 /* Reads a thread's priority and affinity again. */
 void process_scan_poll_policy(Registry *registry, Thread *thread);
 
-/* The pids of the root and its descendants. */
-GArray *process_scan_tree(const Session *session);
-
 /* Notices the names, new threads, execs and exits of a polled process. */
 void process_scan_poll(Registry *registry, Process *process);

@@ -38,7 +38,7 @@ static void read_segments(Binary *binary, Elf *elf)
     ranges_sort(binary->segments);
 }
 
-static Binary *read_binary(int fd, const char *path, bool admits_32_bit)
+Binary *binary_new(int fd, const char *path, bool admits_32_bit)
 {
     g_autoptr(Binary) binary = binary_new_empty(fd, path);
     if (fstat(fd, &binary->status) != 0)
@@ -61,20 +61,10 @@ static Binary *read_binary(int fd, const char *path, bool admits_32_bit)
     return g_steal_pointer(&binary);
 }
 
-Binary *binary_new(int fd, const char *path)
-{
-    return read_binary(fd, path, false);
-}
-
-Binary *binary_new_of_any_width(int fd, const char *path)
-{
-    return read_binary(fd, path, true);
-}
-
 Binary *binary_open(const char *path)
 {
     int fd = regular_file_open(path);
-    return fd < 0 ? NULL : binary_new(fd, path);
+    return fd < 0 ? NULL : binary_new(fd, path, false);
 }
 
 Binary *binary_open_vdso(void)
@@ -85,7 +75,7 @@ Binary *binary_open_vdso(void)
         return NULL;
     ssize_t size_bytes = image->e_shoff + image->e_shnum * image->e_shentsize;
     if (write(fd, image, size_bytes) == size_bytes)
-        return binary_new(fd, VDSO_PATH);
+        return binary_new(fd, VDSO_PATH, false);
     close(fd);
     return NULL;
 }

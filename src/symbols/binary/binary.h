@@ -8,6 +8,8 @@
 #include "symbols/binary/ranges.h"
 
 #define VDSO_PATH "[vdso]"
+/* The loader's entry point has no rules. It runs the constructors within this many bytes. */
+#define ENTRY_CODE_BYTES 96
 
 typedef struct CodeSegment {
     AddressRange range; /* link-time addresses */
@@ -26,11 +28,9 @@ typedef struct Binary {
     bool has_lines;
 } Binary;
 
-/* Takes `fd`. Returns NULL unless it is an ELF file for this machine. */
-Binary *binary_new(int fd, const char *path);
-
-/* As binary_new, but also takes a file of 32-bit x86 code, of which only the names are of use. */
-Binary *binary_new_of_any_width(int fd, const char *path);
+/* Takes `fd`. Returns NULL unless it is an ELF file for this machine; or, with `admits_32_bit`, a
+ * file of 32-bit x86 code, of which only the names are of use. */
+Binary *binary_new(int fd, const char *path, bool admits_32_bit);
 
 /* Returns NULL also if the file cannot be opened. */
 Binary *binary_open(const char *path);

@@ -101,8 +101,7 @@ static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char 
         *failure = MAX(*failure, FAILURE_REPLACED);
         return NULL;
     }
-    g_autoptr(Binary) binary =
-        set->vdso_32_bit ? binary_new_of_any_width(fd, path) : binary_new(fd, path);
+    g_autoptr(Binary) binary = binary_new(fd, path, set->vdso_32_bit != NULL);
     if (!binary || (*file->build_id && !g_str_equal(binary->build_id, file->build_id))) {
         *failure = MAX(*failure, binary ? FAILURE_REPLACED : FAILURE_FOREIGN);
         return NULL;
@@ -169,7 +168,7 @@ const Binary *binary_set_share(BinarySet *set, const Binary *binary)
     if (known)
         return known;
     int fd = binary_is_intact(binary) ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
-    Binary *copy = fd < 0 ? NULL : binary_new(fd, binary->path);
+    Binary *copy = fd < 0 ? NULL : binary_new(fd, binary->path, false);
     if (copy)
         g_ptr_array_add(set->binaries, copy);
     else

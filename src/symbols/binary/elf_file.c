@@ -126,7 +126,8 @@ bool elf_section_is_plt(const ElfSection *section)
     return g_str_has_prefix(section->name, ".plt") || g_str_equal(section->name, ".iplt");
 }
 
-const char *elf_section_dwarf_name(const ElfSection *section)
+/* For ".debug_info" and ".zdebug_info", "info"; NULL if it is no DWARF section. */
+static const char *elf_section_dwarf_name(const ElfSection *section)
 {
     if (g_str_has_prefix(section->name, ".debug_") || g_str_has_prefix(section->name, ".zdebug_"))
         return strchr(section->name, '_') + 1;

@@ -35,8 +35,6 @@ bool elf_file_find_section(Elf *elf, const char *name, ElfSection *section);
 bool elf_file_has_section(Elf *elf, const char *name);
 bool elf_section_is_plt(const ElfSection *section);
 
-/* For ".debug_info" and ".zdebug_info", "info"; NULL if it is no DWARF section. */
-const char *elf_section_dwarf_name(const ElfSection *section);
 bool elf_file_has_dwarf_section(Elf *elf, const char *dwarf_name);
 
 /* libdw loads and inflates every DWARF section that it sees. This hides, from this handle alone,

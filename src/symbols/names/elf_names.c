@@ -280,20 +280,19 @@ static void rest(NameSource *source)
         debug_info_rest(names->info);
 }
 
-static void elf_names_free(NameSource *source)
+static void clear(NameSource *source)
 {
     ElfNames *names = (ElfNames *)source;
     unload(names);
     if (names->remarks)
         g_string_free(names->remarks, TRUE);
-    g_free(source);
 }
 
 NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering)
 {
     ElfNames *names = g_new0(ElfNames, 1);
     names->source = (NameSource){
-        .describe = describe, .list_inlined = list_inlined, .rest = rest, .free = elf_names_free};
+        .describe = describe, .list_inlined = list_inlined, .rest = rest, .clear = clear};
     names->symbolizer = symbolizer;
     names->binary = binary;
     names->numbering = numbering;

@@ -117,7 +117,7 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
     return symbol != NULL;
 }
 
-static void jit_names_free(NameSource *source)
+static void clear(NameSource *source)
 {
     JitNames *names = (JitNames *)source;
     if (names->folder_fd >= 0)
@@ -125,7 +125,6 @@ static void jit_names_free(NameSource *source)
     g_clear_pointer(&names->map, fclose);
     g_tree_unref(names->symbols);
     g_string_chunk_free(names->text);
-    g_free(names);
 }
 
 static int64_t process_age_ns(pid_t pid, int64_t otherwise)
@@ -142,7 +141,7 @@ static int64_t process_age_ns(pid_t pid, int64_t otherwise)
 NameSource *jit_names_new(pid_t pid, int64_t alive_since_ns)
 {
     JitNames *names = g_new0(JitNames, 1);
-    names->source = (NameSource){.describe = describe, .refresh = refresh, .free = jit_names_free};
+    names->source = (NameSource){.describe = describe, .refresh = refresh, .clear = clear};
     names->symbols = g_tree_new_full(compare_ranges, NULL, g_free, NULL);
     names->text = g_string_chunk_new(4096);
 

@@ -69,19 +69,18 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
     return true;
 }
 
-static void kernel_names_free(NameSource *source)
+static void clear(NameSource *source)
 {
     KernelNames *names = (KernelNames *)source;
     g_clear_pointer(&names->kallsyms, fclose);
     g_clear_pointer(&names->symbols, g_array_unref);
     g_string_chunk_free(names->text);
-    g_free(names);
 }
 
 NameSource *kernel_names_new(int kallsyms_fd)
 {
     KernelNames *names = g_new0(KernelNames, 1);
-    names->source = (NameSource){.describe = describe, .free = kernel_names_free};
+    names->source = (NameSource){.describe = describe, .clear = clear};
     names->kallsyms = kallsyms_fd < 0 ? NULL : fdopen(kallsyms_fd, "r");
     names->text = g_string_chunk_new(1 << 16);
     return &names->source;

@@ -35,7 +35,9 @@ void code_locations_add_offset(CodeLocations *places, const char *path, uint64_t
 void name_source_free(NameSource *source)
 {
     g_free(source->quality.problem);
-    source->free(source);
+    if (source->clear)
+        source->clear(source);
+    g_free(source);
 }
 
 void name_source_set_problem(NameSource *source, const char *format, ...)

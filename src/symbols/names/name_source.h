@@ -54,7 +54,8 @@ struct NameSource {
     void (*refresh)(NameSource *source, bool is_last);
     /* Gives back memory until the source is next asked. May be NULL. */
     void (*rest)(NameSource *source);
-    void (*free)(NameSource *source);
+    /* Releases what the source holds, before name_source_free frees it. May be NULL. */
+    void (*clear)(NameSource *source);
     NameQuality quality; /* of the addresses that were asked for so far */
 };
 

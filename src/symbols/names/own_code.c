@@ -60,14 +60,9 @@ static bool describe(G_GNUC_UNUSED NameSource *source, G_GNUC_UNUSED uint64_t ad
     return true;
 }
 
-static void free_names(NameSource *source)
-{
-    g_free(source);
-}
-
 NameSource *own_code_names_new(void)
 {
     NameSource *source = g_new(NameSource, 1);
-    *source = (NameSource){.describe = describe, .free = free_names, .quality.has_symbols = true};
+    *source = (NameSource){.describe = describe, .quality.has_symbols = true};
     return source;
 }

@@ -4,9 +4,6 @@
 
 #include "symbols/binary/elf_file.h"
 
-/* The loader's entry point has no rules. It runs the constructors within this many bytes. */
-#define ENTRY_CODE_BYTES 96
-
 struct UnwindTable {
     const Binary *binary;
     Elf *elf;

@@ -37,7 +37,6 @@ typedef struct Unwinder Unwinder;
 /* Every binary that it meets must outlive it. */
 Unwinder *unwinder_new(FrameIdentifier *identify);
 void unwinder_free(Unwinder *unwinder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
 /* Fills `stack`, innermost frame first. Returns true if it reached the thread's or fiber's root. */
 bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack);

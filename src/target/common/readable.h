@@ -29,5 +29,5 @@ uint64_t readable_end_above(uint64_t sp);
 /* Off the own stack, it asks the kernel. For at most a page of bytes. */
 bool is_readable(uint64_t address, uint64_t size_bytes);
 
-/* From here on, what only the kernel could vouch for counts as unreadable. */
+/* From here on, what only the kernel could confirm counts as unreadable. */
 void readable_stop_asking(void);
