@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #ifdef __x86_64__
-#define NATIVE(name) NATIVE_QUOTED(arch/x86_64/name)
+#define NATIVE(name) NATIVE_QUOTED(arch/x86_64/name) // NOLINT(bugprone-macro-parentheses): a path
 #else
 #error "Tickscope has no folder in src/arch for this architecture"
 #endif
