@@ -7,7 +7,7 @@
 #define LEAST_INTERVAL_NS (20 * MILLISECOND_NS)
 #define LONGEST_INTERVAL_NS (500 * MILLISECOND_NS)
 
-/* Polling takes at most this share of the recorder's time. */
+/* Polling takes at most this share of a core. */
 #define REST_PER_WORK 50
 
 typedef struct PollSource {
@@ -35,19 +35,26 @@ static void poll_all(Session *session)
     }
 }
 
+static int64_t thread_cpu_time_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND_NS + time.tv_nsec;
+}
+
 static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
 {
     PollSource *source = state;
-    int64_t start_ns = clock_now_ns();
-    if (start_ns < source->next_ns)
+    if (clock_now_ns() < source->next_ns)
         return false;
+    int64_t used_ns = thread_cpu_time_ns();
     poll_all(source->session);
 
     /* Most changes come early, so the interval grows with the capture. */
     int64_t now_ns = clock_now_ns();
     int64_t interval_ns = CLAMP((now_ns - source->session->builder->start_ns) / 4,
                                 LEAST_INTERVAL_NS, LONGEST_INTERVAL_NS);
-    source->next_ns = now_ns + MAX(interval_ns, REST_PER_WORK * (now_ns - start_ns));
+    source->next_ns = now_ns + MAX(interval_ns, REST_PER_WORK * (thread_cpu_time_ns() - used_ns));
     return false;
 }
 

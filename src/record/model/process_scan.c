@@ -10,6 +10,10 @@ Process *process_scan_process(Session *session, pid_t pid, bool polled)
     ProcStat stat;
     if (process || !procfs_stat(pid, pid, &stat))
         return process;
+    /* A process that has ended stays in /proc until its parent waits for it. */
+    process = g_hash_table_lookup(session->builder->registry->processes, GINT_TO_POINTER(pid));
+    if (process && process->birth == stat.birth_ticks)
+        return process;
     bool in_tree = procfs_in_tree(pid, session->root_pid, session->adopter_pid);
     ProcessFacts facts = {pid, stat.parent_pid, 0, stat.name, in_tree, polled};
     if (!facts.in_tree && session->options->scope == SCOPE_TREE)

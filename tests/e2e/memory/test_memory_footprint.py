@@ -82,6 +82,8 @@ def test_a_killed_recorder_keeps_the_blocks_in_use(tickscope, program):
     ask(recorder)
     wait_until(lambda: not_freed(capture).get(3000) == 200 and not_freed(capture)[3 * 4096] == 4,
                "the next blocks to be written")
+    wait_until(lambda: "+" not in capture.report("allocations", "--which", "not-freed")[0]["name"],
+               "the names to be written")
     recorder.kill()
     recorder.communicate("")
     assert not_freed(capture) == {3000: 200, 5000: 1, 3 * 4096: 4}

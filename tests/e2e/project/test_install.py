@@ -74,7 +74,7 @@ def test_help_has_an_example_and_the_manual_page_has_every_option(command):
 
 def test_the_manual_page_has_the_options_of_views():
     page = (PREFIX / "share/man/man1/tickscope.1").read_text()
-    assert ".SS stacks\n.TP\n.B \\-\\-flat\n" in page
+    assert "\n.TP\n.B \\-\\-flat\n" in page.split(".SS stacks")[1].split(".SS ")[0]
 
 
 @pytest.mark.parametrize("line, offered", [
