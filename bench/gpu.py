@@ -1,5 +1,6 @@
 """What the Vulkan layer adds to a submit and a label, and what it costs while dormant."""
 
+import json
 from pathlib import Path
 from statistics import median
 
@@ -8,6 +9,27 @@ from common import PREFIX, Bench, Word
 DRIVER = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
 ENVIRONMENT = ("env", f"VK_ICD_FILENAMES={DRIVER}", "NODEVICE_SELECT=1",
                f"VK_ADD_LAYER_PATH={PREFIX}/share/tickscope/vulkan", "XDG_DATA_HOME=/nonexistent")
+
+
+def count_added_commands(bench: Bench, recorder: list[Word]) -> None:
+    """The tests' layer, below Tickscope's, prints a letter for each command of a batch."""
+    layer = bench.compile("../../tests/programs/gpu/gpu_test_layer.c", "gpu_counter.so", "-shared",
+                          "-fPIC", "-w")
+    title = bench.compile("../../tests/programs/gpu/gpu_drivers.c", "gpu_drivers", "-lvulkan")
+    folder = bench.folder / "counter"
+    folder.mkdir(exist_ok=True)
+    (folder / "counter.json").write_text(json.dumps({
+        "file_format_version": "1.1.2",
+        "layer": {"name": "VK_LAYER_TICKSCOPE_test", "type": "GLOBAL", "description": "Counts",
+                  "library_path": str(layer), "api_version": "1.3.0",
+                  "implementation_version": "1"}}))
+    letters = bench.output(*ENVIRONMENT, f"VK_LAYER_PATH={folder}", "GPU_TEST=order",
+                           "VK_INSTANCE_LAYERS=VK_LAYER_TICKSCOPE_test", *recorder, title,
+                           "vkCmdEndRendering2KHR").strip()
+    timed, _, rest = letters.rpartition("T")
+    bench.show("timestamps added to a batch of 3 labelled command buffers", letters.count("T"), "")
+    bench.show("copies and fills among them", timed.count("Q") + timed.count("F"), "", at_most=0)
+    bench.show("copies and fills after them", len(rest), "")
 
 
 def run(bench: Bench) -> None:
@@ -24,6 +46,7 @@ def run(bench: Bench) -> None:
         first, second = map(float, bench.output(*ENVIRONMENT, *command).split())
         return first, second
 
+    count_added_commands(bench, list(recorder))
     floor_ns, timed_ns = pair(*recorder, program, "submit", 100 * scale)
     bench.show("floor: a submit between two timestamps", floor_ns / 1000, "µs")
     bench.show("added to a submit, its result included", (timed_ns - floor_ns) / 1000, "µs",

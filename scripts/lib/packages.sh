@@ -6,7 +6,7 @@ build_packages=(
     libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
     libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
     libzydis-dev libpfm4-dev libprotobuf-c-dev protobuf-c-compiler
-    libvulkan-dev glslang-tools
+    libvulkan-dev glslang-tools python3
 )
 test_packages=(
     git file clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist

@@ -35,12 +35,29 @@ typedef struct Recording {
     Engines *engines;
 } Recording;
 
-static Recording start(const char *const *formats)
+/* From a mock of /sys/class/drm with those drivers, on PCI buses 3, 4 and so on. */
+static GArray *cards_of(const char *drivers)
+{
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *script = g_strdup_printf(
+        "cd %s; n=3; for driver in %s; do mkdir card$n renderD$n 0000:0$n:00.0; "
+        "ln -s ../0000:0$n:00.0 renderD$n/device; ln -s ../$driver 0000:0$n:00.0/driver; "
+        "n=$((n + 1)); done",
+        root, drivers);
+    assert_true(g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", script, NULL}, NULL, 0, NULL, NULL,
+                             NULL, NULL, NULL, NULL));
+    GArray *cards = gpu_cards_read(root);
+    g_spawn_sync(NULL, (char *[]){"/bin/rm", "-r", root, NULL}, NULL, 0, NULL, NULL, NULL, NULL,
+                 NULL, NULL);
+    return cards;
+}
+
+static Recording start_on(const char *drivers, const char *const *formats)
 {
     Recording recording = {.path = scratch_path()};
     recording.fd = open(recording.path, O_RDWR);
     recording.writer = writer_new(recording.fd);
-    recording.engines = engines_new(recording.writer);
+    recording.engines = engines_new(recording.writer, cards_of(drivers));
     for (; *formats; formats++)
         engines_add_format(recording.engines, *formats);
     writer_add(recording.writer, STREAM_PROCESSES,
@@ -48,6 +65,11 @@ static Recording start(const char *const *formats)
     writer_add_metadata(recording.writer, "start", "%ld", 0L);
     writer_add_metadata(recording.writer, "end", "%ld", 1000 * MS);
     return recording;
+}
+
+static Recording start(const char *const *formats)
+{
+    return start_on("amdgpu i915", formats);
 }
 
 static Capture *finish(Recording *recording)
@@ -151,6 +173,59 @@ static void older_kernels_name_a_job_by_its_fence(G_GNUC_UNUSED void **state)
     assert_view(capture, "gpu-engines", "engine jobs busy", "ring 0 2 6000000;");
 }
 
+static void assert_obstacle(const Recording *recording, bool is_privileged, const char *part)
+{
+    g_autofree char *obstacle = engines_explain(recording->engines, is_privileged);
+    assert_non_null(strstr(obstacle ? obstacle : "none", part));
+}
+
+static void gpus_that_the_kernel_does_not_tell_apart_are_polled(G_GNUC_UNUSED void **state)
+{
+    Recording recording =
+        start_on("amdgpu amdgpu", (const char *[]){HEAD("drm_sched_job", 21) OLD_JOB_FIELDS,
+                                                   HEAD("drm_run_job", 22) OLD_JOB_FIELDS,
+                                                   HEAD("drm_sched_process_job", 23)
+                                                       FIELD("struct dma_fence * fence", 8, 8),
+                                                   NULL});
+    assert_obstacle(&recording, true, "before 6.17");
+    send_record(&recording, 1, GAME, (uint64_t[]){21, 1, 0xf00, 0xabc}, 32);
+    send_record(&recording, 2, OUTSIDER, (uint64_t[]){22, 1, 0xf00, 0xabc}, 32);
+    send_record(&recording, 5, OUTSIDER, (uint64_t[]){23, 0xf00}, 16);
+    assert_int_not_equal(engines_polled_id(recording.engines, "0000:03:00.0", "gfx"), 0);
+    g_autoptr(Capture) capture = finish(&recording);
+    assert_int_equal(capture_row_count(capture, STREAM_GPU_JOBS), 0);
+}
+
+static void the_queues_of_xe_are_not_taken_for_engines(G_GNUC_UNUSED void **state)
+{
+    Recording recording =
+        start_on("xe amdgpu",
+                 (const char *[]){HEAD("drm_sched_job_queue", 11) JOB_FIELDS,
+                                  HEAD("drm_sched_job_run", 12) JOB_FIELDS,
+                                  HEAD("drm_sched_job_done", 13) FIELD("u64 fence_context", 8, 8)
+                                      FIELD("u64 fence_seqno", 16, 8),
+                                  NULL});
+    assert_obstacle(&recording, true, "none");
+    send_job(&recording, 11, 1, GAME, 1, "rcs17");
+    send_job(&recording, 12, 2, OUTSIDER, 1, "rcs17");
+    send_done(&recording, 10, 1);
+    assert_int_not_equal(engines_polled_id(recording.engines, "0000:03:00.0", "rcs"), 0);
+    g_autoptr(Capture) capture = finish(&recording);
+    assert_int_equal(capture_row_count(capture, STREAM_GPU_JOBS), 0);
+}
+
+static void missing_jobs_have_their_true_cause(G_GNUC_UNUSED void **state)
+{
+    Recording amd = start((const char *[]){NULL}),
+              nvidia = start_on("nvidia", (const char *[]){NULL});
+    assert_obstacle(&amd, false, "need root");
+    assert_obstacle(&amd, true, "tracefs");
+    assert_obstacle(&nvidia, false, "nvidia, does not report");
+    g_autoptr(Capture) first = finish(&amd);
+    g_autoptr(Capture) second = finish(&nvidia);
+    assert_true(first && second);
+}
+
 static void moves_have_their_sizes_and_places(G_GNUC_UNUSED void **state)
 {
     Recording recording = start((const char *[]){
@@ -215,9 +290,13 @@ static void polled_use_counts_each_client_once(G_GNUC_UNUSED void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_job_starts_when_its_ring_is_free),
-                                       cmocka_unit_test(older_kernels_name_a_job_by_its_fence),
-                                       cmocka_unit_test(moves_have_their_sizes_and_places),
-                                       cmocka_unit_test(polled_use_counts_each_client_once)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_job_starts_when_its_ring_is_free),
+        cmocka_unit_test(older_kernels_name_a_job_by_its_fence),
+        cmocka_unit_test(gpus_that_the_kernel_does_not_tell_apart_are_polled),
+        cmocka_unit_test(the_queues_of_xe_are_not_taken_for_engines),
+        cmocka_unit_test(missing_jobs_have_their_true_cause),
+        cmocka_unit_test(moves_have_their_sizes_and_places),
+        cmocka_unit_test(polled_use_counts_each_client_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -149,10 +149,10 @@ static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
     const Privileges *privileges = session->privileges;
     DriverSource *source = state;
-    *source =
-        (DriverSource){.session = session,
-                       .engines = engines_new(session->builder->writer),
-                       .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
+    *source = (DriverSource){
+        .session = session,
+        .engines = engines_new(session->builder->writer, gpu_cards_read(DRM_CLASS_FOLDER)),
+        .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (g_file_test(DRM_FOLDER, G_FILE_TEST_IS_DIR))
         source->clients = g_hash_table_new_full(NULL, NULL, NULL, client_free);
     if (!start_tracing(source, privileges)) {
@@ -160,10 +160,11 @@ static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
         builder_unavailable(session->builder, FEATURE_GPU_JOBS,
                             "The GPU's single jobs and paging are missing, since the kernel "
                             "would lock no more memory for them; raise \"ulimit -l\".");
-    } else if (source->clients && privileges->access != ACCESS_BPF) {
-        builder_unavailable(session->builder, FEATURE_GPU_JOBS,
-                            "The GPU's single jobs and paging need root; record with --elevate.");
+        return true;
     }
+    g_autofree char *obstacle = engines_explain(source->engines, privileges->access == ACCESS_BPF);
+    if (obstacle && source->clients)
+        builder_unavailable(session->builder, FEATURE_GPU_JOBS, "%s", obstacle);
     return true;
 }
 

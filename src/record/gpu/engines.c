@@ -21,6 +21,7 @@ typedef struct Job {
 
 struct Engines {
     Writer *writer;
+    GArray *cards;
     TraceFormat *formats[GPU_TRACEPOINT_COUNT];
     GHashTable *engines;
     GHashTable *traced_devices;
@@ -46,11 +47,12 @@ static gboolean is_same_job(const void *left, const void *right)
     return memcmp(left, right, sizeof((Job){0}).fence) == 0;
 }
 
-Engines *engines_new(Writer *writer)
+Engines *engines_new(Writer *writer, GArray *cards)
 {
     Engines *engines = g_new(Engines, 1);
     *engines =
         (Engines){.writer = writer,
+                  .cards = cards,
                   .engines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, engine_free),
                   .traced_devices = g_hash_table_new(g_str_hash, g_str_equal),
                   .jobs = g_hash_table_new_full(hash_job, is_same_job, g_free, NULL)};
@@ -64,6 +66,7 @@ void engines_free(Engines *engines)
     g_hash_table_unref(engines->jobs);
     g_hash_table_unref(engines->traced_devices);
     g_hash_table_unref(engines->engines);
+    g_array_unref(engines->cards);
     g_free(engines);
 }
 
@@ -75,6 +78,18 @@ void engines_add_format(Engines *engines, const char *text)
             engines->formats[i] = g_steal_pointer(&format);
     }
     trace_format_free(format);
+}
+
+char *engines_explain(const Engines *engines, bool is_privileged)
+{
+    JobTracing tracing = {.is_privileged = is_privileged, .names_devices = true};
+    for (size_t i = 0; i < GPU_TRACEPOINT_COUNT; i++) {
+        const TraceFormat *format = engines->formats[i];
+        tracing.has_tracepoints |= format != NULL;
+        if (format && gpu_tracepoints[i].kind == GPU_TRACE_RUN)
+            tracing.names_devices = g_hash_table_contains(format->fields, "dev");
+    }
+    return gpu_cards_explain(engines->cards, tracing);
 }
 
 /* Without a name, it gets a number, and is told from the others by `address`. */
@@ -117,8 +132,9 @@ static void run_job(Engines *engines, Job *job, const TraceRecord *record, int64
 {
     g_autofree char *device = trace_text(record, "dev");
     g_autofree char *name = trace_text(record, "name");
+    const char *owner = gpu_cards_find_engine_owner(engines->cards, device);
     job->engine =
-        engine_get(engines, device ? device : "", name, trace_number(record, "name"), false);
+        owner ? engine_get(engines, owner, name, trace_number(record, "name"), false) : NULL;
     job->run_ns = time_ns;
     if (job->engine)
         g_hash_table_add(engines->traced_devices, (char *)job->engine->row.device);

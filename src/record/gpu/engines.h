@@ -1,15 +1,20 @@
 /* Turns the records of protocol/gpu_tracepoints.h into jobs on hardware engines, and paging. */
 #pragma once
 
+#include "record/gpu/devices.h"
 #include "store/write/writer.h"
 
 typedef struct Engines Engines;
 
-Engines *engines_new(Writer *writer);
+/* Takes `cards`, an array of GpuCard. */
+Engines *engines_new(Writer *writer, GArray *cards);
 void engines_free(Engines *engines);
 
 /* Takes the text of a tracepoint's "format" file. */
 void engines_add_format(Engines *engines, const char *text);
+
+/* As gpu_cards_explain, given the formats so far. */
+char *engines_explain(const Engines *engines, bool is_privileged);
 
 /* Who was running. The ids are 0 for a thread outside the capture. */
 typedef struct EngineCaller {

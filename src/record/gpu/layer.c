@@ -1,7 +1,9 @@
 #include "record/gpu/layer.h"
 
+#include "builder/tasks.h"
 #include "os/maps.h"
 #include "protocol/title_gpu.h"
+#include "record/model/registry.h"
 #include "record/source.h"
 #include "store/streams/rows_gpu.h"
 
@@ -46,12 +48,40 @@ static char **turn_layer_on(const RecordOptions *options, char **environment)
     return g_environ_setenv(gpu_layer_offer(environment), GPU_VARIABLE, wants, TRUE);
 }
 
+/* "flatpak run" becomes bwrap, and a script may have started it. */
+static bool uses_flatpak(const Session *session)
+{
+    char **command = session->options->command;
+    g_autofree char *program = command ? g_path_get_basename(command[0]) : NULL;
+    bool uses = g_strcmp0(program, "flatpak") == 0 || (command && strstr(*command, "/flatpak/"));
+    FOR_EACH_VALUE (const Process, process, session->builder->registry->processes)
+        uses |= process->in_tree && (g_strcmp0(process->row.name, "flatpak") == 0 ||
+                                     g_strcmp0(process->row.name, "bwrap") == 0);
+    return uses;
+}
+
+static void explain_flatpak(Session *session)
+{
+    g_autofree char *manifest = gpu_layer_manifest_path();
+    g_autofree char *folder = g_path_get_dirname(manifest);
+    g_autofree char *prefix = g_canonicalize_filename("../../..", folder);
+    builder_unavailable(session->builder, FEATURE_GPU,
+                        "There is no GPU data, since a sandbox such as Flatpak's keeps Tickscope's "
+                        "Vulkan layer out; with Tickscope outside /usr, give \"flatpak run\" "
+                        "--filesystem=%s:ro --env=VK_ADD_LAYER_PATH=%s",
+                        prefix, folder);
+}
+
 static void finish(Session *session)
 {
     if (session->builder->is_unavailable[FEATURE_GPU] ||
         writer_row_count(session->builder->writer, STREAM_GPU_QUEUES) > 0 ||
         writer_row_count(session->builder->writer, STREAM_GPU_HEAPS) > 0)
         return;
+    if (uses_flatpak(session)) {
+        explain_flatpak(session);
+        return;
+    }
     builder_unavailable(
         session->builder, FEATURE_GPU,
         "No process used a Vulkan device%s, so there is no GPU data; check that the title "

@@ -51,7 +51,7 @@ GpuGauge *gpu_gauge_new(pid_t pid)
                         .shares = g_array_new(false, false, sizeof(Share))};
     g_array_set_clear_func(gauge->shares, share_clear);
     writer_observe(gauge->writer, take_chunk, gauge->shares);
-    gauge->engines = engines_new(gauge->writer);
+    gauge->engines = engines_new(gauge->writer, gpu_cards_read(DRM_CLASS_FOLDER));
     gauge->usage = usage_new(gauge->writer, gauge->engines, 0, GPU_WANTS_TIMING);
     return gauge;
 }

@@ -7,6 +7,8 @@
 #define CLOCK_PERIOD_NS 20000000
 #define CLOCK_TRIES 3
 #define CLOCK_GOOD_DEVIATION_NS 20000
+#define BATCHES_PER_FENCE 16
+#define LAST_FENCE_PATIENCE_NS 1000000000
 
 enum {
     SLOT_BEGIN,
@@ -14,6 +16,22 @@ enum {
     SLOT_DONE,
     BATCH_TIMER_SLOTS = 4
 };
+
+static bool record_finish(Family *family, BatchTimer *batch_timer)
+{
+    const Device *device = family->device;
+    const Page *page = batch_timer->page;
+    uint32_t slot = batch_timer->slot;
+    VkCommandBuffer commands = batch_timer->finish = family_new_commands(family);
+    if (!family_begin_commands(family, commands))
+        return false;
+    page_copy_timestamps(device, commands, page, slot, 2, page, slot);
+    order_copies(device, commands);
+    device->CmdFillBuffer(commands, page->buffer, page_offset(page, slot + SLOT_DONE),
+                          sizeof *page->words, 1);
+    order_copies(device, commands);
+    return device->EndCommandBuffer(commands) == VK_SUCCESS;
+}
 
 static bool record_batch_timer(Family *family, BatchTimer *batch_timer)
 {
@@ -29,13 +47,8 @@ static bool record_batch_timer(Family *family, BatchTimer *batch_timer)
         device->CmdResetQueryPool(batch_timer->begin, page->queries, page->first + slot, 2);
     page_write_timestamp(device, batch_timer->begin, page, slot + SLOT_BEGIN);
     page_write_timestamp(device, batch_timer->end, page, slot + SLOT_END);
-    if (family->timing == TIMING_FULL) {
-        page_copy_timestamps(device, batch_timer->end, page, slot, 2, page, slot);
-        order_copies(device, batch_timer->end);
-        device->CmdFillBuffer(batch_timer->end, page->buffer, page_offset(page, slot + SLOT_DONE),
-                              sizeof *page->words, 1);
-        order_copies(device, batch_timer->end);
-    }
+    if (family->timing == TIMING_FULL && !record_finish(family, batch_timer))
+        return false;
     return device->EndCommandBuffer(batch_timer->begin) == VK_SUCCESS &&
            device->EndCommandBuffer(batch_timer->end) == VK_SUCCESS;
 }
@@ -67,6 +80,15 @@ static void release(Queue *queue, BatchTimer *batch_timer)
     }
     batch_timer->next = queue->free_batch_timers;
     queue->free_batch_timers = batch_timer;
+}
+
+static void release_all(Queue *queue, BatchTimer **list)
+{
+    while (*list) {
+        BatchTimer *batch_timer = *list;
+        *list = batch_timer->next;
+        release(queue, batch_timer);
+    }
 }
 
 /* A reading during which the thread was interrupted is taken again. */
@@ -135,7 +157,9 @@ static void collect_queue(Queue *queue, bool may_ask_driver)
             report_done(queue, batch_timer);
         }
         queue->oldest = batch_timer->next;
-        release(queue, batch_timer);
+        batch_timer->next = queue->spent;
+        queue->spent = batch_timer;
+        queue->spent_count++;
     }
 }
 
@@ -162,6 +186,9 @@ BatchTimer *batch_timer_take(Queue *queue)
     Device *device = queue->family->device;
     if (!queue->free_batch_timers)
         collect_queue(queue, true);
+    if (!queue->free_batch_timers && queue->fenced &&
+        device->GetFenceStatus(device->handle, queue->fence) == VK_SUCCESS)
+        release_all(queue, &queue->fenced);
     BatchTimer *batch_timer = queue->free_batch_timers;
     if (batch_timer)
         queue->free_batch_timers = batch_timer->next;
@@ -177,6 +204,33 @@ BatchTimer *batch_timer_take(Queue *queue)
     batch_timer->next = NULL;
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = batch_timer;
     return queue->newest = batch_timer;
+}
+
+static bool submit_fence(Queue *queue)
+{
+    const Device *device = queue->family->device;
+    VkFenceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (!queue->fence &&
+        device->CreateFence(device->handle, &info, NULL, &queue->fence) != VK_SUCCESS)
+        queue->fence = VK_NULL_HANDLE;
+    VkSubmitInfo empty = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO};
+    return queue->fence && device->ResetFences(device->handle, 1, &queue->fence) == VK_SUCCESS &&
+           device->QueueSubmit(queue->handle, 1, &empty, queue->fence) == VK_SUCCESS;
+}
+
+/* Only the holder of the queue's lock changes `fenced`, and the spent batches stay spent. */
+void batch_timers_fence(Queue *queue)
+{
+    if (queue->fenced ||
+        __atomic_load_n(&queue->spent_count, __ATOMIC_RELAXED) < BATCHES_PER_FENCE ||
+        !submit_fence(queue))
+        return;
+    Device *device = queue->family->device;
+    pthread_mutex_lock(&device->lock);
+    queue->fenced = queue->spent;
+    queue->spent = NULL;
+    queue->spent_count = 0;
+    pthread_mutex_unlock(&device->lock);
 }
 
 void batch_timers_cancel(Queue *queue, uint64_t first_serial)
@@ -202,6 +256,14 @@ void batch_timers_free_all(Queue *queue)
 {
     if (queue->oldest)
         batch_timers_cancel(queue, 0);
+    if (queue->fence) {
+        const Device *device = queue->family->device;
+        if (queue->fenced)
+            device->WaitForFences(device->handle, 1, &queue->fence, true, LAST_FENCE_PATIENCE_NS);
+        device->DestroyFence(device->handle, queue->fence, NULL);
+    }
+    release_all(queue, &queue->fenced);
+    release_all(queue, &queue->spent);
     while (queue->free_batch_timers) {
         BatchTimer *batch_timer = queue->free_batch_timers;
         queue->free_batch_timers = batch_timer->next;

@@ -1,4 +1,4 @@
-/* A batch timer is the pair of command buffers that the layer puts around a batch. Each is recorded
+/* A batch timer is the command buffers that the layer puts around a batch. Each is recorded
  * once, and serves one batch at a time. */
 #pragma once
 
@@ -6,7 +6,8 @@
 
 typedef struct BatchTimer {
     VkCommandBuffer begin;
-    VkCommandBuffer end;
+    VkCommandBuffer end;    /* only a timestamp */
+    VkCommandBuffer finish; /* copies the two timestamps, and sets the flag; or null */
     Page *page;
     uint32_t slot; /* the first of three: the begin, the end, and the flag that says it is done */
     uint64_t serial;
@@ -17,6 +18,10 @@ typedef struct BatchTimer {
 /* With the device's lock: returns a batch timer that is now the queue's newest in flight, or NULL.
  */
 BatchTimer *batch_timer_take(Queue *queue);
+
+/* Call this ahead of a submit, with the queue's lock. Now and then it submits a fence, which lets
+ * the layer use its command buffers again. */
+void batch_timers_fence(Queue *queue);
 
 /* Takes back the batch timers from that serial number on, whose submit has failed. */
 void batch_timers_cancel(Queue *queue, uint64_t first_serial);

@@ -3,6 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "target/common/readable.h"
+
+/* Several times the largest struct that extends a device's creation or a submit. */
+#define STRUCT_LIMIT_BYTES 1024
+
 #define SIZED(type, Struct)                                                                        \
     case VK_STRUCTURE_TYPE_##type:                                                                 \
         return sizeof(Struct)
@@ -25,23 +30,41 @@ static size_t size_of(VkStructureType type)
     }
 }
 
-void *chain_edit(const void **next, VkStructureType type, ChainCopy *copy)
+/* A struct of unknown size is copied with whatever follows it, as far as that can be read. Not by
+ * memcpy, which a sanitizer in the title would check. */
+static size_t copy_struct(char *to, const VkBaseInStructure *link)
 {
-    char *place = (char *)copy;
-    for (const VkBaseInStructure *link = *next; link; link = link->pNext) {
-        size_t size = size_of(link->sType);
-        if (size == 0 || size > (size_t)((char *)(copy + 1) - place))
-            break;
-        memcpy(place, link, size);
-        if (link->sType == type) {
-            *next = copy;
+    size_t size_bytes = size_of(link->sType);
+    if (!size_bytes) {
+        size_t in_page = PAGE_BYTES - (uintptr_t)link % PAGE_BYTES;
+        bool fits = in_page >= STRUCT_LIMIT_BYTES || is_readable((uintptr_t)link + in_page, 1);
+        size_bytes = fits ? STRUCT_LIMIT_BYTES : in_page;
+    }
+    const volatile char *from = (const volatile char *)link;
+    for (size_t index = 0; index < size_bytes; index++)
+        to[index] = from[index];
+    return size_bytes;
+}
+
+size_t chain_copy_bytes(const void *next)
+{
+    size_t size_bytes = 0;
+    for (const VkBaseInStructure *link = next; link; link = link->pNext)
+        size_bytes += size_of(link->sType) ? size_of(link->sType) : STRUCT_LIMIT_BYTES;
+    return size_bytes;
+}
+
+void *chain_edit(const void **next, VkStructureType type, void *room)
+{
+    const VkBaseInStructure *link = *next;
+    *next = room;
+    for (char *place = room;; link = link->pNext) {
+        char *after = place + copy_struct(place, link);
+        if (link->sType == type)
             return place;
-        }
-        char *after = place + size;
         memcpy(place + offsetof(VkBaseInStructure, pNext), &after, sizeof after);
         place = after;
     }
-    return NULL;
 }
 
 const char **names_copy(const char *const *names, uint32_t count, uint32_t more_count)

@@ -14,13 +14,12 @@ static inline const void *chain_find(const void *next, VkStructureType type)
     return link;
 }
 
-typedef struct ChainCopy {
-    uint64_t words[128];
-} ChainCopy;
+/* The room that chain_edit may need for that chain. */
+size_t chain_copy_bytes(const void *next);
 
-/* Copies the chain at `*next` as far as the struct of that type, and returns that. Returns NULL,
- * and leaves `*next` alone, if a struct of unknown size comes first. */
-void *chain_edit(const void **next, VkStructureType type, ChainCopy *copy);
+/* Copies the chain at `*next` into `room` as far as the struct of that type, which must be in it,
+ * and returns the copy of that struct. */
+void *chain_edit(const void **next, VkStructureType type, void *room);
 
 /* Returns a list for free(): `names`, with room for `more_count` more; or NULL. */
 const char **names_copy(const char *const *names, uint32_t count, uint32_t more_count);

@@ -188,7 +188,9 @@ static void start_recording(Commands *commands, const VkCommandBufferBeginInfo *
         return;
     __atomic_fetch_add(&commands->family->device->recording_count, 1, __ATOMIC_RELAXED);
     recording->is_simultaneous = info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-    recording->is_muted = recording->is_simultaneous && commands->family->timing == TIMING_BY_HOST;
+    const Family *family = commands->family;
+    recording->is_muted =
+        recording->is_simultaneous && (family->timing == TIMING_BY_HOST || family->queue_count > 1);
     bool continues_pass =
         commands->is_secondary && info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT;
     passes_begin_recording(recording, continues_pass ? info->pInheritanceInfo : NULL);

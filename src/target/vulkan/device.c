@@ -20,7 +20,7 @@ typedef struct Request {
     VkExtensionProperties *offered;
     uint32_t offered_count;
     VkPhysicalDeviceHostQueryResetFeatures host_reset;
-    ChainCopy chain;
+    void *chain; /* room for a copy */
 } Request;
 
 static VkLayerDeviceCreateInfo *find_link(const VkDeviceCreateInfo *info, VkLayerFunction function)
@@ -76,10 +76,9 @@ static bool add_host_reset(Request *request)
             continue;
         if (*(const VkBool32 *)(given + homes[index].offset))
             return true;
-        char *copy = chain_edit(&request->info.pNext, homes[index].type, &request->chain);
-        if (copy)
-            memcpy(copy + homes[index].offset, &(VkBool32){VK_TRUE}, sizeof(VkBool32));
-        return copy;
+        char *copy = chain_edit(&request->info.pNext, homes[index].type, request->chain);
+        memcpy(copy + homes[index].offset, &(VkBool32){VK_TRUE}, sizeof(VkBool32));
+        return true;
     }
     request->host_reset = (VkPhysicalDeviceHostQueryResetFeatures){
         homes[1].type, (void *)request->info.pNext, VK_TRUE};
@@ -130,6 +129,11 @@ static bool survey(Device *device, const VkDeviceCreateInfo *info)
     for (uint32_t index = 0; device->families && index < device->family_count; index++)
         device->families[index] =
             (Family){.device = device, .index = index, .properties = properties[index]};
+    for (uint32_t index = 0; device->families && index < info->queueCreateInfoCount; index++) {
+        const VkDeviceQueueCreateInfo *queues = &info->pQueueCreateInfos[index];
+        if (queues->queueFamilyIndex < device->family_count)
+            device->families[queues->queueFamilyIndex].queue_count += queues->queueCount;
+    }
     return device->families && device->queues;
 }
 
@@ -144,8 +148,9 @@ static VkResult create_device(Device *device, PFN_vkCreateDevice create,
     request.offered = calloc(request.offered_count + 1, sizeof *request.offered);
     request.extensions = names_copy(info->ppEnabledExtensionNames, info->enabledExtensionCount,
                                     ADDED_EXTENSION_LIMIT);
+    request.chain = malloc(chain_copy_bytes(info->pNext));
     VkResult result = VK_ERROR_OUT_OF_HOST_MEMORY;
-    if (request.offered && request.extensions && survey(device, info)) {
+    if (request.chain && request.offered && request.extensions && survey(device, info)) {
         list(device->physical, NULL, &request.offered_count, request.offered);
         request.info.ppEnabledExtensionNames = request.extensions;
         device->is_calibrated = add_calibration(device, &request);
@@ -155,6 +160,7 @@ static VkResult create_device(Device *device, PFN_vkCreateDevice create,
         choose_timing(device, &request);
         result = create(device->physical, &request.info, allocator, handle);
     }
+    free(request.chain);
     free(request.offered);
     free(request.extensions);
     return result;
@@ -276,6 +282,7 @@ static void add_queue(Device *device, uint32_t family_index, uint32_t index, VkQ
                          .index = index,
                          .flags = family->properties.queueFlags,
                          .valid_bits = family->timing ? family->properties.timestampValidBits : 0};
+        pthread_mutex_init(&queue->submit_lock, NULL);
         report_fact(&fact.queue, sizeof fact, NULL, 0);
         __atomic_store_n(&queue->handle, handle, __ATOMIC_RELEASE);
     }

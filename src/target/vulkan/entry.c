@@ -113,6 +113,8 @@ static PFN_vkVoidFunction hooked(const char *name, PFN_vkVoidFunction next, bool
     PFN_vkVoidFunction own = next ? find_hook(hooks, COUNT_OF(hooks), name) : NULL;
     if (next && !own && with_actions && follows_actions)
         own = find_hook(actions, COUNT_OF(actions), name);
+    if (next && !own)
+        own = unknown_hook(name, with_actions && follows_actions);
     return own ? own : next;
 }
 

@@ -142,8 +142,7 @@ VkCommandBuffer family_new_commands(Family *family)
 
 bool family_begin_commands(const Family *family, VkCommandBuffer commands)
 {
-    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                     .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT};
+    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     return commands && family->device->BeginCommandBuffer(commands, &info) == VK_SUCCESS;
 }
 

@@ -23,8 +23,8 @@ VkCommandBuffer family_new_commands(Family *family);
 /* Takes back a whole list. */
 void family_return_pages(Family *family, Page *pages);
 
-/* Begins one of the layer's command buffers. It may be submitted again before the driver has said
- * that it is complete, since the layer learns of that first. */
+/* Begins one of the layer's command buffers. None is for simultaneous use, which would keep a
+ * driver from chaining it to the title's. */
 bool family_begin_commands(const Family *family, VkCommandBuffer commands);
 
 void family_free_all(Family *family);

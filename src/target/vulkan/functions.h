@@ -5,6 +5,11 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vk_layer.h>
 
+/* The installed headers may be older than these two. */
+typedef void (*EndRendering2)(VkCommandBuffer commands, const void *info);
+#define PFN_vkCmdEndRendering2 EndRendering2
+#define PFN_vkCmdEndRendering2EXT EndRendering2
+
 // clang-format off
 #define INSTANCE_CALLS(X) \
     X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceProperties) \
@@ -28,6 +33,7 @@
     X(CreateRenderPass) X(CreateRenderPass2) X(DestroyRenderPass) X(DestroyFramebuffer) \
     X(CmdBeginRenderPass) X(CmdBeginRenderPass2) X(CmdNextSubpass) X(CmdNextSubpass2) \
     X(CmdEndRenderPass) X(CmdEndRenderPass2) X(CmdBeginRendering) X(CmdEndRendering) \
+    X(CmdEndRendering2) X(CmdEndRendering2EXT) \
     X(AllocateMemory) X(FreeMemory) X(DestroyBuffer) X(DestroyImage) \
     X(BindBufferMemory) X(BindBufferMemory2) X(BindImageMemory) X(BindImageMemory2)
 
@@ -36,7 +42,7 @@
     X(CreateBuffer) X(MapMemory) X(GetCalibratedTimestampsEXT) \
     X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements) X(GetImageMemoryRequirements2) \
     X(CmdWriteTimestamp) X(CmdResetQueryPool) X(CmdCopyQueryPoolResults) X(CmdCopyBuffer) \
-    X(CmdFillBuffer) X(CmdPipelineBarrier)
+    X(CmdFillBuffer) X(CmdPipelineBarrier) X(CreateFence)
 // clang-format on
 
 #define DECLARE_HOOK(name) typeof(*(PFN_vk##name)NULL) hook_##name;

@@ -2,7 +2,7 @@
  *
  * The layer puts a timestamp before and after each batch, and at each label and render pass. The
  * batch itself then copies them to mapped memory and sets a flag there, so a result is read by a
- * plain load: the layer never waits, and adds no submit, fence or semaphore. */
+ * plain load: the layer never waits for the GPU while the device is in use. */
 #pragma once
 
 #include <pthread.h>
@@ -10,6 +10,7 @@
 #include "protocol/gpu_bridge.h"
 #include "target/vulkan/actions.h"
 #include "target/vulkan/containers.h"
+#include "target/vulkan/unknown.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define HANDLE(object) ((uint64_t)(uintptr_t)(object))
@@ -35,6 +36,7 @@ typedef struct Family {
     uint32_t index;
     VkQueueFamilyProperties properties;
     Timing timing;
+    uint32_t queue_count; /* that the title has asked for */
     VkCommandPool pool;
     struct Slab *slabs;
     struct Page *free_pages;
@@ -45,9 +47,16 @@ typedef struct Family {
 typedef struct Queue {
     VkQueue handle; /* null until the title gets it */
     Family *family;
-    ByteArray scratch;                    /* for one submit at a time, as the title must see to */
+    /* Held throughout a submit, since threads may share a queue that is internally synchronised.
+     * The device's lock is taken under it. */
+    pthread_mutex_t submit_lock;
+    ByteArray scratch;
+    VkFence fence;                        /* tells when the driver is done with `fenced` */
     struct BatchTimer *free_batch_timers; /* from here on, under the device's lock */
-    struct BatchTimer *oldest;            /* in flight */
+    struct BatchTimer *spent; /* reported, but the driver may still count them pending */
+    uint32_t spent_count;
+    struct BatchTimer *fenced; /* were spent when the fence was submitted */
+    struct BatchTimer *oldest; /* in flight */
     struct BatchTimer *newest;
     struct Page *batch_timer_page; /* where the next new one goes */
     uint32_t batch_timer_slot;
@@ -71,6 +80,7 @@ struct Device {
     uint32_t queue_count;
     DEVICE_CALLS(DECLARE_POINTER)
     Actions actions;
+    PFN_vkVoidFunction unknowns[UNKNOWN_LIMIT]; /* by stub; each is looked up at its first call */
 
     pthread_mutex_t lock;
     uint64_t last_serial;

@@ -190,12 +190,33 @@ void hook_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *inf
     }
 }
 
-void hook_CmdEndRendering(VkCommandBuffer commands)
+static void pause_if_suspending(const Device *device, VkCommandBuffer commands)
 {
-    Device *device = device_of(commands);
     Recording *recording = recording_of(device, commands);
     if (recording && recording->will_suspend)
         recording_pause(recording, commands);
+}
+
+void hook_CmdEndRendering(VkCommandBuffer commands)
+{
+    Device *device = device_of(commands);
+    pause_if_suspending(device, commands);
     device->CmdEndRendering(commands);
+    end_pass(device, commands);
+}
+
+void hook_CmdEndRendering2(VkCommandBuffer commands, const void *info)
+{
+    Device *device = device_of(commands);
+    pause_if_suspending(device, commands);
+    device->CmdEndRendering2(commands, info);
+    end_pass(device, commands);
+}
+
+void hook_CmdEndRendering2EXT(VkCommandBuffer commands, const void *info)
+{
+    Device *device = device_of(commands);
+    pause_if_suspending(device, commands);
+    device->CmdEndRendering2EXT(commands, info);
     end_pass(device, commands);
 }

@@ -133,7 +133,7 @@ void recording_pause(Recording *recording, VkCommandBuffer commands)
 
 void recording_end_primary(Recording *recording)
 {
-    Mark *mark = recording->is_blank ? mark_at(recording, 0) : NULL;
+    Mark *mark = recording->is_blank && !recording->is_muted ? mark_at(recording, 0) : NULL;
     while (mark && take_slots(recording, mark, 1))
         mark = mark_after(recording, mark);
 }
@@ -306,9 +306,6 @@ static bool record_after(Resolve *resolve)
     Family *family = recording->family;
     if (!family_begin_commands(family, resolve->after))
         return false;
-    for (const Mark *held = recording->is_blank ? mark_at(recording, 0) : NULL; held && held->page;
-         held = mark_after(recording, held))
-        page_write_timestamp(family->device, resolve->after, held->page, held->slot);
     Run run = {.to_slot = PAGE_SLOTS};
     Page **tail = &resolve->results;
     Mark *mark = mark_at(recording, 0);
@@ -329,8 +326,6 @@ static bool record_after(Resolve *resolve)
             run.first = *mark;
     }
     copy_run(family->device, resolve->after, &run);
-    if (recording->is_simultaneous) /* it may come again in this batch */
-        reset_pages(recording, resolve->after);
     return family->device->EndCommandBuffer(resolve->after) == VK_SUCCESS && !mark;
 }
 
@@ -341,6 +336,19 @@ static bool record_before(Resolve *resolve)
         return false;
     reset_pages(resolve->recording, resolve->before);
     return family->device->EndCommandBuffer(resolve->before) == VK_SUCCESS;
+}
+
+static bool record_stamps(Resolve *resolve)
+{
+    const Recording *recording = resolve->recording;
+    Family *family = recording->family;
+    resolve->stamps = resolve->stamps ? resolve->stamps : family_new_commands(family);
+    if (!family_begin_commands(family, resolve->stamps))
+        return false;
+    for (const Mark *held = mark_at(recording, 0); held && held->page;
+         held = mark_after(recording, held))
+        page_write_timestamp(family->device, resolve->stamps, held->page, held->slot);
+    return family->device->EndCommandBuffer(resolve->stamps) == VK_SUCCESS;
 }
 
 static bool take_results(Resolve *resolve)
@@ -364,7 +372,8 @@ static bool record_commands(Resolve *resolve)
     Family *family = resolve->recording->family;
     resolve->before = resolve->before ? resolve->before : family_new_commands(family);
     resolve->after = resolve->after ? resolve->after : family_new_commands(family);
-    return record_before(resolve) && record_after(resolve);
+    return record_before(resolve) && record_after(resolve) &&
+           (!resolve->recording->is_blank || record_stamps(resolve));
 }
 
 static void give_up_queries(Recording *recording, Resolve *resolve)
@@ -429,7 +438,7 @@ static Resolve *resolve_new(Recording *recording)
     return NULL;
 }
 
-Resolve *resolve_take(Recording *recording, const Queue *queue)
+Resolve *resolve_take(Recording *recording)
 {
     Resolve *resolve = recording->idle_resolves;
     if (resolve)
@@ -440,12 +449,27 @@ Resolve *resolve_take(Recording *recording, const Queue *queue)
     resolve->next = NULL;
     if (recording->family->timing == TIMING_BY_HOST)
         reset_by_host(recording, resolve);
-    recording->has_raced =
-        recording->flight_count > 0 && (recording->has_raced || recording->queue != queue);
-    recording->queue = queue;
-    recording->flight_count++;
+    resolve->is_late = resolve->is_repeat = resolve->is_copied = resolve->is_spoiled = false;
     recording->reference_count++;
     return resolve;
+}
+
+static bool uses_queries_of(const Recording *recording, const Recording *owner)
+{
+    bool uses = recording == owner;
+    for (size_t index = 0; !uses && call_at(recording, index); index++)
+        uses = uses_queries_of(call_at(recording, index)->secondary, owner);
+    return uses;
+}
+
+bool recordings_share_queries(const Recording *one, const Recording *other)
+{
+    if (!one->is_simultaneous || !other->is_simultaneous)
+        return false;
+    bool shares = one->pages && uses_queries_of(other, one);
+    for (size_t index = 0; !shares && call_at(one, index); index++)
+        shares = recordings_share_queries(call_at(one, index)->secondary, other);
+    return shares;
 }
 
 void resolve_report(Resolve *resolve, GpuDone *done)
@@ -463,7 +487,7 @@ void resolve_report(Resolve *resolve, GpuDone *done)
         }
         message.kind = mark->kind;
         message.ticks = mark->page ? page->words[slot++] : GPU_NO_TICKS;
-        if (recording->has_raced || (recording->is_blank && resolve->is_late))
+        if (resolve->is_spoiled || (recording->is_blank && resolve->is_late))
             message.ticks = GPU_NO_TICKS;
         bridge->send(&message, sizeof message, mark + 1, mark->body_bytes);
         done->mark_count++;
@@ -477,7 +501,6 @@ void resolve_release(Resolve *resolve)
         give_up_queries(recording, resolve);
     resolve->next = recording->idle_resolves;
     recording->idle_resolves = resolve;
-    recording->flight_count--;
     release_locked(recording);
 }
 

@@ -16,7 +16,8 @@ typedef struct Recording {
     bool is_simultaneous;    /* or one of its secondaries is */
     bool forbids_timestamps; /* here, Vulkan does; or the result could not be fetched */
     /* It takes no timestamps. It was begun outside a capture, so that its state is not known; or it
-     * may be pending twice where only the host can reset its queries. */
+     * may be pending twice where only the host can reset its queries; or on two queues, where one
+     * would wait for a query that the other has reset. */
     bool is_muted;
     bool will_suspend;
     bool is_suspended; /* it ends, so far, between the halves of a pass; or it may */
@@ -29,10 +30,7 @@ typedef struct Recording {
 
     int reference_count; /* from here on, under the device's lock */
     struct Resolve *idle_resolves;
-    const Queue *queue; /* of its executions in flight */
-    uint32_t flight_count;
     struct Resolve *unfetched; /* the execution whose timestamps the host has yet to fetch */
-    bool has_raced; /* on two queues at once, so they have overwritten each other's queries */
     struct Recording *next;
 } Recording;
 
@@ -40,11 +38,17 @@ typedef struct Recording {
  * with the recording: only then is it certain that the driver no longer has it pending. */
 typedef struct Resolve {
     Recording *recording;
-    VkCommandBuffer before; /* resets the queries; both are null if the host does their work */
+    VkCommandBuffer before; /* resets the queries; all are null if the host does their work */
+    VkCommandBuffer stamps; /* used for a blank recording: writes its timestamps */
     VkCommandBuffer after;  /* copies the timestamps to `results` */
     Page *results;
     bool is_unfetched;
-    bool is_late; /* `after` comes at the end of the batch, and not straight after the recording */
+
+    /* The rest is about its place in the batch. */
+    bool is_late;    /* a pass is suspended after the recording, so that nothing can follow it */
+    bool is_repeat;  /* an earlier execution has its queries, so `before` comes just ahead of it */
+    bool is_copied;  /* `after` has its place */
+    bool is_spoiled; /* a later execution overwrites its queries before they can be copied */
     struct Resolve *next;
 } Resolve;
 
@@ -87,7 +91,10 @@ static inline bool recording_needs_own_call(const Recording *secondary)
 void recording_call(Recording *primary, VkCommandBuffer commands, Recording *secondary);
 
 /* The rest need the device's lock. Returns NULL if memory has run out. */
-Resolve *resolve_take(Recording *recording, const Queue *queue);
+Resolve *resolve_take(Recording *recording);
+
+/* Whether the executions of the two write a query in common. It needs no lock. */
+bool recordings_share_queries(const Recording *one, const Recording *other);
 
 /* Sends the marks of a complete execution, and adds them to the counts in `done`. */
 void resolve_report(Resolve *resolve, GpuDone *done);

@@ -1,6 +1,9 @@
 /* Submits: each batch is reported, and gets the layer's command buffers among its own:
  *
- *     resets of queries, BEGIN, first, copy of its timestamps, second, copy ... END
+ *     resets of queries, BEGIN, first, second ... END, copies of the timestamps
+ *
+ * On a GPU a copy is a dispatch and a flush of caches, so none lies in the time that is measured,
+ * unless the batch runs the same queries twice.
  */
 #include <string.h>
 
@@ -45,11 +48,11 @@ static void append(const Batch *batch, VkCommandBuffer commands)
 }
 
 /* What one batch can take of the queue's scratch, besides its info. */
-static size_t scratch_bytes(uint32_t commands_count)
+static size_t scratch_bytes(uint32_t commands_count, const void *chain)
 {
-    size_t most_entries = 3 * (size_t)commands_count + 2;
+    size_t most_entries = 4 * (size_t)commands_count + 3;
     return most_entries * (sizeof(VkCommandBufferSubmitInfo) + sizeof(uint64_t)) +
-           commands_count * sizeof(Resolve *) + sizeof(ChainCopy);
+           commands_count * sizeof(Resolve *) + chain_copy_bytes(chain);
 }
 
 /* Fills `resolves`, which has a place for each command buffer. */
@@ -62,7 +65,7 @@ static BatchTimer *take_batch_timer(const Batch *batch, Resolve **resolves)
     for (uint32_t index = 0; batch_timer && index < batch->count; index++) {
         Recording *recording = recording_of(device, commands_at(batch, index));
         bool has_marks = recording && recording->marks.size > 0;
-        resolves[index] = *tail = has_marks ? resolve_take(recording, batch->queue) : NULL;
+        resolves[index] = *tail = has_marks ? resolve_take(recording) : NULL;
         if (*tail)
             tail = &(*tail)->next;
     }
@@ -80,7 +83,52 @@ static bool is_suspended_after(const Batch *batch, uint32_t index, bool was_susp
     return !recording || (recording->is_blank ? was_suspended : recording->is_suspended);
 }
 
-/* Replaces the batch's entries. Nothing may come between the halves of a suspended pass. */
+static bool shares_queries(const Resolve *earlier, const Resolve *resolve)
+{
+    return earlier && recordings_share_queries(earlier->recording, resolve->recording);
+}
+
+/* Nothing may come between the halves of a suspended pass. */
+static void plan_places(const Batch *batch, Resolve **resolves)
+{
+    bool is_suspended = false;
+    for (uint32_t index = 0; index < batch->count; index++) {
+        bool was_suspended = is_suspended;
+        is_suspended = is_suspended_after(batch, index, was_suspended);
+        Resolve *resolve = resolves[index];
+        if (!resolve)
+            continue;
+        resolve->is_late = is_suspended;
+        for (uint32_t other = 0; resolve->recording->is_simultaneous && other < index; other++) {
+            if (shares_queries(resolves[other], resolve)) {
+                resolve->is_repeat = !was_suspended;
+                resolves[other]->is_spoiled |= was_suspended;
+            }
+        }
+    }
+}
+
+static void append_copy(const Batch *batch, Resolve *resolve)
+{
+    if (resolve->is_copied)
+        return;
+    resolve->is_copied = true;
+    if (resolve->recording->is_blank && resolve->is_late) /* the copy waits for these */
+        append(batch, resolve->stamps);
+    append(batch, resolve->after);
+}
+
+/* Frees the queries of that execution for it. */
+static void append_reset(const Batch *batch, Resolve **resolves, uint32_t index)
+{
+    for (uint32_t other = 0; other < index; other++) {
+        if (shares_queries(resolves[other], resolves[index]))
+            append_copy(batch, resolves[other]);
+    }
+    append(batch, resolves[index]->before);
+}
+
+/* Replaces the batch's entries. */
 static void add_timestamps(Batch *batch)
 {
     ByteArray *scratch = &batch->queue->scratch;
@@ -89,25 +137,26 @@ static void add_timestamps(Batch *batch)
         batch->queue->family->timing ? take_batch_timer(batch, resolves) : NULL;
     if (!batch_timer)
         return;
+    plan_places(batch, resolves);
     size_t start = scratch->size;
-    for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next)
-        append(batch, resolve->before);
+    for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next) {
+        if (!resolve->is_repeat)
+            append(batch, resolve->before);
+    }
     append(batch, batch_timer->begin);
     size_t size = entry_bytes(batch);
-    bool is_suspended = false;
     for (uint32_t index = 0; index < batch->count; index++) {
+        const Resolve *resolve = resolves[index];
+        if (resolve && resolve->is_repeat)
+            append_reset(batch, resolves, index);
         memcpy(byte_array_take(scratch, size), (const char *)batch->entries + index * size, size);
-        is_suspended = is_suspended_after(batch, index, is_suspended);
-        if (resolves[index])
-            resolves[index]->is_late = is_suspended;
-        if (resolves[index] && !is_suspended)
-            append(batch, resolves[index]->after);
-    }
-    for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next) {
-        if (resolve->is_late)
-            append(batch, resolve->after);
+        if (resolve && resolve->recording->is_blank && !resolve->is_late)
+            append(batch, resolve->stamps);
     }
     append(batch, batch_timer->end);
+    for (Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next)
+        append_copy(batch, resolve);
+    append(batch, batch_timer->finish);
     batch->entries = scratch->data + start;
     batch->count = (scratch->size - start) / size;
     batch->message.serial = batch_timer->serial;
@@ -121,8 +170,9 @@ typedef struct Submit {
     GpuSync *syncs;
 } Submit;
 
-/* Returns false if the call can go to the driver as it is. Labelled command buffers outlive a
- * capture, and their queries have to be reset all the same. */
+/* Returns false if the call can go to the driver as it is; or else locks the queue until
+ * submit_finish. Labelled command buffers outlive a capture, and their queries have to be reset all
+ * the same. */
 static bool submit_start(Submit *submit, Device *device, VkQueue handle)
 {
     uint64_t state = report_state();
@@ -131,7 +181,11 @@ static bool submit_start(Submit *submit, Device *device, VkQueue handle)
     *submit = (Submit){.is_reported = state & GPU_WANTS_TIMING};
     if (submit->is_reported || device_has_recordings(device))
         submit->queue = queue_of(device, handle);
-    return submit->queue;
+    if (!submit->queue)
+        return false;
+    pthread_mutex_lock(&submit->queue->submit_lock);
+    batch_timers_fence(submit->queue);
+    return true;
 }
 
 /* Returns a copy of the infos, or NULL. */
@@ -190,6 +244,7 @@ static VkResult submit_finish(const Submit *submit, VkResult result)
 {
     if (result != VK_SUCCESS && submit->first_serial)
         batch_timers_cancel(submit->queue, submit->first_serial);
+    pthread_mutex_unlock(&submit->queue->submit_lock);
     return report_result(submit->queue->family->device, result);
 }
 
@@ -203,11 +258,9 @@ static void time_first_version(Batch *batch, VkSubmitInfo *info)
         return;
     VkStructureType group_type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
     VkDeviceGroupSubmitInfo *group = NULL;
-    if (chain_find(info->pNext, group_type)) {
-        group = chain_edit(&info->pNext, group_type, byte_array_take(scratch, sizeof(ChainCopy)));
-        if (!group)
-            return;
-    }
+    if (chain_find(info->pNext, group_type))
+        group = chain_edit(&info->pNext, group_type,
+                           byte_array_take(scratch, chain_copy_bytes(info->pNext)));
     add_timestamps(batch);
     info->pCommandBuffers = batch->entries;
     info->commandBufferCount = batch->count;
@@ -275,7 +328,7 @@ VkResult hook_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *inf
         return device->QueueSubmit(queue, count, infos, fence);
     size_t more_bytes = 0;
     for (uint32_t index = 0; index < count; index++)
-        more_bytes += scratch_bytes(infos[index].commandBufferCount);
+        more_bytes += scratch_bytes(infos[index].commandBufferCount, infos[index].pNext);
     VkSubmitInfo *copies = submit_copy(&submit, infos, count * sizeof *infos, more_bytes);
     for (uint32_t index = 0; copies && index < count; index++)
         prepare_first_version(&submit, &copies[index], index + 1 == count ? fence : NULL);
@@ -292,7 +345,7 @@ VkResult hook_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *i
         return device->QueueSubmit2(queue, count, infos, fence);
     size_t more_bytes = 0;
     for (uint32_t index = 0; index < count; index++)
-        more_bytes += scratch_bytes(infos[index].commandBufferInfoCount);
+        more_bytes += scratch_bytes(infos[index].commandBufferInfoCount, NULL);
     VkSubmitInfo2 *copies = submit_copy(&submit, infos, count * sizeof *infos, more_bytes);
     for (uint32_t index = 0; copies && index < count; index++)
         prepare_second_version(&submit, &copies[index], index + 1 == count ? fence : NULL);
@@ -307,7 +360,9 @@ VkResult hook_QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseI
 {
     Device *device = device_of(queue);
     Submit submit;
-    if (submit_start(&submit, device, queue) && submit_copy(&submit, NULL, 0, 0)) {
+    if (!submit_start(&submit, device, queue))
+        return report_result(device, device->QueueBindSparse(queue, count, infos, fence));
+    if (submit_copy(&submit, NULL, 0, 0)) {
         for (uint32_t index = 0; index < count; index++) {
             const VkBindSparseInfo *info = &infos[index];
             Batch batch = batch_new(&submit, NULL, 0, false);
@@ -318,7 +373,7 @@ VkResult hook_QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseI
         }
         report_lone_fence(&submit, count, fence);
     }
-    return report_result(device, device->QueueBindSparse(queue, count, infos, fence));
+    return submit_finish(&submit, device->QueueBindSparse(queue, count, infos, fence));
 }
 
 VkResult hook_QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info)

@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -135,10 +137,10 @@ def gpu_losses(capture):
 def test_labels_are_timed_around_suspended_passes_and_nothing_comes_between_halves(record):
     capture = record("halves", pretends="order", validates=True)
     batches = capture.run.stdout.splitlines()
-    assert [re.sub("[TQ]", "", batch) for batch in batches] == [
+    assert [re.sub("[TQ+]", "", batch) for batch in batches] == [
         own + "F" for own in ("BSRE", "FBSRE", "F", "", "BSRE", "BSRE")]
     assert all(batch.count("S") == batch.count("SR") for batch in batches)
-    assert batches[1].startswith("TTTFT") and batches[2].startswith("TTFTQ")
+    assert batches[1].startswith("TTTFT") and batches[2].startswith("T+TFTTQ")
     labels = capture.query("""SELECT name, truncated FROM gpu_events
                               WHERE kind = 'label' AND name != 'inside' ORDER BY event_id""")
     assert [label["name"] for label in labels] == [
@@ -148,11 +150,13 @@ def test_labels_are_timed_around_suspended_passes_and_nothing_comes_between_halv
     assert gpu_losses(capture) == 1  # "between"
 
 
-def test_the_layer_knows_each_action_of_the_registry_and_its_arguments():
+def test_the_layer_knows_each_action_of_the_registry_and_its_arguments(tmp_path):
     registry = "/usr/share/vulkan/registry/vk.xml"
     vulkan.need_file(registry, "libvulkan-dev")
-    known = dict(re.findall(r"X\((\w+), (\d+)\)",
-                            (ROOT / "src/target/vulkan/actions.h").read_text()))
+    header = tmp_path / "registry.h"
+    subprocess.run([sys.executable, ROOT / "src/target/vulkan/list_commands.py", registry, header],
+                   check=True)
+    known = dict(re.findall(r"X\((\w+), (\d+)\)", header.read_text()))
     checked = 0
     for command in ElementTree.parse(registry).iterfind("commands/command[proto]"):
         name = command.findtext("proto/name")[2:]

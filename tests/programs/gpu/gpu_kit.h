@@ -23,6 +23,8 @@ static struct {
     VkCommandPool pools[QUEUE_LIMIT];
     VkBuffer scratch;
     VkDeviceMemory scratch_memory;
+    uint32_t extra_queues;          /* of each family; set before gpu_open, as is the next */
+    VkBaseOutStructure *first_link; /* goes ahead of the device's features */
     PFN_vkCmdBeginDebugUtilsLabelEXT begin_label;
     PFN_vkCmdEndDebugUtilsLabelEXT end_label;
     PFN_vkSetDebugUtilsObjectNameEXT set_name;
@@ -75,12 +77,12 @@ static inline VkBuffer new_buffer(VkDeviceSize size_bytes, VkDeviceMemory memory
 
 static inline void gpu_open_device(bool presents)
 {
-    static const float priority = 1;
+    static const float priorities[] = {1, 1};
     VkDeviceQueueCreateInfo queues[QUEUE_LIMIT];
     for (uint32_t family = 0; family < gpu.queue_count; family++)
         queues[family] =
             *INFO(VkDeviceQueueCreateInfo, DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = family,
-                  .queueCount = 1, .pQueuePriorities = &priority);
+                  .queueCount = 1 + gpu.extra_queues, .pQueuePriorities = priorities);
     /* In read-only memory, which a layer must not write to. */
     static const VkPhysicalDeviceVulkan13Features third = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, .synchronization2 = true,
@@ -90,8 +92,13 @@ static inline void gpu_open_device(bool presents)
         .timelineSemaphore = true};
     static const VkPhysicalDeviceVulkan11Features first = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, (void *)&second, .multiview = true};
+    const void *chain = &first;
+    if (gpu.first_link) {
+        gpu.first_link->pNext = (void *)&first;
+        chain = gpu.first_link;
+    }
     CHECK(vkCreateDevice(gpu.physical,
-                         INFO(VkDeviceCreateInfo, DEVICE_CREATE_INFO, .pNext = &first,
+                         INFO(VkDeviceCreateInfo, DEVICE_CREATE_INFO, .pNext = chain,
                               .queueCreateInfoCount = gpu.queue_count, .pQueueCreateInfos = queues,
                               .enabledExtensionCount = presents,
                               .ppEnabledExtensionNames = (const char *[]){"VK_KHR_swapchain"}),

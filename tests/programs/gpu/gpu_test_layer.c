@@ -10,8 +10,14 @@
  * - lost: the device is lost at its sixth submit
  * - order: each submit prints a letter for each of its commands: T for a timestamp, Q for a copy of
  *   queries, F for a fill, B or R where a pass begins or resumes, and E or S where it ends or is
- *   suspended
+ *   suspended; and a + ahead of a command buffer that is for simultaneous use
+ * - locked: a queue is internally synchronised; a submit aborts if its batch changes meanwhile
+ * - twins: SwiftShader's one family has two queues
+ *
+ * It also has commands that are newer than the drivers: vkCmdEndRendering2KHR and EXT, and three of
+ * a vendor that no registry has.
  */
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,6 +94,8 @@ static void note(VkCommandBuffer commands, const char *letters)
 static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info)
 {
     order_of(commands)->letters[0] = '\0';
+    if (info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT)
+        note(commands, "+");
     return next.BeginCommandBuffer(commands, info);
 }
 
@@ -116,6 +124,22 @@ static void CmdEndRendering(VkCommandBuffer commands)
 {
     note(commands, order_of(commands)->suspends ? "S" : "E");
     next.CmdEndRendering(commands);
+}
+
+static void CmdEndRendering2KHR(VkCommandBuffer commands, const void *info)
+{
+    CmdEndRendering(commands);
+}
+
+#define CmdEndRendering2EXT CmdEndRendering2KHR
+#define CmdEndRendering9TEST CmdEndRendering2KHR
+#define CmdMuddleTEST CmdDispatchTEST
+
+/* It has arguments in both kinds of register, and on the stack. */
+static void CmdDispatchTEST(VkCommandBuffer commands, long a, long b, long c, long d, long e,
+                            long f, float g)
+{
+    note(commands, a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7 ? "D" : "?");
 }
 
 static void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
@@ -251,6 +275,7 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, ui
     VkQueueFamilyProperties all[4];
     next.GetPhysicalDeviceQueueFamilyProperties(physical, &(uint32_t){1}, all);
     all[0].timestampValidBits = does("clock") ? VALID_BITS : all[0].timestampValidBits;
+    all[0].queueCount = does("twins") ? 2 : all[0].queueCount;
     all[1] = all[2] = all[3] = all[0];
     all[1].queueFlags = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
     all[2].queueFlags = VK_QUEUE_TRANSFER_BIT;
@@ -278,9 +303,28 @@ static void GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQ
                         queue);
 }
 
+static VkResult submit_locked(VkQueue queue, const VkSubmitInfo *info, VkFence fence)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    VkCommandBuffer given[16];
+    for (uint32_t index = 0; index < info->commandBufferCount; index++)
+        given[index] = info->pCommandBuffers[index];
+    pthread_mutex_lock(&lock);
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    for (uint32_t index = 0; index < info->commandBufferCount; index++) {
+        if (given[index] != info->pCommandBuffers[index])
+            abort();
+    }
+    VkResult result = next.QueueSubmit(queue, 1, info, fence);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
     static int submit_count;
+    if (does("locked"))
+        return submit_locked(queue, infos, fence);
     for (uint32_t index = 0; does("order") && index < infos->commandBufferCount; index++)
         printf("%s%s", order_of(infos->pCommandBuffers[index])->letters,
                index + 1 == infos->commandBufferCount ? "\n" : "");
@@ -396,6 +440,11 @@ static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name)
 {
     OFFER(GetDeviceProcAddr)
     OF_DEVICE(OFFER_IF_BELOW)
+    OFFER(CmdEndRendering2KHR)
+    OFFER(CmdEndRendering2EXT)
+    OFFER(CmdEndRendering9TEST)
+    OFFER(CmdDispatchTEST)
+    OFFER(CmdMuddleTEST)
     return next.GetDeviceProcAddr(handle, name);
 }
 
