@@ -99,12 +99,14 @@ static bool make_arena(ProcessImage *process_image, DetourSet *set, GError **err
         address = arena_map(&remote, &set->library, set->arena.header.size_bytes);
         remote_end(&remote);
     }
+    g_autoptr(GBytes) image = address ? detour_set_build(set, address) : NULL;
+    bool is_written = image && target_write(process_image->target, address,
+                                            g_bytes_get_data(image, NULL), g_bytes_get_size(image));
     if (!was_held)
         tracee_release(&process_image->held);
-    g_autoptr(GBytes) image = address ? detour_set_build(set, address) : NULL;
-    if (!image || !target_write(process_image->target, address, g_bytes_get_data(image, NULL),
-                                g_bytes_get_size(image))) {
-        detour_set_refuse(set, "no code could be mapped within reach of its module");
+    if (!is_written) {
+        detour_set_refuse(set, image ? "the kernel forbids writing code through /proc/PID/mem"
+                                     : "no code could be mapped within reach of its module");
         set->arena.header.undo_count = 0;
     }
     return borrowed;

@@ -160,9 +160,45 @@ bool target_read(const Target *target, uint64_t address, void *bytes, size_t siz
     return target_read_some(target, address, bytes, size_bytes) == size_bytes;
 }
 
+static bool is_traced_here(pid_t tid)
+{
+    return tid && thread_status(tid, "TracerPid") == gettid();
+}
+
+/* A thread of the target that the calling thread traces; or 0. */
+static pid_t find_traced_thread(const Target *target)
+{
+    static __thread pid_t latest;
+    if (is_traced_here(latest) && thread_status(latest, "Tgid") == target->pid)
+        return latest;
+    g_autoptr(GArray) tids = procfs_threads(target->pid);
+    FOR_EACH (const pid_t, tid, tids) {
+        if (is_traced_here(*tid) && !thread_has_exited(*tid))
+            return latest = *tid;
+    }
+    return 0;
+}
+
+/* Under proc_mem.force_override=ptrace, which Linux 7.1 makes the default, read-only pages can be
+ * written only through the file of a thread that the writer traces. */
+static bool write_as_tracer(const Target *target, uint64_t address, const void *bytes,
+                            size_t size_bytes)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", find_traced_thread(target));
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    /* After an exec, the new file would be another program's. */
+    bool is_written = target_is_alive(target) &&
+                      pwrite(fd, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes;
+    close(fd);
+    return is_written;
+}
+
 bool target_write(const Target *target, uint64_t address, const void *bytes, size_t size_bytes)
 {
-    return pwrite(target->memory_fd, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes;
+    return pwrite(target->memory_fd, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes ||
+           write_as_tracer(target, address, bytes, size_bytes);
 }
 
 const Library *target_library_at(const Target *target, uint64_t address)

@@ -43,7 +43,7 @@ bool target_is_alive(const Target *target);
 size_t target_read_some(const Target *target, uint64_t address, void *bytes, size_t size_bytes);
 bool target_read(const Target *target, uint64_t address, void *bytes, size_t size_bytes);
 
-/* Writes to code too. The file stays as it is. */
+/* Writes to code too, for which the caller must hold a thread. The file stays as it is. */
 bool target_write(const Target *target, uint64_t address, const void *bytes, size_t size_bytes);
 
 const Library *target_library_at(const Target *target, uint64_t address);
