@@ -5,7 +5,7 @@
 
 #include "arch/kernel.h"
 
-#define KERNEL_RING_LIMIT 16
+#define KERNEL_RING_LIMIT 64
 #define KERNEL_NAME_BYTES 16
 #define KERNEL_AFFINITY_WORDS 16
 #define KERNEL_FRAME_LIMIT 64

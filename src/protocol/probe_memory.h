@@ -53,6 +53,7 @@
 #define PROBE_BAR_COUNT 192
 #define PROBE_BAR_LIMIT_TICKS (UINT64_C(2) << PROBE_BAR_COUNT / 4)
 #define PROBE_COUNTER_LIMIT 16
+#define PROBE_PMU_LIMIT 3
 #define PROBE_PARKED_LIMIT (1 << 17)
 
 typedef enum ProbeForm {
@@ -192,7 +193,9 @@ typedef struct ProbeMemory {
     uint32_t counter_count;
     uint64_t clock_address;  /* of the vDSO's clock_gettime; or 0 */
     uint64_t deadline_ticks; /* no thread waits past this time, which the recorder keeps ahead */
-    struct perf_event_attr counters[PROBE_COUNTER_LIMIT];
+    /* A hybrid processor has a group for each class of core, and their counts add up. */
+    struct perf_event_attr counters[PROBE_PMU_LIMIT][PROBE_COUNTER_LIMIT];
+    uint64_t counter_group_count;
 
     /* Set by the probe when it starts. */
     uint64_t code_start;

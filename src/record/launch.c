@@ -11,6 +11,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "os/file_limit.h"
 #include "os/procfs.h"
 
 #define KILL_GRACE_NS (2 * SECOND_NS)
@@ -18,6 +19,7 @@
 G_GNUC_NORETURN static void run_child(int channel, char **command, char **environment)
 {
     char go;
+    file_limit_restore();
     if (read(channel, &go, 1) == 1) {
         execvpe(command[0], command, environment);
         int failure = errno;

@@ -9,6 +9,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "builder/tasks.h"
+#include "os/cores.h"
 #include "record/live/feed.h"
 
 #define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
@@ -59,6 +60,16 @@ static void note_unavailable(Session *session)
                      most_hz);
 }
 
+static void write_core_classes(Writer *writer)
+{
+    CoreClass classes[CORE_CLASS_LIMIT];
+    unsigned count = core_classes_read(PMU_FOLDER, classes);
+    for (unsigned index = 0; index < count; index++) {
+        g_autofree char *key = g_strconcat(classes[index].name, "_cores", NULL);
+        writer_add_metadata(writer, key, "%s", classes[index].cores);
+    }
+}
+
 void metadata_write_start(Session *session)
 {
     const Privileges *privileges = session->privileges;
@@ -88,6 +99,7 @@ void metadata_write_start(Session *session)
     writer_add_metadata(writer, "machine", "%s, %d cores", processor, get_nprocs());
     writer_add_metadata(writer, "kernel", "%s %s", system.sysname, system.release);
     writer_add_metadata(writer, "cpu_count", "%d", get_nprocs());
+    write_core_classes(writer);
     writer_add_metadata(writer, "date", "%s", date);
     writer_add_metadata(writer, "sample_period_ns", "%ld",
                         privileges->access == ACCESS_NONE ? 0 : sample_period_ns(options));

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "builder/tasks.h"
 #include "instrument/patch/injector.h"
 #include "os/exit_signal.h"
+#include "os/file_limit.h"
 #include "os/user.h"
 #include "record/attach.h"
 #include "record/crash.h"
@@ -45,7 +45,6 @@ typedef struct Recorder {
     char *path;
     Output output;
     StatusLine status_line;
-    struct rlimit file_limit; /* as it was inherited */
     int failure_status;
 } Recorder;
 
@@ -125,6 +124,7 @@ static bool prepare(Recorder *recorder, GError **error)
     const RecordOptions *options = recorder->options;
     if (!procfs_check(error) || (options->pid && !attach_check(options->pid, error)))
         return false;
+    file_limit_raise();
     recorder->privileges = privileges_request(options, error);
     if (!recorder->privileges || !settle_user(options, error))
         return false;
@@ -146,15 +146,11 @@ static bool prepare(Recorder *recorder, GError **error)
     if (!options->title_name)
         watch_title(recorder, recorder->root_pid);
 
-    /* Only now, so that the title inherits neither. Each binary and perf event keeps a file open.
-     */
+    /* Only now, so that the title does not inherit this. */
     signals_catch();
     if (options->ring_ns || options->triggers)
         signals_catch_save();
     signals_pass_to(recorder->launch.pid);
-    getrlimit(RLIMIT_NOFILE, &recorder->file_limit);
-    rlim_t most_files = recorder->file_limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_files, most_files});
     return true;
 }
 
@@ -388,7 +384,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
     if (recorder.launch.pid && options->kill)
         kill_launched(&recorder);
     if (recorded && finished) {
-        setrlimit(RLIMIT_NOFILE, &recorder.file_limit); /* for a viewer, and the titles it starts */
+        file_limit_restore(); /* for a viewer, and the titles it starts */
         finished(recorder.path);
     }
 

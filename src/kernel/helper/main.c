@@ -10,16 +10,15 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
 #include "kernel/helper/file_io.h"
 #include "kernel/helper/gpu.h"
 #include "protocol/helper.h"
-#include "protocol/kernel.h"
+#include "protocol/kernel_rings.h"
 #include "protocol/perf.h"
 #include "timing.skeleton.h"
-
-/* A storm of switches fills a ring at about 1 GB a second, and the recorder drains on a timer. */
-#define ALL_RINGS_BYTES (64 << 20)
 
 #define ARGUMENT_COUNT 5
 
@@ -74,13 +73,25 @@ static uid_t connect_to_recorder(const char *name)
     return peer.uid;
 }
 
+/* In that mode no BPF program may read the kernel's memory. */
+static bool is_locked_down(void)
+{
+    char modes[64] = "";
+    int fd = open("/sys/kernel/security/lockdown", O_RDONLY);
+    bool is_read = read(fd, modes, sizeof modes - 1) > 0;
+    close(fd);
+    return is_read && strstr(modes, "[confidentiality]");
+}
+
 static void require_privilege(void)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
     syscall(SYS_capget, &header, data);
     uint64_t held = data[0].effective | (uint64_t)data[1].effective << 32;
+    bool is_open = !is_locked_down();
     errno = EPERM;
+    require(is_open, "the kernel's lockdown forbids BPF");
     require(held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & held >> CAP_PERFMON & 1),
             "BPF needs root");
     require(access("/sys/kernel/btf/vmlinux", R_OK) == 0, "this kernel has no BTF");
@@ -88,10 +99,8 @@ static void require_privilege(void)
 
 static struct timing *load_programs(int cpu_count)
 {
-    uint32_t ring_count = cpu_count < KERNEL_RING_LIMIT ? cpu_count : KERNEL_RING_LIMIT;
-    uint32_t ring_bytes = ALL_RINGS_BYTES / 2;
-    while (ring_bytes * ring_count > ALL_RINGS_BYTES)
-        ring_bytes /= 2;
+    uint32_t ring_count = kernel_ring_count(get_nprocs());
+    uint32_t ring_bytes = kernel_ring_bytes(ring_count);
     int rings[KERNEL_RING_LIMIT] = {0};
     for (uint32_t i = 0; i < ring_count; i++) {
         rings[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "tickscope_ring", 0, 0, ring_bytes, NULL);
@@ -104,8 +113,10 @@ static struct timing *load_programs(int cpu_count)
     programs->rodata->ring_bytes = ring_bytes;
     bpf_map__set_max_entries(programs->maps.scratches, cpu_count);
     bpf_map__set_inner_map_fd(programs->maps.rings, rings[0]);
+    struct utsname system;
+    bool is_old = uname(&system) == 0 && strverscmp(system.release, "5.15") < 0;
     require(timing__load(programs) == 0,
-            "the kernel, which must be 5.15 or later, refused the BPF programs");
+            is_old ? "BPF needs Linux 5.15 or later" : "the kernel refused the BPF programs");
 
     /* Each update of a map of maps waits for a grace period; a batch waits once on newer kernels.
      */

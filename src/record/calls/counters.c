@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "os/cores.h"
 #include "record/calls/memory.h"
 
 /* libpfm4 would bring its own copy of the kernel's header, which clashes with the real one. */
@@ -29,7 +30,8 @@ static bool encode(const char *name, struct perf_event_attr *attributes, GError 
                          "\"perf list\", such as cycles, instructions or page-faults",
                          name);
     attributes->size = sizeof *attributes;
-    attributes->read_format = PERF_FORMAT_GROUP;
+    attributes->read_format =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attributes->exclude_kernel &= !counts_in_kernel(attributes);
     return true;
 }
@@ -50,6 +52,35 @@ unsigned hooks_counters_encode(char **names, struct perf_event_attr *attributes,
     attributes->pinned = true;
     attributes->disabled = true;
     return count;
+}
+
+/* Such a counter has the same meaning on each class of core. */
+static bool is_generic(const struct perf_event_attr *attributes)
+{
+    return attributes->type == PERF_TYPE_HARDWARE || attributes->type == PERF_TYPE_HW_CACHE;
+}
+
+/* A software counter runs only while its group does, so it too adds up. A raw code is one PMU's. */
+unsigned hooks_counters_spread(const char *pmu_folder,
+                               struct perf_event_attr groups[][PROBE_COUNTER_LIMIT], unsigned count)
+{
+    G_STATIC_ASSERT(CORE_CLASS_LIMIT <= PROBE_PMU_LIMIT);
+    bool has_generic = false, has_raw = false;
+    for (unsigned index = 0; index < count; index++) {
+        has_generic |= is_generic(&groups[0][index]);
+        has_raw |= !is_generic(&groups[0][index]) && groups[0][index].type != PERF_TYPE_SOFTWARE;
+    }
+    CoreClass classes[CORE_CLASS_LIMIT];
+    unsigned class_count = has_generic && !has_raw ? core_classes_read(pmu_folder, classes) : 0;
+    for (unsigned group = class_count; group-- > 0;) {
+        for (unsigned index = 0; index < count; index++) {
+            struct perf_event_attr attributes = groups[0][index];
+            if (is_generic(&attributes))
+                attributes.config |= (uint64_t)classes[group].pmu_type << PERF_PMU_TYPE_SHIFT;
+            groups[group][index] = attributes;
+        }
+    }
+    return MAX(class_count, 1);
 }
 
 static int open_counter(const struct perf_event_attr *attributes, int leader_fd)
@@ -87,12 +118,9 @@ static bool explain(const char *name, const struct perf_event_attr *attributes, 
                      g_strerror(failure));
 }
 
-bool hooks_counters_check(const RecordOptions *options, GError **error)
+static bool check_group(char **names, const struct perf_event_attr *attributes, unsigned count,
+                        GError **error)
 {
-    if (!options->counters)
-        return true;
-    struct perf_event_attr attributes[PROBE_COUNTER_LIMIT];
-    unsigned count = hooks_counters_encode(options->counters, attributes, error);
     int fds[PROBE_COUNTER_LIMIT];
     unsigned opened = 0;
     while (opened < count &&
@@ -101,7 +129,19 @@ bool hooks_counters_check(const RecordOptions *options, GError **error)
     int failure = errno;
     for (unsigned index = 0; index < opened; index++)
         close(fds[index]);
-    if (opened < count)
-        return explain(options->counters[opened], &attributes[opened], failure, error);
+    return opened == count || explain(names[opened], &attributes[opened], failure, error);
+}
+
+bool hooks_counters_check(const RecordOptions *options, GError **error)
+{
+    if (!options->counters)
+        return true;
+    struct perf_event_attr groups[PROBE_PMU_LIMIT][PROBE_COUNTER_LIMIT];
+    unsigned count = hooks_counters_encode(options->counters, groups[0], error);
+    unsigned group_count = hooks_counters_spread(PMU_FOLDER, groups, count);
+    for (unsigned group = 0; group < group_count; group++) {
+        if (!check_group(options->counters, groups[group], count, error))
+            return false;
+    }
     return count > 0;
 }

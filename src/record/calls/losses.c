@@ -40,6 +40,12 @@ static void warn_of_counters(const HooksContext *context, int failure)
             context->session->builder, FEATURE_COUNTERS,
             "counters are missing, since the title installed a seccomp filter that might "
             "have killed it for reading them; run it without its sandbox");
+    else if (failure == ETIME)
+        builder_unavailable(
+            context->session->builder, FEATURE_COUNTERS,
+            "counters are missing, since they did not count all the time that a thread ran; on a "
+            "hybrid processor use generic names such as cycles, or keep the title on one class "
+            "of core with taskset");
     else
         builder_unavailable(
             context->session->builder, FEATURE_COUNTERS,

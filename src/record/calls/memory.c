@@ -6,6 +6,7 @@
 
 #include "arch/registers.h"
 #include "base/error.h"
+#include "os/cores.h"
 #include "os/descriptor.h"
 #include "os/sealed_memory.h"
 #include "tickscope.h"
@@ -72,7 +73,9 @@ static bool set_up(HooksMemory *memory, pid_t tid, const RecordOptions *options,
     if (!options->counters)
         return true;
     shared->counter_count = memory->counter_count =
-        hooks_counters_encode(options->counters, shared->counters, error);
+        hooks_counters_encode(options->counters, shared->counters[0], error);
+    shared->counter_group_count =
+        hooks_counters_spread(PMU_FOLDER, shared->counters, memory->counter_count);
     return memory->counter_count;
 }
 

@@ -47,5 +47,10 @@ uint64_t hooks_clock_address(pid_t pid);
 /* Fills one entry for each name after --pmc, as a group. Returns how many; 0 after an error. */
 unsigned hooks_counters_encode(char **names, struct perf_event_attr *attributes, GError **error);
 
+/* Makes of the first group one for each class of core, and returns how many groups there are. */
+unsigned hooks_counters_spread(const char *pmu_folder,
+                               struct perf_event_attr groups[][PROBE_COUNTER_LIMIT],
+                               unsigned count);
+
 /* Reads shared memory exactly once. */
 #define SHARED(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

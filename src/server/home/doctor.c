@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "os/file_limit.h"
 #include "os/procfs.h"
 #include "record/privileges.h"
 
@@ -24,23 +25,29 @@ static void add(Table *table, const char *check, bool ok, const char *detail, co
         table_note(table, "%s", cure);
 }
 
-static char *bpf_cure(bool elevated)
+static char *bpf_cure(const Privileges *privileges, bool elevated)
 {
+    if (privileges->bpf_cause && strstr(privileges->bpf_cause, "lockdown"))
+        return g_strdup("Lockdown for confidentiality binds root too. Boot with "
+                        "lockdown=integrity, which allows all that Tickscope does.");
     if (elevated)
         return g_strdup("BPF needs Linux 5.15 or later with BTF, and in a container CAP_BPF and "
                         "CAP_PERFMON. TICKSCOPE_DEBUG_BPF=1 shows the kernel's reasons.");
     g_autofree char *helper = privileges_helper_path();
     g_autofree char *quoted = g_shell_quote(helper);
+    /* Above 2, the patch of Debian and Ubuntu takes no less. Only root may enter tracefs. */
+    const char *for_perf = procfs_setting("perf_event_paranoid", 0) > 2 ? ",cap_sys_admin" : "";
     return g_strdup_printf(
         "For everything, give record or view --elevate, which asks sudo. Or, once, let your own "
         "account, and no other, profile the whole machine: sudo chown root:root %s && sudo chmod "
-        "700 %s && sudo setfacl -m u:%u:rx %s && sudo setcap cap_bpf,cap_perfmon,cap_syslog=ep %s",
-        quoted, quoted, getuid(), quoted, quoted);
+        "700 %s && sudo setfacl -m u:%u:rx %s && sudo setcap "
+        "cap_bpf,cap_perfmon,cap_syslog,cap_dac_read_search%s=ep %s",
+        quoted, quoted, getuid(), quoted, for_perf, quoted);
 }
 
 static void check_access(Table *table, const Privileges *privileges, bool elevated)
 {
-    g_autofree char *cure = bpf_cure(elevated);
+    g_autofree char *cure = bpf_cure(privileges, elevated);
     bool bpf = privileges->access == ACCESS_BPF;
     bool perf = privileges->access >= ACCESS_PERF;
     const char *perf_cure =
@@ -87,11 +94,15 @@ Table *doctor_examine(bool elevate, int helper_fd, GError **error)
                              .most_access = ACCESS_BPF,
                              .elevate = elevate,
                              .helper_fd = helper_fd};
+    file_limit_raise();
     g_autoptr(Privileges) privileges = privileges_request(&options, error);
-    if (!privileges)
+    if (!privileges) {
+        file_limit_restore();
         return NULL;
+    }
     Table *table = TABLE_NEW(columns);
     check_access(table, privileges, elevate || helper_fd >= 0 || geteuid() == 0);
     check_machine(table);
+    file_limit_restore();
     return table;
 }

@@ -1,9 +1,11 @@
-/* Each thread's performance counters: one group, read with rdpmc where the kernel allows that. */
+/* Each thread's performance counters: one group for each class of core, read with rdpmc where the
+ * kernel allows that. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 
 #include "arch/clock.h"
+#include "target/probe/counter_sums.h"
 #include "target/probe/steps.h"
 
 /* Out of the way of the numbers that a title expects to get, or to dup2 onto. */
@@ -17,12 +19,17 @@ typedef struct Group {
     uint64_t id; /* of the leader; 0 without a descriptor */
 } Group;
 
-static Group groups[PROBE_THREAD_SLOT_LIMIT];
+static Group groups[PROBE_THREAD_SLOT_LIMIT * PROBE_PMU_LIMIT];
 static uint32_t group_count; /* that may be in use */
 
-static Group *group_of(const ProbeThreadSlot *thread_slot)
+static uint32_t groups_per_thread(void)
 {
-    return &groups[thread_slot - probe_live.memory->thread_slots];
+    return probe_live.memory->counter_group_count % (PROBE_PMU_LIMIT + 1);
+}
+
+static Group *groups_of(const ProbeThreadSlot *thread_slot)
+{
+    return &groups[(thread_slot - probe_live.memory->thread_slots) * PROBE_PMU_LIMIT];
 }
 
 /* The title may have closed the descriptor, and opened something else under its number. */
@@ -42,6 +49,12 @@ static void close_group(Group *group)
         SYSTEM_CALL(munmap, (long)group->pages[--group->count], PAGE_BYTES);
 }
 
+static void close_groups(Group *own)
+{
+    for (int number = 0; number < PROBE_PMU_LIMIT; number++)
+        close_group(&own[number]);
+}
+
 void counters_close_descriptors(void)
 {
     for (Group *group = groups; group < groups + LOAD(group_count); group++) {
@@ -57,14 +70,14 @@ void counters_close(const ProbeThreadSlot *thread_slot)
 {
     if (!probe_live.memory->counter_count || !system_calls_begin())
         return;
-    close_group(group_of(thread_slot));
+    close_groups(groups_of(thread_slot));
     system_calls_end();
 }
 
 /* Returns a descriptor, or minus errno. */
-static long add_counter(Group *group, long leader_fd)
+static long add_counter(Group *group, const struct perf_event_attr *all, long leader_fd)
 {
-    const struct perf_event_attr *attributes = &probe_live.memory->counters[group->count];
+    const struct perf_event_attr *attributes = &all[group->count];
     long fd =
         SYSTEM_CALL(perf_event_open, (long)attributes, 0, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
@@ -78,12 +91,12 @@ static long add_counter(Group *group, long leader_fd)
     return fd;
 }
 
-static long open_group(Group *group, uint32_t count)
+static long open_group(Group *group, const struct perf_event_attr *all, uint32_t count)
 {
-    long leader_fd = add_counter(group, -1);
+    long leader_fd = add_counter(group, all, -1);
     long result = leader_fd;
     while (result >= 0 && group->count < count) {
-        result = add_counter(group, leader_fd);
+        result = add_counter(group, all, leader_fd);
         if (result >= 0)
             SYSTEM_CALL(close, result);
     }
@@ -103,67 +116,94 @@ void counters_open(const ProbeThreadSlot *thread_slot)
     ProbeMemory *memory = probe_live.memory;
     if (!memory->counter_count)
         return;
-    Group *group = group_of(thread_slot);
+    Group *own = groups_of(thread_slot);
     if (!system_calls_begin()) {
-        group->count = 0;
+        own->count = 0;
         memory->counter_errno = EPERM;
         return;
     }
-    STORE(group_count, PROBE_THREAD_SLOT_LIMIT);
-    close_group(group);
-    long result = open_group(group, memory->counter_count);
+    STORE(group_count, PROBE_THREAD_SLOT_LIMIT * PROBE_PMU_LIMIT);
+    close_groups(own);
+    long result = 0;
+    for (uint32_t number = 0; result >= 0 && number < groups_per_thread(); number++)
+        result = open_group(&own[number], memory->counters[number], memory->counter_count);
     if (result < 0) {
-        close_group(group);
+        close_groups(own);
         memory->counter_errno = -result;
     }
     system_calls_end();
 }
 
-/* As linux/perf_event.h describes it. Fails for a counter that is not in a register now. */
-static bool read_register(const struct perf_event_mmap_page *page, uint64_t *value)
+/* As linux/perf_event.h describes it. A hardware counter that is not in a register now has its
+ * whole count in the page. Returns 1 for one in a register, 0 for another, and -1 if it cannot be
+ * read. */
+static int read_page(const struct perf_event_mmap_page *page, uint64_t *value)
 {
-    uint32_t sequence;
+    uint32_t sequence, index;
     do {
         sequence = LOAD(page->lock);
-        uint32_t index = LOAD(page->index);
-        if (!page->cap_user_rdpmc || !index)
-            return false;
-        unsigned unused_bits = 64 - page->pmc_width;
-        int64_t count = (int64_t)(READ_PERFORMANCE_COUNTER((int)index - 1) << unused_bits);
-        *value = page->offset + (count >> unused_bits);
+        index = LOAD(page->index);
+        if (!page->cap_user_rdpmc)
+            return -1;
+        *value = page->offset;
+        if (index) {
+            unsigned unused_bits = 64 - page->pmc_width;
+            int64_t count = (int64_t)(READ_PERFORMANCE_COUNTER((int)index - 1) << unused_bits);
+            *value += count >> unused_bits;
+        }
         in_order();
     } while (LOAD(page->lock) != sequence);
+    return index != 0;
+}
+
+/* Fails unless each counter is in a register for just one of the groups. */
+static bool read_registers(const Group *own, CounterValues *counts)
+{
+    for (uint32_t counter = 0; counter < own->count; counter++) {
+        int register_count = 0;
+        counts->values[counter] = 0;
+        for (uint32_t number = 0; number < groups_per_thread(); number++) {
+            uint64_t value;
+            int place = read_page(own[number].pages[counter], &value);
+            if (place < 0)
+                return false;
+            register_count += place;
+            counts->values[counter] += value;
+        }
+        if (register_count != 1)
+            return false;
+    }
     return true;
 }
 
 /* Returns an errno. */
-static int read_descriptor(const Group *group, CounterValues *counts)
+static int read_descriptors(const Group *own, CounterValues *counts)
 {
     if (!system_calls_begin())
         return EPERM;
     int failure = 0;
-    if (!descriptor_is_ours(group))
-        failure = EBADF;
-    else if (SYSTEM_CALL(read, group->fd, (long)counts, sizeof *counts) <= 0)
-        failure = EBUSY; /* a pinned group that lost its registers */
+    CounterTimes times = {0};
+    for (uint32_t number = 0; !failure && number < groups_per_thread(); number++) {
+        GroupReading reading;
+        if (!descriptor_is_ours(&own[number]))
+            failure = EBADF;
+        else if (SYSTEM_CALL(read, own[number].fd, (long)&reading, sizeof reading) <= 0)
+            failure = EBUSY; /* a pinned group that lost its registers */
+        else
+            counter_sums_add(counts->values, own->count, &times, &reading);
+    }
     system_calls_end();
-    return failure;
+    return failure ? failure : counter_sums_are_whole(&times) ? 0 : ETIME;
 }
 
 bool counters_read(const ProbeThreadSlot *thread_slot, CounterValues *counts)
 {
-    ProbeMemory *memory = probe_live.memory;
-    const Group *group = group_of(thread_slot);
-    if (!group->count)
+    const Group *own = groups_of(thread_slot);
+    if (!own->count)
         return false;
-    counts->count = 0;
-    while (counts->count < group->count &&
-           read_register(group->pages[counts->count], &counts->values[counts->count]))
-        counts->count++;
-    if (counts->count == group->count)
-        return true;
-    int failure = read_descriptor(group, counts);
+    counts->count = own->count;
+    int failure = read_registers(own, counts) ? 0 : read_descriptors(own, counts);
     if (failure)
-        memory->counter_errno = failure;
+        probe_live.memory->counter_errno = failure;
     return !failure;
 }

@@ -1,6 +1,7 @@
 /* How busy each core was, with the visible processes and with all that were recorded. */
 #include "analysis/query/tally.h"
 #include "analysis/query/view.h"
+#include "analysis/scheduling/core_class.h"
 
 static const Column columns[] = {
     {"cpu", "Core", COLUMN_ID, COLUMN_SHOWN},
@@ -9,6 +10,7 @@ static const Column columns[] = {
     {"busy", "All recorded", COLUMN_DURATION, COLUMN_SHOWN},
     {"busy_percent", "Of the core", COLUMN_PERCENT, COLUMN_SHOWN},
     {"runs", "Runs", COLUMN_COUNT, COLUMN_SHOWN},
+    {"class", "Class", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
 /* Bounds the table, since a damaged capture may claim any number of cores. */
@@ -55,7 +57,8 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     for (int64_t cpu = 0; cpu < MAX(cores.count, idle_too); cpu++)
         TABLE_ADD(table, cell_integer(cpu), cell_integer(all[cpu].visible_ns),
                   cell_percent(all[cpu].visible_ns, length_ns), cell_integer(all[cpu].busy_ns),
-                  cell_percent(all[cpu].busy_ns, length_ns), cell_integer(all[cpu].run_count));
+                  cell_percent(all[cpu].busy_ns, length_ns), cell_integer(all[cpu].run_count),
+                  cell_text(core_class_of(filter->capture, cpu)));
     return view_explain_absence(filter, STREAM_CORE_RUNS, table);
 }
 

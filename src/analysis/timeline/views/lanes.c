@@ -5,6 +5,7 @@
 
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
+#include "analysis/scheduling/core_class.h"
 #include "analysis/timeline/tracks.h"
 #include "store/streams/schema.h"
 
@@ -218,6 +219,13 @@ int64_t lanes_add_bands(Table *table, const Filter *filter, const TrackKind *tra
     return most_rows;
 }
 
+static const char *label_core(const Filter *filter, int64_t core)
+{
+    const char *class = core_class_of(filter->capture, core);
+    return class ? label_printf(filter, "Core %" PRId64 " (%s)", core, class)
+                 : label_printf(filter, "Core %" PRId64, core);
+}
+
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
     guint thread_count = filter->thread_ids->len;
@@ -241,10 +249,9 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     }
     bool has_runs = capture_row_count(filter->capture, STREAM_CORE_RUNS) > 0;
     for (int64_t core = 0; core < survey.core_count; core++)
-        TABLE_ADD(table, cell_text("core"), cell_integer(core),
-                  cell_text(label_printf(filter, "Core %" PRId64, core)), cell_null(), cell_null(),
-                  cell_integer(has_runs ? survey.event_rows : 0), cell_integer(false),
-                  cell_integer(has_runs), cell_integer(survey.has_samples));
+        TABLE_ADD(table, cell_text("core"), cell_integer(core), cell_text(label_core(filter, core)),
+                  cell_null(), cell_null(), cell_integer(has_runs ? survey.event_rows : 0),
+                  cell_integer(false), cell_integer(has_runs), cell_integer(survey.has_samples));
     for (const TrackKind *const *kind = all_tracks; *kind; kind++) {
         if ((*kind)->survey)
             (*kind)->survey(table, filter);
