@@ -1,71 +1,159 @@
 #include "analysis/explain/explanation.h"
 
+#include "analysis/explain/code_traits.h"
 #include "analysis/query/id_map.h"
 #include "analysis/scheduling/wait.h"
+
+#define DEPTH_COUNT (CRITICAL_PATH_DEPTH_LIMIT + 2)
+
+/* What the steps of a part have in common. */
+typedef struct PartKey {
+    int64_t parent;
+    int64_t kind;
+    int64_t other_thread_id;
+    int64_t queue_id;
+    int64_t function_id;
+    int64_t yields;
+    const char *operation; /* each text is stored once, so equal ones have one address */
+    const char *format;
+} PartKey;
+
+/* Reads one thread's samples, at times that only rise. */
+typedef struct SampleCursor {
+    int64_t thread_id;
+    Scan *scan;
+    const SampleRow *next;
+} SampleCursor;
+
+typedef struct StackFacts {
+    bool is_known;
+    bool yields;
+    int64_t function_id; /* the program's own */
+} StackFacts;
 
 typedef struct Builder {
     const Filter *filter;
     Explanation *explanation;
-    GHashTable *numbers;   /* each part's index plus one, by the part's key */
-    GHashTable *functions; /* the id of each stack's own function, plus one */
-    GString *key;
+    GHashTable *numbers;       /* each part's index plus one, by its PartKey */
+    GHashTable *stack_numbers; /* of the explanation's stacks, by part and stack id */
+    GHashTable *fact_numbers;  /* of `facts`, by stack id */
+    GArray *facts;
+    GStringChunk *texts;
     bool in_typical;
-    int latest[CRITICAL_PATH_DEPTH_LIMIT + 2]; /* the part of the last step at each depth */
+    int64_t end_ns;          /* of the span that is being walked */
+    int latest[DEPTH_COUNT]; /* the part of the last step at each depth */
+    SampleCursor samples[DEPTH_COUNT];
 } Builder;
 
-static int64_t own_function(Builder *builder, int64_t stack_id)
+static guint hash_key(const void *key)
 {
-    int64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(builder->functions, id_key(0, stack_id))) - 1;
-    if (id < 0) {
-        wait_function(builder->filter, stack_id, &id);
-        g_hash_table_insert(builder->functions, id_key(0, stack_id),
-                            GSIZE_TO_POINTER((guint32)id + 1L));
+    const PartKey *part = key;
+    return ((part->parent * 31 + part->kind) * 31 + part->other_thread_id) * 31 +
+           part->function_id * 977 + g_direct_hash(part->format) + g_direct_hash(part->operation);
+}
+
+static gboolean keys_are_equal(const void *first, const void *second)
+{
+    return memcmp(first, second, sizeof(PartKey)) == 0;
+}
+
+static StackFacts facts_of(Builder *builder, int64_t stack_id)
+{
+    StackFacts *facts = id_map_element(builder->fact_numbers, builder->facts, id_key(0, stack_id));
+    if (!facts->is_known) {
+        facts->is_known = true;
+        facts->yields = stack_yields(builder->filter->capture, stack_id);
+        wait_function(builder->filter, stack_id, &facts->function_id);
     }
-    return id;
+    return *facts;
+}
+
+static const char *stored_once(Builder *builder, const char *text)
+{
+    return text ? g_string_chunk_insert_const(builder->texts, text) : NULL;
 }
 
 static Part *part_for(Builder *builder, const PathStep *step)
 {
     /* A ready thread was preempted at a random place, so its stack does not split parts. */
+    StackFacts facts = facts_of(builder, step->state.stack_id);
+    bool yields = step->kind == STEP_READY && facts.yields;
     bool is_ready = step->kind == STEP_READY || step->kind == STEP_CORE_TAKEN;
-    bool has_place = !is_ready && step->kind != STEP_FOR_GPU;
-    int parent = step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT;
-    g_string_printf(
-        builder->key, "%d %d %ld %ld %ld %s\n%s", parent, step->kind, step->other_thread_id,
-        step->queue_id, has_place ? own_function(builder, step->state.stack_id) : 0,
-        step->operation ? step->operation : "",
-        is_ready ? "" : capture_site(builder->filter->capture, step->event.site_id)->format);
+    bool has_place = yields || (!is_ready && step->kind != STEP_FOR_GPU);
+    const char *format = capture_site(builder->filter->capture, step->event.site_id)->format;
+    PartKey key = {step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT,
+                   step->kind,
+                   step->other_thread_id,
+                   step->queue_id,
+                   has_place ? facts.function_id : 0,
+                   yields,
+                   stored_once(builder, step->operation),
+                   is_ready ? NULL : stored_once(builder, format)};
 
     GArray *parts = builder->explanation->parts;
-    int number = GPOINTER_TO_INT(g_hash_table_lookup(builder->numbers, builder->key->str)) - 1;
+    int number = GPOINTER_TO_INT(g_hash_table_lookup(builder->numbers, &key)) - 1;
     if (number < 0) {
         number = parts->len;
-        g_array_append_vals(parts, &(Part){.parent = parent, .has_one_name = true}, 1);
-        g_hash_table_insert(builder->numbers, g_strdup(builder->key->str),
+        Part part = {
+            .parent = key.parent, .longest = *step, .yields = yields, .has_one_name = true};
+        part.longest.span.duration_ns = 0;
+        g_array_append_val(parts, part);
+        g_hash_table_insert(builder->numbers, g_memdup2(&key, sizeof key),
                             GINT_TO_POINTER(number + 1));
     }
     builder->latest[step->depth] = number;
     return &g_array_index(parts, Part, number);
 }
 
-static void add_samples(Builder *builder, Part *part, const Span *span)
+static void add_stack(Builder *builder, const Part *part, int64_t stack_id, int64_t duration_ns)
 {
-    Selection selection = selection_of_span(STREAM_SAMPLES, span);
-    selection.to_ns--;
-    g_autoptr(Scan) scan = scan_new(builder->filter->capture, &selection);
-    for (const SampleRow *sample; (sample = scan_next(scan));) {
-        if (!sample->stack_id)
+    const Explanation *explanation = builder->explanation;
+    int number = part - explanation_part(explanation, 0);
+    PartStack *stack =
+        id_map_element(builder->stack_numbers, explanation->stacks, id_key(number, stack_id));
+    stack->part = number;
+    stack->stack_id = stack_id;
+    if (builder->in_typical) {
+        stack->typical_count += 1.0 / explanation->typical.count;
+        stack->typical_ns += duration_ns / explanation->typical.count;
+    } else {
+        stack->count++;
+        stack->duration_ns += duration_ns;
+    }
+}
+
+static void count_function(Builder *builder, Part *part, int64_t stack_id)
+{
+    if (!part->samples)
+        part->samples = id_map_new(g_free);
+    void *key = id_key(0, facts_of(builder, stack_id).function_id);
+    SampledFunction *function = g_hash_table_lookup(part->samples, key);
+    if (!function) {
+        function = g_memdup2(&(SampledFunction){0, stack_id}, sizeof *function);
+        g_hash_table_insert(part->samples, key, function);
+    }
+    function->count++;
+    part->sample_count++;
+}
+
+static void add_samples(Builder *builder, Part *part, const PathStep *step)
+{
+    SampleCursor *cursor = &builder->samples[step->depth];
+    const Span *span = &step->span;
+    if (!cursor->scan || cursor->thread_id != span->lane) {
+        Selection selection =
+            selection_of_lane(STREAM_SAMPLES, &span->lane, span->start_ns, builder->end_ns);
+        scan_free(cursor->scan);
+        Scan *scan = scan_new(builder->filter->capture, &selection);
+        *cursor = (SampleCursor){span->lane, scan, scan_next(scan)};
+    }
+    for (; cursor->next && cursor->next->span.start_ns < span_end_ns(span);
+         cursor->next = scan_next(cursor->scan)) {
+        if (cursor->next->span.start_ns < span->start_ns || !cursor->next->stack_id)
             continue;
-        if (!part->samples)
-            part->samples = id_map_new(g_free);
-        void *key = id_key(0, own_function(builder, sample->stack_id));
-        SampledFunction *function = g_hash_table_lookup(part->samples, key);
-        if (!function) {
-            function = g_memdup2(&(SampledFunction){0, sample->stack_id}, sizeof *function);
-            g_hash_table_insert(part->samples, key, function);
-        }
-        function->count++;
-        part->sample_count++;
+        add_stack(builder, part, cursor->next->stack_id, 0);
+        if (!builder->in_typical)
+            count_function(builder, part, cursor->next->stack_id);
     }
 }
 
@@ -73,6 +161,12 @@ static void add_step(const PathStep *step, void *context)
 {
     Builder *builder = context;
     Part *part = part_for(builder, step);
+    if (part_is_sampled(part))
+        add_samples(builder, part, step);
+    else if (step_is_on_path(step))
+        add_stack(builder, part,
+                  step->kind != STEP_READY || part->yields ? step->state.stack_id : 0,
+                  step->span.duration_ns);
     if (builder->in_typical) {
         part->typical_ns += step->span.duration_ns / builder->explanation->typical.count;
         return;
@@ -86,8 +180,15 @@ static void add_step(const PathStep *step, void *context)
     part->duration_ns += step->span.duration_ns;
     if (step->span.duration_ns > part->longest.span.duration_ns)
         part->longest = *step;
-    if (step->kind == STEP_RUNNING)
-        add_samples(builder, part, &step->span);
+    part->wait_count += step->span.start_ns == step->state.span.start_ns;
+}
+
+static void add_span(Builder *builder, const Span *span)
+{
+    builder->end_ns = span_end_ns(span);
+    critical_path_walk(builder->filter, span, add_step, builder);
+    for (int depth = 0; depth < DEPTH_COUNT; depth++)
+        g_clear_pointer(&builder->samples[depth].scan, scan_free);
 }
 
 static void part_clear(void *part)
@@ -98,27 +199,28 @@ static void part_clear(void *part)
 Explanation *explanation_new(const Filter *filter, const EventRow *event, const Typical *typical)
 {
     Explanation *explanation = g_new(Explanation, 1);
-    *explanation = (Explanation){*event, *typical, g_array_new(FALSE, FALSE, sizeof(Part))};
+    *explanation = (Explanation){*event, *typical, g_array_new(FALSE, FALSE, sizeof(Part)),
+                                 g_array_new(FALSE, TRUE, sizeof(PartStack))};
     g_array_set_clear_func(explanation->parts, part_clear);
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) functions = id_map_new(NULL);
-    g_autoptr(GString) key = g_string_new(NULL);
-    Builder builder = {.filter = filter,
-                       .explanation = explanation,
-                       .numbers = numbers,
-                       .functions = functions,
-                       .key = key};
-    critical_path_walk(filter, &event->span, add_step, &builder);
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(hash_key, keys_are_equal, g_free, NULL);
+    g_autoptr(GHashTable) stack_numbers = id_map_new(NULL);
+    g_autoptr(GHashTable) fact_numbers = id_map_new(NULL);
+    g_autoptr(GArray) facts = g_array_new(FALSE, TRUE, sizeof(StackFacts));
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    Builder builder = {filter, explanation, numbers, stack_numbers, fact_numbers, facts, texts};
+    add_span(&builder, &event->span);
     builder.in_typical = true;
     for (int i = 0; i < typical->count; i++)
-        critical_path_walk(filter, &typical->spans[i], add_step, &builder);
+        add_span(&builder, &typical->spans[i]);
     return explanation;
 }
 
 void explanation_free(Explanation *explanation)
 {
-    if (explanation)
-        g_array_unref(explanation->parts);
+    if (!explanation)
+        return;
+    g_array_unref(explanation->parts);
+    g_array_unref(explanation->stacks);
     g_free(explanation);
 }
 

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "analysis/explain/critical_path.h"
-#include "analysis/explain/subject.h"
+#include "analysis/explain/typical.h"
+
+/* Fewer samples than this do not say where the time went. */
+#define FEWEST_SAMPLES 3
+
+#define POLLS_BY_YIELDING "polls, in a loop of sched_yield"
 
 /* Steps of one kind, thread, event format and place in the code. */
 typedef struct Part {
@@ -11,10 +16,34 @@ typedef struct Part {
     int64_t duration_ns; /* 0 if only typical instances have the part */
     int64_t typical_ns;  /* the part's mean over the typical instances */
     int64_t step_count;
-    bool has_one_name; /* the part's events all have the same name */
+    int64_t wait_count;   /* of the steps with which a wait began */
+    int64_t throttled_ns; /* of ready time, in which the cgroup had used up its quota */
+    bool yields;          /* the thread was ready because it had called sched_yield */
+    bool has_one_name;    /* the part's events all have the same name */
     int64_t sample_count;
     GHashTable *samples; /* SampledFunction by function id, while running */
 } Part;
+
+/* Whether samples, and not the stacks of switches, say where the part's time went. */
+static inline bool part_is_sampled(const Part *part)
+{
+    return part->longest.kind == STEP_RUNNING || part->longest.kind == STEP_UNKNOWN;
+}
+
+static inline bool part_is_throttled(const Part *part)
+{
+    return part->throttled_ns > part->duration_ns / 2;
+}
+
+/* The samples or the waits that a part on the path had at one stack. */
+typedef struct PartStack {
+    int part;
+    int64_t stack_id;
+    int64_t count;
+    int64_t duration_ns;  /* 0 for samples */
+    double typical_count; /* these two are means */
+    int64_t typical_ns;
+} PartStack;
 
 /* Whether an event's row holds all of its arguments. */
 static inline bool argument_types_are_plain(const char *types)
@@ -31,6 +60,7 @@ typedef struct Explanation {
     EventRow event;
     Typical typical;
     GArray *parts;
+    GArray *stacks; /* of PartStack */
 } Explanation;
 
 Explanation *explanation_new(const Filter *filter, const EventRow *event, const Typical *typical);
@@ -48,6 +78,9 @@ int explanation_worst_child(const Explanation *explanation, int parent);
 /* "waiting in Net::Receive for AP1, server (4152)". The text lasts as long as the filter. */
 const char *explanation_describe(const Filter *filter, const Explanation *explanation,
                                  const Part *part);
+
+/* The name of the part's event; NULL if it has none, or that is the event being explained. */
+const char *part_event_name(const Filter *filter, const Explanation *explanation, const Part *part);
 
 /* The function that the part waited in, or mostly ran; NULL if none is known. */
 const char *part_function(const Filter *filter, const Part *part, int64_t *function_id);

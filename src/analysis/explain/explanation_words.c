@@ -3,11 +3,13 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "base/duration.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 
-/* Fewer samples than this do not say where the time went. */
-#define FEWEST_SAMPLES 3
+/* At least this many sleeps of at most this length are a loop that polls. */
+#define FEWEST_POLLS 5
+#define LONGEST_POLL_NS (20 * MILLISECOND_NS)
 
 /* A gap in the data is mentioned if it hides this share of the event. */
 #define NOTABLE_SHARE 0.1
@@ -25,14 +27,14 @@ static const SampledFunction *hottest_function(const Part *part, const SampledFu
         if (function != except && (!hottest || function->count > hottest->count))
             hottest = function;
     }
-    return hottest;
+    return hottest && hottest->count >= FEWEST_SAMPLES ? hottest : NULL;
 }
 
 const char *part_function(const Filter *filter, const Part *part, int64_t *function_id)
 {
     const SampledFunction *hottest = hottest_function(part, NULL);
     bool is_ready = part->longest.kind == STEP_READY || part->longest.kind == STEP_CORE_TAKEN;
-    int64_t stack_id = is_ready ? 0 : part->longest.state.stack_id;
+    int64_t stack_id = is_ready && !part->yields ? 0 : part->longest.state.stack_id;
     return wait_function(filter, hottest ? hottest->stack_id : stack_id, function_id);
 }
 
@@ -54,8 +56,7 @@ static const char *place_of_wait(const Filter *filter, const Part *part)
     return function;
 }
 
-/* The name of the part's event; NULL if that is the event being explained. */
-static const char *event_of(const Filter *filter, const Explanation *explanation, const Part *part)
+const char *part_event_name(const Filter *filter, const Explanation *explanation, const Part *part)
 {
     const EventRow *event = &part->longest.event;
     const SiteRow *site = capture_site(filter->capture, event->site_id);
@@ -101,6 +102,9 @@ static const char *awaited(const Filter *filter, const PathStep *step)
         : step->state.wait_flags & WAIT_STOPPED     ? "leave to go on, having been stopped"
         : step->state.waker_kind == WAKER_INTERRUPT ? "a device"
                                                     : wait_waker(filter, &step->state);
+    /* Only a page fault makes a thread wait for the disk outside a system call. */
+    if (step->kind == STEP_FOR_DISK && !call && step->state.stack_id)
+        return "the disk (page faults)";
     if (!thing)
         thing = "something unknown";
     return call && step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU
@@ -108,15 +112,29 @@ static const char *awaited(const Filter *filter, const PathStep *step)
                : thing;
 }
 
+static bool polls(const Part *part)
+{
+    const PathStep *step = &part->longest;
+    bool sleeps = step->kind == STEP_FOR_TIMER ||
+                  (step->kind == STEP_FOR_OTHER && wait_reason(&step->state) == REASON_SLEEP);
+    return sleeps && part->wait_count >= FEWEST_POLLS &&
+           part->duration_ns / part->wait_count <= LONGEST_POLL_NS &&
+           step->span.duration_ns < part->duration_ns / 2;
+}
+
 const char *explanation_describe(const Filter *filter, const Explanation *explanation,
                                  const Part *part)
 {
     const PathStep *step = &part->longest;
-    const char *event = event_of(filter, explanation, part);
+    const char *event = part_event_name(filter, explanation, part);
     if (step->kind == STEP_RUNNING)
         return describe_running(filter, part, event);
+    if (part->yields)
+        return label_printf(filter, POLLS_BY_YIELDING ", at %s", place_of_wait(filter, part));
     if (step->kind == STEP_READY)
-        return "ready, but without a core";
+        return part_is_throttled(part)
+                   ? "ready, but throttled: its cgroup had used up its CPU quota"
+                   : "ready, but without a core";
     if (step->kind == STEP_CORE_TAKEN)
         return step->other_thread_id ? label_printf(filter, "%s had the core",
                                                     label_thread(filter, step->other_thread_id))
@@ -139,6 +157,11 @@ const char *explanation_describe(const Filter *filter, const Explanation *explan
                             label_thread(filter, step->other_thread_id));
 
     const char *place = place_of_wait(filter, part);
+    if (polls(part))
+        return label_printf(filter, "polls%s%s, with %s for %s%s%s", event ? " in " : "",
+                            event ? event : "",
+                            label_count(filter, part->wait_count, "wait", "waits"),
+                            awaited(filter, step), place ? ", at " : "", place ? place : "");
     if (step->kind == STEP_IN_FILE)
         return label_printf(filter, "%s%s%s%s%s", step->operation, event ? " in " : "",
                             event ? event : "", place ? ", at " : "", place ? place : "");
@@ -166,8 +189,8 @@ static const char *gap_in(const Filter *filter, const Part *part)
     const ThreadRow *thread = capture_thread(filter->capture, step->span.lane);
     bool is_title = capture_process(filter->capture, thread->process_id)->is_title;
     bool is_wait = step->kind >= STEP_FOR_THREAD && step->kind <= STEP_FOR_OTHER;
-    bool lacks_stack =
-        is_wait ? !step->state.stack_id : step->kind == STEP_RUNNING && !part->sample_count;
+    bool lacks_stack = is_wait ? !step->state.stack_id
+                               : step->kind == STEP_RUNNING && part->sample_count < FEWEST_SAMPLES;
     bool is_tree = g_strcmp0(capture_metadata(filter->capture, "scope"), "tree") == 0;
     bool is_outsider = step->kind == STEP_CORE_TAKEN ||
                        (step->kind == STEP_FOR_OTHER && step->state.waker_kind == WAKER_THREAD);

@@ -1,7 +1,6 @@
 #include "analysis/explain/subject.h"
 
 #include "analysis/events/event.h"
-#include "analysis/query/distribution.h"
 #include "analysis/query/tally.h"
 #include "base/error.h"
 
@@ -55,86 +54,4 @@ bool subject_choose(const Filter *filter, EventRow *event, GError **error)
     event->span = (Span){thread->id, start_ns, end_ns - start_ns};
     return thread->id ||
            error_set(error, "there is no thread to explain; see \"tickscope report FILE threads\"");
-}
-
-typedef struct Search {
-    Capture *capture;
-    const EventRow *subject;
-    const char *format;
-    Distribution durations;
-    int64_t median_ns;
-    Typical typical;
-} Search;
-
-static bool is_like(const Search *search, const EventRow *event)
-{
-    return event->id != search->subject->id && !event->truncated &&
-           (event->site_id == search->subject->site_id ||
-            g_str_equal(capture_site(search->capture, event->site_id)->format, search->format));
-}
-
-static bool add_duration(const EventTotal *total, void *context)
-{
-    Search *search = context;
-    if (is_like(search, &total->longest))
-        distribution_add(&search->durations, total);
-    return true;
-}
-
-static int64_t distance_ns(const Search *search, const Span *span)
-{
-    return ABS(span->duration_ns - search->median_ns);
-}
-
-static bool offer_as_typical(const EventTotal *total, void *context)
-{
-    Search *search = context;
-    Typical *typical = &search->typical;
-    if (!is_like(search, &total->longest))
-        return true;
-    /* Of only a few instances, the half that lies nearest to the median is taken as typical. */
-    int wanted = CLAMP(search->durations.count / 2, 1, TYPICAL_COUNT);
-    int place = typical->count;
-    for (; place > 0 && distance_ns(search, &total->longest.span) <
-                            distance_ns(search, &typical->spans[place - 1]);
-         place--) {
-        if (place < wanted)
-            typical->spans[place] = typical->spans[place - 1];
-    }
-    if (place < wanted)
-        typical->spans[place] = total->longest.span;
-    typical->count = MIN(typical->count + 1, wanted);
-    return true;
-}
-
-Typical subject_typical(const Filter *filter, const EventRow *event)
-{
-    Capture *capture = filter->capture;
-    if (!event->id)
-        return (Typical){0};
-    g_autoptr(GArray) lanes = id_set_new();
-    int64_t process_id = capture_thread(capture, event->span.lane)->process_id;
-    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_THREADS); id++) {
-        if (capture_thread(capture, id)->process_id == process_id)
-            id_set_add(lanes, id);
-    }
-    Selection selection = {STREAM_EVENTS, 0, TIME_LIMIT_NS, (const int64_t *)lanes->data,
-                           lanes->len,    0};
-    Search search = {.capture = capture,
-                     .subject = event,
-                     .format = capture_site(capture, event->site_id)->format};
-    FrameSet likes = frame_set_choose(filter, search.format);
-    selection.kind = frame_set_selection(&likes, filter).kind;
-    tally_events(filter, &selection, add_duration, &search);
-    if (search.durations.count > 0) {
-        search.median_ns = distribution_percentile(&search.durations, 50);
-        tally_events(filter, &selection, offer_as_typical, &search);
-    }
-    distribution_clear(&search.durations);
-
-    double sum_ns = 0;
-    for (int i = 0; i < search.typical.count; i++)
-        sum_ns += search.typical.spans[i].duration_ns;
-    search.typical.duration_ns = sum_ns / MAX(search.typical.count, 1);
-    return search.typical;
 }

@@ -54,7 +54,7 @@ const char *wait_reason_name(const ThreadStateRow *row)
     return names[wait_reason(row)];
 }
 
-static bool is_plumbing(Capture *capture, const StackEntry *entry)
+bool wait_is_plumbing(Capture *capture, const StackEntry *entry)
 {
     static const char *const modules[] = {"libc.so",      "libc-2.",   "libpthread", "libstdc++",
                                           "libc++",       "ld-linux",  "ld-musl",    "[vdso]",
@@ -75,7 +75,7 @@ static int interest_of(Capture *capture, const StackEntry *entry)
 {
     if (capture_module(capture, entry->frame->module_id)->kind == MODULE_KERNEL)
         return 0;
-    return is_plumbing(capture, entry) ? 1 : 2;
+    return wait_is_plumbing(capture, entry) ? 1 : 2;
 }
 
 const char *wait_function(const Filter *filter, int64_t stack_id, int64_t *function_id)

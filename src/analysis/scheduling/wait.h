@@ -23,6 +23,9 @@ typedef enum WaitReason {
 WaitReason wait_reason(const ThreadStateRow *row);
 const char *wait_reason_name(const ThreadStateRow *row);
 
+/* Whether a frame is of the C or C++ library, a Vulkan driver, or Tickscope. */
+bool wait_is_plumbing(Capture *capture, const StackEntry *entry);
+
 /* The innermost function of a stack that is the program's own: outside the kernel and the C and C++
  * libraries, unless it has no other. `*function_id` is set too. NULL and 0 without a stack. */
 const char *wait_function(const Filter *filter, int64_t stack_id, int64_t *function_id);

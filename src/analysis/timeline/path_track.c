@@ -1,12 +1,13 @@
 /* The track of an event's critical path. A lane is the event's id. */
 #include "analysis/events/event.h"
-#include "analysis/explain/explanation.h"
+#include "analysis/explain/cause.h"
 #include "analysis/timeline/tracks.h"
 
-/* The two rows. */
+/* The rows. */
 enum {
     ROW_WHO,
-    ROW_WHAT
+    ROW_WHAT,
+    ROW_CAUSE /* one box, over the whole event */
 };
 
 typedef struct Drawing {
@@ -54,6 +55,23 @@ static void add_step(const PathStep *step, void *context)
     drawing->who = *step;
 }
 
+static void add_cause(Track *track, const EventRow *event)
+{
+    g_autoptr(Likes) likes = likes_of_event(track->filter, event);
+    g_autoptr(Causes) causes = causes_new(track->filter, event, likes);
+    g_autoptr(Sightings) sightings = sightings_new(track->filter);
+    const char *words = causes_describe(causes, sightings, true);
+    Summary summary = {.span = event->span, .count = 1, .busy_ns = event->span.duration_ns};
+    Strip *strip = track_strip(track, event->id, ROW_CAUSE);
+    Subject *subject = words ? strip_add(strip, &summary, &event->span) : NULL;
+    if (subject) {
+        subject->thread_id = event->span.lane;
+        subject->color = color_of(&g_array_index(causes->list, Cause, 0).part->longest);
+        subject->attachment = g_string_chunk_insert(track->attachments, words);
+    }
+    strip_settle(strip);
+}
+
 static void collect_path(Track *track)
 {
     const Filter *filter = track->filter;
@@ -68,11 +86,17 @@ static void collect_path(Track *track)
         add_box(&drawing, ROW_WHO, &drawing.who);
         strip_settle(track_strip(track, event.id, ROW_WHO));
         strip_settle(track_strip(track, event.id, ROW_WHAT));
+        if (shown.duration_ns > 0)
+            add_cause(track, &event);
     }
 }
 
 static void describe_step(const Track *track, const Strip *strip, const Box *box, GString *name)
 {
+    if (strip->row == ROW_CAUSE) {
+        g_string_assign(name, (const char *)box->subject.attachment);
+        return;
+    }
     Part part = {.has_one_name = true};
     memcpy(&part.longest, box->subject.attachment, sizeof part.longest);
     g_string_assign(name, strip->row == ROW_WHO

@@ -17,23 +17,48 @@ static const Parameter parameters[] = {
     {"event-id", PARAMETER_INTEGER, "The event with this event_id"},
     {0}};
 
+static void print_headline(const Table *table)
+{
+    g_autofree char *what = text_for_terminal(table_cell(table, 0, "what").text);
+    Cell typical = table_cell(table, 0, "typical");
+    printf("%s took %s", what, duration_format(table_cell(table, 0, "duration").integer).text);
+    if (typical.type != CELL_NULL)
+        printf("; a typical one takes %s", duration_format(typical.integer).text);
+    printf("\n");
+}
+
+static void print_row(const Table *table, int row)
+{
+    g_autofree char *what = text_for_terminal(table_cell(table, row, "what").text);
+    int64_t duration_ns = table_cell(table, row, "duration").integer;
+    int64_t typical_ns = table_cell(table, row, "typical").integer;
+    DurationText took = duration_format(duration_ns);
+    printf("%*s%*s%s  %s", 2 * table_depth(table, row), "",
+           MAX(7 - (int)g_utf8_strlen(took.text, -1), 0), "", took.text, what);
+    if (typical_ns > duration_ns / 100)
+        printf(" [usually %s]", duration_format(typical_ns).text);
+    printf("\n");
+}
+
+/* The table has the event over its parts, and then each cause over its leaves. */
 static void print_words(const Table *table)
 {
-    for (int row = 0; row < table->row_count; row++) {
+    int first_cause = 1;
+    while (first_cause < table->row_count && table_depth(table, first_cause) > 0)
+        first_cause++;
+    if (table->row_count > 0)
+        print_headline(table);
+    for (int row = first_cause; row < table->row_count; row++) {
         g_autofree char *what = text_for_terminal(table_cell(table, row, "what").text);
-        DurationText took = duration_format(table_cell(table, row, "duration").integer);
-        Cell typical = table_cell(table, row, "typical");
-        DurationText usual = duration_format(typical.integer);
-        bool is_usual = typical.integer > table_cell(table, row, "duration").integer / 100;
-        if (row == 0 && typical.type == CELL_NULL)
-            printf("%s took %s\n", what, took.text);
-        else if (row == 0)
-            printf("%s took %s; a typical one takes %s\n", what, took.text, usual.text);
+        if (table_depth(table, row) > 0)
+            print_row(table, row);
         else
-            printf("%*s%*s%s  %s%s%s%s\n", 2 * table_depth(table, row), "",
-                   MAX(7 - (int)g_utf8_strlen(took.text, -1), 0), "", took.text, what,
-                   is_usual ? " [usually " : "", is_usual ? usual.text : "", is_usual ? "]" : "");
+            printf("%s: %s\n", row == first_cause ? "\nCause" : "Also", what);
     }
+    if (first_cause < table->row_count)
+        printf("\nCritical path:\n");
+    for (int row = 1; row < first_cause; row++)
+        print_row(table, row);
     for (guint i = 0; i < table->notes->len; i++)
         printf("%s%s\n", i ? "" : "\n", (char *)table->notes->pdata[i]);
 }

@@ -24,6 +24,6 @@ export function useWithPathLane(lanes: readonly LaneFacts[] | undefined): typeof
     const any = lanes?.[0];
     if (!any || typeof id !== 'number') return lanes;
     const own = { kind: 'path', lane: id, name: 'Critical Path', process_id: null, tid: null };
-    return [...lanes, { ...any, ...own, track: 'path', rows: 2, lane_id: null }];
+    return [...lanes, { ...any, ...own, track: 'path', rows: 3, lane_id: null }];
   }, [lanes, id]);
 }

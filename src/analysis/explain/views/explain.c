@@ -1,8 +1,12 @@
-/* Why one event was slow, as a tree whose rows add up to the row above them. */
+/* Why one event was slow, as a tree whose rows add up to the row above them; and then its causes,
+ * each over its leaves. */
 #include "analysis/events/event.h"
-#include "analysis/explain/explanation.h"
+#include "analysis/explain/cause.h"
+#include "analysis/explain/subject.h"
 #include "analysis/query/label.h"
 #include "analysis/query/view.h"
+#include "base/duration.h"
+#include "base/each.h"
 
 /* Parts below this share of the event are added up in one row. */
 #define LEAST_SHARE 0.02
@@ -86,13 +90,63 @@ static void add_children(const PartList *list, int parent, int parent_row)
                         cell_text("rest"), cell_null(), cell_null(), cell_integer(rest.step_count));
 }
 
+static void add_cause(Table *table, const Causes *causes, const Cause *cause, Sightings *sightings)
+{
+    const Filter *filter = causes->tree->filter;
+    const PathStep *step = &cause->part->longest;
+    bool has_typical = causes->explanation->typical.count;
+    int64_t function_id = cause_function_id(causes, cause);
+    bool is_for_core = !cause_has_path(causes, cause) && step->kind == STEP_READY;
+    int row = TABLE_ADD(
+        table, cell_text(cause_describe(causes, cause, sightings, true)),
+        cell_integer(cause->amount.duration_ns),
+        cell_if(has_typical, cell_integer(cause->amount.typical_ns)),
+        cell_text(is_for_core ? "core" : "cause"), cell_text(step_lane_label(filter, step)),
+        cell_text(function_id ? label_function(filter, function_id) : NULL), cell_null(),
+        cell_time(filter, step->span.start_ns), cell_integer(step->span.duration_ns),
+        cell_id(step->span.lane), cell_null(), cell_id(function_id), cell_null(),
+        cell_id(step_hidden_process(filter, step)));
+    g_autoptr(GArray) leaves = cause_leaves(causes, cause);
+    FOR_EACH (const Leaf, leaf, leaves)
+        TABLE_ADD_CHILD(table, row, cell_text(leaf->words), cell_integer(leaf->amount.duration_ns),
+                        cell_if(has_typical, cell_integer(leaf->amount.typical_ns)),
+                        cell_text("leaf"));
+}
+
+/* Without any stack, the causes would only repeat the parts. */
+static void add_causes(Table *table, const Causes *causes)
+{
+    g_autoptr(Sightings) sightings = sightings_new(causes->tree->filter);
+    bool has_stacks = false;
+    FOR_EACH (const PartStack, stack, causes->explanation->stacks)
+        has_stacks |= stack->stack_id != 0;
+    for (guint i = 0; has_stacks && i < causes->list->len; i++)
+        add_cause(table, causes, &g_array_index(causes->list, Cause, i), sightings);
+}
+
+/* The slowest frame may be one of many in a slow level, which must not hide the hitches. */
+static void note_worst_hitch(Table *table, const Filter *filter, const Likes *likes,
+                             const EventRow *event)
+{
+    g_autoptr(GArray) hitches = likes_hitches(likes, filter);
+    const EventRow *worst = hitches->len ? &g_array_index(hitches, EventRow, 0) : event;
+    if (worst->id != event->id && !filter_text(filter, "event") && !filter_text(filter, "event-id"))
+        table_note(table,
+                   "Its neighbours are about as slow. The worst hitch is %s, of %s; --event-id %ld "
+                   "explains that.",
+                   event_full_name(filter, STREAM_EVENTS, worst),
+                   duration_format(worst->span.duration_ns).text, worst->id);
+}
+
 static Table *run(const Filter *filter, GError **error)
 {
     EventRow event;
     if (!subject_choose(filter, &event, error))
         return NULL;
-    Typical typical = subject_typical(filter, &event);
-    g_autoptr(Explanation) explanation = explanation_new(filter, &event, &typical);
+    g_autoptr(Likes) likes = likes_of_event(filter, &event);
+    g_autoptr(Causes) causes = causes_new(filter, &event, likes);
+    const Explanation *explanation = causes->explanation;
+    Typical typical = explanation->typical;
 
     Table *table = TABLE_NEW(columns);
     const char *thread = label_thread(filter, event.span.lane);
@@ -104,6 +158,8 @@ static Table *run(const Filter *filter, GError **error)
         cell_integer(event.span.duration_ns), cell_integer(event.span.lane), cell_null(),
         cell_null(), cell_id(event.id));
     add_children(&(PartList){table, filter, explanation}, TABLE_ROOT, root);
+    add_causes(table, causes);
+    note_worst_hitch(table, filter, likes, &event);
     table_show_if(table, "typical", typical.count > 0);
     if (!event.id)
         table_note(

@@ -1,11 +1,8 @@
-/* The frames that took far longer than usual, each with the cause at the end of its waits. */
+/* The frames that took far longer than their neighbours, each with its causes. */
 #include "analysis/events/event.h"
-#include "analysis/explain/explanation.h"
-#include "analysis/query/label.h"
-#include "analysis/query/tally.h"
+#include "analysis/explain/cause.h"
 #include "analysis/query/view.h"
 
-#define HITCH_RATIO 2
 #define HITCH_LIMIT 50
 
 static const Column columns[] = {
@@ -20,61 +17,48 @@ static const Column columns[] = {
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
 };
 
-static void add_hitch(Table *table, const Filter *filter, const EventRow *frame,
-                      const Typical *typical)
+static void add_hitch(Table *table, const Causes *causes, Sightings *sightings)
 {
-    g_autoptr(Explanation) explanation = explanation_new(filter, frame, typical);
-    int cause = TABLE_ROOT;
-    for (int child; (child = explanation_worst_child(explanation, cause)) >= 0;)
-        cause = child;
-    if (cause == TABLE_ROOT)
-        return;
-    const Part *part = explanation_part(explanation, cause);
-    const char *words = explanation_describe(filter, explanation, part);
-    if (part->longest.kind == STEP_CORE_TAKEN) {
-        part = explanation_part(explanation, part->parent);
-        words = label_printf(filter, "ready, but %s", words);
-    }
-    if (part->longest.span.lane != frame->span.lane)
-        words = label_printf(
-            filter, "%s: %s",
-            part->longest.span.lane ? label_thread(filter, part->longest.span.lane) : "GPU", words);
+    const Filter *filter = causes->tree->filter;
+    const EventRow *frame = &causes->explanation->event;
+    const Cause *first = causes->list->len ? &g_array_index(causes->list, Cause, 0) : NULL;
     TABLE_ADD(table, cell_text(event_full_name(filter, STREAM_EVENTS, frame)),
               cell_time(filter, frame->span.start_ns), cell_integer(frame->span.duration_ns),
-              cell_integer(typical->duration_ns), cell_integer(part->duration_ns), cell_text(words),
-              cell_text(step_kind_name(part->longest.kind)), cell_integer(frame->id),
-              cell_integer(frame->span.lane));
+              cell_integer(causes->explanation->typical.duration_ns),
+              first ? cell_integer(first->amount.duration_ns) : cell_null(),
+              cell_text(causes_describe(causes, sightings, false)),
+              cell_text(first ? step_kind_name(first->part->longest.kind) : NULL),
+              cell_integer(frame->id), cell_integer(frame->span.lane));
 }
 
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
     FrameSet frames = frame_set_choose(filter, filter_text(filter, "event"));
-    Longest slowest = longest_start(filter, sizeof(EventRow));
-    g_autoptr(GArray) rows = slowest.rows;
-    slowest.wanted = MIN(slowest.wanted, HITCH_LIMIT);
-    frame_set_find_slowest(&frames, filter, &slowest);
-
+    g_autoptr(Likes) likes = likes_of_frames(filter, &frames);
     Table *table = TABLE_NEW(columns);
-    if (rows->len == 0)
+    if (likes->events->len == 0)
         return frame_set_explain_absence(&frames, filter, table);
-    Typical typical = {0};
-    const char *typical_format = NULL;
-    for (guint i = 0; i < rows->len && !filter_cancelled(filter); i++) {
-        const EventRow *frame = &g_array_index(rows, EventRow, i);
-        const char *format = capture_site(filter->capture, frame->site_id)->format;
-        if (g_strcmp0(format, typical_format) != 0)
-            typical = subject_typical(filter, frame);
-        typical_format = format;
-        if (typical.count && frame->span.duration_ns / HITCH_RATIO > typical.duration_ns)
-            add_hitch(table, filter, frame, &typical);
+
+    Longest page = longest_start(filter, sizeof(EventRow));
+    g_array_unref(page.rows);
+    g_autoptr(GArray) hitches = likes_hitches(likes, filter);
+    g_autoptr(Sightings) sightings = sightings_new(filter);
+    guint count = MIN(hitches->len, MIN(page.wanted, HITCH_LIMIT));
+    for (guint i = 0; i < count && !filter_cancelled(filter); i++) {
+        g_autoptr(Causes) causes = causes_new(filter, &g_array_index(hitches, EventRow, i), likes);
+        add_hitch(table, causes, sightings);
     }
-    if (table->row_count == 0)
-        table_note(table, "No frame took %d times as long as a typical one.", HITCH_RATIO);
+    if (hitches->len == 0)
+        table_note(table, "No frame took %d times as long as its neighbours.", HITCH_RATIO);
+    else if (count == HITCH_LIMIT && count < hitches->len)
+        table_note(table, "These are the longest %u of %u hitches; --from and --to choose others.",
+                   count, hitches->len);
     return table;
 }
 
-const View hitches_view = {.name = "hitches",
-                           .summary = "The frames that took over twice as long as usual, and why",
-                           .parameters = PARAMETERS(FRAME_SET_PARAMETER),
-                           .text_row_limit = 20,
-                           .run = run};
+const View hitches_view = {
+    .name = "hitches",
+    .summary = "The frames that took over twice as long as their neighbours, and why",
+    .parameters = PARAMETERS(FRAME_SET_PARAMETER),
+    .text_row_limit = 20,
+    .run = run};

@@ -1,12 +1,13 @@
 /* Says in plain words where the time went, and where to look first. */
 #include "analysis/events/event.h"
 #include "analysis/events/frame_set.h"
-#include "analysis/explain/breakdown.h"
+#include "analysis/explain/cause.h"
 #include "analysis/query/distribution.h"
 #include "analysis/query/label.h"
 #include "analysis/query/views.h"
 #include "analysis/scheduling/wait.h"
 #include "base/duration.h"
+#include "base/each.h"
 
 static const Column columns[] = {
     {"text", "Finding", COLUMN_TEXT, COLUMN_SHOWN},
@@ -63,34 +64,49 @@ static void find_wait(Table *table, const Filter *filter, const char *subject,
     add_finding(table, filter, g_string_append_c(text, '.')->str, &wait->span, 0, 0);
 }
 
-static void find_slowest_frame(Table *table, const Filter *filter, const EventRow *frame,
-                               int64_t median_ns)
+static void find_causes(Table *table, const Filter *filter, const EventRow *frame,
+                        const Likes *likes, Sightings *sightings)
 {
-    Breakdown breakdown = breakdown_of(filter, frame);
+    g_autoptr(Causes) causes = causes_new(filter, frame, likes);
+    FOR_EACH (const Cause, cause, causes->list) {
+        const char *opening = cause_index ? "Also" : "Its time went to";
+        const char *words = cause_describe(causes, cause, sightings, true);
+        if (cause_index < CAUSES_IN_A_LINE)
+            add_finding(table, filter, label_printf(filter, "%s: %s.", opening, words),
+                        &frame->span, frame->id, 0);
+    }
+}
+
+static void find_slowest_frame(Table *table, const Filter *filter, const FrameSet *set,
+                               const EventRow *frame, int64_t median_ns)
+{
+    g_autoptr(Likes) likes = likes_of_frames(filter, set);
+    g_autoptr(Sightings) sightings = sightings_new(filter);
     double factor = (double)frame->span.duration_ns / MAX(median_ns, 1);
-    g_autoptr(GString) text = g_string_new(
-        factor >= HITCH_FACTOR ? "Look first at " : "None stands out. The slowest is ");
-    g_string_append_printf(text, "%s, at %s: it %s %s, %.1f times the median.",
-                           event_full_name(filter, STREAM_EVENTS, frame),
-                           label_time(filter, frame->span.start_ns),
-                           frame->truncated ? "was unfinished after" : "took",
-                           duration_format(frame->span.duration_ns).text, factor);
-    if (breakdown.busiest_event)
-        g_string_append_printf(text, " It spent %s in %s.",
-                               duration_format(breakdown.busiest_event_ns).text,
-                               breakdown.busiest_event);
-    add_finding(table, filter, text->str, &frame->span, frame->id, 0);
-    if (breakdown.stalled)
-        find_wait(table, filter,
-                  label_printf(filter, "There, %s", label_thread(filter, frame->span.lane)),
-                  &breakdown.longest_wait);
-    else if (breakdown.hottest_function)
-        add_finding(table, filter,
-                    label_printf(filter,
-                                 "There, it was mostly running: %s had %" G_GINT64_FORMAT " of %s.",
-                                 breakdown.hottest_function, breakdown.hottest_sample_count,
-                                 label_count(filter, breakdown.sample_count, "sample", "samples")),
-                    NULL, 0, breakdown.hottest_function_id);
+    add_finding(
+        table, filter,
+        label_printf(filter, "%s %s, at %s: it %s %s, %.1f times the median.",
+                     factor >= HITCH_FACTOR ? "Look first at" : "None stands out. The slowest is",
+                     event_full_name(filter, STREAM_EVENTS, frame),
+                     label_time(filter, frame->span.start_ns),
+                     frame->truncated ? "was unfinished after" : "took",
+                     duration_format(frame->span.duration_ns).text, factor),
+        &frame->span, frame->id, 0);
+    find_causes(table, filter, frame, likes, sightings);
+
+    g_autoptr(GArray) hitches = likes_hitches(likes, filter);
+    const EventRow *worst = hitches->len ? &g_array_index(hitches, EventRow, 0) : frame;
+    if (worst->id == frame->id)
+        return;
+    add_finding(table, filter,
+                label_printf(filter,
+                             "Its neighbours are about as slow. The worst hitch is %s, at %s: it "
+                             "took %s.",
+                             event_full_name(filter, STREAM_EVENTS, worst),
+                             label_time(filter, worst->span.start_ns),
+                             duration_format(worst->span.duration_ns).text),
+                &worst->span, worst->id, 0);
+    find_causes(table, filter, worst, likes, sightings);
 }
 
 typedef struct Frames {
@@ -127,7 +143,7 @@ static bool find_frames(Table *table, const Filter *filter)
                              duration_format(median_ns).text, about,
                              duration_format(distribution_percentile(&durations, 99)).text),
                 NULL, 0, 0);
-    find_slowest_frame(table, filter, &frames.slowest, median_ns);
+    find_slowest_frame(table, filter, &set, &frames.slowest, median_ns);
     return true;
 }
 

@@ -1,0 +1,37 @@
+/* Sets an event against its like: says whether it is a hitch, and picks the typical ones. */
+#pragma once
+
+#include "analysis/events/frame_set.h"
+
+#define TYPICAL_COUNT 16
+
+/* A hitch takes more than this many times as long as its neighbours. */
+#define HITCH_RATIO 2
+
+/* Events that are alike, such as a title's frames. */
+typedef struct Likes {
+    GArray *events; /* of EventRow, by start; of those in a stored total, only the longest */
+    int64_t median_ns;
+} Likes;
+
+typedef struct Typical {
+    Span spans[TYPICAL_COUNT];
+    int count;
+    int64_t duration_ns; /* the mean of the spans */
+    Span extent;         /* from the first of the likes to the last */
+} Typical;
+
+/* The events of the set over the whole capture, whatever the filter's range. */
+Likes *likes_of_frames(const Filter *filter, const FrameSet *frames);
+
+/* The events of the same format and process as `event`. */
+Likes *likes_of_event(const Filter *filter, const EventRow *event);
+
+void likes_free(Likes *likes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Likes, likes_free)
+
+/* The hitches that touch the filter's range, as an array of EventRow, the longest first. */
+GArray *likes_hitches(const Likes *likes, const Filter *filter);
+
+/* For a hitch, its most ordinary neighbours; for another event, those nearest to the median. */
+Typical likes_typical(const Likes *likes, const EventRow *event);
