@@ -104,6 +104,7 @@ void schedule_sample(Builder *builder, Thread *thread, int64_t time_ns, int cpu,
         return;
     writer_add(builder->writer, STREAM_SAMPLES,
                &(SampleRow){{thread->row.id, time_ns, 0}, cpu, stack_id});
+    stacks_keep_code(builder->stacks, stack_id);
 
     Registry *registry = builder->registry;
     process->sample_count++;

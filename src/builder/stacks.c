@@ -20,6 +20,7 @@ struct Stacks {
     Module *kernel;
     Module *own; /* NULL until a frame lies in the recorder's own code */
     CallStack walked;
+    int64_t walked_id;
 };
 
 struct ProcessCode {
@@ -292,7 +293,14 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
         stored.id =
             stack_tree_node(&stacks->tree, stored.id, walked->frame_ids[i], stored.complete);
     stored.id = add_kernel_frames(stacks, snapshot, stored);
+    stacks->walked_id = stored.id;
     return stored;
+}
+
+void stacks_keep_code(Stacks *stacks, int64_t stack_id)
+{
+    for (size_t i = 0; stack_id == stacks->walked_id && i < stacks->walked.depth; i++)
+        namer_keep_code(stacks->namer, stacks->walked.frame_ids[i], i == 0);
 }
 
 int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,

@@ -98,6 +98,10 @@ int64_t stacks_store_frames(Stacks *stacks, const uint32_t *frame_ids, size_t de
 
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot);
 
+/* Has the capture keep the machine code of a sample, whose stack must be the latest from
+ * process_code_store_stack. */
+void stacks_keep_code(Stacks *stacks, int64_t stack_id);
+
 /* Stores a stack that the title has walked: return addresses, innermost first. 0 if it has none. */
 int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
                                    bool complete);

@@ -12,11 +12,14 @@
 #include "symbols/names/kernel_names.h"
 #include "symbols/names/name_store.h"
 #include "symbols/names/own_code.h"
+#include "symbols/names/sampled_code.h"
 
 #define FRAME_TABLE_BITS 19
 #define INFLATION_LIMIT_BYTES (80 << 20)
 #define BATCH_FRAME_LIMIT 256
 #define BATCHES_PER_DRAIN 4
+#define CODE_QUESTION_FRAMES 8 /* a question about code fills a batch as this many frames do */
+#define RECENT_FRAME_COUNT (1 << 17)
 
 /* Waking the worker takes a core from the title, so a few frames wait this long for company. */
 #define BATCH_DELAY_NS (50 * MILLISECOND_NS)
@@ -34,12 +37,21 @@ struct Module {
     GArray *retries;    /* of Question; or NULL */
 };
 
-/* About a frame, about what was inlined into a function, or about one that was not hooked. */
+typedef struct RecentFrame {
+    uint32_t id;
+    uint16_t sample_counts[2]; /* as a caller, and as the innermost frame */
+    Module *module;
+    uint64_t address;
+} RecentFrame;
+
+/* About a frame or the code around it, about what was inlined into a function, or about one that
+ * was not hooked. */
 typedef struct Question {
     uint64_t address;
     int64_t frame_id;
     int64_t container_id;
     const char *skip_reason;
+    NewSamples samples; /* with a count, the question is about code */
     /* The answer. */
     uint32_t place_count;
     bool is_final;
@@ -52,6 +64,7 @@ typedef struct Batch {
     bool is_retry;
     int64_t asked_ns;
     CodeLocations places; /* of each question in turn */
+    CodeCopy *code;
     NameQuality quality;
 } Batch;
 
@@ -59,7 +72,9 @@ struct Namer {
     Writer *writer;
     NameStore *store;
     Symbolizer *symbolizer;
-    IdTable frames; /* by module and address */
+    IdTable frames;             /* by module and address */
+    RecentFrame *recent_frames; /* by id, modulo RECENT_FRAME_COUNT */
+    CodeCopier *copier;         /* the worker's */
     GPtrArray *modules;
     GHashTable *binary_modules;
     GPtrArray *waiting_modules;
@@ -76,7 +91,7 @@ struct Namer {
     GQueue batches_out; /* they come back in order */
 };
 
-static void answer(Batch *batch)
+static void answer(Namer *namer, Batch *batch)
 {
     NameSource *source = batch->module->source;
     code_locations_init(&batch->places);
@@ -84,7 +99,10 @@ static void answer(Batch *batch)
         source->refresh(source, batch->is_retry);
     FOR_EACH (Question, question, batch->questions) {
         guint earlier_count = batch->places.items->len;
-        if (!question->container_id)
+        if (question->samples.count)
+            code_copier_copy(namer->copier, source, question->address, question->samples,
+                             &batch->code);
+        else if (!question->container_id)
             question->is_final = source->describe(source, question->address, &batch->places);
         else if (source->list_inlined)
             source->list_inlined(source, question->address, &batch->places);
@@ -103,7 +121,7 @@ static void *work(void *data)
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (Batch *batch; (batch = g_async_queue_pop(namer->asked))->module;) {
         g_mutex_lock(&namer->lock);
-        answer(batch);
+        answer(namer, batch);
         g_mutex_unlock(&namer->lock);
         g_async_queue_push(namer->answered, batch);
     }
@@ -137,6 +155,8 @@ Namer *namer_new(Writer *writer, char **symbol_paths)
     namer->store = name_store_new(writer);
     namer->symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
     id_table_init(&namer->frames, FRAME_TABLE_BITS);
+    namer->recent_frames = g_new0(RecentFrame, RECENT_FRAME_COUNT);
+    namer->copier = code_copier_new();
     namer->modules = g_ptr_array_new_with_free_func(module_free);
     namer->binary_modules = g_hash_table_new(NULL, NULL);
     namer->waiting_modules = g_ptr_array_new();
@@ -231,7 +251,22 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
     writer_add(namer->writer, STREAM_FRAMES,
                &(FrameRow){id, module->row.id, stored_address(module, address, NULL), 0});
     ask_soon(namer, module, (Question){address, .frame_id = id});
+    if (module->source->find_function)
+        namer->recent_frames[id % RECENT_FRAME_COUNT] = (RecentFrame){id, {0}, module, address};
     return id;
+}
+
+void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost)
+{
+    RecentFrame *frame = &namer->recent_frames[frame_id % RECENT_FRAME_COUNT];
+    uint16_t *count = &frame->sample_counts[is_innermost];
+    if (frame->id != frame_id || !frame->module || *count == CODE_SAMPLE_LIMIT)
+        return;
+    ++*count;
+    /* The worker hears of new samples each time that their number has doubled. */
+    if ((*count & (*count - 1)) == 0)
+        ask_soon(namer, frame->module,
+                 (Question){frame->address, .samples = {(*count + 1) / 2, is_innermost}});
 }
 
 static int64_t store_function(Namer *namer, const Module *module, CodeLocation place)
@@ -278,13 +313,16 @@ static void ask(Namer *namer, Module *module, GArray *questions, bool is_retry)
 {
     if (!namer->worker)
         start_worker(namer);
-    for (guint at = 0; at < questions->len; at += BATCH_FRAME_LIMIT) {
+    for (guint at = 0; at < questions->len;) {
         Batch *batch = g_new0(Batch, 1);
         batch->module = module;
         batch->is_retry = is_retry;
         batch->questions = g_array_new(FALSE, FALSE, sizeof(Question));
-        g_array_append_vals(batch->questions, &g_array_index(questions, Question, at),
-                            MIN(BATCH_FRAME_LIMIT, questions->len - at));
+        for (int frames = 0; frames < BATCH_FRAME_LIMIT && at < questions->len; at++) {
+            const Question *question = &g_array_index(questions, Question, at);
+            g_array_append_vals(batch->questions, question, 1);
+            frames += question->samples.count ? CODE_QUESTION_FRAMES : 1;
+        }
         batch->asked_ns = clock_now_ns();
         g_queue_push_tail(&namer->batches_out, batch);
         g_async_queue_push(namer->asked, batch);
@@ -352,10 +390,11 @@ static void store_answers(Namer *namer, Batch *batch)
     FOR_EACH (const Question, question, batch->questions) {
         if (question->frame_id)
             store_frame(namer, batch, question, places);
-        else
+        else if (!question->samples.count)
             store_about_function(namer, module, question, places);
         places += question->place_count;
     }
+    code_copy_store(batch->code, namer->writer, namer->store, module->row.id);
     store_quality(namer, &module->row, &batch->quality);
     g_queue_pop_head(&namer->batches_out);
     code_locations_destroy(&batch->places);
@@ -419,6 +458,8 @@ void namer_finish(Namer *namer, const volatile int *hurry)
     g_ptr_array_unref(namer->modules);
     symbolizer_free(namer->symbolizer);
     id_table_destroy(&namer->frames);
+    g_free(namer->recent_frames);
+    code_copier_free(namer->copier);
     name_store_free(namer->store);
     g_free(namer);
 }

@@ -30,6 +30,9 @@ int64_t module_id(const Module *module);
 /* The id of a frame. A new one is stored at once, and again when it has been named. */
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
 
+/* Has the capture keep the machine code around a frame of a sample. */
+void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost);
+
 /* As stacks_store_function and stacks_store_skipped. */
 int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
                           const char **name);

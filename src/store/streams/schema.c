@@ -7,6 +7,7 @@
 #include "store/read/scan.h"
 
 /* Every header that declares streams. */
+#include "store/streams/rows_code.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 #include "store/streams/rows_lanes.h"

@@ -1,6 +1,7 @@
 #include "symbols/names/elf_names.h"
 
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 #include "symbols/binary/elf_file.h"
 #include "symbols/binary/function_ranges.h"
@@ -269,6 +270,39 @@ static void list_inlined(NameSource *source, uint64_t address, CodeLocations *pl
         debug_info_list_inlined(names->info, address, places);
 }
 
+static bool find_function(NameSource *source, uint64_t address, AddressRange *function)
+{
+    ElfNames *names = (ElfNames *)source;
+    if (!names->is_loaded)
+        load(names);
+    if (!names->code_elf || !names->symbols || names->numbering == FILE_OFFSETS ||
+        names->symbolizer->hurry || gelf_getclass(names->code_elf) != ELFCLASS64 ||
+        !files_are_intact(names))
+        return false;
+    const Symbol *symbol = symbol_table_find(names->symbols, address);
+    const AddressRange *range =
+        symbol && symbol->is_sized ? NULL : find_function_range(names, address);
+    if (symbol && !(range && range->start >= symbol->range.start))
+        range = &symbol->range;
+    const CodeSegment *segment = range ? ranges_find(names->code->segments, range->start) : NULL;
+    if (!segment)
+        return false;
+    *function = (AddressRange){range->start, MIN(range->end, segment->range.end)};
+    return range_holds(function, address);
+}
+
+static GBytes *read_code(NameSource *source, AddressRange range)
+{
+    const Binary *file = ((ElfNames *)source)->code;
+    const CodeSegment *segment = ranges_find(file->segments, range.start);
+    off_t offset = segment->file_offset + (range.start - segment->range.start);
+    ssize_t size_bytes = range.end - range.start;
+    g_autofree uint8_t *bytes = g_malloc(size_bytes);
+    if (pread(file->fd, bytes, size_bytes, offset) != size_bytes || !binary_is_intact(file))
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&bytes), size_bytes);
+}
+
 static void rest(NameSource *source)
 {
     ElfNames *names = (ElfNames *)source;
@@ -291,8 +325,12 @@ static void clear(NameSource *source)
 NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numbering numbering)
 {
     ElfNames *names = g_new0(ElfNames, 1);
-    names->source = (NameSource){
-        .describe = describe, .list_inlined = list_inlined, .rest = rest, .clear = clear};
+    names->source = (NameSource){.describe = describe,
+                                 .list_inlined = list_inlined,
+                                 .find_function = find_function,
+                                 .read_code = read_code,
+                                 .rest = rest,
+                                 .clear = clear};
     names->symbolizer = symbolizer;
     names->binary = binary;
     names->numbering = numbering;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/address_range.h"
+
 /* A line of a function. Text that is not known is NULL. */
 typedef struct CodeLocation {
     const char *name;
@@ -50,6 +52,10 @@ struct NameSource {
     bool (*describe)(NameSource *source, uint64_t address, CodeLocations *places);
     /* Adds a place for each function that was inlined into the one at `address`. May be NULL. */
     void (*list_inlined)(NameSource *source, uint64_t address, CodeLocations *places);
+    /* Finds the extent of the function at `address`, if its code can be read. May be NULL. */
+    bool (*find_function)(NameSource *source, uint64_t address, AddressRange *function);
+    /* Reads code of a function that was just found. Returns NULL on failure. */
+    GBytes *(*read_code)(NameSource *source, AddressRange range);
     /* Catches up with names that have appeared since the source was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
     /* Gives back memory until the source is next asked. May be NULL. */

@@ -1,5 +1,7 @@
 #include "symbols/names/resupply.h"
 
+#include "arch/instruction.h"
+#include "store/streams/rows_code.h"
 #include "symbols/names/elf_names.h"
 #include "symbols/names/name_store.h"
 
@@ -77,6 +79,46 @@ static int64_t improve_frames(Resupply *resupply, NameSource *source, const GPtr
     return improved_count;
 }
 
+/* SampledCodeRow.target_id, with the name of a called function as it is now known. */
+static int64_t target_id(Resupply *resupply, NameSource *source, const SampledCodeRow *row)
+{
+    Instruction decoded;
+    if (!instruction_decode(row->bytes->bytes, row->bytes->size_bytes, &decoded) ||
+        decoded.flow != FLOW_CALL)
+        return row->target_id;
+    CodeLocations places;
+    code_locations_init(&places);
+    source->describe(source, row->address + decoded.size_bytes + decoded.immediate, &places);
+    const CodeLocation *outermost =
+        &g_array_index(places.items, CodeLocation, places.items->len - 1);
+    int64_t id = outermost->is_offset
+                     ? row->target_id
+                     : name_store_add_function(resupply->store, row->module_id, outermost);
+    code_locations_destroy(&places);
+    return id;
+}
+
+static void improve_code(Resupply *resupply, NameSource *source, int64_t module_id)
+{
+    Capture *capture = resupply->capture;
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_SAMPLED_CODE); id++) {
+        SampledCodeRow row = *(const SampledCodeRow *)capture_get(capture, STREAM_SAMPLED_CODE, id);
+        if (row.module_id != module_id)
+            continue;
+        CodeLocations places;
+        code_locations_init(&places);
+        source->describe(source, row.address, &places);
+        if (is_improvement(capture, &(FrameRow){.location_id = row.location_id}, places.items)) {
+            row.location_id =
+                name_store_add(resupply->store, module_id, (const CodeLocation *)places.items->data,
+                               places.items->len);
+            row.target_id = target_id(resupply, source, &row);
+            writer_add(resupply->writer, STREAM_SAMPLED_CODE, &row);
+        }
+        code_locations_destroy(&places);
+    }
+}
+
 static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *module,
                                       const GPtrArray *frames)
 {
@@ -94,6 +136,8 @@ static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *modul
         elf_names_new(resupply->symbolizer, binary,
                       module->kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES);
     outcome.improved_count = improve_frames(resupply, source, frames);
+    if (outcome.improved_count)
+        improve_code(resupply, source, module->id);
     const NameQuality *quality = &source->quality;
     outcome.problem = g_strdup(quality->problem);
 

@@ -377,7 +377,9 @@ export interface ViewColumns {
   'source': {
     line: number;
     exclusive: number;
+    in_inlined: number;
     inclusive: number;
+    inlined: string;
     text: string;
   };
   'stacks': {

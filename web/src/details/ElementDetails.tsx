@@ -11,6 +11,7 @@ import type { TimedKind } from '../state/selection';
 import { useStore } from '../state/store';
 import { Empty } from '../ui/Notice';
 import { useElement } from './element';
+import { shownCode } from './FunctionCode';
 import { FunctionSamples } from './FunctionSamples';
 import { Facts, Heading, Section } from './parts';
 import { SourceLink } from './Source';
@@ -30,6 +31,11 @@ function SelectedFunction({ id }: { id: number }) {
                 Signature: row.signature !== '' && <code>{row.signature}</code>,
                 Module: row.module,
                 Source: row.file_id === null ? 'No line information' : <SourceLink {...row} />,
+                Code: (capture.type ?? 'timing') === 'timing' && (
+                  <button class="link" onClick={() => shownCode.set({ id, name: row.function })}>
+                    Source and disassembly
+                  </button>
+                ),
                 Tracked: <TrackedBox name={row.function} />,
               }}
             />

@@ -1,6 +1,7 @@
 // One capture: its toolbar and its open tab.
 import type { CaptureFacts } from '../api/captures';
 import { FunctionDialogs, ListsButton } from '../calls/FunctionDialogs';
+import { FunctionCodeHost } from '../details/FunctionCode';
 import { SourceHost } from '../details/Source';
 import { update, useStore } from '../state/store';
 import { Segmented, Tabs } from '../ui/Choice';
@@ -68,6 +69,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
         </Guard>
       </main>
       <SourceHost />
+      <FunctionCodeHost />
       <FunctionDialogs />
     </>
   );

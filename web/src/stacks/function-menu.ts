@@ -2,6 +2,7 @@
 import { fetchView } from '../api/client';
 import type { Row } from '../api/types';
 import { callTreeItems, editorItems, listItems } from '../calls/menu';
+import { shownCode } from '../details/FunctionCode';
 import { shownSource, type SourcePlace } from '../details/Source';
 import { deeperItems } from '../home/deeper';
 import { store, update } from '../state/store';
@@ -39,7 +40,10 @@ const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
   deeperItems,
   listItems,
   editorItems,
-  (of) => [{ label: 'Show source', run: () => void showSource(of).catch(reportError) }],
+  (of) => [
+    { label: 'Show source', run: () => void showSource(of).catch(reportError) },
+    { label: 'Show source and disassembly', run: () => shownCode.set(of) },
+  ],
   (of) => [{ label: 'Copy the function’s name', run: () => copyText(of.name) }],
 ];
 
