@@ -14,12 +14,13 @@ test_packages=(
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
     strace time fio liburing-dev libjemalloc2
     gdb valgrind chromium fonts-dejavu-core
-    mesa-vulkan-drivers vulkan-validationlayers
+    mesa-vulkan-drivers vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri
     libluajit-5.1-dev libunwind8 libunwind-14 mono-runtime mono-mcs
 )
 real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
     mesa-vulkan-drivers love vulkan-tools redis-server redis-tools
+    glmark2-x11 glmark2-es2-x11
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(

@@ -36,5 +36,5 @@ typedef struct GpuBridge {
     size_t (*encode)(const GpuLabel *label, uint64_t *words, size_t free_words);
 } GpuBridge;
 
-/* `hooks` must last as long as the process. */
+/* `hooks` must last as long as the process. The OpenGL timer has none, and passes NULL. */
 __attribute__((visibility("default"))) const GpuBridge *tickscope_gpu_bridge(const GpuHooks *hooks);

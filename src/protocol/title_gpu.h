@@ -1,6 +1,7 @@
-/* What the Vulkan layer tells the recorder. A message is the body of one TITLE_GPU record, whose
- * time is the message's. The layer sends plain facts; the recorder converts clocks, pairs signals
- * with waits and nests regions. Later versions may add types, which the recorder passes over. */
+/* What the Vulkan layer and the OpenGL timer tell the recorder. A message is the body of one
+ * TITLE_GPU record, whose time is the message's. The layer sends plain facts; the recorder converts
+ * clocks, pairs signals with waits and nests regions. Later versions may add types, which the
+ * recorder passes over. */
 #pragma once
 
 #include <stdint.h>
@@ -9,6 +10,7 @@
 #define GPU_VARIABLE "TICKSCOPE_GPU"
 #define GPU_LAYER_NAME "VK_LAYER_TICKSCOPE_timing"
 #define GPU_LAYER_LIBRARY "libVkLayer_tickscope.so"
+#define GPU_OPENGL_LIBRARY "libtickscope-opengl.so"
 
 typedef enum GpuWants {
     GPU_WANTS_TIMING = 1,
@@ -188,6 +190,7 @@ typedef struct GpuBudget {
 typedef enum GpuTroubleKind {
     GPU_TROUBLE_DEVICE_LOST,
     GPU_TROUBLE_NO_MEMORY, /* for the layer's own queries and command buffers */
+    GPU_TROUBLE_NO_OPENGL_TIMESTAMPS,
     GPU_TROUBLE_KIND_COUNT
 } GpuTroubleKind;
 

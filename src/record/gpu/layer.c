@@ -42,9 +42,26 @@ char **gpu_layer_offer(char **environment)
     return put_first(environment, "VK_INSTANCE_LAYERS", GPU_LAYER_NAME);
 }
 
+/* LD_PRELOAD cannot hold a path with a space. AddressSanitizer refuses to start behind a preloaded
+ * library, and a vendor that patches libglvnd's entry points would get its calls past the timer. */
+static char **preload_opengl_timer(char **environment)
+{
+    g_autofree char *helper = privileges_helper_path();
+    g_autofree char *folder = g_canonicalize_filename("../../../lib", helper);
+    g_autofree char *path = g_build_filename(folder, GPU_OPENGL_LIBRARY, NULL);
+    if (strchr(folder, ' '))
+        environment = put_first(environment, "LD_LIBRARY_PATH", folder);
+    environment =
+        put_first(environment, "LD_PRELOAD", strchr(folder, ' ') ? GPU_OPENGL_LIBRARY : path);
+    environment = put_first(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return g_environ_setenv(environment, "__GLVND_DISALLOW_PATCHING", "1", TRUE);
+}
+
 static char **turn_layer_on(const RecordOptions *options, char **environment)
 {
     g_autofree char *wants = g_strdup_printf("%lu", gpu_wants(options));
+    if (options->gpu)
+        environment = preload_opengl_timer(environment);
     return g_environ_setenv(gpu_layer_offer(environment), GPU_VARIABLE, wants, TRUE);
 }
 
@@ -85,8 +102,11 @@ static void finish(Session *session)
     builder_unavailable(
         session->builder, FEATURE_GPU,
         "No process used a Vulkan device%s, so there is no GPU data; check that the title "
-        "renders with Vulkan, and that \"vulkaninfo\" finds a driver.",
-        session->options->command ? "" : " through Tickscope's layer");
+        "renders with Vulkan%s, and that \"vulkaninfo\" finds a driver.",
+        session->options->command ? "" : " through Tickscope's layer",
+        !session->options->gpu      ? ""
+        : session->options->command ? " or with 64-bit OpenGL"
+                                    : " (OpenGL is timed only by a launch)");
 }
 
 static bool start(void *state G_GNUC_UNUSED, Session *session, GError **error G_GNUC_UNUSED)

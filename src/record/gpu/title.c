@@ -109,7 +109,9 @@ static void take_trouble(GpuTitle *title, const Message *message)
         [GPU_TROUBLE_DEVICE_LOST] = "lost its Vulkan device, so its unfinished GPU work has no "
                                     "times; look for the fault with the validation layer",
         [GPU_TROUBLE_NO_MEMORY] = "had no GPU memory left for timestamps, so some of its GPU work "
-                                  "is missing; free a megabyte of it"};
+                                  "is missing; free a megabyte of it",
+        [GPU_TROUBLE_NO_OPENGL_TIMESTAMPS] =
+            "has an OpenGL context without timestamps, so its GPU work is missing; it needs OpenGL 3.3, ARB_timer_query or EXT_disjoint_timer_query"};
     uint64_t kind = ((const GpuTrouble *)message->body)->kind;
     if (kind < G_N_ELEMENTS(troubles))
         builder_warn(title->builder, "process %ld %s", title->process->row.pid, troubles[kind]);

@@ -47,7 +47,8 @@ const GpuBridge *tickscope_gpu_bridge(const GpuHooks *hooks)
     static const GpuBridge bridge = {sizeof bridge, state, send, label_encode};
     const char *wants = secure_getenv(GPU_VARIABLE);
     launcher_wants = wants && *wants ? (uint64_t)(*wants - '0') & 7 : 0;
-    __atomic_store_n(&layer, hooks, __ATOMIC_RELEASE);
+    if (hooks)
+        __atomic_store_n(&layer, hooks, __ATOMIC_RELEASE);
     return &bridge;
 }
 

@@ -8,6 +8,7 @@
 #include "arch/abi.h"
 
 typedef struct Redirection {
+    const char *path; /* NULL for all modules */
     const char *name;
     void *function;
 } Redirection;
@@ -79,6 +80,9 @@ static void redirect_in_table(const Module *module, const ElfW(Rela) * relocatio
 static int redirect_in_module(struct dl_phdr_info *info, size_t size, void *redirection)
 {
     (void)size;
+    const char *path = ((const Redirection *)redirection)->path;
+    if (path && strcmp(path, info->dlpi_name) != 0)
+        return 0;
     Module module;
     read_module(&module, info);
     redirect_in_table(&module, table_at(&module, DT_JMPREL), module.tags[DT_PLTRELSZ], redirection);
@@ -88,5 +92,10 @@ static int redirect_in_module(struct dl_phdr_info *info, size_t size, void *redi
 
 void imports_redirect(const char *name, void *function)
 {
-    dl_iterate_phdr(redirect_in_module, &(Redirection){name, function});
+    imports_redirect_in(NULL, name, function);
+}
+
+void imports_redirect_in(const char *path, const char *name, void *function)
+{
+    dl_iterate_phdr(redirect_in_module, &(Redirection){path, name, function});
 }
