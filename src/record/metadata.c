@@ -11,6 +11,7 @@
 #include "builder/tasks.h"
 #include "os/cores.h"
 #include "record/live/feed.h"
+#include "record/sampler/sampler.h"
 
 #define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
 
@@ -31,7 +32,19 @@ static void note_unavailable(Session *session)
 {
     const Privileges *privileges = session->privileges;
     const RecordOptions *options = session->options;
-    if (privileges->access == ACCESS_NONE)
+    bool looks = sampler_is_wanted(session);
+    g_autofree char *rate =
+        sampler_takes_samples(session)
+            ? g_strdup_printf("Samples are taken at %.0f Hz, without kernel frames",
+                              (double)SECOND_NS / (double)sampler_period_ns(options))
+            : g_strdup("There are no samples");
+    if (privileges->access == ACCESS_NONE && looks)
+        builder_unavailable(session->builder, FEATURE_WAIT_STACKS,
+                            "%s, threads' states are exact only to %s, and waits have no wakers, "
+                            "because %s; %s.",
+                            rate, duration_format(sampler_period_ns(options)).text,
+                            privileges->perf_cause, privileges->cure);
+    if (privileges->access == ACCESS_NONE && !looks)
         builder_unavailable(session->builder, FEATURE_KERNEL_DATA,
                             "Only the program's own events%s are recorded, with no samples and no "
                             "scheduling, because %s; %s.",
@@ -39,8 +52,8 @@ static void note_unavailable(Session *session)
                             privileges->perf_cause, privileges->cure);
     if (privileges->access == ACCESS_PERF)
         builder_unavailable(
-            session->builder, FEATURE_WAIT_STACKS,
-            "Waits have no stacks and no wakers%s%s, because %s; %s.",
+            session->builder, FEATURE_WAIT_STACKS, "%s no wakers%s%s, because %s; %s.",
+            looks ? "Short waits have no stacks, waits have" : "Waits have no stacks and",
             privileges->perf_sees_kernel ? "" : ", time in the kernel is not sampled",
             options->scope == SCOPE_TREE ? "" : ", and only the title's tree is followed",
             privileges->bpf_cause, privileges->cure);
@@ -102,7 +115,9 @@ void metadata_write_start(Session *session)
     write_core_classes(writer);
     writer_add_metadata(writer, "date", "%s", date);
     writer_add_metadata(writer, "sample_period_ns", "%ld",
-                        privileges->access == ACCESS_NONE ? 0 : sample_period_ns(options));
+                        privileges->access != ACCESS_NONE ? sample_period_ns(options)
+                        : sampler_takes_samples(session)  ? sampler_period_ns(options)
+                                                          : 0);
     note_unavailable(session);
 }
 

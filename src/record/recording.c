@@ -15,6 +15,8 @@
 /* A record is in its buffer this long after its timestamp, unless its core has been held up. */
 #define WATERMARK_LAG_NS MILLISECOND_NS
 
+#define HORIZON_PATIENCE_NS (30 * MILLISECOND_NS)
+
 #define CHECKPOINT_NS (500 * MILLISECOND_NS)
 
 /* The loop takes a second core only once it has been behind for this long. */
@@ -163,6 +165,8 @@ bool recording_step(Recording *recording, GError **error)
         if (started->source->look_ahead)
             started->source->look_ahead(started->state);
     }
+    if (session->horizon_ns)
+        until_ns = CLAMP(session->horizon_ns, until_ns - HORIZON_PATIENCE_NS, until_ns);
     int64_t watermark_ns = merge_run(session->merge, until_ns);
     bool behind = watermark_ns < until_ns;
     behind |= drain_sources(recording, watermark_ns);

@@ -48,6 +48,7 @@ typedef struct Source {
     X(bpf) \
     X(perf) \
     X(poll) \
+    X(sampler) \
     X(hooks) \
     X(title) \
     X(gpu_layer) \

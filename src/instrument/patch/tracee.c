@@ -18,6 +18,7 @@
 #define TICK_SIGNAL SIGRTMIN
 
 #define RELEASE_PATIENCE_NS SECOND_NS
+#define SEIZE_REST_US 100
 #define WAIT_FLAGS (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
 
 static _Thread_local timer_t ticker;
@@ -85,12 +86,42 @@ bool process_is_sandboxed(pid_t pid)
     return false;
 }
 
+static int try_seize(pid_t tid, long options)
+{
+    options |= PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+}
+
+/* A recorder's sampler holds a thread until that has had a core for a moment. */
+static int seize_after_sampler(pid_t tid, long options)
+{
+    int64_t deadline_ns = clock_now_ns() + RELEASE_PATIENCE_NS;
+    int failure;
+    for (int untraced_count = 0; (failure = try_seize(tid, options)) == EPERM;) {
+        pid_t tracer = (pid_t)thread_status(tid, "TracerPid");
+        g_autofree char *name = tracer > 0 ? thread_status_text(tracer, "Name") : NULL;
+        bool may_pass = tracer ? !g_strcmp0(name, SAMPLER_THREAD_NAME) : untraced_count++ < 3;
+        if (!may_pass || clock_now_ns() > deadline_ns)
+            break;
+        g_usleep(SEIZE_REST_US);
+    }
+    return failure;
+}
+
+int tracee_stop_briefly(Tracee *tracee, pid_t pid, pid_t tid)
+{
+    int failure = try_seize(tid, 0);
+    *tracee = (Tracee){.pid = pid, .tid = failure ? 0 : tid};
+    if (!failure)
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return failure;
+}
+
 int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options)
 {
     *tracee = (Tracee){.pid = pid};
-    long all_options = options | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, all_options) != 0) {
-        int failure = errno;
+    int failure = seize_after_sampler(tid, options);
+    if (failure) {
         if (thread_has_exited(tid))
             return ESRCH;
         /* One that could not be stopped earlier could not be released either. */
@@ -268,6 +299,31 @@ Stop tracee_wait(Tracee *tracee, int64_t deadline_ns)
     } while (tracee->stop == STOP_NONE &&
              (deadline_ns ? clock_now_ns() < deadline_ns : !tracer_is_cancelled()));
     return tracee->stop;
+}
+
+Stop tracee_poll(Tracee *tracee)
+{
+    siginfo_t report = {0};
+    while (waitid(P_PID, tracee->tid, &report, WAIT_FLAGS | WNOWAIT | WNOHANG) != 0) {
+        if (tracee->tid == tracee->pid)
+            return tracee->stop = STOP_GONE;
+        /* A thread that calls exec takes its process's number. */
+        tracee->tid = tracee->pid;
+    }
+    return tracee->stop = report.si_pid ? take_report(tracee, &report) : STOP_NONE;
+}
+
+bool tracer_await_report(int64_t deadline_ns)
+{
+    for (int64_t left_ns; (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        /* The tick repeats, since the first may come just before the wait. */
+        struct itimerspec soon = {{0, MILLISECOND_NS}, {left_ns / SECOND_NS, left_ns % SECOND_NS}};
+        timer_settime(ticker, 0, &soon, NULL);
+        int failure = wait_one_tick(P_ALL, 0, &(siginfo_t){0});
+        if (failure != EINTR)
+            return !failure;
+    }
+    return false;
 }
 
 static Tracee reporter_of(const siginfo_t *report)

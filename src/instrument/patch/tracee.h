@@ -16,6 +16,9 @@
 
 #define EXEC_PATIENCE_NS (10 * SECOND_NS)
 
+/* Other tracers know by this name that a thread will soon be released. */
+#define SAMPLER_THREAD_NAME "tickscope-look"
+
 /* The kernel's own results for an interrupted system call, which programs never see. */
 enum {
     RESTART_IF_ASKED = 512,
@@ -56,6 +59,10 @@ bool tracer_is_cancelled(void);
 /* Starts tracing, with more PTRACE_O_ `options`; the thread runs on. Returns 0 or an errno. */
 int tracee_seize(Tracee *tracee, pid_t pid, pid_t tid, int options);
 
+/* Seizes a thread that runs, and asks it to stop. Gives up at once if it has a tracer. Returns 0 or
+ * an errno. */
+int tracee_stop_briefly(Tracee *tracee, pid_t pid, pid_t tid);
+
 /* Explains an errno of tracee_seize. Returns false. */
 bool tracee_explain_refusal(pid_t pid, pid_t tid, int failure, GError **error);
 
@@ -66,6 +73,12 @@ void tracee_interrupt(Tracee *tracee);
 
 /* Waits for the next stop. With a deadline of 0, waits until the tracer is cancelled. */
 Stop tracee_wait(Tracee *tracee, int64_t deadline_ns);
+
+/* The same without waiting, for a thread that may have been in any system call. */
+Stop tracee_poll(Tracee *tracee);
+
+/* Waits until any of this thread's tracees has something to report; false at the deadline. */
+bool tracer_await_report(int64_t deadline_ns);
 
 /* Waits a moment for a stop of any of this thread's tracees, and describes it in `tracee`. */
 Stop tracee_wait_any(Tracee *tracee);

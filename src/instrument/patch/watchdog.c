@@ -18,6 +18,9 @@ static struct {
     GMutex lock;
     GCond change;
     bool is_ending;
+    GMutex users_lock; /* held while the watchdog starts or ends */
+    atomic_int user_count;
+    atomic_int idle_count; /* of users that have let go of the title */
     timer_t timer;
     atomic_int continue_count; /* of the SIGCONTs that others have sent */
     atomic_int due_count;      /* a stop is due for as long as that count equals this */
@@ -84,6 +87,9 @@ static void *watch(G_GNUC_UNUSED void *unused)
 
 void watchdog_start(void)
 {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&dog.users_lock);
+    if (dog.user_count++ > 0)
+        return;
     sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
               NULL);
     g_mutex_lock(&dog.lock);
@@ -96,6 +102,9 @@ void watchdog_start(void)
 void watchdog_end(void)
 {
     watchdog_stop_again();
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&dog.users_lock);
+    if (--dog.user_count > 0)
+        return;
     g_mutex_lock(&dog.lock);
     dog.is_ending = true;
     g_cond_signal(&dog.change);
@@ -112,11 +121,15 @@ void watchdog_stop_again(void)
 {
     if (!watchdog_is_stop_due())
         return;
+    dog.idle_count++;
+    while (watchdog_is_stop_due() && dog.idle_count < dog.user_count)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     g_mutex_lock(&dog.lock);
     set_timer(0);
     if (watchdog_is_stop_due())
         (void)raise(SIGSTOP);
     dog.due_count = -1;
+    dog.idle_count--;
     set_timer(TIMEOUT_NS);
     g_mutex_unlock(&dog.lock);
 }

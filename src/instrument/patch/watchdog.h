@@ -2,7 +2,8 @@
  *
  * Only its tracer can release a thread that is under ptrace. So a timer, which a thread of the
  * recorder keeps putting off, continues a recorder that has been stopped for a second. The recorder
- * lets go of the title, and then stops itself again. There is one watchdog for a process. */
+ * lets go of the title, and then stops itself again. A process has one watchdog, which each of
+ * its tracing threads starts and ends. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,5 +16,6 @@ void watchdog_end(void);
 /* Whether the recorder is meant to be stopped, and runs only to let go of the title. */
 bool watchdog_is_stop_due(void);
 
-/* If a stop is due, stops the recorder, and returns once someone else has continued it. */
+/* If a stop is due, stops the recorder once each tracing thread has called this, and returns once
+ * someone else has continued it. */
 void watchdog_stop_again(void);

@@ -2,11 +2,13 @@
  * start gets two for each core, which later threads and processes inherit. */
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include "base/duration.h"
 #include "base/error.h"
 #include "builder/schedule.h"
+#include "record/kernel/perf.h"
 #include "record/kernel/perf_records.h"
 #include "record/model/process_scan.h"
 #include "record/source.h"
@@ -14,9 +16,17 @@
 /* A sample takes the room of a whole stack copy, however little of it is live. */
 #define SAMPLE_RING_BYTES (8 << 20)
 #define ALL_SAMPLE_RINGS_BYTES (96 << 20)
-#define STACK_COPY_BYTES (60 << 10)
+#define DEEP_RING_BYTES (512 << 10) /* allowed however many cores there are */
+#define SAMPLE_HEAD_BYTES 512       /* registers and kernel frames, typically */
 #define LEAST_STACK_COPY_BYTES (4 << 10)
-#define BUFFERED_NS (20 * MILLISECOND_NS)
+
+/* A cut stack is lost for certain, and a full ring only under load, so the copy shrinks only when
+ * the ring would hold less than this. */
+#define LEAST_BUFFERED_NS (4 * MILLISECOND_NS)
+#define LEAST_BUFFERED_COUNT 4
+
+/* To make room for samples, a ring of switches may be this many times smaller than theirs. */
+#define SWITCH_RING_RATIO_LIMIT 8
 #define ATTACH_PASS_LIMIT 8
 
 enum {
@@ -53,6 +63,64 @@ static void handle_switch_record(void *context, const struct perf_event_header *
     }
 }
 
+/* Steps through the sizes of one core's rings, by kind and largest first, starting from zeros. */
+static bool next_ring_sizes(size_t *bytes)
+{
+    if (bytes[SWITCH_EVENT] >
+        MAX(bytes[SAMPLE_EVENT] / SWITCH_RING_RATIO_LIMIT, PERF_RING_LEAST_BYTES)) {
+        bytes[SWITCH_EVENT] /= 2;
+        return true;
+    }
+    bytes[SAMPLE_EVENT] = bytes[SAMPLE_EVENT] ? bytes[SAMPLE_EVENT] / 2 : SAMPLE_RING_BYTES;
+    while (bytes[SAMPLE_EVENT] * get_nprocs_conf() > ALL_SAMPLE_RINGS_BYTES &&
+           bytes[SAMPLE_EVENT] > DEEP_RING_BYTES)
+        bytes[SAMPLE_EVENT] /= 2;
+    bytes[SWITCH_EVENT] = MAX(bytes[SAMPLE_EVENT] / 2, PERF_RING_LEAST_BYTES);
+    return bytes[SAMPLE_EVENT] >= PERF_RING_LEAST_BYTES;
+}
+
+static size_t stack_copy_bytes(size_t ring_bytes, int64_t period_ns)
+{
+    size_t count = MAX(LEAST_BUFFERED_COUNT, period_ns ? LEAST_BUFFERED_NS / period_ns : 0);
+    return CLAMP((ssize_t)(ring_bytes / count) - SAMPLE_HEAD_BYTES, LEAST_STACK_COPY_BYTES,
+                 PERF_STACK_COPY_BYTES) &
+           ~7;
+}
+
+static int open_ring_owner(int cpu, size_t size_bytes)
+{
+    struct perf_event_attr owner = perf_attributes();
+    owner.exclude_kernel = owner.watermark = 1;
+    owner.wakeup_watermark = size_bytes / 4;
+    return perf_open(&owner, 0, cpu);
+}
+
+/* Whether the rings from this slot on can be locked as well as those before it. */
+static bool rings_fit(const size_t *bytes, int slot)
+{
+    if (slot == get_nprocs_conf() * EVENT_KINDS)
+        return true;
+    size_t size_bytes = getpagesize() + bytes[slot % EVENT_KINDS];
+    int fd = open_ring_owner(slot / EVENT_KINDS, bytes[slot % EVENT_KINDS]);
+    if (fd < 0)
+        return rings_fit(bytes, slot + 1);
+    void *ring = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    bool fit = ring != MAP_FAILED && rings_fit(bytes, slot + 1);
+    if (ring != MAP_FAILED)
+        munmap(ring, size_bytes);
+    return fit;
+}
+
+size_t perf_stack_copy_bytes(const RecordOptions *options)
+{
+    for (size_t bytes[EVENT_KINDS] = {0}; next_ring_sizes(bytes);) {
+        if (rings_fit(bytes, 0))
+            return stack_copy_bytes(bytes[SAMPLE_EVENT], sample_period_ns(options));
+    }
+    return 0;
+}
+
 static void choose_attributes(PerfSource *source, const Privileges *privileges,
                               size_t sample_ring_bytes)
 {
@@ -68,8 +136,7 @@ static void choose_attributes(PerfSource *source, const Privileges *privileges,
     samples->sample_period = period_ns;
     samples->sample_type |= PERF_STACK_SAMPLE;
     samples->sample_regs_user = PERF_REGISTER_MASK;
-    size_t share_bytes = sample_ring_bytes / MAX(8, period_ns ? BUFFERED_NS / period_ns : 0);
-    samples->sample_stack_user = CLAMP(share_bytes, LEAST_STACK_COPY_BYTES, STACK_COPY_BYTES) & ~7u;
+    samples->sample_stack_user = stack_copy_bytes(sample_ring_bytes, period_ns);
     samples->exclude_kernel = samples->exclude_callchain_kernel = !privileges->perf_sees_kernel;
     samples->exclude_callchain_user = 1;
 
@@ -83,18 +150,15 @@ static void choose_attributes(PerfSource *source, const Privileges *privileges,
 
 /* The rings belong to events of the recorder's own that are never enabled, so they outlive any
  * thread of the title, and the title is not touched until their size is settled. */
-static bool map_rings(PerfSource *source, size_t sample_ring_bytes)
+static bool map_rings(PerfSource *source, const size_t *ring_bytes)
 {
     g_ptr_array_set_size(source->rings, 0);
     g_array_set_size(source->fds, 0);
     for (int cpu = 0; cpu < source->cpu_count; cpu++) {
         for (int kind = 0; kind < source->event_kinds; kind++) {
             bool samples = kind == SAMPLE_EVENT;
-            size_t size_bytes = MAX(sample_ring_bytes / (samples ? 1 : 2), PERF_RING_LEAST_BYTES);
-            struct perf_event_attr owner = perf_attributes();
-            owner.exclude_kernel = owner.watermark = 1;
-            owner.wakeup_watermark = size_bytes / 4;
-            int fd = perf_open(&owner, 0, cpu);
+            size_t size_bytes = ring_bytes[kind];
+            int fd = open_ring_owner(cpu, size_bytes);
             g_array_append_val(source->fds, fd);
             if (fd < 0)
                 continue; /* the core is offline */
@@ -205,15 +269,13 @@ static bool start(void *state, Session *session, GError **error)
                      .rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     g_array_set_clear_func(source->fds, close_element);
 
-    size_t ring_bytes = SAMPLE_RING_BYTES;
-    for (; ring_bytes >= PERF_RING_LEAST_BYTES; ring_bytes /= 2) {
-        choose_attributes(source, privileges, ring_bytes);
-        if (ring_bytes * source->cpu_count <= ALL_SAMPLE_RINGS_BYTES &&
-            map_rings(source, ring_bytes))
-            break;
+    bool is_mapped = false;
+    for (size_t bytes[EVENT_KINDS] = {0}; !is_mapped && next_ring_sizes(bytes);) {
+        choose_attributes(source, privileges, bytes[SAMPLE_EVENT]);
+        is_mapped = map_rings(source, bytes);
     }
     session->builder->start_ns = clock_now_ns();
-    if (ring_bytes >= PERF_RING_LEAST_BYTES ? follow_tree(source, error) : perf_ring_refused(error))
+    if (is_mapped ? follow_tree(source, error) : perf_ring_refused(error))
         return true;
     stop(source, 0);
     return false;

@@ -1,5 +1,6 @@
 /* Asks /proc now and then for what only BPF would report as it happens. */
 #include "base/duration.h"
+#include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
 #include "record/model/registry.h"
 #include "record/source.h"
@@ -19,6 +20,8 @@ static void poll_all(Session *session)
 {
     Registry *registry = session->builder->registry;
     if (session->privileges->access == ACCESS_NONE) {
+        /* What the sampler has seen of a thread must be stored before the thread is ended. */
+        merge_catch_up(session->merge, clock_now_ns());
         g_autoptr(GArray) pids = procfs_tree(session->root_pid, session->adopter_pid);
         FOR_EACH (pid_t, pid, pids)
             process_scan_process(session, *pid, true);

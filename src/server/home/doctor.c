@@ -1,14 +1,12 @@
 #include "server/home/doctor.h"
 
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "os/file_limit.h"
 #include "os/procfs.h"
+#include "record/kernel/perf.h"
 #include "record/privileges.h"
-
-#define COMFORTABLE_LOCK_BYTES (8 << 20)
 
 static const Column columns[] = {
     {"check", "Check", COLUMN_TEXT, COLUMN_SHOWN},
@@ -56,21 +54,28 @@ static void check_access(Table *table, const Privileges *privileges, bool elevat
             : cure;
     add(table, "access", bpf, access_name(privileges->access), cure);
     add(table, "events, markers and counters", true, "need no privilege", NULL);
-    add(table, "samples with stacks, switches", perf, perf ? "available" : privileges->perf_cause,
+    bool may_trace = perf || procfs_setting("yama/ptrace_scope", 0) < 2 || geteuid() == 0;
+    add(table, "samples with stacks, long waits", may_trace,
+        perf        ? "available"
+        : may_trace ? "at 250 Hz, by ptrace"
+                    : "kernel.yama.ptrace_scope forbids ptrace",
+        perf_cure);
+    add(table, "faster samples, exact switches", perf, perf ? "available" : privileges->perf_cause,
         perf_cure);
     add(table, "kernel frames", bpf || privileges->perf_sees_kernel,
         bpf || privileges->perf_sees_kernel ? "available" : "the kernel is closed to this user",
         cure);
-    add(table, "stacks and wakers of waits", bpf, bpf ? "available" : privileges->bpf_cause, cure);
+    add(table, "wakers, stacks of short waits", bpf, bpf ? "available" : privileges->bpf_cause,
+        cure);
     add(table, "scheduling of all processes", bpf, bpf ? "available" : privileges->bpf_cause, cure);
+}
 
-    struct rlimit lock;
-    getrlimit(RLIMIT_MEMLOCK, &lock);
-    g_autofree char *size = g_format_size_full(lock.rlim_cur, G_FORMAT_SIZE_IEC_UNITS);
-    if (privileges->access == ACCESS_PERF && geteuid() != 0)
-        add(table, "memory for samples", lock.rlim_cur >= COMFORTABLE_LOCK_BYTES,
-            lock.rlim_cur == RLIM_INFINITY ? "unlimited" : size,
-            "Deep stacks are cut when little memory may be locked: ulimit -l 8192");
+static void check_stack_copy(Table *table, const RecordOptions *options)
+{
+    size_t copy_bytes = perf_stack_copy_bytes(options);
+    g_autofree char *size = g_strdup_printf("%zu KiB", copy_bytes >> 10);
+    add(table, "stack copied for a sample", copy_bytes == PERF_STACK_COPY_BYTES, size,
+        "Deep stacks are cut when little memory may be locked: raise \"ulimit -l\", or end your other recorders.");
 }
 
 static void check_machine(Table *table)
@@ -102,6 +107,8 @@ Table *doctor_examine(bool elevate, int helper_fd, GError **error)
     }
     Table *table = TABLE_NEW(columns);
     check_access(table, privileges, elevate || helper_fd >= 0 || geteuid() == 0);
+    if (privileges->access == ACCESS_PERF)
+        check_stack_copy(table, &options);
     check_machine(table);
     file_limit_restore();
     return table;

@@ -10,7 +10,7 @@
 /* A frame pointer further than this above the stack pointer is some other value. */
 #define FRAME_LIMIT_BYTES (8 << 20)
 
-static bool read_code(const AddressSpace *space, uint64_t address, CodeWindow *code)
+bool unwind_read_code(const AddressSpace *space, uint64_t address, CodeWindow *code)
 {
     const Mapping *mapping = address_space_find(space, address);
     return mapping && mapping->binary &&
@@ -24,7 +24,7 @@ static bool read_slot(const AddressSpace *space, const UnwindState *state, int s
     if (!unwind_state_peek(state, state->registers[REGISTER_STACK] + slot * WORD_BYTES, address))
         return false;
     *address = redirects_follow(space->redirects, *address, true).pc;
-    return read_code(space, *address, code);
+    return unwind_read_code(space, *address, code);
 }
 
 static StepResult return_through(UnwindState *state, uint64_t slot_address)
@@ -86,7 +86,7 @@ StepResult unwind_guess_leaf(const AddressSpace *space, UnwindState *state)
 
     /* libc leaves the instructions after clone without rules, since two threads run them. */
     CodeWindow code;
-    if (registers[REGISTER_RESULT] == 0 && read_code(space, registers[REGISTER_PC], &code) &&
+    if (registers[REGISTER_RESULT] == 0 && unwind_read_code(space, registers[REGISTER_PC], &code) &&
         code_follows_system_call(&code))
         return STEP_ROOT;
 

@@ -12,6 +12,9 @@ typedef enum StepResult {
     STEP_ROOT
 } StepResult;
 
+/* Returns false unless a binary is mapped at the address. */
+bool unwind_read_code(const AddressSpace *space, uint64_t address, CodeWindow *code);
+
 /* For a frame that has made a call, which only a frame pointer can undo. */
 StepResult unwind_guess_caller(const AddressSpace *space, UnwindState *state);
 

@@ -7,6 +7,9 @@
 
 #include "arch/registers.h"
 
+/* Stands for a register that was not read. No address has this value. */
+#define REGISTER_UNKNOWN UINT64_C(0x8badf00d8badf00d)
+
 typedef struct MemoryCopy {
     uint64_t address;
     const uint8_t *bytes;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/binary/elf_file.h"
+#include "symbols/binary/function_ranges.h"
 
 struct UnwindTable {
     const Binary *binary;
@@ -11,6 +12,7 @@ struct UnwindTable {
     Dwarf *dwarf; /* of .debug_frame alone; opened when .eh_frame first lacks an address */
     bool tried_dwarf;
     GArray *stub_ranges;
+    GArray *function_ranges;   /* NULL until they are needed */
     GHashTable *general_rules; /* by the end of the addresses that each covers */
 };
 
@@ -43,8 +45,17 @@ UnwindTable *unwind_table_new(const Binary *binary)
     return table;
 }
 
+uint64_t unwind_table_function(UnwindTable *table, uint64_t address)
+{
+    if (!table->function_ranges)
+        table->function_ranges = function_ranges_read(table->elf);
+    const AddressRange *range = ranges_find(table->function_ranges, address);
+    return range ? range->start : 0;
+}
+
 void unwind_table_free(UnwindTable *table)
 {
+    g_clear_pointer(&table->function_ranges, g_array_unref);
     g_hash_table_unref(table->general_rules);
     g_array_unref(table->stub_ranges);
     dwarf_end(table->dwarf);

@@ -42,5 +42,8 @@ typedef struct UnwindTable UnwindTable;
 UnwindTable *unwind_table_new(const Binary *binary);
 void unwind_table_free(UnwindTable *table);
 
+/* The start of the function at a link-time address; or 0. The first call lists all functions. */
+uint64_t unwind_table_function(UnwindTable *table, uint64_t address);
+
 /* Takes microseconds, so callers keep the result. */
 UnwindRule unwind_table_find(UnwindTable *table, uint64_t address);

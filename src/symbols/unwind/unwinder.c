@@ -1,5 +1,6 @@
 #include "symbols/unwind/unwinder.h"
 
+#include "symbols/unwind/frame_pointer.h"
 #include "symbols/unwind/guess.h"
 #include "symbols/unwind/table.h"
 
@@ -20,8 +21,9 @@ typedef struct CodeSite {
 
 struct Unwinder {
     FrameIdentifier *identify;
-    GHashTable *tables; /* Binary to UnwindTable */
-    CodeSite *cache;    /* direct-mapped */
+    GHashTable *tables;  /* Binary to UnwindTable */
+    GHashTable *layouts; /* FrameLayout, by frame id */
+    CodeSite *cache;     /* direct-mapped */
 };
 
 Unwinder *unwinder_new(FrameIdentifier *identify)
@@ -29,6 +31,7 @@ Unwinder *unwinder_new(FrameIdentifier *identify)
     Unwinder *unwinder = g_new0(Unwinder, 1);
     unwinder->identify = identify;
     unwinder->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwind_table_free);
+    unwinder->layouts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     unwinder->cache = g_new0(CodeSite, 1 << CACHE_BITS);
     return unwinder;
 }
@@ -36,6 +39,7 @@ Unwinder *unwinder_new(FrameIdentifier *identify)
 void unwinder_free(Unwinder *unwinder)
 {
     g_hash_table_unref(unwinder->tables);
+    g_hash_table_unref(unwinder->layouts);
     g_free(unwinder->cache);
     g_free(unwinder);
 }
@@ -191,6 +195,26 @@ static bool ends_in_zero(const UnwindState *state)
     return false;
 }
 
+/* The innermost frame that has a frame pointer may lack it, if no callee has saved it. */
+static G_GNUC_NO_INLINE void recover_frame_pointer(Unwinder *unwinder, const StackCopy *copy,
+                                                   const CodeSite *site, UnwindState *state)
+{
+    uint64_t pc = state->registers[REGISTER_PC];
+    const Mapping *mapping = address_space_find(copy->space, pc - 1);
+    if (site->rule.kind != RULE_SIMPLE || site->rule.cfa_register != REGISTER_FRAME || !mapping ||
+        !mapping->binary)
+        return;
+    FrameLayout *layout = g_hash_table_lookup(unwinder->layouts, GSIZE_TO_POINTER(site->frame_id));
+    if (!layout) {
+        uint64_t address = mapping_link_address(mapping, pc);
+        uint64_t start = unwind_table_function(table_of(unwinder, mapping->binary), address - 1);
+        layout = g_new(FrameLayout, 1);
+        *layout = frame_layout_read(mapping->binary, start ? start : address, address);
+        g_hash_table_insert(unwinder->layouts, GSIZE_TO_POINTER(site->frame_id), layout);
+    }
+    frame_pointer_recover(copy->space, layout, state);
+}
+
 static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, CallStack *stack)
 {
     StepResult last = STEP_INTERRUPTED;
@@ -209,6 +233,8 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
         if (G_UNLIKELY(site->is_borrowed))
             state->top = 0;
         stack->frame_ids[stack->depth] = site->frame_id;
+        if (G_UNLIKELY(state->registers[REGISTER_FRAME] == REGISTER_UNKNOWN))
+            recover_frame_pointer(unwinder, copy, site, state);
         last = step(&site->rule, copy->space, state, is_return);
         if (G_UNLIKELY(stack->frame_ends))
             stack->frame_ends[stack->depth] = state->registers[REGISTER_STACK];

@@ -68,7 +68,9 @@ def test_an_attach_tells_as_much_as_its_access_allows(tickscope, crashes, parent
         need_pidfd_status()
     title = tickscope.spawn(crashes)
     title.stdout.readline()
-    recorder, capture = tickscope.start_recording("--access", access, "--pid", title.pid)
+    rate = 0 if access == "none" else 1000
+    recorder, capture = tickscope.start_recording("--access", access, "--sample-rate", rate,
+                                                  "--pid", title.pid)
     if parent_collects:
         recorder.send_signal(signal.SIGSTOP)
         title.communicate("\n")

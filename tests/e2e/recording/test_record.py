@@ -201,8 +201,7 @@ def test_the_title_behind_a_launcher_is_found(tickscope, level):
     capture = tickscope.record("--access", level, "--title", game.name, "--", "sh", "-c", script,
                                status=9)
     assert capture.column("SELECT name FROM processes WHERE is_title") == [game.name]
-    if level != "none":
-        assert capture.value("SELECT count(stack_id) FROM samples") > 0
+    assert capture.value("SELECT count(stack_id) FROM samples") > 0
 
 
 def test_a_title_that_never_appears_is_an_error_that_keeps_the_capture(tickscope):

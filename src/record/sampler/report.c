@@ -1,0 +1,142 @@
+/* The observer's copies of stacks and mappings, and its queue to the loop. */
+#include <sys/uio.h>
+
+#include "record/sampler/watched.h"
+#include "symbols/binary/ranges.h"
+
+#define QUEUE_LIMIT_BYTES (64 << 20)
+
+/* A library may take the place of another of its size, so mappings are read this often anyway. */
+#define REGIONS_AGE_LIMIT_NS (500 * MILLISECOND_NS)
+
+/* A JIT compiler maps code all the time. Following it takes at most this share of the time. */
+#define REST_PER_WORK 10
+
+Observation *observation_new(const WatchedThread *thread)
+{
+    Observation *observation = g_new0(Observation, 1);
+    observation->pid = thread->process->pid;
+    observation->subject = thread->subject;
+    observation->reading = thread->reading;
+    observation->state = thread->status.state;
+    observation->system_call = -1;
+    memcpy(observation->name, thread->status.name, sizeof observation->name);
+    return observation;
+}
+
+void observation_free(Observation *observation)
+{
+    g_clear_pointer(&observation->regions, g_array_unref);
+    g_free((void *)observation->stack.bytes);
+    g_free(observation);
+}
+
+static void enqueue(Observer *observer, Observation *observation)
+{
+    g_mutex_lock(&observer->lock);
+    if (observer->queued_bytes > QUEUE_LIMIT_BYTES && observation->has_registers) {
+        g_free((void *)observation->stack.bytes);
+        observation->stack = (MemoryCopy){0};
+        observation->has_registers = false;
+        observation->is_shed = true;
+    }
+    observer->queued_bytes += observation->stack.size_bytes;
+    g_queue_push_tail(&observer->observations, observation);
+    g_mutex_unlock(&observer->lock);
+}
+
+static void report_on_process(Observer *observer, const WatchedProcess *process,
+                              ObservationKind kind, GArray *regions)
+{
+    Observation observation = {
+        .kind = kind, .pid = process->pid, .regions = regions, .reading.time_ns = clock_now_ns()};
+    enqueue(observer, g_memdup2(&observation, sizeof observation));
+}
+
+void observer_report_refusal(Observer *observer, WatchedProcess *process)
+{
+    if (!process->is_refused)
+        report_on_process(observer, process, OBSERVED_REFUSAL, NULL);
+    process->is_refused = true;
+}
+
+static bool is_known(GArray *known, const Region *region)
+{
+    const Region *old = known ? ranges_find(known, region->range.start) : NULL;
+    return old && old->is_code && old->inode == region->inode &&
+           old->range.end >= region->range.end &&
+           (!region->inode ||
+            old->range.start - old->file_offset == region->range.start - region->file_offset);
+}
+
+static void clear_region(void *region)
+{
+    g_free(((Region *)region)->path);
+}
+
+void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t code_bytes,
+                          uint64_t pc)
+{
+    int64_t start_ns = clock_now_ns();
+    int64_t age_ns = start_ns - process->regions_ns;
+    const Region *home = process->regions ? ranges_find(process->regions, pc) : NULL;
+    bool has_changed = code_bytes != process->code_bytes || (pc && !(home && home->is_code));
+    if (age_ns < process->regions_rest_ns || (!has_changed && age_ns < REGIONS_AGE_LIMIT_NS))
+        return;
+
+    g_autoptr(GArray) regions = maps_read(process->pid);
+    if (regions->len == 0)
+        return;
+    GArray *added = g_array_new(FALSE, FALSE, sizeof(Region));
+    g_array_set_clear_func(added, clear_region);
+    FOR_EACH (const Region, region, regions) {
+        if (!region->is_code || is_known(process->regions, region))
+            continue;
+        Region copy = *region;
+        copy.path = g_strdup(*region->path ? region->path : "//anon");
+        g_array_append_val(added, copy);
+    }
+    if (added->len > 0 && observer->options.reports_all)
+        report_on_process(observer, process, OBSERVED_CODE, added);
+    else
+        g_array_unref(added);
+
+    bool was_32_bit = process->is_32_bit;
+    process->is_32_bit = g_array_index(regions, Region, regions->len - 1).range.start <= UINT32_MAX;
+    if (process->is_32_bit && !was_32_bit && observer->options.stops_threads)
+        report_on_process(observer, process, OBSERVED_32_BIT, NULL);
+    g_clear_pointer(&process->regions, g_array_unref);
+    process->regions = g_steal_pointer(&regions);
+    process->code_bytes = code_bytes;
+    process->regions_ns = start_ns;
+    process->regions_rest_ns =
+        MIN(REST_PER_WORK * (clock_now_ns() - start_ns), REGIONS_AGE_LIMIT_NS);
+    if (process->regions_rest_ns < observer->options.period_ns * 2)
+        process->regions_rest_ns = 0;
+}
+
+void observer_report(Observer *observer, WatchedProcess *process, Observation *observation)
+{
+    if (observation->has_registers && observer->options.reports_all)
+        observer_follow_code(observer, process, process->code_bytes,
+                             observation->registers[REGISTER_PC]);
+    enqueue(observer, observation);
+}
+
+void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation)
+{
+    if (!observer->scratch)
+        observer->scratch = g_malloc(STACK_COPY_BYTES);
+    uint64_t sp = observation->registers[REGISTER_STACK];
+    uint64_t top = thread->subject->stack_top;
+    size_t size_bytes =
+        top > sp ? MIN(top - sp + PAGE_BYTES / 8, STACK_COPY_BYTES) : STACK_COPY_BYTES;
+
+    /* The kernel copies up to the first page that is not there. */
+    ssize_t count =
+        process_vm_readv(thread->files.tid, &(struct iovec){observer->scratch, size_bytes}, 1,
+                         &(struct iovec){(void *)sp, size_bytes}, 1, 0);
+    count = MAX(count, 0);
+    observation->stack = (MemoryCopy){sp, g_memdup2(observer->scratch, count), count};
+    observation->has_registers = true;
+}

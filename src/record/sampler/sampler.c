@@ -1,0 +1,306 @@
+#include "record/sampler/sampler.h"
+
+#include "arch/system_calls.h"
+#include "base/duration.h"
+#include "builder/schedule.h"
+#include "record/crash.h"
+#include "record/kernel/merge.h"
+#include "record/model/process_scan.h"
+#include "record/sampler/observer.h"
+#include "record/sampler/states.h"
+#include "record/source.h"
+
+/* A stop takes a thread some tens of microseconds, so at this rate it loses about 1%. */
+#define LEAST_PERIOD_NS (4 * MILLISECOND_NS)
+
+typedef struct SamplerSource {
+    MergeInput input;
+    Session *session;
+    Observer *observer;
+    bool is_alone;       /* there are no perf events */
+    GHashTable *watched; /* 1 plus whether stacks are taken, by process id */
+    GQueue observations;
+    int64_t end_ns;
+    LossRow cut_stacks;
+    LossRow shed_stacks;
+} SamplerSource;
+
+int64_t sampler_period_ns(const RecordOptions *options)
+{
+    return MAX(sample_period_ns(options), LEAST_PERIOD_NS);
+}
+
+bool sampler_is_wanted(const Session *session)
+{
+    return session->options->type == CAPTURE_TIMING &&
+           (session->privileges->access == ACCESS_NONE || !session->options->no_switch_stacks);
+}
+
+bool sampler_takes_samples(const Session *session)
+{
+    return sampler_is_wanted(session) && session->privileges->access == ACCESS_NONE &&
+           session->options->sample_rate_hz;
+}
+
+static int64_t store_stack(SamplerSource *source, const Thread *thread,
+                           const Observation *observation)
+{
+    int64_t time_ns = observation->reading.time_ns;
+    if (observation->is_shed)
+        tally_loss(&source->shed_stacks, time_ns);
+    if (!observation->has_registers ||
+        !registry_wants_stacks(source->session->builder->registry, thread->process))
+        return 0;
+    StackSnapshot snapshot = {.memory = observation->stack, .time_ns = time_ns};
+    if (observation->is_32_bit)
+        snapshot.address_in_32_bit_code = observation->registers[REGISTER_PC];
+    else
+        snapshot.registers = observation->registers;
+    StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
+
+    /* The highest top serves all fibers below it. */
+    Subject *subject = observation->subject;
+    if (stored.complete && (stored.top > subject->stack_top ||
+                            observation->stack.address + STACK_COPY_BYTES < subject->stack_top))
+        subject->stack_top = stored.top;
+    if (stored.ran_out) {
+        subject->stack_top = 0;
+        tally_loss(&source->cut_stacks, time_ns);
+    }
+    return stored.id;
+}
+
+static ThreadStateRow describe_wait(SamplerSource *source, const Thread *thread,
+                                    const Observation *observation)
+{
+    char state = observation->state;
+    return (ThreadStateRow){.state = THREAD_WAITING,
+                            .stack_id = store_stack(source, thread, observation),
+                            .system_call = system_call_id(observation->system_call),
+                            .wait_flags = state == 'D'                   ? WAIT_UNINTERRUPTIBLE
+                                          : state == 'T' || state == 't' ? WAIT_STOPPED
+                                                                         : 0};
+}
+
+/* perf has reported the wait itself. */
+static void complete_wait(SamplerSource *source, const Observation *observation)
+{
+    Thread *thread =
+        registry_live_thread(source->session->builder->registry, observation->subject->tid);
+    ThreadStateRow *open = thread && thread->schedule.known ? &thread->schedule.open : NULL;
+    if (!open || open->state != THREAD_WAITING ||
+        open->span.start_ns > observation->reading.time_ns)
+        return;
+    ThreadStateRow wait = describe_wait(source, thread, observation);
+    open->stack_id = wait.stack_id;
+    open->system_call = wait.system_call;
+    open->wait_flags = wait.wait_flags;
+    thread->schedule.noted_round = 0;
+}
+
+static Thread *find_thread(Registry *registry, const Observation *observation)
+{
+    Subject *subject = observation->subject;
+    Process *process = registry_live_process(registry, subject->pid);
+    if (subject->thread || !process)
+        return subject->thread;
+    ProcStat stat;
+    Thread *thread = registry_live_thread(registry, subject->tid);
+    if (!thread && (thread = process_scan_thread(registry, process, subject->tid, &stat)) &&
+        subject->tid == subject->pid)
+        registry_rename_process(registry, process, stat.name, false);
+    if (!thread) {
+        thread = registry_add_thread(registry, process, subject->tid, subject->tid, 0);
+        registry_rename_thread(registry, thread, observation->name);
+    }
+    return subject->thread = g_rc_box_acquire(thread);
+}
+
+/* A stack that stands for several samples is spread over the time just before it. */
+static void store_samples(SamplerSource *source, const Observation *observation)
+{
+    Builder *builder = source->session->builder;
+    Subject *subject = observation->subject;
+    int64_t time_ns = observation->reading.time_ns - 1; /* the last moment at which it ran */
+    int64_t stack_id = store_stack(source, subject->thread, observation);
+    int64_t room_ns = time_ns - MAX(subject->sampled_ns, builder->start_ns);
+    int64_t step_ns =
+        MIN(room_ns / observation->sample_count, sampler_period_ns(source->session->options) / 32);
+    for (int i = observation->sample_count; i-- > 0;)
+        schedule_sample(builder, subject->thread, time_ns - i * step_ns, observation->core,
+                        stack_id);
+    subject->sampled_ns = time_ns;
+    crash_note_sample(builder, subject->thread, time_ns, stack_id);
+}
+
+static void store_thread(SamplerSource *source, Observation *observation)
+{
+    Builder *builder = source->session->builder;
+    Thread *thread = find_thread(builder->registry, observation);
+    Reading *reading = &observation->reading;
+    if (!thread || thread->row.end_ns)
+        return;
+    if (g_strcmp0(thread->row.name, observation->name) != 0 &&
+        thread->row.tid != thread->process->row.pid)
+        registry_rename_thread(builder->registry, thread, observation->name);
+    if (observation->sample_count && reading->time_ns <= source->end_ns)
+        store_samples(source, observation);
+    reading->time_ns = MIN(reading->time_ns, source->end_ns);
+    ThreadStateRow wait = {0};
+    if (reading->is_waiting)
+        wait = describe_wait(source, thread, observation);
+    states_account(builder, observation->subject, reading, &wait,
+                   sampler_period_ns(source->session->options));
+}
+
+static void store_exit(SamplerSource *source, const Observation *observation)
+{
+    Subject *subject = observation->subject;
+    if (subject->thread && observation->reading.time_ns != INT64_MAX)
+        registry_end_thread(source->session->builder->registry, subject->thread,
+                            MIN(observation->reading.time_ns, source->end_ns));
+    thread_unref(subject->thread);
+    g_free(subject);
+}
+
+static void store_code(Process *process, const Observation *observation)
+{
+    FOR_EACH (const Region, region, observation->regions)
+        process_code_map(process->code,
+                         &(MappingReport){.time_ns = observation->reading.time_ns,
+                                          .address = region->range.start,
+                                          .size_bytes = region->range.end - region->range.start,
+                                          .file_offset = region->file_offset,
+                                          .path = region->path,
+                                          .inode = region->inode});
+}
+
+static void explain_refusal(SamplerSource *source, const Process *process)
+{
+    int64_t scope = procfs_setting("yama/ptrace_scope", 0);
+    g_autofree char *setting = g_strdup_printf(" (kernel.yama.ptrace_scope=%ld)", scope);
+    builder_warn(source->session->builder,
+                 "%s (%ld) has no %sstacks of waits, because ptrace is refused for it%s; add "
+                 "--elevate%s.",
+                 process->row.name, process->row.pid, source->is_alone ? "samples and no " : "",
+                 scope ? setting : "",
+                 source->session->options->command ? ""
+                                                   : ", or launch it with \"tickscope record\"");
+}
+
+static void store_process(SamplerSource *source, const Observation *observation)
+{
+    Builder *builder = source->session->builder;
+    Process *process = registry_live_process(builder->registry, observation->pid);
+    if (!process)
+        return;
+    if (observation->kind == OBSERVED_CODE)
+        store_code(process, observation);
+    else if (observation->kind == OBSERVED_32_BIT)
+        builder_unavailable(builder, FEATURE_32_BIT_STACKS,
+                            "A 32-bit program is not sampled without perf events; add --elevate.");
+    else if (!thread_has_exited(observation->pid))
+        explain_refusal(source, process);
+}
+
+/* An observation tells of the time before it. So, alone, each is due at once. */
+static int64_t peek(MergeInput *input)
+{
+    SamplerSource *source = (SamplerSource *)input;
+    if (source->observations.length == 0)
+        observer_take(source->observer, &source->observations);
+    const Observation *next = g_queue_peek_head(&source->observations);
+    return !next ? MERGE_INPUT_EMPTY : source->is_alone ? 1 : next->reading.time_ns;
+}
+
+static void deliver(MergeInput *input)
+{
+    SamplerSource *source = (SamplerSource *)input;
+    Observation *observation = g_queue_pop_head(&source->observations);
+    if (observation->kind == OBSERVED_EXIT)
+        store_exit(source, observation);
+    else if (observation->kind != OBSERVED_THREAD)
+        store_process(source, observation);
+    else if (source->is_alone)
+        store_thread(source, observation);
+    else
+        complete_wait(source, observation);
+    observation_free(observation);
+}
+
+static void watch_processes(SamplerSource *source)
+{
+    Registry *registry = source->session->builder->registry;
+    FOR_EACH_VALUE (Process, process, registry->processes) {
+        bool wants_stacks = registry_wants_stacks(registry, process);
+        void *key = GSIZE_TO_POINTER(process->row.id);
+        void *mark = GINT_TO_POINTER(1 + wants_stacks);
+        if (process->row.end_ns) {
+            g_hash_table_remove(source->watched, key);
+        } else if (process->in_tree && (wants_stacks || source->is_alone) &&
+                   g_hash_table_lookup(source->watched, key) != mark) {
+            g_hash_table_insert(source->watched, key, mark);
+            observer_watch(source->observer, process->row.pid, wants_stacks);
+        }
+    }
+}
+
+/* This first comes once a launched title has been released, and so is no longer the recorder. */
+static void look_ahead(void *state)
+{
+    SamplerSource *source = state;
+    watch_processes(source);
+    int64_t horizon_ns = observer_take(source->observer, &source->observations);
+    if (source->is_alone)
+        source->session->horizon_ns = MAX(horizon_ns, source->session->builder->start_ns);
+}
+
+static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
+{
+    SamplerSource *source = state;
+    builder_lose_tally(source->session->builder, &source->cut_stacks);
+    builder_lose_tally(source->session->builder, &source->shed_stacks);
+    return false;
+}
+
+static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
+{
+    SamplerSource *source = state;
+    *source = (SamplerSource){.input = {peek, deliver},
+                              .session = session,
+                              .is_alone = session->privileges->access == ACCESS_NONE,
+                              .watched = g_hash_table_new(NULL, NULL),
+                              .end_ns = INT64_MAX,
+                              .cut_stacks.source = "cut stacks",
+                              .shed_stacks.source = "stacks"};
+    source->observer =
+        observer_start(&(ObserverOptions){.period_ns = sampler_period_ns(session->options),
+                                          .reports_all = source->is_alone,
+                                          .stops_threads = sampler_takes_samples(session),
+                                          .copies_waits = !session->options->no_switch_stacks,
+                                          .from_launch = session->from_launch});
+    merge_add(session->merge, &source->input);
+    if (!session->from_launch)
+        watch_processes(source);
+    return true;
+}
+
+static void stop(void *state, int64_t end_ns)
+{
+    SamplerSource *source = state;
+    source->end_ns = end_ns;
+    observer_stop(source->observer, &source->observations);
+    while (source->observations.length)
+        deliver(&source->input);
+    drain(source, end_ns);
+    merge_remove(source->session->merge, &source->input);
+    g_hash_table_unref(source->watched);
+}
+
+const Source sampler_source = {.state_bytes = sizeof(SamplerSource),
+                               .stands_in_for_bpf = true,
+                               .is_wanted = sampler_is_wanted,
+                               .start = start,
+                               .look_ahead = look_ahead,
+                               .drain = drain,
+                               .stop = stop};

@@ -1,0 +1,121 @@
+#include "record/sampler/states.h"
+
+#include "base/duration.h"
+#include "builder/schedule.h"
+
+/* A shorter absence, such as the stop for a sample, is counted as running, as an interrupt is. */
+#define LEAST_ABSENCE_NS (100 * MICROSECOND_NS)
+
+typedef struct Stretch {
+    Builder *builder;
+    Thread *thread;
+    int64_t at_ns;
+    int64_t least_stall_ns; /* a shorter absence may lie elsewhere, so it is no event's stall */
+} Stretch;
+
+static void begin(Stretch *stretch, ThreadStateRow row)
+{
+    const ThreadSchedule *schedule = &stretch->thread->schedule;
+    row.span.start_ns = stretch->at_ns;
+    row.cpu = -1;
+    if (!schedule->known || schedule->open.state != row.state || row.state == THREAD_WAITING)
+        schedule_enter(stretch->builder, stretch->thread, &row);
+}
+
+static void add(Stretch *stretch, ThreadState state, int64_t duration_ns)
+{
+    if (duration_ns <= 0)
+        return;
+    begin(stretch, (ThreadStateRow){.state = state});
+    if (duration_ns < stretch->least_stall_ns)
+        off_core_return(&stretch->thread->schedule.off_core, stretch->at_ns);
+    stretch->at_ns += duration_ns;
+}
+
+/* A thread that was there before is taken to have done since the start what it does now. */
+static void assume_since_start(Builder *builder, Subject *subject, const Reading *reading,
+                               const ThreadStateRow *wait)
+{
+    Stretch stretch = {builder, subject->thread, builder->start_ns, 0};
+    begin(&stretch, reading->is_waiting ? *wait : (ThreadStateRow){.state = THREAD_RUNNING});
+    subject->account = (Account){reading->time_ns, reading->times.running_ns,
+                                 reading->times.ready_ns, reading->wait_count, reading->is_waiting};
+}
+
+/* All that is known of a thread's birth is that its totals must fit after it. */
+static void open_account(const Builder *builder, Subject *subject, const Reading *reading)
+{
+    int64_t born_ns = reading->time_ns - reading->times.running_ns - reading->times.ready_ns;
+    bool is_root = subject->tid == builder->options.root_pid;
+    subject->account =
+        (Account){.until_ns = is_root ? builder->start_ns : MAX(born_ns, builder->start_ns)};
+}
+
+void states_account(Builder *builder, Subject *subject, const Reading *reading,
+                    const ThreadStateRow *wait, int64_t period_ns)
+{
+    Account *account = &subject->account;
+    if (!account->until_ns && !subject->is_newborn) {
+        assume_since_start(builder, subject, reading, wait);
+        return;
+    }
+    if (!account->until_ns)
+        open_account(builder, subject, reading);
+    Stretch stretch = {builder, subject->thread, account->until_ns, 0};
+
+    /* What does not fit, since the totals lagged, stays owed. An exec may swap them for others. */
+    account->running_ns = MIN(account->running_ns, reading->times.running_ns);
+    account->ready_ns = MIN(account->ready_ns, reading->times.ready_ns);
+    int64_t span_ns = MAX(reading->time_ns - account->until_ns, 0);
+    int64_t running_ns = MIN(reading->times.running_ns - account->running_ns, span_ns);
+    int64_t ready_ns = MIN(reading->times.ready_ns - account->ready_ns, span_ns - running_ns);
+    int64_t rest_ns = span_ns - running_ns - ready_ns;
+    account->running_ns += running_ns;
+    account->ready_ns += ready_ns;
+    int64_t wait_count = reading->wait_count - account->wait_count;
+    bool has_unseen_wait = wait_count > reading->is_waiting;
+
+    if (account->is_waiting && reading->is_waiting && !wait_count && !running_ns) {
+        /* It is the same wait, whose stack may be new. */
+        ThreadStateRow *open = &subject->thread->schedule.open;
+        open->stack_id = open->stack_id ? open->stack_id : wait->stack_id;
+        open->system_call = open->system_call ? open->system_call : wait->system_call;
+        return;
+    }
+
+    /* The rest belongs to the waits: the old one until it was last seen, and then all alike. With
+     * no wait, a hypervisor took it, or the totals have yet to show it. */
+    int share_count = account->is_waiting + has_unseen_wait + reading->is_waiting;
+    int64_t seen_ns = account->is_waiting ? reading->previous_ns - account->until_ns : 0;
+    seen_ns = CLAMP(seen_ns, 0, rest_ns);
+    int64_t share_ns = share_count ? (rest_ns - seen_ns) / share_count : 0;
+    if (!share_count && reading->is_exact)
+        ready_ns += rest_ns;
+    if (ready_ns < LEAST_ABSENCE_NS && !account->is_waiting) {
+        running_ns += ready_ns;
+        ready_ns = 0;
+    }
+    if (share_count != 1 || has_unseen_wait || !account->is_waiting)
+        stretch.least_stall_ns = period_ns;
+
+    if (account->is_waiting) {
+        stretch.at_ns += seen_ns + share_ns;
+        /* An event that ran in the uncertain end of a wait is not to be called stalled. */
+        off_core_return(&subject->thread->schedule.off_core,
+                        stretch.at_ns - (share_count > 1 ? share_ns : 0));
+    }
+    add(&stretch, THREAD_READY, ready_ns);
+    int64_t later_ns = has_unseen_wait ? running_ns / 2 : 0;
+    add(&stretch, THREAD_RUNNING, running_ns - later_ns);
+    add(&stretch, THREAD_WAITING, has_unseen_wait ? share_ns : 0);
+    add(&stretch, THREAD_RUNNING, later_ns);
+    begin(&stretch, reading->is_waiting ? *wait : (ThreadStateRow){.state = THREAD_RUNNING});
+    if (reading->is_waiting && share_count > 1) {
+        off_core_return(&subject->thread->schedule.off_core, stretch.at_ns);
+        off_core_leave(&subject->thread->schedule.off_core, reading->time_ns,
+                       subject->thread->claim_count > 0);
+    }
+    account->until_ns = reading->is_waiting ? reading->time_ns : stretch.at_ns;
+    account->wait_count = reading->wait_count;
+    account->is_waiting = reading->is_waiting;
+}

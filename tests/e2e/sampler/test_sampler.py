@@ -1,0 +1,130 @@
+"""What a capture has where perf events are refused, and that the title notices none of it."""
+
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE_S, need_access, wait_until
+
+MS = 1_000_000
+FRAME_POINTERS = ("-fno-omit-frame-pointer",)
+
+
+@pytest.fixture
+def refused(build):
+    return dict(prefix=(build("without_perf.c"),))
+
+
+def metadata(capture, key):
+    return capture.value(f"SELECT value FROM metadata WHERE key = '{key}'")
+
+
+def functions(capture, stack_id):
+    """The program's own, innermost first."""
+    return capture.column(f"""SELECT function FROM stack_frames WHERE stack_id = {stack_id}
+                              AND module LIKE '%two_hitches' ORDER BY depth""")
+
+
+def longest_wait_in(capture, function):
+    return capture.query(f"""
+        SELECT duration, stack_id, reason, complete FROM thread_states JOIN stacks USING (stack_id)
+        WHERE state = 'waiting' AND stack_id IN
+            (SELECT stack_id FROM stack_frames WHERE function = '{function}')
+        ORDER BY duration DESC LIMIT 1""")[0]
+
+
+def check_waits(capture):
+    wait = longest_wait_in(capture, "await_texture")
+    assert wait["duration"] > 140 * MS and wait["complete"] and wait["reason"] == "read"
+    assert functions(capture, wait["stack_id"]) == ["await_texture", "main", "_start"]
+    wait = longest_wait_in(capture, "await_request")
+    assert functions(capture, wait["stack_id"]) == ["await_request", "load_textures"]
+
+
+def explain(tickscope, capture, frame):
+    return tickscope.run("report", capture.path, "explain", "--event", f"Frame {frame}").stdout
+
+
+@pytest.mark.parametrize("flags", [(), FRAME_POINTERS, ("-O0",)], ids=str)
+def test_a_launch_has_samples_states_and_waits(tickscope, build, refused, flags):
+    program = build("two_hitches.c", *flags, runtime=True)
+    capture = tickscope.record("--", program, **refused)
+    own_ns = int(capture.run.stdout)
+    assert metadata(capture, "access") == "none" and "250 Hz" in capture.run.stderr
+    check_waits(capture)
+
+    running_ns = capture.value("SELECT total(duration) FROM thread_states "
+                               "WHERE state = 'running' AND tid = pid")
+    assert running_ns == pytest.approx(own_ns, rel=0.1)
+    (samples,) = capture.query("SELECT count(*) AS n, total(complete) AS whole FROM samples "
+                               "LEFT JOIN stacks USING (stack_id) WHERE tid = pid")
+    assert samples["n"] * int(metadata(capture, "sample_period_ns")) == \
+        pytest.approx(own_ns, rel=0.2)
+    assert samples["whole"] == samples["n"]
+
+    assert re.search(r"running.*(spin|cpu_ns|rebuild_paths)", explain(tickscope, capture, 20))
+    words = explain(tickscope, capture, 40)
+    assert "await_texture" in words and "--elevate" in words
+    assert capture.value("SELECT stall FROM events WHERE name = 'Frame 40'") > 130 * MS
+
+
+def test_an_attach_has_the_same(tickscope, build, refused):
+    title = tickscope.spawn(build("two_hitches.c", runtime=True), "wait")
+    wait_until(lambda: len(os.listdir(f"/proc/{title.pid}/task")) > 1, "the worker")
+    recorder, capture = tickscope.start_recording("--pid", title.pid, **refused)
+    title.stdin.close()
+    assert title.wait(PATIENCE_S) == 0 and recorder.wait(PATIENCE_S) == 0
+    check_waits(capture)
+    assert capture.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id) "
+                         "WHERE function = 'rebuild_paths'") > 15
+
+
+def test_the_perf_level_has_the_stacks_of_waits(tickscope, build):
+    need_access("perf")
+    check_waits(tickscope.record("--access", "perf", "--",
+                                 build("two_hitches.c", *FRAME_POINTERS, runtime=True)))
+
+
+def test_two_processes_on_one_core_are_ready_half_the_time(tickscope, build, refused):
+    capture = tickscope.record("--", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+                               '"$0" & "$0"; wait', build("shares.c"), **refused)
+    rows = capture.query("""
+        SELECT total(duration) FILTER (WHERE state = 'running') AS running,
+               total(duration) FILTER (WHERE state = 'ready') AS ready
+        FROM thread_states JOIN processes USING (process_id) WHERE name = 'shares'
+        GROUP BY process_id ORDER BY running""")
+    assert len(rows) == 2
+    for row, own_ns in zip(rows, sorted(map(int, capture.run.stdout.split()))):
+        assert row["running"] == pytest.approx(own_ns, rel=0.15)
+        assert row["ready"] > own_ns / 2
+
+
+@pytest.mark.parametrize("case", ["fiber", "blocked", "sigprof", "calls", "forks", "execs",
+                                  "seccomp"])
+def test_the_title_notices_nothing(tickscope, build, refused, case):
+    capture = tickscope.record("--", build("touchy.c", "-Wl,-z,now"), case, **refused)
+    assert capture.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id) "
+                         "WHERE function = 'work'") > 0
+
+
+def is_stopped(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_title_outlives_a_recorder_that_ends_while_it_holds_a_thread(tickscope, build, refused,
+                                                                         number):
+    title = tickscope.spawn(build("touchy.c", "-Wl,-z,now"), "beats")
+    recorder, _ = tickscope.start_recording("--pid", title.pid, **refused)
+    status = Path(f"/proc/{title.pid}/status")
+    deadline = time.monotonic() + 1
+    while "TracerPid:\t0" in status.read_text() and time.monotonic() < deadline:
+        continue
+    recorder.send_signal(number)
+    wait_until(lambda: recorder.poll() is not None or is_stopped(recorder.pid), "the signal")
+    title.stdin.close()
+    assert title.wait(PATIENCE_S) == 0
