@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking", "recorder", "viewer",
+SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking", "frames",
+          "recorder", "viewer",
           "home", "answers", "file_io", "memory", "gpu", "instructions")
 
 

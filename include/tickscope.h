@@ -20,6 +20,9 @@ TICKSCOPE_API void tickscope_end(void);
 TICKSCOPE_API void tickscope_marker(uint32_t color, const char *name);
 TICKSCOPE_API void tickscope_counter(const char *name, double value);
 
+/* Ends a frame and begins the next, on any thread. Null is the main series. */
+TICKSCOPE_API void tickscope_frame(const char *series);
+
 /* Names the calling thread, in this capture and in later ones. 63 bytes are kept. */
 TICKSCOPE_API void tickscope_name_thread(const char *name);
 

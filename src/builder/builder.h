@@ -21,6 +21,8 @@ typedef struct BuilderOptions {
     char **symbol_paths;
 } BuilderOptions;
 
+struct Thread;
+
 typedef struct Builder {
     BuilderOptions options;
     Writer *writer;
@@ -34,6 +36,9 @@ typedef struct Builder {
     GQueue unsaid;
     GQueue span_providers; /* of OpenSpans (store/write/ring.h), each while its owner lives */
     bool is_unavailable[FEATURE_COUNT];
+    /* If not NULL, is told of each wait as it ends. */
+    void (*on_wait)(void *context, struct Thread *thread, const ThreadStateRow *wait);
+    void *wait_context;
 } Builder;
 
 /* The writer stays the caller's. Takes `kallsyms_fd`; with -1, kernel frames get no names. */

@@ -184,6 +184,11 @@ void process_code_map(ProcessCode *code, const MappingReport *mapping)
     note_change(code, mapping->time_ns);
 }
 
+const AddressSpace *process_code_space(const ProcessCode *code)
+{
+    return code->space;
+}
+
 void process_code_exec(ProcessCode *code)
 {
     address_space_free(code->space);

@@ -82,6 +82,9 @@ void process_code_read_proc(ProcessCode *code, int64_t time_ns);
 void process_code_map(ProcessCode *code, const MappingReport *mapping);
 void process_code_exec(ProcessCode *code);
 
+/* Valid until the next change of its mappings. */
+const struct AddressSpace *process_code_space(const ProcessCode *code);
+
 /* Says that the process is hooked. It takes a reference, which its forks share. */
 void process_code_redirect(ProcessCode *code, Redirects *redirects);
 

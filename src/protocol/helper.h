@@ -29,10 +29,11 @@ typedef enum HelperDescriptor {
     HELPER_SAMPLER,  /* a core's clock event, disabled */
     HELPER_MAPPINGS, /* a core's event for mappings and execs, disabled */
     HELPER_KALLSYMS,
-    HELPER_MEMORY,      /* /proc/MEMORY_PID/mem */
-    HELPER_UNAVAILABLE, /* no descriptor: `cause` says why the capture cannot have `feature` */
-    HELPER_GPU_FORMAT,  /* the description of one of protocol/gpu_tracepoints.h */
-    HELPER_GPU_EVENT,   /* that tracepoint on one core, disabled */
+    HELPER_MEMORY,          /* /proc/MEMORY_PID/mem */
+    HELPER_UNAVAILABLE,     /* no descriptor: `cause` says why the capture cannot have `feature` */
+    HELPER_GPU_FORMAT,      /* the description of one of protocol/gpu_tracepoints.h */
+    HELPER_GPU_EVENT,       /* that tracepoint on one core, disabled */
+    HELPER_PRESENT_PROGRAM, /* for the uprobes that the recorder puts on present functions */
     HELPER_DESCRIPTOR_COUNT
 } HelperDescriptor;
 

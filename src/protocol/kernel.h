@@ -24,6 +24,7 @@ enum KernelRecordType {
     KERNEL_WAKE,
     KERNEL_SAMPLE,
     KERNEL_LATE_ARRIVAL,
+    KERNEL_PRESENT,
     KERNEL_FATAL_SIGNAL, /* this task takes the signal in `detail`, which ends its process */
     KERNEL_KILLED        /* the task dies with its process, of the signal in `detail` */
 };
@@ -70,6 +71,12 @@ struct KernelLateArrival {
     struct KernelRecord record;
     __u64 ready_ns; /* 0 if the kernel keeps no such account */
     __u64 ran_ns;   /* may lack the time since the last tick */
+};
+
+/* The task has called a present function. protocol/presents.h explains the key. */
+struct KernelPresent {
+    struct KernelRecord record;
+    __u64 key;
 };
 
 struct KernelTask {

@@ -74,6 +74,10 @@ typedef enum TitleRecordKind {
 /* Text that is not constant is sent at each call, as a new definition of this site. */
 #define TITLE_SCRATCH_SITE 0
 
+/* A marker of this colour, which no program may give, is a frame mark. Its text names the series.
+ */
+#define TITLE_FRAME_MARK_COLOR 0x0146524d
+
 #define TITLE_FORMAT_LIMIT_BYTES 2048
 #define TITLE_STRING_LIMIT_BYTES 768
 #define TITLE_NAME_LIMIT_BYTES 63

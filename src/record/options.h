@@ -83,7 +83,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
 static inline bool hooks_functions(const RecordOptions *options)
 {
     return options->type != CAPTURE_TIMING || options->tracked || options->brackets ||
-           options->saved_lists;
+           options->frame_function || options->saved_lists;
 }
 
 /* Whether only a window of the recording is kept, which the title's own calls decide. */

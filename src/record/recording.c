@@ -7,6 +7,7 @@
 #include "base/duration.h"
 #include "builder/tasks.h"
 #include "instrument/patch/injector.h"
+#include "record/frames/series.h"
 #include "record/kernel/merge.h"
 #include "record/metadata.h"
 #include "record/signals.h"
@@ -116,6 +117,7 @@ bool recording_start(Recording *recording, const Output *output, GError **error)
     session->builder = builder_new(writer_new(options->ring_ns ? -1 : output->fd), &building,
                                    open_kallsyms(privileges));
     session->builder->start_ns = clock_now_ns();
+    session->frames = frames_new(session->builder);
     if (!observe_writer(recording, output, error) || !start_sources(recording, error))
         return false;
     /* Until a source has met its agent's memory, the title cannot tell if the recorder dies. */
@@ -144,6 +146,7 @@ static bool checkpoint(Recording *recording, int64_t reach_ns, GError **error)
         if (started->source->checkpoint)
             started->source->checkpoint(started->state);
     }
+    frames_checkpoint(session->frames);
     registry_checkpoint(session->builder->registry);
     bool notes_end = saves || !session->options->ring_ns;
     if (!(notes_end ? writer_checkpoint_until(session->builder->writer, reach_ns, error)
@@ -204,6 +207,7 @@ static void stop_sources(Recording *recording, int64_t end_ns)
             started->source->finish(session);
     }
     g_clear_pointer(&recording->sources, g_array_unref);
+    frames_finish(g_steal_pointer(&session->frames), end_ns);
     metadata_write_choice_of_title(session);
     /* The feed needs the registry to tell whose the last events are. */
     if (recording->feed && writer_checkpoint(session->builder->writer, NULL))

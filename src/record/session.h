@@ -5,6 +5,7 @@
 #include "record/privileges.h"
 
 typedef struct Brackets Brackets;
+typedef struct Frames Frames;
 typedef struct Injector Injector;
 typedef struct Merge Merge;
 typedef struct TitleClock TitleClock;
@@ -14,6 +15,7 @@ typedef struct Session {
     const Privileges *privileges;
     Builder *builder;
     Merge *merge;
+    Frames *frames;
     Injector *injector;  /* a source that runs code in the title gives it an agent */
     Brackets *brackets;  /* NULL unless functions may be shown as events */
     TitleClock **clocks; /* by TitleClockKind: one conversion, so that brackets and events agree */

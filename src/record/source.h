@@ -51,10 +51,12 @@ typedef struct Source {
     X(sampler) \
     X(hooks) \
     X(title) \
+    X(loop) \
     X(gpu_layer) \
     X(gpu_driver) \
     X(instructions) \
     X(memory) \
+    X(presents) \
     X(agents)
 // clang-format on
 

@@ -107,7 +107,11 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
       cell_integer(row->flags & ALLOCATION_REMAINDER)) \
     \
     X(GPU_WORK, GpuWorkRow, TIME, submit_time, 0, "", cell_integer(gpu_work_submit_ns(row))) \
-    X(GPU_FRAMES, EventRow, INTEGER, frame, 0, "The number of the present that ends it", \
+    X(TITLE_FRAMES, ListedFrame, TEXT, listed_name, 0, "Frame 71, Present 71 or Turn 71", \
+      cell_text(event_full_name(at->filter, row->stream, &row->event))) \
+    X(TITLE_FRAMES, ListedFrame, ENUM("", "loop", "present", "event", "mark", "function"), \
+      listed_source, 0, "", cell_integer(row->source)) \
+    X(TITLE_FRAMES, EventRow, INTEGER, frame, 0, "The number of the present that ends it", \
       cell_integer(row->first_argument)) \
     X(LINKS, LinkRow, INTEGER, timeline_value, 0, "Waited for; NULL unless a timeline", \
       cell_if(row->fence_kind == FENCE_TIMELINE_SEMAPHORE, cell_integer(row->value))) \

@@ -99,7 +99,7 @@ static void next_timed_row(Cursor *cursor)
 {
     const SqlTable *table = cursor->table->schema;
     const Span *span = cursor->scan ? scan_next(cursor->scan) : NULL;
-    while (span && table->keeps && !table->keeps(span, NULL))
+    while (span && table->keeps && !table->keeps(span, cursor->current.filter->capture))
         span = scan_next(cursor->scan);
     cursor->current.row = span;
     if (!span)

@@ -45,6 +45,8 @@ const SqlTable sql_layouts[] = {
     {"events", STREAM_EVENTS, 11, .layout = "event_id=id parent_id " ANY_LANE SPAN
      "depth name format=site_id.format color=site_id.color source=site_id.source truncated self "
      "execution stall=known_stall lane_id=lane "},
+    {"frames", STREAM_TITLE_FRAMES, 11, "frame_id=id " THREAD("lane") SPAN
+     "name=listed_name source=listed_source truncated ", SOURCE_LIST, .list = list_frames},
     {"lanes", STREAM_LANES, 5, "lane_id=id kind name process_id thread_id ", SOURCE_LIST,
      .list = capture_lanes},
     {"links", STREAM_LINKS, 14, .layout = "kind from_lane_id from_time=start from_event_id=from_event "
@@ -95,7 +97,8 @@ const SqlTable sql_layouts[] = {
      "latency name command_buffers=command_buffer_count "},
     {"gpu_events", STREAM_GPU_EVENTS, 15, .layout = "event_id=id work_id " QUEUE SPAN
      "depth name format=site_id.format kind parent_id color=site_id.color self truncated "},
-    {"gpu_frames", STREAM_GPU_FRAMES, 11, .layout = "frame " THREAD("lane") SPAN},
+    {"gpu_frames", STREAM_TITLE_FRAMES, 11, .layout = "frame " THREAD("lane") SPAN,
+     .keeps = frame_is_between_presents},
     {"fence_links", STREAM_LINKS, .layout = "kind=ends fence=handle value=timeline_value "
      "signal_time=start " FENCE_END("signal") "wake_time " FENCE_END("wake")
      "wait_time fence_kind fence_name=name link_id=id " PROCESS("lane"), .keeps = link_is_fence},

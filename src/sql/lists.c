@@ -1,7 +1,34 @@
 #include "sql/lists.h"
 
 #include "analysis/calls/profile.h"
+#include "analysis/events/frame_set.h"
 #include "analysis/query/id_set.h"
+
+GArray *list_frames(Capture *capture)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(ListedFrame));
+    g_autoptr(Filter) filter = filter_new(capture, NULL, NULL, NULL, NULL);
+    FrameSet frames = filter ? frame_set_choose(filter, NULL) : (FrameSet){0};
+    if (!frames.pattern)
+        return rows;
+    g_autoptr(EventPattern) pattern = event_pattern_new(capture, frames.pattern);
+    Selection selection = frame_set_selection(&frames, filter);
+    g_autoptr(Scan) scan = scan_new(capture, &selection);
+    for (const EventRow *event; (event = scan_next(scan));) {
+        if (!event_pattern_matches(pattern, event))
+            continue;
+        ListedFrame row = {*event, selection.kind, frames.source};
+        row.event.more_arguments = NULL;
+        g_array_append_val(rows, row);
+    }
+    return rows;
+}
+
+bool frame_is_between_presents(const void *row, const void *capture)
+{
+    const SiteRow *site = capture_site((Capture *)capture, ((const EventRow *)row)->site_id);
+    return frame_source_of(site) == FRAMES_FROM_PRESENT;
+}
 
 GArray *list_machine(Capture *capture)
 {

@@ -2,6 +2,19 @@
 #pragma once
 
 #include "store/read/capture.h"
+#include "store/streams/rows_frames.h"
+
+typedef struct ListedFrame {
+    EventRow event; /* without its further arguments */
+    StreamKind stream;
+    FrameSource source;
+} ListedFrame;
+
+/* The title's frames, in order of time. */
+GArray *list_frames(Capture *capture);
+
+/* For a row of STREAM_TITLE_FRAMES. */
+bool frame_is_between_presents(const void *row, const void *capture);
 
 /* The one MachineRow. */
 GArray *list_machine(Capture *capture);

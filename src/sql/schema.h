@@ -70,7 +70,7 @@ typedef struct SqlTable {
     const char *layout;
     SqlSource source; /* SOURCE_TIMED follows from the stream */
     GArray *(*list)(Capture *capture);
-    bool (*keeps)(const void *row, const void *unused); /* a timed table's rows; NULL for all */
+    bool (*keeps)(const void *row, const void *capture); /* a timed table's rows; NULL for all */
     const SqlColumn *columns; /* made from the above; ends with one that has no name */
 } SqlTable;
 

@@ -110,7 +110,7 @@ void run_read_events(const Run *run)
     g_autoptr(EventPattern) judged = chosen ? event_pattern_new(filter->capture, chosen) : NULL;
     g_autoptr(GHashTable) lanes = id_map_new(lane_free);
     EventReading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};
-    static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_GPU_FRAMES};
+    static const StreamKind kinds[] = {STREAM_EVENTS, STREAM_TITLE_FRAMES};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_autoptr(Scan) scan = filter_scan(filter, kinds[i]);
         for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {

@@ -46,7 +46,7 @@ bool nested_row_find(Capture *capture, StreamKind kind, int64_t id, void *copy, 
 bool event_find(Capture *capture, int64_t id, EventRow *event)
 {
     return nested_row_find(capture, STREAM_EVENTS, id, event, sizeof *event) ||
-           nested_row_find(capture, STREAM_GPU_FRAMES, id, event, sizeof *event);
+           nested_row_find(capture, STREAM_TITLE_FRAMES, id, event, sizeof *event);
 }
 
 int64_t event_id_at(Capture *capture, int64_t lane_id, int64_t time_ns)

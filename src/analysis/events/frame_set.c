@@ -1,66 +1,135 @@
 #include "analysis/events/frame_set.h"
 
 #include "analysis/events/event_groups.h"
-#include "analysis/query/pattern.h"
-#include "analysis/query/tally.h"
 #include "analysis/query/view.h"
+#include "base/each.h"
 #include "store/event_names/frame.h"
-#include "store/streams/rows_gpu.h"
 
 #define HUGE_EVENT_COUNT 5000000
 
-static double likelihood_of(Capture *capture, const EventGroup *group)
+typedef struct Extent {
+    int64_t start_ns;
+    int64_t end_ns;
+} Extent;
+
+static bool extend(const Summary *summary, G_GNUC_UNUSED const void *longest, void *context)
 {
-    const ThreadRow *thread = capture_thread(capture, group->owner_id);
-    const ProcessRow *process = capture_process(capture, thread->process_id);
-    if (!group->format || !process->is_title)
-        return 0;
-    return frame_likelihood(group->format, group->count, group->duration_ns,
-                            thread->tid == process->pid);
+    Extent *extent = context;
+    extent->start_ns = MIN(extent->start_ns, summary->span.start_ns);
+    extent->end_ns = MAX(extent->end_ns, span_end_ns(&summary->span));
+    return true;
 }
 
-/* The frames between presents that match `pattern`, or with NULL the title's. */
-static FrameSet find_presents(const Filter *filter, const char *pattern)
+/* A loop that fills under half of its thread's life is a phase, such as polling for a result. */
+static bool is_main_loop(Capture *capture, const ThreadRow *thread)
 {
-    g_autoptr(Scan) scan = filter_scan(filter, STREAM_GPU_FRAMES);
-    for (const EventRow *frame; (frame = scan_next(scan));) {
-        int64_t process_id = capture_lane(filter->capture, frame->span.lane).process_id;
-        const char *format = capture_site(filter->capture, frame->site_id)->format;
-        if (pattern)
-            return (FrameSet){pattern, 0,
-                              g_str_equal(pattern, format) || g_str_equal(pattern, "Present *")};
-        if (capture_process(filter->capture, process_id)->is_title)
-            return (FrameSet){format, frame->span.lane, true};
+    int64_t start_ns = MAX(thread->start_ns, capture_start_ns(capture));
+    int64_t end_ns = MIN(thread->end_ns ?: INT64_MAX, capture_end_ns(capture));
+    int64_t life_ns = MAX(end_ns, start_ns) - start_ns;
+    Selection selection = selection_of_lane(STREAM_TITLE_FRAMES, &thread->id, start_ns, end_ns);
+    Extent extent = {TIME_LIMIT_NS, 0};
+    scan_summaries(capture, &selection, life_ns / 64 + 1, extend, &extent);
+    return extent.end_ns - extent.start_ns >= life_ns / 2;
+}
+
+static GArray *read_groups(const Filter *filter, StreamKind kind)
+{
+    bool is_huge = capture_row_count(filter->capture, kind) > HUGE_EVENT_COUNT;
+    return event_groups_new(filter, kind, NULL,
+                            EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
+}
+
+static void offer_groups(Capture *capture, const GArray *groups, StreamKind kind,
+                         FrameCandidate *best, FrameSet *frames)
+{
+    FOR_EACH (const EventGroup, group, groups) {
+        const SiteRow *site = capture_site(capture, group->longest.site_id);
+        const ThreadRow *thread = capture_thread(capture, group->owner_id);
+        const ProcessRow *process = capture_process(capture, thread->process_id);
+        FrameCandidate candidate = {kind == STREAM_EVENTS ? FRAMES_FROM_EVENT
+                                                          : frame_source_of(site),
+                                    group->format,
+                                    group->count,
+                                    group->duration_ns,
+                                    process->is_title,
+                                    thread->tid == process->pid};
+        if (site->source == SITE_BRACKET || !frame_candidate_beats(&candidate, best) ||
+            (candidate.source == FRAMES_FROM_LOOP && !is_main_loop(capture, thread)))
+            continue;
+        *best = candidate;
+        *frames = (FrameSet){group->format, group->owner_id, candidate.source, false};
     }
-    return (FrameSet){.pattern = pattern};
+}
+
+/* An engine with a job system presents from whichever thread is free. */
+static bool is_on_several_threads(Capture *capture, const GArray *groups, const FrameSet *frames)
+{
+    int64_t process_id = capture_thread(capture, frames->thread_id)->process_id;
+    int thread_count = 0;
+    FOR_EACH (const EventGroup, group, groups) {
+        if (g_strcmp0(group->format, frames->pattern) != 0)
+            continue;
+        if (capture_thread(capture, group->owner_id)->process_id != process_id)
+            return false;
+        thread_count++;
+    }
+    return thread_count > 1;
+}
+
+static FrameSet find_frames(const Filter *filter)
+{
+    FrameCandidate best = {0};
+    FrameSet frames = {0};
+    g_autoptr(GArray) stored = read_groups(filter, STREAM_TITLE_FRAMES);
+    offer_groups(filter->capture, stored, STREAM_TITLE_FRAMES, &best, &frames);
+    if (frames.source < FRAMES_FROM_EVENT || !best.is_of_title) {
+        g_autoptr(GArray) events = read_groups(filter, STREAM_EVENTS);
+        offer_groups(filter->capture, events, STREAM_EVENTS, &best, &frames);
+    }
+    frames.on_any_thread = frame_set_stream(&frames) == STREAM_TITLE_FRAMES &&
+                           frames.source != FRAMES_FROM_LOOP &&
+                           is_on_several_threads(filter->capture, stored, &frames);
+    return frames;
+}
+
+/* The source of what a pattern matches; events go first. */
+static FrameSource match_source(Capture *capture, const char *text)
+{
+    g_autoptr(EventPattern) pattern = event_pattern_new(capture, text);
+    FrameSource source = FRAMES_FROM_NOTHING;
+    for (int64_t id = capture_first_id(capture, STREAM_SITES);
+         id <= capture_last_id(capture, STREAM_SITES); id++) {
+        const SiteRow *site = capture_site(capture, id);
+        if (event_pattern_try_site(pattern, id) == SITE_NEVER_MATCHES)
+            continue;
+        bool is_frame = site->source >= SITE_MARK || g_str_equal(site->format, PRESENT_FORMAT);
+        if (!is_frame)
+            return FRAMES_FROM_EVENT;
+        source = MAX(source, frame_source_of(site));
+    }
+    return source;
 }
 
 FrameSet frame_set_choose(const Filter *filter, const char *pattern)
 {
-    FrameSet presents = find_presents(filter, pattern);
-    if (pattern)
-        return presents;
-    FrameSet frames = {0};
-    bool is_huge = capture_row_count(filter->capture, STREAM_EVENTS) > HUGE_EVENT_COUNT;
-    g_autoptr(GArray) groups = event_groups_new(
-        filter, STREAM_EVENTS, NULL, EVENT_GROUPS_BY_THREAD | (is_huge ? EVENT_GROUPS_ROUGHLY : 0));
-    double best = 0;
-    for (guint i = 0; i < groups->len; i++) {
-        const EventGroup *group = &g_array_index(groups, EventGroup, i);
-        double likelihood = likelihood_of(filter->capture, group);
-        if (likelihood > best) {
-            best = likelihood;
-            frames = (FrameSet){group->format, group->owner_id, false};
-        }
-    }
-    bool has_frames = frames.pattern && text_holds(frames.pattern, "frame");
-    return presents.are_presents && !has_frames ? presents : frames;
+    if (!pattern)
+        return find_frames(filter);
+    FrameSource source = capture_row_count(filter->capture, STREAM_TITLE_FRAMES) > 0
+                             ? match_source(filter->capture, pattern)
+                             : FRAMES_FROM_EVENT;
+    FrameSet found = {0};
+    if (capture_row_count(filter->capture, STREAM_TITLE_FRAMES) > 0 &&
+        pattern_means_frames(pattern))
+        found = find_frames(filter);
+    if (found.pattern && (!source || found.source == FRAMES_FROM_FUNCTION))
+        return found;
+    return (FrameSet){pattern, .source = source ?: FRAMES_FROM_EVENT};
 }
 
 Selection frame_set_selection(const FrameSet *frames, const Filter *filter)
 {
-    StreamKind kind = frames->are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS;
-    return frames->thread_id
+    StreamKind kind = frame_set_stream(frames);
+    return frames->thread_id && !frames->on_any_thread
                ? selection_of_lane(kind, &frames->thread_id, filter->from_ns, filter->to_ns)
                : filter_selection(filter, kind);
 }
@@ -108,14 +177,27 @@ void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longes
     longest_finish(slowest);
 }
 
+const char *frame_source_words(FrameSource source)
+{
+    static const char *const words[] = {
+        [FRAMES_FROM_LOOP] = "turns of the main loop, without its idle wait",
+        [FRAMES_FROM_PRESENT] = "the times between presents",
+        [FRAMES_FROM_EVENT] = "the title's events",
+        [FRAMES_FROM_MARK] = "the times between tickscope_frame marks",
+        [FRAMES_FROM_FUNCTION] = "the times between calls of the --frame function"};
+    return words[source];
+}
+
 Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table)
 {
-    if (table->row_count > 0 || capture_row_count(filter->capture, STREAM_EVENTS) == 0)
+    if (table->row_count > 0 && frame_set_stream(frames) == STREAM_TITLE_FRAMES)
+        table_note(table, "Frames are %s.", frame_source_words(frames->source));
+    if (table->row_count == 0 && !frames->pattern)
+        table_note(table, "%s", NO_FRAMES_NOTE);
+    if (table->row_count > 0 || capture_row_count(filter->capture, frame_set_stream(frames)) == 0)
         return view_explain_absence(filter, STREAM_EVENTS, table);
     if (frames->pattern)
         table_note(table, "No event matches \"%s\" here; the view \"events\" lists them.",
                    frames->pattern);
-    else
-        table_note(table, "No event of the title repeats like a frame here; --event names one.");
     return table;
 }

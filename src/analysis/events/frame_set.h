@@ -1,13 +1,15 @@
-/* The events that stand for a title's frames, or for whatever else it does over and over. */
+/* The one definition of a title's frames; or the events that a user takes for frames. */
 #pragma once
 
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/tally.h"
+#include "store/streams/rows_frames.h"
 
 typedef struct FrameSet {
     const char *pattern; /* NULL if the title has no frames */
-    int64_t thread_id;   /* 0 for all the filter's threads */
-    bool are_presents;   /* the frames are rows of STREAM_GPU_FRAMES, with ids among the events' */
+    int64_t thread_id;   /* that has most of them; 0 for all the filter's threads */
+    FrameSource source;
+    bool on_any_thread; /* other threads of its process end some of the frames */
 } FrameSet;
 
 #define FRAME_SET_PARAMETER                                                                        \
@@ -15,9 +17,17 @@ typedef struct FrameSet {
         "event", PARAMETER_TEXT, "The events to take as frames; by default they are found"         \
     }
 
-/* Takes the events that match `pattern`; if that is NULL, finds the title's frame event. A title
- * with no event that is called a frame has the times between its presents, if it presents. */
+/* Takes what matches `pattern`. If that is NULL, or is "Frame *" or the like and matches no event,
+ * it takes the title's frames, which store/event_names/frame.h chooses. */
 FrameSet frame_set_choose(const Filter *filter, const char *pattern);
+
+/* Rows of either stream are EventRows, with ids from one space. */
+static inline StreamKind frame_set_stream(const FrameSet *frames)
+{
+    return frames->source == FRAMES_FROM_EVENT || frames->source == FRAMES_FROM_NOTHING
+               ? STREAM_EVENTS
+               : STREAM_TITLE_FRAMES;
+}
 
 /* Valid as long as the set and the filter. */
 Selection frame_set_selection(const FrameSet *frames, const Filter *filter);
@@ -26,8 +36,17 @@ Selection frame_set_selection(const FrameSet *frames, const Filter *filter);
 void frame_set_visit(const FrameSet *frames, const Filter *filter, EventTotalVisitor *visit,
                      void *context);
 
-/* If `table` is empty, adds a note on why there are no frames. */
+/* Adds a note on where the frames are from, unless they are events; or on why there are none. */
 Table *frame_set_explain_absence(const FrameSet *frames, const Filter *filter, Table *table);
+
+/* "the times between presents" */
+const char *frame_source_words(FrameSource source);
+
+/* What was looked for in a title that has no frames, and the cure. */
+#define NO_FRAMES_NOTE                                                                             \
+    "No frames were found: no event of the title repeats like a frame here, and there are no "     \
+    "tickscope_frame marks, no presents (GLX, EGL, Vulkan, SDL) and no wait that recurs in a "     \
+    "main loop. --event names an event, and \"record --frame\" a function."
 
 /* Fills `slowest` with EventRows, without their further arguments, and finishes it. */
 void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longest *slowest);

@@ -55,8 +55,8 @@ static bool add_value(Findings *findings, double value, const Span *span)
 static void add_events(Findings *findings, const Filter *filter)
 {
     const Budget *budget = findings->budget;
-    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, budget->pattern);
     FrameSet frames = frame_set_choose(filter, budget->pattern);
+    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, frames.pattern);
     Selection selection = frame_set_selection(&frames, filter);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {

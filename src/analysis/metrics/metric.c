@@ -68,11 +68,11 @@ static void choose_events(Metric *metric, const char *pattern)
     if (!frames.pattern)
         return;
     metric->pattern = event_pattern_new(filter->capture, frames.pattern);
-    metric->stream = frames.are_presents ? STREAM_GPU_FRAMES : STREAM_EVENTS;
+    metric->stream = frame_set_stream(&frames);
     for (guint i = 0; i < filter->lane_ids->len; i++) {
         LaneRow lane = capture_lane(filter->capture, id_set_at(filter->lane_ids, i));
         if (is_of_chosen_process(filter, lane.process_id) &&
-            (!frames.thread_id || frames.thread_id == lane.id))
+            (!frames.thread_id || frames.on_any_thread || frames.thread_id == lane.id))
             id_set_add(metric->lanes, lane.id);
     }
 }

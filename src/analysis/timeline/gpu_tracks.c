@@ -37,7 +37,7 @@ static void survey_work(Table *table, const Filter *filter)
 
 static void survey_frames(Table *table, const Filter *filter)
 {
-    lanes_add_bands(table, filter, &gpu_frames_track, STREAM_GPU_FRAMES, filter->thread_ids);
+    lanes_add_bands(table, filter, &gpu_frames_track, STREAM_TITLE_FRAMES, filter->thread_ids);
 }
 
 static bool note_process(G_GNUC_UNUSED const Summary *summary, const void *longest, void *ids)
@@ -120,5 +120,5 @@ const TrackKind gpu_work_track = {track_collect, track_describe_by_site, survey_
 const TrackKind gpu_events_track = {track_collect, track_describe_by_site, NULL, STREAM_GPU_EVENTS,
                                     add_box};
 const TrackKind gpu_frames_track = {track_collect, track_describe_by_site, survey_frames,
-                                    STREAM_GPU_FRAMES, add_box};
+                                    STREAM_TITLE_FRAMES, add_box};
 const TrackKind gpu_jobs_track = {collect_jobs, describe_job, survey_engines};

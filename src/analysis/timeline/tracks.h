@@ -22,7 +22,7 @@
     X(gpu_work_track, "gpu-work", "Batches of these queue ids")                                    \
     X(gpu_events_track, "gpu-events", "GPU events of these queue ids")                             \
     X(links_track, "links", "Links of these process ids; a row is a kind of link")                 \
-    X(gpu_frames_track, "gpu-frames", "Frames between the presents of these thread ids")           \
+    X(gpu_frames_track, "gpu-frames", "Frames that are no events, on these thread ids")            \
     X(gpu_jobs_track, "gpu-jobs", "Work on these GPU engine ids")                                  \
     X(losses_track, "losses", "Losses of these thread ids; 0 for those of no thread")              \
     X(calls_track, "calls", "Hooked calls of these thread ids; a row is a depth")                  \

@@ -63,7 +63,11 @@ Detour *detour_set_add(DetourSet *set, const HookFunction *function, uint64_t ar
 
 Detour *detour_set_add_export(DetourSet *set, const char *name, uint64_t argument)
 {
-    AddressRange range = library_export(&set->library, name);
+    return detour_set_add_range(set, library_export(&set->library, name), argument);
+}
+
+Detour *detour_set_add_range(DetourSet *set, AddressRange range, uint64_t argument)
+{
     HookFunction function = {.range.start = range.start - set->library.bias};
     CodeWindow *window = g_new(CodeWindow, 1);
     g_ptr_array_add(set->code_copies, window);

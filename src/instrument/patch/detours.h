@@ -56,6 +56,9 @@ Detour *detour_set_add(DetourSet *set, const HookFunction *function, uint64_t ar
  * library. Returns NULL if the library exports none of that name. */
 Detour *detour_set_add_export(DetourSet *set, const char *name, uint64_t argument);
 
+/* The same for the function that lies there in the process. */
+Detour *detour_set_add_range(DetourSet *set, AddressRange range, uint64_t argument);
+
 /* The steps that instrument/patch/process_image.h takes. */
 
 /* Sorts the detours, and sets the arena's header. `earlier` are sets that are in place. */

@@ -475,7 +475,8 @@ void injector_start(Injector *injector, const Route *route)
 {
     injector->route = *route;
     injector->thread = g_thread_new("tickscope-inject", run, injector);
-    TEMP_FAILURE_RETRY(sem_wait(&injector->started));
+    if (!route->returns_at_once)
+        TEMP_FAILURE_RETRY(sem_wait(&injector->started));
 }
 
 void injector_stop(Injector *injector)

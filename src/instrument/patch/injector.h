@@ -65,6 +65,7 @@ typedef struct Route {
     void (*miss)(int64_t count, int64_t since_ns, const char *cause, void *context);
     void *context;
     bool despite_seccomp;
+    bool returns_at_once; /* injector_start does not wait for the detours */
 } Route;
 
 /* Returns once a held process may be released, or a running title has its detours. */

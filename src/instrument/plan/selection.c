@@ -97,6 +97,7 @@ FunctionSelection *selection_new(const HookRequest *request, GError **error)
         const char *option;
         unsigned role;
     } options[] = {{(char *[]){(char *)request->function, NULL}, "--function", ROLE_TRIGGER},
+                   {(char *[]){(char *)request->frame_function, NULL}, "--frame", ROLE_FRAME},
                    {request->tracked, "--track", ROLE_TRACKED},
                    {request->brackets, "--bracket", ROLE_BRACKET},
                    {request->excluded, "--exclude", ROLE_EXCLUDED}};

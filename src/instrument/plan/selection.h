@@ -7,7 +7,8 @@ typedef enum HookRole {
     ROLE_COUNTED = 1 << 0, /* in a module that a summary or a callgraph hooks whole */
     ROLE_TRIGGER = 1 << 1, /* --function */
     ROLE_TRACKED = 1 << 2,
-    ROLE_BRACKET = 1 << 3
+    ROLE_BRACKET = 1 << 3,
+    ROLE_FRAME = 1 << 4
 } HookRole;
 
 /* The lists are as typed, end with NULL, and may be NULL. */
@@ -15,6 +16,7 @@ typedef struct HookRequest {
     bool hooks_whole_modules; /* a summary or a callgraph */
     bool saved_lists;
     const char *function;
+    const char *frame_function;
     char **tracked;
     char **brackets;
     char **excluded;

@@ -2,7 +2,8 @@
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
-file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h ${TICKSCOPE_ARCH_DIR}/*.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h ../../protocol/presents.h
+     ${TICKSCOPE_ARCH_DIR}/*.h)
 foreach(name timing file_io)
     add_custom_command(
         OUTPUT ${name}.skeleton.h

@@ -1,6 +1,7 @@
 /* The kernel's side of a timing capture: switches, wakes, samples, and the lives of tasks. */
 #include "kernel/bpf/interrupts.h"
 #include "kernel/bpf/stack_copy.h"
+#include "protocol/presents.h"
 
 #include <linux/bpf_perf_event.h>
 
@@ -147,6 +148,22 @@ int on_sample(struct bpf_perf_event_data *event)
     if ((long)PT_REGS_IP(&event->regs) < 0)
         kernel_bytes = bpf_get_stack(event, scratch->bytes, KERNEL_FRAME_LIMIT * sizeof(__u64), 0);
     send_with_stack(control, &record, tracked->pid, kernel_bytes > 0 ? kernel_bytes : 0);
+    return 0;
+}
+
+SEC("uprobe")
+int on_present(const volatile struct KernelRegisters *registers)
+{
+    __u64 first_argument = registers->CALL_ARGUMENT1, second_argument = registers->CALL_ARGUMENT2;
+    struct KernelControl *control = recording_control();
+    const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    if (!tracked)
+        return 0;
+    struct KernelPresent present = {
+        new_record(KERNEL_PRESENT),
+        present_key(bpf_get_attach_cookie((void *)registers), first_argument, second_argument)};
+    present.record.task = tracked->serial;
+    send(control, KERNEL_LOST_SCHEDULING, &present, sizeof present);
     return 0;
 }
 

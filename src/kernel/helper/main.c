@@ -18,6 +18,7 @@
 #include "protocol/helper.h"
 #include "protocol/kernel_rings.h"
 #include "protocol/perf.h"
+#include "protocol/presents.h"
 #include "timing.skeleton.h"
 
 #define ARGUMENT_COUNT 5
@@ -115,6 +116,7 @@ static struct timing *load_programs(int cpu_count)
     bpf_map__set_inner_map_fd(programs->maps.rings, rings[0]);
     struct utsname system;
     bool is_old = uname(&system) == 0 && strverscmp(system.release, "5.15") < 0;
+    bpf_program__set_expected_attach_type(programs->progs.on_present, PRESENT_ATTACH_TYPE);
     require(timing__load(programs) == 0,
             is_old ? "BPF needs Linux 5.15 or later" : "the kernel refused the BPF programs");
 
@@ -131,6 +133,7 @@ static struct timing *load_programs(int cpu_count)
         for (uint32_t i = 0; i < ring_count; i++)
             require(bpf_map_update_elem(table, &i, &rings[i], BPF_ANY) == 0, "a ring was refused");
     }
+    give(HELPER_PRESENT_PROGRAM, bpf_program__fd(programs->progs.on_present));
     give(HELPER_CONTROL, bpf_map__fd(programs->maps.control_map));
     return programs;
 }
@@ -140,7 +143,7 @@ static void attach_programs(struct timing *programs)
     struct bpf_program *program;
     bpf_object__for_each_program(program, programs->obj)
     {
-        if (program == programs->progs.on_sample)
+        if (program == programs->progs.on_sample || program == programs->progs.on_present)
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         require(link, "a tracepoint was refused");

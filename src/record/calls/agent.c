@@ -279,6 +279,7 @@ HooksAgent *hooks_agent_new(const RecordOptions *options, GError **error)
             options->type == CAPTURE_SUMMARY || options->type == CAPTURE_CALLGRAPH,
         .saved_lists = options->saved_lists,
         .function = options->function,
+        .frame_function = options->frame_function,
         .tracked = options->tracked,
         .brackets = options->brackets,
         .excluded = options->excluded,

@@ -11,7 +11,7 @@ void hooks_context_learn(HooksContext *context, uint32_t number)
     hook->uses = facts.uses;
     if (context->session->options->type != CAPTURE_TIMING)
         hook->uses = (hook->uses & ~HOOK_BRACKET) | HOOK_CALLS;
-    if (hook->uses & HOOK_BRACKET)
+    if (hook->uses & (HOOK_BRACKET | HOOK_FRAME))
         g_ptr_array_add(context->names, hook->name = g_strdup(facts.name));
 }
 

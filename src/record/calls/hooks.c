@@ -2,6 +2,7 @@
 
 #include "builder/stacks.h"
 #include "instrument/patch/inject.h"
+#include "record/frames/series.h"
 #include "record/source.h"
 
 /* Of the functions that were asked for by name and cannot be hooked, these many get a warning. */
@@ -55,7 +56,8 @@ static bool describe(void *context, uint32_t number, HookFacts *facts)
     FunctionPlace place = place_of(&hook);
     facts->function_id =
         stacks_store_function(source->session->builder->stacks, &place, &facts->name);
-    facts->uses = (hook.roles & ~ROLE_BRACKET ? HOOK_CALLS : 0) |
+    facts->uses = (hook.roles & ~(ROLE_BRACKET | ROLE_FRAME) ? HOOK_CALLS : 0) |
+                  (hook.roles & ROLE_FRAME ? HOOK_FRAME : 0) |
                   (hook.roles & ROLE_BRACKET ? HOOK_BRACKET : 0) |
                   (hook.roles & ROLE_TRIGGER ? HOOK_TRIGGER : 0);
     return true;
@@ -165,6 +167,13 @@ static void stop(void *state, int64_t end_ns)
         end_program(source, end_ns);
     if (source->has_entered)
         selection_warn_unmatched(source->agent->selection);
+    const char *frame_function = source->session->options->frame_function;
+    int64_t call_count = frames_report_count(source->session->frames, SITE_FUNCTION);
+    if (source->has_entered && frame_function && call_count < 2)
+        builder_warn(source->session->builder,
+                     "--frame: \"%s\" was %s, so it gave no whole frame; name a function that "
+                     "each frame calls once.",
+                     frame_function, call_count ? "called only once" : "never called");
     g_hash_table_unref(source->skipped);
     g_hash_table_unref(source->arenas);
 }

@@ -33,6 +33,7 @@ void hooks_memory_free(HooksMemory *memory);
 
 typedef enum HookUse {
     HOOK_CALLS = 1,   /* any function of a summary or callgraph; a tracked one */
+    HOOK_FRAME = 8,   /* each call begins a frame */
     HOOK_BRACKET = 2, /* shown as an event */
     HOOK_TRIGGER = 4  /* named by --function */
 } HookUse;

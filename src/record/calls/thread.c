@@ -1,5 +1,6 @@
 #include "record/calls/thread.h"
 
+#include "record/frames/series.h"
 /* Counters' values are cut to the width of a record's ticks. */
 #define COUNT_BITS (64 - PROBE_TICKS_SHIFT)
 
@@ -94,6 +95,16 @@ static int64_t bracket_site_id(Writer *writer, KnownHook *hook)
     return hook->site_id;
 }
 
+/* Not if its start was missed, or if it is inside another call of its function. */
+static bool begins_frame(const HookedThread *thread, const OpenCall *call)
+{
+    for (const OpenCall *outer = thread->calls + 1; outer < call; outer++) {
+        if (outer->number == call->number)
+            return false;
+    }
+    return !call->is_partial;
+}
+
 G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *call)
 {
     call->start_ticks = (int64_t)thread->latest_ticks - thread->paused_ticks;
@@ -113,6 +124,9 @@ G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *c
     if (hook->uses & HOOK_CALLS &&
         !event_lane_begin(thread->lane, time_ns, thread->off_core_ns, hook->function_id, 0, NULL))
         tally_loss(&thread->too_deep, time_ns);
+    if (G_UNLIKELY(hook->uses & HOOK_FRAME) && begins_frame(thread, call))
+        frames_mark(thread->context->session->frames, thread->thread, time_ns, SITE_FUNCTION,
+                    hook->name);
     if (G_UNLIKELY(hook->uses & HOOK_BRACKET))
         bracket_lane_begin(thread->brackets, (Moment){time_ns, thread->latest_ticks},
                            thread->off_core_ns,

@@ -212,6 +212,9 @@ static void take_site(TitleStream *stream, Body *body, uint32_t number)
     set_argument_types(site, types);
     memcpy(site->format, format, format_size + 1);
     site->is_a_string = title_site_is_a_string(site);
+    site->may_be_numbered = number == TITLE_SCRATCH_SITE && site->argument_count == 0 &&
+                            format_size > 0 && g_ascii_isdigit(format[format_size - 1]);
+    site->is_simple &= !site->may_be_numbered;
     reader->site_bytes += sizeof *site + format_size;
 }
 
@@ -271,6 +274,8 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
         take_arguments(&reader->pack, &body, record);
         if (record->site->is_a_string)
             title_strings_rewrite(reader->strings, record);
+        else if (record->site->may_be_numbered && record->kind == TITLE_BEGIN)
+            title_strings_split_number(reader->strings, record);
         break;
     case TITLE_COUNTER:
         record->site = title_stream_site(stream, head);

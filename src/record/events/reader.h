@@ -18,8 +18,9 @@ typedef struct TitleSite {
     uint32_t color;
     uint16_t format_size;
     uint8_t argument_count;
-    bool is_simple;   /* it has no argument, or one integer */
-    bool is_a_string; /* see title_strings.h */
+    bool is_simple;       /* it has no argument, or one integer */
+    bool may_be_numbered; /* it is plain text that was composed at run time, and ends in a digit */
+    bool is_a_string;     /* see title_strings.h */
     char argument_types[ARGUMENT_LIMIT + 1];
     char format[];
 } TitleSite;

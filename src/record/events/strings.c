@@ -48,6 +48,26 @@ static TitleSite *site_new(const GString *format, uint32_t color, bool is_number
     return site;
 }
 
+/* Gives the record the site whose format is in `strings->name`. */
+static void replace_site(TitleStrings *strings, TitleRecord *record, bool is_numbered,
+                         int32_t number)
+{
+    const TitleSite *given = record->site;
+    const GString *name = strings->name;
+    uint64_t seed = strings->seed * (2 * (uint64_t)given->color + 1) + is_numbered;
+    void *key = GSIZE_TO_POINTER(XXH3_64bits_withSeed(name->str, name->len, seed));
+    TitleSite *site = g_hash_table_lookup(strings->sites, key);
+    if (!site) {
+        if (g_hash_table_size(strings->sites) == TITLE_STRING_SITE_LIMIT)
+            return;
+        site = site_new(name, given->color, is_numbered);
+        g_hash_table_insert(strings->sites, key, site);
+    }
+    record->site = site;
+    record->first_argument = number;
+    record->more_arguments = NULL;
+}
+
 void title_strings_rewrite(TitleStrings *strings, TitleRecord *record)
 {
     const TitleSite *given = record->site;
@@ -62,17 +82,12 @@ void title_strings_rewrite(TitleStrings *strings, TitleRecord *record)
     memcpy(name->str, string->text, name->len);
     int32_t number = 0;
     bool is_numbered = numbered_name_split(name, &number);
+    replace_site(strings, record, is_numbered, number);
+}
 
-    uint64_t seed = strings->seed * (2 * (uint64_t)given->color + 1) + is_numbered;
-    void *key = GSIZE_TO_POINTER(XXH3_64bits_withSeed(name->str, name->len, seed));
-    TitleSite *site = g_hash_table_lookup(strings->sites, key);
-    if (!site) {
-        if (g_hash_table_size(strings->sites) == TITLE_STRING_SITE_LIMIT)
-            return;
-        site = site_new(name, given->color, is_numbered);
-        g_hash_table_insert(strings->sites, key, site);
-    }
-    record->site = site;
-    record->first_argument = number;
-    record->more_arguments = NULL;
+void title_strings_split_number(TitleStrings *strings, TitleRecord *record)
+{
+    int32_t number;
+    if (numbered_name_split(g_string_assign(strings->name, record->site->format), &number))
+        replace_site(strings, record, true, number);
 }

@@ -17,3 +17,6 @@ bool title_site_is_a_string(const TitleSite *site);
 
 /* For a record of such a site: replaces the site and the arguments, and keeps the name. */
 void title_strings_rewrite(TitleStrings *strings, TitleRecord *record);
+
+/* The same for a site without arguments, if its text is like "Frame 50". */
+void title_strings_split_number(TitleStrings *strings, TitleRecord *record);

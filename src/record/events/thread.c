@@ -2,6 +2,7 @@
 
 #include "builder/tasks.h"
 #include "record/events/brackets.h"
+#include "record/frames/series.h"
 
 #define RECORDS_PER_DRAIN 65536
 #define STEPS_PER_RUN 256
@@ -200,7 +201,9 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
         return;
     }
     int64_t time_ns = advance(thread, record->ticks, until_ns);
-    if (record->kind == TITLE_MARKER) {
+    if (record->kind == TITLE_MARKER && record->site->color == TITLE_FRAME_MARK_COLOR) {
+        frames_mark(session->frames, thread->thread, time_ns, SITE_MARK, record->site->format);
+    } else if (record->kind == TITLE_MARKER) {
         writer_add(session->builder->writer, STREAM_MARKERS,
                    &(MarkerRow){.span = {thread->id, time_ns, 0},
                                 .site_id = site_id(thread, record->site),

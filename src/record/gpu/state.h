@@ -41,16 +41,14 @@ typedef struct Device {
     GArray *heaps; /* of memory.c's */
 } Device;
 
-#define PRESENT_FORMAT "Present %d"
-
 /* The time from one present to the next. */
-typedef struct Frames {
+typedef struct Presents {
     int64_t count;
     uint64_t swapchain; /* that they follow */
     uint64_t rival;     /* another that has presented since */
     GpuOrigin previous;
     GpuOrigin rival_origin;
-} Frames;
+} Presents;
 
 struct GpuTitle {
     Builder *builder;
@@ -64,7 +62,7 @@ struct GpuTitle {
     GPtrArray *queues;
     int device_count;
     int queue_counts[GPU_QUEUE_OTHER + 1];
-    Frames frames;
+    Presents frames;
     LossRow lost;
     LossRow untimed_binds;
     OpenSpans open_spans;

@@ -120,7 +120,7 @@ static void take_trouble(GpuTitle *title, const Message *message)
 /* A frame follows one swapchain, until another presents twice without it. */
 static void end_frame(GpuTitle *title, const Message *message)
 {
-    Frames *frames = &title->frames;
+    Presents *frames = &title->frames;
     const GpuOrigin *now = &message->origin;
     uint64_t swapchain = ((const GpuPresent *)message->body)->swapchain;
     if (frames->previous.time_ns && swapchain != frames->swapchain && swapchain != frames->rival) {
@@ -129,7 +129,7 @@ static void end_frame(GpuTitle *title, const Message *message)
         return;
     }
     GpuOrigin from = swapchain == frames->swapchain ? frames->previous : frames->rival_origin;
-    *frames = (Frames){.count = frames->count + 1, .swapchain = swapchain, .previous = *now};
+    *frames = (Presents){.count = frames->count + 1, .swapchain = swapchain, .previous = *now};
     if (!from.time_ns)
         return;
     int64_t duration_ns = MAX(now->time_ns - from.time_ns, 0);
@@ -140,7 +140,7 @@ static void end_frame(GpuTitle *title, const Message *message)
                     .stall_ns = CLAMP(stall_ns, 0, duration_ns),
                     .first_argument = frames->count};
     gpu_number_row(title, STREAM_EVENTS, &row);
-    writer_add(title->builder->writer, STREAM_GPU_FRAMES, &row);
+    writer_add(title->builder->writer, STREAM_TITLE_FRAMES, &row);
 }
 
 static void take_present(GpuTitle *title, const Message *message)

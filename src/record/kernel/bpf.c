@@ -135,6 +135,7 @@ static bool start(void *state, Session *session, GError **error)
     *source =
         (BpfSource){.session = session,
                     .records = {.builder = session->builder,
+                                .frames = session->frames,
                                 .options = session->options,
                                 .threads = g_hash_table_new_full(NULL, NULL, NULL,
                                                                  (GDestroyNotify)thread_unref),

@@ -8,6 +8,7 @@
 #include "builder/schedule.h"
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
+#include "record/frames/series.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
@@ -230,6 +231,13 @@ static void handle_signal(BpfRecords *records, const struct KernelRecord *record
                           bpf_records_store_stack(records, thread, record, size_bytes));
 }
 
+static void handle_present(BpfRecords *records, const struct KernelPresent *present)
+{
+    Thread *thread = bpf_records_thread(records, present->record.task);
+    if (thread)
+        frames_present(records->frames, thread, present->record.time_ns, present->key);
+}
+
 void bpf_records_handle(void *records, const struct KernelRecord *record, size_t size_bytes)
 {
     if (record->type == KERNEL_SWITCH)
@@ -238,6 +246,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         handle_wake(records, record, size_bytes);
     else if (record->type == KERNEL_SAMPLE)
         handle_sample(records, record, size_bytes);
+    else if (record->type == KERNEL_PRESENT)
+        handle_present(records, (const void *)record);
     else if (record->type == KERNEL_LATE_ARRIVAL)
         handle_late_arrival(records, (const void *)record);
     else if (record->type == KERNEL_FATAL_SIGNAL || record->type == KERNEL_KILLED)

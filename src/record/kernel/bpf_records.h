@@ -9,6 +9,7 @@ typedef struct FileIo FileIo;
 
 typedef struct BpfRecords {
     Builder *builder;
+    struct Frames *frames;
     const RecordOptions *options;
     struct KernelControl *control;
     GHashTable *threads; /* by serial */

@@ -4,7 +4,6 @@
 
 #include "builder/tasks.h"
 #include "store/event_names/frame.h"
-#include "store/streams/rows_gpu.h"
 
 /* Bounds on what a title can make the monitor hold. */
 #define GROUP_LIMIT 1024
@@ -27,7 +26,7 @@ typedef struct Group {
     int64_t count;
     int64_t duration_ns;
     bool on_main_thread;
-    bool are_presents;
+    FrameSource source;
 } Group;
 
 struct Feed {
@@ -87,13 +86,15 @@ static gboolean has_id(G_GNUC_UNUSED void *own_tid, void *thread, void *id)
     return ((const Thread *)thread)->row.id == *(const int64_t *)id;
 }
 
-static Group *group_of(Feed *feed, const Thread *thread, int64_t site_id)
+static Group *group_of(Feed *feed, const Thread *thread, const EventRow *event)
 {
+    int64_t site_id = event->site_id;
     int64_t key = site_id ^ thread->row.id << 32;
     Group *group = g_hash_table_lookup(feed->events, &key);
     const SiteRow *site = group ? NULL : live_sites_find(feed->sites, site_id);
-    if (site && g_hash_table_size(feed->events) < GROUP_LIMIT) {
+    if (site && site->source != SITE_BRACKET && g_hash_table_size(feed->events) < GROUP_LIMIT) {
         group = add_group(feed->events, key, site->format);
+        group->source = event->depth < 0 ? frame_source_of(site) : FRAMES_FROM_EVENT;
         group->on_main_thread = thread->row.tid == thread->process->row.pid;
     }
     return group;
@@ -106,10 +107,9 @@ static void take_events(Feed *feed, const Process *title, const EventRow *events
         if (event == events || event->span.lane != event[-1].span.lane)
             thread = g_hash_table_find(title->threads, has_id, (void *)&event->span.lane);
         Group *group = thread && event->depth <= DEEPEST_FRAME && !event->truncated
-                           ? group_of(feed, thread, event->site_id)
+                           ? group_of(feed, thread, event)
                            : NULL;
         if (group) {
-            group->are_presents = event->depth < 0;
             group->count++;
             group->duration_ns += event->span.duration_ns;
             add_value(group, span_end_ns(&event->span), event->span.duration_ns);
@@ -127,7 +127,7 @@ static void take_chunk(const WrittenChunk *chunk, void *context)
     if (chunk->epoch != feed->site_epoch)
         g_hash_table_remove_all(feed->events);
     feed->site_epoch = chunk->epoch;
-    if (chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_GPU_FRAMES)
+    if (chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_TITLE_FRAMES)
         take_events(feed, title, chunk->rows, chunk->row_count);
 
     for (size_t i = 0; chunk->kind == STREAM_COUNTER_NAMES && i < chunk->row_count; i++) {
@@ -171,23 +171,20 @@ static void send_steps(const Feed *feed, FeedKind kind, const Group *group)
     }
 }
 
-/* As in a capture, presents give way only to events that are called frames. */
 static const Group *choose_frames(const GList *groups)
 {
-    const Group *frames = NULL, *presents = NULL;
-    double best = 0;
+    const Group *frames = NULL;
+    FrameCandidate best = {0};
     for (const GList *link = groups; link; link = link->next) {
         const Group *group = link->data;
-        double likelihood =
-            frame_likelihood(group->name, group->count, group->duration_ns, group->on_main_thread);
-        if (group->are_presents) {
-            presents = presents && presents->count >= group->count ? presents : group;
-        } else if (likelihood > best) {
+        FrameCandidate candidate = {group->source,      group->name, group->count,
+                                    group->duration_ns, true,        group->on_main_thread};
+        if (frame_candidate_beats(&candidate, &best)) {
             frames = group;
-            best = likelihood;
+            best = candidate;
         }
     }
-    return presents && !(frames && strcasestr(frames->name, "frame")) ? presents : frames;
+    return frames;
 }
 
 void feed_flush(Feed *feed)

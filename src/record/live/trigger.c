@@ -5,8 +5,8 @@
 #include "base/duration.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "store/event_names/frame.h"
 #include "store/event_names/name.h"
-#include "store/streams/rows_gpu.h"
 
 /* Events that ran over between two checkpoints; more of them would only repeat the message. */
 #define OVERRUN_LIMIT 4096
@@ -17,7 +17,9 @@
 typedef struct Rule {
     char *pattern;
     int64_t limit_ns;
-    bool is_format; /* of a site so far: it then stands for that format alone, as in a view */
+    bool is_format;     /* of a site so far: it then stands for that format alone, as in a view */
+    FrameSource source; /* of a rule like "Frame *": the best that has been seen */
+    bool has_main_series;
 } Rule;
 
 typedef struct Overrun {
@@ -52,7 +54,7 @@ static void overrun_clear(void *overrun)
 static bool add_rule(Trigger *trigger, const char *text, GError **error)
 {
     const char *sign = strrchr(text, '>');
-    Rule rule = {g_strstrip(g_strndup(text, sign ? sign - text : 0)), 0, false};
+    Rule rule = {g_strstrip(g_strndup(text, sign ? sign - text : 0)), .is_format = false};
     g_autofree char *limit = g_strstrip(g_strdup(sign ? sign + 1 : ""));
     bool valid = *rule.pattern && duration_parse(limit, &rule.limit_ns, NULL);
     g_array_append_val(trigger->rules, rule);
@@ -98,7 +100,10 @@ static int64_t limit_of(Trigger *trigger, const EventRow *event)
         name_format(trigger->name, site, event->first_argument, event->more_arguments);
     for (size_t i = 0; site && i < trigger->rules->len; i++) {
         const Rule *rule = &g_array_index(trigger->rules, Rule, i);
-        if (g_str_equal(rule->pattern, site->format) ||
+        bool is_frame = event->depth < 0 && rule->source == frame_source_of(site) &&
+                        (rule->source != FRAMES_FROM_MARK || !rule->has_main_series ||
+                         g_str_equal(site->format, MAIN_SERIES_FORMAT));
+        if (is_frame || g_str_equal(rule->pattern, site->format) ||
             (!rule->is_format && (g_str_equal(rule->pattern, trigger->name->str) ||
                                   fnmatch(rule->pattern, trigger->name->str, 0) == 0)))
             limit_ns = MIN(limit_ns, rule->limit_ns);
@@ -136,6 +141,17 @@ static void note_formats(Trigger *trigger, const SiteRow *sites, size_t count)
     FOR_EACH (Rule, rule, trigger->rules) {
         for (const SiteRow *site = sites; !rule->is_format && site < sites + count; site++)
             rule->is_format = g_strcmp0(rule->pattern, site->format) == 0;
+        if (!pattern_means_frames(rule->pattern))
+            continue;
+        for (const SiteRow *site = sites; site < sites + count; site++) {
+            const char *format = site->format ?: "";
+            if (site->source >= SITE_MARK || g_str_equal(format, PRESENT_FORMAT))
+                rule->source = MAX(rule->source, frame_source_of(site));
+            else if (g_str_equal(rule->pattern, format) || fnmatch(rule->pattern, format, 0) == 0)
+                rule->source = MAX(rule->source, FRAMES_FROM_EVENT);
+            rule->has_main_series |=
+                site->source == SITE_MARK && g_str_equal(format, MAIN_SERIES_FORMAT);
+        }
     }
 }
 
@@ -145,7 +161,7 @@ static void look_at(const WrittenChunk *chunk, void *context)
     if (chunk->kind == STREAM_SITES)
         note_formats(trigger, chunk->rows, chunk->row_count);
     const EventRow *events = chunk->rows;
-    bool has_events = chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_GPU_FRAMES;
+    bool has_events = chunk->kind == STREAM_EVENTS || chunk->kind == STREAM_TITLE_FRAMES;
     for (size_t i = 0; has_events && i < chunk->row_count; i++) {
         /* One that was open at a checkpoint ends in a shared chunk. */
         if (trigger->open_count && (chunk->is_shared || chunk->is_unfinished))

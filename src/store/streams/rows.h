@@ -155,7 +155,12 @@ DICTIONARY_STREAM(STACKS, 11, "stacks", StackRow, STACK_FIELDS, .by_epoch = true
 
 typedef enum SiteSource {
     SITE_API,
-    SITE_BRACKET
+    SITE_BRACKET,
+    SITE_MARK, /* this and the next three are of frames: see rows_frames.h */
+    SITE_PRESENT,
+    SITE_FUNCTION,
+    SITE_LOOP,
+    SITE_SOURCE_COUNT
 } SiteSource;
 
 /* What the events or markers from one place in a title share. store/event_names/name.h makes names
@@ -163,7 +168,7 @@ typedef enum SiteSource {
 #define SITE_FIELDS(X) \
     X(DELTA(ID("site")), id, "") \
     X(INTEGER, color, "0xFFrrggbb, or an index below 256") \
-    X(ENUM("api", "bracket"), source, "") \
+    X(ENUM("api", "bracket", "mark", "present", "function", "loop"), source, "") \
     X(TEXT, format, "Frame %d") \
     X(TEXT, argument_types, "One letter each; empty if the format is plain text")
 DICTIONARY_STREAM(SITES, 12, "sites", SiteRow, SITE_FIELDS, .by_epoch = true)

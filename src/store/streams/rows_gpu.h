@@ -1,7 +1,7 @@
 /* The rows of the streams about GPUs. The rules of rows.h hold here too. */
 #pragma once
 
-#include "store/streams/rows.h"
+#include "store/streams/rows_frames.h"
 
 static inline void gpu_job_clip(void *row, int64_t head_ns, int64_t tail_ns);
 
@@ -56,11 +56,6 @@ typedef enum GpuEventKind {
 NESTED_STREAM(GPU_EVENTS, 32, "gpu_events", GpuEventRow, GPU_EVENT_FIELDS,
     .lanes = STREAM_GPU_QUEUES, .track = "row", .things = "GPU events",
     .cure = "--gpu records render passes, labels and PIX events")
-
-/* From one present to the next, on the presenting thread. The ids are taken from those of events,
- * and the depth is -1, so that a frame holds the thread's events. */
-ANOTHER_TIMED_STREAM(GPU_FRAMES, 33, "gpu_frames", EventRow, EVENT_FIELDS, .lanes = STREAM_THREADS,
-    .nests = true)
 
 typedef enum FenceKind {
     FENCE_VK_FENCE,

@@ -271,6 +271,12 @@ void tickscope_marker(uint32_t color, const char *name)
     report(TITLE_MARKER, NULL, TICKSCOPE_UTF8, color, name, 0, NULL);
 }
 
+void tickscope_frame(const char *series)
+{
+    report(TITLE_MARKER, NULL, TICKSCOPE_UTF8, TITLE_FRAME_MARK_COLOR, series ? series : "", 0,
+           NULL);
+}
+
 void tickscope_counter(const char *name, double value)
 {
     tickscope_counter_encoded(NULL, TICKSCOPE_UTF8, name, value);

@@ -33,7 +33,7 @@ const LOOKS = {
   'ring-requests': { rowHeight: 14, selects: 'request' },
   'gpu-work': { rowHeight: 18, selects: 'gpu-work' },
   'gpu-events': { rowHeight: 18, selects: 'gpu-event' },
-  'gpu-frames': { rowHeight: 16, label: 'presents', selects: 'event' },
+  'gpu-frames': { rowHeight: 16, label: 'frames', selects: 'event' },
   'gpu-jobs': { rowHeight: 18, selects: 'gpu-job' },
   links: { rowHeight: 0 },
   losses: { rowHeight: 0 },

@@ -92,7 +92,7 @@ static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
     g_autofree int64_t *counter_counts = g_new0(int64_t, filter->counter_ids->len);
     MetricList list = {filter, TABLE_NEW(columns), process_rows, counter_counts};
     FrameSet frames = frame_set_choose(filter, NULL);
-    add_groups(&list, STREAM_GPU_FRAMES, "event", frames.pattern);
+    add_groups(&list, STREAM_TITLE_FRAMES, "event", frames.pattern);
     add_groups(&list, STREAM_EVENTS, "event", frames.pattern);
     add_groups(&list, STREAM_GPU_EVENTS, gpu_element_kind(STREAM_GPU_EVENTS), NULL);
     add_groups(&list, STREAM_GPU_WORK, gpu_element_kind(STREAM_GPU_WORK), NULL);

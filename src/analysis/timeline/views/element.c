@@ -156,7 +156,7 @@ static Table *run(const Filter *filter, G_GNUC_UNUSED GError **error)
     StreamKind stream = kinds[filter_number(filter, "kind")].stream;
     Table *table = element_table_new();
     if (!describe(table, filter, stream) &&
-        !(stream == STREAM_EVENTS && describe(table, filter, STREAM_GPU_FRAMES)))
+        !(stream == STREAM_EVENTS && describe(table, filter, STREAM_TITLE_FRAMES)))
         table_note(table, "The capture has no %s at this place.", filter_text(filter, "kind"));
     return table;
 }

@@ -1,0 +1,22 @@
+/* Puts uprobes on one process's present functions. That stops no thread, and the kernel takes them
+ * out when the recorder ends, however it ends. They call the BPF program that the helper loaded. */
+#pragma once
+
+#include "record/frames/vulkan_devices.h"
+#include "symbols/binary/binary_set.h"
+
+typedef struct Uprobes Uprobes;
+
+/* `memory_fd` is the process's memory, or -1 to open that when it is needed; it stays the caller's.
+ */
+Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_fd);
+void uprobes_free(Uprobes *uprobes);
+
+/* These return 0, or the errno with which the kernel refused. */
+
+/* For the libraries that the process has now. With `trusts_layer`, Vulkan is left to Tickscope's
+ * layer, if the process has that. */
+int uprobes_cover_libraries(Uprobes *uprobes, bool trusts_layer);
+
+/* For the Vulkan devices that it has now. Cheap enough for each drain. */
+int uprobes_cover_devices(Uprobes *uprobes, bool trusts_layer);

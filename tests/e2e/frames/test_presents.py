@@ -1,0 +1,87 @@
+"""Frames between presents, at each level of access, by launch and by attach."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import need_access, wait_until
+
+
+@pytest.fixture
+def command(build, tmp_path):
+    library = tmp_path / "libSDL3.so.0"
+    library.write_bytes(build("present_library.c", "-shared", "-fPIC").read_bytes())
+    return build("presents.c"), library
+
+
+def first_byte(pid, address):
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), 1, address)
+
+
+def await_probe(pid, address):
+    """A uprobe is an int3, and a hook is a jump."""
+    wait_until(lambda: first_byte(pid, address) in (b"\xcc", b"\xe9"), "the probe")
+
+
+def play(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert int(process.stdout.readline()) == 61 * 5
+
+
+def check_frames(capture):
+    frames = capture.query("SELECT * FROM frames WHERE NOT truncated ORDER BY duration DESC")
+    assert len(frames) == 60 and {frame["source"] for frame in frames} == {"present"}
+    assert frames[0]["name"] == "Present 31" and frames[0]["duration"] >= 300e6
+
+
+@pytest.mark.parametrize("access", ["bpf", "perf", "none"])
+def test_nested_presents_to_two_windows_count_once(tickscope, command, access):
+    need_access(access)
+    recorder, capture = tickscope.start_recording(
+        "--access", access, "--trigger", "Frame *>250ms", "--", "sh", "-c", '"$@"; true', "-", *command)
+    await_probe(*map(int, recorder.stdout.readline().split()))
+    play(recorder)
+    recorder.communicate()
+    if capture.value("SELECT count(*) FROM frames") >= 60:  # else the trigger cut them short
+        check_frames(capture)
+    assert capture.value("SELECT value FROM metadata WHERE key = 'trigger'").startswith("Present 31 ")
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_an_attach_finds_presents_and_leaves_the_code_as_it_was(tickscope, command, access):
+    need_access(access)
+    title = tickscope.spawn(*command)
+    pid, address = map(int, title.stdout.readline().split())
+    status = Path(f"/proc/{pid}/status")
+    wait_until(lambda: "sleeping" in status.read_text(), "the title to wait")
+    original, switches = first_byte(pid, address), status.read_text().split("voluntary_ctxt")[1]
+    recorder, capture = tickscope.start_recording("--access", access, "--pid", pid)
+    await_probe(pid, address)
+    if access == "bpf":
+        assert status.read_text().split("voluntary_ctxt")[1] == switches, "the title was stopped"
+    play(title)
+    recorder.terminate()
+    recorder.communicate()
+    check_frames(capture)
+    wait_until(lambda: first_byte(pid, address) == original, "the probe to go")
+    play(title)
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_hands_off_puts_nothing_into_the_title(tickscope, command, access):
+    need_access(access)
+    recorder, capture = tickscope.start_recording("--access", access, "--hands-off", "--", *command)
+    pid, address = map(int, recorder.stdout.readline().split())
+    play(recorder)
+    assert first_byte(pid, address) not in (b"\xcc", b"\xe9")
+    assert "tickscope-" not in Path(f"/proc/{pid}/maps").read_text()
+    assert "--hands-off" in recorder.communicate()[1]
+    assert capture.value("SELECT count(*) FROM frames WHERE source = 'present'") == 0
+
+
+def test_hands_off_refuses_hooks(tickscope):
+    run = tickscope.run("record", "--hands-off", "--frame", "main", "--", "true", status=None)
+    assert run.returncode != 0 and "--hands-off" in run.stderr

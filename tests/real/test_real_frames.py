@@ -1,0 +1,50 @@
+"""A default capture finds the frames of programs that were written elsewhere."""
+
+import os
+
+import pytest
+
+from harness import need_access, wait_until
+from real_programs import INPUTS, Graphical, Redis
+
+
+def record_on_a_display(tickscope, access, *arguments):
+    need_access(access)
+    variables = os.environ | Graphical(tickscope).variables
+    return tickscope.record("--access", access, *arguments, env=variables)
+
+
+def check_count(capture, present_count):
+    count = capture.value("SELECT count(*) FROM frames WHERE source = 'present'")
+    assert abs(count - present_count) <= 3
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_love(tickscope, access):
+    capture = record_on_a_display(tickscope, access, "--", "love", INPUTS / "hitching")
+    check_count(capture, 90)
+    hitch = next(row for row in capture.report("hitches") if int(row["name"].split()[1]) > 10)
+    assert abs(int(hitch["name"].split()[1]) - 60) <= 3 and hitch["duration"] >= 700e6
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_vkcube(tickscope, access):
+    check_count(record_on_a_display(tickscope, access, "--", "vkcube", "--c", 100), 100)
+
+
+def test_the_slow_command_of_redis_is_its_slowest_turn(tickscope):
+    need_access("bpf")
+    redis = Redis(tickscope)
+    recorder, capture = tickscope.start_recording("--", *redis.command, "--hz", 100,
+                                                  "--enable-debug-command", "yes")
+    wait_until(redis.is_ready, "redis to listen")
+    for _ in range(15):
+        redis.ask("BLPOP nothing 0.05")
+    redis.ask("DEBUG SLEEP 0.4")
+    redis.ask("BLPOP nothing 0.6")
+    redis.ask("SHUTDOWN NOSAVE")
+    recorder.communicate()
+    frames = capture.query("SELECT * FROM frames ORDER BY duration DESC")
+    assert len(frames) > 15 and frames[0]["source"] == "loop"
+    assert frames[0]["duration"] >= 400e6 > frames[1]["duration"]
+    assert "sleep" in tickscope.run("explain", capture.path).stdout
