@@ -76,6 +76,42 @@ static bool is_on_several_threads(Capture *capture, const GArray *groups, const 
     return thread_count > 1;
 }
 
+/* An id set of the threads of the title's descendants. Parents have the lower ids. */
+static GArray *find_descendants(Capture *capture)
+{
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) process_ids = id_set_new();
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_PROCESSES); id++) {
+        const ProcessRow *process = capture_process(capture, id);
+        bool descends = g_hash_table_contains(pids, GSIZE_TO_POINTER(process->parent_pid));
+        if (descends)
+            id_set_add(process_ids, id);
+        if (descends || process->is_title)
+            g_hash_table_add(pids, GSIZE_TO_POINTER(process->pid));
+    }
+    GArray *thread_ids = id_set_new();
+    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_THREADS); id++) {
+        if (id_set_has(process_ids, capture_thread(capture, id)->process_id))
+            id_set_add(thread_ids, id);
+    }
+    return thread_ids;
+}
+
+/* The title may be a game's launcher, or a server whose workers do its work. */
+static void offer_descendants(const Filter *filter, FrameCandidate *best, FrameSet *frames)
+{
+    if (filter_text(filter, "thread") || filter_text(filter, "thread-id") ||
+        capture_row_count(filter->capture, STREAM_TITLE_FRAMES) == 0)
+        return;
+    g_autoptr(GArray) thread_ids = find_descendants(filter->capture);
+    if (thread_ids->len == 0)
+        return;
+    Filter wider = *filter;
+    wider.thread_ids = wider.lane_ids = thread_ids;
+    g_autoptr(GArray) groups = read_groups(&wider, STREAM_TITLE_FRAMES);
+    offer_groups(filter->capture, groups, STREAM_TITLE_FRAMES, best, frames);
+}
+
 static FrameSet find_frames(const Filter *filter)
 {
     FrameCandidate best = {0};
@@ -86,6 +122,8 @@ static FrameSet find_frames(const Filter *filter)
         g_autoptr(GArray) events = read_groups(filter, STREAM_EVENTS);
         offer_groups(filter->capture, events, STREAM_EVENTS, &best, &frames);
     }
+    if (frames.source <= FRAMES_FROM_LOOP)
+        offer_descendants(filter, &best, &frames);
     frames.on_any_thread = frame_set_stream(&frames) == STREAM_TITLE_FRAMES &&
                            frames.source != FRAMES_FROM_LOOP &&
                            is_on_several_threads(filter->capture, stored, &frames);

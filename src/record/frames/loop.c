@@ -41,7 +41,7 @@ typedef struct LoopSource {
 
 /* How likely a wait in this call is a loop's idle wait; 0 if it never is. A wait for a lock is not,
  * since leaving it out of the turn could leave out the cause of a slow one. */
-static int weight_of(int64_t system_call, bool on_main_thread)
+static int weight_of(int64_t system_call, bool on_titles_main_thread)
 {
     switch (system_call) {
     case SYSTEM_CALL_epoll_wait:
@@ -65,7 +65,7 @@ static int weight_of(int64_t system_call, bool on_main_thread)
     case SYSTEM_CALL_msgrcv:
     case SYSTEM_CALL_mq_timedreceive:
     case SYSTEM_CALL_rt_sigtimedwait:
-        return on_main_thread;
+        return on_titles_main_thread;
     default:
         return 0;
     }
@@ -75,7 +75,8 @@ static bool has_better_frames(const Session *session)
 {
     const Frames *frames = session->frames;
     return frames_report_count(frames, SITE_MARK) || frames_report_count(frames, SITE_PRESENT) ||
-           (!session->options->brackets && writer_row_count(session->builder->writer, STREAM_EVENTS));
+           (!session->options->brackets &&
+            writer_row_count(session->builder->writer, STREAM_EVENTS));
 }
 
 /* A place that is new takes the room of the one with the lowest score. */
@@ -124,8 +125,11 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
     LoopSource *source = state;
     const Process *process = thread->process;
     bool on_main_thread = thread->row.tid == process->row.pid;
+    /* A descendant has no stacks, so only its waits for descriptors can be told for a loop's. */
     bool is_ours = process->row.is_title || (process->in_tree && on_main_thread);
-    int weight = is_ours && !row->wait_flags ? weight_of(row->system_call, on_main_thread) : 0;
+    int weight = is_ours && !row->wait_flags
+                     ? weight_of(row->system_call, on_main_thread && process->row.is_title)
+                     : 0;
     if (!weight)
         return;
     Loop *loop = g_hash_table_lookup(source->loops, thread);

@@ -233,7 +233,9 @@ void frames_finish(Frames *frames, int64_t end_ns)
 {
     FOR_EACH_VALUE (Series, series, frames->series) {
         series->open.truncated = true;
-        if (is_open(series) && series->open.span.start_ns < end_ns)
+        const Process *process = series->process;
+        if (is_open(series) && series->open.span.start_ns < end_ns &&
+            (!process->polled || procfs_stat_live_process(process->row.pid, &(ProcStat){0})))
             end_frame(frames, series, series->open.span.lane, end_ns, series->off_core_ns);
     }
     g_hash_table_unref(frames->series);

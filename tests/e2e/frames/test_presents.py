@@ -45,8 +45,7 @@ def test_nested_presents_to_two_windows_count_once(tickscope, command, access):
     await_probe(*map(int, recorder.stdout.readline().split()))
     play(recorder)
     recorder.communicate()
-    if capture.value("SELECT count(*) FROM frames") >= 60:  # else the trigger cut them short
-        check_frames(capture)
+    check_frames(capture)
     assert capture.value("SELECT value FROM metadata WHERE key = 'trigger'").startswith("Present 31 ")
 
 

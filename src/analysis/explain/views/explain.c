@@ -165,6 +165,12 @@ static Table *run(const Filter *filter, GError **error)
         table_note(
             table,
             "The title has no frames, so this is its main thread over the whole range; --event, --thread, --from and --to choose.");
+    if (!event.id)
+        table_note(table, "%s", NO_FRAMES_NOTE);
+    else if (event.depth < 0)
+        table_note(
+            table, "Frames are %s.",
+            frame_source_words(frame_source_of(capture_site(filter->capture, event.site_id))));
     if (event.truncated)
         table_note(table, "This event never ended: its thread or the capture did first.");
     explanation_note_gaps(filter, explanation, table);

@@ -144,6 +144,10 @@ static bool find_frames(Table *table, const Filter *filter)
                              duration_format(distribution_percentile(&durations, 99)).text),
                 NULL, 0, 0);
     find_slowest_frame(table, filter, &set, &frames.slowest, median_ns);
+    if (frame_set_stream(&set) == STREAM_TITLE_FRAMES)
+        add_finding(table, filter,
+                    label_printf(filter, "Frames are %s.", frame_source_words(set.source)), NULL, 0,
+                    0);
     return true;
 }
 
