@@ -56,11 +56,27 @@ static void add_function(GArray *functions, PresentFunction function)
     g_array_append_val(functions, function);
 }
 
-static void note_export(const char *name, AddressRange range, void *functions)
+typedef struct Search {
+    const Binary *binary;
+    GArray *functions;
+} Search;
+
+/* SDL's own export is a jump through a table, on which a uprobe costs ten times as much as on the
+ * GLX or EGL function where each such call ends. */
+static bool only_leads_to_gl(const Binary *binary, const char *name, uint64_t address)
 {
+    CodeWindow code;
+    return g_str_has_prefix(name, "SDL_GL_") && binary_read_code(binary, address, &code) &&
+           code_is_plt_stub(&code, &(int64_t){0});
+}
+
+static void note_export(const char *name, AddressRange range, void *context)
+{
+    const Search *search = context;
     for (size_t i = 0; i < G_N_ELEMENTS(exported); i++) {
-        if (range.end > range.start && g_str_equal(name, exported[i].name))
-            add_function(functions, (PresentFunction){range, exported[i].window_argument});
+        if (range.end > range.start && g_str_equal(name, exported[i].name) &&
+            !only_leads_to_gl(search->binary, name, range.start))
+            add_function(search->functions, (PresentFunction){range, exported[i].window_argument});
     }
 }
 
@@ -125,7 +141,7 @@ GArray *present_functions_of(const Binary *binary)
     g_autofree char *glx =
         is_named(binary->path, "libGL.so") ? library_needed(&library, "libGLX.so") : NULL;
     if (!glx)
-        library_each_export(&library, note_export, functions);
+        library_each_export(&library, note_export, &(Search){binary, functions});
     if (is_named(binary->path, "libEGL"))
         add_tabled(functions, binary);
     return functions;

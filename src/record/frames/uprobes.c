@@ -92,8 +92,13 @@ static bool note_covered(Uprobes *uprobes, Covered covered)
     return true;
 }
 
+/* Of the place for a function's uprobe. The kernel emulates a push, with which most functions go on
+ * after their landing pad, and takes a second trap for most other instructions. */
 static uint64_t file_offset_of(const Binary *binary, uint64_t address)
 {
+    CodeWindow code;
+    if (binary_read_code(binary, address, &code))
+        address += code_endbr_size(code.after);
     FOR_EACH (const CodeSegment, segment, binary->segments) {
         if (range_holds(&segment->range, address))
             return address - segment->range.start + segment->file_offset;
