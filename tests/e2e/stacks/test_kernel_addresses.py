@@ -9,6 +9,7 @@ from harness import need_access
 
 # From the start of the kernel's half with five levels of page tables, to the end of its modules.
 KERNEL_ADDRESSES = range(0xFF00_0000_0000_0000, 0xFFFF_FFFF_FF00_0000)
+SAMPLED_CODE = 53  # the stream's number
 
 
 def kernel_addresses(contents):
@@ -31,5 +32,9 @@ def test_no_column_holds_a_kernel_address(tickscope, build, access):
     assert len(set(offsets)) > 20
     columns = list(capture_file.columns(capture.path))
     assert set(offsets) <= {value for kind, contents in columns if kind == 9 for value in contents}
+    # Any backward jump looks like a kernel address, so machine code is judged by whose it is.
+    assert capture.column("SELECT DISTINCT path LIKE '/%' OR path = '[vdso]' FROM sampled_code "
+                          "JOIN modules USING (module_id)") == [1]
     assert [(kind, found) for kind, contents in columns
+            if not (kind == SAMPLED_CODE and isinstance(contents, bytes))
             for found in kernel_addresses(contents)[:1]] == []

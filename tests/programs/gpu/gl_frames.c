@@ -25,6 +25,7 @@ static int message_count;
 static void count_message(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length,
                           const GLchar *message, const void *context)
 {
+    (void)source, (void)id, (void)severity, (void)length, (void)message, (void)context;
     message_count += type == GL_DEBUG_TYPE_ERROR;
 }
 
