@@ -24,4 +24,5 @@ def test_glmark2_has_a_timed_frame_for_each_of_its_own(tickscope, program, packa
     assert re.search(r"\[build\].*FPS: \d+", capture.run.stdout)
     assert all(name.startswith(queue) for name in capture.column("SELECT queue FROM gpu_queues"))
     assert 48 <= capture.value("SELECT count(*) FROM gpu_work WHERE duration > 0") <= 50
+    assert 48 <= capture.value("SELECT count(*) FROM frames WHERE source = 'present'") <= 50
     assert capture.query("SELECT * FROM losses WHERE source = 'gpu'") == []

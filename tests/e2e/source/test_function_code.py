@@ -86,7 +86,8 @@ def test_a_call_names_its_target_and_has_its_samples(capture):
 
 def test_lines_tell_own_inlined_and_called_time(capture):
     lines = {row["line"]: row for row in rows(capture, "source", "work", "--source-dir", ROOT)}
-    own, inlined, call = (lines[line_of(name)] for name in ("own line", "inlined call", "real call"))
+    own, inlined, call = (lines[line_of(name)]
+                          for name in ("own line", "inlined call", "real call"))
     assert "work(int half)" in lines[min(lines)]["text"] and "own line" in own["text"]
     assert own["exclusive"] == max(row["exclusive"] for row in lines.values())
     assert inlined["inlined"] == "mix" and inlined["in_inlined"] > inlined["exclusive"]
