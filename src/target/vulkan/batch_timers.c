@@ -7,7 +7,9 @@
 #define CLOCK_PERIOD_NS 20000000
 #define CLOCK_TRIES 3
 #define CLOCK_GOOD_DEVIATION_NS 20000
-#define BATCHES_PER_FENCE 16
+/* What spent batches hold is soon used again, while it is still in the processor's cache. */
+#define BYTES_PER_FENCE (16 << 10)
+#define BATCH_BYTES 1024 /* about what one holds in the driver, besides its marks */
 #define LAST_FENCE_PATIENCE_NS 1000000000
 
 enum {
@@ -159,7 +161,9 @@ static void collect_queue(Queue *queue, bool may_ask_driver)
         queue->oldest = batch_timer->next;
         batch_timer->next = queue->spent;
         queue->spent = batch_timer;
-        queue->spent_count++;
+        queue->spent_bytes += BATCH_BYTES;
+        for (const Resolve *resolve = batch_timer->resolves; resolve; resolve = resolve->next)
+            queue->spent_bytes += resolve->recording->marks.size;
     }
 }
 
@@ -221,15 +225,14 @@ static bool submit_fence(Queue *queue)
 /* Only the holder of the queue's lock changes `fenced`, and the spent batches stay spent. */
 void batch_timers_fence(Queue *queue)
 {
-    if (queue->fenced ||
-        __atomic_load_n(&queue->spent_count, __ATOMIC_RELAXED) < BATCHES_PER_FENCE ||
+    if (queue->fenced || __atomic_load_n(&queue->spent_bytes, __ATOMIC_RELAXED) < BYTES_PER_FENCE ||
         !submit_fence(queue))
         return;
     Device *device = queue->family->device;
     pthread_mutex_lock(&device->lock);
     queue->fenced = queue->spent;
     queue->spent = NULL;
-    queue->spent_count = 0;
+    queue->spent_bytes = 0;
     pthread_mutex_unlock(&device->lock);
 }
 

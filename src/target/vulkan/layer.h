@@ -54,7 +54,7 @@ typedef struct Queue {
     VkFence fence;                        /* tells when the driver is done with `fenced` */
     struct BatchTimer *free_batch_timers; /* from here on, under the device's lock */
     struct BatchTimer *spent; /* reported, but the driver may still count them pending */
-    uint32_t spent_count;
+    size_t spent_bytes;
     struct BatchTimer *fenced; /* were spent when the fence was submitted */
     struct BatchTimer *oldest; /* in flight */
     struct BatchTimer *newest;

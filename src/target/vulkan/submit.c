@@ -85,7 +85,7 @@ static bool is_suspended_after(const Batch *batch, uint32_t index, bool was_susp
 
 static bool shares_queries(const Resolve *earlier, const Resolve *resolve)
 {
-    return earlier && recordings_share_queries(earlier->recording, resolve->recording);
+    return recordings_share_queries(earlier->recording, resolve->recording);
 }
 
 /* Nothing may come between the halves of a suspended pass. */
@@ -100,7 +100,7 @@ static void plan_places(const Batch *batch, Resolve **resolves)
             continue;
         resolve->is_late = is_suspended;
         for (uint32_t other = 0; resolve->recording->is_simultaneous && other < index; other++) {
-            if (shares_queries(resolves[other], resolve)) {
+            if (resolves[other] && shares_queries(resolves[other], resolve)) {
                 resolve->is_repeat = !was_suspended;
                 resolves[other]->is_spoiled |= was_suspended;
             }
@@ -122,7 +122,7 @@ static void append_copy(const Batch *batch, Resolve *resolve)
 static void append_reset(const Batch *batch, Resolve **resolves, uint32_t index)
 {
     for (uint32_t other = 0; other < index; other++) {
-        if (shares_queries(resolves[other], resolves[index]))
+        if (resolves[other] && shares_queries(resolves[other], resolves[index]))
             append_copy(batch, resolves[other]);
     }
     append(batch, resolves[index]->before);
