@@ -1,6 +1,8 @@
 """A default capture finds the frames of programs that were written elsewhere."""
 
 import os
+import socket
+import time
 
 import pytest
 
@@ -30,6 +32,30 @@ def test_love(tickscope, access):
 @pytest.mark.parametrize("access", ["bpf", "none"])
 def test_vkcube(tickscope, access):
     check_count(record_on_a_display(tickscope, access, "--", "vkcube", "--c", 100), 100)
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_egl_with_damage(tickscope, access):
+    script = INPUTS / "swaps_with_damage.py"
+    check_count(record_on_a_display(tickscope, access, "--", "/usr/bin/python3", script), 50)
+
+
+def test_nginx_has_the_turns_of_its_worker(tickscope):
+    need_access("bpf")
+    folder = tickscope.folder
+    (folder / "nginx.conf").write_text(f"""daemon off; pid {folder}/pid; error_log stderr; events {{}}
+        http {{ access_log off; server {{ listen unix:{folder}/socket; return 200 ok; }} }}""")
+    recorder, capture = tickscope.start_recording("--kill", "--", "/usr/sbin/nginx", "-c",
+                                                  folder / "nginx.conf")
+    with socket.socket(socket.AF_UNIX) as connection:
+        wait_until(lambda: connection.connect_ex(str(folder / "socket")) == 0, "nginx to listen")
+        for _ in range(20):
+            time.sleep(0.05)
+            connection.sendall(b"GET / HTTP/1.1\r\nHost: test\r\n\r\n")
+            assert connection.recv(4096).endswith(b"ok")
+    recorder.terminate()
+    recorder.communicate()
+    assert abs(capture.value("SELECT count(*) FROM frames WHERE source = 'loop'") - 20) <= 3
 
 
 def test_the_slow_command_of_redis_is_its_slowest_turn(tickscope):

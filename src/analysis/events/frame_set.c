@@ -29,6 +29,16 @@ static bool is_main_loop(Capture *capture, const ThreadRow *thread)
     Selection selection = selection_of_lane(STREAM_TITLE_FRAMES, &thread->id, start_ns, end_ns);
     Extent extent = {TIME_LIMIT_NS, 0};
     scan_summaries(capture, &selection, life_ns / 64 + 1, extend, &extent);
+    /* The idle waits before the first turn and after the last belong to the loop. */
+    const int64_t edges_ns[] = {extent.start_ns, extent.end_ns};
+    for (size_t i = 0; i < G_N_ELEMENTS(edges_ns); i++) {
+        selection = selection_of_lane(STREAM_THREAD_STATES, &thread->id, edges_ns[i], edges_ns[i]);
+        g_autoptr(Scan) scan = scan_new(capture, &selection);
+        for (const ThreadStateRow *row; (row = scan_next(scan));) {
+            if (row->state == THREAD_WAITING)
+                extend(&(Summary){.span = row->span}, NULL, &extent);
+        }
+    }
     return extent.end_ns - extent.start_ns >= life_ns / 2;
 }
 
