@@ -136,7 +136,8 @@ GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid)
 char *thread_status_text(pid_t tid, const char *key)
 {
     g_autofree char *label = g_strdup_printf("\n%s:\t", key);
-    g_autofree char *text = procfs_read(tid, "status", NULL);
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    g_autofree char *text = g_strconcat("\n", status, NULL);
     const char *line = strstr(text, label);
     const char *value = line ? line + strlen(label) : NULL;
     return value ? g_strndup(value, strcspn(value, "\n")) : NULL;
