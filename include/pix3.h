@@ -32,10 +32,12 @@
 #define PIX_DETAIL_CALL(call) (call)
 #define PIX_DETAIL_ASK(call) (call)
 #define PIX_DETAIL_REPORT(call) (tickscope_may_record() ? (call) : (void)0)
+#define PIX_DETAIL_SCOPE(call) (tickscope_may_record() ? (call) : 0U)
 #else
 #define PIX_DETAIL_CALL(call) ((void)sizeof((call), 0))
 #define PIX_DETAIL_ASK(call) (PIX_DETAIL_CALL(call), 0)
 #define PIX_DETAIL_REPORT(call) PIX_DETAIL_CALL(call)
+#define PIX_DETAIL_SCOPE(call) (PIX_DETAIL_CALL(call), 0U)
 #endif
 
 /* The encoding of text whose characters have this size. wchar_t has 2 under -fshort-wchar. */

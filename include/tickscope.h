@@ -5,6 +5,7 @@
 #ifndef TICKSCOPE_H
 #define TICKSCOPE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -25,6 +26,44 @@ TICKSCOPE_API void tickscope_frame(const char *series);
 
 /* Names the calling thread, in this capture and in later ones. 63 bytes are kept. */
 TICKSCOPE_API void tickscope_name_thread(const char *name);
+
+/* ---- Work that moves. An id is any number that no other open one of its kind has. ---- */
+
+/* From the enter to the leave, the calling thread's events belong to the fiber. Leave before
+ * another thread can enter it; an enter also leaves the fiber that the thread was in. */
+TICKSCOPE_API void tickscope_fiber_enter(uint64_t fiber, const char *name);
+TICKSCOPE_API void tickscope_fiber_leave(void);
+
+/* An event that may end on any thread, in any order. */
+TICKSCOPE_API void tickscope_span_begin(uint64_t span, uint32_t color, const char *name);
+TICKSCOPE_API void tickscope_span_end(uint64_t span);
+
+/* An arrow from the innermost event at the first call to the innermost at the second. */
+TICKSCOPE_API void tickscope_flow_out(uint64_t flow);
+TICKSCOPE_API void tickscope_flow_in(uint64_t flow);
+
+/* ---- Arguments of the innermost event, and logs. ---- */
+
+TICKSCOPE_API void tickscope_argument_integer(const char *key, int64_t value);
+TICKSCOPE_API void tickscope_argument_real(const char *key, double value);
+TICKSCOPE_API void tickscope_argument_text(const char *key, const char *value);
+
+enum {
+    TICKSCOPE_LOG_TRACE = 0,
+    TICKSCOPE_LOG_DEBUG = 1,
+    TICKSCOPE_LOG_INFO = 2,
+    TICKSCOPE_LOG_WARNING = 3,
+    TICKSCOPE_LOG_ERROR = 4,
+    TICKSCOPE_LOG_FATAL = 5
+};
+
+/* For a `size_bytes`: the text ends at its first zero. */
+#define TICKSCOPE_TERMINATED SIZE_MAX
+
+/* A marker with a level. */
+TICKSCOPE_API void tickscope_log(int level, const char *text);
+TICKSCOPE_API void tickscope_log_sized(int level, uint32_t color, const char *text,
+                                       size_t size_bytes);
 
 /* ---- Calls with a printf format, which is applied when the capture is read. ---- */
 
@@ -50,7 +89,8 @@ enum {
     TICKSCOPE_UTF16 = 1,
     TICKSCOPE_UTF32 = 2,
     TICKSCOPE_ON_QUEUE = 4, /* the GPU context is a VkQueue and not a VkCommandBuffer */
-    TICKSCOPE_RETAIL = 8
+    TICKSCOPE_RETAIL = 8,
+    TICKSCOPE_GPU_ONLY = 16 /* the caller reports the event on the CPU by itself */
 };
 
 /* Stands for the executable or library that makes a call. Text in its read-only data is sent once
@@ -68,6 +108,28 @@ TICKSCOPE_API void tickscope_marker_format(TickscopeModule *module, uint32_t fla
                                            const uint64_t *values);
 TICKSCOPE_API void tickscope_counter_encoded(TickscopeModule *module, uint32_t flags,
                                              const void *name, double value);
+
+/* ---- Scopes: events whose ends name their begins, and so may come in any order and on any thread.
+ * A scope is 0 if its begin was not recorded; the other calls then do nothing. ---- */
+
+TICKSCOPE_API uint64_t tickscope_scope_begin(TickscopeModule *module, uint32_t flags,
+                                             uint32_t color, const void *format, uint64_t types,
+                                             const uint64_t *values);
+
+/* Pass the scope where it has been kept: one outside the thread's stack can have been suspended. */
+TICKSCOPE_API void tickscope_scope_end(const uint64_t *scope);
+
+/* The next four amend an open event. This stands for the calling thread's innermost. */
+#define TICKSCOPE_INNERMOST 1U
+
+TICKSCOPE_API void tickscope_scope_name(uint64_t scope, const char *name, size_t size_bytes);
+TICKSCOPE_API void tickscope_scope_color(uint64_t scope, uint32_t color);
+
+/* These add an argument. `type` and `value` are as for a format's, and not of a string. */
+TICKSCOPE_API void tickscope_scope_number(uint64_t scope, const char *key, uint32_t type,
+                                          uint64_t value);
+TICKSCOPE_API void tickscope_scope_text(uint64_t scope, const char *key, const char *text,
+                                        size_t size_bytes);
 
 /* ---- GPU work, memory and fences. Call these whether or not a capture is running. ---- */
 

@@ -7,8 +7,8 @@
 #define PIXBeginEvent(color, ...) PIX_DETAIL_EMIT(pix_detail_begin, color, __VA_ARGS__)
 #define PIXSetMarker(color, ...) PIX_DETAIL_EMIT(pix_detail_marker, color, __VA_ARGS__)
 #define PIXScopedEvent(color, ...)                                                                 \
-    __attribute__((__cleanup__(pix_detail_end_scope), __unused__)) char PIX_DETAIL_JOIN(           \
-        pix_scope_, __COUNTER__) = (PIXBeginEvent(color, __VA_ARGS__), 0)
+    __attribute__((__cleanup__(pix_detail_end_scope), __unused__)) uint64_t PIX_DETAIL_JOIN(       \
+        pix_scope_, __COUNTER__) = PIX_DETAIL_EMIT(pix_detail_begin_scope, color, __VA_ARGS__)
 #define PIXBeginRetailEvent PIXBeginEvent
 #define PIXSetRetailMarker PIXSetMarker
 #define PIXScopedRetailEvent PIXScopedEvent
@@ -27,10 +27,17 @@ TICKSCOPE_INLINE void pix_detail_marker(uint64_t color, uint32_t flags, const vo
                                               format, types, values));
 }
 
-TICKSCOPE_INLINE void pix_detail_end_scope(const char *scope)
+TICKSCOPE_INLINE uint64_t pix_detail_begin_scope(uint64_t color, uint32_t flags, const void *format,
+                                                 uint64_t types, const uint64_t *values)
 {
-    (void)scope;
-    PIX_DETAIL_REPORT(tickscope_end());
+    return PIX_DETAIL_SCOPE(tickscope_scope_begin(&tickscope_this_module, flags, (uint32_t)color,
+                                                  format, types, values));
+}
+
+TICKSCOPE_INLINE void pix_detail_end_scope(const uint64_t *scope)
+{
+    if (__builtin_expect(*scope != 0, 0))
+        PIX_DETAIL_CALL(tickscope_scope_end(scope));
 }
 
 TICKSCOPE_INLINE uint64_t pix_detail_signed(int64_t value)

@@ -155,7 +155,6 @@ PIX_DETAIL_DEFINE(PIXBeginRetailEvent, tickscope_begin_format, tickscope_gpu_beg
 PIX_DETAIL_DEFINE(PIXSetRetailMarker, tickscope_marker_format, tickscope_gpu_marker,
                   TICKSCOPE_RETAIL)
 #undef PIX_DETAIL_DEFINE
-#undef PIX_DETAIL_FORMAT
 
 TICKSCOPE_INLINE void PIXEndEvent(pix_detail::Context context)
 {
@@ -175,35 +174,41 @@ template <uint32_t retail> class Scope
   public:
     template <typename Character, typename... Arguments>
     TICKSCOPE_INLINE Scope(uint64_t color, const Character *format, Arguments... arguments)
-        : context_(static_cast<VkCommandBuffer_T *>(nullptr)), on_gpu_(false)
+        : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))))
     {
-        PIXBeginEvent(color, format, arguments...);
     }
 
     template <typename Character, typename... Arguments>
     TICKSCOPE_INLINE Scope(Context context, uint64_t color, const Character *format,
                            Arguments... arguments)
-        : context_(context), on_gpu_(true)
+        : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))) | on_gpu),
+          handle_(context.handle), flags_(context.flags | retail | TICKSCOPE_GPU_ONLY)
     {
-        context_.flags |= retail;
-        PIXBeginEvent(context_, color, format, arguments...);
+        PIX_DETAIL_CALL(tickscope_gpu_begin(handle_, PIX_DETAIL_FORMAT(flags_)));
     }
 
     TICKSCOPE_INLINE ~Scope()
     {
-        if (on_gpu_)
-            PIXEndEvent(context_);
-        else
-            PIX_DETAIL_REPORT(tickscope_end());
+        if (__builtin_expect(scope_ == 0, 1))
+            return;
+        if (scope_ & on_gpu) {
+            PIX_DETAIL_CALL(tickscope_gpu_end(handle_, flags_));
+            scope_ ^= on_gpu;
+        }
+        PIX_DETAIL_CALL(tickscope_scope_end(&scope_));
     }
 
     Scope(const Scope &) = delete;
     Scope &operator=(const Scope &) = delete;
 
   private:
-    Context context_;
-    bool on_gpu_;
+    static constexpr uint64_t on_gpu = 1; /* in scope_; a scope itself is even */
+    uint64_t scope_;
+    void *handle_ = nullptr; /* these two are the context on the GPU */
+    uint32_t flags_ = 0;
 };
+
+#undef PIX_DETAIL_FORMAT
 
 } // namespace pix_detail
 } // namespace PIX_DETAIL_NAMESPACE

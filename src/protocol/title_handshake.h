@@ -15,7 +15,7 @@
 #include <assert.h>
 #include <stdint.h>
 
-#define TITLE_PROTOCOL_VERSION 1
+#define TITLE_PROTOCOL_VERSION 2                 /* which added scopes and actions */
 #define TITLE_MAGIC UINT64_C(0x65706f63736b6974) /* "tikscope" */
 
 #define TITLE_FOLDER "/dev/shm"

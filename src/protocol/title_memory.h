@@ -49,7 +49,7 @@ static_assert(sizeof(TitleBlock) == TITLE_BLOCK_BYTES, "released");
 typedef enum TitleRecordKind {
     TITLE_UNWRITTEN,
     TITLE_PENDING, /* number: the size in words */
-    TITLE_END,
+    TITLE_END,     /* number: 0, or as title_actions.h says */
     /* number: a site. Then a word for each argument; for a string, that is its size plus one, or 0
      * if it is null, and its UTF-8 follows, padded to whole words. */
     TITLE_BEGIN,
@@ -64,7 +64,9 @@ typedef enum TitleRecordKind {
      * counters; of open events whose ends were dropped; and of dropped events that are still open.
      */
     TITLE_GAP,
-    TITLE_GPU /* number: the size in words. Then a message of title_gpu.h */
+    TITLE_GPU,   /* number: the size in words. Then a message of title_gpu.h */
+    TITLE_SCOPE, /* as TITLE_BEGIN, for an event that only an end which names it can end */
+    TITLE_ACTION /* number: the size in words. See title_actions.h */
 } TitleRecordKind;
 
 #define TITLE_KIND_BITS 4

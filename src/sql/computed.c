@@ -1,6 +1,8 @@
 #include "sql/computed.h"
 
+#include "analysis/events/argument.h"
 #include "analysis/events/event.h"
+#include "analysis/events/fiber.h"
 #include "analysis/file_io/file_io.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/instructions/walk.h"
@@ -46,9 +48,15 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
     X(EVENTS, EventRow, DURATION, self, 0, "ns outside its children", \
       cell_integer(event_self_ns(row))) \
     X(EVENTS, EventRow, DURATION, execution, 0, "ns on a core; NULL if not recorded", \
-      cell_if(has_scheduling(capture), cell_integer(event_execution_ns(row)))) \
+      cell_if(lane_has_stalls(capture, row->span.lane), cell_integer(event_execution_ns(row)))) \
     X(EVENTS, EventRow, DURATION, known_stall, 0, "ns off a core; NULL if not recorded", \
-      cell_if(has_scheduling(capture), cell_integer(event_stall_ns(row)))) \
+      cell_if(lane_has_stalls(capture, row->span.lane), cell_integer(event_stall_ns(row)))) \
+    X(EVENT_ARGUMENTS, EventArgumentRow, BLOB, value, 0, "An integer, a real or a text", \
+      argument_cell(row)) \
+    X(TIMED, Span, ID_OF(LANES), work_lane, 0, "Of the fiber that the thread ran then, or its own", \
+      cell_integer(lane_at(capture, row->lane, row->start_ns))) \
+    X(MARKERS, MarkerRow, INTEGER, known_level, 0, "Of a log: 0 is trace, 5 fatal; else NULL", \
+      cell_if(row->is_log, cell_integer(row->level))) \
     X(MARKERS, MarkerRow, TEXT, name, 0, "", cell_text(marker_name(capture, row, at->text))) \
     \
     X(STACKS, StackRow, INTEGER, depth, ROLE_DEPTH, "0 is innermost", cell_integer(at->depth)) \

@@ -5,6 +5,7 @@
 
 #include "analysis/gpu/gpu.h"
 #include "sql/lists.h"
+#include "store/streams/rows_events.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 #include "store/streams/rows_memory.h"
@@ -51,11 +52,13 @@ const SqlTable sql_layouts[] = {
      .list = capture_lanes},
     {"links", STREAM_LINKS, 14, .layout = "kind from_lane_id from_time=start from_event_id=from_event "
      "to_lane_id to_time=end_time to_event_id=to_event "},
-    {"markers", STREAM_MARKERS, 6,
-     .layout = THREAD("lane") "time=start name color=site_id.color format=site_id.format "},
+    {"event_arguments", STREAM_EVENT_ARGUMENTS, 9, .layout = "event_id key value "},
+    {"markers", STREAM_MARKERS, 8,
+     .layout = THREAD("lane") "time=start name color=site_id.color format=site_id.format "
+     "level=known_level "},
     {"counters", STREAM_COUNTERS, 4,
      .layout = PROCESS("lane.process_id") "time=start name=lane.name value counter_id=lane "},
-    {"samples", STREAM_SAMPLES, 5, .layout = THREAD("lane") "time=start cpu stack_id "},
+    {"samples", STREAM_SAMPLES, 5, .layout = THREAD("lane") "time=start cpu stack_id lane_id=work_lane "},
     {"stacks", STREAM_STACKS, 4, .layout = "stack_id=id complete "},
     {"stack_frames", STREAM_STACKS, 4, "stack_id=id depth function "
      "function_id=entry_location.function_id module=entry_frame.module_id.module "
@@ -64,7 +67,8 @@ const SqlTable sql_layouts[] = {
      "in_kernel=entry_frame.module_id.in_kernel ", .source = SOURCE_STACK_ENTRIES},
     {"thread_states", STREAM_THREAD_STATES, 12, .layout = THREAD("lane") SPAN
      "state cpu stack_id waker_kind=waker_class waker_tid=waker_thread_id.tid? waker_stack_id "
-     "waker_thread_id waker_detail=waker_kind reason system_call=system_call_name truncated "},
+     "waker_thread_id waker_detail=waker_kind reason system_call=system_call_name truncated "
+     "lane_id=work_lane "},
     {"core_runs", STREAM_CORE_RUNS, 5, .layout = "cpu=lane " THREAD("thread_id") SPAN},
     {"losses", STREAM_LOSSES, 5, .layout = "source " THREAD("lane") SPAN "count "},
 

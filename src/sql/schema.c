@@ -124,6 +124,8 @@ static SqlColumn parse_column(const SqlTable *table, const char *text)
     g_assert(last);
     bool is_text = last->type == FIELD_TEXT || last->type == FIELD_BLOB || last->type == FIELD_ENUM;
     column.type = is_text ? SQL_TEXT : last->type == FIELD_REAL ? SQL_REAL : SQL_INTEGER;
+    if (last->type == FIELD_BLOB && column.path[column.path_length - 1].compute)
+        column.type = SQL_ANY;
     column.is_optional = last->is_optional || last->type == FIELD_REFERENCE || strchr(text, '?');
     column.role = role_of(table, &column);
     column.help = help_of(&column);
@@ -172,7 +174,9 @@ const SqlTable *sql_tables(void)
 
 const char *sql_type_name(SqlType type)
 {
-    return type == SQL_INTEGER ? "INTEGER" : type == SQL_REAL ? "REAL" : "TEXT";
+    /* SQLite converts no value in a column of the last type. */
+    static const char *const names[] = {"INTEGER", "REAL", "TEXT", "BLOB"};
+    return names[type];
 }
 
 Table *database_schema(void)

@@ -16,7 +16,8 @@ typedef struct SqlRow {
 typedef enum SqlType {
     SQL_INTEGER,
     SQL_REAL,
-    SQL_TEXT
+    SQL_TEXT,
+    SQL_ANY /* each value has its own type; for a computed field that is declared as a BLOB */
 } SqlType;
 
 /* What a constraint on a column lets a scan skip. Besides these, equality on any column of a

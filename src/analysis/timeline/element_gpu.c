@@ -132,6 +132,8 @@ static void add_links(Table *table, const Filter *filter, const Party *party)
     int submit_count = 0, wait_count = 0, signal_count = 0;
     const LinkRow *link;
     for (int left = SEARCHED_ROW_LIMIT; left > 0 && (link = scan_next(scan)); left--) {
+        if (link->kind == LINK_FLOW)
+            continue;
         if (link->kind == LINK_SUBMIT) {
             if (is_source(party, link) && submit_count++ < TIE_LIMIT) {
                 add_submit(table, filter, link);

@@ -19,8 +19,8 @@ struct BracketLane {
     EventLane *events;
     GArray *steps;
     guint next_step;
-    GArray *depths; /* of the open brackets among the lane's events, as ints */
-    int user_count; /* a thread is read anew after an exec */
+    int64_t dropped_count; /* of open brackets past the limit of depth */
+    int user_count;        /* a thread is read anew after an exec */
 };
 
 struct Brackets {
@@ -32,7 +32,6 @@ static void free_lane(void *data)
 {
     BracketLane *lane = data;
     g_array_unref(lane->steps);
-    g_array_unref(lane->depths);
     g_free(lane);
 }
 
@@ -56,9 +55,8 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
     BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
     if (!lane) {
         lane = g_new(BracketLane, 1);
-        *lane = (BracketLane){.thread_id = thread_id,
-                              .steps = g_array_new(false, false, sizeof(Edge)),
-                              .depths = g_array_new(false, false, sizeof(int))};
+        *lane =
+            (BracketLane){.thread_id = thread_id, .steps = g_array_new(false, false, sizeof(Edge))};
         g_hash_table_insert(brackets->lanes, &lane->thread_id, lane);
     }
     lane->events = event_lane_new(brackets->writer, thread_id);
@@ -85,19 +83,21 @@ void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns
 
 static void take_step(BracketLane *lane, const Edge *step)
 {
-    if (step->kind == EDGE_BEGIN) {
-        int depth = event_lane_depth(lane->events);
-        g_array_append_val(lane->depths, depth);
+    if (step->kind == EDGE_BEGIN &&
+        (lane->dropped_count > 0 || event_lane_depth(lane->events) >= EVENT_DEPTH_LIMIT)) {
+        lane->dropped_count++;
+    } else if (step->kind == EDGE_BEGIN) {
         event_lane_begin(lane->events, step->moment.time_ns, step->off_core_ns, step->site_id, 0,
                          NULL);
+        event_lane_tag(lane->events, TAG_BRACKET);
     } else if (step->kind == EDGE_FINISH) {
         event_lane_finish(lane->events, step->moment.time_ns, step->off_core_ns);
         lane->user_count--;
+    } else if (lane->dropped_count > 0) {
+        lane->dropped_count--;
     } else {
-        int depth = g_array_index(lane->depths, int, lane->depths->len - 1);
-        g_array_set_size(lane->depths, lane->depths->len - 1);
-        event_lane_end_at(lane->events, depth, step->moment.time_ns, step->off_core_ns,
-                          step->kind == EDGE_CUT);
+        event_lane_end_at(lane->events, event_lane_find(lane->events, TAG_BRACKET),
+                          step->moment.time_ns, step->off_core_ns, step->kind == EDGE_CUT);
     }
 }
 
@@ -126,22 +126,6 @@ void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment)
     BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
     if (lane)
         take_steps(lane, moment);
-}
-
-bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events, int64_t time_ns,
-                        int64_t off_core_ns, bool truncated)
-{
-    BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
-    int depth = event_lane_depth(events) - 1;
-    guint inner = lane ? lane->depths->len : 0;
-    for (; inner > 0 && g_array_index(lane->depths, int, inner - 1) == depth; inner--)
-        depth--;
-    if (depth < 0)
-        return false;
-    for (; lane && inner < lane->depths->len; inner++)
-        g_array_index(lane->depths, int, inner)--;
-    event_lane_end_at(events, depth, time_ns, off_core_ns, truncated);
-    return true;
 }
 
 static gboolean flush_lane(void *thread_id G_GNUC_UNUSED, void *value, void *time_ns)

@@ -4,6 +4,10 @@
 
 #include "store/write/event_lane.h"
 
+/* The tags of the open events that are no scopes. */
+#define TAG_BARE 0
+#define TAG_BRACKET 1
+
 typedef struct Brackets Brackets;
 typedef struct BracketLane BracketLane;
 
@@ -27,10 +31,6 @@ void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns
 
 /* The rest is for whoever stores the title's events. Before one at `moment` begins or ends: */
 void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment);
-
-/* As event_lane_end, for the innermost event that is no bracket. */
-bool brackets_end_event(Brackets *brackets, int64_t thread_id, EventLane *events, int64_t time_ns,
-                        int64_t off_core_ns, bool truncated);
 
 /* When all events up to `time_ns` have been stored. */
 void brackets_flush(Brackets *brackets, int64_t time_ns);

@@ -14,6 +14,7 @@ struct TitleNames {
     uint32_t epoch;
     IdTable sites;
     IdTable counters;
+    GHashTable *copies[2]; /* of the sites of this epoch and of the one before, by id */
 };
 
 TitleNames *title_names_new(Writer *writer)
@@ -24,6 +25,8 @@ TitleNames *title_names_new(Writer *writer)
     names->epoch = writer_epoch(writer);
     id_table_init(&names->sites, TABLE_BITS);
     id_table_init(&names->counters, TABLE_BITS);
+    for (size_t age = 0; age < G_N_ELEMENTS(names->copies); age++)
+        names->copies[age] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return names;
 }
 
@@ -31,7 +34,26 @@ void title_names_free(TitleNames *names)
 {
     id_table_destroy(&names->sites);
     id_table_destroy(&names->counters);
+    for (size_t age = 0; age < G_N_ELEMENTS(names->copies); age++)
+        g_hash_table_unref(names->copies[age]);
     g_free(names);
+}
+
+static TitleSite *copy_site(const TitleSite *site)
+{
+    TitleSite *copy = g_malloc(sizeof *site + site->format_size + 1);
+    *copy = *site;
+    memcpy(copy->format, site->format, site->format_size + 1);
+    return copy;
+}
+
+static void begin_epoch(TitleNames *names)
+{
+    id_table_empty(&names->sites);
+    GHashTable *oldest = names->copies[1];
+    g_hash_table_remove_all(oldest);
+    names->copies[1] = names->copies[0];
+    names->copies[0] = oldest;
 }
 
 void title_names_store_site(TitleNames *names, TitleSite *site)
@@ -39,7 +61,7 @@ void title_names_store_site(TitleNames *names, TitleSite *site)
     if (names->sites.count == ENTRY_LIMIT && names->epoch == writer_epoch(names->writer))
         writer_next_epoch(names->writer);
     if (names->epoch != writer_epoch(names->writer))
-        id_table_empty(&names->sites);
+        begin_epoch(names);
     names->epoch = writer_epoch(names->writer);
 
     /* The types are padded with zeros, and the format follows them directly. */
@@ -55,6 +77,7 @@ void title_names_store_site(TitleNames *names, TitleSite *site)
     if (!site->stored_id) {
         site->stored_id = writer_new_id(names->writer, STREAM_SITES);
         id_table_set(&names->sites, hash.low64, hash.high64, site->stored_id);
+        g_hash_table_insert(names->copies[0], GSIZE_TO_POINTER(site->stored_id), copy_site(site));
         writer_add(names->writer, STREAM_SITES,
                    &(SiteRow){.id = site->stored_id,
                               .color = site->color,
@@ -63,6 +86,29 @@ void title_names_store_site(TitleNames *names, TitleSite *site)
                               .argument_types = site->argument_types});
     }
     site->stored_epoch = names->epoch;
+}
+
+static const TitleSite *find_site(const TitleNames *names, int64_t site_id)
+{
+    return g_hash_table_lookup(names->copies[0], GSIZE_TO_POINTER(site_id))
+               ?: g_hash_table_lookup(names->copies[1], GSIZE_TO_POINTER(site_id));
+}
+
+uint32_t title_names_color(TitleNames *names, int64_t site_id)
+{
+    const TitleSite *site = find_site(names, site_id);
+    return site ? site->color : 0;
+}
+
+int64_t title_names_recolor(TitleNames *names, int64_t site_id, uint32_t color)
+{
+    const TitleSite *site = find_site(names, site_id);
+    if (!site)
+        return site_id;
+    g_autofree TitleSite *recolored = copy_site(site);
+    recolored->color = color;
+    title_names_store_site(names, recolored);
+    return recolored->stored_id;
 }
 
 int64_t title_names_counter_id(TitleNames *names, int64_t process_id, TitleSite *site)

@@ -18,6 +18,7 @@ struct TitleReader {
     TitleStream *labels;
     TitleStrings *strings;
     char text[TITLE_FORMAT_LIMIT_BYTES + 1];
+    char second_text[TITLE_FORMAT_LIMIT_BYTES + 1];
     ArgumentPack pack;
     uint64_t message[TITLE_MESSAGE_LIMIT_WORDS];
 };
@@ -55,6 +56,7 @@ static bool enter_block(TitleStream *stream, uint32_t index)
 {
     if (index < TITLE_HEADER_BLOCKS || index >= stream->reader->block_count)
         return false;
+    stream->scope_bias += ((uint64_t)stream->block_index + 1 - index) * TITLE_BLOCK_BYTES;
     stream->block_index = index;
     stream->block_has_hole = false;
     stream->word = title_block(stream->reader->header, index)->words;
@@ -255,6 +257,58 @@ static void take_message(TitleReader *reader, Body *body, uint32_t size_words, T
         reader->message[index] = take_word(body);
 }
 
+/* NULL if the record has ended, or the title passed a null. */
+static const char *take_action_text(Body *body, char *copy)
+{
+    size_t size_bytes;
+    const char *text =
+        body->word < body->end ? take_string(body, TITLE_FORMAT_LIMIT_BYTES, &size_bytes) : NULL;
+    if (!text)
+        return NULL;
+    copy[size_bytes] = '\0';
+    return memcpy(copy, text, size_bytes);
+}
+
+static void take_action(TitleStream *stream, Body *body, uint32_t size_words, TitleRecord *record)
+{
+    TitleReader *reader = stream->reader;
+    body->failed =
+        size_words < TITLE_ACTION_FIXED_WORDS - 1 || size_words > body->end - stream->word;
+    if (body->failed)
+        return;
+    body->end = stream->word + size_words;
+    TitleAction *action = &record->action;
+    uint64_t word = take_word(body);
+    action->kind = (uint32_t)word;
+    action->detail = word >> 32;
+    action->subject = take_word(body);
+    action->value = body->word < body->end ? take_word(body) : 0;
+    action->name = take_action_text(body, reader->text);
+    action->text = take_action_text(body, reader->second_text);
+    body->word = body->end;
+    if (action->kind == ACTION_SCOPE_BASE) {
+        stream->scope_base = action->subject;
+        stream->scope_bias =
+            action->subject - (uintptr_t)title_block(reader->header, stream->block_index);
+    } else if (action->kind == ACTION_SCOPE_END) {
+        record->kind = TITLE_END;
+        record->scope = MAX(action->subject, TITLE_SCOPE_STEP);
+        record->is_off_stack = action->detail;
+    }
+}
+
+/* Whether the action at the stream's place must wait for the earlier ones of other threads. */
+static bool concerns_other_threads(const TitleStream *stream)
+{
+    if (stream->word + 3 > stream->end)
+        return false;
+    TitleActionKind kind = (uint32_t)load(stream->word + 1);
+    uint64_t subject = load(stream->word + 2);
+    if (kind < ACTION_SCOPE_END || kind >= ACTION_FIBER_ENTER)
+        return kind >= ACTION_FIBER_ENTER;
+    return subject >= TITLE_SCOPE_STEP && subject - stream->scope_base >= TITLE_SCOPE_STEP;
+}
+
 /* Returns false if the record is nonsense. */
 static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
 {
@@ -265,8 +319,15 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
     stream->has_started = true;
     switch (record->kind) {
     case TITLE_END:
+        title_stream_decode_end(stream, stream->word, head, record);
         break;
+    case TITLE_ACTION:
+        take_action(stream, &body, title_head_number(head), record);
+        break;
+    case TITLE_SCOPE:
     case TITLE_BEGIN:
+        title_stream_decode_begin(stream, stream->word, record);
+        /* fall through */
     case TITLE_MARKER:
         record->site = title_stream_site(stream, head);
         if (!record->site)
@@ -412,6 +473,9 @@ TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, Titl
             break;
         record->kind = title_head_kind(head);
         record->ticks = limit->ticks + later;
+        if (record->kind == TITLE_ACTION && (uint64_t)-later < limit->held_ticks &&
+            concerns_other_threads(stream))
+            return TITLE_HELD;
         if (!take_record(stream, head, record))
             return TITLE_DAMAGED;
         if (record->kind != TITLE_SITE)

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "protocol/title_memory.h"
+#include "protocol/title_actions.h"
 #include "store/event_names/arguments.h"
 
 typedef struct TitleReader TitleReader;
@@ -37,6 +37,8 @@ typedef struct TitleStream {
     bool block_has_hole; /* whose writer may yet come back; so the block is never freed */
     int64_t waiting_since_ns;
     uint64_t first_head;
+    uint64_t scope_bias; /* added to an address in the block, it gives that place as a scope */
+    uint64_t scope_base;
 } TitleStream;
 
 typedef struct TitleGap {
@@ -46,16 +48,30 @@ typedef struct TitleGap {
     int64_t lost_count;
 } TitleGap;
 
+/* The parts that its record lacks are 0 or NULL. */
+typedef struct TitleAction {
+    TitleActionKind kind;
+    uint32_t detail;
+    uint64_t subject;
+    uint64_t value;
+    const char *name;
+    const char *text;
+} TitleAction;
+
 /* Valid until the next read of any stream of the reader. */
 typedef struct TitleRecord {
-    TitleRecordKind kind; /* TITLE_END or later, but not TITLE_SITE */
+    TitleRecordKind
+        kind; /* TITLE_END or later, but not TITLE_SITE; a TITLE_SCOPE is a TITLE_BEGIN */
     uint64_t ticks;
+    uint64_t scope;    /* of a begin or an end; 0 for a bare one */
+    bool is_off_stack; /* of an end; see TITLE_END_OFF_STACK */
     TitleSite *site;
     int64_t first_argument; /* for a thread, its own tid */
     const Blob *more_arguments;
     double value;     /* of a counter */
     const char *name; /* of a thread */
     TitleGap gap;
+    TitleAction action;    /* an ACTION_SCOPE_END comes as a TITLE_END */
     const uint64_t *words; /* of a message */
     size_t word_count;
 } TitleRecord;
@@ -63,6 +79,7 @@ typedef struct TitleRecord {
 typedef enum TitleStatus {
     TITLE_READ,
     TITLE_WAITING, /* for the thread to write more, or for time to pass */
+    TITLE_HELD,    /* for other threads, at an action whose time is in `ticks` */
     TITLE_EXITED,  /* `ticks` says when */
     TITLE_DAMAGED
 } TitleStatus;
@@ -71,6 +88,8 @@ typedef struct TitleLimit {
     uint64_t ticks; /* later records are left */
     int64_t now_ns; /* on any clock; tells how long a record has stayed half written */
     bool is_final;  /* do not wait for such a record */
+    /* An action that concerns other threads is held if it lies less than this before `ticks`. */
+    uint64_t held_ticks;
 } TitleLimit;
 
 /* `size_bytes` is a whole number of megabytes up to the limit. The memory stays the caller's. */
@@ -108,6 +127,30 @@ static inline TitleSite *title_stream_site(const TitleStream *stream, uint64_t h
     return number < stream->site_capacity ? stream->sites[number] : NULL;
 }
 
+static inline uint64_t title_stream_scope_at(const TitleStream *stream, const uint64_t *word)
+{
+    return stream->scope_bias + (uintptr_t)word;
+}
+
+/* For a TITLE_END at `word`. */
+static inline void title_stream_decode_end(const TitleStream *stream, const uint64_t *word,
+                                           uint64_t head, TitleRecord *record)
+{
+    uint32_t distance = title_head_number(head) % TITLE_END_OFF_STACK;
+    record->scope = distance ? title_stream_scope_at(stream, word) - distance * sizeof *word : 0;
+    record->is_off_stack = title_head_number(head) & TITLE_END_OFF_STACK;
+}
+
+/* The same for a TITLE_BEGIN or a TITLE_SCOPE. Only damaged memory has a scope below the first. */
+static inline void title_stream_decode_begin(const TitleStream *stream, const uint64_t *word,
+                                             TitleRecord *record)
+{
+    record->scope = record->kind == TITLE_SCOPE
+                        ? MAX(title_stream_scope_at(stream, word), TITLE_SCOPE_STEP)
+                        : 0;
+    record->kind = TITLE_BEGIN;
+}
+
 /* The bulk of a busy stream is ends, and begins with one integer at most. If one of those is next
  * and is due, this reads it as title_stream_read would, at a fraction of the cost. */
 static inline bool title_stream_read_simple(TitleStream *stream, uint64_t limit_ticks,
@@ -124,12 +167,15 @@ static inline bool title_stream_read_simple(TitleStream *stream, uint64_t limit_
     if (G_UNLIKELY(later > 0))
         return false;
     if (record->kind == TITLE_END) {
+        title_stream_decode_end(stream, word, head, record);
         stream->word = word + 1;
         return true;
     }
     record->site = title_stream_site(stream, head);
-    if (G_UNLIKELY(record->kind != TITLE_BEGIN || !record->site || !record->site->is_simple))
+    if (G_UNLIKELY((record->kind != TITLE_SCOPE && record->kind != TITLE_BEGIN) || !record->site ||
+                   !record->site->is_simple))
         return false;
+    title_stream_decode_begin(stream, word, record);
     record->first_argument = 0;
     record->more_arguments = NULL;
     if (record->site->argument_count)

@@ -9,13 +9,15 @@ struct TitleStrings {
     uint64_t seed;     /* so that a title cannot aim its names at one slot */
     GHashTable *sites; /* by a 64-bit hash of all that makes one */
     GString *name;
+    TitleSite *surplus; /* the latest past the limit */
 };
 
 TitleStrings *title_strings_new(void)
 {
     TitleStrings *strings = g_new(TitleStrings, 1);
-    *strings = (TitleStrings){(uint64_t)g_random_int() << 32 | g_random_int(),
-                              g_hash_table_new_full(NULL, NULL, NULL, g_free), g_string_new(NULL)};
+    *strings =
+        (TitleStrings){(uint64_t)g_random_int() << 32 | g_random_int(),
+                       g_hash_table_new_full(NULL, NULL, NULL, g_free), g_string_new(NULL), NULL};
     return strings;
 }
 
@@ -23,6 +25,7 @@ void title_strings_free(TitleStrings *strings)
 {
     g_hash_table_unref(strings->sites);
     g_string_free(strings->name, TRUE);
+    g_free(strings->surplus);
     g_free(strings);
 }
 
@@ -48,21 +51,41 @@ static TitleSite *site_new(const GString *format, uint32_t color, bool is_number
     return site;
 }
 
-/* Gives the record the site whose format is in `strings->name`. */
-static void replace_site(TitleStrings *strings, TitleRecord *record, bool is_numbered,
-                         int32_t number)
+/* The site of `strings->name`, from which it splits `*number`. NULL past the limit. */
+static TitleSite *find_or_add(TitleStrings *strings, uint32_t color, int32_t *number)
 {
-    const TitleSite *given = record->site;
-    const GString *name = strings->name;
-    uint64_t seed = strings->seed * (2 * (uint64_t)given->color + 1) + is_numbered;
+    GString *name = strings->name;
+    bool is_numbered = numbered_name_split(name, number);
+    uint64_t seed = strings->seed * (2 * (uint64_t)color + 1) + is_numbered;
     void *key = GSIZE_TO_POINTER(XXH3_64bits_withSeed(name->str, name->len, seed));
     TitleSite *site = g_hash_table_lookup(strings->sites, key);
-    if (!site) {
-        if (g_hash_table_size(strings->sites) == TITLE_STRING_SITE_LIMIT)
-            return;
-        site = site_new(name, given->color, is_numbered);
+    if (!site && g_hash_table_size(strings->sites) < TITLE_STRING_SITE_LIMIT) {
+        site = site_new(name, color, is_numbered);
         g_hash_table_insert(strings->sites, key, site);
     }
+    return site;
+}
+
+TitleSite *title_strings_site(TitleStrings *strings, const char *name, uint32_t color,
+                              int64_t *number)
+{
+    int32_t split = 0;
+    g_string_assign(strings->name, name);
+    TitleSite *site = find_or_add(strings, color, &split);
+    *number = site ? split : 0;
+    if (site)
+        return site;
+    g_free(strings->surplus);
+    return strings->surplus = site_new(g_string_assign(strings->name, name), color, false);
+}
+
+/* Gives the record the site of `strings->name`. */
+static void replace_site(TitleStrings *strings, TitleRecord *record)
+{
+    int32_t number = 0;
+    TitleSite *site = find_or_add(strings, record->site->color, &number);
+    if (!site)
+        return;
     record->site = site;
     record->first_argument = number;
     record->more_arguments = NULL;
@@ -80,14 +103,13 @@ void title_strings_rewrite(TitleStrings *strings, TitleRecord *record)
     /* The runtime has copied no more than a precision allows. */
     GString *name = g_string_set_size(strings->name, strnlen(string->text, string->text_size));
     memcpy(name->str, string->text, name->len);
-    int32_t number = 0;
-    bool is_numbered = numbered_name_split(name, &number);
-    replace_site(strings, record, is_numbered, number);
+    replace_site(strings, record);
 }
 
 void title_strings_split_number(TitleStrings *strings, TitleRecord *record)
 {
-    int32_t number;
-    if (numbered_name_split(g_string_assign(strings->name, record->site->format), &number))
-        replace_site(strings, record, true, number);
+    if (!numbered_name_split(g_string_assign(strings->name, record->site->format), &(int32_t){0}))
+        return;
+    g_string_assign(strings->name, record->site->format);
+    replace_site(strings, record);
 }

@@ -20,3 +20,8 @@ void title_strings_rewrite(TitleStrings *strings, TitleRecord *record);
 
 /* The same for a site without arguments, if its text is like "Frame 50". */
 void title_strings_split_number(TitleStrings *strings, TitleRecord *record);
+
+/* The site of a name that came without one, and in `*number` its one argument. Past the limit, the
+ * site lasts only until the next call. */
+TitleSite *title_strings_site(TitleStrings *strings, const char *name, uint32_t color,
+                              int64_t *number);

@@ -1,6 +1,7 @@
 #include "record/events/thread.h"
 
 #include "builder/tasks.h"
+#include "record/events/actions.h"
 #include "record/events/brackets.h"
 #include "record/frames/series.h"
 
@@ -11,12 +12,6 @@
  * only by their ends. Those stop at the outermost event, whereas a surplus End in a loop recurs.
  * This many series of ends without a begin, with events between the series, are still believed. */
 #define OLDER_SERIES_LIMIT 32
-
-/* Events that were dropped while `depth` others were open, and whose ends must be dropped too. */
-typedef struct Phantoms {
-    int depth;
-    int64_t count;
-} Phantoms;
 
 /* Losses of one kind, gathered into one row for each drain. */
 typedef struct Tally {
@@ -30,14 +25,13 @@ struct TitleThread {
     TitleStream *stream; /* NULL once finished */
     Thread *thread;      /* this and the next two are set by the first record */
     int64_t id;
-    EventLane *lane;
+    Actor actor;
     Brackets *brackets; /* the session's */
     ClockSegment segment;
     int64_t latest_ns;
     int64_t off_core_ns;
     int64_t off_core_until_ns;
     uint32_t epoch;
-    GArray *phantoms; /* innermost last */
     Tally dropped;
     Tally unmatched;
     bool may_end_older_events; /* that were open when it joined */
@@ -61,13 +55,11 @@ TitleThread *title_thread_new(const TitleContext *context, TitleStream *stream)
     thread->stream = stream;
     thread->brackets = context->session->brackets;
     thread->latest_ns = context->session->builder->start_ns;
-    thread->phantoms = g_array_new(false, false, sizeof(Phantoms));
     return thread;
 }
 
 void title_thread_free(TitleThread *thread)
 {
-    g_array_unref(thread->phantoms);
     g_free(thread);
 }
 
@@ -95,6 +87,7 @@ static void tally_store(TitleThread *thread, Tally *tally, const char *source)
 static G_GNUC_NO_INLINE void take_end_without_begin(TitleThread *thread, int64_t time_ns)
 {
     if (!thread->may_end_older_events) {
+        moving_work_misuse(thread->context->work)->has_unmatched_end = true;
         tally_add(&thread->unmatched, time_ns, time_ns, 1);
         return;
     }
@@ -132,44 +125,76 @@ static inline int64_t site_id(TitleThread *thread, TitleSite *site)
     return site->stored_id;
 }
 
-static bool end_phantom(TitleThread *thread)
-{
-    Phantoms *innermost = &g_array_index(thread->phantoms, Phantoms, thread->phantoms->len - 1);
-    if (innermost->depth != event_lane_depth(thread->lane))
-        return false;
-    if (--innermost->count == 0)
-        g_array_set_size(thread->phantoms, thread->phantoms->len - 1);
-    return true;
-}
-
-/* Returns false if nothing was open. */
-static inline bool end_event(TitleThread *thread, int64_t time_ns, uint64_t ticks, bool truncated)
+static inline void catch_up(TitleThread *thread, int64_t time_ns, uint64_t ticks)
 {
     if (G_UNLIKELY(thread->brackets))
         brackets_catch_up(thread->brackets, thread->id, (Moment){time_ns, ticks});
-    if (G_UNLIKELY(thread->phantoms->len > 0) && end_phantom(thread))
+}
+
+/* The same for the lane that takes the thread's events now. */
+static inline int64_t lane_off_core_ns(TitleThread *thread, int64_t time_ns)
+{
+    return off_core_ns(thread, time_ns) + thread->actor.off_core_offset_ns;
+}
+
+/* At the limit of depth. Returns false if the event is dropped. Scopes and the events of fibers
+ * that nobody announced may be suspended, and not nested. */
+static G_GNUC_NO_INLINE bool make_room(TitleThread *thread, uint64_t scope, int64_t time_ns)
+{
+    Nesting *nesting = thread->actor.current;
+    Misuse *misuse = moving_work_misuse(thread->context->work);
+    if (scope || misuse->has_unmatched_end)
+        nesting_make_room(nesting);
+    if (event_lane_depth(nesting->events) < EVENT_DEPTH_LIMIT)
         return true;
-    if (G_UNLIKELY(thread->brackets))
-        return brackets_end_event(thread->brackets, thread->id, thread->lane, time_ns,
-                                  off_core_ns(thread, time_ns), truncated);
-    return event_lane_end(thread->lane, time_ns, off_core_ns(thread, time_ns), truncated);
+    tally_add(&thread->dropped, time_ns, time_ns, 1);
+    nesting_add_dropped(nesting, !scope);
+    misuse->has_gap |= scope != 0;
+    return false;
+}
+
+static inline void begin_event(TitleThread *thread, const EventStep *step,
+                               const Blob *more_arguments)
+{
+    EventLane *lane = thread->actor.current->events;
+    thread->has_begun = true;
+    if (event_lane_depth(lane) >= EVENT_DEPTH_LIMIT && !make_room(thread, step->tag, step->time_ns))
+        return;
+    event_lane_begin(lane, step->time_ns, lane_off_core_ns(thread, step->time_ns), step->site_id,
+                     step->first_argument, more_arguments);
+    event_lane_tag(lane, step->tag);
+}
+
+static inline void end_event(TitleThread *thread, uint64_t scope, bool is_off_stack,
+                             int64_t time_ns)
+{
+    if (!scope) {
+        if (!nesting_end_bare(thread->actor.current,
+                              (Ending){time_ns, lane_off_core_ns(thread, time_ns), false}))
+            take_end_without_begin(thread, time_ns);
+    } else if (!actor_end_scope(&thread->actor, scope, is_off_stack, time_ns,
+                                off_core_ns(thread, time_ns))) {
+        tally_add(&thread->unmatched, time_ns, time_ns, 1);
+    }
 }
 
 static void take_gap(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
 {
     const TitleGap *gap = &record->gap;
     int64_t from_ns = advance(thread, gap->from_ticks, until_ns);
+    moving_work_misuse(thread->context->work)->has_gap = true;
+    catch_up(thread, from_ns, gap->from_ticks);
+    Ending ending = {from_ns, lane_off_core_ns(thread, from_ns), true};
     for (uint32_t left = MIN(gap->closed_count, 4 * EVENT_DEPTH_LIMIT); left > 0; left--) {
-        if (!end_event(thread, from_ns, gap->from_ticks, true))
+        if (!nesting_end_bare(thread->actor.current, ending))
             break;
     }
+    /* Its leave may be among what was dropped. */
+    actor_leave_fiber(&thread->actor, from_ns, off_core_ns(thread, from_ns));
     int64_t to_ns = advance(thread, record->ticks, until_ns);
     tally_add(&thread->dropped, from_ns, to_ns, gap->lost_count);
     tally_store(thread, &thread->dropped, "events");
-
-    Phantoms phantoms = {event_lane_depth(thread->lane), gap->opened_count};
-    if (phantoms.count > 0 && thread->phantoms->len < EVENT_DEPTH_LIMIT)
-        g_array_append_val(thread->phantoms, phantoms);
+    nesting_add_dropped(thread->actor.current, gap->opened_count);
 }
 
 static void start(TitleThread *thread, const TitleRecord *record, int64_t time_ns)
@@ -189,7 +214,7 @@ static void start(TitleThread *thread, const TitleRecord *record, int64_t time_n
     if (earlier)
         title_thread_finish(earlier, time_ns);
     g_hash_table_insert(context->threads_by_id, &thread->id, thread);
-    thread->lane = event_lane_new(context->session->builder->writer, thread->id);
+    actor_init(&thread->actor, context->work, thread->id);
 }
 
 static void take_other(TitleThread *thread, const TitleRecord *record, int64_t until_ns)
@@ -216,6 +241,9 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
     } else if (record->kind == TITLE_GPU) {
         gpu_title_add(context->gpu, &(GpuOrigin){time_ns, thread->id, off_core_ns(thread, time_ns)},
                       record->words, record->word_count);
+    } else if (record->kind == TITLE_ACTION) {
+        catch_up(thread, time_ns, record->ticks);
+        actor_take_action(&thread->actor, &record->action, time_ns, off_core_ns(thread, time_ns));
     } else if (record->kind == TITLE_THREAD) {
         start(thread, record, time_ns);
     } else if (record->name[0]) {
@@ -227,24 +255,20 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
 G_ALWAYS_INLINE static inline void take_event(TitleThread *thread, const TitleRecord *record,
                                               int64_t until_ns)
 {
-    if (record->kind == TITLE_BEGIN) {
-        thread->has_begun = true;
-        int64_t time_ns = advance(thread, record->ticks, until_ns);
-        if (G_UNLIKELY(thread->brackets))
-            brackets_catch_up(thread->brackets, thread->id, (Moment){time_ns, record->ticks});
-        if (!event_lane_begin(thread->lane, time_ns, off_core_ns(thread, time_ns),
-                              site_id(thread, record->site), record->first_argument,
-                              record->more_arguments))
-            tally_add(&thread->dropped, time_ns, time_ns, 1);
-    } else {
-        int64_t time_ns = advance(thread, record->ticks, until_ns);
-        if (!end_event(thread, time_ns, record->ticks, false))
-            take_end_without_begin(thread, time_ns);
-    }
+    int64_t time_ns = advance(thread, record->ticks, until_ns);
+    catch_up(thread, time_ns, record->ticks);
+    if (record->kind == TITLE_BEGIN)
+        begin_event(thread,
+                    &(EventStep){time_ns, site_id(thread, record->site), record->first_argument,
+                                 record->scope},
+                    record->more_arguments);
+    else
+        end_event(thread, record->scope, record->is_off_stack, time_ns);
 }
 
 /* Reads the simple records that come next, as long as the thread's caches hold for them and it
- * stays on its core. Returns their number. */
+ * stays on its core. Returns their number. The argument of an end is whether it is off the stack.
+ */
 static size_t read_run(TitleThread *thread, int64_t until_ns, uint64_t limit_ticks,
                        EventStep *steps)
 {
@@ -263,9 +287,10 @@ static size_t read_run(TitleThread *thread, int64_t until_ns, uint64_t limit_tic
                        time_ns > last_ns))
             break;
         if (record.kind == TITLE_END)
-            *step++ = (EventStep){.time_ns = time_ns};
+            *step++ = (EventStep){time_ns, 0, record.is_off_stack, record.scope};
         else if (G_LIKELY(record.site->stored_id && record.site->stored_epoch == epoch))
-            *step++ = (EventStep){time_ns, record.site->stored_id, record.first_argument};
+            *step++ =
+                (EventStep){time_ns, record.site->stored_id, record.first_argument, record.scope};
         else
             break;
         latest_ns = time_ns;
@@ -282,20 +307,20 @@ static G_GNUC_NO_INLINE size_t take_run(TitleThread *thread, int64_t until_ns, u
     EventStep steps[STEPS_PER_RUN];
     size_t count = read_run(thread, until_ns, limit_ticks, steps);
     for (size_t i = 0; i < count; i++) {
+        const Nesting *nesting = thread->actor.current;
         size_t taken =
-            event_lane_take_steps(thread->lane, steps + i, count - i, thread->off_core_ns);
+            nesting->absent->len > 0
+                ? 0
+                : event_lane_take_steps(nesting->events, steps + i, count - i,
+                                        thread->off_core_ns + thread->actor.off_core_offset_ns);
         i += taken;
-        thread->has_begun |= taken > 0 || steps[i].site_id;
+        thread->has_begun |= taken > 0;
         if (i == count)
             break;
-        int64_t time_ns = steps[i].time_ns;
-        if (!steps[i].site_id) {
-            if (!event_lane_end(thread->lane, time_ns, thread->off_core_ns, false))
-                take_end_without_begin(thread, time_ns);
-        } else if (!event_lane_begin(thread->lane, time_ns, thread->off_core_ns, steps[i].site_id,
-                                     steps[i].first_argument, NULL)) {
-            tally_add(&thread->dropped, time_ns, time_ns, 1);
-        }
+        if (steps[i].site_id)
+            begin_event(thread, &steps[i], NULL);
+        else
+            end_event(thread, steps[i].tag, steps[i].first_argument, steps[i].time_ns);
     }
     return count;
 }
@@ -310,7 +335,7 @@ static TitleStatus take_records(TitleThread *thread, int64_t until_ns, const Tit
         TitleRecord simple; /* apart from the other, so that it can live in registers */
         if (title_stream_read_simple(stream, limit_ticks, &simple)) {
             take_event(thread, &simple, until_ns);
-            if (!thread->brackets && thread->phantoms->len == 0)
+            if (!thread->brackets)
                 left -= (int)take_run(thread, until_ns, limit_ticks);
             continue;
         }
@@ -331,33 +356,41 @@ static void close_lane(TitleThread *thread, int64_t end_ns, bool has_exited)
     if (!thread->thread)
         return;
     thread->off_core_until_ns = 0;
-    event_lane_finish(thread->lane, end_ns, off_core_ns(thread, end_ns));
+    actor_finish(&thread->actor, end_ns, off_core_ns(thread, end_ns), has_exited);
     g_hash_table_remove(thread->context->threads_by_id, &thread->id);
     registry_release_thread(thread->context->session->builder->registry, thread->thread,
                             has_exited ? end_ns : 0);
 }
 
-bool title_thread_drain(TitleThread *thread, int64_t until_ns, const TitleLimit *limit)
+void title_thread_store_losses(TitleThread *thread)
+{
+    tally_store(thread, &thread->dropped, "events");
+    tally_store(thread, &thread->unmatched, "unmatched end");
+}
+
+TitleStatus title_thread_drain(TitleThread *thread, int64_t until_ns, const TitleLimit *limit,
+                               uint64_t *reached_ticks)
 {
     if (!thread->stream)
-        return false;
+        return TITLE_EXITED;
     Session *session = thread->context->session;
     thread->epoch = writer_epoch(session->builder->writer);
     thread->off_core_until_ns = 0;
     TitleRecord record;
     TitleStatus status = take_records(thread, until_ns, limit, &record);
 
-    if (status == TITLE_DAMAGED) {
+    if (status == TITLE_HELD) {
+        *reached_ticks = record.ticks;
+    } else if (status == TITLE_READ) {
+        *reached_ticks = title_clock_ticks(thread->context->clock, thread->latest_ns);
+    } else if (status == TITLE_EXITED) {
+        close_lane(thread, advance(thread, record.ticks, until_ns), true);
+    } else if (status == TITLE_DAMAGED) {
         title_context_warn_of_damage(thread->context);
         tally_add(&thread->dropped, thread->latest_ns, MAX(until_ns, thread->latest_ns), 1);
-    }
-    tally_store(thread, &thread->dropped, "events");
-    tally_store(thread, &thread->unmatched, "unmatched end");
-    if (status == TITLE_EXITED)
-        close_lane(thread, advance(thread, record.ticks, until_ns), true);
-    else if (status == TITLE_DAMAGED)
         close_lane(thread, thread->latest_ns, false);
-    return status == TITLE_READ;
+    }
+    return status;
 }
 
 void title_thread_finish(TitleThread *thread, int64_t end_ns)
@@ -366,8 +399,9 @@ void title_thread_finish(TitleThread *thread, int64_t end_ns)
     TitleLimit limit = {.ticks = title_clock_ticks(context->clock, end_ns), .is_final = true};
     /* The bound is for a title that keeps writing records with old times. */
     size_t rounds = context->memory_bytes / sizeof(uint64_t) / RECORDS_PER_DRAIN + 1;
-    while (rounds-- > 0 && title_thread_drain(thread, end_ns, &limit))
+    while (rounds-- > 0 && title_thread_drain(thread, end_ns, &limit, &(uint64_t){0}) == TITLE_READ)
         continue;
+    title_thread_store_losses(thread);
     if (!thread->stream)
         return;
 

@@ -7,11 +7,12 @@
 
 #include "base/duration.h"
 #include "os/sealed_memory.h"
+#include "record/events/actions.h"
 #include "record/events/adopt.h"
 #include "record/events/brackets.h"
+#include "record/events/merge.h"
 #include "record/events/obstacle.h"
 #include "record/events/precedence.h"
-#include "record/events/thread.h"
 #include "record/gpu/layer.h"
 #include "record/source.h"
 
@@ -104,7 +105,7 @@ static char *describe_other_recorder(uint32_t pid)
 static char *try_to_claim(Title *title)
 {
     const TitleHello *hello = &title->connection.hello;
-    if (hello->version != TITLE_PROTOCOL_VERSION)
+    if (hello->version > TITLE_PROTOCOL_VERSION)
         return g_strdup_printf("has a newer libtickscope (protocol %u), so its events are missing; "
                                "update Tickscope",
                                hello->version);
@@ -196,6 +197,7 @@ static bool admit(TitleSource *source, Title *title, int64_t watermark_ns)
                      TITLE_WANTS_KNOWN | (yields ? TITLE_OWNER_YIELDS : 0) |
                          gpu_wants(source->session->options),
                      __ATOMIC_RELAXED);
+    context->work = moving_work_new(context);
     title->threads = g_ptr_array_new_with_free_func((GDestroyNotify)title_thread_free);
     source->has_claimed = true;
     return true;
@@ -214,16 +216,9 @@ static bool drain_threads(Title *title, int64_t until_ns)
 {
     TitleLimit limit = {.ticks = title_clock_ticks(title->context.clock, until_ns),
                         .now_ns = until_ns};
-    bool has_more = false;
     find_threads(title);
-    for (unsigned index = 0; index < title->threads->len;) {
-        TitleThread *thread = title->threads->pdata[index];
-        has_more |= title_thread_drain(thread, until_ns, &limit);
-        if (title_thread_is_finished(thread))
-            g_ptr_array_remove_index(title->threads, index);
-        else
-            index++;
-    }
+    bool has_more = title_threads_drain(title->threads, until_ns, limit);
+    misuse_store(moving_work_misuse(title->context.work));
     gpu_title_drain(title->context.gpu, until_ns, has_more);
     return has_more;
 }
@@ -234,10 +229,10 @@ static void finish_reading(TitleSource *source, Title *title, int64_t end_ns)
     uint64_t from_ticks;
     int64_t unreported = title_reader_lost_count(title->reader, &from_ticks);
     find_threads(title);
-    for (unsigned index = 0; index < title->threads->len; index++)
-        title_thread_finish(title->threads->pdata[index], end_ns);
+    title_threads_finish(&title->context, title->threads, end_ns);
     g_ptr_array_unref(title->threads);
     int64_t exit_ns = title->context.process->row.end_ns;
+    moving_work_finish(title->context.work, exit_ns ? MIN(exit_ns, end_ns) : end_ns, exit_ns != 0);
     gpu_title_finish(title->context.gpu, exit_ns ? MIN(exit_ns, end_ns) : end_ns);
 
     unreported -= title_reader_reported_count(title->reader);

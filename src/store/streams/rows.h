@@ -190,7 +190,9 @@ _Static_assert(sizeof(EventRow) == 11 * 8, "stored totals and nested rows hold a
 #define MARKER_FIELDS(X) \
     X(ID_OF(SITES), site_id, "") \
     X(DELTA(INTEGER), first_argument, "") \
-    X(BLOB, more_arguments, "")
+    X(BLOB, more_arguments, "") \
+    X(FLAG, is_log, "1 if it has a level") \
+    X(INTEGER, level, "")
 TIMED_STREAM(MARKERS, 14, "markers", MarkerRow, MARKER_FIELDS, .lanes = STREAM_THREADS,
     .things = "markers", .cure = "a title reports them with PIXSetMarker")
 

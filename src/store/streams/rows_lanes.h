@@ -17,6 +17,7 @@
 typedef enum LinkKind {
     LINK_SUBMIT, /* from the submitting call to the start of a batch */
     LINK_FENCE,  /* from a signal to the end of a wait that it satisfied */
+    LINK_FLOW,   /* from tickscope_flow_out to tickscope_flow_in; `value` is the id */
     LINK_KIND_COUNT
 } LinkKind;
 
@@ -25,7 +26,7 @@ typedef enum LinkKind {
  * whose waiter was held up only if `wait_ns` exceeds the duration. */
 #define LINK_FIELDS(X) \
     X(DELTA(ID("link")), id, "For a submit, the id of its batch, negated") \
-    X(ENUM("submit", "fence"), kind, "") \
+    X(ENUM("submit", "fence", "flow"), kind, "") \
     X(ID_OF(LANES), from_lane_id, "") \
     X(DELTA(INTEGER), from_event_id, "") \
     X(ID_OF(LANES), to_lane_id, "") \

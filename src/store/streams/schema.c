@@ -8,6 +8,7 @@
 
 /* Every header that declares streams. */
 #include "store/streams/rows_code.h"
+#include "store/streams/rows_events.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 #include "store/streams/rows_lanes.h"

@@ -8,6 +8,7 @@ typedef struct OpenEvent {
     EventRow *withdrawn; /* followed by its blob */
     int64_t off_core_ns;
     int64_t children_ns;
+    uint64_t tag;
 } OpenEvent;
 
 struct EventLane {
@@ -191,15 +192,16 @@ size_t event_lane_take_steps(EventLane *lane, const EventStep *steps, size_t cou
                 break;
             begin_row(event, (Span){number, step->time_ns, 0}, id_of_first_row + row, depth,
                       step->site_id, step->first_argument);
-            OpenEvent opened = {.row = row++, .off_core_ns = off_core_ns};
-            if (step + 1 == end || step[1].site_id) {
+            OpenEvent opened = {.row = row++, .off_core_ns = off_core_ns, .tag = step->tag};
+            if (step + 1 == end || step[1].site_id || step[1].tag != step->tag) {
                 open[depth++] = opened;
                 continue;
             }
             event->span.duration_ns = step[1].time_ns - step->time_ns;
             step++;
         } else {
-            if (G_UNLIKELY(depth == 0 || open[depth - 1].withdrawn))
+            if (G_UNLIKELY(depth == 0 || open[depth - 1].withdrawn ||
+                           open[depth - 1].tag != step->tag))
                 break;
             event = events + open[--depth].row;
             close_row(event, &open[depth], step->time_ns, off_core_ns, false);
@@ -216,14 +218,39 @@ size_t event_lane_take_steps(EventLane *lane, const EventStep *steps, size_t cou
     return step - steps;
 }
 
+void event_lane_tag(EventLane *lane, uint64_t tag)
+{
+    lane->open[lane->depth - 1].tag = tag;
+}
+
+uint64_t event_lane_tag_at(const EventLane *lane, int depth)
+{
+    return lane->open[depth].tag;
+}
+
+int event_lane_find(const EventLane *lane, uint64_t tag)
+{
+    int depth = lane->depth - 1;
+    while (depth >= 0 && lane->open[depth].tag != tag)
+        depth--;
+    return depth;
+}
+
+EventRow *event_lane_open_row(EventLane *lane, int depth)
+{
+    const OpenEvent *open = &lane->open[depth];
+    return open->withdrawn ? open->withdrawn : (EventRow *)lane->series->rows.cells + open->row;
+}
+
 void event_lane_amend_call(EventLane *lane, int64_t paused_ns)
 {
-    if (lane->past_limit > 0 || lane->depth == 0)
-        return;
-    const OpenEvent *open = &lane->open[lane->depth - 1];
-    EventRow *event =
-        open->withdrawn ? open->withdrawn : (EventRow *)lane->series->rows.cells + open->row;
-    event->first_argument = paused_ns;
+    if (lane->past_limit == 0 && lane->depth > 0)
+        event_lane_open_row(lane, lane->depth - 1)->first_argument = paused_ns;
+}
+
+int event_lane_open_count(const EventLane *lane)
+{
+    return lane->depth;
 }
 
 int event_lane_depth(const EventLane *lane)
@@ -249,21 +276,76 @@ static EventRow *copy_open_event(const EventRow *event)
 void event_lane_end_at(EventLane *lane, int depth, int64_t time_ns, int64_t off_core_ns,
                        bool truncated)
 {
-    GSList *inner = NULL;
-    while (!lane->past_limit && lane->depth > depth + 1) {
-        const OpenEvent *open = &lane->open[lane->depth - 1];
-        const EventRow *rows = (EventRow *)lane->series->rows.cells;
-        inner = g_slist_prepend(
-            inner, copy_open_event(open->withdrawn ? open->withdrawn : rows + open->row));
+    int inner_count = lane->past_limit ? 0 : MAX(0, lane->depth - depth - 1);
+    g_autofree OpenEvent *inner = g_new(OpenEvent, inner_count);
+    for (int index = inner_count; index-- > 0;) {
+        inner[index].withdrawn = copy_open_event(event_lane_open_row(lane, lane->depth - 1));
+        inner[index].tag = event_lane_tag_at(lane, lane->depth - 1);
         event_lane_end(lane, time_ns, off_core_ns, true);
     }
     event_lane_end(lane, time_ns, off_core_ns, truncated);
-    for (const GSList *link = inner; link; link = link->next) {
-        const EventRow *event = link->data;
+    for (int index = 0; index < inner_count; index++) {
+        g_autofree EventRow *event = inner[index].withdrawn;
         event_lane_begin(lane, time_ns, off_core_ns, event->site_id, event->first_argument,
                          event->more_arguments);
+        event_lane_tag(lane, inner[index].tag);
     }
-    g_slist_free_full(inner, g_free);
+}
+
+/* Takes the row, which is withdrawn, as the lane's only open event. */
+static void adopt(EventLane *lane, EventRow *event)
+{
+    if (lane->capacity == 0)
+        lane->open = g_new(OpenEvent, lane->capacity = 1);
+    event->span.lane = lane->series->number;
+    event->depth = 0;
+    lane->open[lane->depth++] = (OpenEvent){.withdrawn = event};
+    advance(lane, event->span.start_ns);
+}
+
+/* Takes the rows of those open events out of the series, and lifts the rows that follow them.
+ * Returns how many it took. */
+static size_t remove_open_rows(EventLane *lane, int depth, int count)
+{
+    RowBuffer *rows = &lane->series->rows;
+    EventRow *events = (EventRow *)rows->cells;
+    const OpenEvent *moved = &lane->open[depth];
+    int passed = 0;
+    while (passed < count && moved[passed].withdrawn)
+        passed++;
+    size_t kept = passed > 0 ? 0 : moved->row;
+    for (size_t row = kept; row < rows->count; row++) {
+        if (passed < count && row == moved[passed].row) {
+            passed++;
+            continue;
+        }
+        events[kept] = events[row];
+        events[kept++].depth -= CLAMP(events[row].depth - depth, 0, passed);
+    }
+    size_t removed = rows->count - kept;
+    rows->count = kept;
+    return removed;
+}
+
+void event_lane_move(EventLane *lane, int depth, int count, EventLane *const *targets)
+{
+    for (int index = 0; index < count; index++) {
+        const OpenEvent *open = &lane->open[depth + index];
+        adopt(targets[index],
+              open->withdrawn ?: copy_open_event(event_lane_open_row(lane, depth + index)));
+        if (depth > 0)
+            lane->open[depth - 1].children_ns += open->children_ns;
+    }
+    size_t removed = remove_open_rows(lane, depth, count);
+    lane->depth -= count;
+    lane->noted_depth = MIN(lane->noted_depth, depth);
+    for (OpenEvent *open = lane->open + depth; open < lane->open + lane->depth; open++) {
+        *open = open[count];
+        if (open->withdrawn)
+            open->withdrawn->depth -= count;
+        else
+            open->row -= removed;
+    }
 }
 
 void event_lane_withdraw_open(EventLane *lane)

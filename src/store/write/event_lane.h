@@ -30,6 +30,7 @@ typedef struct EventStep {
     int64_t time_ns;
     int64_t site_id;
     int64_t first_argument;
+    uint64_t tag; /* an end is taken only if the innermost event has it */
 } EventStep;
 
 /* Does as the two above would, in half the time, for steps whose times do not go back. Returns how
@@ -41,8 +42,27 @@ size_t event_lane_take_steps(EventLane *lane, const EventStep *steps, size_t cou
 void event_lane_end_at(EventLane *lane, int depth, int64_t time_ns, int64_t off_core_ns,
                        bool truncated);
 
+/* Gives the innermost open event a number by which to find it. Until then its tag is 0. */
+void event_lane_tag(EventLane *lane, uint64_t tag);
+uint64_t event_lane_tag_at(const EventLane *lane, int depth);
+
+/* The depth of the innermost open event that has the tag, or -1. */
+int event_lane_find(const EventLane *lane, uint64_t tag);
+
+/* The row of an open event, whose site and arguments may be replaced. It is valid until the next
+ * timed row is added to the writer. */
+EventRow *event_lane_open_row(EventLane *lane, int depth);
+
+/* Moves `count` open events from `depth` on, each to one of the `targets`. A target has no open
+ * event, nor one that ended after the newcomer began. The rows inside the moved events stay, and
+ * rise to their parent if they are not written yet. A moved event gets no stall. */
+void event_lane_move(EventLane *lane, int depth, int count, EventLane *const *targets);
+
+/* The number of open events that have rows. */
+int event_lane_open_count(const EventLane *lane);
+
 /* Sets a field of the innermost open call. */
 void event_lane_amend_call(EventLane *lane, int64_t paused_ns);
 
-/* The number of open events. */
+/* The number of open events, with those past the limit. */
 int event_lane_depth(const EventLane *lane);

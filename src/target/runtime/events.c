@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "target/runtime/actions.h"
 #include "target/runtime/process.h"
 #include "target/runtime/text.h"
 #include "target/runtime/thread.h"
@@ -42,6 +43,7 @@ typedef struct Layout {
     size_t event_words;
     uint16_t site_number;
     SitePlan plan;
+    uint64_t scope; /* of the event, once it is written */
 } Layout;
 
 static void measure(Layout *layout, const Call *call, const Site *known)
@@ -101,9 +103,9 @@ size_t label_encode(const GpuLabel *label, uint64_t *words, size_t free_words)
     return layout.site_words + layout.event_words;
 }
 
-static bool reserve_and_write(Thread *thread, uint64_t *cursor, const Layout *layout,
-                              const Call *call)
+static bool reserve_and_write(Thread *thread, uint64_t *cursor, Layout *layout, const Call *call)
 {
+    layout->scope = thread_scope_at(thread, cursor + layout->site_words);
     uint64_t ticks = title_ticks(session.clock);
     if (!thread_reserve(thread, cursor, layout->site_words + layout->event_words))
         return false;
@@ -135,8 +137,8 @@ static bool write_and_remember(Thread *thread, uint64_t *cursor, Layout *layout,
     return unchanged;
 }
 
-/* Returns false if it must be tried again. */
-static bool try_call(Thread *thread, const Call *call)
+/* Returns false if it must be tried again. Otherwise sets `*scope`, unless the call is dropped. */
+static bool try_call(Thread *thread, const Call *call, uint64_t *scope)
 {
     uint64_t *cursor = thread_cursor(thread);
     if (!thread->limit)
@@ -153,17 +155,21 @@ static bool try_call(Thread *thread, const Call *call)
     measure(&layout, call, is_new ? NULL : slot);
     if (!thread_has_room(thread, cursor, layout.site_words + layout.event_words))
         return !thread_make_room(thread, call->kind);
-    if (is_new && thread->sites.count < SITE_LIMIT)
-        return write_and_remember(thread, cursor, &layout, call, slot, key);
-    thread->sites.overflow_count += is_new;
-    return reserve_and_write(thread, cursor, &layout, call);
+    bool remembers = is_new && thread->sites.count < SITE_LIMIT;
+    thread->sites.overflow_count += is_new && !remembers;
+    if (!(remembers ? write_and_remember(thread, cursor, &layout, call, slot, key)
+                    : reserve_and_write(thread, cursor, &layout, call)))
+        return false;
+    *scope = layout.scope;
+    return true;
 }
 
 /* The kind rides above the flags, so that a fast path can jump here with its registers intact. */
 #define KIND_SHIFT 16
 
-SLOW void report_slowly(TickscopeModule *module, uint32_t flags_and_kind, uint32_t color,
-                        const void *format, uint64_t types, const uint64_t *values)
+/* This and the other functions that report return the record's scope, or 0 if they wrote none. */
+SLOW uint64_t report_slowly(TickscopeModule *module, uint32_t flags_and_kind, uint32_t color,
+                            const void *format, uint64_t types, const uint64_t *values)
 {
     Call call = {.kind = flags_and_kind >> KIND_SHIFT,
                  .module = module,
@@ -172,13 +178,16 @@ SLOW void report_slowly(TickscopeModule *module, uint32_t flags_and_kind, uint32
                  .format = format ? format : "(null)",
                  .types = types,
                  .values = values};
-    for (Thread *thread; (thread = thread_prepare()) && !try_call(thread, &call);)
+    uint64_t scope = 0;
+    for (Thread *thread; (thread = thread_prepare()) && !try_call(thread, &call, &scope);)
         continue;
+    return scope;
 }
 
 /* A known site whose arguments are all numbers, on a machine that keeps time with the TSC. */
 FAST bool report_quickly(TitleRecordKind kind, const TickscopeModule *module, uint32_t flags,
-                         uint32_t color, const void *format, uint64_t types, const uint64_t *values)
+                         uint32_t color, const void *format, uint64_t types, const uint64_t *values,
+                         uint64_t *scope)
 {
     Thread *thread = this_thread;
     if (!LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC))
@@ -190,6 +199,8 @@ FAST bool report_quickly(TitleRecordKind kind, const TickscopeModule *module, ui
     if (!LIKELY(site_matches(site, format, types, key) && site->plan == SITE_NUMBERS &&
                 thread_has_room(thread, cursor, 1 + count)))
         return false;
+    if (kind == TITLE_SCOPE)
+        *scope = thread_scope_at(thread, cursor);
     uint64_t head = title_head(kind, site->number, title_ticks(TITLE_CLOCK_TSC));
     if (!LIKELY(thread_reserve(thread, cursor, 1 + count)))
         return false;
@@ -202,18 +213,20 @@ FAST bool report_quickly(TitleRecordKind kind, const TickscopeModule *module, ui
     return true;
 }
 
-FAST void report(TitleRecordKind kind, TickscopeModule *module, uint32_t flags, uint32_t color,
-                 const void *format, uint64_t types, const uint64_t *values)
+FAST uint64_t report(TitleRecordKind kind, TickscopeModule *module, uint32_t flags, uint32_t color,
+                     const void *format, uint64_t types, const uint64_t *values)
 {
     module = LIKELY(module) ? module : &no_module;
     flags &= ENCODING_MASK;
-    if (!LIKELY(report_quickly(kind, module, flags, color, format, types, values)))
-        report_slowly(module, flags | kind << KIND_SHIFT, color, format, types, values);
+    uint64_t scope = 0;
+    if (LIKELY(report_quickly(kind, module, flags, color, format, types, values, &scope)))
+        return scope;
+    return report_slowly(module, flags | kind << KIND_SHIFT, color, format, types, values);
 }
 
-FAST bool try_end(Thread *thread, uint64_t *cursor, TitleClockKind clock)
+FAST bool try_end(Thread *thread, uint64_t *cursor, uint32_t number, TitleClockKind clock)
 {
-    uint64_t head = title_head(TITLE_END, 0, title_ticks(clock));
+    uint64_t head = title_head(TITLE_END, number, title_ticks(clock));
     if (!LIKELY(thread_reserve(thread, cursor, 1)))
         return false;
     record_store(cursor, head);
@@ -224,7 +237,7 @@ SLOW void end_slowly(void)
 {
     for (Thread *thread; (thread = thread_prepare());) {
         uint64_t *cursor = thread_cursor(thread);
-        if (thread_has_room(thread, cursor, 1) ? try_end(thread, cursor, session.clock)
+        if (thread_has_room(thread, cursor, 1) ? try_end(thread, cursor, 0, session.clock)
                                                : !thread_make_room(thread, TITLE_END))
             return;
     }
@@ -235,10 +248,39 @@ void tickscope_end(void)
     Thread *thread = this_thread;
     if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC)) {
         uint64_t *cursor = thread_cursor(thread);
-        if (LIKELY(thread_has_room(thread, cursor, 1) && try_end(thread, cursor, TITLE_CLOCK_TSC)))
+        if (LIKELY(thread_has_room(thread, cursor, 1) &&
+                   try_end(thread, cursor, 0, TITLE_CLOCK_TSC)))
             return;
     }
     end_slowly();
+}
+
+SLOW void end_scope_slowly(const uint64_t *scope)
+{
+    const Thread *thread = *scope ? thread_prepare() : NULL;
+    if (thread)
+        action_end_scope(*scope, !thread_stack_holds(thread, scope));
+}
+
+/* The end says how far back its begin lies, and the recorder sees whether that is the innermost. */
+void tickscope_scope_end(const uint64_t *scope)
+{
+    Thread *thread = this_thread;
+    if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC)) {
+        uint64_t *cursor = thread_cursor(thread);
+        uint64_t distance = (thread_scope_at(thread, cursor) - *scope) / sizeof *cursor;
+        uint32_t off_stack = thread_stack_holds(thread, scope) ? 0 : TITLE_END_OFF_STACK;
+        if (LIKELY(distance - 1 < TITLE_END_OFF_STACK - 1 && thread_has_room(thread, cursor, 1) &&
+                   try_end(thread, cursor, distance | off_stack, TITLE_CLOCK_TSC)))
+            return;
+    }
+    end_scope_slowly(scope);
+}
+
+uint64_t tickscope_scope_begin(TickscopeModule *module, uint32_t flags, uint32_t color,
+                               const void *format, uint64_t types, const uint64_t *values)
+{
+    return report(TITLE_SCOPE, module, flags, color, format, types, values);
 }
 
 void tickscope_begin_format(TickscopeModule *module, uint32_t flags, uint32_t color,

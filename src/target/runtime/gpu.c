@@ -63,7 +63,7 @@ static void mark(void *context, GpuMarkKind kind, const GpuLabel *label)
 void tickscope_gpu_begin(void *context, TickscopeModule *module, uint32_t flags, uint32_t color,
                          const void *format, uint64_t types, const uint64_t *values)
 {
-    if (tickscope_may_record())
+    if (tickscope_may_record() && !(flags & TICKSCOPE_GPU_ONLY))
         tickscope_begin_format(module, flags, color, format, types, values);
     mark(context, GPU_MARK_BEGIN, &(GpuLabel){flags, color, format, types, values});
 }
@@ -79,7 +79,7 @@ void tickscope_gpu_marker(void *context, TickscopeModule *module, uint32_t flags
 void tickscope_gpu_end(void *context, uint32_t flags)
 {
     mark(context, GPU_MARK_END, &(GpuLabel){.flags = flags});
-    if (tickscope_may_record())
+    if (tickscope_may_record() && !(flags & TICKSCOPE_GPU_ONLY))
         tickscope_end();
 }
 

@@ -4,7 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
+#include "protocol/title_memory.h"
 #include "tickscope.h"
 
 typedef struct Text {
@@ -26,6 +28,42 @@ void text_copy(const Text *text, char *destination);
 
 /* Writes a string as protocol/title_memory.h has it, and returns the word after it. */
 uint64_t *text_write(const Text *text, uint64_t *words);
+
+/* A measured text of UTF-8, which ends at its first zero or after `size_bytes`. */
+static inline Text text_of_utf8(const char *bytes, size_t size_bytes, uint32_t limit_bytes)
+{
+    size_t size = bytes ? strnlen(bytes, size_bytes < limit_bytes ? size_bytes : limit_bytes) : 0;
+    bool is_cut = __builtin_expect(size == limit_bytes, 0) && size_bytes > limit_bytes;
+    while (is_cut && size > limit_bytes - 3 && (bytes[size] & 0xc0) == 0x80)
+        size--;
+    return text_of(bytes, TICKSCOPE_UTF8, size);
+}
+
+/* As text_write, for such a text. Most are short, and are copied in two moves that overlap. */
+static inline uint64_t *text_write_utf8(const Text *text, uint64_t *words)
+{
+    size_t size = text->size_bytes;
+    const char *from = text->units;
+    char *to = (char *)&words[1];
+    words[0] = from ? size + 1 : 0;
+    if (size > 32) {
+        memcpy(to, from, size);
+    } else if (size >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+    return words + title_string_words(size);
+}
 
 static inline unsigned argument_type(uint64_t types, int index)
 {

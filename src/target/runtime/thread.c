@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "protocol/seccomp.h"
+#include "protocol/title_actions.h"
 #include "target/runtime/text.h"
 
 #define DROPS_BETWEEN_CHECKS 1024
@@ -18,6 +20,8 @@
 THREAD_LOCAL Thread *this_thread;
 static THREAD_LOCAL char own_name[TITLE_NAME_LIMIT_BYTES + 1];
 static pthread_key_t exit_key;
+static uintptr_t main_stack_top;
+static uint64_t last_scope_base;
 
 /* For the threads that start to report in a sandbox. The process's lock guards them. */
 static struct {
@@ -136,7 +140,8 @@ static void put_record(Thread *thread, TitleRecordKind kind, const void *words, 
     memcpy(record + 1, words, size_bytes);
     if (string)
         text_write(&text, after_words);
-    record_store(record, title_head(kind, 0, title_ticks(session.clock)));
+    uint32_t number = kind == TITLE_ACTION ? thread->cursor - record : 0;
+    record_store(record, title_head(kind, number, title_ticks(session.clock)));
 }
 
 static void announce(Thread *thread, uint32_t index)
@@ -147,6 +152,13 @@ static void announce(Thread *thread, uint32_t index)
     if (may_ask_kernel)
         prctl(PR_GET_NAME, kernel_name);
     put_record(thread, TITLE_THREAD, &tid, sizeof tid, kernel_name);
+    uint64_t base = __atomic_add_fetch(&last_scope_base, TITLE_SCOPE_STEP, __ATOMIC_RELAXED);
+    thread->scope_bias = base - (uintptr_t)thread->block;
+    const uint64_t action[] = {title_action_word(ACTION_SCOPE_BASE, 0), base};
+    put_record(thread, TITLE_ACTION, action, sizeof action, NULL);
+    /* A thread that libc made has its descriptor at the top of its stack. */
+    thread->stack_top =
+        (pid_t)tid == process_own_pid() ? main_stack_top : (uintptr_t)pthread_self();
     __atomic_fetch_or(&thread->header->started[index / 64], UINT64_C(1) << index % 64,
                       __ATOMIC_RELEASE);
     __atomic_fetch_add(&thread->header->started_count, 1, __ATOMIC_RELEASE);
@@ -162,7 +174,9 @@ static bool switch_block(Thread *thread)
     bool is_first = !thread->block;
     if (!is_first)
         seal_block(thread, index);
-    thread->block = title_block(thread->mapping.start, index);
+    TitleBlock *block = title_block(thread->mapping.start, index);
+    thread->scope_bias += (uintptr_t)thread->block + TITLE_BLOCK_BYTES - (uintptr_t)block;
+    thread->block = block;
     thread->cursor = thread->block->words;
     if (is_first)
         announce(thread, index);
@@ -307,6 +321,7 @@ static void thread_exit(void *value)
 __attribute__((constructor)) static void start_runtime(void)
 {
     int error = errno;
+    main_stack_top = getauxval(AT_RANDOM); /* the kernel puts those bytes above the first frame */
     if (process_start() && pthread_key_create(&exit_key, thread_exit) == 0)
         session_start();
     errno = error;

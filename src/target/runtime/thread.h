@@ -24,6 +24,8 @@ typedef struct Thread {
     uint64_t *cursor;
     uint64_t *limit; /* NULL while it drops, so that nothing gets ahead of the gap record */
     uint64_t epoch;
+    uint64_t scope_bias; /* added to an address in `block`, it gives that place as a scope */
+    uintptr_t stack_top; /* near that of the thread's own stack */
     TitleHeader *header;
     TitleBlock *block; /* NULL until it has one in this session */
     uint32_t block_count;
@@ -52,6 +54,20 @@ static inline uint64_t *thread_cursor(const Thread *thread)
 static inline bool thread_has_room(const Thread *thread, const uint64_t *cursor, size_t words)
 {
     return (uintptr_t)cursor + words * sizeof *cursor <= (uintptr_t)thread->limit;
+}
+
+/* The scope of a record at `cursor`. It is true if thread_reserve then succeeds. */
+static inline uint64_t thread_scope_at(const Thread *thread, const uint64_t *cursor)
+{
+    return __atomic_load_n(&thread->scope_bias, __ATOMIC_RELAXED) + (uintptr_t)cursor;
+}
+
+/* A guess: the size of a stack cannot be asked in a signal handler, but few events lie deeper. */
+#define OWN_STACK_BYTES (1 << 20)
+
+static inline bool thread_stack_holds(const Thread *thread, const void *address)
+{
+    return thread->stack_top - (uintptr_t)address < OWN_STACK_BYTES;
 }
 
 /* One instruction is atomic against the thread's own signal handlers, and needs no lock prefix. */

@@ -68,7 +68,10 @@ def test_the_library_needs_only_libc_and_exports_only_the_api():
     declared += ["tickscope_gate", "tickscope_gpu_bridge"]  # for the macros, and for the layer
     exported = re.findall(r" [^A] (\S+)", output("nm", "-D", "--defined-only", LIBRARY))
     interposed = ["prctl", "syscall"]  # to see a seccomp filter before it goes in
-    assert sorted(exported) == sorted([f"{name}@@TICKSCOPE_1" for name in declared] + interposed)
+    later = re.compile(r"tickscope_(argument|fiber|flow|frame|log|scope|span)")  # than release 0.1
+    assert sorted(exported) == sorted(
+        [f"{name}@@TICKSCOPE_{2 if later.match(name) else 1}" for name in declared] +
+        interposed)
 
 
 def test_a_moved_install_serves_pkg_config_and_cmake(tmp_path):

@@ -13,6 +13,7 @@ const STUB_PX = 24;
 const LINK_INKS = [
   ['--text', 0.25],
   ['--accent', 0.7],
+  ['--text', 0.55],
 ] as const;
 
 interface Link {

@@ -56,7 +56,23 @@ static void warn_of_loss(Table *table, const Filter *filter, const char *source,
         {"disk bytes", "read by io_uring was", "reads by io_uring were",
          "issued by a polling thread or later in a chain, so disk_bytes may be too low"},
         {"unmatched end", "End had", "Ends had",
-         "no Begin, and were ignored; check that each PIXEndEvent has its PIXBeginEvent"}};
+         "no Begin, and were ignored; check that each PIXEndEvent has its PIXBeginEvent, and "
+         "report each switch of fibers with tickscope_fiber_enter and tickscope_fiber_leave"},
+        {"span begun twice", "span was", "spans were", "begun again while open, and cut short"},
+        {"span ended twice", "span was", "spans were", "ended a second time, which was ignored"},
+        {"span never begun", "span was", "spans were", "ended but never begun"},
+        {"span never ended", "span was", "spans were", "never ended, and so truncated"},
+        {"flow begun twice", "flow", "flows", "went out again before coming in"},
+        {"flow ended twice", "flow", "flows", "came in a second time, which was ignored"},
+        {"flow never begun", "flow", "flows", "came in but never went out"},
+        {"flow never ended", "flow", "flows", "went out but never came in"},
+        {"fiber entered twice", "fiber was", "fibers were", "entered while on another thread"},
+        {"fiber never entered", "tickscope_fiber_leave was", "tickscope_fiber_leave calls were",
+         "made outside any fiber, and ignored"},
+        {"event never ended", "suspended event was", "suspended events were",
+         "cut short, as over 16,384 were open at once"},
+        {"argument without event", "argument was", "arguments were",
+         "ignored, as no event was open; begin the event first"}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (g_str_equal(source, texts[i].source)) {
             warn(table, "lost data",
