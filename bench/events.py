@@ -4,14 +4,16 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
-from common import ROOT, RUNTIME_FLAGS, Bench, Word
+from common import ROOT, RUNTIME_FLAGS, TOOL, Bench, Word
 
 TRACY = Path(os.environ.get("TRACY_PREFIX", ROOT / "build/tracy"))
 KINDS = {"literal": "a literal", "integer": "an integer argument", "string": "a string argument",
          "buffer": "a name in a buffer"}
-TARGETS = {"literal": 1.25, "integer": 1.5}
+MOVING_KINDS = {"fiber": "a fiber's enter and leave", "span": "a span", "flow": "a flow's two ends"}
+TARGETS = {"literal": 1.25, "integer": 1.5, "string": 1.4, "buffer": 1.3}
 RATE_HZ = 20_000_000
 LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'events'"
 
@@ -53,6 +55,9 @@ def show_pairs(bench: Bench, program: Path) -> None:
     for kind, words in KINDS.items():
         bench.show(f"recorded, with {words} ({times[kind]:.1f} ns)", times[kind] / times["floor"],
                    "x floor", at_most=TARGETS.get(kind))
+    for kind, words in MOVING_KINDS.items():
+        bench.show(f"{words} ({times[kind]:.1f} ns)", times[kind] / times["floor"], "x floor",
+                   at_most=1.5)
     bench.show("events lost meanwhile", bench.value(capture, LOST), "", at_most=0)
     show_tracy(bench)
 
@@ -72,7 +77,21 @@ def show_sustained(bench: Bench, program: Path) -> None:
                at_most=4)
 
 
+def show_multitude(bench: Bench, program: Path) -> None:
+    bench.section("A million fibers and a million spans")
+    capture = bench.folder / "multitude.tks"
+    bench.output(*bench.recorder(capture), program, "multitude", 1_000_000)
+    bench.show("lost", bench.value(capture, LOST), "", at_most=0)
+    bench.show("lanes", bench.value(capture, "SELECT count(*) FROM lanes WHERE kind != 'thread'"),
+               "", at_most=64)
+    start = time.monotonic()
+    for view in ("summary", "lanes", "events"):
+        bench.output(TOOL, "report", capture, view)
+    bench.show("the summary, the lanes and the events", time.monotonic() - start, "s", at_most=1)
+
+
 def run(bench: Bench) -> None:
     program = bench.compile("events.cpp", "events", *RUNTIME_FLAGS)
     show_pairs(bench, program)
     show_sustained(bench, program)
+    show_multitude(bench, program)

@@ -1,6 +1,7 @@
 /* Times a begin and an end, for bench/events.py. With -DTRACY_ENABLE it times Tracy's instead.
  *
  *   events pairs                 prints the least time of each kind of pair, in ns, as JSON
+ *   events multitude COUNT       reports that many fibers, and as many spans
  *   events sustain RATE SECONDS  reports events at that rate, and prints how many and how fast */
 #include <algorithm>
 #include <chrono>
@@ -98,6 +99,38 @@ static void buffer_pair(int)
     asm volatile("" ::: "memory");
 }
 
+#ifndef TRACY_ENABLE
+static void fiber_pair(int number)
+{
+    tickscope_fiber_enter(number % 16, "Job fiber");
+    tickscope_fiber_leave();
+}
+
+static void span_pair(int number)
+{
+    tickscope_span_begin(number, 0, "Download");
+    tickscope_span_end(number);
+}
+
+static void flow_pair(int number)
+{
+    tickscope_flow_out(number);
+    tickscope_flow_in(number);
+}
+
+static void report_multitude(int count)
+{
+    for (int number = 0; number < count; number++) {
+        tickscope_fiber_enter(number, "Job fiber");
+        literal_pair(number);
+        tickscope_fiber_leave();
+        span_pair(number);
+        if (number % 1000 == 0)
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+}
+#endif
+
 template <void pair(int)> __attribute__((noinline, flatten)) static double time_round()
 {
     double start_ns = now_ns();
@@ -112,16 +145,20 @@ static void time_pairs()
         const char *name;
         double (*time)();
         double least_ns;
-    } kinds[] = {{"floor", time_round<floor_pair>, 1e9},
-                 {"literal", time_round<literal_pair>, 1e9},
-                 {"integer", time_round<integer_pair>, 1e9},
-                 {"string", time_round<string_pair>, 1e9},
-                 {"buffer", time_round<buffer_pair>, 1e9}};
+    } kinds[] = {
+        {"floor", time_round<floor_pair>, 1e9},     {"literal", time_round<literal_pair>, 1e9},
+        {"integer", time_round<integer_pair>, 1e9}, {"string", time_round<string_pair>, 1e9},
+#ifndef TRACY_ENABLE
+        {"fiber", time_round<fiber_pair>, 1e9},     {"span", time_round<span_pair>, 1e9},
+        {"flow", time_round<flow_pair>, 1e9},
+#endif
+        {"buffer", time_round<buffer_pair>, 1e9}};
     for (int round = 0; round < ROUNDS; round++) {
-        for (auto &kind : kinds)
+        for (auto &kind : kinds) {
             kind.least_ns = std::min(kind.least_ns, kind.time());
-        /* Dropping is cheaper than recording, so the recorder must not fall behind. */
-        std::this_thread::sleep_for(std::chrono::milliseconds(15));
+            /* Dropping is cheaper than recording, so the recorder must not fall behind. */
+            std::this_thread::sleep_for(std::chrono::milliseconds(8));
+        }
     }
     const char *separator = "{";
     for (const auto &kind : kinds) {
@@ -153,6 +190,10 @@ int main(int argc, char **argv)
     prepare();
     if (argc == 4 && std::strcmp(argv[1], "sustain") == 0)
         sustain(std::atof(argv[2]), std::atof(argv[3]));
+#ifndef TRACY_ENABLE
+    else if (argc == 3 && std::strcmp(argv[1], "multitude") == 0)
+        report_multitude(std::atoi(argv[2]));
+#endif
     else
         time_pairs();
     std::fflush(stdout);

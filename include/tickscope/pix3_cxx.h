@@ -176,15 +176,18 @@ template <uint32_t retail> class Scope
     TICKSCOPE_INLINE Scope(uint64_t color, const Character *format, Arguments... arguments)
         : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))))
     {
+        if (__builtin_expect(scope_ != 0, 0))
+            context_ = Context(static_cast<VkCommandBuffer_T *>(nullptr));
     }
 
     template <typename Character, typename... Arguments>
     TICKSCOPE_INLINE Scope(Context context, uint64_t color, const Character *format,
                            Arguments... arguments)
         : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))) | on_gpu),
-          handle_(context.handle), flags_(context.flags | retail | TICKSCOPE_GPU_ONLY)
+          context_(context)
     {
-        PIX_DETAIL_CALL(tickscope_gpu_begin(handle_, PIX_DETAIL_FORMAT(flags_)));
+        context_.flags |= retail | TICKSCOPE_GPU_ONLY;
+        PIX_DETAIL_CALL(tickscope_gpu_begin(context_.handle, PIX_DETAIL_FORMAT(context_.flags)));
     }
 
     TICKSCOPE_INLINE ~Scope()
@@ -192,7 +195,7 @@ template <uint32_t retail> class Scope
         if (__builtin_expect(scope_ == 0, 1))
             return;
         if (scope_ & on_gpu) {
-            PIX_DETAIL_CALL(tickscope_gpu_end(handle_, flags_));
+            PIX_DETAIL_CALL(tickscope_gpu_end(context_.handle, context_.flags));
             scope_ ^= on_gpu;
         }
         PIX_DETAIL_CALL(tickscope_scope_end(&scope_));
@@ -204,8 +207,9 @@ template <uint32_t retail> class Scope
   private:
     static constexpr uint64_t on_gpu = 1; /* in scope_; a scope itself is even */
     uint64_t scope_;
-    void *handle_ = nullptr; /* these two are the context on the GPU */
-    uint32_t flags_ = 0;
+    union {
+        Context context_; /* left unset while nothing records, which saves two stores */
+    };
 };
 
 #undef PIX_DETAIL_FORMAT

@@ -33,8 +33,16 @@ typedef enum TitleActionKind {
     ACTION_SPAN_BEGIN,  /* detail: the colour; name */
     ACTION_SPAN_END,
     ACTION_FLOW_OUT,
-    ACTION_FLOW_IN
+    ACTION_FLOW_IN,
+
+    /* A bare event off the thread's own stack is on a fiber, and only its stack tells which end is
+     * its own. So it begins as a scope, and the first of these follows. */
+    ACTION_BEGUN_ON_STACK, /* subject: the scope; detail: the stack pointer, in units of the below
+                            */
+    ACTION_END_ON_STACK    /* detail: the same */
 } TitleActionKind;
+
+#define TITLE_STACK_UNIT_BYTES 1024
 
 /* The words of a record before its name, with the head. */
 #define TITLE_ACTION_FIXED_WORDS 4

@@ -1,6 +1,14 @@
 // Flows, arguments and logs in the viewer.
 import assert from 'node:assert/strict';
-import { assertDuration, build, eventually, record, settle, tableRows, viewerTest } from './harness';
+import {
+  assertDuration,
+  build,
+  eventually,
+  record,
+  settle,
+  tableRows,
+  viewerTest,
+} from './harness';
 import { details, expectHeading, fact, lane, openAround, pointAt } from './timeline-harness';
 
 viewerTest('a flow is clicked and followed; arguments and logs stay text', async (page) => {

@@ -21,6 +21,16 @@ const char *marker_name(Capture *capture, const MarkerRow *marker, GString *name
     return name->str;
 }
 
+const char *marker_level_name(const Filter *filter, const MarkerRow *marker)
+{
+    static const char *const names[] = {"trace", "debug", "info", "warning", "error", "fatal"};
+    if (!marker->is_log)
+        return NULL;
+    return (uint64_t)marker->level < G_N_ELEMENTS(names)
+               ? names[marker->level]
+               : label_printf(filter, "%ld", marker->level);
+}
+
 const char *event_full_name(const Filter *filter, StreamKind kind, const EventRow *copy)
 {
     const char *types = capture_site(filter->capture, copy->site_id)->argument_types;
@@ -62,6 +72,7 @@ int64_t event_id_at(Capture *capture, int64_t lane_id, int64_t time_ns)
 const char *event_name_around(Capture *capture, const Span *span, GString *name)
 {
     Span middle = {span->lane, span->start_ns + span->duration_ns / 2, 0};
+    middle.lane = lane_at(capture, middle.lane, middle.start_ns);
     Selection selection = selection_of_span(STREAM_EVENTS, &middle);
     g_autoptr(Scan) scan = scan_new(capture, &selection);
     const char *found = NULL;

@@ -1,6 +1,7 @@
 /* What follows from an event's row: its name, its times and its parent. */
 #pragma once
 
+#include "analysis/events/fiber.h"
 #include "analysis/query/filter.h"
 
 /* Whether the capture knows when threads were off their cores. */
@@ -38,8 +39,10 @@ static inline int64_t event_self_ns(const EventRow *event)
 #define EVENT_CELLS(filter, event)                                                                 \
     cell_time(filter, (event)->span.start_ns),                                                     \
     cell_integer((event)->span.duration_ns),                                                       \
-    cell_if(has_scheduling((filter)->capture), cell_integer(event_execution_ns(event))),           \
-    cell_if(has_scheduling((filter)->capture), cell_integer(event_stall_ns(event))),               \
+    cell_if(lane_has_stalls((filter)->capture, (event)->span.lane),                                \
+            cell_integer(event_execution_ns(event))),                                              \
+    cell_if(lane_has_stalls((filter)->capture, (event)->span.lane),                                \
+            cell_integer(event_stall_ns(event))),                                                  \
     cell_integer(event_self_ns(event)),                                                            \
     cell_integer((event)->truncated != 0),                                                         \
     cell_integer((event)->id),                                                                     \
@@ -49,6 +52,9 @@ static inline int64_t event_self_ns(const EventRow *event)
 /* Replaces the contents of `name`, and returns them. */
 const char *event_name(Capture *capture, const EventRow *event, GString *name);
 const char *marker_name(Capture *capture, const MarkerRow *marker, GString *name);
+
+/* Such as "warning"; NULL for a marker that is no log. */
+const char *marker_level_name(const Filter *filter, const MarkerRow *marker);
 
 /* The name of a copied event, whose further arguments are read again if it has any. It lasts as
  * long as the filter. */

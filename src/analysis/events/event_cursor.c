@@ -1,5 +1,6 @@
 #include "analysis/events/event_cursor.h"
 
+#include "analysis/events/fiber.h"
 #include "analysis/query/id_map.h"
 
 /* One scan serves the moments up to this far ahead, or until this many events. */
@@ -65,14 +66,14 @@ static void close_until(Window *window, GArray *open, int64_t time_ns)
     }
 }
 
-static void fill(EventCursor *cursor, Window *window, int64_t thread_id, int64_t time_ns)
+static void fill(EventCursor *cursor, Window *window, int64_t lane_id, int64_t time_ns)
 {
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(Stretch));
     window->end_ns = time_ns + WINDOW_NS;
     window->latest = 0;
     g_array_set_size(window->stretches, 0);
     g_array_append_vals(window->stretches, &(Stretch){time_ns, no_event}, 1);
-    Selection selection = {STREAM_EVENTS, time_ns, window->end_ns, &thread_id, 1, 0};
+    Selection selection = {STREAM_EVENTS, time_ns, window->end_ns, &lane_id, 1, 0};
     g_autoptr(Scan) scan = scan_new(cursor->capture, &selection);
     for (const EventRow *event; (event = scan_next(scan));) {
         if (window->stretches->len > WINDOW_EVENT_COUNT && event->span.start_ns > time_ns) {
@@ -87,14 +88,14 @@ static void fill(EventCursor *cursor, Window *window, int64_t thread_id, int64_t
     close_until(window, open, window->end_ns);
 }
 
-const char *event_cursor_format(EventCursor *cursor, int64_t thread_id, int64_t time_ns)
+static const char *format_on_lane(EventCursor *cursor, int64_t lane_id, int64_t time_ns)
 {
-    Window *window = id_map_element(cursor->places, cursor->windows, id_key(0, thread_id));
+    Window *window = id_map_element(cursor->places, cursor->windows, id_key(0, lane_id));
     if (!window->stretches)
         window->stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
     if (time_ns >= window->end_ns ||
         time_ns < g_array_index(window->stretches, Stretch, 0).start_ns)
-        fill(cursor, window, thread_id, time_ns);
+        fill(cursor, window, lane_id, time_ns);
     const Stretch *stretches = (const Stretch *)window->stretches->data;
     while (stretches[window->latest].start_ns > time_ns)
         window->latest--;
@@ -102,4 +103,12 @@ const char *event_cursor_format(EventCursor *cursor, int64_t thread_id, int64_t 
            stretches[window->latest + 1].start_ns <= time_ns)
         window->latest++;
     return stretches[window->latest].format;
+}
+
+const char *event_cursor_format(EventCursor *cursor, int64_t thread_id, int64_t time_ns)
+{
+    int64_t lane_id = lane_at(cursor->capture, thread_id, time_ns);
+    const char *format = format_on_lane(cursor, lane_id, time_ns);
+    return format == no_event && lane_id != thread_id ? format_on_lane(cursor, thread_id, time_ns)
+                                                      : format;
 }

@@ -1,5 +1,6 @@
 #include "analysis/events/event_groups.h"
 
+#include "analysis/events/fiber.h"
 #include "analysis/events/recursion.h"
 #include "analysis/query/id_map.h"
 #include "analysis/query/tally.h"
@@ -82,6 +83,8 @@ static bool add_total(const EventTotal *total, void *context)
     group->self_ns =
         sum_of(group->self_ns, duration_ns - CLAMP(total->children_ns, 0, duration_ns));
     group->stall_ns = sum_of(group->stall_ns, CLAMP(total->stall_ns, 0, duration_ns));
+    group->lacks_stalls |=
+        grouper->kind == STREAM_EVENTS && !lane_has_stalls(grouper->capture, total->span.lane);
     group->shortest_ns = MIN(group->shortest_ns, total->shortest_ns);
     if (grouper->flags & EVENT_GROUPS_WITH_DISTRIBUTION)
         distribution_add(&group->durations, total);

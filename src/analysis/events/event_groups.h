@@ -9,6 +9,7 @@ typedef struct EventGroup {
     int64_t owner_id;   /* the id of the group's process or thread */
     int64_t count;
     int64_t duration_ns; /* like stall_ns, leaves out events nested in others of the group */
+    bool lacks_stalls;   /* some of them lie on async lanes */
     int64_t stall_ns;
     int64_t self_ns;
     int64_t mean_ns;

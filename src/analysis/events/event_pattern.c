@@ -196,10 +196,9 @@ static bool covers(const GArray *spans, const Span *instant)
     return span && span->lane == instant->lane && instant->start_ns < span_end_ns(span);
 }
 
-bool event_scope_holds(EventScope *scope, const Span *span)
+static bool holds_instant(EventScope *scope, Span instant)
 {
-    Span instant = {span->lane, span->start_ns + span->duration_ns / 2, 0};
-    if (!scope || covers(scope->events, &instant))
+    if (covers(scope->events, &instant))
         return true;
     if (!covers(scope->stretches, &instant))
         return false;
@@ -211,4 +210,13 @@ bool event_scope_holds(EventScope *scope, const Span *span)
             return true;
     }
     return false;
+}
+
+bool event_scope_holds(EventScope *scope, const Span *span)
+{
+    Span instant = {span->lane, span->start_ns + span->duration_ns / 2, 0};
+    if (!scope || holds_instant(scope, instant))
+        return true;
+    instant.lane = lane_at(scope->capture, span->lane, instant.start_ns);
+    return instant.lane != span->lane && holds_instant(scope, instant);
 }

@@ -175,8 +175,11 @@ const char *cause_describe(const Causes *causes, const Cause *cause, Sightings *
     const Filter *filter = causes->tree->filter;
     const Explanation *explanation = causes->explanation;
     const Part *part = cause->part, *wait = part;
-    while (wait->parent != TABLE_ROOT)
+    const Part *queued = NULL;
+    while (wait->parent != TABLE_ROOT) {
         wait = explanation_part(explanation, wait->parent);
+        queued = wait->longest.kind == STEP_QUEUED ? wait : queued;
+    }
     int64_t lane = part->longest.span.lane;
     g_autoptr(GString) text = g_string_new(NULL);
     if (lane != explanation->event.span.lane)
@@ -209,6 +212,8 @@ const char *cause_describe(const Causes *causes, const Cause *cause, Sightings *
         g_string_append_printf(text, ", while %s was %s",
                                label_thread(filter, explanation->event.span.lane),
                                explanation_describe(filter, explanation, wait));
+    if (queued)
+        g_string_append_printf(text, "; %s", explanation_describe(filter, explanation, queued));
     return label_printf(filter, "%s", text->str);
 }
 

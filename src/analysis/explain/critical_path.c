@@ -1,6 +1,8 @@
 #include "analysis/explain/critical_path.h"
 
+#include "analysis/events/fiber.h"
 #include "analysis/explain/hold.h"
+#include "analysis/explain/job.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
@@ -27,9 +29,9 @@ typedef struct Walk {
 
 const char *step_kind_name(PathStepKind kind)
 {
-    static const char *const names[] = {"running", "ready",    "core",   "thread",
-                                        "disk",    "timer",    "other",  "file",
-                                        "gpu",     "gpu work", "driver", "unknown"};
+    static const char *const names[] = {"running", "ready", "core",      "thread", "disk",
+                                        "timer",   "other", "file",      "gpu",    "gpu work",
+                                        "driver",  "queue", "suspended", "unknown"};
     return names[kind];
 }
 
@@ -42,7 +44,7 @@ const char *step_lane_label(const Filter *filter, const PathStep *step)
 
 int64_t step_hidden_process(const Filter *filter, const PathStep *step)
 {
-    int64_t process_id = capture_thread(filter->capture, step->span.lane)->process_id;
+    int64_t process_id = capture_lane(filter->capture, step->span.lane).process_id;
     return filter_has_process(filter, process_id) ? 0 : process_id;
 }
 
@@ -106,6 +108,48 @@ static void walk_core(const Walk *walk, PathStep step)
 }
 
 static void walk_span(const Walk *walk, const Span *span, int depth);
+
+/* Takes the part up to `end_ns` off the start of `rest`, and returns it on that lane. */
+static Span take_until(Span *rest, int64_t lane_id, int64_t end_ns)
+{
+    Span part = {lane_id, rest->start_ns, CLAMP(end_ns - rest->start_ns, 0, rest->duration_ns)};
+    rest->start_ns += part.duration_ns;
+    rest->duration_ns -= part.duration_ns;
+    return part;
+}
+
+static void walk_until(const Walk *walk, Span *rest, int64_t lane_id, int64_t end_ns, int depth)
+{
+    Span part = take_until(rest, lane_id, end_ns);
+    if (part.duration_ns > 0)
+        walk_span(walk, &part, depth);
+}
+
+/* Follows a wait into the thread that ended it. If that ran a job, the path leads through whoever
+ * queued the job, the queue, and the job itself, on whichever threads it ran. */
+static void walk_awaited(const Walk *walk, const PathStep *wait)
+{
+    Capture *capture = walk->filter->capture;
+    int64_t waker_id = wait->other_thread_id;
+    int depth = wait->depth + 1;
+    Span rest = wait->span;
+    Job job;
+    if (depth < CRITICAL_PATH_DEPTH_LIMIT && job_find(capture, &wait->state.span, waker_id, &job)) {
+        walk_until(walk, &rest, job.source_thread_id ?: waker_id, job.queued.start_ns, depth);
+        PathStep queued = {.span = take_until(&rest, job.queued.lane, span_end_ns(&job.queued)),
+                           .kind = STEP_QUEUED,
+                           .depth = depth,
+                           .state.span = job.queued,
+                           .event = job.event};
+        if (queued.span.duration_ns > 0) {
+            walk->visit(&queued, walk->context);
+            walk_span(walk, &queued.span, depth + 1);
+        }
+        if (thread_at(capture, job.event.span.lane, job.event.span.start_ns))
+            walk_until(walk, &rest, job.event.span.lane, span_end_ns(&job.event.span), depth);
+    }
+    walk_until(walk, &rest, waker_id, TIME_LIMIT_NS, depth);
+}
 
 static void walk_batch(const Walk *walk, const GpuStretch *stretch, int depth)
 {
@@ -192,22 +236,25 @@ static void visit_pieces(const Walk *walk, EventCursor *events, HoldCursor *hold
         if (step.kind == STEP_READY)
             walk_core(walk, step);
         if (step.kind == STEP_FOR_THREAD)
-            walk_span(walk,
-                      &(Span){step.other_thread_id, step.span.start_ns, step.span.duration_ns},
-                      step.depth + 1);
+            walk_awaited(walk, &step);
         if (hold && !hold->operation)
             walk_gpu(walk, step.depth + 2 <= CRITICAL_PATH_DEPTH_LIMIT ? hold->work_id : 0,
                      &step.span, step.depth + 1);
     }
 }
 
-static void walk_span(const Walk *walk, const Span *span, int depth)
+/* `stretch` lies on a thread, and `lane_id` has the thread's events throughout it. */
+static void walk_thread(const Walk *walk, Span stretch, int64_t lane_id, int depth)
 {
+    const Span *span = &stretch;
+    if (span->duration_ns == 0)
+        return;
     Selection selection = selection_of_span(STREAM_EVENTS, span);
+    selection.lanes = &lane_id;
     g_autoptr(Scan) event_scan = scan_new(walk->filter->capture, &selection);
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(EventRow));
     EventCursor events = {event_scan, scan_next(event_scan), open};
-    selection.kind = STREAM_THREAD_STATES;
+    selection = selection_of_span(STREAM_THREAD_STATES, span);
     g_autoptr(Scan) states = scan_new(walk->filter->capture, &selection);
 
     g_autoptr(GArray) all_holds = holds_new(walk->filter, span);
@@ -232,6 +279,60 @@ static void walk_span(const Walk *walk, const Span *span, int depth)
         visit_pieces(walk, &events, &holds, &step, end_ns);
         time_ns = end_ns;
     }
+}
+
+/* `thread_id` resumes the fiber at `resume_ns`; it is 0 if none does. */
+static void walk_suspended(const Walk *walk, Span span, int64_t thread_id, int64_t resume_ns,
+                           int depth)
+{
+    if (span.duration_ns == 0)
+        return;
+    PathStep step = {.span = span,
+                     .kind = STEP_SUSPENDED,
+                     .depth = depth,
+                     .state.span = {span.lane, span.start_ns, resume_ns - span.start_ns},
+                     .other_thread_id = depth < CRITICAL_PATH_DEPTH_LIMIT ? thread_id : 0};
+    Selection selection =
+        selection_of_lane(STREAM_EVENTS, &span.lane, span.start_ns, span.start_ns);
+    g_autoptr(Scan) scan = scan_new(walk->filter->capture, &selection);
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(EventRow));
+    innermost_event(&(EventCursor){scan, scan_next(scan), open}, span.start_ns, &step.event);
+    walk->visit(&step, walk->context);
+    if (step.other_thread_id)
+        walk_awaited(walk, &step);
+}
+
+static void walk_fiber(const Walk *walk, Span rest, int depth)
+{
+    Selection selection =
+        selection_of_lane(STREAM_FIBER_RUNS, &rest.lane, rest.start_ns, TIME_LIMIT_NS);
+    g_autoptr(Scan) scan = scan_new(walk->filter->capture, &selection);
+    for (const FiberRunRow *next; rest.duration_ns > 0 && (next = scan_next(scan));) {
+        FiberRunRow run = *next;
+        walk_suspended(walk, take_until(&rest, rest.lane, run.span.start_ns), run.thread_id,
+                       run.span.start_ns, depth);
+        walk_thread(walk, take_until(&rest, run.thread_id, span_end_ns(&run.span)), rest.lane,
+                    depth);
+    }
+    walk_suspended(walk, rest, 0, span_end_ns(&rest), depth);
+}
+
+static void walk_span(const Walk *walk, const Span *span, int depth)
+{
+    Span rest = *span;
+    if (lane_dictionary(rest.lane) == STREAM_LANES) {
+        walk_fiber(walk, rest, depth);
+        return;
+    }
+    Selection selection = selection_of_span(STREAM_THREAD_FIBERS, span);
+    g_autoptr(Scan) scan = scan_new(walk->filter->capture, &selection);
+    for (const ThreadFiberRow *next; !filter_cancelled(walk->filter) && (next = scan_next(scan));) {
+        ThreadFiberRow run = *next;
+        walk_thread(walk, take_until(&rest, rest.lane, run.span.start_ns), rest.lane, depth);
+        walk_thread(walk, take_until(&rest, rest.lane, span_end_ns(&run.span)), run.fiber_lane_id,
+                    depth);
+    }
+    walk_thread(walk, rest, rest.lane, depth);
 }
 
 void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *visit, void *context)

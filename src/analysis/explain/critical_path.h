@@ -17,6 +17,8 @@ typedef enum PathStepKind {
     STEP_FOR_GPU,
     STEP_ON_GPU,    /* like STEP_IN_DRIVER, on no thread: the lane is 0 */
     STEP_IN_DRIVER, /* between a batch's end and the work that waited for it */
+    STEP_QUEUED,    /* `event` is a job that its thread has yet to take; `state.span` is its flow */
+    STEP_SUSPENDED, /* on the lane of a fiber that no thread runs, or on an async lane */
     STEP_UNKNOWN    /* the capture has no state for the thread */
 } PathStepKind;
 
@@ -37,6 +39,7 @@ typedef struct PathStep {
 static inline bool step_is_on_path(const PathStep *step)
 {
     return step->kind != STEP_FOR_THREAD && step->kind != STEP_FOR_GPU &&
+           step->kind != STEP_QUEUED && !(step->kind == STEP_SUSPENDED && step->other_thread_id) &&
            step->kind != STEP_CORE_TAKEN;
 }
 
@@ -47,7 +50,7 @@ typedef void StepVisitor(const PathStep *step, void *context);
 void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *visit, void *context);
 
 /* "running", "ready", "core", "thread", "disk", "timer", "other", "file", "gpu", "gpu work",
- * "driver" or "unknown". */
+ * "driver", "queue", "suspended" or "unknown". */
 const char *step_kind_name(PathStepKind kind);
 
 /* The process of the step's thread, if the filter hides it; or 0. */

@@ -139,6 +139,17 @@ const char *explanation_describe(const Filter *filter, const Explanation *explan
         return step->other_thread_id ? label_printf(filter, "%s had the core",
                                                     label_thread(filter, step->other_thread_id))
                                      : "the core was waking up, or busy outside the capture";
+    if (step->kind == STEP_QUEUED)
+        return label_printf(filter, "%s stood in the queue for %s%s, until %s took it",
+                            event ? event : "the job", part->has_one_name ? "" : "up to ",
+                            duration_format(step->state.span.duration_ns).text,
+                            label_thread(filter, step->span.lane));
+    if (step->kind == STEP_SUSPENDED)
+        return label_printf(
+            filter, "%s%s%s%s%s", step->other_thread_id ? "suspended" : "on no known thread",
+            event ? " in " : "", event ? event : "",
+            step->other_thread_id ? ", until resumed by " : "",
+            step->other_thread_id ? label_thread(filter, step->other_thread_id) : "");
     if (step->kind == STEP_UNKNOWN && event)
         return label_printf(filter, "in %s", event);
     if (step->kind == STEP_UNKNOWN && !has_scheduling(filter->capture))

@@ -85,7 +85,8 @@ static const char *make_thread_label(const Filter *filter, int64_t thread_id)
 {
     const ThreadRow *thread = capture_thread(filter->capture, thread_id);
     if (!thread->id)
-        return "Unknown thread";
+        return lane_dictionary(thread_id) == STREAM_LANES ? label_lane(filter, thread_id)
+                                                          : "Unknown thread";
     const char *name = thread->name;
     if (!*name)
         name = label_printf(filter, "Thread %" PRId64, thread->tid);

@@ -4,6 +4,7 @@
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "analysis/timeline/element_work.h"
 #include "analysis/timeline/track.h"
 
 static const Column columns[] = {
@@ -39,6 +40,7 @@ static const Column columns[] = {
     {"stream", "Stream", COLUMN_TEXT, COLUMN_LINK},
     {"from", "From the lane", COLUMN_ID, COLUMN_LINK},
     {"to", "To the lane", COLUMN_ID, COLUMN_LINK},
+    {"text", "Text", COLUMN_TEXT, COLUMN_EXTRA}, /* an argument's value, or a log's level */
 };
 
 Table *element_table_new(void)
@@ -98,7 +100,7 @@ void element_set_stack(Table *table, int64_t stack_id)
 
 static void set_nested(Table *table, const Filter *filter, const EventRow *event, int64_t color)
 {
-    bool scheduled = has_scheduling(filter->capture);
+    bool scheduled = lane_has_stalls(filter->capture, event->span.lane);
     element_set(table, "id", cell_integer(event->id));
     element_set(table, "color", cell_integer(color));
     element_set(table, "execution", cell_if(scheduled, cell_integer(event_execution_ns(event))));
@@ -130,6 +132,7 @@ void element_describe_marker(Table *table, const Filter *filter, const void *row
     add_thread_row(table, filter, "element", "marker", marker_name(filter->capture, marker, name),
                    &marker->span);
     element_set(table, "color", cell_integer(site_color(site)));
+    element_set(table, "text", cell_text(marker_level_name(filter, marker)));
     element_add_parents(table, filter, row, INT64_MAX);
 }
 
@@ -189,6 +192,9 @@ static void add_enclosing(Table *table, const Filter *filter, StreamKind kind, c
 void element_add_parents(Table *table, const Filter *filter, const Span *span, int64_t depth_limit)
 {
     add_enclosing(table, filter, STREAM_EVENTS, span, depth_limit);
+    Span in_fiber = *span;
+    if (depth_limit == INT64_MAX && (in_fiber.lane = element_add_fiber(table, filter, span)))
+        add_enclosing(table, filter, STREAM_EVENTS, &in_fiber, depth_limit);
 }
 
 void element_add_callers(Table *table, const Filter *filter, const EventRow *call)

@@ -3,6 +3,7 @@
 #include "builder/tasks.h"
 #include "record/events/flows.h"
 #include "record/events/strings.h"
+#include "record/events/unknown_stacks.h"
 #include "store/streams/rows_events.h"
 #include "tickscope.h"
 
@@ -12,6 +13,7 @@ struct MovingWork {
     AsyncLanes *async;
     Fibers *fibers;
     Flows *flows;
+    UnknownStacks *stacks;
     TitleStrings *names; /* of spans and renamed events */
     TitleStrings *logs;
     GHashTable *actors;   /* by scope base */
@@ -25,6 +27,7 @@ MovingWork *moving_work_new(const TitleContext *context)
     work->async = async_lanes_new(&work->misuse);
     work->fibers = fibers_new(&work->misuse, work->async);
     work->flows = flows_new(&work->misuse);
+    work->stacks = unknown_stacks_new();
     work->names = title_strings_new();
     work->logs = title_strings_new();
     work->actors = id_hash_table_new();
@@ -38,6 +41,7 @@ void moving_work_finish(MovingWork *work, int64_t end_ns, bool has_title_ended)
     fibers_finish(work->fibers, end_ns);
     async_lanes_finish(work->async, end_ns, has_title_ended);
     misuse_store(&work->misuse);
+    unknown_stacks_free(work->stacks);
     title_strings_free(work->names);
     title_strings_free(work->logs);
     g_hash_table_unref(work->actors);
@@ -56,16 +60,8 @@ void actor_init(Actor *actor, MovingWork *work, int64_t thread_id)
     actor->own.thread_id = thread_id;
 }
 
-void actor_finish(Actor *actor, int64_t time_ns, int64_t off_core_ns, bool has_exited)
-{
-    actor_leave_fiber(actor, time_ns, off_core_ns);
-    if (has_exited)
-        nesting_release_scopes(&actor->own, time_ns);
-    nesting_finish(&actor->own, time_ns, off_core_ns);
-    g_hash_table_remove(actor->work->actors, &actor->scope_base);
-}
-
-void actor_leave_fiber(Actor *actor, int64_t time_ns, int64_t off_core_ns)
+/* Does nothing outside a fiber. */
+static void leave_fiber(Actor *actor, int64_t time_ns, int64_t off_core_ns)
 {
     if (actor->fiber)
         fibers_leave(actor->work->fibers, g_steal_pointer(&actor->fiber), time_ns, off_core_ns);
@@ -73,10 +69,19 @@ void actor_leave_fiber(Actor *actor, int64_t time_ns, int64_t off_core_ns)
     actor->off_core_offset_ns = 0;
 }
 
+void actor_finish(Actor *actor, int64_t time_ns, int64_t off_core_ns, bool has_exited)
+{
+    leave_fiber(actor, time_ns, off_core_ns);
+    if (has_exited)
+        nesting_release_scopes(&actor->own, time_ns);
+    nesting_finish(&actor->own, time_ns, off_core_ns);
+    g_hash_table_remove(actor->work->actors, &actor->scope_base);
+}
+
 static void enter_fiber(Actor *actor, const TitleAction *action, int64_t time_ns,
                         int64_t off_core_ns)
 {
-    actor_leave_fiber(actor, time_ns, off_core_ns);
+    leave_fiber(actor, time_ns, off_core_ns);
     actor->fiber = fibers_enter(actor->work->fibers, action->subject, action->name,
                                 actor->own.thread_id, time_ns, off_core_ns);
     actor->current = fiber_nesting(actor->fiber);
@@ -113,6 +118,26 @@ bool actor_end_scope(Actor *actor, uint64_t scope, bool is_off_stack, int64_t ti
         return scope < work->first_scope || work->misuse.has_gap;
     nesting_move_scope(nesting, event_lane_find(nesting->events, scope));
     return async_end_event(work->async, scope, time_ns, false);
+}
+
+void actor_take_gap(Actor *actor, int64_t time_ns, int64_t off_core_ns)
+{
+    MovingWork *work = actor->work;
+    work->misuse.has_gap = true;
+    for (uint64_t scope; (scope = unknown_stacks_end_latest(work->stacks, actor->own.thread_id));) {
+        int depth = event_lane_find(actor->own.events, scope);
+        if (depth >= 0)
+            nesting_end_at(&actor->own, depth, (Ending){time_ns, off_core_ns, true});
+        else
+            async_end_event(work->async, scope, time_ns, true);
+    }
+    leave_fiber(actor, time_ns, off_core_ns);
+}
+
+bool actor_end_on_unknown_stack(Actor *actor, int64_t time_ns, int64_t off_core_ns)
+{
+    uint64_t scope = unknown_stacks_end_unswitched(actor->work->stacks, actor->own.thread_id);
+    return actor_end_scope(actor, scope, true, time_ns, off_core_ns);
 }
 
 /* The row of an open event, or NULL. */
@@ -217,7 +242,7 @@ static void set_scope_base(Actor *actor, uint64_t base)
     work->first_scope = MIN(work->first_scope, base);
 }
 
-void actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
+bool actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
                        int64_t off_core_ns)
 {
     MovingWork *work = actor->work;
@@ -239,7 +264,7 @@ void actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
     case ACTION_FIBER_LEAVE:
         if (!actor->fiber && misuse_has_seen_all(&work->misuse))
             misuse_note(&work->misuse, MISUSE_FIBER_NEVER_ENTERED, 0, time_ns);
-        actor_leave_fiber(actor, time_ns, off_core_ns);
+        leave_fiber(actor, time_ns, off_core_ns);
         break;
     case ACTION_SPAN_BEGIN:
         begin_span(work, action, time_ns);
@@ -253,7 +278,16 @@ void actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
     case ACTION_FLOW_IN:
         flows_take_in(work->flows, action->subject, flow_end(actor, time_ns));
         break;
+    case ACTION_BEGUN_ON_STACK:
+        unknown_stacks_begin(work->stacks, action->detail, action->subject, actor->own.thread_id);
+        break;
+    case ACTION_END_ON_STACK:
+        return actor_end_scope(
+                   actor, unknown_stacks_end(work->stacks, action->detail, actor->own.thread_id),
+                   true, time_ns, off_core_ns) ||
+               work->misuse.has_gap;
     default:
         break;
     }
+    return true;
 }

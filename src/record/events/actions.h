@@ -28,13 +28,16 @@ Misuse *moving_work_misuse(MovingWork *work);
 void actor_init(Actor *actor, MovingWork *work, int64_t thread_id);
 void actor_finish(Actor *actor, int64_t time_ns, int64_t off_core_ns, bool has_exited);
 
-/* Does nothing outside a fiber. */
-void actor_leave_fiber(Actor *actor, int64_t time_ns, int64_t off_core_ns);
-
 /* Ends the event of that scope, wherever it is. Returns false if it has ended before. */
 bool actor_end_scope(Actor *actor, uint64_t scope, bool is_off_stack, int64_t time_ns,
                      int64_t off_core_ns);
 
-/* For any action but ACTION_SCOPE_END. */
-void actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
+/* The thread has dropped records, from `time_ns` on. Cuts what they may have ended. */
+void actor_take_gap(Actor *actor, int64_t time_ns, int64_t off_core_ns);
+
+/* For a bare end that found no bare event: one may have begun on a fiber of the same thread. */
+bool actor_end_on_unknown_stack(Actor *actor, int64_t time_ns, int64_t off_core_ns);
+
+/* For any action but ACTION_SCOPE_END. Returns false for an end that has no begin. */
+bool actor_take_action(Actor *actor, const TitleAction *action, int64_t time_ns,
                        int64_t off_core_ns);

@@ -6,7 +6,8 @@
 #include "store/streams/rows_events.h"
 #include "store/streams/rows_lanes.h"
 
-/* A new fiber gets a new lane until this many lanes are idle. */
+/* A new fiber gets a new lane until this many lanes are idle, and then the one that was left last.
+ * A crowd of short fibers thus fills a few lanes, whose totals make them quick to read. */
 #define IDLE_LIMIT 32
 
 /* With this many suspended inside events, the one that has waited longest loses its lane. */
@@ -111,7 +112,7 @@ static bool has_its_id(const Fibers *fibers, const Fiber *fiber)
 
 static Fiber *take_lane(Fibers *fibers, uint64_t id, const char *name, int64_t time_ns)
 {
-    Fiber *fiber = fibers->idle.length >= IDLE_LIMIT             ? fibers->idle.head->data
+    Fiber *fiber = fibers->idle.length >= IDLE_LIMIT             ? fibers->idle.tail->data
                    : fibers->suspended.length >= SUSPENDED_LIMIT ? fibers->suspended.head->data
                                                                  : add_lane(fibers, name, time_ns);
     cut_events(fibers, fiber, time_ns);

@@ -170,7 +170,8 @@ static inline void end_event(TitleThread *thread, uint64_t scope, bool is_off_st
 {
     if (!scope) {
         if (!nesting_end_bare(thread->actor.current,
-                              (Ending){time_ns, lane_off_core_ns(thread, time_ns), false}))
+                              (Ending){time_ns, lane_off_core_ns(thread, time_ns), false}) &&
+            !actor_end_on_unknown_stack(&thread->actor, time_ns, off_core_ns(thread, time_ns)))
             take_end_without_begin(thread, time_ns);
     } else if (!actor_end_scope(&thread->actor, scope, is_off_stack, time_ns,
                                 off_core_ns(thread, time_ns))) {
@@ -182,15 +183,13 @@ static void take_gap(TitleThread *thread, const TitleRecord *record, int64_t unt
 {
     const TitleGap *gap = &record->gap;
     int64_t from_ns = advance(thread, gap->from_ticks, until_ns);
-    moving_work_misuse(thread->context->work)->has_gap = true;
     catch_up(thread, from_ns, gap->from_ticks);
     Ending ending = {from_ns, lane_off_core_ns(thread, from_ns), true};
     for (uint32_t left = MIN(gap->closed_count, 4 * EVENT_DEPTH_LIMIT); left > 0; left--) {
         if (!nesting_end_bare(thread->actor.current, ending))
             break;
     }
-    /* Its leave may be among what was dropped. */
-    actor_leave_fiber(&thread->actor, from_ns, off_core_ns(thread, from_ns));
+    actor_take_gap(&thread->actor, from_ns, off_core_ns(thread, from_ns));
     int64_t to_ns = advance(thread, record->ticks, until_ns);
     tally_add(&thread->dropped, from_ns, to_ns, gap->lost_count);
     tally_store(thread, &thread->dropped, "events");
@@ -243,7 +242,9 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
                       record->words, record->word_count);
     } else if (record->kind == TITLE_ACTION) {
         catch_up(thread, time_ns, record->ticks);
-        actor_take_action(&thread->actor, &record->action, time_ns, off_core_ns(thread, time_ns));
+        if (!actor_take_action(&thread->actor, &record->action, time_ns,
+                               off_core_ns(thread, time_ns)))
+            take_end_without_begin(thread, time_ns);
     } else if (record->kind == TITLE_THREAD) {
         start(thread, record, time_ns);
     } else if (record->name[0]) {

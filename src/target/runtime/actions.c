@@ -9,25 +9,46 @@
 #define FAST static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
+bool title_announces_fibers;
+
+/* Measured UTF-8. */
+typedef struct Bytes {
+    const char *start; /* may be NULL */
+    size_t size;
+} Bytes;
+
+/* Its fields stay in registers, since only the slow path has one in memory. */
 typedef struct Action {
     TitleActionKind kind;
     uint32_t detail;
     uint64_t subject;
     uint64_t value;
-    int text_count;
-    Text texts[2]; /* measured */
+    size_t text_count; /* 1 for the name alone, 2 for both */
+    Bytes name;
+    Bytes text;
 } Action;
 
-FAST size_t action_words(const Action *action)
+FAST Bytes measure(const char *start, size_t size_bytes, uint32_t limit_bytes)
 {
-    size_t words = action->text_count ? TITLE_ACTION_FIXED_WORDS : TITLE_ACTION_FIXED_WORDS - 1;
-    for (int index = 0; index < action->text_count; index++)
-        words += title_string_words(action->texts[index].size_bytes);
-    return words;
+    return (Bytes){start, text_of_utf8(start, size_bytes, limit_bytes).size_bytes};
+}
+
+FAST size_t action_words(Action action)
+{
+    if (action.text_count == 0)
+        return TITLE_ACTION_FIXED_WORDS - 1;
+    return TITLE_ACTION_FIXED_WORDS + title_string_words(action.name.size) +
+           (action.text_count == 2 ? title_string_words(action.text.size) : 0);
+}
+
+FAST uint64_t *write_bytes(Bytes bytes, uint64_t *words)
+{
+    Text text = text_of(bytes.start, TICKSCOPE_UTF8, bytes.size);
+    return text_write_utf8(&text, words);
 }
 
 /* Returns false if there is no room, or a signal handler wrote first. */
-FAST bool try_action(Thread *thread, const Action *action, TitleClockKind clock)
+FAST bool try_action(Thread *thread, Action action, TitleClockKind clock)
 {
     size_t words = action_words(action);
     uint64_t *record = thread_cursor(thread);
@@ -37,24 +58,28 @@ FAST bool try_action(Thread *thread, const Action *action, TitleClockKind clock)
     if (!LIKELY(thread_reserve(thread, record, words)))
         return false;
     record_open(record, words);
-    record[1] = title_action_word(action->kind, action->detail);
-    record[2] = action->subject;
-    if (action->text_count)
-        record[3] = action->value;
-    uint64_t *word = record + TITLE_ACTION_FIXED_WORDS;
-    for (int index = 0; index < action->text_count; index++)
-        word = text_write_utf8(&action->texts[index], word);
+    record[1] = title_action_word(action.kind, action.detail);
+    record[2] = action.subject;
+    if (action.text_count > 0) {
+        record[3] = action.value;
+        uint64_t *after_name = write_bytes(action.name, record + TITLE_ACTION_FIXED_WORDS);
+        if (action.text_count == 2)
+            write_bytes(action.text, after_name);
+    }
     record_store(record, head);
     return true;
 }
 
-static __attribute__((noinline)) void act_slowly(const Action *action)
+static __attribute__((noinline)) void act_slowly(TitleActionKind kind, uint32_t detail,
+                                                 uint64_t subject, uint64_t value,
+                                                 size_t text_count, Bytes name, Bytes text)
 {
-    TitleRecordKind kind = action->kind == ACTION_SCOPE_END ? TITLE_END : TITLE_ACTION;
+    Action action = {kind, detail, subject, value, text_count, name, text};
+    TitleRecordKind dropped_as = kind == ACTION_SCOPE_END ? TITLE_END : TITLE_ACTION;
     for (Thread *thread; (thread = thread_prepare());) {
         if (thread_has_room(thread, thread_cursor(thread), action_words(action))
                 ? try_action(thread, action, session.clock)
-                : !thread_make_room(thread, kind))
+                : !thread_make_room(thread, dropped_as))
             return;
     }
 }
@@ -62,19 +87,18 @@ static __attribute__((noinline)) void act_slowly(const Action *action)
 FAST void act(Action action)
 {
     Thread *thread = this_thread;
-    if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC &&
-               try_action(thread, &action, TITLE_CLOCK_TSC)) ||
-        !tickscope_may_record())
-        return;
-    Action copy = action; /* so that the other stays in registers */
-    act_slowly(&copy);
+    if (!LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC &&
+                try_action(thread, action, TITLE_CLOCK_TSC)) &&
+        tickscope_may_record())
+        act_slowly(action.kind, action.detail, action.subject, action.value, action.text_count,
+                   action.name, action.text);
 }
 
 FAST void act_with_name(TitleActionKind kind, uint32_t detail, uint64_t subject, const char *name,
                         size_t size_bytes, uint32_t limit_bytes)
 {
     if (tickscope_may_record())
-        act((Action){kind, detail, subject, 0, 1, {text_of_utf8(name, size_bytes, limit_bytes)}});
+        act((Action){kind, detail, subject, 0, 1, measure(name, size_bytes, limit_bytes), {0}});
 }
 
 void action_end_scope(uint64_t scope, bool is_off_stack)
@@ -82,8 +106,15 @@ void action_end_scope(uint64_t scope, bool is_off_stack)
     act((Action){.kind = ACTION_SCOPE_END, .detail = is_off_stack, .subject = scope});
 }
 
+void action_on_stack(TitleActionKind kind, uint64_t scope, uintptr_t stack_address)
+{
+    act((Action){.kind = kind, .detail = stack_address / TITLE_STACK_UNIT_BYTES, .subject = scope});
+}
+
 void tickscope_fiber_enter(uint64_t fiber, const char *name)
 {
+    if (!LIKELY(__atomic_load_n(&title_announces_fibers, __ATOMIC_RELAXED)))
+        __atomic_store_n(&title_announces_fibers, true, __ATOMIC_RELAXED);
     act_with_name(ACTION_FIBER_ENTER, 0, fiber, name, TICKSCOPE_TERMINATED, TITLE_NAME_LIMIT_BYTES);
 }
 
@@ -121,7 +152,8 @@ void tickscope_log_sized(int level, uint32_t color, const char *text, size_t siz
                      0,
                      color,
                      1,
-                     {text_of_utf8(text, size_bytes, TITLE_FORMAT_LIMIT_BYTES)}});
+                     measure(text, size_bytes, TITLE_FORMAT_LIMIT_BYTES),
+                     {0}});
 }
 
 void tickscope_log(int level, const char *text)
@@ -149,19 +181,16 @@ void tickscope_scope_number(uint64_t scope, const char *key, uint32_t type, uint
                      scope,
                      value,
                      1,
-                     {text_of_utf8(key, TICKSCOPE_TERMINATED, TITLE_STRING_LIMIT_BYTES)}});
+                     measure(key, TICKSCOPE_TERMINATED, TITLE_STRING_LIMIT_BYTES),
+                     {0}});
 }
 
 void tickscope_scope_text(uint64_t scope, const char *key, const char *text, size_t size_bytes)
 {
     if (scope && tickscope_may_record())
-        act((Action){ACTION_ARGUMENT,
-                     TICKSCOPE_TYPE_UTF8,
-                     scope,
-                     0,
-                     2,
-                     {text_of_utf8(key, TICKSCOPE_TERMINATED, TITLE_STRING_LIMIT_BYTES),
-                      text_of_utf8(text, size_bytes, TITLE_FORMAT_LIMIT_BYTES)}});
+        act((Action){ACTION_ARGUMENT, TICKSCOPE_TYPE_UTF8, scope, 0, 2,
+                     measure(key, TICKSCOPE_TERMINATED, TITLE_STRING_LIMIT_BYTES),
+                     measure(text, size_bytes, TITLE_FORMAT_LIMIT_BYTES)});
 }
 
 void tickscope_argument_integer(const char *key, int64_t value)

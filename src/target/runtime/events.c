@@ -213,6 +213,56 @@ FAST bool report_quickly(TitleRecordKind kind, const TickscopeModule *module, ui
     return true;
 }
 
+/* Writes a record of one string, after the site's record if it is a name that has no site. */
+FAST uint64_t write_text_quickly(Thread *thread, uint64_t *cursor, TitleRecordKind kind,
+                                 const Site *site, uint32_t color, Text text)
+{
+    size_t fixed_words = site ? 1 : SITE_FIXED_WORDS + 1;
+    size_t words = fixed_words + title_string_words(text.size_bytes);
+    uint64_t *event = site ? cursor : cursor + words - 1;
+    uint64_t scope = thread_scope_at(thread, event);
+    if (!LIKELY(thread_has_room(thread, cursor, words)))
+        return 0;
+    uint64_t ticks = title_ticks(TITLE_CLOCK_TSC);
+    uint32_t number = site ? site->number : TITLE_SCRATCH_SITE;
+    if (!LIKELY(thread_reserve(thread, cursor, words)))
+        return 0;
+    record_open(cursor, words);
+    text_write_utf8(&text, cursor + (site ? 1 : SITE_FIXED_WORDS));
+    record_store(event, title_head(kind, number, ticks));
+    if (!site) {
+        cursor[1] = color;
+        cursor[2] = 0;
+        record_store(cursor, title_head(TITLE_SITE, TITLE_SCRATCH_SITE, ticks));
+    }
+    return scope;
+}
+
+/* The next most usual calls: a name in a buffer, and a known site with one whole string. */
+SLOW uint64_t report_text(TickscopeModule *module, uint32_t flags_and_kind, uint32_t color,
+                          const void *format, uint64_t types, const uint64_t *values)
+{
+    Thread *thread = this_thread;
+    TitleRecordKind kind = flags_and_kind >> KIND_SHIFT;
+    uint64_t scope = 0;
+    if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC && format)) {
+        uint64_t *cursor = thread_cursor(thread);
+        uint64_t key = site_key(module, flags_and_kind, color);
+        const Site *site = sites_first_slot(&thread->sites, format, key);
+        if (types == TICKSCOPE_TYPE_UTF8 && site_matches(site, format, types, key) &&
+            site->plan == SITE_WHOLE_STRINGS)
+            scope = write_text_quickly(thread, cursor, kind, site, color,
+                                       text_of_utf8((const char *)*values, TICKSCOPE_TERMINATED,
+                                                    TITLE_STRING_LIMIT_BYTES));
+        else if (types == 0 && (flags_and_kind & ENCODING_MASK) == TICKSCOPE_UTF8 &&
+                 module_lacks_constant(module, format))
+            scope = write_text_quickly(
+                thread, cursor, kind, NULL, color,
+                text_of_utf8(format, TICKSCOPE_TERMINATED, TITLE_FORMAT_LIMIT_BYTES));
+    }
+    return scope ? scope : report_slowly(module, flags_and_kind, color, format, types, values);
+}
+
 FAST uint64_t report(TitleRecordKind kind, TickscopeModule *module, uint32_t flags, uint32_t color,
                      const void *format, uint64_t types, const uint64_t *values)
 {
@@ -221,7 +271,7 @@ FAST uint64_t report(TitleRecordKind kind, TickscopeModule *module, uint32_t fla
     uint64_t scope = 0;
     if (LIKELY(report_quickly(kind, module, flags, color, format, types, values, &scope)))
         return scope;
-    return report_slowly(module, flags | kind << KIND_SHIFT, color, format, types, values);
+    return report_text(module, flags | kind << KIND_SHIFT, color, format, types, values);
 }
 
 FAST bool try_end(Thread *thread, uint64_t *cursor, uint32_t number, TitleClockKind clock)
@@ -233,9 +283,43 @@ FAST bool try_end(Thread *thread, uint64_t *cursor, uint32_t number, TitleClockK
     return true;
 }
 
+/* Whether the caller is on a fiber of which the recorder knows nothing. */
+FAST bool is_on_unknown_stack(const Thread *thread)
+{
+    return !LIKELY(thread_stack_holds(thread, (const void *)stack_pointer())) &&
+           !__atomic_load_n(&title_announces_fibers, __ATOMIC_RELAXED);
+}
+
+SLOW void begin_slowly(TickscopeModule *module, uint32_t flags, uint32_t color, const void *format,
+                       uint64_t types, const uint64_t *values)
+{
+    const Thread *thread = thread_prepare();
+    if (thread && !is_on_unknown_stack(thread)) {
+        report(TITLE_BEGIN, module, flags, color, format, types, values);
+    } else if (thread) {
+        uint64_t scope = report(TITLE_SCOPE, module, flags, color, format, types, values);
+        if (scope)
+            action_on_stack(ACTION_BEGUN_ON_STACK, scope, stack_pointer());
+    }
+}
+
+FAST void begin(TickscopeModule *module, uint32_t flags, uint32_t color, const void *format,
+                uint64_t types, const uint64_t *values)
+{
+    const Thread *thread = this_thread;
+    if (LIKELY(thread && !is_on_unknown_stack(thread)))
+        report(TITLE_BEGIN, module, flags, color, format, types, values);
+    else
+        begin_slowly(module, flags, color, format, types, values);
+}
+
 SLOW void end_slowly(void)
 {
     for (Thread *thread; (thread = thread_prepare());) {
+        if (is_on_unknown_stack(thread)) {
+            action_on_stack(ACTION_END_ON_STACK, 0, stack_pointer());
+            return;
+        }
         uint64_t *cursor = thread_cursor(thread);
         if (thread_has_room(thread, cursor, 1) ? try_end(thread, cursor, 0, session.clock)
                                                : !thread_make_room(thread, TITLE_END))
@@ -246,7 +330,8 @@ SLOW void end_slowly(void)
 void tickscope_end(void)
 {
     Thread *thread = this_thread;
-    if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC)) {
+    if (LIKELY(thread_is_current(thread) && session.clock == TITLE_CLOCK_TSC &&
+               !is_on_unknown_stack(thread))) {
         uint64_t *cursor = thread_cursor(thread);
         if (LIKELY(thread_has_room(thread, cursor, 1) &&
                    try_end(thread, cursor, 0, TITLE_CLOCK_TSC)))
@@ -286,7 +371,7 @@ uint64_t tickscope_scope_begin(TickscopeModule *module, uint32_t flags, uint32_t
 void tickscope_begin_format(TickscopeModule *module, uint32_t flags, uint32_t color,
                             const void *format, uint64_t types, const uint64_t *values)
 {
-    report(TITLE_BEGIN, module, flags, color, format, types, values);
+    begin(module, flags, color, format, types, values);
 }
 
 void tickscope_marker_format(TickscopeModule *module, uint32_t flags, uint32_t color,
@@ -305,7 +390,7 @@ void tickscope_counter_encoded(TickscopeModule *module, uint32_t flags, const vo
 
 void tickscope_begin(uint32_t color, const char *name)
 {
-    report(TITLE_BEGIN, NULL, TICKSCOPE_UTF8, color, name, 0, NULL);
+    begin(NULL, TICKSCOPE_UTF8, color, name, 0, NULL);
 }
 
 void tickscope_marker(uint32_t color, const char *name)

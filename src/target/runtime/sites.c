@@ -8,8 +8,7 @@
 
 #define SERIAL_STEP (UINT64_C(1) << 34)
 
-/* Never unloaded, so its constants are safe whichever library passes them on. */
-static TickscopeModule executable;
+TickscopeModule executable_module;
 
 Site *sites_find(Sites *sites, const void *format, uint64_t types, uint64_t key)
 {
@@ -47,12 +46,6 @@ static uint64_t measure_constants(const ElfW(Ehdr) * image)
     return end - start;
 }
 
-static bool module_contains(const TickscopeModule *module, const void *text)
-{
-    return (uintptr_t)text - (uintptr_t)module->image <
-           __atomic_load_n(&module->reserved[MODULE_CONSTANT_SIZE], __ATOMIC_RELAXED);
-}
-
 bool module_holds_constant(TickscopeModule *module, const void *text)
 {
     static uint64_t last_serial;
@@ -63,14 +56,14 @@ bool module_holds_constant(TickscopeModule *module, const void *text)
                          __atomic_add_fetch(&last_serial, SERIAL_STEP, __ATOMIC_RELAXED),
                          __ATOMIC_RELEASE);
     }
-    return module_contains(module, text) || module_contains(&executable, text);
+    return module_contains(module, text) || module_contains(&executable_module, text);
 }
 
 __attribute__((constructor)) static void measure_executable(void)
 {
     const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)getauxval(AT_PHDR) - 1;
     if ((uintptr_t)image % PAGE_BYTES == 0 && memcmp(image->e_ident, ELFMAG, SELFMAG) == 0) {
-        executable.image = image;
-        executable.reserved[MODULE_CONSTANT_SIZE] = measure_constants(image);
+        executable_module.image = image;
+        executable_module.reserved[MODULE_CONSTANT_SIZE] = measure_constants(image);
     }
 }

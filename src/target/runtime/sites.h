@@ -65,3 +65,19 @@ void sites_clear(Sites *sites);
 
 /* Whether `text` cannot change while the module is loaded. Gives the module its serial number. */
 bool module_holds_constant(TickscopeModule *module, const void *text);
+
+/* Never unloaded, so its constants are safe whichever library passes them on. */
+extern __attribute__((visibility("hidden"))) TickscopeModule executable_module;
+
+static inline bool module_contains(const TickscopeModule *module, const void *text)
+{
+    return (uintptr_t)text - (uintptr_t)module->image <
+           __atomic_load_n(&module->reserved[MODULE_CONSTANT_SIZE], __ATOMIC_RELAXED);
+}
+
+/* Whether module_holds_constant is known to be false. */
+static inline bool module_lacks_constant(const TickscopeModule *module, const void *text)
+{
+    return __atomic_load_n(&module->reserved[MODULE_SERIAL], __ATOMIC_ACQUIRE) &&
+           !module_contains(module, text) && !module_contains(&executable_module, text);
+}

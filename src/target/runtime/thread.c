@@ -21,6 +21,7 @@ THREAD_LOCAL Thread *this_thread;
 static THREAD_LOCAL char own_name[TITLE_NAME_LIMIT_BYTES + 1];
 static pthread_key_t exit_key;
 static uintptr_t main_stack_top;
+static pthread_t main_thread; /* 0 if another thread loaded the library */
 static uint64_t last_scope_base;
 
 /* For the threads that start to report in a sandbox. The process's lock guards them. */
@@ -62,8 +63,16 @@ static void thread_free(Thread *thread)
     process_unlock(&shelter);
 }
 
+static bool is_on_main_stack(void)
+{
+    return main_stack_top - stack_pointer() < OWN_STACK_BYTES;
+}
+
 static void attach(Thread *thread)
 {
+    /* A thread that libc made has its descriptor at the top of its stack. */
+    bool is_main = pthread_self() == main_thread || is_on_main_stack();
+    thread->stack_top = is_main ? main_stack_top : (uintptr_t)pthread_self();
     buffer_remove_thread(thread->header);
     buffer_add_thread();
     thread->cursor = thread->limit = NULL;
@@ -156,9 +165,6 @@ static void announce(Thread *thread, uint32_t index)
     thread->scope_bias = base - (uintptr_t)thread->block;
     const uint64_t action[] = {title_action_word(ACTION_SCOPE_BASE, 0), base};
     put_record(thread, TITLE_ACTION, action, sizeof action, NULL);
-    /* A thread that libc made has its descriptor at the top of its stack. */
-    thread->stack_top =
-        (pid_t)tid == process_own_pid() ? main_stack_top : (uintptr_t)pthread_self();
     __atomic_fetch_or(&thread->header->started[index / 64], UINT64_C(1) << index % 64,
                       __ATOMIC_RELEASE);
     __atomic_fetch_add(&thread->header->started_count, 1, __ATOMIC_RELEASE);
@@ -322,6 +328,7 @@ __attribute__((constructor)) static void start_runtime(void)
 {
     int error = errno;
     main_stack_top = getauxval(AT_RANDOM); /* the kernel puts those bytes above the first frame */
+    main_thread = is_on_main_stack() ? pthread_self() : 0;
     if (process_start() && pthread_key_create(&exit_key, thread_exit) == 0)
         session_start();
     errno = error;

@@ -62,8 +62,8 @@ static inline uint64_t thread_scope_at(const Thread *thread, const uint64_t *cur
     return __atomic_load_n(&thread->scope_bias, __ATOMIC_RELAXED) + (uintptr_t)cursor;
 }
 
-/* A guess: the size of a stack cannot be asked in a signal handler, but few events lie deeper. */
-#define OWN_STACK_BYTES (1 << 20)
+/* The size of a stack cannot be asked in a signal handler, so this is the usual one. */
+#define OWN_STACK_BYTES (8 << 20)
 
 static inline bool thread_stack_holds(const Thread *thread, const void *address)
 {

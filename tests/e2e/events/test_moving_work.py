@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import need_access
+
 QUIET = ("--scope", "tree", "--sample-rate", "0", "--no-switch-stacks")
 CLOCK_ERROR_NS = 5000
 LOSSES = ("SELECT source, sum(count) AS count FROM losses "
@@ -48,8 +50,9 @@ def test_scoped_events_in_coroutines_end_in_any_order_and_on_any_thread(record):
     assert set(capture.column("SELECT depth FROM events WHERE format = 'Frame %d'")) == {0}
 
 
-def test_events_on_fibers_are_true_without_the_fiber_calls(record):
-    capture = record("scoped_fibers")
+@pytest.mark.parametrize("case", ["scoped_fibers", "bare_fibers"])
+def test_events_on_fibers_are_true_without_the_fiber_calls(record, case):
+    capture = record(case)
     check_times(capture, 100)
     assert losses(capture) == {}
     assert lane_kinds(capture, "Mix *") == lane_kinds(capture, "Worker loop") == {"thread"}
@@ -114,3 +117,65 @@ def test_lanes_are_reused(record):
     assert capture.column("SELECT count(*) FROM events GROUP BY name") == [20000, 20000]
     assert capture.value("SELECT count(DISTINCT fiber) FROM fiber_runs") == 20000
     assert capture.value("SELECT count(*) FROM lanes WHERE kind != 'thread'") <= 40
+
+
+def test_samples_and_waits_in_a_fiber_belong_to_it(record):
+    need_access("perf")
+    capture = record("announced", options=("--scope", "tree"))
+    assert set(capture.column(
+        "SELECT kind FROM samples JOIN lanes USING (lane_id) WHERE stack_id IN "
+        "(SELECT stack_id FROM stack_frames WHERE function = 'burn_in_fiber')")) == {"fiber"}
+    assert "burn_in_fiber" in [row["function"]
+                               for row in capture.report("functions", "--event", "Decode")]
+    assert set(capture.column(
+        "SELECT lanes.name FROM thread_states JOIN lanes USING (lane_id) "
+        "WHERE reason = 'sleep' AND kind = 'fiber'")) == {f"Loader {n}" for n in range(3)}
+    # It burns 10 ms, is suspended for a sleep of 5 ms, and sleeps for 3 ms itself.
+    for row in capture.query("SELECT execution, stall FROM events WHERE name = 'Decode'"):
+        assert row["execution"] >= 9e6 and row["stall"] >= 7.5e6
+
+
+def test_arguments_and_logs_are_shown_and_found(record):
+    capture = record("amendments")
+    [found] = capture.report("search", "--text", "BYTES=-5000")
+    assert found["name"] == "Load map"
+    rows = capture.report("element", "--lane", found["thread_id"], "--id", found["event_id"],
+                          "--start", f"{found['start']}ns")
+    assert [(row["name"], row["text"]) for row in rows if row["role"] == "argument"] == [
+        ("bytes", "-5000000000"), ("ratio", "0.25"), ("path", '<b>100%s</b> "café"'),
+        ("digits", "007")]
+    assert [(row["severity"], row["text"]) for row in capture.report("logs")] == [
+        ("trace", "Starting 1"), ("error", "No %s here")]
+    assert [row["level"] for row in capture.report("logs", "--level", "warning")] == [4]
+
+
+def test_a_flow_leads_to_both_of_its_events(record):
+    capture = record("queued_job")
+    [flow] = capture.report("flows")
+    assert (flow["from"], flow["to"], flow["to_lane"]) == ("Frame 0", "Physics", "Job fiber")
+    assert flow["latency"] >= 30e6
+    rows = capture.report("element", "--kind", "flow", "--lane", flow["process_id"],
+                          "--start", f"{flow['start']}ns", "--id", flow["latency"])
+    assert [(row["role"], row["name"]) for row in rows] == [
+        ("element", "Flow 1"), ("source", "Frame 0"), ("target", "Physics")]
+
+
+def test_explain_goes_through_the_queue_into_the_job(record):
+    need_access("bpf")
+    capture = record("queued_job", options=("--scope", "tree"))
+    rows = capture.report("explain", "--event", "Frame 0")
+    [queued] = [row for row in rows if row["kind"] == "queue"]
+    assert queued["what"].startswith("Physics stood in the queue for")
+    assert queued["duration"] >= 15e6
+    assert any("in Bake" in row["what"] for row in rows)
+    assert any(row["what"].startswith("running Physics") for row in rows)
+
+
+def test_explain_follows_a_fiber_from_thread_to_thread(record):
+    need_access("perf")
+    capture = record("announced", options=("--scope", "tree"))
+    rows = capture.report("explain", "--event", "Load 1")
+    assert any(row["what"].startswith("running Decode") and row["thread"] == "First" for row in rows)
+    assert any(row["what"] == "suspended in Decode, until resumed by Second" for row in rows)
+    assert any(row["what"].startswith("waiting in Decode") and row["thread"] == "Second"
+               for row in rows)

@@ -10,6 +10,7 @@ import { selecting, type ElementRow, type Role } from './element';
 import { FileDetails } from './FileDetails';
 import { colorOf, Facts, Heading, RowLinks, Section } from './parts';
 import { SpanDetails } from './SpanDetails';
+import { Arguments, fiberFact, FlowDetails, FlowsAndRuns } from './WorkDetails';
 
 export interface Props {
   element: ElementRow;
@@ -72,6 +73,8 @@ function EventDetails(props: Props) {
           Unfinished: truncated === 1 && (id === null ? UNFINISHED : PARTLY_SEEN),
         }}
       />
+      <Arguments {...props} />
+      <FlowsAndRuns {...props} />
       <RowLinks
         title="Longest stalls"
         rows={having('stall')}
@@ -93,7 +96,9 @@ function InstantDetails(props: Props) {
       <Facts
         of={{
           Value: value !== null && formatReal(value),
+          Level: element.text,
           ...placeFacts(element),
+          ...fiberFact(props),
           Process: kind === 'counter' && process,
           Core: cpu,
         }}
@@ -152,6 +157,7 @@ function StateDetails(props: Props) {
         of={{
           Duration: formatDuration(duration),
           ...placeFacts(element),
+          ...fiberFact(props),
           Reason: reason !== null && (system_call === null ? reason : `${reason} (${system_call})`),
           'Woken by': readier ? <Link to={selecting(readier)}>{readier.thread}</Link> : woken_by,
           Priority: name !== 'waiting' && priority,
@@ -218,6 +224,7 @@ const DETAILS: Record<TimedKind, FunctionComponent<Props>> = {
   'gpu-event': QueueDetails,
   span: SpanDetails,
   fence: FenceDetails,
+  flow: FlowDetails,
   'gpu-job': JobDetails,
 };
 

@@ -5,7 +5,7 @@ import type { TableData } from '../api/types';
 import { isTimed, type TimedKind, type TimedSelection } from '../state/selection';
 import { store, useStore, type State } from '../state/store';
 
-/** src/analysis/timeline/element_scheduling.c and gpu.h say what the roles mean. */
+/** src/analysis/timeline/element_scheduling.c, element_work.h and gpu.h say what the roles mean. */
 export type Role =
   | 'element'
   | 'parent'
@@ -21,6 +21,14 @@ export type Role =
   | 'signals'
   | 'signaller'
   | 'waiter'
+  | 'argument'
+  | 'flow-in'
+  | 'flow-out'
+  | 'flow-peer'
+  | 'source'
+  | 'target'
+  | 'run'
+  | 'fiber'
   | 'peer';
 
 export interface ElementRow extends TimedSelection {
@@ -54,6 +62,8 @@ export interface ElementRow extends TimedSelection {
   /** For an arrow: the ids of the lanes at its ends. */
   from: number | null;
   to: number | null;
+  /** An argument's value, or a log's level. */
+  text: string | null;
 }
 
 export function useElement(): Loadable<TableData<ElementRow>> {

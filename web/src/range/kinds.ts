@@ -4,6 +4,7 @@ import type { Kinds } from './kind';
 import { functionCalls, hookedCalls } from './kinds/calls';
 import { cpuOrder } from './kinds/cpu-order';
 import { FILE_IO_KINDS } from './kinds/file-io';
+import { flows, logs } from './kinds/logs-and-flows';
 import { counters, events, markers, scheduling } from './kinds/plain';
 import { allSamples, allWaits, sampledFunctions, waitStacks } from './kinds/sampled';
 
@@ -15,6 +16,8 @@ export const RANGE_KINDS: Kinds = [
   waitStacks,
   markers,
   counters,
+  logs,
+  flows,
   ...FILE_IO_KINDS,
   ...GPU_KINDS,
 ];

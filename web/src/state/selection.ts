@@ -23,6 +23,8 @@ export const TIMED_KINDS = {
   /** Of any stream that src/analysis/timeline/spans.h shows. */
   span: { lane: 'any', hasId: true },
   fence: { lane: 'process', hasId: true },
+  /** Its id is its latency. */
+  flow: { lane: 'process', hasId: true },
   /** Its id is that of its process. */
   'gpu-job': { lane: 'engine', hasId: true },
 } as const;

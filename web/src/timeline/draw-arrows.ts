@@ -1,20 +1,24 @@
 // Draws all arrows: the links between lanes, and the wakes of one thread by another.
+import type { TimedSelection } from '../state/selection';
 import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
 import { laneKey, RULER_HEIGHT } from './layout';
 import type { Painter } from './paint';
 import { linkTracks, type Scene } from './scene';
 import { boxesIn, WAITING } from './strip';
+import { clamp } from './viewport';
 
 /** With less room than this for each, arrows hide more than they show. */
 const ARROW_ROOM_PX = 24;
 const STUB_PX = 24;
-/** By the rows of the track "links": submits, and fences. */
+/** By the rows of the track "links": submits, fences and flows. */
 const LINK_INKS = [
   ['--text', 0.25],
   ['--accent', 0.7],
   ['--text', 0.55],
 ] as const;
+const FLOW_ROW = 2;
+const REACH_PX = 3;
 
 interface Link {
   /** Lane ids. */
@@ -24,7 +28,7 @@ interface Link {
   end: number;
 }
 
-/** The middle of a lane's scheduling band, on screen or off. */
+/** The middle of a lane's scheduling band, or else of the lane; on screen or off. */
 function anchorY({ window }: Scene, key: string | undefined): number | undefined {
   const lane = window.layout.byKey.get(key ?? '');
   if (!lane) return undefined;
@@ -53,17 +57,27 @@ function arrow(
   painter.polygon(x1, y1, x - dy, y + dx, x + dy, y - dx);
 }
 
-/** Returns its middle, if both of its lanes are shown. */
-function drawLink(painter: Painter, scene: Scene, { from, to, start, end }: Link, size: number) {
+/** Its two ends, if both of its lanes are shown. */
+function lineOfLink(scene: Scene, { from, to, start, end }: Link) {
   const [y0, y1] = [from, to].map((id) => anchorY(scene, scene.window.layout.keysById.get(id)));
   if (y0 === undefined || y1 === undefined) return undefined;
   const [x0 = 0, x1 = 0] = [start, end].map((time) => Math.round(scene.scale.x(time)) + 0.5);
-  arrow(painter, [x0, from === to ? y0 + STUB_PX : y0, x1, y1], size);
-  return [(x0 + x1) / 2, (y0 + y1) / 2] as const;
+  return [x0, from === to ? y0 + STUB_PX : y0, x1, y1] as const;
 }
 
+/** Returns its middle, if it is shown. */
+function drawLink(painter: Painter, scene: Scene, link: Link, size: number) {
+  const line = lineOfLink(scene, link);
+  if (!line) return undefined;
+  arrow(painter, line, size);
+  return [(line[0] + line[2]) / 2, (line[1] + line[3]) / 2] as const;
+}
+
+const isSparse = (scene: Scene, links: readonly Link[]) =>
+  links.length * ARROW_ROOM_PX <= scene.scale.width;
+
 function drawIfSparse(painter: Painter, scene: Scene, links: readonly Link[]): void {
-  if (links.length * ARROW_ROOM_PX > painter.width) return;
+  if (!isSparse(scene, links)) return;
   for (const link of links) drawLink(painter, scene, link, 2.5);
 }
 
@@ -85,26 +99,58 @@ function drawAllWakes(painter: Painter, scene: Scene): void {
   drawIfSparse(painter.fill(token('--text'), 0.3), scene, wakes);
 }
 
-function drawAllLinks(painter: Painter, scene: Scene): void {
+function linksOnScreen(scene: Scene, row: number) {
   const { scale, loader, window } = scene;
   const onScreen = new Set(window.lanes.map(({ facts }) => facts.lane_id));
+  return linkTracks(scene)
+    .flatMap((track) =>
+      (loader.strips(track)[row]?.boxes ?? []).map((box) => ({
+        process: track.lane,
+        from: box.id,
+        to: box.thread,
+        start: box.subjectStart,
+        end: box.subjectStart + box.subjectDuration,
+      })),
+    )
+    .filter(({ start, end }) => end >= scale.from && start <= scale.to)
+    .filter(({ from, to }) => onScreen.has(from) || onScreen.has(to));
+}
+
+function drawAllLinks(painter: Painter, scene: Scene): void {
   LINK_INKS.forEach(([ink, alpha], row) => {
-    const links = linkTracks(scene)
-      .flatMap((track) => loader.strips(track)[row]?.boxes ?? [])
-      .map(({ id, thread, start, end }) => ({ from: id, to: thread, start, end }))
-      .filter(({ start, end }) => end >= scale.from && start <= scale.to)
-      .filter(({ from, to }) => onScreen.has(from) || onScreen.has(to));
-    drawIfSparse(painter.fill(token(ink), alpha), scene, links);
+    drawIfSparse(painter.fill(token(ink), alpha), scene, linksOnScreen(scene, row));
   });
+}
+
+function distanceToLink(scene: Scene, link: Link, x: number, y: number): number {
+  const line = lineOfLink(scene, link);
+  if (!line) return Infinity;
+  const [x0, y0, x1, y1] = line;
+  const [dx, dy] = [x1 - x0, y1 - y0];
+  const along = clamp(((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+  return Math.hypot(x0 + along * dx - x, y0 + along * dy - y);
+}
+
+/** The flow whose arrow is drawn at that place. */
+export function flowAt(scene: Scene, x: number, y: number): TimedSelection | undefined {
+  const flows = linksOnScreen(scene, FLOW_ROW);
+  if (y < RULER_HEIGHT || !isSparse(scene, flows)) return undefined;
+  const distances = flows.map((flow) => distanceToLink(scene, flow, x, y));
+  const flow = flows[distances.indexOf(Math.min(REACH_PX, ...distances))];
+  if (!flow) return undefined;
+  const duration = flow.end - flow.start;
+  return { kind: 'flow', lane: flow.process, start: flow.start, duration, id: duration };
 }
 
 function drawSelectedLinks(painter: Painter, scene: Scene): void {
   const onQueue = scene.element[0]?.kind.startsWith('gpu-');
-  for (const { role, from, to, start, duration } of scene.element) {
+  for (const { role, kind, from, to, start, duration } of scene.element) {
     if (from === null || to === null) continue;
     painter.fill(token(role === 'submit' ? '--text' : '--accent'));
     const middle = drawLink(painter, scene, { from, to, start, end: start + duration }, 4);
-    if (middle && role === 'submit' && onQueue) {
+    // An event may send off a crowd of flows, whose tags would cover each other.
+    const isLoneFlow = kind === 'flow' && role !== 'flow-out';
+    if (middle && (isLoneFlow || (role === 'submit' && onQueue))) {
       const latency = `latency ${formatDuration(duration)}`;
       painter.tag(latency, ...middle, token('--text'), token('--surface'));
     }

@@ -1,6 +1,7 @@
 // What the mouse, a touchpad and fingers do on the timeline's canvas.
 import { rangeOf } from '../state/selection';
 import { select, update } from '../state/store';
+import { flowAt } from './draw-arrows';
 import { hitAt, selectionOf } from './scene';
 import type { Pointer, Stage } from './stage';
 import { clamp, fit, pan, zoom } from './viewport';
@@ -124,7 +125,7 @@ class Gestures {
     const { x, y } = this.locate(event);
     const scene = this.stage.scene();
     const hit = scene && hitAt(scene, x, y);
-    return hit && selectionOf(hit);
+    return (scene && flowAt(scene, x, y)) ?? (hit && selectionOf(hit));
   }
 
   private locate({ clientX, clientY }: MouseEvent): Pointer {

@@ -30,7 +30,7 @@ static void add_group(Table *table, const Filter *filter, EventGroup *group)
 {
     Distribution *durations = &group->durations;
     const Span *longest = &group->longest.span;
-    bool knows_stalls = has_scheduling(filter->capture);
+    bool knows_stalls = !group->lacks_stalls;
     TABLE_ADD(
         table, cell_text(group->format ? group->format : "[other formats]"),
         cell_text(label_process(filter, group->owner_id)), cell_integer(group->count),

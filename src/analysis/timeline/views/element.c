@@ -1,6 +1,8 @@
 /* All that is known about one thing on the timeline. The first row is the thing itself. */
+#include "analysis/events/fiber.h"
 #include "analysis/query/view.h"
 #include "analysis/timeline/element_table.h"
+#include "analysis/timeline/element_work.h"
 #include "analysis/timeline/gpu.h"
 #include "analysis/timeline/lookup.h"
 #include "analysis/timeline/spans.h"
@@ -35,11 +37,15 @@ static bool offer_stall(const Summary *summary G_GNUC_UNUSED, const void *longes
 
 static void add_stalls(Table *table, const Filter *filter, const EventRow *event)
 {
-    Stalls stalls = {.within = &event->span};
-    Selection selection = selection_of_lane(STREAM_THREAD_STATES, &event->span.lane,
-                                            event->span.start_ns, span_end_ns(&event->span));
-    scan_summaries(filter->capture, &selection, event->span.duration_ns / STALL_FRACTION + 1,
-                   offer_stall, &stalls);
+    Stalls stalls = {0};
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(Span));
+    append_thread_spans(parts, filter->capture, &event->span);
+    for (guint i = 0; i < parts->len; i++) {
+        stalls.within = &g_array_index(parts, Span, i);
+        Selection selection = selection_of_span(STREAM_THREAD_STATES, stalls.within);
+        scan_summaries(filter->capture, &selection, event->span.duration_ns / STALL_FRACTION + 1,
+                       offer_stall, &stalls);
+    }
     for (int i = 0; i < STALL_COUNT && stalls.longest[i].span.duration_ns > 0; i++)
         element_add_state(table, filter, "stall", &stalls.longest[i]);
 }
@@ -59,6 +65,9 @@ static void describe_event(Table *table, const Filter *filter, const void *row)
     set_first_core(table, filter, &event->span);
     element_add_parents(table, filter, &event->span, event->depth);
     add_stalls(table, filter, event);
+    element_add_arguments(table, filter, event);
+    element_add_flows(table, filter, event);
+    element_add_runs(table, filter, event);
     element_add_gpu_ties(table, filter, &event->span, false);
 }
 
@@ -104,6 +113,7 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
     X("gpu-work", STREAM_GPU_WORK, element_describe_gpu_work)                                      \
     X("gpu-event", STREAM_GPU_EVENTS, element_describe_gpu_event)                                  \
     X("fence", STREAM_LINKS, element_describe_fence)                                               \
+    X("flow", STREAM_LINKS, element_describe_flow)                                                 \
     X("span", 0, NULL)                                                                             \
     X("gpu-job", STREAM_GPU_JOBS, element_describe_gpu_job)
 #define KIND(name, stream, describe) {stream, describe},
@@ -125,8 +135,12 @@ static const Parameter parameters[] = {
 static bool is_meant(const Filter *filter, const Selection *selection, const Span *row)
 {
     int64_t id = filter_number(filter, "id");
+    const LinkRow *link = (const LinkRow *)row;
+    if (kinds[filter_number(filter, "kind")].describe == element_describe_flow)
+        return link->kind == LINK_FLOW && row->start_ns == selection->from_ns &&
+               row->duration_ns == id;
     if (selection->kind == STREAM_LINKS)
-        return ((const LinkRow *)row)->id == id;
+        return link->id == id;
     if (selection->kind == STREAM_GPU_JOBS && ((const GpuJobRow *)row)->process_id != id)
         return false;
     return selection->id || MAX(row->start_ns, filter->origin_ns) == selection->from_ns;

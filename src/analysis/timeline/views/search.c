@@ -1,7 +1,10 @@
 /* The next or the previous event, marker or hooked call whose name holds some text, in any case.
+ * An event also matches by an argument, written as key=value.
  * Matches are in order of start, then thread id, then event id; a marker's id is 0. */
 #include <string.h>
 
+#include "analysis/events/argument.h"
+#include "analysis/events/event.h"
 #include "analysis/events/event_pattern.h"
 #include "analysis/query/pattern.h"
 #include "analysis/query/view.h"
@@ -155,6 +158,40 @@ static Selection turn_to(Search *search, StreamKind stream, int64_t from_ns, int
     return selection;
 }
 
+static void offer_argument(Search *search, const EventArgumentRow *argument)
+{
+    Capture *capture = search->filter->capture;
+    argument_text(argument, search->name);
+    g_string_prepend(g_string_prepend_c(search->name, '='), argument->key);
+    if (!text_holds(search->name->str, search->text))
+        return;
+    int64_t start_ns = argument->span.start_ns;
+    g_autoptr(Scan) scan = scan_new(
+        capture, &(Selection){STREAM_EVENTS, start_ns, start_ns, .id = argument->event_id});
+    const EventRow *event = scan_next(scan);
+    if (!event)
+        return;
+    SearchPosition place = {event->span, event->id};
+    if (precedes(search, &search->origin, &place) &&
+        (!search->found || precedes(search, &place, &search->best))) {
+        search->found = true;
+        search->best = place;
+        search->best_stream = STREAM_EVENTS;
+        event_name(capture, event, search->best_name);
+    }
+}
+
+static void search_arguments(Search *search, Selection selection)
+{
+    g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
+    for (const EventArgumentRow *row;
+         !filter_cancelled(search->filter) && (row = scan_next(scan));) {
+        if (!search->found ||
+            (row->span.start_ns - search->best.span.start_ns) * search->direction <= 0)
+            offer_argument(search, row);
+    }
+}
+
 static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
 {
     Selection selection = turn_to(search, STREAM_MARKERS, from_ns, to_ns);
@@ -165,6 +202,7 @@ static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
 
     search_nested(search, turn_to(search, STREAM_EVENTS, from_ns, to_ns));
     search_nested(search, turn_to(search, STREAM_CALLS, from_ns, to_ns));
+    search_arguments(search, turn_to(search, STREAM_EVENT_ARGUMENTS, from_ns, to_ns));
 }
 
 /* Looks in ever longer windows, so that the work goes with the distance to the match. A long event
