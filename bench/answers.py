@@ -1,24 +1,29 @@
-"""How fast `explain` and `import` are, and how often `compare` is right."""
+"""How fast `explain`, `hitches` and `import` are, and how often `compare` is right."""
 
 import subprocess
 from pathlib import Path
 
 from common import BUILT, RUNTIME_FLAGS, TOOL, Bench
 
-FRAME_COUNT_IN_TEN_MINUTES = 37_500
-EVENTS_PER_FRAME = 2000
+FRAME_RATE = 144
+FRAME_COUNT_IN_TEN_MINUTES = 600 * FRAME_RATE
+EVENTS_PER_FRAME = 1000
 
 
 def explain(bench: Bench) -> None:
     frame_count = FRAME_COUNT_IN_TEN_MINUTES // (10 if bench.quick else 1)
     capture = bench.folder / "long.tks"
     bench.output(BUILT / "generate_capture", capture, frame_count * EVENTS_PER_FRAME, 8,
-                 EVENTS_PER_FRAME)
+                 EVENTS_PER_FRAME, FRAME_RATE)
     minutes = bench.value(capture, "SELECT capture_end() - capture_start()") / 60e9
-    bench.section(f"explain, on {minutes:.0f} minutes of {EVENTS_PER_FRAME} events a frame")
-    for name, words in (("the slowest frame", ()), ("a chosen one", ("--event", "Frame 1333"))):
-        seconds = min(bench.measure(TOOL, "explain", capture, *words)[0] for _ in range(3))
+    bench.section(f"explain, on {minutes:.0f} minutes at {FRAME_RATE} frames a second, "
+                  f"of {EVENTS_PER_FRAME} events each")
+    for name, words in (("the slowest frame", ("explain", capture)),
+                        ("a chosen one", ("explain", capture, "--event", "Frame 1333")),
+                        ("50 hitches", ("report", capture, "hitches", "--limit", "50"))):
+        seconds, memory_mb = min(bench.measure(TOOL, *words) for _ in range(3))
         bench.show(name, seconds, "s", at_most=1)
+        bench.show(f"{name}, peak memory", memory_mb, "MB", at_most=300)
     capture.unlink()
 
 

@@ -1,5 +1,5 @@
 /* Writes a large capture of a made-up game through the store's writer, far faster than one could
- * be recorded: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME]
+ * be recorded: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]]
  *
  * In each frame every thread wakes, runs nested jobs under a sample each millisecond, and waits
  * again. One frame in a thousand is four times as long as the rest. */
@@ -41,6 +41,7 @@ typedef struct Generator {
     int core_count;
     uint64_t random;
     int events_per_frame;
+    int64_t frame_ns;
 } Generator;
 
 /* Between a half and the whole of `limit`. */
@@ -151,8 +152,9 @@ static void add_frames(Generator *generator, int64_t event_count)
     Span time = {.start_ns = START_NS};
     for (int64_t frame = 0; writer_row_count(generator->writer, STREAM_EVENTS) < event_count;
          frame++) {
-        time.duration_ns =
-            frame % FRAMES_PER_HITCH == FRAMES_PER_HITCH / 3 ? 4 * FRAME_NS : FRAME_NS;
+        time.duration_ns = frame % FRAMES_PER_HITCH == FRAMES_PER_HITCH / 3
+                               ? 4 * generator->frame_ns
+                               : generator->frame_ns;
         for (int thread = 0; thread < generator->thread_count; thread++)
             add_turn(generator, thread, frame, time);
         writer_add(generator->writer, STREAM_COUNTERS,
@@ -166,10 +168,10 @@ static void add_frames(Generator *generator, int64_t event_count)
 
 int main(int argc, char **argv)
 {
-    int thread_count = argc == 4 || argc == 5 ? atoi(argv[3]) : 0;
+    int thread_count = argc >= 4 && argc <= 6 ? atoi(argv[3]) : 0;
     int fd = thread_count > 0 ? open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0644) : -1;
     if (fd < 0) {
-        say("usage: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME], with a FILE that can be written");
+        say("usage: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]], with a FILE that can be written");
         return EXIT_FAILURE;
     }
     g_autoptr(Writer) writer = writer_new(fd);
@@ -181,7 +183,8 @@ int main(int argc, char **argv)
                            thread_count,
                            MIN(thread_count, CORE_LIMIT),
                            1,
-                           argc == 5 ? atoi(argv[4]) : EVENTS_PER_FRAME};
+                           argc >= 5 ? atoi(argv[4]) : EVENTS_PER_FRAME,
+                           argc == 6 ? SECOND_NS / MAX(atoi(argv[5]), 1) : FRAME_NS};
     writer_add_metadata(writer, "type", "timing");
     writer_add_metadata(writer, "start", "%" PRId64, START_NS);
     writer_add_metadata(writer, "cpu_count", "%d", generator.core_count);

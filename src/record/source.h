@@ -49,6 +49,7 @@ typedef struct Source {
     X(perf) \
     X(poll) \
     X(sampler) \
+    X(throttle) \
     X(hooks) \
     X(title) \
     X(loop) \

@@ -12,6 +12,8 @@ import {
   SCRATCH,
   serve,
   settle,
+  stateField,
+  table,
   tableRows,
   tickscope,
   viewerTest,
@@ -45,6 +47,7 @@ viewerTest('a hitch in the Summary leads to its critical path', async (page) => 
     ['Frame 7: in Physics', 'Frame 20: in Physics'],
   );
   await page.getByRole('region', { name: 'Hitches' }).getByText('Frame 20').click();
+  await page.getByRole('tab', { name: 'Critical Path' }).click();
   await settle(page);
   assert.deepEqual(
     (await tableRows(page, 'Causes')).map((row) => [row.what, row.duration, row.typical]),
@@ -62,6 +65,22 @@ viewerTest('a hitch in the Summary leads to its critical path', async (page) => 
   );
   await page.getByRole('button', { name: 'Slowest frame' }).click();
   await eventually(async () => assert.equal((await tableRows(page, 'Causes'))[0]?.what, 'Frame 7'));
+});
+
+viewerTest('a click on a frame unfolds its flame chart, over its samples', async (page, t) => {
+  if (!hasAccess(t, 'perf')) return;
+  const frame = demo().row(
+    "SELECT name, start - capture_start() AS start, duration FROM events WHERE format LIKE 'Frame %' ORDER BY duration DESC",
+  );
+  await open(page, demo());
+  await table(page, 'Slowest frames')
+    .getByRole('link', { name: String(frame.name), exact: true })
+    .click();
+  await page.getByRole('button', { name: 'Flame chart of Main', pressed: true }).waitFor();
+  await page.getByRole('group', { name: 'Critical Path' }).waitFor();
+  await table(page, 'Sampled functions').waitFor();
+  const end = Number(frame.start) + Number(frame.duration);
+  assert.equal(await stateField(page, 'range'), `${frame.start}_${end}`);
 });
 
 viewerTest('Compare sets captures, ranges and frames against each other', async (page) => {

@@ -167,15 +167,15 @@ static void join_alike(const ExcessTree *tree, GArray *causes)
 static void put_work_first(const ExcessTree *tree, GArray *causes)
 {
     Cause *list = (Cause *)causes->data;
-    if (causes->len < 2 || list[0].part->longest.kind != STEP_READY ||
-        !part_is_sampled(list[1].part))
-        return;
-    Cause ready = list[0];
-    int64_t work_ns = excess_of(tree, &list[1].amount);
-    if (work_ns > tree->explanation->typical.duration_ns &&
-        work_ns > excess_of(tree, &ready.amount) / MOST_READY_PER_WORK) {
-        list[0] = list[1];
-        list[1] = ready;
+    for (guint i = 0; i + 1 < causes->len; i++) {
+        Cause ready = list[i];
+        int64_t work_ns = excess_of(tree, &list[i + 1].amount);
+        if (ready.part->longest.kind == STEP_READY &&
+            work_ns > tree->explanation->typical.duration_ns &&
+            work_ns > excess_of(tree, &ready.amount) / MOST_READY_PER_WORK) {
+            list[i] = list[i + 1];
+            list[i + 1] = ready;
+        }
     }
 }
 

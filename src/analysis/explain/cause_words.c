@@ -88,7 +88,11 @@ GArray *cause_leaves(const Causes *causes, const Cause *cause)
     if (!cause_has_path(causes, cause))
         return leaves;
     g_autoptr(GArray) groups = group_by(causes->tree, cause, leaf_words, LEAF_SHARE);
-    if (groups->len == 1 && g_array_index(groups, Group, 0).largest->node == cause->node)
+    bool says_more = false;
+    FOR_EACH (const Group, group, groups)
+        says_more |= *path_words(causes->tree, cause->node, group->largest->node);
+    if (!says_more ||
+        (groups->len == 1 && excess_tree_branch(causes->tree, cause->node)->rank == CODE_RUNTIME))
         return leaves;
     Leaf rest = {"all else", cause->amount};
     for (guint i = 0; i < MIN(groups->len, LEAF_LIMIT); i++) {
@@ -111,7 +115,7 @@ static bool is_unique(const Causes *causes, const Cause *cause, Sightings *sight
          node = excess_tree_parent(causes->tree, node)) {
         const CallNode *call = call_tree_node(causes->tree->calls, node);
         if (call->kind == NODE_FUNCTION &&
-            sightings_only_in(sightings, stream, call->id, &explanation->event.span,
+            sightings_only_in(sightings, stream, call->id, &explanation->typical.room,
                               &explanation->typical.extent))
             return true;
     }
@@ -156,6 +160,16 @@ static void append_activities(GString *text, const Causes *causes, const Cause *
     }
 }
 
+static bool is_on_several_threads(const Cause *cause)
+{
+    int64_t elsewhere_ns = 0;
+    FOR_EACH_POINTER (const Stretch, stretch, cause->stretches) {
+        if (stretch->part->longest.span.lane != cause->part->longest.span.lane)
+            elsewhere_ns += stretch->amount.duration_ns;
+    }
+    return elsewhere_ns > ACTIVITY_SHARE * cause->amount.duration_ns;
+}
+
 /* "ready, but Hog had the core". */
 static const char *describe_ready(const Causes *causes, const Part *ready)
 {
@@ -183,7 +197,8 @@ const char *cause_describe(const Causes *causes, const Cause *cause, Sightings *
     int64_t lane = part->longest.span.lane;
     g_autoptr(GString) text = g_string_new(NULL);
     if (lane != explanation->event.span.lane)
-        g_string_printf(text, "%s: ", lane ? label_thread(filter, lane) : "GPU");
+        g_string_printf(text, "%s%s: ", lane ? label_thread(filter, lane) : "GPU",
+                        is_on_several_threads(cause) ? " and others" : "");
     if (with_time && !cause_has_path(causes, cause))
         g_string_append_printf(text, "%s ", duration_format(cause->amount.duration_ns).text);
 

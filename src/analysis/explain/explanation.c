@@ -3,6 +3,11 @@
 #include "analysis/explain/code_traits.h"
 #include "analysis/query/id_map.h"
 #include "analysis/scheduling/wait.h"
+#include "base/duration.h"
+#include "store/streams/rows_cgroup.h"
+
+/* A thread gets a core within this time of a throttle's end, or waits for another reason too. */
+#define UNTHROTTLE_NS (10 * MILLISECOND_NS)
 
 #define DEPTH_COUNT (CRITICAL_PATH_DEPTH_LIMIT + 2)
 
@@ -157,6 +162,23 @@ static void add_samples(Builder *builder, Part *part, const PathStep *step)
     }
 }
 
+/* How much of a ready step is covered by a throttle that ended as the thread's wait did. */
+static int64_t throttled_ns(Capture *capture, const PathStep *step)
+{
+    const Span *ready = &step->state.span;
+    int64_t process_id = capture_thread(capture, ready->lane)->process_id;
+    if (ready->duration_ns < MILLISECOND_NS || !capture_process(capture, process_id)->is_title ||
+        capture_row_count(capture, STREAM_THROTTLES) == 0)
+        return 0;
+    Selection selection = {STREAM_THROTTLES, span_end_ns(ready) - UNTHROTTLE_NS,
+                           span_end_ns(ready)};
+    g_autoptr(Scan) scan = scan_new(capture, &selection);
+    int64_t longest_ns = 0;
+    for (const ThrottleRow *row; (row = scan_next(scan));)
+        longest_ns = MAX(longest_ns, row->throttled_ns);
+    return MIN((double)longest_ns / ready->duration_ns, 1) * step->span.duration_ns;
+}
+
 static void add_step(const PathStep *step, void *context)
 {
     Builder *builder = context;
@@ -180,6 +202,8 @@ static void add_step(const PathStep *step, void *context)
     part->duration_ns += step->span.duration_ns;
     if (step->span.duration_ns > part->longest.span.duration_ns)
         part->longest = *step;
+    if (step->kind == STEP_READY)
+        part->throttled_ns += throttled_ns(builder->filter->capture, step);
     part->wait_count += step->span.start_ns == step->state.span.start_ns;
 }
 

@@ -2,7 +2,7 @@
 
 #include "analysis/events/event.h"
 #include "analysis/query/distribution.h"
-#include "base/each.h"
+#include "base/duration.h"
 
 /* The pace on each side of an event is the median of this many. A run of slow events that is as
  * long is a slow level or a loading screen, and holds no hitch. */
@@ -10,6 +10,14 @@
 
 /* A side with fewer events has no pace, unless the other side has fewer still. */
 #define FEWEST_ON_A_SIDE 3
+
+/* Short events have few samples each, so more are taken as typical: enough to fill this time. */
+#define TYPICAL_NS (120 * MILLISECOND_NS)
+#define FEWEST_TYPICAL 16
+
+/* In a large capture, other threads are read only if an event has few likes on its own. */
+#define LARGE_EVENT_COUNT 1000000
+#define ENOUGH_LIKES 100
 
 typedef struct Gathering {
     Capture *capture;
@@ -46,7 +54,8 @@ static Likes *finish(Gathering *gathering)
     g_auto(Distribution) durations = gathering->durations;
     g_array_sort(gathering->events, compare_starts);
     Likes likes = {gathering->events,
-                   durations.count > 0 ? distribution_percentile(&durations, 50) : 0};
+                   durations.count > 0 ? distribution_percentile(&durations, 50) : 0,
+                   durations.count == gathering->events->len};
     return g_memdup2(&likes, sizeof likes);
 }
 
@@ -81,8 +90,15 @@ Likes *likes_of_event(const Filter *filter, const EventRow *event)
     FrameSet likes = frame_set_choose(filter, gathering.format);
     Selection selection =
         filter_lane_selection(&whole, frame_set_selection(&likes, filter).kind, lanes);
-    if (event->id)
+    Selection own = selection_of_lane(selection.kind, &event->span.lane, 0, TIME_LIMIT_NS);
+    if (event->id && capture_row_count(capture, selection.kind) > LARGE_EVENT_COUNT)
+        tally_events(filter, &own, gather, &gathering);
+    if (event->id && gathering.events->len < ENOUGH_LIKES) {
+        g_array_set_size(gathering.events, 0);
+        distribution_clear(&gathering.durations);
+        gathering.durations = (Distribution){0};
         tally_events(filter, &selection, gather, &gathering);
+    }
     return finish(&gathering);
 }
 
@@ -162,14 +178,15 @@ Typical likes_typical(const Likes *likes, const EventRow *event)
         return typical;
     while (index < count && event_at(likes, index)->id != event->id)
         index++;
-    int64_t aim_ns = likes->median_ns;
-    if (index < count && is_hitch(likes, index)) {
-        aim_ns = pace_around(likes, index);
-        first = MAX(index - TYPICAL_COUNT, 0);
-        end = MIN(index + TYPICAL_COUNT + 1, count);
+    bool is_local = index < count && is_hitch(likes, index);
+    int64_t aim_ns = is_local ? pace_around(likes, index) : likes->median_ns;
+    int most = CLAMP(TYPICAL_NS / MAX(aim_ns, 1), FEWEST_TYPICAL, TYPICAL_COUNT);
+    if (is_local) {
+        first = MAX(index - most, 0);
+        end = MIN(index + most + 1, count);
     }
     /* The half that lies nearest is taken as typical. */
-    int wanted = CLAMP((end - first - 1) / 2, 1, TYPICAL_COUNT);
+    int wanted = CLAMP((end - first - 1) / 2, 1, most);
     for (int64_t i = first; i < end; i++) {
         if (i != index && !event_at(likes, i)->truncated)
             offer(&typical, &event_at(likes, i)->span, aim_ns, wanted);
@@ -178,6 +195,13 @@ Typical likes_typical(const Likes *likes, const EventRow *event)
     for (int i = 0; i < typical.count; i++)
         sum_ns += typical.spans[i].duration_ns;
     typical.duration_ns = sum_ns / MAX(typical.count, 1);
+    int64_t from_ns = event->span.start_ns, to_ns = span_end_ns(&event->span);
+    if (index > 0 && index < count)
+        from_ns = MIN(from_ns, span_end_ns(&event_at(likes, index - 1)->span));
+    if (index + 1 < count)
+        to_ns = MAX(to_ns, event_at(likes, index + 1)->span.start_ns);
+    /* Between the longest events of stored totals lie others. */
+    typical.room = likes->is_whole ? (Span){0, from_ns, to_ns - from_ns} : event->span;
     typical.extent.start_ns = event_at(likes, 0)->span.start_ns;
     typical.extent.duration_ns =
         span_end_ns(&event_at(likes, count - 1)->span) - typical.extent.start_ns;

@@ -3,7 +3,7 @@
 
 #include "analysis/events/frame_set.h"
 
-#define TYPICAL_COUNT 16
+#define TYPICAL_COUNT 48
 
 /* A hitch takes more than this many times as long as its neighbours. */
 #define HITCH_RATIO 2
@@ -12,12 +12,14 @@
 typedef struct Likes {
     GArray *events; /* of EventRow, by start; of those in a stored total, only the longest */
     int64_t median_ns;
+    bool is_whole; /* `events` has them all */
 } Likes;
 
 typedef struct Typical {
     Span spans[TYPICAL_COUNT];
     int count;
     int64_t duration_ns; /* the mean of the spans */
+    Span room;           /* the event, and the time up to its neighbours */
     Span extent;         /* from the first of the likes to the last */
 } Typical;
 

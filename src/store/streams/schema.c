@@ -7,6 +7,7 @@
 #include "store/read/scan.h"
 
 /* Every header that declares streams. */
+#include "store/streams/rows_cgroup.h"
 #include "store/streams/rows_code.h"
 #include "store/streams/rows_events.h"
 #include "store/streams/rows_gpu.h"

@@ -109,7 +109,7 @@ def test_too_few_samples_give_no_claim(tickscope, build):
     need_access("bpf")
     capture = tickscope.record("--sample-rate", 5, "--", build("hitches.c", runtime=True), "work")
     explained = tickscope.run("explain", capture.path, "--event", "Frame 7").stdout
-    assert "find_path" not in explained and re.search(r"^(Cause|Also): \S+ ms running", explained, re.M)
+    assert "find_path" not in explained and re.search(r" ms  running( \[.*)?$", explained, re.M)
 
 
 def test_an_event_without_its_like_is_explained_by_its_own_tree(tickscope, build):

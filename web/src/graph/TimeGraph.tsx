@@ -3,7 +3,7 @@ import 'uplot/dist/uPlot.min.css';
 import './graph.css';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type uPlot from 'uplot';
-import type { TimeRange } from '../state/selection';
+import type { Selection, TimeRange } from '../state/selection';
 import { reveal } from '../state/store';
 import { formatCounted, formatTime } from '../ui/format';
 import { keyName, useKeys, type KeyBinding } from '../ui/keys';
@@ -17,6 +17,8 @@ interface TimeGraphProps extends Picture {
   range: TimeRange;
   /** Called with a range that was dragged out. */
   onZoom?: (range: TimeRange) => void;
+  /** Replaces showing a clicked point's element on the timeline. */
+  onPick?: (target: Selection) => void;
 }
 
 /** Within this reach the pointer takes the tallest point, so that a thin spike is easy to hit. */
@@ -108,7 +110,8 @@ export function TimeGraph(props: TimeGraphProps) {
 
   const follow = (place: number) => {
     const point = points[place];
-    if (point) reveal(point.target ?? { from: point.time, to: point.time + point.span + 1 });
+    if (point?.target && props.onPick) props.onPick(point.target);
+    else if (point) reveal(point.target ?? { from: point.time, to: point.time + point.span + 1 });
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const actions: Record<string, () => void> = {

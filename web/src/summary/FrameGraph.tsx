@@ -7,7 +7,8 @@ import type { ViewRow } from '../api/types';
 import { BudgetField, parseBudget, USUAL_FRAME_BUDGET } from '../graph/BudgetField';
 import type { GraphPoint } from '../graph/draw';
 import { TimeGraph } from '../graph/TimeGraph';
-import { reveal, useSetting } from '../state/store';
+import { showingFrame } from '../path/subject';
+import { reveal, update, useSetting } from '../state/store';
 import { Card } from '../ui/Card';
 import { Empty } from '../ui/Notice';
 
@@ -64,6 +65,7 @@ export function FrameGraph() {
               color={0}
               budget={parseBudget(budget, 'bars')}
               onZoom={reveal}
+              onPick={(frame) => update(showingFrame(frame), 'push')}
             />
           )
         }

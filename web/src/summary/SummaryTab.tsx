@@ -5,7 +5,7 @@ import { useView, type Loadable } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
 import { gpuLink } from '../gpu/links';
-import { explaining } from '../path/subject';
+import { showingFrame } from '../path/subject';
 import type { Selection } from '../state/selection';
 import { revealing, update, type State } from '../state/store';
 import { functionLink, timedLink } from '../table/links';
@@ -29,8 +29,10 @@ interface Listing {
   link?: (row: Row) => Selection | null;
   /** The timeline's lanes, for rows that lead to those and not to an element. */
   lanes?: State['lanes'];
-  /** It spans the page if it has rows, and they open their critical path. */
+  /** It spans the page if it has rows. */
   explains?: boolean;
+  /** Its rows are frames. */
+  ofFrames?: boolean;
   /** It is left out if it has no rows. */
   optional?: boolean;
 }
@@ -43,12 +45,14 @@ const LISTINGS: readonly Listing[] = [
     columns: ['name', 'duration', 'typical', 'cause_time', 'cause'],
     link: timedLink('event'),
     explains: true,
+    ofFrames: true,
   },
   {
     title: 'Slowest frames',
     view: 'frames',
     options: { limit: 8 },
     columns: ['name', 'duration', 'execution', 'spent_on'],
+    ofFrames: true,
     link: timedLink('event'),
   },
   {
@@ -110,6 +114,7 @@ function ListingCard({
   link,
   lanes,
   explains,
+  ofFrames,
   optional,
   waits,
 }: Listing & { waits: boolean }) {
@@ -117,7 +122,7 @@ function ListingCard({
   const { rows = [], total = 0 } = listing.data ?? {};
   const destination = (row: Row) => {
     const target = link?.(row);
-    if (target && explains) return { ...revealing(target), ...explaining(target.id) };
+    if (target && ofFrames) return showingFrame(target, row.cause_thread_id);
     return target ? revealing(target) : { tab: 'timeline', ...(lanes && { lanes }) };
   };
   const asLink = (row: Row) => (

@@ -15,6 +15,7 @@ static const Column columns[] = {
     {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
     {"event_id", "Event id", COLUMN_ID, COLUMN_LINK},
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
+    {"cause_thread_id", "Cause's thread id", COLUMN_ID, COLUMN_LINK},
 };
 
 static void add_hitch(Table *table, const Causes *causes, Sightings *sightings)
@@ -28,7 +29,8 @@ static void add_hitch(Table *table, const Causes *causes, Sightings *sightings)
               first ? cell_integer(first->amount.duration_ns) : cell_null(),
               cell_text(causes_describe(causes, sightings, false)),
               cell_text(first ? step_kind_name(first->part->longest.kind) : NULL),
-              cell_integer(frame->id), cell_integer(frame->span.lane));
+              cell_integer(frame->id), cell_integer(frame->span.lane),
+              cell_id(first ? first->part->longest.span.lane : 0));
 }
 
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
