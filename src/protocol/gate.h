@@ -15,6 +15,15 @@
  * and threads then pass by without any system call. */
 #define GATE_SANDBOX_FLAG_ADDRESS 16
 
+/* The recorder raises the first of these every GATE_BEAT_NS, from 1. A thread that has seen it
+ * stand still for GATE_SILENCE_NS, as under a debugger or in a frozen cgroup, copies it to the
+ * second, and threads pass by while the two are equal. The third counts those threads. */
+#define GATE_BEAT 24
+#define GATE_SILENT_BEAT 28
+#define GATE_UNANSWERED_COUNT 32
+#define GATE_BEAT_NS 100000000
+#define GATE_SILENCE_NS 1500000000
+
 /* A robust futex that the recorder holds, and that the kernel marks if it dies. */
 #define GATE_LOCK 4088
 
@@ -28,6 +37,6 @@
 /* A value of `request` that belongs to no thread, and lets all threads pass. */
 #define GATE_OPEN 0x3fffffff
 
-/* A thread gives up on a recorder that is frozen, as by a debugger, after this many naps. */
+/* A thread gives up on a recorder that runs, but does not answer, after this many naps. */
 #define GATE_NAP_NS 20000000
 #define GATE_NAP_LIMIT 500

@@ -8,6 +8,7 @@
 
 #include "protocol/gate.h"
 
+#define CLOCK_MONOTONIC 1
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
 #define OWNER_MASK 0x3fffffff
@@ -18,7 +19,9 @@
 #define BODY -16(%rsp)
 #define NAP_SECONDS -32(%rsp)
 #define NAP_NS -24(%rsp)
-#define NAPS_LEFT -40(%rsp)
+#define NAPS_LEFT -36(%rsp)
+#define SEEN_BEAT -40(%rsp)
+#define SEEN_BEAT_NS -112(%rsp) /* when that was first seen */
 
 .macro each_saved operation
     .set at, -48
@@ -41,19 +44,39 @@
     syscall
 .endm
 
-/* Sleeps while the request is %edx. Leaves if the recorder is gone, stopped or too slow. */
+/* Sleeps while the request is %edx. Leaves if the recorder is gone, stopped, frozen or too slow.
+ * Silence is timed by the clock, since signals may cut every nap short. */
 .macro nap
     testl $OWNER_MASK, GATE_LOCK(%r8)
     jz .Lwithdraw
     cmpl $0, GATE_IS_UNATTENDED(%r8)
     jne .Lwithdraw
+    mov $CLOCK_MONOTONIC, %edi
+    lea NAP_SECONDS, %rsi
+    system_call __NR_clock_gettime
+    lea GATE_REQUEST(%r8), %rdi
+    imul $1000000000, NAP_SECONDS, %rax
+    add NAP_NS, %rax
+    mov GATE_BEAT(%r8), %ecx
+    cmp GATE_SILENT_BEAT(%r8), %ecx
+    je .Lgive_up
+    cmp SEEN_BEAT, %ecx
+    je .Lsame_beat\@
+    mov %ecx, SEEN_BEAT
+    mov %rax, SEEN_BEAT_NS
+.Lsame_beat\@:
+    sub SEEN_BEAT_NS, %rax
+    cmp $GATE_SILENCE_NS, %rax
+    jg .Lsilence
+    movq $0, NAP_SECONDS
+    movq $GATE_NAP_NS, NAP_NS
     mov $FUTEX_WAIT, %esi
     lea NAP_SECONDS, %r10
     system_call __NR_futex
     cmp $-ETIMEDOUT, %eax
     jne .Lwoken\@
-    decq NAPS_LEFT
-    jz .Lwithdraw
+    decl NAPS_LEFT
+    jz .Lgive_up
 .Lwoken\@:
 .endm
 
@@ -123,7 +146,8 @@ gate_code:
     lea GATE_REQUEST(%r8), %rdi
     movq $0, NAP_SECONDS
     movq $GATE_NAP_NS, NAP_NS
-    movq $GATE_NAP_LIMIT, NAPS_LEFT
+    movl $GATE_NAP_LIMIT, NAPS_LEFT
+    movl $0, SEEN_BEAT
 .Lask:
     xor %eax, %eax
     lock cmpxchg %r9d, (%rdi)
@@ -143,10 +167,18 @@ gate_code:
     jne .Lleave
     nap
     jmp .Lwait
+.Lsilence:
+    mov %ecx, GATE_SILENT_BEAT(%r8)
+.Lgive_up:
+    lock incl GATE_UNANSWERED_COUNT(%r8)
+    jmp .Ltake_back
 .Lwithdraw:
+    lock incl GATE_MISSED_COUNT(%r8)
+.Ltake_back:
     mov %r9d, %eax
     xor %ecx, %ecx
     lock cmpxchg %ecx, (%rdi)
+    jmp .Lleave
 .Lmiss:
     lock incl GATE_MISSED_COUNT(%r8)
 .Lleave:

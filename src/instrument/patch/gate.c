@@ -24,7 +24,10 @@ typedef struct GatePages {
     uint32_t is_unattended;
     uint32_t missed_count;
     uint64_t sandbox_flag_address;
-    uint8_t unused[GATE_LOCK - GATE_SANDBOX_FLAG_ADDRESS - sizeof(uint64_t)];
+    uint32_t beat;
+    uint32_t silent_beat;
+    uint32_t unanswered_count;
+    uint8_t unused[GATE_LOCK - GATE_UNANSWERED_COUNT - sizeof(uint32_t)];
     pthread_mutex_t lock;
 } GatePages;
 
@@ -32,6 +35,9 @@ G_STATIC_ASSERT(offsetof(GatePages, request) == GATE_REQUEST);
 G_STATIC_ASSERT(offsetof(GatePages, is_unattended) == GATE_IS_UNATTENDED);
 G_STATIC_ASSERT(offsetof(GatePages, missed_count) == GATE_MISSED_COUNT);
 G_STATIC_ASSERT(offsetof(GatePages, sandbox_flag_address) == GATE_SANDBOX_FLAG_ADDRESS);
+G_STATIC_ASSERT(offsetof(GatePages, beat) == GATE_BEAT);
+G_STATIC_ASSERT(offsetof(GatePages, silent_beat) == GATE_SILENT_BEAT);
+G_STATIC_ASSERT(offsetof(GatePages, unanswered_count) == GATE_UNANSWERED_COUNT);
 G_STATIC_ASSERT(offsetof(GatePages, lock.__data.__lock) == GATE_LOCK);
 G_STATIC_ASSERT(offsetof(GatePages, lock.__data.__owner) == PAGE_BYTES);
 
@@ -39,6 +45,8 @@ struct Gate {
     GatePages *pages;
     uint64_t address; /* these two in the title */
     uint64_t sandbox_flag_address;
+    GThread *beater;
+    GAsyncQueue *ending; /* anything in it ends that thread */
 };
 
 extern const uint8_t gate_code[], gate_code_end[];
@@ -115,6 +123,15 @@ static GatePages *map_pages(int fd, uint64_t sandbox_flag_address)
     return pthread_mutex_trylock(&pages->lock) == 0 ? pages : NULL;
 }
 
+/* On a thread of its own, since the injector may be busy with one large library for seconds. */
+static void *keep_beating(void *context)
+{
+    Gate *gate = context;
+    while (!g_async_queue_timeout_pop(gate->ending, GATE_BEAT_NS / 1000))
+        __atomic_fetch_add(&gate->pages->beat, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
 Gate *gate_open(Remote *remote, GError **error)
 {
     const Target *target = remote->target;
@@ -133,7 +150,11 @@ Gate *gate_open(Remote *remote, GError **error)
         return NULL;
     }
     gate.pages->pid = own_pid;
-    return g_memdup2(&gate, sizeof gate);
+    gate.pages->beat = 1;
+    gate.ending = g_async_queue_new();
+    Gate *opened = g_memdup2(&gate, sizeof gate);
+    opened->beater = g_thread_new("tickscope-gate", keep_beating, opened);
+    return opened;
 }
 
 static void wake_threads(Gate *gate)
@@ -143,6 +164,9 @@ static void wake_threads(Gate *gate)
 
 void gate_free(Gate *gate)
 {
+    g_async_queue_push(gate->ending, gate);
+    g_thread_join(gate->beater);
+    g_async_queue_unref(gate->ending);
     /* If the title has spoilt the lock, libc still has it on a list. */
     bool is_unlocked = pthread_mutex_unlock(&gate->pages->lock) == 0;
     wake_threads(gate);
@@ -166,6 +190,11 @@ void gate_set_unattended(Gate *gate, bool is_unattended)
 uint32_t gate_take_missed_count(Gate *gate)
 {
     return __atomic_exchange_n(&gate->pages->missed_count, 0, __ATOMIC_RELAXED);
+}
+
+uint32_t gate_take_unanswered_count(Gate *gate)
+{
+    return __atomic_exchange_n(&gate->pages->unanswered_count, 0, __ATOMIC_RELAXED);
 }
 
 bool gate_notice_sandbox(Gate *gate, const Target *target)

@@ -25,6 +25,9 @@ void gate_set_unattended(Gate *gate, bool is_unattended);
 /* How many threads have gone on without the recorder since the last call. */
 uint32_t gate_take_missed_count(Gate *gate);
 
+/* The same for those that gave up waiting, which that count leaves out. */
+uint32_t gate_take_unanswered_count(Gate *gate);
+
 /* Whether the title has installed a seccomp filter since the gate was opened, or is about to. If
  * so, its threads pass by from here on, and are counted. */
 bool gate_notice_sandbox(Gate *gate, const Target *target);

@@ -34,6 +34,7 @@ struct Injector {
     bool has_settled;
     ProcessImage *process_image;
     Gate *gate;
+    int64_t attended_ns;       /* when the gate was last looked at */
     bool is_sandboxed;         /* by a filter that came after the gate */
     guint entered_count;       /* of the agents */
     uint64_t announced_serial; /* the libraries up to this one have been shown */
@@ -173,6 +174,7 @@ static bool move_in(Injector *injector, GError **error)
     if (!process_image_borrow(process_image, &remote, error))
         return false;
     injector->gate = gate_open(&remote, error);
+    injector->attended_ns = clock_now_ns();
     bool entered = injector->gate && enter_agents(injector, &remote, error);
     remote_end(&remote);
     return entered;
@@ -263,8 +265,22 @@ static void report_misses_under_filter(Injector *injector)
                   clock_now_ns());
 }
 
+/* Returns whether any thread has given up waiting at the gate. */
+static bool report_unanswered(Injector *injector)
+{
+    int64_t since_ns = injector->attended_ns;
+    injector->attended_ns = clock_now_ns();
+    uint32_t count = gate_take_unanswered_count(injector->gate);
+    if (count)
+        injector->route.miss(count, since_ns, "the recorder was frozen, or too slow to answer",
+                             injector->route.context);
+    return count;
+}
+
 static void leave_program(Injector *injector, int64_t time_ns)
 {
+    if (injector->gate)
+        report_unanswered(injector);
     if (injector->is_sandboxed)
         report_misses_under_filter(injector);
     GError *error = NULL;
@@ -380,7 +396,7 @@ static void keep_gate(Injector *injector, Tracee *tracee)
         serve_agents(injector);
         bool is_asked = gate_wait(injector->gate, &request);
         watch_for_sandbox(injector);
-        if (!is_asked)
+        if (!report_unanswered(injector) && !is_asked)
             continue;
         if (request.is_exec) {
             if (follow_exec(injector, &request, tracee))
@@ -389,7 +405,8 @@ static void keep_gate(Injector *injector, Tracee *tracee)
         }
         GError *error = NULL;
         announce_new_libraries(injector, &error);
-        gate_let_pass(injector->gate, &request);
+        if (is_asked)
+            gate_let_pass(injector->gate, &request);
         report(injector, error);
     }
 }

@@ -1,6 +1,8 @@
 """A title is not held up by a stopped recorder, killed by its own late seccomp filter, robbed of
 its privileges, or left with the memory of past traces."""
 
+import contextlib
+import ctypes
 import os
 import re
 import select
@@ -21,6 +23,8 @@ TRACE = ("--type", "instructions", "--access", "none", "--function", "traced")
 # Far more than the second that it takes, and less than the gate's own limit of ten.
 LETTING_GO_S = 8
 NOBODY = 65534
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
+WAIT_ALL = 0x40000000
 
 
 @pytest.fixture
@@ -54,6 +58,22 @@ def child_of(pid):
 def stop(recorder):
     recorder.send_signal(signal.SIGSTOP)
     os.waitpid(recorder.pid, os.WUNTRACED)
+
+
+@contextlib.contextmanager
+def frozen(recorder):
+    """As by a debugger, which no signal undoes."""
+    ptrace = ctypes.CDLL(None).ptrace
+    tids = [int(task.name) for task in Path(f"/proc/{recorder.pid}/task").iterdir()]
+    held = [tid for tid in tids if ptrace(PTRACE_SEIZE, tid, None, None) == 0]
+    try:
+        for tid in held:
+            ptrace(PTRACE_INTERRUPT, tid, None, None)
+            os.waitpid(tid, WAIT_ALL)
+        yield
+    finally:
+        for tid in held:
+            ptrace(PTRACE_DETACH, tid, None, None)
 
 
 def answer_soon(title, command):
@@ -100,6 +120,26 @@ def test_a_stopped_recorder_holds_no_thread_at_the_gate(tickscope, title):
     resume(recorder)
     finish(recorder)
     assert "the recorder was stopped" in warnings(capture) and "hooks" in loss_sources(capture)
+
+
+@pytest.mark.parametrize("errand", ["load", "exec"])
+def test_a_frozen_recorder_holds_a_thread_at_the_gate_once_and_briefly(tickscope, program, title,
+                                                                       errand):
+    recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
+    with frozen(recorder):
+        if errand == "exec":
+            print(f"exec {program}", file=title.stdin, flush=True)
+            wait_until(lambda: "tickscope-gate" not in Path(f"/proc/{title.pid}/maps").read_text(),
+                       "the new program")
+            assert answer_soon(title, "work 1") == "2\n"
+        else:
+            switches = int(status(title.pid, "voluntary_ctxt_switches"))
+            for name in ("libm.so.6", "libz.so.1"):
+                assert answer_soon(title, f"load {name}") == "0\n"
+            # It naps for 20 ms at a time, so this is two seconds however busy the machine is.
+            assert int(status(title.pid, "voluntary_ctxt_switches")) - switches < 100
+    finish(recorder)
+    assert "the recorder was frozen" in warnings(capture) and "hooks" in loss_sources(capture)
 
 
 def test_a_stopped_recorder_lets_a_launcher_go_on(tickscope, program):
