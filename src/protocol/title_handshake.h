@@ -70,7 +70,7 @@ typedef struct TitleSegment {
 /* Holds the token of the recorder that launched this process or an ancestor; or "off". */
 #define TITLE_VARIABLE "TICKSCOPE_RECORDER"
 
-#define TITLE_MEMORY_DEFAULT_MB 64
+#define TITLE_MEMORY_DEFAULT_MB 128
 #define TITLE_MEMORY_LIMIT_MB 1024
 
 typedef enum TitleHelloKind {
