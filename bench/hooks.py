@@ -7,7 +7,7 @@ from pathlib import Path
 from common import RUNTIME_FLAGS, Bench, Word
 
 KINDS = {"one": "one callee", "many": "64 callees"}
-CAPTURES = {"summary": (("--type", "summary"), 1.5), "callgraph": (("--function", "main"), 1.75)}
+CAPTURES = {"summary": (("--type", "summary"), 1.25), "callgraph": (("--function", "main"), 1.25)}
 UPROBE_TYPE = Path("/sys/bus/event_source/devices/uprobe/type")
 LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'calls'"
 
@@ -66,7 +66,7 @@ def show_floods(bench: Bench, program: Path) -> None:
     bench.section(f"{count:,} hooked calls without a break")
     capture = bench.folder / "flood.tks"
     times = measure(bench, *bench.recorder(capture, "--function", "main"), program, "flood", count)
-    bench.show("callgraph, with its waits for the recorder", times["each"], "ns each")
+    bench.show("callgraph, with its waits for the recorder", times["each"], "ns each", at_most=40)
     bench.show("lost", bench.value(capture, LOST), "", at_most=0)
     bench.show("size on disk", capture.stat().st_size / times["count"], "B each", at_most=4)
 

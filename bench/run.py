@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking", "frames",
+SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking",
+          "summaries", "frames",
           "recorder", "viewer",
           "home", "answers", "file_io", "memory", "gpu", "instructions")
 

@@ -1,5 +1,5 @@
 /* Times calls of empty functions, hooked or not, beside two readings of the TSC. Prints JSON.
- *   bursts COUNT          the best burst of each kind; between bursts a recorder can catch up
+ *   bursts COUNT          the median burst of each kind; between bursts a recorder can catch up
  *   flood COUNT           that many calls without a break
  *   discards COUNT        the same, with each burst but the last captured and discarded
  *   uprobes COUNT TYPE    bursts, with a kernel probe on this process's entry to and exit from one
@@ -61,21 +61,28 @@ __attribute__((noinline)) static void call_many(void)
     }
 }
 
+static int compare(const void *left, const void *right)
+{
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
 static void time_bursts(long burst_count)
 {
     void (*const kinds[])(void) = {read_clock_twice, call_one, call_many};
-    double best_ns[] = {1e18, 1e18, 1e18};
+    double call_ns[3][burst_count];
     for (long burst = 0; burst < 3 * burst_count; burst++) {
         double start_ns = now_ns();
         kinds[burst % 3]();
-        double call_ns = (now_ns() - start_ns) / BURST_CALLS;
-        if (call_ns < best_ns[burst % 3])
-            best_ns[burst % 3] = call_ns;
+        call_ns[burst % 3][burst / 3] = (now_ns() - start_ns) / BURST_CALLS;
         if (burst % 3 == 2)
             usleep(REST_US);
     }
-    printf("{\"floor\": %f, \"one\": %f, \"many\": %f, \"count\": %ld}\n", best_ns[0], best_ns[1],
-           best_ns[2], 2 * burst_count * BURST_CALLS);
+    for (int kind = 0; kind < 3; kind++)
+        qsort(call_ns[kind], burst_count, sizeof(double), compare);
+    long middle = burst_count / 2;
+    printf("{\"floor\": %f, \"one\": %f, \"many\": %f, \"count\": %ld}\n", call_ns[0][middle],
+           call_ns[1][middle], call_ns[2][middle], 2 * burst_count * BURST_CALLS);
 }
 
 static void time_flood(long call_count, int discards)
