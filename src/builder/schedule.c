@@ -1,5 +1,7 @@
 #include "builder/schedule.h"
 
+#include "builder/stacks_watch.h"
+
 static void write_state(Builder *builder, const Thread *thread, const ThreadStateRow *state,
                         void (*add)(Writer *, StreamKind, const void *))
 {
@@ -107,6 +109,8 @@ void schedule_sample(Builder *builder, Thread *thread, int64_t time_ns, int cpu,
     writer_add(builder->writer, STREAM_SAMPLES,
                &(SampleRow){{thread->row.id, time_ns, 0}, cpu, stack_id});
     stacks_keep_code(builder->stacks, stack_id);
+    if (stack_id && process->code)
+        process_code_note_sample(process->code, time_ns);
 
     Registry *registry = builder->registry;
     process->sample_count++;

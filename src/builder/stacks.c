@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "builder/stacks_namer.h"
 #include "builder/stacks_tree.h"
+#include "builder/stacks_watch.h"
 #include "protocol/probe.h"
 #include "symbols/binary/elf_file.h"
 #include "symbols/unwind/unwinder.h"
@@ -34,6 +35,9 @@ struct ProcessCode {
     bool is_hooked_itself; /* not just a fork of a process that is */
     bool is_watched;
     int64_t changed_ns; /* when its mappings last changed */
+    uint64_t last_pc;   /* of the stack that was last stored, in user code; or 0 */
+    SampleWatcher *sample_watcher;
+    void *sample_context;
 };
 
 static void store_mapping(ProcessCode *code, const Module *module, const AddressRange *range)
@@ -207,6 +211,18 @@ void process_code_redirect(ProcessCode *code, Redirects *redirects)
     code->is_hooked_itself = true;
 }
 
+void process_code_watch_samples(ProcessCode *code, SampleWatcher *watcher, void *context)
+{
+    code->sample_watcher = watcher;
+    code->sample_context = context;
+}
+
+void process_code_note_sample(ProcessCode *code, int64_t time_ns)
+{
+    if (code->sample_watcher)
+        code->sample_watcher(code->sample_context, time_ns, code->last_pc);
+}
+
 void process_code_watch(ProcessCode *code)
 {
     if (code->is_watched)
@@ -275,6 +291,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
     /* Without a user side, the kernel's frames are the whole stack. */
     StoredStack stored = {.complete = snapshot->kernel_address_count > 0};
     walked->depth = 0;
+    code->last_pc = snapshot->registers ? snapshot->registers[REGISTER_PC] : 0;
     if (snapshot->registers) {
         process_code_watch(code);
         if (code->redirect_count != redirects_count(code->redirects)) {

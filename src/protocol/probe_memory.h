@@ -38,16 +38,19 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(7) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(8) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_THREAD_SLOT 1
 #define PROBE_FIRST_THREAD_SLOT 2
 #define PROBE_THREAD_SLOT_LIMIT 16384
 #define PROBE_DEPTH_LIMIT (1 << 15)
 #define PROBE_RING_WORDS (1 << 19) /* of a ring that is fully grown */
-#define PROBE_BUCKET_COUNT (1 << 19)
-#define PROBE_PATH_LIMIT (1 << 21)
-#define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + (1 << 19))
+#define PROBE_BUCKET_COUNT (1 << 21)
+#define PROBE_HOME_COUNT (1 << 19)
+#define PROBE_UNFOLDED_LIMIT (1 << 18) /* of nodes; recursion is folded in later ones */
+#define PROBE_RECURSION_REACH 1024     /* how many open calls are searched for a function */
+#define PROBE_PATH_LIMIT (1 << 22)
+#define PROBE_NODE_LIMIT (PROBE_PATH_LIMIT + (1 << 20))
 #define PROBE_WORD_LIMIT (1 << 26)
 #define PROBE_CALL_LIMIT (1 << 22)
 #define PROBE_BAR_COUNT 192
@@ -83,31 +86,41 @@ typedef enum ProbeKind {
 #define PROBE_FIBER PROBE_NUMBER_MASK
 
 /* In place of a core. A thread has one stray node, under its root, for each hook that it calls.
- * That node holds the histogram, and the calls whose paths find the tree full. */
+ * That node holds the histogram. A call whose path finds the tree full is counted in a child of its
+ * caller's stray node, and that child has this in place of a core if the caller has a path. */
 #define PROBE_UNKNOWN_CPU UINT32_MAX
-#define PROBE_STRAY_CPU (UINT32_MAX - 7)
+#define PROBE_STRAY_CPU (UINT16_MAX - 7)
 
-/* All calls by one path. Its times are on the thread's own clock: ticks less its pauses. */
+/* All calls by one path. Its times are on the thread's own clock: ticks less its pauses.
+ *
+ * A node's callees are the children of its home. That is the node itself until the tree is large.
+ * From then on, nodes of one function that have the same set of functions on their paths share a
+ * home. So recursion makes no new paths, and each function keeps its callers and its total times.
+ */
 typedef struct ProbeNode {
     _Alignas(64) uint32_t parent; /* a lower index; 0 for a thread's root */
     uint32_t number;              /* of the hook; 0 for a root */
-    uint32_t cpu;
-    uint32_t next;      /* in the node's hash bucket */
-    uint32_t histogram; /* the index of its first bar among the words */
-    uint32_t owed_bar;  /* the histogram bar in which the last call is yet to be counted */
+    uint16_t cpu;
+    uint16_t owed_bar; /* in which the last call is yet to be counted; 0 is a dummy */
+    uint32_t next;     /* in the node's hash bucket */
+    uint32_t
+        histogram; /* the index of its first bar among the words; 0 for a function's first call */
+    uint32_t follower; /* the node of the call that last came after this one's, at its depth */
     uint64_t calls;
     int64_t ticks;
     int64_t longest_ticks;
-    uint64_t stray_calls; /* made from here, but counted in stray nodes */
-    int64_t stray_ticks;
+    int64_t stray_ticks; /* of calls made from here, but counted under stray nodes */
+    uint32_t home;       /* this index, or a lower one */
+    uint32_t set;        /* a hash of the thread and of the functions on the path; 0 among strays */
 } ProbeNode;
 
 /* An open call. */
 typedef struct ProbeCall {
     uint64_t slot; /* where the return address lies; 0 during a push or a pop, and after */
     uint32_t number;
-    uint32_t node; /* this and the later fields serve only PROBE_TREE */
-    uint32_t histogram;
+    uint32_t node;     /* this and the later fields serve only PROBE_TREE */
+    uint32_t bar_mask; /* 0 if the call is cut, and so belongs in no bar */
+    uint32_t home;
     int64_t start_ticks;
 } ProbeCall;
 
@@ -200,6 +213,8 @@ typedef struct ProbeMemory {
     /* Set by the probe when it starts. */
     uint64_t code_start;
     uint64_t code_end;
+    uint64_t fast_code_start; /* of the code that runs outside pauses */
+    uint64_t fast_code_end;
     uint64_t landing_origin; /* landing N starts N * PROBE_LANDING_BYTES below this */
 
     /* Set by the probe as it goes. */
@@ -222,9 +237,11 @@ typedef struct ProbeMemory {
 
     /* Nothing from here on is needed once the capture is over. */
     _Alignas(PAGE_BYTES) uint64_t return_addresses[PROBE_LANDING_LIMIT];
-    _Alignas(PAGE_BYTES) uint32_t buckets[PROBE_BUCKET_COUNT];
     ProbeParked parked[PROBE_PARKED_LIMIT];
     ProbeThreadSlot thread_slots[PROBE_THREAD_SLOT_LIMIT];
+
+    _Alignas(PAGE_BYTES) uint32_t buckets[PROBE_BUCKET_COUNT];
+    uint32_t homes[PROBE_HOME_COUNT]; /* by probe_home_place; a later one displaces an earlier */
 
     /* The pools. */
     _Alignas(PAGE_BYTES) ProbeNode nodes[PROBE_NODE_LIMIT];
@@ -238,7 +255,7 @@ typedef struct ProbeMemory {
 
 /* What the title maps of each pool at first, and of the whole memory. */
 #define PROBE_FIRST_NODE_BYTES (8 << 20)
-#define PROBE_FIRST_WORD_BYTES (24 << 20)
+#define PROBE_FIRST_WORD_BYTES (16 << 20)
 #define PROBE_FIRST_CALL_BYTES (4 << 20)
 #define PROBE_FIRST_BYTES                                                                          \
     (offsetof(ProbeMemory, nodes) + PROBE_FIRST_NODE_BYTES + PROBE_FIRST_WORD_BYTES +              \
@@ -251,10 +268,24 @@ static inline ProbeBlock probe_block_load(const ProbeBlock *place)
     return block;
 }
 
-/* A node's callees get neighbouring buckets. */
+/* Nodes that were made together are mostly used together. Their calls of one function get
+ * neighbouring buckets. */
 static inline uint32_t probe_bucket_of(uint32_t parent, uint32_t number, uint32_t cpu)
 {
-    return ((parent * 0x61c88647 >> 13) + number + cpu * 0x1041) % PROBE_BUCKET_COUNT;
+    return (parent + number * 0x9e3779 + cpu * 0x1041) % PROBE_BUCKET_COUNT;
+}
+
+/* The hash of a set that has gained a member, in whatever order. Only the empty set's is even. */
+static inline uint32_t probe_set_with(uint32_t set, uint32_t member)
+{
+    uint64_t hash = member * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return (set | 1) + ((uint32_t)(hash >> 32) & ~UINT32_C(1));
+}
+
+static inline uint32_t probe_home_place(uint32_t set, uint32_t number)
+{
+    return ((set >> 1) + number * 0x61c88647) % PROBE_HOME_COUNT;
 }
 
 /* Four bars to each doubling. */

@@ -81,7 +81,7 @@
 .endm
 
     .hidden probe_landings, probe_phantom, probe_search_frame, probe_exit, probe_return, probe_measured
-    .text
+    .section probe_fast, "ax", @progbits
     .p2align 6
 
 .macro stub_copy

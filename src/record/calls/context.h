@@ -21,7 +21,8 @@ typedef struct HooksContext {
     void *describer_context;
     KnownHook *hooks; /* PROBE_HOOK_LIMIT of them, mostly never touched */
     GPtrArray *names;
-    double tick_ns; /* on average so far */
+    double tick_ns;          /* on average so far */
+    double extra_cost_ticks; /* of a hook beyond a warm one, as the tree was last stored */
 } HooksContext;
 
 void hooks_context_learn(HooksContext *context, uint32_t number);

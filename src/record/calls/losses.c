@@ -27,7 +27,7 @@ static void warn_of_memory(const HooksContext *context)
                                  "\"ulimit -l\""};
     const ProbeMemory *shared = context->memory->shared;
     const char *effect = context->memory->form == PROBE_TREE
-                             ? "some calls lack their callers or their histograms, or are lost"
+                             ? "some calls lack their paths or their histograms, or are lost"
                              : "the title may have waited longer, or lost calls";
     builder_warn(context->session->builder, "%s, since the memory for calls could not grow: %s",
                  effect, causes[SHARED(shared->refusal) % PROBE_REFUSAL_COUNT]);
@@ -55,17 +55,22 @@ static void warn_of_counters(const HooksContext *context, int failure)
             g_strerror(failure));
 }
 
-void hooks_losses_warn(const HooksContext *context, int64_t stray_calls)
+void hooks_losses_warn(const HooksContext *context, PathLosses losses)
 {
     const ProbeMemory *shared = context->memory->shared;
     if (SHARED(shared->was_cramped))
         warn_of_memory(context);
-    if (stray_calls)
+    if (losses.pathless_calls)
         builder_warn(context->session->builder,
                      "the title took more call paths than there was room for, so %ld calls are "
-                     "listed without their callers, and their inclusive times lack their callees; "
-                     "use --exclude or a shorter --duration",
-                     stray_calls);
+                     "listed under their direct callers only, and their inclusive times lack most "
+                     "callees; use --exclude or a shorter --duration",
+                     losses.pathless_calls);
+    if (losses.callerless_calls)
+        builder_warn(context->session->builder,
+                     "%ld calls are listed without their callers, for lack of room; use --exclude "
+                     "or a shorter --duration",
+                     losses.callerless_calls);
     int failure = (int)(SHARED(shared->counter_errno) % 256);
     if (failure)
         warn_of_counters(context, failure);

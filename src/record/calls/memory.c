@@ -109,6 +109,8 @@ HooksMemory *hooks_memory_new(const RecordOptions *options, pid_t pid, pid_t tid
     const ProbeMemory *shared = memory->shared;
     memory->code_start = shared->code_start;
     memory->code_end = shared->code_end;
+    memory->fast_code_start = shared->fast_code_start;
+    memory->fast_code_end = shared->fast_code_end;
     memory->landing_origin = shared->landing_origin;
     return memory;
 }

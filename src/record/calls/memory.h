@@ -16,6 +16,8 @@ struct HooksMemory {
     unsigned counter_count;
     uint64_t code_start;
     uint64_t code_end;
+    uint64_t fast_code_start;
+    uint64_t fast_code_end;
     uint64_t landing_origin;
     bool holds_lock;
     pthread_mutex_t locked; /* as it was just after locking */

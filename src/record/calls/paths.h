@@ -14,10 +14,12 @@ typedef struct PathNode {
     int64_t ticks;
     int64_t longest_ticks;
     uint64_t *histogram; /* PROBE_BAR_COUNT bars, which a thread's nodes of one hook share */
-    int64_t stray_calls;
+    uint32_t home;       /* these two as in the probe */
+    uint32_t set;
     int64_t stray_ticks;
     int64_t thread_id;
-    uint32_t key; /* the same for this path in each copy of the tree; 0 stands for the index */
+    uint32_t key;     /* the same for this path in each copy of the tree; 0 stands for the index */
+    uint8_t only_bar; /* of a stray that has no histogram, since it has one call at most */
     bool is_trigger;
 } PathNode;
 
@@ -26,6 +28,7 @@ typedef struct Paths {
     GArray *nodes;     /* the first is a dummy */
     GArray *counts;    /* for each node, what each counter counted in it alone */
     uint32_t *buckets; /* PROBE_BUCKET_COUNT of them */
+    uint32_t *homes;   /* PROBE_HOME_COUNT */
 } Paths;
 
 Paths *paths_new(HooksContext *context);
@@ -33,8 +36,10 @@ void paths_free(Paths *paths);
 
 uint32_t paths_add_root(Paths *paths, int64_t thread_id);
 
-/* Returns a stray node if the tree is full, or at worst the dummy. */
-uint32_t paths_add(Paths *paths, uint32_t root, uint32_t parent, uint32_t number, uint32_t cpu);
+/* The node for a call that paths_find does not know; at worst the dummy. `is_open` says whether the
+ * thread is inside a call of that hook already. */
+uint32_t paths_add(Paths *paths, uint32_t root, uint32_t parent, uint32_t number, uint32_t cpu,
+                   bool is_open);
 
 static inline PathNode *paths_at(const Paths *paths, uint32_t index)
 {
@@ -44,6 +49,12 @@ static inline PathNode *paths_at(const Paths *paths, uint32_t index)
 static inline int64_t *paths_counts(const Paths *paths, uint32_t index)
 {
     return (int64_t *)paths->counts->data + (size_t)index * paths->context->memory->counter_count;
+}
+
+/* Whether it is the stray node of its thread and hook, and not a child of one. */
+static inline bool paths_is_stray(const Paths *paths, const PathNode *node)
+{
+    return node->cpu == PROBE_STRAY_CPU && !paths_at(paths, node->parent)->parent;
 }
 
 /* Returns 0 if there is none. */
@@ -59,8 +70,15 @@ static inline uint32_t paths_find(const Paths *paths, uint32_t parent, uint32_t 
     return index;
 }
 
-/* Takes the node's histogram, if it is a stray's. Lookups do not find it. */
+/* Takes the node's histogram, if it is a stray's. Lookups do not find it. A `home` of 0 stands
+ * for the node itself. */
 uint32_t paths_append(Paths *paths, const PathNode *node);
 
-/* Writes the nodes, their counters and the histograms. Returns how many calls are in strays. */
-int64_t paths_store(Paths *paths, Revisions *revisions, double tick_ns);
+typedef struct PathLosses {
+    int64_t pathless_calls;   /* that are listed under their callers, but no further ones */
+    int64_t callerless_calls; /* that are listed as outermost */
+} PathLosses;
+
+/* Writes the nodes, their counters and the histograms. `sampled_ticks` is the time that samples
+ * found in the hooks, or 0. */
+PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns, double sampled_ticks);

@@ -6,6 +6,7 @@
 
 #include "arch/clock.h"
 #include "base/duration.h"
+#include "record/calls/huge_pages.h"
 
 /* The title waits no longer than this for a recorder that is stopped. */
 #define PATIENCE_NS (1500 * MILLISECOND_NS)
@@ -97,11 +98,13 @@ static void *serve(void *context)
 {
     Permits *permits = context;
     uint32_t answered_count = 0;
+    HugePages huge_pages = {0};
     int64_t now_ns = 0;
     for (int64_t burst_end_ns = 0;
          rest(permits, now_ns < burst_end_ns ? BURST_REST_US : QUIET_REST_US);) {
         now_ns = clock_now_ns();
         extend_deadline(permits, now_ns);
+        huge_pages_extend(&huge_pages, permits->memory);
         uint32_t count = SHARED(permits->memory->shared->request_count);
         if (count == answered_count)
             continue;

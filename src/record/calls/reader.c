@@ -4,6 +4,7 @@
 #include "builder/tasks.h"
 #include "record/calls/losses.h"
 #include "record/calls/permits.h"
+#include "record/calls/samples.h"
 #include "record/calls/tree.h"
 #include "record/calls/window.h"
 
@@ -22,6 +23,7 @@
 struct HooksReader {
     HooksContext context;
     Redirects *redirects;
+    HookSamples *samples;
     Permits *permits;
     GPtrArray *threads;
     bool is_slot_taken[PROBE_THREAD_SLOT_LIMIT];
@@ -59,6 +61,7 @@ static void read_clocks(HooksReader *reader)
 static void start_storing(HooksReader *reader, const Window *window)
 {
     reader->window = *window;
+    hook_samples_forget(reader->samples, ns_of(reader, window->start.ticks));
     if (reader->context.session->options->type != CAPTURE_TIMING)
         reader->paths = paths_new(&reader->context);
     FOR_EACH_POINTER (HookedThread, thread, reader->threads) {
@@ -95,6 +98,7 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
                                       memory->landing_origin, memory->shared->return_addresses);
     if (process->code)
         process_code_redirect(process->code, reader->redirects);
+    reader->samples = hook_samples_new(&reader->context, reader->redirects);
     hooks_memory_hold_liveness_lock(memory);
     reader->permits = permits_new(memory);
     if (memory->form == PROBE_TREE)
@@ -363,27 +367,29 @@ static void add_open_time(HooksReader *reader, uint64_t ticks, int factor)
         hooked_thread_add_open_time(reader->threads->pdata[index], ticks, factor);
 }
 
-/* Stores the tree as it stands at `ticks`, in place of what was stored before. Returns how many
- * calls are in strays. */
-static int64_t store_tree(HooksReader *reader, uint64_t ticks, bool is_final)
+/* Stores the tree as it stands at `ticks`, in place of what was stored before. */
+static PathLosses store_tree(HooksReader *reader, uint64_t ticks, bool is_final)
 {
     if (reader->stored_tick_ns == 0)
         reader->stored_tick_ns = reader->context.tick_ns;
     hooks_memory_read_costs(reader->context.memory);
     store_costs(reader);
-    int64_t stray_calls = 0;
+    PathLosses losses = {0};
+    double sampled_ticks =
+        hook_samples_time_ns(reader->samples, ns_of(reader, ticks)) / reader->stored_tick_ns;
     revisions_begin(reader->revisions, is_final);
     if (reader->tree) {
         Paths *copy = shared_tree_copy(reader->tree, reader->threads, ticks);
-        stray_calls = paths_store(copy, reader->revisions, reader->stored_tick_ns);
+        losses = paths_store(copy, reader->revisions, reader->stored_tick_ns, sampled_ticks);
         paths_free(copy);
     } else if (reader->paths) {
         add_open_time(reader, ticks, 1);
-        stray_calls = paths_store(reader->paths, reader->revisions, reader->stored_tick_ns);
+        losses =
+            paths_store(reader->paths, reader->revisions, reader->stored_tick_ns, sampled_ticks);
         add_open_time(reader, ticks, -1);
     }
     revisions_end(reader->revisions);
-    return stray_calls;
+    return losses;
 }
 
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns)
@@ -421,6 +427,7 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     revisions_free(reader->revisions);
     g_ptr_array_unref(reader->threads);
     g_hash_table_unref(reader->slotless);
+    hook_samples_free(reader->samples);
     redirects_retire(reader->redirects);
     permits_free(reader->permits);
     hooks_memory_free(context->memory);

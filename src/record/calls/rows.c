@@ -1,71 +1,30 @@
-/* Stores a calling-context tree: works out exclusive times, the hooks' share, and recursion. */
-#include "record/calls/paths.h"
-
-/* What is worked out for one node. Times are in ticks. */
-typedef struct Sums {
-    int64_t row_id;
-    int64_t function_id; /* 0 if the node gets no row */
-    uint32_t first_child;
-    uint32_t next_sibling;
-    bool is_recursive;
-    double callee_calls;
-    double raw_inclusive;
-    double raw_exclusive;
-    double inclusive;
-    double exclusive;
-} Sums;
-
-static bool is_stray(const PathNode *node)
-{
-    return node->cpu == PROBE_STRAY_CPU;
-}
+/* Stores a calling-context tree: its rows, their counters and histograms, and which are recursive.
+ */
+#include "record/calls/times.h"
 
 static void choose_nodes(Paths *paths, Sums *sums)
 {
+    /* A stray node gets a row only if it has calls or callees. */
+    for (uint32_t index = 1; index < paths->nodes->len; index++)
+        sums[paths_at(paths, index)->parent].has_children = true;
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
         bool has_place = !paths_at(paths, node->parent)->parent || sums[node->parent].function_id;
-        if (node->parent && has_place && (node->calls || !is_stray(node)))
+        bool is_used = node->calls || sums[index].has_children || !paths_is_stray(paths, node);
+        if (node->parent && has_place && is_used)
             sums[index].function_id = hooks_context_hook(paths->context, node->number)->function_id;
     }
 }
 
-/* Each call costs its own node the inner part of a hook, and its caller the rest. When a node's
- * turn comes, its sums hold those of its children. */
-static void settle(const HooksMemory *memory, const PathNode *node, Sums *sum)
+static void link_and_count(Paths *paths, Sums *sums, int64_t *inclusive_counts)
 {
-    double stray_ticks = (double)node->stray_ticks;
-    double stray_calls = (double)node->stray_calls;
-    double inner_ticks = memory->inner_cost_ticks;
-    double cost_ticks = (double)node->calls * inner_ticks +
-                        (sum->callee_calls + stray_calls) * (memory->cost_ticks - inner_ticks);
-    sum->raw_exclusive = MAX(0, (double)node->ticks - sum->raw_inclusive - stray_ticks);
-    sum->exclusive = MAX(0, sum->raw_exclusive - cost_ticks);
-    sum->raw_inclusive += sum->raw_exclusive;
-    sum->inclusive += sum->exclusive;
-    /* Strays call each other, and how much of that is recursion is not known. */
-    if (!is_stray(node)) {
-        sum->raw_inclusive += stray_ticks;
-        sum->inclusive += MAX(0, stray_ticks - stray_calls * inner_ticks);
-    }
-}
-
-static void add_up(Paths *paths, Sums *sums, int64_t *inclusive_counts)
-{
-    const HooksMemory *memory = paths->context->memory;
-    size_t width = memory->counter_count;
+    size_t width = paths->context->memory->counter_count;
     for (uint32_t index = paths->nodes->len; index-- > 1;) {
         const PathNode *node = paths_at(paths, index);
-        Sums *sum = &sums[index];
-        if (!sum->function_id)
+        if (!sums[index].function_id)
             continue;
-        settle(memory, node, sum);
-        Sums *parent = &sums[node->parent];
-        parent->callee_calls += (double)node->calls;
-        parent->raw_inclusive += sum->raw_inclusive;
-        parent->inclusive += sum->inclusive;
-        sum->next_sibling = parent->first_child;
-        parent->first_child = index;
+        sums[index].next_sibling = sums[node->parent].first_child;
+        sums[node->parent].first_child = index;
         for (size_t counter = 0; counter < width; counter++) {
             inclusive_counts[index * width + counter] += paths_counts(paths, index)[counter];
             inclusive_counts[node->parent * width + counter] +=
@@ -118,7 +77,7 @@ static void store_node(Revisions *revisions, uint64_t key, const PathNode *node,
 {
     CallNodeRow row = {.parent_id = parent_id,
                        .thread_id = node->thread_id,
-                       .cpu = node->cpu < UINT16_MAX ? (int64_t)node->cpu : -1,
+                       .cpu = node->cpu < PROBE_STRAY_CPU ? (int64_t)node->cpu : -1,
                        .function_id = sum->function_id,
                        .calls = node->calls,
                        .inclusive_ns = to_ns(sum->inclusive, tick_ns),
@@ -152,8 +111,10 @@ static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t i
     const PathNode *node = paths_at(paths, index);
     CallTimeRow row = {.function_id = hooks_context_hook(context, node->number)->function_id,
                        .thread_id = node->thread_id};
-    for (unsigned bar = 0; row.function_id && bar < PROBE_BAR_COUNT; bar++) {
-        row.calls = (int64_t)node->histogram[bar];
+    unsigned first_bar = MAX(1, node->histogram ? 0 : node->only_bar);
+    unsigned end_bar = node->histogram ? PROBE_BAR_COUNT : node->only_bar + 1;
+    for (unsigned bar = first_bar; row.function_id && bar < end_bar; bar++) {
+        row.calls = node->histogram ? (int64_t)node->histogram[bar] : 1;
         if (row.calls <= 0)
             continue;
         row.from_ns = to_ns((double)probe_bar_start_ticks(bar), tick_ns);
@@ -162,21 +123,22 @@ static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t i
     }
 }
 
-int64_t paths_store(Paths *paths, Revisions *revisions, double tick_ns)
+PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns, double sampled_ticks)
 {
     HooksContext *context = paths->context;
     g_autofree Sums *sums = g_new0(Sums, paths->nodes->len);
     g_autofree int64_t *inclusive_counts = g_new0(int64_t, paths->counts->len + 1);
     choose_nodes(paths, sums);
-    add_up(paths, sums, inclusive_counts);
+    times_work_out(paths, sums, sampled_ticks);
+    link_and_count(paths, sums, inclusive_counts);
     find_all_recursion(paths, sums);
 
     /* A total that lacks some thread or some stretch would be no true value. */
     bool has_counts = !SHARED(context->memory->shared->counter_errno);
-    int64_t stray_calls = 0;
+    PathLosses losses = {0};
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
-        if (is_stray(node) && node->histogram)
+        if (paths_is_stray(paths, node))
             store_histogram(paths, revisions, index, tick_ns);
         if (!sums[index].function_id)
             continue;
@@ -184,7 +146,10 @@ int64_t paths_store(Paths *paths, Revisions *revisions, double tick_ns)
                    sums[node->parent].row_id, tick_ns);
         if (has_counts)
             store_counts(paths, revisions, index, sums[index].row_id, inclusive_counts);
-        stray_calls += is_stray(node) ? node->calls : 0;
+        if (paths_is_stray(paths, node))
+            losses.callerless_calls += node->calls;
+        else if (!node->set)
+            losses.pathless_calls += node->calls;
     }
-    return stray_calls;
+    return losses;
 }

@@ -105,16 +105,25 @@ static bool begins_frame(const HookedThread *thread, const OpenCall *call)
     return !call->is_partial;
 }
 
+static G_GNUC_NO_INLINE uint32_t add_node(HookedThread *thread, const OpenCall *call,
+                                          uint32_t parent)
+{
+    bool is_open = false;
+    for (int out = 1; !is_open && out < MIN(call - thread->calls, PROBE_RECURSION_REACH); out++)
+        is_open = call[-out].number == call->number;
+    return paths_add(thread->paths, thread->calls->node, parent, call->number, call->cpu, is_open);
+}
+
 G_ALWAYS_INLINE static inline void store_entry(HookedThread *thread, OpenCall *call)
 {
     call->start_ticks = (int64_t)thread->latest_ticks - thread->paused_ticks;
     call->paused_ticks = thread->paused_ticks;
     Paths *paths = thread->paths;
     if (paths) {
-        call->node = paths_find(paths, call[-1].node, call->number, call->cpu);
+        uint32_t parent = paths_at(paths, call[-1].node)->home;
+        call->node = paths_find(paths, parent, call->number, call->cpu);
         if (G_UNLIKELY(!call->node))
-            call->node =
-                paths_add(paths, thread->calls->node, call[-1].node, call->number, call->cpu);
+            call->node = add_node(thread, call, parent);
         paths_at(paths, call->node)->calls += !call->is_partial;
     }
     if (!thread->lane)
@@ -144,10 +153,8 @@ G_ALWAYS_INLINE static inline void add_time(HookedThread *thread, const OpenCall
         node->histogram[probe_bar_of(ticks)]++;
         node->longest_ticks = MAX(node->longest_ticks, ticks);
     }
-    if (G_UNLIKELY(node->cpu == PROBE_STRAY_CPU)) {
-        paths_at(thread->paths, call[-1].node)->stray_calls++;
+    if (G_UNLIKELY(node->cpu == PROBE_STRAY_CPU))
         paths_at(thread->paths, call[-1].node)->stray_ticks += ticks;
-    }
 }
 
 G_ALWAYS_INLINE static inline void store_exit(HookedThread *thread, const OpenCall *call,

@@ -1,7 +1,8 @@
 #include "record/calls/tree.h"
 
-/* Days' worth. Millions of them still add up without overflow. */
-#define VALUE_LIMIT (INT64_C(1) << 50)
+/* Days' worth, for each of a thousand nested calls that share a node. */
+#define VALUE_LIMIT (INT64_C(1) << 60)
+#define CALL_LIMIT (INT64_C(1) << 40)
 
 /* Of a node for an early call. The probe's nodes have their own indexes as keys. */
 #define EARLY_KEY_BIT (UINT32_C(1) << 31)
@@ -24,8 +25,8 @@ typedef struct Copy {
     const ProbeMemory *shared;
     Paths *paths;
     uint32_t node_count;
-    uint32_t *places;       /* for each of the probe's nodes, its index in `paths`; or 0 */
-    GHashTable *histograms; /* the copies, by the probe's index */
+    uint32_t *places;   /* for each of the probe's nodes, its index in `paths`; or 0 */
+    GHashTable *strays; /* their indexes in `paths`, by thread and hook */
 } Copy;
 
 SharedTree *shared_tree_new(HooksContext *context)
@@ -109,6 +110,19 @@ static void add_branch(Copy *copy, const Branch *branch)
         copy->places[branch->root] = node;
 }
 
+static void count_in_bar(PathNode *stray, uint8_t bar)
+{
+    if (!stray->histogram && !stray->only_bar) {
+        stray->only_bar = bar;
+        return;
+    }
+    if (!stray->histogram) {
+        stray->histogram = g_new0(uint64_t, PROBE_BAR_COUNT);
+        stray->histogram[stray->only_bar]++;
+    }
+    stray->histogram[bar]++;
+}
+
 static uint32_t copy_node(Copy *copy, const ProbeNode *node, uint32_t index)
 {
     Paths *paths = copy->paths;
@@ -116,34 +130,37 @@ static uint32_t copy_node(Copy *copy, const ProbeNode *node, uint32_t index)
     PathNode path = {.parent = parent,
                      .number = node->number & PROBE_NUMBER_MASK,
                      .cpu = node->cpu,
-                     .calls = believe(node->calls),
+                     .calls = node->calls < CALL_LIMIT ? (int64_t)node->calls : 0,
                      .ticks = believe(node->ticks),
                      .longest_ticks = believe(node->longest_ticks),
-                     .stray_calls = believe(node->stray_calls),
+                     .home = node->home < index ? copy->places[node->home] : 0,
+                     .set = node->set,
                      .stray_ticks = believe(node->stray_ticks),
                      .thread_id = paths_at(paths, parent)->thread_id,
                      .key = index};
-    void *histogram_key = GUINT_TO_POINTER(node->histogram);
-    if (node->cpu == PROBE_STRAY_CPU) {
+    void *stray_key = GSIZE_TO_POINTER((uint64_t)path.thread_id * PROBE_HOOK_LIMIT + path.number);
+    if (node->cpu == PROBE_STRAY_CPU && !SHARED(copy->shared->nodes[node->parent].parent)) {
         while (paths_at(paths, path.parent)->parent)
             path.parent = paths_at(paths, path.parent)->parent;
-        if (node->histogram - 1 < PROBE_WORD_LIMIT - PROBE_BAR_COUNT) {
+        if (node->histogram - 1 < PROBE_WORD_LIMIT - PROBE_BAR_COUNT)
             path.histogram = g_memdup2(copy->shared->words + node->histogram,
                                        PROBE_BAR_COUNT * sizeof *path.histogram);
-            g_hash_table_insert(copy->histograms, histogram_key, path.histogram);
-        }
+        g_hash_table_insert(copy->strays, stray_key, GUINT_TO_POINTER(paths->nodes->len));
     }
-    uint64_t *histogram = g_hash_table_lookup(copy->histograms, histogram_key);
-    if (histogram && node->owed_bar - node->histogram < PROBE_BAR_COUNT)
-        histogram[node->owed_bar - node->histogram]++;
-    return paths_append(paths, &path);
+    uint32_t place = paths_append(paths, &path);
+    uint32_t stray = GPOINTER_TO_UINT(g_hash_table_lookup(copy->strays, stray_key));
+    if (stray && node->owed_bar && node->owed_bar < PROBE_BAR_COUNT)
+        count_in_bar(paths_at(paths, stray), node->owed_bar);
+    return place;
 }
 
 static void add_to_copied_node(void *context, uint32_t node, int64_t ticks)
 {
     Copy *copy = context;
-    if (node < copy->node_count)
-        paths_at(copy->paths, copy->places[node])->ticks += ticks;
+    if (node >= copy->node_count)
+        return;
+    PathNode *path = paths_at(copy->paths, copy->places[node]);
+    path->ticks = MIN(path->ticks + ticks, VALUE_LIMIT);
 }
 
 Paths *shared_tree_copy(const SharedTree *tree, const GPtrArray *threads, uint64_t ticks)
@@ -156,8 +173,8 @@ Paths *shared_tree_copy(const SharedTree *tree, const GPtrArray *threads, uint64
         return paths;
     }
     g_autofree uint32_t *places = g_new0(uint32_t, node_count);
-    g_autoptr(GHashTable) histograms = g_hash_table_new(NULL, NULL);
-    Copy copy = {shared, paths, node_count, places, histograms};
+    g_autoptr(GHashTable) strays = g_hash_table_new(NULL, NULL);
+    Copy copy = {shared, paths, node_count, places, strays};
     FOR_EACH (Branch, branch, tree->ended)
         add_branch(&copy, branch);
     for (guint index = 0; index < threads->len; index++) {

@@ -14,6 +14,8 @@ EXPORTED long tickscope_probe_unmap(void);
 /* The linker's. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
+extern const char __start_probe_fast[] __attribute__((visibility("hidden")));
+extern const char __stop_probe_fast[] __attribute__((visibility("hidden")));
 
 long tickscope_probe_create(uint64_t stamp)
 {
@@ -62,6 +64,7 @@ long tickscope_probe_start(long fd)
     probe_live.read_clock = (ClockReader *)memory->clock_address;
     probe_live.has_parked = false;
     probe_live.lacks_clock = false;
+    probe_live.is_reserving = false;
     probe_live.is_measured = !memory->counter_count;
     counters_close_descriptors();
 
@@ -73,6 +76,8 @@ long tickscope_probe_start(long fd)
         SYSTEM_CALL(madvise, (long)memory->buckets, sizeof memory->buckets, MADV_POPULATE_WRITE);
     memory->code_start = (uint64_t)__ehdr_start;
     memory->code_end = (uint64_t)__etext;
+    memory->fast_code_start = (uint64_t)__start_probe_fast;
+    memory->fast_code_end = (uint64_t)__stop_probe_fast;
     memory->landing_origin = landing_origin();
     STORE(probe_live.capture_number, ++capture_count);
     /* Reading counters takes system calls, each of which stops for the recorder just now. */

@@ -2,17 +2,30 @@
  * registers that it uses; whatever is unusual is left, untouched, to slow.c. */
 #include "target/probe/steps.h"
 
+/* A large tree does not fit the caches, and a search by hash is two misses in a row. But calls
+ * mostly come in the order in which they came before, so each fetches its follower's node. The
+ * place above the caller still has the last call at this depth. */
 INLINE bool enter_tree(ProbeThreadSlot *thread_slot, ProbeCall *caller, uint32_t depth,
                        uint32_t number, uint64_t slot)
 {
     ProbeMemory *memory = probe_live.memory;
-    uint32_t index = tree_find(memory, caller->node, number, LOAD(*probe_thread.cpu_address));
-    if (UNLIKELY(!index || recorder_has_died(memory)))
+    ProbeNode *nodes = memory->nodes;
+    SETTLE(nodes);
+    uint16_t cpu = LOAD(*probe_thread.cpu_address);
+    uint32_t index = nodes[caller[1].node].follower;
+    if (!node_is_for(&nodes[index], caller->home, number, cpu))
+        index = nodes[caller[1].node].follower = tree_find(memory, caller->home, number, cpu);
+    ProbeNode *node = &nodes[index];
+    SETTLE(node);
+    if (UNLIKELY(!node->histogram || recorder_has_died(memory)))
         return false;
+    __builtin_prefetch(&nodes[node->follower]);
+    __builtin_prefetch(&memory->words[node->histogram + node->owed_bar]);
     ProbeCall *call = call_reserve(thread_slot, caller, depth, number);
     call->node = index;
-    call->histogram = memory->nodes[index].histogram;
-    ADD_TO(memory->nodes[index].calls, 1);
+    call->bar_mask = UINT32_MAX;
+    call->home = node->home;
+    ADD_TO(node->calls, 1);
     call->start_ticks = (int64_t)counter_ticks() - thread_slot->paused_ticks;
     STORE(call->slot, slot);
     return true;
@@ -99,22 +112,22 @@ INLINE Way leave(ProbeForm form, uint64_t slot)
     return way;
 }
 
-static PRESERVING Way enter_for_tree(Passage *passage)
+static FAST_CODE PRESERVING Way enter_for_tree(Passage *passage)
 {
     return enter(PROBE_TREE, passage);
 }
 
-static PRESERVING Way leave_for_tree(uint64_t slot)
+static FAST_CODE PRESERVING Way leave_for_tree(uint64_t slot)
 {
     return leave(PROBE_TREE, slot);
 }
 
-static PRESERVING Way enter_for_streams(Passage *passage)
+static FAST_CODE PRESERVING Way enter_for_streams(Passage *passage)
 {
     return enter(PROBE_STREAMS, passage);
 }
 
-static PRESERVING Way leave_for_streams(uint64_t slot)
+static FAST_CODE PRESERVING Way leave_for_streams(uint64_t slot)
 {
     return leave(PROBE_STREAMS, slot);
 }

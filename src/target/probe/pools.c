@@ -124,6 +124,18 @@ static bool grow(ProbeThreadSlot *thread_slot, ProbePool pool, uint64_t size_byt
     return true;
 }
 
+void pool_reserve(ProbeThreadSlot *thread_slot, ProbePool pool, uint64_t size_bytes)
+{
+    /* One thread is enough. More would spin for their answers, and starve the recorder. */
+    if (LOAD(mapped_bytes[pool]) >= size_bytes ||
+        __atomic_exchange_n(&probe_live.is_reserving, true, __ATOMIC_ACQUIRE))
+        return;
+    uint64_t had_bytes = LOAD(mapped_bytes[pool]);
+    while (had_bytes < size_bytes && grow(thread_slot, pool, had_bytes))
+        had_bytes = LOAD(mapped_bytes[pool]);
+    STORE(probe_live.is_reserving, false);
+}
+
 uint32_t pool_take(ProbeThreadSlot *thread_slot, ProbePool pool, uint32_t count, bool is_optional)
 {
     ProbeMemory *memory = probe_live.memory;

@@ -74,9 +74,8 @@ ProbeLoss call_prepare(const Pause *pause, uint32_t number, ProbeCall *call)
         return loss;
     call->number = number;
     if (pause->form == PROBE_TREE) {
-        call->node = tree_find_or_add(thread_slot, call_innermost(thread_slot)->node, number,
+        call->node = tree_find_or_add(thread_slot, call_innermost(thread_slot), number,
                                       LOAD(*probe_thread.cpu_address));
-        call->histogram = probe_live.memory->nodes[call->node].histogram;
         return call->node ? PROBE_LOSS_NONE : PROBE_LOSS_MEMORY;
     }
     if ((loss = ring_make_room(thread_slot)))
@@ -89,7 +88,7 @@ ProbeLoss call_prepare(const Pause *pause, uint32_t number, ProbeCall *call)
     return PROBE_LOSS_NONE;
 }
 
-void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
+FAST_CODE void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
 {
     ProbeThreadSlot *thread_slot = pause->thread_slot;
     uint32_t depth = LOAD(thread_slot->depth);
@@ -98,7 +97,8 @@ void call_open(const Pause *pause, const ProbeCall *call, ProbeKind kind)
     ProbeCall *opened = call_reserve(thread_slot, &probe_thread.calls[depth], depth, call->number);
     if (pause->form == PROBE_TREE) {
         opened->node = call->node;
-        opened->histogram = kind == PROBE_ENTER ? call->histogram : 0;
+        opened->home = probe_live.memory->nodes[call->node].home;
+        opened->bar_mask = kind == PROBE_ENTER ? UINT32_MAX : 0;
         ADD_TO(probe_live.memory->nodes[call->node].calls, kind == PROBE_ENTER);
         opened->start_ticks = own_ticks(thread_slot);
     } else {
@@ -126,7 +126,7 @@ void call_close(const Pause *pause, bool is_suspended)
     call->slot = 0;
     in_order();
     if (pause->form == PROBE_TREE && is_whole) {
-        call->histogram = is_suspended ? 0 : call->histogram;
+        call->bar_mask = is_suspended ? 0 : call->bar_mask;
         tree_add_time(probe_live.memory, call, own_ticks(thread_slot) - call->start_ticks);
     } else if (pause->form == PROBE_STREAMS) {
         /* A handler jumped out of the probe, before or after it had made this call's record. */

@@ -51,7 +51,7 @@ bool room_take(ProbeThreadSlot *thread_slot, ProbeForm form)
     for (uint32_t depth = 1; depth < block.count && calls[depth].slot; depth++)
         calls[depth].slot = 0;
     calls->slot = 1;
-    calls->node = thread_slot->root;
+    calls->node = calls->home = thread_slot->root;
     return form != PROBE_STREAMS ||
            take_first(thread_slot, &thread_slot->ring, PROBE_WORDS, FIRST_RING_WORDS);
 }

@@ -86,7 +86,7 @@ static void reveal_caller(Passage *passage)
 
 /* The first entry into a part from its function goes on with that call, which takes the part's
  * number. Any other entry is from a place where the function was inlined, or from the part. */
-static Way enter_part(Passage *passage)
+static FAST_CODE Way enter_part(Passage *passage)
 {
     const ProbeHook *hook = passage->hook;
     ProbeThreadSlot *thread_slot = probe_thread.thread_slot;
@@ -101,7 +101,7 @@ static Way enter_part(Passage *passage)
     return probe_enter(passage);
 }
 
-Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3)
+FAST_CODE Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3)
 {
     (void)argument2;
     const ProbeHook *hook = passage->hook;

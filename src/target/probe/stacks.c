@@ -31,7 +31,7 @@ static bool is_own_stack(uint64_t address)
 
 /* The kernel puts a context, which names the signal stack, just above a handler's return address.
  */
-void stacks_notice_handler(uint64_t slot)
+FAST_CODE void stacks_notice_handler(uint64_t slot)
 {
     const ucontext_t *context = (const ucontext_t *)(slot + WORD_BYTES);
     if (slot / PAGE_BYTES != ((uint64_t)&context->uc_mcontext - 1) / PAGE_BYTES ||

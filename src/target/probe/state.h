@@ -16,6 +16,10 @@
 /* For what probe_stub.S calls, on a stack of any alignment. */
 #define PRESERVING __attribute__((no_caller_saved_registers))
 
+/* For code that runs outside pauses, as probe_stub.S does. The samples that fall in it tell the
+ * recorder what hooks really cost. */
+#define FAST_CODE __attribute__((section("probe_fast")))
+
 /* Two frames this close are taken to be on one stack. */
 #define NEAR_BYTES 0x3000
 
@@ -62,6 +66,7 @@ typedef struct Live {
     ClockReader *read_clock;
     bool has_parked;
     bool is_measured;
+    bool is_reserving;
     bool lacks_clock; /* new threads may have inherited a ban on reading the TSC */
     _Alignas(64) uint32_t caller_count; /* of threads after system_calls_begin */
 } Live;
@@ -159,6 +164,9 @@ void thread_slot_count_loss(ProbeThreadSlot *thread_slot, ProbeLoss loss);
 long pools_map(long fd);
 void pools_unmap(void);
 
+/* Grows the pool's mapping to that size, if it can. */
+void pool_reserve(ProbeThreadSlot *thread_slot, ProbePool pool, uint64_t size_bytes);
+
 /* Returns the index of the first of `count` fresh items, or 0. What is optional leaves some room.
  */
 uint32_t pool_take(ProbeThreadSlot *thread_slot, ProbePool pool, uint32_t count, bool is_optional);
@@ -213,9 +221,12 @@ INLINE bool call_is_open(const ProbeCall *call)
     return call->slot && call != probe_thread.calls;
 }
 
-/* tree.c. Returns 0 if the tree is full. */
-uint32_t tree_find_or_add(ProbeThreadSlot *thread_slot, uint32_t parent, uint32_t number,
-                          uint32_t cpu);
+/* tree.c. The node for a call from `caller`, or 0 if there is no room for any. */
+uint32_t tree_find_or_add(ProbeThreadSlot *thread_slot, const ProbeCall *caller, uint32_t number,
+                          uint16_t cpu);
+
+/* Returns 0 if there is no room. */
+uint32_t tree_add_root(ProbeThreadSlot *thread_slot);
 
 /* stacks.c. The thread goes on with the slot `slot` as its innermost one: closes the calls that it
  * has left behind, and suspends and resumes those of fibers. */

@@ -33,13 +33,18 @@ INLINE void landing_take(Passage *passage, uint32_t number)
     passage->return_address = passage->landing + PROBE_LANDING_CALL_BYTES;
 }
 
-INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number, uint32_t cpu)
+INLINE bool node_is_for(const ProbeNode *node, uint32_t parent, uint32_t number, uint16_t cpu)
+{
+    return !UNLIKELY(node->parent != parent || node->number != number || node->cpu != cpu);
+}
+
+INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number, uint16_t cpu)
 {
     uint32_t index = LOAD(memory->buckets[probe_bucket_of(parent, number, cpu)]);
     for (const ProbeNode *node; index; index = node->next) {
         node = &memory->nodes[index];
         SETTLE(node);
-        if (!UNLIKELY(node->parent != parent || node->number != number || node->cpu != cpu))
+        if (node_is_for(node, parent, number, cpu))
             break;
     }
     return index;
@@ -57,14 +62,12 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
         ticks = 0;
     }
     ADD_TO(node->ticks, ticks);
-    ADD_TO(memory->words[node->owed_bar], 1);
-    node->owed_bar = call->histogram + probe_bar_of(ticks);
+    ADD_TO(memory->words[node->histogram + node->owed_bar], 1);
+    node->owed_bar = probe_bar_of(ticks) & call->bar_mask;
     if (UNLIKELY(ticks > node->longest_ticks))
         node->longest_ticks = ticks;
-    if (UNLIKELY(node->cpu == PROBE_STRAY_CPU)) {
-        ADD_TO(memory->nodes[call[-1].node].stray_calls, 1);
+    if (UNLIKELY(node->cpu == PROBE_STRAY_CPU))
         ADD_TO(memory->nodes[call[-1].node].stray_ticks, ticks);
-    }
 }
 
 INLINE uint64_t *ring_word(uint64_t position)

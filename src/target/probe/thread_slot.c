@@ -14,11 +14,17 @@ extern const unsigned __rseq_size __attribute__((weak));
 #define LARGEST_STACK_BYTES (UINT64_C(1) << 40)
 #define CONTROL_BLOCK_REACH_BYTES 0x10000
 
+/* Growing a pool needs the recorder's answer, and thousands of busy threads leave the recorder no
+ * core. So address space is set aside for each thread as it joins: for a ring's first three sizes
+ * or 64 histograms, and for 256 paths. */
+#define WORD_BYTES_PER_THREAD (96 << 10)
+#define NODE_BYTES_PER_THREAD (16 << 10)
+
 __thread ProbeThread probe_thread
     __attribute__((tls_model("initial-exec"))) = {.capture_number = UINT64_MAX};
 Live probe_live;
 
-uint64_t clock_ticks(void)
+FAST_CODE uint64_t clock_ticks(void)
 {
     if (probe_live.memory->uses_tsc)
         return counter_ticks();
@@ -110,8 +116,12 @@ static ProbeLoss furnish(ProbeThreadSlot *thread_slot)
     ProbeForm form = LOAD(memory->form);
     /* From here on the recorder answers the thread's requests. */
     STORE(thread_slot->joined_ticks, clock_ticks());
+    uint64_t thread_count = thread_slot - memory->thread_slots;
+    pool_reserve(thread_slot, PROBE_WORDS, thread_count * WORD_BYTES_PER_THREAD);
+    if (form == PROBE_TREE)
+        pool_reserve(thread_slot, PROBE_NODES, thread_count * NODE_BYTES_PER_THREAD);
     thread_slot->cpu = PROBE_UNKNOWN_CPU;
-    thread_slot->root = form == PROBE_TREE ? pool_take(thread_slot, PROBE_NODES, 1, false) : 0;
+    thread_slot->root = form == PROBE_TREE ? tree_add_root(thread_slot) : 0;
     if (!room_take(thread_slot, form))
         return PROBE_LOSS_MEMORY;
     counters_open(thread_slot);
@@ -156,7 +166,7 @@ static void join_with_counters(void)
     signals_restore(mask);
 }
 
-ProbeThreadSlot *thread_slot_find(void)
+FAST_CODE ProbeThreadSlot *thread_slot_find(void)
 {
     if (!capture_is_on() || section_is_interrupted(&probe_thread.moving_frame))
         return NULL;

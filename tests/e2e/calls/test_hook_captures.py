@@ -72,15 +72,6 @@ def test_recursion_counts_once_in_inclusive_time(tickscope, build):
     assert inclusive["go_right"] < inclusive["go_left"] <= inclusive["case_paths"]
 
 
-@pytest.mark.heavy
-def test_calls_are_still_counted_when_the_tree_is_full(tickscope, build):
-    program = flows_program(build)
-    capture = tickscope.record("--type", "summary", "--sample-rate", 0, "--", program, 21, "paths")
-    counts = call_counts(capture)
-    assert (counts["go_left"], counts["go_right"]) == (2**21, 2**21 - 1)
-    assert "listed without their callers" in capture.run.stderr
-
-
 def test_a_callgraph_has_the_slow_call_and_what_ran_beside_it(tickscope, title):
     capture = tickscope.record("--function", "frame", "--slower-than", "290ms", "--",
                                title, "frames")

@@ -48,6 +48,20 @@ def leaf_calls(capture):
             or capture.value("SELECT count(*) FROM calls WHERE function = 'leaf'"))
 
 
+def callers(capture):
+    rows = capture.query("SELECT p.function AS caller, c.function, sum(c.calls) AS calls "
+                         "FROM call_paths c JOIN call_paths p ON p.path_id = c.parent_id "
+                         "WHERE c.function IN ('left', 'right') GROUP BY 1, 2")
+    return {(row["caller"], row["function"]): row["calls"] for row in rows}
+
+
+def callers_in_paths(depth):
+    """Each call but the deepest calls both functions, and the first is of `left`."""
+    half = 2 ** (depth - 1)
+    return {("obey", "left"): 1, ("left", "left"): half, ("left", "right"): half,
+            ("right", "left"): half - 1, ("right", "right"): half - 1}
+
+
 def launch(tickscope, program, *options):
     """Returns once the title obeys, which is before a listening capture has a file."""
     capture = harness.Capture(tickscope, tickscope.new_path())
@@ -78,6 +92,25 @@ def test_memory_grows_with_use_and_is_given_back(tickscope, title):
         assert megabytes(title.pid) - before <= 64
 
 
+@pytest.mark.parametrize("options", [SUMMARY, CALLGRAPH], ids=["summary", "callgraph"])
+def test_recursion_is_folded_in_a_large_tree_and_keeps_callers_and_times(tickscope, program,
+                                                                         options):
+    capture = tickscope.record(*options, "--", program, "paths 19", "work 3", input="")
+    assert callers(capture) == callers_in_paths(19)
+    assert capture.value("SELECT count(*) FROM call_paths") < 2**18 + 1000
+    assert "room" not in capture.run.stderr
+    times = {row["function"]: row for row in capture.query(
+        "SELECT function, sum(raw_inclusive) AS whole, sum(raw_exclusive) AS own "
+        "FROM function_stats GROUP BY 1")}
+    left, right = times["left"], times["right"]
+    assert left["whole"] == pytest.approx(left["own"] + right["own"], rel=0.01)
+    assert right["own"] < right["whole"] <= left["whole"] <= times["obey"]["whole"]
+    longest = capture.value("SELECT max(longest) FROM call_paths WHERE function = 'left'")
+    assert left["whole"] == pytest.approx(longest, rel=0.01)
+    bars = capture.report("function-histogram", "--function", "right")
+    assert sum(bar["calls"] for bar in bars) == 2**19 - 1
+
+
 def test_growth_leaves_the_title_the_rest_of_its_address_space(tickscope, program):
     commands = ("limit 30", f"paths {GROWN_DEPTH}", "allocate 29")
     capture = tickscope.record(*SUMMARY, "--", program, *commands, input="")
@@ -85,6 +118,7 @@ def test_growth_leaves_the_title_the_rest_of_its_address_space(tickscope, progra
     assert "near its limit of address space" in capture.run.stderr
     calls = calls_of(capture)
     assert calls["left"] + calls["right"] == 2 ** (GROWN_DEPTH + 1) - 1
+    assert callers(capture) == callers_in_paths(GROWN_DEPTH)
 
 
 def test_a_title_with_little_address_space_left_is_refused(tickscope, title):
@@ -118,7 +152,7 @@ def test_a_late_seccomp_filter_kills_nothing(tickscope, program, kind, way, comm
     assert ("installed a seccomp filter" in capture.run.stderr) == (kind == "pmc")
 
 
-def test_a_sandboxed_title_maps_no_more_and_loses_only_callers(tickscope, program):
+def test_a_sandboxed_title_maps_no_more_and_loses_only_paths(tickscope, program):
     capture = tickscope.record(*SUMMARY, "--", program, "instruction 0", f"paths {GROWN_DEPTH}",
                                input="")
     calls = calls_of(capture)

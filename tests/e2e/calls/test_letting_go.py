@@ -128,10 +128,7 @@ def test_a_frozen_recorder_holds_a_thread_at_the_gate_once_and_briefly(tickscope
     recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
     with frozen(recorder):
         if errand == "exec":
-            print(f"exec {program}", file=title.stdin, flush=True)
-            wait_until(lambda: "tickscope-gate" not in Path(f"/proc/{title.pid}/maps").read_text(),
-                       "the new program")
-            assert answer_soon(title, "work 1") == "2\n"
+            assert answer_soon(title, f"exec {program}") == f"{os.geteuid()}\n"
         else:
             switches = int(status(title.pid, "voluntary_ctxt_switches"))
             for name in ("libm.so.6", "libz.so.1"):
