@@ -19,9 +19,10 @@ viewerTest('a flow is clicked and followed; arguments and logs stay text', async
   );
   const viewport = await openAround(page, flow, '', capture);
   await settle(page);
-  const tail = await pointAt(page, viewport, flow.start, lane(page, 'Producer'));
-  const head = await pointAt(page, viewport, flow.start + flow.duration, lane(page, 'Consumer'));
-  await page.mouse.click((tail[0] + head[0]) / 2, (tail[1] + head[1]) / 2);
+  // The arrow joins the middles of two lanes of one height, so it crosses their border halfway.
+  const lower = lane(page, 'Consumer');
+  const [x] = await pointAt(page, viewport, flow.start + flow.duration / 2, lower);
+  await page.mouse.click(x, (await lower.boundingBox())?.y ?? 0);
   await expectHeading(page, 'Flow 7');
   assertDuration(await fact(page, 'Latency'), flow.duration);
 
@@ -29,7 +30,6 @@ viewerTest('a flow is clicked and followed; arguments and logs stay text', async
   await region('Comes into').getByRole('link').click();
   await expectHeading(page, 'Decode');
   assert.match(await region('Arguments').innerText(), /path\s+<b>rock<\/b>/);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
   await region('Flows from').getByRole('link').click();
   await expectHeading(page, 'Request');
 
@@ -42,5 +42,4 @@ viewerTest('a flow is clicked and followed; arguments and logs stay text', async
       [['error', '<i>Bad</i> header']],
     );
   });
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT + '2.png' });
 });

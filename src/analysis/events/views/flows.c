@@ -46,6 +46,7 @@ static Table *run(const Filter *filter, GError **error)
 
 const View flows_view = {.name = "flows",
                          .summary = "Each flow from one event to another, with its latency",
+                         .parameters = PARAMETERS(LISTING_PARAMETER),
                          .text_row_limit = 50,
                          .pages_itself = true,
                          .run = run};
