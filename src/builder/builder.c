@@ -1,6 +1,8 @@
 #include "builder/builder.h"
 
 #include "base/error.h"
+#include "builder/futex.h"
+#include "builder/locks.h"
 #include "builder/tasks.h"
 
 Builder *builder_new(Writer *writer, const BuilderOptions *options, int kallsyms_fd)
@@ -12,6 +14,8 @@ Builder *builder_new(Writer *writer, const BuilderOptions *options, int kallsyms
                          .sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     builder->registry = registry_new(builder);
     builder->stacks = stacks_new(builder, kallsyms_fd);
+    builder->locks = locks_new(builder);
+    builder->futexes = futexes_new(builder);
     return builder;
 }
 
@@ -26,6 +30,8 @@ void builder_finish(Builder *builder, int64_t end_ns, const volatile int *hurry)
 {
     if (builder->registry)
         registry_finish(g_steal_pointer(&builder->registry), end_ns);
+    g_clear_pointer(&builder->futexes, futexes_free);
+    g_clear_pointer(&builder->locks, locks_free);
     if (builder->stacks)
         stacks_finish(g_steal_pointer(&builder->stacks), hurry);
 }

@@ -8,6 +8,8 @@
 #include "protocol/features.h"
 #include "store/write/writer.h"
 
+typedef struct Futexes Futexes;
+typedef struct Locks Locks;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
 
@@ -28,6 +30,8 @@ typedef struct Builder {
     Writer *writer;
     Registry *registry;       /* NULL after registry_finish */
     Stacks *stacks;           /* NULL after builder_finish */
+    Locks *locks;             /* likewise */
+    Futexes *futexes;         /* likewise */
     struct OwnCode *own_code; /* what the recorder has put into the title; or NULL */
     int64_t start_ns;
     int64_t lost_count;

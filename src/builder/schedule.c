@@ -1,5 +1,6 @@
 #include "builder/schedule.h"
 
+#include "builder/locks.h"
 #include "builder/stacks_watch.h"
 
 static void write_state(Builder *builder, const Thread *thread, const ThreadStateRow *state,
@@ -11,6 +12,16 @@ static void write_state(Builder *builder, const Thread *thread, const ThreadStat
                           thread->row.id,
                           thread->row.process_id};
         add(builder->writer, STREAM_CORE_RUNS, &run);
+    }
+    if (thread->schedule.lock) {
+        LockWaitRow wait = {.span = state->span,
+                            .thread_id = thread->row.id,
+                            .stack_id = state->stack_id,
+                            .holder_thread_id = state->holder_thread_id,
+                            .waker_thread_id = state->waker_thread_id,
+                            .waker_stack_id = state->waker_stack_id,
+                            .truncated = state->truncated};
+        locks_add_wait(builder->locks, thread->schedule.lock, &wait, add);
     }
 }
 
@@ -35,6 +46,7 @@ static void open_state(Thread *thread, const ThreadStateRow *state, int64_t time
     ThreadSchedule *schedule = &thread->schedule;
     schedule->open = *state;
     schedule->open.span = (Span){thread->row.id, time_ns, 0};
+    schedule->lock = state->lock_id ? schedule->next_lock : NULL;
     schedule->known = true;
     schedule->noted_round = 0;
     if (state->state == THREAD_RUNNING)

@@ -325,6 +325,34 @@ void stacks_keep_code(Stacks *stacks, int64_t stack_id)
         namer_keep_code(stacks->namer, stacks->walked.frame_ids[i], i == 0);
 }
 
+size_t process_code_find_callers(ProcessCode *code, const StackSnapshot *snapshot,
+                                 uint64_t *addresses, size_t limit)
+{
+    if (!snapshot->registers)
+        return 0;
+    Stacks *stacks = code->stacks;
+    const MemoryCopy *memory = &snapshot->memory;
+    StackCopy copy = {code->space, snapshot->registers,      *memory, snapshot->interrupted,
+                      code,        stacks->builder->own_code};
+    g_autofree uint64_t *ends = stacks->walked.frame_ends = g_new0(uint64_t, UNWIND_DEPTH_LIMIT);
+    unwinder_walk(stacks->unwinder, &copy, &stacks->walked);
+    stacks->walked.frame_ends = NULL;
+    addresses[0] = snapshot->registers[REGISTER_PC];
+    size_t count = 1;
+    for (; count < MIN(limit, stacks->walked.depth); count++) {
+        uint64_t offset = ends[count - 1] - memory->address;
+        if (offset < sizeof *addresses || offset > memory->size_bytes)
+            break;
+        memcpy(&addresses[count], memory->bytes + offset - sizeof *addresses, sizeof *addresses);
+    }
+    return count;
+}
+
+const AddressSpace *process_code_space(const ProcessCode *code)
+{
+    return code->space;
+}
+
 int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
                                    bool complete)
 {

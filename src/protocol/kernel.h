@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "arch/kernel.h"
+#include "protocol/futex.h"
 
 #define KERNEL_RING_LIMIT 64
 #define KERNEL_NAME_BYTES 16
@@ -92,9 +93,16 @@ struct KernelTask {
     __u64 affinity[KERNEL_AFFINITY_WORDS];
 };
 
+/* A switch of a task that sleeps on a futex. With a stack, it goes on as a KernelStack. */
+struct KernelFutexSwitch {
+    struct KernelRecord record;
+    struct FutexCall futex;
+};
+
 /* A switch, wake or sample with a stack. Kernel addresses follow, then the two copies. */
 struct KernelStack {
     struct KernelRecord record;
+    struct FutexCall futex; /* only as in a KernelFutexSwitch */
     __u64 interrupted_address;
     __u32 kernel_bytes;
     __u32 memory_bytes; /* from the red zone up; 0 if the task has no user side */

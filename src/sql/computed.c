@@ -6,6 +6,7 @@
 #include "analysis/file_io/file_io.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/instructions/walk.h"
+#include "analysis/locks/lock.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
 #include "sql/lists.h"
@@ -70,8 +71,10 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
     \
     X(THREAD_STATES, ThreadStateRow, ENUM("", "thread", "interrupt"), waker_class, 0, "", \
       cell_integer(row->waker_kind == WAKER_TIMER ? WAKER_INTERRUPT : row->waker_kind)) \
-    X(THREAD_STATES, ThreadStateRow, TEXT, reason, 0, "'lock', 'sleep', 'disk', 'poll', 'core'...", \
+    X(THREAD_STATES, ThreadStateRow, TEXT, reason, 0, "'lock', 'condition', 'sleep', 'core'...", \
       cell_text(wait_reason_name(row))) \
+    X(LOCKS, LockRow, TEXT, name, 0, "Its variable, else where it was made or first met", \
+      cell_text(lock_name(at->filter, row->id))) \
     X(THREAD_STATES, ThreadStateRow, TEXT, system_call_name, 0, "The one that it waits in", \
       cell_text(wait_system_call(at->filter, row))) \
     \

@@ -68,7 +68,9 @@ const SqlTable sql_layouts[] = {
     {"thread_states", STREAM_THREAD_STATES, 12, .layout = THREAD("lane") SPAN
      "state cpu stack_id waker_kind=waker_class waker_tid=waker_thread_id.tid? waker_stack_id "
      "waker_thread_id waker_detail=waker_kind reason system_call=system_call_name truncated "
-     "lane_id=work_lane "},
+     "lane_id=work_lane lock_id holder_tid=holder_thread_id.tid? holder_thread_id "},
+    {"locks", STREAM_LOCKS, 6,
+     .layout = "lock_id=id " PROCESS("process_id") "address name kind variable stack_id "},
     {"core_runs", STREAM_CORE_RUNS, 5, .layout = "cpu=lane " THREAD("thread_id") SPAN},
     {"losses", STREAM_LOSSES, 5, .layout = "source " THREAD("lane") SPAN "count "},
 

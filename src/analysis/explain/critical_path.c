@@ -4,8 +4,10 @@
 #include "analysis/explain/hold.h"
 #include "analysis/explain/job.h"
 #include "analysis/gpu/gpu.h"
+#include "analysis/locks/holders.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "base/each.h"
 #include "store/streams/system_calls.h"
 
 /* Finds the innermost event of one thread, at times that only rise. */
@@ -29,9 +31,9 @@ typedef struct Walk {
 
 const char *step_kind_name(PathStepKind kind)
 {
-    static const char *const names[] = {"running", "ready", "core",      "thread", "disk",
-                                        "timer",   "other", "file",      "gpu",    "gpu work",
-                                        "driver",  "queue", "suspended", "unknown"};
+    static const char *const names[] = {"running",  "ready",  "core",  "thread",    "disk",
+                                        "timer",    "lock",   "other", "file",      "gpu",
+                                        "gpu work", "driver", "queue", "suspended", "unknown"};
     return names[kind];
 }
 
@@ -78,6 +80,11 @@ static PathStepKind kind_of(const ThreadStateRow *row, int depth)
     /* A kernel thread may end a wait for the disk, but that thread is not the wait's cause. */
     if (wait_reason(row) == REASON_DISK)
         return STEP_FOR_DISK;
+    /* Whoever ended a wait for a lock may have taken it only a moment before. A capture that does
+     * not tell a futex's use has nothing better than the waker. */
+    if (wait_reason(row) == REASON_LOCK &&
+        (row->lock_kind || row->system_call != SYSTEM_CALL_futex))
+        return STEP_FOR_LOCK;
     if (row->waker_kind == WAKER_THREAD && row->waker_thread_id &&
         depth < CRITICAL_PATH_DEPTH_LIMIT)
         return STEP_FOR_THREAD;
@@ -243,6 +250,41 @@ static void visit_pieces(const Walk *walk, EventCursor *events, HoldCursor *hold
     }
 }
 
+/* Visits a wait for a lock up to `end_ns`, cut wherever the known holder changes. */
+static void visit_lock_wait(const Walk *walk, EventCursor *events, HoldCursor *holds, PathStep step,
+                            int64_t end_ns)
+{
+    g_autoptr(GArray) holders = lock_holders_new(walk->filter->capture, &step.state);
+    step.state.waker_kind = WAKER_THREAD;
+    FOR_EACH (const LockHolder, holder, holders) {
+        int64_t until_ns = MIN(span_end_ns(&holder->span), end_ns);
+        bool follows = holder->span.lane && holder->span.lane != step.span.lane &&
+                       step.depth < CRITICAL_PATH_DEPTH_LIMIT;
+        step.kind = follows ? STEP_FOR_THREAD : STEP_FOR_LOCK;
+        step.other_thread_id = step.state.waker_thread_id = follows ? holder->span.lane : 0;
+        step.state.waker_stack_id = holder->stack_id;
+        visit_pieces(walk, events, holds, &step, until_ns);
+        step.span.start_ns = MAX(step.span.start_ns, until_ns);
+    }
+}
+
+/* Visits a running step, as a wait wherever the thread spins on a lock. */
+static void visit_running(const Walk *walk, EventCursor *events, HoldCursor *holds, PathStep step,
+                          int64_t end_ns)
+{
+    Span span = {step.span.lane, step.span.start_ns, end_ns - step.span.start_ns};
+    g_autoptr(GArray) spins = lock_spins_new(walk->filter->capture, &span);
+    FOR_EACH (const ThreadStateRow, spin, spins) {
+        visit_pieces(walk, events, holds, &step, spin->span.start_ns);
+        PathStep wait = step;
+        wait.span.start_ns = MAX(step.span.start_ns, spin->span.start_ns);
+        wait.state = *spin;
+        step.span.start_ns = CLAMP(span_end_ns(&spin->span), wait.span.start_ns, end_ns);
+        visit_lock_wait(walk, events, holds, wait, step.span.start_ns);
+    }
+    visit_pieces(walk, events, holds, &step, end_ns);
+}
+
 /* `stretch` lies on a thread, and `lane_id` has the thread's events throughout it. */
 static void walk_thread(const Walk *walk, Span stretch, int64_t lane_id, int depth)
 {
@@ -276,7 +318,12 @@ static void walk_thread(const Walk *walk, Span stretch, int64_t lane_id, int dep
         if (step.kind == STEP_READY && row && row->state == THREAD_RUNNING)
             step.state.cpu = row->cpu;
         end_ns = CLAMP(end_ns, time_ns, selection.to_ns);
-        visit_pieces(walk, &events, &holds, &step, end_ns);
+        if (step.kind == STEP_FOR_LOCK)
+            visit_lock_wait(walk, &events, &holds, step, end_ns);
+        else if (step.kind == STEP_RUNNING && has_exact_holds(walk->filter->capture))
+            visit_running(walk, &events, &holds, step, end_ns);
+        else
+            visit_pieces(walk, &events, &holds, &step, end_ns);
         time_ns = end_ns;
     }
 }

@@ -12,6 +12,7 @@ typedef enum PathStepKind {
     STEP_FOR_THREAD,
     STEP_FOR_DISK,
     STEP_FOR_TIMER,
+    STEP_FOR_LOCK, /* for which no holder is known at that time */
     STEP_FOR_OTHER,
     STEP_IN_FILE,
     STEP_FOR_GPU,
@@ -27,6 +28,8 @@ typedef struct PathStep {
     Span span;
     PathStepKind kind;
     int depth; /* the number of waits that led here */
+    /* In a wait for a lock, `lock_id` is set, even if the thread spins. The waker is then the
+     * thread that held the lock during this step, if one is known. */
     ThreadStateRow state;
     EventRow event; /* the innermost, without its further arguments; its id is 0 if there is none */
     int64_t other_thread_id; /* the thread waited for, or that had the core; 0 if unknown */
@@ -49,8 +52,8 @@ typedef void StepVisitor(const PathStep *step, void *context);
  * thread's steps over the same time, one level deeper, and a wait for the GPU by its work. */
 void critical_path_walk(const Filter *filter, const Span *span, StepVisitor *visit, void *context);
 
-/* "running", "ready", "core", "thread", "disk", "timer", "other", "file", "gpu", "gpu work",
- * "driver", "queue", "suspended" or "unknown". */
+/* "running", "ready", "core", "thread", "disk", "timer", "lock", "other", "file", "gpu", "gpu
+ * work", "driver", "queue", "suspended" or "unknown". */
 const char *step_kind_name(PathStepKind kind);
 
 /* The process of the step's thread, if the filter hides it; or 0. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/query/label.h"
+#include "store/streams/rows_locks.h"
 #include "store/streams/system_calls.h"
 
 typedef struct SystemCall {
@@ -31,6 +32,22 @@ const char *wait_system_call(const Filter *filter, const ThreadStateRow *row)
     return name ? name : label_printf(filter, "system call %" PRId64, row->system_call - 1);
 }
 
+static WaitReason reason_of_futex(int64_t kind)
+{
+    switch (kind) {
+    case LOCK_CONDITION:
+        return REASON_CONDITION;
+    case LOCK_SEMAPHORE:
+        return REASON_SEMAPHORE;
+    case LOCK_BARRIER:
+        return REASON_BARRIER;
+    case LOCK_JOIN:
+        return REASON_JOIN;
+    default:
+        return lock_kind_is_held(kind) ? REASON_LOCK : REASON_FUTEX;
+    }
+}
+
 WaitReason wait_reason(const ThreadStateRow *row)
 {
     if (row->state == THREAD_RUNNING)
@@ -41,6 +58,8 @@ WaitReason wait_reason(const ThreadStateRow *row)
         return REASON_STOPPED;
     if (row->wait_flags & WAIT_FOR_DISK)
         return REASON_DISK;
+    if (row->lock_kind)
+        return reason_of_futex(row->lock_kind);
     if (system_call_of(row).reason)
         return system_call_of(row).reason;
     return row->wait_flags & WAIT_UNINTERRUPTIBLE ? REASON_KERNEL : REASON_OTHER;
@@ -94,6 +113,23 @@ const char *wait_function(const Filter *filter, int64_t stack_id, int64_t *funct
     }
     *function_id = best ? best->location->function_id : 0;
     return best ? label_stack_entry(filter, best) : NULL;
+}
+
+const char *wait_place(const Filter *filter, int64_t stack_id)
+{
+    int64_t function_id;
+    const char *function = wait_function(filter, stack_id, &function_id);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
+    capture_expand_stack(filter->capture, stack_id, entries);
+    for (guint i = 0; function && i < entries->len; i++) {
+        const LocationRow *location = g_array_index(entries, StackEntry, i).location;
+        if (location->function_id != function_id || !location->line)
+            continue;
+        g_autofree char *file =
+            g_path_get_basename(capture_file(filter->capture, location->file_id)->path);
+        return label_printf(filter, "%s (%s:%" PRId64 ")", function, file, location->line);
+    }
+    return function;
 }
 
 const char *wait_waker(const Filter *filter, const ThreadStateRow *row)

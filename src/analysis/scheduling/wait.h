@@ -11,7 +11,9 @@ const char *wait_system_call(const Filter *filter, const ThreadStateRow *row);
 #define WAIT_REASONS(X) \
     X(NONE, NULL) X(CORE, "core") X(DISK, "disk") X(LOCK, "lock") X(SLEEP, "sleep") \
     X(POLL, "poll") X(READ, "read") X(WRITE, "write") X(NETWORK, "network") X(CHILD, "child") \
-    X(SIGNAL, "signal") X(STOPPED, "stopped") X(KERNEL, "kernel") X(OTHER, "other")
+    X(SIGNAL, "signal") X(STOPPED, "stopped") X(KERNEL, "kernel") X(OTHER, "other") \
+    X(CONDITION, "condition") X(SEMAPHORE, "semaphore") X(BARRIER, "barrier") X(JOIN, "join") \
+    X(FUTEX, "futex")
 // clang-format on
 
 typedef enum WaitReason {
@@ -29,6 +31,9 @@ bool wait_is_plumbing(Capture *capture, const StackEntry *entry);
 /* The innermost function of a stack that is the program's own: outside the kernel and the C and C++
  * libraries, unless it has no other. `*function_id` is set too. NULL and 0 without a stack. */
 const char *wait_function(const Filter *filter, int64_t stack_id, int64_t *function_id);
+
+/* The same with its line: "write_save (save.c:88)". */
+const char *wait_place(const Filter *filter, int64_t stack_id);
 
 /* A thread's label, "timer", "interrupt", or NULL if that is unknown. */
 const char *wait_waker(const Filter *filter, const ThreadStateRow *row);

@@ -20,9 +20,9 @@ typedef struct Drawing {
 static int64_t color_of(const PathStep *step)
 {
     static const int64_t colors[] = {
-        [STEP_RUNNING] = 2,   [STEP_READY] = 1,     [STEP_FOR_DISK] = 5, [STEP_IN_FILE] = 5,
-        [STEP_FOR_TIMER] = 7, [STEP_FOR_OTHER] = 3, [STEP_ON_GPU] = 6,   [STEP_IN_DRIVER] = 3,
-        [STEP_QUEUED] = 1,    [STEP_SUSPENDED] = 4, [STEP_UNKNOWN] = 4};
+        [STEP_RUNNING] = 2,   [STEP_READY] = 1,     [STEP_FOR_DISK] = 5,  [STEP_IN_FILE] = 5,
+        [STEP_FOR_TIMER] = 7, [STEP_FOR_OTHER] = 3, [STEP_ON_GPU] = 6,    [STEP_IN_DRIVER] = 3,
+        [STEP_FOR_LOCK] = 3,  [STEP_QUEUED] = 1,    [STEP_SUSPENDED] = 4, [STEP_UNKNOWN] = 4};
     return colors[step->kind];
 }
 

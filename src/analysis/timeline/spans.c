@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/events/event.h"
+#include "analysis/locks/lock.h"
 #include "analysis/query/label.h"
 #include "analysis/timeline/element_table.h"
 #include "analysis/timeline/tracks.h"
@@ -70,7 +71,8 @@ const char *span_name(const Filter *filter, const Schema *schema, const void *ro
     if (schema->nests)
         return event_name(filter->capture, row, name);
     Cell label = span_cell(filter, schema, row, schema_find_field(schema, schema->label));
-    return g_string_assign(name, label.type == CELL_TEXT ? label.text : schema->name)->str;
+    g_string_assign(name, label.type == CELL_TEXT ? label.text : schema->name);
+    return g_string_append(name, schema->label_ending ?: "")->str;
 }
 
 static int64_t span_color(const Filter *filter, const Schema *schema, const void *row,
@@ -113,9 +115,12 @@ static void collect(Track *track)
 static void survey(Table *table, const Filter *filter)
 {
     for (StreamKind kind = 0; (kind = spans_next_stream(kind));) {
+        if (schema_of(kind)->lanes == STREAM_LOCKS)
+            continue;
         g_autoptr(GArray) lanes = spans_visible_lanes(filter, kind);
         lanes_add_bands(table, filter, &spans_track, kind, lanes);
     }
+    lanes_add_locks(table, filter);
 }
 
 const TrackKind spans_track = {collect, track_describe_by_attachment, survey};

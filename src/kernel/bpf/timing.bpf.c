@@ -3,6 +3,7 @@
 #include "kernel/bpf/stack_copy.h"
 #include "protocol/presents.h"
 
+#include <asm/unistd.h>
 #include <linux/bpf_perf_event.h>
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
@@ -40,6 +41,27 @@ static __always_inline void send_scheduling(struct KernelControl *control,
         send_with_stack(control, record, current->pid, 0);
     else
         send(control, KERNEL_LOST_SCHEDULING, record, sizeof *record);
+}
+
+/* The words around the futex tell what kind of lock it is, and who holds it. */
+static __noinline void send_futex_switch(struct KernelControl *control, struct KernelRecord *record,
+                                         const struct Tracked *current)
+{
+    struct Scratch *scratch = core_scratch();
+    if (!scratch)
+        return;
+    const struct pt_regs___call *call = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    struct FutexCall *futex = &scratch->stack.futex;
+    futex->address = call->CALL_ARGUMENT1;
+    futex->operation = call->CALL_ARGUMENT2;
+    futex->value = call->CALL_ARGUMENT3;
+    bpf_probe_read_user(futex->words, sizeof futex->words, (void *)(futex->address & ~7ULL));
+    if (control->switch_stacks && wants_stack(control, current)) {
+        send_with_stack(control, record, current->pid, 0);
+        return;
+    }
+    scratch->stack.record = *record;
+    send(control, KERNEL_LOST_SCHEDULING, &scratch->stack, sizeof(struct KernelFutexSwitch));
 }
 
 static __always_inline __u64 total_ready_ns(struct task_struct *task)
@@ -98,7 +120,10 @@ int on_switch(const __u64 *arguments)
             record.other_switches = ++in->switches;
             in->left_core = false;
         }
-        send_scheduling(control, &record, state == KERNEL_DEAD ? NULL : out);
+        if (out && state & KERNEL_WAITING && record.system_call == __NR_futex)
+            send_futex_switch(control, &record, out);
+        else
+            send_scheduling(control, &record, state == KERNEL_DEAD ? NULL : out);
     }
     if (state == KERNEL_DEAD) {
         __u64 key = (__u64)previous;

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/system_calls.h"
+#include "builder/futex.h"
 #include "builder/schedule.h"
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
 #include "record/frames/series.h"
+#include "store/streams/system_calls.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
@@ -27,6 +30,24 @@ static void learn_top(BpfRecords *records, pid_t pid, const struct KernelStack *
         *top = (struct KernelTop){key, address};
 }
 
+/* The snapshot points into `copy` and `registers`. */
+static StackSnapshot snapshot_of(const struct KernelStack *copy, uint64_t *registers)
+{
+    const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
+    bool is_32_bit_sample =
+        copy->record.type == KERNEL_SAMPLE && RUNS_32_BIT_CODE(&copy->registers);
+    registers_in_dwarf_order(&copy->registers, registers);
+    return (StackSnapshot){
+        .registers = copy->memory_bytes ? registers : NULL,
+        .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
+        .interrupted = {copy->interrupted_address, memory + copy->memory_bytes,
+                        copy->interrupted_bytes},
+        .address_in_32_bit_code = is_32_bit_sample ? copy->registers.ip : 0,
+        .kernel_addresses = (const uint64_t *)(copy + 1),
+        .kernel_address_count = copy->kernel_bytes / sizeof(uint64_t),
+        .time_ns = copy->record.time_ns};
+}
+
 int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
                                 const struct KernelRecord *record, size_t size_bytes)
 {
@@ -38,18 +59,8 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
     if (!copy->memory_bytes && !copy->kernel_bytes && !is_32_bit_sample)
         return 0;
 
-    const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
     uint64_t registers[REGISTER_COUNT];
-    registers_in_dwarf_order(&copy->registers, registers);
-    StackSnapshot snapshot = {
-        .registers = copy->memory_bytes ? registers : NULL,
-        .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
-        .interrupted = {copy->interrupted_address, memory + copy->memory_bytes,
-                        copy->interrupted_bytes},
-        .address_in_32_bit_code = is_32_bit_sample ? copy->registers.ip : 0,
-        .kernel_addresses = (const uint64_t *)(copy + 1),
-        .kernel_address_count = copy->kernel_bytes / sizeof(uint64_t),
-        .time_ns = record->time_ns};
+    StackSnapshot snapshot = snapshot_of(copy, registers);
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
     if (copy->memory_bytes && !copy->interrupted_bytes)
         learn_top(records, thread->process->row.pid, copy, &stored);
@@ -115,6 +126,7 @@ static ThreadStateRow state_off_core(const struct KernelRecord *record)
     if (record->detail & KERNEL_WAITING) {
         state.state = THREAD_WAITING;
         state.system_call = system_call_id(record->system_call);
+        state.lock_kind = state.system_call == SYSTEM_CALL_futex ? LOCK_FUTEX : LOCK_NONE;
         state.wait_flags = (record->detail & KERNEL_UNINTERRUPTIBLE ? WAIT_UNINTERRUPTIBLE : 0) |
                            (record->detail & KERNEL_FOR_DISK ? WAIT_FOR_DISK : 0) |
                            (record->detail & KERNEL_STOPPED ? WAIT_STOPPED : 0);
@@ -146,6 +158,17 @@ static void count_switch(Builder *builder, Thread *thread, uint32_t count, Threa
         thread->schedule.open.cpu = cpu;
 }
 
+static void identify_futex(Builder *builder, Thread *thread, const struct KernelRecord *record,
+                           ThreadStateRow *wait)
+{
+    uint64_t registers[REGISTER_COUNT];
+    StackSnapshot snapshot = {0};
+    if (wait->stack_id)
+        snapshot = snapshot_of((const void *)record, registers);
+    futexes_identify(builder->futexes, thread, &((const struct KernelFutexSwitch *)record)->futex,
+                     &snapshot, wait);
+}
+
 static void handle_switch(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
 {
     Builder *builder = records->builder;
@@ -160,6 +183,9 @@ static void handle_switch(BpfRecords *records, const struct KernelRecord *record
     } else if (out) {
         ThreadStateRow state = state_off_core(record);
         state.stack_id = bpf_records_store_stack(records, out, record, size_bytes);
+        if (state.lock_kind && record->system_call == SYS_futex &&
+            size_bytes >= sizeof(struct KernelFutexSwitch))
+            identify_futex(builder, out, record, &state);
         schedule_enter(builder, out, &state);
     }
 
@@ -259,38 +285,52 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
 }
 
 /* A thread that is off its core holds still, so its stack can be read without stopping it. */
-static int64_t read_resting_stack(Builder *builder, const Process *process,
-                                  const struct KernelRegisters *from, int given_fd)
+static void read_resting_stack(Builder *builder, Thread *thread, const struct KernelRegisters *from,
+                               int given_fd, ThreadStateRow *state)
 {
+    const Process *process = thread->process;
     g_autofree char *path = g_strdup_printf("/proc/%ld/mem", process->row.pid);
     g_autofree uint8_t *bytes = g_malloc(SAMPLE_STACK_LIMIT_BYTES);
     int fd = given_fd >= 0 ? dup(given_fd) : open(path, O_RDONLY | O_CLOEXEC);
     uint64_t address = from->sp - RED_ZONE_BYTES;
     ssize_t size_bytes = pread(fd, bytes, SAMPLE_STACK_LIMIT_BYTES, address);
+    struct FutexCall futex = {
+        from->CALL_ARGUMENT1, from->CALL_ARGUMENT2, from->CALL_ARGUMENT3, {0}};
+    bool has_futex = state->lock_kind &&
+                     pread(fd, futex.words, sizeof futex.words, futex.address & ~UINT64_C(7)) > 0;
     close(fd);
     if (fd < 0 && process->row.is_title)
         builder_warn(builder,
                      "Threads that were already waiting have no stack for that wait, since "
                      "the title's memory is closed to this user; run with sudo.");
     if (size_bytes <= 0)
-        return 0;
+        return;
 
     uint64_t registers[REGISTER_COUNT];
     registers_in_dwarf_order(from, registers);
     StackSnapshot snapshot = {.registers = registers,
                               .memory = {address, bytes, size_bytes},
                               .time_ns = builder->start_ns};
-    return process_code_store_stack(process->code, &snapshot).id;
+    state->stack_id = process_code_store_stack(process->code, &snapshot).id;
+    if (has_futex)
+        futexes_identify(builder->futexes, thread, &futex, &snapshot, state);
 }
 
 void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_memory_fd)
 {
     Builder *builder = records->builder;
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct KernelSnapshot));
     FILE *snapshots = fdopen(dup(snapshot_fd), "r");
     for (struct KernelSnapshot taken;
          snapshots && fread(&taken, sizeof taken, 1, snapshots) == 1;) {
+        handle_task(records, &taken.task);
+        g_array_append_val(all, taken);
+    }
+    /* Only now is every thread known that a lock may name as its holder. */
+    for (guint i = 0; i < all->len; i++) {
+        struct KernelSnapshot taken = g_array_index(all, struct KernelSnapshot, i);
         const struct KernelRecord *record = &taken.task.record;
-        Thread *thread = handle_task(records, &taken.task);
+        Thread *thread = bpf_records_thread(records, record->task);
         if (record->task_switches > 0)
             continue;
 
@@ -302,9 +342,9 @@ void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_m
         else if (taken.registers.sp && !RUNS_32_BIT_CODE(&taken.registers) &&
                  records->options->switch_stacks &&
                  registry_wants_stacks(builder->registry, thread->process))
-            state.stack_id = read_resting_stack(
-                builder, thread->process, &taken.registers,
-                thread->process->row.pid == records->options->pid ? title_memory_fd : -1);
+            read_resting_stack(
+                builder, thread, &taken.registers,
+                thread->process->row.pid == records->options->pid ? title_memory_fd : -1, &state);
         schedule_enter(builder, thread, &state);
     }
     if (snapshots)

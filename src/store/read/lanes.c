@@ -20,6 +20,9 @@ LaneRow capture_lane(Capture *capture, int64_t lane_id)
         return (LaneRow){lane_id, "engine", ((const GpuEngineRow *)row)->name, 0, 0};
     case STREAM_DRIVES:
         return (LaneRow){lane_id, "drive", ((const DriveRow *)row)->name, 0, 0};
+    case STREAM_LOCKS:
+        return (LaneRow){lane_id, "lock", ((const LockRow *)row)->variable,
+                         ((const LockRow *)row)->process_id, 0};
     default:
         return (LaneRow){.kind = "", .name = ""};
     }

@@ -85,6 +85,7 @@ typedef struct Schema {
     /* Gives a stream on lanes of its own the standard lane, list and details of spans.h. */
     bool is_shown;
     const char *label; /* the field that names and colours such a span, unless the stream nests */
+    const char *label_ending; /* follows that name; may be NULL */
 
     /* These follow from the fields. A column's number is 0 if a timed row has no such column. */
     char codings[COLUMN_LIMIT + 1];

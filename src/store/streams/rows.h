@@ -227,6 +227,33 @@ typedef enum WaitFlags {
     WAIT_STOPPED = 4 /* by a signal or a debugger */
 } WaitFlags;
 
+typedef enum LockKind {
+    LOCK_NONE,
+    LOCK_MUTEX,
+    LOCK_RWLOCK,
+    LOCK_SPIN,
+    LOCK_PLAIN, /* one holder at a time, whom it does not record: malloc's, GLib's, Rust's */
+    LOCK_CONDITION,
+    LOCK_SEMAPHORE,
+    LOCK_BARRIER,
+    LOCK_JOIN,  /* only of a wait, which has no lock then */
+    LOCK_FUTEX, /* of unknown use */
+    LOCK_KIND_COUNT
+} LockKind;
+
+#define LOCK_WORDS \
+    "", "mutex", "rwlock", "spin", "lock", "condition", "semaphore", "barrier", "join", "futex"
+
+/* Whatever threads wait on or hold. rows_locks.h has the waits and the holds. */
+#define LOCK_FIELDS(X) \
+    X(ID("lock"), id, "") \
+    X(ID_OF(PROCESSES), process_id, "") \
+    X(ADDRESS, address, "In the process") \
+    X(ENUM(LOCK_WORDS), kind, "") \
+    X(OPTIONAL(TEXT), variable, "That it is, or lies in") \
+    X(ID_OF(STACKS), stack_id, "At which it was made or first met")
+DICTIONARY_STREAM(LOCKS, 64, "locks", LockRow, LOCK_FIELDS)
+
 #define SCHEDULING_CURE "\"tickscope doctor\" says what this machine needs to record it"
 
 /* A thread's rows follow each other without gaps, except where data was lost. */
@@ -239,7 +266,10 @@ typedef enum WaitFlags {
     X(ID_OF(STACKS), waker_stack_id, "The readying thread's stack") \
     X(INTEGER, system_call, "") /* a SystemCallId, of store/streams/system_calls.h */ \
     X(INTEGER, wait_flags, "") \
-    X(FLAG, truncated, "1 if the capture ended first", .clip = CLIP_SETS)
+    X(FLAG, truncated, "1 if the capture ended first", .clip = CLIP_SETS) \
+    X(ENUM(LOCK_WORDS), lock_kind, "What a wait on a futex is for") \
+    X(ID_OF(LOCKS), lock_id, "The lock, condition, semaphore or barrier") \
+    X(ID_OF(THREADS), holder_thread_id, "As the wait began, if the lock records its holder")
 TIMED_STREAM(THREAD_STATES, 17, "thread_states", ThreadStateRow, THREAD_STATE_FIELDS,
     .lanes = STREAM_THREADS,
     .track = "state", .things = "scheduling data", .cure = SCHEDULING_CURE)

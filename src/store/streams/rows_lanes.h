@@ -44,7 +44,8 @@ TIMED_STREAM(LINKS, 52, "links", LinkRow, LINK_FIELDS, .lanes = STREAM_PROCESSES
 static inline StreamKind lane_dictionary(int64_t lane_id)
 {
     static const StreamKind kinds[] = {STREAM_THREADS, STREAM_LANES,       STREAM_GPU_QUEUES,
-                                       STREAM_RINGS,   STREAM_GPU_ENGINES, STREAM_DRIVES};
+                                       STREAM_RINGS,   STREAM_GPU_ENGINES, STREAM_DRIVES,
+                                       STREAM_LOCKS};
     uint64_t place = (uint64_t)lane_id / LANE_IDS_PER_DICTIONARY;
     return place < sizeof kinds / sizeof *kinds ? kinds[place] : 0;
 }

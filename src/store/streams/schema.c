@@ -13,6 +13,7 @@
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 #include "store/streams/rows_lanes.h"
+#include "store/streams/rows_locks.h"
 #include "store/streams/rows_memory.h"
 #include "store/streams/rows_trace.h"
 

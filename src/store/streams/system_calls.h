@@ -69,8 +69,8 @@
 
 #define SYSTEM_CALLS(X)                                                                            \
     COMMON_SYSTEM_CALLS(X)                                                                         \
-    X(semop, 66, LOCK)                                                                             \
-    X(semtimedop, 221, LOCK)                                                                       \
+    X(semop, 66, SEMAPHORE)                                                                        \
+    X(semtimedop, 221, SEMAPHORE)                                                                  \
     X(accept, 44, NETWORK)
 
 #define SYSTEM_CALL_ENUMERATOR(name, id, reason) SYSTEM_CALL_##name = id,
