@@ -32,6 +32,7 @@ foreach(folder
         src/base src/os src/store src/arch src/cfi
         src/target/common src/target/runtime src/target/probe src/target/allocations
         src/target/presents
+        src/target/locks
         src/target/tracer src/target/vulkan src/target/opengl src/kernel/bpf src/kernel/helper
         src/symbols src/builder src/instrument/plan src/instrument/patch src/instrument/translate
         src/record src/analysis src/sql src/convert web src/server src/cli examples packaging)

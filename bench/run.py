@@ -11,7 +11,7 @@ from common import Bench
 SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "recorder", "viewer",
-          "home", "answers", "file_io", "memory", "gpu", "instructions")
+          "home", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 
 def main() -> int:

@@ -1,6 +1,7 @@
 #include "builder/futex.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 
 #include "builder/locks.h"
 #include "symbols/binary/address_space.h"
@@ -18,7 +19,7 @@
 #define RWLOCK_FUTEXES_BYTES 8
 #define RWLOCK_PADDING_WORD 2 /* and the next */
 #define RWLOCK_WRITER_WORD 4
-#define CONDITION_FUTEXES_BYTES 40
+#define CONDITION_FUTEXES_BYTES offsetof(pthread_cond_t, __data.__g_signals)
 #define SEMAPHORE_WAITERS_WORD 1
 #define SEMAPHORE_SHARING_WORD 2
 

@@ -79,13 +79,16 @@ const char *locks_symbol_at(Locks *locks, const Process *process, uint64_t addre
 
 /* "g_world", or "g_pool+0x28" for a member or an element; NULL for a lock that is in no variable.
  */
-static char *variable_at(Locks *locks, const Process *process, uint64_t address)
+static char *variable_at(Locks *locks, const Process *process, const Lock *lock)
 {
+    /* Versions of glibc differ by this much in how far a condition's futex lies from its start. */
+    uint64_t doubt_bytes = lock->kind == LOCK_CONDITION ? 8 : 0;
+    uint64_t address = lock->address + doubt_bytes;
     FoundSymbol found = find_symbol(locks, process, &address);
     if (!found.name)
         return NULL;
     FunctionName name = function_name_from_symbol(found.name);
-    uint64_t offset = address - found.range.start;
+    uint64_t offset = MAX(address - doubt_bytes, found.range.start) - found.range.start;
     char *text =
         offset ? g_strdup_printf("%s+%#" PRIx64, name.signature, offset) : g_strdup(name.signature);
     function_name_clear(&name);
@@ -106,7 +109,7 @@ Lock *locks_find(Locks *locks, const Process *process, uint64_t address)
 static void store_lock(Locks *locks, const Process *process, Lock *lock, int64_t stack_id)
 {
     Writer *writer = locks->builder->writer;
-    g_autofree char *variable = variable_at(locks, process, lock->address);
+    g_autofree char *variable = variable_at(locks, process, lock);
     lock->has_variable = variable != NULL;
     lock->epoch = stack_id ? writer_epoch(writer) : UINT32_MAX;
     writer_add(writer, STREAM_LOCKS,

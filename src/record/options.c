@@ -101,8 +101,8 @@ static bool check_combination(const RecordOptions *options, const Options *from,
          "--duration cannot be zero; leave it out to record until the end"},
         {options_has(from, "ring") && !options->ring_ns,
          "--ring cannot be zero; give a time such as 10s"},
-        {options->hands_off &&
-             (hooks_functions(options) || options->memory || options->gpu || options->gpu_memory),
+        {options->hands_off && (hooks_functions(options) || options->memory || options->locks ||
+                                options->gpu || options->gpu_memory),
          "hooks, --frame, --memory and --gpu put code into the title; leave them or "
          "--hands-off out"},
         {options_has(from, "rearm") && !options->ring_ns, "--rearm saves a ring again; add --ring"},

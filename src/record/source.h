@@ -58,6 +58,7 @@ typedef struct Source {
     X(instructions) \
     X(memory) \
     X(presents) \
+    X(locks) \
     X(agents)
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/locks/lock.h"
 #include "analysis/table/writer.h"
 #include "base/duration.h"
 
@@ -78,6 +79,7 @@ const char *label_lane(const Filter *filter, int64_t lane_id)
     if (lane_dictionary(lane_id) == STREAM_THREADS)
         return label_thread(filter, lane_id);
     LaneRow lane = capture_lane(filter->capture, lane_id);
+    lane.name = lock_name(filter, lane_row_id(STREAM_LOCKS, lane_id)) ?: lane.name;
     return lane.process_id ? with_process(filter, lane.name, lane.process_id) : lane.name;
 }
 

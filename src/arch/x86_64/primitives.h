@@ -53,6 +53,9 @@ __attribute__((always_inline)) static inline uint64_t stack_pointer(void)
 /* For each round of a loop that waits for another thread. */
 #define SPIN_PAUSE() __builtin_ia32_pause()
 
+/* The value of one of glibc's spin locks that nobody holds. */
+#define FREE_SPIN_LOCK 1
+
 /* Makes an empty function long enough for a hook's jump. */
 #define LEAVE_ROOM() __asm__ volatile(".byte 0x0f, 0x1f, 0x44, 0, 0")
 

@@ -1,14 +1,9 @@
 #include "target/allocations/report.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-
 #include "protocol/seccomp.h"
 #include "protocol/title_memory.h"
-#include "target/allocations/walk.h"
-#include "target/common/system.h"
+#include "target/common/share.h"
+#include "target/common/walk.h"
 
 /* Past this a thread still writes its record, and then waits: a dropped free would be a false leak.
  */
@@ -35,49 +30,22 @@ static THREAD_LOCAL struct {
     uint32_t capture_number; /* of the capture in which it was asked for */
 } thread;
 
-/* Over `old`, unless that is NULL. */
-static long map_shared(long fd, MemoryShared *old)
-{
-    long result = SYSTEM_CALL(ftruncate, fd, sizeof(MemoryShared));
-    if (result == 0)
-        result = SYSTEM_CALL(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
-    if (result == 0)
-        result = SYSTEM_CALL(mmap, (long)old, sizeof(MemoryShared), PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_POPULATE | (old ? MAP_FIXED : 0), fd, 0);
-    if (result > 0) {
-        SYSTEM_CALL(madvise, result, sizeof(MemoryShared), MADV_DONTFORK);
-        SYSTEM_CALL(madvise, result, sizeof(MemoryShared), MADV_DONTDUMP);
-    }
-    return result;
-}
-
 /* A thread may be inside a record when its capture ends, so the next capture takes over the
  * address. If the last is still open, threads are writing there now, and the one before it gives
  * its own. */
 __attribute__((visibility("default"))) long tickscope_memory_open_2(void);
 long tickscope_memory_open_2(void)
 {
-    /* A file over this limit would bring a signal. */
-    uint64_t file_limits[2] = {0};
-    SYSTEM_CALL(getrlimit, RLIMIT_FSIZE, (long)file_limits);
-    if (file_limits[0] < sizeof(MemoryShared))
-        return -EFBIG;
-    if (!capture) {
-        long page = SYSTEM_CALL(mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (page < 0)
-            return page;
-        SYSTEM_CALL(madvise, page, PAGE_BYTES, MADV_WIPEONFORK);
-        capture = (Capture *)page;
-    }
-    long fd = SYSTEM_CALL(memfd_create, (long)"tickscope-memory", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    long page = capture ? (long)capture : share_private_page();
+    if (page < 0)
+        return page;
+    capture = (Capture *)page;
     MemoryShared *last = capture->shared;
     bool is_last_open = last && last->is_open;
-    long shared = fd < 0 ? fd : map_shared(fd, is_last_open ? capture->former : last);
-    if (shared < 0) {
-        SYSTEM_CALL(close, fd);
-        return shared;
-    }
+    void *shared = is_last_open ? capture->former : last;
+    long fd = share_memory("tickscope-memory", sizeof(MemoryShared), &shared);
+    if (fd < 0)
+        return fd;
     if (is_last_open) {
         last->is_open = false;
         capture->former = last;
@@ -182,7 +150,8 @@ __attribute__((noinline)) static void send_stack(MemoryShared *shared, Walk walk
         return;
     put(shared, at + 1, walk.hash);
     put(shared, at + 2, shared->generation);
-    walk_into_ring(shared, caller, at + 3, walk.depth);
+    walk_into((WalkCache){shared->rules, shared->generation}, caller,
+              (WalkOutput){shared->ring, MEMORY_RING_WORDS - 1, at + 3}, walk.depth);
     put(shared, at + 3 + walk.depth, walk.end);
     __atomic_store_n(slot, walk.hash, __ATOMIC_RELEASE);
     commit(shared, at, (MemoryHeader){.kind = MEMORY_STACK, .word_count = walk.depth + 4});
@@ -193,7 +162,7 @@ void report_allocation(const Allocation *allocation, const uint64_t caller[FRAME
     MemoryShared *shared = open_ring();
     if (!shared)
         return;
-    Walk walk = walk_stack(shared, caller);
+    Walk walk = walk_stack((WalkCache){shared->rules, shared->generation}, caller);
     uint64_t *slot = &shared->sent_stacks[(walk.hash >> 40) % MEMORY_STACK_SLOTS];
     if (__builtin_expect(__atomic_load_n(slot, __ATOMIC_ACQUIRE) != walk.hash, false))
         send_stack(shared, walk, caller, slot);

@@ -5,6 +5,7 @@ import { CallgraphTab } from '../calls/CallgraphTab';
 import { CallsSummary } from '../calls/CallsSummary';
 import { InlinedTab } from '../calls/InlinedTab';
 import { CompareTab } from '../compare/CompareTab';
+import { LocksTab } from '../locks/LocksTab';
 import { MemoryTab } from '../memory/MemoryTab';
 import { MetricsTab } from '../metrics/MetricsTab';
 import { SqlTab } from '../sql/SqlTab';
@@ -40,6 +41,7 @@ const TABS: readonly Tab[] = [
   { value: 'timeline', label: 'Timeline', Content: TimelineTab },
   { value: 'metrics', label: 'Metrics', Content: MetricsTab },
   { value: 'memory', label: 'Memory', Content: MemoryTab, when: ({ type }) => type === 'timing' },
+  { value: 'locks', label: 'Locks', Content: LocksTab, when: ({ type }) => type === 'timing' },
   { value: 'compare', label: 'Compare', Content: CompareTab },
   { value: 'sql', label: 'SQL', Content: SqlTab },
 ];

@@ -59,12 +59,11 @@ static GArray *leading_threads_new(const Filter *filter)
 {
     GArray *leaders = id_set_new();
     FrameSet frames = frame_set_choose(filter, NULL);
-    Selection selection = frame_set_selection(&frames, filter);
-    for (size_t i = 0; i < selection.lane_count; i++) {
-        const ThreadRow *thread = capture_thread(filter->capture, selection.lanes[i]);
-        if (frames.pattern ||
-            thread->tid == capture_process(filter->capture, thread->process_id)->pid)
-            id_set_add(leaders, selection.lanes[i]);
+    for (guint i = 0; i < filter->thread_ids->len; i++) {
+        const ThreadRow *thread = capture_thread(filter->capture, id_set_at(filter->thread_ids, i));
+        bool is_first = thread->tid == capture_process(filter->capture, thread->process_id)->pid;
+        if (frames.thread_id ? thread->id == frames.thread_id : is_first)
+            id_set_add(leaders, thread->id);
     }
     return leaders;
 }

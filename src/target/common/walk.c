@@ -1,4 +1,4 @@
-#include "target/allocations/walk.h"
+#include "target/common/walk.h"
 
 #include "target/common/readable.h"
 
@@ -74,9 +74,9 @@ __attribute__((noinline)) static uint64_t reach(uint64_t end, uint64_t known_end
     return is_readable(start, end - start) ? readable_end_above(end - 1) : 0;
 }
 
-static inline Rule find_rule(MemoryShared *shared, uint64_t pc, uint64_t generation_bits)
+static inline Rule find_rule(WalkCache cache, uint64_t pc, uint64_t generation_bits)
 {
-    CachedRule *cached = &shared->rules[(pc ^ pc >> 15) % MEMORY_RULE_SLOTS];
+    CachedRule *cached = &cache.rules[(pc ^ pc >> 15) % MEMORY_RULE_SLOTS];
     Rule rule = {.word = __atomic_load_n(&cached->rule, __ATOMIC_RELAXED)};
     uint64_t check = __atomic_load_n(&cached->check, __ATOMIC_RELAXED);
     if (__builtin_expect((check ^ rule.word) == (pc ^ generation_bits), true))
@@ -87,20 +87,20 @@ static inline Rule find_rule(MemoryShared *shared, uint64_t pc, uint64_t generat
     return rule;
 }
 
-__attribute__((always_inline)) static inline Walk
-walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position, uint32_t limit)
+__attribute__((always_inline)) static inline Walk walk(WalkCache cache, const uint64_t *from,
+                                                       const WalkOutput *output, uint32_t limit)
 {
     uint64_t sp = from[FRAME_SP], fp = from[FRAME_FP], base = from[FRAME_BASE], pc = from[FRAME_PC];
-    uint64_t generation_bits = (uint64_t)shared->generation << 48;
+    uint64_t generation_bits = (uint64_t)cache.generation << 48;
     uint64_t known_end = own_stack_holds(sp) ? own_stack.top : readable_end_above(sp - 1);
-    Walk walked = {.hash = shared->generation};
+    Walk walked = {.hash = cache.generation};
     Rule rule = {0};
     while (pc && walked.depth < limit) {
-        if (writes)
-            shared->ring[(position + walked.depth) % MEMORY_RING_WORDS] = pc;
+        if (output)
+            output->words[(output->position + walked.depth) & output->mask] = pc;
         walked.depth++;
         walked.hash = ((walked.hash << 27 | walked.hash >> 37) ^ pc) * GOLDEN_RATIO;
-        rule = find_rule(shared, pc, generation_bits);
+        rule = find_rule(cache, pc, generation_bits);
         if (__builtin_expect(rule.kind <= RULE_FROM_FP, true)) {
             const uint64_t *end = (void *)((rule.kind == RULE_FROM_FP ? fp : sp) + rule.cfa_offset);
             if ((uintptr_t)end - sp - 1 >= FRAME_LIMIT_BYTES)
@@ -129,13 +129,13 @@ walk(MemoryShared *shared, const uint64_t *from, bool writes, uint64_t position,
     return walked;
 }
 
-Walk walk_stack(MemoryShared *shared, const uint64_t registers[FRAME_REGISTER_COUNT])
+Walk walk_stack(WalkCache cache, const uint64_t registers[FRAME_REGISTER_COUNT])
 {
-    return walk(shared, registers, false, 0, MEMORY_DEPTH_LIMIT);
+    return walk(cache, registers, NULL, MEMORY_DEPTH_LIMIT);
 }
 
-void walk_into_ring(MemoryShared *shared, const uint64_t registers[FRAME_REGISTER_COUNT],
-                    uint64_t position, uint32_t depth)
+Walk walk_into(WalkCache cache, const uint64_t registers[FRAME_REGISTER_COUNT], WalkOutput output,
+               uint32_t limit)
 {
-    walk(shared, registers, true, position, depth);
+    return walk(cache, registers, &output, limit);
 }
