@@ -45,7 +45,7 @@ typedef enum LockRecordKind {
     RECORD_REFUSED,  /* the call that asked has timed out */
     RECORD_FAILED,   /* or has failed for another reason */
     RECORD_RELEASED, /* written before the unlock */
-    RECORD_KIND_COUNT
+    RECORD_ORPHANED  /* the holder of a robust mutex has died */
 } LockRecordKind;
 
 /* A record is this word, the lock's address, ticks, and then `depth` return addresses. */

@@ -222,6 +222,9 @@ void holds_handle(Holds *holds, Locker *locker, const LockRecord *record)
     Lock *lock = meet(holds, record, stack_id);
     if (lock && kind == RECORD_TAKEN) {
         take(holds, locker, lock, record);
+    } else if (lock && kind == RECORD_ORPHANED) {
+        if (lock->open_holds)
+            end_hold(holds, lock->open_holds, record->time_ns);
     } else if (lock && (kind == RECORD_MET || kind == RECORD_ASKED)) {
         begin_call(locker, lock, record->time_ns, stack_id);
         locker->is_waiting = kind == RECORD_ASKED;

@@ -222,6 +222,8 @@ INLINE void after_lock(Subject lock, uint64_t asked_ticks, bool is_taken, bool h
     if (!shared || !(is_taken || has_asked))
         return;
     uint64_t ticks = title_ticks(shared->clock);
+    if (result == EOWNERDEAD)
+        report(shared, lock, RECORD_ORPHANED, ticks, 0, false);
     if (is_taken) {
         thread.taken_ticks[slot_of(lock.address, HELD_SLOTS)] = ticks;
         report(shared, lock, RECORD_TAKEN, ticks, asked_ticks ?: ticks, false);
