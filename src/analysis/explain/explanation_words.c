@@ -1,6 +1,7 @@
 /* Puts the parts of an explanation into words. */
 #include "analysis/events/event.h"
 #include "analysis/explain/explanation.h"
+#include "analysis/locks/holders.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
 #include "base/duration.h"
@@ -102,6 +103,13 @@ static const char *awaited(const Filter *filter, const PathStep *step)
         : step->state.wait_flags & WAIT_STOPPED     ? "leave to go on, having been stopped"
         : step->state.waker_kind == WAKER_INTERRUPT ? "a device"
                                                     : wait_waker(filter, &step->state);
+    const char *lock =
+        wait_reason(&step->state) == REASON_LOCK ? lock_name(filter, step->state.lock_id) : NULL;
+    if (step->kind == STEP_FOR_LOCK)
+        return label_printf(filter, "%s %s, whose holder is not known", lock ? "the lock" : "a lock in",
+                            lock ?: call ?: "the kernel");
+    if (step->kind == STEP_FOR_THREAD && lock)
+        return label_printf(filter, "%s to unlock %s", thing, lock);
     /* Only a page fault makes a thread wait for the disk outside a system call. */
     if (step->kind == STEP_FOR_DISK && !call && step->state.stack_id)
         return "the disk (page faults)";
@@ -213,6 +221,10 @@ static const char *gap_in(const Filter *filter, const Part *part)
                    : "An imported trace does not say when threads ran or waited.";
     if (step->kind == STEP_UNKNOWN && step->span.start_ns >= thread->start_ns)
         return "Some switches were lost; the view \"losses\" says why.";
+    if (step->kind == STEP_FOR_LOCK)
+        return step->state.lock_id && !has_exact_holds(filter->capture)
+                   ? "To see who held the lock, record with --locks."
+                   : NULL;
     if (is_wait && !step->state.waker_kind && !step->state.truncated)
         return "The capture does not say what ended each wait; record with --elevate.";
     if (step->kind == STEP_FOR_DISK && capture_row_count(filter->capture, STREAM_FILE_IO) == 0)

@@ -1,6 +1,7 @@
 """Which lock a thread waits for and who holds it, without hooks and with --locks."""
 
 import os
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -92,6 +93,14 @@ def test_readers_are_blamed_only_for_holds_that_are_known(plain, hooked):
     unknown, known = blame(plain, "readers"), blame(hooked, "readers")
     assert unknown["lock"] >= HOLD_NS and unknown["First"] == unknown["Second"] == 0
     assert known["First"] >= HOLD_NS and known["Second"] > 0
+
+
+def test_explain_names_the_lock(plain):
+    def words(event):
+        return plain.tool.run("explain", plain.path, "--event", event).stdout
+
+    assert re.search(r"for First.* to unlock g_world", words("mutex"))
+    assert "the lock g_read, whose holder is not known" in words("readers")
 
 
 def test_a_spin_leads_to_the_holder(hooked):
