@@ -16,7 +16,7 @@ typedef struct PartKey {
     int64_t parent;
     int64_t kind;
     int64_t other_thread_id;
-    int64_t queue_id;
+    int64_t queue_or_lock_id;
     int64_t function_id;
     int64_t yields;
     const char *operation; /* each text is stored once, so equal ones have one address */
@@ -89,7 +89,9 @@ static Part *part_for(Builder *builder, const PathStep *step)
     PartKey key = {step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT,
                    step->kind,
                    step->other_thread_id,
-                   step->queue_id,
+                   step->queue_id
+                       ?: wait_reason(&step->state) == REASON_LOCK ? step->state.lock_id
+                                                                   : 0,
                    has_place ? facts.function_id : 0,
                    yields,
                    stored_once(builder, step->operation),
