@@ -13,14 +13,14 @@ def run(bench: Bench) -> None:
     def printed(mode: str, *prefix: Word) -> list[float]:
         return [float(word) for word in bench.output(*prefix, program, mode).split()]
 
-    bench.section("Locks, a switch on a futex beside one on a pipe, which has no lock to name")
+    bench.section("Locks, a switch in futex beside one in futex_waitv, whose lock is not named")
     recorder = bench.recorder(capture)
     trials = {f"{mode}{len(prefix) > 0}": partial(lambda *words: printed(*words)[0], mode, *prefix)
-              for mode in ("pipe", "futex") for prefix in ((), recorder)}
+              for mode in ("waitv", "futex") for prefix in ((), recorder)}
     cost = {name: min(values) for name, values in interleave(rounds, trials).items()}
-    added = {mode: cost[f"{mode}True"] - cost[f"{mode}False"] for mode in ("pipe", "futex")}
-    bench.show("floor: added to a switch on a pipe", added["pipe"], "ns")
-    bench.show("added by a lock's identity", added["futex"] - added["pipe"], "ns", at_most=100)
+    added = {mode: cost[f"{mode}True"] - cost[f"{mode}False"] for mode in ("waitv", "futex")}
+    bench.show("floor: added to a switch in futex_waitv", added["waitv"], "ns")
+    bench.show("added by a lock's identity", added["futex"] - added["waitv"], "ns", at_most=100)
 
     bench.section("Locks, an uncontended lock and unlock")
     bare = min(printed("holds")[1] for _ in range(rounds))

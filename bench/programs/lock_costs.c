@@ -1,5 +1,5 @@
 /* "holds": prints the floor of an event and the cost of an uncontended lock and unlock, in ns.
- * "futex" and "pipe": two threads on one core wake each other; prints the ns of a switch. */
+ * "futex" and "waitv": two threads on one core wake each other; prints the ns of a switch. */
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -19,7 +19,7 @@
 
 static pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int turn;
-static int pipes[2][2], uses_futex;
+static int uses_futex;
 
 static double now_ns(void)
 {
@@ -44,15 +44,15 @@ static void lock_pair(int number)
 
 static void take_turn(int side)
 {
-    char byte = 0;
-    while (uses_futex && turn != side)
-        syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, !side, NULL);
-    if (uses_futex) {
-        turn = !side;
-        syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1);
-    } else if (read(pipes[side][0], &byte, 1) != 1 || write(pipes[!side][1], &byte, 1) != 1) {
-        _exit(1);
+    struct futex_waitv waiter = {!side, (uintptr_t)&turn, FUTEX_32 | FUTEX_PRIVATE_FLAG, 0};
+    while (turn != side) {
+        if (uses_futex)
+            syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, !side, NULL);
+        else
+            syscall(SYS_futex_waitv, &waiter, 1, 0, NULL, 0);
     }
+    turn = !side;
+    syscall(SYS_futex, &turn, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static void first_turn(int number)
@@ -87,8 +87,7 @@ int main(int argument_count, char **arguments)
 {
     cpu_set_t one_core = {0};
     CPU_SET(sched_getcpu(), &one_core);
-    if (argument_count != 2 || sched_setaffinity(0, sizeof one_core, &one_core) || pipe(pipes[0]) ||
-        pipe(pipes[1]) || write(pipes[0][1], "", 1) != 1)
+    if (argument_count != 2 || sched_setaffinity(0, sizeof one_core, &one_core))
         return 2;
     uses_futex = strcmp(arguments[1], "futex") == 0;
     /* With a second thread, glibc's mutex uses atomic instructions, as in any real title. */

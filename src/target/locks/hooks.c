@@ -239,13 +239,11 @@ INLINE void before_unlock(LocksShared *shared, Subject lock)
     report(shared, lock, RECORD_RELEASED, ticks, 0, held_ticks >= LONG_HOLD_TICKS);
 }
 
-int locks_handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
-                 const Hooked *hooked, const Caller *caller);
-int locks_handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
-                 const Hooked *hooked, const Caller *caller)
+INLINE int handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+                  const Hooked *hooked, const Caller *caller, uint64_t hook)
 {
-    LockAction action = hooked->hook >> 2;
-    Subject lock = {action == ACTION_CONDITION ? second : first, hooked->hook & 3, caller};
+    LockAction action = hook >> 2;
+    Subject lock = {action == ACTION_CONDITION ? second : first, hook & 3, caller};
     LocksShared *shared = open_capture();
     bool locks = shared && (action == ACTION_LOCK || action == ACTION_TRY), has_asked = false;
     bool unlocks =
@@ -265,4 +263,18 @@ int locks_handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourt
     else if (unlocks && action == ACTION_CONDITION)
         after_lock(lock, 0, result != ENOTRECOVERABLE, false, result);
     return result;
+}
+
+int locks_handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+                 const Hooked *hooked, const Caller *caller);
+int locks_handle(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+                 const Hooked *hooked, const Caller *caller)
+{
+    /* The two commonest calls each get a copy without the other cases. */
+    if (hooked->hook == LOCK_HOOK(ACTION_LOCK, TYPE_MUTEX))
+        return handle(first, second, third, fourth, hooked, caller,
+                      LOCK_HOOK(ACTION_LOCK, TYPE_MUTEX));
+    if (hooked->hook == LOCK_HOOK(ACTION_UNLOCK, TYPE_MUTEX))
+        return handle(first, 0, 0, 0, hooked, caller, LOCK_HOOK(ACTION_UNLOCK, TYPE_MUTEX));
+    return handle(first, second, third, fourth, hooked, caller, hooked->hook);
 }
