@@ -103,7 +103,7 @@ static bool check_combination(const RecordOptions *options, const Options *from,
          "--ring cannot be zero; give a time such as 10s"},
         {options->hands_off && (hooks_functions(options) || options->memory || options->locks ||
                                 options->gpu || options->gpu_memory),
-         "hooks, --frame, --memory and --gpu put code into the title; leave them or "
+         "hooks, --frame, --memory, --locks and --gpu put code into the title; leave them or "
          "--hands-off out"},
         {options_has(from, "rearm") && !options->ring_ns, "--rearm saves a ring again; add --ring"},
     };
