@@ -9,7 +9,7 @@ import { CallStack } from '../details/CallStack';
 import { revealing, update, useSetting, useStore } from '../state/store';
 import { Table } from '../table/Table';
 import { formatTime } from '../ui/format';
-import { Banner, Empty } from '../ui/Notice';
+import { Empty } from '../ui/Notice';
 import { Split } from '../ui/Split';
 
 const LOCK_LIMIT = 1000;
@@ -72,24 +72,21 @@ export function LocksTab() {
           if (!lock) return <Empty title="No waits for locks">{data.notes.join(' ')}</Empty>;
           const options = { ...within, 'lock-id': Number(lock.lock_id) };
           return (
-            <>
-              {data.notes.length > 0 && <Banner>{data.notes.join(' ')}</Banner>}
-              <Split
-                name="Waiters and holders of the lock"
-                side="bottom"
-                initialSize="55%"
-                aside={
-                  <Uses key={JSON.stringify(options)} options={options} name={String(lock.name)} />
-                }
-              >
-                <Table
-                  name="Locks"
-                  source={data}
-                  onCursor={({ lock_id }) => setId(String(lock_id))}
-                  onActivate={showLongest}
-                />
-              </Split>
-            </>
+            <Split
+              name="Waiters and holders of the lock"
+              side="bottom"
+              initialSize="55%"
+              aside={
+                <Uses key={JSON.stringify(options)} options={options} name={String(lock.name)} />
+              }
+            >
+              <Table
+                name="Locks"
+                source={data}
+                onCursor={({ lock_id }) => setId(String(lock_id))}
+                onActivate={showLongest}
+              />
+            </Split>
           );
         }}
       </Loaded>
