@@ -348,11 +348,6 @@ size_t process_code_find_callers(ProcessCode *code, const StackSnapshot *snapsho
     return count;
 }
 
-const AddressSpace *process_code_space(const ProcessCode *code)
-{
-    return code->space;
-}
-
 int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
                                    bool complete)
 {

@@ -110,8 +110,6 @@ void stacks_keep_code(Stacks *stacks, int64_t stack_id);
 size_t process_code_find_callers(ProcessCode *code, const StackSnapshot *snapshot,
                                  uint64_t *addresses, size_t limit);
 
-const struct AddressSpace *process_code_space(const ProcessCode *code);
-
 /* Stores a stack that the title has walked: return addresses, innermost first. 0 if it has none. */
 int64_t process_code_store_returns(ProcessCode *code, const uint64_t *addresses, size_t count,
                                    bool complete);
