@@ -141,7 +141,10 @@ static void walk_awaited(const Walk *walk, const PathStep *wait)
     int depth = wait->depth + 1;
     Span rest = wait->span;
     Job job;
-    if (depth < CRITICAL_PATH_DEPTH_LIMIT && job_find(capture, &wait->state.span, waker_id, &job)) {
+    /* The holder of a lock is followed itself, whatever job it was given meanwhile. */
+    bool has_holder = wait->state.lock_id && wait_reason(&wait->state) == REASON_LOCK;
+    if (!has_holder && depth < CRITICAL_PATH_DEPTH_LIMIT &&
+        job_find(capture, &wait->state.span, waker_id, &job)) {
         walk_until(walk, &rest, job.source_thread_id ?: waker_id, job.queued.start_ns, depth);
         PathStep queued = {.span = take_until(&rest, job.queued.lane, span_end_ns(&job.queued)),
                            .kind = STEP_QUEUED,
