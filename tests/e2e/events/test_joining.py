@@ -178,7 +178,7 @@ def test_a_title_talks_only_to_its_own_user_or_root(tickscope, event_cases, uid,
     assert heard == (b"tikscope" if is_told else b"")
 
 
-@pytest.mark.parametrize("version, seals, complaint", [(2, 7, "newer libtickscope"),
+@pytest.mark.parametrize("version, seals, complaint", [(3, 7, "newer libtickscope"),
                                                        (1, 0, "could not share memory")])
 def test_an_unusable_hello_is_named(tickscope, version, seals, complaint):
     capture = tickscope.record("--", "/usr/bin/python3", "-c", f"""if True:
