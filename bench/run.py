@@ -10,7 +10,7 @@ from common import Bench
 
 SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
-          "recorder", "viewer",
+          "unprivileged", "recorder", "viewer",
           "home", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 

@@ -26,7 +26,7 @@ real_packages=(
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
-    mesa-vulkan-drivers valgrind time clang gnugo
+    mesa-vulkan-drivers valgrind time clang gnugo libgoogle-perftools4
 )
 
 is_installed() {

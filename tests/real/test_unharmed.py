@@ -15,7 +15,7 @@ from real_programs import PROGRAMS
 from real_runs import attach, finish, plain_result, start
 from viewer_client import Viewer
 
-KINDS = ("timing", "timing-with-all", "summary", "callgraph", "instructions")
+KINDS = ("timing", "unprivileged", "timing-with-all", "summary", "callgraph", "instructions")
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -23,6 +23,7 @@ def options_of(kind, program):
     patiently = ("--function", program.function, "--timeout", f"{PATIENCE_S}s")
     return {
         "timing": (),
+        "unprivileged": ("--access", "none"),
         "timing-with-all": ("--memory", "--file-io", "--track", program.function,
                             *program.timing_options),
         "summary": ("--type", "summary", *program.summary_options),
@@ -34,7 +35,7 @@ def options_of(kind, program):
 def check_capture(capture, kind, program):
     """The capture has what its kind promises, so the title was not simply left alone."""
     name = program.function
-    if kind == "timing":
+    if kind in ("timing", "unprivileged"):
         assert capture.value("SELECT count(*) FROM thread_states WHERE state = 'running'") > 0
     elif kind == "instructions":
         assert name in [row["function"] for row in capture.report("trace-functions")]

@@ -214,3 +214,24 @@ def test_the_viewer_asks_sudo_once_for_all_its_captures(public):
         capture = Capture(public, viewer.await_state(phase="idle", taken=count)["file"])
         assert access_of(capture) == "bpf"
         assert (public.folder / capture.path).stat().st_uid == NOBODY
+
+
+def test_a_large_frame_fits_the_copy_that_many_cores_leave(public, build):
+    """With nothing more to lock, each core has what the kernel grants it on the largest machine."""
+    need_unprivileged_perf()
+    prefix = ("prlimit", "--memlock=0", *AS_NOBODY)
+    program = shutil.copy(build("large_frame.c"), public.folder)
+    capture = public.record("--", program, prefix=prefix)
+    assert set(capture.column("SELECT complete FROM samples JOIN stacks USING (stack_id) JOIN "
+                              "stack_frames USING (stack_id) WHERE function = 'fill'")) == {1}
+    rows = json.loads(public.run("doctor", "--format", "json", prefix=prefix).stdout)
+    assert [row["detail"] for row in rows if "stack copied" in row["check"]] == ["60 KiB"]
+
+
+def test_an_ordinary_user_samples_real_programs_where_perf_is_refused(public, build):
+    refuser = shutil.copy(build("without_perf.c"), public.folder)
+    capture = public.record("--", "sqlite3", prefix=(*AS_NOBODY, refuser), input=SQL_LOOP)
+    assert access_of(capture) == "none"
+    (row,) = capture.query("SELECT count(*) AS n, total(complete) AS whole FROM samples "
+                           "LEFT JOIN stacks USING (stack_id)")
+    assert row["n"] > 10 and row["whole"] >= row["n"] - 1
