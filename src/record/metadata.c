@@ -11,6 +11,7 @@
 #include "builder/tasks.h"
 #include "os/cores.h"
 #include "record/live/feed.h"
+#include "record/sampler/observation.h"
 #include "record/sampler/sampler.h"
 
 #define STATUS_INTERVAL_NS (250 * MILLISECOND_NS)
@@ -42,8 +43,8 @@ static void note_unavailable(Session *session)
         builder_unavailable(session->builder, FEATURE_WAIT_STACKS,
                             "%s, threads' states are exact only to %s, and waits have no wakers, "
                             "because %s; %s.",
-                            rate, duration_format(sampler_period_ns(options)).text,
-                            privileges->perf_cause, privileges->cure);
+                            rate, duration_format(ROUND_NS).text, privileges->perf_cause,
+                            privileges->cure);
     if (privileges->access == ACCESS_NONE && !looks)
         builder_unavailable(session->builder, FEATURE_KERNEL_DATA,
                             "Only the program's own events%s are recorded, with no samples and no "

@@ -130,6 +130,11 @@ static bool polls(const Part *part)
            step->span.duration_ns < part->duration_ns / 2;
 }
 
+static bool is_at_level(const Filter *filter, const char *access)
+{
+    return g_strcmp0(capture_metadata(filter->capture, "access"), access) == 0;
+}
+
 const char *explanation_describe(const Filter *filter, const Explanation *explanation,
                                  const Part *part)
 {
@@ -143,6 +148,8 @@ const char *explanation_describe(const Filter *filter, const Explanation *explan
         return part_is_throttled(part)
                    ? "ready, but throttled: its cgroup had used up its CPU quota"
                    : "ready, but without a core";
+    if (step->kind == STEP_CORE_TAKEN && is_at_level(filter, "none"))
+        return "which thread had the core is not known";
     if (step->kind == STEP_CORE_TAKEN)
         return step->other_thread_id ? label_printf(filter, "%s had the core",
                                                     label_thread(filter, step->other_thread_id))
@@ -232,6 +239,11 @@ static const char *gap_in(const Filter *filter, const Part *part)
     if (is_wait && capture_row_count(filter->capture, STREAM_GPU_WORK) == 0 &&
         waits_in_driver(filter->capture, step))
         return "To see what the GPU was doing, record with --gpu.";
+    if (is_outsider && !step->other_thread_id &&
+        (is_at_level(filter, "none") || is_at_level(filter, "perf")))
+        return "To see which thread had the core, record with --elevate.";
+    if (step->kind == STEP_RUNNING && lacks_stack && is_title && is_at_level(filter, "none"))
+        return "For more samples, and the kernel's functions, record with --elevate.";
     if (is_outsider && !step->other_thread_id && is_tree)
         return "To see the processes outside the title's tree, record with --scope machine.";
     if (lacks_stack && !is_title)

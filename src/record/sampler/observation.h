@@ -3,9 +3,14 @@
 
 #include <stdatomic.h>
 
+#include "base/duration.h"
 #include "builder/stacks.h"
 #include "os/maps.h"
 #include "os/task_files.h"
+
+/* The time between two looks at a thread. A stop takes a thread some tens of microseconds, so with
+ * one in each round it loses about 1%. */
+#define ROUND_NS (4 * MILLISECOND_NS)
 
 #define STACK_COPY_BYTES (256 << 10)
 
@@ -44,9 +49,10 @@ typedef struct Subject {
 typedef enum ObservationKind {
     OBSERVED_THREAD,
     OBSERVED_EXIT,
-    OBSERVED_CODE,    /* a process has new mappings */
-    OBSERVED_REFUSAL, /* ptrace is not allowed on a process */
-    OBSERVED_32_BIT   /* a process is not sampled, being a 32-bit one */
+    OBSERVED_CODE,      /* a process has new mappings */
+    OBSERVED_REFUSAL,   /* ptrace is not allowed on a process */
+    OBSERVED_REAL_TIME, /* a real-time thread of a process is not sampled */
+    OBSERVED_32_BIT     /* a process is not sampled, being a 32-bit one */
 } ObservationKind;
 
 typedef struct Observation {

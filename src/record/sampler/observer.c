@@ -217,7 +217,7 @@ static void rest_until(Observer *observer, int64_t time_ns)
 
 static void run_rounds(Observer *observer)
 {
-    int64_t period_ns = observer->options.period_ns;
+    int64_t owed_ns = observer->options.period_ns;
     for (int64_t slot_ns = clock_now_ns(); !g_atomic_int_get(&observer->is_ending);) {
         if (observer->options.stops_threads && watchdog_is_stop_due()) {
             stops_release_all(observer);
@@ -226,6 +226,9 @@ static void run_rounds(Observer *observer)
         if (observer->options.stops_threads && observer->stopping->len == 0)
             tracer_release_stragglers();
         int64_t start_ns = clock_now_ns();
+        observer->takes_samples =
+            observer->options.stops_threads && owed_ns >= observer->options.period_ns;
+        owed_ns += ROUND_NS - (observer->takes_samples ? observer->options.period_ns : 0);
         int64_t cpu_ns = own_cpu_ns();
         g_mutex_lock(&observer->lock);
         g_hash_table_foreach_remove(observer->requests, take_request, observer);
@@ -237,9 +240,9 @@ static void run_rounds(Observer *observer)
 
         /* Rounds are a little irregular, so that they keep step with no timer of the title. */
         int64_t work_ns = own_cpu_ns() - cpu_ns;
-        slot_ns = CLAMP(slot_ns + period_ns, start_ns + period_ns / 2, start_ns + period_ns);
+        slot_ns = CLAMP(slot_ns + ROUND_NS, start_ns + ROUND_NS / 2, start_ns + ROUND_NS);
         slot_ns = MAX(slot_ns, start_ns + (1 + REST_PER_WORK) * work_ns);
-        rest_until(observer, slot_ns + g_random_int_range(0, (int)period_ns / 4));
+        rest_until(observer, slot_ns + g_random_int_range(0, ROUND_NS / 4));
     }
 }
 
@@ -252,7 +255,7 @@ static void *observe(void *context)
     stops_release_all(observer);
     if (observer->options.stops_threads)
         watchdog_end();
-    observer->options.stops_threads = false;
+    observer->takes_samples = false;
     g_hash_table_foreach_remove(observer->processes, look_at_process, observer);
     FOR_EACH_VALUE (WatchedProcess, process, observer->processes) {
         FOR_EACH_VALUE (WatchedThread, thread, process->threads)

@@ -5,8 +5,8 @@
 #include "record/sampler/observation.h"
 
 typedef struct ObserverOptions {
-    int64_t period_ns;
-    bool reports_all; /* states, exits and mappings; otherwise only the waits' stacks */
+    int64_t period_ns; /* of samples; at least ROUND_NS */
+    bool reports_all;  /* states, exits and mappings; otherwise only the waits' stacks */
     bool stops_threads;
     bool copies_waits;
     bool from_launch;

@@ -60,6 +60,13 @@ void observer_report_refusal(Observer *observer, WatchedProcess *process)
     process->is_refused = true;
 }
 
+void observer_report_real_time(Observer *observer, WatchedProcess *process)
+{
+    if (!process->has_real_time)
+        report_on_process(observer, process, OBSERVED_REAL_TIME, NULL);
+    process->has_real_time = true;
+}
+
 static bool is_known(GArray *known, const Region *region)
 {
     const Region *old = known ? ranges_find(known, region->range.start) : NULL;
@@ -111,7 +118,7 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
     process->regions_ns = start_ns;
     process->regions_rest_ns =
         MIN(REST_PER_WORK * (clock_now_ns() - start_ns), REGIONS_AGE_LIMIT_NS);
-    if (process->regions_rest_ns < observer->options.period_ns * 2)
+    if (process->regions_rest_ns < 2 * ROUND_NS)
         process->regions_rest_ns = 0;
 }
 

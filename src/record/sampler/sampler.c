@@ -10,9 +10,6 @@
 #include "record/sampler/states.h"
 #include "record/source.h"
 
-/* A stop takes a thread some tens of microseconds, so at this rate it loses about 1%. */
-#define LEAST_PERIOD_NS (4 * MILLISECOND_NS)
-
 typedef struct SamplerSource {
     MergeInput input;
     Session *session;
@@ -27,7 +24,7 @@ typedef struct SamplerSource {
 
 int64_t sampler_period_ns(const RecordOptions *options)
 {
-    return MAX(sample_period_ns(options), LEAST_PERIOD_NS);
+    return MAX(sample_period_ns(options), ROUND_NS);
 }
 
 bool sampler_is_wanted(const Session *session)
@@ -124,8 +121,7 @@ static void store_samples(SamplerSource *source, const Observation *observation)
     int64_t time_ns = observation->reading.time_ns - 1; /* the last moment at which it ran */
     int64_t stack_id = store_stack(source, subject->thread, observation);
     int64_t room_ns = time_ns - MAX(subject->sampled_ns, builder->start_ns);
-    int64_t step_ns =
-        MIN(room_ns / observation->sample_count, sampler_period_ns(source->session->options) / 32);
+    int64_t step_ns = MIN(room_ns / observation->sample_count, ROUND_NS / 32);
     for (int i = observation->sample_count; i-- > 0;)
         schedule_sample(builder, subject->thread, time_ns - i * step_ns, observation->core,
                         stack_id);
@@ -149,8 +145,7 @@ static void store_thread(SamplerSource *source, Observation *observation)
     ThreadStateRow wait = {0};
     if (reading->is_waiting)
         wait = describe_wait(source, thread, observation);
-    states_account(builder, observation->subject, reading, &wait,
-                   sampler_period_ns(source->session->options));
+    states_account(builder, observation->subject, reading, &wait);
 }
 
 static void store_exit(SamplerSource *source, const Observation *observation)
@@ -199,6 +194,10 @@ static void store_process(SamplerSource *source, const Observation *observation)
     else if (observation->kind == OBSERVED_32_BIT)
         builder_unavailable(builder, FEATURE_32_BIT_STACKS,
                             "A 32-bit program is not sampled without perf events; add --elevate.");
+    else if (observation->kind == OBSERVED_REAL_TIME)
+        builder_warn(
+            builder,
+            "Real-time threads are not sampled, since a stop could make them late; add --elevate.");
     else if (!thread_has_exited(observation->pid))
         explain_refusal(source, process);
 }

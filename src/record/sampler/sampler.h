@@ -4,7 +4,7 @@
 
 #include "record/session.h"
 
-/* The time between two looks at a thread. */
+/* The running time that one sample stands for. */
 int64_t sampler_period_ns(const RecordOptions *options);
 
 /* Whether a capture with these options has the sampler, and whether that takes samples. */

@@ -32,11 +32,13 @@ static void add(Stretch *stretch, ThreadState state, int64_t duration_ns)
     stretch->at_ns += duration_ns;
 }
 
-/* A thread that was there before is taken to have done since the start what it does now. */
+/* A thread that was there at the attach is taken to have done since then what it does now. Other
+ * processes are found later, and may have been born meanwhile. */
 static void assume_since_start(Builder *builder, Subject *subject, const Reading *reading,
                                const ThreadStateRow *wait)
 {
-    Stretch stretch = {builder, subject->thread, builder->start_ns, 0};
+    bool is_root = subject->pid == builder->options.root_pid;
+    Stretch stretch = {builder, subject->thread, is_root ? builder->start_ns : reading->time_ns, 0};
     begin(&stretch, reading->is_waiting ? *wait : (ThreadStateRow){.state = THREAD_RUNNING});
     subject->account = (Account){reading->time_ns, reading->times.running_ns,
                                  reading->times.ready_ns, reading->wait_count, reading->is_waiting};
@@ -52,7 +54,7 @@ static void open_account(const Builder *builder, Subject *subject, const Reading
 }
 
 void states_account(Builder *builder, Subject *subject, const Reading *reading,
-                    const ThreadStateRow *wait, int64_t period_ns)
+                    const ThreadStateRow *wait)
 {
     Account *account = &subject->account;
     if (!account->until_ns && !subject->is_newborn) {
@@ -96,7 +98,7 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
         ready_ns = 0;
     }
     if (share_count != 1 || has_unseen_wait || !account->is_waiting)
-        stretch.least_stall_ns = period_ns;
+        stretch.least_stall_ns = ROUND_NS;
 
     if (account->is_waiting) {
         stretch.at_ns += seen_ns + share_ns;

@@ -5,7 +5,6 @@
 #include "builder/tasks.h"
 #include "record/sampler/observation.h"
 
-/* If the thread is waiting, `wait` has that wait's stack and reasons. Readings are about
- * `period_ns` apart. */
+/* If the thread is waiting, `wait` has that wait's stack and reasons. */
 void states_account(Builder *builder, Subject *subject, const Reading *reading,
-                    const ThreadStateRow *wait, int64_t period_ns);
+                    const ThreadStateRow *wait);

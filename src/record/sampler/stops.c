@@ -11,6 +11,11 @@
 #define SLACK_PERIODS 1.5
 #define REPEAT_LIMIT 8
 
+/* On a busy machine a stop costs a thread its turn on the core, and takes long. For each such time
+ * that stops take, one more period of running passes between them, up to a limit. */
+#define SLOW_STOP_NS (250 * MICROSECOND_NS)
+#define SKIP_LIMIT 5
+
 #define STRAGGLER_REST_US 100
 
 static double owed_periods(const Observer *observer, const WatchedThread *thread)
@@ -23,11 +28,17 @@ bool stops_request(Observer *observer, WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
     ProcStat stat;
-    if (!observer->options.stops_threads || !process->wants_stacks || !process->regions ||
+    if (!observer->takes_samples || !process->wants_stacks || !process->regions ||
         process->is_refused || process->is_32_bit || !thread->reading.times.run_count ||
-        owed_periods(observer, thread) < 1 - SLACK_PERIODS ||
+        owed_periods(observer, thread) <
+            1 - SLACK_PERIODS + (double)MIN(thread->stop_ns / SLOW_STOP_NS, SKIP_LIMIT) ||
         !procfs_stat(process->pid, thread->files.tid, &stat) || stat.state != 'R')
         return false;
+    /* A held thread waits for the observer, which any other thread may keep from a core. */
+    if (stat.priority < 0) {
+        observer_report_real_time(observer, process);
+        return false;
+    }
     thread->core = stat.core;
     int failure = tracee_stop_briefly(&thread->tracee, process->pid, thread->files.tid);
     if (!failure) {
@@ -72,6 +83,8 @@ static void take_sample(Observer *observer, WatchedThread *thread)
     tracee->tid = 0;
 
     thread->stop_count++;
+    int64_t stop_ns = MIN(clock_now_ns() - thread->reading.time_ns, 2 * SKIP_LIMIT * SLOW_STOP_NS);
+    thread->stop_ns += (stop_ns - thread->stop_ns) / 4;
     thread->reading.time_ns = time_ns;
     thread->reading.times = times;
     thread->reading.is_exact = true;

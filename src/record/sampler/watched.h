@@ -11,6 +11,7 @@ typedef struct WatchedProcess {
     bool wants_stacks;
     bool is_refused;
     bool is_32_bit;
+    bool has_real_time;
     bool needs_listing;
     int64_t listed_ns;   /* 0 before its threads are first listed */
     GHashTable *threads; /* of WatchedThread, by tid */
@@ -28,6 +29,7 @@ typedef struct WatchedThread {
     Reading reading; /* the latest */
     bool has_wait_stack;
     int64_t stop_count;
+    int64_t stop_ns;    /* how long recent stops took, from the request to the release */
     int64_t sampled_ns; /* the part of its running time that samples stand for */
     Tracee tracee;      /* its tid is 0 unless it has been asked to stop */
     int core;           /* on which it was then */
@@ -39,6 +41,7 @@ struct Observer {
     GThread *thread;
     int is_ending;
     int has_ended;
+    bool takes_samples;    /* in this round */
     GHashTable *processes; /* of WatchedProcess, by pid */
     uint8_t *scratch;      /* for one stack */
 
@@ -57,6 +60,7 @@ Observation *observation_new(const WatchedThread *thread);
 /* Takes the observation, and first reports the mappings that its stack may need. */
 void observer_report(Observer *observer, WatchedProcess *process, Observation *observation);
 void observer_report_refusal(Observer *observer, WatchedProcess *process);
+void observer_report_real_time(Observer *observer, WatchedProcess *process);
 
 /* Copies the stack at the observation's registers. The thread must stay where it is meanwhile. */
 void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation);

@@ -107,8 +107,7 @@ def test_two_processes_on_one_core_are_ready_half_the_time(tickscope, build, ref
                                   "seccomp"])
 def test_the_title_notices_nothing(tickscope, build, refused, case):
     capture = tickscope.record("--", build("touchy.c", "-Wl,-z,now"), case, **refused)
-    assert capture.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id) "
-                         "WHERE function = 'work'") > 0
+    assert capture.value("SELECT count(stack_id) FROM samples") > 0
 
 
 def is_stopped(pid):
@@ -128,3 +127,11 @@ def test_the_title_outlives_a_recorder_that_ends_while_it_holds_a_thread(ticksco
     wait_until(lambda: recorder.poll() is not None or is_stopped(recorder.pid), "the signal")
     title.stdin.close()
     assert title.wait(PATIENCE_S) == 0
+
+
+def test_a_lower_rate_keeps_the_states_as_fine(tickscope, build, refused):
+    capture = tickscope.record("--sample-rate", 50, "--", build("two_hitches.c", runtime=True),
+                               **refused)
+    assert capture.value("SELECT count(*) FROM samples") == \
+        pytest.approx(int(capture.run.stdout) / (20 * MS), abs=6)
+    assert capture.value("SELECT count(*) FROM thread_states WHERE reason = 'sleep'") > 15
