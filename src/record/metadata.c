@@ -38,7 +38,8 @@ static void note_unavailable(Session *session)
         sampler_takes_samples(session)
             ? g_strdup_printf("Samples are taken at %.0f Hz, without kernel frames",
                               (double)SECOND_NS / (double)sampler_period_ns(options))
-            : g_strdup("There are no samples");
+            : g_strconcat("There are no samples", options->hands_off ? " with --hands-off" : "",
+                          NULL);
     if (privileges->access == ACCESS_NONE && looks)
         builder_unavailable(session->builder, FEATURE_WAIT_STACKS,
                             "%s, threads' states are exact only to %s, and waits have no wakers, "

@@ -36,7 +36,7 @@ bool sampler_is_wanted(const Session *session)
 bool sampler_takes_samples(const Session *session)
 {
     return sampler_is_wanted(session) && session->privileges->access == ACCESS_NONE &&
-           session->options->sample_rate_hz;
+           session->options->sample_rate_hz && !session->options->hands_off;
 }
 
 static int64_t store_stack(SamplerSource *source, const Thread *thread,

@@ -135,3 +135,10 @@ def test_a_lower_rate_keeps_the_states_as_fine(tickscope, build, refused):
     assert capture.value("SELECT count(*) FROM samples") == \
         pytest.approx(int(capture.run.stdout) / (20 * MS), abs=6)
     assert capture.value("SELECT count(*) FROM thread_states WHERE reason = 'sleep'") > 15
+
+
+def test_hands_off_stops_no_thread_and_keeps_the_waits(tickscope, build, refused):
+    capture = tickscope.record("--hands-off", "--", build("two_hitches.c", runtime=True), **refused)
+    assert capture.value("SELECT count(*) FROM samples") == 0
+    assert "no samples with --hands-off" in capture.run.stderr
+    check_waits(capture)
