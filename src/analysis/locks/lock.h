@@ -12,4 +12,4 @@ const char *lock_name(const Filter *filter, int64_t lock_id);
 const char *lock_kind_name(int64_t kind);
 
 /* Adds, to the table of the view "lanes", the locks that were waited for longest. */
-void lanes_add_locks(Table *lanes, const Filter *filter);
+void lanes_add_locks(Table *table, const Filter *filter);
