@@ -308,6 +308,13 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
     } else if (snapshot->address_in_32_bit_code) {
         take_32_bit_frame(code, snapshot->address_in_32_bit_code);
         stored.complete = false;
+    } else if (snapshot->user_address_count > 0) {
+        process_code_watch(code);
+        for (size_t i = 0; i < MIN(snapshot->user_address_count, G_N_ELEMENTS(walked->frame_ids));
+             i++)
+            walked->frame_ids[walked->depth++] =
+                frame_id_at(code, snapshot->user_addresses[i] - (i > 0));
+        stored.complete = false;
     }
 
     stack_tree_reserve(&stacks->tree, walked->depth + snapshot->kernel_address_count);

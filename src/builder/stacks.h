@@ -17,6 +17,8 @@ typedef struct StackSnapshot {
     uint64_t address_in_32_bit_code;  /* in place of the above, since such code is not unwound */
     const uint64_t *kernel_addresses; /* innermost first */
     size_t kernel_address_count;
+    const uint64_t *user_addresses; /* without registers, a chain that another tool has walked */
+    size_t user_address_count;
     int64_t time_ns;
 } StackSnapshot;
 

@@ -1,7 +1,7 @@
 #include "record/gpu/engines.h"
 
+#include "os/tracepoint.h"
 #include "protocol/gpu_tracepoints.h"
-#include "record/gpu/tracepoint.h"
 #include "store/streams/rows_gpu.h"
 
 #define ENGINE_LIMIT 1024

@@ -19,7 +19,8 @@ def mocking(folder, files):
 
 
 def examine_access(tickscope, prefix):
-    rows = json.loads(tickscope.run("doctor", "--format", "json", prefix=prefix, status=None).stdout)
+    rows = json.loads(tickscope.run("doctor", "--format", "json", prefix=prefix,
+                                    status=None).stdout)
     return {row["check"]: row for row in rows}
 
 

@@ -1,4 +1,4 @@
-#include "record/gpu/tracepoint.h"
+#include "os/tracepoint.h"
 
 #include <string.h>
 

@@ -1,0 +1,104 @@
+"""Imports of perf.data, against what perf itself reads from the same file."""
+
+import collections
+import re
+import subprocess
+
+import pytest
+
+from harness import OWN_PID_NAMESPACE, Capture, need_access, need_root
+
+CLOCK = ("-o", "perf.data", "-e", "cpu-clock", "-F", "999")
+LEAVES = ("SELECT function, count(*) AS n FROM samples JOIN stack_frames USING (stack_id) "
+          "WHERE depth = 0 GROUP BY 1")
+
+
+@pytest.fixture
+def program(build):
+    need_access("perf")
+    return build("perf_work.c", "-fno-omit-frame-pointer", "-O1")
+
+
+def perf(tickscope, *arguments, prefix=(), **options):
+    command = [*prefix, "perf", "--buildid-dir", tickscope.folder / "cache", *arguments]
+    return subprocess.run(command, cwd=tickscope.folder, check=True, capture_output=True,
+                          stdin=subprocess.DEVNULL, **options).stdout
+
+
+def imported(tickscope, name="perf.data"):
+    path = tickscope.new_path()
+    return Capture(tickscope, path, tickscope.run("import", name, "-o", path))
+
+
+def counts_by_symbol(tickscope, name="perf.data"):
+    report = perf(tickscope, "report", "-i", name, "--stdio", "--no-children", "-g", "none",
+                  "--no-inline", "-F", "sample,sym", text=True)
+    counts = collections.Counter()
+    for count, symbol in re.findall(r"^ *(\d+) +\[.\] (\S+)", report, re.M):
+        counts[symbol] += int(count)
+    return counts
+
+
+@pytest.mark.parametrize("options", [(), ("-g",), ("--call-graph", "dwarf,4096"), ("-g", "-z"),
+                                     ("-g", "--buildid-mmap", "-e", "page-faults")], ids=" ".join)
+def test_the_counts_equal_those_of_perf_report(tickscope, program, options):
+    perf(tickscope, "record", *CLOCK, *options, program)
+    capture = imported(tickscope)
+    script = perf(tickscope, "script", "-i", "perf.data", "-F", "event", "-G", text=True)
+    assert capture.value("SELECT count(*) FROM samples") == script.count("cpu-clock") > 50
+    assert ("skipped samples of other events" in capture.run.stderr) == ("page-faults" in options)
+    ours = {row["function"]: row["n"] for row in capture.query(LEAVES)}
+    theirs = counts_by_symbol(tickscope)
+    if "page-faults" not in options:
+        assert [ours["simulate"], ours["decode"]] == [theirs["simulate"], theirs["decode"]]
+    if options:
+        assert capture.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id) "
+                             "WHERE function = 'run_worker'") >= ours["decode"]
+    assert capture.column("SELECT name FROM processes WHERE is_title") == ["perf_work"]
+
+
+def test_a_file_that_was_written_to_a_pipe(tickscope, program):
+    (tickscope.folder / "piped").write_bytes(perf(tickscope, "record", *CLOCK, "-o", "-", program))
+    ours = {row["function"]: row["n"] for row in imported(tickscope, "piped").query(LEAVES)}
+    assert ours["simulate"] == counts_by_symbol(tickscope, "piped")["simulate"]
+
+
+def test_switches_give_each_wait(tickscope, program):
+    perf(tickscope, "record", *CLOCK, "--switch-events", program)
+    script = perf(tickscope, "script", "-i", "perf.data", "--show-switch-events", "-F", "comm,tid",
+                  text=True)
+    waits = imported(tickscope).column("SELECT duration FROM thread_states JOIN threads USING "
+                                       "(thread_id) WHERE name = 'worker' AND state = 'waiting'")
+    assert len(waits) == len(re.findall(r"worker .*SWITCH OUT(?! preempt)", script))
+    assert sum(wait >= 5_000_000 for wait in waits) >= 10
+
+
+def test_the_schedulers_tracepoints_give_wakers(tickscope, program):
+    need_root("to trace whole cores")
+    mount = ("sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh")
+    perf(tickscope, "record", "-o", "perf.data", "-a", "-g", "-e", "sched:sched_switch", "-e",
+         "sched:sched_waking", program, prefix=(*OWN_PID_NAMESPACE, *mount))
+    capture = imported(tickscope)
+    waits = ("FROM thread_states JOIN threads USING (thread_id) JOIN stack_frames USING (stack_id) "
+             "WHERE name = 'worker' AND state = 'waiting' AND function = 'clock_nanosleep'")
+    assert capture.value(f"SELECT count(*) {waits} AND duration >= 6e6") in (9, 10)
+    assert capture.value(f"SELECT count(*) {waits} AND waker_kind = 'interrupt'") >= 8
+
+
+def test_a_cut_file_gives_what_is_whole(tickscope, program):
+    perf(tickscope, "record", *CLOCK, "-g", program)
+    whole = imported(tickscope).value("SELECT count(*) FROM samples")
+    data = (tickscope.folder / "perf.data").read_bytes()
+    start, size = (int.from_bytes(data[place:place + 8], "little") for place in (40, 48))
+    (tickscope.folder / "cut").write_bytes(data[:start + size * 3 // 4 + 3])
+    capture = imported(tickscope, "cut")
+    assert "cut off" in capture.run.stderr
+    assert 0 < capture.value("SELECT count(*) FROM samples") < whole
+
+
+@pytest.mark.parametrize("start, cause", [(b"PERFILE2", "cut off or damaged"),
+                                          (b"2ELIFREP", "big-endian")])
+def test_a_foreign_file_is_refused_with_the_cause(tickscope, start, cause):
+    (tickscope.folder / "foreign").write_bytes(start + bytes(range(200)))
+    assert cause in tickscope.run("import", "foreign", "-o", "out.tks", status=2).stderr
+    assert not (tickscope.folder / "out.tks").exists()
