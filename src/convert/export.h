@@ -9,6 +9,10 @@
 /* Events, markers, counters, calls, file operations and GPU work, as Chrome's trace JSON. */
 bool export_chrome(const Filter *filter, FILE *out, GError **error);
 
+/* The same without file operations, and with arguments, links, scheduling and samples, in
+ * Perfetto's format. */
+bool export_perfetto(const Filter *filter, FILE *out, GError **error);
+
 /* The stacks that stack_query_choose gives, with all its weights, as gzipped pprof. */
 bool export_pprof(const Filter *filter, FILE *out, GError **error);
 

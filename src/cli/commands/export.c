@@ -5,18 +5,20 @@
 #include "cli/command.h"
 #include "cli/conversion.h"
 #include "convert/export.h"
+#include "store/streams/rows_events.h"
 
 static const char examples[] =
     "--to takes a format, and once more, a time, to end the range as in other commands.\n\n"
     "Examples:\n"
     "  tickscope export game.tks --to chrome -o game.json\n"
+    "  tickscope export game.tks --to perfetto -o game.pftrace\n"
     "  tickscope export game.tks --to pprof -o game.pb.gz --title-only\n"
     "  tickscope export game.tks --to folded -o - | flamegraph.pl > game.svg\n"
     "  tickscope export game.tks --to folded -o io.txt --source file-io --weight bytes\n"
     "  tickscope export game.tks --to sqlite -o game.db --from 2s --to 3s\n";
 
 static const Parameter parameters[] = {
-    {"to", PARAMETER_LINES, "chrome, pprof, folded or sqlite", .value_name = "FORMAT"},
+    {"to", PARAMETER_LINES, "chrome, perfetto, pprof, folded or sqlite", .value_name = "FORMAT"},
     {"output", PARAMETER_TEXT, "The file to write; - for stdout", .value_name = "FILE"},
     {"title-only", PARAMETER_FLAG, "Leave other processes out"},
     {"process", PARAMETER_LIST, "Only the title and these: a name, glob or pid"},
@@ -26,12 +28,25 @@ static const Parameter parameters[] = {
 typedef struct Format {
     const char *name;
     bool (*write)(const Filter *filter, FILE *out, GError **error); /* NULL if it needs a path */
+    bool is_timeline;       /* users expect all that the viewer's timeline shows */
+    StreamKind streams[12]; /* of a timeline, those that it holds or stands for */
 } Format;
 
-static const Format formats[] = {{"chrome", export_chrome},
-                                 {"pprof", export_pprof},
-                                 {"folded", export_folded},
-                                 {"sqlite", NULL}};
+static const Format formats[] = {
+    {"chrome",
+     export_chrome,
+     true,
+     {STREAM_EVENTS, STREAM_MARKERS, STREAM_COUNTERS, STREAM_CALLS, STREAM_FILE_IO, STREAM_GPU_WORK,
+      STREAM_GPU_EVENTS}},
+    {"perfetto",
+     export_perfetto,
+     true,
+     {STREAM_EVENTS, STREAM_EVENT_ARGUMENTS, STREAM_MARKERS, STREAM_COUNTERS, STREAM_CALLS,
+      STREAM_GPU_WORK, STREAM_GPU_EVENTS, STREAM_LINKS, STREAM_SAMPLES, STREAM_THREAD_STATES,
+      STREAM_CORE_RUNS}},
+    {"pprof", export_pprof},
+    {"folded", export_folded},
+    {"sqlite", NULL}};
 
 /* Sets the range's end too. */
 static const Format *choose_format(char **words, GHashTable *range, GError **error)
@@ -44,7 +59,8 @@ static const Format *choose_format(char **words, GHashTable *range, GError **err
         if (format < formats + G_N_ELEMENTS(formats)) {
             chosen = format;
         } else if (g_ascii_isalpha(**words) || g_hash_table_contains(range, "to")) {
-            error_set(error, "\"%s\" is not a format; give chrome, pprof, folded or sqlite",
+            error_set(error,
+                      "\"%s\" is not a format; give chrome, perfetto, pprof, folded or sqlite",
                       *words);
             return NULL;
         } else {
@@ -52,7 +68,8 @@ static const Format *choose_format(char **words, GHashTable *range, GError **err
         }
     }
     if (!chosen)
-        error_set(error, "export needs a format; give --to chrome, pprof, folded or sqlite");
+        error_set(error,
+                  "export needs a format; give --to chrome, perfetto, pprof, folded or sqlite");
     return chosen;
 }
 
@@ -70,6 +87,24 @@ static bool write_file(const Format *format, const Filter *filter, const Output 
                error_set(error, "cannot write %s: %s; name another file with -o", output->path,
                          g_strerror(errno));
     return written;
+}
+
+/* Names the tables that have rows, and that a timeline's format has no place for. */
+static void say_left_out(const Format *format, Capture *capture)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (StreamKind kind = 0; format->is_timeline && kind < STREAM_KIND_COUNT; kind++) {
+        const Schema *schema = schema_of(kind);
+        bool is_left_out = schema && (schema->things || kind == STREAM_CALL_NODES) &&
+                           capture_row_count(capture, kind) > 0;
+        for (size_t index = 0; index < G_N_ELEMENTS(format->streams); index++)
+            is_left_out &= format->streams[index] != kind;
+        if (is_left_out)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", schema->name);
+    }
+    if (names->len)
+        say("the %s export leaves out the capture's %s; --to sqlite keeps everything", format->name,
+            names->str);
 }
 
 static bool pass_stack_options(const Invocation *call, const Format *format, GHashTable *options,
@@ -110,12 +145,14 @@ static int run(const Invocation *call)
     else if (filter && conversion_open(&output, path, call->operands[0], &error) &&
              write_file(format, filter, &output, &error))
         output_publish(&output, &error);
+    if (!error)
+        say_left_out(format, capture);
     return output_finish(capture, error);
 }
 
 const Command export_command = {
     .name = "export",
-    .summary = "Write a capture as Chrome JSON, pprof, folded stacks or SQLite",
+    .summary = "Write a capture for Chrome or Perfetto, or as pprof, folded stacks or SQLite",
     .usage = "FILE --to FORMAT -o OUT",
     .examples = examples,
     .parameters = {parameters, stack_source_parameters},
