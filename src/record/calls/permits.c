@@ -6,6 +6,7 @@
 
 #include "arch/clock.h"
 #include "base/duration.h"
+#include "instrument/patch/watchdog.h"
 #include "record/calls/huge_pages.h"
 
 /* The title waits no longer than this for a recorder that is stopped. */
@@ -13,6 +14,10 @@
 
 /* A reader that has not come round for this long is taken to be stopped too. */
 #define STALL_LIMIT_NS (10 * SECOND_NS)
+
+/* After a gap of the first length, the watchdog has the second to tell a stop from starvation. */
+#define STOP_LEAST_NS (700 * MILLISECOND_NS)
+#define WATCHDOG_VERDICT_NS (200 * MILLISECOND_NS)
 
 /* Requests come in bursts, so for a while after one they are looked for more often. */
 #define BURST_NS (200 * MILLISECOND_NS)
@@ -100,10 +105,16 @@ static void *serve(void *context)
     uint32_t answered_count = 0;
     HugePages huge_pages = {0};
     int64_t now_ns = 0;
+    int64_t resumed_ns = 0;
     for (int64_t burst_end_ns = 0;
          rest(permits, now_ns < burst_end_ns ? BURST_REST_US : QUIET_REST_US);) {
+        int64_t before_ns = now_ns;
         now_ns = clock_now_ns();
-        extend_deadline(permits, now_ns);
+        /* A stopped recorder that its watchdog has continued is about to stop again. */
+        if (before_ns && now_ns - before_ns > STOP_LEAST_NS)
+            resumed_ns = now_ns;
+        if (now_ns - resumed_ns > WATCHDOG_VERDICT_NS && !watchdog_is_stop_due())
+            extend_deadline(permits, now_ns);
         huge_pages_extend(&huge_pages, permits->memory);
         uint32_t count = SHARED(permits->memory->shared->request_count);
         if (count == answered_count)
