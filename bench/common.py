@@ -1,12 +1,16 @@
 """What the suites share. A suite is a module with `def run(bench: Bench) -> None`."""
 
 import json
+import math
 import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from intervals import FEWEST_ROUNDS, INCONCLUSIVE, MISSED, Interval
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ.get("TICKSCOPE_PREFIX", ROOT / "build/install"))
@@ -17,6 +21,49 @@ RUNTIME_FLAGS = ("-DUSE_PIX", f"-I{PREFIX}/include", f"-L{PREFIX}/lib", "-lticks
 
 Word = str | int | Path
 Trials = dict[str, Callable[[], float]]
+Round = dict[str, Any]  # what each trial returned
+
+# How long Bench.compare goes on once it has the fewest rounds.
+COMPARE_SECONDS = 120
+QUICK_COMPARE_SECONDS = 5
+
+
+@dataclass
+class Figure:
+    name: str
+    unit: str
+    of_round: Callable[[Round], float]
+    at_most: float | None = None
+    at_least: float | None = None
+
+    def interval(self, rounds: Sequence[Round]) -> Interval:
+        return Interval.of_median([self.of_round(one) for one in rounds])
+
+    def needs_more(self, rounds: Sequence[Round]) -> bool:
+        interval = self.interval(rounds)
+        return (interval.verdict(self.at_most, self.at_least) == INCONCLUSIVE
+                and not interval.is_narrow(self.at_most or self.at_least))
+
+
+def plain(name: str, unit: str, trial: str) -> Figure:
+    return Figure(name, unit, lambda costs: costs[trial])
+
+
+def added(name: str, unit: str, trial: str, at_most: float | None = None) -> Figure:
+    """What `trial` costs beyond the trial "bare" of the same round, as in the next two."""
+    return Figure(name, unit, lambda costs: costs[trial] - costs["bare"], at_most)
+
+
+def slower(name: str, trial: str, at_most: float | None = None) -> Figure:
+    return Figure(name, "%", lambda costs: 100 * (costs[trial] / costs["bare"] - 1), at_most)
+
+
+def share_of_peer(peer: str, at_most: float) -> Figure:
+    def share(costs: Round) -> float:
+        peer_cost = costs[peer] - costs["bare"]
+        return float((costs["recorded"] - costs["bare"]) / peer_cost if peer_cost > 0 else math.inf)
+
+    return Figure(f"added, as a share of {peer}'s", "x", share, at_most)
 
 
 def interleave(rounds: int, trials: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
@@ -33,6 +80,7 @@ class Bench:
         self.folder = folder  # scratch
         self.quick = quick  # shorter runs, and none of the long ones
         self.missed = 0
+        self.inconclusive = 0
 
     def output(self, *command: Word, stdin: str | None = None) -> str:
         run = subprocess.run([str(word) for word in command], input=stdin, capture_output=True,
@@ -66,15 +114,32 @@ class Bench:
     def section(self, title: str) -> None:
         print(f"\n{title}", flush=True)
 
-    def show(self, name: str, value: float, unit: str, *, at_most: float | None = None,
+    def compare(self, trials: Mapping[str, Callable[[], Any]], figures: Sequence[Figure]) -> None:
+        """Runs rounds of all trials, each starting with another, until every figure's interval
+        decides its target or is narrow, or time is up. Then shows the figures."""
+        deadline = time.monotonic() + (QUICK_COMPARE_SECONDS if self.quick else COMPARE_SECONDS)
+        names = list(trials)
+        rounds: list[Round] = []
+        while len(rounds) < FEWEST_ROUNDS or (
+                time.monotonic() < deadline and any(one.needs_more(rounds) for one in figures)):
+            rounds.append({name: trials[name]() for name in names})
+            names.append(names.pop(0))
+        for figure in figures:
+            self.show(figure.name, figure.interval(rounds), figure.unit, at_most=figure.at_most,
+                      at_least=figure.at_least)
+
+    def show(self, name: str, value: float | Interval, unit: str, *, at_most: float | None = None,
              at_least: float | None = None) -> None:
-        verdict = ""
-        for words, limit, sign in (("at most", at_most, 1), ("at least", at_least, -1)):
-            if limit is not None:
-                met = sign * value <= sign * limit
-                self.missed += not met
-                verdict = f"target: {words} {limit:g}, {'met' if met else 'MISSED'}"
-        print(f"  {name:<54}{value:>12,.2f} {unit:<10}{verdict}".rstrip(), flush=True)
+        interval = value if isinstance(value, Interval) else Interval(value, value, value)
+        verdict = interval.verdict(at_most, at_least)
+        self.missed += verdict == MISSED
+        self.inconclusive += verdict == INCONCLUSIVE
+        spread = f"{interval.low:,.2f} to {interval.high:,.2f}" if value is interval else ""
+        limits = " and ".join(f"{words} {limit:g}" for words, limit in
+                              (("at least", at_least), ("at most", at_most)) if limit is not None)
+        target = f"target: {limits}, {verdict}" if verdict else ""
+        print(f"  {name:<54}{interval.middle:>12,.2f} {unit:<10}{spread:<22}{target}".rstrip(),
+              flush=True)
 
     def skip(self, name: str, reason: str) -> None:
         print(f"  {name:<54}     skipped: {reason}", flush=True)

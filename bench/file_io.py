@@ -2,9 +2,8 @@
 
 import shutil
 from collections.abc import Callable
-from statistics import median
 
-from common import Bench, Word, interleave
+from common import Bench, Word, added, plain, share_of_peer
 
 CALLS = 100_000
 STRACED_CALLS = 10_000
@@ -26,20 +25,15 @@ def run(bench: Bench) -> None:
 
     trials: dict[str, Callable[[], float]] = {
         "bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--file-io"))}
+    figures = [plain("floor: a read, not recorded", "ns", "bare"),
+               added("added, with its path and its stack", "ns", "recorded", at_most=2000)]
     if shutil.which("strace"):
         trials["strace"] = lambda: cost_ns("strace", "-f", "-o", "strace.log", calls=STRACED_CALLS)
-    cost = {name: median(values)
-            for name, values in interleave(3 if bench.quick else 9, trials).items()}
-
-    added_ns = cost["recorded"] - cost["bare"]
-    bench.show("floor: a read, not recorded", cost["bare"], "ns")
-    bench.show("added, with its path and its stack", added_ns, "ns", at_most=2000)
-    if "strace" in cost:
-        bench.show("peer: added by strace -f", cost["strace"] - cost["bare"], "ns")
-        bench.show("added, as a share of strace's", added_ns / (cost["strace"] - cost["bare"]), "x",
-                   at_most=0.1)
+        figures += [added("peer: added by strace -f", "ns", "strace"),
+                    share_of_peer("strace", at_most=0.1)]
     else:
         bench.skip("peer: strace", "it is not installed")
+    bench.compare(trials, figures)
     bench.show("reads recorded with a stack",
                100 * bench.value(capture, f"SELECT count(stack_id) {reads}") / CALLS, "%",
                at_least=100)

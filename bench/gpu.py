@@ -2,9 +2,8 @@
 
 import json
 from pathlib import Path
-from statistics import median
 
-from common import PREFIX, Bench, Word
+from common import PREFIX, Bench, Figure, Word
 
 DRIVER = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
 ENVIRONMENT = ("env", f"VK_ICD_FILENAMES={DRIVER}", "NODEVICE_SELECT=1",
@@ -46,21 +45,20 @@ def run(bench: Bench) -> None:
         first, second = map(float, bench.output(*ENVIRONMENT, *command).split())
         return first, second
 
-    count_added_commands(bench, list(recorder))
-    floor_ns, timed_ns = pair(*recorder, program, "submit", 100 * scale)
-    bench.show("floor: a submit between two timestamps", floor_ns / 1000, "µs")
-    bench.show("added to a submit, its result included", (timed_ns - floor_ns) / 1000, "µs",
-               at_most=5)
-    floor_ns, timed_ns = pair(*recorder, program, "label", 50 * scale)
-    bench.show("floor: a label's begin and end, with two timestamps", floor_ns / 1000, "µs")
-    bench.show("added to a label, its result included", (timed_ns - floor_ns) / 1000, "µs",
-               at_most=0.2)
+    def compare_timed(kind: str, count: int, floor: str, at_most_us: float) -> None:
+        bench.compare({"ns": lambda: pair(*recorder, program, kind, count)}, [
+            Figure(f"floor: {floor}", "µs", lambda costs: costs["ns"][0] / 1000),
+            Figure(f"added to a {kind}, its result included", "µs",
+                   lambda costs: (costs["ns"][1] - costs["ns"][0]) / 1000, at_most_us)])
 
-    runs = [pair(program, "frame", 1000 * scale) for _ in range(5)]
-    bench.show("floor: a frame of 128 commands in 8 labels",
-               median(bare for bare, _ in runs) / 1000, "µs")
-    bench.show("added to it by the dormant layer",
-               median(100 * (dormant / bare - 1) for bare, dormant in runs), "%", at_most=1)
+    count_added_commands(bench, list(recorder))
+    compare_timed("submit", 100 * scale, "a submit between two timestamps", 5)
+    compare_timed("label", 50 * scale, "a label's begin and end, with two timestamps", 0.2)
+    bench.compare({"ns": lambda: pair(program, "frame", 1000 * scale)}, [
+        Figure("floor: a frame of 128 commands in 8 labels", "µs",
+               lambda costs: costs["ns"][0] / 1000),
+        Figure("added to it by the dormant layer", "%",
+               lambda costs: 100 * (costs["ns"][1] / costs["ns"][0] - 1), at_most=1)])
 
     frames = 25_000 * scale
     title_kb, recorder_kb = pair(*recorder, program, "memory", frames)

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 from urllib.request import Request, urlopen
 
-from common import PREFIX, RUNTIME_FLAGS, TOOL, Bench, Trials, Word, interleave
+from common import PREFIX, RUNTIME_FLAGS, TOOL, Bench, Trials, Word, slower
 from recorder import measure_growth
 
 MOMENT_S = 1
@@ -53,14 +53,9 @@ def measure_cost(bench: Bench, home: Home, title: "subprocess.Popen[str]") -> No
 
     trials: Trials = {"bare": frame_ns, "monitor": connected_ns, "bare again": frame_ns,
                       "flight": lambda: connected_ns(ring="10s", trigger="Frame *>1s")}
-    times = interleave(3 if bench.quick else 41, trials)
-
-    def slower(trial: str) -> float:
-        return 100 * median(a / b - 1 for a, b in zip(times[trial], times["bare"]))
-
-    bench.show("floor: slower when run bare a second time", slower("bare again"), "%")
-    bench.show("slower under the monitor", slower("monitor"), "%", at_most=0.5)
-    bench.show("slower under the flight recorder", slower("flight"), "%", at_most=2)
+    bench.compare(trials, [slower("floor: slower when run bare a second time", "bare again"),
+                           slower("slower under the monitor", "monitor", at_most=0.5),
+                           slower("slower under the flight recorder", "flight", at_most=2)])
 
 
 def measure_opening(bench: Bench, home: Home) -> None:

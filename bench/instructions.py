@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from common import TOOL, Bench, Word
+from common import TOOL, Bench, Figure, Trials, Word, plain
 
 # For each kind of work, the size that takes about a hundred million instructions.
 WORK = {"sort": ("qsort of random numbers", 230_000), "query": ("an sqlite3 query", 16_000)}
@@ -44,33 +44,43 @@ def measure_speed(bench: Bench, program: Path, kind: str) -> None:
     title, unit = WORK[kind]
     size = unit * (2 if bench.quick else 5)
     capture = bench.folder / "trace.tks"
-    recorded = [timed(bench, *bench.recorder(capture, *TRACE), program, kind, size)
-                for _ in range(1 if bench.quick else 2)]
-    analysis_s, totals = timed(bench, TOOL, "report", capture, *TOTALS)
-    millions = instruction_count(totals) / 1e6
-    rate = millions / min(float(output) for _, output in recorded)
+    record = (*bench.recorder(capture, *TRACE), program, kind, size)
+    whole_s, _ = timed(bench, *record)
+    millions = instruction_count(bench.output(TOOL, "report", capture, *TOTALS)) / 1e6
+
+    def stepping_rate() -> float:
+        steps = bench.folder / "steps"
+        seconds = float(bench.output(program, kind, unit // 2000 if kind == "sort" else 1, steps))
+        return steps.stat().st_size / 8 / seconds / 1e6
+
+    def faster(name: str, trial: str, peer: str, at_least: float) -> Figure:
+        return Figure(name, "x", lambda rates: rates[trial] / rates[peer], at_least=at_least)
 
     bench.section(f"An instruction trace of {title}: {millions:,.0f} million instructions")
-    bench.show("floor: untraced", millions / float(bench.output(program, kind, size)), "M/s")
-    bench.show("traced, with addresses", rate, "M/s", at_least=100)
-    bench.show("the same, with all of record's start and end", millions / min(recorded)[0], "M/s")
+    bench.show("traced, with all of record's start and end", millions / whole_s, "M/s")
     bench.show("the whole file", capture.stat().st_size / millions / 1e6, "B/instr", at_most=1)
-    steps = bench.folder / "steps"
-    stepping_s = float(bench.output(program, kind, unit // 2000 if kind == "sort" else 1, steps))
-    bench.show("times as fast as single-stepping",
-               rate * 1e6 / (steps.stat().st_size / 8 / stepping_s), "x", at_least=1000)
-    bench.show("analysed: five caches, the tree, line use", millions / analysis_s, "M/s")
-    if not shutil.which("valgrind"):
+    trials: Trials = {
+        "bare": lambda: millions / float(bench.output(program, kind, size)),
+        "traced": lambda: millions / float(bench.output(*record)),
+        "analysed": lambda: millions / timed(bench, TOOL, "report", capture, *TOTALS)[0],
+        "stepped": stepping_rate}
+    figures = [plain("floor: untraced", "M/s", "bare"),
+               Figure("traced, with addresses", "M/s", lambda rates: rates["traced"], at_least=100),
+               faster("times as fast as single-stepping", "traced", "stepped", 1000),
+               plain("analysed: five caches, the tree, line use", "M/s", "analysed")]
+    if shutil.which("valgrind"):
+        trials["lackey"] = lambda: valgrind_rate(bench, program, kind, unit // 50, "--tool=lackey",
+                                                 "--trace-mem=yes")
+        trials["callgrind"] = lambda: valgrind_rate(
+            bench, program, kind, size // 3, "--tool=callgrind", "--cache-sim=yes",
+            "--callgrind-out-file=callgrind.out")
+        figures += [plain("peer: lackey", "M/s", "lackey"),
+                    faster("times as fast as lackey", "traced", "lackey", 80),
+                    plain("peer: callgrind --cache-sim=yes", "M/s", "callgrind"),
+                    faster("analysis, times as fast as callgrind", "analysed", "callgrind", 1)]
+    else:
         bench.skip("peers: lackey and callgrind", "valgrind is not installed")
-        return
-    lackey = valgrind_rate(bench, program, kind, unit // 50, "--tool=lackey", "--trace-mem=yes")
-    callgrind = valgrind_rate(bench, program, kind, size // 3, "--tool=callgrind",
-                              "--cache-sim=yes", "--callgrind-out-file=callgrind.out")
-    bench.show("peer: lackey", lackey, "M/s")
-    bench.show("times as fast as lackey", rate / lackey, "x", at_least=80)
-    bench.show("peer: callgrind --cache-sim=yes", callgrind, "M/s")
-    bench.show("analysis, times as fast as callgrind", millions / analysis_s / callgrind, "x",
-               at_least=1)
+    bench.compare(trials, figures)
 
 
 def measure_memory(bench: Bench, program: Path) -> None:

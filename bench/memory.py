@@ -4,9 +4,8 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
-from common import TOOL, Bench, Word, interleave
+from common import TOOL, Bench, Word, added, plain, share_of_peer
 
 ALLOCATIONS = 3_000_000
 MANY_ALLOCATIONS = 50_000_000
@@ -23,20 +22,15 @@ def compare(bench: Bench, program: Path) -> None:
 
     trials: dict[str, Callable[[], float]] = {
         "bare": cost_ns, "recorded": lambda: cost_ns(*bench.recorder(capture, "--memory"))}
+    figures = [plain("floor: not recorded", "ns", "bare"),
+               added("added, with any wait for the recorder", "ns", "recorded")]
     if shutil.which("heaptrack"):
         trials["heaptrack"] = lambda: cost_ns("heaptrack", "-o", "heaptrack")
-    cost = {name: median(values)
-            for name, values in interleave(1 if bench.quick else 5, trials).items()}
-
-    added_ns = cost["recorded"] - cost["bare"]
-    bench.show("floor: not recorded", cost["bare"], "ns")
-    bench.show("added, with any wait for the recorder", added_ns, "ns")
-    if "heaptrack" in cost:
-        peer_ns = cost["heaptrack"] - cost["bare"]
-        bench.show("peer: added by heaptrack", peer_ns, "ns")
-        bench.show("added, as a share of heaptrack's", added_ns / peer_ns, "x", at_most=0.5)
+        figures += [added("peer: added by heaptrack", "ns", "heaptrack"),
+                    share_of_peer("heaptrack", at_most=0.5)]
     else:
         bench.skip("peer: heaptrack", "it is not installed")
+    bench.compare(trials, figures)
     whole = bench.value(capture, """SELECT total(complete) FROM allocations
                                     JOIN stacks USING (stack_id) WHERE size < 256""")
     bench.show("recorded with a whole stack", 100 * whole / ALLOCATIONS, "%", at_least=100)

@@ -10,7 +10,7 @@ from common import Bench
 
 SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
-          "unprivileged", "recorder", "viewer",
+          "unprivileged", "recorder", "viewer", "growth",
           "home", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 
@@ -26,7 +26,7 @@ def main() -> int:
         bench = Bench(Path(folder), arguments.quick)
         for name in arguments.suites or SUITES:
             importlib.import_module(name).run(bench)
-    print(f"\n{bench.missed} targets missed")
+    print(f"\n{bench.missed} targets missed, {bench.inconclusive} inconclusive")
     return 1 if bench.missed else 0
 
 

@@ -2,9 +2,8 @@
 
 import shutil
 from collections.abc import Sequence
-from statistics import median
 
-from common import Bench, Trials, Word, interleave
+from common import Bench, Trials, Word, interleave, slower
 
 SQLITE_WORK = """
 CREATE TABLE t(a INTEGER PRIMARY KEY, b, c);
@@ -52,21 +51,16 @@ def measure_cost(bench: Bench, name: str, command: Sequence[Word]) -> None:
     recorder = bench.recorder(bench.folder / "cost.tks", "--title", name)
     trials: Trials = {"bare": seconds, "recorded": lambda: seconds(*recorder),
                       "bare again": seconds}
+    figures = [slower("floor: slower when run bare a second time", "bare again"),
+               slower("slower when recorded", "recorded", at_most=1)]
     if shutil.which("perf"):
         trials["timer"] = lambda: seconds(*PERF_TIMER)
         trials["perf"] = lambda: seconds(*PERF_STACKS)
-    times = interleave(7 if bench.quick else 41, trials)
-
-    def slower(trial: str) -> float:
-        return 100 * median(a / b - 1 for a, b in zip(times[trial], times["bare"]))
-
-    bench.show("floor: slower when run bare a second time", slower("bare again"), "%")
-    bench.show("slower when recorded", slower("recorded"), "%", at_most=1)
-    if "perf" in times:
-        bench.show("floor: slower under perf's timer, with no stacks", slower("timer"), "%")
-        bench.show("peer: slower under perf", slower("perf"), "%")
+        figures += [slower("floor: slower under perf's timer, with no stacks", "timer"),
+                    slower("peer: slower under perf", "perf")]
     else:
         bench.skip("peer: perf", "it is not installed")
+    bench.compare(trials, figures)
 
 
 def measure_hold(bench: Bench) -> None:

@@ -1,9 +1,8 @@
 """What a storm of context switches costs the title, and whether all of it is recorded."""
 
 import shutil
-from statistics import median
 
-from common import Bench, Trials, Word, interleave
+from common import Bench, Trials, Word, added, plain, share_of_peer
 
 SWITCHES = 200_000
 
@@ -28,23 +27,19 @@ def run(bench: Bench) -> None:
 
     perf = ("perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "-o", "perf.data",
             "--call-graph", "dwarf", "-e", "context-switches", "-c", "1", "--")
-    plain = bench.recorder(bench.folder / "plain.tks", "--no-switch-stacks")
-    trials: Trials = {"bare": cost_ns, "recorded": recorded_ns, "plain": lambda: cost_ns(*plain)}
+    stackless = bench.recorder(bench.folder / "plain.tks", "--no-switch-stacks")
+    trials: Trials = {"bare": cost_ns, "recorded": recorded_ns,
+                      "stackless": lambda: cost_ns(*stackless)}
+    figures = [plain("floor: a switch, not recorded", "ns", "bare"),
+               added("added, with the sleeper's and the waker's stacks", "ns", "recorded"),
+               added("added with --no-switch-stacks", "ns", "stackless")]
     if shutil.which("perf"):
         trials["perf"] = lambda: cost_ns(*perf)
-    cost = {name: median(values)
-            for name, values in interleave(3 if bench.quick else 9, trials).items()}
-
-    added_ns = cost["recorded"] - cost["bare"]
-    bench.show("floor: a switch, not recorded", cost["bare"], "ns")
-    bench.show("added, with the sleeper's and the waker's stacks", added_ns, "ns")
-    bench.show("added with --no-switch-stacks", cost["plain"] - cost["bare"], "ns")
-    if "perf" in cost:
-        bench.show("peer: added by perf, with one stack", cost["perf"] - cost["bare"], "ns")
-        bench.show("added, as a share of perf's", added_ns / (cost["perf"] - cost["bare"]), "x",
-                   at_most=0.5)
+        figures += [added("peer: added by perf, with one stack", "ns", "perf"),
+                    share_of_peer("perf", at_most=0.5)]
     else:
         bench.skip("peer: perf", "it is not installed")
+    bench.compare(trials, figures)
     bench.show("lost, in the worst run", max(lost), "records", at_most=0)
     bench.show("waits with a stack and a waker, in the worst run", min(whole), "%", at_least=99)
     bench.show("on disk", capture.stat().st_size / SWITCHES, "B/switch")
