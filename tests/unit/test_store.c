@@ -23,7 +23,7 @@ typedef struct Fixture {
 
 static Writer *new_writer(const char *path)
 {
-    return writer_new(open(path, O_WRONLY | O_CLOEXEC));
+    return writer_new(open(path, O_RDWR | O_CLOEXEC));
 }
 
 static Capture *open_capture(const char *path)
@@ -488,7 +488,7 @@ static void runs_of_steps_are_stored_whole_at_any_pace(void **state)
     scan_event_totals(fixture->capture, &all, add_total, &totals);
     assert_int_equal(totals.count, expected.count);
     assert_int_equal(totals.duration_ns, expected.duration_ns);
-    assert_in_range(totals.visits, expected.count / 8, expected.count * 3 / 4);
+    assert_in_range(totals.visits, 1, expected.count / 8);
     free_fixture((void **)&fixture);
 }
 

@@ -39,6 +39,7 @@ void series_free(Series *series)
     row_buffer_clear(&series->rows);
     g_queue_clear_full(&series->orphans, orphan_free);
     totals_clear(&series->totals);
+    g_clear_pointer(&series->backlog, g_array_unref);
     g_free(series);
 }
 
@@ -111,32 +112,55 @@ static void write_due_summaries(Series *series, SeriesOutput *output, const RowB
     }
 }
 
-/* Writes the totals so far, if they save a reader enough work, and starts new ones. */
-static void write_totals(Series *series, SeriesOutput *output)
+/* Writes the totals so far if they save a reader enough work, and tells whether it did. Starts new
+ * ones either way. */
+static bool write_totals(Series *series, SeriesOutput *output)
 {
     const RowBuffer *rows = &series->totals.rows;
-    if (series->totals.event_count >=
-        MAX(CHUNK_ROWS, TOTALS_LEAST_REDUCTION * (int64_t)rows->count)) {
+    bool is_worth_it = series->totals.event_count >=
+                       MAX(CHUNK_ROWS, TOTALS_LEAST_REDUCTION * (int64_t)rows->count);
+    if (is_worth_it) {
         ChunkEntry entry = {
             .role = ROLE_TOTALS, .level = 1, .first_child_offset = series->totals_offset};
         orphan_free(append(series, output, entry, rows));
+        GArray *backlog = series->backlog;
+        while (backlog && backlog->len > 0 &&
+               g_array_index(backlog, ChunkEntry, backlog->len - 1).offset >= series->totals_offset)
+            g_array_set_size(backlog, backlog->len - 1);
     }
     output->total_row_count -= rows->count;
     totals_clear(&series->totals);
+    return is_worth_it;
 }
 
-static void add_to_totals(Series *series, SeriesOutput *output, const RowBuffer *rows,
+/* Returns whether the totals are due to be written. */
+static bool add_to_totals(Series *series, SeriesOutput *output, const RowBuffer *rows,
                           int64_t offset)
 {
     Totals *totals = &series->totals;
-    if (totals->event_count == 0)
+    if (totals->event_count == 0 || offset < series->totals_offset)
         series->totals_offset = offset;
     output->total_row_count -= totals->rows.count;
     totals_add(totals, rows);
     output->total_row_count += totals->rows.count;
-    if (totals->event_count >= TOTALS_DUE_EVENTS || totals->rows.count >= CHUNK_ROWS ||
-        totals->rows.text_bytes >= CHUNK_TEXT_BYTES || output->total_row_count > TOTALS_ROW_BUDGET)
-        write_totals(series, output);
+    return totals->event_count >= TOTALS_DUE_EVENTS || totals->rows.count >= CHUNK_ROWS ||
+           totals->rows.text_bytes >= CHUNK_TEXT_BYTES ||
+           output->total_row_count > TOTALS_ROW_BUDGET;
+}
+
+/* Reads the backlog from the file, and writes its totals. A chunk of totals stands for all chunks
+ * from its first child on that have none yet. So this goes from the last chunk back, and has to end
+ * at any that it leaves without. */
+static void total_backlog(Series *series, SeriesOutput *output)
+{
+    for (guint i = series->backlog ? series->backlog->len : 0; i-- > 0;) {
+        ChunkEntry entry = g_array_index(series->backlog, ChunkEntry, i);
+        g_autoptr(Chunk) chunk = container_read(&output->container, &entry);
+        if (!chunk || (add_to_totals(series, output, &chunk->rows, entry.offset) &&
+                       !write_totals(series, output)))
+            break;
+    }
+    write_totals(series, output);
 }
 
 void series_sort(Series *series)
@@ -163,8 +187,13 @@ GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *row
         orphan_free(orphan);
     } else {
         g_queue_push_tail(&series->orphans, orphan);
-        if (stream_nests(series->kind) && !is_hasty)
-            add_to_totals(series, output, rows, entry->offset);
+        if (stream_nests(series->kind) && is_hasty && !series->backlog)
+            series->backlog = g_array_new(FALSE, FALSE, sizeof(ChunkEntry));
+        if (series->backlog)
+            g_array_append_val(series->backlog, *entry);
+        if (stream_nests(series->kind) && !is_hasty &&
+            add_to_totals(series, output, rows, entry->offset))
+            write_totals(series, output);
         write_due_summaries(series, output, rows);
     }
     return bytes;
@@ -184,5 +213,6 @@ void series_write(Series *series, SeriesOutput *output)
 void series_close(Series *series, SeriesOutput *output)
 {
     write_totals(series, output);
+    total_backlog(series, output);
     write_due_summaries(series, output, NULL);
 }

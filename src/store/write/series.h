@@ -26,6 +26,7 @@ typedef struct Series {
     GQueue orphans; /* written chunks that have no summary yet, highest level first */
     Totals totals;
     int64_t totals_offset;
+    GArray *backlog; /* of ChunkEntry: the chunks without totals, from the first hurried one on */
     struct EventLane *event_lane;
     bool busy; /* it has filled a chunk since the last checkpoint */
 } Series;
@@ -43,5 +44,5 @@ GBytes *series_append(Series *series, SeriesOutput *output, const RowBuffer *row
 /* Sorts and appends the series' own rows, shows them to the chunk observers, and drops them. */
 void series_write(Series *series, SeriesOutput *output);
 
-/* Writes the last totals and summaries. */
+/* Writes the last totals and summaries, and the totals that were left out in a hurry. */
 void series_close(Series *series, SeriesOutput *output);
