@@ -10,6 +10,10 @@
 
 #define GZIP_WINDOW_BITS (15 + 16)
 #define INLINE_LIMIT 256
+#define VARINT_LIMIT_BYTES 10
+#define STACK_REST_BYTES 256 /* room for a packed stack's weights, tags and lengths */
+#define PENDING_BYTES 65536
+#define RECENT_FRAME_COUNT 4096
 
 typedef struct Pprof {
     ProtobufCBuffer buffer;
@@ -19,24 +23,35 @@ typedef struct Pprof {
     GHashTable *texts;   /* their indexes */
     GHashTable *numbers; /* for each stream, a map from the capture's ids to pprof's */
     size_t weight_count;
+    GByteArray *pending; /* not yet compressed: each call of zlib costs as much as many bytes */
+    GArray *frame_ids;   /* of the stack that is being written */
+    struct RecentFrame {
+        int64_t id;
+        uint64_t number;
+    } recent_frames[RECENT_FRAME_COUNT];
+    int64_t tagged_thread_id; /* whose the tags are; -1 at first */
+    Pprof__Tag tags[2];
 } Pprof;
 
-static void compress_bytes(Pprof *pprof, const uint8_t *bytes, size_t size_bytes, int flush)
+static void compress_pending(Pprof *pprof, int flush)
 {
     uint8_t packed[16384];
-    pprof->gzip.next_in = (uint8_t *)bytes;
-    pprof->gzip.avail_in = size_bytes;
+    pprof->gzip.next_in = pprof->pending->data;
+    pprof->gzip.avail_in = pprof->pending->len;
     do {
         pprof->gzip.next_out = packed;
         pprof->gzip.avail_out = sizeof packed;
         deflate(&pprof->gzip, flush);
         fwrite(packed, 1, sizeof packed - pprof->gzip.avail_out, pprof->out);
     } while (pprof->gzip.avail_out == 0);
+    g_byte_array_set_size(pprof->pending, 0);
 }
 
 static void append(ProtobufCBuffer *buffer, size_t size_bytes, const uint8_t *bytes)
 {
-    compress_bytes((Pprof *)buffer, bytes, size_bytes, Z_NO_FLUSH);
+    Pprof *pprof = (Pprof *)buffer;
+    if (g_byte_array_append(pprof->pending, bytes, size_bytes)->len >= PENDING_BYTES)
+        compress_pending(pprof, Z_NO_FLUSH);
 }
 
 /* Writes a profile whose list `field` holds just `item`. */
@@ -122,33 +137,54 @@ static uint64_t write_frame(Pprof *pprof, const StackEntry *entries, size_t coun
     return frame.id;
 }
 
+static void tag_with_thread(Pprof *pprof, int64_t thread_id)
+{
+    const Filter *filter = pprof->filter;
+    Pprof__Tag *tags = pprof->tags;
+    pprof->tagged_thread_id = thread_id;
+    tags[0].key = text_index(pprof, "thread");
+    tags[0].text = text_index(pprof, label_thread(filter, thread_id));
+    tags[1].key = text_index(pprof, "process");
+    tags[1].text = text_index(
+        pprof, label_process(filter, capture_thread(filter->capture, thread_id)->process_id));
+}
+
 static void write_stack(const WeightedStack *seen, const GArray *entries, void *context)
 {
     Pprof *pprof = context;
-    const Filter *filter = pprof->filter;
-    g_autoptr(GArray) frame_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    Pprof__Stack stack = PPROF__STACK__INIT;
+    stack.frame_ids = (uint64_t *)g_array_set_size(pprof->frame_ids, entries->len)->data;
     for (guint first = 0, i = 0; i < entries->len; i++) {
         if (g_array_index(entries, StackEntry, i).inlined)
             continue;
-        uint64_t id = write_frame(pprof, &g_array_index(entries, StackEntry, first), i - first + 1);
-        g_array_append_val(frame_ids, id);
+        const StackEntry *entry = &g_array_index(entries, StackEntry, first);
+        struct RecentFrame *recent =
+            &pprof->recent_frames[(uint64_t)entry->frame->id % RECENT_FRAME_COUNT];
+        if (!recent->number || recent->id != entry->frame->id)
+            *recent =
+                (struct RecentFrame){entry->frame->id, write_frame(pprof, entry, i - first + 1)};
+        stack.frame_ids[stack.n_frame_ids++] = recent->number;
         first = i + 1;
     }
 
-    Pprof__Tag tags[] = {PPROF__TAG__INIT, PPROF__TAG__INIT};
-    tags[0].key = text_index(pprof, "thread");
-    tags[0].text = text_index(pprof, label_thread(filter, seen->thread_id));
-    tags[1].key = text_index(pprof, "process");
-    tags[1].text = text_index(
-        pprof, label_process(filter, capture_thread(filter->capture, seen->thread_id)->process_id));
-    Pprof__Stack stack = PPROF__STACK__INIT;
-    stack.n_frame_ids = frame_ids->len;
-    stack.frame_ids = (uint64_t *)frame_ids->data;
+    if (seen->thread_id != pprof->tagged_thread_id)
+        tag_with_thread(pprof, seen->thread_id);
     stack.n_values = pprof->weight_count;
     stack.values = (int64_t *)seen->weights;
-    stack.n_tags = G_N_ELEMENTS(tags);
-    stack.tags = (Pprof__Tag *[]){&tags[0], &tags[1]};
-    WRITE_ITEM(pprof, stacks, &stack);
+    stack.n_tags = G_N_ELEMENTS(pprof->tags);
+    stack.tags = (Pprof__Tag *[]){&pprof->tags[0], &pprof->tags[1]};
+
+    /* Packing into memory passes over the frames fewer times than WRITE_ITEM would. */
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.n_stacks = 1;
+    piece.stacks = (Pprof__Stack *[]){&stack};
+    guint start = pprof->pending->len;
+    g_byte_array_set_size(pprof->pending,
+                          start + STACK_REST_BYTES + VARINT_LIMIT_BYTES * stack.n_frame_ids);
+    g_byte_array_set_size(pprof->pending,
+                          start + pprof__profile__pack(&piece, pprof->pending->data + start));
+    if (pprof->pending->len >= PENDING_BYTES)
+        compress_pending(pprof, Z_NO_FLUSH);
 }
 
 /* pprof takes the first module for the program. */
@@ -193,16 +229,24 @@ bool export_pprof(const Filter *filter, FILE *out, GError **error)
         return false;
     g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) numbers = id_map_new((GDestroyNotify)g_hash_table_unref);
-    Pprof pprof = {
-        .buffer = {append}, .out = out, .filter = filter, .texts = texts, .numbers = numbers};
-    deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-                 Z_DEFAULT_STRATEGY);
+    g_autoptr(GByteArray) pending = g_byte_array_new();
+    g_autoptr(GArray) frame_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    Pprof pprof = {.buffer = {append},
+                   .out = out,
+                   .filter = filter,
+                   .texts = texts,
+                   .numbers = numbers,
+                   .pending = pending,
+                   .frame_ids = frame_ids,
+                   .tagged_thread_id = -1,
+                   .tags = {PPROF__TAG__INIT, PPROF__TAG__INIT}};
+    deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY);
 
     write_heading(&pprof, &query);
     write_executable(&pprof);
     bool is_read = stack_query_visit(&query, write_stack, &pprof, error);
     if (is_read)
-        compress_bytes(&pprof, NULL, 0, Z_FINISH);
+        compress_pending(&pprof, Z_FINISH);
     deflateEnd(&pprof.gzip);
     return is_read;
 }

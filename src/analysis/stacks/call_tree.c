@@ -5,8 +5,12 @@
 #include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
 #include "analysis/query/tally.h"
+#include "base/error.h"
 
 #define KIND_BITS 3 /* a node's key within its parent has its kind in the low bits */
+
+/* An inverted tree can be as large as all its stacks written out. */
+#define NODE_LIMIT 3000000
 
 typedef struct Builder {
     CallTree *tree;
@@ -77,7 +81,7 @@ static void add_stack(const WeightedStack *stack, const GArray *entries, void *c
     const CallTreeShape *shape = &tree->shape;
     int innermost = 0, outermost = (int)entries->len - 1;
     builder->weight = stack->weights[builder->query->weight] * builder->factor;
-    if (!builder->weight ||
+    if (!builder->weight || tree->nodes->len > NODE_LIMIT ||
         (shape->root_ids && !cut_at_root(shape, entries, &innermost, &outermost)))
         return;
     tree->stack_count++;
@@ -109,9 +113,87 @@ static void add_stack(const WeightedStack *stack, const GArray *entries, void *c
     }
 }
 
+#define OUTSIDE_TREE (-2)
+
+static int64_t own_weight(const Builder *builder, const CallNodeRow *row)
+{
+    int64_t weight = builder->query->weight == COUNT_WEIGHT ? row->calls : row->exclusive_ns;
+    return MAX(weight, 0) * builder->factor;
+}
+
+static int64_t caller_of(const CallNodeRow *row)
+{
+    return row->parent_id > 0 && row->parent_id < row->id ? row->parent_id : 0;
+}
+
+/* Adds a path of hooked calls, whose caller has been added as `parent`. Returns its node. */
+static int add_call_path(Builder *builder, const CallNodeRow *row, int parent, int64_t inclusive)
+{
+    CallTree *tree = builder->tree;
+    bool is_outermost = parent == OUTSIDE_TREE;
+    if (is_outermost && tree->shape.root_ids && !id_set_has(tree->shape.root_ids, row->function_id))
+        return OUTSIDE_TREE;
+    int64_t thread_id = builder->query->grouping == GROUP_BY_THREADS ? row->thread_id : 0;
+    builder->index = id_map_inner(tree->indexes, id_key(thread_id, -1));
+    builder->weight = inclusive;
+    tree->stack_count++;
+    if (is_outermost) {
+        tree->weight = sum_of(tree->weight, inclusive);
+        parent = thread_id ? enter(builder, TABLE_ROOT, NODE_THREAD, thread_id, false) : TABLE_ROOT;
+    } else if (tree->shape.flat) {
+        parent = call_tree_node(tree, parent)->parent;
+    }
+    builder->weight = tree->shape.flat && row->is_recursive ? 0 : inclusive;
+    int number = enter(builder, parent, NODE_FUNCTION, row->function_id, false);
+    CallNode *node = call_tree_node(tree, number);
+    node->exclusive = sum_of(node->exclusive, own_weight(builder, row));
+    return number;
+}
+
+/* The paths of hooked calls are stored as a tree. This takes each once, whatever its depth. */
+static void add_call_paths(Builder *builder)
+{
+    const Filter *filter = builder->query->filter;
+    int64_t last_id = capture_last_id(filter->capture, STREAM_CALL_NODES);
+    /* By a path's id: its weight with its callees'; and once it has been added, its node. */
+    g_autofree int64_t *by_path = g_new0(int64_t, last_id + 1);
+    for (int64_t id = last_id; id > 0; id--) {
+        const CallNodeRow *row = capture_call_node(filter->capture, id);
+        if (!row->id || !filter_has_thread(filter, row->thread_id)) {
+            by_path[id] = 0;
+            continue;
+        }
+        by_path[id] = sum_of(by_path[id], own_weight(builder, row));
+        by_path[caller_of(row)] = sum_of(by_path[caller_of(row)], by_path[id]);
+    }
+    by_path[0] = OUTSIDE_TREE;
+    for (int64_t id = 1; id <= last_id && !filter_cancelled(filter); id++) {
+        const CallNodeRow *row = capture_call_node(filter->capture, id);
+        by_path[id] = by_path[id]
+                          ? add_call_path(builder, row, (int)by_path[caller_of(row)], by_path[id])
+                          : OUTSIDE_TREE;
+    }
+}
+
+/* A path's callees may have begun on other cores, and a root hides the recursion above it. */
+static bool can_add_call_paths(const CallTreeShape *shape, const StackQuery *query)
+{
+    return query->source->stream == STREAM_CALL_NODES &&
+           (query->grouping == GROUP_BY_THREADS || query->grouping == GROUP_BY_NOTHING) &&
+           (shape->flat ? !shape->root_ids : !shape->inverted);
+}
+
 bool call_tree_add(CallTree *tree, const StackQuery *query, int64_t factor, GError **error)
 {
-    return stack_query_visit(query, add_stack, &(Builder){tree, query, factor, 0, NULL}, error);
+    Builder builder = {tree, query, factor, 0, NULL};
+    if (can_add_call_paths(&tree->shape, query)) {
+        add_call_paths(&builder);
+        return true;
+    }
+    return stack_query_visit(query, add_stack, &builder, error) &&
+           (tree->nodes->len <= NODE_LIMIT ||
+            error_set(error, "the tree would have more than 3,000,000 rows; choose a root, a "
+                             "thread or a shorter range, or list the functions flat"));
 }
 
 static int compare_sizes(const void *left, const void *right, void *context)
