@@ -138,6 +138,11 @@ int output_finish(const Capture *capture, const GError *error)
 void output_table(const Table *table, TableFormat format)
 {
     table_write(table, format, stdout);
+    output_notes(table, format);
+}
+
+void output_notes(const Table *table, TableFormat format)
+{
     for (guint i = 0; format != TABLE_AS_TEXT && i < table->notes->len; i++)
         say("%s", (char *)table->notes->pdata[i]);
 }

@@ -53,3 +53,6 @@ int output_finish(const Capture *capture, const GError *error);
 
 /* Writes a table to stdout, and to stderr the notes that its format has no place for. */
 void output_table(const Table *table, TableFormat format);
+
+/* For a table that has been written: says its notes on stderr, unless the format has them. */
+void output_notes(const Table *table, TableFormat format);

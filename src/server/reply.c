@@ -98,7 +98,7 @@ Reply reply_file(FILE *out, const char *content_type)
 
 Reply reply_table(const Table *table, TableFormat format)
 {
-    const char *type = format == TABLE_AS_CSV ? "text/csv; charset=utf-8" : "application/json";
+    const char *type = format == TABLE_AS_CSV ? CSV_CONTENT_TYPE : "application/json";
     if ((int64_t)table->row_count * table->column_count <= MEMORY_CELL_LIMIT)
         return reply_in_memory(table, format, type);
     FILE *out = reply_file_open();

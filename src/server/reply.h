@@ -6,6 +6,8 @@
 #include "analysis/table/writer.h"
 #include "server/assets.h"
 
+#define CSV_CONTENT_TYPE "text/csv; charset=utf-8"
+
 typedef struct Reply {
     unsigned status;
     struct MHD_Response *response;

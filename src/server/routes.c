@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/query/view.h"
+#include "analysis/query/table_stream.h"
 #include "base/error.h"
 #include "convert/export.h"
 #include "server/watch.h"
@@ -88,6 +88,22 @@ static Reply answer_export(const Route *route, const RouteCall *call)
                  : reply_file(out, "application/octet-stream");
 }
 
+/* A view's CSV has all its rows, so it goes to a file as it is made. */
+static Reply answer_view_as_csv(const RouteCall *call, GError **error)
+{
+    const View *view = view_find(call->name, error);
+    if (!view)
+        return (Reply){0};
+    FILE *out = reply_file_open();
+    g_autoptr(Table) written = out ? view_write(view, call->capture, call->options.given,
+                                                call->cancel, TABLE_AS_CSV, out, error)
+                                   : NULL;
+    if (written || !out)
+        return reply_file(out, CSV_CONTENT_TYPE);
+    fclose(out);
+    return (Reply){0};
+}
+
 static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route *route,
                                RouteCall *call, TableFormat format)
 {
@@ -97,8 +113,14 @@ static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route 
         return reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error->message);
     call->cancel = &watch.cancel;
     call->capture = pool_take(pool, file_id, call->cancel, &error);
-    Reply file = call->capture && route->export ? answer_export(route, call) : (Reply){0};
-    g_autoptr(Table) table = call->capture && route->run ? route->run(call, &error) : NULL;
+    Reply file = {0};
+    g_autoptr(Table) table = NULL;
+    if (call->capture && route->export)
+        file = answer_export(route, call);
+    else if (call->capture && route == &view_route && format == TABLE_AS_CSV)
+        file = answer_view_as_csv(call, &error);
+    else if (call->capture)
+        table = route->run(call, &error);
     g_autofree char *damage = call->capture ? g_strdup(capture_damage(call->capture)) : NULL;
     if (call->capture)
         pool_give_back(pool, call->capture);

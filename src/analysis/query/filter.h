@@ -30,6 +30,7 @@ typedef struct Filter {
     GArray *counter_ids; /* an id set: the counters of those */
     Grouping grouping;
     const atomic_bool *cancel;
+    struct TableStream *stream; /* where the view may write its rows as they come; or NULL */
 
     Options options;
     struct Labels *labels;

@@ -4,9 +4,6 @@
 
 #include "analysis/query/view.h"
 
-/* A list ends after this many rows, with a note. */
-#define LISTING_ROW_LIMIT 1000000
-
 /* With this, the answer is one cell, "row": where that element is in the list, if it is. */
 #define LISTING_PARAMETER                                                                          \
     {                                                                                              \

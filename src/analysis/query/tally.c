@@ -84,7 +84,8 @@ void tally_rows(const Filter *filter, StreamKind kind, TallyVisitor *visit, void
 
 static bool is_rearranged(const Filter *filter)
 {
-    return filter_text(filter, "sort") || filter_text(filter, "match");
+    const char *sort = filter_text(filter, "sort");
+    return (sort && !g_str_equal(sort, "-duration")) || filter_text(filter, "match");
 }
 
 Longest longest_start(const Filter *filter, size_t row_size_bytes)
@@ -95,7 +96,7 @@ Longest longest_start(const Filter *filter, size_t row_size_bytes)
     int64_t wanted = filter_number(filter, "offset") + limit;
     return (Longest){
         .rows = g_array_new(FALSE, FALSE, row_size_bytes),
-        .wanted = CLAMP(wanted, is_rearranged(filter) ? USUAL_ROW_COUNT : 1, ROW_COUNT_LIMIT),
+        .wanted = CLAMP(wanted, is_rearranged(filter) ? ROW_COUNT_LIMIT : 1, ROW_COUNT_LIMIT),
         .threshold_ns = -1};
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/query/table_stream.h"
 #include "base/error.h"
 #include "store/streams/rows_io.h"
 
@@ -40,18 +41,52 @@ static bool arrange(Table *table, const Filter *filter, GError **error)
     return true;
 }
 
-Table *view_run(const View *view, Capture *capture, GHashTable *options, const atomic_bool *cancel,
-                GError **error)
+static Table *run_with(const View *view, Capture *capture, GHashTable *options,
+                       const atomic_bool *cancel, TableStream *stream, GError **error)
 {
     g_autoptr(Filter) filter = filter_new(capture, view->parameters, options, cancel, error);
-    g_autoptr(Table) table = filter ? view->run(filter, error) : NULL;
+    if (!filter)
+        return NULL;
+    filter->stream = view->pages_itself ? stream : NULL;
+    g_autoptr(Table) table = view->run(filter, error);
     if (!table)
         return NULL;
     if (filter_cancelled(filter)) {
         error_set(error, "the view \"%s\" was cancelled", view->name);
+        /* The stream's writer refers to the table. */
+        if (stream)
+            g_clear_pointer(&stream->writer, table_writer_finish);
         return NULL;
     }
     return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
+}
+
+Table *view_run(const View *view, Capture *capture, GHashTable *options, const atomic_bool *cancel,
+                GError **error)
+{
+    return run_with(view, capture, options, cancel, NULL, error);
+}
+
+bool table_stream_drain(TableStream *stream, Table *table, int depth)
+{
+    if (!stream->writer)
+        stream->writer = table_writer_new(table, stream->format, stream->out);
+    for (int row = 0; row < table->row_count; row++)
+        table_writer_add(stream->writer, table_row(table, row), depth + table_depth(table, row));
+    table_drop_rows(table);
+    return !ferror(stream->out);
+}
+
+Table *view_write(const View *view, Capture *capture, GHashTable *options,
+                  const atomic_bool *cancel, TableFormat format, FILE *out, GError **error)
+{
+    TableStream stream = {format, out, NULL};
+    Table *table = run_with(view, capture, options, cancel, &stream, error);
+    if (table) {
+        table_stream_drain(&stream, table, 0);
+        table_writer_finish(stream.writer);
+    }
+    return table;
 }
 
 Table *view_run_within(const Filter *filter, ViewCall call, GError **error)

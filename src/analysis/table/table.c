@@ -22,12 +22,13 @@ static TreePosition *place_of(const Table *table, int row)
 Table *table_new(const Column *columns, int column_count)
 {
     Table *table = g_new0(Table, 1);
-    table->texts = g_string_chunk_new(4096);
+    table->texts = g_string_chunk_new(512);
+    table->column_texts = g_string_chunk_new(256);
     table->columns = g_memdup2(columns, column_count * sizeof *columns);
     table->column_count = column_count;
     for (int i = 0; i < column_count; i++) {
-        table->columns[i].key = g_string_chunk_insert(table->texts, columns[i].key);
-        table->columns[i].title = g_string_chunk_insert(table->texts, columns[i].title);
+        table->columns[i].key = g_string_chunk_insert(table->column_texts, columns[i].key);
+        table->columns[i].title = g_string_chunk_insert(table->column_texts, columns[i].title);
     }
     table->notes = g_ptr_array_new_with_free_func(g_free);
     table->cells = g_array_new(FALSE, TRUE, sizeof(Cell));
@@ -44,6 +45,7 @@ void table_free(Table *table)
     g_array_unref(table->cells);
     g_array_unref(table->places);
     g_string_chunk_free(table->texts);
+    g_string_chunk_free(table->column_texts);
     g_free(table);
 }
 
@@ -53,6 +55,14 @@ Table *table_copy_flat(const Table *table)
     for (int row = 0; row < table->row_count; row++)
         table_add_row(copy, TABLE_ROOT, table_row(table, row), table->column_count);
     return copy;
+}
+
+void table_drop_rows(Table *table)
+{
+    g_array_set_size(table->cells, 0);
+    g_array_set_size(table->places, 0);
+    g_string_chunk_clear(table->texts);
+    table->row_count = 0;
 }
 
 void table_set(Table *table, int row, int column, Cell cell)

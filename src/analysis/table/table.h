@@ -104,6 +104,7 @@ typedef struct Table {
     GArray *cells;
     GArray *places;
     GStringChunk *texts;
+    GStringChunk *column_texts;
 } Table;
 
 /* Copies the columns, with their keys and titles. */
@@ -122,6 +123,9 @@ int table_add_row(Table *table, int parent, const Cell *cells, int cell_count);
 
 /* The columns and the rows of a table that is no tree. */
 Table *table_copy_flat(const Table *table);
+
+/* Keeps the columns, the notes and total_row_count. */
+void table_drop_rows(Table *table);
 
 void table_set(Table *table, int row, int column, Cell cell);
 void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,6 +1,6 @@
 /* tickscope report: any view, in the terminal. */
 #include "analysis/query/source_files.h"
-#include "analysis/query/view.h"
+#include "analysis/query/table_stream.h"
 #include "cli/command.h"
 
 extern const Command report_command;
@@ -98,13 +98,17 @@ static void print_view(const View *view, Capture *capture, GHashTable *options, 
 {
     bool is_cut_for_terminal =
         format == TABLE_AS_TEXT && view->text_row_limit && !g_hash_table_contains(options, "limit");
-    if (is_cut_for_terminal)
-        g_hash_table_insert(options, g_strdup("limit"),
-                            g_strdup_printf("%d", view->text_row_limit));
+    if (!is_cut_for_terminal) {
+        g_autoptr(Table) written = view_write(view, capture, options, NULL, format, stdout, error);
+        if (written)
+            output_notes(written, format);
+        return;
+    }
+    g_hash_table_insert(options, g_strdup("limit"), g_strdup_printf("%d", view->text_row_limit));
     g_autoptr(Table) table = view_run(view, capture, options, NULL, error);
     if (!table)
         return;
-    if (is_cut_for_terminal && table->total_row_count > table->row_count)
+    if (table->total_row_count > table->row_count)
         table_note(table,
                    "These are %d of %" G_GINT64_FORMAT " rows; --limit N shows more, and 0 all.",
                    table->row_count, table->total_row_count);

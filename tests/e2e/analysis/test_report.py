@@ -154,17 +154,39 @@ def test_stack_trees_agree_with_the_samples_however_they_are_shaped(capture):
     assert "simulate" in inside and inside.get("draw", {"inclusive": 0})["inclusive"] <= 1
 
 
-def test_a_million_events_are_counted_exactly_and_listed_up_to_a_limit(crowded):
+def test_a_million_events_are_counted_exactly(crowded):
     events = by("format", crowded.report("events"))
     assert events["Tiny %d.%d"]["count"] == 30 * TINY_COUNT
     some = by("format", crowded.report("events", *inside_frames(crowded, 2, 27)))
     assert some["Tiny %d.%d"]["count"] == 26 * TINY_COUNT
-    assert "after a million rows" in crowded.tool.run("report", crowded.path, "event-list").stdout
 
     (found,) = crowded.report("search", "--text", "tiny 28.31234")
     assert found["name"] == "Tiny 28.31234"
     opened = paths(crowded.report("cpu-order", "--open-to", found["event_id"]))
     assert ("Main", "Frame 28", "Update", "Tiny 28.31234") in opened
+
+
+def test_a_list_is_sorted_matched_and_paged_past_a_million_rows(crowded):
+    last = f"Tiny 29.{TINY_COUNT - 1}"
+    count = crowded.value("SELECT count(*) FROM events")
+    shown = crowded.tool.run("report", crowded.path, "event-list").stdout
+    assert count > 1_000_000 and f"50 of {count} rows" in shown
+    assert [row["name"] for row in crowded.report("event-list", "--match", last)] == [last]
+    end = crowded.report("event-list", "--offset", count - 5000)
+    assert len(end) == 5000 and last in by("name", end)
+    longest = crowded.report("event-list", "--sort", "-duration", "--offset", 3, "--limit", 200)
+    assert [row["duration"] for row in longest] == crowded.column(
+        "SELECT duration FROM events ORDER BY 1 DESC LIMIT 200 OFFSET 3")
+
+
+@pytest.mark.parametrize("order", [(), ("--sort", "-name")])
+def test_a_long_list_is_written_whole(crowded, order):
+    rows = csv.DictReader(io.StringIO(crowded.tool.run(
+        "report", crowded.path, "event-list", *inside_frames(crowded, 2, 3), *order, "--format",
+        "csv").stdout))
+    names = [row["name"] for row in rows if row["name"].startswith("Tiny")]
+    expected = [f"Tiny {frame}.{i}" for frame in (2, 3) for i in range(TINY_COUNT)]
+    assert names == (sorted(expected, reverse=True) if order else expected)
 
 
 def test_a_zoomed_out_picture_stands_for_every_event_in_few_boxes(crowded):

@@ -37,6 +37,17 @@ export function viewUrl(view: string, options: Options = {}, suffix: '' | '.csv'
   return routeUrl(`views/${view}${suffix}`, options);
 }
 
+/** The URL of all rows of a view as CSV, from one that may ask for only some. */
+export function wholeCsvUrl(url: string, order: { sort: string; match: string }): string {
+  const [path = '', query] = url.split('?');
+  const options = new URLSearchParams(query);
+  for (const name of ['offset', 'open', 'toward']) options.delete(name);
+  for (const [name, value] of Object.entries({ ...order, limit: '0' })) {
+    if (value !== '') options.set(name, value);
+  }
+  return `${path}.csv?${options.toString()}`;
+}
+
 /** Rejects with the server's own sentence. Aborting the signal stops the work on the server too. */
 export async function request(url: string, init: RequestInit = {}): Promise<Response> {
   const response = await fetch(url, init).catch((error: unknown) => {
@@ -52,7 +63,7 @@ export async function fetchTable<R = Row>(
   url: string,
   signal?: AbortSignal,
 ): Promise<TableData<R>> {
-  return (await request(url, { signal })).json() as Promise<TableData<R>>;
+  return { ...((await (await request(url, { signal })).json()) as TableData<R>), url };
 }
 
 /** fetchView('threads', { ...during(range), 'thread-id': [4, 5] }, signal). */

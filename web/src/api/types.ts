@@ -30,4 +30,6 @@ export interface TableData<R = Row> {
   /** The number of rows before paging. */
   total: number;
   notes: readonly string[];
+  /** The URL that it was fetched from, if any. */
+  url?: string;
 }

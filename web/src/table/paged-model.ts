@@ -1,5 +1,5 @@
 // Rows of a view that stay on the server, which sorts and filters them. Pages come as they are seen.
-import { fetchTable, messageOf } from '../api/client';
+import { fetchTable, messageOf, wholeCsvUrl } from '../api/client';
 import type { Row, TableData } from '../api/types';
 import type { Selection, TimedKind } from '../state/selection';
 import type { Line, Model, Order } from './model';
@@ -59,7 +59,7 @@ export class PagedModel implements Model {
   }
 
   csv(): string {
-    return this.url({}).replace('?', '.csv?');
+    return wholeCsvUrl(this.viewUrl, this.order);
   }
 
   cancel(): void {

@@ -1,4 +1,5 @@
 // Rows that are all in the page, as a list or a tree.
+import { wholeCsvUrl } from '../api/client';
 import type { Row, TableData } from '../api/types';
 import { compareCells, delimited } from './cells';
 import type { Line, Model, Order } from './model';
@@ -85,8 +86,9 @@ export class TreeModel implements Model {
     return this.lines.indexOf(hidden);
   }
 
-  csv(): Blob {
-    const { columns, tree } = this.head;
+  csv(): Blob | string {
+    const { columns, tree, total, url } = this.head;
+    if (url && total > this.head.rows.length) return wholeCsvUrl(url, this.order);
     const keys = [...(tree ? ['depth'] : []), ...columns.map((column) => column.key)];
     const rows = this.flatten(() => true).map(({ row, depth }) => (tree ? { ...row, depth } : row));
     return new Blob([delimited(keys, rows, ',')], { type: 'text/csv' });

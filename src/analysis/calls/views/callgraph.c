@@ -2,6 +2,7 @@
 #include "analysis/calls/cost_table.h"
 #include "analysis/query/id_map.h"
 #include "analysis/query/pattern.h"
+#include "analysis/query/table_stream.h"
 
 static const Parameter parameters[] = {
     {"by", PARAMETER_CHOICE, "Merge the threads, or keep them apart", "function",
@@ -78,21 +79,79 @@ static int64_t keep_heaviest(const Outline *tree, int64_t limit, bool matches)
     return count;
 }
 
+/* The node's sums have been made. */
+static int add_row(const Outline *tree, CostTable *costs, int parent_row, int number)
+{
+    Cell cells[] = {cell_integer(tree->nodes[number].kind == NODE_CAPTURED_CALL),
+                    cell_integer(tree->branches[number].callee_count), cell_integer(number + 1)};
+    return cost_table_add(costs, parent_row, call_profile_find(costs->profile, id_key(0, number)),
+                          cells, G_N_ELEMENTS(cells));
+}
+
 static void add_rows(const Outline *tree, CostTable *costs, bool as_list)
 {
     call_profile_sum_paths(costs->profile, tree->is_kept);
     for (int i = 0; i < tree->count && !filter_cancelled(costs->filter); i++) {
         int number = tree->ranking[i];
-        if (!tree->is_kept[number])
-            continue;
-        const CallNode *node = &tree->nodes[number];
-        Branch *branch = &tree->branches[number];
-        Cell cells[] = {cell_integer(node->kind == NODE_CAPTURED_CALL),
-                        cell_integer(branch->callee_count), cell_integer(number + 1)};
-        branch->row = cost_table_add(costs, as_list ? TABLE_ROOT : tree->branches[node->parent].row,
-                                     call_profile_find(costs->profile, id_key(0, number)), cells,
-                                     G_N_ELEMENTS(cells));
+        int parent_row = as_list ? TABLE_ROOT : tree->branches[tree->nodes[number].parent].row;
+        if (tree->is_kept[number])
+            tree->branches[number].row = add_row(tree, costs, parent_row, number);
     }
+}
+
+/* Returns the nodes' numbers, each followed by its descendants, and siblings by rank. */
+static int *order_depth_first(const Outline *tree)
+{
+    g_autofree int *sizes = g_new0(int, tree->count);
+    g_autofree int *next_places = g_new0(int, tree->count + 1); /* of children; [0] is for roots */
+    for (int i = tree->count; i--;) {
+        sizes[i]++;
+        if (tree->nodes[i].parent != TABLE_ROOT)
+            sizes[tree->nodes[i].parent] += sizes[i];
+    }
+    int *order = g_new(int, tree->count);
+    for (int i = 0; i < tree->count; i++) {
+        int number = tree->ranking[i];
+        int *place = &next_places[tree->nodes[number].parent + 1];
+        order[*place] = number;
+        next_places[number + 1] = *place + 1;
+        *place += sizes[number];
+    }
+    return order;
+}
+
+/* Writes out the kept rows, and holds the sums of only a batch of them at a time. */
+static void stream_rows(const Outline *tree, CostTable *costs)
+{
+    g_autofree int *order = order_depth_first(tree);
+    g_autofree int *depths = g_new(int, tree->count);
+    g_autofree bool *is_in_batch = g_new(bool, tree->count);
+    for (int i = 0; i < tree->count; i++)
+        depths[i] = tree->nodes[i].parent == TABLE_ROOT ? 0 : depths[tree->nodes[i].parent] + 1;
+    costs->table->is_tree = true;
+    for (int first = 0; first < tree->count && !filter_cancelled(costs->filter);
+         first += STREAM_BATCH_ROWS) {
+        int end = MIN(first + STREAM_BATCH_ROWS, tree->count);
+        memset(is_in_batch, 0, tree->count);
+        for (int i = first; i < end; i++)
+            is_in_batch[order[i]] = tree->is_kept[order[i]];
+        g_hash_table_remove_all(costs->profile->group_numbers);
+        g_array_set_size(costs->profile->groups, 0);
+        call_profile_sum_paths(costs->profile, is_in_batch);
+        for (int i = first; i < end; i++) {
+            if (!is_in_batch[order[i]])
+                continue;
+            add_row(tree, costs, TABLE_ROOT, order[i]);
+            if (!table_stream_drain(costs->filter->stream, costs->table, depths[order[i]]))
+                return;
+        }
+    }
+}
+
+static bool wants_all_by_rank(const Filter *filter)
+{
+    return !filter_text(filter, "sort") && !filter_number(filter, "offset") &&
+           !filter_number(filter, "limit") && !filter_number(filter, "under");
 }
 
 /* Returns how many rows the whole answer has, or 0 if the table is that. */
@@ -119,6 +178,7 @@ static Table *run(const Filter *filter, GError **error)
         return NULL;
     g_autoptr(CallTree) paths =
         call_profile_merge_paths(costs->profile, filter_number(filter, "by"));
+    g_hash_table_remove_all(paths->indexes);
     int count = (int)paths->nodes->len;
     g_autofree int *ranking = call_tree_rank(paths);
     g_autofree Branch *branches = g_new0(Branch, count + 1);
@@ -127,11 +187,15 @@ static Table *run(const Filter *filter, GError **error)
     measure(&tree, filter, filter_text(filter, filter_text(filter, "match") ? "match" : "toward"));
     int64_t whole_count = choose_rows(&tree, filter);
     bool as_list = filter_number(filter, "under");
+    table_show_if(costs->table, "thread", filter->thread_ids->len > 1);
+    if (filter->stream && whole_count > STREAM_BATCH_ROWS && wants_all_by_rank(filter)) {
+        stream_rows(&tree, costs);
+        return g_steal_pointer(&costs->table);
+    }
     add_rows(&tree, costs, as_list);
 
     Table *table = cost_table_finish(costs);
     table->is_tree = !as_list;
-    table_show_if(table, "thread", filter->thread_ids->len > 1);
     if (!table_sort(table, filter_text(filter, "sort"), error))
         g_clear_pointer(&table, table_free);
     else

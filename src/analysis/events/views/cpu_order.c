@@ -9,6 +9,7 @@
 #include "analysis/query/pattern.h"
 #include "base/error.h"
 
+#define READ_EVENT_LIMIT 1000000
 #define ROW_LIMIT 20000
 #define LEVEL_LIMIT 256
 
@@ -56,7 +57,7 @@ static void measure(Order *order)
         int64_t level = level_of(order, event);
         if (level >= 0)
             counts[level]++;
-        order->is_cut = ++read_count > LISTING_ROW_LIMIT || counts[0] > ROW_LIMIT;
+        order->is_cut = ++read_count > READ_EVENT_LIMIT || counts[0] > ROW_LIMIT;
         if (order->is_cut)
             order->selection.to_ns = MAX(order->selection.from_ns, event->span.start_ns - 1);
     }
