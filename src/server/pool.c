@@ -11,6 +11,8 @@
 #include "base/error.h"
 
 #define SLOT_COUNT 4
+/* Each slot decodes its own dictionaries. A file that has more of them than this gets one slot. */
+#define SHARED_DICTIONARY_BYTES (32 << 20)
 #define OUTDATED (-1) /* for a file id */
 #define CANCEL_CHECK_US (20 * G_TIME_SPAN_MILLISECOND)
 
@@ -25,6 +27,7 @@ struct Pool {
     GMutex mutex; /* for all below */
     Table *files;
     GArray *descriptors; /* by file id: the file stays the same if its path is recorded over */
+    GArray *bulky_files; /* an id set of the files that get one slot */
     GCond slot_freed;
     Slot slots[SLOT_COUNT];
     int64_t use_count;
@@ -82,6 +85,18 @@ static void describe_file(Pool *pool, int id, const char *path, Capture *capture
         table_set(pool->files, id, column, cells[column]);
 }
 
+static int64_t dictionary_bytes(Capture *capture)
+{
+    int64_t size_bytes = 0;
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
+        const Schema *schema = schema_of(kind);
+        if (!schema->timed && !schema->is_bulky)
+            size_bytes += MAX(capture_last_id(capture, kind) - capture_first_id(capture, kind), 0) *
+                          (int64_t)(schema->width * sizeof(int64_t));
+    }
+    return size_bytes;
+}
+
 /* Takes over the descriptor. */
 static int place_file(Pool *pool, int descriptor, bool may_repeat)
 {
@@ -111,6 +126,8 @@ static int add_file(Pool *pool, const char *path, bool may_repeat, GError **erro
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
     int id = place_file(pool, descriptor, may_repeat);
     describe_file(pool, id, path, capture);
+    if (dictionary_bytes(capture) > SHARED_DICTIONARY_BYTES)
+        id_set_add(pool->bulky_files, id);
     for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++)
         slot->file_id = slot->file_id == id ? OUTDATED : slot->file_id;
     if (pool->use_count == 0 && !pool->slots[0].taken)
@@ -128,6 +145,7 @@ Pool *pool_new(char *const *paths, GError **error)
     g_autoptr(Pool) pool = g_new0(Pool, 1);
     pool->files = TABLE_NEW(file_columns);
     pool->descriptors = g_array_new(false, false, sizeof(int));
+    pool->bulky_files = id_set_new();
     g_mutex_init(&pool->mutex);
     g_cond_init(&pool->slot_freed);
     for (; *paths; paths++) {
@@ -145,6 +163,7 @@ void pool_free(Pool *pool)
     for (guint i = 0; i < pool->descriptors->len; i++)
         close(g_array_index(pool->descriptors, int, i));
     g_array_unref(pool->descriptors);
+    g_array_unref(pool->bulky_files);
     table_free(pool->files);
     g_cond_clear(&pool->slot_freed);
     g_mutex_clear(&pool->mutex);
@@ -169,6 +188,8 @@ static Slot *choose_slot(Pool *pool, int file_id)
     Slot *warmest = NULL;
     Slot *coldest = NULL;
     for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++) {
+        if (slot->taken && slot->file_id == file_id && id_set_has(pool->bulky_files, file_id))
+            return NULL;
         if (slot->taken)
             continue;
         bool fits = slot->capture && slot->file_id == file_id;
@@ -213,12 +234,12 @@ Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **
         return slot->capture;
 
     Capture *evicted = g_steal_pointer(&slot->capture);
+    slot->file_id = file_id;
     g_mutex_unlock(&pool->mutex);
     capture_free(evicted);
     Capture *capture = pool_open(pool, file_id, error);
     g_mutex_lock(&pool->mutex);
     slot->capture = capture;
-    slot->file_id = file_id;
     if (!capture)
         release_slot(pool, slot);
     return capture;

@@ -10,12 +10,19 @@
 /* The latest event at one depth of one thread. */
 typedef struct OpenEvent {
     ComparisonNode *node;
-    int64_t site_id;
-    ComparisonNode *parent;
     int64_t end_ns;
     bool in_frame;
     bool is_ours; /* if it is in a frame: that frame is of this side */
 } OpenEvent;
+
+#define RECENT_CHILD_COUNT 256
+
+/* Spares most events the lookup of their format among their parent's children. */
+typedef struct RecentChild {
+    ComparisonNode *parent;
+    int64_t site_id;
+    ComparisonNode *node;
+} RecentChild;
 
 typedef struct ThreadEvents {
     ComparisonNode *process;
@@ -28,6 +35,9 @@ typedef struct EventReading {
     EventPattern *frames; /* these two may be NULL */
     EventPattern *judged;
     int measure;
+    int64_t latest_lane_id;
+    ThreadEvents *latest_lane; /* NULL at first */
+    RecentChild recent_children[RECENT_CHILD_COUNT];
 } EventReading;
 
 static void lane_free(void *lane)
@@ -50,22 +60,32 @@ static ThreadEvents *lane_of(const EventReading *reading, int64_t lane_id)
     return lane;
 }
 
-static const OpenEvent *enter(const EventReading *reading, const EventRow *event)
+static ComparisonNode *child_of(EventReading *reading, ComparisonNode *parent, int64_t site_id)
 {
     const Run *run = reading->run;
-    ThreadEvents *lane = lane_of(reading, event->span.lane);
+    RecentChild *recent =
+        &reading->recent_children[((uintptr_t)parent / 64 + site_id) % RECENT_CHILD_COUNT];
+    if (recent->parent != parent || recent->site_id != site_id)
+        *recent =
+            (RecentChild){parent, site_id,
+                          comparison_child(run->comparison, ASPECT_EVENTS, parent,
+                                           capture_site(run->filter->capture, site_id)->format)};
+    return recent->node;
+}
+
+static const OpenEvent *enter(EventReading *reading, const EventRow *event)
+{
+    const Run *run = reading->run;
+    if (!reading->latest_lane || reading->latest_lane_id != event->span.lane)
+        reading->latest_lane = lane_of(reading, reading->latest_lane_id = event->span.lane);
+    ThreadEvents *lane = reading->latest_lane;
     if (lane->levels->len <= event->depth)
         g_array_set_size(lane->levels, event->depth + 1);
     OpenEvent *level = &g_array_index(lane->levels, OpenEvent, event->depth);
     /* The true parent may have been lost. */
     bool nests = event->depth > 0 && level[-1].end_ns >= span_end_ns(&event->span);
     ComparisonNode *parent = nests ? level[-1].node : lane->process;
-    if (level->site_id != event->site_id || level->parent != parent)
-        *level = (OpenEvent){
-            .node = comparison_child(run->comparison, ASPECT_EVENTS, parent,
-                                     capture_site(run->filter->capture, event->site_id)->format),
-            .site_id = event->site_id,
-            .parent = parent};
+    level->node = child_of(reading, parent, event->site_id);
     level->end_ns = span_end_ns(&event->span);
     if (!run->budget)
         return level;
@@ -80,7 +100,7 @@ static const OpenEvent *enter(const EventReading *reading, const EventRow *event
     return level;
 }
 
-static void add_event(const EventReading *reading, const EventRow *event)
+static void add_event(EventReading *reading, const EventRow *event)
 {
     const Run *run = reading->run;
     const OpenEvent *level = enter(reading, event);

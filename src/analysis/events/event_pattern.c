@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/events/event.h"
-#include "analysis/query/id_map.h"
 #include "analysis/query/pattern.h"
 #include "analysis/query/tally.h"
 #include "base/error.h"
@@ -13,14 +12,20 @@ struct EventPattern {
     Capture *capture;
     char *text;
     bool is_format;
-    GHashTable *sites; /* SiteMatch by id */
+    int64_t first_site_id;
+    uint64_t site_count;
+    uint8_t *sites; /* each one's SiteMatch, from the first on; 0 until it has been tried */
     GString *name;
 };
 
 EventPattern *event_pattern_new(Capture *capture, const char *text)
 {
     EventPattern *pattern = g_new(EventPattern, 1);
-    *pattern = (EventPattern){capture, g_strdup(text), false, id_map_new(NULL), g_string_new(NULL)};
+    int64_t first_id = capture_first_id(capture, STREAM_SITES);
+    uint64_t count = MAX(capture_last_id(capture, STREAM_SITES) + 1 - first_id, 0);
+    *pattern = (EventPattern){capture,           g_strdup(text), false,
+                              first_id,          count,          g_new0(uint8_t, count),
+                              g_string_new(NULL)};
     for (int64_t id = capture_first_id(capture, STREAM_SITES);
          !pattern->is_format && id <= capture_last_id(capture, STREAM_SITES); id++)
         pattern->is_format = pattern_is_name(text, capture_site(capture, id)->format);
@@ -32,7 +37,7 @@ void event_pattern_free(EventPattern *pattern)
     if (!pattern)
         return;
     g_free(pattern->text);
-    g_hash_table_unref(pattern->sites);
+    g_free(pattern->sites);
     g_string_free(pattern->name, TRUE);
     g_free(pattern);
 }
@@ -51,12 +56,12 @@ static SiteMatch judge_site(const EventPattern *pattern, const SiteRow *site)
 
 SiteMatch event_pattern_try_site(EventPattern *pattern, int64_t site_id)
 {
-    SiteMatch match = GPOINTER_TO_INT(g_hash_table_lookup(pattern->sites, id_key(0, site_id)));
-    if (!match) {
-        match = judge_site(pattern, capture_site(pattern->capture, site_id));
-        g_hash_table_insert(pattern->sites, id_key(0, site_id), GINT_TO_POINTER(match));
-    }
-    return match;
+    uint64_t place = (uint64_t)site_id - pattern->first_site_id;
+    if (place >= pattern->site_count)
+        return judge_site(pattern, capture_site(pattern->capture, site_id));
+    if (!pattern->sites[place])
+        pattern->sites[place] = judge_site(pattern, capture_site(pattern->capture, site_id));
+    return pattern->sites[place];
 }
 
 bool event_pattern_matches(EventPattern *pattern, const EventRow *event)

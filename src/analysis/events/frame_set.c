@@ -122,7 +122,7 @@ static void offer_descendants(const Filter *filter, FrameCandidate *best, FrameS
     offer_groups(filter->capture, groups, STREAM_TITLE_FRAMES, best, frames);
 }
 
-static FrameSet find_frames(const Filter *filter)
+static FrameSet search_for_frames(const Filter *filter)
 {
     FrameCandidate best = {0};
     FrameSet frames = {0};
@@ -137,6 +137,47 @@ static FrameSet find_frames(const Filter *filter)
     frames.on_any_thread = frame_set_stream(&frames) == STREAM_TITLE_FRAMES &&
                            frames.source != FRAMES_FROM_LOOP &&
                            is_on_several_threads(filter->capture, stored, &frames);
+    return frames;
+}
+
+/* The latest search of a capture. It reads all events, and most views of a summary ask for it. */
+typedef struct FrameSearch {
+    GBytes *question;
+    FrameSet frames;
+} FrameSearch;
+
+#define FRAME_SEARCH_KEY "frame search"
+
+static void frame_search_free(void *search)
+{
+    g_bytes_unref(((FrameSearch *)search)->question);
+    g_free(search);
+}
+
+/* All of a filter that the search depends on. */
+static GBytes *question_of(const Filter *filter)
+{
+    const int64_t facts[] = {filter->from_ns, filter->to_ns, filter->thread_ids->len,
+                             filter_text(filter, "thread") || filter_text(filter, "thread-id")};
+    GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (void *)facts, sizeof facts);
+    const GArray *sets[] = {filter->thread_ids, filter->lane_ids};
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
+        g_byte_array_append(bytes, (void *)sets[i]->data, sets[i]->len * sizeof(int64_t));
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+static FrameSet find_frames(const Filter *filter)
+{
+    g_autoptr(GBytes) question = question_of(filter);
+    const FrameSearch *latest = g_dataset_get_data(filter->capture, FRAME_SEARCH_KEY);
+    if (latest && g_bytes_equal(latest->question, question))
+        return latest->frames;
+    FrameSet frames = search_for_frames(filter);
+    if (!filter_cancelled(filter))
+        g_dataset_set_data_full(
+            filter->capture, FRAME_SEARCH_KEY,
+            g_memdup2(&(FrameSearch){g_bytes_ref(question), frames}, sizeof(FrameSearch)),
+            frame_search_free);
     return frames;
 }
 

@@ -9,6 +9,10 @@
 /* A thread gets a core within this time of a throttle's end, or waits for another reason too. */
 #define UNTHROTTLE_NS (10 * MILLISECOND_NS)
 
+/* A title may give each event a name of its own. Past this many sites, the running time of a brief
+ * event of a new site counts as running, under no event's name. */
+#define SITE_LIMIT 4096
+
 #define DEPTH_COUNT (CRITICAL_PATH_DEPTH_LIMIT + 2)
 
 /* What the steps of a part have in common. */
@@ -44,6 +48,7 @@ typedef struct Builder {
     GHashTable *fact_numbers;  /* of `facts`, by stack id */
     GArray *facts;
     GStringChunk *texts;
+    GHashTable *sites; /* a set of the ids that parts are told apart by */
     bool in_typical;
     int64_t end_ns;          /* of the span that is being walked */
     int latest[DEPTH_COUNT]; /* the part of the last step at each depth */
@@ -181,9 +186,26 @@ static int64_t throttled_ns(Capture *capture, const PathStep *step)
     return MIN((double)longest_ns / ready->duration_ns, 1) * step->span.duration_ns;
 }
 
+static bool keeps_its_event(Builder *builder, const PathStep *step)
+{
+    void *site = id_key(0, step->event.site_id);
+    if (step->kind != STEP_RUNNING || g_hash_table_contains(builder->sites, site))
+        return true;
+    bool is_brief =
+        step->event.span.duration_ns < builder->explanation->event.span.duration_ns / SITE_LIMIT;
+    return (g_hash_table_size(builder->sites) < SITE_LIMIT || !is_brief) &&
+           g_hash_table_add(builder->sites, site);
+}
+
 static void add_step(const PathStep *step, void *context)
 {
     Builder *builder = context;
+    PathStep nameless;
+    if (!keeps_its_event(builder, step)) {
+        nameless = *step;
+        nameless.event = (EventRow){0};
+        step = &nameless;
+    }
     Part *part = part_for(builder, step);
     if (part_is_sampled(part))
         add_samples(builder, part, step);
@@ -233,7 +255,9 @@ Explanation *explanation_new(const Filter *filter, const EventRow *event, const 
     g_autoptr(GHashTable) fact_numbers = id_map_new(NULL);
     g_autoptr(GArray) facts = g_array_new(FALSE, TRUE, sizeof(StackFacts));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    Builder builder = {filter, explanation, numbers, stack_numbers, fact_numbers, facts, texts};
+    g_autoptr(GHashTable) sites = id_map_new(NULL);
+    Builder builder = {filter,       explanation, numbers, stack_numbers,
+                       fact_numbers, facts,       texts,   sites};
     add_span(&builder, &event->span);
     builder.in_typical = true;
     for (int i = 0; i < typical->count; i++)

@@ -44,6 +44,8 @@ void capture_free(Capture *capture)
 {
     if (!capture)
         return;
+    /* Views keep answers with a capture as its GLib dataset. */
+    g_dataset_destroy(capture);
     for (StreamKind kind = 0; (kind = stream_next(kind));)
         dictionary_clear(&capture->dictionaries[kind]);
     catalog_clear(&capture->catalog);

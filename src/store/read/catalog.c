@@ -12,6 +12,8 @@
 #define BATCH_NODE_LIMIT 256
 #define BATCH_ROW_LIMIT (8 * CHUNK_ROWS)
 #define HELPER_LIMIT 3
+/* This many are searched as quickly as they are looked up. */
+#define FEW_ROOTS 16
 
 /* The chunks of one series that nothing stands for yet, oldest first. */
 typedef struct Unclaimed {
@@ -135,7 +137,8 @@ bool catalog_open(Catalog *catalog, const char *path, GError **error)
     *catalog = (Catalog){.start_ns = TIME_LIMIT_NS,
                          .made_nodes = g_ptr_array_new_with_free_func(made_node_free)};
     for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++)
-        catalog->streams[kind] = (CatalogStream){g_ptr_array_new(), g_ptr_array_new(), 0, 0};
+        catalog->streams[kind] =
+            (CatalogStream){.roots = g_ptr_array_new(), .unfinished = g_ptr_array_new()};
     if (!container_open(&catalog->container, path, O_RDONLY, error))
         return false;
     arrange(catalog);
@@ -155,6 +158,7 @@ void catalog_clear(Catalog *catalog)
         evict_oldest(catalog);
     for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++) {
         g_ptr_array_unref(catalog->streams[kind].roots);
+        g_clear_pointer(&catalog->streams[kind].roots_by_series, g_hash_table_unref);
         g_ptr_array_unref(catalog->streams[kind].unfinished);
     }
     g_ptr_array_unref(catalog->made_nodes);
@@ -279,8 +283,42 @@ void catalog_add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows)
         g_ptr_array_add(catalog->made_nodes, made);
         g_ptr_array_add(catalog->streams[kind].roots, &made->node);
     }
+    g_clear_pointer(&catalog->streams[kind].roots_by_series, g_hash_table_unref);
     catalog->streams[kind].row_count += rows->count;
     row_buffer_empty(rows);
+}
+
+static GHashTable *group_by_series(const GPtrArray *roots)
+{
+    GHashTable *groups =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < roots->len; i++) {
+        Node *root = roots->pdata[i];
+        GPtrArray *group = g_hash_table_lookup(groups, &root->entry->series);
+        if (!group)
+            g_hash_table_insert(groups, (void *)&root->entry->series, group = g_ptr_array_new());
+        g_ptr_array_add(group, root);
+    }
+    return groups;
+}
+
+/* A view may ask about each of thousands of lanes in turn. */
+GPtrArray *catalog_roots(Catalog *catalog, const Selection *selection)
+{
+    CatalogStream *stream = &catalog->streams[selection->kind];
+    if (!selection->lanes || selection->lane_count != 1 || selection->lanes[0] < 0 ||
+        stream->roots->len <= FEW_ROOTS)
+        return g_ptr_array_ref(stream->roots);
+    if (!stream->roots_by_series)
+        stream->roots_by_series = group_by_series(stream->roots);
+    const int64_t series[] = {selection->lanes[0], shared_series_of(selection->lanes[0])};
+    GPtrArray *roots = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
+        GPtrArray *group = g_hash_table_lookup(stream->roots_by_series, &series[i]);
+        if (group)
+            g_ptr_array_extend(roots, group, NULL, NULL);
+    }
+    return roots;
 }
 
 /* The position of the first selected lane that is not below `lane`. */

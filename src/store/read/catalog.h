@@ -24,6 +24,7 @@ struct Node {
 
 typedef struct CatalogStream {
     GPtrArray *roots; /* of Node; a dictionary has nothing but roots, in the file's order */
+    GHashTable *roots_by_series; /* arrays of the same nodes; made when first needed */
     GPtrArray *unfinished;
     int64_t row_count;
     int64_t last_id;
@@ -55,6 +56,9 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count);
 
 /* Adds up to CHUNK_ROWS timed rows that are not in the file, and empties the buffer. */
 void catalog_add_rows(Catalog *catalog, StreamKind kind, RowBuffer *rows);
+
+/* Returns a reference to an array that has at least the roots that meet the selection. */
+GPtrArray *catalog_roots(Catalog *catalog, const Selection *selection);
 
 /* Whether the node's subtree can hold a selected row. */
 bool node_meets(const Node *node, const Selection *selection);

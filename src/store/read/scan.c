@@ -51,7 +51,7 @@ Scan *scan_new(Capture *capture, const Selection *selection)
         scan->selection.lanes =
             memcpy(lanes, selection->lanes, selection->lane_count * sizeof *lanes);
     }
-    GPtrArray *roots = scan->catalog->streams[selection->kind].roots;
+    g_autoptr(GPtrArray) roots = catalog_roots(scan->catalog, selection);
     for (size_t i = 0; i < roots->len; i++)
         collect(scan, roots->pdata[i]);
     g_ptr_array_sort(scan->nodes, compare_latest_first);

@@ -62,7 +62,7 @@ static void choose_nodes(Node *node, const Selection *selection, int64_t resolut
 static GPtrArray *nodes_for(Capture *capture, const Selection *selection, int64_t resolution_ns)
 {
     GPtrArray *chosen = g_ptr_array_new();
-    GPtrArray *roots = capture_catalog(capture)->streams[selection->kind].roots;
+    g_autoptr(GPtrArray) roots = catalog_roots(capture_catalog(capture), selection);
     for (size_t i = 0; i < roots->len; i++)
         choose_nodes(roots->pdata[i], selection, resolution_ns, chosen);
     return chosen;
@@ -141,7 +141,7 @@ void scan_event_totals(Capture *capture, const Selection *selection, EventTotalV
                  .visit_total = visit,
                  .visited_totals = visited,
                  .context = context};
-    GPtrArray *roots = walk.catalog->streams[selection->kind].roots;
+    g_autoptr(GPtrArray) roots = catalog_roots(walk.catalog, selection);
     for (size_t i = 0; i < roots->len && walk_totals(&walk, roots->pdata[i]); i++)
         continue;
 }
