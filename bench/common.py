@@ -32,7 +32,7 @@ QUICK_COMPARE_SECONDS = 5
 class Figure:
     name: str
     unit: str
-    of_round: Callable[[Round], float]
+    of_round: Callable[[Round], Any]  # gives a number
     at_most: float | None = None
     at_least: float | None = None
 

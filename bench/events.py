@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from common import ROOT, RUNTIME_FLAGS, TOOL, Bench, Word
+from common import ROOT, RUNTIME_FLAGS, TOOL, Bench, Figure, Word
 
 TRACY = Path(os.environ.get("TRACY_PREFIX", ROOT / "build/tracy"))
 KINDS = {"literal": "a literal", "integer": "an integer argument", "string": "a string argument",
@@ -26,6 +26,11 @@ def time_pairs(bench: Bench, *command: Word) -> dict[str, float]:
     return dict(json.loads(bench.output(*command, "pairs")))
 
 
+def over_floor(name: str, kind: str, at_most: float | None = None) -> Figure:
+    return Figure(name, "x floor", lambda times: times["pairs"][kind] / times["pairs"]["floor"],
+                  at_most)
+
+
 def show_tracy(bench: Bench) -> None:
     if not (TRACY / "include/tracy").exists() and shutil.which("micromamba"):
         subprocess.run(["micromamba", "create", "-qy", "-p", TRACY, "-c", "conda-forge",
@@ -38,10 +43,8 @@ def show_tracy(bench: Bench) -> None:
         program = bench.compile("events.cpp", "tracy_events", "-DTRACY_ENABLE",
                                 f"-I{TRACY}/include/tracy", f"-L{TRACY}/lib",
                                 f"-Wl,-rpath,{TRACY}/lib", "-lTracyClient")
-        times = time_pairs(bench, *TRACY_ALONE, program)
-        for kind, words in KINDS.items():
-            bench.show(f"Tracy, with {words} ({times[kind]:.1f} ns)", times[kind] / times["floor"],
-                       "x floor")
+        bench.compare({"pairs": lambda: time_pairs(bench, *TRACY_ALONE, program)},
+                      [over_floor(f"Tracy, with {words}", kind) for kind, words in KINDS.items()])
 
 
 def show_pairs(bench: Bench, program: Path) -> None:
@@ -50,14 +53,11 @@ def show_pairs(bench: Bench, program: Path) -> None:
     bench.show("dormant", max(dormant[kind] for kind in KINDS), "ns", at_most=2)
 
     capture = bench.folder / "pairs.tks"
-    times = time_pairs(bench, *bench.recorder(capture), program)
-    bench.show("floor: two rdtsc and two stores", times["floor"], "ns")
-    for kind, words in KINDS.items():
-        bench.show(f"recorded, with {words} ({times[kind]:.1f} ns)", times[kind] / times["floor"],
-                   "x floor", at_most=TARGETS.get(kind))
-    for kind, words in MOVING_KINDS.items():
-        bench.show(f"{words} ({times[kind]:.1f} ns)", times[kind] / times["floor"], "x floor",
-                   at_most=1.5)
+    bench.compare({"pairs": lambda: time_pairs(bench, *bench.recorder(capture), program)}, [
+        Figure("floor: two rdtsc and two stores", "ns", lambda times: times["pairs"]["floor"]),
+        *(over_floor(f"recorded, with {words}", kind, TARGETS[kind])
+          for kind, words in KINDS.items()),
+        *(over_floor(words, kind, 1.5) for kind, words in MOVING_KINDS.items())])
     bench.show("events lost meanwhile", bench.value(capture, LOST), "", at_most=0)
     show_tracy(bench)
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from common import RUNTIME_FLAGS, Bench, Word
+from common import RUNTIME_FLAGS, Bench, Figure, Word
 
 KINDS = {"one": "one callee", "many": "64 callees"}
 CAPTURES = {"summary": (("--type", "summary"), 1.25), "callgraph": (("--function", "main"), 1.25)}
@@ -18,43 +20,47 @@ def measure(bench: Bench, *command: Word) -> Times:
     return dict(json.loads(bench.output(*command)))
 
 
-def show_added(bench: Bench, name: str, added_ns: float, times: Times,
-               at_most: float | None = None) -> None:
-    bench.show(f"{name} ({added_ns:.1f} ns)", added_ns / times["floor"], "x floor", at_most=at_most)
+def over_floor(name: str, trial: str, kind: str, at_most: float | None = None) -> Figure:
+    """What `trial` adds to a call of that kind, beside the trial "bare"."""
+    return Figure(name, "x floor", lambda times: (times[trial][kind] - times["bare"][kind])
+                  / times[trial]["floor"], at_most)
 
 
-def show_peers(bench: Bench, program: Path, bare: Times) -> None:
+def show_peers(bench: Bench, program: Path, bare: Callable[[], Times]) -> None:
     if shutil.which("uftrace"):
         data = bench.folder / "uftrace.data"
-        bursts = 20
-        times = measure(bench, "uftrace", "record", "-d", data, "--no-libcall", "--no-sched", "-P",
-                        "callee_.*", program, "bursts", bursts)
-        for kind, words in KINDS.items():
-            show_added(bench, f"uftrace, {words}", times[kind] - bare[kind], bare)
+        uftrace = partial(measure, bench, "uftrace", "record", "-d", data, "--no-libcall",
+                          "--no-sched", "-P", "callee_.*", program, "bursts", 20)
+        bench.compare({"bare": bare, "uftrace": uftrace},
+                      [over_floor(f"uftrace, {words}", "uftrace", kind)
+                       for kind, words in KINDS.items()])
+        count = uftrace()["count"]
         size_bytes = sum(path.stat().st_size for path in data.glob("[0-9]*.dat"))
-        bench.show("uftrace, size on disk", size_bytes / times["count"], "B each")
+        bench.show("uftrace, size on disk", size_bytes / count, "B each")
         shutil.rmtree(data)
     else:
         bench.skip("uftrace", "install it")
 
     try:
-        times = measure(bench, program, "uprobes", 5, UPROBE_TYPE.read_text().strip())
+        uprobes = partial(measure, bench, program, "uprobes", 5, UPROBE_TYPE.read_text().strip())
+        bench.compare({"bare": bare, "uprobes": uprobes},
+                      [over_floor("uprobes that only count, one callee", "uprobes", "one")])
     except (OSError, RuntimeError):
         bench.skip("uprobes", "needs root, and a kernel that has them")
-    else:
-        show_added(bench, "uprobes that only count, one callee", times["one"] - bare["one"], bare)
 
 
 def show_bursts(bench: Bench, program: Path) -> None:
     bench.section("What a hook adds to a call")
     bursts = 100 if bench.quick else 400
-    bare = measure(bench, program, "bursts", bursts)
-    bench.show("floor: two rdtsc and two stores", bare["floor"], "ns")
+    bare = partial(measure, bench, program, "bursts", bursts)
+    bench.show("floor: two rdtsc and two stores", bare()["floor"], "ns")
     capture = bench.folder / "bursts.tks"
     for name, (options, target) in CAPTURES.items():
-        times = measure(bench, *bench.recorder(capture, *options), program, "bursts", bursts)
-        for kind, words in KINDS.items():
-            show_added(bench, f"{name}, {words}", times[kind] - bare[kind], times, target)
+        hooked = partial(measure, bench, *bench.recorder(capture, *options), program, "bursts",
+                         bursts)
+        bench.compare({"bare": bare, name: hooked},
+                      [over_floor(f"{name}, {words}", name, kind, target)
+                       for kind, words in KINDS.items()])
         subtracted_ns = bench.value(
             capture, "SELECT value / 1e3 FROM metadata WHERE key = 'hook_cost_ps'")
         bench.show(f"{name}, as the capture measured and subtracted", subtracted_ns, "ns")

@@ -5,9 +5,8 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
-from statistics import median
 
-from common import RUNTIME_FLAGS, TOOL, Bench, Word
+from common import RUNTIME_FLAGS, TOOL, Bench, Figure, Word
 
 SUMMARY = ("--type", "summary", "--quiet")
 COSTLIEST_COUNT = 10
@@ -86,24 +85,29 @@ def show_uftrace(bench: Bench, name: str, modules: tuple[str, ...], command: tup
 
 def show_subject(bench: Bench, name: str, modules: tuple[str, ...],
                  command: tuple[Word, ...]) -> None:
-    runs = []
-    for _ in range(1 if bench.quick else 3):
+    def plain_s() -> float:
         bench.output(*timed(bench), *command)
-        runs.append(cpu_seconds(bench))
-    plain_s = median(runs)
+        return cpu_seconds(bench)
+
     capture = bench.folder / "summary.tks"
     bench.output(*bench.recorder(capture, "--sample-rate", 4000), *command)
     sampled = shares(bench, capture, SAMPLED_TIMES)
 
     program = Path(shutil.which(str(command[0])) or "").resolve().name
     choice = [word for module in (program, *modules) for word in ("--module", f"{module}*")]
-    bench.output(*bench.recorder(capture, *SUMMARY, *choice), *command)
-    calls = bench.value(capture, "SELECT sum(calls) FROM call_paths")
-    hooked_s = bench.value(capture, "SELECT count(*) / 1001.0 FROM samples")
-    bench.show(f"{name}: slowdown, with {calls:,} calls", hooked_s / plain_s, "x", at_most=4)
-    show_uftrace(bench, name, modules, command, plain_s)
-    bench.show(f"{name}: corrected time is off the plain run's by",
-               100 * abs(bench.value(capture, OUTERMOST) / plain_s - 1), "%", at_most=25)
+
+    def hooked_s() -> tuple[float, float]:
+        """As it ran, and as corrected."""
+        bench.output(*bench.recorder(capture, *SUMMARY, *choice), *command)
+        return (bench.value(capture, "SELECT count(*) / 1001.0 FROM samples"),
+                bench.value(capture, OUTERMOST))
+
+    bench.compare({"plain": plain_s, "hooked": hooked_s}, [
+        Figure(f"{name}: slowdown", "x", lambda times: times["hooked"][0] / times["plain"], 4),
+        Figure(f"{name}: corrected time is off the plain run's by", "%",
+               lambda times: 100 * abs(times["hooked"][1] / times["plain"] - 1), 25)])
+    bench.show(f"{name}: calls", bench.value(capture, "SELECT sum(calls) FROM call_paths"), "")
+    show_uftrace(bench, name, modules, command, plain_s())
     # A function that ends in a tail call is on no stack meanwhile, so the samples choose.
     hooked = shares(bench, capture, HOOKED_TIMES)
     costliest = [function for function in sampled if function in hooked][:COSTLIEST_COUNT]
