@@ -8,7 +8,11 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2
+# Another compiler's new warning must not stop a user's build.
+if(TICKSCOPE_TESTS)
+    set(TICKSCOPE_WERROR -Werror)
+endif()
+add_compile_options(-Wall -Wextra ${TICKSCOPE_WERROR} -Wshadow -Wformat=2
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 
 # The build tree has the shape of an install, so the programs find each other the same way in both.

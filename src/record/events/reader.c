@@ -183,7 +183,7 @@ static void set_argument_types(TitleSite *site, uint64_t types)
 {
     /* By the numbers of tickscope.h. Those that are not in use yet take one word, as pointers do.
      */
-    static const char letters[16] = "?iulqdppswwppppp";
+    static const char letters[] = "?iulqdppswwppppp";
     for (; types & 15; types >>= 4)
         site->argument_types[site->argument_count++] = letters[types & 15];
     ArgumentType first = (uint8_t)site->argument_types[0];

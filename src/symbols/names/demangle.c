@@ -1,7 +1,7 @@
 #include "symbols/names/demangle.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 /* The demangler's use of the stack grows with a name; its own limit refuses many real names. */
 #define MANGLED_LIMIT_BYTES 8192

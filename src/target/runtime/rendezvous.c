@@ -15,7 +15,7 @@
 #include "protocol/title_memory.h"
 #include "target/runtime/process.h"
 
-static const char hexadecimal[16] = "0123456789abcdef";
+static const char hexadecimal[] = "0123456789abcdef";
 static const TitleSegment *segment; /* NULL if the doorbell is in the folder */
 
 static char *put_digits(char *text, uint64_t value, int digits)
@@ -30,7 +30,7 @@ static uint64_t take_digits(const char **text, int digits)
 {
     uint64_t value = 0;
     for (; digits > 0; digits--, ++*text) {
-        const char *digit = memchr(hexadecimal, **text, sizeof hexadecimal);
+        const char *digit = memchr(hexadecimal, **text, sizeof hexadecimal - 1);
         if (!digit)
             return 0;
         value = value << 4 | (uint64_t)(digit - hexadecimal);
