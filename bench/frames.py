@@ -7,8 +7,8 @@ from common import Bench, Word, added, plain
 
 CALLS = 2000
 # A uprobe's cost depends on the function's first instruction. Unoptimised code starts with a push,
-# as the presents of GLX and EGL do, which the kernel emulates. It steps over SDL_RenderPresent's
-# jump.
+# as the presents of GLX and EGL do, which the kernel emulates. It steps over the jump that starts
+# SDL_UpdateWindowSurface.
 STARTS = {"a push": "-O0", "another instruction": "-O2"}
 
 

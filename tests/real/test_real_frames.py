@@ -40,6 +40,14 @@ def test_egl_with_damage(tickscope, access):
     check_count(record_on_a_display(tickscope, access, "--", "/usr/bin/python3", script), 50)
 
 
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_sdl_with_its_software_renderer(tickscope, access):
+    need_access(access)
+    check_count(tickscope.record("--access", access, "--", "/usr/bin/python3",
+                                 INPUTS / "renders_in_software.py",
+                                 env=os.environ | {"SDL_VIDEODRIVER": "dummy"}), 50)
+
+
 def test_nginx_has_the_turns_of_its_worker(tickscope):
     need_access("bpf")
     folder = tickscope.folder

@@ -424,10 +424,11 @@ static bool start(void *state, Session *session, GError **error)
     return true;
 }
 
-/* The token leads a launched title's runtimes to this recorder. */
-static char **lead_to_recorder(const RecordOptions *options G_GNUC_UNUSED, char **environment)
+/* The token leads a launched title's runtimes to this recorder. Without it they look for one, as
+ * they do for an attach. */
+static char **lead_to_recorder(const RecordOptions *options, char **environment)
 {
-    if (g_strcmp0(g_environ_getenv(environment, TITLE_VARIABLE), "off") == 0)
+    if (options->hands_off || g_strcmp0(g_environ_getenv(environment, TITLE_VARIABLE), "off") == 0)
         return environment;
     g_autofree char *token = g_strdup_printf("%016" PRIx64, title_listener_token());
     return g_environ_setenv(environment, TITLE_VARIABLE, token, true);

@@ -89,19 +89,17 @@ static Elf_Data *read_section(Elf *elf, const char *name, uint64_t *address)
     return data && data->d_buf ? data : NULL;
 }
 
-/* The library's constant pointers, as link-time addresses. Packed relocations leave them in place.
- */
-static GArray *read_pointers(Elf *elf)
+/* A section's pointers, as link-time addresses. Packed relocations leave them in place. */
+static GArray *read_pointers(Elf *elf, const char *section_name, uint64_t *address)
 {
     GArray *words = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    uint64_t address;
-    Elf_Data *data = read_section(elf, ".data.rel.ro", &address);
+    Elf_Data *data = read_section(elf, section_name, address);
     if (data)
         g_array_append_vals(words, data->d_buf, data->d_size / sizeof(uint64_t));
     Elf_Data *relocations = read_section(elf, ".rela.dyn", &(uint64_t){0});
     GElf_Rela relocation;
     for (int i = 0; relocations && gelf_getrela(relocations, i, &relocation); i++) {
-        uint64_t index = (relocation.r_offset - address) / sizeof(uint64_t);
+        uint64_t index = (relocation.r_offset - *address) / sizeof(uint64_t);
         if (index < words->len && GELF_R_SYM(relocation.r_info) == 0)
             g_array_index(words, uint64_t, index) = relocation.r_addend;
     }
@@ -116,7 +114,7 @@ static void add_tabled(GArray *functions, const Binary *binary)
     Elf_Data *strings = elf ? read_section(elf, ".rodata", &strings_address) : NULL;
     if (!strings || !elf_file_find_section(elf, ".text", &text))
         return;
-    g_autoptr(GArray) pointers = read_pointers(elf);
+    g_autoptr(GArray) pointers = read_pointers(elf, ".data.rel.ro", &(uint64_t){0});
     for (guint i = 0; i + 1 < pointers->len; i++) {
         uint64_t name_offset = g_array_index(pointers, uint64_t, i) - strings_address;
         uint64_t address = g_array_index(pointers, uint64_t, i + 1);
@@ -145,4 +143,27 @@ GArray *present_functions_of(const Binary *binary)
     if (is_named(binary->path, "libEGL"))
         add_tabled(functions, binary);
     return functions;
+}
+
+bool present_renderer_jump(const Binary *binary, RendererJump *jump)
+{
+    if (!is_named(binary->path, "libSDL"))
+        return false;
+    AddressRange range = library_export(&(Library){.binary = binary}, "SDL_RenderPresent");
+    CodeWindow code;
+    int64_t distance;
+    if (!range.start || !binary_read_code(binary, range.start, &code) ||
+        !code_is_plt_stub(&code, &distance))
+        return false;
+    g_autoptr(Elf) elf = elf_file_read(binary->fd);
+    if (!elf)
+        return false;
+    uint64_t data_address;
+    g_autoptr(GArray) words = read_pointers(elf, ".data", &data_address);
+    uint64_t index = (range.start + distance - data_address) / sizeof(uint64_t);
+    if (index >= words->len)
+        return false;
+    *jump =
+        (RendererJump){{range, 1}, range.start + distance, g_array_index(words, uint64_t, index)};
+    return true;
 }

@@ -16,3 +16,15 @@ GArray *present_functions_of(const Binary *binary);
 
 /* For the function that starts at a link-time address, and has no symbol. */
 PresentFunction present_function_at(uint64_t address, int window_argument);
+
+/* SDL exports SDL_RenderPresent as a jump through a slot, which it fills when it starts. A uprobe
+ * on that jump takes a second trap, and so costs ten times as much as one on the function's body.
+ */
+typedef struct RendererJump {
+    PresentFunction export;
+    uint64_t slot_address;
+    uint64_t first_target; /* what the slot holds until then */
+} RendererJump;
+
+/* Gives link-time addresses. False if the library has no such jump. */
+bool present_renderer_jump(const Binary *binary, RendererJump *jump);

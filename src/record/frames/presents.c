@@ -2,6 +2,7 @@
  * descendants load, and touches none of them until one has a library that can present. */
 #include "base/duration.h"
 #include "builder/tasks.h"
+#include "instrument/patch/leak_check.h"
 #include "record/frames/present_agent.h"
 #include "record/frames/present_functions.h"
 #include "record/frames/uprobes.h"
@@ -12,12 +13,17 @@
 #define YOUTH_NS (5 * SECOND_NS)
 #define POLL_REST_NS (100 * MILLISECOND_NS)
 
+/* A process is looked at for a debugger this often. A tracer that stays for less is none. */
+#define DEBUGGER_REST_NS (100 * MILLISECOND_NS)
+
 typedef struct Watched {
     Process *process; /* counted */
     int64_t met_ns;
     int64_t next_poll_ns;
     uint64_t version;   /* changes with its mappings */
     uint64_t libraries; /* changes with those that may present; 0 for none */
+    int64_t next_debugger_look_ns;
+    int64_t traced_since_ns; /* 0 if it had no tracer at the last look */
     Uprobes *uprobes;
 } Watched;
 
@@ -86,6 +92,13 @@ static void start_hooks(PresentSource *source, pid_t pid)
     source->has_given_up = true;
     if (session->options->is_monitor || injector_has_agents(session->injector))
         return;
+    g_autoptr(GArray) regions = maps_read(pid);
+    if (process_checks_leaks(pid, regions)) {
+        builder_unavailable(session->builder, FEATURE_PRESENTS,
+                            "Presents are not recorded, since the ptrace that hooks need would "
+                            "break LeakSanitizer; " LEAK_CHECK_CURE ".");
+        return;
+    }
     source->agent = present_agent_new(session);
     session->builder->own_code = injector_own_code(session->injector);
     injector_start(session->injector, &(Route){pid, .fail = present_agent_fail, .miss = ignore_miss,
@@ -105,6 +118,33 @@ static void take_refusal(PresentSource *source, pid_t pid, int failure)
                             "Presents are not recorded, since the kernel refused a uprobe (%s); "
                             "before Linux 6.6, record as root, or add --access perf to use hooks.",
                             g_strerror(failure));
+}
+
+static bool has_foreign_tracer(pid_t pid)
+{
+    int64_t tracer = thread_status(pid, "TracerPid");
+    return tracer > 0 && thread_status((pid_t)tracer, "Tgid") != getpid();
+}
+
+/* The kernel takes a debugger's breakpoint at a uprobe for the uprobe, and the debugger never sees
+ * it hit. Returns whether the process must be without uprobes for now. */
+static bool yield_to_debugger(PresentSource *source, Watched *watched, int64_t now_ns)
+{
+    const ProcessRow *row = &watched->process->row;
+    if (now_ns >= watched->next_debugger_look_ns || !watched->uprobes) {
+        watched->next_debugger_look_ns = now_ns + DEBUGGER_REST_NS;
+        watched->traced_since_ns =
+            has_foreign_tracer(row->pid) ? watched->traced_since_ns ?: now_ns : 0;
+        if (watched->traced_since_ns && now_ns - watched->traced_since_ns >= DEBUGGER_REST_NS) {
+            g_clear_pointer(&watched->uprobes, uprobes_free);
+            builder_warn(
+                source->session->builder,
+                "The presents of %s (%ld) are not recorded while a debugger is attached to "
+                "it, since a uprobe would hide breakpoints.",
+                row->name, row->pid);
+        }
+    }
+    return watched->traced_since_ns && !watched->uprobes;
 }
 
 static void watch(PresentSource *source, Process *process, int64_t now_ns)
@@ -128,6 +168,9 @@ static void watch(PresentSource *source, Process *process, int64_t now_ns)
             start_hooks(source, pid);
         return;
     }
+    if (yield_to_debugger(source, watched, now_ns))
+        return;
+    has_changed |= !watched->uprobes;
     if (!watched->uprobes)
         watched->uprobes = uprobes_new(source->program_fd, source->binaries, pid,
                                        pid == session->options->pid
@@ -136,6 +179,7 @@ static void watch(PresentSource *source, Process *process, int64_t now_ns)
     int failure =
         has_changed ? uprobes_cover_libraries(watched->uprobes, session->options->gpu) : 0;
     failure = failure ?: uprobes_cover_devices(watched->uprobes, session->options->gpu);
+    failure = failure ?: uprobes_cover_renderers(watched->uprobes);
     if (failure)
         take_refusal(source, pid, failure);
 }

@@ -17,6 +17,13 @@ typedef struct Covered {
     uint64_t address;
 } Covered;
 
+/* An SDL that has yet to fill the slot of its jump. */
+typedef struct Renderer {
+    const Binary *binary;
+    uint64_t bias;
+    RendererJump jump;
+} Renderer;
+
 struct Uprobes {
     int program_fd;
     BinarySet *binaries;
@@ -28,6 +35,7 @@ struct Uprobes {
     VulkanLoader loader;
     uint64_t loader_address;
     GArray *device_functions; /* their addresses in the process, at the last look */
+    GArray *renderers;
 };
 
 /* The part of `union bpf_attr` for a link of PRESENT_ATTACH_TYPE. */
@@ -55,6 +63,7 @@ Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_
                          memory_fd,
                          .fds = g_array_new(FALSE, FALSE, sizeof(int)),
                          .covered = g_array_new(FALSE, FALSE, sizeof(Covered)),
+                         .renderers = g_array_new(FALSE, FALSE, sizeof(Renderer)),
                          .device_functions = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     return uprobes;
 }
@@ -78,6 +87,7 @@ void uprobes_free(Uprobes *uprobes)
     g_array_unref(uprobes->fds);
     g_array_unref(uprobes->covered);
     g_array_unref(uprobes->device_functions);
+    g_array_unref(uprobes->renderers);
     g_free(uprobes);
 }
 
@@ -172,20 +182,29 @@ static const Binary *open_region(const Uprobes *uprobes, const Region *region)
 int uprobes_cover_libraries(Uprobes *uprobes, bool trusts_layer)
 {
     g_autoptr(GArray) regions = maps_read(uprobes->pid);
+    g_array_set_size(uprobes->renderers, 0);
     FOR_EACH (const Region, region, regions) {
         const Binary *binary = path_may_present(region->path) ? open_region(uprobes, region) : NULL;
         if (!binary)
             continue;
+        uint64_t bias = region->range.start - binary_address_at(binary, region->file_offset);
+        Renderer renderer = {.binary = binary, .bias = bias};
+        if (present_renderer_jump(binary, &renderer.jump))
+            g_array_append_val(uprobes->renderers, renderer);
         bool is_loader = path_is_vulkan_loader(region->path);
         if (is_loader && uprobes->loader_address != region->range.start) {
             uprobes->loader_address = region->range.start;
-            uprobes->loader = vulkan_loader_at(
-                binary, region->range.start - binary_address_at(binary, region->file_offset));
+            uprobes->loader = vulkan_loader_at(binary, bias);
         }
         /* The layer is loaded later. Without it, the devices' functions cover the loader's. */
         if ((is_loader && trusts_layer) || !note_covered(uprobes, (Covered){binary, 0}))
             continue;
         g_autoptr(GArray) functions = present_functions_of(binary);
+        for (guint i = functions->len; i-- > 0;) {
+            if (g_array_index(functions, PresentFunction, i).range.start ==
+                renderer.jump.export.range.start)
+                g_array_remove_index(functions, i);
+        }
         int failure = attach(uprobes, binary, (PresentFunction *)functions->data, functions->len);
         if (failure)
             return failure;
@@ -193,7 +212,8 @@ int uprobes_cover_libraries(Uprobes *uprobes, bool trusts_layer)
     return 0;
 }
 
-static int cover_device_function(Uprobes *uprobes, const GArray *regions, uint64_t address)
+static int cover_address(Uprobes *uprobes, const GArray *regions, uint64_t address,
+                         int window_argument)
 {
     FOR_EACH (const Region, region, regions) {
         const Binary *binary =
@@ -201,22 +221,55 @@ static int cover_device_function(Uprobes *uprobes, const GArray *regions, uint64
         if (!binary)
             continue;
         PresentFunction function = present_function_at(
-            binary_address_at(binary, address - region->range.start + region->file_offset), 0);
+            binary_address_at(binary, address - region->range.start + region->file_offset),
+            window_argument);
         return attach(uprobes, binary, &function, 1);
     }
     return 0;
+}
+
+/* -1 if that is refused. */
+static int open_memory(const Uprobes *uprobes)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", uprobes->pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 ? fd : fcntl(uprobes->given_memory_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+int uprobes_cover_renderers(Uprobes *uprobes)
+{
+    int failure = 0;
+    for (guint i = uprobes->renderers->len; !failure && i-- > 0;) {
+        const Renderer *renderer = &g_array_index(uprobes->renderers, Renderer, i);
+        const RendererJump *jump = &renderer->jump;
+        uint64_t target = 0;
+        int memory_fd = open_memory(uprobes);
+        bool is_read = pread(memory_fd, &target, sizeof target,
+                             (off_t)(renderer->bias + jump->slot_address)) == sizeof target;
+        close(memory_fd);
+        /* The loader may be yet to map the slot's page, or to relocate it. */
+        if (memory_fd >= 0 && (!is_read || !target || target == jump->first_target ||
+                               target == renderer->bias + jump->first_target))
+            continue;
+        g_autoptr(GArray) regions = maps_read(uprobes->pid);
+        const Region *home = ranges_find(regions, target);
+        if (is_read && !(home && home->is_code))
+            continue;
+        failure = is_read ? cover_address(uprobes, regions, target, jump->export.window_argument)
+                          : attach(uprobes, renderer->binary, &jump->export, 1);
+        g_array_remove_index(uprobes->renderers, i);
+    }
+    return failure;
 }
 
 int uprobes_cover_devices(Uprobes *uprobes, bool trusts_layer)
 {
     if (!vulkan_loader_is_due(&uprobes->loader))
         return 0;
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", uprobes->pid);
-    int own_fd = open(path, O_RDONLY | O_CLOEXEC);
+    int memory_fd = open_memory(uprobes);
     g_autoptr(GArray) former = uprobes->device_functions;
-    GArray *found = uprobes->device_functions =
-        vulkan_loader_look(&uprobes->loader, own_fd >= 0 ? own_fd : uprobes->given_memory_fd);
-    close(own_fd);
+    GArray *found = uprobes->device_functions = vulkan_loader_look(&uprobes->loader, memory_fd);
+    close(memory_fd);
     if (found->len == 0 || (found->len == former->len &&
                             memcmp(found->data, former->data, found->len * sizeof(uint64_t)) == 0))
         return 0;
@@ -225,6 +278,6 @@ int uprobes_cover_devices(Uprobes *uprobes, bool trusts_layer)
         return 0;
     int failure = 0;
     FOR_EACH (const uint64_t, address, found)
-        failure = failure ?: cover_device_function(uprobes, regions, *address);
+        failure = failure ?: cover_address(uprobes, regions, *address, 0);
     return failure;
 }

@@ -20,3 +20,6 @@ int uprobes_cover_libraries(Uprobes *uprobes, bool trusts_layer);
 
 /* For the Vulkan devices that it has now. Cheap enough for each drain. */
 int uprobes_cover_devices(Uprobes *uprobes, bool trusts_layer);
+
+/* For SDL's renderer, once SDL has started. Cheap enough for each drain. */
+int uprobes_cover_renderers(Uprobes *uprobes);

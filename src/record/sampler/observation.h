@@ -49,10 +49,11 @@ typedef struct Subject {
 typedef enum ObservationKind {
     OBSERVED_THREAD,
     OBSERVED_EXIT,
-    OBSERVED_CODE,      /* a process has new mappings */
-    OBSERVED_REFUSAL,   /* ptrace is not allowed on a process */
-    OBSERVED_REAL_TIME, /* a real-time thread of a process is not sampled */
-    OBSERVED_32_BIT     /* a process is not sampled, being a 32-bit one */
+    OBSERVED_CODE,       /* a process has new mappings */
+    OBSERVED_REFUSAL,    /* ptrace is not allowed on a process */
+    OBSERVED_REAL_TIME,  /* a real-time thread of a process is not sampled */
+    OBSERVED_LEAK_CHECK, /* a process is not sampled, since that would break its leak check */
+    OBSERVED_32_BIT      /* a process is not sampled, being a 32-bit one */
 } ObservationKind;
 
 typedef struct Observation {

@@ -1,6 +1,7 @@
 /* The observer's copies of stacks and mappings, and its queue to the loop. */
 #include <sys/uio.h>
 
+#include "instrument/patch/leak_check.h"
 #include "record/sampler/watched.h"
 #include "symbols/binary/ranges.h"
 
@@ -102,6 +103,11 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
         Region copy = *region;
         copy.path = g_strdup(*region->path ? region->path : "//anon");
         g_array_append_val(added, copy);
+    }
+    if (added->len > 0 && observer->options.stops_threads) {
+        process->checks_leaks = process_checks_leaks(process->pid, regions);
+        if (process->checks_leaks)
+            report_on_process(observer, process, OBSERVED_LEAK_CHECK, NULL);
     }
     if (added->len > 0 && observer->options.reports_all)
         report_on_process(observer, process, OBSERVED_CODE, added);

@@ -3,6 +3,7 @@
 #include "arch/system_calls.h"
 #include "base/duration.h"
 #include "builder/schedule.h"
+#include "instrument/patch/leak_check.h"
 #include "record/crash.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
@@ -194,6 +195,11 @@ static void store_process(SamplerSource *source, const Observation *observation)
     else if (observation->kind == OBSERVED_32_BIT)
         builder_unavailable(builder, FEATURE_32_BIT_STACKS,
                             "A 32-bit program is not sampled without perf events; add --elevate.");
+    else if (observation->kind == OBSERVED_LEAK_CHECK)
+        builder_warn(builder,
+                     "%s is not sampled, since ptrace would break LeakSanitizer; " LEAK_CHECK_CURE
+                     ".",
+                     process->row.name);
     else if (observation->kind == OBSERVED_REAL_TIME)
         builder_warn(
             builder,

@@ -29,7 +29,8 @@ bool stops_request(Observer *observer, WatchedThread *thread)
     WatchedProcess *process = thread->process;
     ProcStat stat;
     if (!observer->takes_samples || !process->wants_stacks || !process->regions ||
-        process->is_refused || process->is_32_bit || !thread->reading.times.run_count ||
+        process->is_refused || process->is_32_bit || process->checks_leaks ||
+        !thread->reading.times.run_count ||
         owed_periods(observer, thread) <
             1 - SLACK_PERIODS + (double)MIN(thread->stop_ns / SLOW_STOP_NS, SKIP_LIMIT) ||
         !procfs_stat(process->pid, thread->files.tid, &stat) || stat.state != 'R')

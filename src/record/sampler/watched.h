@@ -12,6 +12,7 @@ typedef struct WatchedProcess {
     bool is_refused;
     bool is_32_bit;
     bool has_real_time;
+    bool checks_leaks;
     bool needs_listing;
     int64_t listed_ns;   /* 0 before its threads are first listed */
     GHashTable *threads; /* of WatchedThread, by tid */
