@@ -61,7 +61,7 @@ static CodeRank rank_of(Capture *capture, const StackEntry *entry, const char *n
     const char *path = capture_module(capture, entry->frame->module_id)->path;
     if (!*name || strstr(name, "+0x"))
         return CODE_UNNAMED;
-    if (wait_is_plumbing(capture, entry))
+    if (wait_is_plumbing(capture, entry) || g_str_equal(name, "_start"))
         return CODE_RUNTIME;
     bool is_installed = g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib");
     return is_installed && strstr(path, ".so") ? CODE_LIBRARY : CODE_TITLE;

@@ -38,7 +38,8 @@ static void show(const ExcessTree *tree, int node, GPtrArray *names)
 }
 
 /* Adds what the preferred code called: the first named call, and the last if that is a library's.
- * A path that ends in a module of which it has no name says which that is. */
+ * A path that ends in a module of which it has no name says which that is. So does one whose last
+ * name is in every frame, as `main` is in a stripped program. */
 static void show_callees(const ExcessTree *tree, const int *nodes, int count, int caller,
                          GPtrArray *names)
 {
@@ -58,7 +59,8 @@ static void show_callees(const ExcessTree *tree, const int *nodes, int count, in
     int64_t module_id = excess_tree_branch(tree, nodes[count - 1])->module_id;
     if (names->len == 0)
         show(tree, nodes[count - 1], names);
-    else if (module_id != excess_tree_branch(tree, named)->module_id)
+    else if (module_id != excess_tree_branch(tree, named)->module_id ||
+             (named == caller && excess_tree_is_trunk(tree, caller)))
         g_ptr_array_add(names,
                         (void *)label_printf(tree->filter, "code in %s",
                                              label_module(tree->filter->capture, module_id)));

@@ -112,6 +112,14 @@ def test_too_few_samples_give_no_claim(tickscope, build):
     assert "find_path" not in explained and re.search(r" ms  running( \[.*)?$", explained, re.M)
 
 
+def test_a_stripped_program_with_a_named_main_is_not_just_main(tickscope, build):
+    need_access("bpf")
+    program = build("hitches.c", "-Wl,--export-dynamic-symbol=main", "-s", runtime=True)
+    explained = tickscope.run("explain", tickscope.record("--", program, "work").path,
+                              "--event", "Frame 7").stdout
+    assert re.search(rf"^(Cause|Also): main > code in {program.name}\b", explained, re.M), explained
+
+
 def test_an_event_without_its_like_is_explained_by_its_own_tree(tickscope, build):
     need_access("bpf")
     capture = tickscope.record("--", build("hitches.c", runtime=True), "lock")

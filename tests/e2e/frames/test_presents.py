@@ -35,6 +35,7 @@ def check_frames(capture):
     frames = capture.query("SELECT * FROM frames WHERE NOT truncated ORDER BY duration DESC")
     assert len(frames) == 60 and {frame["source"] for frame in frames} == {"present"}
     assert frames[0]["name"] == "Present 31" and frames[0]["duration"] >= 300e6
+    assert "frames, which are the times between presents: " in capture.report("findings")[0]["text"]
 
 
 @pytest.mark.parametrize("access", ["bpf", "perf", "none"])

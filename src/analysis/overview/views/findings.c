@@ -135,19 +135,19 @@ static bool find_frames(Table *table, const Filter *filter)
         return false;
     int64_t median_ns = distribution_percentile(&durations, 50);
     const char *about = durations.estimated ? "about " : "";
+    const char *what = frame_set_stream(&set) == STREAM_TITLE_FRAMES
+                           ? label_printf(filter, "has %s, which are %s",
+                                          label_count(filter, durations.count, "frame", "frames"),
+                                          frame_source_words(set.source))
+                           : label_printf(filter, "ran \"%s\" %s", set.pattern,
+                                          label_count(filter, durations.count, "time", "times"));
     add_finding(table, filter,
-                label_printf(filter,
-                             "%s ran \"%s\" %s: half took at most %s%s, and 99%% at most %s%s.",
-                             label_thread(filter, set.thread_id), set.pattern,
-                             label_count(filter, durations.count, "time", "times"), about,
+                label_printf(filter, "%s %s: half took at most %s%s, and 99%% at most %s%s.",
+                             label_thread(filter, set.thread_id), what, about,
                              duration_format(median_ns).text, about,
                              duration_format(distribution_percentile(&durations, 99)).text),
                 NULL, 0, 0);
     find_slowest_frame(table, filter, &set, &frames.slowest, median_ns);
-    if (frame_set_stream(&set) == STREAM_TITLE_FRAMES)
-        add_finding(table, filter,
-                    label_printf(filter, "Frames are %s.", frame_source_words(set.source)), NULL, 0,
-                    0);
     return true;
 }
 
