@@ -1,6 +1,5 @@
 """Looking for presents leaves debuggers, sanitizers and the environment as in a plain run."""
 
-import os
 import shutil
 
 import pytest
@@ -31,13 +30,6 @@ def test_a_debugger_sees_each_hit_of_a_breakpoint_on_a_present(tickscope, build,
 def test_a_leak_check_can_stop_the_threads(tickscope, build, library, flags):
     run = tickscope.record("--access", "none", "--", build("plays.c", *flags), library).run
     assert run.stdout == "played 800\n" and "detect_leaks=0" in run.stderr
-
-
-def test_without_its_leak_check_a_sanitized_title_has_presents(tickscope, build, library):
-    capture = tickscope.record("--access", "none", "--", build("plays.c", "-fsanitize=address"),
-                               library, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
-    assert "LeakSanitizer" not in capture.run.stderr
-    assert capture.value("SELECT count(*) FROM frames WHERE source = 'present'") > 0
 
 
 @pytest.mark.parametrize("access", ["bpf", "perf", "none"])

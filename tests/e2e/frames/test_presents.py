@@ -85,3 +85,13 @@ def test_hands_off_puts_nothing_into_the_title(tickscope, command, access):
 def test_hands_off_refuses_hooks(tickscope):
     run = tickscope.run("record", "--hands-off", "--frame", "main", "--", "true", status=None)
     assert run.returncode != 0 and "--hands-off" in run.stderr
+
+
+def test_without_its_leak_check_a_sanitized_title_has_presents(tickscope, build, command):
+    recorder, capture = tickscope.start_recording(
+        "--access", "none", "--", "env", "ASAN_OPTIONS=detect_leaks=0",
+        build("presents.c", "-fsanitize=address"), command[1])
+    await_probe(*map(int, recorder.stdout.readline().split()))
+    play(recorder)
+    assert "LeakSanitizer" not in recorder.communicate()[1]
+    check_frames(capture)

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__ /* which refuses this flag */
+#undef RTLD_DEEPBIND
+#define RTLD_DEEPBIND 0
+#endif
+
 int main(int argc, char **argv)
 {
     void *library = dlopen(argv[argc - 1], RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
