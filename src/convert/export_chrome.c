@@ -1,11 +1,13 @@
 #include <math.h>
 #include <yajl/yajl_gen.h>
 
+#include "analysis/events/argument.h"
 #include "analysis/events/event.h"
 #include "analysis/query/label.h"
 #include "base/error.h"
 #include "convert/export.h"
 #include "convert/export_tables.h"
+#include "convert/spill.h"
 
 /* Above any that Linux gives. */
 #define FIRST_MADE_TID 10000000
@@ -13,7 +15,14 @@
 typedef struct Trace {
     Capture *capture;
     yajl_gen json;
+    Spill *arguments; /* each is its ValueType in a byte, and then its key and its value as texts */
+    GArray *places;   /* of ArgumentPlace, by event */
 } Trace;
+
+typedef struct ArgumentPlace {
+    int64_t event_id;
+    uint32_t place;
+} ArgumentPlace;
 
 static void print(void *out, const char *text, size_t size_bytes)
 {
@@ -68,29 +77,121 @@ static void add_name(const Trace *trace, int64_t process_id, const ThreadRow *th
     yajl_gen_map_close(trace->json);
 }
 
+static int order_places(const void *first, const void *second)
+{
+    return COMPARE(((const ArgumentPlace *)first)->event_id,
+                   ((const ArgumentPlace *)second)->event_id);
+}
+
+/* Arguments are stored apart from their events, and in another order. */
+static bool gather_arguments(const Trace *trace, const Filter *filter, GError **error)
+{
+    g_autoptr(GString) value = g_string_new(NULL);
+    g_autoptr(GString) entry = g_string_new(NULL);
+    g_autoptr(Scan) scan = scan_new(
+        trace->capture, &(Selection){.kind = STREAM_EVENT_ARGUMENTS, .to_ns = filter->to_ns});
+    for (const EventArgumentRow *argument; (argument = scan_next(scan));) {
+        argument_text(argument, value);
+        bool is_real = argument->type == VALUE_REAL;
+        if (is_real && g_ascii_strtod(value->str, NULL) != argument->real)
+            g_string_printf(value, "%.17g", argument->real);
+        if (is_real && isfinite(argument->real) && !strpbrk(value->str, ".e"))
+            g_string_append(value, ".0");
+        g_string_printf(entry, "%c%s%c%s",
+                        is_real && !isfinite(argument->real) ? VALUE_TEXT : (int)argument->type,
+                        argument->key, 0, value->str);
+        ArgumentPlace place = {argument->event_id,
+                               spill_add(trace->arguments, entry->str, entry->len + 1)};
+        g_array_append_val(trace->places, place);
+    }
+    g_array_sort(trace->places, order_places);
+    return spill_seal(trace->arguments, error);
+}
+
+/* A key that an event has again is numbered: "text", "text (2)". */
+static void add_arguments(const Trace *trace, const EventRow *event)
+{
+    const ArgumentPlace *places = (const ArgumentPlace *)trace->places->data;
+    guint at;
+    if (!g_array_binary_search(trace->places, &(ArgumentPlace){event->id, 0}, order_places, &at))
+        return;
+    while (at > 0 && places[at - 1].event_id == event->id)
+        at--;
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    add_text(trace, "args");
+    yajl_gen_map_open(trace->json);
+    for (; at < trace->places->len && places[at].event_id == event->id; at++) {
+        const char *entry = spill_at(trace->arguments, places[at].place, NULL);
+        const char *key = entry + 1, *value = strchr(key, 0) + 1;
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
+        g_hash_table_insert(counts, (void *)key, GUINT_TO_POINTER(count));
+        g_autofree char *numbered = count > 1 ? g_strdup_printf("%s (%u)", key, count) : NULL;
+        add_text(trace, numbered ? numbered : key);
+        if (*entry == VALUE_TEXT)
+            add_text(trace, value);
+        else
+            yajl_gen_number(trace->json, value, strlen(value));
+    }
+    yajl_gen_map_close(trace->json);
+}
+
+/* The format has only threads, so any other lane poses as one. */
+static ThreadRow thread_for_lane(const Trace *trace, int64_t lane_id)
+{
+    if (lane_dictionary(lane_id) == STREAM_THREADS)
+        return *capture_thread(trace->capture, lane_id);
+    LaneRow lane = capture_lane(trace->capture, lane_id);
+    return (ThreadRow){
+        .id = lane.id, .process_id = lane.process_id, .tid = lane.id, .name = lane.name};
+}
+
+static void add_flow_end(const Trace *trace, const LinkRow *link, bool is_in)
+{
+    ThreadRow thread = thread_for_lane(trace, is_in ? link->to_lane_id : link->from_lane_id);
+    open_event(trace, is_in ? "f" : "s", link->name && *link->name ? link->name : "flow",
+               thread.process_id, &thread);
+    add_time(trace, "ts", is_in ? span_end_ns(&link->span) : link->span.start_ns);
+    add_text(trace, "cat");
+    add_text(trace, "flow");
+    add_text(trace, "id");
+    yajl_gen_integer(trace->json, link->id);
+    if (is_in) {
+        add_text(trace, "bp");
+        add_text(trace, "e");
+    }
+    yajl_gen_map_close(trace->json);
+}
+
+static void add_flows(const Trace *trace, const Filter *filter)
+{
+    g_autoptr(Scan) scan = filter_scan(filter, STREAM_LINKS);
+    for (const LinkRow *link; (link = scan_next(scan));) {
+        if (link->kind == LINK_FLOW && id_set_has(filter->lane_ids, link->from_lane_id) &&
+            id_set_has(filter->lane_ids, link->to_lane_id)) {
+            add_flow_end(trace, link, false);
+            add_flow_end(trace, link, true);
+        }
+    }
+}
+
 static void add_events(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GArray) named = g_array_copy(filter->thread_ids);
     g_autoptr(Scan) scan = filter_scan(filter, STREAM_EVENTS);
     for (const EventRow *event; (event = scan_next(scan));) {
-        /* The format has only threads, so any other lane poses as one. */
-        LaneRow lane = capture_lane(trace->capture, event->span.lane);
-        ThreadRow thread = {.tid = lane.id, .name = lane.name};
-        if (lane_dictionary(lane.id) == STREAM_THREADS)
-            thread = *capture_thread(trace->capture, lane.id);
-        if (!id_set_has(named, lane.id)) {
-            add_name(trace, lane.process_id, &thread);
-            id_set_add(named, lane.id);
+        ThreadRow thread = thread_for_lane(trace, event->span.lane);
+        if (!id_set_has(named, thread.id)) {
+            add_name(trace, thread.process_id, &thread);
+            id_set_add(named, thread.id);
         }
-        open_event(trace, "X", event_name(trace->capture, event, name), lane.process_id, &thread);
+        open_event(trace, "X", event_name(trace->capture, event, name), thread.process_id, &thread);
         add_time(trace, "ts", event->span.start_ns);
         add_time(trace, "dur", event->span.duration_ns);
-        if (event_stall_ns(event) > 0) {
-            open_argument(trace, "stall_ns");
-            yajl_gen_integer(trace->json, event_stall_ns(event));
-            yajl_gen_map_close(trace->json);
-        }
+        /* The time on a core is no argument, since speedscope tells events apart by those. */
+        if (event_stall_ns(event) > 0)
+            add_time(trace, "tdur", event->span.duration_ns - event_stall_ns(event));
+        add_arguments(trace, event);
         yajl_gen_map_close(trace->json);
     }
 }
@@ -156,6 +257,8 @@ static const struct {
 } async_kinds[] = {
     {"file",
      "SELECT process_id, op || ' ' || ifnull(path, ''), start, duration, NULL, bytes FROM file_io"},
+    {"fiber",
+     "SELECT process_id, name, start, duration, 'fiber ' || process_id || ' ' || fiber, tid FROM fiber_runs"},
     {"gpu", "SELECT process_id, queue, start, duration, 'work ' || work_id, work_id FROM gpu_work"},
     {"gpu", "SELECT process_id, name, start, duration, 'work ' || work_id, depth FROM gpu_events"},
 };
@@ -202,7 +305,12 @@ static bool add_async(const Trace *trace, const Filter *filter, GError **error)
 
 bool export_chrome(const Filter *filter, FILE *out, GError **error)
 {
-    Trace trace = {filter->capture, yajl_gen_alloc(NULL)};
+    g_autoptr(Spill) arguments = spill_new(error);
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(ArgumentPlace));
+    Trace trace = {filter->capture, NULL, arguments, places};
+    if (!arguments || !gather_arguments(&trace, filter, error))
+        return false;
+    trace.json = yajl_gen_alloc(NULL);
     yajl_gen_config(trace.json, yajl_gen_print_callback, print, out);
     yajl_gen_map_open(trace.json);
     add_text(&trace, "traceEvents");
@@ -214,6 +322,7 @@ bool export_chrome(const Filter *filter, FILE *out, GError **error)
         add_name(&trace, thread->process_id, thread);
     }
     add_events(&trace, filter);
+    add_flows(&trace, filter);
     add_calls(&trace, filter);
     add_markers(&trace, filter);
     add_counters(&trace, filter);

@@ -27,10 +27,16 @@ static GHashTable *text_map_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+static void free_thread(void *thread)
+{
+    g_clear_pointer(&((ImportedThread *)thread)->open_names, g_array_unref);
+    g_free(thread);
+}
+
 void import_names_start(Import *import)
 {
     import->processes = g_ptr_array_new_with_free_func(g_free);
-    import->threads = g_ptr_array_new_with_free_func(g_free);
+    import->threads = g_ptr_array_new_with_free_func(free_thread);
     import->names = g_new(ImportNames, 1);
     *import->names = (ImportNames){.tasks = text_map_new(),
                                    .counters = text_map_new(),
@@ -100,7 +106,8 @@ ImportedThread *import_add_thread(Import *import, ImportedProcess *process, int6
                                        .process_id = process->row.id,
                                        .tid = tid,
                                        .name = import_keep_text(import, name)},
-                               .process = process};
+                               .process = process,
+                               .latest_edge_ns = INT64_MIN};
     g_ptr_array_add(import->threads, thread);
     return thread;
 }

@@ -6,7 +6,6 @@
 /* The begins of a thread, or of an async id, that have not ended. */
 typedef struct Open {
     GArray *begins; /* of Item, outermost first */
-    guint settled;  /* the rest began at this very instant, and have not been written */
     int64_t past_limit;
     EventLane *lane; /* if they go straight to the capture */
 } Open;
@@ -24,6 +23,7 @@ static void add_span(Import *import, const Item *begin, const Item *end, uint32_
     span.kind = end ? ITEM_SPAN : ITEM_UNFINISHED_SPAN;
     span.duration_ns = (end ? end->time_ns : import->last_ns) - begin->time_ns;
     span.group = group;
+    span.end_details = end ? end->details : 0;
     sorter_add(import->items, &span);
 }
 
@@ -32,20 +32,11 @@ static const Item *begin_at(const GArray *begins, guint place)
     return &g_array_index(begins, Item, place);
 }
 
-static void settle(const Import *import, Open *open)
-{
-    for (; open->settled < open->begins->len; open->settled++) {
-        const Item *begin = begin_at(open->begins, open->settled);
-        if (open->lane)
-            event_lane_begin(open->lane, begin->time_ns + import->shift_ns, 0, begin->site_id,
-                             begin->number, NULL);
-    }
-}
-
 /* `end` is NULL if the trace ended first. */
-static void end_innermost_settled(Import *import, Open *open, const Item *end)
+static void end_open(Import *import, Open *open, guint place, const Item *end)
 {
-    guint place = --open->settled;
+    if (open->lane && end && end->details)
+        import_write_arguments(import, open->lane, end->details);
     if (open->lane)
         event_lane_end(open->lane, (end ? end->time_ns : import->last_ns) + import->shift_ns, 0,
                        !end);
@@ -54,28 +45,57 @@ static void end_innermost_settled(Import *import, Open *open, const Item *end)
     g_array_remove_index(open->begins, place);
 }
 
+/* The innermost begin that has the end's name, or else the innermost of all. */
+static guint find_begin(Import *import, const GArray *begins, const Item *end)
+{
+    guint count = begins->len;
+    while (count > 0 && end->group && begin_at(begins, count - 1)->group != end->group)
+        count--;
+    if (count == 0) {
+        import->misnamed_count += begin_at(begins, begins->len - 1)->group != 0;
+        return begins->len - 1;
+    }
+    /* In an unsorted file, an end can follow the begin of the next event at the same instant. */
+    import->crossed_count += count < begins->len && begin_at(begins, count)->time_ns < end->time_ns;
+    return count - 1;
+}
+
 static void pair_on_thread(Import *import, Open *open, const Item *edge)
 {
     GArray *begins = open->begins;
-    const Item *latest = begins->len ? begin_at(begins, begins->len - 1) : NULL;
-    /* In an unsorted file, an end can follow the begin of the next event at the same instant. */
-    bool is_late = latest && edge->kind == ITEM_END && edge->group != latest->group &&
-                   open->settled > 0 && edge->group == begin_at(begins, open->settled - 1)->group;
-    if (latest && (latest->time_ns < edge->time_ns || (edge->kind == ITEM_END && !is_late)))
-        settle(import, open);
-
     if (edge->kind == ITEM_BEGIN && begins->len < EVENT_DEPTH_LIMIT) {
         g_array_append_vals(begins, edge, 1);
+        if (open->lane)
+            event_lane_begin(open->lane, edge->time_ns + import->shift_ns, 0, edge->site_id,
+                             edge->number, NULL);
+        if (open->lane && edge->details)
+            import_write_arguments(import, open->lane, edge->details);
     } else if (edge->kind == ITEM_BEGIN) {
         open->past_limit++;
         import_skip(import, "events nested over 4,096 deep");
     } else if (open->past_limit > 0) {
         open->past_limit--;
-    } else if (latest) {
-        end_innermost_settled(import, open, edge);
+    } else if (begins->len > 0) {
+        end_open(import, open, find_begin(import, begins, edge), edge);
     } else {
         import_skip(import, "ends without a begin");
     }
+}
+
+/* Returns one more than the place of the latest begin that has the end's name, or 0. Processes that
+ * count their ids alike mean different events by them, so one of the end's own process is first. */
+static guint find_async_begin(const GArray *begins, const Item *end)
+{
+    guint elsewhere = 0;
+    for (guint count = begins->len; count > 0; count--) {
+        const Item *begin = begin_at(begins, count - 1);
+        if (end->group && begin->group != end->group)
+            continue;
+        if (begin->lane == end->lane)
+            return count;
+        elsewhere = MAX(elsewhere, count);
+    }
+    return elsewhere;
 }
 
 static void pair_async(Pairing *pairing, const Item *edge)
@@ -95,9 +115,7 @@ static void pair_async(Pairing *pairing, const Item *edge)
         pairing->async_count++;
         return;
     }
-    guint count = begins ? begins->len : 0;
-    while (count > 0 && edge->group && begin_at(begins, count - 1)->group != edge->group)
-        count--;
+    guint count = begins ? find_async_begin(begins, edge) : 0;
     if (count == 0) {
         import_skip(pairing->import, "ends without a begin");
         return;
@@ -120,7 +138,7 @@ static void pair(const Item *edge, void *context)
     Open *open = &pairing->threads[edge->lane];
     if (!open->begins) {
         open->begins = g_array_new(FALSE, FALSE, sizeof(Item));
-        open->lane = thread->has_spans ? NULL : event_lane_new(import->writer, edge->lane);
+        open->lane = thread->needs_nesting ? NULL : event_lane_new(import->writer, edge->lane);
     }
     pair_on_thread(import, open, edge);
 }
@@ -134,9 +152,8 @@ static void finish_async(void *key, void *value, void *import)
 
 static void finish_thread(Import *import, Open *open)
 {
-    settle(import, open);
-    while (open->settled > 0)
-        end_innermost_settled(import, open, NULL);
+    while (open->begins->len > 0)
+        end_open(import, open, open->begins->len - 1, NULL);
     if (open->lane)
         event_lane_finish(open->lane, 0, 0);
     g_array_unref(open->begins);

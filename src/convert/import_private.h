@@ -3,12 +3,16 @@
  *     JSON ─> import.c ─┬─ begins and ends, by time ─> import_pair.c ─┬─> the capture
  *                       │                                             v
  *                       └─ all else, by lane and time ─────────> import_nest.c ─> the capture
+ *                                                                     v
+ *                                           ends of flows, by time ─> import_flows.c ─> the capture
  *
- * Begins and ends go straight to the capture on a thread that has nothing else to nest them with.
+ * Begins and ends go straight to the capture on a thread that has nothing else, if they come in
+ * order and their names match.
  */
 #pragma once
 
 #include "convert/sorter.h"
+#include "convert/spill.h"
 #include "store/write/event_lane.h"
 
 #define LANE_LIMIT 200000 /* threads, and counters */
@@ -23,14 +27,38 @@ typedef struct ImportedThread {
     ThreadRow row;
     ImportedProcess *process;
     bool is_async;
-    bool has_spans; /* that came whole, and not as a begin and an end */
+    bool needs_nesting;     /* its begins and ends cannot go straight to the capture */
+    int64_t latest_edge_ns; /* these two serve to find that out, as the file is read */
+    GArray *open_names;     /* the hashes of the open begins' names; may be NULL */
 } ImportedThread;
+
+/* In the order in which those of one instant are taken. */
+typedef enum FlowRole {
+    FLOW_OUT,
+    FLOW_STEP, /* comes in and goes out again */
+    FLOW_IN
+} FlowRole;
+
+typedef struct FlowDetails {
+    uint64_t key; /* what the ends of one flow share */
+    int64_t id;
+    FlowRole role;
+    bool binds_to_next; /* event of its thread, and not to the one around it */
+    bool may_branch;    /* it can come in several times */
+    char name[];
+} FlowDetails;
 
 typedef struct Import {
     Writer *writer;
     const char *name_key;
     Sorter *edges;
     Sorter *items;
+    Sorter *flows;
+    Spill *details;
+    int64_t timed_count;      /* events with a time */
+    int64_t nanosecond_count; /* events whose time is too large, unless it is in nanoseconds */
+    int64_t crossed_count;    /* ends that name an outer event */
+    int64_t misnamed_count;   /* ends that name no open event */
     int64_t first_ns;
     int64_t last_ns;
     int64_t shift_ns;    /* added to every time, if some are negative */
@@ -61,3 +89,7 @@ const char *import_keep_text(Import *import, const char *text);
 
 bool import_pair(Import *import, GError **error);
 bool import_nest(Import *import, GError **error);
+bool import_join_flows(Import *import, GError **error);
+
+/* Gives the lane's innermost event the arguments at `place`, if any. Returns the event's id. */
+int64_t import_write_arguments(const Import *import, EventLane *lane, uint32_t place);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* A run is sorted within the cache, and a billion items need 60 MB to be merged. */
+/* A run is sorted within the cache, and a billion items need 80 MB to be merged. */
 #define RUN_ITEMS 65536
 #define READ_ITEMS 128
 

@@ -8,6 +8,7 @@
 typedef enum ItemKind {
     ITEM_SPAN,
     ITEM_UNFINISHED_SPAN,
+    ITEM_FLOW_END,
     ITEM_MARKER,
     ITEM_COUNTER,
     ITEM_BEGIN,
@@ -17,17 +18,22 @@ typedef enum ItemKind {
 typedef struct Item {
     int64_t time_ns;
     union {
-        int64_t duration_ns; /* of a span */
-        double value;        /* of a counter */
-        uint64_t pair_key;   /* what an async begin and its end share */
+        int64_t
+            duration_ns;  /* of a span; for a flow's end, its rank among the spans of its instant */
+        int64_t event_id; /* of a flow's end, once it is bound */
+        double value;     /* of a counter */
+        uint64_t pair_key; /* what an async begin and its end share */
     };
     uint32_t lane : 28; /* a thread's id, or a counter's */
     uint32_t kind : 4;
     uint32_t site_id;
     int32_t number; /* the site's argument */
     /* For a begin or an end, a hash of its name, or 0. For an async span, a hash of its id, since
-     * only those of one id nest. For another span, its depth if that is known. */
+     * only those of one id nest. For another span, its depth if that is known. For a bound
+     * end of a flow, its FlowRole. */
     uint32_t group;
+    uint32_t details;     /* the place in a Spill of its arguments or its FlowDetails, or 0 */
+    uint32_t end_details; /* the same for the arguments that came with a span's end */
 } Item;
 
 /* Compares two Items; the third argument is NULL. */

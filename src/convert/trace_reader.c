@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define BLOCK_BYTES (1 << 20)
+#define BARE_WORD_LIMIT_BYTES 9 /* -Infinity */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* What the value after a key is, besides a TraceField. */
@@ -14,9 +15,14 @@ enum {
     KEY_OTHER = TRACE_FIELD_COUNT,
     KEY_EVENTS,
     KEY_ARGUMENTS,
-    KEY_ID_PAIR,
-    KEY_ARGUMENT
+    KEY_ID_PAIR
 };
+
+/* An open object or array inside "args". */
+typedef struct Container {
+    size_t path_bytes;
+    int64_t next_index; /* -1 in an object */
+} Container;
 
 typedef struct Reader {
     const TraceVisitor *visitor;
@@ -24,9 +30,13 @@ typedef struct Reader {
     int depth;      /* the number of open objects and arrays */
     int list_depth; /* the depth among the events; 0 outside their array */
     bool had_list;
-    bool in_event;
+    bool in_event; /* an outermost object is taken for one, until it shows "traceEvents" */
     int key;
-    int inner; /* the key of the event's object that is open */
+    int inner;                                     /* the key of the event's object that is open */
+    GString *path;                                 /* of the argument that is being read */
+    Container containers[TRACE_NESTING_LIMIT + 2]; /* by depth */
+    bool in_string; /* these two are of the text that has been searched for bare words */
+    bool is_escaped;
     bool saw_token;
     int64_t offset_bytes; /* these three are of the text that has been parsed */
     int64_t line;
@@ -49,11 +59,21 @@ static int event_key(const unsigned char *text, size_t size)
     static const struct {
         const char *word;
         int key;
-    } keys[] = {
-        {"ph", TRACE_FIELD_PHASE},  {"ts", TRACE_FIELD_TIME},      {"pid", TRACE_FIELD_PID},
-        {"tid", TRACE_FIELD_TID},   {"dur", TRACE_FIELD_DURATION}, {"cat", TRACE_FIELD_CATEGORY},
-        {"name", TRACE_FIELD_NAME}, {"args", KEY_ARGUMENTS},       {"id", TRACE_FIELD_ID},
-        {"id2", KEY_ID_PAIR},       {"scope", TRACE_FIELD_SCOPE}};
+    } keys[] = {{"ph", TRACE_FIELD_PHASE},
+                {"ts", TRACE_FIELD_TIME},
+                {"pid", TRACE_FIELD_PID},
+                {"tid", TRACE_FIELD_TID},
+                {"dur", TRACE_FIELD_DURATION},
+                {"cat", TRACE_FIELD_CATEGORY},
+                {"name", TRACE_FIELD_NAME},
+                {"args", KEY_ARGUMENTS},
+                {"id", TRACE_FIELD_ID},
+                {"id2", KEY_ID_PAIR},
+                {"scope", TRACE_FIELD_SCOPE},
+                {"bp", TRACE_FIELD_BINDING_POINT},
+                {"bind_id", TRACE_FIELD_BIND_ID},
+                {"flow_in", TRACE_FIELD_FLOW_IN},
+                {"flow_out", TRACE_FIELD_FLOW_OUT}};
 #pragma GCC unroll 16
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (is_word(text, size, keys[i].word))
@@ -63,39 +83,63 @@ static int event_key(const unsigned char *text, size_t size)
 }
 
 /* Text stops at a zero byte, and is never cut inside a character. */
-static size_t kept_size(const char *text, size_t size)
+static size_t kept_size(const char *text, size_t size, size_t limit_bytes)
 {
-    size_t kept = MIN(size, TRACE_TEXT_KEPT_BYTES);
+    size_t kept = MIN(size, limit_bytes);
     while (kept > 0 && kept < size && (text[kept] & 0xc0) == 0x80)
         kept--;
     return kept;
 }
 
-static void add_argument_text(GString *arguments, const char *text, size_t size)
+static void add_argument_text(GString *arguments, const char *text, size_t size, size_t limit_bytes)
 {
-    g_string_append_len(arguments, text, strnlen(text, kept_size(text, size)));
+    g_string_append_len(arguments, text, strnlen(text, kept_size(text, size, limit_bytes)));
     g_string_append_c(arguments, '\0');
 }
 
-static int argument_key(Reader *reader, const unsigned char *text, size_t size)
+static bool is_among_arguments(const Reader *reader)
 {
-    TraceEvent *event = &reader->event;
-    char phase = *event->fields[TRACE_FIELD_PHASE];
-    bool is_wanted = !phase || phase == 'C' || phase == 'M' || reader->visitor->wants_all_arguments;
-    if (++event->argument_count > TRACE_ARGUMENTS_KEPT || !is_wanted)
-        return KEY_OTHER;
-    add_argument_text(event->arguments, (const char *)text, size);
-    g_string_append_c(event->arguments, '\0');
-    return KEY_ARGUMENT;
+    return reader->inner == KEY_ARGUMENTS;
 }
 
-static int file_key(const Reader *reader, const unsigned char *text, size_t size)
+static void take_argument_key(Reader *reader, const char *text, size_t size)
+{
+    if (g_string_truncate(reader->path, reader->containers[reader->depth].path_bytes)->len > 0)
+        g_string_append_c(reader->path, '.');
+    g_string_append_len(reader->path, text, kept_size(text, size, TRACE_KEY_KEPT_BYTES));
+}
+
+/* Before each value among the arguments. */
+static void number_element(Reader *reader)
+{
+    Container *container = &reader->containers[reader->depth];
+    if (container->next_index >= 0)
+        g_string_append_printf(g_string_truncate(reader->path, container->path_bytes), "[%ld]",
+                               container->next_index++);
+}
+
+static void add_argument(Reader *reader, const char *text, size_t size, bool is_number)
+{
+    TraceEvent *event = &reader->event;
+    if (++event->argument_count > TRACE_ARGUMENTS_KEPT)
+        return;
+    number_element(reader);
+    g_string_append_c(event->arguments, is_number);
+    add_argument_text(event->arguments, reader->path->str, reader->path->len, TRACE_KEY_KEPT_BYTES);
+    add_argument_text(event->arguments, text, size, TRACE_TEXT_KEPT_BYTES);
+    event->is_cut |= size > TRACE_TEXT_KEPT_BYTES;
+}
+
+static int file_key(Reader *reader, const unsigned char *text, size_t size)
 {
     if (is_word(text, size, "systemTraceEvents"))
         reader->visitor->skip("sections of system trace", reader->visitor->context);
     if (is_word(text, size, "samples"))
         reader->visitor->skip("sections of samples", reader->visitor->context);
-    return is_word(text, size, "traceEvents") ? KEY_EVENTS : KEY_OTHER;
+    if (!is_word(text, size, "traceEvents"))
+        return reader->in_event ? event_key(text, size) : KEY_OTHER;
+    reader->in_event = false;
+    return KEY_EVENTS;
 }
 
 static int take_key(void *context, const unsigned char *text, size_t size)
@@ -103,14 +147,15 @@ static int take_key(void *context, const unsigned char *text, size_t size)
     Reader *reader = context;
     int level = reader->in_event ? reader->depth - reader->list_depth : 0;
     reader->saw_token = true;
-    if (level == 1)
+    reader->key = KEY_OTHER;
+    if (reader->depth == 1)
+        reader->key = file_key(reader, text, size);
+    else if (level == 1)
         reader->key = event_key(text, size);
-    else if (level == 2 && reader->inner == KEY_ARGUMENTS)
-        reader->key = argument_key(reader, text, size);
+    else if (is_among_arguments(reader))
+        take_argument_key(reader, (const char *)text, size);
     else if (level == 2 && reader->inner == KEY_ID_PAIR)
-        reader->key = is_word(text, size, "global") ? TRACE_FIELD_GLOBAL_ID : TRACE_FIELD_ID;
-    else
-        reader->key = reader->depth == 1 ? file_key(reader, text, size) : KEY_OTHER;
+        reader->key = is_word(text, size, "global") ? TRACE_FIELD_ID : TRACE_FIELD_LOCAL_ID;
     return size <= TRACE_STRING_LIMIT_BYTES || refuse_string(reader);
 }
 
@@ -129,65 +174,87 @@ static int take_other(void *context)
     return true;
 }
 
-static int take_flag(void *context, int value G_GNUC_UNUSED)
+static inline int take_value(Reader *reader, const char *text, size_t size, bool is_number)
 {
-    return take_other(context);
-}
-
-static int take_number(void *context, const char *text, size_t size)
-{
-    Reader *reader = context;
     TraceEvent *event = &reader->event;
     if (reader->key < TRACE_FIELD_COUNT) {
-        size_t kept = kept_size(text, size);
+        size_t kept = kept_size(text, size, TRACE_TEXT_KEPT_BYTES);
         *(char *)mempcpy(event->fields[reader->key], text, kept) = '\0';
         event->is_cut |= kept < size;
-    } else if (reader->key == KEY_ARGUMENT) {
-        add_argument_text(g_string_truncate(event->arguments, event->arguments->len - 1), text,
-                          size);
+    } else if (is_among_arguments(reader)) {
+        add_argument(reader, text, size, is_number);
     }
     return size <= TRACE_STRING_LIMIT_BYTES ? take_other(reader) : refuse_string(reader);
 }
 
-static int take_string(void *context, const unsigned char *text, size_t size)
+static int take_null(void *context)
 {
-    return take_number(context, (const char *)text, size);
+    if (is_among_arguments(context))
+        add_argument(context, "null", strlen("null"), false);
+    return take_other(context);
 }
 
-static int descend(Reader *reader)
+static int take_flag(void *context, int value)
 {
+    const char *word = value ? "true" : "false";
+    return take_value(context, word, strlen(word), false);
+}
+
+static int take_number(void *context, const char *text, size_t size)
+{
+    return take_value(context, text, size, true);
+}
+
+static int take_string(void *context, const unsigned char *text, size_t size)
+{
+    return take_value(context, (const char *)text, size, false);
+}
+
+static int descend(Reader *reader, bool is_array)
+{
+    if (is_among_arguments(reader)) {
+        number_element(reader);
+    } else if (reader->in_event && reader->depth == reader->list_depth + 1) {
+        reader->inner = reader->key;
+        g_string_truncate(reader->path, 0);
+    }
     reader->saw_token = true;
     reader->key = KEY_OTHER;
-    return ++reader->depth <= TRACE_NESTING_LIMIT ||
+    reader->containers[++reader->depth] = (Container){reader->path->len, is_array ? 0 : -1};
+    return reader->depth <= TRACE_NESTING_LIMIT ||
            error_set(&reader->error, "values nest over %d deep, which is the limit; flatten them",
                      TRACE_NESTING_LIMIT);
+}
+
+static void ascend(Reader *reader)
+{
+    reader->saw_token = true;
+    if (--reader->depth == reader->list_depth + 1)
+        reader->inner = KEY_OTHER;
 }
 
 static int open_object(void *context)
 {
     Reader *reader = context;
-    if (is_among_events(reader)) {
+    if (reader->depth == reader->list_depth) {
         TraceEvent *event = &reader->event;
         for (int field = 0; field < TRACE_FIELD_COUNT; field++)
             event->fields[field][0] = '\0';
         event->is_cut = false;
         event->argument_count = event->arguments->len = 0;
         reader->in_event = true;
-    } else if (reader->depth == reader->list_depth + 1) {
-        reader->inner = reader->key;
     }
-    return descend(reader);
+    return descend(reader, false);
 }
 
 static int close_object(void *context)
 {
     Reader *reader = context;
-    reader->saw_token = true;
-    if (--reader->depth == reader->list_depth + 1)
-        reader->inner = KEY_OTHER;
-    if (!is_among_events(reader))
+    ascend(reader);
+    if (!reader->in_event || reader->depth != reader->list_depth)
         return true;
     reader->in_event = false;
+    reader->had_list |= *reader->event.fields[TRACE_FIELD_PHASE] != '\0';
     return reader->visitor->take_event(&reader->event, reader->visitor->context, &reader->error);
 }
 
@@ -200,14 +267,15 @@ static int open_array(void *context)
     } else {
         take_other(reader);
     }
-    return descend(reader);
+    return descend(reader, true);
 }
 
 static int close_array(void *context)
 {
     Reader *reader = context;
-    reader->saw_token = true;
-    if (reader->depth-- == reader->list_depth)
+    bool ends_list = is_among_events(reader);
+    ascend(reader);
+    if (ends_list)
         reader->list_depth = 0;
     return true;
 }
@@ -221,9 +289,8 @@ static void count_lines(Reader *reader, const char *text, size_t size)
     reader->offset_bytes += size;
 }
 
-static bool parse_block(Reader *reader, yajl_handle parser, const char *text, size_t size)
+static bool parse_json(Reader *reader, yajl_handle parser, const char *text, size_t size)
 {
-    reader->saw_token = false;
     bool parsed = yajl_parse(parser, (const unsigned char *)text, size) == yajl_status_ok;
     count_lines(reader, text, parsed ? size : MIN(size, yajl_get_bytes_consumed(parser)));
     if (parsed || reader->error)
@@ -236,6 +303,52 @@ static bool parse_block(Reader *reader, yajl_handle parser, const char *text, si
                      g_str_has_suffix(words, ".") ? (*strrchr(words, '.') = '\0', words) : words);
 }
 
+static bool is_in_bare_word(char letter)
+{
+    return g_ascii_isalpha(letter) || letter == '-';
+}
+
+/* How Python, JavaScript and printf write a number that JSON has no word for. */
+static bool is_not_finite(const char *word, size_t size)
+{
+    size_t sign = *word == '-';
+    return (size - sign == 3 && g_ascii_strncasecmp(word + sign, "nan", 3) == 0) ||
+           ((size - sign == 3 || size - sign == 8) &&
+            g_ascii_strncasecmp(word + sign, "infinity", size - sign) == 0);
+}
+
+/* Gives the parser each bare NaN or Infinity as a string. */
+static bool parse_block(Reader *reader, yajl_handle parser, const char *text, size_t size)
+{
+    const char *end = text + size;
+    bool in_string = reader->in_string;
+    const char *at = text + reader->is_escaped;
+    reader->saw_token = false;
+    for (; at < end; at++) {
+        in_string ^= *at == '"';
+        if (G_UNLIKELY(*at == '\\'))
+            at++;
+        else if (!in_string && ((*at | ' ') == 'n' || (*at | ' ') == 'i')) {
+            const char *word = at - (at > text && at[-1] == '-');
+            while (at + 1 < end && is_in_bare_word(at[1]))
+                at++;
+            int word_bytes = at + 1 - word;
+            if (!is_not_finite(word, word_bytes))
+                continue;
+            char quoted[BARE_WORD_LIMIT_BYTES + sizeof "\"\""];
+            if (!parse_json(reader, parser, text, word - text) ||
+                !parse_json(reader, parser, quoted,
+                            g_snprintf(quoted, sizeof quoted, "\"%.*s\"", word_bytes, word)))
+                return false;
+            reader->offset_bytes -= strlen("\"\"");
+            text = at + 1;
+        }
+    }
+    reader->in_string = in_string;
+    reader->is_escaped = at > end;
+    return parse_json(reader, parser, text, end - text);
+}
+
 static bool check_end(Reader *reader, gzFile file, char last)
 {
     int status;
@@ -243,14 +356,14 @@ static bool check_end(Reader *reader, gzFile file, char last)
     if (status != Z_OK)
         return error_set(&reader->error, "cannot read on (%s); check the file",
                          strrchr(message, ':') ? strrchr(message, ':') + 2 : message);
-    bool is_between_events = reader->depth <= 1 || is_among_events(reader);
+    bool is_between_events = !reader->in_event && (reader->depth <= 1 || is_among_events(reader));
     if (reader->depth > 0 && !(is_between_events && strchr("[]},", last)))
         return error_set(&reader->error,
                          "the file ends inside a value; cut it after the last whole event");
     return reader->had_list ||
            error_set(
                &reader->error,
-               "this is not a Chrome trace, which is an array of events or an object with \"traceEvents\"");
+               "this is not a Chrome trace, which is an array of events, an event on each line, or an object with \"traceEvents\"");
 }
 
 static bool parse_file(Reader *reader, yajl_handle parser, gzFile file)
@@ -259,6 +372,11 @@ static bool parse_file(Reader *reader, yajl_handle parser, gzFile file)
     size_t token_bytes = 0;
     char last = ' ';
     for (int size; (size = gzread(file, block, BLOCK_BYTES)) > 0;) {
+        /* A bare word is not split between blocks. */
+        for (int held = 0; size == BLOCK_BYTES - held && held < BARE_WORD_LIMIT_BYTES &&
+                           is_in_bare_word(block[size - 1]);
+             held++)
+            gzungetc(block[--size], file);
         bool has_mark =
             reader->offset_bytes == 0 && size >= 3 && !memcmp(block, BYTE_ORDER_MARK, 3);
         if (!parse_block(reader, parser, block + 3 * has_mark, size - 3 * has_mark))
@@ -276,7 +394,7 @@ static bool parse_file(Reader *reader, yajl_handle parser, gzFile file)
 
 bool trace_read(const char *path, const TraceVisitor *visitor, GError **error)
 {
-    static const yajl_callbacks callbacks = {.yajl_null = take_other,
+    static const yajl_callbacks callbacks = {.yajl_null = take_null,
                                              .yajl_boolean = take_flag,
                                              .yajl_number = take_number,
                                              .yajl_string = take_string,
@@ -289,7 +407,9 @@ bool trace_read(const char *path, const TraceVisitor *visitor, GError **error)
     if (!file)
         return error_set(error, "cannot read %s: %s; check the path", path, g_strerror(errno));
     g_autoptr(GString) arguments = g_string_new(NULL);
+    g_autoptr(GString) path_of_argument = g_string_new(NULL);
     Reader reader = {.visitor = visitor,
+                     .path = path_of_argument,
                      .event.arguments = arguments,
                      .key = KEY_OTHER,
                      .inner = KEY_OTHER,
@@ -297,6 +417,7 @@ bool trace_read(const char *path, const TraceVisitor *visitor, GError **error)
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
     /* A capture's text may be any bytes. */
     yajl_config(parser, yajl_dont_validate_strings, 1);
+    yajl_config(parser, yajl_allow_multiple_values, 1);
     bool parsed = parse_file(&reader, parser, file);
     yajl_free(parser);
     gzclose(file);

@@ -1,13 +1,15 @@
-/* Streams the events of a file in Chrome's trace JSON, plain or gzipped. */
+/* Streams the events of a file in Chrome's trace JSON or in JSON Lines, plain or gzipped. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define TRACE_NESTING_LIMIT 256
 #define TRACE_STRING_LIMIT_BYTES (16 << 20)
 #define TRACE_TEXT_KEPT_BYTES 4096 /* of a name, or of any other field */
-#define TRACE_ARGUMENTS_KEPT 64
+#define TRACE_ARGUMENTS_KEPT 1024
+#define TRACE_KEY_KEPT_BYTES 256
 
 typedef enum TraceField {
     TRACE_FIELD_PHASE,
@@ -18,7 +20,11 @@ typedef enum TraceField {
     TRACE_FIELD_PID,
     TRACE_FIELD_TID,
     TRACE_FIELD_ID,
-    TRACE_FIELD_GLOBAL_ID,
+    TRACE_FIELD_LOCAL_ID, /* one that holds only within the process */
+    TRACE_FIELD_BINDING_POINT,
+    TRACE_FIELD_BIND_ID,
+    TRACE_FIELD_FLOW_IN,
+    TRACE_FIELD_FLOW_OUT,
     TRACE_FIELD_SCOPE,
     TRACE_FIELD_COUNT
 } TraceField;
@@ -28,16 +34,28 @@ typedef struct TraceEvent {
     char fields[TRACE_FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
     bool is_cut;                                               /* a field was longer */
     size_t argument_count;
-    /* For counters and metadata, or if wanted for all: the first keys of "args", each followed by
-     * its value (empty unless it is a string or a number), and all ended by zero bytes. */
-    GString *arguments;
+    GString *arguments; /* the first values in "args", for trace_next_argument */
 } TraceEvent;
+
+/* A value inside an object or an array has a path for its key: "data.sizes[0]". */
+typedef struct TraceArgument {
+    const char *key;
+    const char *value;
+    bool is_number;
+} TraceArgument;
+
+/* Each argument is a byte for `is_number`, and then the key and the value, both ended by zero. */
+static inline TraceArgument trace_next_argument(const char **at)
+{
+    TraceArgument argument = {*at + 1, strchr(*at + 1, 0) + 1, **at};
+    *at = strchr(argument.value, 0) + 1;
+    return argument;
+}
 
 typedef struct TraceVisitor {
     bool (*take_event)(const TraceEvent *event, void *context, GError **error);
     void (*skip)(const char *things, void *context);
     void *context;
-    bool wants_all_arguments;
 } TraceVisitor;
 
 /* The file may end between two events, without its closing brackets. */

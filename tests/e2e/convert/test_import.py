@@ -3,6 +3,7 @@
 import collections
 import gzip
 import json
+import math
 import random
 import subprocess
 
@@ -67,7 +68,7 @@ LISTED = json.dumps(EVENTS)
     json.dumps(EVENTS[::-1], indent="\t"),
     json.dumps({"other": {"traceEvents": [EVENTS[0]]}, "traceEvents": EVENTS, "after": [{}]}),
     '{"traceEvents": ' + LISTED[:-1], LISTED.replace("10.5", '"1.05e1"'),
-    LISTED.replace('"tid": 1', '"tid": 1.0')])
+    LISTED.replace('"tid": 1', '"tid": 1.0'), "\r\n".join(map(json.dumps, EVENTS))])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_form_of_a_file_reads_the_same(tickscope, text, pack):
     capture = imported(tickscope, pack(text.encode()))
@@ -141,12 +142,83 @@ def test_an_argument_can_be_added_to_names(tickscope):
     assert spans(capture) == [("Source: a.h", 1000, 1000, 0), ("Parse", 3000, 1000, 0)]
 
 
+def test_async_ids_hold_across_processes_unless_they_are_local(tickscope):
+    capture = imported(tickscope, [
+        event("b", "handed over", 0, id=1), event("e", "handed over", 3, id=1, pid=2),
+        event("b", "alike", 10, id=2), event("b", "alike", 11, id=2, pid=2),
+        event("e", "alike", 12, id=2), event("e", "alike", 19, id=2, pid=2),
+        event("b", "local", 20, id2={"local": 3}), event("e", "local", 21, id2={"local": 3}, pid=2),
+        event("i", "last", 200)])
+    assert [row[:3] for row in spans(capture)] == [
+        ("handed over", 0, 3000), ("alike", 10000, 2000), ("alike", 11000, 8000),
+        ("local", 20000, 180000)]
+
+
+def test_an_end_with_another_name_is_reported(tickscope):
+    capture = imported(tickscope, [
+        event("B", "a", 0), event("B", "b", 1), event("E", "a", 2), event("E", "b", 5),
+        event("B", "c", 6), event("E", "done", 7)])
+    assert [row[:3] for row in spans(capture)] == [
+        ("a", 0, 2000), ("b", 1000, 4000), ("c", 6000, 1000)]
+    assert "left the innermost open: 1" in capture.run.stderr
+    assert "ended the innermost: 1" in capture.run.stderr
+
+
+def and_its_export(tickscope, events):
+    capture = imported(tickscope, events)
+    text = tickscope.run("export", capture.path, "--to", "chrome", "-o", "-").stdout
+    json.loads(text, parse_constant=pytest.fail)
+    return capture, imported(tickscope, text.encode())
+
+
+def test_arguments_come_in_and_go_out(tickscope):
+    nested = {"sizes": [1, {"x": 0.1}], "on": True}
+    odd = {"loss": math.nan, "low": -math.inf, "said": 'a \\" NaN', "digits": "7"}
+    for capture in and_its_export(tickscope, [
+            event("X", "whole", 0, dur=1, args={"data": nested, "big": 2**64 - 1} | odd),
+            event("B", "pair", 2, tid=2, args={"in": -1}), event("E", "", 3, tid=2, args={"out": 2}),
+            event("b", "async", 4, id=1), event("e", "async", 5, id=1, args={"status": 200})]):
+        rows = capture.query("SELECT name, key, value FROM event_arguments "
+                             "JOIN events USING (event_id)")
+        assert {tuple(row.values()) for row in rows} == {
+            ("whole", "data.sizes[0]", 1), ("whole", "data.sizes[1].x", 0.1),
+            ("whole", "data.on", "true"), ("whole", "big", str(2**64 - 1)), ("whole", "loss", "NaN"),
+            ("whole", "low", "-Infinity"), ("whole", "said", odd["said"]), ("whole", "digits", "7"),
+            ("pair", "in", -1), ("pair", "out", 2), ("async", "status", 200)}
+
+
+def test_nan_is_read_wherever_a_block_of_the_file_ends(tickscope):
+    head, tail = b'[{"ph": "X", "ts": 1, "dur": 1, "args": {"a":', b"-Infinity}}]"
+    for before_end in (1, 5, 9):
+        text = head.ljust(2**20 - before_end) + tail
+        assert imported(tickscope, text).value("SELECT value FROM event_arguments") == "-Infinity"
+
+
+def test_flows_come_in_and_go_out(tickscope):
+    for capture in and_its_export(tickscope, [
+            event("X", "frame", 0, dur=50), event("X", "launch", 10, dur=10),
+            event("s", "f", 10, id=7), event("t", "f", 31, id=7, tid=2),
+            event("B", "relay", 30, tid=2), event("E", "relay", 35, tid=2),
+            event("X", "around", 0, dur=90, pid=2), event("f", "f", 38, id=7, pid=2),
+            event("X", "kernel", 40, dur=5, pid=2),
+            event("X", "post", 60, dur=2, bind_id="0x9", flow_out=True),
+            event("X", "one", 70, dur=2, bind_id="0x9", flow_in=True),
+            event("X", "two", 80, dur=2, bind_id="0x9", flow_in=True)]):
+        rows = capture.query(
+            "SELECT a.name AS source, b.name AS target, f.to_time - f.from_time FROM links f "
+            "JOIN events a ON a.event_id = f.from_event_id "
+            "JOIN events b ON b.event_id = f.to_event_id ORDER BY b.start")
+        assert [tuple(row.values()) for row in rows] == [
+            ("launch", "relay", 21000), ("relay", "kernel", 9000), ("post", "one", 10000),
+            ("post", "two", 20000)]
+
+
 def test_what_is_skipped_is_counted_and_named(tickscope):
     capture = imported(tickscope, [
-        event("X", "kept", 1, dur=1), event("s", "flow", 1), event("f", "flow", 2), 7,
+        event("X", "kept", 1, dur=1), event("s", "flow", 1), event("f", "other", 2), 7,
         event("E", "stray", 1), event("X", "timeless", "soon", dur=1), event("?", "odd", 1)])
     stored = capture.column("SELECT value FROM metadata WHERE key = 'warning'")
-    for words in ("flow events (phases s, t, f): 2", "not objects: 1", "without a begin: 1",
+    for words in ("never came in: 1", "not objects: 1", "without a begin: 1",
                   "is not a time: 1", "unknown phases: 1"):
         assert words in capture.run.stderr and any(words in line for line in stored)
     assert capture.column("SELECT name FROM events") == ["kept"]
@@ -156,6 +228,8 @@ def test_what_is_skipped_is_counted_and_named(tickscope):
     (b'[{"ph": "i", "ts": 1},\n {"ph": oops}]', "line 2, column 9"),
     (LISTED[:-9].encode(), "ends inside a value"),
     (gzip.compress(LISTED.encode())[:-4], "unexpected end of file"),
+    (b'{"ph": "i", "ts": 1}\n{"ph": "i", "ts": 2,', "ends inside a value"),
+    (b'[{"ph": "X", "ts": 1700000000000000000, "dur": 5}]', "nanoseconds since 1970"),
     (b"[" * 100000, "256 deep"), (b'["' + b"a" * (20 << 20), "16 MiB"),
     (b"", "not a Chrome trace"), (b'{"a": 1}', "not a Chrome trace"), (b"[]", "has no event"),
 ], ids=lambda value: value if isinstance(value, str) else "")

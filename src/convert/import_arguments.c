@@ -1,0 +1,38 @@
+/* Writes the arguments of a trace's events, once each event has its id. */
+#include "convert/import_private.h"
+#include "convert/trace_reader.h"
+#include "store/streams/rows_events.h"
+
+/* An integer that 64 signed bits cannot hold stays text, so that it keeps its digits. */
+static void read_value(const TraceArgument *argument, EventArgumentRow *row)
+{
+    const char *digits = argument->value + (*argument->value == '-');
+    bool is_whole = !digits[strspn(digits, "0123456789")];
+    if (argument->is_number && !is_whole) {
+        row->type = VALUE_REAL;
+        row->real = g_ascii_strtod(argument->value, NULL);
+    } else if (argument->is_number && g_ascii_string_to_signed(argument->value, 10, INT64_MIN,
+                                                               INT64_MAX, &row->integer, NULL)) {
+        row->type = VALUE_INTEGER;
+    } else {
+        row->type = VALUE_TEXT;
+        row->text = argument->value;
+    }
+}
+
+int64_t import_write_arguments(const Import *import, EventLane *lane, uint32_t place)
+{
+    const EventRow event = *event_lane_open_row(lane, event_lane_open_count(lane) - 1);
+    uint32_t size_bytes = 0;
+    const char *start = place ? spill_at(import->details, place, &size_bytes) : "";
+    for (const char *at = start; at < start + size_bytes;) {
+        TraceArgument argument = trace_next_argument(&at);
+        EventArgumentRow row = {.span = {event.span.lane, event.span.start_ns, 0},
+                                .event_id = event.id,
+                                .key = argument.key,
+                                .text = ""};
+        read_value(&argument, &row);
+        writer_add(import->writer, STREAM_EVENT_ARGUMENTS, &row);
+    }
+    return event.id;
+}
