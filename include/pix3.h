@@ -4,6 +4,7 @@
  * Define USE_PIX and link with -ltickscope. Without it each call only evaluates its arguments. */
 #ifndef TICKSCOPE_PIX3_H
 #define TICKSCOPE_PIX3_H
+#define _PIX3_H_ /* by which other headers know that this one is there */
 
 #include <stddef.h>
 #include <stdint.h>
@@ -38,6 +39,22 @@
 #define PIX_DETAIL_ASK(call) (PIX_DETAIL_CALL(call), 0)
 #define PIX_DETAIL_REPORT(call) PIX_DETAIL_CALL(call)
 #define PIX_DETAIL_SCOPE(call) (PIX_DETAIL_CALL(call), 0U)
+#endif
+
+/* The same for a call that is a retail one if `retail` is set. USE_PIX_RETAIL turns only those on.
+ */
+#if defined(USE_PIX_RETAIL) && !defined(USE_PIX)
+#define PIX_DETAIL_CALL_AS(retail, call) ((retail) ? (call) : (void)0)
+#define PIX_DETAIL_REPORT_AS(retail, call) ((retail) && tickscope_may_record() ? (call) : (void)0)
+#define PIX_DETAIL_SCOPE_AS(retail, call) ((retail) && tickscope_may_record() ? (call) : 0U)
+#else
+#define PIX_DETAIL_CALL_AS(retail, call) PIX_DETAIL_CALL(call)
+#define PIX_DETAIL_REPORT_AS(retail, call) PIX_DETAIL_REPORT(call)
+#define PIX_DETAIL_SCOPE_AS(retail, call) PIX_DETAIL_SCOPE(call)
+#endif
+
+#if defined(USE_PIX) || defined(USE_PIX_RETAIL)
+#define PIX_EVENTS_ARE_TURNED_ON
 #endif
 
 /* The encoding of text whose characters have this size. wchar_t has 2 under -fshort-wchar. */
@@ -93,10 +110,29 @@ typedef const wchar_t *PCWSTR;
 
 /* ---- Colours ---- */
 
-#define PIX_COLOR_INDEX(index) (0xFFU & PIX_DETAIL_CAST(uint32_t, index))
-#define PIX_COLOR(r, g, b)                                                                         \
+#ifdef __cplusplus
+extern "C++" {
+template <typename Index> constexpr uint32_t PIX_COLOR_INDEX(Index index)
+{
+    return 0xFFU & static_cast<uint32_t>(index);
+}
+
+template <typename Red, typename Green, typename Blue>
+constexpr uint32_t PIX_COLOR(Red red, Green green, Blue blue)
+{
+    return 0xFF000000U | PIX_COLOR_INDEX(red) << 16 | PIX_COLOR_INDEX(green) << 8 |
+           PIX_COLOR_INDEX(blue);
+}
+}
+
+constexpr uint32_t PIX_COLOR_DEFAULT = 0;
+#else
+#define PIX_COLOR_INDEX(index) (0xFFU & (uint32_t)(index))
+#define PIX_DETAIL_COLOR(r, g, b)                                                                  \
     (0xFF000000U | PIX_COLOR_INDEX(r) << 16 | PIX_COLOR_INDEX(g) << 8 | PIX_COLOR_INDEX(b))
+#define PIX_COLOR(...) PIX_DETAIL_COLOR(__VA_ARGS__)
 #define PIX_COLOR_DEFAULT 0U
+#endif
 
 /* ---- Captures ---- */
 
@@ -154,6 +190,7 @@ typedef union PIXCaptureParameters {
 #else
 #include "tickscope/pix3_c.h"
 #endif
+#include "tickscope/pix3_absent.h"
 
 #ifdef __cplusplus
 inline namespace PIX_DETAIL_NAMESPACE
@@ -227,7 +264,7 @@ TICKSCOPE_INLINE void PIXEndEvent(void)
 
 TICKSCOPE_INLINE void PIXEndRetailEvent(void)
 {
-    PIXEndEvent();
+    PIX_DETAIL_REPORT_AS(1, tickscope_end());
 }
 
 TICKSCOPE_INLINE void PIXReportCounter(const wchar_t *name, float value)

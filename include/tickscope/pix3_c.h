@@ -4,40 +4,45 @@
 #define TICKSCOPE_PIX3_C_H
 
 /* Each takes (color, format, ...). */
-#define PIXBeginEvent(color, ...) PIX_DETAIL_EMIT(pix_detail_begin, color, __VA_ARGS__)
-#define PIXSetMarker(color, ...) PIX_DETAIL_EMIT(pix_detail_marker, color, __VA_ARGS__)
-#define PIXScopedEvent(color, ...)                                                                 \
+#define PIXBeginEvent(...) PIX_DETAIL_EMIT(pix_detail_begin, 0U, __VA_ARGS__)
+#define PIXSetMarker(...) PIX_DETAIL_EMIT(pix_detail_marker, 0U, __VA_ARGS__)
+#define PIXScopedEvent(...) PIX_DETAIL_SCOPED(0U, __VA_ARGS__)
+#define PIXBeginRetailEvent(...) PIX_DETAIL_EMIT(pix_detail_begin, TICKSCOPE_RETAIL, __VA_ARGS__)
+#define PIXSetRetailMarker(...) PIX_DETAIL_EMIT(pix_detail_marker, TICKSCOPE_RETAIL, __VA_ARGS__)
+#define PIXScopedRetailEvent(...) PIX_DETAIL_SCOPED(TICKSCOPE_RETAIL, __VA_ARGS__)
+
+#define PIX_DETAIL_SCOPED(...)                                                                     \
     __attribute__((__cleanup__(pix_detail_end_scope), __unused__)) uint64_t PIX_DETAIL_JOIN(       \
-        pix_scope_, __COUNTER__) = PIX_DETAIL_EMIT(pix_detail_begin_scope, color, __VA_ARGS__)
-#define PIXBeginRetailEvent PIXBeginEvent
-#define PIXSetRetailMarker PIXSetMarker
-#define PIXScopedRetailEvent PIXScopedEvent
+        pix_scope_, __COUNTER__) = PIX_DETAIL_EMIT(pix_detail_begin_scope, __VA_ARGS__)
 
 TICKSCOPE_INLINE void pix_detail_begin(uint64_t color, uint32_t flags, const void *format,
                                        uint64_t types, const uint64_t *values)
 {
-    PIX_DETAIL_REPORT(tickscope_begin_format(&tickscope_this_module, flags, (uint32_t)color, format,
-                                             types, values));
+    PIX_DETAIL_REPORT_AS(flags & TICKSCOPE_RETAIL,
+                         tickscope_begin_format(&tickscope_this_module, flags, (uint32_t)color,
+                                                format, types, values));
 }
 
 TICKSCOPE_INLINE void pix_detail_marker(uint64_t color, uint32_t flags, const void *format,
                                         uint64_t types, const uint64_t *values)
 {
-    PIX_DETAIL_REPORT(tickscope_marker_format(&tickscope_this_module, flags, (uint32_t)color,
-                                              format, types, values));
+    PIX_DETAIL_REPORT_AS(flags & TICKSCOPE_RETAIL,
+                         tickscope_marker_format(&tickscope_this_module, flags, (uint32_t)color,
+                                                 format, types, values));
 }
 
 TICKSCOPE_INLINE uint64_t pix_detail_begin_scope(uint64_t color, uint32_t flags, const void *format,
                                                  uint64_t types, const uint64_t *values)
 {
-    return PIX_DETAIL_SCOPE(tickscope_scope_begin(&tickscope_this_module, flags, (uint32_t)color,
-                                                  format, types, values));
+    return PIX_DETAIL_SCOPE_AS(flags & TICKSCOPE_RETAIL,
+                               tickscope_scope_begin(&tickscope_this_module, flags, (uint32_t)color,
+                                                     format, types, values));
 }
 
 TICKSCOPE_INLINE void pix_detail_end_scope(const uint64_t *scope)
 {
     if (__builtin_expect(*scope != 0, 0))
-        PIX_DETAIL_CALL(tickscope_scope_end(scope));
+        PIX_DETAIL_CALL_AS(1, tickscope_scope_end(scope));
 }
 
 TICKSCOPE_INLINE uint64_t pix_detail_signed(int64_t value)
@@ -119,12 +124,12 @@ TICKSCOPE_INLINE uint64_t pix_detail_pointer(const volatile void *value)
 /* clang-format on */
 
 /* The closing ~ keeps each list of variable arguments from being empty, which C99 forbids. */
-#define PIX_DETAIL_EMIT(function, color, ...)                                                      \
-    PIX_DETAIL_EMIT_WITH(function, color,                                                          \
+#define PIX_DETAIL_EMIT(function, retail, color, ...)                                              \
+    PIX_DETAIL_EMIT_WITH(function, retail, color,                                                  \
                          PIX_DETAIL_JOIN(PIX_DETAIL_FOLD_, PIX_DETAIL_COUNT(__VA_ARGS__)),         \
                          __VA_ARGS__, ~)
-#define PIX_DETAIL_EMIT_WITH(function, color, fold, format, ...)                                   \
-    (__extension__ function(color, PIX_DETAIL_ENCODING(sizeof *(format)), format,                  \
+#define PIX_DETAIL_EMIT_WITH(function, retail, color, fold, format, ...)                           \
+    (__extension__ function(color, PIX_DETAIL_ENCODING(sizeof *(format)) | (retail), format,       \
                             fold(PIX_DETAIL_TYPES, __VA_ARGS__),                                   \
                             (const uint64_t[]){fold(PIX_DETAIL_VALUES, __VA_ARGS__)}))
 

@@ -6,6 +6,8 @@
 /* Keeps apart the definitions in files that are compiled with and without USE_PIX. */
 #ifdef USE_PIX
 #define PIX_DETAIL_NAMESPACE pix_on
+#elif defined(USE_PIX_RETAIL)
+#define PIX_DETAIL_NAMESPACE pix_retail
 #else
 #define PIX_DETAIL_NAMESPACE pix_off
 #endif
@@ -123,9 +125,38 @@ struct Context {
     TICKSCOPE_INLINE Context(VkQueue_T *queue) : handle(queue), flags(TICKSCOPE_ON_QUEUE)
     {
     }
+    /* Any other context, such as Direct3D's, gives an event on the CPU alone. */
+    template <typename Other> TICKSCOPE_INLINE Context(const Other *) : handle(nullptr), flags(0)
+    {
+    }
+    TICKSCOPE_INLINE Context(decltype(nullptr)) : handle(nullptr), flags(0)
+    {
+    }
 };
 
+/* Has `Type` only for a class, which as a format is converted by text_of. */
+template <typename T, bool is_class = __is_class(T)> struct IfClass {
+};
+template <typename T> struct IfClass<T, true> {
+    typedef void Type;
+};
+template <typename T> struct IfClass<T &, false> : IfClass<T> {
+};
+
+TICKSCOPE_INLINE const char *text_of(const char *text)
+{
+    return text;
+}
+TICKSCOPE_INLINE const wchar_t *text_of(const wchar_t *text)
+{
+    return text;
+}
+
 } // namespace pix_detail
+
+#define PIX_DETAIL_FOR_CLASS                                                                       \
+    template <typename Name, typename... Arguments,                                                \
+              typename = typename pix_detail::IfClass<Name>::Type>
 
 #define PIX_DETAIL_FORMAT(extra_flags)                                                             \
     &tickscope_this_module, PIX_DETAIL_ENCODING(sizeof(Character)) | (extra_flags),                \
@@ -134,18 +165,32 @@ struct Context {
             pix_detail::Argument<Arguments>::value(arguments)...}                                  \
             .data()
 
-/* Defines name(color, format, ...) and name(VkCommandBuffer or VkQueue, color, format, ...). */
+/* Defines name(color, format, ...) and name(context, color, format, ...). */
 #define PIX_DETAIL_DEFINE(name, on_cpu, on_gpu, retail)                                            \
     template <typename Character, typename... Arguments>                                           \
     TICKSCOPE_INLINE void name(uint64_t color, const Character *format, Arguments... arguments)    \
     {                                                                                              \
-        PIX_DETAIL_REPORT(on_cpu(PIX_DETAIL_FORMAT(retail)));                                      \
+        PIX_DETAIL_REPORT_AS(retail, on_cpu(PIX_DETAIL_FORMAT(retail)));                           \
     }                                                                                              \
     template <typename Character, typename... Arguments>                                           \
     TICKSCOPE_INLINE void name(pix_detail::Context context, uint64_t color,                        \
                                const Character *format, Arguments... arguments)                    \
     {                                                                                              \
-        PIX_DETAIL_CALL(on_gpu(context.handle, PIX_DETAIL_FORMAT(context.flags | (retail))));      \
+        if (context.handle)                                                                        \
+            PIX_DETAIL_CALL_AS(                                                                    \
+                retail, on_gpu(context.handle, PIX_DETAIL_FORMAT(context.flags | (retail))));      \
+        else                                                                                       \
+            name(color, format, arguments...);                                                     \
+    }                                                                                              \
+    PIX_DETAIL_FOR_CLASS TICKSCOPE_INLINE void name(uint64_t color, Name &&format,                 \
+                                                    Arguments... arguments)                        \
+    {                                                                                              \
+        name(color, pix_detail::text_of(format), arguments...);                                    \
+    }                                                                                              \
+    PIX_DETAIL_FOR_CLASS TICKSCOPE_INLINE void name(pix_detail::Context context, uint64_t color,   \
+                                                    Name &&format, Arguments... arguments)         \
+    {                                                                                              \
+        name(context, color, pix_detail::text_of(format), arguments...);                           \
     }
 
 PIX_DETAIL_DEFINE(PIXBeginEvent, tickscope_begin_format, tickscope_gpu_begin, 0U)
@@ -158,12 +203,18 @@ PIX_DETAIL_DEFINE(PIXSetRetailMarker, tickscope_marker_format, tickscope_gpu_mar
 
 TICKSCOPE_INLINE void PIXEndEvent(pix_detail::Context context)
 {
-    PIX_DETAIL_CALL(tickscope_gpu_end(context.handle, context.flags));
+    if (context.handle)
+        PIX_DETAIL_CALL(tickscope_gpu_end(context.handle, context.flags));
+    else
+        PIX_DETAIL_REPORT(tickscope_end());
 }
 
 TICKSCOPE_INLINE void PIXEndRetailEvent(pix_detail::Context context)
 {
-    PIX_DETAIL_CALL(tickscope_gpu_end(context.handle, context.flags | TICKSCOPE_RETAIL));
+    if (context.handle)
+        PIX_DETAIL_CALL_AS(1, tickscope_gpu_end(context.handle, context.flags | TICKSCOPE_RETAIL));
+    else
+        PIX_DETAIL_REPORT_AS(1, tickscope_end());
 }
 
 namespace pix_detail
@@ -174,7 +225,7 @@ template <uint32_t retail> class Scope
   public:
     template <typename Character, typename... Arguments>
     TICKSCOPE_INLINE Scope(uint64_t color, const Character *format, Arguments... arguments)
-        : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))))
+        : scope_(PIX_DETAIL_SCOPE_AS(retail, tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))))
     {
         if (__builtin_expect(scope_ != 0, 0))
             context_ = Context(static_cast<VkCommandBuffer_T *>(nullptr));
@@ -183,11 +234,26 @@ template <uint32_t retail> class Scope
     template <typename Character, typename... Arguments>
     TICKSCOPE_INLINE Scope(Context context, uint64_t color, const Character *format,
                            Arguments... arguments)
-        : scope_(PIX_DETAIL_SCOPE(tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))) | on_gpu),
+        : scope_(PIX_DETAIL_SCOPE_AS(retail, tickscope_scope_begin(PIX_DETAIL_FORMAT(retail))) |
+                 (context.handle ? on_gpu : 0)),
           context_(context)
     {
         context_.flags |= retail | TICKSCOPE_GPU_ONLY;
-        PIX_DETAIL_CALL(tickscope_gpu_begin(context_.handle, PIX_DETAIL_FORMAT(context_.flags)));
+        if (context.handle)
+            PIX_DETAIL_CALL_AS(
+                retail, tickscope_gpu_begin(context_.handle, PIX_DETAIL_FORMAT(context_.flags)));
+    }
+
+    PIX_DETAIL_FOR_CLASS TICKSCOPE_INLINE Scope(uint64_t color, Name &&format,
+                                                Arguments... arguments)
+        : Scope(color, text_of(format), arguments...)
+    {
+    }
+
+    PIX_DETAIL_FOR_CLASS TICKSCOPE_INLINE Scope(Context context, uint64_t color, Name &&format,
+                                                Arguments... arguments)
+        : Scope(context, color, text_of(format), arguments...)
+    {
     }
 
     TICKSCOPE_INLINE ~Scope()
@@ -195,10 +261,10 @@ template <uint32_t retail> class Scope
         if (__builtin_expect(scope_ == 0, 1))
             return;
         if (scope_ & on_gpu) {
-            PIX_DETAIL_CALL(tickscope_gpu_end(context_.handle, context_.flags));
+            PIX_DETAIL_CALL_AS(retail, tickscope_gpu_end(context_.handle, context_.flags));
             scope_ ^= on_gpu;
         }
-        PIX_DETAIL_CALL(tickscope_scope_end(&scope_));
+        PIX_DETAIL_CALL_AS(retail, tickscope_scope_end(&scope_));
     }
 
     Scope(const Scope &) = delete;
@@ -213,8 +279,14 @@ template <uint32_t retail> class Scope
 };
 
 #undef PIX_DETAIL_FORMAT
+#undef PIX_DETAIL_FOR_CLASS
 
 } // namespace pix_detail
+
+/* For an engine's own wrapper. The parameter is the type of the context, or void. */
+template <typename> using PIXScopedEventObject = pix_detail::Scope<0>;
+template <typename> using PIXScopedRetailEventObject = pix_detail::Scope<TICKSCOPE_RETAIL>;
+
 } // namespace PIX_DETAIL_NAMESPACE
 }
 

@@ -109,7 +109,7 @@ static void other_spellings_work(void **state)
     EXPECT("two   1", "%2$s %1$*3$d", INT(1), STRING("two"), INT(3));
     EXPECT("007|3.14 |  x|\xc3\xa9", "%03d|%-5.2f|%3c|%lc", INT(7), real(M_PI), INT('x'),
            INT(0xe9));
-    EXPECT("0x10 (nil)", "%p %p", {.type = ARGUMENT_POINTER, .bits = 16},
+    EXPECT("0000000000000010 0000000000000000", "%p %p", {.type = ARGUMENT_POINTER, .bits = 16},
            {.type = ARGUMENT_POINTER});
     EXPECT("ab", "a%nb", {.type = ARGUMENT_POINTER, .bits = 16});
     expect("50%% %d", "50%% %d", NULL, 0);

@@ -136,8 +136,9 @@ static void append_argument(GString *name, Conversion *conversion, const Argumen
         conversion->letter = wants_real ? conversion->letter : 'g';
         append_printed(name, conversion, "", real_value(argument));
     } else if (conversion->letter == 'p' || (wants_string && is_pointer)) {
-        conversion->letter = 'p';
-        append_printed(name, conversion, "", GSIZE_TO_POINTER(argument->bits));
+        conversion->letter = 'X'; /* with all its digits, as on Windows */
+        conversion->precision = 2 * sizeof argument->bits;
+        append_printed(name, conversion, "ll", (unsigned long long)argument->bits);
     } else if (conversion->letter == 'c' || conversion->letter == 'C') {
         append_character(name, conversion, (int32_t)argument->bits);
     } else {

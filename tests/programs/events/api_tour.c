@@ -46,7 +46,7 @@ static void strings(void)
     int untouched = 42;
     memcpy(buffer, "on stack", 9);
     BOTH("%s|%8s|%-8s|%.2s|%.*s", buffer, "r", "l", "cut", 3, "shorter");
-    BOTH("%p %p", (void *)buffer, (void *)0);
+    EXPECT("00000000CAFEF00D 0000000000000000", "%p %p", (void *)0xcafef00d, (void *)0);
     EXPECT("(null)", "%s", nothing);
     EXPECT("wide \xc3\xa9\xf0\x9f\x98\x80 7", L"wide \u00e9\U0001F600 %d", 7);
     EXPECT("a b c d", "%S %hs %ls %s", L"a", "b", L"c", L"d");
@@ -76,7 +76,7 @@ static void overloads()
     PIXBeginRetailEvent(commands, 0, "retail on commands");
     PIXEndRetailEvent(commands);
     PIXSetMarker(commands, 0, "%d %d %p", Level::High, true, nullptr);
-    puts("9 1 (nil)");
+    puts("9 1 0000000000000000");
     PIXSetRetailMarker(queue, 0, u"utf-16 %s", U"and 32");
     puts("utf-16 and 32");
     forward("%s %d", "forwarded", 2);

@@ -109,7 +109,7 @@ static void read_no_further(void)
         wide[0] = wide[1] = L'w';
         PIXSetMarker(0, "%.2ls", wide);
     }
-    printf("%p\n", (void *)end);
+    printf("%016lX\n", (unsigned long)end);
     char long_text[2001] = "";
     memset(long_text, 'y', 2000);
     PIXSetMarker(0, "%s", long_text);
