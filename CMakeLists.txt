@@ -16,6 +16,7 @@ endif()
 # A title that builds Tickscope as a part of itself wants only the library that it links to.
 if(NOT PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
     add_subdirectory(src/target/runtime)
+    add_subdirectory(src/target/tracy)
     return()
 endif()
 enable_language(CXX)
@@ -33,6 +34,7 @@ foreach(folder
         src/target/common src/target/runtime src/target/probe src/target/allocations
         src/target/presents
         src/target/locks
+        src/target/tracy src/target/collector
         src/target/tracer src/target/vulkan src/target/opengl src/kernel/bpf src/kernel/helper
         src/symbols src/builder src/instrument/plan src/instrument/patch src/instrument/translate
         src/record src/analysis src/sql src/convert web src/server src/cli examples packaging)

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from common import ROOT, RUNTIME_FLAGS, TOOL, Bench, Figure, Word
+from common import PREFIX, ROOT, RUNTIME_FLAGS, TOOL, Bench, Figure, Word
 
 TRACY = Path(os.environ.get("TRACY_PREFIX", ROOT / "build/tracy"))
 KINDS = {"literal": "a literal", "integer": "an integer argument", "string": "a string argument",
@@ -47,6 +47,15 @@ def show_tracy(bench: Bench) -> None:
                       [over_floor(f"Tracy, with {words}", kind) for kind, words in KINDS.items()])
 
 
+def show_zones(bench: Bench) -> None:
+    program = bench.compile("events.cpp", "zones", "-DTRACY_ENABLE",
+                            f"-I{PREFIX}/include/tickscope/tracy/public", *RUNTIME_FLAGS)
+    bench.show("ZoneScoped, dormant", time_pairs(bench, program)["literal"], "ns", at_most=2)
+    recorder = bench.recorder(bench.folder / "zones.tks")
+    bench.compare({"pairs": lambda: time_pairs(bench, *recorder, program)},
+                  [over_floor("ZoneScoped, recorded", "literal", 1.15)])
+
+
 def show_pairs(bench: Bench, program: Path) -> None:
     bench.section("An event's begin and end")
     dormant = time_pairs(bench, program)
@@ -59,6 +68,7 @@ def show_pairs(bench: Bench, program: Path) -> None:
           for kind, words in KINDS.items()),
         *(over_floor(words, kind, 1.5) for kind, words in MOVING_KINDS.items())])
     bench.show("events lost meanwhile", bench.value(capture, LOST), "", at_most=0)
+    show_zones(bench)
     show_tracy(bench)
 
 

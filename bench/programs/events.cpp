@@ -1,4 +1,5 @@
-/* Times a begin and an end, for bench/events.py. With -DTRACY_ENABLE it times Tracy's instead.
+/* Times a begin and an end, for bench/events.py. With -DTRACY_ENABLE it times Tracy's macros
+ * instead, with Tracy's headers or with Tickscope's.
  *
  *   events pairs                 prints the least time of each kind of pair, in ns, as JSON
  *   events multitude COUNT       reports that many fibers, and as many spans
@@ -13,15 +14,23 @@
 #include <x86intrin.h>
 
 #ifdef TRACY_ENABLE
-#include <arpa/inet.h>
-#include <common/TracyProtocol.hpp>
 #include <tracy/Tracy.hpp>
-#include <unistd.h>
 #define LITERAL_EVENT() ZoneScopedN("Update")
 #define FORMATTED_EVENT(...)                                                                       \
     ZoneScoped;                                                                                    \
     ZoneNameF(__VA_ARGS__)
 #define BUFFER_EVENT(name) ZoneTransientN(zone, name, true)
+#else
+#include <pix3.h>
+#define LITERAL_EVENT() PIXScopedEvent(PIX_COLOR(0, 128, 255), "Update")
+#define FORMATTED_EVENT(...) PIXScopedEvent(PIX_COLOR(0, 128, 255), __VA_ARGS__)
+#define BUFFER_EVENT(name) PIXScopedEvent(PIX_COLOR(0, 128, 255), name)
+#endif
+
+#ifndef TICKSCOPE_H
+#include <arpa/inet.h>
+#include <common/TracyProtocol.hpp>
+#include <unistd.h>
 
 /* Stands in for Tracy's server, without which the client's queue only grows. */
 static void discard_what_tracy_sends()
@@ -45,11 +54,6 @@ static void prepare()
         usleep(10000);
 }
 #else
-#include <pix3.h>
-#define LITERAL_EVENT() PIXScopedEvent(PIX_COLOR(0, 128, 255), "Update")
-#define FORMATTED_EVENT(...) PIXScopedEvent(PIX_COLOR(0, 128, 255), __VA_ARGS__)
-#define BUFFER_EVENT(name) PIXScopedEvent(PIX_COLOR(0, 128, 255), name)
-
 static void prepare()
 {
 }

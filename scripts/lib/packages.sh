@@ -20,7 +20,7 @@ test_packages=(
 real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
     mesa-vulkan-drivers love vulkan-tools redis-server redis-tools libboost-context-dev
-    glmark2-x11 glmark2-es2-x11
+    glmark2-x11 glmark2-es2-x11 libtbb-dev
     nginx-light libegl1 libegl-mesa0
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)

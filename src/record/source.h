@@ -52,6 +52,7 @@ typedef struct Source {
     X(throttle) \
     X(hooks) \
     X(title) \
+    X(collector) \
     X(loop) \
     X(gpu_layer) \
     X(gpu_driver) \

@@ -176,13 +176,15 @@ def test_arguments_come_in_and_go_out(tickscope):
     odd = {"loss": math.nan, "low": -math.inf, "said": 'a \\" NaN', "digits": "7"}
     for capture in and_its_export(tickscope, [
             event("X", "whole", 0, dur=1, args={"data": nested, "big": 2**64 - 1} | odd),
-            event("B", "pair", 2, tid=2, args={"in": -1}), event("E", "", 3, tid=2, args={"out": 2}),
+            event("B", "pair", 2, tid=2, args={"in": -1}),
+            event("E", "", 3, tid=2, args={"out": 2}),
             event("b", "async", 4, id=1), event("e", "async", 5, id=1, args={"status": 200})]):
         rows = capture.query("SELECT name, key, value FROM event_arguments "
                              "JOIN events USING (event_id)")
         assert {tuple(row.values()) for row in rows} == {
             ("whole", "data.sizes[0]", 1), ("whole", "data.sizes[1].x", 0.1),
-            ("whole", "data.on", "true"), ("whole", "big", str(2**64 - 1)), ("whole", "loss", "NaN"),
+            ("whole", "data.on", "true"), ("whole", "big", str(2**64 - 1)),
+            ("whole", "loss", "NaN"),
             ("whole", "low", "-Infinity"), ("whole", "said", odd["said"]), ("whole", "digits", "7"),
             ("pair", "in", -1), ("pair", "out", 2), ("async", "status", 200)}
 
