@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "stacks", "switches", "hooks", "hooking",
+SUITES = ("events", "samples", "interpreters", "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "unprivileged", "recorder", "viewer", "growth",
           "home", "answers", "file_io", "memory", "locks", "gpu", "instructions")

@@ -28,11 +28,12 @@ struct Thread;
 typedef struct Builder {
     BuilderOptions options;
     Writer *writer;
-    Registry *registry;       /* NULL after registry_finish */
-    Stacks *stacks;           /* NULL after builder_finish */
-    Locks *locks;             /* likewise */
-    Futexes *futexes;         /* likewise */
-    struct OwnCode *own_code; /* what the recorder has put into the title; or NULL */
+    Registry *registry;                   /* NULL after registry_finish */
+    Stacks *stacks;                       /* NULL after builder_finish */
+    Locks *locks;                         /* likewise */
+    Futexes *futexes;                     /* likewise */
+    struct OwnCode *own_code;             /* what the recorder has put into the title; or NULL */
+    struct ScriptControl *script_control; /* shared with the kernel programs; or NULL */
     int64_t start_ns;
     int64_t lost_count;
     GHashTable *losses;    /* totals, by interned source */

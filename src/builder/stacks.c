@@ -5,6 +5,7 @@
 
 #include "base/duration.h"
 #include "builder/stacks_namer.h"
+#include "builder/stacks_scripts.h"
 #include "builder/stacks_tree.h"
 #include "builder/stacks_watch.h"
 #include "protocol/probe.h"
@@ -16,6 +17,7 @@ struct Stacks {
     BinarySet *binaries;
     Unwinder *unwinder;
     Namer *namer;
+    Scripts *scripts;
     StackTree tree;
     int kallsyms_fd; /* until there is a kernel module */
     Module *kernel;
@@ -29,6 +31,7 @@ struct ProcessCode {
     int64_t process_id;
     pid_t pid; /* for /proc; 0 unless the process is live */
     AddressSpace *space;
+    ProcessScripts scripts;
     Module *jit;           /* for its code without a file; NULL until a frame lies there */
     Redirects *redirects;  /* NULL unless it is hooked */
     size_t redirect_count; /* that unwinding has known of */
@@ -89,6 +92,7 @@ Stacks *stacks_new(Builder *builder, int kallsyms_fd)
     binary_set_admit_32_bit(stacks->binaries);
     stacks->unwinder = unwinder_new(identify_frame);
     stacks->namer = namer_new(builder->writer, builder->options.symbol_paths);
+    stacks->scripts = scripts_new(builder, stacks->namer);
     stack_tree_init(&stacks->tree, builder->writer);
     stacks->kallsyms_fd = kallsyms_fd;
     return stacks;
@@ -107,6 +111,7 @@ int64_t stacks_unnamed_since_ns(const Stacks *stacks)
 void stacks_finish(Stacks *stacks, const volatile int *hurry)
 {
     unwinder_free(stacks->unwinder);
+    scripts_free(stacks->scripts);
     stack_tree_destroy(&stacks->tree);
     namer_finish(stacks->namer, hurry);
     binary_set_free(stacks->binaries);
@@ -147,6 +152,7 @@ void process_code_free(ProcessCode *code)
 {
     if (!code)
         return;
+    process_scripts_clear(&code->scripts);
     address_space_free(code->space);
     redirects_unref(code->redirects);
     g_free(code);
@@ -158,6 +164,7 @@ static void store_file_mapping(const Mapping *mapping, void *context)
     if (!mapping->binary)
         return;
     store_mapping(code, namer_binary_module(code->stacks->namer, mapping->binary), &mapping->range);
+    scripts_note_binary(code->stacks->scripts, &code->scripts, code->pid, mapping->binary);
     if (!code->redirects && strstr(mapping->binary->path, PROBE_LIBRARY_NAME))
         code->redirects = redirects_new_for_leftovers(mapping->range, code->pid);
 }
@@ -198,6 +205,7 @@ void process_code_exec(ProcessCode *code)
     address_space_free(code->space);
     code->space = address_space_new(NULL);
     code->jit = NULL;
+    scripts_forget(code->stacks->scripts, &code->scripts);
     /* The hooks of a new program may be known before its exec is; those of an old one retire. */
     if (!code->is_hooked_itself)
         g_clear_pointer(&code->redirects, redirects_unref);
@@ -302,7 +310,11 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
         StackCopy copy = {
             code->space, snapshot->registers,      snapshot->memory, snapshot->interrupted,
             code,        stacks->builder->own_code};
-        stored.complete = unwinder_walk(stacks->unwinder, &copy, walked);
+        stored.complete = code->scripts.runtimes
+                              ? scripts_walk(stacks->scripts, &code->scripts, &snapshot->scripts,
+                                             stacks->unwinder, &copy, walked, &stored.lacks_scripts)
+                              : unwinder_walk(stacks->unwinder, &copy, walked);
+        stored.complete &= !stored.lacks_scripts;
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;
     } else if (snapshot->address_in_32_bit_code) {

@@ -8,6 +8,13 @@
 #include "symbols/unwind/redirects.h"
 #include "symbols/unwind/state.h"
 
+/* The frames of interpreted code, as protocol/kernel_scripts.h lays them out. */
+typedef struct ScriptCopy {
+    const uint8_t *entries;
+    size_t size_bytes;
+    unsigned flags;
+} ScriptCopy;
+
 /* A thread at one instant. Pages that could not be read are zero or left off the end. */
 typedef struct StackSnapshot {
     const uint64_t
@@ -19,14 +26,16 @@ typedef struct StackSnapshot {
     size_t kernel_address_count;
     const uint64_t *user_addresses; /* without registers, a chain that another tool has walked */
     size_t user_address_count;
+    ScriptCopy scripts;
     int64_t time_ns;
 } StackSnapshot;
 
 typedef struct StoredStack {
     int64_t id;
     bool complete;
-    bool ran_out; /* unwinding needed memory beyond the copy */
-    uint64_t top; /* if complete, the end of the part of `memory` that unwinding needed */
+    bool lacks_scripts; /* some of its script frames could not be read */
+    bool ran_out;       /* unwinding needed memory beyond the copy */
+    uint64_t top;       /* if complete, the end of the part of `memory` that unwinding needed */
 } StoredStack;
 
 /* Executable memory, as the kernel reports it. */

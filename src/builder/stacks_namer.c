@@ -213,6 +213,17 @@ Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns)
     return add_module(namer, &row, jit_names_new(pid, alive_since_ns));
 }
 
+Module *namer_add_script_module(Namer *namer, const char *language)
+{
+    g_autofree char *path = g_strdup_printf("[%s]", language);
+    ModuleRow row = {.kind = MODULE_ANONYMOUS,
+                     .has_symbols = true,
+                     .has_lines = true,
+                     .path = g_intern_string(path),
+                     .build_id = ""};
+    return add_module(namer, &row, g_new0(NameSource, 1));
+}
+
 int64_t module_id(const Module *module)
 {
     return module->row.id;
@@ -253,6 +264,18 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
     ask_soon(namer, module, (Question){address, .frame_id = id});
     if (module->source->find_function)
         namer->recent_frames[id % RECENT_FRAME_COUNT] = (RecentFrame){id, {0}, module, address};
+    return id;
+}
+
+int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *place)
+{
+    int64_t location_id = name_store_add(namer->store, module->row.id, place, 1);
+    int64_t id = id_table_get(&namer->frames, module->row.id, location_id);
+    if (id)
+        return id;
+    id = writer_new_id(namer->writer, STREAM_FRAMES);
+    id_table_set(&namer->frames, module->row.id, location_id, id);
+    writer_add(namer->writer, STREAM_FRAMES, &(FrameRow){id, module->row.id, 0, location_id});
     return id;
 }
 

@@ -4,6 +4,7 @@
 #include "builder/stacks.h"
 #include "store/write/writer.h"
 #include "symbols/binary/binary.h"
+#include "symbols/names/name_source.h"
 
 typedef struct Namer Namer;
 typedef struct Module Module;
@@ -24,11 +25,15 @@ Module *namer_binary_module(Namer *namer, const Binary *binary);
 Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
 Module *namer_add_own_module(Namer *namer);
 Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns);
+Module *namer_add_script_module(Namer *namer, const char *language);
 
 int64_t module_id(const Module *module);
 
 /* The id of a frame. A new one is stored at once, and again when it has been named. */
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
+
+/* The id of a frame that has no address, and whose place is known. */
+int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *place);
 
 /* Has the capture keep the machine code around a frame of a sample. */
 void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost);

@@ -5,6 +5,7 @@
 
 #include "arch/kernel.h"
 #include "protocol/futex.h"
+#include "protocol/kernel_scripts.h"
 
 #define KERNEL_RING_LIMIT 64
 #define KERNEL_NAME_BYTES 16
@@ -26,6 +27,7 @@ enum KernelRecordType {
     KERNEL_SAMPLE,
     KERNEL_LATE_ARRIVAL,
     KERNEL_PRESENT,
+    KERNEL_SCRIPTS,      /* see protocol/kernel_scripts.h */
     KERNEL_FATAL_SIGNAL, /* this task takes the signal in `detail`, which ends its process */
     KERNEL_KILLED        /* the task dies with its process, of the signal in `detail` */
 };
@@ -169,4 +171,5 @@ struct KernelControl {
     __u32 last_serial;
     struct KernelLoss losses[KERNEL_LOSS_KINDS];
     struct KernelTop tops[KERNEL_TOP_COUNT];
+    struct ScriptControl scripts;
 };

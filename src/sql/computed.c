@@ -9,6 +9,7 @@
 #include "analysis/locks/lock.h"
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "analysis/stacks/language.h"
 #include "sql/lists.h"
 #include "store/streams/rows_memory.h"
 
@@ -40,6 +41,8 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
       cell_text(label_module(capture, row->id))) \
     X(MODULES, ModuleRow, FLAG, in_kernel, 0, "1 for the kernel's code", \
       cell_integer(row->kind == MODULE_KERNEL)) \
+    X(MODULES, ModuleRow, OPTIONAL(TEXT), language, 0, "lua or python; NULL for native code", \
+      cell_text(module_language(row))) \
     X(MODULES, MappedModule, ID_OF(PROCESSES), process_id, 0, "", cell_integer(row->process_id)) \
     \
     X(EVENTS, EventRow, ID_OF(EVENTS), parent_id, ROLE_PARENT, "NULL at depth 0", \

@@ -64,7 +64,7 @@ const SqlTable sql_layouts[] = {
      "function_id=entry_location.function_id module=entry_frame.module_id.module "
      "file=entry_location.file_id.path line=entry_location.line inlined "
      "module_id=entry_frame.module_id address=entry_frame.address "
-     "in_kernel=entry_frame.module_id.in_kernel ", .source = SOURCE_STACK_ENTRIES},
+     "in_kernel=entry_frame.module_id.in_kernel language=entry_frame.module_id.language ", .source = SOURCE_STACK_ENTRIES},
     {"thread_states", STREAM_THREAD_STATES, 12, .layout = THREAD("lane") SPAN
      "state cpu stack_id waker_kind=waker_class waker_tid=waker_thread_id.tid? waker_stack_id "
      "waker_thread_id waker_detail=waker_kind reason system_call=system_call_name truncated "

@@ -2,6 +2,7 @@
 
 #include "analysis/file_io/file_io.h"
 #include "analysis/instructions/profile.h"
+#include "analysis/stacks/language.h"
 #include "analysis/timeline/track.h"
 #include "base/error.h"
 
@@ -211,7 +212,7 @@ bool stack_query_choose_scope(StackQuery *query, GError **error)
 }
 
 const Parameter stack_source_parameters[] = {
-    STACK_SOURCE_PARAMETERS, EVENT_SCOPE_PARAMETERS, GEOMETRY_PARAMETERS, {0}};
+    STACK_SOURCE_PARAMETERS, CODE_PARAMETER, EVENT_SCOPE_PARAMETERS, GEOMETRY_PARAMETERS, {0}};
 
 bool stack_query_choose(StackQuery *query, const Filter *filter, GError **error)
 {

@@ -2,6 +2,7 @@
 
 #include "analysis/query/id_map.h"
 #include "analysis/query/tally.h"
+#include "analysis/stacks/language.h"
 
 #define RECENT_COUNT 4096
 
@@ -112,10 +113,13 @@ bool stack_query_visit(const StackQuery *query, StackVisitor *visit, void *conte
             .query = query, .visit = visit, .context = context, .entries = entries, .path = path};
         return query->source->read(&reader, query->filter, error);
     }
+    const Options *options = &query->filter->options;
+    const char *code = options_find(options, "code") ? options_text(options, "code") : NULL;
     g_autoptr(GArray) stacks = stack_query_list(query, error);
     for (guint i = 0; stacks && i < stacks->len && !filter_cancelled(query->filter); i++) {
         const WeightedStack *stack = &g_array_index(stacks, WeightedStack, i);
         capture_expand_stack(query->filter->capture, stack->stack_id, entries);
+        stack_keep_code(query->filter->capture, code, entries);
         visit(stack, entries, context);
     }
     return stacks;

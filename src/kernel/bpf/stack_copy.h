@@ -136,8 +136,14 @@ static __always_inline void copy_user_side(struct KernelControl *control, struct
                    stack->kernel_bytes + stack->memory_bytes, limit_bytes / 2);
 }
 
+/* Stacks are shed while the ring's last quarter is still free for plain records. */
+static __always_inline bool has_room_for_stacks(void *ring)
+{
+    return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < ring_bytes / 4 * 3;
+}
+
 /* Sends the record with the current task's stack, after `kernel_bytes` that are in the scratch
- * already. Stacks are shed while the ring's last quarter is still free for plain records. */
+ * already. */
 static __noinline void send_with_stack(struct KernelControl *control, struct KernelRecord *record,
                                        __u32 pid, __u32 kernel_bytes)
 {
@@ -145,7 +151,7 @@ static __noinline void send_with_stack(struct KernelControl *control, struct Ker
     struct Scratch *scratch = core_scratch();
     void *ring = core_ring();
     bool sample = record->type == KERNEL_SAMPLE;
-    if (scratch && ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < ring_bytes / 4 * 3) {
+    if (scratch && ring && has_room_for_stacks(ring)) {
         struct KernelStack *stack = &scratch->stack;
         stack->record = *record;
         stack->kernel_bytes = kernel_bytes;

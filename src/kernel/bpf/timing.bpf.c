@@ -1,5 +1,6 @@
 /* The kernel's side of a timing capture: switches, wakes, samples, and the lives of tasks. */
 #include "kernel/bpf/interrupts.h"
+#include "kernel/bpf/scripts.h"
 #include "kernel/bpf/stack_copy.h"
 #include "protocol/presents.h"
 
@@ -120,6 +121,8 @@ int on_switch(const __u64 *arguments)
             record.other_switches = ++in->switches;
             in->left_core = false;
         }
+        if (out && state != KERNEL_DEAD && control->switch_stacks && wants_stack(control, out))
+            send_scripts(control, &record, out->pid);
         if (out && state & KERNEL_WAITING && record.system_call == __NR_futex)
             send_futex_switch(control, &record, out);
         else
@@ -169,6 +172,7 @@ int on_sample(struct bpf_perf_event_data *event)
         send(control, KERNEL_LOST_SAMPLES, &record, sizeof record);
         return 0;
     }
+    send_scripts(control, &record, tracked->pid);
     long kernel_bytes = 0;
     if ((long)PT_REGS_IP(&event->regs) < 0)
         kernel_bytes = bpf_get_stack(event, scratch->bytes, KERNEL_FRAME_LIMIT * sizeof(__u64), 0);

@@ -81,6 +81,7 @@ static void stop(void *state, int64_t end_ns)
     if (control != MAP_FAILED) {
         control->recording = false;
         report_losses(source);
+        source->session->builder->script_control = NULL;
         munmap(control, sizeof *control);
     }
     if (source->records.file_io)
@@ -88,6 +89,7 @@ static void stop(void *state, int64_t end_ns)
     g_ptr_array_unref(source->bpf_rings);
     g_ptr_array_unref(source->perf_rings);
     g_hash_table_unref(source->records.threads);
+    g_hash_table_unref(source->records.scripts);
 }
 
 static bool map_mapping_rings(BpfSource *source, size_t size_bytes)
@@ -132,22 +134,25 @@ static bool start(void *state, Session *session, GError **error)
 {
     const Privileges *privileges = session->privileges;
     BpfSource *source = state;
-    *source =
-        (BpfSource){.session = session,
-                    .records = {.builder = session->builder,
-                                .frames = session->frames,
-                                .options = session->options,
-                                .threads = g_hash_table_new_full(NULL, NULL, NULL,
-                                                                 (GDestroyNotify)thread_unref),
-                                .cut_stacks.source = "cut stacks"},
-                    .bpf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_ring_free),
-                    .perf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
+    *source = (BpfSource){
+        .session = session,
+        .records = {.builder = session->builder,
+                    .frames = session->frames,
+                    .options = session->options,
+                    .threads =
+                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_unref),
+                    .scripts =
+                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
+                    .cut_stacks.source = "cut stacks"},
+        .bpf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_ring_free),
+        .perf_rings = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_free)};
     if (!map_buffers(source, error)) {
         stop(source, 0);
         return false;
     }
 
     struct KernelControl *control = source->records.control;
+    session->builder->script_control = &control->scripts;
     control->pid_namespace = procfs_pid_namespace(getpid());
     control->whole_machine = session->options->scope == SCOPE_MACHINE;
     control->root_pid = session->root_pid;

@@ -30,6 +30,23 @@ static void learn_top(BpfRecords *records, pid_t pid, const struct KernelStack *
         *top = (struct KernelTop){key, address};
 }
 
+/* Script frames wait for the record that follows them on their core. */
+static void keep_scripts(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    g_hash_table_insert(records->scripts, GUINT_TO_POINTER(record->cpu),
+                        g_bytes_new(record, size_bytes));
+}
+
+static ScriptCopy scripts_of(BpfRecords *records, const struct KernelRecord *record)
+{
+    GBytes *kept = g_hash_table_lookup(records->scripts, GUINT_TO_POINTER(record->cpu));
+    size_t size_bytes;
+    const struct KernelRecord *head = kept ? g_bytes_get_data(kept, &size_bytes) : NULL;
+    if (!head || head->time_ns != record->time_ns || head->task != record->task)
+        return (ScriptCopy){0};
+    return (ScriptCopy){(const uint8_t *)(head + 1), size_bytes - sizeof *head, head->detail};
+}
+
 /* The snapshot points into `copy` and `registers`. */
 static StackSnapshot snapshot_of(const struct KernelStack *copy, uint64_t *registers)
 {
@@ -61,10 +78,11 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
 
     uint64_t registers[REGISTER_COUNT];
     StackSnapshot snapshot = snapshot_of(copy, registers);
+    snapshot.scripts = scripts_of(records, record);
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
     if (copy->memory_bytes && !copy->interrupted_bytes)
         learn_top(records, thread->process->row.pid, copy, &stored);
-    if (stored.ran_out)
+    if (stored.ran_out || stored.lacks_scripts)
         tally_loss(&records->cut_stacks, record->time_ns);
     return stored.id;
 }
@@ -272,6 +290,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         handle_wake(records, record, size_bytes);
     else if (record->type == KERNEL_SAMPLE)
         handle_sample(records, record, size_bytes);
+    else if (record->type == KERNEL_SCRIPTS)
+        keep_scripts(records, record, size_bytes);
     else if (record->type == KERNEL_PRESENT)
         handle_present(records, (const void *)record);
     else if (record->type == KERNEL_LATE_ARRIVAL)

@@ -13,6 +13,7 @@ typedef struct BpfRecords {
     const RecordOptions *options;
     struct KernelControl *control;
     GHashTable *threads; /* by serial */
+    GHashTable *scripts; /* the latest KERNEL_SCRIPTS record of each core */
     LossRow cut_stacks;  /* not yet reported */
     FileIo *file_io;     /* NULL unless it is recorded */
 } BpfRecords;

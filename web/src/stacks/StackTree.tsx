@@ -57,6 +57,12 @@ const GROUPS = [
   { value: 'cores-threads', label: 'By cores, then threads' },
   { value: 'none', label: 'No groups' },
 ] as const;
+const CODES = [
+  { value: 'both', label: 'Both' },
+  { value: 'script', label: 'Script' },
+  { value: 'native', label: 'Native' },
+] as const;
+const SCRIPT_MODULES: readonly unknown[] = ['[lua]', '[python]'];
 
 const EXPORTS = [
   { label: 'Folded stacks', route: 'export/folded', extension: 'folded' },
@@ -95,12 +101,14 @@ export function StackTree(props: StackTreeProps) {
   const { name, setting, source, options = {}, ungrouped } = props;
   const [form, setForm] = useChoice(`${setting}.form`, FORMS);
   const [group, setGroup] = useChoice(`${setting}.group`, GROUPS);
+  const [code, setCode] = useChoice(`${setting}.code`, CODES);
   const [invertedText, setInverted] = useSetting(`${setting}.inverted`, '');
   const [root, setRoot] = useSetting(`${setting}.root`, '');
   const inverted = invertedText !== '';
   const stacks = useView('stacks', {
     ...options,
     source,
+    code,
     flat: form === 'flat' || null,
     inverted: inverted || null,
     'root-id': root,
@@ -108,6 +116,10 @@ export function StackTree(props: StackTreeProps) {
     limit: NODE_LIMIT,
   });
   const data = useMemo(() => withLimitNoted(stacks.data), [stacks.data]);
+  const hasScripts = useMemo(
+    () => data?.rows.some((row) => SCRIPT_MODULES.includes(row.module)),
+    [data],
+  );
   const menu = (row: Row): MenuItem[] => [
     ...(props.menu?.(row) ?? []),
     ...(typeof row.function_id === 'number'
@@ -122,6 +134,9 @@ export function StackTree(props: StackTreeProps) {
         {!ungrouped && (
           <Dropdown label="Group by" options={GROUPS} value={group} onChange={setGroup} />
         )}
+        {(hasScripts || code !== 'both') && (
+          <Segmented label="Frames" options={CODES} value={code} onChange={setCode} />
+        )}
         {props.tools}
         <label title="Hang callers under their callees">
           <input
@@ -132,7 +147,9 @@ export function StackTree(props: StackTreeProps) {
           Invert
         </label>
         {root && <RootChip id={root} inverted={inverted} clear={() => setRoot('', 'push')} />}
-        <button onClick={(event) => showMenu(event, exportMenu(source, options))}>Export…</button>
+        <button onClick={(event) => showMenu(event, exportMenu(source, { ...options, code }))}>
+          Export…
+        </button>
       </Toolbar>
       <Loaded from={{ ...stacks, data }}>
         {(rows) =>

@@ -1,0 +1,139 @@
+/* Walks the frames of Lua 5.1 and 5.4. The numbers are offsets in the structs of their lstate.h and
+ * lobject.h. A protected call leaves a jmp_buf on the native stack, with the lua_State beside it.
+ */
+#pragma once
+
+#include "kernel/bpf/script_walk.h"
+
+#define LUA_TYPE 8 /* of any object, and of a value */
+#define LUA_TYPE_THREAD 8
+#define LUA_STATE_BYTES 176
+#define LUA_STRING_DATA 24
+#define LUA_HANDLER_LIMIT_BYTES 128 /* from a protected call's stack pointer to its lua_longjmp */
+#define LUA_SPILLED_WORDS 8
+#define LUA_5_1_CALL_BYTES 40
+#define LUA_5_1_OP_CALL 28
+#define LUA_5_4_CALL_BYTES 64
+#define LUA_5_4_CALL_STATUS 62
+#define LUA_5_4_IN_C 2
+#define LUA_5_4_FRESH 4 /* the call has its own luaV_execute */
+
+/* A state that runs points back at its innermost lua_longjmp, `handler`. */
+__noinline int lua_try_state(__u64 state, __u64 handler)
+{
+    struct ScriptWalk *walk = core_walk();
+    if (!walk || !is_pointer(state) || !READ_USER(walk->object, LUA_STATE_BYTES, state) ||
+        FIELD(__u8, walk->object, LUA_TYPE) != LUA_TYPE_THREAD)
+        return false;
+    if (walk->runtimes >> SCRIPT_LUA_5_1 & 1 && FIELD(__u64, walk->object, 168) == handler) {
+        walk->runtime = SCRIPT_LUA_5_1;
+        walk->frame = FIELD(__u64, walk->object, 40);
+        walk->last_frame = FIELD(__u64, walk->object, 80);
+    } else if (walk->runtimes >> SCRIPT_LUA_5_4 & 1 &&
+               (FIELD(__u64, walk->object, 88) == handler ||
+                FIELD(__u64, walk->object, 80) == handler)) {
+        walk->runtime = SCRIPT_LUA_5_4;
+        walk->frame = FIELD(__u64, walk->object, 32);
+    } else {
+        return false;
+    }
+    walk->native_frame = handler;
+    walk->scan_address = handler + LUA_HANDLER_LIMIT_BYTES;
+    walk->pc = 0;
+    return true;
+}
+
+__noinline int lua_try_handler(__u64 stack_pointer, __u64 handler)
+{
+    struct ScriptWalk *walk = core_walk();
+    for (int i = 0; walk && i < LUA_SPILLED_WORDS && stack_pointer >= walk->registers.sp; i++) {
+        if (lua_try_state(peek(walk, stack_pointer + i * 8), handler))
+            return WALK_LUA;
+    }
+    return WALK_SCAN;
+}
+
+/* Returns false unless the prototype holds `pc`. The innermost call has not stored its current pc,
+ * and `walk->pc` is 0 for that one alone. */
+__noinline int lua_add_frame(__u64 prototype, __u64 pc)
+{
+    struct ScriptWalk *walk = core_walk();
+    if (!walk || !is_pointer(prototype) || !READ_USER(walk->function, 120, prototype))
+        return false;
+    const __u64 *fields = walk->function;
+    bool is_5_1 = walk->runtime == SCRIPT_LUA_5_1;
+    __u64 offset = pc - (is_5_1 ? fields[3] : fields[8]);
+    __u64 length = is_5_1 ? FIELD(__u32, fields, 80) : FIELD(__u32, fields, 24);
+    if (FIELD(__u8, fields, LUA_TYPE) != (is_5_1 ? 9 : 10) || offset > length * 4)
+        return false;
+    __u64 source = is_5_1 ? fields[8] : fields[14];
+    __u32 first_line = is_5_1 ? FIELD(__u32, fields, 96) : FIELD(__u32, fields, 44);
+    __u64 key = mix(mix(prototype, length << 32 | first_line),
+                    source ? file_key(walk, source + LUA_STRING_DATA) : 0);
+    if (!script_add_frame(key, walk->pc ? offset / 4 - 1 : SCRIPT_NO_POSITION))
+        return true;
+    walk->copy.first_line = first_line;
+    walk->copy.last_line = is_5_1 ? FIELD(__s32, fields, 100) : FIELD(__s32, fields, 48);
+    __u64 header = source ? peek(walk, source + LUA_TYPE) : 0;
+    bool is_short = !is_5_1 && (header & 0xff) == 4;
+    if (source)
+        set_piece(walk, SCRIPT_FILE, source + LUA_STRING_DATA,
+                  is_short ? header >> 24 & 0xff : peek(walk, source + 16));
+    if (is_5_1) {
+        set_piece(walk, SCRIPT_LINES, fields[5], FIELD(__u32, fields, 84) * 4ULL);
+    } else {
+        set_piece(walk, SCRIPT_LINES, fields[11], FIELD(__u32, fields, 28));
+        set_piece(walk, SCRIPT_ABSOLUTE_LINES, fields[12], FIELD(__u32, fields, 40) * 8ULL);
+    }
+    script_add_function();
+    return true;
+}
+
+/* The innermost call may be returning, with its results already in the place of its function. */
+static __always_inline int lua_end_step(struct ScriptWalk *walk, bool is_sound)
+{
+    bool is_innermost = !walk->pc;
+    walk->pc = true;
+    return is_sound || is_innermost ? WALK_LUA : end_frames(walk, walk->native_frame, SCRIPT_CUT);
+}
+
+__noinline int lua_5_4_step(void)
+{
+    struct ScriptWalk *walk = core_walk();
+    if (!walk)
+        return WALK_DONE;
+    if (!walk->frame || !READ_USER(walk->object, LUA_5_4_CALL_BYTES, walk->frame))
+        return end_frames(walk, walk->native_frame, walk->frame ? SCRIPT_CUT : 0);
+    walk->frame = walk->object[2];
+    __u16 status = FIELD(__u16, walk->object, LUA_5_4_CALL_STATUS);
+    if (status & LUA_5_4_IN_C)
+        return lua_end_step(walk, true);
+    bool is_sound = READ_USER(walk->text, 16, walk->object[0]) && (__u8)walk->text[1] == 0x46 &&
+                    lua_add_frame(peek(walk, walk->text[0] + 24), walk->object[4]);
+    if (status & LUA_5_4_FRESH)
+        script_add_anchor(walk->native_frame);
+    return lua_end_step(walk, is_sound);
+}
+
+/* The calls are an array, which starts at `last_frame`. */
+__noinline int lua_5_1_step(void)
+{
+    struct ScriptWalk *walk = core_walk();
+    if (!walk)
+        return WALK_DONE;
+    __u64 innermost_pc = FIELD(__u64, walk->object, 48);
+    if (walk->frame <= walk->last_frame ||
+        !READ_USER(walk->object, LUA_5_1_CALL_BYTES, walk->frame))
+        return end_frames(walk, walk->native_frame,
+                          walk->frame == walk->last_frame ? 0 : SCRIPT_CUT);
+    walk->frame -= LUA_5_1_CALL_BYTES;
+    if (!READ_USER(walk->text, 16, walk->object[1]) || (__u32)walk->text[1] != 6 ||
+        !READ_USER(walk->text, 40, walk->text[0]))
+        return lua_end_step(walk, false);
+    __u64 prototype = walk->text[4], pc = walk->pc ? walk->object[3] : innermost_pc;
+    bool is_in_c = FIELD(__u8, walk->text, 10);
+    /* Whatever was not called by a call instruction has its own luaV_execute. */
+    if (is_in_c || (peek(walk, pc - 8) >> 32 & 0x3e) != LUA_5_1_OP_CALL)
+        script_add_anchor(walk->native_frame);
+    return lua_end_step(walk, is_in_c || lua_add_frame(prototype, pc));
+}
