@@ -48,3 +48,10 @@ static inline _Bool code_loads_address(const __u8 *code, __u64 address, __u64 ta
     __builtin_memcpy(&operand, code + 3, sizeof operand);
     return code[1] == 0x8d && (code[2] & 0xc7) == 5 && address + 7 + operand == target;
 }
+
+static inline _Bool code_calls_address(const __u8 *code, __u64 address, __u64 target)
+{
+    __s32 operand;
+    __builtin_memcpy(&operand, code + 1, sizeof operand);
+    return code[0] == 0xe8 && address + 5 + operand == target;
+}

@@ -48,9 +48,9 @@ __noinline int lua_try_handler(__u64 stack_pointer, __u64 handler)
     struct ScriptWalk *walk = core_walk();
     for (int i = 0; walk && i < LUA_SPILLED_WORDS && stack_pointer >= walk->registers.sp; i++) {
         if (lua_try_state(peek(walk, stack_pointer + i * 8), handler))
-            return WALK_LUA;
+            return true;
     }
-    return WALK_SCAN;
+    return false;
 }
 
 /* Returns false unless the prototype holds `pc`. The innermost call has not stored its current pc,

@@ -165,12 +165,24 @@ __noinline int luajit_try_state(__u64 state, __u64 address, __u64 saved_pc)
     return WALK_LUAJIT;
 }
 
-static __always_inline bool luajit_may_be_native_frame(const struct LuajitNativeFrame *frame,
-                                                       __u64 address)
+/* Rules out what it can before it follows a pointer. `offset` is the frame's place in `scanned`. */
+__noinline int luajit_try_frame(__u64 offset, __u64 address)
 {
-    return (__u32)(frame->result_count + (1 << 23)) < (1 << 23) + 256 &&
-           (__u32)(frame->error_function + 1) < 1 << 23 && is_pointer(frame->state) &&
-           (!frame->previous || frame->previous - address < THREAD_STACK_LIMIT_BYTES);
+    struct ScriptWalk *walk = core_walk();
+    if (!walk || offset >= SCAN_BYTES)
+        return WALK_DONE;
+    const struct LuajitNativeFrame *frame = (void *)walk->scanned + offset;
+    __u64 stack_bytes = walk->scan_end - walk->registers.sp;
+    bool is_likely = (__u32)(frame->result_count + (1 << 23)) < (1 << 23) + 256 &&
+                     (__u32)(frame->error_function + 1) < 1 << 23 &&
+                     !(frame->pc & 0xffff800000000003) &&
+                     (!frame->previous || frame->previous - address < THREAD_STACK_LIMIT_BYTES) &&
+                     !(frame->return_address >> 47);
+    if (!is_likely ||
+        (walk->stack_top && (frame->state - walk->registers.sp < stack_bytes ||
+                             frame->return_address - walk->registers.sp < stack_bytes)))
+        return WALK_SCAN;
+    return luajit_try_state(frame->state, address, frame->pc);
 }
 
 __noinline int luajit_add_frame(__u32 position)

@@ -6,6 +6,7 @@
 #include "arch/scripts.h"
 #include "kernel/bpf/stack_copy.h"
 
+#define LEAST_ADDRESS 0x10000
 #define SCAN_BYTES 512
 #define KEY_TEXT_WORDS 16
 #define TEXT_LIMIT_BYTES 1024
@@ -31,7 +32,7 @@ struct ScriptWalk {
     __u64 checked_type;   /* of CPython's code objects */
     __u64 file, file_key; /* the latest file name that was hashed */
     __u64 word, text[KEY_TEXT_WORDS], object[24], function[18];
-    __u64 scanned[SCAN_BYTES / 8 + 8];
+    __u64 scanned[(SCAN_BYTES + sizeof(struct LuajitNativeFrame)) / 8];
     struct ScriptFunctionCopy copy;
     __u64 pieces[SCRIPT_PIECE_COUNT]; /* their addresses */
     __u64 used_bytes;
@@ -66,7 +67,7 @@ static __always_inline __u64 peek(struct ScriptWalk *walk, __u64 address)
 /* Reading at a bad address costs a page fault, so a word that is no pointer is not followed. */
 static __always_inline bool is_pointer(__u64 word)
 {
-    return word >= 0x10000 && !(word & 0xffff800000000007);
+    return word >= LEAST_ADDRESS && !(word & 0xffff800000000007);
 }
 
 static __always_inline __u64 mix(__u64 key, __u64 word)

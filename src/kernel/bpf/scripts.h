@@ -9,29 +9,34 @@
 #define STEPS_PER_ROUND 32
 #define LUA_RUNTIMES (1 << SCRIPT_LUA_5_1 | 1 << SCRIPT_LUA_5_4)
 
-/* Looks at 16 bytes of the native stack, which lie at `offset` in `scanned`. */
-static __always_inline int scan_slot(struct ScriptWalk *walk, __u64 offset, __u64 address)
+/* The two searches of `scanned`, which was read from `address`. Each returns the next phase. */
+__noinline int script_search_luajit(__u64 address)
 {
-    const __u64 *words = (void *)walk->scanned + offset;
-    const struct LuajitNativeFrame *frame = (void *)words;
-    if (walk->runtimes >> SCRIPT_LUAJIT & 1 && luajit_may_be_native_frame(frame, address)) {
-        int phase = luajit_try_state(frame->state, address, frame->pc);
+    struct ScriptWalk *walk = core_walk();
+    for (int offset = 0; walk && offset < SCAN_BYTES; offset += 16) {
+        const struct LuajitNativeFrame *frame = (void *)walk->scanned + offset;
+        int phase = is_pointer(frame->state) && frame->return_address >= LEAST_ADDRESS
+                        ? luajit_try_frame(offset, address + offset)
+                        : WALK_SCAN;
         if (phase != WALK_SCAN)
             return phase;
-    }
-    for (int i = 0; i < 2 && walk->runtimes & LUA_RUNTIMES; i++) {
-        __u64 handler = address + i * 8 - JUMP_BUFFER_STACK_OFFSET - 8;
-        __u64 stack_pointer = unscramble_pointer(words[i], walk->pointer_guard);
-        if (handler - stack_pointer < LUA_HANDLER_LIMIT_BYTES)
-            return lua_try_handler(stack_pointer, handler);
     }
     return WALK_SCAN;
 }
 
-__noinline int script_scan_slot(__u64 offset, __u64 address)
+__noinline int script_search_lua(__u64 address)
 {
     struct ScriptWalk *walk = core_walk();
-    return walk && offset < SCAN_BYTES ? scan_slot(walk, offset, address) : WALK_DONE;
+    if (!walk)
+        return WALK_DONE;
+    __u64 guard = walk->pointer_guard, handler = address - JUMP_BUFFER_STACK_OFFSET - 8;
+    for (int i = 0; i < SCAN_BYTES / 8; i++, handler += 8) {
+        __u64 stack_pointer = unscramble_pointer(walk->scanned[i], guard);
+        if (handler - stack_pointer < LUA_HANDLER_LIMIT_BYTES &&
+            lua_try_handler(stack_pointer, handler))
+            return WALK_LUA;
+    }
+    return WALK_SCAN;
 }
 
 /* Searches the next part of the native stack. A part that cannot be read was never touched. */
@@ -48,12 +53,8 @@ static __always_inline int scan_step(struct ScriptWalk *walk)
         if (size_bytes > sizeof walk->scanned || !READ_USER(walk->scanned, size_bytes, address))
             return WALK_SCAN;
     }
-    for (int offset = 0; offset < SCAN_BYTES; offset += 16) {
-        int phase = script_scan_slot(offset, address + offset);
-        if (phase != WALK_SCAN)
-            return phase;
-    }
-    return WALK_SCAN;
+    int phase = walk->runtimes >> SCRIPT_LUAJIT & 1 ? script_search_luajit(address) : WALK_SCAN;
+    return phase == WALK_SCAN && walk->runtimes & LUA_RUNTIMES ? script_search_lua(address) : phase;
 }
 
 __noinline int script_start(void)

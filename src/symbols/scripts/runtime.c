@@ -10,6 +10,7 @@ const ScriptRuntime *const script_runtimes[SCRIPT_RUNTIME_COUNT] = {
 
 /* Larger constants are data that was linked in, and searching them would hold up the recorder. */
 #define SEARCH_LIMIT_BYTES (64 << 20)
+#define EVALUATOR_LEAST_BYTES 2048
 
 static Piece section_bytes(Elf *elf, const char *name, ElfSection *section)
 {
@@ -58,23 +59,35 @@ bool script_binary_symbol(const ScriptBinary *binary, const char *name, uint64_t
             find_symbol(binary->elf, ".symtab", name, address));
 }
 
-static AddressRange find_function_that_uses(const ScriptBinary *binary, const char *text)
+typedef bool Reference(const __u8 *code, __u64 address, __u64 target);
+
+/* The first function with such a reference to `target`; or an empty range. */
+static AddressRange find_user(Elf *elf, GArray *functions, Reference *refers, uint64_t target)
 {
-    const char *found = script_binary_find(binary, text);
-    if (!found)
-        return (AddressRange){0};
-    uint64_t target =
-        binary->constants.header.sh_addr + (found - (const char *)binary->version_text.bytes);
     ElfSection section;
-    Piece code = section_bytes(binary->elf, ".text", &section);
+    Piece code = section_bytes(elf, ".text", &section);
     for (size_t at = 0; at + CODE_AFTER_BYTES <= code.size_bytes; at++) {
-        if (code_loads_address(code.bytes + at, section.header.sh_addr + at, target)) {
-            g_autoptr(GArray) functions = function_ranges_read(binary->elf);
+        if (refers(code.bytes + at, section.header.sh_addr + at, target)) {
             const AddressRange *function = ranges_find(functions, section.header.sh_addr + at);
             return function ? *function : (AddressRange){0};
         }
     }
     return (AddressRange){0};
+}
+
+/* The evaluator uses `text` itself, or through a small function that was not inlined into it. */
+static AddressRange find_evaluator(const ScriptBinary *binary, const char *text)
+{
+    const char *found = script_binary_find(binary, text);
+    if (!found)
+        return (AddressRange){0};
+    uint64_t address =
+        binary->constants.header.sh_addr + (found - (const char *)binary->version_text.bytes);
+    g_autoptr(GArray) functions = function_ranges_read(binary->elf);
+    AddressRange user = find_user(binary->elf, functions, code_loads_address, address);
+    if (user.start && user.end - user.start < EVALUATOR_LEAST_BYTES)
+        user = find_user(binary->elf, functions, code_calls_address, user.start);
+    return user;
 }
 
 /* A title may hide an interpreter inside itself, but a library of the system exports its own. */
@@ -103,7 +116,7 @@ Interpreters *interpreters_find(const Binary *binary)
         if (runtime->is_in(&opened, &relative)) {
             found->runtimes |= 1 << id;
             if (runtime->evaluator_text)
-                found->evaluator = find_function_that_uses(&opened, runtime->evaluator_text);
+                found->evaluator = find_evaluator(&opened, runtime->evaluator_text);
         } else if (!found->unknown) {
             found->unknown = g_steal_pointer(&relative);
         }

@@ -37,7 +37,7 @@ typedef struct ScriptRuntime {
     /* The line of the instruction at `position`, or 0. */
     int64_t (*line)(const ScriptFunction *function, uint32_t position);
     /* Set if anchors only say what protected call a frame is inside. Each anchor then stands for
-     * one call of the evaluator: the one native function that uses this text. */
+     * one call of the evaluator: the native function that uses this text. */
     const char *evaluator_text;
     bool has_traces; /* it runs compiled code without unwind rules, in its anchor's frame */
 } ScriptRuntime;
