@@ -2,6 +2,7 @@
 
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
+#include "analysis/stacks/language.h"
 
 typedef struct Sign {
     CodeSigns sign;
@@ -58,7 +59,10 @@ static CodeSigns match(const Sign *table, size_t count, GArray **patterns, const
 
 static CodeRank rank_of(Capture *capture, const StackEntry *entry, const char *name)
 {
-    const char *path = capture_module(capture, entry->frame->module_id)->path;
+    const ModuleRow *module = capture_module(capture, entry->frame->module_id);
+    const char *path = module->path;
+    if (module_language(module))
+        return CODE_SCRIPT;
     if (!*name || strstr(name, "+0x"))
         return CODE_UNNAMED;
     if (wait_is_plumbing(capture, entry) || g_str_equal(name, "_start"))
