@@ -14,12 +14,23 @@ SCRIPTS = INPUTS / "scripts"
 COMMANDS = {"luajit": ["luajit"], "luajit-interpreted": ["luajit", "-joff"], "lua5.1": ["lua5.1"],
             "lua5.4": ["lua5.4"], "linked-in": None, "python3.11": ["/usr/bin/python3.11"],
             "python3.12": ["python3.12"], "python3.13": ["python3.13"]}
+HOST = """/* A title with Lua linked into it. */
+#include <lauxlib.h>
+#include <lualib.h>
+
+int main(int argc, char **argv)
+{
+    lua_State *state = luaL_newstate();
+    luaL_openlibs(state);
+    return argc != 2 || luaL_dofile(state, argv[1]);
+}
+"""
 
 
 def command_of(name, folder):
     if name == "linked-in":
-        subprocess.run(["gcc", "-O2", "-s", "-I/usr/include/lua5.4", SCRIPTS / "host.c", "-o",
-                        folder / "host", "-l:liblua5.4.a", "-lm"], check=True)
+        subprocess.run(["gcc", "-O2", "-s", "-I/usr/include/lua5.4", "-xc", "-", "-o",
+                        folder / "host", "-l:liblua5.4.a", "-lm"], input=HOST.encode(), check=True)
         return [folder / "host"]
     command = COMMANDS[name]
     if not shutil.which(command[0]) or subprocess.run([*command, "/dev/null"]).returncode:

@@ -165,7 +165,8 @@ __noinline int luajit_try_state(__u64 state, __u64 address, __u64 saved_pc)
     return WALK_LUAJIT;
 }
 
-/* Rules out what it can before it follows a pointer. `offset` is the frame's place in `scanned`. */
+/* Rules out what it can before it follows a pointer. `offset` is the frame's place in `scanned`.
+ * The saved pc need not be aligned: a built-in function that pcall called saves its link there. */
 __noinline int luajit_try_frame(__u64 offset, __u64 address)
 {
     struct ScriptWalk *walk = core_walk();
@@ -174,8 +175,7 @@ __noinline int luajit_try_frame(__u64 offset, __u64 address)
     const struct LuajitNativeFrame *frame = (void *)walk->scanned + offset;
     __u64 stack_bytes = walk->scan_end - walk->registers.sp;
     bool is_likely = (__u32)(frame->result_count + (1 << 23)) < (1 << 23) + 256 &&
-                     (__u32)(frame->error_function + 1) < 1 << 23 &&
-                     !(frame->pc & 0xffff800000000003) &&
+                     (__u32)(frame->error_function + 1) < 1 << 23 && !(frame->pc >> 47) &&
                      (!frame->previous || frame->previous - address < THREAD_STACK_LIMIT_BYTES) &&
                      !(frame->return_address >> 47);
     if (!is_likely ||
