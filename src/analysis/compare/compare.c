@@ -43,6 +43,10 @@ static bool read_options(Comparison *comparison, GError **error)
     if (budget && !g_array_index(comparison->budgets, Budget, 0).is_time)
         return error_set(
             error, "\"%s\" is not a budget on frames; give its limit a unit, such as ms", budget);
+    if (budget && budget_is_narrowed(&g_array_index(comparison->budgets, Budget, 0)))
+        return error_set(
+            error, "frames are parted by their duration; leave \"of\" and \"in\" out of \"%s\"",
+            budget);
     return statistic->is_mean || (statistic->percent > 0 && statistic->percent < 100) ||
            error_set(
                error,

@@ -12,6 +12,7 @@ static void budget_clear(void *data)
     Budget *budget = data;
     g_free(budget->text);
     g_free(budget->pattern);
+    g_free(budget->process);
 }
 
 GArray *budgets_new(void)
@@ -32,6 +33,32 @@ static bool split_statistic(char *limit, Statistic *statistic)
         *word = '\0';
     g_strchomp(limit);
     return found;
+}
+
+/* Takes `word` and all after it off the end of `limit`. Returns what followed the word, or NULL. */
+static const char *split_clause(char *limit, const char *word)
+{
+    char *clause = strstr(limit, word);
+    if (!clause)
+        return NULL;
+    *clause = '\0';
+    g_strchomp(limit);
+    return g_strstrip(clause + strlen(word));
+}
+
+static bool parse_measure(const char *name, Budget *budget, GError **error)
+{
+    static const char *const names[] = {"duration", "execution", "stall",
+                                        "self",     "gpu-event", "gpu-work"};
+    for (budget->measure = 0; budget->measure < G_N_ELEMENTS(names); budget->measure++) {
+        if (g_ascii_strcasecmp(name, names[budget->measure]) == 0)
+            return budget->is_time ||
+                   error_set(error, "a limit on %s is a time; give it a unit, such as ms", name);
+    }
+    return error_set(
+        error,
+        "\"%s\" is not a measure; write duration, execution, stall, self, gpu-event or gpu-work",
+        name);
 }
 
 static bool parse_limit(const char *text, Budget *budget, GError **error)
@@ -63,10 +90,16 @@ bool budgets_add(GArray *budgets, const char *text, const char *statistic, GErro
     Budget budget = {.is_floor = *sign == '>', .allows_equal = sign[1] == '='};
     g_autofree char *limit = g_strstrip(g_strdup(sign + 1 + budget.allows_equal));
     const char *usual = statistic ? statistic : budget.is_floor ? "min" : "max";
-    if ((!split_statistic(limit, &budget.statistic) &&
-         !statistic_parse(usual, &budget.statistic, error)) ||
-        !parse_limit(limit, &budget, error))
+    if (!split_statistic(limit, &budget.statistic) &&
+        !statistic_parse(usual, &budget.statistic, error))
         return false;
+    g_autofree char *number = g_strdelimit(g_strdup(limit), "\t", ' ');
+    const char *process = split_clause(number, " in ");
+    const char *measure = split_clause(number, " of ");
+    if (!parse_limit(number, &budget, error) ||
+        (measure && !parse_measure(measure, &budget, error)))
+        return false;
+    budget.process = g_strdup(process);
     budget.text =
         g_strdup_printf("%s %c%s %s", pattern, *sign, budget.allows_equal ? "=" : "", limit);
     budget.pattern = g_steal_pointer(&pattern);

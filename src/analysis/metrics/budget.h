@@ -1,12 +1,25 @@
-/* Limits on events and counters, as people type them: "Frame * < 16.6ms p99", "Draw calls<2000". */
+/* Limits on events and counters, as people type them: "Frame * < 16.6ms p99", "Draw calls<2000",
+ * "Physics < 2ms of execution in server". */
 #pragma once
 
 #include "analysis/query/filter.h"
 #include "analysis/query/statistic.h"
 
+/* What a limit on time is for. */
+typedef enum BudgetMeasure {
+    BUDGET_DURATION,
+    BUDGET_EXECUTION,
+    BUDGET_STALL,
+    BUDGET_SELF,
+    BUDGET_GPU_EVENT,
+    BUDGET_GPU_WORK
+} BudgetMeasure;
+
 typedef struct Budget {
     char *text; /* as typed */
     char *pattern;
+    char *process; /* a name or a glob; NULL for the visible processes */
+    BudgetMeasure measure;
     bool is_floor; /* ">" */
     bool allows_equal;
     bool is_time; /* and so of events; else of counters */
@@ -18,6 +31,11 @@ static inline bool budget_is_kept(const Budget *budget, double value)
 {
     return value == budget->limit ? budget->allows_equal
                                   : (value > budget->limit) == budget->is_floor;
+}
+
+static inline bool budget_is_narrowed(const Budget *budget)
+{
+    return budget->process || budget->measure != BUDGET_DURATION;
 }
 
 /* An empty array of Budget. */

@@ -1,6 +1,7 @@
 /* Judges a capture by its budgets. Every value is read, so that each statistic is exact. */
 #include "analysis/events/event.h"
 #include "analysis/events/frame_set.h"
+#include "analysis/gpu/gpu.h"
 #include "analysis/metrics/budget.h"
 #include "analysis/query/label.h"
 #include "analysis/query/pattern.h"
@@ -52,19 +53,48 @@ static bool add_value(Findings *findings, double value, const Span *span)
     return is_worst;
 }
 
-static void add_events(Findings *findings, const Filter *filter)
+static bool is_on_gpu(const Budget *budget)
+{
+    return budget->measure >= BUDGET_GPU_EVENT;
+}
+
+static int64_t process_of(const Budget *budget, const Filter *filter, int64_t lane)
+{
+    if (!budget->is_time)
+        return capture_counter_name(filter->capture, lane)->process_id;
+    return is_on_gpu(budget) ? capture_gpu_queue(filter->capture, lane)->process_id
+                             : capture_lane(filter->capture, lane).process_id;
+}
+
+static bool covers_lane(const Budget *budget, const Filter *filter, int64_t lane)
+{
+    return !budget->process ||
+           pattern_matches(
+               budget->process,
+               capture_process(filter->capture, process_of(budget, filter, lane))->name);
+}
+
+static int64_t value_of(const Budget *budget, const EventRow *event)
+{
+    return budget->measure == BUDGET_EXECUTION ? event_execution_ns(event)
+           : budget->measure == BUDGET_STALL   ? event_stall_ns(event)
+           : budget->measure == BUDGET_SELF    ? event_self_ns(event)
+                                               : event->span.duration_ns;
+}
+
+static void add_events(Findings *findings, const Filter *filter, const char *name,
+                       Selection selection)
 {
     const Budget *budget = findings->budget;
-    FrameSet frames = frame_set_choose(filter, budget->pattern);
-    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, frames.pattern);
-    Selection selection = frame_set_selection(&frames, filter);
+    g_autoptr(EventPattern) pattern = event_pattern_new(filter->capture, name);
     g_autoptr(Scan) scan = scan_new(filter->capture, &selection);
     for (const EventRow *event; !filter_cancelled(filter) && (event = scan_next(scan));) {
+        int64_t value_ns = value_of(budget, event);
         /* An event that was cut short says something only if it is too long already. */
-        bool counts = !event->truncated ||
-                      (!budget->is_floor && !budget_is_kept(budget, event->span.duration_ns));
+        bool counts = !event->truncated || (!budget->is_floor && !budget_is_kept(budget, value_ns));
         if (counts && event_pattern_matches(pattern, event) &&
-            add_value(findings, event->span.duration_ns, &event->span))
+            covers_lane(budget, filter, event->span.lane) &&
+            add_value(findings, value_ns, &event->span))
             event_name(filter->capture, event, findings->worst_name);
     }
 }
@@ -74,7 +104,8 @@ static void add_counters(Findings *findings, const Filter *filter)
     g_auto(PatternSearch) search = pattern_search_start(findings->budget->pattern);
     for (guint i = 0; i < filter->counter_ids->len; i++) {
         int64_t id = id_set_at(filter->counter_ids, i);
-        pattern_search_offer(&search, capture_counter_name(filter->capture, id)->name, id);
+        if (covers_lane(findings->budget, filter, id))
+            pattern_search_offer(&search, capture_counter_name(filter->capture, id)->name, id);
     }
     if (search.ids->len == 0)
         return;
@@ -99,6 +130,33 @@ static double measure(const Findings *findings)
                          (size_t)statistic_rank(statistic, findings->count) - 1);
 }
 
+static void add_values(Findings *findings, const Filter *filter)
+{
+    const Budget *budget = findings->budget;
+    if (!budget->is_time) {
+        add_counters(findings, filter);
+    } else if (is_on_gpu(budget)) {
+        StreamKind stream =
+            budget->measure == BUDGET_GPU_WORK ? STREAM_GPU_WORK : STREAM_GPU_EVENTS;
+        add_events(findings, filter, budget->pattern, filter_selection(filter, stream));
+    } else {
+        FrameSet frames = frame_set_choose(filter, budget->pattern);
+        add_events(findings, filter, frames.pattern, frame_set_selection(&frames, filter));
+    }
+}
+
+/* The filter's range, with every process visible. */
+static Filter *widen(const Filter *filter)
+{
+    g_autoptr(GHashTable) options = options_new();
+    options_set(options, "process", "*");
+    for (const char *const *name = (const char *[]){"from", "to", NULL}; *name; name++) {
+        if (filter_text(filter, *name))
+            options_set(options, *name, filter_text(filter, *name));
+    }
+    return filter_new(filter->capture, NULL, options, filter->cancel, NULL);
+}
+
 static void add_row(Table *table, const Budget *budget, const Filter *filter)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
@@ -109,12 +167,20 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
                          .most = -INFINITY,
                          .worst.start_ns = filter->from_ns,
                          .worst_name = name};
-    if (budget->is_time)
-        add_events(&findings, filter);
-    else
-        add_counters(&findings, filter);
-    if (findings.count == 0) {
+    bool lacks_measure = (budget->measure == BUDGET_EXECUTION || budget->measure == BUDGET_STALL) &&
+                         !has_scheduling(filter->capture);
+    g_autoptr(Filter) wide = budget->process ? widen(filter) : NULL;
+    if (!lacks_measure)
+        add_values(&findings, wide ? wide : filter);
+    if (findings.count == 0)
         TABLE_ADD(table, cell_text(budget->text), cell_null(), cell_text(budget->statistic.name));
+    if (lacks_measure) {
+        table_note(table,
+                   "The budget \"%s\" cannot be judged: the capture does not say when threads ran.",
+                   budget->text);
+        return;
+    }
+    if (findings.count == 0) {
         table_note(
             table, "The budget \"%s\" matches no %s.", budget->text,
             budget->is_time
@@ -124,17 +190,15 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     }
 
     double value = measure(&findings);
-    TABLE_ADD(
-        table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
-        cell_text(budget->statistic.name),
-        cell_text(budget->is_time ? duration_format(value).text
-                                  : label_printf(filter, "%.7g", value)),
-        cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
-        cell_time(filter, findings.worst.start_ns), cell_real(value), cell_real(budget->limit),
-        cell_text(budget->is_time ? "event" : "counter"), cell_integer(findings.worst.duration_ns),
-        cell_integer(budget->is_time
-                         ? capture_lane(filter->capture, findings.worst.lane).process_id
-                         : capture_counter_name(filter->capture, findings.worst.lane)->process_id));
+    TABLE_ADD(table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
+              cell_text(budget->statistic.name),
+              cell_text(budget->is_time ? duration_format(value).text
+                                        : label_printf(filter, "%.7g", value)),
+              cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
+              cell_time(filter, findings.worst.start_ns), cell_real(value),
+              cell_real(budget->limit), cell_text(budget->is_time ? "event" : "counter"),
+              cell_integer(findings.worst.duration_ns),
+              cell_integer(process_of(budget, filter, findings.worst.lane)));
 }
 
 Table *budgets_check(const GArray *budgets, const Filter *filter)

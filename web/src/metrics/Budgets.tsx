@@ -1,19 +1,20 @@
 // Budgets in a file, as `tickscope check` reads them: opened, judged, drawn and saved.
 import { useRef, useState } from 'preact/hooks';
-import { captureUrl, messageOf, request } from '../api/client';
-import { useLoad } from '../api/hooks';
+import { captureUrl, fetchView, messageOf, request } from '../api/client';
+import { useLoad, useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Row, TableData } from '../api/types';
+import type { Cell, Row, TableData } from '../api/types';
 import { parseBudget } from '../graph/BudgetField';
 import { reveal, store, update, useSetting, useStore } from '../state/store';
 import { Table } from '../table/Table';
 import { Card } from '../ui/Card';
 import { download } from '../ui/export';
 import { IconButton } from '../ui/Icon';
-import { encodeChosen, type Chosen } from './chosen';
+import { encodeChosen, MEASURES, type Chosen } from './chosen';
 
-/** A line as the server writes it: a pattern, a sign, a limit and a statistic. */
-const LINE = /^(.*) ([<>]=?) ([^<>]*) (\S+)$/;
+/** A line as the server writes it. */
+const LINE =
+  /^(?<name>.*) (?<sign>[<>]=?) (?<limit>[^<>]*?)(?:\s+of\s+(?<of>\S+))?(?:\s+in\s+(?<process>[^<>]*))? (?<statistic>\S+)$/;
 
 async function judge(file: BodyInit, signal?: AbortSignal): Promise<TableData> {
   const query = new URLSearchParams({ 'process-id': store.get().processes.join() });
@@ -23,53 +24,84 @@ async function judge(file: BodyInit, signal?: AbortSignal): Promise<TableData> {
 
 /** A bare number is milliseconds in the field, but a counter's limit in a file. */
 function limitOf({ kind, budget }: Chosen): string {
-  const value = parseBudget(budget, kind === 'event' ? 'bars' : 'steps');
-  return kind === 'event' ? `${Number(value) / 1e6} ms` : String(value);
+  const value = parseBudget(budget, kind === 'counter' ? 'steps' : 'bars');
+  return kind === 'counter' ? String(value) : `${Number(value) / 1e6} ms`;
 }
 
-/** The opened lines, with the limits that the graphs now have, and then the other graphs'. */
-function fileOf(opened: string, chosen: readonly Chosen[]): string {
-  const unused = new Set(
-    chosen.filter(
-      ({ budget, measure, kind }) => budget && measure === 'duration' && !kind.startsWith('gpu'),
-    ),
-  );
+/** The word that follows "of" in a line. */
+function measureOf({ kind, measure }: Chosen): string {
+  return kind.startsWith('gpu') ? kind : measure;
+}
+
+/** The opened lines, with the limits that the graphs now have, and then the other
+ * graphs'. While several processes are visible, a new line names its process. */
+function fileOf(opened: string, chosen: readonly Chosen[], processes: readonly Row[]): string {
+  const visible = processes.filter((row) => row.visible);
+  const processOf = (graph: Chosen) =>
+    visible.find((row) => row.process_id === graph.processId)?.name;
+  const lineOf = (graph: Chosen, sign: string, process?: Cell, statistic?: string) => {
+    const of = measureOf(graph) !== 'duration' && `of ${measureOf(graph)}`;
+    const words = [graph.name, sign, limitOf(graph), of, process && `in ${process}`, statistic];
+    return words.filter(Boolean).join(' ');
+  };
+  const unused = new Set(chosen.filter((graph) => graph.budget && processOf(graph) !== undefined));
   const lines = opened.split('\n').flatMap((line) => {
-    const [, pattern, sign, , statistic] = LINE.exec(line) ?? [];
-    const graph = [...unused].find(({ name }) => name === pattern && sign?.startsWith('<'));
+    const { name, sign = '', of = 'duration', process, statistic } = LINE.exec(line)?.groups ?? {};
+    const graph = [...unused].find(
+      (each) =>
+        each.name === name &&
+        sign.startsWith('<') &&
+        measureOf(each) === of.toLowerCase() &&
+        (process === undefined || process === processOf(each)),
+    );
     if (graph) unused.delete(graph);
-    return graph ? `${pattern} ${sign} ${limitOf(graph)} ${statistic}` : line || [];
+    return graph ? lineOf(graph, sign, process, statistic) : line || [];
   });
-  const added = [...unused].map((graph) => `${graph.name} <= ${limitOf(graph)}`);
+  const added = [...unused].map((graph) =>
+    visible.length > 1 ? lineOf(graph, '<=', processOf(graph), 'max') : lineOf(graph, '<='),
+  );
   return [...lines, ...added].map((line) => `${line}\n`).join('');
 }
 
-/** One for each pattern that has an upper limit. */
+function useFile(opened: string, chosen: readonly Chosen[]): string {
+  return fileOf(opened, chosen, useView('processes').data?.rows ?? []);
+}
+
+/** One for each metric that has an upper limit. */
 function graphsOf(rows: readonly Row[]): Chosen[] {
   const graphs = new Map<string, Chosen>();
-  for (const { budget, statistic, kind, process_id } of rows) {
-    const [, name = '', sign = '', limit = ''] = LINE.exec(`${budget} ${statistic}`) ?? [];
-    if (typeof process_id !== 'number' || sign.startsWith('>') || graphs.has(name)) continue;
-    const metric = { processId: process_id, name, measure: 'duration', budget: limit } as const;
-    graphs.set(name, { ...metric, kind: kind === 'event' ? 'event' : 'counter' });
+  for (const { budget, statistic, kind: given, process_id: processId } of rows) {
+    const line = LINE.exec(`${budget} ${statistic}`)?.groups ?? {};
+    const { name = '', sign = '', limit = '' } = line;
+    const of = line.of?.toLowerCase();
+    const kind =
+      of === 'gpu-event' || of === 'gpu-work' ? of : given === 'event' ? given : 'counter';
+    const measure = MEASURES.find(({ value }) => value === of)?.value ?? 'duration';
+    const key = `${processId} ${kind} ${name}`;
+    if (typeof processId !== 'number' || sign.startsWith('>') || graphs.has(key)) continue;
+    graphs.set(key, { processId, kind, name, measure, budget: limit });
   }
   return [...graphs.values()];
 }
 
 async function openFile(file: File): Promise<void> {
   const { rows } = await judge(file);
+  const graphs = graphsOf(rows);
+  const hidden = (await fetchView('processes')).rows.filter(({ visible }) => !visible);
+  const needed = hidden.flatMap(
+    ({ process_id: id }) => graphs.find(({ processId }) => processId === id)?.processId ?? [],
+  );
   const settings = {
-    ...store.get().settings,
     'metrics.budgets': rows.map(({ budget, statistic }) => `${budget} ${statistic}`).join('\n'),
-    'metrics.shown': encodeChosen(graphsOf(rows)),
+    'metrics.shown': encodeChosen(graphs),
   };
-  update({ settings }, 'push');
+  update({ settings, processes: [...store.get().processes, ...needed] }, 'push');
 }
 
 export function BudgetButtons({ chosen }: { chosen: readonly Chosen[] }) {
   const input = useRef<HTMLInputElement>(null);
   const [failure, setFailure] = useState('');
-  const text = fileOf(useSetting('metrics.budgets', '')[0], chosen);
+  const text = useFile(useSetting('metrics.budgets', '')[0], chosen);
   const onChange = ({ currentTarget }: { currentTarget: HTMLInputElement }) => {
     const file = currentTarget.files?.[0];
     setFailure('');
@@ -103,7 +135,7 @@ function showWorst({ start, duration }: Row): void {
 export function BudgetsCard({ chosen }: { chosen: readonly Chosen[] }) {
   const [opened, setOpened] = useSetting('metrics.budgets', '');
   const processes = useStore((state) => state.processes.join());
-  const text = fileOf(opened, chosen);
+  const text = useFile(opened, chosen);
   const verdicts = useLoad(opened ? `${processes} ${text}` : null, (signal) => judge(text, signal));
   if (!opened) return null;
   const tools = (
