@@ -82,9 +82,11 @@ static Estimate estimate_side(const Judging *judging, const ComparisonNode *node
         return estimate_of(node->runs[side], &judging->comparison->statistic);
     const GArray *held = (judging->by_frame ? node->frame_runs : node->runs)[side];
     g_autoptr(GArray) runs = g_array_new(FALSE, TRUE, sizeof(RunValues));
+    guint block_count = judging->by_frame ? MIN(judging->units[side], FRAME_BLOCK_COUNT)
+                        : judging->comparison->lacks_frame_weights ? 1
+                                                                   : FRAME_BLOCK_COUNT;
     g_autoptr(GArray) zero =
-        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(double)),
-                         judging->by_frame ? MIN(judging->units[side], FRAME_BLOCK_COUNT) : 1);
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(double)), block_count);
     for (int i = 0; i < judging->comparison->run_counts[side]; i++) {
         const RunValues *run = (guint)i < held->len ? &g_array_index(held, RunValues, i) : NULL;
         g_array_append_vals(runs, run && run->kept ? run : &(RunValues){.kept = zero, .count = 1},
@@ -286,6 +288,10 @@ static void add_notes(const Judging *judging)
             table, "Left are the %ld frames that keep \"%s\", and right the %ld that break it.",
             comparison->frame_counts[SIDE_LEFT], g_array_index(comparison->budgets, Budget, 0).text,
             comparison->frame_counts[SIDE_RIGHT]);
+    if (is_of_functions(judging) && comparison->mixes_sources)
+        table_note(
+            table,
+            "These runs were measured in different ways, such as by samples and by hooks, so a change may be none of the program's. Compare captures of one type.");
     if (is_of_functions(judging))
         table_note(table, "%s are for each %s, with callees; counts are of %s.",
                    judging->kind == COLUMN_DURATION ? "Times" : "Values", unit,

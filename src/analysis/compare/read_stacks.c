@@ -73,6 +73,32 @@ static void read_block(StackReading *reading)
         stack_query_visit(&query, add_stack, reading, NULL);
 }
 
+/* A run without frames is read in blocks of equal time. */
+static void read_time_block(StackReading *reading)
+{
+    const Filter *filter = reading->run->filter;
+    int64_t length_ns = filter_length_ns(filter) / FRAME_BLOCK_COUNT;
+    Span span = {0, MAX(filter->from_ns, filter->origin_ns) + reading->block * length_ns,
+                 length_ns};
+    StackQuery query = reading->query;
+    query.spans = &span;
+    query.span_count = 1;
+    stack_query_visit(&query, add_stack, reading, NULL);
+}
+
+/* Each block gives what the whole run would weigh at its rate, so their mean is the run's weight.
+ */
+static void add_time_values(void *key, void *value, void *run)
+{
+    ComparisonNode *node = key;
+    const double *weights = value;
+    double outside = weights[WHOLE_RUN];
+    for (int block = 0; block < FRAME_BLOCK_COUNT; block++)
+        outside -= weights[block];
+    for (int block = 0; block < FRAME_BLOCK_COUNT; block++)
+        run_values_add(run_values(run, node->runs), weights[block] * FRAME_BLOCK_COUNT + outside);
+}
+
 static void add_values(void *key, void *value, void *context)
 {
     ComparisonNode *node = key;
@@ -86,13 +112,18 @@ static void add_values(void *key, void *value, void *context)
     }
 }
 
+static StackSourceKind usual_source(const Capture *capture)
+{
+    if (capture_row_count(capture, stack_sources[STACKS_OF_TRACE].stream) > 0)
+        return STACKS_OF_TRACE;
+    return capture_row_count(capture, STREAM_CALL_NODES) > 0 ? STACKS_OF_CALLS : STACKS_OF_SAMPLES;
+}
+
 static bool choose_query(const Run *run, StackQuery *query, GError **error)
 {
     const Filter *filter = run->filter;
-    bool has_calls = capture_row_count(filter->capture, STREAM_CALL_NODES) > 0;
     bool is_named = filter_text(filter, "source");
-    const StackSource *source =
-        stack_source_choose(filter, has_calls ? STACKS_OF_CALLS : STACKS_OF_SAMPLES);
+    const StackSource *source = stack_source_choose(filter, usual_source(filter->capture));
     if ((is_named && !stack_source_check(source, filter->capture, error)) ||
         !stack_query_init(query, filter, source, error))
         return false;
@@ -113,13 +144,15 @@ bool run_read_stacks(const Run *run, GError **error)
         !stack_query_visit(&reading.query, add_stack, &reading, error))
         return false;
     Comparison *comparison = run->comparison;
+    comparison->mixes_sources |= comparison->source && comparison->source != reading.query.source;
     comparison->source = reading.query.source;
     comparison->weight = &reading.query.source->weights[reading.query.weight];
     comparison->has_paths |= reading.query.source->has_paths;
     comparison->lacks_frame_weights |= !stack_query_adds_up(&reading.query);
+    bool by_time = !comparison->lacks_frame_weights && !comparison->frame_format;
     for (reading.block = 0; !comparison->lacks_frame_weights && reading.block < WHOLE_RUN;
          reading.block++)
-        read_block(&reading);
-    g_hash_table_foreach(weights, add_values, (void *)run);
+        (by_time ? read_time_block : read_block)(&reading);
+    g_hash_table_foreach(weights, by_time ? add_time_values : add_values, (void *)run);
     return true;
 }

@@ -28,7 +28,8 @@ typedef struct ComparisonNode {
     GPtrArray *children;
     GHashTable *by_name;
     Sums sums[2];
-    /* Of RunValues. A function has one value in each run: its time there. */
+    /* Of RunValues. A function has its time in the run: one value or, without frames, an estimate
+     * from each block of time. */
     GArray *runs[2];
     /* For functions: sums, and time in each block of frames, over just the frames, for each frame.
      */
@@ -53,6 +54,7 @@ struct Comparison {
     const StackSource *source; /* of functions and stacks; these two are NULL until one is read */
     const Weight *weight;
     bool has_paths;           /* some run's source has them */
+    bool mixes_sources;       /* the runs' stacks are not all from one */
     bool lacks_frame_weights; /* some run's weights cannot be divided among its frames */
     int64_t stack_count;
 };

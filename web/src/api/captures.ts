@@ -1,5 +1,5 @@
 // The captures that the server has open.
-import { Observable } from '../state/observable';
+import { Observable, useObservable } from '../state/observable';
 import { store, useStore } from '../state/store';
 
 export interface CaptureFacts {
@@ -27,6 +27,27 @@ export function hasCallTree({ type }: CaptureFacts): boolean {
 }
 
 export const captures = new Observable<readonly CaptureFacts[]>([]);
+
+/** The ids of the captures whose tabs the user has closed. */
+export const closedTabs = new Observable<readonly number[]>([]);
+
+/** The captures that have a tab. */
+export function useShownCaptures(): readonly CaptureFacts[] {
+  const current = useStore((state) => state.capture);
+  const closed = useObservable(closedTabs);
+  return useObservable(captures).filter(({ id }) => id === current || !closed.includes(id));
+}
+
+/** Files of one name are told apart by as many of their folders as that takes. */
+export function captureLabel({ name, path }: CaptureFacts): string {
+  const rivals = captures.get().filter((other) => other.name === name && other.path !== path);
+  if (rivals.length === 0) return name;
+  const parts = path.split('/');
+  const endings = parts.map((_, count) => parts.slice(-1 - count).join('/'));
+  return (
+    endings.find((end) => !rivals.some((other) => `/${other.path}`.endsWith(`/${end}`))) ?? path
+  );
+}
 
 let lastOpen: CaptureFacts | undefined;
 

@@ -1,7 +1,7 @@
 // The Compare tab: two sides of one or more runs, or the frames over a budget against those under.
 import './compare.css';
 import { useState } from 'preact/hooks';
-import { captures, hasCallTree, useCapture } from '../api/captures';
+import { hasCallTree, useCapture, useShownCaptures, type CaptureFacts } from '../api/captures';
 import { captureUrl, fetchTable } from '../api/client';
 import { useLoad, useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
@@ -13,11 +13,14 @@ import { STACK_SOURCES } from '../stacks/StackTree';
 import { useChoice, useSetting } from '../state/store';
 import { formatCell } from '../table/cells';
 import { Table } from '../table/Table';
+import { hasTrace } from '../trace/state';
 import { Dropdown, Segmented } from '../ui/Choice';
+import { Empty } from '../ui/Notice';
 import { token } from '../ui/theme';
 import { ToolbarControls, ToolbarItems, Toolbar, ToolbarContext } from '../ui/Toolbar';
 import { CELLS, formatChange, RowDetails } from './cells';
 import { Runs } from './Runs';
+import { objectionTo, openRuns, spareCapture } from './sides';
 
 const RUNS = { value: 'runs', label: 'Captures or ranges' } as const;
 const FRAMES = { value: 'frames', label: 'Frames over budget' } as const;
@@ -90,14 +93,27 @@ function Changes({ data }: { data: TableData }) {
   );
 }
 
-/** Returns the options `left`, `right` and `budget` (null until known), and their controls. */
+function hasOnlyFunctions(capture: CaptureFacts): boolean {
+  return hasCallTree(capture) || hasTrace(capture);
+}
+
+/** Returns the options `left`, `right` and `budget` (null until known), their controls, and why
+ * those sides cannot be compared. */
 function useSides() {
   const capture = useCapture();
-  const alone = captures.get().length === 1;
-  const byFrames = alone && !hasCallTree(capture);
+  const shown = useShownCaptures();
+  const byFrames = shown.length === 1 && !hasOnlyFunctions(capture);
   const [mode, setMode] = useChoice('compare.mode', byFrames ? [FRAMES, RUNS] : [RUNS, FRAMES]);
-  const [left, setLeft] = useSetting('compare.left', mode === 'frames' ? String(capture.id) : '0');
-  const [right, setRight] = useSetting('compare.right', String(alone ? 0 : capture.id || 1));
+  const [first = capture, second = capture] = shown;
+  const usualLeft = String(mode === 'frames' ? capture.id : first.id);
+  const usualRight = String(capture.id === first.id ? second.id : capture.id);
+  const [chosenLeft, setLeft] = useSetting('compare.left', usualLeft);
+  const [chosenRight, setRight] = useSetting('compare.right', usualRight);
+  const left = openRuns(chosenLeft, shown, usualLeft);
+  const right = openRuns(chosenRight, shown, usualRight);
+  const inUse = mode === 'runs' ? [left, right] : [left];
+  const spare = spareCapture(inUse, shown);
+  const objection = objectionTo(inUse, shown);
   const [limit, setLimit] = useSetting('compare.budget', USUAL_FRAME_BUDGET);
   const [chosenEvent, setEvent] = useSetting('compare.event', '');
   const metrics = useView(mode === 'frames' ? 'metrics' : null);
@@ -108,9 +124,9 @@ function useSides() {
   const controls = (
     <div class="toolbar compare-sides" aria-busy={metrics.loading}>
       <Segmented label="Sides" options={[RUNS, FRAMES]} value={mode} onChange={setMode} />
-      <Runs label={mode === 'runs' ? 'Left' : 'In'} runs={left} onChange={setLeft} />
+      <Runs label={mode === 'runs' ? 'Left' : 'In'} runs={left} spare={spare} onChange={setLeft} />
       {mode === 'runs' ? (
-        <Runs label="Right" runs={right} onChange={setRight} />
+        <Runs label="Right" runs={right} spare={spare} onChange={setRight} />
       ) : (
         <>
           <Dropdown
@@ -127,39 +143,54 @@ function useSides() {
   const budget = `${event}<=${(parseBudget(limit, 'bars') ?? 0) / 1e6} ms`;
   const sides: Record<string, string> =
     mode === 'runs' ? { left, right } : { left, right: left, budget };
-  return [metrics.loading ? null : sides, controls] as const;
+  return [metrics.loading || objection ? null : sides, controls, objection] as const;
 }
 
 export function CompareTab() {
-  const aspects = hasCallTree(useCapture())
+  const aspects = hasOnlyFunctions(useCapture())
     ? OF_FUNCTIONS
     : ([...OF_EVENTS, ...OF_FUNCTIONS] as const);
-  const [show, setShow] = useChoice<string>('compare.show', aspects);
+  // Until the user chooses, the server takes events, or else what the captures do have.
+  const [chosen, setShow] = useSetting<string>(
+    'compare.show',
+    '',
+    aspects.map(({ value }) => value),
+  );
+  const asked = chosen || (aspects === OF_FUNCTIONS ? 'functions' : '');
   const [measure, setMeasure] = useChoice('compare.measure', MEASURES);
   const [statistic, setStatistic] = useChoice('compare.statistic', STATISTICS);
   const [source, setSource] = useChoice('compare.source', SOURCES);
-  const ofEvents = OF_EVENTS.some(({ value }) => value === show);
   const [toolbarItems] = useState(() => new ToolbarItems());
-  const [sides, controls] = useSides();
+  const [sides, controls, objection] = useSides();
   const query = new URLSearchParams({
     ...sides,
-    show,
+    show: asked,
     statistic,
-    ...(show === 'events' && { measure }),
-    ...(!ofEvents && { source }),
+    ...((asked === 'events' || !asked) && { measure }),
+    ...(OF_FUNCTIONS.some(({ value }) => value === asked) && { source }),
   });
   const url = captureUrl(`compare?${query.toString()}`);
-  const comparison = useLoad(sides && url, async (signal) => ({
-    show,
-    data: await fetchTable(url, signal),
-  }));
+  const comparison = useLoad(sides && url, async (signal) => {
+    const data = await fetchTable(url, signal);
+    return { show: asked || `${data.columns[0]?.title.toLowerCase()}s`, data };
+  });
+  const show = asked || (comparison.data?.show ?? 'events');
+  const ofEvents = OF_EVENTS.some(({ value }) => value === show);
   return (
     <div class="panel compare">
       {controls}
       <div class="toolbar">
         <Segmented label="Show" options={aspects} value={show} onChange={setShow} />
         {!ofEvents && (
-          <Dropdown label="Source" options={SOURCES} value={source} onChange={setSource} />
+          <Dropdown
+            label="Source"
+            options={SOURCES}
+            value={source}
+            onChange={(to) => {
+              setShow(show);
+              setSource(to);
+            }}
+          />
         )}
         {ofEvents && (
           <Dropdown
@@ -175,15 +206,19 @@ export function CompareTab() {
         <ToolbarControls of={toolbarItems} />
       </div>
       <ToolbarContext.Provider value={toolbarItems}>
-        <Loaded from={comparison}>
-          {(loaded) =>
-            loaded.show === 'stacks' ? (
-              <Differences data={loaded.data} />
-            ) : (
-              <Changes key={loaded.show} data={loaded.data} />
-            )
-          }
-        </Loaded>
+        {objection ? (
+          <Empty title="These runs cannot be compared">{objection}</Empty>
+        ) : (
+          <Loaded from={comparison}>
+            {(loaded) =>
+              loaded.show === 'stacks' ? (
+                <Differences data={loaded.data} />
+              ) : (
+                <Changes key={loaded.show} data={loaded.data} />
+              )
+            }
+          </Loaded>
+        )}
       </ToolbarContext.Provider>
     </div>
   );

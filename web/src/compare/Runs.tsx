@@ -1,5 +1,5 @@
 // Chooses the runs of one side: open captures, each whole or in a range.
-import { captures, useCapture } from '../api/captures';
+import { captureLabel, useCapture, useShownCaptures } from '../api/captures';
 import { useStore } from '../state/store';
 import { Dropdown } from '../ui/Choice';
 import { IconButton } from '../ui/Icon';
@@ -16,7 +16,10 @@ function Run({ label, runs: run, onChange }: RunsProps) {
   const dragged = useStore((state) => state.range);
   const isOpenCapture = useCapture().id === Number(id);
   const set = (to: string, toRange: string) => onChange(toRange ? `${to}@${toRange}` : to);
-  const options = captures.get().map((each) => ({ value: String(each.id), label: each.name }));
+  const options = useShownCaptures().map((each) => ({
+    value: String(each.id),
+    label: captureLabel(each),
+  }));
   return (
     <>
       <Dropdown
@@ -57,9 +60,10 @@ function Run({ label, runs: run, onChange }: RunsProps) {
   );
 }
 
-export function Runs({ label, runs, onChange }: RunsProps) {
+/** `spare` is the capture that a new run starts as; without one, it is the side's last again. */
+export function Runs({ label, runs, spare, onChange }: RunsProps & { spare?: number }) {
   const all = runs.split(',');
-  const next = (parseInt(all.at(-1) ?? '') + 1) % captures.get().length || 0;
+  const next = spare ?? (parseInt(all.at(-1) ?? '') || 0);
   return (
     <div class="compare-side" role="group" aria-label={label}>
       <span class={`swatch ${label.toLowerCase()}`} />

@@ -71,7 +71,7 @@ export function TimingOptions(props: OptionsProps) {
 
 function ExclusionSwitch(props: OptionsProps) {
   return (
-    <Switch label="Exclusion list" cost="saves about 30 ns a call" {...flag(props, 'lists')} />
+    <Switch label="Exclusion list" cost="saves about 30 ns a call" {...flag(props, 'exclusions')} />
   );
 }
 

@@ -28,6 +28,11 @@ function TitleBar({ state }: { state: LiveState }) {
       <i class={running ? 'swatch running' : 'swatch'} />
       <h1>{pid === null ? title : `${title ?? ''} (${pid})`}</h1>
       <span class="muted">{condition}</span>
+      {running && pid === null && state.seen ? (
+        <span class="clip" role="status">
+          Nothing of that name runs yet. Seen so far: {state.seen}.
+        </span>
+      ) : null}
       <span class="spacer" />
       {running && launched ? <button onClick={() => order('end')}>End the process</button> : null}
       <button disabled={phase !== 'idle'} onClick={() => order('disconnect')}>

@@ -1,5 +1,5 @@
 // The connected title and its capture in progress, as the server last told them.
-import { captures, type CaptureFacts } from '../api/captures';
+import { captures, closedTabs, type CaptureFacts } from '../api/captures';
 import { messageOf, request } from '../api/client';
 import type { TableData } from '../api/types';
 import { Observable } from '../state/observable';
@@ -32,6 +32,8 @@ export interface LiveState {
   log_size: number;
   /** A sentence, and the calls of the last stack, one on each line. */
   crash: string | null;
+  /** While the title has yet to start: the programs that the launcher has run. */
+  seen: string | null;
   failed: boolean;
   complaints: string | null;
 }
@@ -55,10 +57,10 @@ export const live = new Observable<LiveState | null>(null);
 export const taken = new Observable<readonly Taken[]>([]);
 /** Why the last thing that was asked for did not happen. */
 export const trouble = new Observable<string | null>(null);
-export const closedTabs = new Observable<readonly number[]>([]);
 
 /** The capture that this page asked for, whose end it is to act on. */
 let awaited: { order: number; opens: boolean } | null = null;
+const posted = new Set<string>();
 let timer: number | undefined;
 let queue = Promise.resolve();
 
@@ -119,13 +121,12 @@ function ask(verb: string, asked: Asked, method: string, then?: (state: LiveStat
   return (queue = queue.then(step).catch(showTrouble).finally(schedule));
 }
 
-/** Nothing changes by itself while no title is connected, and a hidden page asks only when needed. */
+/** Home keeps asking, since another page may connect a title. Other tabs ask only during a capture. */
 function schedule(): void {
   clearTimeout(timer);
   const state = live.get();
   const busy = awaited !== null && (awaited.opens || state?.phase !== 'recording');
-  const shown = store.get().capture === HOME || state?.phase !== 'idle';
-  if (busy || (state?.running && shown) || (state && state.phase !== 'idle')) {
+  if (busy || (state && (store.get().capture === HOME || state.phase !== 'idle'))) {
     timer = setTimeout(() => void refresh(), busy ? BUSY_POLL_MS : CALM_POLL_MS);
   }
 }
@@ -134,13 +135,19 @@ export function refresh(): Promise<void> {
   return ask('state', {}, 'GET');
 }
 
-export function order(verb: string, asked: Asked = {}): void {
+/** A verb that is still on its way is not sent again, so that a double click counts once. */
+function post(verb: string, asked: Asked, then?: (state: LiveState) => void): void {
+  if (posted.has(verb)) return;
+  posted.add(verb);
   trouble.set(null);
-  void ask(verb, asked, 'POST');
+  void ask(verb, asked, 'POST', then).finally(() => posted.delete(verb));
+}
+
+export function order(verb: string, asked: Asked = {}): void {
+  post(verb, asked);
 }
 
 /** With `opens`, the capture gets a tab as soon as it is whole. */
 export function startCapture(asked: Asked, opens: boolean): void {
-  trouble.set(null);
-  void ask('start', asked, 'POST', (state) => (awaited = { order: state.order, opens }));
+  post('start', asked, (state) => (awaited = { order: state.order, opens }));
 }

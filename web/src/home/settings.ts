@@ -34,6 +34,7 @@ const DEFAULTS = {
   sampleRate: '1000',
   switchStacks: true,
   lists: true,
+  exclusions: true,
   summaryLength: '2s',
   begins: 'function' as 'function' | 'program',
   function: '',
@@ -87,7 +88,8 @@ export function optionsOf(settings: Settings, form: readonly FormOption[]): Aske
     ...(type === 'timing' && timingOptions(settings)),
     ...(type === 'summary' && { duration: settings.summaryLength }),
     ...((type === 'callgraph' || type === 'instructions') && listeningOptions(settings)),
-    'saved-lists': type !== 'instructions' && settings.lists,
+    'saved-lists':
+      type === 'timing' ? settings.lists : type !== 'instructions' && settings.exclusions,
     ...Object.fromEntries(plain.map(({ name }) => [name, settings[name]])),
   };
 }

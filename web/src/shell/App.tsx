@@ -1,9 +1,9 @@
 // The window: a tab for each capture, and the one that is open.
 import { useEffect, useState } from 'preact/hooks';
-import { captures, type CaptureFacts } from '../api/captures';
+import { captureLabel, captures, closedTabs, useShownCaptures } from '../api/captures';
 import { Activity, Trouble } from '../home/Activity';
 import { Home } from '../home/Home';
-import { closedTabs, refresh } from '../home/live';
+import { refresh } from '../home/live';
 import { useObservable } from '../state/observable';
 import { HOME, switchCapture, update, useStore } from '../state/store';
 import { Tabs } from '../ui/Choice';
@@ -14,11 +14,6 @@ import { toggleTheme, useTheme } from '../ui/theme';
 import { KeyList } from './KeyList';
 
 import { Workspace } from './Workspace';
-
-/** Files of one name are told apart by their paths. */
-function labelOf({ id, name, path }: CaptureFacts, all: readonly CaptureFacts[]): string {
-  return all.some((other) => other.name === name && other.id !== id) ? path : name;
-}
 
 export function App() {
   const all = useObservable(captures);
@@ -35,10 +30,9 @@ export function App() {
     if (!capture && id !== HOME) update({ capture: all.length > 0 ? 0 : HOME }, 'replace');
   }, [capture, id, all]);
   useEffect(() => void refresh(), []);
-  const closed = useObservable(closedTabs);
-  const shown = all.filter((each) => each === capture || !closed.includes(each.id));
+  const shown = useShownCaptures();
   const close = () => {
-    closedTabs.set([...closed, id]);
+    closedTabs.set([...closedTabs.get(), id]);
     switchCapture(shown.findLast((each) => each !== capture)?.id ?? HOME);
   };
 
@@ -51,7 +45,7 @@ export function App() {
           label="Captures"
           options={[
             { value: String(HOME), label: 'Home' },
-            ...shown.map((each) => ({ value: String(each.id), label: labelOf(each, all) })),
+            ...shown.map((each) => ({ value: String(each.id), label: captureLabel(each) })),
           ]}
           value={String(id)}
           onChange={(to) => switchCapture(Number(to))}
