@@ -13,7 +13,10 @@ const char *const list_kind_names[] = {"tracked", "brackets", "excluded", NULL};
 char *saved_list_path(const char *executable, ListKind kind, GError **error)
 {
     g_autofree char *name = g_path_get_basename(executable);
-    if (g_strv_contains((const char *[]){".", "..", "/", NULL}, name)) {
+    /* The kernel adds this to the path of a running program whose file has been replaced. */
+    if (g_str_has_suffix(name, " (deleted)"))
+        *strrchr(name, ' ') = '\0';
+    if (g_strv_contains((const char *[]){"", ".", "..", "/", NULL}, name)) {
         error_set(error, "\"%s\" is not the name of an executable", executable);
         return NULL;
     }

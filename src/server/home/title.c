@@ -13,6 +13,8 @@
 #include "record/attach.h"
 #include "record/gpu/layer.h"
 
+#define SEEN_LIMIT 20
+
 static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
 {
     HomeTitle *title = g_new(HomeTitle, 1);
@@ -20,7 +22,8 @@ static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
                          .pid = is_root ? root_pid : 0,
                          .root_fd = pidfd_open(root_pid, 0),
                          .fd = is_root ? pidfd_open(root_pid, 0) : -1,
-                         .name = g_strdup(name)};
+                         .name = g_strdup(name),
+                         .seen = g_ptr_array_new_with_free_func(g_free)};
     return title;
 }
 
@@ -33,6 +36,7 @@ void home_title_free(HomeTitle *title)
     title_log_free(title->log);
     g_free(title->crash);
     g_free(title->name);
+    g_ptr_array_unref(title->seen);
     g_free(title);
 }
 
@@ -130,6 +134,9 @@ static bool search_for_title(HomeTitle *title)
         bool belongs = getsid(pid) == title->root_pid || procfs_in_tree(pid, title->root_pid, 0);
         g_autofree char *name = belongs ? attach_name(pid) : NULL;
         any |= name != NULL;
+        if (name && title->seen->len < SEEN_LIMIT &&
+            !g_ptr_array_find_with_equal_func(title->seen, name, g_str_equal, NULL))
+            g_ptr_array_add(title->seen, g_strdup(name));
         if (name && g_str_equal(name, title->name)) {
             title->pid = pid;
             title->fd = pidfd_open(pid, 0);

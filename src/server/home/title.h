@@ -12,8 +12,9 @@ typedef struct HomeTitle {
     int root_fd;    /* pidfds */
     int fd;
     char *name;
-    TitleLog *log; /* NULL after an attach */
-    char *crash;   /* the lines of store/read/crash.h; NULL unless it has died of a signal */
+    GPtrArray *seen; /* the names of the programs that a launcher has run */
+    TitleLog *log;   /* NULL after an attach */
+    char *crash;     /* the lines of store/read/crash.h; NULL unless it has died of a signal */
     bool was_launched;
     bool was_ended; /* from here */
 } HomeTitle;

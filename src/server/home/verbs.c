@@ -35,6 +35,7 @@ static const Column state_columns[] = {
     {"crash", "Crash", COLUMN_TEXT, COLUMN_SHOWN},
     {"failed", "Failed", COLUMN_FLAG, COLUMN_SHOWN},
     {"complaints", "Warnings", COLUMN_TEXT, COLUMN_SHOWN},
+    {"seen", "Programs seen", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
 static Table *tell_state(Home *home, G_GNUC_UNUSED const Options *options,
@@ -47,6 +48,9 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED const Options *options,
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", title->pid);
     g_autofree char *program = home->title_lives ? g_file_read_link(link, NULL) : NULL;
     g_autofree char *file = request->path ? g_path_get_basename(request->path) : NULL;
+    g_autoptr(GString) seen = g_string_new(NULL);
+    for (guint i = 0; title->seen && i < title->seen->len; i++)
+        g_string_append_printf(seen, i ? ", %s" : "%s", (char *)title->seen->pdata[i]);
 
     Table *table = TABLE_NEW(state_columns);
     TABLE_ADD(
@@ -62,7 +66,7 @@ static Table *tell_state(Home *home, G_GNUC_UNUSED const Options *options,
         cell_if(asked->ring_ns < ENDLESS_RING_NS, cell_id(asked->ring_ns)), cell_text(file),
         cell_text(request->command), cell_text(title->log ? title->log->path : NULL),
         cell_integer(title->log ? title_log_size_bytes(title->log) : 0), cell_text(title->crash),
-        cell_integer(request->failed), cell_text(request->complaints));
+        cell_integer(request->failed), cell_text(request->complaints), cell_text(seen->str));
     return table;
 }
 
@@ -158,6 +162,15 @@ static bool check_title(const Home *home, GError **error)
                      home->title->name);
 }
 
+/* Nothing could end a running title that was launched here, once another had taken its place. */
+static bool check_free(const Home *home, GError **error)
+{
+    return check_idle(home, error) &&
+           (!home->title_lives || !home->title->was_launched ||
+            error_set(error, "%s is running; end it, or disconnect from it, first",
+                      home->title->name));
+}
+
 static Table *connect_to(Home *home, HomeTitle *title)
 {
     if (!title)
@@ -168,7 +181,7 @@ static Table *connect_to(Home *home, HomeTitle *title)
 
 static Table *launch(Home *home, const Options *options, GError **error)
 {
-    return check_idle(home, error)
+    return check_free(home, error)
                ? connect_to(home, home_title_launch(options, home->folder, error))
                : NULL;
 }
@@ -178,7 +191,7 @@ static const Parameter attach_parameters[] = {{"pid", PARAMETER_INTEGER, .most =
 static Table *attach(Home *home, const Options *options, GError **error)
 {
     pid_t pid = options_number(options, "pid");
-    return check_idle(home, error) ? connect_to(home, home_title_attach(pid, error)) : NULL;
+    return check_free(home, error) ? connect_to(home, home_title_attach(pid, error)) : NULL;
 }
 
 static Table *disconnect(Home *home, const Options *options, GError **error)
