@@ -41,7 +41,20 @@ void pattern_search_clear(PatternSearch *search)
     g_clear_pointer(&search->ids, g_array_unref);
 }
 
+/* An accent may be part of its letter or follow it, so this composes them too. */
+static char *fold_case(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *folded = g_utf8_casefold(valid, -1);
+    return g_utf8_normalize(folded, -1, G_NORMALIZE_NFC);
+}
+
 bool text_holds(const char *text, const char *part)
 {
-    return strcasestr(text, part) != NULL;
+    if (strcasestr(text, part))
+        return true;
+    if (g_str_is_ascii(part) || g_str_is_ascii(text))
+        return false;
+    g_autofree char *folded_text = fold_case(text), *folded_part = fold_case(part);
+    return strstr(folded_text, folded_part) != NULL;
 }

@@ -1,13 +1,14 @@
 /* The track of an event's critical path. A lane is the event's id. */
 #include "analysis/events/event.h"
 #include "analysis/explain/cause.h"
+#include "analysis/timeline/lookup.h"
 #include "analysis/timeline/tracks.h"
 
 /* The rows. */
 enum {
     ROW_WHO,
     ROW_WHAT,
-    ROW_CAUSE /* one box, over the whole event */
+    ROW_CAUSE /* one box, over the whole event; its subject is the cause's longest step */
 };
 
 typedef struct Drawing {
@@ -26,6 +27,14 @@ static int64_t color_of(const PathStep *step)
     return colors[step->kind];
 }
 
+/* The thread whose state a click on the step selects; 0 if that is not known. */
+static int64_t thread_with_state(const Track *track, const Span *step)
+{
+    ThreadStateRow state;
+    return lookup_state(track->filter->capture, step->lane, step->start_ns, &state) ? step->lane
+                                                                                    : 0;
+}
+
 static void add_box(const Drawing *drawing, int row, const PathStep *step)
 {
     if (step->span.duration_ns == 0)
@@ -35,7 +44,7 @@ static void add_box(const Drawing *drawing, int row, const PathStep *step)
         strip_add(track_strip(drawing->track, drawing->event_id, row), &summary, &step->span);
     if (!subject)
         return;
-    subject->thread_id = step->span.lane;
+    subject->thread_id = thread_with_state(drawing->track, &step->span);
     subject->color = row == ROW_WHAT ? color_of(step) : step->depth ? 4 : 0;
     subject->attachment =
         g_string_chunk_insert_len(drawing->track->attachments, (const char *)step, sizeof *step);
@@ -64,10 +73,11 @@ static void add_cause(Track *track, const EventRow *event)
     const char *words = causes_describe(causes, sightings, true);
     Summary summary = {.span = event->span, .count = 1, .busy_ns = event->span.duration_ns};
     Strip *strip = track_strip(track, event->id, ROW_CAUSE);
-    Subject *subject = words ? strip_add(strip, &summary, &event->span) : NULL;
+    const PathStep *longest = words ? &g_array_index(causes->list, Cause, 0).part->longest : NULL;
+    Subject *subject = longest ? strip_add(strip, &summary, &longest->span) : NULL;
     if (subject) {
-        subject->thread_id = event->span.lane;
-        subject->color = color_of(&g_array_index(causes->list, Cause, 0).part->longest);
+        subject->thread_id = thread_with_state(track, &longest->span);
+        subject->color = color_of(longest);
         subject->attachment = g_string_chunk_insert(track->attachments, words);
     }
     strip_settle(strip);

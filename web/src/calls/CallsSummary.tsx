@@ -8,7 +8,7 @@ import { SourceLink, type SourcePlace } from '../details/Source';
 import { membership } from '../lists/membership';
 import { listsOf } from '../lists/store';
 import { useObservable } from '../state/observable';
-import { update, type State } from '../state/store';
+import { update, type Change } from '../state/store';
 import { Crash } from '../summary/Crash';
 import { Facts, Warnings } from '../summary/SummaryTab';
 import type { CellRenderers } from '../table/parts';
@@ -24,9 +24,9 @@ interface ListingProps {
   options?: Options;
   /** The first is a link, if there is a destination. */
   columns: readonly [string, ...string[]];
-  destination?: (row: Row) => Partial<State>;
+  destination?: (row: Row) => Change;
   /** Where the rest of its rows are. */
-  rest?: Partial<State>;
+  rest?: Change;
   cells?: CellRenderers;
   wide?: boolean;
   /** Its last row is the point, so that is scrolled to. */

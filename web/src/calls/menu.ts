@@ -5,11 +5,11 @@ import type { TableData } from '../api/types';
 import type { SourcePlace } from '../details/Source';
 import { membership } from '../lists/membership';
 import type { NamedFunction } from '../stacks/function-menu';
-import { update, type State } from '../state/store';
+import { update, type Change } from '../state/store';
 import type { MenuItem } from '../ui/Menu';
 import { shownDialog } from './dialog';
 
-export function inCallgraph(id: number): Partial<State> {
+export function inCallgraph(id: number): Change {
   return { tab: 'callgraph', selection: { kind: 'function', id } };
 }
 

@@ -3,7 +3,7 @@ import { ns } from '../api/client';
 import { useView, type Loadable } from '../api/hooks';
 import type { TableData } from '../api/types';
 import { isTimed, type TimedKind, type TimedSelection } from '../state/selection';
-import { store, useStore, type State } from '../state/store';
+import { store, useStore, type Change } from '../state/store';
 
 /** src/analysis/timeline/element_scheduling.c, element_work.h and gpu.h say what the roles mean. */
 export type Role =
@@ -79,7 +79,7 @@ export function useElement(): Loadable<TableData<ElementRow>> {
 }
 
 /** The change that selects a row, and shows its process if that was hidden. */
-export function selecting(row: ElementRow, kind: TimedKind = row.kind): Partial<State> {
+export function selecting(row: ElementRow, kind: TimedKind = row.kind): Change {
   const { processes, lanes } = store.get();
   const { lane, start, duration, id, cpu, process_id } = row;
   const onCore =

@@ -1,7 +1,13 @@
 // The GPU's entries in the panel under the timeline.
-import type { Kind } from '../range/kind';
+import { useEffect, useState } from 'preact/hooks';
+import { ns } from '../api/client';
+import { useView } from '../api/hooks';
+import { Loaded } from '../api/Loaded';
+import type { Kind, KindProps } from '../range/kind';
 import { plainKind } from '../range/kinds/plain';
 import { ViewTable } from '../range/SummaryOrItems';
+import { sameSelection } from '../state/selection';
+import { useStore } from '../state/store';
 import { Table } from '../table/Table';
 import { GpuAllocations } from './GpuMemory';
 import { fenceLink, gpuLink } from './links';
@@ -40,10 +46,26 @@ export const GPU_KINDS: readonly Kind[] = [
   { value: 'gpu-memory', label: 'GPU memory', Content: GpuAllocations },
 ];
 
-export const gpuOrder: Kind = {
-  value: 'gpu-order',
-  label: 'GPU Order',
-  Content: ({ within }) => (
-    <ViewTable name="GPU Order" view="gpu-order" options={within} link={gpuLink} openDepth={1} />
-  ),
-};
+/** A long range is listed in part: from its start, or else from the selection. */
+function GpuOrder({ within }: KindProps) {
+  const [match, setMatch] = useState('');
+  const [openTo, setOpenTo] = useState<string>();
+  const order = useView('gpu-order', { ...within, match, 'open-to': openTo });
+  const { data, loading } = order;
+  const selection = useStore((state) => state.selection);
+  useEffect(() => {
+    if (loading || (selection?.kind !== 'gpu-work' && selection?.kind !== 'gpu-event')) return;
+    if (!data?.rows.some((row) => sameSelection(gpuLink(row), selection))) {
+      setOpenTo(ns(selection.start));
+    }
+  }, [selection, data, loading]);
+  return (
+    <Loaded from={order}>
+      {(rows) => (
+        <Table name="GPU Order" source={rows} link={gpuLink} openDepth={1} onFilter={setMatch} />
+      )}
+    </Loaded>
+  );
+}
+
+export const gpuOrder: Kind = { value: 'gpu-order', label: 'GPU Order', Content: GpuOrder };

@@ -1,5 +1,6 @@
 // The Metrics tab: a tree of metrics to choose from, and a card for each that is chosen.
 import './metrics.css';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
@@ -68,6 +69,14 @@ function Metrics({ metrics }: { metrics: TableData }) {
     { keys: ['Escape'], description: 'Show the whole capture', run: showAll },
   ]);
 
+  const page = useRef<HTMLDivElement>(null);
+  const lastCount = useRef(chosen.length);
+  useLayoutEffect(() => {
+    if (chosen.length === lastCount.current + 1)
+      page.current?.lastElementChild?.scrollIntoView({ block: 'nearest' });
+    lastCount.current = chosen.length;
+  }, [chosen.length]);
+
   const cards = chosen.map((metric, index) => {
     const process = metrics.rows.find(
       (row) => row.kind === 'process' && row.process_id === metric.processId,
@@ -111,7 +120,7 @@ function Metrics({ metrics }: { metrics: TableData }) {
         )}
         <BudgetButtons chosen={chosen} />
       </InToolbar>
-      <div class="scroll page metric-cards">
+      <div ref={page} class="scroll page metric-cards">
         <BudgetsCard chosen={chosen} />
         {cards.some(Boolean) ? (
           cards

@@ -5,18 +5,22 @@ import type { Row } from '../api/types';
 import type { Kinds } from '../range/kind';
 import { store, update, useSetting, useStore, viewportAround } from '../state/store';
 import { Table } from '../table/Table';
+import { scrollingTo } from '../timeline/follow';
 import { explaining, useSubject } from './subject';
 
 const ALL_LEVELS = 100;
 
-/** Zooms to the row's longest stretch, and shows the process that it lies in. */
-function show({ start, longest, duration, hidden_process_id: process }: Row): void {
+/** Zooms to the row's longest stretch, and shows the lane and the process that it lies in. A cause
+ * of many short stretches gets a viewport as long as their sum. */
+function show({ start, longest, duration, thread_id, hidden_process_id: process }: Row): void {
   if (typeof start !== 'number') return;
   const range = { from: start, to: start + Number(longest ?? duration) };
+  const margin = Math.max(0, Math.round((Number(duration) - (range.to - range.from)) / 2));
   const { processes } = store.get();
   update({
-    range,
-    viewport: viewportAround(range),
+    ...(thread_id ? scrollingTo('thread', thread_id) : {}),
+    ...(range.to > range.from && { range }),
+    viewport: viewportAround({ from: range.from - margin, to: range.to + margin }),
     processes: typeof process === 'number' ? [...processes, process] : processes,
   });
 }

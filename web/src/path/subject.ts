@@ -2,26 +2,26 @@
 import { useEffect, useMemo } from 'preact/hooks';
 import { useView } from '../api/hooks';
 import { rangeOf, isTimed, type Selection } from '../state/selection';
-import { revealing, store, useSetting, useStore, type State } from '../state/store';
+import { revealing, useSetting, useStore, type Change } from '../state/store';
 import { setFlag } from '../timeline/arrangement';
 import { laneKey, type LaneFacts } from '../timeline/layout';
 
 /** The change that opens the Critical Path panel and lane on an event. */
-export function explaining(eventId: number): Partial<State> {
-  const settings = { ...store.get().settings, 'range.tab': 'path', 'path.event': String(eventId) };
+export function explaining(eventId: number): Change {
+  const settings = { 'range.tab': 'path', 'path.event': String(eventId) };
   return { tab: 'timeline', settings };
 }
 
 /** The change that shows a frame: its critical path, the flame charts of its thread and of its
  * cause's, and its samples. */
-export function showingFrame(frame: Selection, causeThreadId?: unknown): Partial<State> {
+export function showingFrame(frame: Selection, causeThreadId?: unknown): Change {
   if (!isTimed(frame)) return revealing(frame);
-  const { 'range.kind': _kind, 'range.inside': _inside, ...others } = store.get().settings;
   const settings = {
-    ...others,
+    'range.kind': undefined,
+    'range.inside': undefined,
     'range.tab': 'range',
     'path.event': String(frame.id),
-    'path.unfold': [frame.lane, causeThreadId ?? frame.lane].join('_'),
+    'path.unfold': [frame.lane, Number(causeThreadId ?? frame.lane)].join('_'),
   };
   return { ...revealing(frame), range: rangeOf(frame), lanes: 'threads', settings };
 }

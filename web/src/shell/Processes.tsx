@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
+import { useElement } from '../details/element';
 import { store, update, useStore } from '../state/store';
 import { Table } from '../table/Table';
 import { Dialog } from '../ui/Dialog';
@@ -14,6 +15,7 @@ function ProcessesDialog({ onClose }: { onClose: () => void }) {
   const processes = useView('processes', { 'process-id': null });
   const [chosen, setChosen] = useState<ReadonlySet<number>>(new Set(store.get().processes));
   const [listed, setListed] = useState<readonly Row[]>([]);
+  const selectedProcess = useElement().data?.rows[0]?.process_id;
   const others = (rows: readonly Row[]) =>
     rows.filter((row) => !row.is_title).map((row) => Number(row.process_id));
 
@@ -23,7 +25,12 @@ function ProcessesDialog({ onClose }: { onClose: () => void }) {
     setChosen(next);
   };
   const apply = () => {
-    update({ processes: others(processes.data?.rows ?? []).filter((id) => chosen.has(id)) });
+    const all = others(processes.data?.rows ?? []);
+    const hidesSelection = all.some((id) => id === selectedProcess && !chosen.has(id));
+    update({
+      processes: all.filter((id) => chosen.has(id)),
+      ...(hidesSelection && { selection: null }),
+    });
     onClose();
   };
   const name = (row: Row) => (

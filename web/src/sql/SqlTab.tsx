@@ -37,7 +37,10 @@ export function SqlTab() {
     return answer;
   });
 
-  const run = (text: string) => setStarted({ sql: text, number: (started?.number ?? 0) + 1 });
+  const run = (text: string) => {
+    lastAnswers.delete(id);
+    setStarted({ sql: text, number: (started?.number ?? 0) + 1 });
+  };
   const cancel = () => query.loading && query.cancel();
   const replaceAndRun = (text: string) => {
     setSql(text, 'push');
@@ -80,7 +83,7 @@ export function SqlTab() {
       />
     </>
   );
-  const data = started ? query.data : lastAnswers.get(id);
+  const data = started ? (query.loading ? undefined : query.data) : lastAnswers.get(id);
   return (
     <Split
       name="SQL reference"
@@ -97,6 +100,7 @@ export function SqlTab() {
                 name="Answer"
                 source={table}
                 link={sqlLink}
+                forgetsColumns
                 emptyText="The statement gave no rows."
                 tools={<span class="muted">Answered in {formatDuration(elapsedNs)}</span>}
               />

@@ -5,7 +5,7 @@ import { callTreeItems, editorItems, listItems } from '../calls/menu';
 import { shownCode } from '../details/FunctionCode';
 import { shownSource, type SourcePlace } from '../details/Source';
 import { deeperItems } from '../home/deeper';
-import { store, update } from '../state/store';
+import { update } from '../state/store';
 import { copyText } from '../ui/export';
 import type { MenuItem } from '../ui/Menu';
 
@@ -17,7 +17,6 @@ export interface NamedFunction {
 /** Opens Stack Analysis, rooted at the function. */
 function analyse({ id }: NamedFunction, inverted: boolean): void {
   const settings = {
-    ...store.get().settings,
     'range.tab': 'stacks',
     'stacks.root': String(id),
     'stacks.inverted': inverted ? 'yes' : '',

@@ -33,12 +33,22 @@ addEventListener('popstate', () => {
   store.set(decodeState(location.hash));
 });
 
-/** Moving only the viewport or a setting replaces by default, and all else pushes. While a range is
- * dragged, push its first change and replace the rest. */
-export function update(change: Partial<State>, mode?: HistoryMode): void {
-  const next = { ...store.get(), ...change };
-  const minor = Object.keys(change).every((key) => key === 'viewport' || key === 'settings');
-  if (mode === 'replace' || (mode === undefined && minor)) {
+/** A change of the state. It names only the settings that it changes, and undefined takes one out,
+ * so that a link which was drawn earlier keeps the choices that were made since. */
+export type Change = Partial<Omit<State, 'settings'>> & {
+  settings?: Readonly<Record<string, string | undefined>>;
+};
+
+/** The state as the change would leave it. */
+export function stateAfter(change: Change): State {
+  const settings = Object.entries({ ...store.get().settings, ...change.settings }).filter(
+    (entry): entry is [string, string] => entry[1] !== undefined,
+  );
+  return { ...store.get(), ...change, settings: Object.fromEntries(settings) };
+}
+
+function enter(next: State, mode: HistoryMode): void {
+  if (mode === 'replace') {
     urlTimer ??= setTimeout(writeUrl, URL_DELAY_MS);
   } else {
     writeUrl();
@@ -46,6 +56,13 @@ export function update(change: Partial<State>, mode?: HistoryMode): void {
     if (fragment !== location.hash) history.pushState(null, '', fragment);
   }
   store.set(next);
+}
+
+/** Moving only the viewport or a setting replaces by default, and all else pushes. While a range is
+ * dragged, push its first change and replace the rest. */
+export function update(change: Change, mode?: HistoryMode): void {
+  const minor = Object.keys(change).every((key) => key === 'viewport' || key === 'settings');
+  enter(stateAfter(change), mode ?? (minor ? 'replace' : 'push'));
 }
 
 /** useStore((state) => state.selection). Pick a field; don't build a new object. */
@@ -63,10 +80,12 @@ export function viewportAround({ from, to }: TimeRange): TimeRange {
   return { from: from - margin, to: to + margin };
 }
 
-/** The change that opens the timeline on an element or a range, and selects it. */
-export function revealing(target: Selection | TimeRange): Partial<State> {
+/** The change that opens the timeline on an element or a range, and selects it. An instant is
+ * only shown, since a range of no length would empty every list. */
+export function revealing(target: Selection | TimeRange): Change {
   if (!('kind' in target)) {
-    return { tab: 'timeline', range: target, viewport: viewportAround(target) };
+    const range = target.to > target.from && { range: target };
+    return { tab: 'timeline', ...range, viewport: viewportAround(target) };
   }
   if (!isTimed(target)) return { tab: 'timeline', selection: target };
   return { tab: 'timeline', selection: target, viewport: viewportAround(rangeOf(target)) };
@@ -81,7 +100,7 @@ const leftStates = new Map<number, State>();
 /** Each capture comes back as it was left. */
 export function switchCapture(capture: number): void {
   leftStates.set(store.get().capture, store.get());
-  update(leftStates.get(capture) ?? { ...decodeState(''), capture });
+  enter(leftStates.get(capture) ?? { ...decodeState(''), capture }, 'push');
 }
 
 /** A panel's choice that belongs in the URL. Name it "panel.choice". A URL can hold any text, so a
@@ -94,9 +113,7 @@ export function useSetting<Value extends string = string>(
   const stored = useStore((state) => state.settings[name]) as Value | undefined;
   const set = useCallback(
     (value: Value, mode?: HistoryMode) => {
-      const settings = { ...store.get().settings, [name]: value };
-      if (value === initial) delete settings[name];
-      update({ settings }, mode);
+      update({ settings: { [name]: value === initial ? undefined : value } }, mode);
     },
     [name, initial],
   );

@@ -7,9 +7,10 @@ import type { Row, TableData } from '../api/types';
 import { gpuLink } from '../gpu/links';
 import { showingFrame } from '../path/subject';
 import type { Selection } from '../state/selection';
-import { revealing, update, type State } from '../state/store';
+import { update, type State } from '../state/store';
 import { functionLink, timedLink } from '../table/links';
 import { Table } from '../table/Table';
+import { scrollingTo } from '../timeline/follow';
 import { Card } from '../ui/Card';
 import { formatCount } from '../ui/format';
 import { Icon } from '../ui/Icon';
@@ -17,7 +18,7 @@ import { Link } from '../ui/Link';
 import { Empty } from '../ui/Notice';
 import { Crash } from './Crash';
 import { FrameGraph } from './FrameGraph';
-import { targetOf } from './links';
+import { showing, targetOf } from './links';
 
 interface Listing {
   title: string;
@@ -123,7 +124,9 @@ function ListingCard({
   const destination = (row: Row) => {
     const target = link?.(row);
     if (target && ofFrames) return showingFrame(target, row.cause_thread_id);
-    return target ? revealing(target) : { tab: 'timeline', ...(lanes && { lanes }) };
+    if (target) return showing(target);
+    if (lanes === 'cores') return scrollingTo('core', row.cpu);
+    return lanes ? scrollingTo('thread', row.thread_id) : { tab: 'timeline' };
   };
   const asLink = (row: Row) => (
     <Link to={destination(row)} tabIndex={-1}>
@@ -160,7 +163,7 @@ function Finding({ row }: { row: Row }) {
   const target = targetOf(row);
   return (
     <li>
-      <Link to={target ? revealing(target) : { tab: 'timeline' }}>
+      <Link to={target ? showing(target) : { tab: 'timeline' }}>
         <span class="spacer">{row.text}</span>
         {target && <span class="finding-action">Show</span>}
         <Icon name="right" />

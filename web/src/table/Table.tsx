@@ -46,6 +46,8 @@ export interface TableProps {
   cells?: CellRenderers;
   /** The keys of the columns to show at first, if not the view's choice. */
   columns?: readonly string[];
+  /** The chosen columns last only as long as the table, whose next source may be unrelated. */
+  forgetsColumns?: boolean;
   /** A tree starts open to this depth; by default, along its first path. */
   openDepth?: number;
   lazy?: LazyChildren;
@@ -120,7 +122,7 @@ export function Table(props: TableProps) {
   const [match, setMatch] = useState('');
   const [model, retry] = useModel(source, { sort, match }, { openDepth, lazy });
   const view = useWindow(model.count);
-  const columns = useColumns(name, model.head, view.widthPx, props.columns);
+  const columns = useColumns(name, model.head, view.widthPx, props.columns, props.forgetsColumns);
   const { cursor, setCursor, isSelected } = useCursor(model, `${sort} ${match}`, props, view.show);
   const filterInput = useRef<HTMLInputElement>(null);
   const cursorId = useId();

@@ -73,8 +73,11 @@ export function useColumns(
   data: TableData | undefined,
   roomPx: number,
   initiallyShown?: readonly string[],
+  forgets = false,
 ) {
-  const [choices, setChoices] = usePreference<Record<string, boolean>>(`columns.${name}`, {});
+  const kept = usePreference<Record<string, boolean>>(`columns.${name}`, {});
+  const passing = useState<Record<string, boolean>>({});
+  const [choices, setChoices] = forgets ? passing : kept;
   const [widths, setWidths] = useState<ReadonlyMap<string, number>>(new Map());
   const offered = useMemo(
     () =>

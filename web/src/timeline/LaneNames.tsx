@@ -1,5 +1,5 @@
 // The column of lane names, with the controls that arrange lanes. Only those on screen exist.
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { drag } from '../ui/drag';
 import { formatReal } from '../ui/format';
 import { Icon, IconButton } from '../ui/Icon';
@@ -87,6 +87,16 @@ function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
   const { key, facts, collapsed, pinned } = lane;
   const fullName = facts.process ? `${facts.name}, ${facts.process}` : facts.name;
   const openMenu = (event: MouseEvent) => showMenu(event, laneMenu(lane, window));
+  // Pinning moves the lane's element, which takes the focus from the button that did it.
+  const toRefocus = useRef<Element | null>(null);
+  useLayoutEffect(() => {
+    if (toRefocus.current instanceof HTMLElement) toRefocus.current.focus({ preventScroll: true });
+    toRefocus.current = null;
+  }, [pinned]);
+  const togglePin = () => {
+    toRefocus.current = document.activeElement;
+    setFlag(key, 'pinned');
+  };
   return (
     <div
       class={`lane-name ${facts.kind}`}
@@ -116,7 +126,7 @@ function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
               icon="pin"
               label={`Pin ${facts.name}`}
               pressed={pinned}
-              onClick={() => setFlag(key, 'pinned')}
+              onClick={togglePin}
             />
             <IconButton icon="more" label={`Options for ${facts.name}`} onClick={openMenu} />
           </span>

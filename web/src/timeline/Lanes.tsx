@@ -1,11 +1,10 @@
 // The scrolling lanes: their names on the left, and one canvas for all of them on the right.
-import type { RefObject } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { useFunctionFacts } from '../calls/selected';
-import { useElement, type ElementRow } from '../details/element';
+import { useElement } from '../details/element';
 import { useObservable } from '../state/observable';
 import { usePreference } from '../state/preferences';
-import { isTimed, rangeOf, type Selection } from '../state/selection';
+import { isTimed } from '../state/selection';
 import { store, useSetting, useStore } from '../state/store';
 import { formatCounted } from '../ui/format';
 import { IconButton } from '../ui/Icon';
@@ -13,16 +12,16 @@ import { showMenu } from '../ui/Menu';
 import { Empty, Failure } from '../ui/Notice';
 import { useSize } from '../ui/size';
 import { useTheme } from '../ui/theme';
-import { arrange, arrangement, setFlag, UNARRANGED } from './arrangement';
+import { arrange, arrangement, UNARRANGED } from './arrangement';
 import { bookmarkMenu, bookmarks } from './bookmarks';
 import { selectionLaneKey } from './draw';
+import { useFollowLink, useFollowMode, useFollowSelection } from './follow';
 import { attachGestures } from './gestures';
 import { moveSelection, useTimelineKeys } from './keyboard';
 import { LaneNames } from './LaneNames';
 import { laneKey, LaneWindow, layOut, RULER_HEIGHT, type LaneFacts } from './layout';
 import { Stage } from './stage';
 import { Tooltip } from './Tooltip';
-import { bringIntoView } from './viewport';
 
 function Corner({ facts, stage }: { facts: readonly LaneFacts[]; stage: Stage }) {
   const { hidden } = useObservable(arrangement());
@@ -61,51 +60,6 @@ function Corner({ facts, stage }: { facts: readonly LaneFacts[]; stage: Stage })
   );
 }
 
-/** Brings each new selection on screen once, as soon as its lane exists. */
-function useFollowSelection(window: LaneWindow, scroller: RefObject<HTMLElement>): void {
-  const selection = useStore((state) => state.selection);
-  const followed = useRef<{ inTime: Selection | null; inLanes: Selection | null }>({
-    inTime: store.get().viewport && selection,
-    inLanes: null,
-  }).current;
-  useLayoutEffect(() => {
-    if (!isTimed(selection) || window.height === 0) return;
-    if (followed.inTime !== selection) bringIntoView(rangeOf((followed.inTime = selection)));
-    if (followed.inLanes === selection) return;
-    const key = selectionLaneKey(selection, window.layout);
-    const lane = window.layout.byKey.get(key);
-    if (!lane) return setFlag(key, 'hidden', false);
-    followed.inLanes = selection;
-    if (scroller.current) scroller.current.scrollTop = window.scrollToShow(lane);
-  }, [selection, window, scroller, followed]);
-}
-
-/** After a change between threads and cores, shows the selection's lane, or else the first. */
-function useFollowMode(
-  window: LaneWindow,
-  scroller: RefObject<HTMLElement>,
-  element: ElementRow | undefined,
-): void {
-  const mode = useStore((state) => state.lanes);
-  const selection = useStore((state) => state.selection);
-  const followed = useRef({ mode, awaited: null as Selection | null }).current;
-  useLayoutEffect(() => {
-    if (!scroller.current) return;
-    if (followed.mode !== mode) {
-      Object.assign(followed, { mode, awaited: selection });
-      scroller.current.scrollTop = 0;
-    }
-    if (!isTimed(selection) || followed.awaited !== selection || !element) return;
-    followed.awaited = null;
-    const { layout, height } = window;
-    const otherKey =
-      mode === 'cores' ? laneKey('core', element.cpu) : laneKey('thread', element.lane);
-    const lane =
-      layout.byKey.get(selectionLaneKey(selection, layout)) ?? layout.byKey.get(otherKey);
-    if (lane) scroller.current.scrollTop = new LaneWindow(layout, 0, height).scrollToShow(lane);
-  }, [mode, selection, element, window, scroller, followed]);
-}
-
 export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   const stage = useMemo(() => new Stage(), []);
   const scroller = useRef<HTMLDivElement>(null);
@@ -138,8 +92,9 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
 
   useTheme();
   useTimelineKeys(stage);
-  useFollowSelection(window, scroller);
+  useFollowSelection(window, scroller, inputs.element[0]);
   useFollowMode(window, scroller, inputs.element[0]);
+  useFollowLink(window, scroller);
   useLayoutEffect(() => stage.reload(), [stage, facts]);
   useLayoutEffect(() => stage.show(canvas.current, inputs));
   useLayoutEffect(() => {

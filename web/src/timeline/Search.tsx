@@ -11,20 +11,21 @@ import { currentViewport } from './viewport';
 type Direction = 'next' | 'previous';
 
 type MatchRow = ViewRow<'search', 'kind' | 'thread_id' | 'start' | 'duration'> & {
-  kind: 'event' | 'marker' | 'call';
+  kind: 'event' | 'marker' | 'call' | 'gpu-work' | 'gpu-event';
 };
 
 /** A match narrower than this part of the screen is zoomed to. */
 const LEAST_WIDTH = 1 / 200;
 
-/** Looks on from the selection, or else across the screen; and wraps around. */
+/** Looks on from the selection, or else across the screen; wraps around; and at last looks in the
+ * hidden processes. */
 async function find(text: string, direction: Direction, signal: AbortSignal) {
   const { selection } = store.get();
   const edge = currentViewport()[direction === 'next' ? 'from' : 'to'];
   const origin = isTimed(selection)
     ? { start: ns(selection.start), lane: selection.lane, id: selection.id }
     : { start: ns(edge) };
-  for (const from of [origin, {}]) {
+  for (const from of [origin, {}, { process: '*' }]) {
     const { rows } = await fetchView<MatchRow>('search', { text, direction, ...from }, signal);
     if (rows[0]) return rows[0];
   }
@@ -76,7 +77,7 @@ export function Search() {
   useKeys('Timeline', [
     {
       keys: ['/'],
-      description: 'Search events, markers and calls',
+      description: 'Search events, markers, calls and GPU labels',
       run: () => input.current?.select(),
     },
     {

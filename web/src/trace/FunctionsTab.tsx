@@ -51,13 +51,15 @@ function Functions() {
   );
 }
 
-/** The first row that passes, or else the one that ran most often. */
+/** The costliest of the rows that pass the first test that any passes; or else the row that ran
+ * most often. */
 function placeOf({ rows }: TableData, ...tests: ((row: Row) => boolean)[]): number {
-  const most = rows.reduce((high, row) => Math.max(high, Number(row.instructions)), 0);
-  const places = [...tests, (row: Row) => row.instructions === most].map((test) =>
-    rows.findIndex(test),
-  );
-  return places.find((place) => place >= 0) ?? 0;
+  const passing = tests.map((test) => rows.filter(test)).find(({ length }) => length > 0);
+  const costs = passing ? ['l1d_misses', 'instructions'] : ['instructions'];
+  const byCost = (a: Row, b: Row) =>
+    costs.reduce((order, key) => order || Number(b[key] ?? 0) - Number(a[key] ?? 0), 0);
+  const [costliest] = (passing ?? rows).toSorted(byCost);
+  return costliest ? rows.indexOf(costliest) : 0;
 }
 
 function moveTo({ line, address }: Row): void {

@@ -1,6 +1,7 @@
 // Every instruction of a trace, in the order in which they ran.
 import { update, useSetting } from '../state/store';
 import { Table } from '../table/Table';
+import { parseCount } from '../ui/format';
 import { CODE_CELLS } from './parts';
 import { inCode } from './state';
 
@@ -8,6 +9,7 @@ const SOURCE = { view: 'instructions' };
 
 export function InstructionsTab() {
   const [seq, setSeq] = useSetting('trace.seq', '');
+  const place = parseCount(seq);
   return (
     <div class="panel instruction-list">
       <div class="toolbar">
@@ -15,9 +17,10 @@ export function InstructionsTab() {
           Go to instruction{' '}
           <input
             type="text"
-            inputMode="numeric"
+            title="A number, such as 1,500,000 or 1.5M"
+            aria-invalid={seq !== '' && place === null}
             value={seq}
-            onChange={(event) => setSeq(event.currentTarget.value.replace(/\D/g, ''), 'push')}
+            onChange={(event) => setSeq(event.currentTarget.value.trim(), 'push')}
           />
         </label>
         <span class="muted">Enter or a double click opens an instruction’s code.</span>
@@ -26,7 +29,7 @@ export function InstructionsTab() {
         name="Instructions"
         source={SOURCE}
         cells={CODE_CELLS}
-        cursorAt={/^\d+$/.test(seq) ? Number(seq) : undefined}
+        cursorAt={place ?? undefined}
         onActivate={(row) => update(inCode(row))}
         compact
       />

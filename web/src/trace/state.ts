@@ -2,7 +2,7 @@
 import type { CaptureFacts } from '../api/captures';
 import type { Options } from '../api/client';
 import type { Row } from '../api/types';
-import { store, useStore, type State } from '../state/store';
+import { store, useStore, type Change, type State } from '../state/store';
 import { functionLink } from '../table/links';
 
 export const CACHE_OPTIONS = ['l1i', 'l1d', 'l2', 'llc', 'tlb'] as const;
@@ -18,14 +18,13 @@ export function useGeometry(): Options {
   return Object.fromEntries(read(store.get()).map((value, n) => [CACHE_OPTIONS[n] ?? '', value]));
 }
 
-/** The settings with these changed; an empty value takes one out. */
-export function settingsWith(changes: Record<string, string>): State['settings'] {
-  const all = Object.entries({ ...store.get().settings, ...changes });
-  return Object.fromEntries(all.filter(([, value]) => value !== ''));
+/** A change of settings in which an empty value takes one out. */
+export function settingsWith(changes: Record<string, string>): Change['settings'] {
+  return Object.fromEntries(Object.entries(changes).map(([name, to]) => [name, to || undefined]));
 }
 
 /** Opens the code of a row's function, at its line and its instruction if it has those. */
-export function inCode(row: Row): Partial<State> {
+export function inCode(row: Row): Change {
   const place = {
     'trace.line': String(row.line ?? ''),
     'trace.address': String(row.address ?? ''),
@@ -33,6 +32,6 @@ export function inCode(row: Row): Partial<State> {
   return { tab: 'functions', selection: functionLink(row), settings: settingsWith(place) };
 }
 
-export function inList(seq: number): Partial<State> {
+export function inList(seq: number): Change {
   return { tab: 'instructions', settings: settingsWith({ 'trace.seq': String(seq) }) };
 }

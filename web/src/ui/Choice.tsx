@@ -1,4 +1,6 @@
 // Ways to pick one of a few: tabs, a segmented switch, a drop-down list.
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useSize } from './size';
 
 export interface Option<Value extends string> {
   value: Value;
@@ -22,6 +24,12 @@ const LOOKS = {
 function ButtonRow<Value extends string>(props: ChoiceProps<Value> & { look: keyof typeof LOOKS }) {
   const { label, options, value, onChange, look } = props;
   const { group, item, state } = LOOKS[look];
+  const row = useRef<HTMLDivElement>(null);
+  const { width } = useSize(row);
+  useLayoutEffect(() => {
+    if (!row.current || row.current.scrollWidth <= row.current.clientWidth) return;
+    row.current.querySelector(`[${state}=true]`)?.scrollIntoView({ block: 'nearest' });
+  }, [state, value, width]);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLElement }) => {
     const step = ARROW_STEPS[event.key];
     if (!step || event.altKey) return;
@@ -32,7 +40,7 @@ function ButtonRow<Value extends string>(props: ChoiceProps<Value> & { look: key
     onChange(options[index]?.value ?? value);
   };
   return (
-    <div class={look} role={group} aria-label={label} onKeyDown={onKeyDown}>
+    <div ref={row} class={look} role={group} aria-label={label} onKeyDown={onKeyDown}>
       {options.map((option) => (
         <button
           key={option.value}

@@ -21,6 +21,11 @@ export function Dialog({ title, onClose, children, footer, width = 480, height }
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
+  // Back leads to another state, which the dialog was not opened for.
+  useLayoutEffect(() => {
+    addEventListener('popstate', onClose);
+    return () => removeEventListener('popstate', onClose);
+  }, [onClose]);
   return (
     <dialog
       ref={element}

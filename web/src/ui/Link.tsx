@@ -1,10 +1,10 @@
 // A link to another state of the viewer. It is a real link, so it can open in a new tab too.
 import type { ComponentChildren } from 'preact';
-import { store, update, type State } from '../state/store';
+import { stateAfter, update, type Change } from '../state/store';
 import { encodeState } from '../state/url';
 
 interface LinkProps {
-  to: Partial<State>;
+  to: Change;
   children: ComponentChildren;
   class?: string;
   title?: string;
@@ -18,5 +18,10 @@ export function Link({ to, ...rest }: LinkProps) {
     event.stopPropagation();
     update(to, 'push');
   };
-  return <a href={encodeState({ ...store.get(), ...to })} onClick={follow} {...rest} />;
+  const href = () => encodeState(stateAfter(to));
+  // The state may have moved on since the link was drawn.
+  const renew = ({ currentTarget }: { currentTarget: HTMLAnchorElement }) => {
+    currentTarget.href = href();
+  };
+  return <a href={href()} onClick={follow} onPointerDown={renew} onFocus={renew} {...rest} />;
 }

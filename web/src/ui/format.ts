@@ -50,6 +50,14 @@ export function formatCount(count: number): string {
   return counts.format(count);
 }
 
+/** Reads "1,500,000", "1 500 000" or "1.5M". Null for anything but a whole number. */
+export function parseCount(text: string): number | null {
+  const match = /^(\d{1,3}(?:[, _]\d{3})+|\d+\.?\d*) ?([kmg]?)$/.exec(text.trim().toLowerCase());
+  const power = 3 * ['', 'k', 'm', 'g'].indexOf(match?.[2] ?? '');
+  const count = Number(`${match?.[1]?.replace(/[, _]/g, '')}e${power}`);
+  return Number.isSafeInteger(count) ? count : null;
+}
+
 /** "1 thread", "2 threads". */
 export function formatCounted(count: number, one: string, many = `${one}s`): string {
   return `${formatCount(count)} ${count === 1 ? one : many}`;

@@ -167,7 +167,9 @@ static Table *run(const Filter *filter, GError **error)
     if (order.within.id)
         order.selection = selection_of_span(STREAM_EVENTS, &order.within.span);
     Selection whole = order.selection;
-    measure(&order);
+    /* A search lists only its matches, so it covers the whole range. */
+    if (!filter_text(filter, "match"))
+        measure(&order);
     int64_t opened_ns = order.opened.span.start_ns;
     bool starts_late = opened_ns > order.selection.to_ns && opened_ns <= whole.to_ns;
     if (starts_late) {

@@ -4,6 +4,7 @@
 #include "analysis/gpu/gpu.h"
 #include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
+#include "analysis/query/pattern.h"
 #include "analysis/query/view.h"
 
 #define ROW_LIMIT 20000
@@ -118,10 +119,20 @@ static bool comes_first(const GpuEventRow *region, const GpuWorkRow *work)
     return later_ns ? later_ns > 0 : region->kind == GPU_EVENT_QUEUE_LABEL || !region->work_id;
 }
 
-static Table *run(const Filter *filter, GError **error)
+static bool is_wanted(Order *order, const EventRow *event, const char *text)
 {
-    g_autoptr(Scan) batches = filter_scan(filter, STREAM_GPU_WORK);
-    g_autoptr(Scan) regions = filter_scan(filter, STREAM_GPU_EVENTS);
+    return !text || text_holds(event_name(order->filter->capture, event, order->name), text);
+}
+
+/* Lists from `from_ns` on; with `text`, only the names that hold it. `end_ns` is where the limit
+ * cut the list, or INT64_MAX. */
+static Table *list_from(const Filter *filter, int64_t from_ns, const char *text, int64_t *end_ns)
+{
+    Selection of_batches = filter_selection(filter, STREAM_GPU_WORK);
+    Selection of_regions = filter_selection(filter, STREAM_GPU_EVENTS);
+    of_batches.from_ns = of_regions.from_ns = from_ns;
+    g_autoptr(Scan) batches = scan_new(filter->capture, &of_batches);
+    g_autoptr(Scan) regions = scan_new(filter->capture, &of_regions);
     g_autoptr(GArray) holders = g_array_new(FALSE, TRUE, sizeof(Holder));
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GString) name = g_string_new(NULL);
@@ -130,24 +141,48 @@ static Table *run(const Filter *filter, GError **error)
 
     const GpuWorkRow *work = scan_next(batches);
     const GpuEventRow *region = scan_next(regions);
-    while ((work || region) && order.table->row_count < ROW_LIMIT) {
+    while ((work || region) && order.table->row_count < ROW_LIMIT && !filter_cancelled(filter)) {
         if (region && (!work || comes_first(region, work))) {
-            add_event(&order, region);
+            if (is_wanted(&order, &region->event, text))
+                add_event(&order, region);
             region = scan_next(regions);
         } else {
-            add_work(&order, work);
+            if (is_wanted(&order, &work->event, text))
+                add_work(&order, work);
             work = scan_next(batches);
         }
     }
-    table_sort(order.table, NULL, error);
-    if (work || region)
-        table_note(order.table, "The list ends at %s; choose a shorter range.",
-                   label_time(filter, MIN(work ? work->event.span.start_ns : INT64_MAX,
-                                          region ? region->event.span.start_ns : INT64_MAX)));
-    return view_explain_absence(filter, STREAM_GPU_WORK, order.table);
+    *end_ns = MIN(work ? work->event.span.start_ns : INT64_MAX,
+                  region ? region->event.span.start_ns : INT64_MAX);
+    return order.table;
 }
+
+static Table *run(const Filter *filter, GError **error)
+{
+    const char *text = filter_text(filter, "match");
+    int64_t from_ns = filter->from_ns, end_ns;
+    int64_t opened_ns = filter->origin_ns + filter_number(filter, "open-to");
+    Table *table = list_from(filter, from_ns, NULL, &end_ns);
+    bool starts_late = !text && opened_ns >= end_ns && opened_ns <= filter->to_ns;
+    if (starts_late || (text && end_ns < INT64_MAX)) {
+        table_free(table);
+        from_ns = starts_late ? opened_ns : from_ns;
+        table = list_from(filter, from_ns, text, &end_ns);
+    }
+    table_sort(table, NULL, error);
+    if (starts_late)
+        table_note(table, "The list starts at %s.", label_time(filter, from_ns));
+    if (end_ns < INT64_MAX)
+        table_note(table, "The list ends at %s; choose a shorter range.",
+                   label_time(filter, end_ns));
+    return view_explain_absence(filter, STREAM_GPU_WORK, table);
+}
+
+static const Parameter parameters[] = {
+    {"open-to", PARAMETER_DURATION, "List what starts at this time, however late"}, {0}};
 
 const View gpu_order_view = {.name = "gpu-order",
                              .summary = "GPU Order: each queue's batches and events, nested",
+                             .parameters = parameters,
                              .text_row_limit = 100,
                              .run = run};

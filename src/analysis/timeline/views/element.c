@@ -159,6 +159,11 @@ static bool describe(Table *table, const Filter *filter, StreamKind stream)
     const Span *row;
     while ((row = scan_next(scan)) && !is_meant(filter, &selection, row))
         continue;
+    /* A step of a critical path may start in the middle of a state. */
+    ThreadStateRow state;
+    if (!row && kinds[filter_number(filter, "kind")].describe != element_describe_switch &&
+        stream == STREAM_THREAD_STATES && lookup_state(filter->capture, lane, start_ns, &state))
+        row = &state.span;
     if (row)
         kinds[filter_number(filter, "kind")].describe(table, filter, row);
     return row;

@@ -1,5 +1,5 @@
-/* The next or the previous event, marker or hooked call whose name holds some text, in any case.
- * An event also matches by an argument, written as key=value.
+/* The next or the previous event, marker, hooked call, GPU batch or GPU event whose name holds
+ * some text, in any case. An event also matches by an argument, written as key=value.
  * Matches are in order of start, then thread id, then event id; a marker's id is 0. */
 #include <string.h>
 
@@ -192,6 +192,13 @@ static void search_arguments(Search *search, Selection selection)
     }
 }
 
+static void search_gpu(Search *search, Selection selection)
+{
+    g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
+    for (const EventRow *event; !filter_cancelled(search->filter) && (event = scan_next(scan));)
+        offer_event(search, event);
+}
+
 static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
 {
     Selection selection = turn_to(search, STREAM_MARKERS, from_ns, to_ns);
@@ -202,6 +209,8 @@ static void search_window(Search *search, int64_t from_ns, int64_t to_ns)
 
     search_nested(search, turn_to(search, STREAM_EVENTS, from_ns, to_ns));
     search_nested(search, turn_to(search, STREAM_CALLS, from_ns, to_ns));
+    search_gpu(search, turn_to(search, STREAM_GPU_WORK, from_ns, to_ns));
+    search_gpu(search, turn_to(search, STREAM_GPU_EVENTS, from_ns, to_ns));
     search_arguments(search, turn_to(search, STREAM_EVENT_ARGUMENTS, from_ns, to_ns));
 }
 
@@ -222,6 +231,15 @@ static void search_outward(Search *search)
             return;
         near_ns = far_ns;
     }
+}
+
+static const char *kind_of(StreamKind stream)
+{
+    return stream == STREAM_CALLS        ? "call"
+           : stream == STREAM_MARKERS    ? "marker"
+           : stream == STREAM_GPU_WORK   ? "gpu-work"
+           : stream == STREAM_GPU_EVENTS ? "gpu-event"
+                                         : "event";
 }
 
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
@@ -248,18 +266,14 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     Table *table = TABLE_NEW(columns);
     const SearchPosition *best = &search.best;
     if (search.found)
-        TABLE_ADD(table,
-                  cell_text(search.best_stream == STREAM_CALLS ? "call"
-                            : best->id                         ? "event"
-                                                               : "marker"),
-                  cell_text(best_name->str), cell_integer(best->span.lane),
-                  cell_time(filter, best->span.start_ns), cell_integer(best->span.duration_ns),
-                  cell_id(best->id));
+        TABLE_ADD(table, cell_text(kind_of(search.best_stream)), cell_text(best_name->str),
+                  cell_integer(best->span.lane), cell_time(filter, best->span.start_ns),
+                  cell_integer(best->span.duration_ns), cell_id(best->id));
     return table;
 }
 
 const View search_view = {.name = "search",
-                          .summary = "The next event, marker or call of a name",
+                          .summary = "The next event, marker, call or GPU label of a name",
                           .parameters = parameters,
                           .run = run,
                           .unlisted = true};
