@@ -17,6 +17,12 @@ install(DIRECTORY ../examples/hitch DESTINATION share/doc/tickscope/examples)
 install(FILES ../examples/README.md DESTINATION share/doc/tickscope/examples)
 install(DIRECTORY ../docs DESTINATION share/doc/tickscope)
 
+# Only tarball.py installs this.
+add_library(old_glibc MODULE old_glibc.c)
+set_target_properties(old_glibc PROPERTIES OUTPUT_NAME tickscope-old-glibc
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_options(old_glibc PRIVATE LINKER:--no-as-needed,-l:libdl.so.2,-z,now)
+
 # Nothing is stripped: the demo needs its symbols, and so does a profile of Tickscope itself.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME tickscope)

@@ -16,3 +16,9 @@ expect "samples reach the root" "avg(complete) > 0.9 FROM samples JOIN stacks US
 expect "waits have wakers" "count(waker_stack_id) > 0 FROM thread_states"
 expect "nothing is unavailable" "count(*) = 0 FROM metadata WHERE key = 'unavailable'"
 expect "writes have paths" "sum(bytes) > 3000000 FROM file_io WHERE path = '/tmp/trial.xz'"
+
+# With proc_mem.force_override=ptrace, only a thread's tracer may write to its code.
+sh -c 'while :; do cd /; done' &
+tickscope record --pid $! --scope tree --track chdir --duration 3s -o /tmp/trial.tks
+kill $!
+expect "an attach hooks a function" "count(*) > 0 FROM calls WHERE function LIKE '%chdir'"

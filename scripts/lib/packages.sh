@@ -9,7 +9,7 @@ build_packages=(
     libvulkan-dev glslang-tools python3
 )
 test_packages=(
-    git file clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
+    git file patchelf clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler libc++abi1 gcc-multilib
     lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
     strace time fio liburing-dev libjemalloc2

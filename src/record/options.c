@@ -1,5 +1,7 @@
 #include "record/options.h"
 
+#include <dlfcn.h>
+
 #include "base/duration.h"
 #include "base/error.h"
 #include "protocol/title_handshake.h"
@@ -105,6 +107,8 @@ static bool check_combination(const RecordOptions *options, const Options *from,
                                 options->gpu || options->gpu_memory),
          "hooks, --frame, --memory, --locks and --gpu put code into the title; leave them or "
          "--hands-off out"},
+        {(options->memory || options->locks) && !dlsym(RTLD_DEFAULT, "_dl_find_object"),
+         "--memory and --locks need glibc 2.35 or later, and this machine's is older"},
         {options_has(from, "rearm") && !options->ring_ns, "--rearm saves a ring again; add --ring"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {

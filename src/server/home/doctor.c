@@ -32,6 +32,10 @@ static char *bpf_cure(const Privileges *privileges, bool elevated)
         return g_strdup("BPF needs Linux 5.15 or later with BTF, and in a container CAP_BPF and "
                         "CAP_PERFMON. TICKSCOPE_DEBUG_BPF=1 shows the kernel's reasons.");
     g_autofree char *helper = privileges_helper_path();
+    /* The loader gives a program with capabilities none of the tarball's libraries. */
+    g_autofree char *bundle = g_canonicalize_filename("../../../lib/tickscope", helper);
+    if (g_file_test(bundle, G_FILE_TEST_IS_DIR))
+        return g_strdup("For everything, give record or view --elevate, which asks sudo.");
     g_autofree char *quoted = g_shell_quote(helper);
     /* Above 2, the patch of Debian and Ubuntu takes no less. Only root may enter tracefs. */
     const char *for_perf = procfs_setting("perf_event_paranoid", 0) > 2 ? ",cap_sys_admin" : "";

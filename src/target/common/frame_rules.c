@@ -7,6 +7,9 @@
 
 #include "target/common/readable.h"
 
+/* Before glibc 2.35 there is none, and so no stack. */
+#pragma weak _dl_find_object
+
 #define REMEMBERED_ROW_LIMIT 2
 #define VALUE_LIMIT 8
 
@@ -22,7 +25,7 @@ __attribute__((noinline)) static const uint8_t *find_eh_frame_hdr(uint64_t addre
     VectorRegisters saved;
     struct dl_find_object object;
     VECTORS_SAVE(saved);
-    bool found = _dl_find_object((void *)address, &object) == 0;
+    bool found = _dl_find_object && _dl_find_object((void *)address, &object) == 0;
     VECTORS_RESTORE(saved);
     return found ? object.dlfo_eh_frame : NULL;
 }

@@ -124,8 +124,8 @@ static Answer await_byte(char expected, int patience_ms)
 static bool control_is_ours(void)
 {
     struct stat status;
-    return fstat(capture.control_fd, &status) == 0 && S_ISSOCK(status.st_mode) &&
-           status.st_ino == capture.control_inode;
+    return process_stat(capture.control_fd, "", &status, AT_EMPTY_PATH) &&
+           S_ISSOCK(status.st_mode) && status.st_ino == capture.control_inode;
 }
 
 static void hang_up(Answer answer)
@@ -149,7 +149,7 @@ static int start_recorder(const TickscopeCaptureOptions *options)
     close(ends[0]);
     struct stat status;
     capture.spawn = (Spawn){0};
-    bool spawned = fstat(capture.control_fd, &status) == 0;
+    bool spawned = process_stat(capture.control_fd, "", &status, AT_EMPTY_PATH);
     capture.control_inode = spawned ? status.st_ino : 0;
     spawned = spawned && spawn_recorder(&capture.spawn, capture.command.arguments, ends[1]);
     close(ends[1]);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/primitives.h"
@@ -157,6 +158,11 @@ static void note_pid(void)
 {
     if (!process_is_sandboxed())
         unforked->pid = getpid();
+}
+
+bool process_stat(int folder_fd, const char *path, struct stat *status, int flags)
+{
+    return syscall(SYS_newfstatat, folder_fd, path, status, flags) == 0;
 }
 
 bool process_start(void)

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -48,6 +48,9 @@ void *process_map_unforked(size_t size_bytes);
 
 /* False if growing a file to this size would raise SIGXFSZ. */
 bool process_may_size_file(size_t size_bytes);
+
+/* As fstatat. libc has had that function only since glibc 2.33, and titles ship to older ones. */
+bool process_stat(int folder_fd, const char *path, struct stat *status, int flags);
 
 /* Call once, before all else. */
 bool process_start(void);

@@ -85,13 +85,13 @@ static bool is_own_doorbell(const struct stat *status)
 static const TitleDoorbell *doorbell_open(int folder_fd, const char *name)
 {
     struct stat status;
-    if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !is_own_doorbell(&status))
+    if (!process_stat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) || !is_own_doorbell(&status))
         return NULL;
     int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
     void *doorbell = MAP_FAILED;
-    if (fstat(fd, &status) == 0 && is_own_doorbell(&status))
+    if (process_stat(fd, "", &status, AT_EMPTY_PATH) && is_own_doorbell(&status))
         doorbell = mmap(NULL, sizeof(TitleDoorbell), PROT_READ, MAP_SHARED, fd, 0);
     close(fd);
     return doorbell == MAP_FAILED ? NULL : doorbell;
@@ -220,7 +220,7 @@ bool recorder_greet(const Recorder *recorder, const TitleHello *hello, int memor
 static bool is_own_pid_namespace(uint32_t inode)
 {
     struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == inode;
+    return process_stat(AT_FDCWD, "/proc/self/ns/pid", &status, 0) && status.st_ino == inode;
 }
 
 bool recorder_names_this_process(const Recorder *recorder)
@@ -251,7 +251,7 @@ static void find_in_folder(Recorders *recorders)
            (name = folder_next(&folder, TITLE_SOCKET_PREFIX))) {
         TitleListing listing = listing_parse(name);
         struct stat status;
-        if (!listing.token || fstatat(folder.fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (!listing.token || !process_stat(folder.fd, name, &status, AT_SYMLINK_NOFOLLOW) ||
             !S_ISSOCK(status.st_mode) || !is_trusted(status.st_uid))
             continue;
         if (recorders->count > 0 && listing.token == recorders->items[0].listing.token)

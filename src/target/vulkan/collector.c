@@ -74,15 +74,13 @@ static void finish(void)
 
 static void start_thread(void)
 {
-    sigset_t all;
+    sigset_t all, before;
     sigfillset(&all);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    pthread_create(&thread, &attributes, run, NULL);
-    pthread_attr_destroy(&attributes);
+    if (pthread_create(&thread, NULL, run, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void collector_start(void)

@@ -43,6 +43,30 @@ def test_the_package_names_its_libraries_and_runs_by_itself(tickscope, tmp_path,
     assert capture.value("SELECT count(*) FROM calls WHERE function = 'step'") == 1
 
 
+@pytest.mark.heavy
+def test_the_tarball_needs_only_glibc_2_31(tickscope, tmp_path, monkeypatch):
+    if not (PREFIX.parent / "CMakeCache.txt").exists() or os.confstr(
+            "CS_GNU_LIBC_VERSION") != "glibc 2.36":
+        pytest.skip("needs the build folder around the install, and Debian 12")
+    output("python3", ROOT / "packaging/tarball.py", PREFIX.parent, tmp_path / "a folder.tar.gz")
+    output("tar", "xf", "a folder.tar.gz", cwd=tmp_path)
+    root = tmp_path / "a folder"
+
+    for path in root.rglob("*"):
+        if path.is_file() and path.read_bytes().startswith(b"\x7fELF"):
+            versions = re.findall(r"GLIBC_2\.(\d+)", output("objdump", "--private-headers", path))
+            assert max(map(int, versions), default=0) <= 31, path
+            for name, place in re.findall(r"(\S+) => (.*) \(", output("ldd", path)):
+                assert place.startswith(str(root)) or re.match(r"lib(c|m|dl|pthread|rt)\.", name)
+    licence = root / "share/doc/tickscope/licences/libglib-2.0.so.0.txt"
+    assert "LGPL" in licence.read_text()
+
+    monkeypatch.setattr(harness, "TOOL", root / "bin/tickscope")
+    layout = root / "libexec/tickscope/demo/layout"
+    capture = tickscope.record("--function", "step", "--", layout)
+    assert capture.value("SELECT count(*) FROM calls WHERE function = 'step'") == 1
+
+
 def test_fetch_content_builds_the_runtime_alone(tickscope, tmp_path):
     (tmp_path / "title.c").write_text('#include <pix3.h>\nint main() { PIXSetMarker(0, "here"); }')
     (tmp_path / "CMakeLists.txt").write_text(f"""
