@@ -2,7 +2,7 @@
 # The Debian packages that each script needs, and how they are installed.
 
 build_packages=(
-    build-essential cmake ninja-build pkg-config clang bpftool nodejs npm ca-certificates
+    build-essential cmake ninja-build pkg-config clang lld bpftool nodejs npm ca-certificates
     libbpf-dev libelf-dev libdw-dev libdebuginfod-dev libiberty-dev liblzma-dev zlib1g-dev
     libzstd-dev libxxhash-dev libsqlite3-dev libglib2.0-dev libmicrohttpd-dev libyajl-dev
     libzydis-dev libpfm4-dev libprotobuf-c-dev protobuf-c-compiler
@@ -11,7 +11,7 @@ build_packages=(
 test_packages=(
     git file patchelf clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler libc++abi1 gcc-multilib
-    lld mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
+    mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
     strace time fio liburing-dev libjemalloc2
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri
@@ -21,8 +21,8 @@ real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
     mesa-vulkan-drivers love vulkan-tools redis-server redis-tools libboost-context-dev
     glmark2-x11 glmark2-es2-x11 libtbb-dev
-    glmark2-x11 glmark2-es2-x11
     luajit lua5.1 lua5.3 lua5.4 liblua5.4-dev
+    wine wine64 gcc-mingw-w64-x86-64-win32 llvm llvm-16
     nginx-light libegl1 libegl-mesa0
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)

@@ -13,6 +13,7 @@
 #include "symbols/names/name_store.h"
 #include "symbols/names/own_code.h"
 #include "symbols/names/sampled_code.h"
+#include "symbols/pe/pe_names.h"
 
 #define FRAME_TABLE_BITS 19
 #define INFLATION_LIMIT_BYTES (80 << 20)
@@ -183,14 +184,18 @@ Module *namer_binary_module(Namer *namer, const Binary *binary)
     Module *module = g_hash_table_lookup(namer->binary_modules, binary);
     if (module)
         return module;
-    ModuleRow row = {.kind = binary->fd < 0 ? MODULE_UNREAD : MODULE_ELF,
+    ModuleRow row = {.kind = binary->fd < 0 ? MODULE_UNREAD
+                             : binary->pe   ? MODULE_PE
+                                            : MODULE_ELF,
                      .has_symbols = binary->has_symbols,
                      .has_lines = binary->has_lines,
                      .path = binary->path,
                      .build_id = binary->build_id,
                      .problem = binary->problem};
     Numbering numbering = row.kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES;
-    module = add_module(namer, &row, elf_names_new(namer->symbolizer, binary, numbering));
+    module = add_module(namer, &row,
+                        binary->pe ? pe_names_new(namer->symbolizer, binary)
+                                   : elf_names_new(namer->symbolizer, binary, numbering));
     g_hash_table_insert(namer->binary_modules, (void *)binary, module);
     return module;
 }

@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "builder/schedule.h"
+#include "os/wine.h"
 
 /* How long the dead are kept, for the events that they left in shared memory. */
 #define AFTERLIFE_NS (5 * SECOND_NS)
@@ -244,8 +245,12 @@ void registry_rename_thread(Registry *registry, Thread *thread, const char *name
         return;
     if (!thread->named_by_program && replace_text(&thread->row.name, g_strdup(name)))
         touch_thread(registry, thread);
-    if (thread->row.tid == thread->process->row.pid)
-        consider_as_title(registry, thread->process, name);
+    if (thread->row.tid != thread->process->row.pid)
+        return;
+    /* Wine loads a Windows program without an exec, and then takes its name. */
+    if (wine_is_loader(thread->process->row.name) && !wine_is_loader(name))
+        registry_rename_process(registry, thread->process, name, true);
+    consider_as_title(registry, thread->process, name);
 }
 
 void registry_name_thread(Registry *registry, Thread *thread, const char *name)

@@ -178,6 +178,9 @@ char *procfs_program_name(pid_t pid, const char *task_name, bool fresh)
     g_auto(GStrv) arguments = procfs_arguments(pid);
     for (int i = 0; i < 3 && arguments[i]; i++) {
         g_autofree char *name = g_path_get_basename(arguments[i]);
+        const char *separator = strrchr(name, '\\'); /* Wine gives a program its Windows path */
+        if (separator)
+            memmove(name, separator + 1, strlen(separator));
         if (cut ? g_str_has_prefix(name, task_name) : g_str_equal(name, task_name))
             return g_steal_pointer(&name);
     }

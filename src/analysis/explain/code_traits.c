@@ -68,7 +68,9 @@ static CodeRank rank_of(Capture *capture, const StackEntry *entry, const char *n
     if (wait_is_plumbing(capture, entry) || g_str_equal(name, "_start"))
         return CODE_RUNTIME;
     bool is_installed = g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib");
-    return is_installed && strstr(path, ".so") ? CODE_LIBRARY : CODE_TITLE;
+    bool is_wines =
+        strstr(path, ".dll") && (strstr(path, "-windows/") || strstr(path, "/system32/"));
+    return is_wines || (is_installed && strstr(path, ".so")) ? CODE_LIBRARY : CODE_TITLE;
 }
 
 CodeTraits code_traits_of(Capture *capture, const StackEntry *entry)

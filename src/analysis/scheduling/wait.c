@@ -78,12 +78,17 @@ bool wait_is_plumbing(Capture *capture, const StackEntry *entry)
     static const char *const modules[] = {"libc.so",      "libc-2.",   "libpthread", "libstdc++",
                                           "libc++",       "ld-linux",  "ld-musl",    "[vdso]",
                                           "libtickscope", "libvulkan", "libvk_",     "libVkLayer"};
+    static const char *const windows_modules[] = {"ntdll.",         "win32u.",    "kernel32.dll",
+                                                  "kernelbase.dll", "user32.dll", "ucrtbase.dll",
+                                                  "msvcrt.dll",     "msvcp1",     "libwinpthread"};
     static const char *const functions[] = {"std::", "__gnu_cxx::", "__gthread"};
     const char *module = label_module(capture, entry->frame->module_id);
     const char *function = capture_function(capture, entry->location->function_id)->name;
     bool found = false;
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
         found |= g_str_has_prefix(module, modules[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(windows_modules); i++)
+        found |= g_str_has_prefix(module, windows_modules[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         found |= g_str_has_prefix(function, functions[i]);
     return found;

@@ -2,6 +2,7 @@
  * kernel's BTF, so the build needs no kernel headers. */
 #pragma once
 
+#include "arch/wine.h"
 #include <linux/bpf.h>
 #include <stdbool.h>
 
@@ -54,6 +55,7 @@ struct mm_struct {
 
 struct thread_struct {
     unsigned long THREAD_POINTER_FIELD;
+    unsigned long TEB_POINTER_FIELD;
 };
 
 struct cpumask {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/bpf/tasks.h"
+#include "kernel/bpf/wine_stacks.h"
 
 /* How much is copied of a stack whose end is not known yet, such as a new fiber's. */
 #define GUESSED_STACK_BYTES (32 << 10)
@@ -111,6 +112,18 @@ static __always_inline void copy_user_side(struct KernelControl *control, struct
                                            __u32 pid, struct KernelStack *stack, __u32 limit_bytes)
 {
     __u64 pointer = stack->registers.sp;
+    struct WineStacks wine;
+    if (find_wine_stacks(task, pointer, &wine)) {
+        __u32 used_bytes =
+            copy_stack(pointer, wine.top, stack->kernel_bytes, limit_bytes - PAGE_BYTES);
+        stack->memory_bytes = used_bytes;
+        stack->interrupted_address = wine.other_pointer - RED_ZONE_BYTES;
+        if (wine.other_pointer)
+            stack->interrupted_bytes =
+                copy_stack(wine.other_pointer, wine.other_top, stack->kernel_bytes + used_bytes,
+                           limit_bytes - used_bytes);
+        return;
+    }
     __u64 signal_base = task->sas_ss_sp;
     __u64 signal_top = signal_base + task->sas_ss_size;
     if (pointer <= signal_base || pointer > signal_top) {

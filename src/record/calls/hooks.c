@@ -1,7 +1,9 @@
 #include "record/calls/hooks.h"
 
+#include "base/error.h"
 #include "builder/stacks.h"
 #include "instrument/patch/inject.h"
+#include "os/wine.h"
 #include "record/frames/series.h"
 #include "record/source.h"
 
@@ -23,6 +25,10 @@ typedef struct HooksSource {
 bool hooks_check_title(const HooksAgent *agent, Injector *injector, GError **error)
 {
     const RecordOptions *options = agent->options;
+    if (options->command ? wine_runs_command(options->command) : wine_runs_process(options->pid))
+        return error_set(
+            error,
+            "cannot hook or trace a title under Wine: hooks follow neither the calling convention nor the exceptions of Windows code; take a timing capture, whose samples name its functions");
     if (options->title_name)
         return true;
     if (!options->command)

@@ -5,6 +5,7 @@
 #include "record/frames/series.h"
 #include "record/source.h"
 #include "store/streams/system_calls.h"
+#include "symbols/binary/address_space.h"
 
 #define FEWEST_IDLE_WAITS 5
 #define PLACE_LIMIT 16
@@ -120,6 +121,13 @@ static void store_turns(const Session *session, Loop *loop)
     g_array_set_size(loop->waits, 0);
 }
 
+/* Wine waits in this way for each reply of its server, and for a lock or an event. */
+static bool is_wine_request(const Process *process, int64_t system_call)
+{
+    return (system_call == SYSTEM_CALL_read || system_call == SYSTEM_CALL_recvmsg) &&
+           process->code && process_code_space(process->code)->wine;
+}
+
 static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
 {
     LoopSource *source = state;
@@ -130,7 +138,7 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
     int weight = is_ours && !row->wait_flags
                      ? weight_of(row->system_call, on_main_thread && process->row.is_title)
                      : 0;
-    if (!weight)
+    if (!weight || is_wine_request(process, row->system_call))
         return;
     Loop *loop = g_hash_table_lookup(source->loops, thread);
     if (!loop) {

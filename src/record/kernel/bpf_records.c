@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "arch/system_calls.h"
+#include "arch/windows.h"
 #include "builder/futex.h"
 #include "builder/schedule.h"
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
 #include "record/frames/series.h"
 #include "store/streams/system_calls.h"
+#include "symbols/binary/address_space.h"
 
 Thread *bpf_records_thread(const BpfRecords *records, uint32_t serial)
 {
@@ -318,6 +320,14 @@ static void read_resting_stack(Builder *builder, Thread *thread, const struct Ke
         from->CALL_ARGUMENT1, from->CALL_ARGUMENT2, from->CALL_ARGUMENT3, {0}};
     bool has_futex = state->lock_kind &&
                      pread(fd, futex.words, sizeof futex.words, futex.address & ~UINT64_C(7)) > 0;
+    MemoryCopy windows = {0};
+    g_autofree uint8_t *windows_bytes = NULL;
+    if (size_bytes > 0 && process_code_space(process->code)->wine &&
+        (windows.address = wine_find_windows_stack(bytes, size_bytes, address))) {
+        windows.bytes = windows_bytes = g_malloc(SAMPLE_STACK_LIMIT_BYTES);
+        ssize_t read_bytes = pread(fd, windows_bytes, SAMPLE_STACK_LIMIT_BYTES, windows.address);
+        windows.size_bytes = MAX(read_bytes, 0);
+    }
     close(fd);
     if (fd < 0 && process->row.is_title)
         builder_warn(builder,
@@ -330,6 +340,7 @@ static void read_resting_stack(Builder *builder, Thread *thread, const struct Ke
     registers_in_dwarf_order(from, registers);
     StackSnapshot snapshot = {.registers = registers,
                               .memory = {address, bytes, size_bytes},
+                              .interrupted = windows,
                               .time_ns = builder->start_ns};
     state->stack_id = process_code_store_stack(process->code, &snapshot).id;
     if (has_futex)

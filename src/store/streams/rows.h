@@ -83,13 +83,14 @@ typedef enum ModuleKind {
     MODULE_ELF,
     MODULE_KERNEL,
     MODULE_ANONYMOUS, /* code without a file, such as a JIT compiler's */
-    MODULE_UNREAD /* its file could not be read: its frames' addresses are offsets in the file */
+    MODULE_UNREAD, /* its file could not be read: its frames' addresses are offsets in the file */
+    MODULE_PE /* a Windows image: its frames' addresses count from its base */
 } ModuleKind;
 
 /* One binary, however many processes map it. */
 #define MODULE_FIELDS(X) \
     X(DELTA(ID("module")), id, "The same in every process") \
-    X(ENUM("elf", "kernel", "anonymous", "unread"), kind, "") \
+    X(ENUM("elf", "kernel", "anonymous", "unread", "pe"), kind, "") \
     X(FLAG, has_symbols, "1 if its functions have names") \
     X(FLAG, has_lines, "1 if it has source lines") \
     X(TEXT, path, "") \

@@ -1,6 +1,8 @@
 #include "symbols/binary/address_space.h"
 
 #include "os/maps.h"
+#include "os/wine.h"
+#include "symbols/pe/wine_images.h"
 #include <stdatomic.h>
 
 static uint64_t new_version(void)
@@ -37,6 +39,7 @@ AddressSpace *address_space_new(const AddressSpace *parent)
     space->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
     g_array_set_clear_func(space->mappings, release_file);
     space->version = new_version();
+    space->wine = parent && parent->wine ? wine_images_new() : NULL;
     for (guint i = 0; parent && i < parent->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(parent->mappings, Mapping, i);
         Mapping copy = copy_part(mapping, mapping->range.start, mapping->range.end);
@@ -52,6 +55,7 @@ void address_space_renew(AddressSpace *space)
 
 void address_space_free(AddressSpace *space)
 {
+    wine_images_free(space->wine);
     g_array_unref(space->mappings);
     g_free(space);
 }
@@ -61,6 +65,8 @@ void address_space_map(AddressSpace *space, const MappedFile *file, uint64_t fil
     AddressRange range = file->range;
     if (range.end <= range.start)
         return;
+    if (!space->wine && wine_is_ntdll(file->path))
+        space->wine = wine_images_new();
     const Mapping *old = (const Mapping *)space->mappings->data;
     guint first = 0;
     while (first < space->mappings->len && old[first].range.end <= range.start)
@@ -108,6 +114,10 @@ void address_space_open_files(AddressSpace *space, BinarySet *binaries, pid_t pi
         if (!mapping->unopened)
             continue;
         mapping->binary = binary_set_open(binaries, pid, mapping->unopened);
+        if (space->wine && wine_images_claim(space->wine, binaries, pid, mapping))
+            address_space_renew(space);
+        else if (mapping->binary && mapping->binary->pe) /* another loader's, such as .NET's */
+            mapping->binary = NULL;
         release_file(mapping);
         if (opened)
             opened(mapping, context);

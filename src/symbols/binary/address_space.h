@@ -11,11 +11,14 @@ typedef struct Mapping {
     const Binary *binary; /* after that; NULL for code without a file */
 } Mapping;
 
+typedef struct WineImages WineImages;
+
 typedef struct AddressSpace {
     GArray *mappings; /* sorted, and without overlap */
     /* Changes whenever an address takes on a new meaning, and differs between spaces. */
     uint64_t version;
     Redirects *redirects; /* not owned; set if the process is hooked */
+    WineImages *wine;     /* NULL unless it is a process of Wine */
 } AddressSpace;
 
 /* Starts as a copy of `parent`, or empty with NULL. */

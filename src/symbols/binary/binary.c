@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "symbols/binary/elf_file.h"
+#include "symbols/pe/pe_image.h"
 
 static Binary *binary_new_empty(int fd, const char *path)
 {
@@ -38,12 +39,31 @@ static void read_segments(Binary *binary, Elf *elf)
     ranges_sort(binary->segments);
 }
 
+static bool read_pe_headers(Binary *binary)
+{
+    if (!(binary->pe = pe_image_new(binary->fd)))
+        return false;
+    binary->build_id = g_strdup(binary->pe->build_id);
+    binary->has_symbols = binary->pe->symbol_count > 0;
+    binary->has_lines = pe_image_section_named(binary->pe, ".debug_info") != NULL;
+    FOR_EACH (const PeSection, section, binary->pe->sections) {
+        CodeSegment segment = {{section->address, (uint64_t)section->address + section->file_bytes},
+                               section->file_offset};
+        if (section->is_code)
+            g_array_append_val(binary->segments, segment);
+    }
+    ranges_sort(binary->segments);
+    return true;
+}
+
 Binary *binary_new(int fd, const char *path, bool admits_32_bit)
 {
     g_autoptr(Binary) binary = binary_new_empty(fd, path);
     if (fstat(fd, &binary->status) != 0)
         return NULL;
     g_autoptr(Elf) elf = elf_file_read(fd);
+    if (!elf && admits_32_bit && read_pe_headers(binary))
+        return g_steal_pointer(&binary);
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
         return NULL;
@@ -94,6 +114,7 @@ void binary_free(Binary *binary)
         return;
     if (binary->fd >= 0)
         close(binary->fd);
+    pe_image_free(binary->pe);
     g_array_unref(binary->segments);
     g_free(binary->path);
     g_free(binary->build_id);
@@ -111,6 +132,8 @@ bool binary_is_intact(const Binary *binary)
 
 uint64_t binary_address_at(const Binary *binary, uint64_t file_offset)
 {
+    if (binary->pe) /* its mappings have addresses in place of offsets */
+        return file_offset;
     FOR_EACH (const CodeSegment, segment, binary->segments) {
         uint64_t address = file_offset - segment->file_offset + segment->range.start;
         /* A call that ends a segment returns to the address past it. */

@@ -1,5 +1,5 @@
-/* One ELF file, held open, with the facts from its headers. It never changes once it is made, so
- * any thread may use it. */
+/* One ELF or PE file, held open, with the facts from its headers. It never changes once it is made,
+ * so any thread may use it. */
 #pragma once
 
 #include <sys/stat.h>
@@ -26,10 +26,11 @@ typedef struct Binary {
     uint64_t entry_address;
     bool has_symbols; /* a full symbol table, and not only the exported symbols */
     bool has_lines;
+    struct PeImage *pe; /* NULL for ELF. Its link-time addresses count from its base. */
 } Binary;
 
 /* Takes `fd`. Returns NULL unless it is an ELF file for this machine; or, with `admits_32_bit`, a
- * file of 32-bit x86 code, of which only the names are of use. */
+ * file of 32-bit x86 code, of which only the names are of use, or a PE image. */
 Binary *binary_new(int fd, const char *path, bool admits_32_bit);
 
 /* Returns NULL also if the file cannot be opened. */

@@ -15,7 +15,8 @@ typedef struct MappedFile {
 typedef struct BinarySet BinarySet;
 
 BinarySet *binary_set_new(void);
-/* Lets the set open 32-bit files. Only for a set whose files are named, and never patched. */
+/* Lets the set open 32-bit and PE files. Only for a set whose files are named, and never patched.
+ */
 void binary_set_admit_32_bit(BinarySet *set);
 
 void binary_set_free(BinarySet *set);

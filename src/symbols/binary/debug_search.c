@@ -5,6 +5,8 @@
 #include <zlib.h>
 
 #include "symbols/binary/download.h"
+#include "symbols/binary/elf_file.h"
+#include "symbols/pdb/pdb.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define SCAN_FILE_LIMIT 200000
@@ -139,13 +141,16 @@ static void look_beside_binary(Hunt *hunt)
 
 static void scan_file(DebugSearch *search, const char *path)
 {
-    g_autoptr(Binary) binary = binary_open(path);
-    if (!binary || !*binary->build_id)
+    int fd = regular_file_open(path);
+    g_autoptr(Binary) binary = fd < 0 ? NULL : binary_new(fd, path, true);
+    g_autoptr(Pdb) pdb = binary ? NULL : pdb_open(path);
+    const char *build_id = binary ? binary->build_id : pdb ? pdb_build_id(pdb) : "";
+    if (!*build_id)
         return;
-    GPtrArray *paths = g_hash_table_lookup(search->scanned, binary->build_id);
+    GPtrArray *paths = g_hash_table_lookup(search->scanned, build_id);
     if (!paths) {
         paths = g_ptr_array_new_with_free_func(g_free);
-        g_hash_table_insert(search->scanned, g_strdup(binary->build_id), paths);
+        g_hash_table_insert(search->scanned, g_strdup(build_id), paths);
     }
     g_ptr_array_add(paths, g_strdup(path));
 }
@@ -168,11 +173,21 @@ static void scan(DebugSearch *search)
     fts_close(tree);
 }
 
-static void look_by_build_id(DebugSearch *search, Hunt *hunt, GString *remarks)
+char **debug_search_folders(const DebugSearch *search)
+{
+    return search->symbol_paths;
+}
+
+const GPtrArray *debug_search_scan(DebugSearch *search, const char *build_id)
 {
     if (!search->scanned)
         scan(search);
-    const GPtrArray *paths = g_hash_table_lookup(search->scanned, hunt->query->build_id);
+    return g_hash_table_lookup(search->scanned, build_id);
+}
+
+static void look_by_build_id(DebugSearch *search, Hunt *hunt, GString *remarks)
+{
+    const GPtrArray *paths = debug_search_scan(search, hunt->query->build_id);
     for (guint i = 0; paths && i < paths->len; i++)
         consider(hunt, "%s", (const char *)paths->pdata[i]);
     if (is_over(hunt) || !search->downloader)

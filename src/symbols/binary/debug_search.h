@@ -26,6 +26,12 @@ typedef struct DebugSearch DebugSearch;
 DebugSearch *debug_search_new(char **symbol_paths, const atomic_bool *hurry);
 void debug_search_free(DebugSearch *search);
 
+/* The symbol paths, which end with NULL. */
+char **debug_search_folders(const DebugSearch *search);
+
+/* The paths of the ELF, PE and PDB files in those folders that have the build id; or NULL. */
+const GPtrArray *debug_search_scan(DebugSearch *search, const char *build_id);
+
 /* Returns the best file, which the caller frees; or NULL. Appends to `remarks` a clause in brackets
  * for a namesake from another build, and for a download that failed. */
 Binary *debug_search_find(DebugSearch *search, const FileQuery *query, GString *remarks);

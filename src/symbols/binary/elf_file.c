@@ -24,15 +24,20 @@ int regular_file_open(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-static void start_libelf(void)
+static void set_version(void)
 {
     elf_version(EV_CURRENT);
 }
 
-static Elf *begin(int fd, Elf_Cmd command)
+static void start_libelf(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libelf);
+    pthread_once(&once, set_version);
+}
+
+static Elf *begin(int fd, Elf_Cmd command)
+{
+    start_libelf();
     g_autoptr(Elf) elf = elf_begin(fd, command, NULL);
     return elf_kind(elf) == ELF_K_ELF ? g_steal_pointer(&elf) : NULL;
 }
@@ -65,6 +70,13 @@ Elf *elf_file_map(int fd)
 {
     catch_bus_errors();
     return begin(fd, ELF_C_READ_MMAP);
+}
+
+Elf *elf_file_from_mapping(char *bytes, size_t size_bytes)
+{
+    catch_bus_errors();
+    start_libelf();
+    return elf_memory(bytes, size_bytes);
 }
 
 void elf_file_release_pages(Elf *elf)

@@ -16,6 +16,9 @@ Elf *elf_file_read(int fd);
 /* A handle that maps the file. Should the file shrink, this thread reads zeros past its end. */
 Elf *elf_file_map(int fd);
 
+/* The same for a file that the caller has mapped. */
+Elf *elf_file_from_mapping(char *bytes, size_t size_bytes);
+
 /* Takes the pages of a mapped file out of this process's resident memory. They return on use. */
 void elf_file_release_pages(Elf *elf);
 

@@ -27,7 +27,7 @@ void symbol_table_free(SymbolTable *table)
     g_free(table);
 }
 
-static void add(SymbolTable *table, const Symbol *symbol)
+void symbol_table_add(SymbolTable *table, const Symbol *symbol)
 {
     g_array_append_vals(table->symbols, symbol, 1);
     table->is_sorted = false;
@@ -69,7 +69,7 @@ void symbol_table_add_file(SymbolTable *table, Elf *elf)
             continue;
         symbol.name = elf_strptr(elf, section.header.sh_link, entry.st_name);
         if (symbol.name && *symbol.name)
-            add(table, &symbol);
+            symbol_table_add(table, &symbol);
     }
 }
 
@@ -187,7 +187,7 @@ void symbol_table_add_stubs(SymbolTable *table, const Binary *binary, Elf *elf)
         }
     }
     FOR_EACH (Symbol, symbol, named)
-        add(table, symbol);
+        symbol_table_add(table, symbol);
 }
 
 void symbol_table_follow_jumps(SymbolTable *table, const Binary *binary, GArray *functions)
@@ -204,7 +204,7 @@ void symbol_table_follow_jumps(SymbolTable *table, const Binary *binary, GArray 
         const AddressRange *target = ranges_find(functions, symbol.range.start + distance);
         if (target && !symbol_table_find(table, target->start)) {
             symbol.range = *target;
-            add(table, &symbol);
+            symbol_table_add(table, &symbol);
         }
     }
 }

@@ -21,6 +21,9 @@ typedef struct SymbolTable SymbolTable;
 SymbolTable *symbol_table_new(void);
 void symbol_table_free(SymbolTable *table);
 
+/* The symbol's name must outlive the table. */
+void symbol_table_add(SymbolTable *table, const Symbol *symbol);
+
 /* Adds .symtab, or failing that .dynsym. The handle must outlive the table. */
 void symbol_table_add_file(SymbolTable *table, Elf *elf);
 

@@ -131,7 +131,6 @@ static bool open_supplement(DebugInfo *info, const Binary *file, DebugSearch *se
 
 static bool load(DebugInfo *info, const Binary *file, DebugSearch *search, GString *problem)
 {
-    info->elf = elf_file_map(file->fd);
     if (!open_supplement(info, file, search, problem))
         return false;
     bool uses_zstd = false;
@@ -164,7 +163,14 @@ static bool load(DebugInfo *info, const Binary *file, DebugSearch *search, GStri
 DebugInfo *debug_info_new(const Binary *file, SymbolTable *symbols, DebugSearch *search,
                           DebugPool *pool, GString *problem)
 {
+    return debug_info_new_from(elf_file_map(file->fd), file, symbols, search, pool, problem);
+}
+
+DebugInfo *debug_info_new_from(Elf *elf, const Binary *file, SymbolTable *symbols,
+                               DebugSearch *search, DebugPool *pool, GString *problem)
+{
     DebugInfo *info = g_new0(DebugInfo, 1);
+    info->elf = elf;
     info->symbols = symbols;
     info->pool = pool;
     pool->members = g_slist_prepend(pool->members, info);

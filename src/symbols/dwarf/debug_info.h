@@ -18,6 +18,9 @@ typedef struct DebugPool {
  * The arguments must outlive the result. */
 DebugInfo *debug_info_new(const Binary *file, SymbolTable *symbols, DebugSearch *search,
                           DebugPool *pool, GString *problem);
+/* The same from a handle to the file's DWARF, which it takes. */
+DebugInfo *debug_info_new_from(Elf *elf, const Binary *file, SymbolTable *symbols,
+                               DebugSearch *search, DebugPool *pool, GString *problem);
 void debug_info_free(DebugInfo *info);
 
 /* Adds the address's places, innermost first. Returns false, and adds none, if it finds no name. */

@@ -1,7 +1,9 @@
 #include "symbols/names/demangle.h"
 
-#include <glib.h>
 #include <demangle.h>
+#include <glib.h>
+
+#include "symbols/names/demangle_msvc.h"
 
 /* The demangler's use of the stack grows with a name; its own limit refuses many real names. */
 #define MANGLED_LIMIT_BYTES 8192
@@ -98,6 +100,8 @@ bool symbols_share_source(const char *left, const char *right)
 
 FunctionName function_name_from_symbol(const char *symbol)
 {
+    if (symbol[0] == '?')
+        return function_name_from_msvc_symbol(symbol);
     g_autofree char *base = source_symbol(symbol);
     return (FunctionName){demangle(base, 0), demangle(base, DMGL_PARAMS)};
 }

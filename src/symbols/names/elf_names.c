@@ -6,13 +6,7 @@
 #include "symbols/binary/elf_file.h"
 #include "symbols/binary/function_ranges.h"
 #include "symbols/binary/mini_debug.h"
-#include "symbols/dwarf/debug_info.h"
-
-struct Symbolizer {
-    atomic_bool hurry;
-    DebugSearch *search;
-    DebugPool pool;
-};
+#include "symbols/names/symbolizer.h"
 
 typedef struct ElfNames {
     NameSource source;
@@ -139,9 +133,7 @@ static void explain_missing_dwarf(ElfNames *names, const char *remarks)
 
 static void explain_hurry(ElfNames *names)
 {
-    name_source_set_problem(
-        &names->source,
-        "lines are missing, since reading them was interrupted; run \"tickscope symbols FILE\"");
+    name_source_set_problem(&names->source, HURRY_PROBLEM);
 }
 
 static void explain_missing_file(ElfNames *names, const char *remarks)

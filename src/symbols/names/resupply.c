@@ -4,6 +4,7 @@
 #include "store/streams/rows_code.h"
 #include "symbols/names/elf_names.h"
 #include "symbols/names/name_store.h"
+#include "symbols/pe/pe_names.h"
 
 /* One module is read at a time. */
 #define INFLATION_LIMIT_BYTES ((size_t)8 << 30)
@@ -133,8 +134,10 @@ static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *modul
         module->kind == MODULE_UNREAD ? "binary" : "file", module->build_id);
     g_autoptr(Binary) binary = binary_new_unread(module->path, module->build_id, not_found);
     g_autoptr(NameSource) source =
-        elf_names_new(resupply->symbolizer, binary,
-                      module->kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES);
+        module->kind == MODULE_PE
+            ? pe_names_new(resupply->symbolizer, binary)
+            : elf_names_new(resupply->symbolizer, binary,
+                            module->kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES);
     outcome.improved_count = improve_frames(resupply, source, frames);
     if (outcome.improved_count)
         improve_code(resupply, source, module->id);
@@ -161,7 +164,8 @@ static GHashTable *group_frames(Capture *capture, GPtrArray *modules)
         const FrameRow *frame = capture_find(capture, STREAM_FRAMES, id);
         const ModuleRow *module =
             frame ? capture_find(capture, STREAM_MODULES, frame->module_id) : NULL;
-        if (!module || (module->kind != MODULE_ELF && module->kind != MODULE_UNREAD))
+        if (!module || (module->kind != MODULE_ELF && module->kind != MODULE_PE &&
+                        module->kind != MODULE_UNREAD))
             continue;
         /* A module without a problem has nameless frames if the recorder was killed. */
         if (!*module->problem && frame->location_id)

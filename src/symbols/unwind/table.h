@@ -9,6 +9,7 @@ typedef enum RuleKind {
     RULE_SIMPLE,  /* the frame ends at a register plus an offset, just above the return address */
     RULE_GENERAL, /* anything else that DWARF can say */
     RULE_SIGNAL,  /* the kernel's frame for a signal handler */
+    RULE_WINDOWS, /* from a PE image, or across Wine's dispatcher */
     RULE_ROOT,    /* there is no caller */
     RULE_STUB     /* in a PLT that has no rules */
 } RuleKind;
@@ -33,6 +34,7 @@ typedef struct UnwindRule {
     union {
         SavedRegister saved[PRESERVED_REGISTER_COUNT];
         const GeneralRule *general; /* owned by the table */
+        const struct WindowsRule *windows;
     };
 } UnwindRule;
 

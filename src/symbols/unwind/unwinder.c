@@ -1,5 +1,6 @@
 #include "symbols/unwind/unwinder.h"
 
+#include "symbols/pe/pe_unwind.h"
 #include "symbols/unwind/frame_pointer.h"
 #include "symbols/unwind/guess.h"
 #include "symbols/unwind/table.h"
@@ -23,7 +24,8 @@ struct Unwinder {
     FrameIdentifier *identify;
     GHashTable *tables;  /* Binary to UnwindTable */
     GHashTable *layouts; /* FrameLayout, by frame id */
-    CodeSite *cache;     /* direct-mapped */
+    WindowsRules *windows;
+    CodeSite *cache; /* direct-mapped */
 };
 
 Unwinder *unwinder_new(FrameIdentifier *identify)
@@ -32,6 +34,7 @@ Unwinder *unwinder_new(FrameIdentifier *identify)
     unwinder->identify = identify;
     unwinder->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwind_table_free);
     unwinder->layouts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    unwinder->windows = windows_rules_new();
     unwinder->cache = g_new0(CodeSite, 1 << CACHE_BITS);
     return unwinder;
 }
@@ -40,6 +43,7 @@ void unwinder_free(Unwinder *unwinder)
 {
     g_hash_table_unref(unwinder->tables);
     g_hash_table_unref(unwinder->layouts);
+    windows_rules_free(unwinder->windows);
     g_free(unwinder->cache);
     g_free(unwinder);
 }
@@ -60,6 +64,8 @@ static uint64_t study_binary(Unwinder *unwinder, const Binary *binary, uint64_t 
 {
     CodeWindow code;
     bool has_code = binary_read_code(binary, address, &code);
+    if (windows_rules_find(unwinder->windows, binary, address, is_return, &code, &site->rule))
+        return address - is_return;
     if (has_code && code_returns_from_signal(&code)) {
         site->rule.kind = RULE_SIGNAL;
         return address;
@@ -174,6 +180,8 @@ static StepResult step(const UnwindRule *rule, const AddressSpace *space, Unwind
         return step_general(rule->general, state);
     case RULE_SIGNAL:
         return step_signal(state);
+    case RULE_WINDOWS:
+        return windows_step(rule->windows, space, state);
     case RULE_STUB:
         return unwind_guess_stub(space, state);
     default:

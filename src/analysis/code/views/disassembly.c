@@ -191,8 +191,8 @@ static const char *why_code_is_missing(const Listing *listing)
     int64_t kind = capture_module(capture, listing->function->module_id)->kind;
     if (kind == MODULE_KERNEL)
         return "A capture keeps none of the kernel's code. Addresses count from the function's start.";
-    if (kind != MODULE_ELF)
-        return "A capture keeps only code that the recorder can read from an ELF file.";
+    if (kind != MODULE_ELF && kind != MODULE_PE)
+        return "A capture keeps only code that the recorder can read from an ELF or PE file.";
     if (capture_row_count(capture, STREAM_SAMPLED_CODE) == 0)
         return "This capture has no machine code; record again, with samples.";
     if (listing->sites->len == 0)

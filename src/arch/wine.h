@@ -1,0 +1,3 @@
+/* Where Wine keeps the state of a Windows thread. */
+#include "arch/native.h"
+#include NATIVE(wine.h)
