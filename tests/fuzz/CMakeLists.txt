@@ -3,7 +3,7 @@ get_property(layers GLOBAL PROPERTY TICKSCOPE_LAYERS)
 list(REMOVE_ITEM layers server)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
-add_library(fuzz_targets STATIC target.c questions.c ${targets})
+add_library(fuzz_targets STATIC target.c questions.c windows_seed.c ${targets})
 tickscope_list_files(fuzz_targets targets targets)
 target_link_libraries(fuzz_targets PUBLIC ${layers})
 target_include_directories(fuzz_targets PUBLIC . ${PROJECT_SOURCE_DIR}/include)
