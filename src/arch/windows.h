@@ -59,3 +59,6 @@ uint64_t wine_find_windows_stack(const uint8_t *bytes, size_t size_bytes, uint64
 /* Whether a return address in Wine's ntdll.so is in one of its dispatchers. The rule then leads to
  * the Windows stack. The file's own rules lead there in Wine 8, but not in later releases. */
 bool wine_dispatcher_rule(const CodeWindow *code, WindowsRule *rule);
+
+/* Whether the code is where Wine clears a new thread's Windows stack, which has no frame yet. */
+bool wine_code_clears_stack(const CodeWindow *code);

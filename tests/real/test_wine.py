@@ -109,10 +109,17 @@ def test_lines_and_inlined_calls_equal_llvm_symbolizers(wine, build):
 @pytest.mark.parametrize("build", BUILDS)
 def test_explain_names_both_hitches(wine, build):
     capture = wine.captures[build]
-    texts = [capture.tool.run("explain", capture.path, "--event-id", frame).stdout
-             for frame in capture.column("SELECT frame_id FROM frames ORDER BY duration DESC LIMIT 4")]
-    assert any("find_paths" in text for text in texts)
-    assert any("Saver" in text and "write_save" in text and "run_frame" in text for text in texts)
+
+    def explain_frame_of(function):
+        frame = capture.value(f"""
+            SELECT frame_id FROM frames WHERE (
+                SELECT avg(time) FROM samples JOIN stack_frames USING (stack_id)
+                WHERE function = '{function}') BETWEEN start AND start + duration""")
+        return capture.tool.run("explain", capture.path, "--event-id", frame).stdout
+
+    assert "find_paths" in explain_frame_of("find_paths")
+    text = explain_frame_of("write_save")
+    assert "Saver" in text and "write_save" in text and "run_frame" in text
 
 
 def test_an_attach_finds_the_images_and_the_waits(wine, tickscope):

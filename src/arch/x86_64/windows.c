@@ -287,3 +287,10 @@ bool wine_dispatcher_rule(const CodeWindow *code, WindowsRule *rule)
         add_saved(rule, saved[i][0], (StackPlace){frame.offset + saved[i][1], frame.base});
     return true;
 }
+
+bool wine_code_clears_stack(const CodeWindow *code)
+{
+    /* rep stosq; lea -0x20(%rbx), %rsp */
+    static const uint8_t clearing[] = {0xf3, 0x48, 0xab, 0x48, 0x8d, 0x63, 0xe0};
+    return memcmp(code->after, clearing, sizeof clearing) == 0;
+}

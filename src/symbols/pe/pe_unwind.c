@@ -63,6 +63,10 @@ bool windows_rules_find(WindowsRules *rules, const Binary *binary, uint64_t pc, 
         *rule = (UnwindRule){.kind = RULE_NONE};
         return true;
     }
+    if (found.is_leaf && wine_code_clears_stack(code)) {
+        *rule = (UnwindRule){.kind = RULE_ROOT};
+        return true;
+    }
     WindowsRule *kept = g_hash_table_lookup(rules->distinct, &found);
     if (!kept) {
         kept = g_memdup2(&found, sizeof found);
