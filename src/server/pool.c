@@ -9,6 +9,7 @@
 
 #include "analysis/query/label.h"
 #include "base/error.h"
+#include "store/read/follow.h"
 
 #define SLOT_COUNT 4
 /* Each slot decodes its own dictionaries. A file that has more of them than this gets one slot. */
@@ -44,6 +45,7 @@ static const Column file_columns[] = {
     {"executable", "Executable", COLUMN_TEXT, COLUMN_SHOWN},
     {"calls", "Single calls", COLUMN_COUNT, COLUMN_EXTRA},
     {"counters", "Performance counters", COLUMN_TEXT, COLUMN_EXTRA},
+    {"growing", "Being recorded", COLUMN_FLAG, COLUMN_EXTRA},
 };
 
 /* The last file that the title mapped and that is no library. Its name will not do, since that may
@@ -65,6 +67,18 @@ static const char *find_executable(Capture *capture)
     return NULL;
 }
 
+static int64_t dictionary_bytes(Capture *capture)
+{
+    int64_t size_bytes = 0;
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
+        const Schema *schema = schema_of(kind);
+        if (!schema->timed && !schema->is_bulky)
+            size_bytes += MAX(capture_last_id(capture, kind) - capture_first_id(capture, kind), 0) *
+                          (int64_t)(schema->width * sizeof(int64_t));
+    }
+    return size_bytes;
+}
+
 static void describe_file(Pool *pool, int id, const char *path, Capture *capture)
 {
     g_autofree char *name = g_path_get_basename(path);
@@ -78,23 +92,18 @@ static void describe_file(Pool *pool, int id, const char *path, Capture *capture
                           cell_text(capture_metadata(capture, "type")),
                           cell_text(find_executable(capture)),
                           cell_integer(capture_row_count(capture, STREAM_CALLS)),
-                          cell_text(capture_metadata(capture, "counters"))};
+                          cell_text(capture_metadata(capture, "counters")),
+                          cell_integer(capture_is_growing(capture))};
     if (id == pool->files->row_count)
         TABLE_ADD(pool->files, cell_null());
     for (size_t column = 0; column < G_N_ELEMENTS(cells); column++)
         table_set(pool->files, id, column, cells[column]);
-}
-
-static int64_t dictionary_bytes(Capture *capture)
-{
-    int64_t size_bytes = 0;
-    for (StreamKind kind = 0; (kind = stream_next(kind));) {
-        const Schema *schema = schema_of(kind);
-        if (!schema->timed && !schema->is_bulky)
-            size_bytes += MAX(capture_last_id(capture, kind) - capture_first_id(capture, kind), 0) *
-                          (int64_t)(schema->width * sizeof(int64_t));
-    }
-    return size_bytes;
+    if (dictionary_bytes(capture) > SHARED_DICTIONARY_BYTES)
+        id_set_add(pool->bulky_files, id);
+    /* A table keeps the texts that were replaced, and a growing file is described again and again.
+     */
+    g_autoptr(Table) stale = pool->files;
+    pool->files = table_copy_flat(stale);
 }
 
 /* Takes over the descriptor. */
@@ -115,7 +124,7 @@ static int place_file(Pool *pool, int descriptor, bool may_repeat)
 
 static int add_file(Pool *pool, const char *path, bool may_repeat, GError **error)
 {
-    g_autoptr(Capture) capture = capture_open(path, error);
+    g_autoptr(Capture) capture = capture_follow(path, error);
     int descriptor = capture ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (capture && descriptor < 0)
         error_set(error, "cannot keep %s open: %s; view fewer files at once", path,
@@ -126,8 +135,6 @@ static int add_file(Pool *pool, const char *path, bool may_repeat, GError **erro
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
     int id = place_file(pool, descriptor, may_repeat);
     describe_file(pool, id, path, capture);
-    if (dictionary_bytes(capture) > SHARED_DICTIONARY_BYTES)
-        id_set_add(pool->bulky_files, id);
     for (Slot *slot = pool->slots; slot < pool->slots + SLOT_COUNT; slot++)
         slot->file_id = slot->file_id == id ? OUTDATED : slot->file_id;
     if (pool->use_count == 0 && !pool->slots[0].taken)
@@ -214,7 +221,7 @@ Capture *pool_open(Pool *pool, int file_id, GError **error)
     g_autofree char *path =
         g_strdup_printf("/proc/self/fd/%d", g_array_index(pool->descriptors, int, file_id));
     g_mutex_unlock(&pool->mutex);
-    return capture_open(path, error);
+    return capture_follow(path, error);
 }
 
 Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error)
@@ -230,19 +237,31 @@ Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **
         }
     }
     slot->taken = true;
-    if (slot->capture && slot->file_id == file_id)
+    bool fits = slot->capture && slot->file_id == file_id;
+    if (fits && !capture_is_growing(slot->capture))
         return slot->capture;
 
-    Capture *evicted = g_steal_pointer(&slot->capture);
+    Capture *capture = g_steal_pointer(&slot->capture);
     slot->file_id = file_id;
     g_mutex_unlock(&pool->mutex);
-    capture_free(evicted);
-    Capture *capture = pool_open(pool, file_id, error);
+    if (!fits || !capture_catch_up(capture)) {
+        capture_free(capture);
+        capture = pool_open(pool, file_id, error);
+    }
     g_mutex_lock(&pool->mutex);
     slot->capture = capture;
     if (!capture)
         release_slot(pool, slot);
     return capture;
+}
+
+Table *pool_describe(Pool *pool, int file_id, Capture *capture)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->mutex);
+    describe_file(pool, file_id, table_cell(pool->files, file_id, "path").text, capture);
+    Table *files = table_copy_flat(pool->files);
+    table_page(files, file_id, 1);
+    return files;
 }
 
 void pool_give_back(Pool *pool, Capture *capture)

@@ -21,9 +21,13 @@ int pool_add(Pool *pool, const char *path, GError **error);
 Table *pool_files(Pool *pool);
 int pool_file_count(Pool *pool);
 
-/* Waits for a Capture of that file, until `cancel` is set. Give it back. */
+/* Waits for a Capture of that file, until `cancel` is set. Give it back. One that is growing has
+ * caught up with the file. */
 Capture *pool_take(Pool *pool, int file_id, const atomic_bool *cancel, GError **error);
 void pool_give_back(Pool *pool, Capture *capture);
+
+/* Brings the file's row up to date with a Capture that is taken, and returns that row alone. */
+Table *pool_describe(Pool *pool, int file_id, Capture *capture);
 
 /* One more Capture, which is the caller's, for a request that has taken one and reads others. */
 Capture *pool_open(Pool *pool, int file_id, GError **error);

@@ -62,11 +62,23 @@ static const Route sql_route = {"POST", "sql", true, run_sql, {sql_parameters}};
 static const Route pprof_route = {"GET", "export/pprof", true, .export = export_pprof};
 static const Route folded_route = {"GET", "export/folded", true, .export = export_folded};
 
-static const Route *const routes[] = {
-    &captures_route,  &schema_route,  &view_route,      &sql_route,
-    &functions_route, &lists_route,   &lists_add_route, &lists_remove_route,
-    &editor_route,    &compare_route, &budgets_route,   &pprof_route,
-    &folded_route,    &open_route,    &home_route,      NULL};
+static const Route *const routes[] = {&captures_route,
+                                      &schema_route,
+                                      &view_route,
+                                      &sql_route,
+                                      &functions_route,
+                                      &lists_route,
+                                      &lists_add_route,
+                                      &lists_remove_route,
+                                      &editor_route,
+                                      &compare_route,
+                                      &budgets_route,
+                                      &pprof_route,
+                                      &folded_route,
+                                      &open_route,
+                                      &home_route,
+                                      &growth_route,
+                                      NULL};
 
 static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
@@ -104,15 +116,15 @@ static Reply answer_view_as_csv(const RouteCall *call, GError **error)
     return (Reply){0};
 }
 
-static Reply answer_of_capture(Pool *pool, int file_id, int client, const Route *route,
-                               RouteCall *call, TableFormat format)
+static Reply answer_of_capture(Pool *pool, int client, const Route *route, RouteCall *call,
+                               TableFormat format)
 {
     g_autoptr(GError) error = NULL;
     Watch watch;
     if (!watch_start(&watch, pool, client, &error))
         return reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error->message);
     call->cancel = &watch.cancel;
-    call->capture = pool_take(pool, file_id, call->cancel, &error);
+    call->capture = pool_take(pool, call->file_id, call->cancel, &error);
     Reply file = {0};
     g_autoptr(Table) table = NULL;
     if (call->capture && route->export)
@@ -202,12 +214,13 @@ static Reply answer_api(Pool *pool, Home *home, const Request *request, const ch
                       .body = request->body,
                       .pool = pool,
                       .home = home,
+                      .file_id = file_id,
                       .name = path + strlen(route->path)};
     g_autoptr(GError) error = NULL;
     if (!options_check(&call.options, &error))
         return reply_outcome(NULL, format, error);
     if (route->of_capture)
-        return answer_of_capture(pool, file_id, request->client, route, &call, format);
+        return answer_of_capture(pool, request->client, route, &call, format);
     g_autoptr(Table) table = route->run(&call, &error);
     return reply_outcome(table, format, error);
 }

@@ -22,7 +22,8 @@ typedef struct RouteCall {
     Pool *pool;
     Home *home;
     const char *name; /* what follows a path that ends in a slash */
-    Capture *capture; /* these two only under a capture's path */
+    int file_id;      /* these three only under a capture's path */
+    Capture *capture;
     const atomic_bool *cancel;
 } RouteCall;
 
@@ -36,8 +37,8 @@ typedef struct Route {
     bool (*export)(const Filter *filter, FILE *out, GError **error); /* in place of `run` */
 } Route;
 
-/* From function_routes.c, editor.c and answer_routes.c. */
+/* From function_routes.c, editor.c, answer_routes.c and growth.c. */
 extern const Route functions_route, lists_route, lists_add_route, lists_remove_route;
-extern const Route editor_route, compare_route, budgets_route;
+extern const Route editor_route, compare_route, budgets_route, growth_route;
 
 Reply routes_answer(Pool *pool, Home *home, const Request *request);

@@ -8,6 +8,7 @@ import { render } from 'preact';
 import { captures, type CaptureFacts } from './api/captures';
 import { fetchTable, messageOf } from './api/client';
 import { App } from './shell/App';
+import { update } from './state/store';
 import { Failure } from './ui/Notice';
 
 try {
@@ -17,6 +18,7 @@ try {
     ...[...document.fonts].map((face) => face.load()),
   ]);
   captures.set(list.rows);
+  if (!location.hash && list.rows[0]?.growing) update({ tab: 'timeline' }, 'replace');
   render(<App />, document.body);
 } catch (error) {
   render(<Failure message={messageOf(error)} onRetry={() => location.reload()} />, document.body);

@@ -105,6 +105,8 @@ static void survey_read(Survey *survey, const Span *extent)
 bool sightings_only_in(Sightings *sightings, StreamKind stream, int64_t function_id,
                        const Span *span, const Span *extent)
 {
+    if (!sightings)
+        return false;
     Survey *survey = stream == STREAM_SAMPLES ? &sightings->samples : &sightings->waits;
     if (!survey->numbers)
         survey_read(survey, extent);

@@ -1,8 +1,10 @@
 #include "analysis/explain/typical.h"
 
 #include "analysis/events/event.h"
+#include "analysis/events/newest_frames.h"
 #include "analysis/query/distribution.h"
 #include "base/duration.h"
+#include "base/each.h"
 
 /* The pace on each side of an event is the median of this many. A run of slow events that is as
  * long is a slow level or a loading screen, and holds no hitch. */
@@ -18,6 +20,10 @@
 /* In a large capture, other threads are read only if an event has few likes on its own. */
 #define LARGE_EVENT_COUNT 1000000
 #define ENOUGH_LIKES 100
+
+/* How far before a range its frames' neighbours are looked for: at first, and at most. */
+#define NEAR_NS (2 * SECOND_NS)
+#define FAR_NS (32 * SECOND_NS)
 
 typedef struct Gathering {
     Capture *capture;
@@ -73,6 +79,22 @@ Likes *likes_of_frames(const Filter *filter, const FrameSet *frames)
     Gathering gathering = {.events = g_array_new(FALSE, FALSE, sizeof(EventRow))};
     frame_set_visit(frames, &whole, gather, &gathering);
     return finish(&gathering);
+}
+
+Likes *likes_of_newest_frames(const Filter *filter, const FrameSet *frames)
+{
+    for (int64_t reach_ns = NEAR_NS;; reach_ns *= 2) {
+        Filter wider = *filter;
+        wider.from_ns = MAX(filter->from_ns - reach_ns, 0);
+        Gathering gathering = {.events = g_array_new(FALSE, FALSE, sizeof(EventRow))};
+        frame_set_visit(frames, &wider, gather, &gathering);
+        g_autoptr(Likes) likes = finish(&gathering);
+        size_t earlier = PARTITION_POINT(i, likes->events->len,
+                                         span_end_ns(&event_at(likes, i)->span) <= filter->from_ns);
+        if (earlier > SIDE_COUNT + TYPICAL_COUNT || reach_ns >= FAR_NS ||
+            wider.from_ns <= filter->origin_ns)
+            return g_steal_pointer(&likes);
+    }
 }
 
 Likes *likes_of_event(const Filter *filter, const EventRow *event)
@@ -149,6 +171,19 @@ GArray *likes_hitches(const Likes *likes, const Filter *filter)
     GArray *hitches = g_array_new(FALSE, FALSE, sizeof(EventRow));
     for (guint i = 0; i < likes->events->len; i++) {
         if (filter_overlap_ns(filter, &event_at(likes, i)->span) > 0 && is_hitch(likes, i))
+            g_array_append_vals(hitches, event_at(likes, i), 1);
+    }
+    g_array_sort(hitches, compare_longest_first);
+    return hitches;
+}
+
+GArray *likes_newest_hitches(const Likes *likes, const Filter *filter)
+{
+    GArray *hitches = g_array_new(FALSE, FALSE, sizeof(EventRow));
+    for (guint i = 0; i + SIDE_COUNT < likes->events->len; i++) {
+        const EventRow *last = event_at(likes, i + SIDE_COUNT);
+        if (!last->truncated && newest_has_time(filter, span_end_ns(&last->span)) &&
+            is_hitch(likes, i))
             g_array_append_vals(hitches, event_at(likes, i), 1);
     }
     g_array_sort(hitches, compare_longest_first);

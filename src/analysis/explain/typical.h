@@ -26,6 +26,9 @@ typedef struct Typical {
 /* The events of the set over the whole capture, whatever the filter's range. */
 Likes *likes_of_frames(const Filter *filter, const FrameSet *frames);
 
+/* Only those in the filter's range, and enough before it to judge and explain them. */
+Likes *likes_of_newest_frames(const Filter *filter, const FrameSet *frames);
+
 /* The events of the same format and process as `event`. */
 Likes *likes_of_event(const Filter *filter, const EventRow *event);
 
@@ -34,6 +37,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Likes, likes_free)
 
 /* The hitches that touch the filter's range, as an array of EventRow, the longest first. */
 GArray *likes_hitches(const Likes *likes, const Filter *filter);
+
+/* The same, of the hitches whose last neighbour ended in the range, so that the verdict is final.
+ */
+GArray *likes_newest_hitches(const Likes *likes, const Filter *filter);
 
 /* For a hitch, its most ordinary neighbours; for another event, those nearest to the median. */
 Typical likes_typical(const Likes *likes, const EventRow *event);

@@ -171,8 +171,7 @@ static int64_t search_for_chunk(const Container *container, int64_t offset)
 
 static void walk(Container *container)
 {
-    g_array_set_size(container->entries, 0);
-    for (int64_t offset = sizeof(FileHeader); offset < container->size_bytes;) {
+    for (int64_t offset = container->walked_bytes; offset < container->size_bytes;) {
         ChunkEntry entry;
         FileFooter footer;
         int64_t next = read_entry(container, offset, &entry);
@@ -180,12 +179,32 @@ static void walk(Container *container)
             g_array_append_val(container->entries, entry);
         if (!next && read_footer(container, offset, &footer))
             next = offset + (int64_t)sizeof footer;
-        if (!next) {
+        if (next) {
+            container->walked_bytes = next;
+        } else {
             next = search_for_chunk(container, offset + 1);
-            container->skipped_bytes |= next < container->size_bytes;
+            /* The bytes of a chunk that is cut off may hold the magic by chance. */
+            container->skipped_bytes |= read_entry(container, next, &entry) != 0;
         }
         offset = next;
     }
+}
+
+void container_walk_on(Container *container)
+{
+    struct stat status;
+    if (fstat(container->fd, &status) != 0 || status.st_size <= container->size_bytes)
+        return;
+    container->size_bytes = status.st_size;
+    walk(container);
+}
+
+bool container_is_being_written(int fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
 }
 
 static bool check_header(Container *container, const char *path, GError **error)
@@ -222,7 +241,10 @@ bool container_open(Container *container, const char *path, int flags, GError **
                          path);
     if (!check_header(container, path, error))
         return false;
-    if (!read_index(container))
-        walk(container);
+    if (read_index(container))
+        return true;
+    g_array_set_size(container->entries, 0);
+    container->walked_bytes = sizeof(FileHeader);
+    walk(container);
     return true;
 }

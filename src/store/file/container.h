@@ -15,8 +15,9 @@ typedef struct Container {
     GArray *entries; /* of ChunkEntry, in the file's order, without the index's own */
     GArray *observers;
     ChunkCodec *codec;
-    int write_errno;    /* of the first write that failed */
-    bool skipped_bytes; /* walking the file passed over something that is no chunk */
+    int write_errno;      /* of the first write that failed */
+    bool skipped_bytes;   /* walking the file passed over something that is no chunk */
+    int64_t walked_bytes; /* where the last whole chunk that a walk found ends */
 } Container;
 
 /* Starts a new file in `fd`. With -1, it only counts the bytes. */
@@ -24,6 +25,12 @@ void container_create(Container *container, int fd);
 
 /* Opens a file with the flags of open(2), and lists its chunks. The caller closes `fd`. */
 bool container_open(Container *container, const char *path, int flags, GError **error);
+
+/* For a file without an index: adds the entries of the chunks that have been appended since. */
+void container_walk_on(Container *container);
+
+/* Whether a Writer has the file open. */
+bool container_is_being_written(int fd);
 
 void container_clear(Container *container);
 

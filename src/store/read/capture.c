@@ -1,6 +1,7 @@
 #include "store/read/capture.h"
 
 #include "store/read/dictionary.h"
+#include "store/read/follow.h"
 #include "store/read/migrate.h"
 #include "store/read/recover.h"
 
@@ -9,6 +10,7 @@ struct Capture {
     Dictionary dictionaries[STREAM_KIND_COUNT];
     int64_t start_ns;
     int64_t end_ns;
+    OpenSpans *open_spans; /* NULL unless it is growing */
 };
 
 static int64_t metadata_time_ns(Capture *capture, const char *key, int64_t otherwise_ns)
@@ -20,7 +22,29 @@ static int64_t metadata_time_ns(Capture *capture, const char *key, int64_t other
     return time_ns;
 }
 
-Capture *capture_open(const char *path, GError **error)
+static void find_extent(Capture *capture)
+{
+    const Catalog *catalog = &capture->catalog;
+    capture->start_ns = metadata_time_ns(capture, "start", MIN(catalog->start_ns, catalog->end_ns));
+    capture->end_ns = metadata_time_ns(capture, "end", 0);
+    /* Busy lanes write chunks between checkpoints, and so run ahead of the others. */
+    capture->end_ns = capture->open_spans ? recover_whole_until_ns(capture, capture->end_ns)
+                                          : MAX(capture->end_ns, catalog->end_ns);
+    capture->end_ns = MAX(capture->end_ns, capture->start_ns);
+}
+
+static bool read_growth(Capture *capture)
+{
+    if (!catalog_grow(&capture->catalog))
+        return false;
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
+        if (!schema_of(kind)->timed)
+            dictionary_grow(&capture->dictionaries[kind]);
+    }
+    return true;
+}
+
+static Capture *open_file(const char *path, bool follows, GError **error)
 {
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     Catalog *catalog = &capture->catalog;
@@ -31,13 +55,46 @@ Capture *capture_open(const char *path, GError **error)
             dictionary_init(&capture->dictionaries[kind], catalog, kind);
     }
 
-    capture->start_ns = metadata_time_ns(capture, "start", MIN(catalog->start_ns, catalog->end_ns));
-    capture->end_ns = metadata_time_ns(capture, "end", 0);
-    capture->end_ns = MAX(MAX(capture->end_ns, catalog->end_ns), capture->start_ns);
+    if (follows && !catalog->finished && container_is_being_written(catalog->container.fd))
+        capture->open_spans = open_spans_new();
+    /* The recorder may have finished the file, and let go of it, since it was read. */
+    else if (follows && !catalog->finished)
+        read_growth(capture);
+    find_extent(capture);
+    if (capture->open_spans) {
+        recover_growing(capture, capture->open_spans);
+        return g_steal_pointer(&capture);
+    }
     if (!catalog->finished)
         recover_unfinished(capture);
     migrate_plan(capture);
     return g_steal_pointer(&capture);
+}
+
+Capture *capture_open(const char *path, GError **error)
+{
+    return open_file(path, false, error);
+}
+
+Capture *capture_follow(const char *path, GError **error)
+{
+    return open_file(path, true, error);
+}
+
+bool capture_is_growing(const Capture *capture)
+{
+    return capture->open_spans;
+}
+
+bool capture_catch_up(Capture *capture)
+{
+    if (!container_is_being_written(capture->catalog.container.fd))
+        return false;
+    if (read_growth(capture)) {
+        find_extent(capture);
+        recover_growing(capture, capture->open_spans);
+    }
+    return true;
 }
 
 void capture_free(Capture *capture)
@@ -48,6 +105,7 @@ void capture_free(Capture *capture)
     g_dataset_destroy(capture);
     for (StreamKind kind = 0; (kind = stream_next(kind));)
         dictionary_clear(&capture->dictionaries[kind]);
+    open_spans_free(capture->open_spans);
     catalog_clear(&capture->catalog);
     g_free(capture);
 }
@@ -78,7 +136,7 @@ const char *capture_damage(const Capture *capture)
     if (catalog->damaged_count > 0 || catalog->container.skipped_bytes)
         return "The file is damaged: parts of it were skipped, so counts and totals may be too "
                "low. Copy it again from where it was recorded.";
-    if (!catalog->finished)
+    if (!catalog->finished && !capture->open_spans)
         return "The file is unfinished: it is still being recorded, the recorder was killed, or "
                "the file was cut short. What was written is shown.";
     return NULL;

@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/each.h"
 #include "store/write/series.h"
 
 #define CACHE_BYTES (48 << 20)
+/* The index of a growing file takes its memory from the cache, down to this. */
+#define LEAST_CACHE_BYTES (12 << 20)
 #define USUAL_ROW_BYTES 96
 /* Fewer rows than this are decoded before a thread would have started. */
 #define SHARED_ROW_COUNT 8192
@@ -77,7 +80,7 @@ static void place_timed(Node *node, GHashTable *unclaimed_by_series)
     g_ptr_array_add(unclaimed->by_summary, node);
 }
 
-static void place(Catalog *catalog, Node *node, GHashTable *unclaimed_by_series)
+static void place(Catalog *catalog, Node *node)
 {
     const ChunkEntry *entry = node->entry;
     CatalogStream *stream = &catalog->streams[entry->kind];
@@ -94,34 +97,44 @@ static void place(Catalog *catalog, Node *node, GHashTable *unclaimed_by_series)
     if (entry->role == ROLE_UNFINISHED)
         g_ptr_array_add(stream->unfinished, node);
     else
-        place_timed(node, unclaimed_by_series);
+        place_timed(node, stream->unclaimed);
 }
 
-static void take_roots(void *series G_GNUC_UNUSED, void *value, void *roots)
+static void unclaimed_free(void *data)
 {
-    Unclaimed *unclaimed = value;
-    g_ptr_array_extend_and_steal(roots, unclaimed->by_summary);
+    Unclaimed *unclaimed = data;
+    g_ptr_array_unref(unclaimed->by_summary);
     g_ptr_array_unref(unclaimed->by_totals);
+    g_free(unclaimed);
 }
 
+static void list_roots(CatalogStream *stream)
+{
+    g_ptr_array_set_size(stream->roots, 0);
+    g_clear_pointer(&stream->roots_by_series, g_hash_table_unref);
+    FOR_EACH_VALUE (Unclaimed, unclaimed, stream->unclaimed)
+        g_ptr_array_extend(stream->roots, unclaimed->by_summary, NULL, NULL);
+}
+
+/* Takes the container's entries over. */
 static void arrange(Catalog *catalog)
 {
-    GArray *entries = catalog->container.entries;
-    GHashTable *unclaimed[STREAM_KIND_COUNT];
-    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++)
-        unclaimed[kind] = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-
-    catalog->nodes = g_new(Node, entries->len);
-    for (size_t i = 0; i < entries->len; i++) {
-        const ChunkEntry *entry = &g_array_index(entries, ChunkEntry, i);
-        catalog->nodes[i] = node_of(entry);
+    size_t count;
+    ChunkEntry *entries = g_array_steal(catalog->container.entries, &count);
+    entries = g_renew(ChunkEntry, entries, count);
+    Node *nodes = g_new(Node, count);
+    g_ptr_array_add(catalog->blocks, entries);
+    g_ptr_array_add(catalog->blocks, nodes);
+    for (size_t i = 0; i < count; i++) {
+        const ChunkEntry *entry = &entries[i];
+        nodes[i] = node_of(entry);
         catalog->finished |= entry->role == ROLE_END;
         if (entry->kind && chunk_entry_is_readable(entry) && (uint64_t)entry->level < LEVEL_LIMIT)
-            place(catalog, &catalog->nodes[i], unclaimed[entry->kind]);
+            place(catalog, &nodes[i]);
     }
-    for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++) {
-        g_hash_table_foreach(unclaimed[kind], take_roots, catalog->streams[kind].roots);
-        g_hash_table_unref(unclaimed[kind]);
+    for (StreamKind kind = 0; (kind = stream_next(kind));) {
+        if (schema_of(kind)->timed)
+            list_roots(&catalog->streams[kind]);
     }
 }
 
@@ -135,21 +148,51 @@ static void made_node_free(void *data)
 bool catalog_open(Catalog *catalog, const char *path, GError **error)
 {
     *catalog = (Catalog){.start_ns = TIME_LIMIT_NS,
+                         .blocks = g_ptr_array_new_with_free_func(g_free),
                          .made_nodes = g_ptr_array_new_with_free_func(made_node_free)};
     for (StreamKind kind = 0; kind < STREAM_KIND_COUNT; kind++)
-        catalog->streams[kind] =
-            (CatalogStream){.roots = g_ptr_array_new(), .unfinished = g_ptr_array_new()};
+        catalog->streams[kind] = (CatalogStream){
+            .roots = g_ptr_array_new(),
+            .unfinished = g_ptr_array_new(),
+            .unclaimed = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, unclaimed_free)};
     if (!container_open(&catalog->container, path, O_RDONLY, error))
         return false;
     arrange(catalog);
     return true;
 }
 
-static void evict_oldest(Catalog *catalog)
+static void evict(Catalog *catalog, Node *node)
 {
-    Node *node = g_queue_pop_tail_link(&catalog->cached)->data;
+    g_queue_unlink(&catalog->cached, &node->recency);
     catalog->cached_bytes -= node->chunk->size_bytes;
     g_clear_pointer(&node->chunk, chunk_release);
+}
+
+static void evict_oldest(Catalog *catalog)
+{
+    evict(catalog, g_queue_peek_tail(&catalog->cached));
+}
+
+static void drop_made_rows(Catalog *catalog)
+{
+    FOR_EACH_POINTER (MadeNode, made, catalog->made_nodes) {
+        catalog->streams[made->entry.kind].row_count -= made->entry.row_count;
+        if (made->node.chunk)
+            evict(catalog, &made->node);
+    }
+    g_ptr_array_set_size(catalog->made_nodes, 0);
+}
+
+bool catalog_grow(Catalog *catalog)
+{
+    container_walk_on(&catalog->container);
+    size_t count = catalog->container.entries->len;
+    if (count == 0)
+        return false;
+    catalog->index_bytes += count * (sizeof(ChunkEntry) + sizeof(Node));
+    drop_made_rows(catalog);
+    arrange(catalog);
+    return true;
 }
 
 void catalog_clear(Catalog *catalog)
@@ -160,9 +203,10 @@ void catalog_clear(Catalog *catalog)
         g_ptr_array_unref(catalog->streams[kind].roots);
         g_clear_pointer(&catalog->streams[kind].roots_by_series, g_hash_table_unref);
         g_ptr_array_unref(catalog->streams[kind].unfinished);
+        g_hash_table_unref(catalog->streams[kind].unclaimed);
     }
     g_ptr_array_unref(catalog->made_nodes);
-    g_free(catalog->nodes);
+    g_ptr_array_unref(catalog->blocks);
     if (catalog->container.fd >= 0)
         close(catalog->container.fd);
     container_clear(&catalog->container);
@@ -170,6 +214,7 @@ void catalog_clear(Catalog *catalog)
 
 static void make_room(Catalog *catalog, size_t size_bytes)
 {
+    size_bytes += MIN(catalog->index_bytes, CACHE_BYTES - LEAST_CACHE_BYTES);
     while (catalog->cached.length && catalog->cached_bytes + size_bytes > CACHE_BYTES)
         evict_oldest(catalog);
 }

@@ -26,16 +26,19 @@ typedef struct CatalogStream {
     GPtrArray *roots; /* of Node; a dictionary has nothing but roots, in the file's order */
     GHashTable *roots_by_series; /* arrays of the same nodes; made when first needed */
     GPtrArray *unfinished;
+    GHashTable *unclaimed; /* by series, the chunks that nothing stands for yet */
     int64_t row_count;
     int64_t last_id;
 } CatalogStream;
 
 typedef struct Catalog {
     Container container;
-    Node *nodes;
+    GPtrArray *blocks;  /* arrays of entries and of their nodes: one of each for each growth */
+    size_t index_bytes; /* that growth has added to those */
     CatalogStream streams[STREAM_KIND_COUNT];
-    bool lacks_links; /* see migrate.h */
-    bool finished;    /* the recorder closed the file */
+    bool lacks_links;  /* see migrate.h */
+    bool lacks_blocks; /* see recover.h */
+    bool finished;     /* the recorder closed the file */
     int64_t start_ns;
     int64_t end_ns;
     int64_t damaged_count;
@@ -46,6 +49,10 @@ typedef struct Catalog {
 
 bool catalog_open(Catalog *catalog, const char *path, GError **error);
 void catalog_clear(Catalog *catalog);
+
+/* Takes in the chunks that have been appended to an unfinished file. If there are any, it drops the
+ * rows of catalog_add_rows, and returns true. No scan may be open. */
+bool catalog_grow(Catalog *catalog);
 
 /* Returns a reference to the node's rows, or NULL if they are damaged. */
 Chunk *catalog_load(Catalog *catalog, Node *node);

@@ -1,6 +1,8 @@
 #include "store/read/count.h"
 
 #include "store/read/catalog.h"
+#include "store/read/recover.h"
+#include "store/streams/rows_memory.h"
 
 static int64_t count_under(Catalog *catalog, Node *node, const Selection *selection)
 {
@@ -24,6 +26,8 @@ static int64_t count_under(Catalog *catalog, Node *node, const Selection *select
 
 int64_t count_rows(Capture *capture, const Selection *selection)
 {
+    if (selection->kind == STREAM_ALLOCATIONS)
+        recover_lacking_blocks(capture);
     Catalog *catalog = capture_catalog(capture);
     const GPtrArray *roots = catalog->streams[selection->kind].roots;
     int64_t count = 0;

@@ -10,28 +10,35 @@ static GPtrArray *nodes_of(const Dictionary *dictionary)
     return dictionary->catalog->streams[dictionary->kind].roots;
 }
 
-void dictionary_init(Dictionary *dictionary, Catalog *catalog, StreamKind kind)
+/* Sets the range of ids, and makes room for the stream's chunks. */
+static void measure(Dictionary *dictionary)
 {
-    const CatalogStream *stream = &catalog->streams[kind];
-    const Schema *schema = schema_of(kind);
+    const CatalogStream *stream = &dictionary->catalog->streams[dictionary->kind];
+    const Schema *schema = schema_of(dictionary->kind);
     /* A flight recorder drops the earliest epochs. */
     const Node *first = schema->by_epoch && stream->roots->len ? stream->roots->pdata[0] : NULL;
     int64_t first_id = first ? CLAMP(first->first_id, 1, TIME_LIMIT_NS) : 1;
-    *dictionary = (Dictionary){
-        .catalog = catalog,
-        .kind = kind,
-        .first_id = first_id,
-        .last_id = MIN(stream->last_id, first_id + stream->row_count + MISSING_ID_LIMIT),
-        .chunks = g_new0(Chunk *, stream->roots->len)};
+    dictionary->first_id = first_id;
+    dictionary->last_id = MIN(stream->last_id, first_id + stream->row_count + MISSING_ID_LIMIT);
     if (!schema->by_epoch)
         dictionary->last_id = MIN(dictionary->last_id, ID_LIMIT);
+    dictionary->chunks = g_renew(Chunk *, dictionary->chunks, stream->roots->len);
+    while (dictionary->chunk_count < stream->roots->len)
+        dictionary->chunks[dictionary->chunk_count++] = NULL;
+}
+
+void dictionary_init(Dictionary *dictionary, Catalog *catalog, StreamKind kind)
+{
+    const Schema *schema = schema_of(kind);
+    *dictionary = (Dictionary){.catalog = catalog, .kind = kind};
+    measure(dictionary);
     for (size_t i = 0; i < schema->width; i++)
         dictionary->missing[i].text = schema->codings[i] == CODING_TEXT ? "" : NULL;
 }
 
 void dictionary_clear(Dictionary *dictionary)
 {
-    for (size_t i = 0; dictionary->chunks && i < nodes_of(dictionary)->len; i++)
+    for (size_t i = 0; i < dictionary->chunk_count; i++)
         chunk_release(dictionary->chunks[i]);
     g_free(dictionary->chunks);
     g_free(dictionary->by_id);
@@ -49,6 +56,12 @@ static const Chunk *load(Dictionary *dictionary, size_t number)
     dictionary->catalog->damaged_count += node->damaged;
     dictionary->loaded_bytes += *chunk ? (*chunk)->size_bytes : 0;
     return *chunk;
+}
+
+static void unload(Dictionary *dictionary, size_t number)
+{
+    dictionary->loaded_bytes -= dictionary->chunks[number]->size_bytes;
+    g_clear_pointer(&dictionary->chunks[number], chunk_release);
 }
 
 static bool is_deletion(const Schema *schema, const Field *row)
@@ -87,15 +100,68 @@ static void load_all(Dictionary *dictionary)
         const Chunk *chunk = load(dictionary, number);
         int64_t count = chunk ? take_rows(dictionary, chunk) : 0;
         found_count += count;
-        if (chunk && count == 0 && schema->is_revised) {
-            dictionary->loaded_bytes -= chunk->size_bytes;
-            g_clear_pointer(&dictionary->chunks[number], chunk_release);
-        }
+        if (chunk && count == 0)
+            unload(dictionary, number);
     }
     for (int64_t id = 1; schema->is_revised && id <= dictionary->last_id; id++) {
         if (dictionary->by_id[id] && is_deletion(schema, dictionary->by_id[id]))
             dictionary->by_id[id] = NULL;
     }
+}
+
+static const void **place_of(const Dictionary *dictionary, const Field *row)
+{
+    return row->integer > 0 && row->integer <= dictionary->last_id
+               ? &dictionary->by_id[row->integer]
+               : NULL;
+}
+
+static bool is_replaced(const Dictionary *dictionary, const Chunk *chunk)
+{
+    for (size_t i = 0; i < chunk->rows.count; i++) {
+        const Field *row = row_buffer_at(&chunk->rows, i);
+        const void **place = place_of(dictionary, row);
+        if (place && *place == row)
+            return false;
+    }
+    return true;
+}
+
+static void replace_rows(Dictionary *dictionary, size_t number)
+{
+    const Chunk *chunk = load(dictionary, number);
+    for (size_t i = 0; chunk && i < chunk->rows.count; i++) {
+        const Field *row = row_buffer_at(&chunk->rows, i);
+        const void **place = place_of(dictionary, row);
+        if (place)
+            *place = row;
+    }
+    /* Each checkpoint replaces the metadata "end" twice. */
+    const Chunk *previous = number > 0 ? dictionary->chunks[number - 1] : NULL;
+    if (previous && is_replaced(dictionary, previous))
+        unload(dictionary, number - 1);
+}
+
+void dictionary_grow(Dictionary *dictionary)
+{
+    size_t number = dictionary->chunk_count;
+    int64_t id = dictionary->last_id + 1;
+    if (number == nodes_of(dictionary)->len)
+        return;
+    /* Such a dictionary is read from its end, and only as far as needed. */
+    if (schema_of(dictionary->kind)->is_revised) {
+        dictionary_clear(dictionary);
+        dictionary_init(dictionary, dictionary->catalog, dictionary->kind);
+        return;
+    }
+    measure(dictionary);
+    if (!dictionary->by_id)
+        return;
+    dictionary->by_id = g_renew(const void *, dictionary->by_id, dictionary->last_id + 1);
+    for (; id <= dictionary->last_id; id++)
+        dictionary->by_id[id] = NULL;
+    for (; number < dictionary->chunk_count; number++)
+        replace_rows(dictionary, number);
 }
 
 static int compare_id_with_row(const void *id, const void *row)

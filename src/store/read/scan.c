@@ -1,7 +1,9 @@
 /* Merges the sorted runs of overlapping chunks, which are read only when the scan reaches them. */
 #include "store/read/catalog.h"
 #include "store/read/migrate.h"
+#include "store/read/recover.h"
 #include "store/streams/rows_lanes.h"
+#include "store/streams/rows_memory.h"
 
 /* The rows of one lane in one chunk. */
 typedef struct Run {
@@ -40,6 +42,8 @@ Scan *scan_new(Capture *capture, const Selection *selection)
 {
     if (selection->kind == STREAM_LINKS)
         migrate_links(capture);
+    if (selection->kind == STREAM_ALLOCATIONS)
+        recover_lacking_blocks(capture);
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){.catalog = capture_catalog(capture),
                    .schema = schema_of(selection->kind),

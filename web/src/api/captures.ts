@@ -20,6 +20,8 @@ export interface CaptureFacts {
   calls: number;
   /** As `record --pmc` had them. */
   counters: string | null;
+  /** A recorder is writing it. `duration` is then what it was when the open tab was loaded. */
+  growing: number;
 }
 
 export function hasCallTree({ type }: CaptureFacts): boolean {
@@ -62,6 +64,13 @@ export function openCapture(): CaptureFacts {
 export function useCapture(): CaptureFacts {
   useStore((state) => state.capture);
   return openCapture();
+}
+
+/** By capture id: how long a growing capture has become. */
+export const grown = new Observable<Readonly<Record<number, number>>>({});
+
+export function latestDuration({ id, duration }: CaptureFacts = openCapture()): number {
+  return Math.max(duration, grown.get()[id] ?? 0);
 }
 
 /** Takes note of what a response says about its capture's damage. */

@@ -226,6 +226,18 @@ export interface ViewColumns {
     allocated_counter: string;
     used_counter: string;
   };
+  'hitches': {
+    name: string;
+    start: number;
+    duration: number;
+    typical: number;
+    cause_time: number;
+    cause: string;
+    kind: string;
+    event_id: number;
+    thread_id: number;
+    cause_thread_id: number;
+  };
   'inlined-functions': {
     depth: number;
     function: string;

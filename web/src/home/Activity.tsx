@@ -3,7 +3,7 @@ import { useObservable } from '../state/observable';
 import { formatDuration } from '../ui/format';
 import { IconButton } from '../ui/Icon';
 import { Banner } from '../ui/Notice';
-import { live, order, trouble, type LiveState } from './live';
+import { live, openFile, order, showTrouble, trouble, type LiveState } from './live';
 
 function describe(state: LiveState): string {
   const { phase, start, limit, now, ring } = state;
@@ -23,11 +23,16 @@ function describe(state: LiveState): string {
 export function Activity() {
   const state = useObservable(live);
   if (!state || state.phase === 'idle') return null;
+  const { phase, type, ring, file } = state;
+  const canWatch = phase === 'recording' && type === 'timing' && ring === null && file !== null;
   return (
     <div class="activity">
       <span class="clip" role="timer" title={state.command ?? ''}>
         {describe(state)}
       </span>
+      {canWatch && (
+        <button onClick={() => void openFile(file).catch(showTrouble)}>Watch live</button>
+      )}
       {state.ring !== null && (
         <button disabled={state.phase !== 'recording'} onClick={() => order('save')}>
           Save now

@@ -88,6 +88,7 @@ export async function openFile(name: string, part?: TimeRange): Promise<void> {
   closedTabs.set(closedTabs.get().filter((id) => id !== facts.id));
   switchCapture(facts.id);
   if (part) update(revealing(part), 'replace');
+  else if (facts.growing) update({ tab: 'timeline', viewport: null }, 'replace');
 }
 
 export function showTrouble(error: unknown): void {

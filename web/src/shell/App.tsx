@@ -61,7 +61,7 @@ export function App() {
         <IconButton icon="keyboard" label="Keys (?)" onClick={() => setListingKeys(true)} />
       </header>
       <Trouble />
-      {capture && <Workspace key={`${id} ${capture.duration}`} capture={capture} />}
+      {capture && <Workspace key={`${id} ${capture.growing}`} capture={capture} />}
       {id === HOME && <Home />}
       {listingKeys && <KeyList onClose={() => setListingKeys(false)} />}
       <MenuHost />

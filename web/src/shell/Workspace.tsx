@@ -3,6 +3,7 @@ import type { CaptureFacts } from '../api/captures';
 import { FunctionDialogs, ListsButton } from '../calls/FunctionDialogs';
 import { FunctionCodeHost } from '../details/FunctionCode';
 import { SourceHost } from '../details/Source';
+import { LiveBar } from '../live/LiveBar';
 import { update, useStore } from '../state/store';
 import { Segmented, Tabs } from '../ui/Choice';
 import { ToolbarSlot } from '../ui/InToolbar';
@@ -62,9 +63,10 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
         {capture.executable && <ListsButton executable={capture.executable} />}
         <ProcessesButton />
       </nav>
+      {capture.growing > 0 && <LiveBar capture={capture} />}
       {capture.damage !== null && <Banner>{capture.damage}</Banner>}
       <main class="panel" role="tabpanel" aria-label={tab.label}>
-        <Guard key={tab.value}>
+        <Guard key={tab.value === 'timeline' ? tab.value : `${tab.value} ${capture.duration}`}>
           <tab.Content />
         </Guard>
       </main>

@@ -2,6 +2,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { useFunctionFacts } from '../calls/selected';
 import { useElement } from '../details/element';
+import { useGlide } from '../live/glide';
 import { useObservable } from '../state/observable';
 import { usePreference } from '../state/preferences';
 import { isTimed } from '../state/selection';
@@ -93,6 +94,7 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   useTheme();
   useTimelineKeys(stage);
   useFollowSelection(window, scroller, inputs.element[0]);
+  useGlide(stage, canvas);
   useFollowMode(window, scroller, inputs.element[0]);
   useFollowLink(window, scroller);
   useLayoutEffect(() => stage.reload(), [stage, facts]);

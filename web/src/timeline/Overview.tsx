@@ -1,8 +1,9 @@
 // The whole capture in one strip: frame times, or else how busy it was, and the part on screen.
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { useView } from '../api/hooks';
 import type { ViewRow } from '../api/types';
 import { USUAL_FRAME_BUDGET } from '../graph/BudgetField';
+import type { FramesRow } from '../live/follow';
+import { useFrameTimes, useRenewedView } from '../live/hooks';
 import { useObservable } from '../state/observable';
 import { reveal, store, useSetting } from '../state/store';
 import { drag } from '../ui/drag';
@@ -12,12 +13,6 @@ import { token, useTheme } from '../ui/theme';
 import { bookmarks } from './bookmarks';
 import { Painter } from './paint';
 import { centerOn, currentViewport, Scale, setViewport, wholeCapture } from './viewport';
-
-/** A row of "frame-times": `start` and `span` place some frames; the rest is the longest of them. */
-type FramesRow = ViewRow<
-  'frame-times',
-  'start' | 'span' | 'longest_start' | 'duration' | 'event_id' | 'thread_id'
->;
 
 type ActivityRow = ViewRow<'activity', 'start' | 'duration' | 'busy'>;
 
@@ -97,19 +92,21 @@ function WindowMark() {
     };
     place();
     return store.subscribe(place);
-  }, []);
+  });
   return <div ref={mark} class="overview-window" />;
 }
 
 export function Overview() {
-  const frames = useView<FramesRow>('frame-times', { points: POINTS });
-  const hasFrames = Boolean(frames.data?.rows.length);
+  const frames = useFrameTimes(POINTS);
+  const hasFrames = frames.rows.length > 0;
   const needsActivity = !hasFrames && !frames.loading;
-  const activity = useView<ActivityRow>(needsActivity ? 'activity' : null, { points: POINTS });
+  const activity = useRenewedView<ActivityRow>(needsActivity ? 'activity' : null, {
+    points: POINTS,
+  });
   const [budgetText] = useSetting('frames.budget', USUAL_FRAME_BUDGET);
   const budget = hasFrames ? parseDuration(budgetText) : null;
   const bars: Bar[] = hasFrames
-    ? (frames.data?.rows ?? []).map(({ start, span, duration }) => ({
+    ? frames.rows.map(({ start, span, duration }) => ({
         from: start,
         to: start + span,
         value: duration,
@@ -150,7 +147,7 @@ export function Overview() {
         ref={strip}
         class="overview-strip"
         title="Drag to choose what the timeline shows. Click a frame to go to it."
-        onPointerDown={(press) => onPress(press, frames.data?.rows ?? [])}
+        onPointerDown={(press) => onPress(press, frames.rows)}
       >
         <canvas ref={canvas} role="img" aria-label="Overview of the capture" />
         <WindowMark />

@@ -1,7 +1,7 @@
 // The timeline: the overview strip, and under it the lanes.
 import './timeline.css';
-import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
+import { useRenewedView } from '../live/hooks';
 import { useWithPathLane } from '../path/subject';
 import { InToolbar } from '../ui/InToolbar';
 import { Empty } from '../ui/Notice';
@@ -13,7 +13,7 @@ import { Search } from './Search';
 const search = <Search />;
 
 export function Timeline() {
-  const lanes = useView<LaneFacts>('lanes');
+  const lanes = useRenewedView<LaneFacts>('lanes');
   const facts = useWithPathLane(lanes.data?.rows);
   return (
     <div class="panel timeline">

@@ -29,7 +29,7 @@ export class Loader {
   private request: AbortController | undefined;
 
   constructor(
-    private readonly captureDuration: number,
+    private readonly captureDuration: () => number,
     private readonly onChange: () => void,
   ) {}
 
@@ -66,7 +66,7 @@ export class Loader {
 
   private widen({ from, to }: TimeRange, fraction: number): TimeRange {
     const margin = (to - from) * fraction;
-    const inside = (time: number) => Math.min(Math.max(time, 0), this.captureDuration);
+    const inside = (time: number) => Math.min(Math.max(time, 0), this.captureDuration());
     return { from: inside(from - margin), to: inside(to + margin) };
   }
 

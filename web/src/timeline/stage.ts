@@ -1,5 +1,5 @@
 // Owns the timeline's canvas. It draws outside Preact, at most once in each frame of the screen.
-import { openCapture } from '../api/captures';
+import { latestDuration } from '../api/captures';
 import { Observable } from '../state/observable';
 import { store } from '../state/store';
 import { drawScene } from './draw';
@@ -27,7 +27,7 @@ export interface Hover {
 }
 
 export class Stage {
-  readonly loader = new Loader(openCapture().duration, () => this.redraw());
+  readonly loader = new Loader(latestDuration, () => this.redraw());
   readonly hover = new Observable<Hover | null>(null);
   readonly failure = new Observable<string | undefined>(undefined);
   /** By lane key. It only grows, so that lanes keep still while one pans. */

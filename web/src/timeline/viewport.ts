@@ -1,16 +1,20 @@
 // The stretch of time on screen, and the ways to move it.
-import { openCapture } from '../api/captures';
+import { latestDuration, openCapture } from '../api/captures';
 import type { TimeRange } from '../state/selection';
 import { store, update, viewportAround, type HistoryMode } from '../state/store';
 
 const SHORTEST_NS = 100;
+
+/** The choices of how much of a growing capture is on screen. */
+export const FOLLOWED_SECONDS = ['1', '5', '30'];
+const USUAL_FOLLOWED_SECONDS = '5';
 
 export function clamp(value: number, low: number, high: number): number {
   return Math.min(Math.max(value, low), high);
 }
 
 export function wholeCapture(): TimeRange {
-  return { from: 0, to: Math.max(openCapture().duration, SHORTEST_NS) };
+  return { from: 0, to: Math.max(latestDuration(), SHORTEST_NS) };
 }
 
 function confine({ from, to }: TimeRange): TimeRange {
@@ -20,8 +24,20 @@ function confine({ from, to }: TimeRange): TimeRange {
   return { from: start, to: start + length };
 }
 
+/** Until something chooses a viewport, that of a growing capture stays at its end. */
+export function isFollowing(): boolean {
+  return store.get().viewport === null && Boolean(openCapture().growing);
+}
+
+export function followedSeconds(): string {
+  const chosen = store.get().settings['live.seconds'];
+  return FOLLOWED_SECONDS.find((each) => each === chosen) ?? USUAL_FOLLOWED_SECONDS;
+}
+
 export function currentViewport(): TimeRange {
-  return confine(store.get().viewport ?? wholeCapture());
+  const { from, to } = wholeCapture();
+  const usual = { from: isFollowing() ? to - Number(followedSeconds()) * 1e9 : from, to };
+  return confine(store.get().viewport ?? usual);
 }
 
 export function setViewport(range: TimeRange, mode?: HistoryMode): void {

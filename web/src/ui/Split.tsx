@@ -10,6 +10,7 @@ interface SplitProps {
   side: 'left' | 'right' | 'top' | 'bottom';
   /** Of the side panel, as a CSS length, until the user has resized it. */
   initialSize: string;
+  /** Without it, the main panel has all the room. */
   aside: ComponentChildren;
   children: ComponentChildren;
 }
@@ -63,7 +64,7 @@ export function Split({ name, side, initialSize, aside, children }: SplitProps) 
     >
       {aside}
     </div>,
-  ];
+  ].slice(0, aside ? undefined : 1);
   return (
     <div class={`panel ${across ? 'split-across' : 'split-down'}`}>
       {leading ? parts.reverse() : parts}

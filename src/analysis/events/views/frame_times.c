@@ -1,6 +1,6 @@
 /* The frame-time graph: frames in order, merged when there are more than can be drawn. */
 #include "analysis/events/event.h"
-#include "analysis/events/frame_set.h"
+#include "analysis/events/newest_frames.h"
 #include "analysis/query/tally.h"
 #include "analysis/query/view.h"
 
@@ -29,13 +29,17 @@ typedef struct Point {
 typedef struct Graph {
     const Filter *filter;
     int64_t point_count;
-    Point *buckets;   /* of equal lengths of time */
-    GArray *unmerged; /* of Point, until there are too many */
+    Point *buckets;    /* of equal lengths of time */
+    GArray *unmerged;  /* of Point, until there are too many */
+    bool takes_newest; /* only the frames that ended in the range */
 } Graph;
 
 static bool add_frames(const EventTotal *total, void *context)
 {
     Graph *graph = context;
+    if (graph->takes_newest &&
+        (total->longest.truncated || !newest_has_time(graph->filter, span_end_ns(&total->span))))
+        return true;
     Point point = {total->span.start_ns, span_end_ns(&total->span), total->count,
                    total->duration_ns, total->longest};
     point.longest.more_arguments = NULL;
@@ -77,8 +81,10 @@ static Table *run(const Filter *filter, GError **error)
     point_count = CLAMP(point_count, 1, POINT_LIMIT);
     g_autofree Point *buckets = g_new0(Point, point_count);
     g_autoptr(GArray) unmerged = g_array_new(FALSE, FALSE, sizeof(Point));
-    FrameSet frames = frame_set_choose(filter, filter_text(filter, "event"));
-    frame_set_visit(&frames, filter, add_frames, &(Graph){filter, point_count, buckets, unmerged});
+    FrameSet frames = newest_frames_choose(filter);
+    frame_set_visit(
+        &frames, filter, add_frames,
+        &(Graph){filter, point_count, buckets, unmerged, filter_number(filter, "newest")});
 
     bool all_fit = unmerged->len <= point_count;
     const Point *points = all_fit ? &g_array_index(unmerged, Point, 0) : buckets;
@@ -93,6 +99,7 @@ static Table *run(const Filter *filter, GError **error)
 
 static const Parameter parameters[] = {
     FRAME_SET_PARAMETER,
+    NEWEST_PARAMETER,
     {"points", PARAMETER_INTEGER, "Merge frames into at most this many rows", "1000"},
     {0}};
 

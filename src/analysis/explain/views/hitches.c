@@ -1,5 +1,6 @@
 /* The frames that took far longer than their neighbours, each with its causes. */
 #include "analysis/events/event.h"
+#include "analysis/events/newest_frames.h"
 #include "analysis/explain/cause.h"
 #include "analysis/query/view.h"
 
@@ -35,20 +36,24 @@ static void add_hitch(Table *table, const Causes *causes, Sightings *sightings)
 
 static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 {
-    FrameSet frames = frame_set_choose(filter, filter_text(filter, "event"));
-    g_autoptr(Likes) likes = likes_of_frames(filter, &frames);
+    bool takes_newest = filter_number(filter, "newest");
+    FrameSet frames = newest_frames_choose(filter);
+    g_autoptr(Likes) likes =
+        (takes_newest ? likes_of_newest_frames : likes_of_frames)(filter, &frames);
     Table *table = TABLE_NEW(columns);
     if (likes->events->len == 0)
         return frame_set_explain_absence(&frames, filter, table);
 
     Longest page = longest_start(filter, sizeof(EventRow));
     g_array_unref(page.rows);
-    g_autoptr(GArray) hitches = likes_hitches(likes, filter);
+    g_autoptr(GArray) hitches =
+        (takes_newest ? likes_newest_hitches : likes_hitches)(likes, filter);
     g_autoptr(Sightings) sightings = sightings_new(filter);
     guint count = MIN(hitches->len, MIN(page.wanted, HITCH_LIMIT));
     for (guint i = 0; i < count && !filter_cancelled(filter); i++) {
         g_autoptr(Causes) causes = causes_new(filter, &g_array_index(hitches, EventRow, i), likes);
-        add_hitch(table, causes, sightings);
+        /* Whether a function is seen only in a hitch takes all frames to tell. */
+        add_hitch(table, causes, takes_newest ? NULL : sightings);
     }
     if (hitches->len == 0)
         table_note(table, "No frame took %d times as long as its neighbours.", HITCH_RATIO);
@@ -61,6 +66,6 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
 const View hitches_view = {
     .name = "hitches",
     .summary = "The frames that took over twice as long as their neighbours, and why",
-    .parameters = PARAMETERS(FRAME_SET_PARAMETER),
+    .parameters = PARAMETERS(FRAME_SET_PARAMETER, NEWEST_PARAMETER),
     .text_row_limit = 20,
     .run = run};
