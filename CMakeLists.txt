@@ -37,7 +37,7 @@ foreach(folder
         src/target/tracy src/target/collector
         src/target/tracer src/target/vulkan src/target/opengl src/kernel/bpf src/kernel/helper
         src/symbols src/builder src/instrument/plan src/instrument/patch src/instrument/translate
-        src/record src/analysis src/sql src/convert web src/server src/cli examples packaging)
+        src/record src/analysis src/sql web src/convert src/server src/cli examples packaging)
     add_subdirectory(${folder})
 endforeach()
 

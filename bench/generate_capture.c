@@ -1,10 +1,14 @@
 /* Writes a large capture of a made-up game through the store's writer, far faster than one could
- * be recorded: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]]
+ * be recorded: generate_capture [--stepped] FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]]
+ *
+ * With --stepped it writes checkpoints as a recorder does. After each it prints a line, and waits
+ * for one. It finishes the file when stdin ends.
  *
  * In each frame every thread wakes, runs nested jobs under a sample each millisecond, and waits
  * again. One frame in a thousand is four times as long as the rest. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/duration.h"
@@ -13,6 +17,7 @@
 
 #define START_NS (100 * SECOND_NS)
 #define FRAME_NS (16 * MILLISECOND_NS)
+#define CHECKPOINT_NS (500 * MILLISECOND_NS)
 #define FRAMES_PER_HITCH 1000
 #define EVENTS_PER_FRAME 16000 /* over all threads */
 #define STEPS_PER_JOB 7
@@ -42,6 +47,7 @@ typedef struct Generator {
     uint64_t random;
     int events_per_frame;
     int64_t frame_ns;
+    int64_t checkpoint_ns; /* when the next is due; 0 for none */
 } Generator;
 
 /* Between a half and the whole of `limit`. */
@@ -147,6 +153,16 @@ static void add_turn(Generator *generator, int thread, int64_t frame, Span time)
                &(CoreRunRow){{core, run.start_ns, run.duration_ns}, thread + 1, 1});
 }
 
+/* Returns false if the capture is to end. */
+static bool take_step(Generator *generator, int64_t now_ns)
+{
+    if (!generator->checkpoint_ns || now_ns < generator->checkpoint_ns)
+        return true;
+    generator->checkpoint_ns += CHECKPOINT_NS;
+    return writer_checkpoint_until(generator->writer, now_ns, NULL) && puts("") >= 0 &&
+           fflush(stdout) == 0 && getchar() != EOF;
+}
+
 static void add_frames(Generator *generator, int64_t event_count)
 {
     Span time = {.start_ns = START_NS};
@@ -160,6 +176,8 @@ static void add_frames(Generator *generator, int64_t event_count)
         writer_add(generator->writer, STREAM_COUNTERS,
                    &(CounterRow){{1, time.start_ns, 0}, (double)vary(generator, 5000)});
         time.start_ns += time.duration_ns;
+        if (!take_step(generator, time.start_ns))
+            break;
     }
     for (int thread = 0; thread < generator->thread_count; thread++)
         event_lane_finish(generator->lanes[thread], time.start_ns, 0);
@@ -168,10 +186,13 @@ static void add_frames(Generator *generator, int64_t event_count)
 
 int main(int argc, char **argv)
 {
+    bool is_stepped = argc > 1 && g_str_equal(argv[1], "--stepped");
+    argc -= is_stepped;
+    argv += is_stepped;
     int thread_count = argc >= 4 && argc <= 6 ? atoi(argv[3]) : 0;
     int fd = thread_count > 0 ? open(argv[1], O_RDWR | O_CREAT | O_TRUNC, 0644) : -1;
     if (fd < 0) {
-        say("usage: generate_capture FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]], with a FILE that can be written");
+        say("usage: generate_capture [--stepped] FILE EVENTS THREADS [EVENTS_PER_FRAME [FRAME_RATE]], with a FILE that can be written");
         return EXIT_FAILURE;
     }
     g_autoptr(Writer) writer = writer_new(fd);
@@ -184,7 +205,8 @@ int main(int argc, char **argv)
                            MIN(thread_count, CORE_LIMIT),
                            1,
                            argc >= 5 ? atoi(argv[4]) : EVENTS_PER_FRAME,
-                           argc == 6 ? SECOND_NS / MAX(atoi(argv[5]), 1) : FRAME_NS};
+                           argc == 6 ? SECOND_NS / MAX(atoi(argv[5]), 1) : FRAME_NS,
+                           is_stepped ? START_NS + CHECKPOINT_NS : 0};
     writer_add_metadata(writer, "type", "timing");
     writer_add_metadata(writer, "start", "%" PRId64, START_NS);
     writer_add_metadata(writer, "cpu_count", "%d", generator.core_count);

@@ -11,7 +11,7 @@ from common import Bench
 SUITES = ("events", "samples", "interpreters", "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "unprivileged", "recorder", "viewer", "growth",
-          "home", "answers", "file_io", "memory", "locks", "gpu", "instructions")
+          "home", "live", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 
 def main() -> int:

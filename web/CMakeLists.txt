@@ -1,9 +1,9 @@
-# Bundles the viewer into ${WEB_BUNDLE}, from where src/server embeds it.
+# Bundles the viewer into ${WEB_BUNDLE}, from where src/server and src/convert embed it.
 
 find_program(NPM npm REQUIRED)
 set(bundle ${CMAKE_CURRENT_BINARY_DIR}/bundle)
 set(files)
-foreach(name index.html viewer.js viewer.css icon.svg licenses.txt)
+foreach(name index.html viewer.js viewer.css standalone.js standalone.css icon.svg licenses.txt)
     list(APPEND files ${bundle}/${name})
 endforeach()
 

@@ -10,3 +10,8 @@ foreach(name perfetto pprof)
     target_sources(convert PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb-c.c)
 endforeach()
 target_include_directories(convert SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+add_dependencies(convert web)
+set_source_files_properties(html/page.c PROPERTIES
+    COMPILE_DEFINITIONS WEB_BUNDLE="${WEB_BUNDLE}"
+    OBJECT_DEPENDS "${WEB_BUNDLE_FILES}")

@@ -21,3 +21,9 @@ bool export_folded(const Filter *filter, FILE *out, GError **error);
 
 /* Every SQL table, into the empty file `fd`, which is open for reading too. */
 bool export_sqlite(const Filter *filter, int fd, GError **error);
+
+/* One page that needs no server, with the visible processes alone. The filter has
+ * `html_parameters`. The second also says on stderr what it leaves out. */
+bool export_html(const Filter *filter, FILE *out, GError **error);
+bool export_html_aloud(const Filter *filter, FILE *out, GError **error);
+extern const Parameter html_parameters[];

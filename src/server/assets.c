@@ -2,11 +2,7 @@
 
 #include <glib.h>
 
-/* Declares name_start and name_end around the bytes of a file that web/ has built. */
-#define EMBED(name, file)                                                                          \
-    extern const char name##_start[], name##_end[];                                                \
-    __asm__(".pushsection .rodata\n" #name "_start:\n.incbin \"" WEB_BUNDLE "/" file "\"\n" #name  \
-            "_end:\n.popsection")
+#include "base/embed.h"
 
 EMBED(page, "index.html");
 EMBED(script, "viewer.js");

@@ -59,26 +59,19 @@ static const Route captures_route = {"GET", "captures", false, run_captures};
 static const Route schema_route = {"GET", "schema", false, run_schema};
 static const Route view_route = {"GET", "views/", true, run_view};
 static const Route sql_route = {"POST", "sql", true, run_sql, {sql_parameters}};
-static const Route pprof_route = {"GET", "export/pprof", true, .export = export_pprof};
-static const Route folded_route = {"GET", "export/folded", true, .export = export_folded};
+static const Route pprof_route = {"GET", "export/pprof", true,
+                                  .parameters = {stack_source_parameters}, .export = export_pprof};
+static const Route folded_route = {
+    "GET", "export/folded", true, .parameters = {stack_source_parameters}, .export = export_folded};
+static const Route html_route = {"GET", "export/html", true, .parameters = {html_parameters},
+                                 .export = export_html};
 
-static const Route *const routes[] = {&captures_route,
-                                      &schema_route,
-                                      &view_route,
-                                      &sql_route,
-                                      &functions_route,
-                                      &lists_route,
-                                      &lists_add_route,
-                                      &lists_remove_route,
-                                      &editor_route,
-                                      &compare_route,
-                                      &budgets_route,
-                                      &pprof_route,
-                                      &folded_route,
-                                      &open_route,
-                                      &home_route,
-                                      &growth_route,
-                                      NULL};
+static const Route *const routes[] = {&captures_route,  &schema_route,       &view_route,
+                                      &sql_route,       &functions_route,    &lists_route,
+                                      &lists_add_route, &lists_remove_route, &editor_route,
+                                      &compare_route,   &budgets_route,      &pprof_route,
+                                      &folded_route,    &open_route,         &home_route,
+                                      &growth_route,    &html_route,         NULL};
 
 static Reply reply_outcome(const Table *table, TableFormat format, const GError *error)
 {
@@ -89,8 +82,8 @@ static Reply reply_outcome(const Table *table, TableFormat format, const GError 
 static Reply answer_export(const Route *route, const RouteCall *call)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Filter) filter = filter_new(call->capture, stack_source_parameters,
-                                          call->options.given, call->cancel, &error);
+    g_autoptr(Filter) filter =
+        filter_new(call->capture, route->parameters[0], call->options.given, call->cancel, &error);
     FILE *out = filter ? reply_file_open() : NULL;
     if (out && route->export(filter, out, &error) && filter_cancelled(filter))
         error_set(&error, "the export was stopped; narrow the range, or use \"tickscope export\"");

@@ -1,4 +1,4 @@
-// Bundles the viewer into the folder named by the first argument. src/server embeds each file.
+// Bundles the viewer into the folder named by the first argument. The program embeds each file.
 import { build } from 'esbuild';
 import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -7,7 +7,7 @@ import process from 'node:process';
 const outdir = process.argv[2] ?? '../build/web/bundle';
 
 await build({
-  entryPoints: { viewer: 'src/main.tsx' },
+  entryPoints: { viewer: 'src/main.tsx', standalone: 'src/standalone/main.tsx' },
   outdir,
   bundle: true,
   minify: true,

@@ -4,6 +4,7 @@
 #include "analysis/query/label.h"
 #include "base/duration.h"
 #include "base/each.h"
+#include "store/read/conceal.h"
 
 /* What a cause did is mentioned from this share of its excess, and a leaf is listed from that. */
 #define ACTIVITY_SHARE 0.25
@@ -218,6 +219,7 @@ const char *cause_describe(const Causes *causes, const Cause *cause, Sightings *
         unsampled.sample_count = 0;
         g_string_append(text, explanation_describe(filter, explanation, &unsampled));
         if (part->longest.kind == STEP_RUNNING &&
+            !capture_conceals(filter->capture, capture_thread(filter->capture, lane)->process_id) &&
             capture_row_count(filter->capture, STREAM_SAMPLES) > 0)
             g_string_append(text, cause->amount.sample_count < FEWEST_SAMPLES
                                       ? ", with too few samples to say where"

@@ -5,6 +5,7 @@
 #include "analysis/query/label.h"
 #include "analysis/scheduling/wait.h"
 #include "base/duration.h"
+#include "store/read/conceal.h"
 #include "store/streams/rows_gpu.h"
 #include "store/streams/rows_io.h"
 
@@ -221,6 +222,8 @@ static const char *gap_in(const Filter *filter, const Part *part)
     bool is_outsider = step->kind == STEP_CORE_TAKEN ||
                        (step->kind == STEP_FOR_OTHER && step->state.waker_kind == WAKER_THREAD);
 
+    if (capture_conceals(filter->capture, thread->process_id))
+        return "A part of this lies in a process whose names, events and call stacks were left out.";
     /* An imported trace has no access level, and no option would add to it. */
     if (step->kind == STEP_UNKNOWN && !has_scheduling(filter->capture))
         return capture_metadata(filter->capture, "access")

@@ -10,6 +10,7 @@
 static const char examples[] =
     "--to takes a format, and once more, a time, to end the range as in other commands.\n\n"
     "Examples:\n"
+    "  tickscope export game.tks --to html -o game.html --process server\n"
     "  tickscope export game.tks --to chrome -o game.json\n"
     "  tickscope export game.tks --to perfetto -o game.pftrace\n"
     "  tickscope export game.tks --to pprof -o game.pb.gz --title-only\n"
@@ -18,7 +19,8 @@ static const char examples[] =
     "  tickscope export game.tks --to sqlite -o game.db --from 2s --to 3s\n";
 
 static const Parameter parameters[] = {
-    {"to", PARAMETER_LINES, "chrome, perfetto, pprof, folded or sqlite", .value_name = "FORMAT"},
+    {"to", PARAMETER_LINES, "html, chrome, perfetto, pprof, folded or sqlite",
+     .value_name = "FORMAT"},
     {"output", PARAMETER_TEXT, "The file to write; - for stdout", .value_name = "FILE"},
     {"title-only", PARAMETER_FLAG, "Leave other processes out"},
     {"process", PARAMETER_LIST, "Only the title and these: a name, glob or pid"},
@@ -44,6 +46,7 @@ static const Format formats[] = {
      {STREAM_EVENTS, STREAM_EVENT_ARGUMENTS, STREAM_MARKERS, STREAM_COUNTERS, STREAM_CALLS,
       STREAM_GPU_WORK, STREAM_GPU_EVENTS, STREAM_LINKS, STREAM_SAMPLES, STREAM_THREAD_STATES,
       STREAM_CORE_RUNS}},
+    {"html", export_html_aloud},
     {"pprof", export_pprof},
     {"folded", export_folded},
     {"sqlite", NULL}};
@@ -59,17 +62,19 @@ static const Format *choose_format(char **words, GHashTable *range, GError **err
         if (format < formats + G_N_ELEMENTS(formats)) {
             chosen = format;
         } else if (g_ascii_isalpha(**words) || g_hash_table_contains(range, "to")) {
-            error_set(error,
-                      "\"%s\" is not a format; give chrome, perfetto, pprof, folded or sqlite",
-                      *words);
+            error_set(
+                error,
+                "\"%s\" is not a format; give html, chrome, perfetto, pprof, folded or sqlite",
+                *words);
             return NULL;
         } else {
             options_set(range, "to", *words);
         }
     }
     if (!chosen)
-        error_set(error,
-                  "export needs a format; give --to chrome, perfetto, pprof, folded or sqlite");
+        error_set(
+            error,
+            "export needs a format; give --to html, chrome, perfetto, pprof, folded or sqlite");
     return chosen;
 }
 
@@ -107,8 +112,8 @@ static void say_left_out(const Format *format, Capture *capture)
             names->str);
 }
 
-static bool pass_stack_options(const Invocation *call, const Format *format, GHashTable *options,
-                               GError **error)
+static bool pass_own_options(const Invocation *call, const Format *format, GHashTable *options,
+                             GError **error)
 {
     for (const Parameter *each = stack_source_parameters; each->name; each++) {
         if (!options_has(&call->options, each->name))
@@ -117,6 +122,11 @@ static bool pass_stack_options(const Invocation *call, const Format *format, GHa
             return error_set(error, "--%s is only for pprof and folded; leave it out", each->name);
         options_set(options, each->name, options_text(&call->options, each->name));
     }
+    if (!options_has(&call->options, "size"))
+        return true;
+    if (format->write != export_html_aloud)
+        return error_set(error, "--size is only for html; leave it out");
+    options_set(options, "size", options_text(&call->options, "size"));
     return true;
 }
 
@@ -132,13 +142,17 @@ static int run(const Invocation *call)
     g_autoptr(GHashTable) options = options_new();
     const Format *format = choose_format(words, options, &error);
     const char *processes = options_text(&call->options, "process");
-    bool title_only = options_number(&call->options, "title-only");
+    /* A page is for other people, and so has what the viewer shows at first. */
+    bool is_page = format && format->write == export_html_aloud;
+    bool title_only = is_page || options_number(&call->options, "title-only");
     options_set(options, "process", processes || title_only ? processes : "*");
     options_set(options, "from", options_text(&call->options, "from"));
-    bool is_valid = format && pass_stack_options(call, format, options, &error);
+    bool is_valid = format && pass_own_options(call, format, options, &error);
     g_autoptr(Capture) capture = is_valid ? capture_open(call->operands[0], &error) : NULL;
     g_autoptr(Filter) filter =
-        capture ? filter_new(capture, stack_source_parameters, options, NULL, &error) : NULL;
+        capture ? filter_new(capture, is_page ? html_parameters : stack_source_parameters, options,
+                             NULL, &error)
+                : NULL;
     g_auto(Output) output = {0};
     if (filter && g_str_equal(path, "-"))
         write_file(format, filter, &(Output){.path = "stdout", .fd = STDOUT_FILENO}, &error);
@@ -152,8 +166,9 @@ static int run(const Invocation *call)
 
 const Command export_command = {
     .name = "export",
-    .summary = "Write a capture for Chrome or Perfetto, or as pprof, folded stacks or SQLite",
+    .summary =
+        "Write a capture as a web page, for Chrome or Perfetto, or as pprof, folded stacks or SQLite",
     .usage = "FILE --to FORMAT -o OUT",
     .examples = examples,
-    .parameters = {parameters, stack_source_parameters},
+    .parameters = {parameters, html_parameters, stack_source_parameters},
     .run = run};

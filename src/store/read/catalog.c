@@ -212,6 +212,14 @@ void catalog_clear(Catalog *catalog)
     container_clear(&catalog->container);
 }
 
+void catalog_set_editor(Catalog *catalog, ChunkEditor *editor, void *context)
+{
+    while (catalog->cached.length)
+        evict_oldest(catalog);
+    catalog->editor = editor;
+    catalog->editor_context = context;
+}
+
 static void make_room(Catalog *catalog, size_t size_bytes)
 {
     size_bytes += MIN(catalog->index_bytes, CACHE_BYTES - LEAST_CACHE_BYTES);
@@ -224,6 +232,8 @@ static void keep(Catalog *catalog, Node *node, Chunk *chunk)
     node->chunk = chunk;
     node->damaged = !chunk;
     catalog->damaged_count += node->damaged;
+    if (chunk && catalog->editor)
+        catalog->editor(chunk, node->entry, catalog->editor_context);
     if (chunk) {
         node->recency.data = node;
         g_queue_push_head_link(&catalog->cached, &node->recency);

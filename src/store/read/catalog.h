@@ -31,6 +31,9 @@ typedef struct CatalogStream {
     int64_t last_id;
 } CatalogStream;
 
+/* May change a chunk of timed rows, summaries or totals that has just been decoded. */
+typedef void ChunkEditor(Chunk *chunk, const ChunkEntry *entry, void *context);
+
 typedef struct Catalog {
     Container container;
     GPtrArray *blocks;  /* arrays of entries and of their nodes: one of each for each growth */
@@ -45,6 +48,8 @@ typedef struct Catalog {
     GQueue cached; /* of Node, most recently used first */
     size_t cached_bytes;
     GPtrArray *made_nodes;
+    ChunkEditor *editor; /* may be NULL */
+    void *editor_context;
 } Catalog;
 
 bool catalog_open(Catalog *catalog, const char *path, GError **error);
@@ -53,6 +58,9 @@ void catalog_clear(Catalog *catalog);
 /* Takes in the chunks that have been appended to an unfinished file. If there are any, it drops the
  * rows of catalog_add_rows, and returns true. No scan may be open. */
 bool catalog_grow(Catalog *catalog);
+
+/* Empties the cache, so that the editor sees every chunk that is read from now on. */
+void catalog_set_editor(Catalog *catalog, ChunkEditor *editor, void *context);
 
 /* Returns a reference to the node's rows, or NULL if they are damaged. */
 Chunk *catalog_load(Catalog *catalog, Node *node);

@@ -92,3 +92,19 @@ def test_samples_have_their_stacks_with_the_root_first(capture, packets):
 def test_an_export_names_what_it_leaves_out(capture):
     said = capture.tool.run("export", capture.path, "--to", "chrome", "-o", "trace.json").stderr
     assert "samples, thread_states" in said
+
+
+def test_fibers_flows_and_arguments_are_carried(tickscope, build):
+    capture = tickscope.record("--", build("one_flow.c", runtime=True))
+    tickscope.run("export", capture.path, "--to", "perfetto", "-o", "trace")
+    packets = inner([decode((tickscope.folder / "trace").read_bytes())], 1)
+    tracks = {track[1][0]: b"".join(track[2]) for track in inner(packets, TRACK)}
+    events = inner(packets, EVENT)
+    begins = {event[23][0]: event for event in events if event[9] == [1]}
+    assert tracks[begins[b"Request"][11][0]] == b"Producer"
+    assert tracks[begins[b"Decode"][11][0]] == b"Consumer"
+    assert [(each[10], each[6]) for each in inner([begins[b"Decode"]], 4)] == [
+        ([b"path"], [b"<b>rock</b>"])]
+    (source,), (target,) = ([event for event in events if event[field]] for field in (47, 48))
+    assert source[47] == target[48]
+    assert (tracks[source[11][0]], tracks[target[11][0]]) == (b"Producer", b"Consumer")

@@ -22,6 +22,9 @@ export interface CaptureFacts {
   counters: string | null;
   /** A recorder is writing it. `duration` is then what it was when the open tab was loaded. */
   growing: number;
+  /** In an exported page, the range that it holds. */
+  from?: number;
+  to?: number;
 }
 
 export function hasCallTree({ type }: CaptureFacts): boolean {

@@ -48,8 +48,20 @@ export function wholeCsvUrl(url: string, order: { sort: string; match: string })
   return `${path}.csv?${options.toString()}`;
 }
 
+let standIn: ((url: string) => Promise<Response>) | undefined;
+
+/** For an exported page, which has its answers inside. */
+export function replaceServer(answer: (url: string) => Promise<Response>): void {
+  standIn = answer;
+}
+
+export function hasServer(): boolean {
+  return standIn === undefined;
+}
+
 /** Rejects with the server's own sentence. Aborting the signal stops the work on the server too. */
 export async function request(url: string, init: RequestInit = {}): Promise<Response> {
+  if (standIn) return standIn(url);
   const response = await fetch(url, init).catch((error: unknown) => {
     if (init.signal?.aborted) throw error;
     throw new Error('The server does not answer. Start "tickscope view" again, and open its URL.');

@@ -12,7 +12,9 @@ interface HitchListProps {
   /** With those that are not listed. */
   count: number;
   /** Says why there are none. */
-  children: ComponentChildren;
+  children?: ComponentChildren;
+  /** By default, the one whose critical path is shown. */
+  shownId?: number;
   onPick?: (hitch: HitchRow) => void;
 }
 
@@ -21,8 +23,14 @@ export function showHitch(hitch: HitchRow): void {
   update(showingFrame({ kind: 'event', lane, start, duration, id }, cause_thread_id), 'push');
 }
 
-export function HitchList({ hitches, count, children, onPick = showHitch }: HitchListProps) {
-  const shown = useStore((state) => Number(state.settings['path.event']));
+export function HitchList({
+  hitches,
+  count,
+  children,
+  shownId,
+  onPick = showHitch,
+}: HitchListProps) {
+  const shown = useStore((state) => shownId ?? Number(state.settings['path.event']));
   return (
     <section class="panel" aria-label="Hitches">
       <div class="toolbar">

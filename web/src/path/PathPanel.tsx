@@ -1,4 +1,5 @@
 // The Critical Path panel: why an event took so long, as causes that add up, or step by step.
+import type { ComponentChildren } from 'preact';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
@@ -18,6 +19,7 @@ function show({ start, longest, duration, thread_id, hidden_process_id: process 
   const margin = Math.max(0, Math.round((Number(duration) - (range.to - range.from)) / 2));
   const { processes } = store.get();
   update({
+    tab: 'timeline',
     ...(thread_id ? scrollingTo('thread', thread_id) : {}),
     ...(range.to > range.from && { range }),
     viewport: viewportAround({ from: range.from - margin, to: range.to + margin }),
@@ -41,16 +43,26 @@ function SubjectButtons() {
   );
 }
 
-function PathTable({ name, view, columns }: { name: string; view: string; columns?: string[] }) {
+interface PathTableProps {
+  name: string;
+  view: string;
+  columns?: string[];
+  /** These two replace the panel's own subject, and its buttons that choose one. */
+  eventId?: number;
+  tools?: ComponentChildren;
+}
+
+function PathTable({ name, view, columns, eventId, tools }: PathTableProps) {
+  const subject = useSubject();
   return (
-    <Loaded from={useView(view, useSubject())}>
+    <Loaded from={useView(view, eventId ? { 'event-id': eventId } : subject)}>
       {(rows) => (
         <Table
           name={name}
           source={rows}
           columns={columns}
           openDepth={ALL_LEVELS}
-          tools={<SubjectButtons />}
+          tools={eventId ? tools : <SubjectButtons />}
           onActivate={show}
           menu={(row) => [{ label: 'Show on the timeline', run: () => show(row) }]}
         />
@@ -59,13 +71,16 @@ function PathTable({ name, view, columns }: { name: string; view: string; column
   );
 }
 
+export function Causes(props: Pick<PathTableProps, 'eventId' | 'tools'>) {
+  const columns = ['what', 'duration', 'typical', 'thread'];
+  return <PathTable name="Causes" view="explain" columns={columns} {...props} />;
+}
+
 export const PATH_KINDS: Kinds = [
   {
     value: 'causes',
     label: 'Causes',
-    Content: () => (
-      <PathTable name="Causes" view="explain" columns={['what', 'duration', 'typical', 'thread']} />
-    ),
+    Content: () => <Causes />,
   },
   {
     value: 'steps',

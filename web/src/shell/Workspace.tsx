@@ -9,6 +9,7 @@ import { Segmented, Tabs } from '../ui/Choice';
 import { ToolbarSlot } from '../ui/InToolbar';
 import { useKeys } from '../ui/keys';
 import { Banner, Guard } from '../ui/Notice';
+import { ExportButton } from './ExportButton';
 import { ProcessesButton } from './Processes';
 import { tabsOf } from './tabs';
 
@@ -62,6 +63,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
         {tab.value === 'timeline' && <LaneChoice />}
         {capture.executable && <ListsButton executable={capture.executable} />}
         <ProcessesButton />
+        <ExportButton />
       </nav>
       {capture.growing > 0 && <LiveBar capture={capture} />}
       {capture.damage !== null && <Banner>{capture.damage}</Banner>}

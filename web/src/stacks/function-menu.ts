@@ -1,5 +1,5 @@
 // The context menu of a function, wherever one is named: in any table, flame graph or call stack.
-import { fetchView } from '../api/client';
+import { fetchView, hasServer } from '../api/client';
 import type { Row } from '../api/types';
 import { callTreeItems, editorItems, listItems } from '../calls/menu';
 import { shownCode } from '../details/FunctionCode';
@@ -29,7 +29,7 @@ async function showSource({ id }: NamedFunction): Promise<void> {
   shownSource.set(rows[0] ?? null);
 }
 
-/** Each gives its items for a function, or none. */
+/** Each gives its items for a function, or none. Only the last works without a server. */
 const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
   callTreeItems,
   (of) => [
@@ -50,5 +50,6 @@ const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
 export function functionMenu(row: Row): MenuItem[] {
   const { function_id: id } = row;
   const name = String(row.function ?? row.name ?? '');
-  return typeof id === 'number' ? ITEMS.flatMap((items) => items({ id, name })) : [];
+  const offered = hasServer() ? ITEMS : ITEMS.slice(-1);
+  return typeof id === 'number' ? offered.flatMap((items) => items({ id, name })) : [];
 }

@@ -35,7 +35,7 @@ function pointOf(row: FrameTimesRow): GraphPoint {
 }
 
 export function FrameGraph() {
-  const { duration } = useCapture();
+  const { duration, from = 0, to = duration } = useCapture();
   const frames = useView<FrameTimesRow>('frame-times', { points: GRAPH_POINTS });
   const points = useMemo(() => frames.data?.rows.map(pointOf) ?? [], [frames.data]);
   const [budget, setBudget] = useSetting('frames.budget', USUAL_FRAME_BUDGET);
@@ -59,7 +59,7 @@ export function FrameGraph() {
           ) : (
             <TimeGraph
               label="Graph of frame times"
-              range={{ from: 0, to: duration }}
+              range={{ from, to }}
               points={points}
               shape="bars"
               color={0}

@@ -1,5 +1,5 @@
 // Rows that are all in the page, as a list or a tree.
-import { wholeCsvUrl } from '../api/client';
+import { hasServer, wholeCsvUrl } from '../api/client';
 import type { Row, TableData } from '../api/types';
 import { compareCells, delimited } from './cells';
 import type { Line, Model, Order } from './model';
@@ -88,7 +88,7 @@ export class TreeModel implements Model {
 
   csv(): Blob | string {
     const { columns, tree, total, url } = this.head;
-    if (url && total > this.head.rows.length) return wholeCsvUrl(url, this.order);
+    if (url && hasServer() && total > this.head.rows.length) return wholeCsvUrl(url, this.order);
     const keys = [...(tree ? ['depth'] : []), ...columns.map((column) => column.key)];
     const rows = this.flatten(() => true).map(({ row, depth }) => (tree ? { ...row, depth } : row));
     return new Blob([delimited(keys, rows, ',')], { type: 'text/csv' });
