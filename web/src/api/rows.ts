@@ -226,6 +226,19 @@ export interface ViewColumns {
     allocated_counter: string;
     used_counter: string;
   };
+  'gpu-order': {
+    depth: number;
+    name: string;
+    kind: string;
+    start: number;
+    duration: number;
+    self: number;
+    latency: number;
+    thread: string;
+    element: string;
+    queue_id: number;
+    id: number;
+  };
   'hitches': {
     name: string;
     start: number;
