@@ -5,9 +5,9 @@
 static const char script[] =
     "clang --target=x86_64-pc-windows-msvc -xc++ -O2 -g -gcodeview -fdebug-compilation-dir=. "
     "-c \"$0\" -o seed.obj && lld-link /debug /brepro /nodefaultlib /force:unresolved /entry:main "
-    "/subsystem:console /export:leaf /noimplib /pdbsourcepath:/ /pdbaltpath:seed.pdb seed.obj && "
+    "/subsystem:console /export:leaf /pdbsourcepath:/ /pdbaltpath:seed.pdb seed.obj && "
     "lld-link /debug:symtab /brepro /nodefaultlib /force:unresolved /entry:main "
-    "/subsystem:console /export:leaf /noimplib /out:seed.symbols seed.obj";
+    "/subsystem:console /export:leaf /out:seed.symbols seed.obj";
 
 GBytes *windows_seed_new(const char *extension)
 {
