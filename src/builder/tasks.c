@@ -104,11 +104,13 @@ bool registry_wants_stacks(const Registry *registry, const Process *process)
            (process->row.is_title || registry->builder->options.stacks_for_all);
 }
 
-/* The kernel keeps only the start of a long name. */
+/* The kernel keeps only the start of a long name. Windows ignores case. */
 static bool names_match(const char *name, const char *wanted)
 {
-    return name && (g_str_equal(name, wanted) ||
-                    (strlen(name) == TASK_NAME_BYTES - 1 && g_str_has_prefix(wanted, name)));
+    if (!name)
+        return false;
+    size_t size_bytes = strlen(name) == TASK_NAME_BYTES - 1 ? strlen(name) : strlen(name) + 1;
+    return (wine_is_program(wanted) ? g_ascii_strncasecmp : strncmp)(name, wanted, size_bytes) == 0;
 }
 
 static void consider_as_title(Registry *registry, Process *process, const char *name)

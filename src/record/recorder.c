@@ -21,6 +21,7 @@
 #include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
+#include "record/wine/title.h"
 
 /* A launched title's last descendants get this long to finish inside the capture. */
 #define LINGER_NS SECOND_NS
@@ -111,8 +112,10 @@ static char *choose_path(const RecordOptions *options)
     if (options->output_path)
         return g_strdup(options->output_path);
     g_autofree char *attached = options->pid ? attach_name(options->pid) : NULL;
+    g_autofree char *game = options->command ? launcher_game_name(options->command) : NULL;
     return output_default_path(NULL,
                                options->title_name ? options->title_name
+                               : game              ? game
                                : options->command  ? options->command[0]
                                : attached          ? attached
                                                    : "capture",

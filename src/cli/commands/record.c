@@ -8,6 +8,7 @@
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/signals.h"
+#include "record/wine/title.h"
 
 static const char examples[] = "Examples:\n"
                                "  tickscope record --elevate -- ./game --level 3\n"
@@ -79,6 +80,8 @@ static int run(const Invocation *call)
         say("%s", error->message);
         return STATUS_RECORDER_FAILED;
     }
+    g_autofree char *game = options.command ? launcher_title_name(options.command) : NULL;
+    options.title_name = options.title_name ?: game;
     return recorder_run(&options, options.opens_viewer ? open_in_viewer : NULL);
 }
 
