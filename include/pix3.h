@@ -213,7 +213,8 @@ TICKSCOPE_INLINE int32_t pix_detail_result(int status)
     }
 }
 
-TICKSCOPE_INLINE int32_t PIXBeginCapture(uint32_t flags, const PIXCaptureParameters *parameters)
+TICKSCOPE_INLINE TickscopeCaptureOptions
+pix_detail_capture_options(uint32_t flags, const PIXCaptureParameters *parameters)
 {
     TickscopeCaptureOptions options;
     __builtin_memset(&options, 0, sizeof options);
@@ -237,6 +238,12 @@ TICKSCOPE_INLINE int32_t PIXBeginCapture(uint32_t flags, const PIXCaptureParamet
         options.sample_rate_hz = parameters->TimingCaptureParameters.CpuSamplesPerSecond;
         options.event_memory_mb = parameters->TimingCaptureParameters.MaximumToolingMemorySizeMb;
     }
+    return options;
+}
+
+TICKSCOPE_INLINE int32_t PIXBeginCapture(uint32_t flags, const PIXCaptureParameters *parameters)
+{
+    TickscopeCaptureOptions options = pix_detail_capture_options(flags, parameters);
     return pix_detail_result(PIX_DETAIL_ASK(tickscope_begin_capture(flags, &options)));
 }
 

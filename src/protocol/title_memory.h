@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "arch/clock.h"
+#include "protocol/pix_events.h"
 #include "protocol/title_handshake.h"
 
 #define TITLE_BLOCK_BYTES 16384
@@ -64,10 +65,17 @@ typedef enum TitleRecordKind {
      * counters; of open events whose ends were dropped; and of dropped events that are still open.
      */
     TITLE_GAP,
-    TITLE_GPU,   /* number: the size in words. Then a message of title_gpu.h */
-    TITLE_SCOPE, /* as TITLE_BEGIN, for an event that only an end which names it can end */
-    TITLE_ACTION /* number: the size in words. See title_actions.h */
+    TITLE_GPU,    /* number: the size in words. Then a message of title_gpu.h */
+    TITLE_SCOPE,  /* as TITLE_BEGIN, for an event that only an end which names it can end */
+    TITLE_ACTION, /* number: the size in words. See title_actions.h */
+    /* Then one event of pix_events.h, or none. The program writes that after the head is stored,
+     * so the number is 0 at first, and the size is TITLE_PIX_ROOM_WORDS. If the thread's next
+     * record is of this kind too, the number becomes the size, and the rest of the room is reused.
+     */
+    TITLE_PIX
 } TitleRecordKind;
+
+#define TITLE_PIX_ROOM_WORDS (2 + PIX_OVERRUN_WORDS)
 
 #define TITLE_KIND_BITS 4
 #define TITLE_NUMBER_LIMIT 4096

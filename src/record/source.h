@@ -54,6 +54,7 @@ typedef struct Source {
     X(title) \
     X(collector) \
     X(loop) \
+    X(wine) \
     X(gpu_layer) \
     X(gpu_driver) \
     X(instructions) \

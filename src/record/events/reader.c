@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "record/events/strings.h"
+#include "record/wine/pix_event.h"
 
 /* A signal handler that is slower than this costs the event that it interrupted. */
 #define HOLE_PATIENCE_NS (200 * MILLISECOND_NS)
@@ -365,8 +366,8 @@ static bool take_record(TitleStream *stream, uint64_t head, TitleRecord *record)
     return !body.failed;
 }
 
-bool title_reader_read_label(TitleReader *reader, const uint64_t *words, size_t word_count,
-                             TitleRecord *record)
+static bool read_label(TitleReader *reader, const uint64_t *words, size_t word_count,
+                       TitleRecordKind kind, TitleRecord *record)
 {
     if (!reader->labels) {
         reader->labels =
@@ -379,8 +380,14 @@ bool title_reader_read_label(TitleReader *reader, const uint64_t *words, size_t 
     record->kind = TITLE_SITE;
     if (!take_record(stream, 0, record))
         return false;
-    record->kind = TITLE_BEGIN;
+    record->kind = kind;
     return take_record(stream, 0, record);
+}
+
+bool title_reader_read_label(TitleReader *reader, const uint64_t *words, size_t word_count,
+                             TitleRecord *record)
+{
+    return read_label(reader, words, word_count, TITLE_BEGIN, record);
 }
 
 /* The first word after a record that was reserved but not finished; `end` if all are zero. */
@@ -457,6 +464,46 @@ static Progress step_without_record(TitleStream *stream, const TitleLimit *limit
     return enter_block(stream, next) ? PROGRESS_AGAIN : PROGRESS_DONE;
 }
 
+static void take_pix_event(TitleReader *reader, const uint64_t *words, size_t word_count,
+                           TitleRecord *record)
+{
+    PixLabel label;
+    record->kind = pix_event_decode(words, word_count, &label);
+    record->scope = 0;
+    record->is_off_stack = false;
+    if (record->kind != TITLE_END &&
+        (!record->kind || !read_label(reader, label.words, label.word_count, record->kind, record)))
+        *record = (TitleRecord){TITLE_GAP, record->ticks, .gap = {record->ticks, .lost_count = 1}};
+}
+
+/* A thread's last event is read while its record is open, since the thread may sleep for long. */
+static Progress step_through_pix(TitleStream *stream, uint64_t head, TitleRecord *record,
+                                 TitleStatus *status)
+{
+    uint32_t settled_words = title_head_number(head);
+    const uint64_t *end = stream->word + (settled_words ?: TITLE_PIX_ROOM_WORDS);
+    *status = TITLE_DAMAGED;
+    if (!stream->has_started || settled_words > TITLE_PIX_ROOM_WORDS || end > stream->end)
+        return PROGRESS_DONE;
+    TitleBlock *block = title_block(stream->reader->header, stream->block_index);
+    bool is_over = settled_words || (end < stream->end && load(end)) ||
+                   __atomic_load_n(&block->next, __ATOMIC_ACQUIRE) != TITLE_NEXT_NOT_YET;
+    uint64_t words[TITLE_PIX_ROOM_WORDS];
+    size_t count = 0;
+    for (const uint64_t *word = stream->word + 1; word < end; word++)
+        words[count++] = load(word);
+    if (load(stream->word) != head)
+        return PROGRESS_AGAIN; /* some of those words may be the next record's */
+
+    count = stream->has_read_pix ? 0 : settled_words ? count : pix_event_size(words, count);
+    stream->has_read_pix = !is_over && (stream->has_read_pix || count);
+    stream->word = is_over ? end : stream->word;
+    *status = count ? TITLE_READ : TITLE_WAITING;
+    if (count)
+        take_pix_event(stream->reader, words, count, record);
+    return is_over && !count ? PROGRESS_AGAIN : PROGRESS_DONE;
+}
+
 TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, TitleRecord *record)
 {
     /* An honest title needs three steps at most: a new block, a site, an event. */
@@ -476,6 +523,12 @@ TitleStatus title_stream_read(TitleStream *stream, const TitleLimit *limit, Titl
         if (record->kind == TITLE_ACTION && (uint64_t)-later < limit->held_ticks &&
             concerns_other_threads(stream))
             return TITLE_HELD;
+        if (record->kind == TITLE_PIX) {
+            TitleStatus status;
+            if (step_through_pix(stream, head, record, &status) == PROGRESS_DONE)
+                return status;
+            continue;
+        }
         if (!take_record(stream, head, record))
             return TITLE_DAMAGED;
         if (record->kind != TITLE_SITE)

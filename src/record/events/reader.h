@@ -35,6 +35,7 @@ typedef struct TitleStream {
     uint32_t block_index;
     bool has_started;
     bool block_has_hole; /* whose writer may yet come back; so the block is never freed */
+    bool has_read_pix;   /* the event of the TITLE_PIX at `word`, whose size is not settled yet */
     int64_t waiting_since_ns;
     uint64_t first_head;
     uint64_t scope_bias; /* added to an address in the block, it gives that place as a scope */

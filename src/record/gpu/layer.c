@@ -1,6 +1,7 @@
 #include "record/gpu/layer.h"
 
 #include "builder/tasks.h"
+#include "os/environment.h"
 #include "os/maps.h"
 #include "protocol/title_gpu.h"
 #include "record/model/registry.h"
@@ -23,13 +24,6 @@ char *gpu_layer_manifest_path(void)
     return g_canonicalize_filename("../../../share/tickscope/vulkan/tickscope.json", helper);
 }
 
-static char **put_first(char **environment, const char *variable, const char *item)
-{
-    const char *list = g_environ_getenv(environment, variable);
-    g_autofree char *longer = g_strjoin(":", item, list && *list ? list : NULL, NULL);
-    return g_environ_setenv(environment, variable, longer, TRUE);
-}
-
 /* The layer goes nearest to the title, where handles are still the title's own and a validation
  * layer checks what it adds. VK_LAYER_PATH makes the loader ignore VK_ADD_LAYER_PATH. */
 char **gpu_layer_offer(char **environment)
@@ -37,9 +31,9 @@ char **gpu_layer_offer(char **environment)
     g_autofree char *manifest = gpu_layer_manifest_path();
     g_autofree char *folder = g_path_get_dirname(manifest);
     bool is_replaced = g_environ_getenv(environment, "VK_LAYER_PATH");
-    environment =
-        put_first(environment, is_replaced ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", folder);
-    return put_first(environment, "VK_INSTANCE_LAYERS", GPU_LAYER_NAME);
+    environment = environment_put_first(
+        environment, is_replaced ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", ":", folder);
+    return environment_put_first(environment, "VK_INSTANCE_LAYERS", ":", GPU_LAYER_NAME);
 }
 
 /* LD_PRELOAD cannot hold a path with a space. AddressSanitizer refuses to start behind a preloaded
@@ -50,10 +44,11 @@ static char **preload_opengl_timer(char **environment)
     g_autofree char *folder = g_canonicalize_filename("../../../lib", helper);
     g_autofree char *path = g_build_filename(folder, GPU_OPENGL_LIBRARY, NULL);
     if (strchr(folder, ' '))
-        environment = put_first(environment, "LD_LIBRARY_PATH", folder);
+        environment = environment_put_first(environment, "LD_LIBRARY_PATH", ":", folder);
+    environment = environment_put_first(environment, "LD_PRELOAD", ":",
+                                        strchr(folder, ' ') ? GPU_OPENGL_LIBRARY : path);
     environment =
-        put_first(environment, "LD_PRELOAD", strchr(folder, ' ') ? GPU_OPENGL_LIBRARY : path);
-    environment = put_first(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+        environment_put_first(environment, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     return g_environ_setenv(environment, "__GLVND_DISALLOW_PATCHING", "1", TRUE);
 }
 

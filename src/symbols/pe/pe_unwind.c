@@ -63,7 +63,7 @@ bool windows_rules_find(WindowsRules *rules, const Binary *binary, uint64_t pc, 
         *rule = (UnwindRule){.kind = RULE_NONE};
         return true;
     }
-    if (found.is_leaf && wine_code_clears_stack(code)) {
+    if (!is_return && wine_code_clears_stack(code)) {
         *rule = (UnwindRule){.kind = RULE_ROOT};
         return true;
     }

@@ -77,6 +77,7 @@ static void attach(Thread *thread)
     buffer_add_thread();
     thread->cursor = thread->limit = NULL;
     thread->block = NULL;
+    thread->pix.record = NULL;
     thread->gap = (Gap){0};
     thread->header = session.header;
     thread->block_count = session.block_count;
@@ -197,7 +198,7 @@ static bool switch_block(Thread *thread)
     return true;
 }
 
-static void count_drop(Thread *thread, TitleRecordKind kind)
+void thread_count_drop(Thread *thread, TitleRecordKind kind)
 {
     Gap *gap = &thread->gap;
     if (!gap->from_ticks) {
@@ -208,7 +209,7 @@ static void count_drop(Thread *thread, TitleRecordKind kind)
         ADD_TO(gap->opened_count, -1);
     } else if (kind == TITLE_END) {
         ADD_TO(gap->closed_count, 1);
-    } else if (kind != TITLE_NAME) {
+    } else if (kind != TITLE_NAME && kind != TITLE_PIX) {
         ADD_TO(gap->opened_count, kind == TITLE_BEGIN);
         ADD_TO(gap->lost_count, 1);
         __atomic_fetch_add(&thread->header->lost_count, 1, __ATOMIC_RELAXED);
@@ -267,7 +268,7 @@ bool thread_make_room(Thread *thread, TitleRecordKind kind)
     /* A title that outruns its recorder should not be slowed further for that. */
     if ((!is_full(thread) || thread->drop_count++ % DROPS_BETWEEN_CHECKS == 0) && find_room(thread))
         return true;
-    count_drop(thread, kind);
+    thread_count_drop(thread, kind);
     return false;
 }
 

@@ -7,6 +7,7 @@
 
 #include "arch/primitives.h"
 #include "target/runtime/buffer.h"
+#include "target/runtime/pix.h"
 #include "target/runtime/process.h"
 #include "target/runtime/session.h"
 #include "target/runtime/sites.h"
@@ -35,6 +36,7 @@ typedef struct Thread {
     BufferMapping mapping; /* from which it takes blocks */
     struct Thread *next_spare;
     Gap gap;
+    PixThread pix;
     Sites sites;
 } Thread;
 
@@ -109,3 +111,6 @@ void thread_map_spares(void);
 /* Moves to a new block. Returns true if the caller should start again from thread_prepare; false
  * if its record, of this kind, has been counted as dropped. */
 bool thread_make_room(Thread *thread, TitleRecordKind kind);
+
+/* That function counts no TITLE_PIX, whose kind is known only once it is written. This does. */
+void thread_count_drop(Thread *thread, TitleRecordKind kind);

@@ -66,9 +66,10 @@ def test_the_library_needs_only_libc_and_exports_only_the_api():
     header = (PREFIX / "include/tickscope.h").read_text()
     declared = re.findall(r"^TICKSCOPE_API \w+ (\w+)", header, re.MULTILINE)
     declared += ["tickscope_gate", "tickscope_gpu_bridge"]  # for the macros, and for the layer
+    declared += ["tickscope_pix_thread_info"]  # for WinPixEventRuntime.dll
     exported = re.findall(r" [^A] (\S+)", output("nm", "-D", "--defined-only", LIBRARY))
     interposed = ["prctl", "syscall"]  # to see a seccomp filter before it goes in
-    later = re.compile(r"tickscope_(argument|fiber|flow|frame|log|scope|span)")  # than release 0.1
+    later = re.compile(r"tickscope_(argument|fiber|flow|frame|log|pix|scope|span)")  # than 0.1
     assert sorted(exported) == sorted(
         [f"{name}@@TICKSCOPE_{2 if later.match(name) else 1}" for name in declared] +
         interposed)

@@ -110,6 +110,12 @@ static void add_seeds(GPtrArray *seeds)
                              title_head(TITLE_END, 0, 10)};
     for (size_t count = 9; count <= G_N_ELEMENTS(seed); count++)
         g_ptr_array_add(seeds, g_bytes_new(seed, count * sizeof *seed));
+
+    /* A settled PIX event, and one whose record is open. */
+    const uint64_t pix[4 + TITLE_PIX_ROOM_WORDS] = {
+        TITLE_NEXT_EXITED, title_head(TITLE_PIX, 3, 2), 0x2082, 'a', title_head(TITLE_PIX, 0, 3), 1,
+        PIX_END_MARKER};
+    g_ptr_array_add(seeds, g_bytes_new(pix, sizeof pix));
 }
 
 const FuzzTarget title_memory_target = {"title_memory", add_seeds, run, 2000};
