@@ -12,6 +12,9 @@
 /* CLOCK_MONOTONIC. */
 int64_t clock_now_ns(void);
 
+/* For how long the calling thread has run. */
+int64_t thread_cpu_time_ns(void);
+
 /* Reads "500ms", "16.6 ms", "2s" or "1h". Only zero may go without a unit. */
 bool duration_parse(const char *text, int64_t *duration_ns, GError **error);
 

@@ -38,13 +38,6 @@ static void poll_all(Session *session)
     }
 }
 
-static int64_t thread_cpu_time_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * SECOND_NS + time.tv_nsec;
-}
-
 static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
 {
     PollSource *source = state;

@@ -198,13 +198,6 @@ static void ask_for_short_turns(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static int64_t own_cpu_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * SECOND_NS + time.tv_nsec;
-}
-
 static void rest_until(Observer *observer, int64_t time_ns)
 {
     stops_serve(observer, time_ns);
@@ -229,7 +222,7 @@ static void run_rounds(Observer *observer)
         observer->takes_samples =
             observer->options.stops_threads && owed_ns >= observer->options.period_ns;
         owed_ns += ROUND_NS - (observer->takes_samples ? observer->options.period_ns : 0);
-        int64_t cpu_ns = own_cpu_ns();
+        int64_t cpu_ns = thread_cpu_time_ns();
         g_mutex_lock(&observer->lock);
         g_hash_table_foreach_remove(observer->requests, take_request, observer);
         g_mutex_unlock(&observer->lock);
@@ -239,7 +232,7 @@ static void run_rounds(Observer *observer)
         g_mutex_unlock(&observer->lock);
 
         /* Rounds are a little irregular, so that they keep step with no timer of the title. */
-        int64_t work_ns = own_cpu_ns() - cpu_ns;
+        int64_t work_ns = thread_cpu_time_ns() - cpu_ns;
         slot_ns = CLAMP(slot_ns + ROUND_NS, start_ns + ROUND_NS / 2, start_ns + ROUND_NS);
         slot_ns = MAX(slot_ns, start_ns + (1 + REST_PER_WORK) * work_ns);
         rest_until(observer, slot_ns + g_random_int_range(0, ROUND_NS / 4));

@@ -10,7 +10,7 @@
 /* A library may take the place of another of its size, so mappings are read this often anyway. */
 #define REGIONS_AGE_LIMIT_NS (500 * MILLISECOND_NS)
 
-/* A JIT compiler maps code all the time. Following it takes at most this share of the time. */
+/* A JIT compiler maps code all the time. Following it takes at most this share of a core. */
 #define REST_PER_WORK 10
 
 Observation *observation_new(const WatchedThread *thread)
@@ -92,6 +92,7 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
     if (age_ns < process->regions_rest_ns || (!has_changed && age_ns < REGIONS_AGE_LIMIT_NS))
         return;
 
+    int64_t cpu_ns = thread_cpu_time_ns();
     g_autoptr(GArray) regions = maps_read(process->pid);
     if (regions->len == 0)
         return;
@@ -123,7 +124,7 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
     process->code_bytes = code_bytes;
     process->regions_ns = start_ns;
     process->regions_rest_ns =
-        MIN(REST_PER_WORK * (clock_now_ns() - start_ns), REGIONS_AGE_LIMIT_NS);
+        MIN(REST_PER_WORK * (thread_cpu_time_ns() - cpu_ns), REGIONS_AGE_LIMIT_NS);
     if (process->regions_rest_ns < 2 * ROUND_NS)
         process->regions_rest_ns = 0;
 }
