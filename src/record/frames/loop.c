@@ -3,6 +3,7 @@
  * checkpoint, so that the first turns are judged with some knowledge of the later ones. */
 #include "base/duration.h"
 #include "record/frames/series.h"
+#include "record/sampler/observation.h"
 #include "record/source.h"
 #include "store/streams/system_calls.h"
 #include "symbols/binary/address_space.h"
@@ -12,11 +13,18 @@
 #define HELD_WAIT_LIMIT 4096
 #define THREAD_LIMIT 256
 
+/* Without BPF, waits are found by looking, so a shorter one may have no system call and no stack.
+ */
+#define SURELY_SEEN_NS (2 * ROUND_NS)
+
 /* Where a thread waits. A process without stacks has only the system call. */
 typedef struct Place {
     int64_t stack_id;
     int64_t system_call;
-    int64_t count;
+    int64_t count; /* of its waits; without BPF, of those that are surely seen */
+    int64_t total_ns;
+    int64_t first_ns;
+    int64_t last_ns;
     double score; /* the time that was waited there, weighted; it fades at each checkpoint */
 } Place;
 
@@ -90,35 +98,61 @@ static Place *place_of(Loop *loop, const Wait *wait)
         if (place != loop->idle && (!weakest || place->score < weakest->score))
             weakest = place;
     }
-    *weakest = (Place){.stack_id = wait->stack_id, .system_call = wait->system_call};
+    *weakest = (Place){
+        .stack_id = wait->stack_id, .system_call = wait->system_call, .first_ns = wait->start_ns};
     return weakest;
 }
 
-/* A wait whose stack was shed under load is known by its system call. */
+/* A wait whose stack was shed under load is known by its system call. One that the sampler came too
+ * late for has neither, and is most likely of the usual kind. */
+static bool is_at(const Place *place, const Wait *wait)
+{
+    return !wait->system_call || (wait->system_call == place->system_call &&
+                                  (wait->stack_id == place->stack_id || !wait->stack_id));
+}
+
+/* The idle wait gets another stack when an interpreter specialises its call, or a JIT compiler
+ * compiles the loop. Like waits then recur at the later place, and no more at the earlier one. */
+static bool succeeds(const Place *later, const Place *earlier)
+{
+    if (later->count < FEWEST_IDLE_WAITS || !earlier->count ||
+        later->system_call != earlier->system_call || later->first_ns <= earlier->last_ns)
+        return false;
+    int64_t later_mean_ns = later->total_ns / later->count;
+    int64_t earlier_mean_ns = earlier->total_ns / earlier->count;
+    return later_mean_ns < 2 * earlier_mean_ns && earlier_mean_ns < 2 * later_mean_ns;
+}
+
 static bool is_idle(const Loop *loop, const Wait *wait)
 {
-    return wait->system_call == loop->idle->system_call &&
-           (wait->stack_id == loop->idle->stack_id || !wait->stack_id);
+    for (const Place *place = loop->places; place < loop->places + PLACE_LIMIT; place++) {
+        if (is_at(place, wait) && (place == loop->idle || succeeds(loop->idle, place)))
+            return true;
+    }
+    return false;
 }
 
 static void store_turns(const Session *session, Loop *loop)
 {
     for (Place *place = loop->places; place < loop->places + PLACE_LIMIT; place++) {
         if (place->count >= FEWEST_IDLE_WAITS &&
-            (!loop->idle || place->score > 2 * loop->idle->score))
+            (!loop->idle || place->score > 2 * loop->idle->score || succeeds(place, loop->idle)))
             loop->idle = place;
     }
+    bool is_full = loop->waits->len >= HELD_WAIT_LIMIT;
     bool is_wanted = !has_better_frames(session);
-    if (is_wanted && !loop->idle && loop->waits->len < HELD_WAIT_LIMIT)
-        return;
-    FOR_EACH (const Wait, wait, loop->waits) {
-        if (!is_wanted || !loop->idle || !is_idle(loop, wait))
+    /* The waits after the last idle one are kept, since they may turn out to be idle too. */
+    guint done_count = is_full || !is_wanted ? loop->waits->len : 0;
+    for (guint i = 0; is_wanted && loop->idle && i < loop->waits->len; i++) {
+        const Wait *wait = &g_array_index(loop->waits, Wait, i);
+        if (!is_idle(loop, wait))
             continue;
         frames_end_turn(session->frames, loop->thread, wait->start_ns, wait->off_core_ns);
         frames_begin_turn(session->frames, loop->thread, wait->end_ns,
                           wait->off_core_ns + wait->end_ns - wait->start_ns);
+        done_count = MAX(done_count, i + 1);
     }
-    g_array_set_size(loop->waits, 0);
+    g_array_remove_range(loop->waits, 0, done_count);
 }
 
 /* Wine waits in this way for each reply of its server, and for a lock or an event. */
@@ -138,9 +172,15 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
     int weight = is_ours && !row->wait_flags
                      ? weight_of(row->system_call, on_main_thread && process->row.is_title)
                      : 0;
-    if (!weight || is_wine_request(process, row->system_call))
+    bool has_bpf = source->session->privileges->access == ACCESS_BPF;
+    bool is_long = row->span.duration_ns >= SURELY_SEEN_NS;
+    bool was_missed =
+        !has_bpf && is_long && !row->system_call && !row->stack_id && !row->wait_flags;
+    if ((!weight && !was_missed) || is_wine_request(process, row->system_call))
         return;
     Loop *loop = g_hash_table_lookup(source->loops, thread);
+    if (!loop && was_missed)
+        return;
     if (!loop) {
         if (g_hash_table_size(source->loops) >= THREAD_LIMIT && !process->row.is_title)
             return;
@@ -151,9 +191,13 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
     }
     Wait wait = {row->stack_id, row->system_call, row->span.start_ns, span_end_ns(&row->span),
                  frames_off_core_ns(thread, row->span.start_ns)};
-    Place *place = place_of(loop, &wait);
-    place->count++;
-    place->score += (double)weight * row->span.duration_ns;
+    if (weight) {
+        Place *place = place_of(loop, &wait);
+        place->count += has_bpf || is_long;
+        place->total_ns += row->span.duration_ns;
+        place->last_ns = row->span.start_ns;
+        place->score += (double)weight * row->span.duration_ns;
+    }
     g_array_append_val(loop->waits, wait);
     if (loop->waits->len >= HELD_WAIT_LIMIT)
         store_turns(source->session, loop);
@@ -211,7 +255,6 @@ static bool is_wanted(const Session *session)
 }
 
 const Source loop_source = {.state_bytes = sizeof(LoopSource),
-                            .least_access = ACCESS_BPF,
                             .is_wanted = is_wanted,
                             .start = start,
                             .checkpoint = checkpoint,

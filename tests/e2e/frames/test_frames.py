@@ -32,6 +32,26 @@ def test_one_table_feeds_views_and_budgets(tickscope, program, kind, options, so
     assert slowest in check.stdout
 
 
+@pytest.mark.parametrize("access", ["perf", "none"])
+def test_a_loop_is_found_without_bpf(tickscope, program, access):
+    need_access(access)
+    capture = tickscope.record("--access", access, "--", program, "slow loop")
+    frames = capture.query("SELECT * FROM frames ORDER BY duration DESC")
+    assert 50 <= len(frames) <= 61 and {frame["source"] for frame in frames} == {"loop"}
+    # The longest idle wait, of 400 ms, is in no turn.
+    assert frames[0]["duration"] > 290e6 > frames[1]["duration"]
+    assert "Cause: main > usleep" in tickscope.run("explain", capture.path).stdout
+
+
+def test_an_idle_wait_that_moves_stays_out_of_the_turns(tickscope):
+    """CPython specialises a call after a few turns, and its native stack changes then."""
+    capture = tickscope.record("--", "/usr/bin/python3", "-c", """if True:
+        import select
+        for _ in range(20):
+            select.select([], [], [], 0.1)""")
+    assert capture.value("SELECT count(*) FROM frames WHERE source = 'loop'") >= 17
+
+
 def test_a_trigger_fires_on_a_turn_and_not_on_the_idle_wait(tickscope, program):
     need_access("bpf")
     capture = tickscope.record("--trigger", "Frame *>250ms", "--", program, "loop")

@@ -31,8 +31,10 @@ int main(int argc, char **argv)
             step_world(frame);
             tickscope_end();
             continue;
-        } else if (strcmp(kind, "loop") == 0) {
-            volatile int idle_ms = frame == 10 ? 400 : 2; /* so that the call is not copied */
+        } else if (strstr(kind, "loop")) {
+            int usual_ms = strcmp(kind, "slow loop") == 0 ? 30 : 2;
+            volatile int idle_ms =
+                frame == 10 ? 400 : usual_ms; /* so that the call is not copied */
             poll(NULL, 0, idle_ms);
         }
         step_world(frame);
