@@ -145,7 +145,7 @@ def test_a_users_recorder_hears_no_other_user(machine, tickscope, uid, is_heard)
             caller = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
             caller.connect("\\0tickscope-recorder-{token}")
             try:
-                caller.send(struct.pack("8s4IQ", b"tikscope", 2, 1, 0, 0, 0))
+                caller.send(struct.pack("8s4IQ", b"tikscope", 3, 1, 0, 0, 0))
                 caller.recv(1)
             except OSError:
                 pass

@@ -91,7 +91,9 @@ def test_without_its_leak_check_a_sanitized_title_has_presents(tickscope, build,
     recorder, capture = tickscope.start_recording(
         "--access", "none", "--", "env", "ASAN_OPTIONS=detect_leaks=0",
         build("presents.c", "-fsanitize=address"), command[1])
-    await_probe(*map(int, recorder.stdout.readline().split()))
+    pid, address = map(int, recorder.stdout.readline().split())
+    # The title waits inside the sanitizer, where no library can be loaded for a hook.
+    wait_until(lambda: play(recorder) or first_byte(pid, address) == b"\xe9", "the hook")
     play(recorder)
     assert "LeakSanitizer" not in recorder.communicate()[1]
-    check_frames(capture)
+    assert capture.value("SELECT count(*) FROM frames WHERE source = 'present'") >= 60

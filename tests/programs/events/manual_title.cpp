@@ -1,7 +1,9 @@
 // Stands in for the programs that the manual's commands name. It runs 100 frames, of which one in
 // 71 is slow; with --benchmark, for over 2 s; with --stay, until soon after a capture has begun.
 #include <cstring>
+#include <mutex>
 #include <pix3.h>
+#include <thread>
 #include <unistd.h>
 
 #define OUT_OF_LINE __attribute__((noipa))
@@ -24,9 +26,16 @@ OUT_OF_LINE void World::update()
     asm("");
 }
 
+std::mutex g_world;
+
+// Another thread waits for the lock meanwhile.
 extern "C" OUT_OF_LINE void load()
 {
+    g_world.lock();
+    std::thread reader([] { std::lock_guard<std::mutex> hold(g_world); });
     usleep(25000);
+    g_world.unlock();
+    reader.join();
 }
 
 extern "C" OUT_OF_LINE void update(int frame)
