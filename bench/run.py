@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common import Bench
 
-SUITES = ("events", "samples", "interpreters", "stacks", "switches", "hooks", "hooking",
+SUITES = ("events", "samples", "interpreters", "jit_switches",
+          "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "unprivileged", "recorder", "viewer", "growth",
           "home", "live", "answers", "file_io", "memory", "locks", "gpu", "instructions")

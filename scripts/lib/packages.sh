@@ -21,7 +21,7 @@ real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
     mesa-vulkan-drivers love vulkan-tools redis-server redis-tools libboost-context-dev
     glmark2-x11 glmark2-es2-x11 libtbb-dev
-    luajit lua5.1 lua5.3 lua5.4 liblua5.4-dev
+    luajit lua5.1 lua5.3 lua5.4 liblua5.4-dev mono-runtime mono-mcs default-jdk-headless
     wine wine64 gcc-mingw-w64-x86-64-win32 llvm llvm-16
     nginx-light libegl1 libegl-mesa0
 )
@@ -29,7 +29,7 @@ fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
     mesa-vulkan-drivers valgrind time clang gnugo libgoogle-perftools4
-    luajit lua5.4
+    luajit lua5.4 mono-runtime mono-mcs default-jdk-headless
 )
 
 is_installed() {

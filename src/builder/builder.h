@@ -13,6 +13,12 @@ typedef struct Locks Locks;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
 
+/* What a launch has asked of JIT compilers. */
+typedef struct JitLaunch {
+    unsigned runtimes_with_files; /* a bit for each JitRuntimeId whose files are to be removed */
+    int64_t real_time_ns;
+} JitLaunch;
+
 typedef struct BuilderOptions {
     bool is_live;        /* the processes run now on this machine, so /proc may be asked */
     bool polls_mappings; /* nothing reports mappings, so /proc is asked about unknown addresses */
@@ -21,6 +27,7 @@ typedef struct BuilderOptions {
     pid_t root_pid;         /* the title, unless that has a name */
     const char *title_name; /* or NULL */
     char **symbol_paths;
+    JitLaunch jit_launch;
 } BuilderOptions;
 
 struct Thread;

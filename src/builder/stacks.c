@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+#include "builder/stacks_jit.h"
 #include "builder/stacks_namer.h"
 #include "builder/stacks_scripts.h"
 #include "builder/stacks_tree.h"
@@ -32,7 +33,7 @@ struct ProcessCode {
     pid_t pid; /* for /proc; 0 unless the process is live */
     AddressSpace *space;
     ProcessScripts scripts;
-    Module *jit;           /* for its code without a file; NULL until a frame lies there */
+    ProcessJit jit;
     Redirects *redirects;  /* NULL unless it is hooked */
     size_t redirect_count; /* that unwinding has known of */
     bool is_hooked_itself; /* not just a fork of a process that is */
@@ -56,15 +57,15 @@ static void store_mapping(ProcessCode *code, const Module *module, const Address
 }
 
 /* Generated code comes and goes too fast to list: its module gets the first mapping that ran. */
-static Module *jit_module(ProcessCode *code, uint64_t address)
+static int64_t jit_frame_id(ProcessCode *code, uint64_t address)
 {
-    if (!code->jit) {
-        Stacks *stacks = code->stacks;
-        code->jit = namer_add_jit_module(stacks->namer, code->pid, stacks->builder->start_ns);
+    bool is_first = !code->jit.module;
+    int64_t id = process_jit_frame_id(&code->jit, code->space, address);
+    if (is_first) {
         const Mapping *mapping = address_space_find(code->space, address);
-        store_mapping(code, code->jit, mapping ? &mapping->range : &(AddressRange){0});
+        store_mapping(code, code->jit.module, mapping ? &mapping->range : &(AddressRange){0});
     }
-    return code->jit;
+    return id;
 }
 
 static int64_t own_frame_id(Stacks *stacks)
@@ -80,8 +81,8 @@ static int64_t identify_frame(const Binary *binary, uint64_t address, void *cont
     if (!binary && address == OWN_CODE_ADDRESS)
         return own_frame_id(code->stacks);
     Namer *namer = code->stacks->namer;
-    Module *module = binary ? namer_binary_module(namer, binary) : jit_module(code, address);
-    return namer_frame_id(namer, module, address);
+    return binary ? namer_frame_id(namer, namer_binary_module(namer, binary), address)
+                  : jit_frame_id(code, address);
 }
 
 Stacks *stacks_new(Builder *builder, int kallsyms_fd)
@@ -143,6 +144,7 @@ ProcessCode *process_code_new(Stacks *stacks, int64_t process_id, pid_t pid,
     code->process_id = process_id;
     code->pid = stacks->builder->options.is_live ? pid : 0;
     code->space = address_space_new(parent ? parent->space : NULL);
+    code->jit = (ProcessJit){stacks->builder, stacks->namer, .pid = code->pid};
     code->redirects = redirects_ref(parent ? parent->redirects : NULL);
     code->changed_ns = parent ? parent->changed_ns : 0;
     return code;
@@ -153,6 +155,7 @@ void process_code_free(ProcessCode *code)
     if (!code)
         return;
     process_scripts_clear(&code->scripts);
+    process_jit_finish(&code->jit, code->space);
     address_space_free(code->space);
     redirects_unref(code->redirects);
     g_free(code);
@@ -180,6 +183,10 @@ static void note_change(ProcessCode *code, int64_t time_ns)
 void process_code_read_proc(ProcessCode *code, int64_t time_ns)
 {
     address_space_read_proc(code->space, code->pid, clock_now_ns());
+    FOR_EACH (const Mapping, mapping, code->space->mappings) {
+        if (mapping->unopened)
+            process_jit_note_file(&code->jit, mapping->unopened->path);
+    }
     note_change(code, time_ns);
 }
 
@@ -192,6 +199,7 @@ void process_code_map(ProcessCode *code, const MappingReport *mapping)
                        .build_id = build_id,
                        .path = (char *)mapping->path};
     address_space_map(code->space, &file, mapping->file_offset);
+    process_jit_note_file(&code->jit, mapping->path);
     note_change(code, mapping->time_ns);
 }
 
@@ -202,13 +210,18 @@ const AddressSpace *process_code_space(const ProcessCode *code)
 
 void process_code_exec(ProcessCode *code)
 {
+    process_jit_finish(&code->jit, code->space);
     address_space_free(code->space);
     code->space = address_space_new(NULL);
-    code->jit = NULL;
     scripts_forget(code->stacks->scripts, &code->scripts);
     /* The hooks of a new program may be known before its exec is; those of an old one retire. */
     if (!code->is_hooked_itself)
         g_clear_pointer(&code->redirects, redirects_unref);
+}
+
+void process_code_set_in_tree(ProcessCode *code, bool is_in_tree)
+{
+    code->jit.is_in_tree = is_in_tree;
 }
 
 void process_code_redirect(ProcessCode *code, Redirects *redirects)
@@ -278,6 +291,8 @@ static int64_t frame_id_at(ProcessCode *code, uint64_t address)
     if (own_code_find(code->stacks->builder->own_code, mapping, address))
         return own_frame_id(code->stacks);
     const Binary *binary = mapping ? mapping->binary : NULL;
+    if (binary && jit_code_find_over(code->space->jit, binary, address))
+        binary = NULL;
     return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
 }
 
@@ -302,6 +317,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
     code->last_pc = snapshot->registers ? snapshot->registers[REGISTER_PC] : 0;
     if (snapshot->registers) {
         process_code_watch(code);
+        process_jit_advance(&code->jit, code->space, snapshot->time_ns);
         if (code->redirect_count != redirects_count(code->redirects)) {
             code->redirect_count = redirects_count(code->redirects);
             address_space_renew(code->space);

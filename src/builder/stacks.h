@@ -96,6 +96,9 @@ void process_code_exec(ProcessCode *code);
 /* Valid until the next change of its mappings. */
 const struct AddressSpace *process_code_space(const ProcessCode *code);
 
+/* Only a process of the tree has the switches of a launch. */
+void process_code_set_in_tree(ProcessCode *code, bool is_in_tree);
+
 /* Says that the process is hooked. It takes a reference, which its forks share. */
 void process_code_redirect(ProcessCode *code, Redirects *redirects);
 

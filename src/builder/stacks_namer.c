@@ -6,9 +6,9 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "symbols/binary/id_table.h"
+#include "symbols/jit/code.h"
 #include "symbols/names/demangle.h"
 #include "symbols/names/elf_names.h"
-#include "symbols/names/jit_names.h"
 #include "symbols/names/kernel_names.h"
 #include "symbols/names/name_store.h"
 #include "symbols/names/own_code.h"
@@ -212,10 +212,10 @@ Module *namer_add_own_module(Namer *namer)
     return add_module(namer, &row, own_code_names_new());
 }
 
-Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns)
+Module *namer_add_jit_module(Namer *namer)
 {
     ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = JIT_PATH, .build_id = ""};
-    return add_module(namer, &row, jit_names_new(pid, alive_since_ns));
+    return add_module(namer, &row, g_new0(NameSource, 1));
 }
 
 Module *namer_add_script_module(Namer *namer, const char *language)
@@ -282,6 +282,15 @@ int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *p
     id_table_set(&namer->frames, module->row.id, location_id, id);
     writer_add(namer->writer, STREAM_FRAMES, &(FrameRow){id, module->row.id, 0, location_id});
     return id;
+}
+
+int64_t namer_store_frame(Namer *namer, Module *module, int64_t id, uint64_t address,
+                          const CodeLocation *place)
+{
+    FrameRow row = {id ? id : writer_new_id(namer->writer, STREAM_FRAMES), module->row.id,
+                    (int64_t)address, name_store_add(namer->store, module->row.id, place, 1)};
+    writer_add(namer->writer, STREAM_FRAMES, &row);
+    return row.id;
 }
 
 void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost)
@@ -366,8 +375,9 @@ static void hand_over(Namer *namer)
     namer->handed_over_ns = clock_now_ns();
 }
 
-static void store_quality(Namer *namer, ModuleRow *row, const NameQuality *quality)
+void namer_set_quality(Namer *namer, Module *module, const NameQuality *quality)
 {
+    ModuleRow *row = &module->row;
     const char *problem = quality->problem ? quality->problem : "";
     if (row->has_symbols == quality->has_symbols && row->has_lines == quality->has_lines &&
         g_str_equal(row->problem, problem))
@@ -423,7 +433,7 @@ static void store_answers(Namer *namer, Batch *batch)
         places += question->place_count;
     }
     code_copy_store(batch->code, namer->writer, namer->store, module->row.id);
-    store_quality(namer, &module->row, &batch->quality);
+    namer_set_quality(namer, module, &batch->quality);
     g_queue_pop_head(&namer->batches_out);
     code_locations_destroy(&batch->places);
     g_array_unref(batch->questions);

@@ -24,7 +24,7 @@ int64_t namer_waiting_since_ns(const Namer *namer);
 Module *namer_binary_module(Namer *namer, const Binary *binary);
 Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
 Module *namer_add_own_module(Namer *namer);
-Module *namer_add_jit_module(Namer *namer, pid_t pid, int64_t alive_since_ns);
+Module *namer_add_jit_module(Namer *namer);
 Module *namer_add_script_module(Namer *namer, const char *language);
 
 int64_t module_id(const Module *module);
@@ -34,6 +34,13 @@ int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
 
 /* The id of a frame that has no address, and whose place is known. */
 int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *place);
+
+/* Stores a frame whose place the caller knows, and returns its id. With an `id` of 0 it is new. */
+int64_t namer_store_frame(Namer *namer, Module *module, int64_t id, uint64_t address,
+                          const CodeLocation *place);
+
+/* For a module whose frames the caller names. */
+void namer_set_quality(Namer *namer, Module *module, const NameQuality *quality);
 
 /* Has the capture keep the machine code around a frame of a sample. */
 void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost);

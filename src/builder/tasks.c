@@ -175,6 +175,7 @@ Process *registry_add_process(Registry *registry, const ProcessFacts *facts)
 
     process->code = process_code_new(builder->stacks, process->row.id, facts->pid,
                                      parent ? parent->code : NULL);
+    process_code_set_in_tree(process->code, facts->in_tree);
     bool may_have_stacks = builder->options.stacks_for_all || (facts->in_tree && !registry->title);
     if (!parent && !process->held && !facts->polled && may_have_stacks)
         process_code_read_proc(process->code, MAX(facts->born_ns, builder->start_ns));

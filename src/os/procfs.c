@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -205,6 +206,13 @@ bool procfs_check(GError **error)
         return true;
     return error_set(error, "/proc is missing, or belongs to another PID namespace; mount this "
                             "one's own, as \"unshare --mount-proc\" does");
+}
+
+bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size_bytes)
+{
+    return process_vm_readv(pid, &(struct iovec){bytes, size_bytes}, 1,
+                            &(struct iovec){(void *)address, size_bytes}, 1,
+                            0) == (ssize_t)size_bytes;
 }
 
 int64_t procfs_resident_bytes(pid_t pid)

@@ -54,6 +54,9 @@ char *thread_status_text(pid_t tid, const char *key);
 int64_t thread_status(pid_t tid, const char *key);
 bool thread_has_exited(pid_t tid);
 
+/* False unless all of it could be read. */
+bool process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size_bytes);
+
 /* 0 if it is gone. */
 int64_t procfs_resident_bytes(pid_t pid);
 

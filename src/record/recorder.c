@@ -15,6 +15,7 @@
 #include "os/user.h"
 #include "record/attach.h"
 #include "record/crash.h"
+#include "record/jit/switches.h"
 #include "record/kernel/merge.h"
 #include "record/launch.h"
 #include "record/metadata.h"
@@ -46,6 +47,7 @@ typedef struct Recorder {
     char *path;
     Output output;
     StatusLine status_line;
+    JitSwitches jit_switches;
     int failure_status;
 } Recorder;
 
@@ -125,7 +127,8 @@ static char *choose_path(const RecordOptions *options)
 static bool prepare(Recorder *recorder, GError **error)
 {
     const RecordOptions *options = recorder->options;
-    if (!procfs_check(error) || (options->pid && !attach_check(options->pid, error)))
+    if (!jit_switches_check(options, error) || !procfs_check(error) ||
+        (options->pid && !attach_check(options->pid, error)))
         return false;
     file_limit_raise();
     recorder->privileges = privileges_request(options, error);
@@ -142,7 +145,10 @@ static bool prepare(Recorder *recorder, GError **error)
     status_line_init(&recorder->status_line, options);
     recorder->keeper = keeper_start(options, &recorder->output);
 
-    if (options->command && !launch_hold(&recorder->launch, options->command, environment, error))
+    g_auto(GStrv) command = g_strdupv(options->command);
+    if (command)
+        jit_switches_set(&recorder->jit_switches, options, &command, &environment);
+    if (command && !launch_hold(&recorder->launch, command, environment, error))
         return false;
     recorder->root_pid = options->command ? recorder->launch.pid : options->pid;
     recorder->root_fd = pidfd_open(recorder->root_pid, 0);
@@ -322,7 +328,8 @@ static bool capture(Recorder *recorder, GError **error)
     Recording recording = {
         .session = {options, recorder->privileges, .injector = recorder->injector,
                     .root_pid = recorder->root_pid, .adopter_pid = recorder->launch.adopter_pid,
-                    .from_launch = options->command && !options->delay_ns}};
+                    .from_launch = options->command && !options->delay_ns,
+                    .jit_switches = &recorder->jit_switches}};
     bool started = recording_start(&recording, &recorder->output, error);
     if (started && recorder->keeper)
         flight_use_keeper(recording.flight, recorder->keeper);
@@ -393,6 +400,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
 
     int title_status = recorder.launch.pid ? see_title_out(&recorder) : 0;
     g_free(recorder.path);
+    jit_switches_clear(&recorder.jit_switches);
     close(recorder.root_fd);
     close(recorder.title_fd);
     return recorded && recorder.title_known ? title_status : recorder.failure_status;

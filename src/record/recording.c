@@ -8,6 +8,7 @@
 #include "builder/tasks.h"
 #include "instrument/patch/injector.h"
 #include "record/frames/series.h"
+#include "record/jit/switches.h"
 #include "record/kernel/merge.h"
 #include "record/metadata.h"
 #include "record/signals.h"
@@ -113,7 +114,8 @@ bool recording_start(Recording *recording, const Output *output, GError **error)
                                .from_launch = session->from_launch,
                                .root_pid = session->root_pid,
                                .title_name = options->title_name,
-                               .symbol_paths = options->symbol_paths};
+                               .symbol_paths = options->symbol_paths,
+                               .jit_launch = session->jit_switches->launch};
     session->builder = builder_new(writer_new(options->ring_ns ? -1 : output->fd), &building,
                                    open_kallsyms(privileges));
     session->builder->start_ns = clock_now_ns();
@@ -124,6 +126,7 @@ bool recording_start(Recording *recording, const Output *output, GError **error)
     if (injector_has_agents(session->injector) && !session->from_launch)
         drain_sources(recording, session->builder->start_ns);
     metadata_write_start(session);
+    jit_switches_store(session->jit_switches, session->builder->writer);
     recording->next_checkpoint_ns = session->builder->start_ns + CHECKPOINT_NS;
     return writer_checkpoint(session->builder->writer, error);
 }

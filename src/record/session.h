@@ -31,4 +31,5 @@ typedef struct Session {
     int64_t window_start_ns;
     int64_t window_end_ns;
     int64_t traced_count; /* of instructions */
+    const struct JitSwitches *jit_switches;
 } Session;

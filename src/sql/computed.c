@@ -41,7 +41,7 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
       cell_text(label_module(capture, row->id))) \
     X(MODULES, ModuleRow, FLAG, in_kernel, 0, "1 for the kernel's code", \
       cell_integer(row->kind == MODULE_KERNEL)) \
-    X(MODULES, ModuleRow, OPTIONAL(TEXT), language, 0, "lua or python; NULL for native code", \
+    X(MODULES, ModuleRow, OPTIONAL(TEXT), language, 0, "lua, python or jit; NULL for native code", \
       cell_text(module_language(row))) \
     X(MODULES, MappedModule, ID_OF(PROCESSES), process_id, 0, "", cell_integer(row->process_id)) \
     \

@@ -57,10 +57,33 @@ static CodeSigns match(const Sign *table, size_t count, GArray **patterns, const
     return signs;
 }
 
+static bool has_any_prefix(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && !g_str_has_prefix(name, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static CodeRank rank_of_generated(const char *name)
+{
+    static const char *const stubs[] = {"(wrapper ",   "stub ",
+                                        "Builtin:",    "BytecodeHandler:",
+                                        "Interpreter", "dynamicClass::IL_STUB",
+                                        NULL};
+    static const char *const libraries[] = {"System.", "java.", "jdk.", "sun.", NULL};
+    if (!*name || g_str_equal(name, "[jit]"))
+        return CODE_UNNAMED;
+    return has_any_prefix(name, stubs)       ? CODE_RUNTIME
+           : has_any_prefix(name, libraries) ? CODE_LIBRARY
+                                             : CODE_SCRIPT;
+}
+
 static CodeRank rank_of(Capture *capture, const StackEntry *entry, const char *name)
 {
     const ModuleRow *module = capture_module(capture, entry->frame->module_id);
     const char *path = module->path;
+    if (g_str_equal(path, "[jit]"))
+        return rank_of_generated(name);
     if (module_language(module))
         return CODE_SCRIPT;
     if (!*name || strstr(name, "+0x"))

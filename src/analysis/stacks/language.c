@@ -6,6 +6,8 @@ const char *module_language(const ModuleRow *module)
 {
     if (module->kind != MODULE_ANONYMOUS)
         return NULL;
+    if (g_str_equal(module->path, "[jit]"))
+        return module->has_symbols ? "jit" : NULL;
     return g_str_equal(module->path, "[lua]")      ? "lua"
            : g_str_equal(module->path, "[python]") ? "python"
                                                    : NULL;

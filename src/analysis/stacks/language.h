@@ -1,4 +1,4 @@
-/* Tells the frames of interpreted code from native ones. */
+/* Tells the frames of scripts and managed code from native ones. */
 #pragma once
 
 #include "store/read/capture.h"
@@ -8,7 +8,7 @@
     {"code", PARAMETER_CHOICE, "Whose frames are shown", "both", "both|script|native"}
 // clang-format on
 
-/* "lua" or "python"; NULL for native code. */
+/* "lua", "python", or "jit" for a process whose generated code has names; NULL for native code. */
 const char *module_language(const ModuleRow *module);
 
 /* Removes the StackEntries that a value of CODE_PARAMETER leaves out. A stack without script frames

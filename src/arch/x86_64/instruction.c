@@ -118,6 +118,10 @@ static Effect effect_of(const ZydisDecodedInstruction *decoded, Instruction *ins
     case ZYDIS_MNEMONIC_LEAVE:
         return EFFECT_LEAVES_FRAME;
     case ZYDIS_MNEMONIC_MOV:
+        /* Mono and HotSpot use the encoding that compilers do not. */
+        if (decoded->opcode == 0x8b && names_stack &&
+            is_register(raw->modrm.reg, raw->rex.R, ENCODED_RBP))
+            return EFFECT_SETS_FRAME;
         return decoded->opcode == 0x89 && raw->modrm.mod == 3 &&
                        is_register(raw->modrm.reg, raw->rex.R, ENCODED_RSP) &&
                        is_register(raw->modrm.rm, raw->rex.B, ENCODED_RBP)

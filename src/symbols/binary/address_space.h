@@ -19,6 +19,7 @@ typedef struct AddressSpace {
     uint64_t version;
     Redirects *redirects; /* not owned; set if the process is hooked */
     WineImages *wine;     /* NULL unless it is a process of Wine */
+    struct JitCode *jit;  /* not owned; set if the process may have generated code */
 } AddressSpace;
 
 /* Starts as a copy of `parent`, or empty with NULL. */

@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "symbols/binary/elf_file.h"
+#include "symbols/jit/runtimes.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -182,7 +183,7 @@ const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)
     /* A 32-bit process has another vDSO. */
     if (g_str_equal(file->path, VDSO_PATH))
         return file->range.start > UINT32_MAX ? set->vdso : set->vdso_32_bit;
-    if (file->path[0] != '/' || g_str_equal(file->path, "//anon"))
+    if (file->path[0] != '/' || g_str_equal(file->path, "//anon") || path_is_jitdump(file->path))
         return NULL;
     Binary *binary = find_intact(set, file->build_id);
     if (binary)

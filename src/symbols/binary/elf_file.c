@@ -127,6 +127,25 @@ bool elf_file_find_section(Elf *elf, const char *name, ElfSection *section)
     return false;
 }
 
+bool elf_file_find_symbol(Elf *elf, const char *table, const char *name, uint64_t *address)
+{
+    ElfSection section;
+    Elf_Data *data =
+        elf_file_find_section(elf, table, &section) ? elf_getdata(section.handle, NULL) : NULL;
+    Elf_Data *names = data ? elf_getdata(elf_getscn(elf, section.header.sh_link), NULL) : NULL;
+    if (!names || !names->d_buf || !memmem(names->d_buf, names->d_size, name, strlen(name)))
+        return false;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        if (symbol.st_shndx != SHN_UNDEF &&
+            g_strcmp0(elf_strptr(elf, section.header.sh_link, symbol.st_name), name) == 0) {
+            *address = symbol.st_value;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool elf_file_has_section(Elf *elf, const char *name)
 {
     ElfSection section;

@@ -38,6 +38,9 @@ bool elf_file_find_section(Elf *elf, const char *name, ElfSection *section);
 bool elf_file_has_section(Elf *elf, const char *name);
 bool elf_section_is_plt(const ElfSection *section);
 
+/* Looks for a defined symbol in ".dynsym" or ".symtab". */
+bool elf_file_find_symbol(Elf *elf, const char *table, const char *name, uint64_t *address);
+
 bool elf_file_has_dwarf_section(Elf *elf, const char *dwarf_name);
 
 /* libdw loads and inflates every DWARF section that it sees. This hides, from this handle alone,

@@ -2,6 +2,8 @@
 
 #include "arch/instruction.h"
 #include "store/streams/rows_code.h"
+#include "symbols/jit/code.h"
+#include "symbols/jit/late_map.h"
 #include "symbols/names/elf_names.h"
 #include "symbols/names/name_store.h"
 #include "symbols/pe/pe_names.h"
@@ -16,6 +18,7 @@ typedef struct Resupply {
     Writer *writer;
     NameStore *store;
     Symbolizer *symbolizer;
+    char **symbol_paths;
     bool has_changed;
 } Resupply;
 
@@ -31,7 +34,9 @@ static Detail detail_of(const char *name, bool has_file)
 {
     if (has_file)
         return DETAIL_LINE;
-    return !*name ? DETAIL_NONE : strstr(name, "+0x") ? DETAIL_OFFSET : DETAIL_NAME;
+    return !*name || g_str_equal(name, JIT_PATH) ? DETAIL_NONE
+           : strstr(name, "+0x")                 ? DETAIL_OFFSET
+                                                 : DETAIL_NAME;
 }
 
 static Detail stored_detail(Capture *capture, const FrameRow *frame)
@@ -74,7 +79,7 @@ static int64_t improve_frames(Resupply *resupply, NameSource *source, const GPtr
             improved_count++;
         }
         code_locations_destroy(&places);
-        if (i % FRAMES_BETWEEN_RESTS == 0)
+        if (source->rest && i % FRAMES_BETWEEN_RESTS == 0)
             source->rest(source);
     }
     return improved_count;
@@ -124,7 +129,8 @@ static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *modul
                                       const GPtrArray *frames)
 {
     ResupplyOutcome outcome = {g_strdup(module->path), 0, NULL};
-    if (!*module->build_id) {
+    bool is_generated = module->kind == MODULE_ANONYMOUS;
+    if (!is_generated && !*module->build_id) {
         outcome.problem = g_strdup(
             "it has no build id, so no file can be known to match it; link it with -Wl,--build-id");
         return outcome;
@@ -134,7 +140,8 @@ static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *modul
         module->kind == MODULE_UNREAD ? "binary" : "file", module->build_id);
     g_autoptr(Binary) binary = binary_new_unread(module->path, module->build_id, not_found);
     g_autoptr(NameSource) source =
-        module->kind == MODULE_PE
+        is_generated ? late_map_names_new(resupply->capture, module, resupply->symbol_paths)
+        : module->kind == MODULE_PE
             ? pe_names_new(resupply->symbolizer, binary)
             : elf_names_new(resupply->symbolizer, binary,
                             module->kind == MODULE_UNREAD ? FILE_OFFSETS : LINK_ADDRESSES);
@@ -156,6 +163,14 @@ static ResupplyOutcome improve_module(Resupply *resupply, const ModuleRow *modul
     return outcome;
 }
 
+static bool may_improve(Capture *capture, const ModuleRow *module, const FrameRow *frame)
+{
+    if (module->kind == MODULE_ANONYMOUS)
+        return g_str_equal(module->path, JIT_PATH) && stored_detail(capture, frame) == DETAIL_NONE;
+    /* A module without a problem has nameless frames if the recorder was killed. */
+    return module->kind != MODULE_KERNEL && (*module->problem || !frame->location_id);
+}
+
 /* Returns the frames of each module, by its row. */
 static GHashTable *group_frames(Capture *capture, GPtrArray *modules)
 {
@@ -164,11 +179,7 @@ static GHashTable *group_frames(Capture *capture, GPtrArray *modules)
         const FrameRow *frame = capture_find(capture, STREAM_FRAMES, id);
         const ModuleRow *module =
             frame ? capture_find(capture, STREAM_MODULES, frame->module_id) : NULL;
-        if (!module || (module->kind != MODULE_ELF && module->kind != MODULE_PE &&
-                        module->kind != MODULE_UNREAD))
-            continue;
-        /* A module without a problem has nameless frames if the recorder was killed. */
-        if (!*module->problem && frame->location_id)
+        if (!module || !may_improve(capture, module, frame))
             continue;
         GPtrArray *frames = g_hash_table_lookup(groups, module);
         if (!frames) {
@@ -197,7 +208,7 @@ GArray *resupply_capture(const char *path, char **symbol_paths, GError **error)
     g_autoptr(NameStore) store = name_store_new(writer);
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(symbol_paths, INFLATION_LIMIT_BYTES);
     name_store_learn(store, capture);
-    Resupply resupply = {capture, writer, store, symbolizer, false};
+    Resupply resupply = {capture, writer, store, symbolizer, symbol_paths, false};
 
     g_autoptr(GPtrArray) modules = g_ptr_array_new();
     g_autoptr(GHashTable) frames = group_frames(capture, modules);

@@ -33,30 +33,11 @@ const char *script_binary_find(const ScriptBinary *binary, const char *start)
     return binary->version_text.size_bytes ? find_text(binary->version_text, start) : NULL;
 }
 
-static bool find_symbol(Elf *elf, const char *table, const char *name, uint64_t *address)
-{
-    ElfSection section;
-    Elf_Data *data =
-        elf_file_find_section(elf, table, &section) ? elf_getdata(section.handle, NULL) : NULL;
-    Elf_Data *names = data ? elf_getdata(elf_getscn(elf, section.header.sh_link), NULL) : NULL;
-    if (!names || !names->d_buf || !find_text((Piece){names->d_buf, names->d_size}, name))
-        return false;
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        if (symbol.st_shndx != SHN_UNDEF &&
-            g_strcmp0(elf_strptr(elf, section.header.sh_link, symbol.st_name), name) == 0) {
-            *address = symbol.st_value;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool script_binary_symbol(const ScriptBinary *binary, const char *name, uint64_t *address)
 {
-    return find_symbol(binary->elf, ".dynsym", name, address) ||
+    return elf_file_find_symbol(binary->elf, ".dynsym", name, address) ||
            (script_binary_find(binary, "PYTHONHASHSEED") &&
-            find_symbol(binary->elf, ".symtab", name, address));
+            elf_file_find_symbol(binary->elf, ".symtab", name, address));
 }
 
 typedef bool Reference(const __u8 *code, __u64 address, __u64 target);

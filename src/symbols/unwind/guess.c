@@ -58,6 +58,23 @@ StepResult unwind_guess_caller(const AddressSpace *space, UnwindState *state)
     return return_through(state, frame + WORD_BYTES);
 }
 
+/* The frame pointer leads to a copy of the caller's frame pointer, with a return address that is
+ * not the caller's. The true pair lies further up, at the end of the frame that was taken over. */
+StepResult unwind_guess_replaced(const AddressSpace *space, UnwindState *state)
+{
+    uint64_t frame = state->registers[REGISTER_FRAME], outer = 0, word, return_address;
+    unwind_state_peek(state, frame, &outer);
+    for (frame += 2 * WORD_BYTES; frame < outer && unwind_state_peek(state, frame, &word);
+         frame += WORD_BYTES) {
+        if (word == outer && unwind_state_peek(state, frame + WORD_BYTES, &return_address) &&
+            address_space_find(space, return_address)) {
+            state->registers[REGISTER_FRAME] = frame;
+            break;
+        }
+    }
+    return unwind_guess_caller(space, state);
+}
+
 /* Stale return addresses litter a stack, so one counts only if its call can have led here. */
 static bool slot_called_leaf(const AddressSpace *space, const UnwindState *state, int slot)
 {

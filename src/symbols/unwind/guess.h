@@ -21,4 +21,7 @@ StepResult unwind_guess_caller(const AddressSpace *space, UnwindState *state);
 /* For a frame that was interrupted, and so may have no frame pointer of its own yet. */
 StepResult unwind_guess_leaf(const AddressSpace *space, UnwindState *state);
 
+/* For RULE_OSR. */
+StepResult unwind_guess_replaced(const AddressSpace *space, UnwindState *state);
+
 StepResult unwind_guess_stub(const AddressSpace *space, UnwindState *state);

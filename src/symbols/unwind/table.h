@@ -10,6 +10,7 @@ typedef enum RuleKind {
     RULE_GENERAL, /* anything else that DWARF can say */
     RULE_SIGNAL,  /* the kernel's frame for a signal handler */
     RULE_WINDOWS, /* from a PE image, or across Wine's dispatcher */
+    RULE_OSR,     /* in .NET code that took over a running frame, by on-stack replacement */
     RULE_ROOT,    /* there is no caller */
     RULE_STUB     /* in a PLT that has no rules */
 } RuleKind;

@@ -1,5 +1,6 @@
 #include "symbols/unwind/unwinder.h"
 
+#include "symbols/jit/code.h"
 #include "symbols/pe/pe_unwind.h"
 #include "symbols/unwind/frame_pointer.h"
 #include "symbols/unwind/guess.h"
@@ -100,6 +101,11 @@ static G_GNUC_NO_INLINE const CodeSite *study_site(Unwinder *unwinder, const Sta
         site->frame_id = unwinder->identify(NULL, OWN_CODE_ADDRESS, copy->context);
         return site;
     }
+    const JitSymbol *generated = jit_code_find_over(copy->space->jit, binary, address);
+    if (generated) {
+        binary = NULL;
+        site->rule = jit_code_rule(copy->space->jit, generated, pc, is_return);
+    }
     if (binary)
         address =
             study_binary(unwinder, binary, mapping_link_address(mapping, pc), is_return, site);
@@ -182,6 +188,8 @@ static StepResult step(const UnwindRule *rule, const AddressSpace *space, Unwind
         return step_signal(state);
     case RULE_WINDOWS:
         return windows_step(rule->windows, space, state);
+    case RULE_OSR:
+        return unwind_guess_replaced(space, state);
     case RULE_STUB:
         return unwind_guess_stub(space, state);
     default:

@@ -62,7 +62,7 @@ const CODES = [
   { value: 'script', label: 'Script' },
   { value: 'native', label: 'Native' },
 ] as const;
-const SCRIPT_MODULES: readonly unknown[] = ['[lua]', '[python]'];
+const SCRIPT_MODULES: readonly unknown[] = ['[lua]', '[python]', '[jit]'];
 
 const EXPORTS = [
   { label: 'Folded stacks', route: 'export/folded', extension: 'folded' },
@@ -117,7 +117,7 @@ export function StackTree(props: StackTreeProps) {
   });
   const data = useMemo(() => withLimitNoted(stacks.data), [stacks.data]);
   const hasScripts = useMemo(
-    () => data?.rows.some((row) => SCRIPT_MODULES.includes(row.module)),
+    () => data?.rows.some((row) => SCRIPT_MODULES.includes(row.module) && row.name !== '[jit]'),
     [data],
   );
   const menu = (row: Row): MenuItem[] => [

@@ -1,0 +1,64 @@
+"""What each switch that a launch gives to a JIT compiler costs, without a recorder. The work is
+each runtime's own compiler, which generates code for all of its short life: a hard case."""
+
+import resource
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from common import PREFIX, ROOT, Bench, Word, slower
+
+CLASS_COUNT = 1500
+
+
+def write_sources(folder: Path) -> None:
+    classes = "\n".join(
+        f"class C{n} {{ int a; int f(int b) {{ for (int i = 0; i < b; i++) a += i * {n} % 7; "
+        f"return a > {n} ? f(b - 1) : a; }} }}" for n in range(CLASS_COUNT))
+    for name in "work.cs", "Work.java", "work.ts":
+        (folder / name).write_text(classes if name != "work.ts" else "\n".join(
+            f"function f{n}(b: number) {{ return [b].map(i => i * {n}); }}"
+            for n in range(CLASS_COUNT)))
+
+
+def measure(bench: Bench, runtime: str, command: Sequence[Word],
+            switches: dict[str, Sequence[str]]) -> None:
+    bench.section(f"CPU time that the switches of {runtime} add")
+    if not shutil.which(str(command[0])):
+        bench.skip(runtime, "it is not installed")
+        return
+
+    def cpu_seconds(*variables: str) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        pid = bench.output("sh", "-c", 'echo $$; exec env "$@"', "sh", *variables,
+                           *command).split()[0]
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        for name in f"perf-{pid}.map", f"jit-{pid}.dump":
+            Path("/tmp", name).unlink(missing_ok=True)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    trials = {name: partial(cpu_seconds, *variables)
+              for name, variables in {"bare": (), **switches}.items()}
+    bench.compare(trials, [slower(name, name, 3) for name in switches])
+
+
+def run(bench: Bench) -> None:
+    write_sources(bench.folder)
+    measure(bench, "Mono", ["mcs", "-target:library", "work.cs"], {
+        "--jitmap": ["MONO_ENV_OPTIONS=--jitmap"],
+        "disable_omit_fp": ["MONO_DEBUG=disable_omit_fp"]})
+    home = Path(shutil.which("dotnet") or "dotnet").resolve().parent
+    measure(bench, ".NET", ["dotnet", *list(home.glob("sdk/*/Roslyn/bincore/csc.dll"))[:1],
+                            "-target:library", "work.cs",
+                            *(f"-r:{path}" for path in
+                              list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])], {
+        "jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"],
+        "perf map": ["DOTNET_PerfMapEnabled=3", "DOTNET_PerfMapStubGranularity=6"]})
+    measure(bench, "the JVM", ["javac", "-d", "classes", "Work.java"], {
+        "PreserveFramePointer": ["JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer"],
+        "the agent": [f"JAVA_TOOL_OPTIONS=-agentpath:{PREFIX}/lib/libtickscope-jvm.so"]})
+    measure(bench, "node", ["node", ROOT / "web/node_modules/typescript/lib/tsc.js", "--lib",
+                            "es5", "work.ts"], {
+        name: [f"NODE_OPTIONS={name}"]
+        for name in ("--perf-basic-prof-only-functions", "--interpreted-frames-native-stack")})

@@ -1,0 +1,213 @@
+#include "record/jit/switches.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "record/privileges.h"
+#include "symbols/binary/binary.h"
+#include "symbols/binary/elf_file.h"
+#include "symbols/jit/runtimes.h"
+
+#define SCRIPT_LIMIT_BYTES 65536
+#define WORD_SEPARATORS " \t\r\n\"'`;&|()=<>!"
+#define SANDBOXES "\\b(bwrap|chroot|firejail|flatpak|nsjail|systemd-run|unshare)\\b"
+#define COMING_PID_COUNT 4096
+#define JVM_AGENT "libtickscope-jvm.so"
+
+typedef struct Switch {
+    JitRuntimeId runtime;
+    const char *variable;
+    const char *value;     /* NULL for the JVM's agent */
+    const char *separator; /* between the items of the variable */
+    const char *own;       /* a regular expression: the user has made this choice already */
+    bool leaves_file;
+    bool is_costly; /* only if --jit names the runtime; see docs/performance.md */
+} Switch;
+
+static const Switch all_switches[] = {
+    {JIT_MONO, "MONO_ENV_OPTIONS", "--jitmap", " ", "--jit(map|dump)", .leaves_file = true},
+    {JIT_MONO, "MONO_DEBUG", "disable_omit_fp", ",", .own = "disable_omit_fp"},
+    {JIT_DOTNET, "DOTNET_PerfMapEnabled", "2", "", "_PerfMapEnabled=", .leaves_file = true},
+    /* .NET 10 otherwise dumps blocks of stubs that it has only reserved, fails, and ends the dump.
+     */
+    {JIT_DOTNET, "DOTNET_PerfMapStubGranularity", "6", "",
+     .own = "_PerfMap(Enabled|StubGranularity)="},
+    {JIT_JAVA, "JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer", " ",
+     .own = "PreserveFramePointer"},
+    {JIT_JAVA, "JAVA_TOOL_OPTIONS", NULL, " ", "PerfMapAtExit|-agentpath:\\S*(perf|tickscope-jvm)",
+     .leaves_file = true},
+    {JIT_NODE, "NODE_OPTIONS", "--perf-basic-prof-only-functions", " ", "perf[-_](basic[-_])?prof",
+     .leaves_file = true},
+    {JIT_NODE, "NODE_OPTIONS", "--interpreted-frames-native-stack", " ",
+     .own = "interpreted[-_]frames[-_]native[-_]stack"},
+};
+
+static unsigned runtime_named(const char *name)
+{
+    for (int id = 0; id < JIT_RUNTIME_COUNT; id++) {
+        if (g_str_equal(jit_runtimes[id].name, name))
+            return 1U << id;
+    }
+    return 0;
+}
+
+bool jit_switches_check(const RecordOptions *options, GError **error)
+{
+    for (char **name = options->jit_runtimes; name && *name; name++) {
+        if (g_str_equal(*name, "none") && !options->jit_runtimes[1])
+            continue;
+        if (!runtime_named(*name))
+            return error_set(error,
+                             "--jit does not take \"%s\" here; give some of mono, dotnet, java and "
+                             "node, or none alone",
+                             *name);
+        if (options->hands_off || !options->command)
+            return error_set(error, "--jit sets variables in a title as it is launched; %s",
+                             options->hands_off ? "leave it or --hands-off out"
+                                                : "leave it out of an attach");
+    }
+    return true;
+}
+
+static unsigned runtimes_in_text(const char *text)
+{
+    unsigned found = 0;
+    g_auto(GStrv) words = g_strsplit_set(text, WORD_SEPARATORS, 0);
+    for (char **word = words; *word; word++)
+        found |= jit_runtimes_of_program(*word);
+    return found;
+}
+
+/* The first line of a script, or all of a shell's. */
+static char *read_script(const char *path)
+{
+    char *text = g_malloc0(SCRIPT_LIMIT_BYTES + 1);
+    int fd = regular_file_open(path);
+    if (fd < 0 || read(fd, text, SCRIPT_LIMIT_BYTES) < 0 || !g_str_has_prefix(text, "#!"))
+        *text = '\0';
+    if (fd >= 0)
+        close(fd);
+    if (!g_regex_match_simple("^[^\n]*sh\\b", text, G_REGEX_RAW, 0))
+        text[strcspn(text, "\n")] = '\0';
+    return text;
+}
+
+static unsigned runtimes_of_path(const char *path)
+{
+    g_autofree char *real_path = realpath(path, NULL);
+    if (!real_path)
+        return 0;
+    g_autofree char *settings = g_strconcat(real_path, ".runtimeconfig.json", NULL);
+    return jit_runtimes_of_program(real_path) | (access(settings, F_OK) == 0) << JIT_DOTNET;
+}
+
+/* A JVM refuses to start with an agent for another processor. */
+static bool is_jvm(const char *path)
+{
+    g_autoptr(Binary) binary = runtimes_of_path(path) >> JIT_JAVA & 1 ? binary_open(path) : NULL;
+    return binary != NULL;
+}
+
+/* node aborts if it cannot make its map: in a sandbox, or where another user has left one. */
+static bool title_can_write_tmp(const char *command_text)
+{
+    if (access("/tmp", W_OK) != 0 || g_regex_match_simple(SANDBOXES, command_text, G_REGEX_RAW, 0))
+        return false;
+    g_autoptr(GDir) folder = g_dir_open("/tmp", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        int64_t distance = g_str_has_prefix(name, "perf-") && g_str_has_suffix(name, ".map")
+                               ? g_ascii_strtoll(name + strlen("perf-"), NULL, 10) - getpid()
+                               : 0;
+        if (distance <= 0 || distance > COMING_PID_COUNT)
+            continue;
+        g_autofree char *path = g_build_filename("/tmp", name, NULL);
+        struct stat status;
+        if (lstat(path, &status) == 0 && status.st_uid != getuid())
+            return false;
+    }
+    return true;
+}
+
+static char *agent_switch(void)
+{
+    g_autofree char *helper = privileges_helper_path();
+    g_autofree char *path = g_canonicalize_filename("../../../lib/" JVM_AGENT, helper);
+    return access(path, R_OK) == 0 ? g_strconcat("-agentpath:", path, NULL) : NULL;
+}
+
+static void insert_argument(char ***command, const char *argument)
+{
+    guint count = g_strv_length(*command);
+    *command = g_renew(char *, *command, count + 2);
+    memmove(*command + 2, *command + 1, count * sizeof **command);
+    (*command)[1] = g_strdup(argument);
+}
+
+/* Returns "NAME=VALUE". The user's items come last, and so prevail. */
+static char *put_first(char ***environment, const Switch *setting, const char *value)
+{
+    g_autofree char *item =
+        strchr(value, ' ') ? g_strconcat("\"", value, "\"", NULL) : g_strdup(value);
+    const char *list = g_environ_getenv(*environment, setting->variable);
+    g_autofree char *longer =
+        g_strjoin(setting->separator, item, list && *list ? list : NULL, NULL);
+    *environment = g_environ_setenv(*environment, setting->variable, longer, TRUE);
+    return g_strconcat(setting->variable, "=", item, NULL);
+}
+
+void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char ***command,
+                      char ***environment)
+{
+    switches->settings = g_ptr_array_new_with_free_func(g_free);
+    switches->launch.real_time_ns = g_get_real_time() * MICROSECOND_NS;
+    if (options->hands_off || options->is_monitor)
+        return;
+    g_autofree char *program = g_find_program_in_path((*command)[0]);
+    g_autofree char *script = program ? read_script(program) : g_strdup("");
+    g_autofree char *words = g_strjoinv(" ", *command);
+    g_autofree char *variables = g_strjoinv("\n", *environment);
+    g_autofree char *given = g_strjoin("\n", words, script, variables, NULL);
+
+    /* A JVM announces JAVA_TOOL_OPTIONS on stderr, which breaks scripts that read "java -version".
+     * So unasked, only a JVM that is launched itself gets its switches, as arguments. */
+    bool launches_jvm = program && is_jvm(program);
+    unsigned wanted = runtimes_in_text(words) | runtimes_in_text(script) |
+                      (program ? runtimes_of_path(program) : 0);
+    wanted = (wanted & ~(1U << JIT_JAVA)) | launches_jvm << JIT_JAVA;
+    g_autofree char *command_text = g_strjoin("\n", words, script, NULL);
+    if (wanted >> JIT_NODE & 1 && !title_can_write_tmp(command_text))
+        wanted &= ~(1U << JIT_NODE);
+    if (options->jit_runtimes)
+        wanted = 0;
+    for (char **name = options->jit_runtimes; name && *name; name++)
+        wanted |= runtime_named(*name);
+
+    for (const Switch *setting = all_switches; setting < all_switches + G_N_ELEMENTS(all_switches);
+         setting++) {
+        if (!(wanted >> setting->runtime & 1) || (setting->is_costly && !options->jit_runtimes) ||
+            g_regex_match_simple(setting->own, given, G_REGEX_RAW, 0))
+            continue;
+        g_autofree char *value = setting->value ? g_strdup(setting->value) : agent_switch();
+        if (!value)
+            continue;
+        bool is_argument = setting->runtime == JIT_JAVA && launches_jvm;
+        if (is_argument)
+            insert_argument(command, value);
+        g_ptr_array_add(switches->settings,
+                        is_argument ? g_strdup(value) : put_first(environment, setting, value));
+        switches->launch.runtimes_with_files |= setting->leaves_file << setting->runtime;
+    }
+}
+
+void jit_switches_store(const JitSwitches *switches, Writer *writer)
+{
+    for (guint i = 0; switches->settings && i < switches->settings->len; i++)
+        writer_add_metadata(writer, "jit_switch", "%s", (char *)switches->settings->pdata[i]);
+}
+
+void jit_switches_clear(JitSwitches *switches)
+{
+    g_clear_pointer(&switches->settings, g_ptr_array_unref);
+}

@@ -1,0 +1,28 @@
+/* The runtimes that compile at run time, and name their code when they are told to. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum JitRuntimeId {
+    JIT_MONO,
+    JIT_DOTNET,
+    JIT_JAVA,
+    JIT_NODE,
+    JIT_RUNTIME_COUNT
+} JitRuntimeId;
+
+typedef struct JitRuntime {
+    const char *name; /* as --jit takes it */
+    const char *label;
+    const char *programs; /* the commands that run it, with spaces between */
+    const char *binaries; /* likewise, the files that a process of it maps */
+    const char *cure;     /* for a process that names nothing */
+} JitRuntime;
+
+extern const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT];
+
+/* Each takes a path, and returns a bit for each JitRuntimeId that fits. */
+unsigned jit_runtimes_of_program(const char *path);
+unsigned jit_runtimes_of_binary(const char *path);
+
+bool path_is_jitdump(const char *path);
