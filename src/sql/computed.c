@@ -152,7 +152,7 @@ static Cell time_before(int64_t time_ns, int64_t length_ns)
         return cell; \
     }
 #define AS_ENTRY(kind, Row, type, field, role, words, cell) \
-    {STREAM_##kind, {.name = #field, INFO_##type, .help = words}, compute_##kind##_##field, role},
+    {STREAM_##kind, {.name = #field, INFO_##type, .help = (words)}, compute_##kind##_##field, role},
 
 COMPUTED_FIELDS(AS_FUNCTION)
 

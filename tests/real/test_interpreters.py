@@ -127,7 +127,8 @@ def test_a_loop_in_the_frames_gives_a_cut_stack_that_is_counted(tickscope):
             previous.value = kept
         time.sleep(0.1)
         looped()""")
-    assert capture.column("""SELECT DISTINCT complete FROM thread_states JOIN stacks USING (stack_id)
+    assert capture.column("""SELECT DISTINCT complete
+        FROM thread_states JOIN stacks USING (stack_id)
         JOIN stack_frames USING (stack_id) WHERE function = 'looped' AND duration > 40e6""") == [0]
     assert capture.value("SELECT sum(count) FROM losses WHERE source = 'cut stacks'") >= 1
 

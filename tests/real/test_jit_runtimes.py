@@ -32,7 +32,8 @@ def dotnet(folder):
 
 def java(folder):
     subprocess.run(["javac", "-d", folder, SCRIPTS / "Shares.java"], check=True)
-    return ["java", "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shares::*",
+    return ["java", "-Xbatch", "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=dontinline,Shares::*",
             "Shares"]
 
 

@@ -51,7 +51,8 @@ def test_sdl_with_its_software_renderer(tickscope, access):
 def test_nginx_has_the_turns_of_its_worker(tickscope):
     need_access("bpf")
     folder = tickscope.folder
-    (folder / "nginx.conf").write_text(f"""daemon off; pid {folder}/pid; error_log stderr; events {{}}
+    (folder / "nginx.conf").write_text(f"""daemon off; pid {folder}/pid; error_log stderr;
+        events {{}}
         http {{ access_log off; server {{ listen unix:{folder}/socket; return 200 ok; }} }}""")
     recorder, capture = tickscope.start_recording("--kill", "--", "/usr/sbin/nginx", "-c",
                                                   folder / "nginx.conf")

@@ -73,7 +73,7 @@
     X(semtimedop, 221, SEMAPHORE)                                                                  \
     X(accept, 44, NETWORK)
 
-#define SYSTEM_CALL_ENUMERATOR(name, id, reason) SYSTEM_CALL_##name = id,
+#define SYSTEM_CALL_ENUMERATOR(name, id, reason) SYSTEM_CALL_##name = (id),
 
 typedef enum SystemCallId {
     SYSTEM_CALL_NONE,

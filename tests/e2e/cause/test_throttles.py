@@ -13,7 +13,8 @@ VERSIONS = {"": ("cpu.max", "20000 100000", "throttled_usec", 1),
 @pytest.mark.parametrize("controller", VERSIONS, ids=("version 2", "version 1"))
 def test_a_rise_in_throttled_time_is_recorded(tickscope, controller):
     need_root("to mount a tmpfs")
-    hierarchies = [line.split(":")[1] for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    hierarchies = [line.split(":")[1]
+                   for line in Path("/proc/self/cgroup").read_text().splitlines()]
     folders = [each for each in hierarchies if controller in each.split(",")]
     if not folders:
         pytest.skip("this machine has no such hierarchy of cgroups")

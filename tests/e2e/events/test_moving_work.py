@@ -175,7 +175,8 @@ def test_explain_follows_a_fiber_from_thread_to_thread(record):
     need_access("perf")
     capture = record("announced", options=("--scope", "tree"))
     rows = capture.report("explain", "--event", "Load 1")
-    assert any(row["what"].startswith("running Decode") and row["thread"] == "First" for row in rows)
+    assert any(row["what"].startswith("running Decode") and row["thread"] == "First"
+               for row in rows)
     assert any(row["what"] == "suspended in Decode, until resumed by Second" for row in rows)
     assert any(row["what"].startswith("waiting in Decode") and row["thread"] == "Second"
                for row in rows)

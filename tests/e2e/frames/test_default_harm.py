@@ -25,7 +25,8 @@ def test_a_debugger_sees_each_hit_of_a_breakpoint_on_a_present(tickscope, build,
     assert "while a debugger is attached" in run.stderr
 
 
-@pytest.mark.parametrize("flags", [("-fsanitize=address",), ("-fsanitize=address", "-static-libasan"),
+@pytest.mark.parametrize("flags", [("-fsanitize=address",),
+                                   ("-fsanitize=address", "-static-libasan"),
                                    ("-fsanitize=leak",)], ids=" ".join)
 def test_a_leak_check_can_stop_the_threads(tickscope, build, library, flags):
     run = tickscope.record("--access", "none", "--", build("plays.c", *flags), library).run
@@ -35,7 +36,8 @@ def test_a_leak_check_can_stop_the_threads(tickscope, build, library, flags):
 @pytest.mark.parametrize("access", ["bpf", "perf", "none"])
 def test_hands_off_sets_no_variable_and_keeps_events(tickscope, build, access):
     need_access(access)
-    capture = tickscope.record("--access", access, "--hands-off", "--", "sh", "-c", 'env; "$0"; true',
+    capture = tickscope.record("--access", access, "--hands-off", "--",
+                               "sh", "-c", 'env; "$0"; true',
                                build("two_hitches.c", runtime=True))
     assert "TICKSCOPE_RECORDER" not in capture.run.stdout
     assert capture.value("SELECT count(*) FROM events") > 0

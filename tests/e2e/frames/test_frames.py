@@ -59,8 +59,10 @@ def test_a_trigger_fires_on_a_turn_and_not_on_the_idle_wait(tickscope, program):
 
 
 def test_an_unknown_function_fails_with_the_near_names(tickscope, program):
-    run = tickscope.run("record", "--scope", "tree", "--frame", "step_wrold", "--", program, status=None)
-    assert run.returncode != 0 and "--frame" in run.stderr and "did you mean step_world" in run.stderr
+    run = tickscope.run("record", "--scope", "tree", "--frame", "step_wrold", "--", program,
+                        status=None)
+    assert run.returncode != 0 and "--frame" in run.stderr
+    assert "did you mean step_world" in run.stderr
 
 
 def test_a_function_that_is_never_called_is_reported(tickscope, program):

@@ -42,12 +42,14 @@ def check_frames(capture):
 def test_nested_presents_to_two_windows_count_once(tickscope, command, access):
     need_access(access)
     recorder, capture = tickscope.start_recording(
-        "--access", access, "--trigger", "Frame *>250ms", "--", "sh", "-c", '"$@"; true', "-", *command)
+        "--access", access, "--trigger", "Frame *>250ms", "--",
+        "sh", "-c", '"$@"; true', "-", *command)
     await_probe(*map(int, recorder.stdout.readline().split()))
     play(recorder)
     recorder.communicate()
     check_frames(capture)
-    assert capture.value("SELECT value FROM metadata WHERE key = 'trigger'").startswith("Present 31 ")
+    trigger = capture.value("SELECT value FROM metadata WHERE key = 'trigger'")
+    assert trigger.startswith("Present 31 ")
 
 
 @pytest.mark.parametrize("access", ["bpf", "none"])

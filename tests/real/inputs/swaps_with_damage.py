@@ -20,7 +20,8 @@ display, config = c_void_p(egl.eglGetDisplay(server)), c_void_p()
 egl.eglInitialize(display, None, None)
 egl.eglChooseConfig(display, (c_int * 3)(RED_SIZE, 8, NONE), byref(config), 1, byref(c_int()))
 surface = c_void_p(egl.eglCreateWindowSurface(display, config, window, None))
-context = c_void_p(egl.eglCreateContext(display, config, None, (c_int * 3)(CLIENT_VERSION, 2, NONE)))
+context = c_void_p(egl.eglCreateContext(display, config, None,
+                                        (c_int * 3)(CLIENT_VERSION, 2, NONE)))
 egl.eglMakeCurrent(display, surface, surface, context)
 swap = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_int)(
     egl.eglGetProcAddress(b"eglSwapBuffersWithDamageKHR"))
