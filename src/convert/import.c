@@ -258,7 +258,7 @@ static const Phase phases[256] = {
     ['C'] = {read_counter, ITEM_COUNTER, NULL},
     ['s'] = FLOW, ['t'] = FLOW, ['f'] = FLOW, ['T'] = STEP, ['p'] = STEP,
     ['N'] = OBJECT, ['O'] = OBJECT, ['D'] = OBJECT, ['v'] = DUMP, ['V'] = DUMP,
-    ['P'] = SKIPPED("samples (phase P)"),
+    ['P'] = {import_read_sample, ITEM_SAMPLE, NULL},
     ['c'] = SKIPPED("clock syncs (phase c)"),
     ['\0'] = SKIPPED("objects without a \"ph\"")};
 // clang-format on
@@ -271,7 +271,7 @@ static bool take_event(const TraceEvent *event, void *context, GError **error)
     Item item = {.kind = phase->kind};
     if (event->is_cut)
         import_skip(import, "ends of texts longer than 4,096 bytes");
-    if (event->argument_count > TRACE_ARGUMENTS_KEPT)
+    if (event->lacks_arguments)
         import_skip(import, "the arguments past the 1,024th of an event");
     if (g_str_equal(letter, "M")) {
         read_metadata(import, event);
@@ -292,6 +292,11 @@ static bool take_event(const TraceEvent *event, void *context, GError **error)
            error_set(error,
                      "there are over %d threads or counters, which is the limit; split the trace",
                      LANE_LIMIT);
+}
+
+static void take_stack_frame(const TraceEvent *frame, void *import)
+{
+    import_read_stack_frame(import, frame);
 }
 
 static void skip_entry(const char *things, void *import)
@@ -341,9 +346,11 @@ static void name_skipped(const Import *import, Builder *builder)
 
 static bool convert(Import *import, Builder *builder, const char *path, GError **error)
 {
-    if (!trace_read(path, &(TraceVisitor){take_event, skip_entry, import}, error) ||
+    if (!trace_read(path, &(TraceVisitor){take_event, take_stack_frame, skip_entry, import},
+                    error) ||
         !spill_seal(import->details, error))
         return false;
+    import_gather_samples(import);
     if (import->nanosecond_count > import->timed_count)
         return error_set(
             error,
@@ -363,6 +370,7 @@ static bool convert(Import *import, Builder *builder, const char *path, GError *
     if (!import_pair(import, error) || !import_nest(import, error) ||
         !import_join_flows(import, error))
         return false;
+    import_write_sample_period(import);
     import_names_write(import);
     return true;
 }
@@ -386,8 +394,10 @@ bool import_chrome(const char *path, const char *name_key, Builder *builder, GEr
                      .last_ns = INT64_MIN,
                      .skipped = counts};
     import_names_start(&import);
+    import_samples_start(&import);
     bool converted = convert(&import, builder, path, error);
     name_skipped(&import, builder);
+    import_samples_clear(&import);
     import_names_clear(&import);
     return converted;
 }

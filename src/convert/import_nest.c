@@ -164,13 +164,15 @@ static void place_span(Nesting *nesting, const Item *item)
 
 static void write_item(const Item *item, void *context)
 {
-    const Import *import = ((Nesting *)context)->import;
+    Import *import = ((Nesting *)context)->import;
     Span instant = {item->lane, item->time_ns + import->shift_ns, 0};
     if (item->kind == ITEM_MARKER)
         writer_add(import->writer, STREAM_MARKERS,
                    &(MarkerRow){instant, item->site_id, item->number, NULL});
     else if (item->kind == ITEM_COUNTER)
         writer_add(import->writer, STREAM_COUNTERS, &(CounterRow){instant, item->value});
+    else if (item->kind == ITEM_SAMPLE || item->kind == ITEM_LOOSE_SAMPLE)
+        import_write_sample(import, item);
     else if (item->kind == ITEM_FLOW_END)
         place_flow_end(context, item);
     else

@@ -13,6 +13,7 @@
 
 #include "convert/sorter.h"
 #include "convert/spill.h"
+#include "convert/trace_reader.h"
 #include "store/write/event_lane.h"
 
 #define LANE_LIMIT 200000 /* threads, and counters */
@@ -66,6 +67,8 @@ typedef struct Import {
     GPtrArray *processes;
     GPtrArray *threads; /* by id, less one */
     struct ImportNames *names;
+    struct ImportSamples *samples;
+    struct ImportStacks *stacks; /* NULL until the trace has a stack */
 } Import;
 
 void import_skip(Import *import, const char *things);
@@ -86,6 +89,33 @@ ImportedThread *import_add_thread(Import *import, ImportedProcess *process, int6
 int64_t import_find_counter(Import *import, const ImportedProcess *process, const char *name);
 void import_name_item(Import *import, const char *name, Item *item);
 const char *import_keep_text(Import *import, const char *text);
+
+/* import_samples.c, in this order. */
+void import_samples_start(Import *import);
+void import_read_sample(Import *import, const TraceEvent *event, Item *item);
+void import_read_stack_frame(Import *import, const TraceEvent *frame);
+void import_gather_samples(Import *import); /* once the file is read, and the details sealed */
+void import_write_sample(Import *import, const Item *item);
+void import_write_sample_period(const Import *import);
+void import_samples_clear(Import *import);
+
+/* import_stacks.c. A node is known by a key that is not 0, and may be linked before it is
+ * described. */
+typedef struct ImportedFunction {
+    const char *name;
+    const char *module;
+    const char *file; /* or empty */
+    int64_t line;     /* or 0 */
+    int64_t column;
+} ImportedFunction;
+
+void import_describe_node(Import *import, uint64_t key, const ImportedFunction *function);
+void import_link_node(Import *import, uint64_t key, uint64_t parent_key);
+void import_stacks_clear(Import *import);
+
+/* The id of the node's stack; 0 if it is unknown; or this, if it says that the thread was idle. */
+#define IMPORT_IDLE (-1)
+int64_t import_store_stack(Import *import, uint64_t key);
 
 bool import_pair(Import *import, GError **error);
 bool import_nest(Import *import, GError **error);

@@ -11,6 +11,8 @@ typedef enum ItemKind {
     ITEM_FLOW_END,
     ITEM_MARKER,
     ITEM_COUNTER,
+    ITEM_SAMPLE,
+    ITEM_LOOSE_SAMPLE, /* one without a pid, whose lane is a number for its tid */
     ITEM_BEGIN,
     ITEM_END
 } ItemKind;
@@ -23,6 +25,7 @@ typedef struct Item {
         int64_t event_id; /* of a flow's end, once it is bound */
         double value;     /* of a counter */
         uint64_t pair_key; /* what an async begin and its end share */
+        uint64_t node_key; /* of a sample's innermost frame */
     };
     uint32_t lane : 28; /* a thread's id, or a counter's */
     uint32_t kind : 4;

@@ -14,6 +14,8 @@
 enum {
     KEY_OTHER = TRACE_FIELD_COUNT,
     KEY_EVENTS,
+    KEY_SAMPLES,
+    KEY_STACK_FRAMES,
     KEY_ARGUMENTS,
     KEY_ID_PAIR
 };
@@ -29,8 +31,10 @@ typedef struct Reader {
     TraceEvent event;
     int depth;      /* the number of open objects and arrays */
     int list_depth; /* the depth among the events; 0 outside their array */
+    int list;       /* the key of that array, or of the object of stack frames */
     bool had_list;
-    bool in_event; /* an outermost object is taken for one, until it shows "traceEvents" */
+    size_t usual_bytes; /* of the first TRACE_ARGUMENTS_KEPT arguments */
+    bool in_event;      /* an outermost object is taken for one, until it shows "traceEvents" */
     int key;
     int inner;                                     /* the key of the event's object that is open */
     GString *path;                                 /* of the argument that is being read */
@@ -73,8 +77,11 @@ static int event_key(const unsigned char *text, size_t size)
                 {"bp", TRACE_FIELD_BINDING_POINT},
                 {"bind_id", TRACE_FIELD_BIND_ID},
                 {"flow_in", TRACE_FIELD_FLOW_IN},
-                {"flow_out", TRACE_FIELD_FLOW_OUT}};
-#pragma GCC unroll 16
+                {"flow_out", TRACE_FIELD_FLOW_OUT},
+                {"sf", TRACE_FIELD_STACK_FRAME},
+                {"weight", TRACE_FIELD_WEIGHT},
+                {"parent", TRACE_FIELD_PARENT}};
+#pragma GCC unroll 20
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (is_word(text, size, keys[i].word))
             return keys[i].key;
@@ -121,7 +128,14 @@ static void number_element(Reader *reader)
 static void add_argument(Reader *reader, const char *text, size_t size, bool is_number)
 {
     TraceEvent *event = &reader->event;
-    if (++event->argument_count > TRACE_ARGUMENTS_KEPT)
+    if (event->argument_count++ == TRACE_ARGUMENTS_KEPT)
+        reader->usual_bytes = event->arguments->len;
+    /* The phase may come after the arguments. */
+    event->lacks_arguments |= event->argument_count > TRACE_ARGUMENTS_KEPT &&
+                              (event->arguments->len > TRACE_PROFILE_KEPT_BYTES ||
+                               !strchr("P", *event->fields[TRACE_FIELD_PHASE]) ||
+                               !g_str_has_prefix(reader->path->str, "data."));
+    if (event->lacks_arguments)
         return;
     number_element(reader);
     g_string_append_c(event->arguments, is_number);
@@ -134,8 +148,11 @@ static int file_key(Reader *reader, const unsigned char *text, size_t size)
 {
     if (is_word(text, size, "systemTraceEvents"))
         reader->visitor->skip("sections of system trace", reader->visitor->context);
-    if (is_word(text, size, "samples"))
-        reader->visitor->skip("sections of samples", reader->visitor->context);
+    bool is_event = reader->in_event && *reader->event.fields[TRACE_FIELD_PHASE];
+    if (!is_event && is_word(text, size, "samples"))
+        return KEY_SAMPLES;
+    if (!is_event && is_word(text, size, "stackFrames"))
+        return KEY_STACK_FRAMES;
     if (!is_word(text, size, "traceEvents"))
         return reader->in_event ? event_key(text, size) : KEY_OTHER;
     reader->in_event = false;
@@ -150,6 +167,11 @@ static int take_key(void *context, const unsigned char *text, size_t size)
     reader->key = KEY_OTHER;
     if (reader->depth == 1)
         reader->key = file_key(reader, text, size);
+    else if (reader->list == KEY_STACK_FRAMES && reader->depth == reader->list_depth)
+        *(char *)mempcpy(reader->event.fields[TRACE_FIELD_ID], text,
+                         MIN(size, TRACE_TEXT_KEPT_BYTES)) = '\0';
+    else if (level == 1 && reader->list == KEY_STACK_FRAMES && is_word(text, size, "category"))
+        reader->key = TRACE_FIELD_CATEGORY;
     else if (level == 1)
         reader->key = event_key(text, size);
     else if (is_among_arguments(reader))
@@ -229,18 +251,35 @@ static int descend(Reader *reader, bool is_array)
 static void ascend(Reader *reader)
 {
     reader->saw_token = true;
+    if (is_among_events(reader)) {
+        reader->list_depth = 0;
+        reader->list = KEY_OTHER;
+    }
     if (--reader->depth == reader->list_depth + 1)
         reader->inner = KEY_OTHER;
+}
+
+static void open_list(Reader *reader)
+{
+    reader->list = reader->key;
+    reader->list_depth = reader->depth + 1;
+    reader->in_event = false;
 }
 
 static int open_object(void *context)
 {
     Reader *reader = context;
-    if (reader->depth == reader->list_depth) {
+    if (reader->key == KEY_STACK_FRAMES) {
+        open_list(reader);
+    } else if (reader->depth == reader->list_depth) {
         TraceEvent *event = &reader->event;
-        for (int field = 0; field < TRACE_FIELD_COUNT; field++)
-            event->fields[field][0] = '\0';
-        event->is_cut = false;
+        for (int field = 0; field < TRACE_FIELD_COUNT; field++) {
+            if (field != TRACE_FIELD_ID || reader->list != KEY_STACK_FRAMES)
+                event->fields[field][0] = '\0';
+        }
+        if (reader->list == KEY_SAMPLES)
+            strcpy(event->fields[TRACE_FIELD_PHASE], "P");
+        event->is_cut = event->lacks_arguments = false;
         event->argument_count = event->arguments->len = 0;
         reader->in_event = true;
     }
@@ -254,16 +293,27 @@ static int close_object(void *context)
     if (!reader->in_event || reader->depth != reader->list_depth)
         return true;
     reader->in_event = false;
-    reader->had_list |= *reader->event.fields[TRACE_FIELD_PHASE] != '\0';
-    return reader->visitor->take_event(&reader->event, reader->visitor->context, &reader->error);
+    TraceEvent *event = &reader->event;
+    if (reader->list == KEY_STACK_FRAMES) {
+        reader->visitor->take_stack_frame(event, reader->visitor->context);
+        return true;
+    }
+    if (event->argument_count > TRACE_ARGUMENTS_KEPT && *event->fields[TRACE_FIELD_PHASE] != 'P') {
+        g_string_truncate(event->arguments, reader->usual_bytes);
+        event->lacks_arguments = true;
+    }
+    reader->had_list |= *event->fields[TRACE_FIELD_PHASE] != '\0';
+    return reader->visitor->take_event(event, reader->visitor->context, &reader->error);
 }
 
 static int open_array(void *context)
 {
     Reader *reader = context;
     if (reader->depth == 0 || reader->key == KEY_EVENTS) {
-        reader->list_depth = reader->depth + 1;
+        open_list(reader);
         reader->had_list = true;
+    } else if (reader->key == KEY_SAMPLES) {
+        open_list(reader);
     } else {
         take_other(reader);
     }
@@ -272,11 +322,7 @@ static int open_array(void *context)
 
 static int close_array(void *context)
 {
-    Reader *reader = context;
-    bool ends_list = is_among_events(reader);
-    ascend(reader);
-    if (ends_list)
-        reader->list_depth = 0;
+    ascend(context);
     return true;
 }
 

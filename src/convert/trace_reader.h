@@ -9,6 +9,7 @@
 #define TRACE_STRING_LIMIT_BYTES (16 << 20)
 #define TRACE_TEXT_KEPT_BYTES 4096 /* of a name, or of any other field */
 #define TRACE_ARGUMENTS_KEPT 1024
+#define TRACE_PROFILE_KEPT_BYTES (64 << 20) /* of the arguments of phase P, however many */
 #define TRACE_KEY_KEPT_BYTES 256
 
 typedef enum TraceField {
@@ -26,6 +27,9 @@ typedef enum TraceField {
     TRACE_FIELD_FLOW_IN,
     TRACE_FIELD_FLOW_OUT,
     TRACE_FIELD_SCOPE,
+    TRACE_FIELD_STACK_FRAME,
+    TRACE_FIELD_WEIGHT,
+    TRACE_FIELD_PARENT, /* of an entry of "stackFrames", whose key is its id */
     TRACE_FIELD_COUNT
 } TraceField;
 
@@ -34,7 +38,8 @@ typedef struct TraceEvent {
     char fields[TRACE_FIELD_COUNT][TRACE_TEXT_KEPT_BYTES + 1]; /* empty if absent */
     bool is_cut;                                               /* a field was longer */
     size_t argument_count;
-    GString *arguments; /* the first values in "args", for trace_next_argument */
+    bool lacks_arguments; /* it had more than are kept */
+    GString *arguments;   /* the first values in "args", for trace_next_argument */
 } TraceEvent;
 
 /* A value inside an object or an array has a path for its key: "data.sizes[0]". */
@@ -53,7 +58,9 @@ static inline TraceArgument trace_next_argument(const char **at)
 }
 
 typedef struct TraceVisitor {
+    /* An entry of "samples" comes as an event of the phase P. */
     bool (*take_event)(const TraceEvent *event, void *context, GError **error);
+    void (*take_stack_frame)(const TraceEvent *frame, void *context);
     void (*skip)(const char *things, void *context);
     void *context;
 } TraceVisitor;
