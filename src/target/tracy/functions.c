@@ -298,6 +298,15 @@ void ___tracy_end_sampling_profiler(void)
 {
 }
 
+int ___tracy_begin_sampling_profiling(void)
+{
+    return 0;
+}
+
+void ___tracy_end_sampling_profiling(void)
+{
+}
+
 // clang-format off
 #define DEFINE_TWINS(call, kind, body) \
     void ___tracy_emit_gpu_##call(struct ___tracy_gpu_##kind##_data data) { body; } \

@@ -8,6 +8,7 @@ import pytest
 from harness import PREFIX, RUNTIME_FLAGS, source_path
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
+STAND_IN = PREFIX / "include/tickscope/tracy"
 VARIABLES = ("INTEL_LIBITTNOTIFY64", "NVTX_INJECTION64_PATH")
 ARGUMENTS = ("SELECT name, key, value FROM event_arguments JOIN events USING (event_id) "
              "ORDER BY start, key")
@@ -46,14 +47,21 @@ def test_tracy_for_cxx(tickscope, build):
                 "WHERE allocator LIKE 'custom%' ORDER BY size") == [(0, 20, 1), (1, 100, 0)]
 
 
-def test_tracy_for_c_through_cmake(tickscope):
+@pytest.mark.parametrize("finding, target, variable, folder", [
+    ("find_package(Tickscope REQUIRED)", "Tickscope::Tracy", "CMAKE_PREFIX_PATH", PREFIX),
+    pytest.param("find_package(Tracy REQUIRED)", "Tracy::TracyClient", "Tracy_DIR", STAND_IN,
+                 marks=pytest.mark.heavy),
+    ("include(FetchContent)\nFetchContent_Declare(tracy URL absent.zip)\n"
+     "FetchContent_MakeAvailable(tracy)", "TracyClient", "FETCHCONTENT_SOURCE_DIR_TRACY",
+     STAND_IN)], ids=["ours", "found", "fetched"])
+def test_tracy_for_c_through_cmake(tickscope, finding, target, variable, folder):
     (tickscope.folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.20)
         project(tour C)
-        find_package(Tickscope REQUIRED)
+        {finding}
         add_executable(tour {source_path("tracy_c_tour.c")})
-        target_link_libraries(tour Tickscope::Tracy)""")
-    for arguments in (["-S.", "-Bbuilt", f"-DCMAKE_PREFIX_PATH={PREFIX}"], ["--build", "built"]):
+        target_link_libraries(tour {target})""")
+    for arguments in (["-S.", "-Bbuilt", f"-D{variable}={folder}"], ["--build", "built"]):
         subprocess.run(["cmake", *arguments], cwd=tickscope.folder, check=True)
     capture = tickscope.record("--", "built/tour")
     assert rows(capture, "SELECT name, depth, color FROM events ORDER BY start") == [

@@ -17,8 +17,8 @@
 #define TracyLine __LINE__
 #endif
 #ifndef TracyConcat
-#define TICKSCOPE_TRACY_PASTE(a, b) a##b
-#define TracyConcat(a, b) TICKSCOPE_TRACY_PASTE(a, b)
+#define TracyConcatIndirect(a, b) a##b
+#define TracyConcat(a, b) TracyConcatIndirect(a, b)
 #endif
 #define TICKSCOPE_TRACY_SITE(zone) TracyConcat(TracyConcat(tickscope_site_, zone), TracyLine)
 #ifndef TRACY_CALLSTACK

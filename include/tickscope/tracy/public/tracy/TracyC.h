@@ -146,6 +146,8 @@ void ___tracy_emit_memory_discard(const char *pool, int32_t secure);
 void ___tracy_emit_memory_discard_callstack(const char *pool, int32_t secure, int32_t depth);
 int ___tracy_begin_sampling_profiler(void);
 void ___tracy_end_sampling_profiler(void);
+int ___tracy_begin_sampling_profiling(void); /* Tracy declares the two above, and defines these */
+void ___tracy_end_sampling_profiling(void);
 
 /* Nor do those of GPU zones. Each X is a function, which also has a twin ending in _serial, and the
  * struct that both take. */

@@ -1,0 +1,15 @@
+# Gives a build that asks for Tracy the targets that it expects, on top of Tickscope::Tracy.
+find_package(Tickscope REQUIRED PATHS "${CMAKE_CURRENT_LIST_DIR}/../../.." NO_DEFAULT_PATH)
+if(NOT TARGET TracyClient)
+    # The imported targets are known only in this folder of the build, so their facts are copied.
+    add_library(TracyClient INTERFACE IMPORTED GLOBAL)
+    add_library(Tracy::TracyClient ALIAS TracyClient)
+    get_target_property(tickscope_headers Tickscope::Tracy INTERFACE_INCLUDE_DIRECTORIES)
+    get_target_property(tickscope_functions Tickscope::Tracy LOCATION)
+    get_target_property(tickscope_runtime Tickscope::Runtime LOCATION)
+    target_include_directories(TracyClient INTERFACE ${tickscope_headers})
+    target_link_libraries(TracyClient INTERFACE ${tickscope_functions} ${tickscope_runtime})
+    if(TRACY_ENABLE OR NOT DEFINED TRACY_ENABLE)
+        target_compile_definitions(TracyClient INTERFACE TRACY_ENABLE)
+    endif()
+endif()
