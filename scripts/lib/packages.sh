@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
     git file patchelf clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
-    libcmocka-dev protobuf-compiler libc++abi1 gcc-multilib
+    libcmocka-dev protobuf-compiler libc++abi1 gcc-multilib systemtap-sdt-dev
     mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
     strace time fio liburing-dev libjemalloc2
     gdb valgrind chromium fonts-dejavu-core

@@ -34,8 +34,12 @@ typedef enum HelperDescriptor {
     HELPER_GPU_FORMAT,      /* the description of one of protocol/gpu_tracepoints.h */
     HELPER_GPU_EVENT,       /* that tracepoint on one core, disabled */
     HELPER_PRESENT_PROGRAM, /* for the uprobes that the recorder puts on present functions */
+    HELPER_USDT_PROGRAM,    /* and for those on USDT probes */
     HELPER_DESCRIPTOR_COUNT
 } HelperDescriptor;
+
+/* BPF_TRACE_UPROBE_MULTI, which the headers of Linux before 6.6 lack. */
+#define UPROBE_ATTACH_TYPE 48
 
 typedef struct HelperMessage {
     uint32_t descriptor_kind;

@@ -6,6 +6,7 @@
 #include "arch/kernel.h"
 #include "protocol/futex.h"
 #include "protocol/kernel_scripts.h"
+#include "protocol/usdt.h"
 
 #define KERNEL_RING_LIMIT 64
 #define KERNEL_NAME_BYTES 16
@@ -27,6 +28,8 @@ enum KernelRecordType {
     KERNEL_SAMPLE,
     KERNEL_LATE_ARRIVAL,
     KERNEL_PRESENT,
+    KERNEL_USDT_TEXT,
+    KERNEL_USDT_HIT,
     KERNEL_SCRIPTS,      /* see protocol/kernel_scripts.h */
     KERNEL_FATAL_SIGNAL, /* this task takes the signal in `detail`, which ends its process */
     KERNEL_KILLED        /* the task dies with its process, of the signal in `detail` */
@@ -82,6 +85,21 @@ struct KernelPresent {
     __u64 key;
 };
 
+/* The task has hit a USDT probe. `task_switches` counts its hits, so that a lost one shows. */
+struct KernelUsdtHit {
+    struct KernelRecord record;
+    __u64 address; /* of the probe */
+    __u32 site;
+    __u8 is_read[USDT_ARGUMENT_LIMIT];
+    __u64 values[USDT_ARGUMENT_LIMIT];
+};
+
+/* The string of argument `detail` of the hit that follows. The record ends with the string. */
+struct KernelUsdtText {
+    struct KernelRecord record;
+    char text[USDT_TEXT_BYTES];
+};
+
 struct KernelTask {
     struct KernelRecord record;
     __u64 process_birth_ns; /* tells apart the processes that had one pid */
@@ -133,6 +151,7 @@ enum KernelLossKind {
     KERNEL_LOST_SAMPLES,
     KERNEL_LOST_STACKS,
     KERNEL_LOST_FILE_IO,
+    KERNEL_LOST_USDT,
     KERNEL_LOSS_KINDS
 };
 
@@ -171,5 +190,6 @@ struct KernelControl {
     __u32 last_serial;
     struct KernelLoss losses[KERNEL_LOSS_KINDS];
     struct KernelTop tops[KERNEL_TOP_COUNT];
+    struct UsdtOperands usdt_sites[USDT_SITE_LIMIT];
     struct ScriptControl scripts;
 };

@@ -14,9 +14,6 @@ static inline __u64 present_key(__u64 cookie, __u64 first_argument, __u64 second
     return (cookie * 0x9e3779b97f4a7c15 + window) | 1ULL << 63;
 }
 
-/* BPF_TRACE_UPROBE_MULTI, which the headers of Linux before 6.6 lack. */
-#define PRESENT_ATTACH_TYPE 48
-
 #define PRESENTS_LIBRARY_NAME "libtickscope-presents.so"
 #define PRESENTS_ENTRY_SYMBOL "tickscope_presents_entry"
 #define PRESENTS_OPEN_SYMBOL "tickscope_presents_open_1" /* returns a memfd, or minus an errno */

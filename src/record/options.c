@@ -104,9 +104,9 @@ static bool check_combination(const RecordOptions *options, const Options *from,
         {options_has(from, "ring") && !options->ring_ns,
          "--ring cannot be zero; give a time such as 10s"},
         {options->hands_off && (hooks_functions(options) || options->memory || options->locks ||
-                                options->gpu || options->gpu_memory),
-         "hooks, --frame, --memory, --locks and --gpu put code into the title; leave them or "
-         "--hands-off out"},
+                                options->gpu || options->gpu_memory || options->usdt_probes),
+         "hooks, --frame, --memory, --locks, --gpu and --usdt put code into the title; leave them "
+         "or --hands-off out"},
         {(options->memory || options->locks) && !dlsym(RTLD_DEFAULT, "_dl_find_object"),
          "--memory and --locks need glibc 2.35 or later, and this machine's is older"},
         {options_has(from, "rearm") && !options->ring_ns, "--rearm saves a ring again; add --ring"},

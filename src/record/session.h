@@ -9,6 +9,7 @@ typedef struct Frames Frames;
 typedef struct Injector Injector;
 typedef struct Merge Merge;
 typedef struct TitleClock TitleClock;
+typedef struct UsdtHits UsdtHits;
 
 typedef struct Session {
     const RecordOptions *options;
@@ -17,7 +18,8 @@ typedef struct Session {
     Merge *merge;
     Frames *frames;
     Injector *injector;  /* a source that runs code in the title gives it an agent */
-    Brackets *brackets;  /* NULL unless functions may be shown as events */
+    Brackets *brackets;  /* NULL unless functions or USDT probes may be shown as events */
+    UsdtHits *usdt;      /* NULL without --usdt */
     TitleClock **clocks; /* by TitleClockKind: one conversion, so that brackets and events agree */
     pid_t root_pid;      /* the process that was launched or attached to */
     pid_t adopter_pid;   /* whose children belong to the tree too; or 0 */

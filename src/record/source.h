@@ -52,6 +52,7 @@ typedef struct Source {
     X(throttle) \
     X(hooks) \
     X(title) \
+    X(usdt) \
     X(collector) \
     X(loop) \
     X(wine) \

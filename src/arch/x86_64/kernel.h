@@ -19,6 +19,7 @@ struct KernelRegisters {
 #define CALL_ARGUMENT5 r8
 #define CALL_ARGUMENT6 r9
 #define COMPAT_ARGUMENT1 bx
+#define CODE_POINTER ip
 
 #define RUNS_64_BIT_CODE(registers) ((__u16)(registers)->cs == USER_CODE_SEGMENT)
 #define RUNS_32_BIT_CODE(registers) ((__u16)(registers)->cs == 0x23)

@@ -13,6 +13,7 @@ struct Tracked {
     __u32 pid;
     __u32 own_tid;
     __u32 switches;
+    __u32 usdt_hits;
     bool in_tree;
     bool newborn;   /* since the recording began */
     bool described; /* the recorder has been told of the task */
@@ -31,10 +32,10 @@ struct {
 } tracked_tasks SEC(".maps");
 
 /* The verifier lets a pointer become a number only through a copy. */
-static __always_inline __u64 address_of(struct task_struct *task)
+static __always_inline __u64 address_of(const void *pointer)
 {
     __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof address, &task);
+    bpf_probe_read_kernel(&address, sizeof address, &pointer);
     return address;
 }
 

@@ -2,6 +2,7 @@
 #include "kernel/bpf/interrupts.h"
 #include "kernel/bpf/scripts.h"
 #include "kernel/bpf/stack_copy.h"
+#include "kernel/bpf/usdt.h"
 #include "protocol/presents.h"
 
 #include <asm/unistd.h>
@@ -193,6 +194,17 @@ int on_present(const volatile struct KernelRegisters *registers)
         present_key(bpf_get_attach_cookie((void *)registers), first_argument, second_argument)};
     present.record.task = tracked->serial;
     send(control, KERNEL_LOST_SCHEDULING, &present, sizeof present);
+    return 0;
+}
+
+SEC("uprobe")
+int on_usdt(void *registers)
+{
+    struct KernelControl *control = recording_control();
+    struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
+    if (tracked)
+        send_usdt_hit(address_of(registers), tracked->serial, ++tracked->usdt_hits,
+                      bpf_get_attach_cookie(registers));
     return 0;
 }
 

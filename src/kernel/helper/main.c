@@ -18,7 +18,6 @@
 #include "protocol/helper.h"
 #include "protocol/kernel_rings.h"
 #include "protocol/perf.h"
-#include "protocol/presents.h"
 #include "timing.skeleton.h"
 
 #define ARGUMENT_COUNT 5
@@ -116,7 +115,8 @@ static struct timing *load_programs(int cpu_count)
     bpf_map__set_inner_map_fd(programs->maps.rings, rings[0]);
     struct utsname system;
     bool is_old = uname(&system) == 0 && strverscmp(system.release, "5.15") < 0;
-    bpf_program__set_expected_attach_type(programs->progs.on_present, PRESENT_ATTACH_TYPE);
+    bpf_program__set_expected_attach_type(programs->progs.on_present, UPROBE_ATTACH_TYPE);
+    bpf_program__set_expected_attach_type(programs->progs.on_usdt, UPROBE_ATTACH_TYPE);
     require(timing__load(programs) == 0,
             is_old ? "BPF needs Linux 5.15 or later" : "the kernel refused the BPF programs");
 
@@ -134,6 +134,7 @@ static struct timing *load_programs(int cpu_count)
             require(bpf_map_update_elem(table, &i, &rings[i], BPF_ANY) == 0, "a ring was refused");
     }
     give(HELPER_PRESENT_PROGRAM, bpf_program__fd(programs->progs.on_present));
+    give(HELPER_USDT_PROGRAM, bpf_program__fd(programs->progs.on_usdt));
     give(HELPER_CONTROL, bpf_map__fd(programs->maps.control_map));
     return programs;
 }
@@ -143,7 +144,8 @@ static void attach_programs(struct timing *programs)
     struct bpf_program *program;
     bpf_object__for_each_program(program, programs->obj)
     {
-        if (program == programs->progs.on_sample || program == programs->progs.on_present)
+        if (program == programs->progs.on_sample || program == programs->progs.on_present ||
+            program == programs->progs.on_usdt)
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         require(link, "a tracepoint was refused");

@@ -4,6 +4,7 @@ typedef enum EdgeKind {
     EDGE_BEGIN,
     EDGE_END,
     EDGE_CUT,
+    EDGE_CALL,
     EDGE_FINISH
 } EdgeKind;
 
@@ -12,6 +13,8 @@ typedef struct Edge {
     Moment moment;
     int64_t off_core_ns;
     int64_t site_id;
+    BracketStep *call;
+    void *data;
 } Edge;
 
 struct BracketLane {
@@ -64,27 +67,42 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id)
     return lane;
 }
 
+/* Hooks and USDT probes each give their steps in order, but take turns. */
+static void add_step(BracketLane *lane, Edge step)
+{
+    guint place = lane->steps->len;
+    while (place > lane->next_step &&
+           g_array_index(lane->steps, Edge, place - 1).moment.time_ns > step.moment.time_ns)
+        place--;
+    g_array_insert_val(lane->steps, place, step);
+}
+
+void bracket_lane_call(BracketLane *lane, int64_t time_ns, BracketStep *step, void *data)
+{
+    add_step(lane, (Edge){EDGE_CALL, {time_ns, 0}, .call = step, .data = data});
+}
+
 void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id)
 {
-    g_array_append_vals(lane->steps, &(Edge){EDGE_BEGIN, moment, off_core_ns, site_id}, 1);
+    add_step(lane, (Edge){EDGE_BEGIN, moment, off_core_ns, .site_id = site_id});
 }
 
 void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated)
 {
-    Edge step = {truncated ? EDGE_CUT : EDGE_END, moment, off_core_ns, 0};
-    g_array_append_val(lane->steps, step);
+    add_step(lane, (Edge){truncated ? EDGE_CUT : EDGE_END, moment, .off_core_ns = off_core_ns});
 }
 
 void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns)
 {
-    g_array_append_vals(lane->steps, &(Edge){EDGE_FINISH, {time_ns, UINT64_MAX}, off_core_ns, 0},
-                        1);
+    add_step(lane, (Edge){EDGE_FINISH, {time_ns, UINT64_MAX}, .off_core_ns = off_core_ns});
 }
 
 static void take_step(BracketLane *lane, const Edge *step)
 {
-    if (step->kind == EDGE_BEGIN &&
-        (lane->dropped_count > 0 || event_lane_depth(lane->events) >= EVENT_DEPTH_LIMIT)) {
+    if (step->kind == EDGE_CALL) {
+        step->call(lane->events, step->moment.time_ns, step->data);
+    } else if (step->kind == EDGE_BEGIN &&
+               (lane->dropped_count > 0 || event_lane_depth(lane->events) >= EVENT_DEPTH_LIMIT)) {
         lane->dropped_count++;
     } else if (step->kind == EDGE_BEGIN) {
         event_lane_begin(lane->events, step->moment.time_ns, step->off_core_ns, step->site_id, 0,

@@ -7,6 +7,13 @@
 /* The tags of the open events that are no scopes. */
 #define TAG_BARE 0
 #define TAG_BRACKET 1
+#define TAG_BRACKET_LIMIT                                                                          \
+    1024 /* those between are pairs of USDT probes, which nest as brackets do */
+
+static inline bool tag_is_bracket(uint64_t tag)
+{
+    return tag >= TAG_BRACKET && tag < TAG_BRACKET_LIMIT;
+}
 
 typedef struct Brackets Brackets;
 typedef struct BracketLane BracketLane;
@@ -28,6 +35,10 @@ BracketLane *bracket_lane_new(Brackets *brackets, int64_t thread_id);
 void bracket_lane_begin(BracketLane *lane, Moment moment, int64_t off_core_ns, int64_t site_id);
 void bracket_lane_end(BracketLane *lane, Moment moment, int64_t off_core_ns, bool truncated);
 void bracket_lane_finish(BracketLane *lane, int64_t time_ns, int64_t off_core_ns);
+
+/* Has `step` called once, when the thread's events before `time_ns` have been stored. */
+typedef void BracketStep(EventLane *events, int64_t time_ns, void *data);
+void bracket_lane_call(BracketLane *lane, int64_t time_ns, BracketStep *step, void *data);
 
 /* The rest is for whoever stores the title's events. Before one at `moment` begins or ends: */
 void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment);

@@ -43,9 +43,8 @@ static void add_absent(Nesting *nesting, Absent absent)
     while (place > 0 && absent_at(nesting, place - 1)->depth > absent.depth)
         place--;
     Absent *outer = place > 0 ? absent_at(nesting, place - 1) : NULL;
-    if (outer && !outer->key && !absent.key && outer->depth == absent.depth)
-        outer->count += absent.count;
-    else if (nesting->absent->len < ASYNC_OPEN_LIMIT)
+    bool joins_outer = outer && !outer->key && !absent.key && outer->depth == absent.depth;
+    if (!joins_outer && nesting->absent->len < ASYNC_OPEN_LIMIT)
         g_array_insert_val(nesting->absent, place, absent);
     else if (outer)
         outer->count += absent.count; /* so that no surplus end reaches an outer event */
@@ -91,7 +90,7 @@ static void move_from(Nesting *nesting, int depth, int kept_count, uint64_t leas
          end = first - 1) {
         for (first = end; first > depth; first--) {
             uint64_t tag = event_lane_tag_at(nesting->events, first - 1);
-            if (tag < least_tag || tag == TAG_BRACKET)
+            if (tag < least_tag || tag_is_bracket(tag))
                 break;
         }
         if (first < end)
@@ -127,7 +126,7 @@ void nesting_end_at(Nesting *nesting, int depth, Ending ending)
 int nesting_innermost(const Nesting *nesting)
 {
     int depth = event_lane_open_count(nesting->events) - 1;
-    while (depth >= 0 && event_lane_tag_at(nesting->events, depth) == TAG_BRACKET)
+    while (depth >= 0 && tag_is_bracket(event_lane_tag_at(nesting->events, depth)))
         depth--;
     return depth;
 }

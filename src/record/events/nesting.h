@@ -1,7 +1,7 @@
 /* The open events of a thread or a fiber, and which of them an end means.
  *
  * Rows of one lane nest, but a title's events need not. Where two cross, one moves to an async
- * lane, with its true begin. An open event's tag is its scope, TAG_BARE or TAG_BRACKET. */
+ * lane, with its true begin. An open event's tag is its scope, TAG_BARE or a bracket's. */
 #pragma once
 
 #include "record/events/async.h"

@@ -228,6 +228,7 @@ static void take_other(TitleThread *thread, const TitleRecord *record, int64_t u
     if (record->kind == TITLE_MARKER && record->site->color == TITLE_FRAME_MARK_COLOR) {
         frames_mark(session->frames, thread->thread, time_ns, SITE_MARK, record->site->format);
     } else if (record->kind == TITLE_MARKER) {
+        catch_up(thread, time_ns, record->ticks);
         writer_add(session->builder->writer, STREAM_MARKERS,
                    &(MarkerRow){.span = {thread->id, time_ns, 0},
                                 .site_id = site_id(thread, record->site),

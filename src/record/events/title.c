@@ -408,7 +408,8 @@ static bool start(void *state, Session *session, GError **error)
                             .titles = g_ptr_array_new()};
     session->clocks = source->clocks;
     const RecordOptions *options = session->options;
-    if (options->type == CAPTURE_TIMING && (options->brackets || options->saved_lists))
+    if (options->type == CAPTURE_TIMING &&
+        (options->brackets || options->saved_lists || options->usdt_probes))
         session->brackets = brackets_new(session->builder->writer);
     cover_clocks(source, 0);
     title_listener_reach(listener, session->root_pid);

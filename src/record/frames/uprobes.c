@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/bpf.h>
-#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/duration.h"
-#include "protocol/perf.h"
 #include "protocol/presents.h"
 #include "protocol/title_gpu.h"
 #include "record/frames/present_functions.h"
+#include "record/kernel/uprobe_links.h"
 
 /* A binary, or with an address one function of it. */
 typedef struct Covered {
@@ -25,11 +24,10 @@ typedef struct Renderer {
 } Renderer;
 
 struct Uprobes {
-    int program_fd;
+    UprobeLinks *links;
     BinarySet *binaries;
     pid_t pid;
     int given_memory_fd;
-    GArray *fds;     /* each keeps some uprobes in place */
     GArray *covered; /* a uprobe outlasts an exec, and an unloading of its library */
     uint64_t function_count;
     VulkanLoader loader;
@@ -38,53 +36,22 @@ struct Uprobes {
     GArray *renderers;
 };
 
-/* The part of `union bpf_attr` for a link of PRESENT_ATTACH_TYPE. */
-typedef struct LinkRequest {
-    uint32_t program_fd;
-    uint32_t target_fd;
-    uint32_t attach_type;
-    uint32_t flags;
-    const char *path;
-    const uint64_t *file_offsets;
-    const uint64_t *counter_offsets;
-    const uint64_t *cookies;
-    uint32_t count;
-    uint32_t uprobe_flags;
-    uint32_t pid;
-    uint32_t unused;
-} LinkRequest;
-
 Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_fd)
 {
     Uprobes *uprobes = g_new(Uprobes, 1);
-    *uprobes = (Uprobes){program_fd,
+    *uprobes = (Uprobes){uprobe_links_new(program_fd, pid),
                          binaries,
                          pid,
                          memory_fd,
-                         .fds = g_array_new(FALSE, FALSE, sizeof(int)),
                          .covered = g_array_new(FALSE, FALSE, sizeof(Covered)),
                          .renderers = g_array_new(FALSE, FALSE, sizeof(Renderer)),
                          .device_functions = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     return uprobes;
 }
 
-static void *close_descriptor(void *fd)
-{
-    close(GPOINTER_TO_INT(fd));
-    return NULL;
-}
-
 void uprobes_free(Uprobes *uprobes)
 {
-    /* Each close waits for a grace period of the kernel's, which the recorder's loop must not. */
-    FOR_EACH (const int, fd, uprobes->fds) {
-        GThread *closer = g_thread_try_new("uprobe", close_descriptor, GINT_TO_POINTER(*fd), NULL);
-        if (closer)
-            g_thread_unref(closer);
-        else
-            close(*fd);
-    }
-    g_array_unref(uprobes->fds);
+    uprobe_links_free(uprobes->links);
     g_array_unref(uprobes->covered);
     g_array_unref(uprobes->device_functions);
     g_array_unref(uprobes->renderers);
@@ -116,58 +83,19 @@ static uint64_t file_offset_of(const Binary *binary, uint64_t address)
     return 0;
 }
 
-/* Before Linux 6.6 a uprobe is a perf event, which only a recorder that is root may open. */
-static int attach_event(Uprobes *uprobes, const char *path, uint64_t file_offset, uint64_t cookie)
-{
-    g_autofree char *type = NULL;
-    if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, NULL, NULL))
-        return ENOSYS;
-    struct perf_event_attr attributes = {.type = atoi(type),
-                                         .size = sizeof attributes,
-                                         .uprobe_path = (uintptr_t)path,
-                                         .probe_offset = file_offset};
-    int event_fd = perf_open(&attributes, uprobes->pid, -1);
-    if (event_fd < 0)
-        return errno;
-    union bpf_attr request;
-    memset(&request, 0, sizeof request);
-    request.link_create.prog_fd = uprobes->program_fd;
-    request.link_create.target_fd = event_fd;
-    request.link_create.attach_type = BPF_PERF_EVENT;
-    request.link_create.perf_event.bpf_cookie = cookie;
-    int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
-    int failure = fd < 0 ? errno : 0;
-    close(event_fd);
-    if (fd >= 0)
-        g_array_append_val(uprobes->fds, fd);
-    return failure;
-}
-
 static int attach(Uprobes *uprobes, const Binary *binary, const PresentFunction *functions,
                   size_t function_count)
 {
-    g_autofree uint64_t *offsets = g_new(uint64_t, function_count);
-    g_autofree uint64_t *cookies = g_new(uint64_t, function_count);
+    g_autofree UprobePlace *places = g_new(UprobePlace, function_count);
     uint32_t count = 0;
     for (const PresentFunction *next = functions; next < functions + function_count; next++) {
-        offsets[count] = file_offset_of(binary, next->range.start);
-        cookies[count] = ++uprobes->function_count << PRESENT_WINDOW_BITS | next->window_argument;
-        count += offsets[count] && note_covered(uprobes, (Covered){binary, next->range.start});
+        places[count] = (UprobePlace){.file_offset = file_offset_of(binary, next->range.start),
+                                      .cookie = ++uprobes->function_count << PRESENT_WINDOW_BITS |
+                                                next->window_argument};
+        count += places[count].file_offset &&
+                 note_covered(uprobes, (Covered){binary, next->range.start});
     }
-    if (count == 0)
-        return 0;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", binary->fd);
-    LinkRequest request = {uprobes->program_fd, .attach_type = PRESENT_ATTACH_TYPE,
-                           .path = path,        .file_offsets = offsets,
-                           .cookies = cookies,  .count = count,
-                           .pid = uprobes->pid};
-    int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
-    if (fd >= 0)
-        g_array_append_val(uprobes->fds, fd);
-    int failure = 0;
-    for (uint32_t i = 0; fd < 0 && !failure && i < count; i++)
-        failure = attach_event(uprobes, path, offsets[i], cookies[i]);
-    return failure == ESRCH ? 0 : failure;
+    return count ? uprobe_links_add(uprobes->links, binary->fd, places, count) : 0;
 }
 
 /* NULL unless it is code of a file that can be read. */

@@ -1,5 +1,4 @@
-/* Puts uprobes on one process's present functions. That stops no thread, and the kernel takes them
- * out when the recorder ends, however it ends. They call the BPF program that the helper loaded. */
+/* Puts uprobes on one process's present functions. */
 #pragma once
 
 #include "record/frames/vulkan_devices.h"

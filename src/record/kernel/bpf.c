@@ -11,6 +11,7 @@
 #include "record/kernel/bpf_ring.h"
 #include "record/kernel/perf_ring.h"
 #include "record/source.h"
+#include "record/usdt/hits.h"
 
 /* With its header page, what the kernel lets any user lock for each core. */
 #define MAPPING_RING_BYTES (512 << 10)
@@ -26,7 +27,7 @@ typedef struct BpfSource {
 static void report_losses(BpfSource *source)
 {
     static const char *const names[KERNEL_LOSS_KINDS] = {"scheduling", "samples", "stacks",
-                                                         "file I/O"};
+                                                         "file I/O", "USDT probes"};
     for (int kind = 0; kind < KERNEL_LOSS_KINDS; kind++) {
         struct KernelLoss *loss = &source->records.control->losses[kind];
         uint64_t count = __atomic_load_n(&loss->count, __ATOMIC_ACQUIRE);
@@ -86,6 +87,8 @@ static void stop(void *state, int64_t end_ns)
     }
     if (source->records.file_io)
         file_io_finish(source->records.file_io, end_ns);
+    if (source->session->usdt)
+        usdt_hits_retire_threads(source->session->usdt, end_ns);
     g_ptr_array_unref(source->bpf_rings);
     g_ptr_array_unref(source->perf_rings);
     g_hash_table_unref(source->records.threads);
@@ -136,7 +139,8 @@ static bool start(void *state, Session *session, GError **error)
     BpfSource *source = state;
     *source = (BpfSource){
         .session = session,
-        .records = {.builder = session->builder,
+        .records = {.session = session,
+                    .builder = session->builder,
                     .frames = session->frames,
                     .options = session->options,
                     .threads =

@@ -12,6 +12,7 @@
 #include "record/crash.h"
 #include "record/file_io/file_io.h"
 #include "record/frames/series.h"
+#include "record/usdt/hits.h"
 #include "store/streams/system_calls.h"
 #include "symbols/binary/address_space.h"
 
@@ -284,6 +285,13 @@ static void handle_present(BpfRecords *records, const struct KernelPresent *pres
         frames_present(records->frames, thread, present->record.time_ns, present->key);
 }
 
+static void handle_usdt(BpfRecords *records, const struct KernelRecord *record, size_t size_bytes)
+{
+    Thread *thread = bpf_records_thread(records, record->task);
+    if (thread && records->session->usdt)
+        usdt_hits_take(records->session->usdt, thread, record, size_bytes);
+}
+
 void bpf_records_handle(void *records, const struct KernelRecord *record, size_t size_bytes)
 {
     if (record->type == KERNEL_SWITCH)
@@ -296,6 +304,8 @@ void bpf_records_handle(void *records, const struct KernelRecord *record, size_t
         keep_scripts(records, record, size_bytes);
     else if (record->type == KERNEL_PRESENT)
         handle_present(records, (const void *)record);
+    else if (record->type == KERNEL_USDT_TEXT || record->type == KERNEL_USDT_HIT)
+        handle_usdt(records, record, size_bytes);
     else if (record->type == KERNEL_LATE_ARRIVAL)
         handle_late_arrival(records, (const void *)record);
     else if (record->type == KERNEL_FATAL_SIGNAL || record->type == KERNEL_KILLED)

@@ -8,6 +8,7 @@
 typedef struct FileIo FileIo;
 
 typedef struct BpfRecords {
+    const struct Session *session;
     Builder *builder;
     struct Frames *frames;
     const RecordOptions *options;

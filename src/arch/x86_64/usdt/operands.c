@@ -1,0 +1,96 @@
+#include "arch/usdt.h"
+
+#include <glib.h>
+
+#include "arch/kernel.h"
+
+#define PLACE(field) (offsetof(struct KernelRegisters, field) / sizeof(uint64_t))
+
+/* A register's names at each width. The high bytes, such as ah, are left out. */
+static const struct {
+    const char *names;
+    uint8_t place;
+} registers[] = {{" rax eax ax al ", PLACE(ax)},
+                 {" rbx ebx bx bl ", PLACE(bx)},
+                 {" rcx ecx cx cl ", PLACE(cx)},
+                 {" rdx edx dx dl ", PLACE(dx)},
+                 {" rsi esi si sil ", PLACE(si)},
+                 {" rdi edi di dil ", PLACE(di)},
+                 {" rbp ebp bp bpl ", PLACE(bp)},
+                 {" rsp esp sp spl ", PLACE(sp)},
+                 {" r8 r8d r8w r8b ", PLACE(r8)},
+                 {" r9 r9d r9w r9b ", PLACE(r9)},
+                 {" r10 r10d r10w r10b ", PLACE(r10)},
+                 {" r11 r11d r11w r11b ", PLACE(r11)},
+                 {" r12 r12d r12w r12b ", PLACE(r12)},
+                 {" r13 r13d r13w r13b ", PLACE(r13)},
+                 {" r14 r14d r14w r14b ", PLACE(r14)},
+                 {" r15 r15d r15w r15b ", PLACE(r15)},
+                 {" rip ", PLACE(ip)}};
+
+bool usdt_code_is_site(const unsigned char code[static USDT_SITE_BYTES])
+{
+    return code[0] == 0x90 || (code[0] == 0x0f && code[1] == 0x1f);
+}
+
+/* Empty text is no register. */
+static bool parse_register(const char *text, uint8_t *place)
+{
+    g_autofree char *word = g_strdup_printf(" %s ", text + (*text == '%'));
+    for (size_t i = 0; *text == '%' && i < G_N_ELEMENTS(registers); i++) {
+        if (strstr(registers[i].names, word)) {
+            *place = registers[i].place;
+            return true;
+        }
+    }
+    return !*text;
+}
+
+/* A sum of numbers and one symbol at most, such as "8+table". */
+static bool parse_displacement(const char *text, const char *end, struct UsdtOperand *operand,
+                               char **symbol)
+{
+    while (text < end) {
+        bool is_negative = *text == '-';
+        text += is_negative || *text == '+';
+        char *next = (char *)text + strcspn(text, "+-(");
+        if (g_ascii_isdigit(*text)) {
+            uint64_t number = g_ascii_strtoull(text, &next, 0);
+            operand->displacement =
+                (int64_t)((uint64_t)operand->displacement + (is_negative ? -number : number));
+        } else if (next > text && !is_negative && !*symbol && !strpbrk(text, ":@")) {
+            *symbol = g_strndup(text, next - text);
+        } else {
+            return false;
+        }
+        text = next;
+    }
+    return true;
+}
+
+/* "%reg", "$sum", or "sum(%base,%index,scale)" with any part left out. */
+bool usdt_operand_parse(const char *text, struct UsdtOperand *operand, char **symbol)
+{
+    operand->base = operand->index = USDT_NO_REGISTER;
+    if (*text == '%')
+        return parse_register(text, &operand->base);
+    const char *bracket = strchrnul(text, '(');
+    if (!*text || !parse_displacement(text + (*text == '$'), bracket, operand, symbol))
+        return false;
+    operand->flags |= *text == '$' ? 0 : USDT_IN_MEMORY;
+    g_auto(GStrv) parts = g_strsplit_set(*bracket ? bracket + 1 : "", ",)", 4);
+    guint count = g_strv_length(parts);
+    operand->scale = count > 3 ? atoi(parts[2]) : 1;
+    if ((count > 1 && !parse_register(parts[0], &operand->base)) ||
+        (count > 2 && !parse_register(parts[1], &operand->index)))
+        return false;
+    if (!*symbol)
+        return operand->base != PLACE(ip);
+    if (operand->base != PLACE(ip) && operand->base != USDT_NO_REGISTER) {
+        if (operand->index != USDT_NO_REGISTER)
+            return false;
+        operand->index = operand->base;
+    }
+    operand->base = PLACE(ip);
+    return true;
+}
