@@ -82,13 +82,16 @@ static Estimate estimate_side(const Judging *judging, const ComparisonNode *node
         return estimate_of(node->runs[side], &judging->comparison->statistic);
     const GArray *held = (judging->by_frame ? node->frame_runs : node->runs)[side];
     g_autoptr(GArray) runs = g_array_new(FALSE, TRUE, sizeof(RunValues));
+    bool by_blocks = !judging->by_frame && judging->comparison->run_counts[side] == 1;
     guint block_count = judging->by_frame ? MIN(judging->units[side], FRAME_BLOCK_COUNT)
-                        : judging->comparison->lacks_frame_weights ? 1
-                                                                   : FRAME_BLOCK_COUNT;
+                        : by_blocks       ? FRAME_BLOCK_COUNT
+                                          : 1;
     g_autoptr(GArray) zero =
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(double)), block_count);
     for (int i = 0; i < judging->comparison->run_counts[side]; i++) {
         const RunValues *run = (guint)i < held->len ? &g_array_index(held, RunValues, i) : NULL;
+        if (by_blocks && node->blocks[side].kept)
+            run = &node->blocks[side];
         g_array_append_vals(runs, run && run->kept ? run : &(RunValues){.kept = zero, .count = 1},
                             1);
     }

@@ -6,13 +6,17 @@
 
 #define WHOLE_RUN FRAME_BLOCK_COUNT
 
+/* Fewer say nothing of how a function's time is spread. */
+#define FEWEST_SAMPLES 5
+
 typedef struct StackReading {
     const Run *run;
     StackQuery query;
     Aspect aspect;
     GHashTable
-        *weights; /* by node: an array of its weight in each block, and at WHOLE_RUN in all */
-    int block;    /* that is being read, or WHOLE_RUN */
+        *weights;     /* by node: an array of its weight in each block, and at WHOLE_RUN in all */
+    int block;        /* that is being read, or WHOLE_RUN */
+    bool is_stand_in; /* samples are being read in place of hooked calls */
 } StackReading;
 
 static void add_to(const StackReading *reading, ComparisonNode *node, const WeightedStack *stack,
@@ -73,32 +77,6 @@ static void read_block(StackReading *reading)
         stack_query_visit(&query, add_stack, reading, NULL);
 }
 
-/* A run without frames is read in blocks of equal time. */
-static void read_time_block(StackReading *reading)
-{
-    const Filter *filter = reading->run->filter;
-    int64_t length_ns = filter_length_ns(filter) / FRAME_BLOCK_COUNT;
-    Span span = {0, MAX(filter->from_ns, filter->origin_ns) + reading->block * length_ns,
-                 length_ns};
-    StackQuery query = reading->query;
-    query.spans = &span;
-    query.span_count = 1;
-    stack_query_visit(&query, add_stack, reading, NULL);
-}
-
-/* Each block gives what the whole run would weigh at its rate, so their mean is the run's weight.
- */
-static void add_time_values(void *key, void *value, void *run)
-{
-    ComparisonNode *node = key;
-    const double *weights = value;
-    double outside = weights[WHOLE_RUN];
-    for (int block = 0; block < FRAME_BLOCK_COUNT; block++)
-        outside -= weights[block];
-    for (int block = 0; block < FRAME_BLOCK_COUNT; block++)
-        run_values_add(run_values(run, node->runs), weights[block] * FRAME_BLOCK_COUNT + outside);
-}
-
 static void add_values(void *key, void *value, void *context)
 {
     ComparisonNode *node = key;
@@ -110,6 +88,78 @@ static void add_values(void *key, void *value, void *context)
             run_values_add(run_values(run, node->frame_runs),
                            weights[block] / run->block_frames[block]);
     }
+}
+
+/* Adds a stack to the current block of the nodes that exist. A sample also has frames that no hook
+ * saw, such as inlined calls, and those are passed over. */
+static void add_to_block(const WeightedStack *stack, const GArray *entries, void *context)
+{
+    const StackReading *reading = context;
+    const Run *run = reading->run;
+    int64_t number = ++run->comparison->stack_count;
+    ComparisonNode *parent = run_process(
+        run, reading->aspect, capture_thread(run->filter->capture, stack->thread_id)->process_id);
+    for (guint depth = entries->len + 1; parent && entries->len && depth-- > 0;) {
+        ComparisonNode *node =
+            depth == entries->len
+                ? parent
+                : comparison_find_child(
+                      parent,
+                      label_stack_entry(run->filter, &g_array_index(entries, StackEntry, depth)));
+        double *weights = g_hash_table_lookup(reading->weights, node);
+        if (!weights || node->last_seen_in == number)
+            continue;
+        node->last_seen_in = number;
+        weights[reading->block] += stack->weights[reading->query.weight];
+        parent = reading->aspect == ASPECT_STACKS ? node : parent;
+    }
+}
+
+static void clear_blocks(G_GNUC_UNUSED void *node, void *weights, G_GNUC_UNUSED void *unused)
+{
+    memset(weights, 0, WHOLE_RUN * sizeof(double));
+}
+
+/* Each block gives what the whole run would weigh at its rate, so their mean is the run's weight.
+ */
+static void add_block_values(void *key, void *value, void *context)
+{
+    const StackReading *reading = context;
+    const double *weights = value;
+    RunValues *values = &((ComparisonNode *)key)->blocks[reading->run->side];
+    double sum = 0;
+    for (int block = 0; block < WHOLE_RUN; block++)
+        sum += weights[block];
+    if (sum < (reading->is_stand_in ? FEWEST_SAMPLES : 1))
+        return;
+    for (int block = 0; block < WHOLE_RUN; block++)
+        run_values_add(values, weights[WHOLE_RUN] * weights[block] / sum * FRAME_BLOCK_COUNT);
+}
+
+/* Cuts the run into blocks of equal time, which show its noise where frames cannot. Hooked calls
+ * are stored only as totals, so the samples that were taken in them divide those among the blocks.
+ */
+static void estimate_from_blocks(StackReading *reading)
+{
+    const Filter *filter = reading->run->filter;
+    StackQuery *query = &reading->query;
+    reading->is_stand_in = query->source == &stack_sources[STACKS_OF_CALLS] &&
+                           query->source->weights[query->weight].kind == COLUMN_DURATION;
+    if (reading->is_stand_in) {
+        query->source = &stack_sources[STACKS_OF_SAMPLES];
+        query->weight = COUNT_WEIGHT;
+    }
+    if (!stack_query_adds_up(query))
+        return;
+    g_hash_table_foreach(reading->weights, clear_blocks, NULL);
+    Span span = {.duration_ns = filter_length_ns(filter) / FRAME_BLOCK_COUNT};
+    query->spans = &span;
+    query->span_count = 1;
+    for (reading->block = 0; reading->block < WHOLE_RUN; reading->block++) {
+        span.start_ns = MAX(filter->from_ns, filter->origin_ns) + reading->block * span.duration_ns;
+        stack_query_visit(query, add_to_block, reading, NULL);
+    }
+    g_hash_table_foreach(reading->weights, add_block_values, reading);
 }
 
 static StackSourceKind usual_source(const Capture *capture)
@@ -149,10 +199,11 @@ bool run_read_stacks(const Run *run, GError **error)
     comparison->weight = &reading.query.source->weights[reading.query.weight];
     comparison->has_paths |= reading.query.source->has_paths;
     comparison->lacks_frame_weights |= !stack_query_adds_up(&reading.query);
-    bool by_time = !comparison->lacks_frame_weights && !comparison->frame_format;
     for (reading.block = 0; !comparison->lacks_frame_weights && reading.block < WHOLE_RUN;
          reading.block++)
-        (by_time ? read_time_block : read_block)(&reading);
-    g_hash_table_foreach(weights, by_time ? add_time_values : add_values, (void *)run);
+        read_block(&reading);
+    g_hash_table_foreach(weights, add_values, (void *)run);
+    if (comparison->run_counts[run->side] == 1 && !run->budget)
+        estimate_from_blocks(&reading);
     return true;
 }

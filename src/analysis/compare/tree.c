@@ -6,6 +6,7 @@ void comparison_node_free(void *data)
     for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++) {
         g_array_unref(node->runs[side]);
         g_array_unref(node->frame_runs[side]);
+        run_values_clear(&node->blocks[side]);
     }
     g_clear_pointer(&node->by_name, g_hash_table_unref);
     g_ptr_array_unref(node->children);
@@ -31,11 +32,15 @@ ComparisonNode *comparison_node_new(ComparisonNode *parent, const char *name)
     return g_memdup2(&node, sizeof node);
 }
 
+ComparisonNode *comparison_find_child(const ComparisonNode *parent, const char *name)
+{
+    return parent && parent->by_name ? g_hash_table_lookup(parent->by_name, name) : NULL;
+}
+
 ComparisonNode *comparison_child(Comparison *comparison, Aspect aspect, ComparisonNode *parent,
                                  const char *name)
 {
-    ComparisonNode *child =
-        parent && parent->by_name ? g_hash_table_lookup(parent->by_name, name) : NULL;
+    ComparisonNode *child = comparison_find_child(parent, name);
     if (child || !parent || parent->depth == NODE_DEPTH_LIMIT ||
         comparison->node_counts[aspect] == NODE_LIMIT)
         return child;

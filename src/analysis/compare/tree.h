@@ -28,9 +28,10 @@ typedef struct ComparisonNode {
     GPtrArray *children;
     GHashTable *by_name;
     Sums sums[2];
-    /* Of RunValues. A function has its time in the run: one value or, without frames, an estimate
-     * from each block of time. */
+    /* Of RunValues. A function has one value in each run: its time there. */
     GArray *runs[2];
+    /* For functions, of each side's first run: an estimate of that time from each block of time. */
+    RunValues blocks[2];
     /* For functions: sums, and time in each block of frames, over just the frames, for each frame.
      */
     Sums frame_sums[2];
@@ -65,3 +66,6 @@ void comparison_node_free(void *node);
 /* Finds or adds a node. Past a limit, it returns NULL, as it does for a `parent` of NULL. */
 ComparisonNode *comparison_child(Comparison *comparison, Aspect aspect, ComparisonNode *parent,
                                  const char *name);
+
+/* NULL if there is none. */
+ComparisonNode *comparison_find_child(const ComparisonNode *parent, const char *name);

@@ -43,6 +43,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tickscope, check, text):
 
 @pytest.mark.parametrize("budget, complaint", [
     ("Nothing<1ms", "matches no event"), ("Frame *<16", "give its limit a unit"),
+    ("Frame *<1s of luck", "is not a measure"), ("Frame *<1s of stall", "when threads ran"),
     ("Frame *", "is not a budget"), ("Frame *<16,6ms", "a point for decimals")])
 def test_a_budget_that_cannot_be_judged_is_a_failure(check, budget, complaint):
     assert complaint in check("--budget", budget, status=2).stderr
@@ -51,3 +52,14 @@ def test_a_budget_that_cannot_be_judged_is_a_failure(check, budget, complaint):
 def test_a_bad_line_is_given_by_its_number(tickscope, check):
     (tickscope.folder / "budgets.txt").write_text("# limits\nFrame *<1s\nFrame *<soon\n")
     assert "budgets.txt, line 3" in check("--budgets", "budgets.txt", status=2).stderr
+
+
+@pytest.mark.parametrize("budget, value", [
+    ("Send<1s of self in game", 3e6), ("Send<1s in serv* mean", 9e6), ("Send<1s  of\tSelf", 3e6)])
+def test_a_budget_names_its_measure_and_its_process(tickscope, budget, value):
+    capture = imported(tickscope, [
+        event("M", "process_name", 0, args={"name": "game"}), event("X", "Send", 0, dur=5000),
+        event("X", "Pack", 1000, dur=2000), event("X", "Send", 0, dur=9000, pid=2),
+        event("M", "process_name", 0, pid=2, args={"name": "server"})])
+    run = tickscope.run("check", capture.path, "--budget", budget, "--format", "json")
+    assert [row["value"] for row in json.loads(run.stdout)] == [value]

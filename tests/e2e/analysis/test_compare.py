@@ -6,7 +6,7 @@ import statistics
 
 import pytest
 
-from harness import need_access
+from harness import PREFIX, need_access
 from traces import event, frames, imported
 
 
@@ -143,3 +143,16 @@ def test_hooked_calls_are_compared_by_function(tickscope, build, kind):
     assert physics["right"] > 0.9 * 60 * 900_000
     assert physics["left"] == left.value(
         "SELECT sum(inclusive) FROM function_stats WHERE function = 'step_physics'")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("kind", ["timing", "summary"])
+def test_one_run_without_frames_is_judged_by_blocks_of_time(tickscope, build, kind):
+    need_access("bpf")
+    program = build("steady_work.c", f"-I{PREFIX}/include")
+    usual, double = (tickscope.record("--type", kind, "--", program, percent).path
+                     for percent in (100, 300))
+    rows, _ = compared(tickscope, usual, double, "--show", "functions")
+    assert "for each run" in tickscope.run("compare", usual, double).stdout
+    assert list(rows)[1] == "step_physics" and rows["step_physics"]["verdict"] == "slower"
+    assert compared(tickscope, usual, usual)[0]["step_physics"]["verdict"] == "within noise"
