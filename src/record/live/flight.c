@@ -22,6 +22,9 @@
 /* For the keeper, open spans are noted anew this often, so that the ring always has their notes. */
 #define RENEWAL_NS (2 * SECOND_NS)
 
+/* A trigger that has named no event for this long is probably misspelt. */
+#define DOUBT_NS (3 * SECOND_NS)
+
 struct Flight {
     Session *session;
     Ring *ring;
@@ -39,7 +42,8 @@ struct Flight {
     int64_t armed_ns;       /* what ran over before this is in a stretch already */
     int stretch_count;
     bool title_crashed;
-    bool was_roomy; /* the ring, after the last checkpoint */
+    bool doubts_trigger; /* it has said that nothing matches */
+    bool was_roomy;      /* the ring, after the last checkpoint */
 };
 
 Flight *flight_new(Session *session, const LiveSites *sites, const Output *output, GError **error)
@@ -191,6 +195,23 @@ static void brief_keeper(Flight *flight, int64_t reach_ns)
     }
 }
 
+static void doubt_trigger(Flight *flight, int64_t reach_ns)
+{
+    bool doubts = flight->trigger && !trigger_has_matched(flight->trigger) &&
+                  reach_ns - flight->session->builder->start_ns >= DOUBT_NS;
+    if (doubts == flight->doubts_trigger)
+        return;
+    flight->doubts_trigger = doubts;
+    g_autofree char *names = trigger_names_seen(flight->trigger);
+    if (!doubts)
+        say("the trigger now matches an event");
+    else if (names)
+        say("nothing matches the trigger yet; the events so far are %s, and * stands for any text",
+            names);
+    else
+        say("nothing matches the trigger yet; the title has had no events or frames so far");
+}
+
 void flight_step(Flight *flight, int64_t reach_ns)
 {
     if (flight_is_due(flight, reach_ns)) {
@@ -198,6 +219,7 @@ void flight_step(Flight *flight, int64_t reach_ns)
         note_cause(flight, "");
     }
     flight_look_for_cause(flight, reach_ns);
+    doubt_trigger(flight, reach_ns);
     if (!flight->ring)
         return;
     if (flight->keeper)

@@ -14,6 +14,9 @@
 /* Of each chunk, this many short events are tried against the patterns, to find a misspelt one. */
 #define TRIAL_LIMIT 256
 
+/* Until a rule matches, this many formats are kept, to show what it could have named. */
+#define SEEN_LIMIT 12
+
 typedef struct Rule {
     char *pattern;
     int64_t limit_ns;
@@ -39,6 +42,7 @@ struct Trigger {
     int64_t open_count;
     int64_t reported_id; /* of the last event that fired while it was open */
     bool has_matched;
+    GPtrArray *seen; /* of formats, in quotes */
 };
 
 static void rule_clear(void *rule)
@@ -71,6 +75,7 @@ Trigger *trigger_new(char *const *rules, GError **error)
     *trigger = (Trigger){.rules = g_array_new(false, false, sizeof(Rule)),
                          .overruns = g_array_new(false, false, sizeof(Overrun)),
                          .name = g_string_new(NULL),
+                         .seen = g_ptr_array_new_null_terminated(0, g_free, true),
                          .least_limit_ns = INT64_MAX};
     g_array_set_clear_func(trigger->rules, rule_clear);
     g_array_set_clear_func(trigger->overruns, overrun_clear);
@@ -88,7 +93,17 @@ void trigger_free(Trigger *trigger)
     g_array_unref(trigger->rules);
     g_array_unref(trigger->overruns);
     g_string_free(trigger->name, true);
+    g_ptr_array_unref(trigger->seen);
     g_free(trigger);
+}
+
+static void note_seen(Trigger *trigger, const char *format)
+{
+    if (trigger->has_matched || trigger->seen->len == SEEN_LIMIT)
+        return;
+    g_autofree char *quoted = g_strdup_printf("\"%.60s\"", format);
+    if (!g_ptr_array_find_with_equal_func(trigger->seen, quoted, g_str_equal, NULL))
+        g_ptr_array_add(trigger->seen, g_steal_pointer(&quoted));
 }
 
 /* The lowest limit among the rules that name the event, or INT64_MAX. Leaves its name behind. */
@@ -109,6 +124,8 @@ static int64_t limit_of(Trigger *trigger, const EventRow *event)
             limit_ns = MIN(limit_ns, rule->limit_ns);
     }
     trigger->has_matched |= limit_ns < INT64_MAX;
+    if (site)
+        note_seen(trigger, site->format);
     return limit_ns;
 }
 
@@ -212,4 +229,9 @@ char *trigger_take(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t
 bool trigger_has_matched(const Trigger *trigger)
 {
     return trigger->has_matched;
+}
+
+char *trigger_names_seen(const Trigger *trigger)
+{
+    return trigger->seen->len ? g_strjoinv(", ", (char **)trigger->seen->pdata) : NULL;
 }

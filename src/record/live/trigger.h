@@ -19,3 +19,6 @@ char *trigger_take(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t
 
 /* Whether any event so far has had a name that a rule asks for. */
 bool trigger_has_matched(const Trigger *trigger);
+
+/* The formats of the first events that no rule asked for, as a list to be freed; or NULL. */
+char *trigger_names_seen(const Trigger *trigger);
