@@ -27,6 +27,44 @@ const View *view_find(const char *name, GError **error)
     return NULL;
 }
 
+/* The function that the row is named for, or NULL. */
+static const FunctionRow *function_of(const Table *table, int row, int name_column, int id_column,
+                                      Capture *capture)
+{
+    Cell name = table_row(table, row)[name_column], id = table_row(table, row)[id_column];
+    if (name.type != CELL_TEXT || id.type != CELL_INTEGER)
+        return NULL;
+    const FunctionRow *function = capture_function(capture, id.integer);
+    return function->id && strchr(function->signature, '(') &&
+                   g_str_equal(function->name, name.text)
+               ? function
+               : NULL;
+}
+
+/* Where several overloads of one name are listed, each goes by its signature. */
+static void tell_overloads_apart(Table *table, Capture *capture)
+{
+    int id_column = table_find_column(table, "function_id");
+    int name_column = MAX(table_find_column(table, "function"), 0);
+    if (id_column < 0)
+        return;
+    g_autoptr(GHashTable) signatures = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) overloaded = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int row = 0; row < table->row_count; row++) {
+        const FunctionRow *function = function_of(table, row, name_column, id_column, capture);
+        const char *first = function ? g_hash_table_lookup(signatures, function->name) : NULL;
+        if (function && !first)
+            g_hash_table_insert(signatures, (void *)function->name, (void *)function->signature);
+        else if (function && !g_str_equal(first, function->signature))
+            g_hash_table_add(overloaded, (void *)function->name);
+    }
+    for (int row = 0; g_hash_table_size(overloaded) && row < table->row_count; row++) {
+        const FunctionRow *function = function_of(table, row, name_column, id_column, capture);
+        if (function && g_hash_table_contains(overloaded, function->name))
+            table_set(table, row, name_column, cell_text(function->signature));
+    }
+}
+
 static bool arrange(Table *table, const Filter *filter, GError **error)
 {
     const char *text = filter_text(filter, "match");
@@ -58,6 +96,8 @@ static Table *run_with(const View *view, Capture *capture, GHashTable *options,
             g_clear_pointer(&stream->writer, table_writer_finish);
         return NULL;
     }
+    if (!filter->stream)
+        tell_overloads_apart(table, capture);
     return view->pages_itself || arrange(table, filter, error) ? g_steal_pointer(&table) : NULL;
 }
 

@@ -15,7 +15,9 @@ export function membership(list: ListName, name: string): Membership {
   const lists = listsOf(executable);
   const entries = lists
     .get()
-    .entries[list].filter((entry) => entry === name || entry.startsWith(`${name}(`));
+    .entries[list].filter(
+      (entry) => entry === name || entry.startsWith(`${name}(`) || name.startsWith(`${entry}(`),
+    );
   const listed = entries.length > 0;
   const toggle = async () => {
     await changeList(executable, list, listed ? 'remove' : 'add', listed ? entries : [name]);
