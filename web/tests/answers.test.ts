@@ -7,6 +7,7 @@ import {
   Capture,
   demo,
   eventually,
+  expectInSight,
   hasAccess,
   open,
   SCRATCH,
@@ -18,6 +19,13 @@ import {
   tickscope,
   viewerTest,
 } from './harness';
+
+function imported(name: string, events: readonly object[]): Capture {
+  const path = join(SCRATCH, name);
+  writeFileSync(`${path}.json`, JSON.stringify(events));
+  tickscope('import', `${path}.json`, '-o', path);
+  return new Capture(path);
+}
 
 /** Forty frames, each of Physics and then 3 ms of Draw. */
 function frames(name: string, physicsMs: (frame: number) => number): Capture {
@@ -31,10 +39,7 @@ function frames(name: string, physicsMs: (frame: number) => number): Capture {
       { ph: 'X', name: 'Draw', ts: ts + dur, dur: 3000 },
     ];
   });
-  const path = join(SCRATCH, name);
-  writeFileSync(`${path}.json`, JSON.stringify(events.flat()));
-  tickscope('import', `${path}.json`, '-o', path);
-  return new Capture(path);
+  return imported(name, events.flat());
 }
 
 const hitching = () => frames('hitch.tks', (frame) => ({ 7: 50, 20: 30 })[frame] ?? 5);
@@ -151,4 +156,60 @@ viewerTest('the differential flame graph gives each function both sides', async 
     assertDuration(left, rows[0]?.left ?? NaN);
     assertDuration(right, rows[0]?.right ?? NaN);
   });
+});
+
+viewerTest('a filter and the search reach the end of a long capture', async (page) => {
+  const events = Array.from({ length: 21_000 }, (_, n) => ({
+    ph: 'X',
+    name: `Frame ${n}`,
+    ts: 10 * n,
+    dur: 9,
+  }));
+  const capture = imported('long.tks', [
+    ...events,
+    { ph: 'X', name: 'Écran', ts: 300_000, dur: 9 },
+  ]);
+  await open(page, capture, 'tab=timeline&range.tab=list&list.kind=cpu-order');
+  await page.getByPlaceholder('Filter').fill('Frame 20999');
+  await table(page, 'CPU Order').getByText('Frame 20999').waitFor();
+  await page.getByRole('searchbox', { name: /^Search/ }).fill('écran');
+  await page.keyboard.press('Enter');
+  await page.getByRole('heading', { name: 'Écran' }).waitFor();
+});
+
+viewerTest('budgets keep their measure and their process', async (page) => {
+  const capture = imported(
+    'two.tks',
+    ['game', 'server'].flatMap((name, place) => [
+      { ph: 'M', name: 'process_name', pid: place + 1, args: { name } },
+      ...['Send', 'Pack', 'Zip', 'Sum'].map((name, depth) => ({
+        ph: 'X',
+        name,
+        pid: place + 1,
+        ts: depth * 100,
+        dur: 5000 * (place + 1) - depth * 1000,
+      })),
+    ]),
+  );
+  await open(page, capture, 'tab=metrics');
+  const text = 'Send <= 2 ms of self in game max\nSend <= 8 ms in server max\n';
+  await page
+    .getByLabel('File of budgets')
+    .setInputFiles({ name: 'b.txt', mimeType: 'text/plain', buffer: Buffer.from(text) });
+  assert.deepEqual(
+    (await tableRows(page, 'Budgets')).map(({ ok, measured }) => `${ok} ${measured}`),
+    ['kept 1.00 ms', 'broken 10.0 ms'],
+  );
+  const cards = page.getByRole('region', { name: 'Send' });
+  assert.equal(await cards.first().getByLabel('Measure').inputValue(), 'self');
+
+  await table(page, 'Metrics').getByLabel('Zip').last().check();
+  const added = page.getByRole('region', { name: 'Zip' });
+  await expectInSight(added.getByLabel('Budget'));
+  await added.getByLabel('Measure').selectOption('Self time');
+  await added.getByLabel('Budget').fill('3');
+  await added.getByLabel('Budget').press('Enter');
+  await eventually(async () =>
+    assert.equal((await tableRows(page, 'Budgets'))[2]?.budget, 'Zip <= 3 ms of self in server'),
+  );
 });

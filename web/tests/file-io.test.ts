@@ -27,7 +27,12 @@ viewerTest("the demo's slowest read leads to its file, event and stack", async (
     `SELECT duration, bytes FROM file_io JOIN processes USING (process_id)
      WHERE is_title AND op = 'read' ORDER BY duration DESC`,
   );
-  await open(page, game, 'tab=timeline');
+  await open(page, game);
+  await page
+    .getByRole('link', { name: /^The file that took the most time .*assets\.pack/ })
+    .waitFor();
+  assert.match((await tableRows(page, 'Files'))[0]?.name ?? '', /assets\.pack/);
+  await page.getByRole('tab', { name: 'Timeline' }).click();
   await page.getByLabel('Kind of data').selectOption('File I/O');
   assert.match((await tableRows(page, 'File I/O in all'))[0]?.name ?? '', /assets\.pack/);
 

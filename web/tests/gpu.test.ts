@@ -118,19 +118,41 @@ gpuTest('an arrow is followed from a batch to its signal, and on to a thread', a
   await waits.getByRole('link', { name: /Minimap drawn/ }).waitFor();
 });
 
-gpuTest("a selected fence's arrow is drawn where it was signalled", async (page, capture) => {
-  const link = capture.row<Timed & Record<string, number>>(
-    `SELECT link_id, process_id, signal_time - capture_start() AS start,
+gpuTest(
+  "a fence's arrow is drawn where it was signalled, and can be clicked",
+  async (page, capture) => {
+    const link = capture.row<Timed & Record<string, number>>(
+      `SELECT link_id, process_id, signal_work_id,
+            (SELECT queue_id FROM gpu_work WHERE work_id = signal_work_id) AS queue_id,
+            signal_time - capture_start() AS start,
             wake_time - signal_time AS duration
      FROM fence_links WHERE fence_kind = 'fence' ORDER BY signal_time DESC`,
-  );
-  await page.setViewportSize({ width: 1366, height: 1400 });
-  const around = { ...link, start: link.start - 1e6, duration: link.duration + 2e6 };
-  const selection = ['fence', link.process_id, link.start, link.duration, link.link_id].join('_');
-  const viewport = await openAround(page, around, `selection=${selection}`, capture);
-  const place = await pointAt(page, viewport, link.start, lane(page, 'Graphics queue'));
-  await eventually(async () => assert.ok(await hasArrowAt(page, place)));
-});
+    );
+    await page.setViewportSize({ width: 1366, height: 1400 });
+    const around = { ...link, start: link.start - 1e6, duration: link.duration + 2e6 };
+    const selection = ['fence', link.process_id, link.start, link.duration, link.link_id].join('_');
+    const viewport = await openAround(page, around, `selection=${selection}`, capture);
+    const place = await pointAt(page, viewport, link.start, lane(page, 'Graphics queue'));
+    await eventually(async () => assert.ok(await hasArrowAt(page, place)));
+
+    await page.getByRole('searchbox', { name: /^Search/ }).fill('overlay');
+    await page.keyboard.press('Enter');
+    await eventually(async () =>
+      assert.match((await stateField(page, 'selection')) ?? '', /^gpu-/),
+    );
+    const signaller = batch(capture, `work_id = ${link.signal_work_id}`);
+    const ofBatch = [
+      'gpu-work',
+      link.queue_id,
+      signaller.start,
+      signaller.duration,
+      signaller.work_id,
+    ];
+    await openAround(page, around, `selection=${ofBatch.join('_')}`, capture);
+    await page.mouse.click(...place);
+    await expectSelected(page, 'fence', Number(link.link_id));
+  },
+);
 
 gpuTest('GPU Order lists the batches by start, and selects them', async (page, capture) => {
   await open(page, capture, 'tab=timeline&range.tab=list&list.kind=gpu-order');

@@ -3,11 +3,11 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
 import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { join, parse, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chromium, type Browser, type Locator, type Page } from 'playwright-core';
+import { chromium, firefox, type Browser, type Locator, type Page } from 'playwright-core';
 
 export const ROOT = resolve('..');
 export const PREFIX = resolve(ROOT, process.env.TICKSCOPE_PREFIX ?? 'build/install');
@@ -18,6 +18,8 @@ process.env.XDG_CONFIG_HOME = SCRATCH;
 
 const TOOL = join(PREFIX, 'bin/tickscope');
 const PATIENCE_MS = Number(process.env.TICKSCOPE_PATIENCE_MS ?? 60_000);
+const IN_FIREFOX = process.env.TICKSCOPE_BROWSER === 'firefox';
+const SHOTS = process.env.TICKSCOPE_SHOTS;
 const DEMO_FRAMES = 200; // the first hitch is near frame 150
 
 export type Values = Record<string, string | number | null>;
@@ -74,12 +76,17 @@ export function record(name: string, ...args: string[]): Capture {
 
 /** Compiles SOURCE, from a folder of tests/programs, with the runtime, and returns the program. */
 export function build(source: string): string {
-  const program = join(SCRATCH, basename(source, '.c'));
+  const program = join(SCRATCH, parse(source).name);
   const runtime = [`-I${PREFIX}/include`, `-L${PREFIX}/lib`, `-Wl,-rpath,${PREFIX}/lib`];
   const flags = ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', '-DUSE_PIX', ...runtime, '-ltickscope'];
   const programs = join(ROOT, 'tests/programs');
   const paths = readdirSync(programs).map((folder) => join(programs, folder, source));
-  execFileSync('gcc', ['-o', program, ...paths.filter((path) => existsSync(path)), ...flags]);
+  execFileSync(source.endsWith('.cpp') ? 'g++' : 'gcc', [
+    '-o',
+    program,
+    ...paths.filter((path) => existsSync(path)),
+    ...flags,
+  ]);
   return program;
 }
 
@@ -107,8 +114,22 @@ export function hasAccess(context: TestContext, level: 'perf' | 'bpf'): boolean 
 }
 
 function startBrowser(): Promise<Browser> {
-  const found = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' });
-  return chromium.launch({ executablePath: found.trim() });
+  const lookUp = `command -v ${IN_FIREFOX ? 'firefox' : 'chromium'}`;
+  const executablePath = execFileSync('sh', ['-c', lookUp], { encoding: 'utf8' }).trim();
+  return IN_FIREFOX
+    ? firefox.launch({ executablePath, channel: 'moz-firefox' })
+    : chromium.launch({ executablePath });
+}
+
+/** Saves the page in both themes, if TICKSCOPE_SHOTS names a folder. */
+async function photograph(page: Page, name: string): Promise<void> {
+  for (const theme of SHOTS ? ['light', 'dark'] : []) {
+    await page.screenshot({ path: `${SHOTS}/${name.replace(/\W+/g, '-')}-${theme}.png` });
+    await page
+      .getByRole('button', { name: /^(Light|Dark) theme$/, includeHidden: true })
+      .dispatchEvent('click');
+    await sleep(200);
+  }
 }
 
 /** A test with a fresh page, which fails if the page throws or breaks its security policy. */
@@ -119,7 +140,7 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
     ).newContext({
       viewport: { width: 1366, height: 768 },
       reducedMotion: 'reduce',
-      permissions: ['clipboard-read', 'clipboard-write'],
+      permissions: IN_FIREFOX ? [] : ['clipboard-read', 'clipboard-write'],
     });
     context.setDefaultTimeout(PATIENCE_MS);
     const page = await context.newPage();
@@ -131,6 +152,9 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
     try {
       await body(page, t);
     } finally {
+      // In Firefox a screenshot itself breaks the policy.
+      page.removeAllListeners('console');
+      if (page.url() !== 'about:blank') await photograph(page, name);
       await context.close();
       assert.deepEqual(faults, []);
     }
@@ -165,6 +189,17 @@ export async function eventually(check: () => unknown): Promise<void> {
       if (Date.now() > deadline) throw error;
     }
   }
+}
+
+/** Waits until both ends of the element are on screen, with nothing over them. */
+export async function expectInSight(target: Locator): Promise<void> {
+  const isInSight = (element: Element) => {
+    const { left, right, top, height } = element.getBoundingClientRect();
+    return [left + 6, right - 6].every((x) =>
+      element.contains(document.elementFromPoint(x, top + height / 2)),
+    );
+  };
+  await eventually(async () => assert.ok(await target.evaluate(isInSight), 'it is out of sight'));
 }
 
 /** The Table widget of that name. */

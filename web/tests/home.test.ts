@@ -1,7 +1,7 @@
 // Home, with the viewer and the demo in a PID namespace of their own.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { TestContext } from 'node:test';
@@ -17,15 +17,24 @@ interface Session {
   opened: () => Promise<Capture>;
 }
 
-async function launchDemo(page: Page, t: TestContext): Promise<Session | undefined> {
+/** `wrapper` is a command that runs the viewer. */
+async function openHome(
+  page: Page,
+  t: TestContext,
+  ...wrapper: string[]
+): Promise<Session | undefined> {
   if (process.getuid?.() !== 0) return void t.skip('needs root for a PID namespace');
   if (!harness.hasAccess(t, 'bpf')) return undefined;
   const folder = mkdtempSync(join(harness.SCRATCH, 'home-'));
   const view = [`${harness.PREFIX}/bin/tickscope`, 'view', '--no-browser', '--port', '0'];
-  const server = spawn('unshare', [...NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', ...view], {
-    cwd: folder,
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
+  const server = spawn(
+    'unshare',
+    [...NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', ...wrapper, ...view],
+    {
+      cwd: folder,
+      stdio: ['ignore', 'pipe', 'ignore'],
+    },
+  );
   t.after(() => server.kill('SIGKILL'));
   for await (const url of createInterface(server.stdout)) {
     await page.goto(url);
@@ -34,11 +43,6 @@ async function launchDemo(page: Page, t: TestContext): Promise<Session | undefin
 
   await page.getByText('Launch Process').waitFor();
   assert.deepEqual(await page.getByRole('tab').allTextContents(), ['Home']);
-  await page.getByLabel('Program').fill(`${harness.PREFIX}/libexec/tickscope/demo/launcher`);
-  await page.getByLabel('Arguments').fill('--frames "1000000"');
-  await page.getByLabel('Title', { exact: true }).fill('game');
-  await page.getByRole('button', { name: 'Launch' }).click();
-  await page.getByText('is running').waitFor();
 
   const seen = new Set(['Home']);
   const tab = page.getByRole('tablist', { name: 'Captures' }).getByRole('tab', { selected: true });
@@ -53,6 +57,17 @@ async function launchDemo(page: Page, t: TestContext): Promise<Session | undefin
     return new Capture(join(folder, name));
   };
   return { folder, opened };
+}
+
+async function launchDemo(page: Page, t: TestContext): Promise<Session | undefined> {
+  const session = await openHome(page, t);
+  if (!session) return undefined;
+  await page.getByLabel('Program').fill(`${harness.PREFIX}/libexec/tickscope/demo/launcher`);
+  await page.getByLabel('Arguments').fill('--frames "1000000"');
+  await page.getByLabel('Title', { exact: true }).fill('game');
+  await page.getByRole('button', { name: 'Launch' }).click();
+  await page.getByText('is running').waitFor();
+  return session;
 }
 
 function fact(capture: Capture, key: string): string {
@@ -177,7 +192,7 @@ viewerTest('the flight recorder catches the demo’s hitch', async (page, t) => 
       AND frame.start < save.start + save.duration AND save.start < frame.start + frame.duration`)
       .length > 0;
   await eventually(async () => {
-    assert.ok((await saves.getByRole('button').allInnerTexts()).some(hasAutosave));
+    assert.ok((await saves.getByRole('button').allTextContents()).some(hasAutosave));
   });
   await press(page, 'Stop');
   await page.getByRole('timer').waitFor({ state: 'detached' });
@@ -188,4 +203,69 @@ viewerTest('the flight recorder catches the demo’s hitch', async (page, t) => 
   const { duration } = capture.row(`SELECT duration FROM events WHERE name = '${frame}'`);
   harness.assertDuration(took, Number(duration));
   assert.ok(Number(duration) > 25e6);
+});
+
+viewerTest(
+  'one title is launched, and Home says what keeps a capture from starting',
+  async (page, t) => {
+    const session = await openHome(page, t);
+    if (!session) return;
+    const program = harness.build('asks_for_summaries.c');
+    const lists = join(harness.SCRATCH, 'tickscope/lists/asks_for_summaries');
+    mkdirSync(lists, { recursive: true });
+    writeFileSync(join(lists, 'tracked.txt'), 'rest\n');
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await other.getByText('Launch Process').waitFor();
+    await page.getByLabel('Program').fill(program);
+    await page.getByRole('button', { name: 'Launch' }).dblclick();
+    await other.getByText('is running').waitFor();
+    const again = await other.evaluate(async () =>
+      (await fetch('api/home/launch?program=true', { method: 'POST' })).text(),
+    );
+    assert.match(again, /asks_for_summaries is running/);
+    assert.equal(readdirSync(session.folder).filter((name) => name.endsWith('.log')).length, 1);
+    await other.close();
+
+    await page.getByRole('tab', { name: 'Function Summary' }).click();
+    await page.getByLabel('Exclusion list').uncheck();
+    await page.getByLabel('What to capture').selectOption('Next call to PIXBeginCapture');
+    await press(page, 'Capture');
+    assert.deepEqual(
+      (await session.opened()).query("SELECT calls FROM function_stats WHERE function = 'rest'"),
+      [{ calls: 1 }],
+    );
+
+    // A linker replaces the file of a running program.
+    rmSync(program);
+    await goHome(page);
+    await page.getByRole('tab', { name: 'Timing' }).click();
+    await page.getByLabel('Duration').fill('soon');
+    await press(page, 'Capture');
+    await page.getByRole('alert').getByText('“Duration”: "soon"').waitFor();
+    await page.getByRole('radio', { name: 'Flight recorder' }).click();
+    await page.getByLabel('Trigger').fill('Frame>20ms');
+    await page.getByText(/--trigger .* --saved-lists/).waitFor();
+    await page.getByLabel('Tracked functions').uncheck();
+    await page.setViewportSize({ width: 1024, height: 720 });
+    await press(page, 'Arm the flight recorder');
+    await page.getByText(/nothing matches the trigger yet.*"Frame %d"/).waitFor();
+    await harness.expectInSight(page.getByRole('timer'));
+  },
+);
+
+viewerTest('without privileges Home marks what cannot work, and a wrong Title', async (page, t) => {
+  if (!(await openHome(page, t, 'setpriv', '--bounding-set=-all'))) return;
+  await page.getByLabel('Program').fill('sleep');
+  await page.getByLabel('Arguments').fill('1000');
+  await page.getByLabel('Title', { exact: true }).fill('slep');
+  await press(page, 'Launch');
+  await page.getByText(/Nothing of that name runs yet.*sleep/).waitFor();
+  await page.getByRole('checkbox', { name: 'File I/O', disabled: true }).waitFor();
+  assert.ok(await page.getByLabel('Memory allocations').isEnabled());
+  await page.getByText('How to get privileges').click();
+  await page.getByText(/BPF needs|--elevate/).waitFor();
+  await press(page, 'End the process');
+  await page.getByText('has exited').waitFor();
+  assert.doesNotMatch(await page.locator('nav.toolbar').innerText(), /^0$/m);
 });

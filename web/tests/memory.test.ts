@@ -41,6 +41,12 @@ viewerTest("the demo's leak leads to its stack, and a range narrows it", async (
     assert.equal((await tableRows(page, 'Allocations in all'))[0]?.name, 'Check pack'),
   );
 
+  const notFreed = page.locator('[data-total="Not freed"]');
+  const before = await notFreed.innerText();
+  await page.locator('[data-total=Peak] a').click();
+  await page.getByRole('tab', { name: 'Memory', exact: true }).click();
+  assert.equal(await notFreed.innerText(), before);
+
   const whole = await page.locator('[data-total=Allocations]').innerText();
   const graph = page.getByLabel('Bytes in use');
   await graph.hover({ position: { x: 300, y: 30 } });

@@ -103,3 +103,22 @@ viewerTest(
     await expectRow(0, { i: '9999' });
   },
 );
+
+viewerTest('a statement inherits neither the last answer nor its hidden columns', async (page) => {
+  await open(page, demo(), 'tab=sql');
+  await run(page, 'SELECT 1 AS a, 2 AS b');
+  await page.getByRole('button', { name: 'Columns and sorting' }).click();
+  await page.getByRole('menuitemcheckbox', { name: 'b', exact: true }).click();
+  await page.keyboard.press('Escape');
+  await eventually(async () => assert.deepEqual(await tableRows(page, 'Answer'), [{ a: '1' }]));
+  await run(page, 'SELECT 3 AS a, 4 AS b');
+  await eventually(async () =>
+    assert.deepEqual(await tableRows(page, 'Answer'), [{ a: '3', b: '4' }]),
+  );
+
+  await run(page, `${NUMBERS} SELECT max(i) FROM n`);
+  await page.getByRole('tab', { name: 'Compare' }).click();
+  await page.getByRole('tab', { name: 'SQL' }).click();
+  await settle(page);
+  assert.equal(await table(page, 'Answer').count(), 0);
+});

@@ -46,6 +46,12 @@ viewerTest('the summary leads to the code and the data that waste cache lines', 
   assert.equal(line?.l1d_misses, PARTICLES);
   const load = (await tableRows(page, 'Disassembly')).find((row) => row.l1d_misses === PARTICLES);
   assert.equal(load?.line, WASTEFUL_LINE);
+  const misses = table(page, 'Disassembly').locator('.cursor [data-key=l1d_misses]');
+  assert.equal(await misses.textContent(), PARTICLES);
+  await page.setViewportSize({ width: 1024, height: 768 });
+  await settle(page);
+  const code = table(page, 'Disassembly').locator('.cursor [data-key=text] .clip');
+  assert.ok(await code.evaluate((span) => span.scrollWidth <= span.clientWidth), 'it is cut');
 
   await page.getByRole('tab', { name: 'Cache' }).click();
   await settle(page);
@@ -87,6 +93,10 @@ viewerTest('the picture zooms, and leads to a list that scrolls to the end', asy
     await cursor.textContent(),
     layout().row(`SELECT text FROM instructions WHERE seq = ${seq}`).text,
   );
+
+  await page.getByLabel('Go to instruction').fill('1.5M');
+  await page.keyboard.press('Enter');
+  await table(page, 'Instructions').locator('.cursor[aria-rowindex="1500002"]').waitFor();
 
   await table(page, 'Instructions').focus();
   await page.keyboard.press('End');

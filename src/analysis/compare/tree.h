@@ -61,7 +61,7 @@ struct Comparison {
 };
 
 ComparisonNode *comparison_node_new(ComparisonNode *parent, const char *name);
-void comparison_node_free(void *node);
+void comparison_node_free(void *data);
 
 /* Finds or adds a node. Past a limit, it returns NULL, as it does for a `parent` of NULL. */
 ComparisonNode *comparison_child(Comparison *comparison, Aspect aspect, ComparisonNode *parent,

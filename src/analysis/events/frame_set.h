@@ -46,7 +46,7 @@ const char *frame_source_words(FrameSource source);
 #define NO_FRAMES_NOTE                                                                             \
     "No frames were found: no event of the title repeats like a frame here, and there are no "     \
     "tickscope_frame marks, no presents (GLX, EGL, Vulkan, SDL) and no wait that recurs in a "     \
-    "main loop. --event names an event, and \"record --frame\" a function."
+    "main loop. \"record --frame\" names a function as the frame; --event names an event."
 
 /* Fills `slowest` with EventRows, without their further arguments, and finishes it. */
 void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longest *slowest);

@@ -1,6 +1,9 @@
 /* The track of a process's links. A row is a LinkKind. A box is one arrow, from its start to its
  * end: its subject's id is the lane that it leaves, and its subject's thread the lane that it
- * meets. Where there are too many to tell apart, there are none. */
+ * meets. The strip's values are the links' ids. Where there are too many to tell apart, there are
+ * none. */
+#include <inttypes.h>
+
 #include "analysis/gpu/gpu.h"
 #include "analysis/timeline/tracks.h"
 
@@ -23,12 +26,15 @@ static void collect(Track *track)
     }
     g_autoptr(Scan) scan = scan_new(track->filter->capture, &selection);
     for (const LinkRow *link; (link = scan_next(scan));) {
-        if (is_drawn(link))
-            strip_append(track_strip(track, link->span.lane, link->kind),
-                         &(Box){.start_ns = link->span.start_ns,
-                                .end_ns = span_end_ns(&link->span),
-                                .count = 1,
-                                .subject = {link->span, link->from_lane_id, link->to_lane_id}});
+        if (!is_drawn(link))
+            continue;
+        Strip *strip = track_strip(track, link->span.lane, link->kind);
+        strip->values = strip->values ?: g_string_new(NULL);
+        g_string_append_printf(strip->values, "%" PRId64 ",", link->id);
+        strip_append(strip, &(Box){.start_ns = link->span.start_ns,
+                                   .end_ns = span_end_ns(&link->span),
+                                   .count = 1,
+                                   .subject = {link->span, link->from_lane_id, link->to_lane_id}});
     }
 }
 

@@ -29,7 +29,8 @@ typedef struct Strip {
     int64_t row;
     int64_t resolution_ns; /* a power of two */
     GArray *boxes;
-    GString *values; /* a counter's low, high and last value for each box; else NULL */
+    GString
+        *values; /* for each box, a counter's low, high and last value, or a link's id; or NULL */
     bool in_order;
 } Strip;
 

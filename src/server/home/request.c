@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "instrument/plan/saved_lists.h"
+#include "record/privileges.h"
 
 static const Column form_columns[] = {
     {"name", "Option", COLUMN_TEXT, COLUMN_SHOWN},
@@ -13,6 +14,7 @@ static const Column form_columns[] = {
     {"choices", "Choices", COLUMN_TEXT, COLUMN_SHOWN},
     {"advanced", "Advanced", COLUMN_FLAG, COLUMN_SHOWN},
     {"privileged", "Needs privileges", COLUMN_FLAG, COLUMN_SHOWN},
+    {"access", "Least access", COLUMN_TEXT, COLUMN_SHOWN},
 };
 
 Table *capture_request_form(void)
@@ -32,7 +34,8 @@ Table *capture_request_form(void)
                           cell_text(option->hint ? option->hint : parameter->fallback),
                           cell_text(parameter->choices),
                           cell_integer(option->form == FORM_ADVANCED),
-                          cell_integer(option->access == ACCESS_BPF));
+                          cell_integer(option->access == ACCESS_BPF),
+                          cell_text(access_name(option->access)));
         }
     }
     return table;

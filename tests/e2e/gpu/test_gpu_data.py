@@ -120,3 +120,16 @@ def test_the_kernels_tracepoints_reach_the_engine_lanes(tickscope, build, tmp_pa
     (job,) = capture.query("SELECT * FROM gpu_jobs")
     assert (job["engine"], job["submit_tid"]) == ("gfx_0.0", job["pid"])
     assert queued < job["submit_time"] < run < job["start"] < done < job["end_time"] < after
+
+
+@pytest.mark.heavy
+def test_gpu_order_reaches_the_end_of_a_long_capture(tickscope, build, cases):
+    capture = tickscope.record(*QUIET, "--gpu", "--", cases, "crowd",
+                               env=vulkan.environment(build, "swiftshader"))
+    start = capture.value("SELECT start - capture_start() FROM gpu_work WHERE name = 'last'")
+
+    def names(*options):
+        return {row["name"] for row in capture.report("gpu-order", *options)}
+
+    assert "last" not in names()
+    assert "last" in names("--match", "last") & names("--open-to", f"{start}ns")

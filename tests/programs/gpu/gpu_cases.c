@@ -417,6 +417,15 @@ static void burst(void)
     CHECK(vkQueueSubmit(gpu.queues[0], COUNT(batches), batches, VK_NULL_HANDLE));
 }
 
+static void crowd(void)
+{
+    for (int round = 0; round < 1400; round++) {
+        burst();
+        CHECK(vkQueueWaitIdle(gpu.queues[0]));
+    }
+    submit(0, filler(0, "last"), VK_NULL_HANDLE);
+}
+
 static void hang(void)
 {
     VkSemaphore never = new_semaphore(VK_SEMAPHORE_TYPE_TIMELINE, "never");
@@ -551,14 +560,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
         uint32_t queue_count;
-    } cases[] = {{"arrows", arrows, 3},    {"reuse", reuse, 1},
-                 {"passes", passes, 1},    {"rounds", rounds, 1},
-                 {"burst", burst, 1},      {"hang", hang, 1},
-                 {"memory", memory, 1},    {"serve", serve, 1},
-                 {"present", present, 1},  {"every-queue", every_queue, 4},
-                 {"halves", halves, 1},    {"serve-halves", serve_halves, 1},
-                 {"polls", polls, 1},      {"sparse", sparse, 1},
-                 {"transfer", transfer, 3}};
+    } cases[] = {{"arrows", arrows, 3},     {"reuse", reuse, 1},
+                 {"passes", passes, 1},     {"rounds", rounds, 1},
+                 {"burst", burst, 1},       {"hang", hang, 1},
+                 {"memory", memory, 1},     {"serve", serve, 1},
+                 {"present", present, 1},   {"every-queue", every_queue, 4},
+                 {"halves", halves, 1},     {"serve-halves", serve_halves, 1},
+                 {"polls", polls, 1},       {"sparse", sparse, 1},
+                 {"transfer", transfer, 3}, {"crowd", crowd, 1}};
     for (size_t index = 0; argc == 2 && index < COUNT(cases); index++) {
         if (strcmp(argv[1], cases[index].name) == 0) {
             gpu_open(cases[index].queue_count, cases[index].run == present);

@@ -1,6 +1,7 @@
 // Requests to the server. URLs are relative, as the page's own path holds the token.
 import type { TimeRange } from '../state/selection';
 import { store } from '../state/store';
+import { errorForPage, noteForPage } from './advice';
 import { noteDamage } from './captures';
 import type { Row, TableData, ViewName, ViewRow } from './types';
 
@@ -67,15 +68,22 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
     throw new Error('The server does not answer. Start "tickscope view" again, and open its URL.');
   });
   noteDamage(response);
-  if (!response.ok) throw new Error((await response.text()).trim());
+  if (!response.ok) {
+    throw new Error(errorForPage((await response.text()).trim(), url.startsWith('api/home/')));
+  }
   return response;
+}
+
+export async function readTable<R = Row>(response: Response): Promise<TableData<R>> {
+  const table = (await response.json()) as TableData<R>;
+  return { ...table, notes: table.notes.map(noteForPage) };
 }
 
 export async function fetchTable<R = Row>(
   url: string,
   signal?: AbortSignal,
 ): Promise<TableData<R>> {
-  return { ...((await (await request(url, { signal })).json()) as TableData<R>), url };
+  return { ...(await readTable<R>(await request(url, { signal }))), url };
 }
 
 /** fetchView('threads', { ...during(range), 'thread-id': [4, 5] }, signal). */

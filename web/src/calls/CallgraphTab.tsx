@@ -8,7 +8,7 @@ import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
 import { FlameGraph } from '../stacks/FlameGraph';
 import { StackTree } from '../stacks/StackTree';
-import { useChoice } from '../state/store';
+import { useChoice, useSetting } from '../state/store';
 import { functionLink } from '../table/links';
 import { Table } from '../table/Table';
 import { Dropdown, Segmented } from '../ui/Choice';
@@ -19,6 +19,7 @@ import { Butterfly } from './Butterfly';
 import { useCompositeOption } from './composites';
 import { shownDialog } from './dialog';
 import { FunctionHistogram } from './FunctionHistogram';
+import { CALLS_FILTER, FUNCTIONS_FILTER } from './menu';
 import { useSelectedFunction } from './selected';
 
 /** Rows beyond these are fetched as they are opened. */
@@ -46,8 +47,12 @@ const nameCell = (row: Row) => (
 );
 
 function Tree({ options, asFlames }: { options: Options; asFlames: boolean }) {
-  const [toward, setToward] = useState('');
+  // A tree that is here whole can be filtered as it is.
+  const [isPartial, setPartial] = useState(false);
+  const [filter] = useSetting(CALLS_FILTER, '');
+  const toward = isPartial ? filter : '';
   const tree = useView('callgraph', { ...options, open: OPEN_ROWS, toward });
+  if (!isPartial && tree.data && tree.data.total > tree.data.rows.length) setPartial(true);
   const lazy = {
     has: ({ callees }: Row) => Number(callees) > 0,
     load: async ({ row_id }: Row) =>
@@ -65,8 +70,7 @@ function Tree({ options, asFlames }: { options: Options; asFlames: boolean }) {
             link={functionLink}
             lazy={lazy}
             cells={{ function: nameCell }}
-            // A tree that is here whole can be filtered as it is.
-            onFilter={(text) => (toward !== '' || data.total > data.rows.length) && setToward(text)}
+            filterSetting={CALLS_FILTER}
           />
         )
       }
@@ -77,7 +81,14 @@ function Tree({ options, asFlames }: { options: Options; asFlames: boolean }) {
 function Functions({ options }: { options: Options }) {
   return (
     <Loaded from={useView('function-stats', options)}>
-      {(data) => <Table name="Hooked functions" source={data} link={functionLink} />}
+      {(data) => (
+        <Table
+          name="Hooked functions"
+          source={data}
+          link={functionLink}
+          filterSetting={FUNCTIONS_FILTER}
+        />
+      )}
     </Loaded>
   );
 }

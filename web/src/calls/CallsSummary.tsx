@@ -16,7 +16,7 @@ import { Table } from '../table/Table';
 import { Card } from '../ui/Card';
 import { formatCount } from '../ui/format';
 import { Link } from '../ui/Link';
-import { inCallgraph } from './menu';
+import { CALLS_FILTER, FUNCTIONS_FILTER, inCallgraph } from './menu';
 
 interface ListingProps {
   title: string;
@@ -37,7 +37,11 @@ export const SOURCE_CELL: CellRenderers = {
   file: (row) => row.file_id != null && <SourceLink {...(row as Row & SourcePlace)} />,
 };
 
-const toCallgraph = (row: Row) => inCallgraph(Number(row.function_id));
+/** A filter that was left there might hide the function. */
+const toCallgraph = (row: Row) => ({
+  ...inCallgraph(Number(row.function_id)),
+  settings: { [CALLS_FILTER]: undefined, [FUNCTIONS_FILTER]: undefined },
+});
 
 export function Listing(props: ListingProps) {
   const { title, view, options, columns, destination, rest, cells, wide, endsInPoint } = props;

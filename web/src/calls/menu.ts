@@ -9,6 +9,9 @@ import { update, type Change } from '../state/store';
 import type { MenuItem } from '../ui/Menu';
 import { shownDialog } from './dialog';
 
+/** The settings that hold the filters of the Callgraph tab's tree and list. */
+export const [CALLS_FILTER, FUNCTIONS_FILTER] = ['calls.filter', 'calls.list-filter'] as const;
+
 export function inCallgraph(id: number): Change {
   return { tab: 'callgraph', selection: { kind: 'function', id } };
 }

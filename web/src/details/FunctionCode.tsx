@@ -71,6 +71,7 @@ function Listing({ side, data, place, onPlace }: ListingProps) {
       name={`Sampled ${side.toLowerCase()}`}
       source={data}
       columns={SHOWN[side]}
+      codeColumn="text"
       cells={{ ...heat, text, address }}
       cursorAt={Math.max(cursor, 0)}
       onCursor={(row) => {

@@ -7,6 +7,7 @@ import { Card } from '../ui/Card';
 import { Tabs } from '../ui/Choice';
 import { Dialog } from '../ui/Dialog';
 import { copyText } from '../ui/export';
+import { useAccess } from './access';
 import {
   CallgraphOptions,
   InstructionOptions,
@@ -51,7 +52,8 @@ export function CaptureCard({ state }: { state: LiveState }) {
   const { value, Options } = KINDS.find((kind) => kind.value === settings.type) ?? KINDS[0];
   const pid = state.running ? state.pid : null;
   const form = useLoad('form', fetchForm).data;
-  const asked = optionsOf(settings, form ?? []);
+  const access = useAccess();
+  const asked = optionsOf(settings, form?.filter((option) => access.allows(option.access)) ?? []);
   const incomplete = 'function' in asked && asked.function === '';
   const opens = value !== 'timing' || settings.mode === 'immediate';
   return (
@@ -71,8 +73,8 @@ export function CaptureCard({ state }: { state: LiveState }) {
         <Tabs label="Kind" options={KINDS} value={value} onChange={(type) => change({ type })} />
       </div>
       <div class="home-form scroll">
-        <Options settings={settings} change={change} pid={pid} />
-        <PlainOptions settings={settings} change={change} form={form ?? []} />
+        <Options settings={settings} change={change} pid={pid} access={access} />
+        <PlainOptions settings={settings} change={change} form={form ?? []} access={access} />
       </div>
       <footer>
         <Command key={editing} asked={asked} pid={pid} />

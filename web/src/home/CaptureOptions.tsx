@@ -2,6 +2,7 @@
 import { useState } from 'preact/hooks';
 import { FunctionSelector } from '../lists/FunctionSelector';
 import { Dropdown, Segmented } from '../ui/Choice';
+import type { Access } from './access';
 import { Field, Switch } from './fields';
 import type { Change, CustomSettings, FormOption, Settings } from './settings';
 
@@ -9,6 +10,7 @@ export interface OptionsProps {
   settings: Settings;
   change: Change;
   pid: number | null;
+  access: Access;
 }
 
 type KeyOf<T> = {
@@ -35,13 +37,8 @@ const MODE_WORDS = {
   flight: 'Keeps the last stretch in memory, and saves it when an event runs over its time.',
 };
 
-const SOURCES = [
-  ['switchStacks', 'Stacks on switches', 'about 1 µs a switch'],
-  ['lists', 'Tracked functions, brackets', 'about 30 ns a call of those'],
-] as const;
-
 export function TimingOptions(props: OptionsProps) {
-  const { settings, change } = props;
+  const { settings, change, access } = props;
   const { mode } = settings;
   return (
     <>
@@ -60,11 +57,24 @@ export function TimingOptions(props: OptionsProps) {
           <Field label="Re-arm, times" {...text(props, 'rearm')} />
         </>
       )}
-      <Switch label="CPU samples" cost="about 1% at 1000 Hz" {...flag(props, 'samples')} />
+      <Switch
+        label="CPU samples"
+        cost={access.allows('perf') ? 'about 1% at 1000 Hz' : 'at most 250 Hz without privileges'}
+        {...flag(props, 'samples')}
+      />
       {settings.samples && <Field label="Rate, in Hz" {...text(props, 'sampleRate')} />}
-      {SOURCES.map(([key, label, cost]) => (
-        <Switch key={key} label={label} cost={cost} {...flag(props, key)} />
-      ))}
+      <Switch
+        label="Stacks on switches"
+        cost={
+          access.allows('bpf') ? 'about 1 µs a switch' : 'only of long waits without privileges'
+        }
+        {...flag(props, 'switchStacks')}
+      />
+      <Switch
+        label="Tracked functions, brackets"
+        cost="about 30 ns a call of those"
+        {...flag(props, 'lists')}
+      />
     </>
   );
 }
@@ -75,11 +85,25 @@ function ExclusionSwitch(props: OptionsProps) {
   );
 }
 
+const ON_BEGIN_CAPTURE = { value: 'program', label: 'Next call to PIXBeginCapture' } as const;
+const SUMMARY_BEGINNINGS = [{ value: 'now', label: 'From now on' }, ON_BEGIN_CAPTURE] as const;
+
 export function SummaryOptions(props: OptionsProps) {
+  const { settings, change } = props;
   return (
     <>
       <p class="muted">Counts and times every call of every function, for about 30 ns a call.</p>
-      <Field label="Duration" placeholder="until stopped" {...text(props, 'summaryLength')} />
+      <Dropdown
+        label="What to capture"
+        options={SUMMARY_BEGINNINGS}
+        value={settings.summaryBegins}
+        onChange={(summaryBegins) => change({ summaryBegins })}
+      />
+      {settings.summaryBegins === 'now' ? (
+        <Field label="Duration" placeholder="until stopped" {...text(props, 'summaryLength')} />
+      ) : (
+        <Field label="Timeout" {...text(props, 'timeout')} />
+      )}
       <ExclusionSwitch {...props} />
     </>
   );
@@ -87,7 +111,7 @@ export function SummaryOptions(props: OptionsProps) {
 
 const BEGINNINGS = [
   { value: 'function', label: 'Next call of a function' },
-  { value: 'program', label: 'Next call to PIXBeginCapture' },
+  ON_BEGIN_CAPTURE,
 ] as const;
 
 function Beginning(props: OptionsProps) {
@@ -145,15 +169,25 @@ export function InstructionOptions(props: OptionsProps) {
   );
 }
 
+const LACKING = 'needs privileges';
+
 type PlainProps = Omit<OptionsProps, 'pid'>;
 
-function PlainControl({ option, settings, change }: PlainProps & { option: FormOption }) {
+function PlainControl({ option, settings, change, access }: PlainProps & { option: FormOption }) {
   const { name, control, label, hint } = option;
   const set = (to: string | boolean) => change({ [name]: to });
   const value = String(settings[name] ?? '');
+  if (!access.allows(option.access)) {
+    return control === 'switch' ? (
+      <Switch label={label} cost={LACKING} checked={false} disabled onChange={set} />
+    ) : (
+      <Field label={label} placeholder={LACKING} value="" disabled onInput={set} />
+    );
+  }
   if (control === 'switch') {
-    const cost = [hint, option.privileged && 'needs privileges'].filter(Boolean).join('; ');
-    return <Switch label={label} cost={cost} checked={settings[name] === true} onChange={set} />;
+    return (
+      <Switch label={label} cost={hint ?? ''} checked={settings[name] === true} onChange={set} />
+    );
   }
   if (control === 'choice') {
     const choices = ['', ...(option.choices?.split('|') ?? [])].map((choice) => ({
@@ -190,6 +224,12 @@ export function PlainOptions({ form, ...props }: PlainProps & { form: readonly F
         <summary>Advanced</summary>
         <div class="home-form">{controls(true)}</div>
       </details>
+      {props.access.cure && (
+        <details>
+          <summary>How to get privileges</summary>
+          <aside>{props.access.cure}</aside>
+        </details>
+      )}
     </>
   );
 }

@@ -3,6 +3,7 @@ import './home.css';
 import { useEffect } from 'preact/hooks';
 import { useObservable } from '../state/observable';
 import { CrashNotice } from '../summary/Crash';
+import { Abridged } from '../ui/Abridged';
 import { Card } from '../ui/Card';
 import { formatDuration } from '../ui/format';
 import { CaptureCard } from './CaptureCard';
@@ -61,13 +62,13 @@ function Taken({ state }: { state: LiveState }) {
         {captures.map(({ name, type, duration, cause }) => (
           <p key={name}>
             <button
-              class="link clip"
+              class="link abridged"
               title={name}
               onClick={() => void openFile(name).catch(showTrouble)}
             >
-              {name}
+              <Abridged text={name} />
             </button>
-            <span>{TYPE_NAMES[type]}</span>
+            <span class="clip">{TYPE_NAMES[type]}</span>
             <span class="number">{formatDuration(duration)}</span>
             <span class="muted clip" title={cause ?? ''}>
               {cause}

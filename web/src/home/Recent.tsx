@@ -8,6 +8,7 @@ import { useObservable } from '../state/observable';
 import { Table } from '../table/Table';
 import { Card } from '../ui/Card';
 import { Icon } from '../ui/Icon';
+import { useChecks } from './access';
 import { homeUrl, openFile, showTrouble, taken } from './live';
 
 function RecentTable({ data }: { data: TableData }) {
@@ -47,14 +48,8 @@ export function Recent({ folder }: { folder: string }) {
   );
 }
 
-interface Check {
-  check: string;
-  ok: boolean;
-  detail: string;
-}
-
 export function Doctor() {
-  const checks = useLoad('', (signal) => fetchTable<Check>(homeUrl('doctor'), signal));
+  const checks = useChecks();
   return (
     <Card title="What can be captured here">
       <Loaded from={checks}>

@@ -8,14 +8,17 @@ interface FieldProps {
   placeholder?: string;
   /** One value on each line. */
   lines?: boolean;
+  disabled?: boolean;
   /** Follows the input. */
   children?: ComponentChildren;
 }
 
-export function Field({ label, value, onInput, placeholder, lines, children }: FieldProps) {
+export function Field(props: FieldProps) {
+  const { label, value, onInput, placeholder, lines, disabled, children } = props;
   const shared = {
     value,
     placeholder,
+    disabled,
     spellcheck: false,
     class: 'mono',
     'aria-label': label,
@@ -35,14 +38,20 @@ interface SwitchProps {
   /** A word on what it costs the title. */
   cost: string;
   checked: boolean;
+  disabled?: boolean;
   onChange: (checked: boolean) => void;
 }
 
-export function Switch({ label, cost, checked, onChange }: SwitchProps) {
+export function Switch({ label, cost, checked, disabled, onChange }: SwitchProps) {
   return (
     <div class="switch">
       <label>
-        <input type="checkbox" checked={checked} onChange={() => onChange(!checked)} />
+        <input
+          type="checkbox"
+          checked={checked}
+          disabled={disabled}
+          onChange={() => onChange(!checked)}
+        />
         {label}
       </label>
       <span class="muted">{cost}</span>

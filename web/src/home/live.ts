@@ -1,4 +1,5 @@
 // The connected title and its capture in progress, as the server last told them.
+import { complaintForPage } from '../api/advice';
 import { captures, closedTabs, type CaptureFacts } from '../api/captures';
 import { messageOf, request } from '../api/client';
 import type { TableData } from '../api/types';
@@ -117,7 +118,7 @@ function ask(verb: string, asked: Asked, method: string, then?: (state: LiveStat
     const [state] = await rowsOf<LiveState>(verb, asked, method);
     if (!state) return;
     then?.(state);
-    await take(state);
+    await take({ ...state, complaints: state.complaints && complaintForPage(state.complaints) });
   };
   return (queue = queue.then(step).catch(showTrouble).finally(schedule));
 }

@@ -1,6 +1,8 @@
 // What the user has chosen for captures, and the options of `record` that this amounts to.
+import { controlLabels } from '../api/advice';
 import { fetchTable } from '../api/client';
 import { preference, usePreference } from '../state/preferences';
+import type { AccessLevel } from './access';
 import { homeUrl, type Asked, type CaptureType } from './live';
 
 export type TimingMode = 'immediate' | 'continuous' | 'flight';
@@ -15,11 +17,13 @@ export interface FormOption {
   hint: string | null;
   choices: string | null;
   advanced: number;
-  privileged: number;
+  access: AccessLevel;
 }
 
 export async function fetchForm(signal?: AbortSignal): Promise<readonly FormOption[]> {
-  return (await fetchTable<FormOption>(homeUrl('form'), signal)).rows;
+  const { rows } = await fetchTable<FormOption>(homeUrl('form'), signal);
+  for (const { name, label } of rows) controlLabels.set(name, label);
+  return rows;
 }
 
 /** Of the controls that are made for their options. */
@@ -35,6 +39,7 @@ const DEFAULTS = {
   switchStacks: true,
   lists: true,
   exclusions: true,
+  summaryBegins: 'now' as 'now' | 'program',
   summaryLength: '2s',
   begins: 'function' as 'function' | 'program',
   function: '',
@@ -80,13 +85,18 @@ function listeningOptions(settings: Settings): Asked {
   };
 }
 
+function summaryOptions(settings: Settings): Asked {
+  if (settings.summaryBegins === 'now') return { duration: settings.summaryLength };
+  return listeningOptions({ ...settings, begins: 'program' });
+}
+
 export function optionsOf(settings: Settings, form: readonly FormOption[]): Asked {
   const { type } = settings;
   const plain = form.filter((option) => option.type === type);
   return {
     type: type !== 'timing' && type,
     ...(type === 'timing' && timingOptions(settings)),
-    ...(type === 'summary' && { duration: settings.summaryLength }),
+    ...(type === 'summary' && summaryOptions(settings)),
     ...((type === 'callgraph' || type === 'instructions') && listeningOptions(settings)),
     'saved-lists':
       type === 'timing' ? settings.lists : type !== 'instructions' && settings.exclusions,

@@ -1,6 +1,6 @@
 // Budgets in a file, as `tickscope check` reads them: opened, judged, drawn and saved.
 import { useRef, useState } from 'preact/hooks';
-import { captureUrl, fetchView, messageOf, request } from '../api/client';
+import { captureUrl, fetchView, messageOf, readTable, request } from '../api/client';
 import { useLoad, useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Cell, Row, TableData } from '../api/types';
@@ -19,7 +19,7 @@ const LINE =
 async function judge(file: BodyInit, signal?: AbortSignal): Promise<TableData> {
   const query = new URLSearchParams({ 'process-id': store.get().processes.join() });
   const url = captureUrl(`budgets?${query.toString()}`);
-  return (await request(url, { method: 'POST', body: file, signal })).json() as Promise<TableData>;
+  return readTable(await request(url, { method: 'POST', body: file, signal }));
 }
 
 /** A bare number is milliseconds in the field, but a counter's limit in a file. */

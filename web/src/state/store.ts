@@ -103,10 +103,12 @@ export function switchCapture(capture: number): void {
   enter(leftStates.get(capture) ?? { ...decodeState(''), capture }, 'push');
 }
 
+export type SettingName = `${string}.${string}`;
+
 /** A panel's choice that belongs in the URL. Name it "panel.choice". A URL can hold any text, so a
  * value outside `choices` reads as the default. */
 export function useSetting<Value extends string = string>(
-  name: `${string}.${string}`,
+  name: SettingName,
   initial: NoInfer<Value>,
   choices?: readonly Value[],
 ): [Value, (value: Value, mode?: HistoryMode) => void] {
@@ -122,7 +124,7 @@ export function useSetting<Value extends string = string>(
 
 /** A setting that is one of some options' values, at first the first. */
 export function useChoice<Value extends string>(
-  name: `${string}.${string}`,
+  name: SettingName,
   options: readonly [{ value: Value }, ...{ value: Value }[]],
 ): [Value, (value: Value) => void] {
   const values = options.map(({ value }) => value);

@@ -49,7 +49,7 @@ export function FrameGraph() {
   return (
     <Card
       title="Frame times"
-      class={points.length || frames.loading ? 'wide frame-graph' : 'wide'}
+      class={points.length || frames.loading ? 'wide frame-graph' : 'lacking'}
       tools={tools}
     >
       <Loaded from={frames}>

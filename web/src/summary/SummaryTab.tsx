@@ -78,6 +78,14 @@ const LISTINGS: readonly Listing[] = [
     link: timedLink('event'),
   },
   {
+    title: 'Files',
+    view: 'file-io',
+    options: { limit: 8 },
+    columns: ['name', 'time', 'read_bytes', 'written_bytes', 'duration'],
+    link: timedLink('file'),
+    optional: true,
+  },
+  {
     title: 'GPU queues',
     view: 'gpu-queues',
     columns: ['queue', 'batches', 'busy', 'busy_percent', 'overlapped', 'mean_latency'],
@@ -125,8 +133,8 @@ function ListingCard({
     const target = link?.(row);
     if (target && ofFrames) return showingFrame(target, row.cause_thread_id);
     if (target) return showing(target);
-    if (lanes === 'cores') return scrollingTo('core', row.cpu);
-    return lanes ? scrollingTo('thread', row.thread_id) : { tab: 'timeline' };
+    if (lanes === 'cores') return { ...scrollingTo('core', row.cpu), range: null };
+    return lanes ? { ...scrollingTo('thread', row.thread_id), range: null } : { tab: 'timeline' };
   };
   const asLink = (row: Row) => (
     <Link to={destination(row)} tabIndex={-1}>
@@ -140,8 +148,9 @@ function ListingCard({
   );
   if (explains && listing.data?.rows.length === 0) return null;
   if (optional && rows.length === 0) return null;
+  const look = explains ? 'wide' : listing.data?.rows.length === 0 ? 'lacking' : '';
   return (
-    <Card title={title} class={explains ? 'listing wide' : 'listing'} tools={tools}>
+    <Card title={title} class={`listing ${look}`} tools={tools}>
       <Loaded from={listing}>
         {(data) => (
           <Table

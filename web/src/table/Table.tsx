@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Row, TableData } from '../api/types';
 import { sameSelection, type Selection } from '../state/selection';
-import { reveal, select, useStore } from '../state/store';
+import { reveal, select, useSetting, useStore, type SettingName } from '../state/store';
 import { functionMenu } from '../stacks/function-menu';
 import { copyText, download } from '../ui/export';
 import { FilterBox } from '../ui/FilterBox';
@@ -38,6 +38,8 @@ export interface TableProps {
   onListed?: (rows: readonly Row[]) => void;
   /** Given the filter's text, for a source that holds only some rows and can fetch others. */
   onFilter?: (text: string) => void;
+  /** Keeps the filter's text in the URL, as this setting, so that Back returns to it. */
+  filterSetting?: SettingName;
   /** Puts the focus in the filter bar. */
   autoFocus?: boolean;
   /** Goes at the top of a row's context menu. */
@@ -46,6 +48,8 @@ export interface TableProps {
   cells?: CellRenderers;
   /** The keys of the columns to show at first, if not the view's choice. */
   columns?: readonly string[];
+  /** Of `columns`: the one with code. Those listed after it give way to it, the last first. */
+  codeColumn?: string;
   /** The chosen columns last only as long as the table, whose next source may be unrelated. */
   forgetsColumns?: boolean;
   /** A tree starts open to this depth; by default, along its first path. */
@@ -116,13 +120,19 @@ function useCursor(model: Model, order: string, props: TableProps, show: (index:
   return { cursor, setCursor, isSelected };
 }
 
+function useFilter(setting: SettingName | undefined): [string, (text: string) => void] {
+  const kept = useSetting<string>(setting ?? 'table.filter', '');
+  const passing = useState('');
+  return setting ? kept : passing;
+}
+
 export function Table(props: TableProps) {
   const { name, source, link, onCursor, onActivate, menu, cells, compact, openDepth, lazy } = props;
   const [sort, setSort] = useState('');
-  const [match, setMatch] = useState('');
+  const [match, setMatch] = useFilter(props.filterSetting);
   const [model, retry] = useModel(source, { sort, match }, { openDepth, lazy });
   const view = useWindow(model.count);
-  const columns = useColumns(name, model.head, view.widthPx, props.columns, props.forgetsColumns);
+  const columns = useColumns(name, model.head, view.widthPx, props);
   const { cursor, setCursor, isSelected } = useCursor(model, `${sort} ${match}`, props, view.show);
   const filterInput = useRef<HTMLInputElement>(null);
   const cursorId = useId();

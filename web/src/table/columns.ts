@@ -5,10 +5,12 @@ import { usePreference } from '../state/preferences';
 import type { MenuItem } from '../ui/Menu';
 import { token } from '../ui/theme';
 import { formatCell } from './cells';
+import type { TableProps } from './Table';
 
 export const INDENT_PX = 12;
 
 const MEASURED_ROWS = 200;
+const CODE_FONT_PX = 11;
 const PADDING_PX = 20;
 const SORT_MARK_PX = 10;
 const WIDEST_TEXT_PX = 560;
@@ -28,10 +30,13 @@ export interface ShownColumn extends Column {
 
 const ruler = document.createElement('canvas').getContext('2d');
 
-function measure(column: Column, data: TableData, isTree: boolean): ShownColumn {
+function measure(column: Column, data: TableData, isTree: boolean, isCode: boolean): ShownColumn {
   const cells = data.rows.slice(0, MEASURED_ROWS).map((row) => row[column.key]);
   const numeric = column.kind !== 'text' && !cells.some((cell) => typeof cell === 'string');
-  if (ruler) ruler.font = `500 ${token('--font-size')} ${token('--font-sans')}`;
+  const face = isCode
+    ? `${CODE_FONT_PX}px ${token('--font-mono')}`
+    : `${token('--font-size')} ${token('--font-sans')}`;
+  if (ruler) ruler.font = `500 ${face}`;
   const widthOf = (text: string) => ruler?.measureText(text.slice(0, 200)).width ?? 0;
   const texts = cells.map((cell) => formatCell(cell, column.kind));
   const contentPx = Math.max(
@@ -68,24 +73,44 @@ function fit(columns: ShownColumn[], roomPx: number, sized: ReadonlyMap<string, 
   }));
 }
 
+/** The keys up to `whole`, and as many of the later ones as fit beside those. */
+function withRoomFor(
+  whole: string,
+  keys: readonly string[],
+  offered: readonly ShownColumn[],
+  roomPx: number,
+) {
+  const widths = keys.map((key) => offered.find((column) => column.key === key)?.widthPx ?? 0);
+  return keys.filter(
+    (_, place) => place <= keys.indexOf(whole) || sum(widths.slice(0, place + 1)) <= roomPx,
+  );
+}
+
 export function useColumns(
   name: string,
   data: TableData | undefined,
   roomPx: number,
-  initiallyShown?: readonly string[],
-  forgets = false,
+  {
+    columns: asked,
+    codeColumn,
+    forgetsColumns,
+  }: Pick<TableProps, 'columns' | 'codeColumn' | 'forgetsColumns'>,
 ) {
   const kept = usePreference<Record<string, boolean>>(`columns.${name}`, {});
   const passing = useState<Record<string, boolean>>({});
-  const [choices, setChoices] = forgets ? passing : kept;
+  const [choices, setChoices] = forgetsColumns ? passing : kept;
   const [widths, setWidths] = useState<ReadonlyMap<string, number>>(new Map());
   const offered = useMemo(
     () =>
       (data?.columns ?? [])
         .filter((column) => column.use !== 'link')
-        .flatMap((column, index) => (data ? measure(column, data, data.tree && !index) : [])),
-    [data],
+        .flatMap((column, index) =>
+          data ? measure(column, data, data.tree && !index, column.key === codeColumn) : [],
+        ),
+    [data, codeColumn],
   );
+  const initiallyShown =
+    asked && codeColumn ? withRoomFor(codeColumn, asked, offered, roomPx) : asked;
   const isShown = ({ key, use }: Column) =>
     Object.hasOwn(choices, key) ? choices[key] : (initiallyShown?.includes(key) ?? use === 'shown');
   const chosen = offered

@@ -54,6 +54,8 @@ function titleIfCut({ currentTarget: span }: { currentTarget: HTMLElement }): vo
 
 export function BodyCell({ column, line, render, tree }: BodyCellProps) {
   const cell = line.row[column.key];
+  const content = render ? render(line.row) : formatCell(cell, column.kind);
+  const isPath = typeof cell === 'string' && /^\.{0,2}\/[^/*\s]/.test(cell);
   return (
     <div role="gridcell" data-key={column.key} class={column.numeric ? 'cell number' : 'cell'}>
       {tree && (
@@ -66,8 +68,8 @@ export function BodyCell({ column, line, render, tree }: BodyCellProps) {
           {line.open !== undefined && <Icon name={line.open ? 'down' : 'right'} />}
         </span>
       )}
-      <span class="clip" onPointerEnter={titleIfCut}>
-        {render ? render(line.row) : formatCell(cell, column.kind)}
+      <span class={isPath ? 'clip path' : 'clip'} onPointerEnter={titleIfCut}>
+        {isPath ? <bdi dir="ltr">{content}</bdi> : content}
       </span>
       {column.kind === 'percent' && typeof cell === 'number' && (
         <span class="cell-bar" style={{ '--share': `${cell}%` }} />

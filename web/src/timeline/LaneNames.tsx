@@ -1,5 +1,6 @@
 // The column of lane names, with the controls that arrange lanes. Only those on screen exist.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { Abridged } from '../ui/Abridged';
 import { drag } from '../ui/drag';
 import { formatReal } from '../ui/format';
 import { Icon, IconButton } from '../ui/Icon';
@@ -114,11 +115,11 @@ function LaneName({ lane, window, selected, dropSide, onGrab }: LaneNameProps) {
           onClick={() => setFlag(key, 'collapsed')}
         />
         <span
-          class="clip"
+          class="abridged"
           title={facts.tid === null ? fullName : `${facts.name}, tid ${facts.tid}`}
           onPointerDown={onGrab}
         >
-          {facts.name}
+          <Abridged text={facts.name} />
         </span>
         {facts.kind !== 'process' && (
           <span class="lane-tools">

@@ -17,7 +17,7 @@ const LINK_INKS = [
   ['--accent', 0.7],
   ['--text', 0.55],
 ] as const;
-const FLOW_ROW = 2;
+const [SUBMIT_ROW, FENCE_ROW, FLOW_ROW] = [0, 1, 2];
 const REACH_PX = 3;
 
 interface Link {
@@ -104,7 +104,9 @@ function linksOnScreen(scene: Scene, row: number) {
   const onScreen = new Set(window.lanes.map(({ facts }) => facts.lane_id));
   return linkTracks(scene)
     .flatMap((track) =>
-      (loader.strips(track)[row]?.boxes ?? []).map((box) => ({
+      (loader.strips(track)[row]?.boxes ?? []).map((box, place) => ({
+        id: loader.strips(track)[row]?.values[place] ?? 0,
+        row,
         process: track.lane,
         from: box.id,
         to: box.thread,
@@ -131,15 +133,31 @@ function distanceToLink(scene: Scene, link: Link, x: number, y: number): number 
   return Math.hypot(x0 + along * dx - x, y0 + along * dy - y);
 }
 
-/** The flow whose arrow is drawn at that place. */
-export function flowAt(scene: Scene, x: number, y: number): TimedSelection | undefined {
-  const flows = linksOnScreen(scene, FLOW_ROW);
-  if (y < RULER_HEIGHT || !isSparse(scene, flows)) return undefined;
-  const distances = flows.map((flow) => distanceToLink(scene, flow, x, y));
-  const flow = flows[distances.indexOf(Math.min(REACH_PX, ...distances))];
-  if (!flow) return undefined;
-  const duration = flow.end - flow.start;
-  return { kind: 'flow', lane: flow.process, start: flow.start, duration, id: duration };
+/** What the arrow at that place stands for: a flow, a fence, or a submitted batch. The
+ * selection's own arrows lie on top. */
+export function arrowAt(scene: Scene, x: number, y: number): TimedSelection | undefined {
+  if (y < RULER_HEIGHT) return undefined;
+  for (const { role, kind, lane, from, to, start, duration, id } of scene.element) {
+    if (from === null || to === null || role === 'submit' || (kind !== 'fence' && kind !== 'flow'))
+      continue;
+    const distance = distanceToLink(scene, { from, to, start, end: start + duration }, x, y);
+    if (distance <= REACH_PX) return { kind, lane, start, duration, id };
+  }
+  const [link] = [FLOW_ROW, FENCE_ROW, SUBMIT_ROW].flatMap((row) => {
+    const links = linksOnScreen(scene, row);
+    const distances = isSparse(scene, links)
+      ? links.map((each) => distanceToLink(scene, each, x, y))
+      : [];
+    return links[distances.indexOf(Math.min(REACH_PX, ...distances))] ?? [];
+  });
+  if (!link) return undefined;
+  const { row, process: lane, start, end, id } = link;
+  const duration = end - start;
+  if (row === SUBMIT_ROW)
+    return { kind: 'gpu-work', lane: link.to, start: end, duration: 0, id: -id };
+  return row === FENCE_ROW
+    ? { kind: 'fence', lane, start, duration, id }
+    : { kind: 'flow', lane, start, duration, id: duration };
 }
 
 function drawSelectedLinks(painter: Painter, scene: Scene): void {

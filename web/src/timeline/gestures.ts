@@ -1,7 +1,7 @@
 // What the mouse, a touchpad and fingers do on the timeline's canvas.
 import { rangeOf } from '../state/selection';
 import { select, update } from '../state/store';
-import { flowAt } from './draw-arrows';
+import { arrowAt } from './draw-arrows';
 import { hitAt, selectionOf } from './scene';
 import type { Pointer, Stage } from './stage';
 import { clamp, fit, pan, zoom } from './viewport';
@@ -95,7 +95,10 @@ class Gestures {
 
   zoomTo(event: MouseEvent): void {
     const selection = this.selectionAt(event);
-    if (selection) fit(rangeOf(selection));
+    const hit = this.stage.hover.get()?.hit;
+    // A cause spans its whole event, but selects only its longest step, which may be a sliver.
+    if (hit?.band.track === 'path') fit({ from: hit.box.start, to: hit.box.end });
+    else if (selection) fit(rangeOf(selection));
   }
 
   /** At one edge of the range, a drag moves that edge and keeps the other. */
@@ -125,7 +128,10 @@ class Gestures {
     const { x, y } = this.locate(event);
     const scene = this.stage.scene();
     const hit = scene && hitAt(scene, x, y);
-    return (scene && flowAt(scene, x, y)) ?? (hit && selectionOf(hit));
+    const ofBox = hit && selectionOf(hit);
+    const ofArrow = scene && arrowAt(scene, x, y);
+    // Each batch has a submit's arrow, which crosses the boxes of other lanes.
+    return (ofArrow?.kind === 'gpu-work' && ofBox) || (ofArrow ?? ofBox);
   }
 
   private locate({ clientX, clientY }: MouseEvent): Pointer {

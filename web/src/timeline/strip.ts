@@ -31,7 +31,7 @@ export interface Box {
 
 export interface Strip {
   boxes: readonly Box[];
-  /** For a counter: the low, high and last value of each box. */
+  /** For a counter: the low, high and last value of each box. For links: the id of each. */
   values: readonly number[];
 }
 

@@ -22,7 +22,10 @@ const FORMS = [
 ] as const;
 const COSTS = ['instructions', 'l1d_misses', 'l2_misses'];
 
-const SHOWN = ['line', 'text', 'instructions', 'l1d_misses'];
+const SHOWN = {
+  Source: ['line', 'instructions', 'l1d_misses', 'text'],
+  Disassembly: ['instructions', 'l1d_misses', 'text', 'line', 'offset', 'taken_percent'],
+};
 
 const stay = () => undefined;
 
@@ -80,7 +83,8 @@ function Code({ name, data }: { name: 'Source' | 'Disassembly'; data: TableData 
     <Table
       name={name}
       source={data}
-      columns={name === 'Source' ? SHOWN : [...SHOWN, 'offset', 'taken_percent']}
+      columns={SHOWN[name]}
+      codeColumn="text"
       cells={{ ...heat, text, offset: (row) => <code class="muted">{row.offset}</code> }}
       cursorAt={placeOf(data, (row) => row.address === address, isMarked)}
       onCursor={moveTo}

@@ -24,27 +24,28 @@ const KEY_SIGNS: Record<string, number> = {
   ArrowDown: 1,
 };
 
-export function Split({ name, side, initialSize, aside, children }: SplitProps) {
-  const [size, setSize] = usePreference<number | null>(`split.${name}`, null);
-  const sidePanel = useRef<HTMLDivElement>(null);
+interface HandleProps {
+  name: string;
+  side: SplitProps['side'];
+  /** The size of the side panel now, in pixels. */
+  measure: () => number;
+  /** Null asks for the initial size. */
+  onResize: (sizePx: number | null) => void;
+}
+
+export function SplitHandle({ name, side, measure, onResize }: HandleProps) {
   const across = side === 'left' || side === 'right';
   const leading = side === 'left' || side === 'top';
-  const measure = () => sidePanel.current?.[across ? 'offsetWidth' : 'offsetHeight'] ?? 0;
   const resize = (from: number, moved: number) =>
-    setSize(Math.max(SMALLEST_PX, from + (leading ? moved : -moved)));
-
-  const parts = [
-    <div key="main" class="panel">
-      {children}
-    </div>,
+    onResize(Math.max(SMALLEST_PX, from + (leading ? moved : -moved)));
+  return (
     <div
-      key="handle"
       class="split-handle"
       role="separator"
       aria-label={`Resize ${name}`}
       aria-orientation={across ? 'vertical' : 'horizontal'}
       tabIndex={0}
-      onDblClick={() => setSize(null)}
+      onDblClick={() => onResize(null)}
       onPointerDown={(event) => {
         const from = measure();
         drag(event, (dx, dy) => resize(from, across ? dx : dy));
@@ -55,7 +56,22 @@ export function Split({ name, side, initialSize, aside, children }: SplitProps) 
         event.preventDefault();
         resize(measure(), sign * KEY_STEP_PX);
       }}
-    />,
+    />
+  );
+}
+
+export function Split({ name, side, initialSize, aside, children }: SplitProps) {
+  const [size, setSize] = usePreference<number | null>(`split.${name}`, null);
+  const sidePanel = useRef<HTMLDivElement>(null);
+  const across = side === 'left' || side === 'right';
+  const leading = side === 'left' || side === 'top';
+  const measure = () => sidePanel.current?.[across ? 'offsetWidth' : 'offsetHeight'] ?? 0;
+
+  const parts = [
+    <div key="main" class="panel">
+      {children}
+    </div>,
+    <SplitHandle key="handle" name={name} side={side} measure={measure} onResize={setSize} />,
     <div
       key="side"
       ref={sidePanel}

@@ -252,6 +252,23 @@ static bool find_costliest_event(Table *table, const Filter *filter, GError **er
     return true;
 }
 
+static bool find_slowest_file(Table *table, const Filter *filter, GError **error)
+{
+    g_autoptr(Table) files = view_run_within(filter, (ViewCall){&file_io_view, .limit = 1}, error);
+    if (!files || files->row_count == 0)
+        return files != NULL;
+    Span longest = {0, filter->origin_ns + table_cell(files, 0, "start").integer,
+                    table_cell(files, 0, "duration").integer};
+    add_finding(table, filter,
+                label_printf(filter,
+                             "The file that took the most time is %s: %s, of which %s at once.",
+                             table_cell(files, 0, "name").text,
+                             duration_format(table_cell(files, 0, "time").integer).text,
+                             duration_format(longest.duration_ns).text),
+                &longest, 0, 0);
+    return true;
+}
+
 static Table *run(const Filter *filter, GError **error)
 {
     g_autoptr(Table) threads = view_run_within(filter, (ViewCall){&threads_view}, error);
@@ -264,6 +281,8 @@ static Table *run(const Filter *filter, GError **error)
     if (!has_frames && !find_costliest_event(table, filter, error))
         return NULL;
     find_hottest_function(table, filter, functions);
+    if (!find_slowest_file(table, filter, error))
+        return NULL;
     int64_t waiting_thread_id = find_use_of_cores(table, filter, threads);
     if (!has_frames && waiting_thread_id)
         find_main_wait(table, filter, waiting_thread_id);
