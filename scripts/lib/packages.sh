@@ -12,7 +12,7 @@ test_packages=(
     git file patchelf clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     libcmocka-dev protobuf-compiler libc++abi1 gcc-multilib systemtap-sdt-dev
     mold dwz debuginfod libc6-dbg linux-perf sqlite3 xz-utils sudo libcap2-bin acl util-linux
-    strace time fio liburing-dev libjemalloc2
+    strace time fio liburing-dev libjemalloc2 libmimalloc-dev musl-tools
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri
     libluajit-5.1-dev libunwind8 libunwind-14 mono-runtime mono-mcs
@@ -23,7 +23,7 @@ real_packages=(
     glmark2-x11 glmark2-es2-x11 libtbb-dev
     luajit lua5.1 lua5.3 lua5.4 liblua5.4-dev mono-runtime mono-mcs default-jdk-headless
     wine wine64 gcc-mingw-w64-x86-64-win32 llvm llvm-16
-    nginx-light libegl1 libegl-mesa0
+    golang-go nginx-light libegl1 libegl-mesa0
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(

@@ -14,9 +14,9 @@
 
 /* long (void): makes a sealed MemoryShared and returns its descriptor, or minus an errno. The name
  * changes with anything in this file. */
-#define MEMORY_OPEN_SYMBOL "tickscope_memory_open_2"
+#define MEMORY_OPEN_SYMBOL "tickscope_memory_open_3"
 
-/* The handler of every detour, whose argument is a MemoryHook. */
+/* The handler of every detour, whose argument is a MemoryDetour. */
 #define MEMORY_ENTRY_SYMBOL "tickscope_memory_entry"
 
 /* The handler for libc's prctl, whose argument is 1, and for its syscall, whose argument is 0. */
@@ -30,8 +30,11 @@ typedef enum MemoryHook {
     HOOK_POSIX_MEMALIGN,
     HOOK_REALLOC,
     HOOK_REALLOCARRAY,
+    HOOK_STRDUP,
     HOOK_FREE,
     HOOK_NEW,
+    HOOK_NEW_ARRAY, /* takes a count and a size */
+    HOOK_UNSEEN,    /* changes the heap in a way that is not followed */
     HOOK_DELETE,
     HOOK_MMAP,
     HOOK_MUNMAP,
@@ -40,6 +43,15 @@ typedef enum MemoryHook {
     HOOK_CUSTOM_ALLOCATED,
     HOOK_CUSTOM_FREED
 } MemoryHook;
+
+typedef union MemoryDetour {
+    uint64_t word;
+    struct {
+        uint8_t hook;                   /* a MemoryHook */
+        uint8_t skipped_argument_count; /* that come before those of the hook's kind */
+        uint8_t unseen_number;          /* tells apart the functions of HOOK_UNSEEN; from 1 */
+    };
+} MemoryDetour;
 
 typedef enum MemoryRecordKind {
     MEMORY_UNFINISHED,
@@ -96,8 +108,9 @@ typedef struct MemoryShared {
     _Alignas(128) uint64_t head;
     _Alignas(128) uint64_t stalled_tail; /* the `tail` at which the recorder was stuck, plus one */
     uint64_t lost_count;
-    uint64_t waited_ns;    /* for room in the ring */
-    uint32_t has_given_up; /* the title has entered seccomp's strict mode */
+    uint64_t waited_ns;     /* for room in the ring */
+    uint32_t has_given_up;  /* the title has entered seccomp's strict mode */
+    uint32_t unseen_number; /* of the function of HOOK_UNSEEN that was last called; or 0 */
 
     /* Only the title uses the rest. A stack is named by its hash, and sent if its slot lacks it. */
     _Alignas(PAGE_BYTES) uint64_t sent_stacks[MEMORY_STACK_SLOTS];

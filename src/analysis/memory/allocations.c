@@ -6,6 +6,7 @@
 #include "analysis/query/label.h"
 #include "analysis/query/pattern.h"
 #include "analysis/query/view.h"
+#include "analysis/stacks/standard_library.h"
 #include "base/error.h"
 
 #define LANE_ALLOCATOR_LIMIT 16
@@ -135,26 +136,11 @@ Cell cell_address(GString *text, uint64_t address)
     return cell_text(text->str);
 }
 
-static bool is_in_standard_library(const Filter *filter, const StackEntry *entry)
-{
-    static const char *const modules[] = {"libc.so", "libstdc++.so", "libc++", "ld-linux"};
-    static const char *const functions[] = {"std::", "__gnu_cxx::", "operator new"};
-    const char *module = label_module(filter->capture, entry->frame->module_id);
-    const char *function = capture_function(filter->capture, entry->location->function_id)->name;
-    bool found = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
-        found |= g_str_has_prefix(module, modules[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
-        found |= g_str_has_prefix(function, functions[i]);
-    return found;
-}
-
-/* The first entry from `depth` on that is outside the C and C++ libraries; or the array's length.
- */
+/* The first entry from `depth` on that is the user's own code; or the array's length. */
 static guint skip_standard_library(const Filter *filter, const GArray *entries, guint depth)
 {
-    while (depth < entries->len &&
-           is_in_standard_library(filter, &g_array_index(entries, StackEntry, depth)))
+    while (depth < entries->len && entry_is_in_standard_library(
+                                       filter->capture, &g_array_index(entries, StackEntry, depth)))
         depth++;
     return depth;
 }

@@ -6,54 +6,8 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "os/sealed_memory.h"
+#include "record/memory/allocators.h"
 #include "symbols/binary/elf_file.h"
-
-typedef struct Export {
-    const char *name;
-    MemoryHook hook;
-} Export;
-
-/* In whichever library has them. Of two names for one function, the earlier counts. */
-static const Export exports[] = {{"malloc", HOOK_MALLOC},
-                                 {"valloc", HOOK_MALLOC},
-                                 {"pvalloc", HOOK_MALLOC},
-                                 {"mallocx", HOOK_MALLOC},
-                                 {"calloc", HOOK_CALLOC},
-                                 {"memalign", HOOK_MEMALIGN},
-                                 {"aligned_alloc", HOOK_MEMALIGN},
-                                 {"posix_memalign", HOOK_POSIX_MEMALIGN},
-                                 {"realloc", HOOK_REALLOC},
-                                 {"rallocx", HOOK_REALLOC},
-                                 {"reallocarray", HOOK_REALLOCARRAY},
-                                 {"free", HOOK_FREE},
-                                 {"free_sized", HOOK_FREE},
-                                 {"free_aligned_sized", HOOK_FREE},
-                                 {"dallocx", HOOK_FREE},
-                                 {"sdallocx", HOOK_FREE},
-                                 {"mmap", HOOK_MMAP},
-                                 {"munmap", HOOK_MUNMAP},
-                                 {"mremap", HOOK_MREMAP},
-                                 {"brk", HOOK_BRK},
-                                 {"tickscope_memory_allocated", HOOK_CUSTOM_ALLOCATED},
-                                 {"tickscope_memory_freed", HOOK_CUSTOM_FREED}};
-
-/* What may follow the mangled names of new and delete. Any other parameter makes a placement form,
- * whose memory is not the heap's. */
-static const char *const operator_endings[] = {"",
-                                               "m",
-                                               "St11align_val_t",
-                                               "mSt11align_val_t",
-                                               "RKSt9nothrow_t",
-                                               "St11align_val_tRKSt9nothrow_t",
-                                               NULL};
-static const Export operators[] = {
-    {"_Znwm", HOOK_NEW}, {"_Znam", HOOK_NEW}, {"_ZdlPv", HOOK_DELETE}, {"_ZdaPv", HOOK_DELETE}};
-
-typedef struct Found {
-    uint64_t address; /* in the title */
-    MemoryHook hook;
-    const char *name; /* interned */
-} Found;
 
 static void tell(MemoryAgent *agent, MemoryMessage message)
 {
@@ -89,37 +43,6 @@ static bool enter(Agent *base, Remote *remote, const Library *own, GError **erro
     return true;
 }
 
-static void note_export(const char *name, AddressRange range, void *all)
-{
-    const Export *known = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
-        known = g_str_equal(name, exports[i].name) ? &exports[i] : known;
-    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
-        if (g_str_has_prefix(name, operators[i].name) &&
-            g_strv_contains(operator_endings, name + strlen(operators[i].name)))
-            known = &operators[i];
-    }
-    if (known && range.end > range.start)
-        g_array_append_vals(all, &(Found){range.start, known->hook, g_intern_string(name)}, 1);
-}
-
-static int compare_found(const void *first, const void *second)
-{
-    const Found *a = first, *b = second;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    return (int)a->hook - (int)b->hook;
-}
-
-/* Of Found, by address. */
-static GArray *find_exports(const Library *library)
-{
-    GArray *all = g_array_new(FALSE, FALSE, sizeof(Found));
-    library_each_export(library, note_export, all);
-    g_array_sort(all, compare_found);
-    return all;
-}
-
 static const char *refusal_at(const DetourSet *set, uint64_t address)
 {
     FOR_EACH (const Detour, detour, set->detours) {
@@ -132,11 +55,11 @@ static const char *refusal_at(const DetourSet *set, uint64_t address)
 /* One warning for a library, about malloc if that is among them. */
 static void report_refusals(DetourSet *set, void *agent)
 {
-    g_autoptr(GArray) all = find_exports(&set->library);
-    const Found *named = NULL;
+    g_autoptr(GArray) all = allocator_functions_find(&set->library);
+    const AllocatorFunction *named = NULL;
     int count = 0;
-    FOR_EACH (const Found, found, all) {
-        if (!refusal_at(set, found->address))
+    FOR_EACH (const AllocatorFunction, found, all) {
+        if (!refusal_at(set, found->range.start))
             continue;
         count++;
         named = !named || g_str_equal(found->name, "malloc") ? found : named;
@@ -149,7 +72,7 @@ static void report_refusals(DetourSet *set, void *agent)
                                         ? "The heap is not recorded"
                                         : "Some allocations or frees are missing",
                                     named->name, set->library.binary->path,
-                                    refusal_at(set, named->address), count > 1 ? others : "");
+                                    refusal_at(set, named->range.start), count > 1 ? others : "");
     tell(agent, (MemoryMessage){.warning = warning});
 }
 
@@ -202,7 +125,12 @@ static void on_library(Agent *base, ProcessImage *process_image, const Library *
     /* Their new and delete only call malloc and free. */
     if (library_is_named(library, "libstdc++.so") || library_is_named(library, "libc++"))
         return;
-    g_autoptr(GArray) all = find_exports(library);
+    g_autoptr(GArray) all = allocator_functions_find(library);
+    char *warning = library == process_image->target->libraries->pdata[0]
+                        ? allocator_warn_of_unseen_heap(library, all)
+                        : NULL;
+    if (warning)
+        tell(agent, (MemoryMessage){.warning = warning});
     if (all->len == 0)
         return;
 
@@ -211,21 +139,21 @@ static void on_library(Agent *base, ProcessImage *process_image, const Library *
     DetourSet *set = detour_set_new(library, agent->entry_address);
     set->report = report_refusals;
     set->context = agent;
-    for (const Found *first = (Found *)all->data, *found = first; found < first + all->len;
-         found++) {
-        if (found > first && found->address == found[-1].address)
+    for (const AllocatorFunction *first = (AllocatorFunction *)all->data, *found = first;
+         found < first + all->len; found++) {
+        if (found > first && found->range.start == found[-1].range.start)
             continue;
         /* Wrappers of these end in libc's. */
-        if (!is_known && found->hook >= HOOK_MMAP)
+        if (!is_known && found->detour.hook >= HOOK_MMAP)
             continue;
         const HookFunction *function =
             is_known ? NULL
                      : hook_module_function_at(process_image_module(process_image, library),
-                                               found->address - library->bias);
+                                               found->range.start - library->bias);
         if (function)
-            detour_set_add(set, function, found->hook);
+            detour_set_add(set, function, found->detour.word);
         else
-            detour_set_add_export(set, found->name, found->hook);
+            detour_set_add_range(set, found->range, found->detour.word);
     }
     process_image_add_detours(process_image, set);
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/duration.h"
+#include "record/memory/allocators.h"
 #include "record/model/registry.h"
 #include "store/streams/rows_memory.h"
 
@@ -216,6 +217,12 @@ void memory_ring_finish(MemoryRing *ring, int64_t end_ns, uint32_t flags)
                      "The title allocated faster than the recorder could store, and its threads "
                      "waited %s in all; take timings from a capture without --memory.",
                      duration_format(waited_ns).text);
+    const char *unseen = allocator_unseen_function(ring->shared->unseen_number);
+    if (unseen)
+        builder_warn(session->builder,
+                     "The title called %s, which is not followed, so the blocks that it allocates, "
+                     "resizes or frees are missing or seem to live on.",
+                     unseen);
     if (ring->shared->has_given_up)
         builder_warn(session->builder,
                      "The title entered seccomp's strict mode, which forbids reading a "

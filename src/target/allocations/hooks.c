@@ -7,7 +7,7 @@
 
 typedef struct Hooked {
     uint64_t (*body)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
-    uint64_t hook;
+    MemoryDetour detour;
 } Hooked;
 
 /* As allocations_entry.S pushes it. */
@@ -71,9 +71,18 @@ static inline void allocate(Call *call, uint64_t size_bytes)
     report_block(call, call->result, size_bytes);
 }
 
-static void resize(Call *call, uint64_t count, uint64_t each_bytes)
+static void duplicate(Call *call)
 {
-    uint64_t old = call->arguments[0];
+    call->result = run_in_heap(call);
+    const volatile char *text = (const char *)call->result;
+    uint64_t length = 0;
+    while (text && text[length])
+        length++;
+    report_block(call, call->result, length + 1);
+}
+
+static void resize(Call *call, uint64_t old, uint64_t count, uint64_t each_bytes)
+{
     if (old)
         report_release(MEMORY_RESIZE, MEMORY_HEAP, old, 0);
     allocate(call, count * each_bytes);
@@ -83,9 +92,8 @@ static void resize(Call *call, uint64_t count, uint64_t each_bytes)
 
 /* It may throw, so it sets no flag. What it got from malloc has been reported already, and stands
  * for the object; unless that is a slab for many, which are then counted in its place. */
-static void construct(Call *call)
+static void construct(Call *call, uint64_t size_bytes)
 {
-    uint64_t size_bytes = call->arguments[0];
     uint32_t first = thread.block_count;
     call->result = run(call);
     for (uint32_t age = 1; age <= thread.block_count - first && age <= RECENT_LIMIT; age++) {
@@ -102,7 +110,7 @@ static void construct(Call *call)
 
 static inline void handle_heap(Call *call, MemoryHook hook)
 {
-    const uint64_t *given = call->arguments;
+    const uint64_t *given = call->arguments + call->hooked->detour.skipped_argument_count;
     switch (hook) {
     case HOOK_MALLOC:
         allocate(call, given[0]);
@@ -119,10 +127,18 @@ static inline void handle_heap(Call *call, MemoryHook hook)
         break;
     case HOOK_REALLOC:
     case HOOK_REALLOCARRAY:
-        resize(call, given[1], hook == HOOK_REALLOC ? 1 : given[2]);
+        resize(call, given[0], given[1], hook == HOOK_REALLOC ? 1 : given[2]);
+        break;
+    case HOOK_STRDUP:
+        duplicate(call);
         break;
     case HOOK_NEW:
-        construct(call);
+    case HOOK_NEW_ARRAY:
+        construct(call, hook == HOOK_NEW ? given[0] : given[0] * given[1]);
+        break;
+    case HOOK_UNSEEN:
+        report_unseen_call(call->hooked->detour.unseen_number);
+        call->result = run(call);
         break;
     default:
         if (given[0])
@@ -180,7 +196,7 @@ static void handle_custom(Call *call, MemoryHook hook)
 void memory_handle(Call *call);
 void memory_handle(Call *call)
 {
-    MemoryHook hook = call->hooked->hook;
+    MemoryHook hook = call->hooked->detour.hook;
     if (hook <= HOOK_DELETE && thread.in_heap)
         call->result = run(call);
     else if (hook <= HOOK_DELETE)

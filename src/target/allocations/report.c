@@ -33,8 +33,8 @@ static THREAD_LOCAL struct {
 /* A thread may be inside a record when its capture ends, so the next capture takes over the
  * address. If the last is still open, threads are writing there now, and the one before it gives
  * its own. */
-__attribute__((visibility("default"))) long tickscope_memory_open_2(void);
-long tickscope_memory_open_2(void)
+__attribute__((visibility("default"))) long tickscope_memory_open_3(void);
+long tickscope_memory_open_3(void)
 {
     long page = capture ? (long)capture : share_private_page();
     if (page < 0)
@@ -65,6 +65,13 @@ void report_give_up(void)
     MemoryShared *shared = __atomic_exchange_n(&capture->shared, NULL, __ATOMIC_ACQ_REL);
     if (shared)
         shared->has_given_up = true;
+}
+
+void report_unseen_call(uint32_t number)
+{
+    MemoryShared *shared = __atomic_load_n(&capture->shared, __ATOMIC_ACQUIRE);
+    if (shared)
+        shared->unseen_number = number;
 }
 
 static inline uint64_t tail_of(const MemoryShared *shared)

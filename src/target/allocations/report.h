@@ -21,6 +21,9 @@ void report_stop_sleeping(void);
 /* Reports nothing more in this capture, and tells the recorder so. */
 void report_give_up(void);
 
+/* `number` is a MemoryDetour's `unseen_number`. */
+void report_unseen_call(uint32_t number);
+
 /* Any kind that has no stack. Only MEMORY_UNMAP has a size. */
 void report_release(MemoryRecordKind kind, uint32_t allocator, uint64_t address,
                     uint64_t size_bytes);

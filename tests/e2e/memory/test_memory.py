@@ -66,6 +66,16 @@ def test_each_function_of_the_heap_counts_once(tickscope, program, way):
         (size, 0, 0) for size in range(1001, 1011)] + [(1010, 1, 1), (1011, 1, 0)]
 
 
+@pytest.mark.skipif(not os.path.exists("/usr/include/mimalloc.h"), reason="needs libmimalloc-dev")
+def test_an_allocators_own_functions_are_seen_or_named_as_unseen(tickscope, build):
+    program = build("own_allocator_calls.c", "-lmimalloc")
+    capture = tickscope.record("--memory", "--", program)
+    assert blocks(capture, "size, freed_at IS NULL", "size BETWEEN 2001 AND 2012") == [
+        (size, size == 2012) for size in range(2001, 2013)]
+    assert "missing" not in capture.run.stderr
+    assert "mi_heap_destroy" in tickscope.record("--memory", "--", program, "destroy").run.stderr
+
+
 def test_a_programs_own_new_is_followed_and_keeps_its_registers(tickscope, build):
     program = build("own_new.cpp", "-Wl,--export-dynamic", "-Wno-sized-deallocation")
     capture = tickscope.record("--memory", "--", program)
