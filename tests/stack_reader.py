@@ -3,6 +3,8 @@
 import itertools
 from dataclasses import dataclass
 
+import pytest
+
 DENSE = ("--sample-rate", "5000")
 
 
@@ -51,3 +53,17 @@ def module_row(capture, path):
     (row,) = capture.query(f"""SELECT DISTINCT has_symbols, has_lines, problem, build_id
                                FROM modules WHERE path = '{path}'""")
     return row | {"problem": row["problem"] or ""}
+
+
+def assert_shares(capture, points=5):
+    """The title has printed functions with their processor time. The samples under each must have
+    that share, and 95% of all stacks that have a frame outside the kernel must be whole."""
+    times = {name: int(time) for name, time in map(str.split, capture.run.stdout.splitlines())}
+    stacks = [stack for stack in sampled_stacks(capture) if stack.frames]
+    total = sum(stack.count for stack in stacks)
+    counts = {name: sum(stack.count for stack in through(stacks, name)) for name in times}
+    assert {name: 100 * count / sum(counts.values()) for name, count in counts.items()} == (
+        pytest.approx({name: 100 * time / sum(times.values()) for name, time in times.items()},
+                      abs=points))
+    assert sum(stack.count for stack in stacks if stack.complete) >= 0.95 * total
+    return stacks

@@ -92,6 +92,7 @@ Stacks *stacks_new(Builder *builder, int kallsyms_fd)
     stacks->binaries = binary_set_new();
     binary_set_admit_32_bit(stacks->binaries);
     stacks->unwinder = unwinder_new(identify_frame);
+    unwinder_use_debug_files(stacks->unwinder, builder->options.symbol_paths);
     stacks->namer = namer_new(builder->writer, builder->options.symbol_paths);
     stacks->scripts = scripts_new(builder, stacks->namer);
     stack_tree_init(&stacks->tree, builder->writer);
@@ -129,6 +130,11 @@ static Module *module_of(Stacks *stacks, const FunctionPlace *place)
 int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name)
 {
     return namer_function_id(stacks->namer, module_of(stacks, place), place, name);
+}
+
+char *stacks_prefer_symbol(Stacks *stacks, const FunctionPlace *place, const char *symbol)
+{
+    return namer_prefer_symbol(stacks->namer, module_of(stacks, place), place->address, symbol);
 }
 
 void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason)
@@ -296,15 +302,18 @@ static int64_t frame_id_at(ProcessCode *code, uint64_t address)
     return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
 }
 
-static void take_32_bit_frame(ProcessCode *code, uint64_t address)
+static StackCopy copy_of(ProcessCode *code, const StackSnapshot *snapshot)
 {
-    Stacks *stacks = code->stacks;
-    if (!stacks->builder->is_unavailable[FEATURE_32_BIT_STACKS])
-        builder_unavailable(
-            stacks->builder, FEATURE_32_BIT_STACKS,
-            "Of 32-bit code, a sample has only its innermost function, a wait has no stack, and file I/O is not recorded; use a 64-bit build.");
-    process_code_watch(code);
-    stacks->walked.frame_ids[stacks->walked.depth++] = frame_id_at(code, address);
+    return (StackCopy){.space = code->space,
+                       .registers = snapshot->registers,
+                       .stack = snapshot->memory,
+                       .interrupted = snapshot->interrupted,
+                       .context = code,
+                       .own_code = code->stacks->builder->own_code,
+                       .is_32_bit = snapshot->is_32_bit,
+                       .go = snapshot->go,
+                       .chain = snapshot->user_addresses,
+                       .chain_length = snapshot->user_address_count};
 }
 
 StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *snapshot)
@@ -323,9 +332,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
             address_space_renew(code->space);
         }
         code->space->redirects = code->redirects;
-        StackCopy copy = {
-            code->space, snapshot->registers,      snapshot->memory, snapshot->interrupted,
-            code,        stacks->builder->own_code};
+        StackCopy copy = copy_of(code, snapshot);
         stored.complete = code->scripts.runtimes
                               ? scripts_walk(stacks->scripts, &code->scripts, &snapshot->scripts,
                                              stacks->unwinder, &copy, walked, &stored.lacks_scripts)
@@ -333,9 +340,7 @@ StoredStack process_code_store_stack(ProcessCode *code, const StackSnapshot *sna
         stored.complete &= !stored.lacks_scripts;
         stored.ran_out = walked->ran_out;
         stored.top = walked->top;
-    } else if (snapshot->address_in_32_bit_code) {
-        take_32_bit_frame(code, snapshot->address_in_32_bit_code);
-        stored.complete = false;
+        stored.has_go = walked->has_go;
     } else if (snapshot->user_address_count > 0) {
         process_code_watch(code);
         for (size_t i = 0; i < MIN(snapshot->user_address_count, G_N_ELEMENTS(walked->frame_ids));
@@ -363,12 +368,11 @@ void stacks_keep_code(Stacks *stacks, int64_t stack_id)
 size_t process_code_find_callers(ProcessCode *code, const StackSnapshot *snapshot,
                                  uint64_t *addresses, size_t limit)
 {
-    if (!snapshot->registers)
+    if (!snapshot->registers || snapshot->is_32_bit)
         return 0;
     Stacks *stacks = code->stacks;
     const MemoryCopy *memory = &snapshot->memory;
-    StackCopy copy = {code->space, snapshot->registers,      *memory, snapshot->interrupted,
-                      code,        stacks->builder->own_code};
+    StackCopy copy = copy_of(code, snapshot);
     g_autofree uint64_t *ends = stacks->walked.frame_ends = g_new0(uint64_t, UNWIND_DEPTH_LIMIT);
     unwinder_walk(stacks->unwinder, &copy, &stacks->walked);
     stacks->walked.frame_ends = NULL;

@@ -21,10 +21,12 @@ typedef struct StackSnapshot {
         *registers;         /* NULL if it has no user side, as in exec, exit or a kernel thread */
     MemoryCopy memory;      /* from the stack pointer, or from the red zone below it */
     MemoryCopy interrupted; /* on an alternate signal stack, the thread's usual one; or empty */
-    uint64_t address_in_32_bit_code;  /* in place of the above, since such code is not unwound */
+    struct GoStacks go;     /* if it is set, `interrupted` is the other of those stacks */
+    bool is_32_bit;
     const uint64_t *kernel_addresses; /* innermost first */
     size_t kernel_address_count;
-    const uint64_t *user_addresses; /* without registers, a chain that another tool has walked */
+    const uint64_t
+        *user_addresses; /* the pc, and the return addresses that frame pointers lead to */
     size_t user_address_count;
     ScriptCopy scripts;
     int64_t time_ns;
@@ -33,6 +35,7 @@ typedef struct StackSnapshot {
 typedef struct StoredStack {
     int64_t id;
     bool complete;
+    bool has_go;
     bool lacks_scripts; /* some of its script frames could not be read */
     bool ran_out;       /* unwinding needed memory beyond the copy */
     uint64_t top;       /* if complete, the end of the part of `memory` that unwinding needed */
@@ -77,6 +80,9 @@ typedef struct FunctionPlace {
 /* Returns the id that it has in stacks too, and later stores what was inlined into it. It may take
  * milliseconds. `name` holds until the next call. */
 int64_t stacks_store_function(Stacks *stacks, const FunctionPlace *place, const char **name);
+
+/* As NameSource.prefer_symbol. Call it before stacks_store_function. */
+char *stacks_prefer_symbol(Stacks *stacks, const FunctionPlace *place, const char *symbol);
 
 /* `reason` must last until stacks_finish. */
 void stacks_store_skipped(Stacks *stacks, const FunctionPlace *place, const char *reason);

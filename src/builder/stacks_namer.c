@@ -340,6 +340,13 @@ int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *fun
     return id;
 }
 
+char *namer_prefer_symbol(Namer *namer, Module *module, uint64_t address, const char *symbol)
+{
+    NameSource *source = module->source;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&namer->lock);
+    return source->prefer_symbol ? source->prefer_symbol(source, address, symbol) : NULL;
+}
+
 void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason)
 {
     ask_soon(namer, module, (Question){address, .skip_reason = reason});

@@ -48,4 +48,5 @@ void namer_keep_code(Namer *namer, int64_t frame_id, bool is_innermost);
 /* As stacks_store_function and stacks_store_skipped. */
 int64_t namer_function_id(Namer *namer, Module *module, const FunctionPlace *function,
                           const char **name);
+char *namer_prefer_symbol(Namer *namer, Module *module, uint64_t address, const char *symbol);
 void namer_add_skipped(Namer *namer, Module *module, uint64_t address, const char *reason);

@@ -5,6 +5,7 @@
 
 #include "arch/kernel.h"
 #include "protocol/futex.h"
+#include "protocol/go_stacks.h"
 #include "protocol/kernel_scripts.h"
 #include "protocol/usdt.h"
 
@@ -123,6 +124,7 @@ struct KernelFutexSwitch {
 struct KernelStack {
     struct KernelRecord record;
     struct FutexCall futex; /* only as in a KernelFutexSwitch */
+    struct GoStacks go;     /* if it is set, the second copy is of the other of those stacks */
     __u64 interrupted_address;
     __u32 kernel_bytes;
     __u32 memory_bytes; /* from the red zone up; 0 if the task has no user side */

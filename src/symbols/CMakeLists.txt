@@ -8,4 +8,4 @@ target_include_directories(iberty SYSTEM INTERFACE ${IBERTY_HEADERS})
 target_link_libraries(iberty INTERFACE ${IBERTY_LIBRARY})
 
 tickscope_layer(symbols USES base os store arch cfi iberty PkgConfig::elf PkgConfig::dw PkgConfig::lzma
-                PkgConfig::zlib PkgConfig::xxhash Threads::Threads)
+                PkgConfig::zlib PkgConfig::zstd PkgConfig::xxhash Threads::Threads)

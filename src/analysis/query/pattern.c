@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/folded_name.h"
+
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 bool pattern_is_name(const char *pattern, const char *name)
@@ -17,7 +19,8 @@ bool pattern_is_name(const char *pattern, const char *name)
 
 bool pattern_matches(const char *pattern, const char *name)
 {
-    return pattern_is_name(pattern, name) || fnmatch(pattern, name, 0) == 0;
+    return pattern_is_name(pattern, name) || fnmatch(pattern, name, 0) == 0 ||
+           folded_name_has(name, pattern);
 }
 
 PatternSearch pattern_search_start(const char *pattern)

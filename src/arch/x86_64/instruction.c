@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "arch/stack_effect.h"
+
 #define ENCODED_RSP 4
 #define ENCODED_RBP 5
 
@@ -157,5 +159,93 @@ bool instruction_decode(const uint8_t *bytes, size_t size_bytes, Instruction *in
     if (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded.raw.modrm.mod != 3)
         read_memory_operand(&decoded, instruction);
     instruction->effect = effect_of(&decoded, instruction);
+    return true;
+}
+
+/* In the order of their encoding. */
+static const uint8_t general_registers[] = {REGISTER_RAX, REGISTER_RCX, REGISTER_RDX, REGISTER_RBX,
+                                            REGISTER_RSP, REGISTER_RBP, REGISTER_RSI, REGISTER_RDI,
+                                            REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11,
+                                            REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15};
+
+static Register number_of(ZydisRegister name)
+{
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+    return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64
+               ? general_registers[ZydisRegisterGetId(whole)]
+               : REGISTER_COUNT;
+}
+
+static Register register_of(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value)
+                                                        : REGISTER_COUNT;
+}
+
+/* The register to which the instruction adds a constant for its result; or REGISTER_COUNT. */
+static Register find_sum(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operands,
+                         int64_t *amount)
+{
+    const ZydisDecodedOperand *source = &operands[1];
+    if (mnemonic == ZYDIS_MNEMONIC_MOV)
+        return register_of(source);
+    if (mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.index == ZYDIS_REGISTER_NONE) {
+        *amount = source->mem.disp.value;
+        return number_of(source->mem.base);
+    }
+    if ((mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB) ||
+        source->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return REGISTER_COUNT;
+    *amount = mnemonic == ZYDIS_MNEMONIC_ADD ? source->imm.value.s : -source->imm.value.s;
+    return register_of(&operands[0]);
+}
+
+static StackChange change_of(const ZydisDecodedInstruction *decoded,
+                             const ZydisDecodedOperand *operands, StackEffect *effect)
+{
+    Register first = decoded->operand_count_visible ? register_of(&operands[0]) : REGISTER_COUNT;
+    effect->number = first;
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_LEAVE)
+        return CHANGE_LEAVE;
+    if (decoded->meta.category == ZYDIS_CATEGORY_PUSH)
+        return CHANGE_PUSH;
+    if (decoded->meta.category == ZYDIS_CATEGORY_POP)
+        return first == REGISTER_STACK ? CHANGE_LOSES_STACK : CHANGE_POP;
+    if ((first != REGISTER_STACK && first != REGISTER_FRAME) ||
+        !(operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+        return CHANGE_NONE;
+    Register source = find_sum(decoded->mnemonic, operands, &effect->amount);
+    if (first == REGISTER_FRAME)
+        return source == REGISTER_STACK ? CHANGE_FRAME_FROM_STACK : CHANGE_LOSES_FRAME;
+    return source == REGISTER_STACK   ? CHANGE_STACK_BY
+           : source == REGISTER_FRAME ? CHANGE_STACK_FROM_FRAME
+                                      : CHANGE_LOSES_STACK;
+}
+
+bool stack_effect_decode(const uint8_t *bytes, size_t size_bytes, bool is_32_bit,
+                         StackEffect *effect)
+{
+    ZydisDecoder full;
+    ZydisDecoderInit(&full,
+                     is_32_bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
+                     is_32_bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&full, bytes, size_bytes, &decoded, operands)))
+        return false;
+    *effect = (StackEffect){.size_bytes = decoded.length,
+                            .flow = flow_of(&decoded),
+                            .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+                                          decoded.mnemonic == ZYDIS_MNEMONIC_INT3};
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_INT3)
+        effect->flow = FLOW_STOP;
+    if (effect->flow == FLOW_NEXT)
+        effect->change = change_of(&decoded, operands, effect);
+    else
+        effect->amount = decoded.raw.imm[0].value.s;
+    effect->jumps_through_variable = effect->flow == FLOW_INDIRECT_JUMP &&
+                                     operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                                     operands[0].mem.index == ZYDIS_REGISTER_NONE &&
+                                     number_of(operands[0].mem.base) == REGISTER_COUNT;
     return true;
 }

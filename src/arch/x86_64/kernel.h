@@ -20,6 +20,7 @@ struct KernelRegisters {
 #define CALL_ARGUMENT6 r9
 #define COMPAT_ARGUMENT1 bx
 #define CODE_POINTER ip
+#define FRAME_POINTER_FIELD bp
 
 #define RUNS_64_BIT_CODE(registers) ((__u16)(registers)->cs == USER_CODE_SEGMENT)
 #define RUNS_32_BIT_CODE(registers) ((__u16)(registers)->cs == 0x23)

@@ -72,12 +72,28 @@ static inline bool code_returns_from_signal(const CodeWindow *code)
     return memcmp(code->after, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9) == 0;
 }
 
+/* 32-bit code has two ways, for handlers with and without a siginfo_t. Returns how far above the
+ * stack pointer the registers are then; or 0 for any other code. */
+static inline int code_32_bit_signal_offset(const CodeWindow *code)
+{
+    return memcmp(code->after, "\x58\xb8\x77\0\0\0\xcd\x80", 8) == 0 ? 20
+           : memcmp(code->after, "\xb8\xad\0\0\0\xcd\x80", 7) == 0   ? 176
+                                                                     : 0;
+}
+
 /* A program starts by clearing the frame pointer, and the loader by passing on its stack. */
 static inline bool code_starts_process(const CodeWindow *code)
 {
     const uint8_t *first = code->after + code_endbr_size(code->after);
     return memcmp(first, "\x31\xed", 2) == 0 || memcmp(first, "\x48\x31\xed", 3) == 0 ||
-           memcmp(first, "\x48\x89\xe7", 3) == 0;
+           memcmp(first, "\x48\x89\xe7", 3) == 0 || memcmp(first, "\x89\xe0", 2) == 0;
+}
+
+/* musl's clone clears the frame pointer, calls the thread's function, exits and halts. */
+static inline bool code_starts_thread(const CodeWindow *code)
+{
+    return memmem(code->before, CODE_BEFORE_BYTES, "\x31\xed", 2) &&
+           memmem(code->after, CODE_AFTER_BYTES, "\x0f\x05\xf4", 3);
 }
 
 /* For a function that only jumps to another, `distance` is from the address to that one. */
@@ -101,10 +117,18 @@ static inline bool code_is_plt_stub(const CodeWindow *code, int64_t *distance)
     return memcmp(code->after + at, "\xff\x25", 2) == 0;
 }
 
+/* The same in 32-bit code, where a stub has its slot's address or its offset in the GOT. */
+static inline bool code_is_32_bit_plt_stub(const CodeWindow *code, uint64_t got_address,
+                                           uint64_t *slot_address)
+{
+    const uint8_t *jump = code->after + (memcmp(code->after, "\xf3\x0f\x1e\xfb", 4) == 0 ? 4 : 0);
+    *slot_address = (uint32_t)(code_displacement(jump + 2) + (jump[1] == 0xa3 ? got_address : 0));
+    return jump[0] == 0xff && (jump[1] == 0xa3 || jump[1] == 0x25);
+}
+
 /* A stub that is never bound lazily may be just the jump and a two-byte nop. */
 static inline size_t code_plt_stub_size(const CodeWindow *code)
 {
-    bool is_short =
-        memcmp(code->after, "\xff\x25", 2) == 0 && memcmp(code->after + 6, "\x66\x90", 2) == 0;
+    bool is_short = code->after[0] == 0xff && memcmp(code->after + 6, "\x66\x90", 2) == 0;
     return is_short ? 8 : 16;
 }

@@ -31,7 +31,7 @@ static void split_chain(const PerfRecord *sample, Chain *kernel, Chain *user)
 static bool take_registers(const PerfRecord *sample, uint64_t *registers)
 {
     uint64_t mask = sample->event->sample_regs_user, wanted[REGISTER_COUNT], *next = wanted;
-    if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64 ||
+    if (sample->register_abi == PERF_SAMPLE_REGS_ABI_NONE ||
         (mask & PERF_REGISTER_MASK) != PERF_REGISTER_MASK)
         return false;
     for (PerfBytes words = sample->registers; mask; mask &= mask - 1) {
@@ -56,6 +56,7 @@ int64_t perf_store_stack(const Process *process, const PerfRecord *sample, bool 
     uint64_t registers[REGISTER_COUNT];
     if (may_unwind && sample->stack.size_bytes > 0 && take_registers(sample, registers)) {
         snapshot.registers = registers;
+        snapshot.is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
         snapshot.memory =
             (MemoryCopy){registers[REGISTER_STACK], sample->stack.start, sample->stack.size_bytes};
     }

@@ -18,12 +18,14 @@ FunctionPatterns *function_patterns_new(void)
     FunctionPatterns *patterns = g_new(FunctionPatterns, 1);
     patterns->items = g_ptr_array_new_with_free_func(pattern_free);
     patterns->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    patterns->symbols = g_hash_table_new(NULL, NULL);
     return patterns;
 }
 
 void function_patterns_free(FunctionPatterns *patterns)
 {
     g_hash_table_unref(patterns->by_key);
+    g_hash_table_unref(patterns->symbols);
     g_ptr_array_unref(patterns->items);
     g_free(patterns);
 }
@@ -152,9 +154,15 @@ static void match(FunctionPatterns *patterns, HookModule *module, bool is_own, G
         return;
     g_autoptr(GString) key = g_string_new(NULL);
     GArray *names = hook_module_names(module);
-    FOR_EACH (const HookName, name, names)
-        add_roles(found, name->address,
-                  match_exactly(patterns, name, is_own, key) | match_globs(globs, name));
+    g_hash_table_remove_all(patterns->symbols);
+    FOR_EACH (const HookName, name, names) {
+        unsigned exact_roles = match_exactly(patterns, name, is_own, key);
+        unsigned roles = exact_roles | match_globs(globs, name);
+        void *address = GSIZE_TO_POINTER(name->address);
+        if (exact_roles || (roles && !g_hash_table_contains(patterns->symbols, address)))
+            g_hash_table_insert(patterns->symbols, address, (void *)g_intern_string(name->symbol));
+        add_roles(found, name->address, roles);
+    }
     g_autofree char *file = g_path_get_basename(hook_module_binary(module)->path);
     g_autofree char *prefix = g_strconcat(file, "+", NULL);
     GArray *functions = wants_nameless(patterns, prefix) ? hook_module_functions(module) : NULL;

@@ -22,6 +22,7 @@ typedef struct FunctionPattern {
 typedef struct FunctionPatterns {
     GPtrArray *items;
     GHashTable *by_key;
+    GHashTable *symbols; /* that matched in the module last matched, by address; interned */
 } FunctionPatterns;
 
 FunctionPatterns *function_patterns_new(void);

@@ -330,6 +330,8 @@ GArray *selection_choose(FunctionSelection *selection, HookModule *module)
         HookChoice choice = {function, .roles = common};
         choice.roles |= GPOINTER_TO_UINT(
             g_hash_table_lookup(matched, GSIZE_TO_POINTER(choice.function->range.start)));
+        choice.asked_symbol = g_hash_table_lookup(selection->patterns->symbols,
+                                                  GSIZE_TO_POINTER(function->range.start));
         if (choice.roles & ROLE_EXCLUDED)
             choice.roles &= choice.roles & ROLE_TRIGGER ? ROLE_TRIGGER | ROLE_COUNTED : 0;
         if (choice.roles)

@@ -4,6 +4,10 @@
 #include "kernel/bpf/tasks.h"
 #include "kernel/bpf/wine_stacks.h"
 
+#define GO_READ(source, address, into)                                                             \
+    ((void)(source), bpf_probe_read_user(into, sizeof *(into), (void *)(address)) == 0)
+#include "protocol/goroutine.h"
+
 /* How much is copied of a stack whose end is not known yet, such as a new fiber's. */
 #define GUESSED_STACK_BYTES (32 << 10)
 #define THREAD_STACK_LIMIT_BYTES (64 << 20)
@@ -108,6 +112,37 @@ static __always_inline __u32 copy_stack(__u64 pointer, __u64 top, __u32 offset, 
     return copy_pages(address, offset, size_bytes < limit_bytes ? size_bytes : limit_bytes, top);
 }
 
+/* Fills the scratch's GoStacks, and sets the address of the second copy if one is needed. */
+__noinline int find_go_stacks(__u64 thread_pointer)
+{
+    struct Scratch *scratch = core_scratch();
+    if (!scratch)
+        return 0;
+    struct KernelStack *stack = &scratch->stack;
+    stack->interrupted_address = go_stacks_find(0, thread_pointer, stack->registers.sp,
+                                                stack->registers.FRAME_POINTER_FIELD, &stack->go);
+    return 0;
+}
+
+static __always_inline void copy_go_stacks(struct task_struct *task, struct KernelStack *stack,
+                                           __u32 limit_bytes)
+{
+    __u64 pointer = stack->registers.sp, other = stack->interrupted_address;
+    bool is_on_goroutine = go_is_on_goroutine(&stack->go, pointer);
+    __u64 system_pointer = is_on_goroutine ? other : pointer;
+    __u64 system_top =
+        go_system_top(&stack->go, system_pointer, usual_stack_top(task, system_pointer));
+    stack->memory_bytes =
+        copy_stack(pointer, is_on_goroutine ? stack->go.goroutine_high : system_top,
+                   stack->kernel_bytes, other ? limit_bytes / 2 : limit_bytes);
+    if (!other)
+        return;
+    stack->interrupted_address = other - RED_ZONE_BYTES;
+    stack->interrupted_bytes =
+        copy_stack(other, is_on_goroutine ? system_top : stack->go.goroutine_high,
+                   stack->kernel_bytes + stack->memory_bytes, limit_bytes / 2);
+}
+
 static __always_inline void copy_user_side(struct KernelControl *control, struct task_struct *task,
                                            __u32 pid, struct KernelStack *stack, __u32 limit_bytes)
 {
@@ -127,6 +162,12 @@ static __always_inline void copy_user_side(struct KernelControl *control, struct
     __u64 signal_base = task->sas_ss_sp;
     __u64 signal_top = signal_base + task->sas_ss_size;
     if (pointer <= signal_base || pointer > signal_top) {
+        if (task->sas_ss_size == GO_SIGNAL_STACK_BYTES && RUNS_64_BIT_CODE(&stack->registers))
+            find_go_stacks(task->thread.THREAD_POINTER_FIELD);
+        if (stack->go.system_sp) {
+            copy_go_stacks(task, stack, limit_bytes);
+            return;
+        }
         __u64 key = kernel_top_key(pid, pointer);
         const struct KernelTop *learnt = &control->tops[kernel_top_index(key)];
         __u64 top = learnt->address;
@@ -169,8 +210,10 @@ static __noinline void send_with_stack(struct KernelControl *control, struct Ker
         stack->record = *record;
         stack->kernel_bytes = kernel_bytes;
         stack->memory_bytes = stack->interrupted_bytes = stack->top_was_learnt = 0;
+        stack->go = (struct GoStacks){0};
         FORGET_CODE_MODE(&stack->registers);
-        if (read_user_registers(task, &stack->registers) && RUNS_64_BIT_CODE(&stack->registers))
+        if (read_user_registers(task, &stack->registers) &&
+            (RUNS_64_BIT_CODE(&stack->registers) || RUNS_32_BIT_CODE(&stack->registers)))
             copy_user_side(control, task, pid, stack,
                            sample ? SAMPLE_STACK_LIMIT_BYTES : SWITCH_STACK_LIMIT_BYTES);
 

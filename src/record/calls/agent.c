@@ -130,7 +130,8 @@ static const Numbered *number_hooks(HooksAgent *agent, HookModule *module)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
     FOR_EACH (const HookChoice, choice, choices) {
         Hook hook = {hook_module_binary(module), choice->function, choice->roles,
-                     .head_number = choice->head ? numbered->first + choice->head : 0};
+                     .head_number = choice->head ? numbered->first + choice->head : 0,
+                     .asked_symbol = choice->asked_symbol};
         g_array_append_val(agent->hooks, hook);
     }
     for (guint i = numbered->first; i < agent->hooks->len; i++) {

@@ -11,8 +11,9 @@ typedef struct Hook {
     const Binary *binary;
     const HookFunction *function;
     unsigned roles;
-    uint32_t head_number;   /* for a part, of the function whose calls it continues; or 0 */
-    uint64_t other_address; /* of a part's head, or of a head's part; or 0 */
+    uint32_t head_number;     /* for a part, of the function whose calls it continues; or 0 */
+    uint64_t other_address;   /* of a part's head, or of a head's part; or 0 */
+    const char *asked_symbol; /* as in a HookChoice */
 } Hook;
 
 /* What the injector's thread tells the recorder's. Exactly one of the first four is set. */

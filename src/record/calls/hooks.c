@@ -60,8 +60,15 @@ static bool describe(void *context, uint32_t number, HookFacts *facts)
     if (!hooks_agent_find(source->agent, number, &hook))
         return false;
     FunctionPlace place = place_of(&hook);
-    facts->function_id =
-        stacks_store_function(source->session->builder->stacks, &place, &facts->name);
+    Builder *builder = source->session->builder;
+    g_autofree char *twin =
+        hook.asked_symbol ? stacks_prefer_symbol(builder->stacks, &place, hook.asked_symbol) : NULL;
+    facts->function_id = stacks_store_function(builder->stacks, &place, &facts->name);
+    if (twin && source->warning_count++ < WARNING_LIMIT)
+        builder_warn(builder,
+                     "%s was folded with the identical %s, whose calls count as its own; to tell "
+                     "them apart, link without --icf.",
+                     facts->name, twin);
     facts->uses = (hook.roles & ~(ROLE_BRACKET | ROLE_FRAME) ? HOOK_CALLS : 0) |
                   (hook.roles & ROLE_FRAME ? HOOK_FRAME : 0) |
                   (hook.roles & ROLE_BRACKET ? HOOK_BRACKET : 0) |

@@ -54,15 +54,14 @@ static ScriptCopy scripts_of(BpfRecords *records, const struct KernelRecord *rec
 static StackSnapshot snapshot_of(const struct KernelStack *copy, uint64_t *registers)
 {
     const uint8_t *memory = (const uint8_t *)(copy + 1) + copy->kernel_bytes;
-    bool is_32_bit_sample =
-        copy->record.type == KERNEL_SAMPLE && RUNS_32_BIT_CODE(&copy->registers);
     registers_in_dwarf_order(&copy->registers, registers);
     return (StackSnapshot){
         .registers = copy->memory_bytes ? registers : NULL,
         .memory = {copy->registers.sp - RED_ZONE_BYTES, memory, copy->memory_bytes},
         .interrupted = {copy->interrupted_address, memory + copy->memory_bytes,
                         copy->interrupted_bytes},
-        .address_in_32_bit_code = is_32_bit_sample ? copy->registers.ip : 0,
+        .go = copy->go,
+        .is_32_bit = RUNS_32_BIT_CODE(&copy->registers),
         .kernel_addresses = (const uint64_t *)(copy + 1),
         .kernel_address_count = copy->kernel_bytes / sizeof(uint64_t),
         .time_ns = copy->record.time_ns};
@@ -75,15 +74,19 @@ int64_t bpf_records_store_stack(BpfRecords *records, const Thread *thread,
         !registry_wants_stacks(records->builder->registry, thread->process))
         return 0;
     const struct KernelStack *copy = (const void *)record;
-    bool is_32_bit_sample = record->type == KERNEL_SAMPLE && RUNS_32_BIT_CODE(&copy->registers);
-    if (!copy->memory_bytes && !copy->kernel_bytes && !is_32_bit_sample)
+    if (!copy->memory_bytes && !copy->kernel_bytes)
         return 0;
 
     uint64_t registers[REGISTER_COUNT];
     StackSnapshot snapshot = snapshot_of(copy, registers);
     snapshot.scripts = scripts_of(records, record);
+    if (snapshot.is_32_bit && records->file_io && !records->has_met_32_bit) {
+        records->has_met_32_bit = true;
+        builder_warn(records->builder,
+                     "The file I/O of 32-bit code is not recorded; use a 64-bit build.");
+    }
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
-    if (copy->memory_bytes && !copy->interrupted_bytes)
+    if (copy->memory_bytes && !copy->interrupted_bytes && !copy->go.system_sp)
         learn_top(records, thread->process->row.pid, copy, &stored);
     if (stored.ran_out || stored.lacks_scripts)
         tally_loss(&records->cut_stacks, record->time_ns);
@@ -351,6 +354,7 @@ static void read_resting_stack(Builder *builder, Thread *thread, const struct Ke
     StackSnapshot snapshot = {.registers = registers,
                               .memory = {address, bytes, size_bytes},
                               .interrupted = windows,
+                              .is_32_bit = RUNS_32_BIT_CODE(from),
                               .time_ns = builder->start_ns};
     state->stack_id = process_code_store_stack(process->code, &snapshot).id;
     if (has_futex)
@@ -380,8 +384,7 @@ void bpf_records_read_snapshot(BpfRecords *records, int snapshot_fd, int title_m
         state.cpu = -1;
         if (record->detail & KERNEL_ON_CORE)
             state.state = THREAD_RUNNING;
-        else if (taken.registers.sp && !RUNS_32_BIT_CODE(&taken.registers) &&
-                 records->options->switch_stacks &&
+        else if (taken.registers.sp && records->options->switch_stacks &&
                  registry_wants_stacks(builder->registry, thread->process))
             read_resting_stack(
                 builder, thread, &taken.registers,

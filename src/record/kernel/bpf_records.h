@@ -17,6 +17,7 @@ typedef struct BpfRecords {
     GHashTable *scripts; /* the latest KERNEL_SCRIPTS record of each core */
     LossRow cut_stacks;  /* not yet reported */
     FileIo *file_io;     /* NULL unless it is recorded */
+    bool has_met_32_bit;
 } BpfRecords;
 
 /* NULL for a task that is out of scope, or unknown. */

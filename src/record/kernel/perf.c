@@ -138,7 +138,6 @@ static void choose_attributes(PerfSource *source, const Privileges *privileges,
     samples->sample_regs_user = PERF_REGISTER_MASK;
     samples->sample_stack_user = stack_copy_bytes(sample_ring_bytes, period_ns);
     samples->exclude_kernel = samples->exclude_callchain_kernel = !privileges->perf_sees_kernel;
-    samples->exclude_callchain_user = 1;
 
     for (int kind = 0; kind < EVENT_KINDS; kind++) {
         source->attributes[kind].inherit = 1;

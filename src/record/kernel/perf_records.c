@@ -99,19 +99,21 @@ static int64_t store_stack(PerfRecords *records, const Thread *thread, const Per
 {
     StackSnapshot snapshot = {.time_ns = origin->time_ns};
     uint64_t chain_length = *field++;
-    if (chain_length > 1 && *field == (uint64_t)PERF_CONTEXT_KERNEL) {
+    uint64_t user_start = 0;
+    while (user_start < chain_length && field[user_start] != (uint64_t)PERF_CONTEXT_USER)
+        user_start++;
+    if (user_start > 1 && *field == (uint64_t)PERF_CONTEXT_KERNEL) {
         snapshot.kernel_addresses = field + 1;
-        snapshot.kernel_address_count = chain_length - 1;
+        snapshot.kernel_address_count = user_start - 1;
     }
+    const uint64_t *user_chain = field + user_start + 1;
     field += chain_length;
 
     uint64_t registers[REGISTER_COUNT];
     uint64_t abi = *field++;
-    if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
         perf_registers_in_dwarf_order(field, registers);
-    if (abi == PERF_SAMPLE_REGS_ABI_32)
-        snapshot.address_in_32_bit_code = registers[REGISTER_PC];
-    if (abi == PERF_SAMPLE_REGS_ABI_64) {
+        snapshot.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
         field += REGISTER_COUNT;
         uint64_t room_bytes = *field++;
         uint64_t copied_bytes = room_bytes ? field[room_bytes / sizeof *field] : 0;
@@ -120,7 +122,11 @@ static int64_t store_stack(PerfRecords *records, const Thread *thread, const Per
         /* In the kernel with no stack to copy, it is exiting or in the middle of an exec. */
         snapshot.registers = copied_bytes || !snapshot.kernel_address_count ? registers : NULL;
     }
-    if (!snapshot.registers && !snapshot.address_in_32_bit_code && !snapshot.kernel_address_count)
+    if (snapshot.registers && user_start < chain_length) {
+        snapshot.user_addresses = user_chain;
+        snapshot.user_address_count = chain_length - user_start - 1;
+    }
+    if (!snapshot.registers && !snapshot.kernel_address_count)
         return 0;
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
     if (snapshot.registers)

@@ -40,6 +40,7 @@ typedef struct Subject {
     bool is_newborn; /* all its time lies in the capture */
     /* Where its last stack ended, which the loop tells the observer; 0 if that is not known. */
     _Atomic uint64_t stack_top;
+    _Atomic bool runs_go; /* which the loop tells it too */
     /* These are the loop's alone. */
     struct Thread *thread; /* counted; NULL until its first observation */
     Account account;
@@ -69,7 +70,9 @@ typedef struct Observation {
     int core;
     bool has_registers;
     bool is_32_bit;
-    bool is_shed; /* its stack was dropped, since the loop is far behind */
+    struct GoStacks go;
+    MemoryCopy other_stack; /* of those two; owned */
+    bool is_shed;           /* its stack was dropped, since the loop is far behind */
     uint64_t registers[REGISTER_COUNT];
     MemoryCopy stack; /* its bytes are owned */
 } Observation;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "instrument/patch/watchdog.h"
+#include "protocol/kernel.h"
 #include "record/sampler/stops.h"
 
 /* How long a round waits for one thread's stop, before it goes on to the next thread. */
@@ -61,8 +62,10 @@ static bool copy_wait(Observer *observer, WatchedThread *thread, Observation *ob
         observer_report_refusal(observer, thread->process);
     if (failure)
         return failure != EAGAIN;
-    if (thread->process->is_32_bit)
-        return true;
+    observation->is_32_bit = thread->process->is_32_bit;
+    if (observation->is_32_bit && call.number >= 0)
+        call.number |= KERNEL_CALL_COMPAT | (uint8_t)call.arguments[0]
+                                                << KERNEL_CALL_ARGUMENT_SHIFT;
     observation->system_call = call.number;
     if (call.number >= 0 && call.number < SYSTEM_CALL_LIMIT)
         thread->waits_in[call.number / 8] |= 1 << call.number % 8;

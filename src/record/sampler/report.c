@@ -29,6 +29,7 @@ void observation_free(Observation *observation)
 {
     g_clear_pointer(&observation->regions, g_array_unref);
     g_free((void *)observation->stack.bytes);
+    g_free((void *)observation->other_stack.bytes);
     g_free(observation);
 }
 
@@ -37,7 +38,8 @@ static void enqueue(Observer *observer, Observation *observation)
     g_mutex_lock(&observer->lock);
     if (observer->queued_bytes > QUEUE_LIMIT_BYTES && observation->has_registers) {
         g_free((void *)observation->stack.bytes);
-        observation->stack = (MemoryCopy){0};
+        g_free((void *)observation->other_stack.bytes);
+        observation->stack = observation->other_stack = (MemoryCopy){0};
         observation->has_registers = false;
         observation->is_shed = true;
     }
@@ -137,20 +139,47 @@ void observer_report(Observer *observer, WatchedProcess *process, Observation *o
     enqueue(observer, observation);
 }
 
-void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation)
+static bool read_memory(pid_t tid, uint64_t address, void *bytes, size_t size_bytes)
+{
+    return process_vm_readv(tid, &(struct iovec){bytes, size_bytes}, 1,
+                            &(struct iovec){(void *)address, size_bytes}, 1,
+                            0) == (ssize_t)size_bytes;
+}
+
+#define GO_READ(tid, address, into) read_memory(tid, address, into, sizeof *(into))
+#include "protocol/goroutine.h"
+
+/* Copies from `start` to a little past `top`, which may be unknown. */
+static MemoryCopy copy_stack(Observer *observer, pid_t tid, uint64_t start, uint64_t top)
 {
     if (!observer->scratch)
         observer->scratch = g_malloc(STACK_COPY_BYTES);
-    uint64_t sp = observation->registers[REGISTER_STACK];
-    uint64_t top = thread->subject->stack_top;
     size_t size_bytes =
-        top > sp ? MIN(top - sp + PAGE_BYTES / 8, STACK_COPY_BYTES) : STACK_COPY_BYTES;
+        top > start ? MIN(top - start + PAGE_BYTES / 8, STACK_COPY_BYTES) : STACK_COPY_BYTES;
 
     /* The kernel copies up to the first page that is not there. */
-    ssize_t count =
-        process_vm_readv(thread->files.tid, &(struct iovec){observer->scratch, size_bytes}, 1,
-                         &(struct iovec){(void *)sp, size_bytes}, 1, 0);
+    ssize_t count = process_vm_readv(tid, &(struct iovec){observer->scratch, size_bytes}, 1,
+                                     &(struct iovec){(void *)start, size_bytes}, 1, 0);
     count = MAX(count, 0);
-    observation->stack = (MemoryCopy){sp, g_memdup2(observer->scratch, count), count};
+    return (MemoryCopy){start, g_memdup2(observer->scratch, count), count};
+}
+
+void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation)
+{
+    pid_t tid = thread->files.tid;
+    uint64_t sp = observation->registers[REGISTER_STACK];
+    uint64_t top = thread->subject->stack_top;
+    struct GoStacks *go = &observation->go;
+    /* Only of a thread that is stopped is the thread pointer known. */
+    if (thread->subject->runs_go && thread->tracee.tid) {
+        uint64_t other = go_stacks_find(tid, thread->tracee.registers.thread_pointer, sp,
+                                        observation->registers[REGISTER_FRAME], go);
+        bool is_on_goroutine = go_is_on_goroutine(go, sp);
+        top = is_on_goroutine ? go->goroutine_high : 0;
+        if (other)
+            observation->other_stack = copy_stack(observer, tid, other - RED_ZONE_BYTES,
+                                                  is_on_goroutine ? 0 : go->goroutine_high);
+    }
+    observation->stack = copy_stack(observer, tid, sp, top);
     observation->has_registers = true;
 }

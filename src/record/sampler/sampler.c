@@ -49,15 +49,18 @@ static int64_t store_stack(SamplerSource *source, const Thread *thread,
     if (!observation->has_registers ||
         !registry_wants_stacks(source->session->builder->registry, thread->process))
         return 0;
-    StackSnapshot snapshot = {.memory = observation->stack, .time_ns = time_ns};
-    if (observation->is_32_bit)
-        snapshot.address_in_32_bit_code = observation->registers[REGISTER_PC];
-    else
-        snapshot.registers = observation->registers;
+    StackSnapshot snapshot = {.registers = observation->registers,
+                              .memory = observation->stack,
+                              .interrupted = observation->other_stack,
+                              .go = observation->go,
+                              .is_32_bit = observation->is_32_bit,
+                              .time_ns = time_ns};
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
 
     /* The highest top serves all fibers below it. */
     Subject *subject = observation->subject;
+    if (stored.has_go)
+        subject->runs_go = true;
     if (stored.complete && (stored.top > subject->stack_top ||
                             observation->stack.address + STACK_COPY_BYTES < subject->stack_top))
         subject->stack_top = stored.top;

@@ -72,6 +72,7 @@ Binary *binary_new(int fd, const char *path, bool admits_32_bit)
     if (!is_native && !(admits_32_bit && header.e_machine == COMPAT_ELF_MACHINE))
         return NULL;
 
+    binary->is_32_bit = !is_native;
     binary->build_id = elf_file_build_id(elf);
     binary->entry_address = header.e_entry;
     binary->has_symbols = elf_file_has_section(elf, ".symtab");
@@ -85,6 +86,12 @@ Binary *binary_open(const char *path)
 {
     int fd = regular_file_open(path);
     return fd < 0 ? NULL : binary_new(fd, path, false);
+}
+
+Binary *binary_open_for_names(const char *path)
+{
+    int fd = regular_file_open(path);
+    return fd < 0 ? NULL : binary_new(fd, path, true);
 }
 
 Binary *binary_open_vdso(void)

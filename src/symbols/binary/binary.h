@@ -26,15 +26,19 @@ typedef struct Binary {
     uint64_t entry_address;
     bool has_symbols; /* a full symbol table, and not only the exported symbols */
     bool has_lines;
+    bool is_32_bit;
     struct PeImage *pe; /* NULL for ELF. Its link-time addresses count from its base. */
 } Binary;
 
 /* Takes `fd`. Returns NULL unless it is an ELF file for this machine; or, with `admits_32_bit`, a
- * file of 32-bit x86 code, of which only the names are of use, or a PE image. */
+ * file of 32-bit x86 code, or a PE image. Those are named and unwound, but never patched. */
 Binary *binary_new(int fd, const char *path, bool admits_32_bit);
 
 /* Returns NULL also if the file cannot be opened. */
 Binary *binary_open(const char *path);
+
+/* The same for a file that is only to give names or unwind rules, and so may be a 32-bit one. */
+Binary *binary_open_for_names(const char *path);
 
 /* The kernel's code that every 64-bit process on this machine has; or NULL. */
 Binary *binary_open_vdso(void);

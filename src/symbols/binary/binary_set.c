@@ -7,13 +7,15 @@
 
 #include "base/duration.h"
 #include "symbols/binary/elf_file.h"
+#include "symbols/binary/loaded_image.h"
 #include "symbols/jit/runtimes.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
 struct BinarySet {
     GPtrArray *binaries;
-    GHashTable *by_key; /* a build id, or "INODE PATH", to the latest Binary that had it */
+    GHashTable *by_key;       /* a build id, or "INODE PATH", to the latest Binary that had it */
+    GHashTable *not_binaries; /* the inodes of shared memory that has generated code */
     Binary *vdso;
     Binary *vdso_32_bit; /* NULL unless the set admits 32-bit files */
 };
@@ -41,6 +43,7 @@ BinarySet *binary_set_new(void)
     BinarySet *set = g_new0(BinarySet, 1);
     set->binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
     set->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    set->not_binaries = g_hash_table_new(NULL, NULL);
     set->vdso = binary_open_vdso();
     return set;
 }
@@ -57,6 +60,7 @@ void binary_set_free(BinarySet *set)
         return;
     g_ptr_array_unref(set->binaries);
     g_hash_table_unref(set->by_key);
+    g_hash_table_unref(set->not_binaries);
     binary_free(set->vdso);
     g_free(set);
 }
@@ -145,6 +149,42 @@ static Binary *open_mapped(BinarySet *set, pid_t pid, const MappedFile *file, co
     return NULL;
 }
 
+/* A memfd, or any deleted file, can be had while the process has a descriptor of it. */
+static Binary *open_by_descriptor(BinarySet *set, pid_t pid, const MappedFile *file,
+                                  const char *path)
+{
+    g_autofree char *folder_path = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GDir) folder = g_dir_open(folder_path, 0, NULL);
+    Binary *binary = NULL;
+    for (const char *name; !binary && folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *link = g_build_filename(folder_path, name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        int fd = target && g_str_has_prefix(target, path) ? regular_file_open(link) : -1;
+        binary = fd < 0 ? NULL : adopt(set, fd, file, path, &(Failure){FAILURE_GONE});
+    }
+    return binary;
+}
+
+/* Memory may have been patched, so only a set for names takes it for the file. */
+static Binary *copy_from_memory(BinarySet *set, pid_t pid, const MappedFile *file, const char *path)
+{
+    g_autoptr(Binary) binary = set->vdso_32_bit ? loaded_image_copy(pid, file, path) : NULL;
+    if (!binary || (*file->build_id && !g_str_equal(binary->build_id, file->build_id)))
+        return NULL;
+    g_ptr_array_add(set->binaries, binary);
+    return g_steal_pointer(&binary);
+}
+
+/* A 32-bit process has another vDSO than this one, so it is read from the first such process. */
+static const Binary *open_32_bit_vdso(BinarySet *set, pid_t pid, const MappedFile *file)
+{
+    g_autoptr(Binary) copy =
+        set->vdso_32_bit && set->vdso_32_bit->fd < 0 ? loaded_image_copy_vdso(pid, file) : NULL;
+    if (copy && copy->is_32_bit)
+        g_ptr_array_add(set->binaries, set->vdso_32_bit = g_steal_pointer(&copy));
+    return set->vdso_32_bit;
+}
+
 static bool is_shared_memory(const char *path)
 {
     return g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/SYSV") ||
@@ -180,9 +220,8 @@ const Binary *binary_set_share(BinarySet *set, const Binary *binary)
 
 const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)
 {
-    /* A 32-bit process has another vDSO. */
     if (g_str_equal(file->path, VDSO_PATH))
-        return file->range.start > UINT32_MAX ? set->vdso : set->vdso_32_bit;
+        return file->range.start > UINT32_MAX ? set->vdso : open_32_bit_vdso(set, pid, file);
     if (file->path[0] != '/' || g_str_equal(file->path, "//anon") || path_is_jitdump(file->path))
         return NULL;
     Binary *binary = find_intact(set, file->build_id);
@@ -193,9 +232,13 @@ const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)
     if (g_str_has_suffix(path, DELETED_SUFFIX))
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
     Failure failure = FAILURE_GONE;
-    binary = open_mapped(set, pid, file, path, &failure);
-    if (!binary && !*file->build_id && is_shared_memory(path))
+    bool is_memory = !*file->build_id && is_shared_memory(path);
+    if (is_memory && g_hash_table_contains(set->not_binaries, GSIZE_TO_POINTER(file->inode)))
         return NULL;
+    binary = open_mapped(set, pid, file, path, &failure);
+    bool is_out_of_reach = failure == FAILURE_GONE || failure == FAILURE_REPLACED;
+    if (!binary && is_out_of_reach)
+        binary = open_by_descriptor(set, pid, file, path);
 
     /* While a file is held open its inode is not reused, so it can serve after it is deleted. */
     char *key = *file->build_id ? g_strconcat("unread ", file->build_id, NULL)
@@ -203,6 +246,13 @@ const Binary *binary_set_open(BinarySet *set, pid_t pid, const MappedFile *file)
     Binary *earlier = g_hash_table_lookup(set->by_key, key);
     if (!binary && earlier && (earlier->fd < 0 || binary_is_intact(earlier)))
         binary = earlier;
+    if (!binary && is_out_of_reach)
+        binary = copy_from_memory(set, pid, file, path);
+    if (!binary && is_memory) {
+        g_hash_table_add(set->not_binaries, GSIZE_TO_POINTER(file->inode));
+        g_free(key);
+        return NULL;
+    }
     if (!binary)
         binary = add_unread(set, path, file->build_id, failure);
     g_hash_table_insert(set->by_key, key, binary);

@@ -46,10 +46,19 @@ DebugSearch *debug_search_new(char **symbol_paths, const atomic_bool *hurry)
     return search;
 }
 
+DebugSearch *debug_search_new_quick(char **symbol_paths)
+{
+    static const atomic_bool always = true;
+    DebugSearch *search = g_new0(DebugSearch, 1);
+    search->symbol_paths = symbol_paths ? g_strdupv(symbol_paths) : g_new0(char *, 1);
+    search->hurry = &always;
+    return search;
+}
+
 void debug_search_free(DebugSearch *search)
 {
     g_strfreev(search->symbol_paths);
-    downloader_free(search->downloader);
+    g_clear_pointer(&search->downloader, downloader_free);
     g_clear_pointer(&search->scanned, g_hash_table_unref);
     g_free(search);
 }
@@ -94,7 +103,7 @@ static G_GNUC_PRINTF(2, 3) void consider(Hunt *hunt, const char *path_format, ..
     g_autofree char *path = g_strdup_vprintf(path_format, arguments);
     va_end(arguments);
 
-    g_autoptr(Binary) binary = binary_open(path);
+    g_autoptr(Binary) binary = binary_open_for_names(path);
     if (merit_of(binary, hunt->query->need) <= merit_of(hunt->best, hunt->query->need))
         return;
     if (is_same_build(binary, hunt->query)) {
@@ -200,6 +209,20 @@ static void look_by_build_id(DebugSearch *search, Hunt *hunt, GString *remarks)
         consider(hunt, "%s", path);
     else if (!strstr(remarks->str, "(debuginfod"))
         g_string_append_printf(remarks, " (debuginfod: %s)", failure);
+}
+
+char **debug_search_package_paths(const DebugSearch *search, const char *path)
+{
+    g_autofree char *package = g_strconcat(path, ".dwp", NULL);
+    g_autofree char *name = g_path_get_basename(package);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (char **folder = search->symbol_paths; *folder; folder++) {
+        g_autofree char *in_folder = g_build_filename(*folder, name, NULL);
+        g_strv_builder_add(paths, in_folder);
+    }
+    g_autofree char *installed = g_build_filename(SYSTEM_DEBUG_FOLDER, package, NULL);
+    g_strv_builder_add_many(paths, package, installed, NULL);
+    return g_strv_builder_end(paths);
 }
 
 /* A build id from a capture could be any text, and it becomes part of paths and addresses. */

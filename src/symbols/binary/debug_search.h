@@ -22,6 +22,10 @@ typedef struct FileQuery {
 
 typedef struct DebugSearch DebugSearch;
 
+/* For a caller that cannot wait: it looks only for files by name, and neither scans nor downloads.
+ */
+DebugSearch *debug_search_new_quick(char **symbol_paths);
+
 /* `symbol_paths` may be NULL. Scans and downloads end early once `*hurry` is true. */
 DebugSearch *debug_search_new(char **symbol_paths, const atomic_bool *hurry);
 void debug_search_free(DebugSearch *search);
@@ -35,3 +39,6 @@ const GPtrArray *debug_search_scan(DebugSearch *search, const char *build_id);
 /* Returns the best file, which the caller frees; or NULL. Appends to `remarks` a clause in brackets
  * for a namesake from another build, and for a download that failed. */
 Binary *debug_search_find(DebugSearch *search, const FileQuery *query, GString *remarks);
+
+/* Where the DWARF package of the binary at `path` may be. The caller frees the list. */
+char **debug_search_package_paths(const DebugSearch *search, const char *path);

@@ -35,7 +35,7 @@ Binary *mini_debug_unpack(Elf *elf)
     if (fd < 0)
         return NULL;
     if (unpack(packed, fd))
-        return binary_new(fd, ".gnu_debugdata", false);
+        return binary_new(fd, ".gnu_debugdata", true);
     close(fd);
     return NULL;
 }

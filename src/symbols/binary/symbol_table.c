@@ -150,7 +150,8 @@ static const char *relocation_name(SymbolTable *table, Elf *elf, const ElfSectio
 }
 
 /* Adds the nameless stubs of one section to `stubs`, under the addresses of their GOT slots. */
-static void find_stubs(const Binary *binary, const ElfSection *section, GHashTable *stubs)
+static void find_stubs(const Binary *binary, const ElfSection *section, uint64_t got_address,
+                       GHashTable *stubs)
 {
     uint64_t end = section->header.sh_addr + section->header.sh_size;
     uint64_t size_bytes = 0;
@@ -159,28 +160,44 @@ static void find_stubs(const Binary *binary, const ElfSection *section, GHashTab
          address < end && binary_read_code(binary, address, &code); address += size_bytes) {
         size_bytes = code_plt_stub_size(&code);
         int64_t distance;
-        if (!code_is_plt_stub(&code, &distance))
+        bool is_stub = code_is_plt_stub(&code, &distance);
+        uint64_t slot_address = address + distance;
+        if (binary->is_32_bit ? !code_is_32_bit_plt_stub(&code, got_address, &slot_address)
+                              : !is_stub)
             continue;
         Symbol stub = {{address, address + size_bytes}, .is_sized = true, .is_stub = true};
-        g_hash_table_insert(stubs, GSIZE_TO_POINTER(address + distance),
-                            g_memdup2(&stub, sizeof stub));
+        g_hash_table_insert(stubs, GSIZE_TO_POINTER(slot_address), g_memdup2(&stub, sizeof stub));
     }
+}
+
+/* The relocations of 32-bit code have no addend. */
+static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+    GElf_Rel plain;
+    if (!gelf_getrel(data, index, &plain))
+        return gelf_getrela(data, index, relocation);
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    return true;
 }
 
 void symbol_table_add_stubs(SymbolTable *table, const Binary *binary, Elf *elf)
 {
+    ElfSection got;
+    bool has_got =
+        elf_file_find_section(elf, ".got.plt", &got) || elf_file_find_section(elf, ".got", &got);
     g_autoptr(GHashTable) stubs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (ElfSection section = {0}; elf_file_next_section(elf, &section);) {
         if (elf_section_is_plt(&section))
-            find_stubs(binary, &section, stubs);
+            find_stubs(binary, &section, has_got ? got.header.sh_addr : 0, stubs);
     }
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(Symbol));
     for (ElfSection section = {0}; elf_file_next_section(elf, &section);) {
-        if (section.header.sh_type != SHT_RELA || !(section.header.sh_flags & SHF_ALLOC))
+        if ((section.header.sh_type != SHT_RELA && section.header.sh_type != SHT_REL) ||
+            !(section.header.sh_flags & SHF_ALLOC))
             continue;
         Elf_Data *data = elf_getdata(section.handle, NULL);
         GElf_Rela relocation;
-        for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+        for (int i = 0; read_relocation(data, i, &relocation); i++) {
             Symbol *stub = g_hash_table_lookup(stubs, GSIZE_TO_POINTER(relocation.r_offset));
             if (stub && (stub->name = relocation_name(table, elf, &section, &relocation)))
                 g_array_append_vals(named, stub, 1);

@@ -1,10 +1,10 @@
 #include "symbols/dwarf/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 
 #include "symbols/binary/elf_file.h"
 #include "symbols/dwarf/debug_function.h"
+#include "symbols/dwarf/debug_sections.h"
 
 #define CACHE_LIMIT_BYTES (48 << 20)
 #define FUNCTION_BYTES 512
@@ -27,6 +27,9 @@ struct DebugInfo {
     Elf *elf;
     Binary *supplement; /* shared with other debug files by dwz; or NULL */
     Elf *supplement_elf;
+    GPtrArray *inflated;  /* sections of both files */
+    char **package_paths; /* until a unit's .dwo is not found */
+    GPtrArray *packages;
     char *missing_file;
 
     /* libdw frees nothing before dwarf_end, so all of this is dropped and made again together. */
@@ -43,6 +46,8 @@ void debug_info_rest(DebugInfo *info)
     elf_file_release_pages(info->elf);
     if (info->supplement_elf)
         elf_file_release_pages(info->supplement_elf);
+    FOR_EACH_POINTER (DebugPackage, package, info->packages)
+        debug_package_rest(package);
 }
 
 /* dwarf_addrdie needs .debug_aranges, which clang does not write. */
@@ -87,20 +92,10 @@ static void close_dwarf(DebugInfo *info)
 }
 
 /* Hides the sections that are not needed. Returns how much memory inflating the rest takes. */
-static size_t choose_sections(Elf *elf, bool *uses_zstd)
+static size_t choose_sections(Elf *elf)
 {
     elf_file_keep_dwarf_sections(elf, needed_sections);
-    size_t size_bytes = 0;
-    for (ElfSection section = {0}; elf_file_next_section(elf, &section);) {
-        GElf_Chdr header;
-        if (section.header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section.handle, &header)) {
-            size_bytes += MIN(header.ch_size, UINT32_MAX);
-            *uses_zstd |= header.ch_type != ELFCOMPRESS_ZLIB;
-        } else if (g_str_has_prefix(section.name, ".zdebug_")) {
-            size_bytes += CLAMP(dwelf_scn_gnu_compressed_size(section.handle), 0, UINT32_MAX);
-        }
-    }
-    return size_bytes;
+    return debug_sections_inflated_bytes(elf);
 }
 
 /* Left alone, libdw would take any file that has the supplement's name. The section holds that
@@ -133,10 +128,9 @@ static bool load(DebugInfo *info, const Binary *file, DebugSearch *search, GStri
 {
     if (!open_supplement(info, file, search, problem))
         return false;
-    bool uses_zstd = false;
-    size_t inflated_bytes = choose_sections(info->elf, &uses_zstd);
+    size_t inflated_bytes = choose_sections(info->elf);
     if (info->supplement_elf)
-        inflated_bytes += choose_sections(info->supplement_elf, &uses_zstd);
+        inflated_bytes += choose_sections(info->supplement_elf);
     if (inflated_bytes > info->pool->inflation_left_bytes) {
         g_string_printf(
             problem,
@@ -145,13 +139,12 @@ static bool load(DebugInfo *info, const Binary *file, DebugSearch *search, GStri
         return false;
     }
 
+    debug_sections_inflate_zstd(info->elf, info->inflated);
+    if (info->supplement_elf)
+        debug_sections_inflate_zstd(info->supplement_elf, info->inflated);
     open_dwarf(info);
     if (info->unit_ranges->len)
         info->pool->inflation_left_bytes -= inflated_bytes;
-    else if (uses_zstd)
-        g_string_assign(
-            problem,
-            "no lines, since this libdw cannot read sections compressed with zstd; build with -gz=zlib, or run \"objcopy --decompress-debug-sections\" on it");
     else
         g_string_printf(
             problem,
@@ -173,6 +166,8 @@ DebugInfo *debug_info_new_from(Elf *elf, const Binary *file, SymbolTable *symbol
     info->elf = elf;
     info->symbols = symbols;
     info->pool = pool;
+    info->inflated = g_ptr_array_new_with_free_func(g_free);
+    info->packages = g_ptr_array_new_with_free_func((GDestroyNotify)debug_package_free);
     pool->members = g_slist_prepend(pool->members, info);
     if (!load(info, file, search, problem))
         g_clear_pointer(&info, debug_info_free);
@@ -185,6 +180,9 @@ void debug_info_free(DebugInfo *info)
     close_dwarf(info);
     elf_end(info->elf);
     elf_end(info->supplement_elf);
+    g_ptr_array_unref(info->inflated);
+    g_ptr_array_unref(info->packages);
+    g_strfreev(info->package_paths);
     binary_free(info->supplement);
     g_free(info->missing_file);
     g_free(info);
@@ -193,6 +191,27 @@ void debug_info_free(DebugInfo *info)
 const char *debug_info_missing_file(const DebugInfo *info)
 {
     return info->missing_file;
+}
+
+void debug_info_set_package_paths(DebugInfo *info, char **paths)
+{
+    info->package_paths = paths;
+}
+
+/* A unit's id is a hash of its contents, so a package from another build does no harm. */
+static PackagedUnit *find_packaged_unit(void *context, Dwarf_Die *skeleton)
+{
+    DebugInfo *info = context;
+    g_auto(GStrv) paths = g_steal_pointer(&info->package_paths);
+    for (char **path = paths; path && *path; path++) {
+        DebugPackage *package = debug_package_open(*path, &info->pool->inflation_left_bytes);
+        if (package)
+            g_ptr_array_add(info->packages, package);
+    }
+    PackagedUnit *unit = NULL;
+    for (guint i = 0; !unit && i < info->packages->len; i++)
+        unit = debug_package_find(info->packages->pdata[i], skeleton);
+    return unit;
 }
 
 static DebugUnit *find_unit(DebugInfo *info, uint64_t address)
@@ -209,7 +228,7 @@ static DebugUnit *find_unit(DebugInfo *info, uint64_t address)
     if (unit || !found)
         return unit;
 
-    unit = debug_unit_new(&found->die, info->symbols);
+    unit = debug_unit_new(&found->die, info->symbols, find_packaged_unit, info);
     g_hash_table_insert(info->units, found->die.cu, unit);
     info->pool->cached_bytes += debug_unit_size_bytes(unit);
     if (!info->missing_file)

@@ -23,6 +23,9 @@ DebugInfo *debug_info_new_from(Elf *elf, const Binary *file, SymbolTable *symbol
                                DebugSearch *search, DebugPool *pool, GString *problem);
 void debug_info_free(DebugInfo *info);
 
+/* Takes `paths`: the DWARF packages in which to look for a unit whose .dwo file is not there. */
+void debug_info_set_package_paths(DebugInfo *info, char **paths);
+
 /* Adds the address's places, innermost first. Returns false, and adds none, if it finds no name. */
 bool debug_info_describe(DebugInfo *info, uint64_t address, CodeLocations *places);
 

@@ -30,6 +30,8 @@ struct DebugUnit {
     Dwarf_Die die;  /* has the line table */
     Dwarf_Die tree; /* has the functions: the unit's own entry, or that in its .dwo */
     bool lacks_tree;
+    PackagedUnit *packaged;  /* that has the tree; or NULL */
+    Dwarf_Addr unit_address; /* as in a RangeCursor */
     SymbolTable *symbols;
     GArray *functions;
     GArray *function_ranges;
@@ -42,6 +44,9 @@ bool debug_die_next_range(Dwarf_Die *die, RangeCursor *cursor, AddressRange *ran
     /* Linkers point the ranges of discarded code at 0, 1 or the top of memory. */
     while ((cursor->position = dwarf_ranges(die, cursor->position, &cursor->base, &range->start,
                                             &range->end)) > 0) {
+        bool is_relative = cursor->position > 1 && !cursor->base;
+        range->start += is_relative ? cursor->unit_address : 0;
+        range->end += is_relative ? cursor->unit_address : 0;
         if (range->start > 1 && range->start < range->end)
             return true;
     }
@@ -62,11 +67,12 @@ Dwarf_Die debug_die_origin(Dwarf_Die *die)
 }
 
 /* Returns how many ranges the entry has. */
-static guint add_ranges(GArray *ranges, Dwarf_Die *die, guint index)
+static guint add_ranges(const DebugUnit *unit, GArray *ranges, Dwarf_Die *die, guint index)
 {
     guint earlier_count = ranges->len;
     IndexedRange item = {.index = (int)index};
-    for (RangeCursor cursor = {0}; debug_die_next_range(die, &cursor, &item.range);)
+    for (RangeCursor cursor = {.unit_address = unit->unit_address};
+         debug_die_next_range(die, &cursor, &item.range);)
         g_array_append_val(ranges, item);
     return ranges->len - earlier_count;
 }
@@ -74,7 +80,7 @@ static guint add_ranges(GArray *ranges, Dwarf_Die *die, guint index)
 static void add_function(DebugUnit *unit, Dwarf_Die *die)
 {
     guint first = unit->function_ranges->len;
-    if (!add_ranges(unit->function_ranges, die, unit->functions->len))
+    if (!add_ranges(unit, unit->function_ranges, die, unit->functions->len))
         return;
     g_array_append_vals(unit->functions, &(Function){.die = *die}, 1);
 
@@ -122,7 +128,31 @@ static void clear_function(void *data)
     g_clear_pointer(&function->call_ranges, g_array_unref);
 }
 
-DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols)
+static const char *split_file_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(die, DW_AT_dwo_name, &attribute));
+    return name ? name : dwarf_formstring(dwarf_attr(die, DW_AT_GNU_dwo_name, &attribute));
+}
+
+/* libdw takes a skeleton of DWARF 4 that has children, as rustc writes them, for a split unit. */
+static void find_tree(DebugUnit *unit, PackageSearch *search, void *context)
+{
+    uint8_t type = 0;
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    if (type == DW_UT_skeleton && split.addr) {
+        unit->tree = split;
+    } else if (split_file_name(&unit->die) && (unit->packaged = search(context, &unit->die))) {
+        unit->tree = unit->packaged->die;
+        dwarf_lowpc(&unit->die, &unit->unit_address);
+    } else {
+        unit->lacks_tree = type == DW_UT_skeleton;
+    }
+}
+
+DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols, PackageSearch *search,
+                          void *context)
 {
     DebugUnit *unit = g_new0(DebugUnit, 1);
     unit->die = unit->tree = *die;
@@ -132,12 +162,7 @@ DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols)
     unit->function_ranges = g_array_new(FALSE, FALSE, sizeof(IndexedRange));
     unit->symbol_by_origin = g_hash_table_new(NULL, NULL);
 
-    uint8_t type = 0;
-    Dwarf_Die split = {0};
-    dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    if (type == DW_UT_skeleton && split.addr)
-        unit->tree = split;
-    unit->lacks_tree = type == DW_UT_skeleton && !split.addr;
+    find_tree(unit, search, context);
     /* An assembler describes each alias as a function of its own, so its symbols are better. */
     if (dwarf_srclang(&unit->tree) != DW_LANG_Mips_Assembler)
         index_functions(unit, &unit->tree, 0);
@@ -150,7 +175,7 @@ DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols)
                        unit->function_ranges->len * (sizeof(Function) + sizeof(IndexedRange));
     /* libdw keeps a .dwo mapped, and its pages are out of reach. */
     size_t file_bytes = 0;
-    if (unit->tree.cu != unit->die.cu)
+    if (unit->tree.cu != unit->die.cu && !unit->packaged)
         elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(unit->tree.cu)), &file_bytes);
     unit->size_bytes += file_bytes;
     return unit;
@@ -161,6 +186,7 @@ void debug_unit_free(DebugUnit *unit)
     g_array_unref(unit->functions);
     g_array_unref(unit->function_ranges);
     g_hash_table_unref(unit->symbol_by_origin);
+    g_clear_pointer(&unit->packaged, packaged_unit_free);
     g_free(unit);
 }
 
@@ -171,11 +197,7 @@ size_t debug_unit_size_bytes(const DebugUnit *unit)
 
 const char *debug_unit_missing_file(DebugUnit *unit)
 {
-    if (!unit->lacks_tree)
-        return NULL;
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute));
-    return name ? name : dwarf_formstring(dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
+    return unit->lacks_tree ? split_file_name(&unit->die) : NULL;
 }
 
 const Symbol *debug_unit_symbol(const DebugUnit *unit, const Dwarf_Die *origin)
@@ -183,7 +205,8 @@ const Symbol *debug_unit_symbol(const DebugUnit *unit, const Dwarf_Die *origin)
     return g_hash_table_lookup(unit->symbol_by_origin, origin->addr);
 }
 
-static void index_calls(Function *function, Dwarf_Die *scope, int parent, int depth)
+static void index_calls(const DebugUnit *unit, Function *function, Dwarf_Die *scope, int parent,
+                        int depth)
 {
     Dwarf_Die die;
     for (int status = dwarf_child(scope, &die); status == 0 && depth < SCOPE_DEPTH_LIMIT;
@@ -192,11 +215,11 @@ static void index_calls(Function *function, Dwarf_Die *scope, int parent, int de
         if (tag == DW_TAG_inlined_subroutine) {
             guint index = function->calls->len;
             g_array_append_vals(function->calls, &(InlinedCall){die, parent}, 1);
-            add_ranges(function->call_ranges, &die, index);
-            index_calls(function, &die, (int)index, depth + 1);
+            add_ranges(unit, function->call_ranges, &die, index);
+            index_calls(unit, function, &die, (int)index, depth + 1);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
                    tag == DW_TAG_catch_block) {
-            index_calls(function, &die, parent, depth + 1);
+            index_calls(unit, function, &die, parent, depth + 1);
         }
     }
 }
@@ -210,7 +233,7 @@ static Function *find_function(DebugUnit *unit, uint64_t address)
     if (!function->calls) {
         function->calls = g_array_new(FALSE, FALSE, sizeof(InlinedCall));
         function->call_ranges = g_array_new(FALSE, FALSE, sizeof(IndexedRange));
-        index_calls(function, &function->die, NO_PARENT, 0);
+        index_calls(unit, function, &function->die, NO_PARENT, 0);
         unit->size_bytes += function->calls->len * sizeof(InlinedCall) +
                             function->call_ranges->len * sizeof(IndexedRange);
     }

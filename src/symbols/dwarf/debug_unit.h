@@ -4,14 +4,19 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/binary/symbol_table.h"
+#include "symbols/dwarf/debug_package.h"
 
 /* Inlining that nests deeper than this is cut at its inner end. */
 #define SCOPE_DEPTH_LIMIT 256
 
 typedef struct DebugUnit DebugUnit;
 
-/* Indexes the unit's functions. With split DWARF, `die` is the skeleton. */
-DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols);
+typedef PackagedUnit *PackageSearch(void *context, Dwarf_Die *skeleton);
+
+/* Indexes the unit's functions. With split DWARF, `die` is the skeleton, and `search` is asked if
+ * its .dwo file is not found. */
+DebugUnit *debug_unit_new(Dwarf_Die *die, SymbolTable *symbols, PackageSearch *search,
+                          void *context);
 void debug_unit_free(DebugUnit *unit);
 
 /* An estimate of what the unit holds in memory, here and in libdw. */
@@ -49,6 +54,7 @@ Dwarf_Die debug_die_origin(Dwarf_Die *die);
 typedef struct RangeCursor {
     ptrdiff_t position;
     Dwarf_Addr base;
+    Dwarf_Addr unit_address; /* that lists of ranges count from, if libdw cannot know it */
 } RangeCursor;
 
 bool debug_die_next_range(Dwarf_Die *die, RangeCursor *cursor, AddressRange *range);

@@ -6,6 +6,8 @@
 #include "symbols/binary/elf_file.h"
 #include "symbols/binary/function_ranges.h"
 #include "symbols/binary/mini_debug.h"
+#include "symbols/go/go_table.h"
+#include "symbols/names/folds.h"
 #include "symbols/names/symbolizer.h"
 
 typedef struct ElfNames {
@@ -23,6 +25,8 @@ typedef struct ElfNames {
     Elf *code_elf;
     Elf *debug_elf;
     SymbolTable *symbols;
+    Folds *folds;
+    GoTable *go;
     DebugInfo *info;
     GArray *function_ranges;
 } ElfNames;
@@ -49,6 +53,8 @@ void symbolizer_hurry(Symbolizer *symbolizer)
 static void unload(ElfNames *names)
 {
     g_clear_pointer(&names->info, debug_info_free);
+    g_clear_pointer(&names->go, go_table_free);
+    g_clear_pointer(&names->folds, folds_free);
     g_clear_pointer(&names->symbols, symbol_table_free);
     g_clear_pointer(&names->function_ranges, g_array_unref);
     g_clear_pointer(&names->code_elf, elf_end);
@@ -99,6 +105,7 @@ static const AddressRange *find_function_range(ElfNames *names, uint64_t address
 static void read_symbols(ElfNames *names)
 {
     names->symbols = symbol_table_new();
+    names->folds = folds_new(names->symbols, names->code_elf ? names->code_elf : names->debug_elf);
     bool code_has_symbols = names->code && names->code->has_symbols;
     if (names->debug_elf && !code_has_symbols)
         symbol_table_add_file(names->symbols, names->debug_elf);
@@ -174,7 +181,12 @@ static void load(ElfNames *names)
     if (is_vdso(names))
         return;
     if (!best->has_lines) {
-        explain_missing_dwarf(names, names->remarks->str);
+        if ((names->go = go_table_new(names->code_elf)))
+            quality->has_symbols = quality->has_lines = true;
+        else if (best->problem)
+            explain_missing_file(names, names->remarks->str);
+        else
+            explain_missing_dwarf(names, names->remarks->str);
         return;
     }
 
@@ -188,7 +200,11 @@ static void load(ElfNames *names)
         debug_info_new(best, names->symbols, symbolizer->search, &symbolizer->pool, problem);
     quality->has_lines = names->info != NULL;
     quality->has_symbols |= quality->has_lines;
-    if (!names->info)
+    const char *path = names->code ? names->code->path : names->binary->path;
+    if (names->info)
+        debug_info_set_package_paths(names->info,
+                                     debug_search_package_paths(symbolizer->search, path));
+    else
         name_source_set_problem(&names->source, "%s", problem->str);
 }
 
@@ -204,16 +220,16 @@ static bool describe_from_dwarf(ElfNames *names, uint64_t address, CodeLocations
     if (missing_file && !names->source.quality.problem)
         name_source_set_problem(
             &names->source,
-            "inlined calls are missing, since %s is not where it was built (a .dwp cannot be read); put the .dwo files back, then run \"tickscope symbols FILE\"",
+            "inlined calls are missing, since %s is not where it was built; put the .dwo files back or give their .dwp, with \"tickscope symbols FILE --symbol-path DIR\"",
             missing_file);
     return found;
 }
 
 static bool describe_from_files(ElfNames *names, uint64_t address, CodeLocations *places)
 {
-    if (names->numbering == FILE_OFFSETS)
-        address = binary_address_at(names->code, address);
     if (names->info && describe_from_dwarf(names, address, places))
+        return true;
+    if (names->go && go_table_describe(names->go, address, places))
         return true;
 
     const Symbol *symbol = symbol_table_find(names->symbols, address);
@@ -239,8 +255,14 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
     if (!names->is_loaded)
         load(names);
     guint earlier_count = places->items->len;
-    bool found =
-        names->symbols && files_are_intact(names) && describe_from_files(names, address, places);
+    bool found = names->symbols && files_are_intact(names);
+    if (found) {
+        uint64_t link_address =
+            names->numbering == FILE_OFFSETS ? binary_address_at(names->code, address) : address;
+        found = describe_from_files(names, link_address, places);
+        if (found)
+            folds_mark(names->folds, link_address, places, earlier_count);
+    }
     /* Checked afterwards too, since what was read from a changing file means nothing. */
     if (!files_are_intact(names)) {
         found = false;
@@ -251,6 +273,14 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
     if (!found)
         code_locations_add_offset(places, names->binary->path, address);
     return true;
+}
+
+static char *prefer_symbol(NameSource *source, uint64_t address, const char *symbol)
+{
+    ElfNames *names = (ElfNames *)source;
+    return elf_names_symbols(source) && files_are_intact(names)
+               ? folds_prefer(names->folds, address, symbol)
+               : NULL;
 }
 
 static void list_inlined(NameSource *source, uint64_t address, CodeLocations *places)
@@ -276,6 +306,9 @@ static bool find_function(NameSource *source, uint64_t address, AddressRange *fu
         symbol && symbol->is_sized ? NULL : find_function_range(names, address);
     if (symbol && !(range && range->start >= symbol->range.start))
         range = &symbol->range;
+    GoFunction go;
+    if (names->go && go_table_find(names->go, address, &go))
+        range = &go.range;
     const CodeSegment *segment = range ? ranges_find(names->code->segments, range->start) : NULL;
     if (!segment)
         return false;
@@ -321,6 +354,7 @@ NameSource *elf_names_new(Symbolizer *symbolizer, const Binary *binary, Numberin
                                  .list_inlined = list_inlined,
                                  .find_function = find_function,
                                  .read_code = read_code,
+                                 .prefer_symbol = prefer_symbol,
                                  .rest = rest,
                                  .clear = clear};
     names->symbolizer = symbolizer;

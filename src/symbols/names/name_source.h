@@ -56,6 +56,9 @@ struct NameSource {
     bool (*find_function)(NameSource *source, uint64_t address, AddressRange *function);
     /* Reads code of a function that was just found. Returns NULL on failure. */
     GBytes *(*read_code)(NameSource *source, AddressRange range);
+    /* Has code that several functions were folded into go by this one's symbol. Returns the name of
+     * another of them, which the caller frees; or NULL if the code is not folded. May be NULL. */
+    char *(*prefer_symbol)(NameSource *source, uint64_t address, const char *symbol);
     /* Catches up with names that have appeared since the source was last asked. May be NULL. */
     void (*refresh)(NameSource *source, bool is_last);
     /* Gives back memory until the source is next asked. May be NULL. */

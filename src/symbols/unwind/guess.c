@@ -21,7 +21,8 @@ bool unwind_read_code(const AddressSpace *space, uint64_t address, CodeWindow *c
 static bool read_slot(const AddressSpace *space, const UnwindState *state, int slot,
                       uint64_t *address, CodeWindow *code)
 {
-    if (!unwind_state_peek(state, state->registers[REGISTER_STACK] + slot * WORD_BYTES, address))
+    if (!unwind_state_peek(
+            state, state->registers[REGISTER_STACK] + slot * unwind_word_bytes(state), address))
         return false;
     *address = redirects_follow(space->redirects, *address, true).pc;
     return unwind_read_code(space, *address, code);
@@ -31,17 +32,22 @@ static StepResult return_through(UnwindState *state, uint64_t slot_address)
 {
     if (!unwind_state_read(state, slot_address, &state->registers[REGISTER_PC]))
         return STEP_FAILED;
-    state->registers[REGISTER_STACK] = slot_address + WORD_BYTES;
+    state->registers[REGISTER_STACK] = slot_address + unwind_word_bytes(state);
     return STEP_GUESSED;
 }
 
 StepResult unwind_guess_stub(const AddressSpace *space, UnwindState *state)
 {
     for (int slot = 0; slot < SEARCHED_SLOT_COUNT; slot++) {
-        uint64_t address;
+        uint64_t address = 0;
         CodeWindow code;
         if (read_slot(space, state, slot, &address, &code) && code_follows_call(&code))
-            return return_through(state, state->registers[REGISTER_STACK] + slot * WORD_BYTES);
+            return return_through(state, state->registers[REGISTER_STACK] +
+                                             slot * unwind_word_bytes(state));
+        /* This may be the return address, into a file that cannot be read. */
+        const Mapping *mapping = address_space_find(space, address);
+        if (mapping && mapping->binary && mapping->binary->fd < 0)
+            break;
     }
     return STEP_FAILED;
 }
@@ -50,12 +56,13 @@ StepResult unwind_guess_caller(const AddressSpace *space, UnwindState *state)
 {
     uint64_t frame = state->registers[REGISTER_FRAME];
     uint64_t return_address;
-    if (frame - state->registers[REGISTER_STACK] > FRAME_LIMIT_BYTES || frame % WORD_BYTES ||
-        !unwind_state_read(state, frame + WORD_BYTES, &return_address) ||
+    if (frame - state->registers[REGISTER_STACK] > FRAME_LIMIT_BYTES ||
+        frame % unwind_word_bytes(state) ||
+        !unwind_state_read(state, frame + unwind_word_bytes(state), &return_address) ||
         !address_space_find(space, return_address))
         return STEP_FAILED;
     unwind_state_peek(state, frame, &state->registers[REGISTER_FRAME]);
-    return return_through(state, frame + WORD_BYTES);
+    return return_through(state, frame + unwind_word_bytes(state));
 }
 
 /* The frame pointer leads to a copy of the caller's frame pointer, with a return address that is
@@ -99,7 +106,7 @@ StepResult unwind_guess_leaf(const AddressSpace *space, UnwindState *state)
                                 first_word == registers[REGISTER_FRAME];
     int slot = pushed_frame_pointer ? 1 : 0;
     if (slot_called_leaf(space, state, slot))
-        return return_through(state, registers[REGISTER_STACK] + slot * WORD_BYTES);
+        return return_through(state, registers[REGISTER_STACK] + slot * unwind_word_bytes(state));
 
     /* libc leaves the instructions after clone without rules, since two threads run them. */
     CodeWindow code;

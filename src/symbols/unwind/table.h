@@ -1,14 +1,17 @@
-/* Compiles a binary's .eh_frame and .debug_frame into flat rules, one address at a time. */
+/* Compiles a binary's .eh_frame and .debug_frame, or Go's table, into flat rules, one address at a
+ * time. */
 #pragma once
 
-#include "symbols/binary/binary.h"
+#include "symbols/binary/debug_search.h"
 #include "symbols/unwind/expression.h"
 
 typedef enum RuleKind {
-    RULE_NONE,    /* the binary says nothing about this address */
-    RULE_SIMPLE,  /* the frame ends at a register plus an offset, just above the return address */
+    RULE_NONE,     /* the binary says nothing about this address */
+    RULE_SIMPLE,   /* the frame ends at a register plus an offset, just above the return address */
+    RULE_INFERRED, /* the same, as the code's instructions suggest */
+    RULE_GO, /* the return address lies `cfa_offset` above the stack pointer, but for `go_role` */
     RULE_GENERAL, /* anything else that DWARF can say */
-    RULE_SIGNAL,  /* the kernel's frame for a signal handler */
+    RULE_SIGNAL,  /* the kernel's frame for a signal handler, with registers at `cfa_offset` */
     RULE_WINDOWS, /* from a PE image, or across Wine's dispatcher */
     RULE_OSR,     /* in .NET code that took over a running frame, by on-stack replacement */
     RULE_ROOT,    /* there is no caller */
@@ -34,6 +37,7 @@ typedef struct UnwindRule {
     int32_t cfa_offset;
     union {
         SavedRegister saved[PRESERVED_REGISTER_COUNT];
+        uint8_t go_role;
         const GeneralRule *general; /* owned by the table */
         const struct WindowsRule *windows;
     };
@@ -41,8 +45,9 @@ typedef struct UnwindRule {
 
 typedef struct UnwindTable UnwindTable;
 
-/* Reads the binary's rules, but parses none yet. The binary must outlive the table. */
-UnwindTable *unwind_table_new(const Binary *binary);
+/* Reads the binary's rules, but parses none yet. `search` finds a debug file with further
+ * rules, and may be NULL. Both must outlive the table. */
+UnwindTable *unwind_table_new(const Binary *binary, DebugSearch *search);
 void unwind_table_free(UnwindTable *table);
 
 /* The start of the function at a link-time address; or 0. The first call lists all functions. */

@@ -1,9 +1,11 @@
 #include "symbols/unwind/unwinder.h"
 
+#include "symbols/go/go_unwind.h"
 #include "symbols/jit/code.h"
 #include "symbols/pe/pe_unwind.h"
 #include "symbols/unwind/frame_pointer.h"
 #include "symbols/unwind/guess.h"
+#include "symbols/unwind/infer.h"
 #include "symbols/unwind/table.h"
 
 #define CACHE_BITS 16
@@ -18,11 +20,13 @@ typedef struct CodeSite {
     int64_t frame_id; /* 0 in the probe, which is not shown */
     UnwindRule rule;
     bool is_planted;  /* a return address that no call pushed */
+    bool is_checked;  /* the rule has been compared with the code */
     bool is_borrowed; /* the root of what the recorder runs on a thread of the title */
 } CodeSite;
 
 struct Unwinder {
     FrameIdentifier *identify;
+    DebugSearch *search; /* or NULL */
     GHashTable *tables;  /* Binary to UnwindTable */
     GHashTable *layouts; /* FrameLayout, by frame id */
     WindowsRules *windows;
@@ -40,9 +44,15 @@ Unwinder *unwinder_new(FrameIdentifier *identify)
     return unwinder;
 }
 
+void unwinder_use_debug_files(Unwinder *unwinder, char **symbol_paths)
+{
+    unwinder->search = debug_search_new_quick(symbol_paths);
+}
+
 void unwinder_free(Unwinder *unwinder)
 {
     g_hash_table_unref(unwinder->tables);
+    g_clear_pointer(&unwinder->search, debug_search_free);
     g_hash_table_unref(unwinder->layouts);
     windows_rules_free(unwinder->windows);
     g_free(unwinder->cache);
@@ -53,7 +63,7 @@ static UnwindTable *table_of(Unwinder *unwinder, const Binary *binary)
 {
     UnwindTable *table = g_hash_table_lookup(unwinder->tables, binary);
     if (!table) {
-        table = unwind_table_new(binary);
+        table = unwind_table_new(binary, unwinder->search);
         g_hash_table_insert(unwinder->tables, (void *)binary, table);
     }
     return table;
@@ -67,12 +77,19 @@ static uint64_t study_binary(Unwinder *unwinder, const Binary *binary, uint64_t 
     bool has_code = binary_read_code(binary, address, &code);
     if (windows_rules_find(unwinder->windows, binary, address, is_return, &code, &site->rule))
         return address - is_return;
-    if (has_code && code_returns_from_signal(&code)) {
-        site->rule.kind = RULE_SIGNAL;
+    int signal_offset = binary->is_32_bit                 ? code_32_bit_signal_offset(&code)
+                        : code_returns_from_signal(&code) ? SIGNAL_REGISTERS_OFFSET_BYTES
+                                                          : 0;
+    if (has_code && signal_offset) {
+        site->rule = (UnwindRule){.kind = RULE_SIGNAL, .cfa_offset = signal_offset};
         return address;
     }
     UnwindRule rule = unwind_table_find(table_of(unwinder, binary), address - is_return);
-    bool has_own_way_out = rule.kind == RULE_GENERAL;
+    if (rule.kind == RULE_NONE && has_code)
+        rule = is_return && code_starts_thread(&code)
+                   ? (UnwindRule){.kind = RULE_ROOT}
+                   : unwind_infer_rule(binary, address, is_return);
+    bool has_own_way_out = rule.kind == RULE_GENERAL || go_rule_is_root(&rule);
     /* makecontext and its like start a fiber by planting the address of their exit routine. */
     site->is_planted = is_return && has_code && !has_own_way_out && !code_follows_call(&code);
     site->rule = site->is_planted ? (UnwindRule){.kind = RULE_ROOT} : rule;
@@ -130,11 +147,12 @@ static const CodeSite *find_site(Unwinder *unwinder, const StackCopy *copy, uint
 static StepResult step_simple(const UnwindRule *rule, UnwindState *state)
 {
     uint64_t cfa = state->registers[rule->cfa_register] + rule->cfa_offset;
+    uint64_t word_bytes = unwind_word_bytes(state);
     if (cfa <= state->registers[REGISTER_STACK] ||
-        !unwind_state_read(state, cfa - WORD_BYTES, &state->registers[REGISTER_PC]))
+        !unwind_state_read(state, cfa - word_bytes, &state->registers[REGISTER_PC]))
         return STEP_FAILED;
     for (const SavedRegister *saved = rule->saved; saved < rule->saved + rule->saved_count; saved++)
-        unwind_state_peek(state, cfa + saved->slot * WORD_BYTES, &state->registers[saved->number]);
+        unwind_state_peek(state, cfa + saved->slot * word_bytes, &state->registers[saved->number]);
     state->registers[REGISTER_STACK] = cfa;
     return STEP_RETURNED;
 }
@@ -162,12 +180,13 @@ static StepResult step_general(const GeneralRule *rule, UnwindState *state)
     return rule->is_signal_frame ? STEP_INTERRUPTED : STEP_RETURNED;
 }
 
-static StepResult step_signal(UnwindState *state)
+static StepResult step_signal(const UnwindRule *rule, UnwindState *state)
 {
-    uint64_t address = state->registers[REGISTER_STACK] + SIGNAL_REGISTERS_OFFSET_BYTES;
-    uint64_t caller[REGISTER_COUNT];
-    for (int i = 0; i < REGISTER_COUNT; i++) {
-        if (!unwind_state_read(state, address + i * WORD_BYTES, &caller[signal_register_order[i]]))
+    uint64_t address = state->registers[REGISTER_STACK] + rule->cfa_offset;
+    const uint8_t *order = state->is_32_bit ? compat_signal_register_order : signal_register_order;
+    uint64_t caller[REGISTER_COUNT] = {0};
+    for (int i = 0; i < (state->is_32_bit ? COMPAT_SIGNAL_REGISTER_COUNT : REGISTER_COUNT); i++) {
+        if (!unwind_state_read(state, address + i * unwind_word_bytes(state), &caller[order[i]]))
             return STEP_FAILED;
     }
     memcpy(state->registers, caller, sizeof caller);
@@ -182,10 +201,12 @@ static StepResult step(const UnwindRule *rule, const AddressSpace *space, Unwind
     switch (rule->kind) {
     case RULE_ROOT:
         return STEP_ROOT;
+    case RULE_GO:
+        return go_step(rule, state, is_return);
     case RULE_GENERAL:
         return step_general(rule->general, state);
     case RULE_SIGNAL:
-        return step_signal(state);
+        return step_signal(rule, state);
     case RULE_WINDOWS:
         return windows_step(rule->windows, space, state);
     case RULE_OSR:
@@ -197,11 +218,53 @@ static StepResult step(const UnwindRule *rule, const AddressSpace *space, Unwind
     }
 }
 
+/* An inferred rule counts only if it leads to an address that follows a call. It is taken by value,
+ * since looking at the caller may replace it in the cache. */
+static G_GNUC_NO_INLINE StepResult step_inferred(Unwinder *unwinder, const StackCopy *copy,
+                                                 UnwindRule rule, UnwindState *state,
+                                                 bool is_return)
+{
+    UnwindState caller = *state;
+    if (step_simple(&rule, &caller) == STEP_FAILED) {
+        state->ran_out = caller.ran_out;
+        return STEP_FAILED;
+    }
+    const CodeSite *site = find_site(unwinder, copy, caller.registers[REGISTER_PC], true);
+    if (!site || site->is_planted)
+        return step(&rule, copy->space, state, is_return);
+    *state = caller;
+    return STEP_GUESSED;
+}
+
+/* Goes on with the return addresses that the kernel found by frame pointers. The copy has the first
+ * links of that chain, which tell where in it the walk has got to. */
+static bool follow_chain(Unwinder *unwinder, const StackCopy *copy, const UnwindState *state,
+                         CallStack *stack)
+{
+    size_t next = 1;
+    for (uint64_t frame = copy->registers[REGISTER_FRAME];
+         frame != state->registers[REGISTER_FRAME]; next++) {
+        if (next >= copy->chain_length || !unwind_state_peek(state, frame, &frame))
+            return false;
+    }
+    for (; next < copy->chain_length && stack->depth < UNWIND_DEPTH_LIMIT; next++) {
+        const CodeSite *site = find_site(unwinder, copy, copy->chain[next], true);
+        if (!site || site->rule.kind != RULE_GO || !site->frame_id)
+            return false;
+        if (stack->frame_ends)
+            stack->frame_ends[stack->depth] = 0;
+        stack->frame_ids[stack->depth++] = site->frame_id;
+        if (!go_rule_keeps_chain(&site->rule))
+            return go_rule_is_root(&site->rule);
+    }
+    return false;
+}
+
 /* A fiber made by hand ends in a return address of zero. So does a page that could not be copied,
  * but that has nothing else in it either. */
 static bool ends_in_zero(const UnwindState *state)
 {
-    uint64_t slot = state->registers[REGISTER_STACK] - WORD_BYTES;
+    uint64_t slot = state->registers[REGISTER_STACK] - unwind_word_bytes(state);
     uint64_t page = slot - slot % PAGE_BYTES;
     for (uint64_t offset = 0; offset < PAGE_BYTES; offset += WORD_BYTES) {
         uint64_t word;
@@ -218,7 +281,7 @@ static G_GNUC_NO_INLINE void recover_frame_pointer(Unwinder *unwinder, const Sta
     uint64_t pc = state->registers[REGISTER_PC];
     const Mapping *mapping = address_space_find(copy->space, pc - 1);
     if (site->rule.kind != RULE_SIMPLE || site->rule.cfa_register != REGISTER_FRAME || !mapping ||
-        !mapping->binary)
+        !mapping->binary || state->is_32_bit)
         return;
     FrameLayout *layout = g_hash_table_lookup(unwinder->layouts, GSIZE_TO_POINTER(site->frame_id));
     if (!layout) {
@@ -248,18 +311,39 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
             return false;
         if (G_UNLIKELY(site->is_borrowed))
             state->top = 0;
-        stack->frame_ids[stack->depth] = site->frame_id;
+        int64_t frame_id = stack->frame_ids[stack->depth] = site->frame_id;
         if (G_UNLIKELY(state->registers[REGISTER_FRAME] == REGISTER_UNKNOWN))
             recover_frame_pointer(unwinder, copy, site, state);
-        last = step(&site->rule, copy->space, state, is_return);
+        last = G_UNLIKELY(site->rule.kind == RULE_INFERRED)
+                   ? step_inferred(unwinder, copy, site->rule, state, is_return)
+                   : step(&site->rule, copy->space, state, is_return);
         if (G_UNLIKELY(stack->frame_ends))
             stack->frame_ends[stack->depth] = state->registers[REGISTER_STACK];
-        stack->depth += site->frame_id != 0;
+        stack->depth += frame_id != 0;
     }
-    return last == STEP_ROOT;
+    return last == STEP_ROOT ||
+           (state->go.needs_chain && follow_chain(unwinder, copy, state, stack));
 }
 
-bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack)
+/* Assembly often has rules that leave out its pushes. Where a rule has led nowhere and the code
+ * says otherwise, the code's rule replaces it. Returns whether it did. */
+static G_GNUC_NO_INLINE bool correct_leaf_rule(Unwinder *unwinder, const StackCopy *copy)
+{
+    uint64_t pc = copy->registers[REGISTER_PC];
+    CodeSite *site = (CodeSite *)find_site(unwinder, copy, pc, false);
+    const Mapping *mapping = address_space_find(copy->space, pc);
+    if (site->rule.kind != RULE_SIMPLE || site->is_checked || !mapping || !mapping->binary)
+        return false;
+    site->is_checked = true;
+    UnwindRule rule = unwind_infer_rule(mapping->binary, mapping_link_address(mapping, pc), false);
+    if (!rule.kind || rule.cfa_register != site->rule.cfa_register ||
+        rule.cfa_offset == site->rule.cfa_offset)
+        return false;
+    site->rule = rule;
+    return true;
+}
+
+static bool walk_copy(Unwinder *unwinder, const StackCopy *copy, CallStack *stack)
 {
     UnwindState state;
     memcpy(state.registers, copy->registers, sizeof state.registers);
@@ -267,9 +351,20 @@ bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack)
     state.interrupted = copy->interrupted;
     state.top = copy->registers[REGISTER_STACK];
     state.ran_out = false;
+    state.is_32_bit = copy->is_32_bit;
+    state.go = (GoState){.stacks = copy->go};
     stack->depth = 0;
     bool complete = walk(unwinder, copy, &state, stack);
     stack->ran_out = !complete && state.ran_out;
     stack->top = state.top;
+    stack->has_go = state.go.was_met;
+    return complete;
+}
+
+bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack)
+{
+    bool complete = walk_copy(unwinder, copy, stack);
+    if (G_UNLIKELY(stack->depth == 1) && !stack->ran_out && correct_leaf_rule(unwinder, copy))
+        complete = walk_copy(unwinder, copy, stack);
     return complete;
 }

@@ -19,14 +19,21 @@ typedef struct StackCopy {
     const AddressSpace *space; /* with its files open */
     const uint64_t *registers; /* REGISTER_COUNT of them */
     MemoryCopy stack;
-    MemoryCopy interrupted; /* the thread's usual stack, if `stack` is an alternate one */
-    void *context;          /* for the FrameIdentifier */
-    OwnCode *own_code;      /* or NULL */
+    MemoryCopy
+        interrupted;   /* the thread's usual stack, if `stack` is an alternate one; or Go's other */
+    void *context;     /* for the FrameIdentifier */
+    OwnCode *own_code; /* or NULL */
+    bool is_32_bit;
+    struct GoStacks go;
+    const uint64_t
+        *chain; /* the pc, and the return addresses that frame pointers lead to; or NULL */
+    size_t chain_length;
 } StackCopy;
 
 typedef struct CallStack {
     size_t depth;
     bool ran_out; /* it goes on past the copy, or past the depth limit */
+    bool has_go;
     uint64_t top; /* the end of the part of the stack that was needed; 0 for a borrowed thread */
     uint64_t *frame_ends; /* if the caller sets it, gets where each frame ends on the stack */
     int64_t frame_ids[UNWIND_DEPTH_LIMIT];
@@ -37,6 +44,9 @@ typedef struct Unwinder Unwinder;
 /* Every binary that it meets must outlive it. */
 Unwinder *unwinder_new(FrameIdentifier *identify);
 void unwinder_free(Unwinder *unwinder);
+
+/* Has it look for rules in separate debug files too. `symbol_paths` may be NULL. */
+void unwinder_use_debug_files(Unwinder *unwinder, char **symbol_paths);
 
 /* Fills `stack`, innermost frame first. Returns true if it reached the thread's or fiber's root. */
 bool unwinder_walk(Unwinder *unwinder, const StackCopy *copy, CallStack *stack);

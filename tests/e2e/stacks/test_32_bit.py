@@ -1,4 +1,4 @@
-"""What a capture has of a 32-bit program is true, and it says what it lacks."""
+"""32-bit programs have stacks and names as 64-bit ones do."""
 
 import itertools
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import need_access
+from stack_reader import DENSE, assert_shares, through
 
 pytestmark = pytest.mark.skipif(not Path("/usr/lib32/crt1.o").exists(), reason="needs gcc-multilib")
 
@@ -21,13 +22,23 @@ def test_a_wait_names_its_system_call(tickscope, build, width):
 
 
 @pytest.mark.parametrize("access", ["bpf", "perf"])
-def test_a_sample_names_its_function(tickscope, build, access):
+def test_samples_have_whole_stacks_through_libc_the_vdso_and_a_handler(tickscope, build, access):
+    need_access(access)
+    capture = tickscope.record(*DENSE, "--access", access, "--", build("libc_work.c", "-m32"))
+    stacks = assert_shares(capture, points=10)
+    for stack in through(stacks, "read_clocks"):
+        assert not stack.complete or {"handler", "raise", "main"} <= set(stack.names)
+    assert any(stack.frames[0]["module"] == "[vdso]" for stack in stacks)
+    assert capture.query("SELECT * FROM modules WHERE module = '[jit]'") == []
+
+
+@pytest.mark.parametrize("access", ["bpf", "none"])
+def test_a_wait_has_its_stack(tickscope, build, access):
     need_access(access)
     capture = tickscope.record("--access", access, "--", build("waits_and_spins.c", "-m32"))
-    hottest = capture.report("functions")[0]
-    assert hottest["function"] == "hot" and hottest["exclusive_percent"] > 60
-    assert "32-bit" in capture.run.stderr
-    assert capture.query("SELECT * FROM modules WHERE module = '[jit]'") == []
+    assert "poll" in capture.column(
+        "SELECT system_call FROM thread_states JOIN stack_frames USING (stack_id) "
+        "WHERE function = 'main'")
 
 
 def test_no_function_is_called_the_hottest_when_most_samples_have_no_stack(tickscope, build):

@@ -157,11 +157,33 @@ def test_separate_debug_files_are_found(tickscope, build, tmp_path, layout):
     assert module_row(capture, program)["problem"] == ""
 
 
-def test_zstd_sections_are_read_or_named_as_the_cause(tickscope, game):
-    run("objcopy", "--compress-debug-sections=zstd", game)
-    capture = record_game(tickscope, game)
-    row = module_row(capture, game)
-    assert OWN_NAMES <= all_names(capture) and (row["has_lines"] or "zstd" in row["problem"])
+def test_zstd_sections_are_read(tickscope, build, tmp_path):
+    original = build("inlined.cpp", compiler="g++")
+    run("objcopy", "--compress-debug-sections=zstd", original, tmp_path / "game")
+    assert_lines_equal_addr2line(tickscope.record(*DENSE, "--", "./game"), "game", original)
+
+
+@pytest.mark.parametrize("compiler, flags, packer, oracle", [
+    ("g++", ("-gdwarf-4",), "dwp", "addr2line"), ("clang++", (), "llvm-dwp", "llvm-addr2line"),
+    pytest.param("clang++", ("-gdwarf-4",), "llvm-dwp", "addr2line", marks=pytest.mark.heavy)])
+def test_a_dwarf_package_is_read(tickscope, tmp_path, compiler, flags, packer, oracle):
+    (tmp_path / "first.cpp").write_text("int first(int value) { return value * 3; }")
+    run(compiler, "-O2", "-g", *flags, "-gsplit-dwarf", "-c", "first.cpp",
+        harness.source_path("inlined.cpp"), cwd=tmp_path)
+    run(compiler, "first.o", "inlined.o", "-o", "game", cwd=tmp_path)
+    run(packer, "first.dwo", "inlined.dwo", "-o", "game.dwp", cwd=tmp_path)
+    for part in tmp_path.glob("*.dwo"):
+        part.unlink()
+    run(compiler, "-O2", "-g", *flags, "first.cpp", harness.source_path("inlined.cpp"),
+        "-o", "whole", cwd=tmp_path)
+    capture = tickscope.record(*DENSE, "--", "./game")
+    assert_lines_equal_addr2line(capture, "game", tmp_path / "whole", oracle)
+
+    (tmp_path / "store").mkdir()
+    (tmp_path / "game.dwp").rename(tmp_path / "store/game.dwp")
+    capture = tickscope.record(*DENSE, "--", "./game")
+    tickscope.run("symbols", capture.path, "--symbol-path", "store")
+    assert_lines_equal_addr2line(capture, "game", tmp_path / "whole", oracle)
 
 
 def test_a_compressed_symbol_table_is_read(tickscope, game, tmp_path):
@@ -202,7 +224,7 @@ def test_a_program_that_is_gone_before_the_attach_keeps_its_names(tickscope, bui
     assert OWN_NAMES <= all_names(attach_and_release(tickscope, title))
 
 
-def test_a_rebuilt_library_that_cannot_be_reached_gets_a_complaint(tickscope, build, tmp_path):
+def test_a_rebuilt_library_that_cannot_be_reached_is_read_from_memory(tickscope, build, tmp_path):
     harness.need_root("to drop the capabilities that reach a deleted file")
     library = copy(build("spin_plugin.c", "-shared", "-fPIC", "-DWORK=first_work"),
                    tmp_path / "plugin.so")
@@ -213,9 +235,8 @@ def test_a_rebuilt_library_that_cannot_be_reached_gets_a_complaint(tickscope, bu
     library.unlink()
     copy(build("spin_plugin.c", "-shared", "-fPIC", "-DWORK=other_work"), library)
     capture = attach_and_release(tickscope, title, "--access", "perf", prefix=prefix)
-    assert any(name.startswith("plugin.so+0x") for name in all_names(capture))
-    assert "other_work" not in all_names(capture)
-    assert "build id" in module_row(capture, library)["problem"]
+    assert {"run_plugin", "other_work"} & all_names(capture) == {"run_plugin"}
+    assert "replaced" in module_row(capture, library)["problem"]
 
 
 def test_symbols_supplies_names_afterwards_and_only_right_ones(tickscope, build, game, tmp_path):

@@ -71,7 +71,7 @@ static bool check_rule(UnwindRule rule)
 static bool run(Input input)
 {
     g_autoptr(Binary) binary = make_binary(input);
-    UnwindTable *table = unwind_table_new(binary);
+    UnwindTable *table = unwind_table_new(binary, NULL);
     bool has_rule = false;
     uint64_t offset = 0;
     for (int i = 0; i < PROBE_LIMIT && offset < input.size_bytes; i++) {
