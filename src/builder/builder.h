@@ -7,17 +7,12 @@
 #include "base/each.h"
 #include "protocol/features.h"
 #include "store/write/writer.h"
+#include "symbols/jit/runtimes.h"
 
 typedef struct Futexes Futexes;
 typedef struct Locks Locks;
 typedef struct Registry Registry;
 typedef struct Stacks Stacks;
-
-/* What a launch has asked of JIT compilers. */
-typedef struct JitLaunch {
-    unsigned runtimes_with_files; /* a bit for each JitRuntimeId whose files are to be removed */
-    int64_t real_time_ns;
-} JitLaunch;
 
 typedef struct BuilderOptions {
     bool is_live;        /* the processes run now on this machine, so /proc may be asked */

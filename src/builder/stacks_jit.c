@@ -1,12 +1,7 @@
 #include "builder/stacks_jit.h"
 
-#include <unistd.h>
-
 #include "base/duration.h"
-#include "symbols/jit/file.h"
-#include "symbols/jit/jitdump.h"
 #include "symbols/jit/names.h"
-#include "symbols/jit/perf_map.h"
 #include "symbols/jit/runtimes.h"
 
 #define FRAME_TABLE_BITS 18
@@ -113,16 +108,6 @@ static void say_what_to_set(const ProcessJit *jit)
     }
 }
 
-static void remove_if_new(const ProcessJit *jit, const char *name)
-{
-    g_autofree char *path = g_build_filename("/tmp", name, NULL);
-    JitOwner launch = {.user = getuid(),
-                       .started_real_ns = jit->builder->options.jit_launch.real_time_ns};
-    struct stat status;
-    if (lstat(path, &status) == 0 && jit_owner_wrote(&launch, &status))
-        unlink(path);
-}
-
 void process_jit_finish(ProcessJit *jit, AddressSpace *space)
 {
     if (jit->module) {
@@ -138,14 +123,8 @@ void process_jit_finish(ProcessJit *jit, AddressSpace *space)
         g_hash_table_unref(jit->unnamed);
         id_table_destroy(&jit->frames);
     }
-    unsigned switched =
-        jit->is_in_tree ? jit->runtimes & jit->builder->options.jit_launch.runtimes_with_files : 0;
-    if (switched) {
-        g_autofree char *name = switched & (1 << JIT_DOTNET | 1 << JIT_JAVA)
-                                    ? g_strdup_printf(JITDUMP_NAME_FORMAT, jit->pid)
-                                    : g_strdup_printf(PERF_MAP_NAME_FORMAT, jit->pid);
-        remove_if_new(jit, name);
-    }
+    if (jit->is_in_tree)
+        jit_launch_remove_files(&jit->builder->options.jit_launch, jit->pid, jit->runtimes);
     g_free(jit->dump_path);
     *jit = (ProcessJit){jit->builder, jit->namer, jit->pid, .is_in_tree = jit->is_in_tree};
 }

@@ -1,8 +1,9 @@
 /* Tells Mono, .NET, the JVM and node, in a title that is to be launched, to name their code. */
 #pragma once
 
-#include "builder/builder.h"
 #include "record/options.h"
+#include "store/write/writer.h"
+#include "symbols/jit/runtimes.h"
 
 /* Starts as zeros. */
 typedef struct JitSwitches {

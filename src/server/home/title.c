@@ -27,10 +27,18 @@ static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
     return title;
 }
 
+static void remove_jit_files(HomeTitle *title)
+{
+    jit_launch_remove_files(&title->jit_launch, title->root_pid, ~0U);
+    jit_launch_remove_files(&title->jit_launch, title->pid, ~0U);
+    title->jit_launch = (JitLaunch){0};
+}
+
 void home_title_free(HomeTitle *title)
 {
     if (!title)
         return;
+    remove_jit_files(title);
     close(title->root_fd);
     close(title->fd);
     title_log_free(title->log);
@@ -97,6 +105,9 @@ HomeTitle *home_title_launch(const Options *options, const char *folder, GError 
     TitleLog *log = environment ? title_log_new(folder, wanted ? wanted : name, error) : NULL;
     if (!log)
         return NULL;
+    JitSwitches switches = {0};
+    jit_switches_set(&switches, &(RecordOptions){0}, &command, &environment);
+    jit_switches_clear(&switches);
     GPid pid;
     if (!g_spawn_async_with_fds(directory, command, environment, G_SPAWN_SEARCH_PATH_FROM_ENVP,
                                 prepare_title, GINT_TO_POINTER(getpid()), &pid, -1, log->fd,
@@ -107,6 +118,7 @@ HomeTitle *home_title_launch(const Options *options, const char *folder, GError 
     }
     HomeTitle *title = title_new(pid, wanted ? wanted : name, !wanted || g_str_equal(wanted, name));
     title->log = log;
+    title->jit_launch = switches.launch;
     title->was_launched = true;
     return title;
 }
@@ -151,6 +163,7 @@ bool home_title_lives(HomeTitle *title)
         return search_for_title(title);
     if (is_running(title->fd))
         return true;
+    remove_jit_files(title);
     int number = exit_signal_of(title->fd, title->pid);
     if (number && !title->crash && !(title->was_ended && number == SIGTERM)) {
         g_autofree char *signal_name = exit_signal_name(number);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/parameter.h"
+#include "record/jit/switches.h"
 #include "server/home/log.h"
 
 typedef struct HomeTitle {
@@ -17,6 +18,7 @@ typedef struct HomeTitle {
     char *crash;     /* the lines of store/read/crash.h; NULL unless it has died of a signal */
     bool was_launched;
     bool was_ended; /* from here */
+    JitLaunch jit_launch;
 } HomeTitle;
 
 extern const Parameter home_launch_parameters[];

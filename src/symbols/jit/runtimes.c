@@ -2,6 +2,11 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "protocol/jitdump.h"
+#include "symbols/jit/file.h"
+#include "symbols/jit/perf_map.h"
 
 const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT] = {
     [JIT_MONO] = {"mono", "Mono", "mono mono-sgen mono-boehm", "mono mono-sgen mono-boehm",
@@ -53,4 +58,19 @@ bool path_is_jitdump(const char *path)
     const char *name = base_name(path);
     return name != path &&
            (!fnmatch("jit-[0-9]*.dump", name, 0) || !fnmatch("jit-[0-9]*.dump (deleted)", name, 0));
+}
+
+void jit_launch_remove_files(const JitLaunch *launch, pid_t pid, unsigned runtimes)
+{
+    for (int id = 0; id < JIT_RUNTIME_COUNT; id++) {
+        if (!((launch->runtimes_with_files & runtimes) >> id & 1))
+            continue;
+        g_autofree char *path = id == JIT_DOTNET || id == JIT_JAVA
+                                    ? g_strdup_printf("/tmp/" JITDUMP_NAME_FORMAT, pid)
+                                    : g_strdup_printf("/tmp/" PERF_MAP_NAME_FORMAT, pid);
+        JitOwner owner = {.user = getuid(), .started_real_ns = launch->real_time_ns};
+        struct stat status;
+        if (lstat(path, &status) == 0 && jit_owner_wrote(&owner, &status))
+            unlink(path);
+    }
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
 
 typedef enum JitRuntimeId {
     JIT_MONO,
@@ -26,3 +28,12 @@ unsigned jit_runtimes_of_program(const char *path);
 unsigned jit_runtimes_of_binary(const char *path);
 
 bool path_is_jitdump(const char *path);
+
+/* What a launch has asked of JIT compilers. */
+typedef struct JitLaunch {
+    unsigned runtimes_with_files; /* a bit for each JitRuntimeId whose files are to be removed */
+    int64_t real_time_ns;
+} JitLaunch;
+
+/* Removes what a process has left in /tmp because of the launch, if it ran one of `runtimes`. */
+void jit_launch_remove_files(const JitLaunch *launch, pid_t pid, unsigned runtimes);

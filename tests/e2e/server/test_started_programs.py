@@ -60,6 +60,15 @@ def test_home_shows_the_end_of_a_long_log_in_whole_lines(tickscope):
     assert 1000 < len(numbers) < 100000 and numbers == list(range(numbers[0], 100001))
 
 
+def test_node_from_home_writes_a_perf_map_that_is_removed(tickscope):
+    viewer = Viewer(tickscope, "--no-browser")
+    state = launch(viewer, program="node",
+                   arguments="""-p 'fs.existsSync(`/tmp/perf-${process.pid}.map`) + ""'""")
+    viewer.await_state(running=False)
+    assert [row["line"] for row in viewer.home("log")] == ["true"]
+    assert not Path(f"/tmp/perf-{state['pid']}.map").exists()
+
+
 def test_a_failed_launch_leaves_no_log(tickscope):
     assert Viewer(tickscope, "--no-browser").order("launch", program="/no/such").status == 400
     assert list(tickscope.folder.iterdir()) == []
