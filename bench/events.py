@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from common import PREFIX, ROOT, RUNTIME_FLAGS, TOOL, Bench, Figure, Word
@@ -31,7 +32,7 @@ def over_floor(name: str, kind: str, at_most: float | None = None) -> Figure:
                   at_most)
 
 
-def show_tracy(bench: Bench) -> None:
+def show_tracy(bench: Bench, zones: Sequence[Word]) -> None:
     if not (TRACY / "include/tracy").exists() and shutil.which("micromamba"):
         subprocess.run(["micromamba", "create", "-qy", "-p", TRACY, "-c", "conda-forge",
                         "tracy-profiler-client=0.13"], capture_output=True)
@@ -43,8 +44,11 @@ def show_tracy(bench: Bench) -> None:
         program = bench.compile("events.cpp", "tracy_events", "-DTRACY_ENABLE",
                                 f"-I{TRACY}/include/tracy", f"-L{TRACY}/lib",
                                 f"-Wl,-rpath,{TRACY}/lib", "-lTracyClient")
-        bench.compare({"pairs": lambda: time_pairs(bench, *TRACY_ALONE, program)},
-                      [over_floor(f"Tracy, with {words}", kind) for kind, words in KINDS.items()])
+        bench.compare({"pairs": lambda: time_pairs(bench, *TRACY_ALONE, program),
+                       "ours": lambda: time_pairs(bench, *zones)}, [
+            *(over_floor(f"Tracy, with {words}", kind) for kind, words in KINDS.items()),
+            Figure("ZoneScoped, over Tracy's own", "x",
+                   lambda times: times["ours"]["literal"] / times["pairs"]["literal"], 1)])
 
 
 def show_zones(bench: Bench) -> None:
@@ -54,6 +58,7 @@ def show_zones(bench: Bench) -> None:
     recorder = bench.recorder(bench.folder / "zones.tks")
     bench.compare({"pairs": lambda: time_pairs(bench, *recorder, program)},
                   [over_floor("ZoneScoped, recorded", "literal", 1.15)])
+    show_tracy(bench, (*recorder, program))
 
 
 def show_pairs(bench: Bench, program: Path) -> None:
@@ -69,7 +74,6 @@ def show_pairs(bench: Bench, program: Path) -> None:
         *(over_floor(words, kind, 1.5) for kind, words in MOVING_KINDS.items())])
     bench.show("events lost meanwhile", bench.value(capture, LOST), "", at_most=0)
     show_zones(bench)
-    show_tracy(bench)
 
 
 def show_sustained(bench: Bench, program: Path) -> None:

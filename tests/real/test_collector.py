@@ -1,6 +1,5 @@
-"""Debian's TBB and NVIDIA's header report to the collector, with no change to a program."""
+"""Debian's TBB, Intel's loader and NVIDIA's header report to the collector, unchanged."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,10 @@ import pytest
 from harness import ROOT
 
 INPUTS = Path(__file__).parent / "inputs"
-NVTX = Path(os.environ.get("NVTX_PREFIX", ROOT / "build/nvtx")) / "targets/x86_64-linux/include"
+SDKS = ROOT / "build/sdks"
+INSTALL = "micromamba create -p build/sdks -c conda-forge --no-deps cuda-nvtx-dev ittapi-static"
+NVTX = SDKS / "targets/x86_64-linux/include"
+ITT = SDKS / "lib/libittnotify.a"
 CLOCK_ERROR_NS = 5000
 
 
@@ -33,8 +35,7 @@ def test_the_tasks_of_tbb_have_true_times(tickscope):
                    for start, end in loops)
 
 
-@pytest.mark.skipif(not NVTX.exists(), reason="needs NVTX's header: micromamba create "
-                    "-p build/nvtx -c conda-forge --no-deps cuda-nvtx-dev")
+@pytest.mark.skipif(not NVTX.exists(), reason=f"needs NVTX's header: {INSTALL}")
 def test_the_ranges_of_nvtx(tickscope):
     program = tickscope.folder / "ranges"
     subprocess.run(["gcc", "-D_GNU_SOURCE", f"-I{NVTX}", INPUTS / "nvtx_ranges.c", "-o", program],
@@ -48,3 +49,20 @@ def test_the_ranges_of_nvtx(tickscope):
         {"color": 0xFF123456, "key": "payload", "value": -5}]
     assert capture.query("SELECT m.name, t.name AS thread FROM markers m JOIN threads t "
                          "USING (thread_id)") == [{"name": "café €😀", "thread": "Finisher"}]
+
+
+@pytest.mark.skipif(not ITT.exists(), reason=f"needs Intel's loader: {INSTALL}")
+def test_the_frames_and_counters_of_itt(tickscope):
+    program = tickscope.folder / "calls"
+    subprocess.run(["gcc", f"-I{SDKS}/include", INPUTS / "itt_calls.c", ITT, "-o", program],
+                   check=True)
+    capture = tickscope.record("--", program)
+    assert capture.column("SELECT name FROM events WHERE NOT truncated "
+                          "ORDER BY start + duration") == ["Step", "Game"] * 5
+    assert capture.column("SELECT value FROM event_arguments WHERE key = 'turn' "
+                          "ORDER BY event_id") == [0, 1, 2, 3, 4]
+    assert capture.value("SELECT count(*) FROM frames WHERE NOT truncated") == 4
+    assert capture.column("SELECT value FROM counters WHERE name IN ('Enemies', 'Load') "
+                          "ORDER BY name, time") == [1, 2, 3, 4, 5, 0, 0.25, 0.5, 0.75, 1]
+    assert capture.column("SELECT t.name FROM markers m JOIN threads t USING (thread_id) "
+                          "WHERE m.name = 'turn'") == ["Main"] * 5

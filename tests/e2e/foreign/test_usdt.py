@@ -93,3 +93,15 @@ def test_what_cannot_work_is_refused(tickscope, options, cause):
     run = tickscope.run("record", "--scope", "tree", *options, "--", "touch", "ran", status=None)
     assert run.returncode != 0 and cause in run.stderr
     assert not (tickscope.folder / "ran").exists()
+
+
+@pytest.mark.heavy
+def test_begins_that_never_end_change_no_other_event(tickscope, build):
+    title = build("usdt_flood.c", runtime=True)
+    capture = tickscope.record("--usdt", "game:tick..game:never", "--usdt",
+                               "Turn=game:turn..game:turn", "--", title)
+    assert capture.value("SELECT count(*) FROM events WHERE name = 'Work' AND NOT truncated") == 5000
+    assert capture.query("SELECT count(*) AS count, sum(truncated) AS truncated FROM events "
+                         "WHERE name = 'game:tick'") == [{"count": 5000, "truncated": 5000}]
+    assert capture.column("SELECT name FROM events WHERE name LIKE 'Turn%' AND NOT truncated "
+                          "ORDER BY start") == ["Turn 0", "Turn 1"]

@@ -66,6 +66,12 @@ static void add_seeds(GPtrArray *seeds)
             "\"tid\":2,\"ts\":%zu.5e1,\"dur\":9000,\"args\":{\"name\":\"a\",\"id\":3}}",
             text->len > 1 ? "," : "", *phase, text->len);
     g_ptr_array_add(seeds, g_string_free_to_bytes(g_string_append_c(text, ']')));
+    static const char samples[] =
+        "{\"traceEvents\":[{\"ph\":\"P\",\"name\":\"Profile\",\"ts\":1,\"args\":{\"data\":{"
+        "\"cpuProfile\":{\"nodes\":[{\"id\":1,\"children\":[2]},{\"id\":2,\"parent\":1}],"
+        "\"samples\":[2,1]},\"timeDeltas\":[5,-1]}}}],\"samples\":[{\"tid\":1,\"ts\":2,\"sf\":1}],"
+        "\"stackFrames\":{\"1\":{\"name\":\"a\",\"parent\":2},\"2\":{\"name\":\"b\"}}}";
+    g_ptr_array_add(seeds, g_bytes_new_static(samples, strlen(samples)));
 }
 
 const FuzzTarget import_target = {"import", add_seeds, run, 300};
