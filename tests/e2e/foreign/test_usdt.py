@@ -100,7 +100,7 @@ def test_begins_that_never_end_change_no_other_event(tickscope, build):
     title = build("usdt_flood.c", runtime=True)
     capture = tickscope.record("--usdt", "game:tick..game:never", "--usdt",
                                "Turn=game:turn..game:turn", "--", title)
-    assert capture.value("SELECT count(*) FROM events WHERE name = 'Work' AND NOT truncated") == 5000
+    assert capture.column("SELECT truncated FROM events WHERE name = 'Work'") == [0] * 5000
     assert capture.query("SELECT count(*) AS count, sum(truncated) AS truncated FROM events "
                          "WHERE name = 'game:tick'") == [{"count": 5000, "truncated": 5000}]
     assert capture.column("SELECT name FROM events WHERE name LIKE 'Turn%' AND NOT truncated "

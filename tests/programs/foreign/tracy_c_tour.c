@@ -1,20 +1,25 @@
 /* Uses Tracy's macros for C, and the functions that other languages call. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "TracyC.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int arrival_count;
 __attribute__((unused)) static TracyCLockCtx queue;
 
 static void *take_turn(void *pause)
 {
     TracyCLockBeforeLock(queue);
+    arrival_count++;
     pthread_mutex_lock(&mutex);
     TracyCLockAfterLock(queue);
     pthread_t other;
-    if (pause && pthread_create(&other, NULL, take_turn, NULL) == 0)
-        usleep(150000);
+    if (pause && pthread_create(&other, NULL, take_turn, NULL) == 0) {
+        while (arrival_count < 2)
+            usleep(1000);
+    }
     pthread_mutex_unlock(&mutex);
     TracyCLockAfterUnlock(queue);
     if (pause)

@@ -1,5 +1,7 @@
 /* Uses each of Tracy's macros for C++, or one that it is made of. */
+#include <atomic>
 #include <cstdio>
+#include <fstream>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
@@ -39,15 +41,25 @@ void named_late()
     ZoneTransientN(transient, script.c_str(), true);
 }
 
+bool is_asleep(pid_t tid)
+{
+    std::string status;
+    std::getline(std::ifstream("/proc/self/task/" + std::to_string(tid) + "/stat"), status);
+    return status.find(") S ") != std::string::npos;
+}
+
 template <typename Guard, typename Mutex> void contend(Mutex &mutex)
 {
     std::unique_lock<Mutex> held(mutex);
     LockMark(mutex);
-    std::thread waiter([&mutex] {
+    std::atomic<pid_t> waiter_tid{0};
+    std::thread waiter([&] {
         tracy::SetThreadName("Waiter");
+        waiter_tid = gettid();
         Guard guard(mutex);
     });
-    usleep(150000);
+    while (!is_asleep(waiter_tid))
+        usleep(1000);
     held.unlock();
     waiter.join();
 }
