@@ -12,6 +12,7 @@ SUITES = ("events", "samples", "interpreters", "jit_switches",
           "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "unprivileged", "recorder", "viewer", "growth",
+          "predict",
           "home", "live", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 

@@ -23,3 +23,12 @@ typedef struct InstructionText {
 InstructionText disassemble(const uint8_t *bytes, size_t size_bytes, uint64_t address);
 
 InstructionClass instruction_class(const uint8_t *bytes, size_t size_bytes);
+
+/* What an instruction says of a short loop that holds it. */
+typedef enum LoopSign {
+    LOOP_MAY_SPIN, /* it only loads, compares or branches */
+    LOOP_WORKS,
+    LOOP_SPINS /* it is the processor's hint for that, or tries to take a lock */
+} LoopSign;
+
+LoopSign instruction_loop_sign(const uint8_t *bytes, size_t size_bytes);

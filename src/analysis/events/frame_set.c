@@ -86,8 +86,8 @@ static bool is_on_several_threads(Capture *capture, const GArray *groups, const 
     return thread_count > 1;
 }
 
-/* An id set of the threads of the title's descendants. Parents have the lower ids. */
-static GArray *find_descendants(Capture *capture)
+/* Parents have the lower ids. */
+GArray *title_descendant_threads(Capture *capture)
 {
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) process_ids = id_set_new();
@@ -113,7 +113,7 @@ static void offer_descendants(const Filter *filter, FrameCandidate *best, FrameS
     if (filter_text(filter, "thread") || filter_text(filter, "thread-id") ||
         capture_row_count(filter->capture, STREAM_TITLE_FRAMES) == 0)
         return;
-    g_autoptr(GArray) thread_ids = find_descendants(filter->capture);
+    g_autoptr(GArray) thread_ids = title_descendant_threads(filter->capture);
     if (thread_ids->len == 0)
         return;
     Filter wider = *filter;

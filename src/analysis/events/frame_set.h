@@ -50,3 +50,6 @@ const char *frame_source_words(FrameSource source);
 
 /* Fills `slowest` with EventRows, without their further arguments, and finishes it. */
 void frame_set_find_slowest(const FrameSet *frames, const Filter *filter, Longest *slowest);
+
+/* An id set of the threads of the title's descendants, where its frames may be too. */
+GArray *title_descendant_threads(Capture *capture);

@@ -95,3 +95,38 @@ InstructionClass instruction_class(const uint8_t *bytes, size_t size_bytes)
         return parts.facts.mnemonic == ZYDIS_MNEMONIC_LEA ? CLASS_INTEGER : CLASS_OTHER;
     }
 }
+
+/* A load into the register of its own address walks a list. */
+static bool only_loads(const Parts *parts)
+{
+    const ZydisDecodedOperand *to = &parts->operands[0], *from = &parts->operands[1];
+    if (to->type != ZYDIS_OPERAND_TYPE_REGISTER || from->type != ZYDIS_OPERAND_TYPE_MEMORY)
+        return false;
+    ZydisRegister whole =
+        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, to->reg.value);
+    return whole != from->mem.base && whole != from->mem.index;
+}
+
+LoopSign instruction_loop_sign(const uint8_t *bytes, size_t size_bytes)
+{
+    Parts parts;
+    if (!decode(bytes, size_bytes, &parts))
+        return LOOP_WORKS;
+    switch (parts.facts.mnemonic) {
+    case ZYDIS_MNEMONIC_PAUSE:
+        return LOOP_SPINS;
+    case ZYDIS_MNEMONIC_XCHG:
+    case ZYDIS_MNEMONIC_CMPXCHG:
+        return parts.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY ? LOOP_SPINS : LOOP_WORKS;
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+        return only_loads(&parts) ? LOOP_MAY_SPIN : LOOP_WORKS;
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_NOP:
+        return LOOP_MAY_SPIN;
+    default:
+        return parts.facts.meta.category == ZYDIS_CATEGORY_COND_BR ? LOOP_MAY_SPIN : LOOP_WORKS;
+    }
+}

@@ -104,28 +104,48 @@ static const char *bare_name(const char *name, GString *bare)
     return bare->str;
 }
 
+NearNames near_names_start(const char *name)
+{
+    NearNames near = {g_string_new(NULL), g_string_new(NULL), g_ptr_array_new(), 0, 0};
+    bare_name(name, near.wanted);
+    near.limit = CLAMP(near.wanted->len / 3, 1, 4);
+    near.best = near.limit + 1;
+    return near;
+}
+
+void near_names_offer(NearNames *near, const char *name, const char *shown)
+{
+    const char *wanted = near->wanted->str;
+    size_t edits =
+        MIN(count_edits(wanted, bare_name(name, near->bare), near->limit), near->limit + 1);
+    if (!*wanted || edits > near->best ||
+        (edits > near->limit && !strcasestr(near->bare->str, wanted)))
+        return;
+    if (edits < near->best)
+        g_ptr_array_set_size(near->nearest, 0);
+    near->best = edits;
+    if (near->nearest->len < SHOWN_LIMIT)
+        add_once(near->nearest, shown);
+}
+
+char *near_names_finish(NearNames *near)
+{
+    char *list = advice_join(near->nearest, SHOWN_LIMIT, "or");
+    g_string_free(near->wanted, TRUE);
+    g_string_free(near->bare, TRUE);
+    g_ptr_array_unref(near->nearest);
+    return list;
+}
+
 char *advice_near_names(GPtrArray *modules, const char *name, bool *is_slip)
 {
-    g_autoptr(GString) wanted = g_string_new(NULL);
-    g_autoptr(GString) bare = g_string_new(NULL);
-    bare_name(name, wanted);
-    size_t limit = CLAMP(wanted->len / 3, 1, 4);
-    size_t best = limit + 1; /* which stands for a name that only holds the wanted one */
-    g_autoptr(GPtrArray) nearest = g_ptr_array_new();
-    for (guint m = 0; m < modules->len && wanted->len; m++) {
+    NearNames near = near_names_start(name);
+    for (guint m = 0; m < modules->len; m++) {
         GArray *names = hook_module_names(modules->pdata[m]);
-        FOR_EACH (const HookName, other, names) {
-            size_t edits =
-                MIN(count_edits(wanted->str, bare_name(other->name, bare), limit), limit + 1);
-            if (edits > best || (edits > limit && !strcasestr(bare->str, wanted->str)))
-                continue;
-            if (edits < best)
-                g_ptr_array_set_size(nearest, 0);
-            best = edits;
-            if (nearest->len < SHOWN_LIMIT)
-                add_once(nearest, strchr(name, '(') ? other->signature : other->name);
-        }
+        FOR_EACH (const HookName, other, names)
+            near_names_offer(&near, other->name,
+                             strchr(name, '(') ? other->signature : other->name);
     }
-    *is_slip = best <= 1;
-    return advice_join(nearest, SHOWN_LIMIT, "or");
+    *is_slip = near.best <= 1;
+    return near_names_finish(&near);
 }

@@ -1,0 +1,397 @@
+#include "analysis/predict/graph.h"
+
+#include "analysis/predict/agenda.h"
+#include "analysis/predict/cores.h"
+#include "analysis/query/id_map.h"
+#include "analysis/timeline/track.h"
+#include "base/each.h"
+
+/* A step that runs for fewer periods of the sampler has too few samples of its own. */
+#define OWN_POOL_PERIODS 2
+#define FEWEST_POOL_SAMPLES 4
+#define LEAST_WEIGHT 0.02F
+
+/* The steps between cuts with the same labels are likely to do the same work. */
+typedef struct Cut {
+    int64_t time_ns;
+    uint32_t label;
+} Cut;
+
+enum {
+    CUT_AT_EDGE = 1U << 30,
+    CUT_AT_JOIN,
+    CUT_AT_FRAME_START,
+    CUT_AT_FRAME_END
+};
+
+typedef struct Cutter {
+    Graph *graph;
+    const Actor *actor;
+    GArray *steps;
+    GArray *labels;       /* of uint32_t, for each of the actor's steps */
+    GArray *slice_places; /* of guint, by scope: one more than the index of its last slice */
+    guint run;
+    guint change;
+} Cutter;
+
+static int compare_cuts(const void *first, const void *second)
+{
+    const Cut *a = first, *b = second;
+    return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->label, b->label);
+}
+
+static void add_cut(GPtrArray *cuts, Moment moment, uint32_t label)
+{
+    g_array_append_vals(cuts->pdata[moment.actor], &(Cut){moment.time_ns, label}, 1);
+}
+
+static GPtrArray *cuts_new(const Workload *workload)
+{
+    GPtrArray *cuts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < workload->actors->len; i++)
+        g_ptr_array_add(cuts, g_array_new(FALSE, FALSE, sizeof(Cut)));
+    FOR_EACH (const Actor, actor, workload->actors) {
+        FOR_EACH (const Wait, wait, actor->waits) {
+            if (wait->waker != NO_ACTOR)
+                add_cut(cuts, (Moment){wait->waker, wait->end_ns}, wait->waker_path);
+            if (wait->waker != NO_ACTOR && wait->rules[READING_LOOSE] == WAIT_FOR_HOLD)
+                add_cut(cuts, (Moment){wait->waker, wait->start_ns}, CUT_AT_EDGE);
+        }
+    }
+    FOR_EACH (const Edge, edge, workload->edges) {
+        add_cut(cuts, edge->from, CUT_AT_EDGE);
+        add_cut(cuts, edge->to, CUT_AT_JOIN);
+    }
+    FOR_EACH (const Frame, frame, workload->frames) {
+        add_cut(cuts, frame->start, CUT_AT_FRAME_START);
+        add_cut(cuts, frame->end, CUT_AT_FRAME_END);
+    }
+    FOR_EACH_POINTER (GArray, list, cuts)
+        g_array_sort(list, compare_cuts);
+    return cuts;
+}
+
+/* For the step that is about to be added. */
+static void add_slices(Cutter *cutter, int64_t from_ns, int64_t to_ns)
+{
+    const GArray *list = cutter->actor->scope_changes;
+    const ScopeChange *changes = (const ScopeChange *)list->data;
+    GArray *slices = cutter->graph->slices;
+    while (from_ns < to_ns) {
+        while (cutter->change + 1 < list->len && changes[cutter->change + 1].time_ns <= from_ns)
+            cutter->change++;
+        int scope = changes[cutter->change].scope;
+        int64_t until_ns = cutter->change + 1 < list->len
+                               ? MIN(changes[cutter->change + 1].time_ns, to_ns)
+                               : to_ns;
+        guint *place = &g_array_index(cutter->slice_places, guint, scope);
+        if (scope &&
+            (!*place || g_array_index(slices, Slice, *place - 1).step != cutter->steps->len))
+            *place = g_array_append_vals(slices, &(Slice){cutter->steps->len, scope, 0}, 1)->len;
+        if (scope)
+            g_array_index(slices, Slice, *place - 1).run_ns += (float)(until_ns - from_ns);
+        from_ns = until_ns;
+    }
+}
+
+static int64_t last_end_ns(const Cutter *cutter)
+{
+    return g_array_index(cutter->steps, Step, cutter->steps->len - 1).end_ns;
+}
+
+static void add_step(Cutter *cutter, Step step, uint32_t label)
+{
+    g_array_append_val(cutter->steps, step);
+    g_array_append_val(cutter->labels, label);
+}
+
+static void add_work(Cutter *cutter, Cut end)
+{
+    int64_t start_ns = last_end_ns(cutter), first_run_ns = end.time_ns, run_ns = 0;
+    if (end.time_ns <= start_ns)
+        return;
+    const Run *runs = (const Run *)cutter->actor->runs->data;
+    guint count = cutter->actor->runs->len;
+    while (cutter->run < count && runs[cutter->run].end_ns <= start_ns)
+        cutter->run++;
+    for (guint i = cutter->run; i < count && runs[i].start_ns < end.time_ns; i++) {
+        int64_t from_ns = MAX(runs[i].start_ns, start_ns), to_ns = MIN(runs[i].end_ns, end.time_ns);
+        first_run_ns = MIN(first_run_ns, from_ns);
+        run_ns += to_ns - from_ns;
+        add_slices(cutter, from_ns, to_ns);
+    }
+    float weight = (float)run_ns / (float)(end.time_ns - start_ns);
+    add_step(cutter,
+             (Step){end.time_ns, .run_ns = (float)run_ns,
+                    .latency_ns = (float)(first_run_ns - start_ns),
+                    .weight = MAX(weight, LEAST_WEIGHT)},
+             end.label);
+}
+
+static void cut_actor(Cutter *cutter, const GArray *cut_list)
+{
+    const Actor *actor = cutter->actor;
+    const Cut *cuts = (const Cut *)cut_list->data;
+    guint next = 0;
+    add_step(cutter, (Step){.end_ns = actor->start_ns}, 0);
+    FOR_EACH (const Wait, wait, actor->waits) {
+        for (; next < cut_list->len && cuts[next].time_ns < wait->start_ns; next++)
+            add_work(cutter, cuts[next]);
+        add_work(cutter, (Cut){wait->start_ns, wait->path});
+        add_step(cutter, (Step){.end_ns = MAX(wait->end_ns, last_end_ns(cutter)), .wait = wait},
+                 hash_mix(wait->path, wait->waker_path));
+    }
+    for (; next < cut_list->len && cuts[next].time_ns < actor->end_ns; next++)
+        add_work(cutter, cuts[next]);
+    add_work(cutter, (Cut){actor->end_ns, 0});
+}
+
+static int add_pool(Graph *graph)
+{
+    return (int)g_array_set_size(graph->pools, graph->pools->len + 1)->len - 1;
+}
+
+static Pool *pool_at(const Graph *graph, int pool)
+{
+    return &g_array_index(graph->pools, Pool, pool);
+}
+
+/* `steps` are the actor's, with `labels`. */
+static void pool_samples(Graph *graph, int index, Step *steps, const GArray *labels)
+{
+    const Actor *actor = workload_actor(graph->workload, index);
+    double own_pool_ns =
+        OWN_POOL_PERIODS * (double)sample_period_ns(graph->workload->filter->capture);
+    g_autoptr(GHashTable) pools = id_map_new(NULL);
+    int rest = add_pool(graph);
+    guint first_sample = graph->samples->len, next = 0;
+    for (guint i = 1; i < labels->len; i++) {
+        Step *step = &steps[i];
+        const uint32_t *label = &g_array_index(labels, uint32_t, i);
+        void *key = id_key(label[-1], hash_mix(label[0], g_bit_storage((gulong)step->run_ns) / 2));
+        bool is_long = step->run_ns >= own_pool_ns;
+        if (!step->wait &&
+            (is_long || !(step->pool = GPOINTER_TO_INT(g_hash_table_lookup(pools, key)))))
+            step->pool = add_pool(graph);
+        if (!step->wait && !is_long)
+            g_hash_table_insert(pools, key, GINT_TO_POINTER(step->pool));
+        for (const Sample *sample;
+             next < actor->samples->len &&
+             (sample = &g_array_index(actor->samples, Sample, next))->time_ns < step->end_ns;
+             next++) {
+            if (step->wait)
+                continue;
+            g_array_append_vals(graph->samples,
+                                &(PoolSample){step->pool, index, sample->path, sample->scope}, 1);
+            pool_at(graph, step->pool)->sample_count += is_long ? FEWEST_POOL_SAMPLES : 1;
+        }
+    }
+    /* The pools with too few samples become one. Until here, a long step's sample counted as
+     * enough. */
+    for (Step *step = steps + 1; step < steps + labels->len; step++) {
+        if (step->wait)
+            continue;
+        step->pool =
+            pool_at(graph, step->pool)->sample_count < FEWEST_POOL_SAMPLES ? rest : step->pool;
+        pool_at(graph, step->pool)->run_ns += step->run_ns;
+    }
+    PoolSample *samples = (PoolSample *)graph->samples->data;
+    for (guint i = first_sample; i < graph->samples->len; i++)
+        samples[i].pool = pool_at(graph, samples[i].pool)->sample_count < FEWEST_POOL_SAMPLES
+                              ? rest
+                              : samples[i].pool;
+    for (guint pool = rest; pool < graph->pools->len; pool++)
+        pool_at(graph, (int)pool)->sample_count = 0;
+    for (guint i = first_sample; i < graph->samples->len; i++)
+        pool_at(graph, samples[i].pool)->sample_count++;
+}
+
+static void cut_steps(Graph *graph)
+{
+    const Workload *workload = graph->workload;
+    g_autoptr(GPtrArray) cuts = cuts_new(workload);
+    GArray *steps = g_array_new(TRUE, TRUE, sizeof(Step));
+    g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) slice_places = g_array_new(FALSE, TRUE, sizeof(guint));
+    g_array_set_size(slice_places, workload->scopes->len);
+    FOR_EACH (const Actor, actor, workload->actors) {
+        guint first = graph->first_steps[actor_index] = steps->len;
+        g_array_set_size(labels, 0);
+        cut_actor(&(Cutter){graph, actor, steps, labels, slice_places}, cuts->pdata[actor_index]);
+        pool_samples(graph, (int)actor_index, &g_array_index(steps, Step, first), labels);
+    }
+    graph->step_count = graph->first_steps[workload->actors->len] = steps->len;
+    graph->steps = (Step *)g_array_free(steps, FALSE);
+}
+
+static Point point_of(const Graph *graph, Moment moment)
+{
+    guint first = graph->first_steps[moment.actor];
+    const Step *steps = graph->steps + first;
+    size_t count = PARTITION_POINT(i, graph->first_steps[moment.actor + 1] - first,
+                                   steps[i].end_ns <= moment.time_ns);
+    size_t last = MAX(count, 1) - 1;
+    return (Point){first + last, (float)(moment.time_ns - steps[last].end_ns)};
+}
+
+typedef struct StepNeed {
+    guint step;
+    Need need;
+} StepNeed;
+
+static void add_need(GArray *needs, const Graph *graph, guint step, Edge edge, bool is_wake)
+{
+    Point from = point_of(graph, edge.from);
+    StepNeed need = {
+        step, {from.step, edge.from.actor, from.delay_ns, edge.lock_id, edge.readings, is_wake}};
+    g_array_append_val(needs, need);
+}
+
+static Readings readings_with(const Wait *wait, WaitRule rule)
+{
+    Readings readings = 0;
+    for (Reading reading = 0; reading < READING_COUNT; reading++)
+        readings |= (wait->rules[reading] == rule) << reading;
+    return readings;
+}
+
+static void note_readings(Graph *graph, Readings readings)
+{
+    graph->distinct_readings |= readings & IN_LIKELY ? IN_ALL & ~readings : readings;
+}
+
+static GArray *list_needs(Graph *graph)
+{
+    GArray *needs = g_array_new(FALSE, FALSE, sizeof(StepNeed));
+    for (guint i = 0; i < graph->step_count; i++) {
+        const Wait *wait = graph->steps[i].wait;
+        if (wait)
+            note_readings(graph, readings_with(wait, wait->rules[READING_LIKELY]));
+        if (!wait || wait->waker == NO_ACTOR)
+            continue;
+        Edge wake = {
+            {wait->waker, wait->end_ns}, {0}, readings_with(wait, WAIT_UNTIL_WAKE), wait->lock_id};
+        add_need(needs, graph, i, wake, true);
+        graph->steps[i].hold_start =
+            (int)point_of(graph, (Moment){wait->waker, wait->start_ns}).step;
+    }
+    FOR_EACH (const Edge, edge, graph->workload->edges) {
+        Point to = point_of(graph, edge->to);
+        note_readings(graph, edge->readings);
+        /* A moment inside a wait stands for that wait's end. */
+        add_need(needs, graph, to.step + (to.delay_ns > 0), *edge, false);
+    }
+    FOR_EACH (const Clock, clock, graph->workload->clocks) {
+        if (clock->period_ns[READING_TIGHT] != clock->period_ns[READING_LIKELY])
+            note_readings(graph, IN_TIGHT);
+    }
+    return needs;
+}
+
+/* Sorts the needs by their step, and keeps a wake first. */
+static void link_steps(Graph *graph)
+{
+    g_autoptr(GArray) needs = list_needs(graph);
+    Step *steps = graph->steps;
+    FOR_EACH (const StepNeed, need, needs)
+        steps[need->step].first_need++;
+    for (guint i = 1; i <= graph->step_count; i++)
+        steps[i].first_need += steps[i - 1].first_need;
+    g_array_set_size(graph->needs, needs->len);
+    for (guint i = needs->len; i-- > 0;) {
+        const StepNeed *need = &g_array_index(needs, StepNeed, i);
+        g_array_index(graph->needs, Need, --steps[need->step].first_need) = need->need;
+    }
+    for (guint i = 1; i < graph->step_count; i++) {
+        if (!steps[i].wait || steps[i].wait->rules[READING_LIKELY] != WAIT_UNTIL_EDGES)
+            continue;
+        double last_ns = (double)steps[i - 1].end_ns;
+        for (guint n = steps[i].first_need; n < steps[i + 1].first_need; n++) {
+            const Need *need = graph_need(graph, n);
+            if (need->readings & IN_LIKELY)
+                last_ns = MAX(last_ns, (double)steps[need->step].end_ns + need->delay_ns);
+        }
+        steps[i].latency_ns = (float)MAX((double)steps[i].end_ns - last_ns, 0);
+    }
+}
+
+static void set_service(Step *step, double service_ns)
+{
+    step->latency_ns = (float)CLAMP(service_ns - step->run_ns, 0, step->latency_ns);
+    step->work_ns = (float)(service_ns - step->latency_ns);
+}
+
+/* Finds the time on a core that each step would have got, had the cores been shared by weight. What
+ * other programs took and what the scheduler wasted thus stays in the steps that it delayed. */
+static void measure_service(Graph *graph)
+{
+    const Workload *workload = graph->workload;
+    guint actor_count = workload->actors->len;
+    g_autofree Appointment *items = g_new(Appointment, actor_count);
+    g_autofree Runner *runners = g_new(Runner, actor_count);
+    g_autofree guint *current = g_memdup2(graph->first_steps, actor_count * sizeof(guint));
+    Agenda agenda = {items, 0};
+    FOR_EACH (const Actor, actor, workload->actors) {
+        if (!actor->is_queue)
+            agenda_add(&agenda, (double)actor->start_ns, (int)actor_index);
+        for (guint i = current[actor_index];
+             actor->is_queue && i < graph->first_steps[actor_index + 1]; i++)
+            graph->steps[i].work_ns = graph->steps[i].run_ns;
+    }
+    int count = 0;
+    for (double now_ns = 0; agenda.count && !filter_cancelled(workload->filter);) {
+        double passed_ns = agenda_next_ns(&agenda) - now_ns;
+        now_ns = agenda_next_ns(&agenda);
+        int actor = agenda_take(&agenda);
+        cores_share(runners, count, workload->core_count);
+        for (int i = count; i-- > 0;) {
+            runners[i].work_ns += passed_ns * runners[i].rate;
+            if (runners[i].actor == actor) {
+                set_service(&graph->steps[current[actor]], runners[i].work_ns);
+                runners[i] = runners[--count];
+            }
+        }
+        if (++current[actor] == graph->first_steps[actor + 1])
+            continue;
+        const Step *step = &graph->steps[current[actor]];
+        agenda_add(&agenda, (double)step->end_ns, actor);
+        if (!step->wait)
+            runners[count++] = (Runner){actor, step->weight};
+    }
+}
+
+Graph *graph_new(const Workload *workload)
+{
+    Graph *graph = g_new(Graph, 1);
+    *graph = (Graph){.workload = workload,
+                     .first_steps = g_new(guint, workload->actors->len + 1),
+                     .needs = g_array_new(FALSE, FALSE, sizeof(Need)),
+                     .slices = g_array_new(FALSE, FALSE, sizeof(Slice)),
+                     .pools = g_array_new(FALSE, TRUE, sizeof(Pool)),
+                     .samples = g_array_new(FALSE, FALSE, sizeof(PoolSample)),
+                     .frames = g_new(Point, 2 * (size_t)workload->frames->len),
+                     .distinct_readings = IN_LIKELY};
+    cut_steps(graph);
+    link_steps(graph);
+    measure_service(graph);
+    Point *point = graph->frames;
+    FOR_EACH (const Frame, frame, workload->frames) {
+        *point++ = point_of(graph, frame->start);
+        *point++ = point_of(graph, frame->end);
+    }
+    return graph;
+}
+
+void graph_free(Graph *graph)
+{
+    if (!graph)
+        return;
+    g_free(graph->steps);
+    g_free(graph->first_steps);
+    g_array_unref(graph->needs);
+    g_array_unref(graph->slices);
+    g_array_unref(graph->pools);
+    g_array_unref(graph->samples);
+    g_free(graph->frames);
+    g_free(graph);
+}
