@@ -374,6 +374,12 @@ Graph *graph_new(const Workload *workload)
     cut_steps(graph);
     link_steps(graph);
     measure_service(graph);
+    double service_ns = 1, run_ns = 1;
+    for (const Step *step = graph->steps; step < graph->steps + graph->step_count; step++) {
+        service_ns += step->wait ? 0 : step->latency_ns + step->work_ns;
+        run_ns += step->run_ns;
+    }
+    graph->crowding = MAX(service_ns / run_ns, 1);
     Point *point = graph->frames;
     FOR_EACH (const Frame, frame, workload->frames) {
         *point++ = point_of(graph, frame->start);

@@ -66,7 +66,10 @@ typedef struct Graph {
     GArray *slices;
     GArray *pools;
     GArray *samples;
-    Point *frames;              /* each one's start and end */
+    Point *frames; /* each one's start and end */
+    /* The threads' time on the cores with what they waited for one that none of them had, over the
+     * former. It is above 1 by what other programs took, and by what the scheduler wasted. */
+    double crowding;
     Readings distinct_readings; /* the likely one, and those that differ from it */
 } Graph;
 

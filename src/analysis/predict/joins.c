@@ -114,17 +114,17 @@ static void add_jobs_of(const Workload *workload, int worker, GArray *jobs)
         const Wait *wake = actor_wait(actor, i);
         for (next = i + 1; next < actor->waits->len && !is_idle(actor_wait(actor, next));)
             next++;
-        const Wait *idle = next < actor->waits->len ? actor_wait(actor, next) : NULL;
-        if (!is_handover(wake) || (!idle && actor->is_stopped))
+        bool is_last = next == actor->waits->len;
+        const Wait *idle = actor_wait(actor, is_last ? i : next);
+        /* A thread that starts and finds nothing to do has made no result. */
+        if (!is_handover(wake) || (is_last ? actor->is_stopped : wake->is_birth))
             continue;
         Job job = {.fork = {wake->waker, wake->end_ns},
-                   .end = {worker, idle ? idle->start_ns : actor->end_ns},
+                   .end = {worker, is_last ? actor->end_ns : idle->start_ns},
                    .fork_path = wake->waker_path,
-                   .next_fork_ns = idle && idle->waker == wake->waker ? idle->end_ns : 0,
+                   .next_fork_ns = !is_last && idle->waker == wake->waker ? idle->end_ns : 0,
                    .is_birth = wake->is_birth};
-        /* A thread that starts and finds nothing to do has made no result. */
-        if (!wake->is_birth || !idle)
-            g_array_append_val(jobs, job);
+        g_array_append_val(jobs, job);
     }
 }
 

@@ -154,14 +154,17 @@ static void add_margins(const Predictor *predictor, const Change *change, Predic
 {
     double change_margin = CHANGE_MARGIN + sampling_error(predictor, change);
     /* How a scheduler places threads on other cores is not known. */
-    if (predictor_plan(predictor, change).core_count != predictor->workload->core_count)
-        change_margin += CHANGE_MARGIN;
+    bool has_other_cores =
+        predictor_plan(predictor, change).core_count != predictor->workload->core_count;
+    change_margin += has_other_cores ? CHANGE_MARGIN : 0;
     for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++) {
         double before_ns = predictor->before_ns[i], after_ns = prediction->after_ns[i];
         double margin_ns = RUN_MARGIN * before_ns + change_margin * fabs(before_ns - after_ns);
         if (i >= FRAME_P99)
             margin_ns += TAIL_MARGIN * (after_ns - prediction->after_ns[FRAME_MEDIAN]);
         prediction->low_ns[i] = MAX(prediction->low_ns[i] - margin_ns, 0);
+        /* A replay on other cores has them to itself, which a rerun may not. */
+        prediction->high_ns[i] *= has_other_cores ? predictor->graph->crowding : 1;
         prediction->high_ns[i] += margin_ns;
     }
 }

@@ -9,6 +9,7 @@
 
 #define SPEEDUP_LIMIT 64
 #define FEW_SAMPLES 30
+#define NOTABLE_CROWDING 1.2
 
 /* One value of --faster. */
 typedef struct Request {
@@ -179,7 +180,16 @@ void question_label(const Question *question, Table *table)
                        label_count(predictor->workload->filter, count, "sample", "samples"),
                        speedup->name);
     }
-    if (question->change.core_count > predictor->workload->core_count)
+    int core_count = predictor_plan(predictor, &question->change).core_count;
+    if (predictor->graph->crowding > NOTABLE_CROWDING)
+        table_note(
+            table,
+            "For %.0f%% of the time that the threads wanted a core, other programs or the scheduler kept them from one. %s",
+            100 - 100 / predictor->graph->crowding,
+            core_count == predictor->workload->core_count
+                ? "The prediction is for a machine that is as busy."
+                : "The prediction gives them the cores to themselves.");
+    if (core_count > predictor->workload->core_count)
         table_note(
             table,
             "The capture had %s. The title keeps its threads, and each its share of the work.",

@@ -2,6 +2,7 @@
 import type { FunctionComponent } from 'preact';
 import { FenceDetails, GpuTies, JobDetails, QueueDetails } from '../gpu/GpuDetails';
 import { explaining } from '../path/subject';
+import { shownWhatIf } from '../predict/menu';
 import type { TimedKind } from '../state/selection';
 import { formatDuration, formatReal, formatTime } from '../ui/format';
 import { Link } from '../ui/Link';
@@ -69,6 +70,14 @@ function EventDetails(props: Props) {
           ),
           Why: element.kind === 'event' && (
             <Link to={explaining(element.id)}>its critical path</Link>
+          ),
+          'What if': (
+            <button
+              class="link"
+              onClick={() => shownWhatIf.set({ kind: id === null ? 'event' : 'function', name })}
+            >
+              this were faster
+            </button>
           ),
           Unfinished: truncated === 1 && (id === null ? UNFINISHED : PARTLY_SEEN),
         }}

@@ -4,6 +4,7 @@ import { FunctionDialogs, ListsButton } from '../calls/FunctionDialogs';
 import { FunctionCodeHost } from '../details/FunctionCode';
 import { SourceHost } from '../details/Source';
 import { LiveBar } from '../live/LiveBar';
+import { WhatIfHost } from '../predict/WhatIf';
 import { update, useStore } from '../state/store';
 import { Segmented, Tabs } from '../ui/Choice';
 import { ToolbarSlot } from '../ui/InToolbar';
@@ -75,6 +76,7 @@ export function Workspace({ capture }: { capture: CaptureFacts }) {
       <SourceHost />
       <FunctionCodeHost />
       <FunctionDialogs />
+      <WhatIfHost />
     </>
   );
 }

@@ -5,6 +5,7 @@ import { callTreeItems, editorItems, listItems } from '../calls/menu';
 import { shownCode } from '../details/FunctionCode';
 import { shownSource, type SourcePlace } from '../details/Source';
 import { deeperItems } from '../home/deeper';
+import { whatIfItems } from '../predict/menu';
 import { update } from '../state/store';
 import { copyText } from '../ui/export';
 import type { MenuItem } from '../ui/Menu';
@@ -36,6 +37,7 @@ const ITEMS: readonly ((of: NamedFunction) => readonly MenuItem[])[] = [
     { label: 'Callees, in Stack Analysis', run: () => analyse(of, false) },
     { label: 'Callers, in Stack Analysis', run: () => analyse(of, true) },
   ],
+  ({ name }) => whatIfItems('function', name),
   deeperItems,
   listItems,
   editorItems,

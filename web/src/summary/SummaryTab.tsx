@@ -6,6 +6,7 @@ import { Loaded } from '../api/Loaded';
 import type { Row, TableData } from '../api/types';
 import { gpuLink } from '../gpu/links';
 import { showingFrame } from '../path/subject';
+import { SpeedupsCard } from '../predict/SpeedupsCard';
 import type { Selection } from '../state/selection';
 import { update, type State } from '../state/store';
 import { functionLink, timedLink } from '../table/links';
@@ -248,6 +249,7 @@ export function SummaryTab() {
           <Facts />
         </div>
         <FrameGraph />
+        <SpeedupsCard waits={waits} />
         {LISTINGS.map((listing) => (
           <ListingCard key={listing.view} {...listing} waits={waits} />
         ))}

@@ -4,6 +4,7 @@ import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hook
 import type { Row, TableData } from '../api/types';
 import { sameSelection, type Selection } from '../state/selection';
 import { reveal, select, useSetting, useStore, type SettingName } from '../state/store';
+import { eventMenu } from '../predict/menu';
 import { functionMenu } from '../stacks/function-menu';
 import { copyText, download } from '../ui/export';
 import { FilterBox } from '../ui/FilterBox';
@@ -183,7 +184,7 @@ export function Table(props: TableProps) {
     const line = model.line(index);
     if (!at || !line) return;
     const target = link?.(line.row);
-    const own = [...(menu?.(line.row) ?? []), ...functionMenu(line.row)];
+    const own = [...(menu?.(line.row) ?? []), ...functionMenu(line.row), ...eventMenu(line.row)];
     if (target) own.unshift({ label: 'Show on the timeline', run: () => reveal(target) });
     if (line.open !== undefined) {
       own.push({
