@@ -30,6 +30,7 @@ bench_packages=(
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
     mesa-vulkan-drivers valgrind time clang gnugo libgoogle-perftools4
     luajit lua5.4 mono-runtime mono-mcs default-jdk-headless
+    coz-profiler pigz xz-utils
 )
 
 is_installed() {

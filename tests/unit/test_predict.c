@@ -95,7 +95,8 @@ TEST(a_function_or_an_event_saves_its_share)
 TEST(bad_questions_get_the_cause)
 {
     g_autoptr(Capture) capture = title_of(serial_frame, 2);
-    assert_says(capture, "prediction", "faster simulaet=50%", "did you mean simulate or SIMULATE?");
+    assert_says(capture, "prediction", "faster simulaet=50%", "did you mean simulate?");
+    assert_says(capture, "prediction", "faster event:DRWA=50%", "did you mean DRAW?");
     assert_says(capture, "prediction", "without-lock g_wrold", "did you mean g_world?");
     assert_says(capture, "prediction", "faster stream=50%", "No thread was seen running in stream");
     static const char *const values[] = {"draw",      "draw=50", "draw=101%", "draw=-5%",
@@ -390,6 +391,8 @@ static Capture *damaged_title(ThreadStateRow wait, double gap_ms)
         wait_until(&schedule, MAIN, schedule.now_ms[MAIN] + 4, wait);
         schedule.now_ms[MAIN] += gap_ms;
     }
+    if (!wait.waker_kind)
+        writer_add_metadata(schedule.writer, "access", "perf");
     return schedule_finish(&schedule);
 }
 

@@ -2,14 +2,13 @@
 
 #include "analysis/predict/agenda.h"
 #include "analysis/predict/cores.h"
-#include "analysis/query/id_map.h"
-#include "analysis/timeline/track.h"
+#include "analysis/predict/pools.h"
+#include "base/duration.h"
 #include "base/each.h"
 
-/* A step that runs for fewer periods of the sampler has too few samples of its own. */
-#define OWN_POOL_PERIODS 2
-#define FEWEST_POOL_SAMPLES 4
-#define LEAST_WEIGHT 0.02F
+#define LEAST_WEIGHT 0.01F
+/* A longer wait for a core before some work is a step of its own, which yields to all others. */
+#define LONGEST_LEAD_NS (100 * MICROSECOND_NS)
 
 /* The steps between cuts with the same labels are likely to do the same work. */
 typedef struct Cut {
@@ -107,24 +106,32 @@ static void add_step(Cutter *cutter, Step step, uint32_t label)
 
 static void add_work(Cutter *cutter, Cut end)
 {
-    int64_t start_ns = last_end_ns(cutter), first_run_ns = end.time_ns, run_ns = 0;
+    int64_t start_ns = last_end_ns(cutter), run_ns = 0;
     if (end.time_ns <= start_ns)
         return;
     const Run *runs = (const Run *)cutter->actor->runs->data;
     guint count = cutter->actor->runs->len;
     while (cutter->run < count && runs[cutter->run].end_ns <= start_ns)
         cutter->run++;
+    int64_t first_run_ns = cutter->run < count
+                               ? CLAMP(runs[cutter->run].start_ns, start_ns, end.time_ns)
+                               : end.time_ns;
+    if (first_run_ns - start_ns > LONGEST_LEAD_NS && first_run_ns < end.time_ns) {
+        add_step(cutter,
+                 (Step){first_run_ns, .weight = LEAST_WEIGHT,
+                        .latency_ns = (double)(first_run_ns - start_ns)},
+                 g_array_index(cutter->labels, uint32_t, cutter->labels->len - 1));
+        start_ns = first_run_ns;
+    }
     for (guint i = cutter->run; i < count && runs[i].start_ns < end.time_ns; i++) {
         int64_t from_ns = MAX(runs[i].start_ns, start_ns), to_ns = MIN(runs[i].end_ns, end.time_ns);
-        first_run_ns = MIN(first_run_ns, from_ns);
         run_ns += to_ns - from_ns;
         add_slices(cutter, from_ns, to_ns);
     }
     float weight = (float)run_ns / (float)(end.time_ns - start_ns);
     add_step(cutter,
-             (Step){end.time_ns, .run_ns = (float)run_ns,
-                    .latency_ns = (float)(first_run_ns - start_ns),
-                    .weight = MAX(weight, LEAST_WEIGHT)},
+             (Step){end.time_ns, .run_ns = (float)run_ns, .weight = MAX(weight, LEAST_WEIGHT),
+                    .latency_ns = (double)(first_run_ns - start_ns)},
              end.label);
 }
 
@@ -146,66 +153,6 @@ static void cut_actor(Cutter *cutter, const GArray *cut_list)
     add_work(cutter, (Cut){actor->end_ns, 0});
 }
 
-static int add_pool(Graph *graph)
-{
-    return (int)g_array_set_size(graph->pools, graph->pools->len + 1)->len - 1;
-}
-
-static Pool *pool_at(const Graph *graph, int pool)
-{
-    return &g_array_index(graph->pools, Pool, pool);
-}
-
-/* `steps` are the actor's, with `labels`. */
-static void pool_samples(Graph *graph, int index, Step *steps, const GArray *labels)
-{
-    const Actor *actor = workload_actor(graph->workload, index);
-    double own_pool_ns =
-        OWN_POOL_PERIODS * (double)sample_period_ns(graph->workload->filter->capture);
-    g_autoptr(GHashTable) pools = id_map_new(NULL);
-    int rest = add_pool(graph);
-    guint first_sample = graph->samples->len, next = 0;
-    for (guint i = 1; i < labels->len; i++) {
-        Step *step = &steps[i];
-        const uint32_t *label = &g_array_index(labels, uint32_t, i);
-        void *key = id_key(label[-1], hash_mix(label[0], g_bit_storage((gulong)step->run_ns) / 2));
-        bool is_long = step->run_ns >= own_pool_ns;
-        if (!step->wait &&
-            (is_long || !(step->pool = GPOINTER_TO_INT(g_hash_table_lookup(pools, key)))))
-            step->pool = add_pool(graph);
-        if (!step->wait && !is_long)
-            g_hash_table_insert(pools, key, GINT_TO_POINTER(step->pool));
-        for (const Sample *sample;
-             next < actor->samples->len &&
-             (sample = &g_array_index(actor->samples, Sample, next))->time_ns < step->end_ns;
-             next++) {
-            if (step->wait)
-                continue;
-            g_array_append_vals(graph->samples,
-                                &(PoolSample){step->pool, index, sample->path, sample->scope}, 1);
-            pool_at(graph, step->pool)->sample_count += is_long ? FEWEST_POOL_SAMPLES : 1;
-        }
-    }
-    /* The pools with too few samples become one. Until here, a long step's sample counted as
-     * enough. */
-    for (Step *step = steps + 1; step < steps + labels->len; step++) {
-        if (step->wait)
-            continue;
-        step->pool =
-            pool_at(graph, step->pool)->sample_count < FEWEST_POOL_SAMPLES ? rest : step->pool;
-        pool_at(graph, step->pool)->run_ns += step->run_ns;
-    }
-    PoolSample *samples = (PoolSample *)graph->samples->data;
-    for (guint i = first_sample; i < graph->samples->len; i++)
-        samples[i].pool = pool_at(graph, samples[i].pool)->sample_count < FEWEST_POOL_SAMPLES
-                              ? rest
-                              : samples[i].pool;
-    for (guint pool = rest; pool < graph->pools->len; pool++)
-        pool_at(graph, (int)pool)->sample_count = 0;
-    for (guint i = first_sample; i < graph->samples->len; i++)
-        pool_at(graph, samples[i].pool)->sample_count++;
-}
-
 static void cut_steps(Graph *graph)
 {
     const Workload *workload = graph->workload;
@@ -218,7 +165,7 @@ static void cut_steps(Graph *graph)
         guint first = graph->first_steps[actor_index] = steps->len;
         g_array_set_size(labels, 0);
         cut_actor(&(Cutter){graph, actor, steps, labels, slice_places}, cuts->pdata[actor_index]);
-        pool_samples(graph, (int)actor_index, &g_array_index(steps, Step, first), labels);
+        pools_fill(graph, (int)actor_index, &g_array_index(steps, Step, first), labels);
     }
     graph->step_count = graph->first_steps[workload->actors->len] = steps->len;
     graph->steps = (Step *)g_array_free(steps, FALSE);
@@ -231,7 +178,7 @@ static Point point_of(const Graph *graph, Moment moment)
     size_t count = PARTITION_POINT(i, graph->first_steps[moment.actor + 1] - first,
                                    steps[i].end_ns <= moment.time_ns);
     size_t last = MAX(count, 1) - 1;
-    return (Point){first + last, (float)(moment.time_ns - steps[last].end_ns)};
+    return (Point){first + last, (double)(moment.time_ns - steps[last].end_ns)};
 }
 
 typedef struct StepNeed {
@@ -239,11 +186,11 @@ typedef struct StepNeed {
     Need need;
 } StepNeed;
 
-static void add_need(GArray *needs, const Graph *graph, guint step, Edge edge, bool is_wake)
+static void add_need(GArray *needs, const Graph *graph, guint step, Edge edge)
 {
     Point from = point_of(graph, edge.from);
-    StepNeed need = {
-        step, {from.step, edge.from.actor, from.delay_ns, edge.lock_id, edge.readings, is_wake}};
+    StepNeed need = {step,
+                     {from.step, edge.from.actor, from.delay_ns, edge.lock_id, edge.readings}};
     g_array_append_val(needs, need);
 }
 
@@ -271,7 +218,7 @@ static GArray *list_needs(Graph *graph)
             continue;
         Edge wake = {
             {wait->waker, wait->end_ns}, {0}, readings_with(wait, WAIT_UNTIL_WAKE), wait->lock_id};
-        add_need(needs, graph, i, wake, true);
+        add_need(needs, graph, i, wake);
         graph->steps[i].hold_start =
             (int)point_of(graph, (Moment){wait->waker, wait->start_ns}).step;
     }
@@ -279,7 +226,7 @@ static GArray *list_needs(Graph *graph)
         Point to = point_of(graph, edge->to);
         note_readings(graph, edge->readings);
         /* A moment inside a wait stands for that wait's end. */
-        add_need(needs, graph, to.step + (to.delay_ns > 0), *edge, false);
+        add_need(needs, graph, to.step + (to.delay_ns > 0), *edge);
     }
     FOR_EACH (const Clock, clock, graph->workload->clocks) {
         if (clock->period_ns[READING_TIGHT] != clock->period_ns[READING_LIKELY])
@@ -311,14 +258,14 @@ static void link_steps(Graph *graph)
             if (need->readings & IN_LIKELY)
                 last_ns = MAX(last_ns, (double)steps[need->step].end_ns + need->delay_ns);
         }
-        steps[i].latency_ns = (float)MAX((double)steps[i].end_ns - last_ns, 0);
+        steps[i].latency_ns = MAX((double)steps[i].end_ns - last_ns, 0);
     }
 }
 
 static void set_service(Step *step, double service_ns)
 {
-    step->latency_ns = (float)CLAMP(service_ns - step->run_ns, 0, step->latency_ns);
-    step->work_ns = (float)(service_ns - step->latency_ns);
+    step->latency_ns = CLAMP(service_ns - step->run_ns, 0, step->latency_ns);
+    step->work_ns = service_ns - step->latency_ns;
 }
 
 /* Finds the time on a core that each step would have got, had the cores been shared by weight. What

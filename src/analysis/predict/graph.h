@@ -8,12 +8,12 @@ typedef struct Step {
     int64_t end_ns;   /* in the capture; it began at the end of the one before */
     const Wait *wait; /* NULL for work */
     float run_ns;
+    float weight;
     /* The time on a core that makes the step last as long as it did, when the cores are shared by
      * weight: `latency_ns` for getting a core, and `work_ns`, which grows and shrinks with the
      * work. For a wait until edges, `latency_ns` follows the last of those. */
-    float latency_ns;
-    float work_ns;
-    float weight;
+    double latency_ns;
+    double work_ns;
     guint first_need;
     union {
         int pool;       /* of work */
@@ -25,10 +25,9 @@ typedef struct Step {
 typedef struct Need {
     guint step;
     int actor;
-    float delay_ns;
+    double delay_ns;
     int lock_id;
-    uint8_t readings;
-    bool is_wake;
+    Readings readings;
 } Need;
 
 /* The time that a step ran in one scope. */
@@ -54,7 +53,7 @@ typedef struct PoolSample {
 /* A moment lies `delay_ns` after the end of a step. */
 typedef struct Point {
     guint step;
-    float delay_ns;
+    double delay_ns;
 } Point;
 
 typedef struct Graph {

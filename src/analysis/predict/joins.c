@@ -255,6 +255,19 @@ static int64_t pool_join_ns(const Workload *workload, GHashTable *kinds, const J
     return 0;
 }
 
+/* The lock, and no join, may be why the owner's later work never runs beside the job. */
+static bool meets_at_lock(const Workload *workload, const Job *job)
+{
+    const Actor *owner = workload_actor(workload, job->fork.actor);
+    for (guint i = actor_find_wait(owner, job->fork.time_ns);
+         i < owner->waits->len && actor_wait(owner, i)->start_ns < job->end.time_ns; i++) {
+        if (actor_wait(owner, i)->reason == REASON_LOCK &&
+            actor_wait(owner, i)->waker == job->end.actor)
+            return true;
+    }
+    return false;
+}
+
 static void add_join(Workload *workload, const Job *job, int64_t time_ns, Readings readings)
 {
     if (time_ns > job->end.time_ns)
@@ -288,7 +301,9 @@ static void join(Workload *workload, GHashTable *kinds, const Job *job)
         join_between_frames(workload, job);
     } else if (latest_ns) {
         int64_t placed_ns = place_join(workload, job, pool_ns ?: latest_ns);
-        bool is_placed = !pool_ns && (is_seen || (is_of_frame && !job->is_indirect));
+        bool is_placed =
+            !pool_ns &&
+            (is_seen || (is_of_frame && !job->is_indirect && !meets_at_lock(workload, job)));
         add_join(workload, job, pool_ns ?: latest_ns, pool_ns ? IN_ALL : readings);
         if (placed_ns < (pool_ns ?: latest_ns))
             add_join(workload, job, placed_ns, is_placed ? IN_LIKELY | IN_TIGHT : IN_TIGHT);

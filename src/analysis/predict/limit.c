@@ -188,8 +188,21 @@ static void describe_no_gain(Predictor *predictor, const Change *change, const c
                    subject_words(predictor));
 }
 
-/* The gain rises along its first slope, and then along its last. The limit lies where those meet.
+/* The least share at which the mean falls to `mean_ns`. `unit` is the extent for all of the time.
  */
+static double find_share(Predictor *predictor, Change change, double unit, double mean_ns)
+{
+    double low = 0, high = 1;
+    while (high - low > FIRST_SHARE) {
+        double middle = (low + high) / 2;
+        change.extent = middle * unit;
+        *(predictor_try(predictor, &change) > mean_ns ? &low : &high) = middle;
+    }
+    return high;
+}
+
+/* A gain mostly rises along its first slope and then along its last, and the limit lies where those
+ * meet. Under a display it rises in stairs, and the limit is searched for. */
 static void describe_speedups(Predictor *predictor, Change change, Table *table)
 {
     double most_share = 0;
@@ -211,16 +224,17 @@ static void describe_speedups(Predictor *predictor, Change change, Table *table)
         describe_no_gain(predictor, &change, what, table);
         return;
     }
-    Delay delay = find_delay(predictor, &change, &base);
-    if (last_slope < 0.6 * first_slope && !delay.kind)
-        delay = find_delay(predictor, &change, NULL);
     double gain = 100 * all_ns / means_ns[0];
-    if (last_slope >= 0.6 * first_slope) {
+    if (last_slope >= 0.6 * MAX(first_slope, all_ns)) {
         table_note(table, "Nothing else takes over: with no time in %s, the gain would be %.0f%%.",
                    what, gain);
         return;
     }
-    double knee = CLAMP((all_ns - last_slope) / (first_slope - last_slope), 0, 1);
+    Delay delay = find_delay(predictor, &change, &base);
+    delay = delay.kind ? delay : find_delay(predictor, &change, NULL);
+    double knee = first_slope > 1.1 * all_ns && delay.kind != DELAY_FOR_TICK
+                      ? CLAMP((all_ns - last_slope) / (first_slope - last_slope), 0, 1)
+                      : find_share(predictor, change, 1 / most_share, means_ns[3] + all_ns / 10);
     table_note(table, "Past %.0f%%, %s %s%s. With no time in %s, the gain would be %.0f%%.",
                100 * knee, subject_words(predictor),
                delay.kind ? "waits for " : "no longer waits for it",

@@ -246,6 +246,8 @@ static int pass_time(Replay *replay)
             done = runner;
         }
     }
+    /* Whole nanoseconds, as in the capture, keep errors of rounding from growing. */
+    passed_ns = done ? MIN(nearbyint(passed_ns), until_ns - replay->now_ns) : passed_ns;
     for (int i = 0; i < replay->runner_count; i++)
         runners[i].work_ns -= passed_ns * runners[i].rate;
     replay->now_ns = done ? replay->now_ns + passed_ns : until_ns;

@@ -107,6 +107,10 @@ static bool add_summary(Export *export, GError **error)
             return false;
         add_table(export, summary_views[i][0], table, limit_bytes);
     }
+    /* Not every capture allows a prediction. */
+    g_autoptr(Table) speedups =
+        run_view(export->filter, WORDS("speedups", "limit", "8"), NULL, NULL);
+    add_table(export, "speedups", speedups, limit_bytes);
     return true;
 }
 

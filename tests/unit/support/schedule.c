@@ -42,6 +42,7 @@ Schedule schedule_start(int core_count)
     Schedule schedule = {.path = scratch_path()};
     schedule.file = open(schedule.path, O_RDWR);
     Writer *writer = schedule.writer = writer_new(schedule.file);
+    writer_add_metadata(writer, "access", "bpf");
     writer_add_metadata(writer, "cpu_count", "%d", core_count);
     writer_add_metadata(writer, "start", "%" G_GINT64_FORMAT, schedule_ns(-1));
     writer_add(writer, STREAM_PROCESSES, &(ProcessRow){.id = 1, .pid = MAIN, .is_title = 1});

@@ -359,6 +359,21 @@ export interface ViewColumns {
     is_frame: number;
     process_id: number;
   };
+  'predicted-frames': {
+    start: number;
+    count: number;
+    before: number;
+    after: number;
+  };
+  'prediction': {
+    statistic: string;
+    before: number;
+    after: number;
+    low: number;
+    high: number;
+    gain: number;
+    frames: number;
+  };
   'processes': {
     process: string;
     name: string;
@@ -406,6 +421,13 @@ export interface ViewColumns {
     inclusive: number;
     inlined: string;
     text: string;
+  };
+  'speedup-curve': {
+    saved: number;
+    gain: number;
+    least_gain: number;
+    most_gain: number;
+    after: number;
   };
   'stacks': {
     depth: number;

@@ -7,7 +7,7 @@ import { update } from '../state/store';
 import { Table } from '../table/Table';
 import { Card } from '../ui/Card';
 import { Empty } from '../ui/Notice';
-import { shownWhatIf } from './menu';
+import { canPredict, shownWhatIf } from './menu';
 
 const COLUMNS = ['name', 'kind', 'gain', 'least_gain', 'most_gain', 'saved', 'cpu_percent'];
 
@@ -23,6 +23,7 @@ export function SpeedupsCard({ waits }: { waits: boolean }) {
       {row.name}
     </button>
   );
+  if (!canPredict() && !speedups.data?.rows.length) return null;
   return (
     <Card
       title="Worth making faster"
@@ -38,8 +39,7 @@ export function SpeedupsCard({ waits }: { waits: boolean }) {
               name="Worth making faster"
               source={data}
               columns={COLUMNS}
-              onActivate={show}
-              cells={{ name }}
+              {...(canPredict() && { onActivate: show, cells: { name } })}
               compact
             />
           )}

@@ -1,4 +1,5 @@
 // The way to "What if this were faster", from wherever a function or an event is named.
+import { openCapture } from '../api/captures';
 import type { Row } from '../api/types';
 import { Observable } from '../state/observable';
 import type { MenuItem } from '../ui/Menu';
@@ -10,7 +11,13 @@ export interface WhatIfSubject {
 
 export const shownWhatIf = new Observable<WhatIfSubject | null>(null);
 
+/** An exported page has no server to make a replay. */
+export function canPredict(): boolean {
+  return openCapture().from === undefined;
+}
+
 export function whatIfItems(kind: WhatIfSubject['kind'], name: string): MenuItem[] {
+  if (!canPredict()) return [];
   return [{ label: 'What if this were faster', run: () => shownWhatIf.set({ kind, name }) }];
 }
 
