@@ -103,7 +103,8 @@ def shapes(bench: Bench, score: Score, rounds: int) -> dict[tuple[str, str], tup
                 after = float(bench.output(*bench.recorder(other, "--stacks-for-all"),
                                            *change.prefix, program, shape, FRAME_COUNT,
                                            *change.arguments))
-                outcomes[change.name].append(outcome(bench, capture, change.options, after / before))
+                outcomes[change.name].append(
+                    outcome(bench, capture, change.options, after / before))
         for name, all_rounds in outcomes.items():
             results[shape, name] = (median(one.real for one in all_rounds),
                                     score.show(f"{shape}, {name}", all_rounds))
@@ -116,7 +117,8 @@ def build_slow_demo(bench: Bench) -> Path:
     folder.mkdir()
     for name in ("launcher", "server"):
         shutil.copy(DEMO / name, folder)
-    sources = [path for part in ("game", "common") for path in (ROOT / "examples" / part).glob("*.c")]
+    sources = [path for part in ("game", "common")
+               for path in (ROOT / "examples" / part).glob("*.c")]
     render = ROOT / "examples/game/render.c"
     text, count = re.subn(r"(?s)(    for \(int y = top; y < top \+ BAND_HEIGHT.*?\n    }\n)",
                           r"for (int pass = 0; pass < 2; pass++) {\n\1}\n", render.read_text(), 1)
@@ -145,7 +147,8 @@ def demo(bench: Bench, score: Score, rounds: int) -> None:
             means[name] = bench.value(captures[name], "SELECT avg(duration) FROM frames")
         score.replay(captures["slow"])
         outcomes["rasterise_job 50%"].append(outcome(
-            bench, captures["slow"], ("--faster", "rasterise_job=50%"), means["real"] / means["slow"]))
+            bench, captures["slow"], ("--faster", "rasterise_job=50%"),
+            means["real"] / means["slow"]))
         outcomes["one core"].append(outcome(bench, captures["real"], ON_ONE_CORE.options,
                                             means["one"] / means["real"]))
     for name, all_rounds in outcomes.items():
@@ -169,10 +172,11 @@ def real_program(bench: Bench, score: Score, rounds: int) -> None:
     for _ in range(rounds):
         seconds = {}
         for level, capture in captures.items():
-            script = f"TIMEFORMAT=%R; {{ time xz -dc text.xz | pigz -p1 -{level} >/dev/null; }} 2>&1"
+            script = f"TIMEFORMAT=%R; exec 2>&1; time xz -dc text.xz | pigz -p1 -{level} >/dev/null"
             seconds[level] = float(bench.output(*bench.recorder(capture, "--stacks-for-all"),
                                                 "bash", "-c", script))
-        saved = 1 - samples_in(bench, captures[1], "deflate") / samples_in(bench, captures[7], "deflate")
+        slow, fast = (samples_in(bench, capture, "deflate") for capture in captures.values())
+        saved = 1 - fast / slow
         score.replay(captures[7], "--whole-run")
         outcomes.append(outcome(bench, captures[7],
                                 ("--whole-run", "--faster", f"deflate={100 * saved:.1f}%"),
@@ -208,7 +212,8 @@ def beside_coz(bench: Bench, results: dict[tuple[str, str], tuple[float, float]]
             bench.skip(f"{shape}: Coz", f"it made no experiment here: {str(failure)[-200:]}")
             continue
         bench.show(f"{shape}: Coz predicts {gain:.0f}, and is off by", abs(gain - real), "points")
-        bench.show(f"{shape}: Tickscope is further off by", error - abs(gain - real), "points", at_most=1)
+        bench.show(f"{shape}: Tickscope is further off by", error - abs(gain - real), "points",
+                   at_most=1)
 
 
 def speed(bench: Bench, score: Score) -> None:
@@ -217,8 +222,9 @@ def speed(bench: Bench, score: Score) -> None:
     bench.output(*demo_recorder(bench, capture), DEMO / "launcher", "--frames", seconds * DEMO_RATE)
     score.replay(capture)
     bench.section(f"Predicting from {seconds} s of the demo")
-    for name, words, limit in (("one prediction", ("predict", capture, "--faster", "rasterise_job=50%"), 1),
-                               ("the ranking", ("report", capture, "speedups"), 5)):
+    for name, words, limit in (
+            ("one prediction", ("predict", capture, "--faster", "rasterise_job=50%"), 1),
+            ("the ranking", ("report", capture, "speedups"), 5)):
         taken, memory_mb = bench.measure(TOOL, *words)
         bench.show(name, taken, "s", at_most=limit)
         bench.show(f"{name}, peak memory", memory_mb, "MB", at_most=300)
@@ -227,11 +233,12 @@ def speed(bench: Bench, score: Score) -> None:
 def run(bench: Bench) -> None:
     rounds = 1 if bench.quick else 3
     score = Score(bench)
-    bench.section("Predicted gains in percent: of a real rerun, predicted, and the range; then the error")
+    bench.section("Gains in percent: of a real rerun, predicted, and the range; then the error")
     results = shapes(bench, score, rounds)
     demo(bench, score, rounds)
     real_program(bench, score, rounds)
     bench.show("inside the range", 100 * sum(score.inside) / len(score.inside), "%", at_least=90)
     beside_coz(bench, results)
     speed(bench, score)
-    bench.show("a replay with no change: the worst of any statistic", max(score.replay_errors), "%", at_most=1)
+    bench.show("a replay with no change: the worst of any statistic", max(score.replay_errors),
+               "%", at_most=1)

@@ -6,6 +6,7 @@
 #define LOCK_LIMIT 6
 /* A holder that was woken needs a moment to take the lock, so a few samples lie outside it. */
 #define LEAST_BRANCH_SHARE 0.1
+#define FEWEST_SAMPLES 4
 
 typedef struct BranchCount {
     int anchor; /* the path of the unlock */
@@ -23,13 +24,22 @@ static void locked_code_clear(void *code)
     g_free(((LockedCode *)code)->paths);
 }
 
-/* Counts the waker's samples since it last waited itself. Returns how many those are. */
-static guint count_hold(const Workload *workload, const Wait *wait, GHashTable *places,
-                        GArray *counts)
+typedef struct LockWait {
+    int waiter;
+    const Wait *wait;
+} LockWait;
+
+static int compare_wakes(const void *first, const void *second)
+{
+    return COMPARE(((const LockWait *)first)->wait->end_ns,
+                   ((const LockWait *)second)->wait->end_ns);
+}
+
+/* Counts the waker's samples since `from_ns`. Returns how many those are. */
+static guint count_hold(const Workload *workload, const Wait *wait, int64_t from_ns,
+                        GHashTable *places, GArray *counts)
 {
     const Actor *holder = workload_actor(workload, wait->waker);
-    guint later = actor_find_wait(holder, wait->end_ns);
-    int64_t from_ns = MAX(wait->start_ns, later ? actor_wait(holder, later - 1)->end_ns : 0);
     guint first = actor_find_sample(holder, from_ns), end = actor_find_sample(holder, wait->end_ns);
     for (guint i = first; i < end; i++) {
         int path = g_array_index(holder->samples, Sample, i).path;
@@ -44,16 +54,27 @@ static void find_paths(const Workload *workload, LockedCode *code)
 {
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) counts = g_array_new(FALSE, TRUE, sizeof(BranchCount));
-    guint total = 0;
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(LockWait));
     FOR_EACH (const Actor, actor, workload->actors) {
         FOR_EACH (const Wait, wait, actor->waits) {
             if (wait->lock_id == code->lock_id && wait->waker != NO_ACTOR && wait->waker_path)
-                total += count_hold(workload, wait, places, counts);
+                g_array_append_vals(waits, &(LockWait){(int)actor_index, wait}, 1);
         }
+    }
+    g_array_sort(waits, compare_wakes);
+    guint total = 0;
+    /* A lock has one holder from a thread's falling asleep until the next wake; see
+     * locks/holders.c. After that, it is known only of the thread that was woken. */
+    FOR_EACH (const LockWait, next, waits) {
+        const Wait *wait = next->wait;
+        if (next_index == 0 || next[-1].wait->end_ns <= wait->start_ns)
+            total += count_hold(workload, wait, wait->start_ns, places, counts);
+        else if (next[-1].waiter == wait->waker)
+            total += count_hold(workload, wait, next[-1].wait->end_ns, places, counts);
     }
     code->paths = g_new0(bool, call_paths_count(workload->paths));
     FOR_EACH (const BranchCount, count, counts) {
-        if (count->count < LEAST_BRANCH_SHARE * total)
+        if (count->count < MAX(LEAST_BRANCH_SHARE * total, FEWEST_SAMPLES))
             continue;
         for (int path = 1; path < call_paths_count(workload->paths); path++)
             code->paths[path] |=

@@ -12,7 +12,7 @@
  * share of their excess, which is largely chance. */
 #define RUN_MARGIN 0.015
 #define CHANGE_MARGIN 0.06
-#define TAIL_MARGIN 0.3
+#define TAIL_MARGIN 0.2
 
 static void measure(const double *frames_ns, guint count, double *statistics_ns)
 {

@@ -19,7 +19,8 @@ def test_a_replay_of_the_demo_gives_its_frames_back_and_follows_a_hitch_into_a_s
                                PREFIX / "libexec/tickscope/demo/launcher", "--frames", 170)
     rows = predict(tickscope, capture)
     assert list(rows) == ["mean", "median", "p99", "max"]
-    assert rows["mean"]["before"] == pytest.approx(capture.value("SELECT avg(duration) FROM frames"), abs=1)
+    mean_ns = capture.value("SELECT avg(duration) FROM frames")
+    assert rows["mean"]["before"] == pytest.approx(mean_ns, abs=1)
     assert rows["max"]["before"] == capture.value("SELECT max(duration) FROM frames")
     for row in rows.values():
         assert row["after"] == pytest.approx(row["before"], rel=0.01)
