@@ -84,7 +84,7 @@ class Score:
         self.inside.append(least <= real <= most)
         self.bench.show(f"{name:<32}{real:4.0f} {predicted:4.0f} ({least:.0f} to {most:.0f})",
                         abs(predicted - real), "points", at_most=5)
-        return abs(predicted - real)
+        return float(abs(predicted - real))
 
 
 def shapes(bench: Bench, score: Score, rounds: int) -> dict[tuple[str, str], tuple[float, float]]:
@@ -139,10 +139,11 @@ def demo(bench: Bench, score: Score, rounds: int) -> None:
     slow = build_slow_demo(bench)
     captures = {name: bench.folder / f"{name}.tks" for name in ("slow", "real", "one")}
     outcomes: dict[str, list[Outcome]] = {"rasterise_job 50%": [], "one core": []}
+    commands: dict[str, Sequence[Word]] = {"slow": (slow,), "real": (DEMO / "launcher",),
+                                           "one": (*ONE_CORE, DEMO / "launcher")}
     for _ in range(rounds):
         means = {}
-        for name, words in (("slow", (slow,)), ("real", (DEMO / "launcher",)),
-                            ("one", (*ONE_CORE, DEMO / "launcher"))):
+        for name, words in commands.items():
             bench.output(*demo_recorder(bench, captures[name]), *words, "--frames", DEMO_RATE)
             means[name] = bench.value(captures[name], "SELECT avg(duration) FROM frames")
         score.replay(captures["slow"])
@@ -222,9 +223,10 @@ def speed(bench: Bench, score: Score) -> None:
     bench.output(*demo_recorder(bench, capture), DEMO / "launcher", "--frames", seconds * DEMO_RATE)
     score.replay(capture)
     bench.section(f"Predicting from {seconds} s of the demo")
-    for name, words, limit in (
-            ("one prediction", ("predict", capture, "--faster", "rasterise_job=50%"), 1),
-            ("the ranking", ("report", capture, "speedups"), 5)):
+    questions: list[tuple[str, Sequence[Word], int]] = [
+        ("one prediction", ("predict", capture, "--faster", "rasterise_job=50%"), 1),
+        ("the ranking", ("report", capture, "speedups"), 5)]
+    for name, words, limit in questions:
         taken, memory_mb = bench.measure(TOOL, *words)
         bench.show(name, taken, "s", at_most=limit)
         bench.show(f"{name}, peak memory", memory_mb, "MB", at_most=300)

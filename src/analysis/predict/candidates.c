@@ -1,5 +1,6 @@
 #include "analysis/predict/candidates.h"
 
+#include "analysis/calls/function_choice.h"
 #include "analysis/locks/lock.h"
 #include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
@@ -26,6 +27,12 @@ static int compare_times(const void *first, const void *second)
 static int compare_own_times(const void *first, const void *second)
 {
     return COMPARE(((const Candidate *)second)->own_ns, ((const Candidate *)first)->own_ns);
+}
+
+static int compare_tallies(const void *first, const void *second)
+{
+    return COMPARE(((const Tally *)second)->candidate.time_ns,
+                   ((const Tally *)first)->candidate.time_ns);
 }
 
 static void keep_longest(GArray *all, GArray *some, guint limit)
@@ -73,11 +80,14 @@ static void add_functions(GArray *all, const Predictor *predictor, double least_
                        call_path_without_kernel(call_paths_get(workload->paths, i)), i, path_ns[i]);
     }
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_array_sort(tallies, compare_tallies);
     FOR_EACH (Tally, tally, tallies) {
         if (!tally->candidate.id || tally->candidate.time_ns < least_ns || is_only_caller(tally))
             continue;
         tally->candidate.name = label_function(workload->filter, tally->candidate.id);
-        g_array_append_val(functions, tally->candidate);
+        if (g_hash_table_add(names, (void *)tally->candidate.name))
+            g_array_append_val(functions, tally->candidate);
     }
     /* In deep stacks, callers alone would fill the list, so a part of it goes by own time. */
     g_array_sort(functions, compare_own_times);
@@ -137,9 +147,10 @@ Speedup *candidate_add_speedup(GArray *speedups, const Predictor *predictor,
 {
     const Workload *workload = predictor->workload;
     Speedup *speedup = speedups_add(speedups, workload, candidate->name, share);
-    g_autoptr(GArray) ids = id_set_new();
-    id_set_add(ids, candidate->id);
-    if (candidate->kind == CANDIDATE_FUNCTION)
+    g_autoptr(GArray) ids = NULL;
+    /* As for --faster, a name stands for all the functions that have it. */
+    if (candidate->kind == CANDIDATE_FUNCTION &&
+        function_search(workload->filter, candidate->name, 0, "", &ids, NULL))
         speedup_add_functions(speedup, workload, ids);
     if (candidate->kind == CANDIDATE_EVENT)
         speedup_add_format(speedup, workload, candidate->name);
