@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import PREFIX, ROOT, Bench, Word, slower
 
-CLASS_COUNT = 1500
+CLASS_COUNT = 300
 
 
 def write_sources(folder: Path) -> None:
@@ -38,9 +38,9 @@ def measure(bench: Bench, runtime: str, command: Sequence[Word],
             Path("/tmp", name).unlink(missing_ok=True)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    trials = {name: partial(cpu_seconds, *variables)
-              for name, variables in {"bare": (), **switches}.items()}
-    bench.compare(trials, [slower(name, name, 3) for name in switches])
+    trials = {name: partial(cpu_seconds, *variables) for name, variables in switches.items()}
+    bench.compare({"bare": cpu_seconds, **trials},
+                  [slower(name, name, 3) for name in switches])
 
 
 def run(bench: Bench) -> None:
