@@ -163,6 +163,15 @@ def test_an_attach_finds_the_images_and_the_waits(wine, tickscope):
     assert "Wine" in refusal.stderr and title.poll() is None
 
 
+def test_without_bpf_the_dispatcher_is_named_as_the_cause_of_cut_stacks(wine, tickscope):
+    capture = tickscope.record("--access", "perf", "--", "wine", wine.programs["pdb"],
+                               env=wine.variables)
+    assert "Wine's dispatcher" in capture.run.stderr
+    assert all(stack.complete for stack in through(sampled_stacks(capture), "leaf"))
+    # Of the 80 calls of Sleep, none counts as a stack that was too deep to copy.
+    assert capture.value("SELECT total(count) FROM losses WHERE source = 'cut stacks'") < 20
+
+
 def test_hooks_are_refused_before_the_title_starts(wine, tickscope):
     refusal = tickscope.run("record", "--scope", "tree", "--function", "leaf", "--", "wine",
                             wine.programs["pdb"], env=wine.variables, status=125)

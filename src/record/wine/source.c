@@ -77,6 +77,10 @@ static void say_what_is_missing(Session *session)
     const AddressSpace *space = code ? process_code_space(code) : NULL;
     if (!space || !space->wine)
         return;
+    if (session->privileges->access != ACCESS_BPF)
+        builder_warn(session->builder,
+                     "Without BPF, the stack of a wait or of a call into Linux ends at Wine's "
+                     "dispatcher, and lacks the game's frames; add --elevate.");
     if (options->memory || options->locks)
         builder_warn(session->builder,
                      "Under Wine, --memory and --locks see only Linux code, such as a graphics "

@@ -98,6 +98,8 @@ StepResult windows_step(const WindowsRule *rule, const AddressSpace *space, Unwi
         addresses[i] = address_of(state, rule->saved_places[i]);
     for (int i = 0; i < rule->saved_count; i++)
         unwind_state_peek(state, addresses[i], &state->registers[rule->saved_registers[i]]);
+    bool is_dispatcher = rule->is_stack_saved && !rule->is_interrupted;
+    state->has_left_copy |= is_dispatcher && !state->interrupted.size_bytes;
     state->registers[REGISTER_PC] = pc;
     state->registers[REGISTER_STACK] = stack;
     return rule->is_interrupted ? STEP_INTERRUPTED : STEP_RETURNED;

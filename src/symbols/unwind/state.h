@@ -32,6 +32,7 @@ typedef struct UnwindState {
         interrupted; /* the thread's usual stack, if `stack` is an alternate one; or Go's other */
     uint64_t top;    /* the end of what has been read from `stack` */
     bool ran_out;    /* the step failed for want of memory */
+    bool has_left_copy; /* for Wine's other stack, so that a longer copy would not help */
     bool is_32_bit;
     GoState go;
 } UnwindState;

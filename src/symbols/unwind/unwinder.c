@@ -350,12 +350,12 @@ static bool walk_copy(Unwinder *unwinder, const StackCopy *copy, CallStack *stac
     state.stack = copy->stack;
     state.interrupted = copy->interrupted;
     state.top = copy->registers[REGISTER_STACK];
-    state.ran_out = false;
+    state.ran_out = state.has_left_copy = false;
     state.is_32_bit = copy->is_32_bit;
     state.go = (GoState){.stacks = copy->go};
     stack->depth = 0;
     bool complete = walk(unwinder, copy, &state, stack);
-    stack->ran_out = !complete && state.ran_out;
+    stack->ran_out = !complete && state.ran_out && !state.has_left_copy;
     stack->top = state.top;
     stack->has_go = state.go.was_met;
     return complete;
