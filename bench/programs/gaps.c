@@ -15,11 +15,29 @@
 static double starts_us[GAP_LIMIT];
 static double gaps_us[GAP_LIMIT];
 
-static double now_us(void)
+static double clock_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+/* Under Wine, a reading of the clock leaves the program's own code, and one of the TSC does not. */
+static double now_us(void)
+{
+#ifdef READS_COUNTER
+    static double us_per_tick;
+    if (!us_per_tick) {
+        double start_us = clock_us();
+        unsigned long long start_ticks = __builtin_ia32_rdtsc();
+        while (clock_us() < start_us + SPIN_US / 10)
+            continue;
+        us_per_tick = (clock_us() - start_us) / (double)(__builtin_ia32_rdtsc() - start_ticks);
+    }
+    return (double)__builtin_ia32_rdtsc() * us_per_tick;
+#else
+    return clock_us();
+#endif
 }
 
 __attribute__((noinline)) static int find_gaps(int depth)

@@ -27,6 +27,7 @@ real_packages=(
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)
 bench_packages=(
+    wine wine64 gcc-mingw-w64-x86-64-win32
     python3 strace heaptrack linux-perf uftrace sqlite3 iproute2 util-linux chromium fonts-dejavu-core
     mesa-vulkan-drivers valgrind time clang gnugo libgoogle-perftools4
     luajit lua5.4 mono-runtime mono-mcs default-jdk-headless
