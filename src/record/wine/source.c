@@ -6,6 +6,7 @@
 #include "os/steam.h"
 #include "os/wine.h"
 #include "symbols/binary/address_space.h"
+#include "symbols/pe/pe_image.h"
 
 /* Wine prefers our builtin, and takes the game's own file where ours is out of reach, and in 32-bit
  * code. The last entry for a DLL counts, so the user's does. */
@@ -69,6 +70,16 @@ static bool maps_file(const AddressSpace *space, const char *name)
     return false;
 }
 
+static bool maps_32_bit_program(const AddressSpace *space)
+{
+    FOR_EACH (const Mapping, mapping, space->mappings) {
+        const Binary *binary = mapping->unopened ? NULL : mapping->binary;
+        if (binary && binary->pe && binary->pe->is_32_bit && wine_is_program(binary->path))
+            return true;
+    }
+    return false;
+}
+
 static void say_what_is_missing(Session *session)
 {
     const RecordOptions *options = session->options;
@@ -81,6 +92,12 @@ static void say_what_is_missing(Session *session)
         builder_warn(session->builder,
                      "Without BPF, the stack of a wait or of a call into Linux ends at Wine's "
                      "dispatcher, and lacks the game's frames; add --elevate.");
+    if (maps_32_bit_program(space))
+        builder_warn(
+            session->builder,
+            "%s is a 32-bit Windows program, so it has no PIX events, and its stacks follow "
+            "only frame pointers; use a 64-bit build.",
+            title->row.name);
     if (options->memory || options->locks)
         builder_warn(session->builder,
                      "Under Wine, --memory and --locks see only Linux code, such as a graphics "

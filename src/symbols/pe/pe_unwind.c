@@ -59,7 +59,8 @@ bool windows_rules_find(WindowsRules *rules, const Binary *binary, uint64_t pc, 
     if (!binary->pe) {
         if (!is_return || !wine_is_ntdll(binary->path) || !wine_dispatcher_rule(code, &found))
             return false;
-    } else if (!windows_rule_find(image_of(rules, binary), pc, is_return, &found)) {
+    } else if (binary->pe->is_32_bit ||
+               !windows_rule_find(image_of(rules, binary), pc, is_return, &found)) {
         *rule = (UnwindRule){.kind = RULE_NONE};
         return true;
     }
