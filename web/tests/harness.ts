@@ -121,6 +121,18 @@ function startBrowser(): Promise<Browser> {
     : chromium.launch({ executablePath });
 }
 
+/** Playwright's double click reaches Firefox as two single ones. This runs in the page. */
+function joinClicks(): void {
+  let last: MouseEvent | undefined;
+  const join = (click: MouseEvent) => {
+    const repeats =
+      last?.x === click.x && last.y === click.y && click.timeStamp - last.timeStamp < 1000;
+    last = repeats ? undefined : click;
+    if (repeats) click.target?.dispatchEvent(new MouseEvent('dblclick', click));
+  };
+  addEventListener('click', join);
+}
+
 /** Saves the page in both themes, if TICKSCOPE_SHOTS names a folder. */
 async function photograph(page: Page, name: string): Promise<void> {
   for (const theme of SHOTS ? ['light', 'dark'] : []) {
@@ -143,6 +155,7 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
       permissions: IN_FIREFOX ? [] : ['clipboard-read', 'clipboard-write'],
     });
     context.setDefaultTimeout(PATIENCE_MS);
+    if (IN_FIREFOX) await context.addInitScript(joinClicks);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
@@ -153,7 +166,7 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
       await body(page, t);
     } finally {
       // In Firefox a screenshot itself breaks the policy.
-      page.removeAllListeners('console');
+      page.removeAllListeners('pageerror');
       if (page.url() !== 'about:blank') await photograph(page, name);
       await context.close();
       assert.deepEqual(faults, []);
