@@ -102,10 +102,11 @@ viewerTest('what is hidden stays hidden, until a search finds something there', 
   await page.getByRole('button', { name: 'Apply' }).click();
   await details(page).getByText('Nothing is selected').waitFor();
 
-  const pin = page.getByRole('button', { name: /^Pin / }).nth(1);
-  const label = await pin.getAttribute('aria-label');
-  await pin.press('Enter');
-  await page.getByRole('button', { name: label ?? '', pressed: true }).waitFor();
+  await settle(page);
+  const label = await page.getByRole('button', { name: /^Pin / }).nth(1).getAttribute('aria-label');
+  const pin = { name: label ?? '', exact: true };
+  await page.getByRole('button', pin).press('Enter');
+  await page.getByRole('button', { ...pin, pressed: true }).waitFor();
   assert.equal(await page.locator(':focus').getAttribute('aria-label'), label);
 
   const widthOf = async () => (await page.locator('.timeline-names').boundingBox())?.width ?? NaN;

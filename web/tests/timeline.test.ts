@@ -214,7 +214,7 @@ viewerTest(
 );
 
 viewerTest('lanes pin, move, hide and come back', async (page) => {
-  const order = () => page.locator('.lane-name .lane-title > .clip').allTextContents();
+  const order = () => page.locator('.lane-name .lane-title > .abridged').allTextContents();
   const choose = async (name: string, item: string) => {
     await lane(page, name).click({ button: 'right' });
     await page.getByRole('menu').getByText(item).click();
