@@ -1,5 +1,7 @@
 // The capture in progress, in the title bar of every tab; and why something did not happen.
+import { captures } from '../api/captures';
 import { useObservable } from '../state/observable';
+import { useStore } from '../state/store';
 import { formatDuration } from '../ui/format';
 import { IconButton } from '../ui/Icon';
 import { Banner } from '../ui/Notice';
@@ -22,9 +24,12 @@ function describe(state: LiveState): string {
 
 export function Activity() {
   const state = useObservable(live);
+  const openId = useStore((shown) => shown.capture);
   if (!state || state.phase === 'idle') return null;
   const { phase, type, ring, file } = state;
-  const canWatch = phase === 'recording' && type === 'timing' && ring === null && file !== null;
+  const isOpen = captures.get()[openId]?.name === file;
+  const canWatch =
+    !isOpen && phase === 'recording' && type === 'timing' && ring === null && file !== null;
   return (
     <div class="activity">
       <span class="clip" role="timer" title={state.command ?? ''}>

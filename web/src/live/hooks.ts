@@ -10,6 +10,8 @@ import { seenOf, type FramesRow, type Seen } from './follow';
 const RENEW_MS = 900;
 /** A view of the whole capture rests for this many times as long as it took. */
 const REST_RATIO = 20;
+/** On a busy machine most of that time is spent waiting, and a new thread must still show soon. */
+const LONGEST_REST_MS = 2000;
 
 const NOTHING_SEEN = new Observable<Seen | undefined>(undefined);
 
@@ -29,7 +31,11 @@ export function useRenewedView<R>(view: string | null, options?: Options): Loada
       dueMs = Infinity;
       // The live bar reports a server that fails.
       const data = await fetchTable<R>(url, running.signal).catch(() => undefined);
-      dueMs = startMs + Math.max(RENEW_MS, REST_RATIO * (performance.now() - startMs));
+      const endMs = performance.now();
+      dueMs = Math.max(
+        startMs + RENEW_MS,
+        endMs + Math.min(REST_RATIO * (endMs - startMs), LONGEST_REST_MS),
+      );
       const text = JSON.stringify(data ?? null);
       if (data && text !== lastText) setRenewed(data);
       lastText = text;

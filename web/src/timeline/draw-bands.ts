@@ -150,12 +150,12 @@ const drawSamples: DrawBand = (painter, scene, band, top) => {
 const drawCounter: DrawBand = (painter, { loader, scale }, band, top, { facts }) => {
   const strip = loader.strips(band)[0];
   if (!strip || facts.low === null || facts.high === null) return;
-  const [floor, ceiling] = [Math.min(0, facts.low), Math.max(0, facts.high)];
   // In a growing capture, the newest values may lie outside what the lane's facts know.
+  const known = strip.values.filter(Number.isFinite);
+  const floor = known.reduce((least, value) => Math.min(least, value), Math.min(0, facts.low));
+  const ceiling = known.reduce((most, value) => Math.max(most, value), Math.max(0, facts.high));
   const yOf = (value: number) =>
-    top +
-    (band.rowHeight - 1) *
-      (1 - (Math.min(Math.max(value, floor), ceiling) - floor) / (ceiling - floor || 1));
+    top + (band.rowHeight - 1) * (1 - (value - floor) / (ceiling - floor || 1));
   const color = cssColor(facts.lane);
   let previous: number | undefined;
   for (let place = placeAt(strip, scale.from); place < strip.boxes.length; place++) {
