@@ -47,9 +47,11 @@ def refresh(url: str, seen_ns: int, with_lanes: bool) -> int:
     length_ns = int(facts["duration"])
     lanes = ",".join(map(str, range(1, THREADS + 1)))
     start_ns = max(0, length_ns - FOLLOWED_NS * (1 + MARGIN))
-    ask("views/timeline", **{"from": f"{start_ns:.0f}ns"}, to=f"{length_ns}ns", counters=1, links=1,
-        resolution=f"{2 ** math.ceil(math.log2(FOLLOWED_NS / WIDTH_PX))}ns",
-        **dict.fromkeys(("events", "states", "samples", "losses"), lanes))
+    resolution = f"{2 ** math.ceil(math.log2(FOLLOWED_NS / WIDTH_PX))}ns"
+    for from_ns, tracks in ((seen_ns, {"events": lanes, "states": lanes}),
+                            (start_ns, {"samples": lanes, "losses": lanes, "counters": "1"})):
+        ask("views/timeline", **{"from": f"{from_ns:.0f}ns"}, to=f"{length_ns}ns",
+            resolution=resolution, **tracks)
     newest = {"from": f"{seen_ns}ns", "to": f"{length_ns}ns", "newest": "1"}
     assert ask("views/frame-times", **newest, points=math.ceil(1000 * (1 - seen_ns / length_ns)))
     ask("views/hitches", **newest)

@@ -1,10 +1,15 @@
 /* The route by which the page follows a capture that is being recorded. */
+#include <malloc.h>
+
+#include "base/duration.h"
 #include "server/routes.h"
 #include "store/read/follow.h"
 
 #define LOOK_EVERY_US (15 * G_TIME_SPAN_MILLISECOND)
 /* The request holds one of the pool's captures, so it does not wait for a stopped recorder. */
 #define PATIENCE_US (600 * G_TIME_SPAN_MILLISECOND)
+
+#define TRIM_EVERY_NS (10 * SECOND_NS)
 
 static bool is_longer(const Capture *capture, int64_t length_ns)
 {
@@ -23,6 +28,10 @@ static Table *await_growth(const RouteCall *call, G_GNUC_UNUSED GError **error)
         if (!capture_catch_up(capture))
             break;
     }
+    /* Chunks pass through the cache in all of malloc's arenas, and each would keep its largest
+     * share. */
+    if (is_longer(capture, (after_ns / TRIM_EVERY_NS + 1) * TRIM_EVERY_NS))
+        malloc_trim(0);
     return pool_describe(call->pool, call->file_id, capture);
 }
 

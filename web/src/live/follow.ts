@@ -4,6 +4,7 @@ import { during, fetchTable, fetchView, messageOf, ns, type Options } from '../a
 import type { ViewRow } from '../api/types';
 import { Observable } from '../state/observable';
 import { store } from '../state/store';
+import { currentViewport, isFollowing, setViewport } from '../timeline/viewport';
 
 /** A row of "frame-times": `start` and `span` place some frames; the rest is the longest of them. */
 export type FramesRow = ViewRow<
@@ -103,6 +104,10 @@ export async function follow(
   const unsubscribe = store.subscribe((state) => {
     if (state.tab !== tab) catchUp(id);
     tab = state.tab;
+    // What is selected must not glide away, and its panels show only while the timeline is paused.
+    if (state.capture === id && isFollowing() && (state.selection ?? state.range)) {
+      setViewport(currentViewport(), 'replace');
+    }
   });
   signal.addEventListener('abort', unsubscribe);
   for (let isFirst = true; !signal.aborted;) {

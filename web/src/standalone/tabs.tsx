@@ -23,7 +23,9 @@ import { hasTable } from './tables';
 function Flames({ eventId }: { eventId: number }) {
   const sources = STACK_SOURCES.filter(({ value }) => hasTable(`stacks ${value} ${eventId}`));
   const [chosen, choose] = useSetting('flames.source', '');
-  const source = (sources.find(({ value }) => value === chosen) ?? sources[0])?.value;
+  // At first, what the capture was made for.
+  const preferred = [chosen, 'calls', 'trace', sources[0]?.value];
+  const source = preferred.find((name) => sources.some(({ value }) => value === name));
   const stacks = useView(source ? 'stacks' : null, { source, 'event-id': eventId });
   const toolbarItems = useMemo(() => new ToolbarItems(), []);
   if (!source)

@@ -1,5 +1,6 @@
 // The scrolling lanes: their names on the left, and one canvas for all of them on the right.
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { openCapture } from '../api/captures';
 import { useFunctionFacts } from '../calls/selected';
 import { useElement } from '../details/element';
 import { useGlide } from '../live/glide';
@@ -97,7 +98,9 @@ export function Lanes({ facts }: { facts: readonly LaneFacts[] }) {
   useGlide(stage, canvas);
   useFollowMode(window, scroller, inputs.element[0]);
   useFollowLink(window, scroller);
-  useLayoutEffect(() => stage.reload(), [stage, facts]);
+  // Names and colours depend on the visible processes. A growing capture's facts change all the time.
+  const looks = useStore((state) => (openCapture().growing ? state.processes.join() : facts));
+  useLayoutEffect(() => stage.reload(), [stage, looks]);
   useLayoutEffect(() => stage.show(canvas.current, inputs));
   useLayoutEffect(() => {
     if (!canvas.current || !scroller.current) return;

@@ -2,7 +2,7 @@
 // has come, so that the last picture can be stretched at once.
 import { during, fetchView, messageOf, ns } from '../api/client';
 import type { TimeRange } from '../state/selection';
-import { unpack, type PackedStrip, type Strip } from './strip';
+import { continued, unpack, type PackedStrip, type Strip } from './strip';
 import type { TrackName } from './tracks';
 
 export interface TrackId {
@@ -14,12 +14,31 @@ interface Loaded extends TimeRange {
   resolution: number;
   /** By row. A row with nothing in it is a hole. */
   strips: (Strip | undefined)[];
+  /** It was put together from several answers, so a box at a seam may count a row twice. */
+  hasSeams?: boolean;
+}
+
+/** What one request loads. With a `seam`, what the tracks have up to that time is kept. */
+interface Part {
+  tracks: readonly TrackId[];
+  seam?: number;
 }
 
 /** In widths of the viewport: how much more is loaded on each side, and when that is renewed. */
 const LOADED_MARGIN = 0.2;
 const LEAST_MARGIN = 0.08;
 const SPARE_TRACK_COUNT = 150;
+
+/** The tracks that may be crowded, and whose rows are all there at a checkpoint. While the timeline
+ * follows a recording, only their new ends are loaded. */
+const CONTINUED_TRACKS: readonly TrackName[] = [
+  'events',
+  'core-events',
+  'calls',
+  'core-calls',
+  'states',
+  'runs',
+];
 
 const keyOf = ({ track, lane }: TrackId) => `${track} ${lane}`;
 
@@ -42,19 +61,29 @@ export class Loader {
   }
 
   /** Call it for each picture. One request runs at a time, so a fast drag makes no queue. */
-  want(tracks: readonly TrackId[], viewport: TimeRange, width: number): void {
+  want(tracks: readonly TrackId[], viewport: TimeRange, width: number, isFollowing: boolean): void {
     if (this.request || this.error !== undefined) return;
     // A power of two, so that boxes merge in the same way from one request to the next.
     const pixel = (viewport.to - viewport.from) / width;
     const resolution = 2 ** Math.max(0, Math.ceil(Math.log2(pixel)));
     const needed = this.widen(viewport, LEAST_MARGIN);
-    const stale = tracks.filter((id) => {
+    /** Up to where the track is good, from the start of what is needed. */
+    const reachOf = (id: TrackId) => {
       const have = this.loaded.get(keyOf(id));
-      return have?.resolution !== resolution || have.from > needed.from || have.to < needed.to;
-    });
+      const fits = have?.resolution === resolution && have.from <= needed.from;
+      return fits && (isFollowing || !have.hasSeams) ? have.to : -1;
+    };
+    const stale = tracks.filter((id) => reachOf(id) < needed.to);
     if (stale.length === 0) return;
     if (this.loaded.size > tracks.length + SPARE_TRACK_COUNT) this.keepOnly(tracks);
-    void this.load(stale, this.widen(viewport, LOADED_MARGIN), resolution);
+    const range = this.widen(viewport, LOADED_MARGIN);
+    const short = stale.filter(
+      (id) => isFollowing && CONTINUED_TRACKS.includes(id.track) && reachOf(id) > range.from,
+    );
+    const seam = Math.max(...short.map(reachOf));
+    const continuing = short.filter((id) => reachOf(id) === seam);
+    const whole = stale.filter((id) => !continuing.includes(id));
+    void this.load([{ tracks: continuing, seam }, { tracks: whole }], range, resolution);
   }
 
   /** Has everything loaded again, as when names and colours have changed. */
@@ -75,24 +104,39 @@ export class Loader {
     for (const key of this.loaded.keys()) if (!kept.has(key)) this.loaded.delete(key);
   }
 
-  private async load(tracks: readonly TrackId[], range: TimeRange, resolution: number) {
+  private async load(parts: readonly Part[], range: TimeRange, resolution: number) {
     const { signal } = (this.request = new AbortController());
-    const lanes: Partial<Record<TrackName, number[]>> = {};
-    for (const { track, lane } of tracks) (lanes[track] ??= []).push(lane);
     try {
-      const options = { ...during(range), resolution: ns(resolution), ...lanes };
-      const { rows } = await fetchView<PackedStrip>('timeline', options, signal);
-      if (signal.aborted) return;
-      for (const id of tracks) this.loaded.set(keyOf(id), { ...range, resolution, strips: [] });
-      for (const row of rows) {
-        const loaded = this.loaded.get(keyOf(row));
-        if (loaded) loaded.strips[row.row] = unpack(row);
-      }
+      for (const part of parts) await this.loadPart(part, range, resolution, signal);
     } catch (error) {
-      if (signal.aborted) return;
-      this.error = messageOf(error);
+      if (!signal.aborted) this.error = messageOf(error);
     }
+    if (signal.aborted) return;
     this.request = undefined;
     this.onChange();
+  }
+
+  private async loadPart(
+    { tracks, seam }: Part,
+    range: TimeRange,
+    resolution: number,
+    signal: AbortSignal,
+  ) {
+    if (tracks.length === 0) return;
+    const lanes: Partial<Record<TrackName, number[]>> = {};
+    for (const { track, lane } of tracks) (lanes[track] ??= []).push(lane);
+    const asked = { from: seam ?? range.from, to: range.to };
+    const options = { ...during(asked), resolution: ns(resolution), ...lanes };
+    const { rows } = await fetchView<PackedStrip>('timeline', options, signal);
+    if (signal.aborted) return;
+    const hasSeams = seam !== undefined;
+    for (const id of tracks) {
+      const strips = hasSeams ? [...this.strips(id)] : [];
+      this.loaded.set(keyOf(id), { ...range, resolution, strips, hasSeams });
+    }
+    for (const row of rows) {
+      const strips = this.loaded.get(keyOf(row))?.strips;
+      if (strips) strips[row.row] = continued(strips[row.row], unpack(row), range.from);
+    }
   }
 }

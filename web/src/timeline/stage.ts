@@ -7,7 +7,7 @@ import { isFlames } from './layout';
 import { Loader, type TrackId } from './loader';
 import { Painter } from './paint';
 import { hitAt, linkTracks, lossBands, type Hit, type Scene } from './scene';
-import { currentViewport, Scale } from './viewport';
+import { currentViewport, isFollowing, Scale } from './viewport';
 
 export type StageInputs = Omit<Scene, 'scale' | 'loader' | 'state'> & { width: number };
 
@@ -80,7 +80,12 @@ export class Stage {
     for (const band of scene.window.lanes.flatMap((lane) => [...lane.bands, ...lossBands(lane)])) {
       tracks.set(`${band.track} ${band.lane}`, band);
     }
-    this.loader.want([...tracks.values(), ...linkTracks(scene)], scene.scale, scene.scale.width);
+    this.loader.want(
+      [...tracks.values(), ...linkTracks(scene)],
+      scene.scale,
+      scene.scale.width,
+      isFollowing(),
+    );
 
     const hovered = this.findHover(scene);
     drawScene(

@@ -84,6 +84,14 @@ export function unpack(packed: PackedStrip): Strip {
   return { boxes, values: packed.values?.split(',').map(Number) ?? [] };
 }
 
+/** The boxes of `earlier` from the time `from` on, and then those of `later`, which replace any
+ * that were still open. For strips without values. */
+export function continued(earlier: Strip | undefined, later: Strip, from: number): Strip {
+  const seam = later.boxes[0]?.start ?? Infinity;
+  const kept = earlier?.boxes.filter(({ start, end }) => end >= from && start < seam);
+  return kept ? { ...later, boxes: [...kept, ...later.boxes] } : later;
+}
+
 /** The place of the last box that starts by `time`, or 0 if none does. */
 export function placeAt({ boxes }: Strip, time: number): number {
   let [low, high] = [0, boxes.length];
