@@ -18,7 +18,7 @@ import { lane, pointAt, titleEvent } from './timeline-harness';
 async function summaryTexts(page: Page): Promise<string[]> {
   await page.locator('.summary .listing .table-row').first().waitFor();
   await settle(page);
-  return page.locator('.summary .card').allTextContents();
+  return page.locator('.summary .card :is(li, dl, .table-row, .notice)').allTextContents();
 }
 
 viewerTest(
