@@ -128,7 +128,10 @@ static void find_spinning(const Graph *graph, GPtrArray *doubts)
                 "The title spins for %.0f%% of its time on the cores, mostly in %s. A replay takes that "
                 "for work, and cannot see what it waits for.",
                 100 * spin_ns / run_ns, label_function(filter, function_id)));
-    int rate = clock_ns > notable_ns ? display_rate(workload) : 0;
+    bool sleeps_until_tick = false;
+    FOR_EACH (const Clock, clock, workload->clocks)
+        sleeps_until_tick |= clock->actor == workload->subject;
+    int rate = clock_ns > notable_ns && !sleeps_until_tick ? display_rate(workload) : 0;
     if (rate)
         g_ptr_array_add(
             doubts,

@@ -109,12 +109,15 @@ export function Frames({ rows }: { rows: readonly FrameRow[] }) {
   const from = rows[0]?.start ?? 0;
   const last = rows.at(-1);
   const to = Math.max(from + 1, (last?.start ?? 0) + (last?.before ?? 0));
-  const longest = Math.max(1, ...rows.map((row) => Math.max(row.before, row.after)));
+  const heights = rows.map((row) => Math.max(row.before, row.after)).sort((a, b) => a - b);
+  // A hitch runs off the top, or the other frames would be too flat to compare.
+  const usual = heights[Math.floor(heights.length * 0.9)] ?? 1;
+  const top = Math.max(1, Math.min(heights.at(-1) ?? 1, 2.5 * usual));
   return (
     <Chart
       label="Predicted frame times over the real ones"
       x={{ from, to, show: (ns) => formatTime(ns, (to - from) / TICK_COUNT) }}
-      y={{ from: 0, to: longest, show: formatDuration }}
+      y={{ from: 0, to: top, show: formatDuration }}
     >
       {(xOf, yOf) =>
         (['before', 'after'] as const).map((key) => (
@@ -122,7 +125,7 @@ export function Frames({ rows }: { rows: readonly FrameRow[] }) {
             key={key}
             class={key}
             d={`M${xOf(from)} ${yOf(0)}${rows
-              .map((row, i) => `V${yOf(row[key])}H${xOf(rows[i + 1]?.start ?? to)}`)
+              .map((row, i) => `V${yOf(Math.min(row[key], top))}H${xOf(rows[i + 1]?.start ?? to)}`)
               .join('')}V${yOf(0)}`}
           />
         ))

@@ -240,6 +240,9 @@ export function SummaryTab() {
   const findings = useView('findings');
   // On a huge capture the lists would hold up the first screen.
   const waits = findings.loading && !findings.data;
+  const cards = LISTINGS.map((listing) => (
+    <ListingCard key={listing.view} {...listing} waits={waits} />
+  ));
   return (
     <div class="scroll page">
       <div class="summary">
@@ -249,10 +252,9 @@ export function SummaryTab() {
           <Facts />
         </div>
         <FrameGraph />
+        {cards.slice(0, 1)}
         <SpeedupsCard waits={waits} />
-        {LISTINGS.map((listing) => (
-          <ListingCard key={listing.view} {...listing} waits={waits} />
-        ))}
+        {cards.slice(1)}
       </div>
     </div>
   );
