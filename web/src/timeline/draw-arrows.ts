@@ -153,8 +153,11 @@ export function arrowAt(scene: Scene, x: number, y: number): TimedSelection | un
   if (!link) return undefined;
   const { row, process: lane, start, end, id } = link;
   const duration = end - start;
-  if (row === SUBMIT_ROW)
-    return { kind: 'gpu-work', lane: link.to, start: end, duration: 0, id: -id };
+  if (row === SUBMIT_ROW) {
+    const { byKey, keysById } = scene.window.layout;
+    const queue = byKey.get(keysById.get(link.to) ?? '')?.facts.lane ?? 0;
+    return { kind: 'gpu-work', lane: queue, start: end, duration: 0, id: -id };
+  }
   return row === FENCE_ROW
     ? { kind: 'fence', lane, start, duration, id }
     : { kind: 'flow', lane, start, duration, id: duration };
