@@ -10,11 +10,12 @@
 #define GO_THREAD_START_LIMIT_BYTES (16 << 10)
 #define GO_SYSTEM_STACK_LIMIT_BYTES (64 << 20)
 
-/* All zero if nothing is known; the first three also if the thread has no goroutine. */
+/* All zero if nothing is known; the first four also if the thread has no goroutine. */
 struct GoStacks {
     __u64 goroutine_low;
     __u64 goroutine_high;
     __u64 goroutine_sp; /* at which the thread left the goroutine's stack */
+    __u64 goroutine_pc; /* the same; true only while that stack grows */
     __u64 system_high;
     __u64 system_sp; /* at which the thread enters the system stack */
 };

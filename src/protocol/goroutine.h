@@ -23,6 +23,7 @@ struct GoRoutine {
     __u64 unused[4];
     __u64 machine;  /* its `m`, which starts with a pointer to the system stack's `g` */
     __u64 saved_sp; /* where it goes on, while the thread is on the other stack */
+    __u64 saved_pc;
 };
 
 /* Returns the address of the running `g`, or 0. */
@@ -71,6 +72,7 @@ go_stacks_find(int source, __u64 thread_pointer, __u64 sp, __u64 frame, struct G
     if (!goroutine)
         return 0;
     stacks->goroutine_sp = found.saved_sp;
+    stacks->goroutine_pc = found.saved_pc;
     stacks->goroutine_low = found.low;
     stacks->goroutine_high = found.high;
 

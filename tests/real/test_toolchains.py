@@ -69,6 +69,14 @@ def test_go_has_its_shares_and_true_callers(tickscope, go_program, name, access)
             assert not stack.complete or {"call_back_from_c", "main.callThroughC"} <= {*stack.names}
 
 
+def test_a_goroutine_is_charged_for_the_growth_of_its_stack(tickscope, go_program):
+    need_access("bpf")
+    capture = tickscope.record(*DENSE, "--", go_program("stripped"), "goroutines")
+    stacks = through(sampled_stacks(capture), "runtime.copystack")
+    assert sum(stack.count for stack in stacks if stack.complete and "main.descend" in stack.names
+               ) >= 0.9 * sum(stack.count for stack in stacks)
+
+
 def test_go_has_no_false_caller_without_bpf(tickscope, go_program):
     need_access("perf")
     stacks = sampled_stacks(tickscope.record(*DENSE, "--access", "perf", "--", go_program("cgo")))
@@ -99,6 +107,6 @@ def test_rust_has_its_shares_with_packed_debug_information(tickscope, tmp_path):
 @pytest.mark.parametrize("flags", [("-g",), ()])
 def test_an_allocation_of_rust_has_its_site_in_the_users_code(tickscope, tmp_path, flags):
     capture = tickscope.record("--memory", "--", rust_program(tmp_path, *flags), "briefly")
-    sites = [row["site"] for row in capture.report("allocations") if row["allocations"] >= 10]
+    sites = [row["name"] for row in capture.report("allocations") if row["allocations"] >= 10]
     assert {site.split(" ")[0].split("::{")[0] for site in sites} == {
         "shares::fill_maps", "shares::format_lines"}

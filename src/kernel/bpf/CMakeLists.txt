@@ -5,7 +5,7 @@ file(GLOB kernel_tool_folders /usr/lib/linux-tools/* /usr/lib/linux-tools-*)
 find_program(BPFTOOL bpftool HINTS ${kernel_tool_folders} PATHS /usr/sbin REQUIRED)
 
 file(GLOB headers CONFIGURE_DEPENDS *.h ../../protocol/kernel*.h ../../protocol/presents.h
-     ${TICKSCOPE_ARCH_DIR}/*.h)
+     ../../protocol/go*.h ${TICKSCOPE_ARCH_DIR}/*.h)
 foreach(name timing file_io)
     add_custom_command(
         OUTPUT ${name}.skeleton.h

@@ -53,6 +53,10 @@ bool go_rule_find(const GoTable *table, uint64_t address, UnwindRule *rule)
     GoFunction function;
     if (!go_table_find(table, address, &function))
         return false;
+    if (g_str_has_prefix(function.name, "runtime.sigreturn")) {
+        *rule = (UnwindRule){.kind = RULE_SIGNAL, .cfa_offset = SIGNAL_REGISTERS_OFFSET_BYTES};
+        return true;
+    }
     int64_t frame_bytes = go_table_frame_bytes(table, &function, address);
     *rule = (UnwindRule){.kind = RULE_GO,
                          .cfa_offset = (int32_t)frame_bytes,
@@ -118,8 +122,10 @@ static StepResult step_off_goroutine(const UnwindRule *rule, UnwindState *state,
     case GO_GROWS:
         if (state->go.has_yielded)
             return STEP_ROOT;
-        return has_switched ? return_from(state, stacks->goroutine_sp - WORD_BYTES, 0)
-                            : STEP_FAILED;
+        /* The return address is not moved to the larger stack with the frames. */
+        state->registers[REGISTER_PC] = stacks->goroutine_pc;
+        state->registers[REGISTER_STACK] = stacks->goroutine_sp;
+        return has_switched ? STEP_GUESSED : STEP_FAILED;
     case GO_SCHEDULES:
         return is_known || is_return ? STEP_ROOT : STEP_FAILED;
     case GO_CALLS_BACK:

@@ -35,6 +35,7 @@ typedef struct Path {
     Place last_push;
     uint16_t call_residues; /* a bit for the stack pointer at each call, modulo the alignment */
     int since_pop_count;
+    bool has_lost_frame; /* the frame pointer has been overwritten, and not popped since */
 } Path;
 
 typedef struct Search {
@@ -94,8 +95,10 @@ static void pop(const Search *search, Path *path, Register number)
 {
     note_register(search, path, number, false);
     path->stack.offset += search->word_bytes;
-    if (number == REGISTER_FRAME)
+    if (number == REGISTER_FRAME) {
         path->frame.base = NOWHERE;
+        path->has_lost_frame = false;
+    }
 }
 
 static void note_call(Path *path)
@@ -132,6 +135,7 @@ static void apply(const Search *search, Path *path, const StackEffect *effect)
         path->stack.base = NOWHERE;
         break;
     case CHANGE_LOSES_FRAME:
+        path->has_lost_frame = true;
         path->frame.base = NOWHERE;
         break;
     case CHANGE_NONE:
@@ -236,7 +240,7 @@ static UnwindRule infer_from_return(Search *search, uint64_t address, bool is_re
     for (Path path; next_path(search, 0, &path);) {
         bool returns_elsewhere =
             path.last_push.base == path.stack.base && path.last_push.offset == path.stack.offset;
-        if (path.stack.base == NOWHERE || returns_elsewhere)
+        if (path.stack.base == NOWHERE || returns_elsewhere || path.has_lost_frame)
             continue;
         Place cfa = moved(path.stack, search->word_bytes);
         UnwindRule rule = make_rule(search, cfa, (Place){cfa.base, 0}, path.popped,

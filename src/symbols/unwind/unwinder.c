@@ -218,8 +218,9 @@ static StepResult step(const UnwindRule *rule, const AddressSpace *space, Unwind
     }
 }
 
-/* An inferred rule counts only if it leads to an address that follows a call. It is taken by value,
- * since looking at the caller may replace it in the cache. */
+/* An inferred rule counts only if it leads to an address that follows a call, which cannot be
+ * checked in generated code. The builtins of V8, which that code calls, keep no usual frames. The
+ * rule is taken by value, since looking at the caller may replace it in the cache. */
 static G_GNUC_NO_INLINE StepResult step_inferred(Unwinder *unwinder, const StackCopy *copy,
                                                  UnwindRule rule, UnwindState *state,
                                                  bool is_return)
@@ -229,7 +230,10 @@ static G_GNUC_NO_INLINE StepResult step_inferred(Unwinder *unwinder, const Stack
         state->ran_out = caller.ran_out;
         return STEP_FAILED;
     }
-    const CodeSite *site = find_site(unwinder, copy, caller.registers[REGISTER_PC], true);
+    uint64_t pc = caller.registers[REGISTER_PC];
+    const Mapping *mapping =
+        address_space_find(copy->space, redirects_follow(copy->space->redirects, pc, true).pc);
+    const CodeSite *site = mapping && mapping->binary ? find_site(unwinder, copy, pc, true) : NULL;
     if (!site || site->is_planted)
         return step(&rule, copy->space, state, is_return);
     *state = caller;

@@ -43,7 +43,9 @@ def test_rules_are_read_from_a_separate_debug_file(tickscope, build, tmp_path):
         assert (most.complete, "main" in most.names) == (is_whole, is_whole)
 
 
-@pytest.fixture(params=[("lld", "-xc"), ("gold", "-xc++"), ("mold", "-xc")], ids=lambda way: way[0])
+@pytest.fixture(ids=lambda way: way[0], params=[
+    ("lld", "-xc"), *(pytest.param(way, marks=pytest.mark.heavy)
+                      for way in [("gold", "-xc++"), ("mold", "-xc")])])
 def twins(request, tmp_path):
     linker, language = request.param
     need("clang", f"ld.{linker}")

@@ -21,7 +21,7 @@ static bool run(Input input)
         code_locations_destroy(&places);
 
         UnwindRule rule;
-        if (!go_rule_find(table, address, &rule))
+        if (!go_rule_find(table, address, &rule) || rule.kind != RULE_GO)
             continue;
         has_rule = true;
         UnwindState state = {.registers[REGISTER_STACK] = STACK_ADDRESS,

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -54,7 +55,7 @@ func descend(depth int) uint64 {
 	return pad[sink%16] + 1
 }
 
-// The stack grows once, and the rest runs on the larger one.
+// The stack grows in the first descent, and the others run on the larger one.
 //
 //go:noinline
 func growStacks() {
@@ -70,7 +71,22 @@ func threadTime() int64 {
 	return now.Nano()
 }
 
+// Each new goroutine starts with a small stack, and has it moved several times.
+//
+//go:noinline
+func startGoroutines() {
+	done := make(chan uint64)
+	for i := 0; i < 2000; i++ {
+		go func() { done <- descend(100) }()
+		sink += <-done
+	}
+}
+
 func main() {
+	if len(os.Args) > 1 {
+		startGoroutines()
+		return
+	}
 	runtime.LockOSThread()
 	for _, phase := range phases {
 		start := threadTime()
