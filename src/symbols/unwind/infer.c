@@ -83,7 +83,12 @@ static void note_register(const Search *search, Path *path, Register number, boo
         if (preserved[i] != number)
             continue;
         if (!is_push) {
-            path->popped[i] = path->stack;
+            /* A function that is reached by a tail call pops only what it has pushed itself. */
+            if (path->pushed[i].base == path->stack.base &&
+                path->pushed[i].offset == path->stack.offset)
+                path->pushed[i].base = NOWHERE;
+            else
+                path->popped[i] = path->stack;
             path->since_pop_count = 0;
         } else if (path->pushed[i].base == NOWHERE) {
             path->pushed[i] = path->stack;

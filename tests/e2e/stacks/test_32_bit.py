@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import need_access
+from harness import need_access, wait_until
 from stack_reader import DENSE, assert_shares, through
 
 pytestmark = pytest.mark.skipif(not Path("/usr/lib32/crt1.o").exists(), reason="needs gcc-multilib")
@@ -35,8 +35,12 @@ def test_samples_have_whole_stacks_through_libc_the_vdso_and_a_handler(tickscope
 @pytest.mark.parametrize("access", ["bpf", "none"])
 def test_a_wait_has_its_stack(tickscope, build, access):
     need_access(access)
-    capture = tickscope.record("--access", access, "--", build("waits_and_spins.c", "-m32"))
-    assert "poll" in capture.column(
+    plugin = build("loads_without_file.c", "-m32", "-DPLUGIN", "-shared", "-fPIC")
+    title = tickscope.spawn(build("loads_without_file.c", "-m32"), plugin, "memfd")
+    title.stdout.readline()
+    wait_until(lambda: ") S " in Path(f"/proc/{title.pid}/stat").read_text(), "it to wait")
+    capture = tickscope.record("--access", access, "--pid", title.pid, "--duration", "500ms")
+    assert "read" in capture.column(
         "SELECT system_call FROM thread_states JOIN stack_frames USING (stack_id) "
         "WHERE function = 'main'")
 

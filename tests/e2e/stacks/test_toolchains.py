@@ -77,7 +77,8 @@ def test_a_library_without_a_file_has_names_without_root(tickscope, build, way):
         prefix=("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"))
     assert recorder.stdout.readline() == "done\n"
     harness.wait_until(lambda: "main" in tickscope.run(
-        "query", capture.path, "SELECT function FROM functions", status=None).stdout.split(), "names")
+        "query", capture.path, "SELECT function FROM functions", status=None).stdout.split(),
+        "names")
     recorder.communicate("\n")
     stacks = through(sampled_stacks(capture), "exported_work")
     most = max(stacks, key=lambda stack: stack.count)
