@@ -36,6 +36,7 @@ typedef struct Path {
     uint16_t call_residues; /* a bit for the stack pointer at each call, modulo the alignment */
     int since_pop_count;
     bool has_lost_frame; /* the frame pointer has been overwritten, and not popped since */
+    bool has_pushed_lost_frame;
 } Path;
 
 typedef struct Search {
@@ -76,33 +77,43 @@ static Place moved(Place place, int64_t amount)
     return (Place){place.base, place.offset + amount};
 }
 
-static void note_register(const Search *search, Path *path, Register number, bool is_push)
+/* The index of a register among the preserved ones; or negative. */
+static int preserved_index(const Search *search, Register number)
 {
     const uint8_t *preserved = preserved_registers_of(search->binary->is_32_bit);
-    for (int i = 0; i < PRESERVED_REGISTER_COUNT; i++) {
-        if (preserved[i] != number)
-            continue;
-        if (!is_push) {
-            /* A function that is reached by a tail call pops only what it has pushed itself. */
-            if (path->pushed[i].base == path->stack.base &&
-                path->pushed[i].offset == path->stack.offset)
-                path->pushed[i].base = NOWHERE;
-            else
-                path->popped[i] = path->stack;
-            path->since_pop_count = 0;
-        } else if (path->pushed[i].base == NOWHERE) {
-            path->pushed[i] = path->stack;
-        }
-    }
+    const uint8_t *place = memchr(preserved, number, PRESERVED_REGISTER_COUNT);
+    return place ? (int)(place - preserved) : -1;
 }
 
+static void push(const Search *search, Path *path, Register number)
+{
+    path->last_push = path->stack = moved(path->stack, -search->word_bytes);
+    int index = preserved_index(search, number);
+    if (index < 0 || path->pushed[index].base != NOWHERE)
+        return;
+    path->pushed[index] = path->stack;
+    if (number == REGISTER_FRAME)
+        path->has_pushed_lost_frame = path->has_lost_frame;
+}
+
+/* Popping what the path has pushed, as a function does that a tail call reaches, tells nothing. */
 static void pop(const Search *search, Path *path, Register number)
 {
-    note_register(search, path, number, false);
+    Place place = path->stack;
     path->stack.offset += search->word_bytes;
+    int index = preserved_index(search, number);
+    if (index < 0)
+        return;
+    Place *pushed = &path->pushed[index];
+    bool was_pushed = pushed->base == place.base && pushed->offset == place.offset;
+    if (was_pushed)
+        pushed->base = NOWHERE;
+    else
+        path->popped[index] = place;
+    path->since_pop_count = 0;
     if (number == REGISTER_FRAME) {
         path->frame.base = NOWHERE;
-        path->has_lost_frame = false;
+        path->has_lost_frame = was_pushed && path->has_pushed_lost_frame;
     }
 }
 
@@ -117,8 +128,7 @@ static void apply(const Search *search, Path *path, const StackEffect *effect)
     path->since_pop_count++;
     switch (effect->change) {
     case CHANGE_PUSH:
-        path->last_push = path->stack = moved(path->stack, -search->word_bytes);
-        note_register(search, path, effect->number, true);
+        push(search, path, effect->number);
         break;
     case CHANGE_POP:
         pop(search, path, effect->number);
