@@ -37,13 +37,16 @@ def commands_of(page):
 
 
 def with_its_process(command):
-    if "--name server" in command:
-        return f"attached server briefly\n{command}"
+    if name := re.search(r"--name (server|game\.exe)", command):
+        return f"attached {name[1]} briefly\n{command}"
+    if "%command%" in command:  # as Steam fills it in; no test waits a minute
+        return command.replace("%command%", "wine game.exe").replace("--delay 60s", "--delay 1ms")
     return f"attached game\n{command.replace('4121', '$!')}" if "4121" in command else command
 
 
 def run_script(tickscope, commands):
-    variables = {"HOME": str(tickscope.folder), "PATH": os.environ["PATH"],
+    variables = {"HOME": str(tickscope.folder),
+                 "PATH": f"{tickscope.folder}/bin:{os.environ['PATH']}",
                  "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig")}
     shell = tickscope.spawn(*harness.OWN_PID_NAMESPACE, "bash", "-xc",
                             PREAMBLE + "\n".join(commands), env=variables)
@@ -56,16 +59,18 @@ def stage(build, tmp_path_factory):
     """A folder with all that the commands name."""
     tool = harness.Tickscope(tmp_path_factory.mktemp("manual"))
     folder = tool.folder
-    for name in ("build/symbols", "base", "old", "new", "examples"):
+    for name in ("bin", "build/symbols", "base", "old", "new", "examples"):
         (folder / name).mkdir(parents=True)
     shutil.copy(build("manual_title.cpp", "-DLIBRARY", "-shared", "-fPIC", runtime=True),
                 folder / "libphysics.so")
     title = build("manual_title.cpp", f"-L{folder}", "-lphysics", f"-Wl,-rpath,{folder}",
                   runtime=True)
-    for name in ("game", "server", "base/game", "build/game"):
+    for name in ("game", "game.exe", "server", "base/game", "build/game"):
         shutil.copy(title, folder / name)
-    (folder / "launcher").write_text("#!/bin/sh\n./game\n:")
-    (folder / "launcher").chmod(0o755)
+    # tests/real has the real Wine.
+    for name, script in {"launcher": "./game\n:", "bin/wine": 'exec "./$1"'}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}")
+        (folder / name).chmod(0o755)
     (folder / "build/examples").symlink_to(DEMO)
     (folder / "budgets.txt").write_text("Frame * < 16.6ms p99\n")
     tool.record("--title", "game", "--", DEMO / "launcher", "--frames", 380).path.rename(
