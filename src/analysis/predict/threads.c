@@ -65,6 +65,8 @@ static Wait wait_of(Workload *workload, const ThreadStateRow *row, Run when, boo
 static void add_state(Workload *workload, const ThreadStateRow *row, bool adds_actors)
 {
     int index = workload_find_actor(workload, row->span.lane);
+    if (index == NO_ACTOR) /* in a damaged capture */
+        return;
     Actor *actor = workload_actor(workload, index);
     int64_t end_ns = span_end_ns(&row->span) - workload->origin_ns;
     Run when = {MAX(row->span.start_ns - workload->origin_ns, actor->end_ns),
@@ -124,7 +126,10 @@ static void read_samples(Workload *workload)
     Selection selection = filter_lane_selection(workload->filter, STREAM_SAMPLES, lanes);
     g_autoptr(Scan) scan = scan_new(workload->filter->capture, &selection);
     for (const SampleRow *row; !filter_cancelled(workload->filter) && (row = scan_next(scan));) {
-        Actor *actor = workload_actor(workload, workload_find_actor(workload, row->span.lane));
+        int index = workload_find_actor(workload, row->span.lane);
+        if (index == NO_ACTOR)
+            continue;
+        Actor *actor = workload_actor(workload, index);
         Sample sample = {row->span.start_ns - workload->origin_ns,
                          call_paths_add(workload->paths, row->stack_id), 0};
         if (sample.path && sample.time_ns >= actor->start_ns && sample.time_ns <= actor->end_ns)
