@@ -33,7 +33,7 @@ foreach(folder
         src/base src/os src/store src/arch src/cfi
         src/target/common src/target/runtime src/target/probe src/target/allocations
         src/target/presents
-        src/target/locks src/target/jvm src/target/wine
+        src/target/locks src/target/jvm src/target/node src/target/wine
         src/target/tracy src/target/collector
         src/target/tracer src/target/vulkan src/target/opengl src/kernel/bpf src/kernel/helper
         src/symbols src/builder src/instrument/plan src/instrument/patch src/instrument/translate

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, need_access
+from harness import OWN_PID_NAMESPACE, PREFIX, need_access, need_root, need_switches_for_node
 from real_programs import INPUTS
 
 SCRIPTS = INPUTS / "scripts"
@@ -38,6 +38,7 @@ def java(folder):
 
 
 def node(folder):
+    need_switches_for_node()
     return ["node", "--no-turbo-inlining", SCRIPTS / "shares.js"]
 
 
@@ -101,8 +102,68 @@ def test_the_jitdump_that_the_user_asked_node_for_is_read_and_kept(tickscope):
 
 def test_the_maps_of_children_are_removed_too(tickscope):
     need_access("perf")
-    capture = tickscope.record("--", "sh", "-c", "node -p process.pid; node -p process.pid")
+    capture = tickscope.record("--jit", "node", "--", "sh", "-c",
+                               "node -p process.pid; node -p process.pid")
     assert len(capture.run.stdout.split()) == 2 and files_of(capture) == []
+
+
+@pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": '--title="a b" --no-warnings'}])
+def test_a_script_for_node_has_a_private_map_and_its_own_variables(tickscope, own):
+    need_switches_for_node()
+    script = tickscope.folder / "title"
+    script.write_text("""#!/usr/bin/env node
+        const { mode } = require('fs').statSync(`/tmp/perf-${process.pid}.map`);
+        console.log((mode & 0o777).toString(8), process.env.NODE_OPTIONS);""")
+    script.chmod(0o755)
+    capture = tickscope.record("--", script, env={"PATH": os.environ["PATH"]} | own)
+    assert capture.run.stdout == f"600 {own.get('NODE_OPTIONS', 'undefined')}\n"
+
+
+@pytest.mark.parametrize("parent", [
+    ("sh", "-c", "./start # node"),
+    ("node", "-e", "child_process.execSync('./start', {stdio: 'inherit'})")], ids=["sh", "node"])
+def test_a_node_that_the_title_starts_without_a_writable_tmp_survives(tickscope, parent):
+    need_root("for a mount namespace")
+    start = tickscope.folder / "start"
+    start.write_text("#!/bin/sh\n"
+                     "unshare --mount sh -c 'mount -t tmpfs -o ro none /tmp; cd /; node -p 6*7'")
+    start.chmod(0o755)
+    assert tickscope.record("--", *parent).run.stdout == "42\n"
+
+
+def test_node_survives_maps_that_it_cannot_replace():
+    need_root("for a /tmp and pids of its own")
+    assert subprocess.check_output([*OWN_PID_NAMESPACE, "bash", "-ec", """
+        mount --bind "$0" /mnt; mount -t tmpfs none /tmp; cd /tmp; mkdir perf-{1..300}.map
+        /mnt/bin/tickscope record --scope tree -- node -p 6*7""", PREFIX]) == b"42\n"
+
+
+def test_a_worker_starts_after_node_has_given_up_root(tickscope):
+    need_root("to become another user")
+    private = shutil.copytree(PREFIX, tickscope.folder / "private", symlinks=True)
+    private.chmod(0o700)
+    assert subprocess.check_output(
+        [private / "bin/tickscope", "record", "--scope", "tree", "--", "node", "-e",
+         "process.setuid(65534); new worker_threads.Worker('console.log(42)', {eval: true})"],
+        cwd=tickscope.folder) == b"42\n"
+
+
+def test_node_starts_from_a_snapshot(tickscope):
+    (tickscope.folder / "main.js").write_text(
+        "require('v8').startupSnapshot.setDeserializeMainFunction(() => console.log(42))")
+    subprocess.run(["node", "--build-snapshot", "main.js"], cwd=tickscope.folder, check=True)
+    assert tickscope.record("--", "node", "--snapshot-blob", "snapshot.blob").run.stdout == "42\n"
+
+
+def test_a_regular_expression_takes_no_functions_name_and_its_text_is_not_stored(tickscope):
+    need_switches_for_node()
+    need_access("perf")
+    capture = tickscope.record("--", "node", "--expose-gc", SCRIPTS / "expressions.js")
+    callees = Counter(capture.column("""SELECT leaf.function FROM samples
+        JOIN stack_frames leaf USING (stack_id) JOIN stack_frames caller USING (stack_id)
+        WHERE leaf.depth = 0 AND leaf.module = '[jit]' AND caller.function = 'Match'"""))
+    assert callees["RegExp"] >= 0.9 * callees.total() > 0, callees
+    assert capture.query("SELECT * FROM stack_frames WHERE function GLOB '*secret*'") == []
 
 
 def test_an_attach_says_what_to_set_and_a_later_map_names_the_jvms_code(tickscope):

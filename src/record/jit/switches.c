@@ -12,18 +12,25 @@
 
 #define SCRIPT_LIMIT_BYTES 65536
 #define WORD_SEPARATORS " \t\r\n\"'`;&|()=<>!"
-#define SANDBOXES "\\b(bwrap|chroot|firejail|flatpak|nsjail|systemd-run|unshare)\\b"
+#define INTERPRETER "^#![ \\t]*(?:\\S*/env[ \\t]+(?:-S[ \\t]*)?)?(\\S+)"
 #define COMING_PID_COUNT 4096
-#define JVM_AGENT "libtickscope-jvm.so"
+#define NODE_SCRIPT "tickscope-node.cjs"
+#define NODE_NAMES_CODE "perf[-_](basic[-_])?prof"
+
+/* With these, node refuses V8's switches, or may not load the preloaded script. */
+#define NODE_CONFLICTS                                                                             \
+    "--(experimental[-_])?(permission|policy)|--snapshot[-_]blob|--build[-_]snapshot|"             \
+    "^\\S+( -\\S+)* --run\\b"
 
 typedef struct Switch {
     JitRuntimeId runtime;
     const char *variable;
-    const char *value;     /* NULL for the JVM's agent */
+    const char *value;
     const char *separator; /* between the items of the variable */
     const char *own;       /* a regular expression: the user has made this choice already */
+    const char *file;      /* in lib/; its path follows `value` */
     bool leaves_file;
-    bool is_costly; /* only if --jit names the runtime; see docs/performance.md */
+    bool is_default_only; /* left out if --jit names the runtime */
 } Switch;
 
 static const Switch all_switches[] = {
@@ -36,9 +43,12 @@ static const Switch all_switches[] = {
      .own = "_PerfMap(Enabled|StubGranularity)="},
     {JIT_JAVA, "JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer", " ",
      .own = "PreserveFramePointer"},
-    {JIT_JAVA, "JAVA_TOOL_OPTIONS", NULL, " ", "PerfMapAtExit|-agentpath:\\S*(perf|tickscope-jvm)",
+    {JIT_JAVA, "JAVA_TOOL_OPTIONS", "-agentpath:", " ",
+     "PerfMapAtExit|-agentpath:\\S*(perf|tickscope-jvm)", "libtickscope-jvm.so",
      .leaves_file = true},
-    {JIT_NODE, "NODE_OPTIONS", "--perf-basic-prof-only-functions", " ", "perf[-_](basic[-_])?prof",
+    {JIT_NODE, "NODE_OPTIONS", "--require=", " ", NODE_NAMES_CODE, .file = NODE_SCRIPT},
+    {JIT_NODE, "TICKSCOPE_NODE_ALONE", "1", "", NODE_NAMES_CODE, .is_default_only = true},
+    {JIT_NODE, "NODE_OPTIONS", "--perf-basic-prof-only-functions", " ", NODE_NAMES_CODE,
      .leaves_file = true},
     {JIT_NODE, "NODE_OPTIONS", "--interpreted-frames-native-stack", " ",
      .own = "interpreted[-_]frames[-_]native[-_]stack"},
@@ -103,38 +113,91 @@ static unsigned runtimes_of_path(const char *path)
     return jit_runtimes_of_program(real_path) | (access(settings, F_OK) == 0) << JIT_DOTNET;
 }
 
-/* A JVM refuses to start with an agent for another processor. */
-static bool is_jvm(const char *path)
+/* False for a wrapper script, and for another processor, whose JVM would refuse the agent. */
+static bool is_runtime(const char *path, JitRuntimeId id)
 {
-    g_autoptr(Binary) binary = runtimes_of_path(path) >> JIT_JAVA & 1 ? binary_open(path) : NULL;
+    g_autoptr(Binary) binary = path && runtimes_of_path(path) >> id & 1 ? binary_open(path) : NULL;
     return binary != NULL;
 }
 
-/* node aborts if it cannot make its map: in a sandbox, or where another user has left one. */
-static bool title_can_write_tmp(const char *command_text)
+static bool is_node_or_its_script(const char *program, const char *script)
 {
-    if (access("/tmp", W_OK) != 0 || g_regex_match_simple(SANDBOXES, command_text, G_REGEX_RAW, 0))
+    g_autoptr(GRegex) pattern = g_regex_new(INTERPRETER, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) found = NULL;
+    if (!g_regex_match(pattern, script, 0, &found))
+        return is_runtime(program, JIT_NODE);
+    g_autofree char *name = g_match_info_fetch(found, 1);
+    g_autofree char *interpreter = g_find_program_in_path(name);
+    return is_runtime(interpreter, JIT_NODE);
+}
+
+/* The last word of a file in /proc; or 0. */
+static int64_t last_number_in(const char *path)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    const char *space = strrchr(text, ' ');
+    return g_ascii_strtoll(space ? space : text, NULL, 10);
+}
+
+/* Whether the next process could create its perf map. Another user may have left one. */
+static bool next_process_can_write_map(void)
+{
+    char trial[] = "/tmp/tickscope-XXXXXX";
+    int fd = mkostemp(trial, O_CLOEXEC);
+    if (fd < 0)
         return false;
+    unlink(trial);
+    close(fd);
+    int64_t last_pid = last_number_in("/proc/loadavg");
+    int64_t pid_limit = last_number_in("/proc/sys/kernel/pid_max");
     g_autoptr(GDir) folder = g_dir_open("/tmp", 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        int64_t distance = g_str_has_prefix(name, "perf-") && g_str_has_suffix(name, ".map")
-                               ? g_ascii_strtoll(name + strlen("perf-"), NULL, 10) - getpid()
-                               : 0;
-        if (distance <= 0 || distance > COMING_PID_COUNT)
+        if (!g_str_has_prefix(name, "perf-") || !g_str_has_suffix(name, ".map"))
             continue;
+        int64_t pid = (uint32_t)g_ascii_strtoull(name + strlen("perf-"), NULL, 10);
+        int64_t distance = pid - last_pid + (pid <= last_pid ? pid_limit : 0);
         g_autofree char *path = g_build_filename("/tmp", name, NULL);
         struct stat status;
-        if (lstat(path, &status) == 0 && status.st_uid != getuid())
+        if (distance <= COMING_PID_COUNT && lstat(path, &status) == 0 &&
+            (status.st_uid != getuid() || !S_ISREG(status.st_mode) || access(path, W_OK) != 0))
             return false;
     }
     return true;
 }
 
-static char *agent_switch(void)
+static char *library_path(const char *name)
 {
     g_autofree char *helper = privileges_helper_path();
-    g_autofree char *path = g_canonicalize_filename("../../../lib/" JVM_AGENT, helper);
-    return access(path, R_OK) == 0 ? g_strconcat("-agentpath:", path, NULL) : NULL;
+    g_autofree char *folder = g_canonicalize_filename("../../../lib", helper);
+    return g_build_filename(folder, name, NULL);
+}
+
+/* Each worker thread loads the script again, and root's node may be another user's by then. */
+static bool node_keeps_its_script(void)
+{
+    if (getuid() != 0)
+        return true;
+    g_autofree char *path = library_path(NODE_SCRIPT);
+    struct stat status;
+    for (mode_t needed = S_IROTH; *path; needed = S_IXOTH) {
+        if (stat(path, &status) != 0 || !(status.st_mode & needed))
+            return false;
+        *strrchr(path, '/') = '\0';
+    }
+    return true;
+}
+
+/* Returns NULL if the switch's file is missing, or has a path that no variable can quote. */
+static char *value_of(const Switch *setting)
+{
+    if (!setting->file)
+        return g_strdup(setting->value);
+    g_autofree char *path = library_path(setting->file);
+    return access(path, R_OK) == 0 && !strpbrk(path, "\"\\")
+               ? g_strconcat(setting->value, path, NULL)
+               : NULL;
 }
 
 static void insert_argument(char ***command, const char *argument)
@@ -172,13 +235,17 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
 
     /* A JVM announces JAVA_TOOL_OPTIONS on stderr, which breaks scripts that read "java -version".
      * So unasked, only a JVM that is launched itself gets its switches, as arguments. */
-    bool launches_jvm = program && is_jvm(program);
+    bool launches_jvm = is_runtime(program, JIT_JAVA);
     unsigned wanted = runtimes_in_text(words) | runtimes_in_text(script) |
                       (program ? runtimes_of_path(program) : 0);
     wanted = (wanted & ~(1U << JIT_JAVA)) | launches_jvm << JIT_JAVA;
-    g_autofree char *command_text = g_strjoin("\n", words, script, NULL);
-    if (wanted >> JIT_NODE & 1 && !title_can_write_tmp(command_text))
-        wanted &= ~(1U << JIT_NODE);
+
+    /* node aborts if it cannot create its map, and that can be ruled out for the first process
+     * only. */
+    bool launches_node = is_node_or_its_script(program, script) &&
+                         !g_regex_match_simple(NODE_CONFLICTS, given, G_REGEX_RAW, 0) &&
+                         next_process_can_write_map() && node_keeps_its_script();
+    wanted = (wanted & ~(1U << JIT_NODE)) | launches_node << JIT_NODE;
     if (options->jit_runtimes)
         wanted = 0;
     for (char **name = options->jit_runtimes; name && *name; name++)
@@ -186,12 +253,15 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
 
     for (const Switch *setting = all_switches; setting < all_switches + G_N_ELEMENTS(all_switches);
          setting++) {
-        if (!(wanted >> setting->runtime & 1) || (setting->is_costly && !options->jit_runtimes) ||
+        if (!(wanted >> setting->runtime & 1) ||
+            (setting->is_default_only && options->jit_runtimes) ||
             g_regex_match_simple(setting->own, given, G_REGEX_RAW, 0))
             continue;
-        g_autofree char *value = setting->value ? g_strdup(setting->value) : agent_switch();
-        if (!value)
+        g_autofree char *value = value_of(setting);
+        if (!value) {
+            wanted &= ~(1U << setting->runtime); /* its later switches rely on the file */
             continue;
+        }
         bool is_argument = setting->runtime == JIT_JAVA && launches_jvm;
         if (is_argument)
             insert_argument(command, value);

@@ -7,6 +7,9 @@
 static const char *const patterns[] = {
     /* V8: "JS:*think /game/ai.js:12:5", where the sign stands for the tier */
     "^(?:JS|LazyCompile|Function|Script|Eval):[~^+*]?'?(?<name>(?:[gs]et )?\\S*) (?<file>.*):(?<line>\\d+):\\d+$",
+    /* V8: "RegExp:^a+$". The text is left out, as a title may build it from secrets. The exception
+     * is Mono's name for a method of a class RegExp. */
+    "^(?<name>RegExp)(?:\\.[<>] |:(?![\\w.]+ \\([\\w.,&\\[\\]]*\\)$))",
     /* .NET: "instance void [Game] Game.Enemy::Think(int32)[OptimizedTier1]" */
     "^(?<signature>.*? \\[[^\\] ]+\\] (?<name>\\S+::[^(]+)\\(.*\\))(?:\\[[\\w -]+\\])?$",
     /* Mono: "Game.Enemy:Think (int)" */

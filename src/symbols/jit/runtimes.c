@@ -17,8 +17,7 @@ const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT] = {
                   "run \"jcmd PID Compiler.perfmap\" and then \"tickscope symbols FILE\"; for "
                   "whole stacks, start it with -XX:+PreserveFramePointer"},
     [JIT_NODE] = {"node", "node", "node nodejs", "node nodejs",
-                  "start it with --perf-basic-prof-only-functions and "
-                  "--interpreted-frames-native-stack"},
+                  "start it with --perf-basic-prof and --interpreted-frames-native-stack"},
 };
 
 static const char *base_name(const char *path)
