@@ -114,10 +114,11 @@ class Bench:
     def section(self, title: str) -> None:
         print(f"\n{title}", flush=True)
 
-    def compare(self, trials: Mapping[str, Callable[[], Any]], figures: Sequence[Figure]) -> None:
+    def compare(self, trials: Mapping[str, Callable[[], Any]], figures: Sequence[Figure],
+                seconds: float = COMPARE_SECONDS) -> None:
         """Runs rounds of all trials, each starting with another, until every figure's interval
         decides its target or is narrow, or time is up. Then shows the figures."""
-        deadline = time.monotonic() + (QUICK_COMPARE_SECONDS if self.quick else COMPARE_SECONDS)
+        deadline = time.monotonic() + (QUICK_COMPARE_SECONDS if self.quick else seconds)
         names = list(trials)
         rounds: list[Round] = []
         while len(rounds) < FEWEST_ROUNDS or (

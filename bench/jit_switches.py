@@ -10,16 +10,19 @@ from pathlib import Path
 from common import PREFIX, ROOT, Bench, Word, slower
 
 CLASS_COUNT = 300
+JAVA_CLASS_COUNT = 20  # javac is the slowest by far
+SECONDS_PER_RUNTIME = 12
 
 
 def write_sources(folder: Path) -> None:
-    classes = "\n".join(
+    classes = [
         f"class C{n} {{ int a; int f(int b) {{ for (int i = 0; i < b; i++) a += i * {n} % 7; "
-        f"return a > {n} ? f(b - 1) : a; }} }}" for n in range(CLASS_COUNT))
-    for name in "work.cs", "Work.java", "work.ts":
-        (folder / name).write_text(classes if name != "work.ts" else "\n".join(
-            f"function f{n}(b: number) {{ return [b].map(i => i * {n}); }}"
-            for n in range(CLASS_COUNT)))
+        f"return a > {n} ? f(b - 1) : a; }} }}" for n in range(CLASS_COUNT)]
+    (folder / "work.cs").write_text("\n".join(classes))
+    (folder / "Work.java").write_text("\n".join(classes[:JAVA_CLASS_COUNT]))
+    (folder / "work.ts").write_text("\n".join(
+        f"function f{n}(b: number) {{ return [b].map(i => i * {n}); }}"
+        for n in range(CLASS_COUNT)))
 
 
 def measure(bench: Bench, runtime: str, command: Sequence[Word],
@@ -40,7 +43,7 @@ def measure(bench: Bench, runtime: str, command: Sequence[Word],
 
     trials = {name: partial(cpu_seconds, *variables) for name, variables in switches.items()}
     bench.compare({"bare": cpu_seconds, **trials},
-                  [slower(name, name, 3) for name in switches])
+                  [slower(name, name, 3) for name in switches], SECONDS_PER_RUNTIME)
 
 
 def run(bench: Bench) -> None:
@@ -53,12 +56,12 @@ def run(bench: Bench) -> None:
                             "-target:library", "work.cs",
                             *(f"-r:{path}" for path in
                               list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])], {
-        "jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"],
-        "perf map": ["DOTNET_PerfMapEnabled=3", "DOTNET_PerfMapStubGranularity=6"]})
+        "jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"]})
     measure(bench, "the JVM", ["javac", "-d", "classes", "Work.java"], {
         "PreserveFramePointer": ["JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer"],
         "the agent": [f"JAVA_TOOL_OPTIONS=-agentpath:{PREFIX}/lib/libtickscope-jvm.so"]})
     measure(bench, "node", ["node", ROOT / "web/node_modules/typescript/lib/tsc.js", "--lib",
                             "es5", "work.ts"], {
-        name: [f"NODE_OPTIONS={name}"]
-        for name in ("--perf-basic-prof-only-functions", "--interpreted-frames-native-stack")})
+        "the perf map": ["NODE_OPTIONS=--perf-basic-prof-only-functions "
+                         f'--require="{PREFIX}/lib/tickscope-node.cjs"'],
+        "interpreted frames": ["NODE_OPTIONS=--interpreted-frames-native-stack"]})
