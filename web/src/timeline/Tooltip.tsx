@@ -2,7 +2,7 @@
 import { useObservable } from '../state/observable';
 import { formatCounted, formatDuration, formatReal, formatTime } from '../ui/format';
 import { Tip } from '../ui/Tip';
-import { isFlames, isFunctions } from './layout';
+import { isCause, isFlames, isFunctions } from './layout';
 import { isStandIn } from './scene';
 import type { Hover, Stage } from './stage';
 
@@ -24,6 +24,7 @@ function describe({ hit, values }: Hover): [title: string, detail: string] {
   if (band.track === 'markers') {
     return [name, box.count > 1 ? `and ${box.count - 1} more` : formatTime(box.start)];
   }
+  if (isCause(band.track, hit.row)) return [name, `Its longest step took ${duration}`];
   if (box.count === 1) return [name, duration];
   return [name, `${duration}, the longest of ${formatCounted(box.count, 'item')} here`];
 }

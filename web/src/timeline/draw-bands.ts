@@ -1,7 +1,7 @@
 // Draws what lies in a lane: one function for each shape of track.
 import { formatDuration } from '../ui/format';
 import { token } from '../ui/theme';
-import { isFlames, type Band, type Lane } from './layout';
+import { isCause, isFlames, type Band, type Lane } from './layout';
 import { cssColor, inkOn, type Painter } from './paint';
 import { Ribbon } from './ribbon';
 import { lossBands, type Scene } from './scene';
@@ -73,7 +73,8 @@ const drawBoxes: DrawBand = (painter, scene, band, top) => {
       else painter.fill(color, alpha).span(left, end, y, height);
       if (!named) continue;
       painter.fill(dimmed ? token('--text-faint') : flames ? token('--text') : inkOn(color));
-      const aside = flames || right - left < 90 ? '' : formatDuration(box.subjectDuration);
+      const isBare = flames || isCause(band.track, row) || right - left < 90;
+      const aside = isBare ? '' : formatDuration(box.subjectDuration);
       label(painter, left, right, y + height / 2 + 0.5, box.style.name, aside);
     }
     ribbon?.draw(y, height);

@@ -46,6 +46,8 @@ const BAND_GAP = 2;
 export const laneKey = (kind: string, lane: number | null) => `${kind} ${lane}`;
 export const isFlames = (track: TrackName) => track.endsWith('flames');
 export const isFunctions = (track: TrackName) => isFlames(track) || track.endsWith('samples');
+/** The box of a frame's cause. Its name has its time; its subject is only its longest step. */
+export const isCause = (track: TrackName, row: number) => track === 'path' && row === 2;
 
 type Plan = [track: TrackName, rowCount: number][];
 
