@@ -1,7 +1,7 @@
 """tarball.py BUILD TARBALL: packs an install of BUILD that runs from any folder on glibc 2.31.
 
 The tool's libraries are this machine's, which are the ones that the tests ran on. They go into
-lib/tickscope as shared libraries, with their licences.
+lib/tickscope/bundled as shared libraries, with their licences.
 """
 
 import os
@@ -32,7 +32,7 @@ def is_elf(path: Path) -> bool:
 
 def copy_licences(libraries: set[Path], folder: Path) -> None:
     shutil.copytree("/usr/share/common-licenses", folder / "common-licenses")
-    lines = ["The libraries of lib/tickscope are built from these source packages, which",
+    lines = ["The libraries of lib/tickscope/bundled come from these source packages, which",
              "`apt-get source NAME=VERSION` fetches. Only their headers are changed, to name each",
              "other and an older glibc. Any of them can be replaced by another build.", ""]
     for library in sorted(libraries):
@@ -59,8 +59,8 @@ def make_portable(prefix: Path, shim: Path) -> None:
     for path in others:
         lower(path, moved)
 
-    bundle = prefix / "lib/tickscope"
-    bundle.mkdir()
+    bundle = prefix / "lib/tickscope/bundled"
+    bundle.mkdir(parents=True)
     copy_licences(needed - glibc, prefix / "share/doc/tickscope/licences")
     copies = [Path(shutil.copy(library, bundle)) for library in needed - glibc]
     shutil.copy(shim, bundle / SHIM)

@@ -33,7 +33,7 @@ static char *bpf_cure(const Privileges *privileges, bool elevated)
                         "CAP_PERFMON. TICKSCOPE_DEBUG_BPF=1 shows the kernel's reasons.");
     g_autofree char *helper = privileges_helper_path();
     /* The loader gives a program with capabilities none of the tarball's libraries. */
-    g_autofree char *bundle = g_canonicalize_filename("../../../lib/tickscope", helper);
+    g_autofree char *bundle = g_canonicalize_filename("../../../lib/tickscope/bundled", helper);
     if (g_file_test(bundle, G_FILE_TEST_IS_DIR))
         return g_strdup("For everything, give record or view --elevate, which asks sudo.");
     g_autofree char *quoted = g_shell_quote(helper);

@@ -10,6 +10,8 @@ import pytest
 import harness
 from call_reader import call_counts, call_paths, flows_program, paths_below
 
+pytestmark = pytest.mark.heavy
+
 COMPILERS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
 FORMS = {"summary": ("--type", "summary"), "callgraph": ("--function", "main")}
 HAS_AVX = " avx " in Path("/proc/cpuinfo").read_text()

@@ -11,6 +11,8 @@ import harness
 from harness import Capture, need_access, need_root, wait_until
 from hook_tools import calls_of, changed_files, code_mappings, plain_output, tell
 
+pytestmark = pytest.mark.heavy
+
 SUMMARY = ("--type", "summary", "--access", "none")
 
 
@@ -275,7 +277,6 @@ def test_a_stopped_title_stays_stopped(tickscope, title):
     assert tell(title, "work 0") == "0\n"
 
 
-@pytest.mark.heavy
 def test_200_attaches_harm_no_thread(tickscope, build, plugin):
     program = build("hook_storm.c")
     storms = [tickscope.spawn(program, plugin)]

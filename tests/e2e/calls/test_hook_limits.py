@@ -9,6 +9,8 @@ import pytest
 import harness
 from hook_tools import calls_of, plain_output, tell
 
+pytestmark = pytest.mark.heavy
+
 SUMMARY = ("--type", "summary", "--access", "none")
 CALLGRAPH = ("--function", "main", "--access", "none")
 KINDS = {"summary": SUMMARY, "callgraph": CALLGRAPH, "track": ("--track", "leaf"),

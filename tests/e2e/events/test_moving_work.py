@@ -4,6 +4,8 @@ import pytest
 
 from harness import need_access
 
+pytestmark = pytest.mark.heavy
+
 QUIET = ("--scope", "tree", "--sample-rate", "0", "--no-switch-stacks")
 CLOCK_ERROR_NS = 5000
 LOSSES = ("SELECT source, sum(count) AS count FROM losses "

@@ -6,6 +6,8 @@ import pytest
 
 from harness import wait_until
 
+pytestmark = pytest.mark.heavy
+
 JOBS = "SELECT count(*) FROM events WHERE name LIKE 'job %'"
 
 

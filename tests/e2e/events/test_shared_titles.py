@@ -159,9 +159,11 @@ def test_a_users_recorder_hears_no_other_user(machine, tickscope, uid, is_heard)
                                   "mount -o remount,ro ."])
 def test_an_attach_needs_no_room_in_the_shared_folder(tickscope, event_cases, fill):
     need_root("for a mount namespace")
-    title = start_title(tickscope, *with_own_folder(fill), event_cases, "obey")
+    # The title's doorbell is then a System V segment, which the other tests' recorders would ring.
+    title = start_title(tickscope, "unshare", "--ipc", *with_own_folder(fill), event_cases, "obey")
     recorder, capture = tickscope.start_recording(
-        *QUIET, "--pid", title.pid, prefix=("nsenter", "--target", title.pid, "--mount", "--net"))
+        *QUIET, "--pid", title.pid,
+        prefix=("nsenter", "--target", title.pid, "--mount", "--net", "--ipc"))
     ask(title, 3)
     stop(recorder)
     assert capture.value(KEPT) == 6 and "are missing" not in recorder.stderr.read()

@@ -13,6 +13,8 @@ import pytest
 import machine
 from harness import ROOT, need_access, need_root
 
+pytestmark = pytest.mark.heavy
+
 STRACE_OPS = {"openat": "open", "creat": "open", "read": "read", "pread64": "read",
               "write": "write", "pwrite64": "write", "fsync": "sync", "fdatasync": "sync",
               "close": "close"}

@@ -10,6 +10,8 @@ import pytest
 
 from harness import TOOL, Capture, wait_until
 
+pytestmark = pytest.mark.heavy
+
 TRACE = ("--type", "instructions")
 OF_TRACED = (*TRACE, "--function", "traced")
 

@@ -8,6 +8,8 @@ import pytest
 from harness import Capture, need_access, wait_until
 from viewer_client import Viewer
 
+pytestmark = pytest.mark.heavy
+
 SOURCE = (harness.source_path("crashes.c")).read_text().splitlines()
 FAULT_LINE = next(number for number, line in enumerate(SOURCE, 1) if "/* the fault */" in line)
 

@@ -9,9 +9,10 @@ import damage
 from fingerprints import FIXTURES
 from harness import ROOT, need_access, need_root
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.mark.parametrize("first_seed", range(0, 48, 12))
-@pytest.mark.heavy
 def test_each_kind_of_capture_meets_each_fault(first_seed):
     need_root("for a small disk")
     need_access("bpf")

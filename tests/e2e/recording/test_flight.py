@@ -10,6 +10,8 @@ import pytest
 import vulkan
 from harness import TOOL, Capture, wait_until
 
+pytestmark = pytest.mark.heavy
+
 
 class Title:
     """paced_frames.c, alone or under a recorder that shares its pipes."""

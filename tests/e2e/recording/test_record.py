@@ -37,7 +37,9 @@ def test_the_titles_status_is_returned(tickscope, script, status):
 
 def test_the_title_inherits_what_a_plain_run_would(tickscope):
     script = """cat; grep -E '^(Sig(Blk|Ign)|Umask|Cpus_allowed:|NoNewPrivs)' /proc/self/status
-                ls /proc/self/fd; ulimit -a; env | grep -v ^TICKSCOPE_RECORDER | sort; echo "$@" """
+                ls /proc/self/fd; ulimit -a; echo "$@"
+                env | grep -vE '^(TICKSCOPE_RECORDER|INTEL_LIBITTNOTIFY64|NVTX_INJECTION64_PATH)=' |
+                    sort"""
     prefix = ("sh", "-c", 'ulimit -S -n 777; trap "" USR1 INT; exec "$@"', "sh")
     command = ("sh", "-c", script, "sh", "-o", "--help", "--", "two words")
     plain = subprocess.run([*prefix, *command], input="in\n", capture_output=True, text=True,

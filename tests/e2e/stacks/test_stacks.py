@@ -9,6 +9,8 @@ import pytest
 import harness
 from stack_reader import DENSE, sampled_stacks, through
 
+pytestmark = pytest.mark.heavy
+
 SHAPES = ("plt", "vdso", "signal", "alternate_stack", "alloca", "fiber", "thread", "big_frame",
           "recursion", "generated_code", "noreturn")
 

@@ -15,6 +15,8 @@ import pytest
 import harness
 from stack_reader import DENSE, all_names, module_row, sampled_stacks, through
 
+pytestmark = pytest.mark.heavy
+
 OWN_NAMES = {"leaf", "middle", "in_plain"}
 RENAMED = ("-Dleaf=wrong_leaf", "-Dmiddle=wrong_middle")
 

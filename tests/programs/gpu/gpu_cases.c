@@ -526,8 +526,8 @@ static VkSwapchainKHR new_swapchain(VkSurfaceKHR surface)
     return swapchain;
 }
 
-/* Ten presents, of which the seventh comes 50 ms late. It has no events. With STAY set, it
- * then waits for a signal. */
+/* Ten presents, of which the seventh comes 50 ms late. It has no events. With STAY set, it repeats
+ * them for ever. */
 static void present(void)
 {
     VkSurfaceKHR surface;
@@ -537,18 +537,16 @@ static void present(void)
     VkSwapchainKHR swapchain = new_swapchain(surface);
     VkFence fence = new_fence();
     VkCommandBuffer commands = filler(0, "draw");
-    for (uint32_t frame = 1, image; frame <= 10; frame++) {
+    for (uint32_t frame = 1, image; frame <= 10 || getenv("STAY"); frame++) {
         CHECK(vkAcquireNextImageKHR(gpu.device, swapchain, UINT64_MAX, NULL, fence, &image));
         wait_and_reset(fence);
         submit(0, commands, VK_NULL_HANDLE);
-        usleep(frame == 7 ? 50000 : 0);
+        usleep(frame % 10 == 7 ? 50000 : 0);
         printf("%ld\n", clock_ns(CLOCK_MONOTONIC));
         CHECK(vkQueuePresentKHR(gpu.queues[0],
                                 INFO(VkPresentInfoKHR, PRESENT_INFO_KHR, .swapchainCount = 1,
                                      .pSwapchains = &swapchain, .pImageIndices = &image)));
     }
-    if (getenv("STAY"))
-        pause();
     vkDestroyFence(gpu.device, fence, NULL);
     vkDestroySwapchainKHR(gpu.device, swapchain, NULL);
     vkDestroySurfaceKHR(gpu.instance, surface, NULL);
