@@ -64,5 +64,7 @@ def test_the_frames_and_counters_of_itt(tickscope):
     assert capture.value("SELECT count(*) FROM frames WHERE NOT truncated") == 4
     assert capture.column("SELECT value FROM counters WHERE name IN ('Enemies', 'Load') "
                           "ORDER BY name, time") == [1, 2, 3, 4, 5, 0, 0.25, 0.5, 0.75, 1]
+    assert capture.column("SELECT value FROM counters WHERE name = 'Load (Disk)' "
+                          "ORDER BY time") == [10, 20, 30, 40, 50]
     assert capture.column("SELECT t.name FROM markers m JOIN threads t USING (thread_id) "
                           "WHERE m.name = 'turn'") == ["Main"] * 5

@@ -2,9 +2,12 @@
  * at its first call and has it fill a table of functions. The structs are that loader's, and it
  * makes the handles that are asked for before then. */
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "target/collector/collector.h"
+
+#define COUNTER_NAME_BYTES 512
 
 typedef struct Domain {
     int is_enabled; /* the title's macros skip a call unless this is set */
@@ -31,10 +34,13 @@ typedef enum NumberType {
 
 typedef struct Counter {
     const char *name;
-    void *other_names[3];
+    void *wide_name;
+    const char *domain_name; /* only in the counters that the loader made */
+    void *wide_domain_name;
     NumberType type;
     long value; /* a field that the loader clears, and leaves to the collector */
     void *reserved[3];
+    const void *domain; /* only in the counters that the collector made */
 } Counter;
 
 typedef struct Id {
@@ -233,19 +239,40 @@ static void fill_counter(void *counter, const char *name, int type)
     *(Counter *)counter = (Counter){.name = name, .type = type};
 }
 
-static Counter *counter_create_typed(const char *name, const void *domain, NumberType type)
+/* A name is the first domain's that uses it. In any other domain, it is "NAME (DOMAIN)". */
+static Counter *counter_create_typed(const char *name, const char *domain, NumberType type)
 {
-    return handle_find(HANDLE_ITT_COUNTER, name, sizeof(Counter), fill_counter, type);
+    const Domain *own = domain_create(domain ? domain : "");
+    Counter *counter = handle_find(HANDLE_ITT_COUNTER, name, sizeof(Counter), fill_counter, type);
+    const void *first = NULL;
+    if (!counter ||
+        __atomic_compare_exchange_n(&counter->domain, &first, own, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED) ||
+        first == own)
+        return counter;
+    char longer[COUNTER_NAME_BYTES];
+    snprintf(longer, sizeof longer, "%s (%s)", name, domain ? domain : "");
+    return handle_find(HANDLE_ITT_COUNTER, longer, sizeof(Counter), fill_counter, type);
 }
 
-static Counter *counter_create(const char *name, const void *domain)
+static Counter *counter_create(const char *name, const char *domain)
 {
     return counter_create_typed(name, domain, NUMBER_U64);
 }
 
 static Counter *counter_create_v3(const Domain *domain, const char *name, NumberType type)
 {
-    return counter_create_typed(name, domain, type);
+    return counter_create_typed(name, domain ? domain->name : NULL, type);
+}
+
+static void report(const Counter *counter, double value)
+{
+    if (!tickscope_may_record())
+        return;
+    if (counter->domain_name)
+        counter =
+            counter_create_typed(counter->name, counter->domain_name, counter->type) ?: counter;
+    tickscope_counter(counter->name, value);
 }
 
 static void counter_set_value(Counter *counter, const void *value)
@@ -254,7 +281,7 @@ static void counter_set_value(Counter *counter, const void *value)
         return;
     if (counter->type < NUMBER_FLOAT)
         __atomic_store_n(&counter->value, integer_at(counter->type, value, 0), __ATOMIC_RELAXED);
-    tickscope_counter(counter->name, real_at(counter->type, value, 0));
+    report(counter, real_at(counter->type, value, 0));
 }
 
 static void counter_set_value_v3(Counter *counter, const void *value)
@@ -265,8 +292,7 @@ static void counter_set_value_v3(Counter *counter, const void *value)
 static void counter_inc_delta(Counter *counter, uint64_t step)
 {
     if (counter)
-        tickscope_counter(counter->name,
-                          __atomic_add_fetch(&counter->value, step, __ATOMIC_RELAXED));
+        report(counter, __atomic_add_fetch(&counter->value, step, __ATOMIC_RELAXED));
 }
 
 static void counter_dec_delta(Counter *counter, uint64_t step)
@@ -286,7 +312,7 @@ static void counter_dec(Counter *counter)
 
 static void counter_inc_delta_v3(const Domain *domain, const String *name, uint64_t step)
 {
-    counter_inc_delta(counter_create(text_of(name), domain), step);
+    counter_inc_delta(counter_create_v3(domain, text_of(name), NUMBER_U64), step);
 }
 
 static void counter_dec_delta_v3(const Domain *domain, const String *name, uint64_t step)
