@@ -172,6 +172,22 @@ def test_without_bpf_the_dispatcher_is_named_as_the_cause_of_cut_stacks(wine, ti
     assert capture.value("SELECT total(count) FROM losses WHERE source = 'cut stacks'") < 20
 
 
+def test_an_agent_in_the_title_takes_none_of_its_frames(wine, tickscope):
+    capture = tickscope.record(*DENSE, "--memory", "--", "wine", wine.programs["dwarf"],
+                               env=wine.variables)
+    check_stacks(capture)
+
+
+def test_the_title_is_the_game_when_the_loader_starts_it_as_a_child(tickscope):
+    """As the 32-bit loader does with a 64-bit game."""
+    shutil.copy("/bin/sleep", tickscope.folder / "game.exe")
+    loader = tickscope.folder / "wine"
+    loader.write_text('#!/bin/sh\n"./$1" 0.2\nexit')
+    loader.chmod(0o755)
+    capture = tickscope.record("--", loader, "game.exe")
+    assert capture.value("SELECT name FROM processes WHERE is_title") == "game.exe"
+
+
 def test_hooks_are_refused_before_the_title_starts(wine, tickscope):
     refusal = tickscope.run("record", "--scope", "tree", "--function", "leaf", "--", "wine",
                             wine.programs["pdb"], env=wine.variables, status=125)

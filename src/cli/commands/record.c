@@ -80,7 +80,7 @@ static int run(const Invocation *call)
         say("%s", error->message);
         return STATUS_RECORDER_FAILED;
     }
-    g_autofree char *game = options.command ? launcher_title_name(options.command) : NULL;
+    g_autofree char *game = options.command ? launcher_game_name(options.command) : NULL;
     options.title_name = options.title_name ?: game;
     return recorder_run(&options, options.opens_viewer ? open_in_viewer : NULL);
 }

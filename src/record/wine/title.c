@@ -33,12 +33,3 @@ char *launcher_game_name(char *const *command)
     program = wine_runs_command(command) ? NULL : steam_native_program(command);
     return program ? g_path_get_basename(program) : NULL;
 }
-
-/* Wine starts a program that it has to search for as a child of start.exe. */
-char *launcher_title_name(char *const *command)
-{
-    g_autofree char *first = g_path_get_basename(command[0]);
-    bool is_direct =
-        wine_is_loader(first) && command[1] && g_file_test(command[1], G_FILE_TEST_IS_REGULAR);
-    return is_direct ? NULL : launcher_game_name(command);
-}

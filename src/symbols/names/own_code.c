@@ -28,8 +28,11 @@ void own_code_add_arena(OwnCode *own, AddressRange range)
     ranges_sort(own->arenas);
 }
 
+/* No stub is put into a Windows image, whose mappings do not have offsets in its file. */
 static bool follows_code(const Binary *binary, uint64_t file_offset)
 {
+    if (binary->pe)
+        return false;
     bool follows = false;
     FOR_EACH (const CodeSegment, segment, binary->segments) {
         uint64_t size_bytes = segment->range.end - segment->range.start;
