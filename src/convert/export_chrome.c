@@ -1,4 +1,5 @@
 #include <math.h>
+#include <xxhash.h>
 #include <yajl/yajl_gen.h>
 
 #include "analysis/events/argument.h"
@@ -16,13 +17,19 @@ typedef struct Trace {
     Capture *capture;
     yajl_gen json;
     Spill *arguments; /* each is its ValueType in a byte, and then its key and its value as texts */
-    GArray *places;   /* of ArgumentPlace, by event */
+    GArray *places;   /* of ArgumentPlace, by owner */
 } Trace;
 
 typedef struct ArgumentPlace {
-    int64_t event_id;
+    int64_t owner_key;
     uint32_t place;
 } ArgumentPlace;
+
+/* An event's id; for a marker, a negative hash. */
+static int64_t key_of(ArgumentOwner owner)
+{
+    return owner.event_id ?: (int64_t)XXH64(&owner, sizeof owner, 0) | INT64_MIN;
+}
 
 static void print(void *out, const char *text, size_t size_bytes)
 {
@@ -79,8 +86,8 @@ static void add_name(const Trace *trace, int64_t process_id, const ThreadRow *th
 
 static int order_places(const void *first, const void *second)
 {
-    return COMPARE(((const ArgumentPlace *)first)->event_id,
-                   ((const ArgumentPlace *)second)->event_id);
+    return COMPARE(((const ArgumentPlace *)first)->owner_key,
+                   ((const ArgumentPlace *)second)->owner_key);
 }
 
 /* Arguments are stored apart from their events, and in another order. */
@@ -100,7 +107,8 @@ static bool gather_arguments(const Trace *trace, const Filter *filter, GError **
         g_string_printf(entry, "%c%s%c%s",
                         is_real && !isfinite(argument->real) ? VALUE_TEXT : (int)argument->type,
                         argument->key, 0, value->str);
-        ArgumentPlace place = {argument->event_id,
+        ArgumentOwner owner = {argument->span, argument->event_id, argument->marker_rank};
+        ArgumentPlace place = {key_of(owner),
                                spill_add(trace->arguments, entry->str, entry->len + 1)};
         g_array_append_val(trace->places, place);
     }
@@ -109,18 +117,18 @@ static bool gather_arguments(const Trace *trace, const Filter *filter, GError **
 }
 
 /* A key that an event has again is numbered: "text", "text (2)". */
-static void add_arguments(const Trace *trace, const EventRow *event)
+static void add_arguments(const Trace *trace, int64_t owner_key)
 {
     const ArgumentPlace *places = (const ArgumentPlace *)trace->places->data;
     guint at;
-    if (!g_array_binary_search(trace->places, &(ArgumentPlace){event->id, 0}, order_places, &at))
+    if (!g_array_binary_search(trace->places, &(ArgumentPlace){owner_key, 0}, order_places, &at))
         return;
-    while (at > 0 && places[at - 1].event_id == event->id)
+    while (at > 0 && places[at - 1].owner_key == owner_key)
         at--;
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     add_text(trace, "args");
     yajl_gen_map_open(trace->json);
-    for (; at < trace->places->len && places[at].event_id == event->id; at++) {
+    for (; at < trace->places->len && places[at].owner_key == owner_key; at++) {
         const char *entry = spill_at(trace->arguments, places[at].place, NULL);
         const char *key = entry + 1, *value = strchr(key, 0) + 1;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
@@ -191,7 +199,7 @@ static void add_events(const Trace *trace, const Filter *filter)
         /* The time on a core is no argument, since speedscope tells events apart by those. */
         if (event_stall_ns(event) > 0)
             add_time(trace, "tdur", event->span.duration_ns - event_stall_ns(event));
-        add_arguments(trace, event);
+        add_arguments(trace, event->id);
         yajl_gen_map_close(trace->json);
     }
 }
@@ -220,6 +228,7 @@ static void add_calls(const Trace *trace, const Filter *filter)
 static void add_markers(const Trace *trace, const Filter *filter)
 {
     g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GHashTable) latest = argument_latest_markers_new();
     g_autoptr(Scan) scan = filter_scan(filter, STREAM_MARKERS);
     for (const MarkerRow *marker; (marker = scan_next(scan));) {
         const ThreadRow *thread = capture_thread(trace->capture, marker->span.lane);
@@ -228,6 +237,7 @@ static void add_markers(const Trace *trace, const Filter *filter)
         add_time(trace, "ts", marker->span.start_ns);
         add_text(trace, "s");
         add_text(trace, "t");
+        add_arguments(trace, key_of(argument_owner_of_marker(latest, marker)));
         yajl_gen_map_close(trace->json);
     }
 }

@@ -161,9 +161,7 @@ static void add_item(Import *import, const TraceEvent *event, ImportedThread *th
         import_name_item(import, longer ? longer : name, item);
         thread->process->event_count++;
     }
-    if (item->kind == ITEM_MARKER && event->argument_count > (detail != NULL))
-        import_skip(import, "the arguments of markers (see --name-with)");
-    else if (item->kind != ITEM_MARKER && event->argument_count > 0)
+    if (event->argument_count > 0)
         item->details = spill_add(import->details, event->arguments->str, event->arguments->len);
     if (is_edge && !thread->needs_nesting)
         check_edge(thread, item);

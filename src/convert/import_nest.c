@@ -24,8 +24,10 @@ typedef struct Track {
 typedef struct Nesting {
     Import *import;
     ImportedThread *thread;
-    GArray *tracks;  /* the thread's own lane, and then its extra ones */
-    GArray *waiting; /* of Item: ends of flows that bind to the thread's next span */
+    GArray *tracks;      /* the thread's own lane, and then its extra ones */
+    GArray *waiting;     /* of Item: ends of flows that bind to the thread's next span */
+    Span marker;         /* the latest that was written */
+    int64_t marker_rank; /* its place among those of its lane and time, from 1 */
 } Nesting;
 
 static OpenSpan *innermost(const Track *track)
@@ -162,13 +164,23 @@ static void place_span(Nesting *nesting, const Item *item)
     }
 }
 
+static void write_marker(Nesting *nesting, const Item *item, Span instant)
+{
+    bool is_tied =
+        instant.lane == nesting->marker.lane && instant.start_ns == nesting->marker.start_ns;
+    nesting->marker = instant;
+    nesting->marker_rank = is_tied ? nesting->marker_rank + 1 : 1;
+    writer_add(nesting->import->writer, STREAM_MARKERS,
+               &(MarkerRow){instant, item->site_id, item->number, NULL});
+    import_write_marker_arguments(nesting->import, instant, nesting->marker_rank, item->details);
+}
+
 static void write_item(const Item *item, void *context)
 {
     Import *import = ((Nesting *)context)->import;
     Span instant = {item->lane, item->time_ns + import->shift_ns, 0};
     if (item->kind == ITEM_MARKER)
-        writer_add(import->writer, STREAM_MARKERS,
-                   &(MarkerRow){instant, item->site_id, item->number, NULL});
+        write_marker(context, item, instant);
     else if (item->kind == ITEM_COUNTER)
         writer_add(import->writer, STREAM_COUNTERS, &(CounterRow){instant, item->value});
     else if (item->kind == ITEM_SAMPLE || item->kind == ITEM_LOOSE_SAMPLE)

@@ -123,3 +123,4 @@ bool import_join_flows(Import *import, GError **error);
 
 /* Gives the lane's innermost event the arguments at `place`, if any. Returns the event's id. */
 int64_t import_write_arguments(const Import *import, EventLane *lane, uint32_t place);
+void import_write_marker_arguments(const Import *import, Span marker, int64_t rank, uint32_t place);

@@ -52,7 +52,8 @@ const SqlTable sql_layouts[] = {
      .list = capture_lanes},
     {"links", STREAM_LINKS, 14, .layout = "kind from_lane_id from_time=start from_event_id=from_event "
      "to_lane_id to_time=end_time to_event_id=to_event "},
-    {"event_arguments", STREAM_EVENT_ARGUMENTS, 9, .layout = "event_id key value "},
+    {"event_arguments", STREAM_EVENT_ARGUMENTS, 9,
+     .layout = "event_id key value lane_id=lane time=start marker_rank "},
     {"markers", STREAM_MARKERS, 8,
      .layout = THREAD("lane") "time=start name color=site_id.color format=site_id.format "
      "level=known_level "},

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/events/argument.h"
 #include "analysis/events/fiber.h"
 #include "analysis/events/flow.h"
 #include "analysis/query/label.h"
@@ -18,15 +17,15 @@ static int64_t process_of(const Filter *filter, const EventRow *event)
     return capture_lane(filter->capture, event->span.lane).process_id;
 }
 
-void element_add_arguments(Table *table, const Filter *filter, const EventRow *event)
+void element_add_arguments(Table *table, const Filter *filter, const ArgumentOwner *owner)
 {
-    g_autoptr(Scan) scan = argument_scan_new(filter->capture, event);
+    g_autoptr(Scan) scan = argument_scan_new(filter->capture, owner);
     g_autoptr(GString) text = g_string_new(NULL);
     const EventArgumentRow *argument;
-    for (int left = ARGUMENT_ROW_LIMIT; left > 0 && (argument = argument_next(scan, event));
+    for (int left = ARGUMENT_ROW_LIMIT; left > 0 && (argument = argument_next(scan, owner));
          left--) {
-        element_add_other(table, filter, "argument", "event", argument->key, &event->span,
-                          process_of(filter, event));
+        element_add_other(table, filter, "argument", "event", argument->key, &owner->span,
+                          capture_lane(filter->capture, owner->span.lane).process_id);
         element_set(table, "text", cell_text(argument_text(argument, text)));
     }
 }

@@ -7,10 +7,11 @@
  *   fiber              the stretch that holds a sample, a marker or a wait */
 #pragma once
 
+#include "analysis/events/argument.h"
 #include "analysis/query/filter.h"
 #include "store/streams/rows_lanes.h"
 
-void element_add_arguments(Table *table, const Filter *filter, const EventRow *event);
+void element_add_arguments(Table *table, const Filter *filter, const ArgumentOwner *owner);
 void element_add_flows(Table *table, const Filter *filter, const EventRow *event);
 void element_add_runs(Table *table, const Filter *filter, const EventRow *event);
 

@@ -30,17 +30,23 @@ static void write_span(Packets *packets, const Span *span, Perfetto__Event *begi
     write_event(packets, span_end_ns(span), EVENT(END, .track_id = begin->track_id));
 }
 
-/* Returns how many arguments it has put into `arguments`. `texts` owns their text. */
-static size_t gather_arguments(Packets *packets, const EventRow *event,
-                               Perfetto__Argument *arguments, GStringChunk *texts)
+typedef struct Arguments {
+    Perfetto__Argument list[ARGUMENT_LIMIT];
+    Perfetto__Argument *pointers[ARGUMENT_LIMIT];
+    GStringChunk *texts;
+} Arguments;
+
+/* Replaces the contents of `arguments`, and returns how many there are. */
+static size_t gather_arguments(Packets *packets, const ArgumentOwner *owner, Arguments *arguments)
 {
+    GStringChunk *texts = arguments->texts;
     size_t count = 0;
     if (capture_row_count(packets->capture, STREAM_EVENT_ARGUMENTS) == 0)
         return 0;
     g_string_chunk_clear(texts);
-    g_autoptr(Scan) scan = argument_scan_new(packets->capture, event);
-    for (const EventArgumentRow *row; count < ARGUMENT_LIMIT && (row = argument_next(scan, event));)
-        arguments[count++] =
+    g_autoptr(Scan) scan = argument_scan_new(packets->capture, owner);
+    for (const EventArgumentRow *row; count < ARGUMENT_LIMIT && (row = argument_next(scan, owner));)
+        arguments->list[count++] =
             *MESSAGE(Argument, argument,
                      .key = g_string_chunk_insert(texts, packets_text(packets, row->key)),
                      .has_integer = row->type == VALUE_INTEGER, .integer = row->integer,
@@ -48,23 +54,24 @@ static size_t gather_arguments(Packets *packets, const EventRow *event,
                      .text = row->type == VALUE_TEXT
                                  ? g_string_chunk_insert(texts, packets_text(packets, row->text))
                                  : NULL);
+    for (size_t index = 0; index < count; index++)
+        arguments->pointers[index] = &arguments->list[index];
     return count;
 }
 
 static void write_events(Packets *packets)
 {
-    Perfetto__Argument arguments[ARGUMENT_LIMIT], *pointers[ARGUMENT_LIMIT];
-    for (size_t index = 0; index < ARGUMENT_LIMIT; index++)
-        pointers[index] = &arguments[index];
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    Arguments arguments = {.texts = texts};
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(Scan) scan = filter_scan(packets->filter, STREAM_EVENTS);
     for (const EventRow *event; (event = scan_next(scan));)
         write_span(packets, &event->span,
                    EVENT(BEGIN, .track_id = packets_lane_track(packets, event->span.lane),
                          .name = packets_text(packets, event_name(packets->capture, event, name)),
-                         .n_arguments = gather_arguments(packets, event, arguments, texts),
-                         .arguments = pointers));
+                         .n_arguments = gather_arguments(
+                             packets, &(ArgumentOwner){event->span, event->id, 0}, &arguments),
+                         .arguments = arguments.pointers));
 }
 
 /* A track under a lane's own. Perfetto shows those of one name as rows of one track. */
@@ -111,12 +118,19 @@ static void write_gpu_spans(Packets *packets, StreamKind kind, const char *track
 static void write_markers(Packets *packets)
 {
     g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    Arguments arguments = {.texts = texts};
+    g_autoptr(GHashTable) latest = argument_latest_markers_new();
     g_autoptr(Scan) scan = filter_scan(packets->filter, STREAM_MARKERS);
-    for (const MarkerRow *marker; (marker = scan_next(scan));)
+    for (const MarkerRow *marker; (marker = scan_next(scan));) {
+        ArgumentOwner owner = argument_owner_of_marker(latest, marker);
         write_event(
             packets, marker->span.start_ns,
             EVENT(INSTANT, .track_id = packets_lane_track(packets, marker->span.lane),
-                  .name = packets_text(packets, marker_name(packets->capture, marker, name))));
+                  .name = packets_text(packets, marker_name(packets->capture, marker, name)),
+                  .n_arguments = gather_arguments(packets, &owner, &arguments),
+                  .arguments = arguments.pointers));
+    }
 }
 
 static void write_counters(Packets *packets)

@@ -12,14 +12,16 @@ typedef enum ValueType {
 } ValueType;
 
 /* An instant at the start of its event, so that a scan of that instant finds all of an event's
- * arguments. Its lane is the one that the event had then, and may have left since. */
+ * arguments. Its lane is the one that the event had then, and may have left since. A marker has no
+ * id, so its arguments have its lane and its time, and its rank among the markers that share those. */
 #define EVENT_ARGUMENT_FIELDS(X) \
-    X(DELTA(ID_OF(EVENTS)), event_id, "") \
+    X(DELTA(ID_OF(EVENTS)), event_id, "NULL for a marker's") \
     X(TEXT, key, "An event may have one key several times") \
     X(ENUM("integer", "real", "text"), type, "") \
     X(INTEGER, integer, "") \
     X(REAL, real, "") \
-    X(TEXT, text, "")
+    X(TEXT, text, "") \
+    X(OPTIONAL(INTEGER), marker_rank, "1 for the lane's first marker at that time; NULL for an event's")
 TIMED_STREAM(EVENT_ARGUMENTS, 54, "event_arguments", EventArgumentRow, EVENT_ARGUMENT_FIELDS,
     .lanes = STREAM_LANES, .things = "arguments",
     .cure = "a title reports them with tickscope_argument_integer, _real and _text")

@@ -5,6 +5,7 @@ import collections
 import pytest
 
 from harness import Tickscope, need_access
+from traces import imported
 
 KERNEL_EVENTS, TIME, EVENT, INTERNED, TRACK, SAMPLE = 1, 8, 11, 12, 60, 66
 
@@ -92,6 +93,15 @@ def test_samples_have_their_stacks_with_the_root_first(capture, packets):
 def test_an_export_names_what_it_leaves_out(capture):
     said = capture.tool.run("export", capture.path, "--to", "chrome", "-o", "trace.json").stderr
     assert "samples, thread_states" in said
+
+
+def test_a_marker_has_its_arguments(tickscope):
+    capture = imported(tickscope, [{"ph": "i", "name": name, "ts": 1, "args": {"of": name}}
+                                   for name in ("one", "two")])
+    tickscope.run("export", capture.path, "--to", "perfetto", "-o", "trace")
+    events = inner(inner([decode((tickscope.folder / "trace").read_bytes())], 1), EVENT)
+    assert {event[23][0]: [each[6] for each in inner([event], 4)] for event in events} == {
+        b"one": [[b"one"]], b"two": [[b"two"]]}
 
 
 def test_fibers_flows_and_arguments_are_carried(tickscope, build):

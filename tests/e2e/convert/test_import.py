@@ -189,6 +189,29 @@ def test_arguments_come_in_and_go_out(tickscope):
             ("pair", "in", -1), ("pair", "out", 2), ("async", "status", 200)}
 
 
+def test_markers_keep_their_own_arguments(tickscope):
+    for capture in and_its_export(tickscope, [
+            event("X", "around", 5, dur=9, args={"n": 0}),
+            event("i", "first", 5, args={"n": 1, "url": "a.png"}), event("i", "bare", 5),
+            event("i", "third", 5, args={"n": 3}), event("i", "beside", 5, tid=2, args={"n": 4}),
+            event("i", "later", 6, args={"n": 5})]):
+        exported = json.loads(
+            tickscope.run("export", capture.path, "--to", "chrome", "-o", "-").stdout)
+        assert {e["name"]: e.get("args") for e in exported["traceEvents"] if e["ph"] in "Xi"} == {
+            "around": {"n": 0}, "first": {"n": 1, "url": "a.png"}, "bare": None, "third": {"n": 3},
+            "beside": {"n": 4}, "later": {"n": 5}}
+        assert capture.column("""
+            SELECT value FROM event_arguments AS a JOIN markers AS m
+                ON lane_id = thread_id AND a.time = m.time
+            WHERE event_id IS NULL AND name IN ('beside', 'later') ORDER BY 1""") == [4, 5]
+        found, = capture.report("search", "--text", "n=3")
+        assert (found["kind"], found["name"]) == ("marker", "third")
+        details = capture.report("element", "--kind", "marker", "--lane", found["thread_id"],
+                                 "--start", "0ns")
+        assert [(row["name"], row["text"]) for row in details if row["role"] == "argument"] == \
+            [("n", "1"), ("url", "a.png")]
+
+
 def test_nan_is_read_wherever_a_block_of_the_file_ends(tickscope):
     head, tail = b'[{"ph": "X", "ts": 1, "dur": 1, "args": {"a":', b"-Infinity}}]"
     for before_end in (1, 5, 9):

@@ -112,6 +112,7 @@ function InstantDetails(props: Props) {
           Core: cpu,
         }}
       />
+      <Arguments {...props} />
       {kind === 'sample' && (
         <Section title="Call stack">
           <CallStack key={stack_id} id={stack_id} showKernel />

@@ -65,10 +65,17 @@ static void describe_event(Table *table, const Filter *filter, const void *row)
     set_first_core(table, filter, &event->span);
     element_add_parents(table, filter, &event->span, event->depth);
     add_stalls(table, filter, event);
-    element_add_arguments(table, filter, event);
+    element_add_arguments(table, filter, &(ArgumentOwner){event->span, event->id, 0});
     element_add_flows(table, filter, event);
     element_add_runs(table, filter, event);
     element_add_gpu_ties(table, filter, &event->span, false);
+}
+
+/* Of the markers of one instant, the timeline shows the first. */
+static void describe_marker(Table *table, const Filter *filter, const void *row)
+{
+    element_describe_marker(table, filter, row);
+    element_add_arguments(table, filter, &(ArgumentOwner){*(const Span *)row, .marker_rank = 1});
 }
 
 static void describe_call(Table *table, const Filter *filter, const void *row)
@@ -102,7 +109,7 @@ static void describe_run(Table *table, const Filter *filter, const void *row)
 #define ELEMENTS(X)                                                                                \
     X("event", STREAM_EVENTS, describe_event)                                                      \
     X("call", STREAM_CALLS, describe_call)                                                         \
-    X("marker", STREAM_MARKERS, element_describe_marker)                                           \
+    X("marker", STREAM_MARKERS, describe_marker)                                                   \
     X("counter", STREAM_COUNTERS, element_describe_counter)                                        \
     X("sample", STREAM_SAMPLES, element_describe_sample)                                           \
     X("state", STREAM_THREAD_STATES, describe_state)                                               \

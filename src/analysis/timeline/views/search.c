@@ -158,6 +158,27 @@ static Selection turn_to(Search *search, StreamKind stream, int64_t from_ns, int
     return selection;
 }
 
+static void offer_marker_of(Search *search, const EventArgumentRow *argument)
+{
+    const Span *span = &argument->span;
+    SearchPosition place = {*span, 0};
+    if (!precedes(search, &search->origin, &place) ||
+        (search->found && !precedes(search, &place, &search->best)))
+        return;
+    Selection selection =
+        selection_of_lane(STREAM_MARKERS, &span->lane, span->start_ns, span->start_ns);
+    g_autoptr(Scan) scan = scan_new(search->filter->capture, &selection);
+    const MarkerRow *marker;
+    for (int64_t rank = 1; (marker = scan_next(scan)) && rank < argument->marker_rank; rank++)
+        continue;
+    if (!marker)
+        return;
+    search->found = true;
+    search->best = place;
+    search->best_stream = STREAM_MARKERS;
+    marker_name(search->filter->capture, marker, search->best_name);
+}
+
 static void offer_argument(Search *search, const EventArgumentRow *argument)
 {
     Capture *capture = search->filter->capture;
@@ -165,6 +186,10 @@ static void offer_argument(Search *search, const EventArgumentRow *argument)
     g_string_prepend(g_string_prepend_c(search->name, '='), argument->key);
     if (!text_holds(search->name->str, search->text))
         return;
+    if (!argument->event_id) {
+        offer_marker_of(search, argument);
+        return;
+    }
     int64_t start_ns = argument->span.start_ns;
     g_autoptr(Scan) scan = scan_new(
         capture, &(Selection){STREAM_EVENTS, start_ns, start_ns, .id = argument->event_id});
