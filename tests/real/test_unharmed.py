@@ -108,10 +108,12 @@ def end(pidfd):
     os.close(pidfd)
 
 
-def test_from_home(request, tickscope, name, kind, program):
+def test_from_home(request, tickscope, build, name, kind, program):
     # The title is no child of the viewer, so this process inherits it and gets its status.
     assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
-    viewer = Viewer(tickscope, "--no-browser", env=os.environ | {
+    # Home has no choice of access, and takes all that the kernel gives.
+    prefix = (build("without_perf.c"),) if kind == "unprivileged" else ()
+    viewer = Viewer(tickscope, "--no-browser", prefix=prefix, env=os.environ | {
         "TICKSCOPE_SCOPE": "tree", "XDG_CONFIG_HOME": str(tickscope.folder)})
     answer = viewer.order("launch", program=program.command[0], directory=tickscope.folder,
                           arguments=shlex.join(map(str, program.command[1:])),
@@ -121,7 +123,7 @@ def test_from_home(request, tickscope, name, kind, program):
     request.addfinalizer(functools.partial(end, os.pidfd_open(state["pid"])))
     wait_until(program.is_ready, "the program to wait")
 
-    form = as_form(options_of(kind, program))
+    form = {} if prefix else as_form(options_of(kind, program))
     if tracked := form.pop("track", None):
         executable = Path(f"/proc/{state['pid']}/exe").resolve().name
         viewer.table(f"api/lists/add?executable={executable}&list=tracked", tracked)

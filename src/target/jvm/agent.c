@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,8 +40,8 @@ static void put_header(Records *records, JitdumpKind kind, size_t size_bytes)
 static void append(const void *bytes, size_t size_bytes)
 {
     pthread_mutex_lock(&lock);
-    struct stat status;
-    if (dump_fd >= 0 && (fstat(dump_fd, &status) != 0 || status.st_nlink == 0 ||
+    struct stat status; /* libc has had fstat only since glibc 2.33 */
+    if (dump_fd >= 0 && (syscall(SYS_fstat, dump_fd, &status) != 0 || status.st_nlink == 0 ||
                          write(dump_fd, bytes, size_bytes) != (ssize_t)size_bytes)) {
         close(dump_fd);
         dump_fd = -1;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #ifdef WITH_GPU
-#include "gpu_kit.h"
+#include "../gpu/gpu_kit.h"
 #endif
 
 #define KEPT __attribute__((noipa))
