@@ -12,10 +12,10 @@ echo "perf_event_paranoid is $(</proc/sys/kernel/perf_event_paranoid)"
 
 cat >server.py <<'PYTHON'
 import select, zlib
-for turn in range(120):
-    select.select([], [], [], 0.05)
-    if turn == 80:
-        zlib.compress(bytes(range(251)) * 200_000, 9)
+for turn in range(60):
+    select.select([], [], [], 0.2)
+    if turn == 40:
+        zlib.compress(bytes(range(251)) * 20_000, 9)
 PYTHON
 bin/tickscope record --scope tree -o trial.tks -- python3 server.py </dev/null
 bin/tickscope explain trial.tks </dev/null | tee explained
