@@ -15,14 +15,14 @@ test_packages=(
     strace time fio liburing-dev libjemalloc2 libmimalloc-dev musl-tools
     gdb valgrind chromium fonts-dejavu-core
     mesa-vulkan-drivers vulkan-validationlayers libegl-dev libgl-dev libgl1-mesa-dri
-    libluajit-5.1-dev libunwind8 libunwind-14 mono-runtime mono-mcs
+    libluajit-5.1-dev libunwind8 mono-runtime mono-mcs
 )
 real_packages=(
     python3-pytest python3-pytest-xdist iproute2 util-linux xvfb libgl1 libgl1-mesa-dri
     mesa-vulkan-drivers love vulkan-tools redis-server redis-tools libboost-context-dev
     glmark2-x11 glmark2-es2-x11 libtbb-dev
     luajit lua5.1 lua5.3 lua5.4 liblua5.4-dev mono-runtime mono-mcs default-jdk-headless
-    wine wine64 gcc-mingw-w64-x86-64-win32 llvm llvm-16
+    wine wine64 gcc-mingw-w64-x86-64-win32 llvm llvm-19
     golang-go nginx-light libegl1 libegl-mesa0
 )
 fuzz_packages=(libclang-rt-dev libcmocka-dev)

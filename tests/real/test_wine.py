@@ -21,7 +21,7 @@ IMPORTS = """InitializeCriticalSection EnterCriticalSection LeaveCriticalSection
     SetEvent WaitForSingleObject CreateThread GetModuleHandleA GetProcAddress
     GetEnvironmentVariableA GetStdHandle WriteFile Sleep ExitProcess"""
 # That of LLVM 14 gives an inlined call of a PDB the line of the next one.
-SYMBOLIZER = "llvm-symbolizer-16"
+SYMBOLIZER = "llvm-symbolizer-19"
 NAME = "a_long_windows_game"
 MINGW = "x86_64-w64-mingw32-gcc"
 BUILDS = ["dwarf", "pdb"]

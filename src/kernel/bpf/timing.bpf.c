@@ -202,9 +202,13 @@ int on_usdt(void *registers)
 {
     struct KernelControl *control = recording_control();
     struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
-    if (tracked)
-        send_usdt_hit(address_of(registers), tracked->serial, ++tracked->usdt_hits,
-                      bpf_get_attach_cookie(registers));
+    if (!tracked)
+        return 0;
+    __u32 site = bpf_get_attach_cookie(registers), hit_count = ++tracked->usdt_hits;
+    __u64 count = control->usdt_sites[site % USDT_SITE_LIMIT].count;
+    for (__u32 i = 0; i < USDT_ARGUMENT_LIMIT && i < count; i++)
+        send_usdt_text(address_of(registers), tracked->serial, hit_count, site, i);
+    send_usdt_hit(address_of(registers), tracked->serial, hit_count, site);
     return 0;
 }
 

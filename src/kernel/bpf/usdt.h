@@ -11,10 +11,14 @@ static __always_inline __u64 register_at(__u64 registers, __u8 place)
     return value;
 }
 
-/* Returns false if the memory is not resident. */
-static __always_inline bool read_operand(const struct UsdtOperand *operand, __u64 registers,
-                                         __u64 *value)
+/* Returns 0 if the memory is not resident. This and the next two are
+ * global, so that the verifier checks each once. */
+__noinline int read_usdt_argument(__u64 registers, __u32 site, __u64 argument, __u64 *value)
 {
+    const struct KernelControl *control = recording_control();
+    if (!control || !value || argument >= USDT_ARGUMENT_LIMIT)
+        return 0;
+    const struct UsdtOperand *operand = &control->usdt_sites[site % USDT_SITE_LIMIT].list[argument];
     __u64 sum = operand->displacement + register_at(registers, operand->base) +
                 register_at(registers, operand->index) * operand->scale;
     if (!(operand->flags & USDT_IN_MEMORY)) {
@@ -25,17 +29,25 @@ static __always_inline bool read_operand(const struct UsdtOperand *operand, __u6
     return bpf_probe_read_user(value, ((operand->size_bytes - 1) & 7) + 1, (void *)sum) == 0;
 }
 
-/* This and the next are global, so that the verifier checks each once. */
-__noinline int send_usdt_text(__u32 task, __u32 hit_count, __u32 argument, __u64 address)
+/* The next does not call this, since both records would not fit on the 512 bytes of stack. */
+__noinline int send_usdt_text(__u64 registers, __u32 task, __u32 hit_count, __u32 site,
+                              __u64 argument)
 {
     struct KernelControl *control = recording_control();
+    __u64 address = 0;
+    if (!control || argument >= USDT_ARGUMENT_LIMIT ||
+        !(control->usdt_sites[site % USDT_SITE_LIMIT].list[argument].flags & USDT_IS_TEXT) ||
+        !read_usdt_argument(registers, site, argument, &address))
+        return 0;
     struct KernelUsdtText text = {new_record(KERNEL_USDT_TEXT), ""};
     text.record.task = task;
     text.record.task_switches = hit_count;
     text.record.detail = argument;
-    long size_bytes = bpf_probe_read_user_str(text.text, sizeof text.text, (void *)address);
-    if (control && size_bytes > 0 && size_bytes <= USDT_TEXT_BYTES)
-        send(control, KERNEL_LOST_USDT, &text, sizeof text.record + size_bytes);
+    long text_bytes = bpf_probe_read_user_str(text.text, sizeof text.text, (void *)address);
+    __u64 size_bytes = sizeof text.record + text_bytes;
+    OPAQUE(size_bytes);
+    if (text_bytes > 0 && size_bytes <= sizeof text)
+        send(control, KERNEL_LOST_USDT, &text, size_bytes);
     return 0;
 }
 
@@ -44,15 +56,12 @@ __noinline int send_usdt_hit(__u64 registers, __u32 task, __u32 hit_count, __u32
     struct KernelControl *control = recording_control();
     if (!control)
         return 0;
-    const struct UsdtOperands *operands = &control->usdt_sites[site % USDT_SITE_LIMIT];
+    __u64 count = control->usdt_sites[site % USDT_SITE_LIMIT].count;
     struct KernelUsdtHit hit = {.site = site};
     hit.address = register_at(registers, __builtin_offsetof(struct KernelRegisters, CODE_POINTER) /
                                              sizeof(__u64));
-    for (__u32 i = 0; i < USDT_ARGUMENT_LIMIT && i < operands->count; i++) {
-        hit.is_read[i] = read_operand(&operands->list[i], registers, &hit.values[i]);
-        if (operands->list[i].flags & USDT_IS_TEXT)
-            send_usdt_text(task, hit_count, i, hit.values[i]);
-    }
+    for (__u32 i = 0; i < USDT_ARGUMENT_LIMIT && i < count; i++)
+        hit.is_read[i] = read_usdt_argument(registers, site, i, &hit.values[i]);
     hit.record = new_record(KERNEL_USDT_HIT);
     hit.record.task = task;
     hit.record.task_switches = hit_count;
