@@ -10,7 +10,7 @@
 /* A range reaches past the readings by a share of the time before, for what differs from run to
  * run; by a share of the change, for what the replay leaves out; and for the slowest frames, by a
  * share of their excess, which is largely chance. */
-#define RUN_MARGIN 0.015
+#define RUN_MARGIN 0.04
 #define CHANGE_MARGIN 0.06
 #define TAIL_MARGIN 0.2
 
