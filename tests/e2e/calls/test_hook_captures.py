@@ -14,6 +14,8 @@ import machine
 from call_reader import call_counts, call_paths, flows_program
 from hook_tools import tell
 
+pytestmark = pytest.mark.heavy
+
 FRAMES = ["frame", "leaves", "leaf", "nap", "worker", "job"]
 TRACK_SERVER = [word for name in ("main", "serve", "wait_for_line", "frame", "worker", "job")
                 for word in ("--track", name)]

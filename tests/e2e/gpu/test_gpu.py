@@ -13,6 +13,8 @@ import pytest
 import vulkan
 from harness import PATIENCE_S, PREFIX, ROOT, wait_until
 
+pytestmark = pytest.mark.heavy
+
 QUIET = ("--sample-rate", "0", "--no-switch-stacks")
 MIB = 1 << 20
 

@@ -11,6 +11,8 @@ import pytest
 import vulkan
 from harness import TOOL, Capture, wait_until
 
+pytestmark = pytest.mark.heavy
+
 PAGE = 4096
 JEMALLOC = "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"
 
@@ -33,7 +35,6 @@ def functions(capture, size):
                            "ORDER BY depth"))
 
 
-@pytest.mark.heavy
 def test_counts_and_leaks_agree_with_valgrind(tickscope):
     command = ["sqlite3", ":memory:", "CREATE TABLE t(a PRIMARY KEY); INSERT INTO t SELECT "
                "printf('%d', value) FROM generate_series(1, 2000); SELECT max(a || 'x') FROM t"]

@@ -14,7 +14,7 @@ from harness import Capture, need_access, need_root, wait_until
 from viewer_client import Viewer
 
 # The kernel limits the memory that one user locks, over all of that user's recorders.
-pytestmark = pytest.mark.xdist_group("nobody")
+pytestmark = [pytest.mark.xdist_group("nobody"), pytest.mark.heavy]
 
 NOBODY = 65534
 AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")

@@ -12,6 +12,8 @@ import pytest
 import harness
 from harness import OWN_PID_NAMESPACE, Capture, need_access, need_root, wait_until
 
+pytestmark = pytest.mark.heavy
+
 LEVELS = ["bpf", "perf"]
 
 
@@ -212,7 +214,6 @@ def test_the_title_stays_the_title_when_a_second_thread_execs(tickscope, build, 
 
 
 @pytest.mark.parametrize("kind, count", [("processes", 2000), ("threads", 10000)])
-@pytest.mark.heavy
 def test_many_short_lives_take_bounded_memory(tickscope, build, kind, count):
     need_access("bpf")
     capture, peak_mb = tickscope.record_with_peak_memory(
