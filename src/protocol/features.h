@@ -10,7 +10,7 @@
     X(FILE_FAULTS, "page faults on files")                                                         \
     X(RING_REQUESTS, "io_uring requests")                                                          \
     X(DRIVE_REQUESTS, "requests to drives")                                                        \
-    X(PRESENTS, "presents") \
+    X(PRESENTS, "presents")                                                                        \
     X(GPU, "GPU data")                                                                             \
     X(GPU_TIMESTAMPS, "GPU timestamps")                                                            \
     X(GPU_JOBS, "GPU jobs and paging")
