@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from common import BUILT, RUNTIME_FLAGS, TOOL, Bench
+from common import BUILT, RUNTIME_FLAGS, TOOL, Bench, Word
 
 FRAME_RATE = 144
 FRAME_COUNT_IN_TEN_MINUTES = 600 * FRAME_RATE
@@ -18,9 +18,11 @@ def explain(bench: Bench) -> None:
     minutes = bench.value(capture, "SELECT capture_end() - capture_start()") / 60e9
     bench.section(f"explain, on {minutes:.0f} minutes at {FRAME_RATE} frames a second, "
                   f"of {EVENTS_PER_FRAME} events each")
-    for name, words in (("the slowest frame", ("explain", capture)),
-                        ("a chosen one", ("explain", capture, "--event", "Frame 1333")),
-                        ("50 hitches", ("report", capture, "hitches", "--limit", "50"))):
+    commands: dict[str, tuple[Word, ...]] = {
+        "the slowest frame": ("explain", capture),
+        "a chosen one": ("explain", capture, "--event", "Frame 1333"),
+        "50 hitches": ("report", capture, "hitches", "--limit", "50")}
+    for name, words in commands.items():
         seconds, memory_mb = min(bench.measure(TOOL, *words) for _ in range(3))
         bench.show(name, seconds, "s", at_most=1)
         bench.show(f"{name}, peak memory", memory_mb, "MB", at_most=300)

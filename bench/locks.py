@@ -25,7 +25,7 @@ def run(bench: Bench) -> None:
     bench.section("Locks, an uncontended lock and unlock")
     bare = min(printed("holds")[1] for _ in range(rounds))
     runs = [printed("holds", *bench.recorder(capture, "--locks")) for _ in range(rounds)]
-    floor_ns, hooked_ns, hold_count = map(min, zip(*runs))
+    floor_ns, hooked_ns, hold_count = (min(run[i] for run in runs) for i in range(3))
     bench.show("floor: two rdtsc and two stores", floor_ns, "ns")
     bench.show("not recorded", bare, "ns")
     bench.show(f"with --locks ({hooked_ns:.1f} ns)", hooked_ns / floor_ns, "x floor", at_most=3)

@@ -8,7 +8,7 @@
 #include "protocol/kernel.h"
 #include "store/streams/system_calls.h"
 
-#define SAME(name, id, reason) [__NR_##name] = id,
+#define SAME(name, id, reason) [__NR_##name] = (id),
 #define VARIANT(variant, name) [__NR_##variant] = SYSTEM_CALL_##name
 
 /* clang-format off */

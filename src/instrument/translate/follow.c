@@ -247,7 +247,7 @@ static bool on_stop(Follower *follower)
     default:
         leave_translation(follower);
     }
-    if (memcmp(&before, follower->registers, sizeof before) != 0)
+    if (memcmp(&before.kernel, &follower->registers->kernel, sizeof before.kernel) != 0)
         tracee_store_registers(follower->tracee);
     return can_go && follower->result.ending;
 }

@@ -64,7 +64,8 @@ void fibers_finish(Fibers *fibers, int64_t end_ns)
 static bool set_name(Fiber *fiber, const char *name)
 {
     bool is_unnamed = !name || !*name;
-    bool is_new = is_unnamed != fiber->is_unnamed || (!is_unnamed && strcmp(fiber->name, name));
+    bool is_new =
+        is_unnamed != fiber->is_unnamed || (!is_unnamed && strcmp(fiber->name, name) != 0);
     if (is_new)
         g_strlcpy(fiber->name, is_unnamed ? "Fiber" : name, sizeof fiber->name);
     fiber->is_unnamed = is_unnamed;

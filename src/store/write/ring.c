@@ -49,7 +49,7 @@ static void drop_oldest(Ring *ring, RingPart part)
     ring->size_bytes -= oldest->size_bytes;
     if (ring->shared)
         ring->shared->whole_since_ns = ring->whole_since_ns;
-    if (!oldest->bytes)
+    if (ring->shared && !oldest->bytes)
         shared_queue_drop(ring->shared->parts[part], oldest->size_bytes);
     g_autoptr(GList) levels = oldest->levels ? g_hash_table_get_values(oldest->levels) : NULL;
     for (const GList *link = levels; link; link = link->next)

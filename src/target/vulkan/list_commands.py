@@ -17,7 +17,7 @@ WORDS_IN_REGISTERS = 5
 
 def count_words(command: ElementTree.Element) -> int:
     """How many words follow the command buffer; 0 unless the command is an action for actions.h."""
-    name = command.findtext("proto/name", "")
+    name = command.findtext("proto/name") or ""
     parameters = [parameter for parameter in command.iterfind("param")
                   if "vulkan" in parameter.get("api", "vulkan").split(",")]
     sets_state = re.match("vkCmd(Set(?!Event)|Bind|Push)", name)
@@ -34,7 +34,7 @@ def count_words(command: ElementTree.Element) -> int:
 def main(registry: str, header: str) -> None:
     words: dict[str, int] = {}
     for command in ElementTree.parse(registry).iterfind("commands/command"):
-        name = command.get("name") or command.findtext("proto/name", "")
+        name = command.get("name") or command.findtext("proto/name") or ""
         if name.startswith("vkCmd"):
             alias = command.get("alias")
             words[name[2:]] = words[alias[2:]] if alias else count_words(command)

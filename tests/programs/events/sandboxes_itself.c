@@ -87,7 +87,8 @@ static void report_signal(int number)
 
 static void churn_under_signals(void)
 {
-    signal(SIGALRM, report_signal);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_signal, .sa_flags = SA_RESTART},
+              NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     for (int index = 0; index < 300000; index++) {
         PIXScopedEvent(0, "churn");

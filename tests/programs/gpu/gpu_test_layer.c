@@ -128,6 +128,7 @@ static void CmdEndRendering(VkCommandBuffer commands)
 
 static void CmdEndRendering2KHR(VkCommandBuffer commands, const void *info)
 {
+    (void)info;
     CmdEndRendering(commands);
 }
 

@@ -74,6 +74,7 @@ static volatile int own_count, other_count;
 
 static void on_signal(int number, siginfo_t *origin, void *context)
 {
+    (void)context;
     *(number == SIGPROF && origin->si_code == SI_KERNEL ? &own_count : &other_count) += 1;
 }
 
@@ -126,12 +127,14 @@ static void forks(void)
 
 static void *work_for_ever(void *unused)
 {
+    (void)unused;
     for (;;)
         work();
 }
 
 static void *start_again(void *unused)
 {
+    (void)unused;
     for (int i = 0; i < 100; i++)
         work();
     execl("/proc/self/exe", "touchy", "execs", NULL);
