@@ -59,12 +59,12 @@ static std::thread start(const char *name, std::function<void()> run)
 
 BUSY_FUNCTION(find_path, HITCH_MS)
 BUSY_FUNCTION(bake_lighting, HITCH_MS)
-BUSY_FUNCTION(rebuild_grid, HITCH_MS * 2 / 3)
-BUSY_FUNCTION(lex, HITCH_MS / 2)
-BUSY_FUNCTION(allocate_registers, HITCH_MS / 2)
-BUSY_FUNCTION(emit, HITCH_MS / 2)
-BUSY_FUNCTION(mark_objects, HITCH_MS / 2)
-BUSY_FUNCTION(sweep_objects, HITCH_MS / 2)
+BUSY_FUNCTION(rebuild_grid, HITCH_MS * 2 / 3.0)
+BUSY_FUNCTION(lex, HITCH_MS / 2.0)
+BUSY_FUNCTION(allocate_registers, HITCH_MS / 2.0)
+BUSY_FUNCTION(emit, HITCH_MS / 2.0)
+BUSY_FUNCTION(mark_objects, HITCH_MS / 2.0)
+BUSY_FUNCTION(sweep_objects, HITCH_MS / 2.0)
 BUSY_FUNCTION(inflate_asset, HITCH_MS)
 BUSY_FUNCTION(skin_meshes, HITCH_MS)
 BUSY_FUNCTION(decode_image, HITCH_MS)
@@ -177,7 +177,7 @@ FUNCTION await_download()
 
 FUNCTION await_upload()
 {
-    WHILE_UNDER_MS(HITCH_MS / 3)
+    WHILE_UNDER_MS(HITCH_MS / 3.0)
     for (int i = 0; i < 20; i++)
         sched_yield();
 }
