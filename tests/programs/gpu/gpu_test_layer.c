@@ -5,7 +5,7 @@
  *   one without timestamps
  * - clock: ticks of 52.08 ns, 100 ppm fast, with 36 valid bits that wrap 0.3 s after the start;
  *   GPU_TEST_SHADER names gpu_test_clock.comp, compiled
- * - overlap: with clock, the first timestamp of each copy is 200 us early
+ * - overlap: with clock, the first timestamp of each copy is 20 ms early
  * - budget: VK_EXT_memory_budget, with 48 MiB used of 64, and a second heap on the host
  * - lost: the device is lost at its sixth submit
  * - order: each submit prints a letter for each of its commands: T for a timestamp, Q for a copy of
@@ -163,7 +163,7 @@ static void start_clock(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     fake = (struct Clock){.factor = (uint32_t)(0x1p32 * 1.0001 / TICK_NS),
                           .high_mask = (1 << (VALID_BITS - 32)) - 1,
-                          .first_early_ticks = does("overlap") ? (uint32_t)(200000 / TICK_NS) : 0};
+                          .first_early_ticks = does("overlap") ? (uint32_t)(20e6 / TICK_NS) : 0};
     fake.offset = -fake_ticks(now.tv_sec * UINT64_C(1000000000) + now.tv_nsec + 300000000);
 
     static uint32_t words[4096];
