@@ -232,7 +232,9 @@ viewerTest(
     await page.getByLabel('What to capture').selectOption('Next call to PIXBeginCapture');
     await press(page, 'Capture');
     assert.deepEqual(
-      (await session.opened()).query("SELECT calls FROM function_stats WHERE function = 'rest'"),
+      (await session.opened()).query(
+        "SELECT sum(calls) AS calls FROM function_stats WHERE function = 'rest'",
+      ),
       [{ calls: 1 }],
     );
 
