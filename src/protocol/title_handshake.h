@@ -57,10 +57,11 @@ typedef enum TitlePrecedence {
 #define TITLE_YIELD_REQUEST UINT64_C(0x646c6569796b6974) /* "tikyield" */
 
 /* A title that can make no doorbell in the folder makes one in a System V shared memory segment.
- * The folder may have no room for a socket either, so a recorder leaves its listing as it rings. */
+ * The folder may have no room for a socket either, so each recorder keeps its listing there. */
+#define TITLE_SEGMENT_LISTING_COUNT 32
 typedef struct TitleSegment {
     TitleDoorbell doorbell;
-    TitleListing listing;
+    TitleListing listings[TITLE_SEGMENT_LISTING_COUNT]; /* a free one has no token */
 } TitleSegment;
 #define TITLE_SEGMENT_BYTES 4021 /* an odd size, by which recorders pick these segments out */
 

@@ -146,7 +146,15 @@ static void ring_doorbell(const Folder *folder, const char *name, void *unused G
     close_once(&pin_fd);
 }
 
-static void ring_segments(const TitleListing *listing)
+static socklen_t abstract_address(uint64_t token, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    return offsetof(struct sockaddr_un, sun_path) + 1 +
+           g_snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
+                      TITLE_SOCKET_PREFIX "%016" PRIx64, token);
+}
+
+static void each_segment(void (*visit)(TitleSegment *, void *context), void *context)
 {
     struct shm_info totals;
     for (int index = shmctl(0, SHM_INFO, (void *)&totals); index >= 0; index--) {
@@ -157,12 +165,41 @@ static void ring_segments(const TitleListing *listing)
         TitleSegment *segment = shmat(id, NULL, 0);
         if ((intptr_t)segment == -1)
             continue;
-        if (segment->doorbell.magic == TITLE_MAGIC) {
-            segment->listing = *listing;
-            __atomic_store_n(&segment->doorbell.generation, random_token(), __ATOMIC_RELEASE);
-        }
+        if (segment->doorbell.magic == TITLE_MAGIC)
+            visit(segment, context);
         shmdt(segment);
     }
+}
+
+/* Returns the listing whose token has gone from `old_token` to `new_token`, or NULL. */
+static TitleListing *replace_token(TitleSegment *segment, uint64_t old_token, uint64_t new_token)
+{
+    for (int index = 0; index < TITLE_SEGMENT_LISTING_COUNT; index++) {
+        if (__sync_bool_compare_and_swap(&segment->listings[index].token, old_token, new_token))
+            return &segment->listings[index];
+    }
+    return NULL;
+}
+
+/* A segment fills up only with the listings of killed recorders, so then any may go. */
+static void enter_segment(TitleSegment *segment, void *own_listing)
+{
+    const TitleListing *own = own_listing;
+    if (replace_token(segment, own->token, own->token))
+        return;
+    TitleListing *place = replace_token(segment, 0, own->token);
+    *(place ? place : &segment->listings[own->token / 2 % TITLE_SEGMENT_LISTING_COUNT]) = *own;
+}
+
+static void leave_segment(TitleSegment *segment, void *unused G_GNUC_UNUSED)
+{
+    replace_token(segment, title_listener_token(), 0);
+}
+
+static void ring_segment(TitleSegment *segment, void *own_listing)
+{
+    enter_segment(segment, own_listing);
+    __atomic_store_n(&segment->doorbell.generation, random_token(), __ATOMIC_RELEASE);
 }
 
 static bool is_own_socket(const struct stat *status)
@@ -238,13 +275,9 @@ TitleListener *title_listener_new(TitleListing listing, int wake_fd, GError **er
     listener->wake_fd = wake_fd;
     listener->ready_fd = epoll_create1(EPOLL_CLOEXEC);
 
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t size = strlen(TITLE_SOCKET_PREFIX) + TITLE_TOKEN_DIGITS;
-    memcpy(address.sun_path + 1, listener->name, size);
-    listener->abstract_fd =
-        listener->ready_fd < 0
-            ? -1
-            : listen_at(listener, &address, offsetof(struct sockaddr_un, sun_path) + 1 + size);
+    struct sockaddr_un address;
+    socklen_t size = abstract_address(listing.token, &address);
+    listener->abstract_fd = listener->ready_fd < 0 ? -1 : listen_at(listener, &address, size);
     if (listener->abstract_fd < 0) {
         error_set(error, "cannot listen for events: %s; allow Unix sockets, or raise \"ulimit -n\"",
                   g_strerror(errno));
@@ -253,6 +286,7 @@ TitleListener *title_listener_new(TitleListing listing, int wake_fd, GError **er
     }
     watch(wake_fd, listener->ready_fd, 0);
     add_folder(listener, open(TITLE_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    each_segment(enter_segment, &listing);
     return listener;
 }
 
@@ -280,7 +314,7 @@ void title_listener_ring(const TitleListener *listener)
 {
     for (int index = 0; index < listener->folder_count; index++)
         each_entry(&listener->folders[index], TITLE_DOORBELL_PREFIX, ring_doorbell, NULL);
-    ring_segments(&listener->listing);
+    each_segment(ring_segment, (void *)&listener->listing);
 }
 
 typedef struct Connection {
@@ -288,24 +322,44 @@ typedef struct Connection {
     int fd;
 } Connection;
 
-static void connect_to_recorder(const Folder *folder, const char *name, void *connections)
+static void add_connection(GArray *connections, TitleListing listing,
+                           const struct sockaddr_un *address, socklen_t size)
+{
+    bool is_known = listing.token == title_listener_token();
+    FOR_EACH (const Connection, other, connections)
+        is_known |= other->recorder.listing.token == listing.token;
+    int fd = is_known ? -1 : new_socket();
+    struct ucred peer;
+    if (fd >= 0 && connect(fd, address, size) == 0 && read_peer(fd, &peer))
+        g_array_append_val(connections, ((Connection){{listing, peer.pid, peer.uid}, fd}));
+    else
+        close_once(&fd);
+}
+
+static void connect_by_segment(TitleSegment *segment, void *connections)
+{
+    for (int index = 0; index < TITLE_SEGMENT_LISTING_COUNT; index++) {
+        TitleListing listing = segment->listings[index];
+        struct sockaddr_un address;
+        if (listing.token)
+            add_connection(connections, listing, &address,
+                           abstract_address(listing.token, &address));
+    }
+}
+
+static void connect_by_name(const Folder *folder, const char *name, void *connections)
 {
     TitleListing listing;
     // NOLINTNEXTLINE(cert-err34-c): the widths keep each number in range
     if (sscanf(name, TITLE_SOCKET_PREFIX "%16" SCNx64 "%8x%8x%8x%8x", &listing.token,
                &listing.version, &listing.memory_mb, &listing.pid_namespace,
-               &listing.root_pid) != 5 ||
-        listing.token == title_listener_token())
+               &listing.root_pid) != 5)
         return;
     struct stat status;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int pin_fd = pin_entry(folder, name, &status, address.sun_path);
-    int fd = S_ISSOCK(status.st_mode) && status.st_nlink == 1 ? new_socket() : -1;
-    struct ucred peer;
-    if (fd >= 0 && connect(fd, &address, sizeof address) == 0 && read_peer(fd, &peer))
-        g_array_append_val(connections, ((Connection){{listing, peer.pid, peer.uid}, fd}));
-    else
-        close_once(&fd);
+    if (S_ISSOCK(status.st_mode) && status.st_nlink == 1)
+        add_connection(connections, listing, &address, sizeof address);
     close_once(&pin_fd);
 }
 
@@ -319,8 +373,8 @@ static GArray *connect_to_recorders(const TitleListener *listener)
     GArray *connections = g_array_new(false, false, sizeof(Connection));
     g_array_set_clear_func(connections, close_connection);
     for (int index = 0; index < listener->folder_count; index++)
-        each_entry(&listener->folders[index], TITLE_SOCKET_PREFIX, connect_to_recorder,
-                   connections);
+        each_entry(&listener->folders[index], TITLE_SOCKET_PREFIX, connect_by_name, connections);
+    each_segment(connect_by_segment, connections);
     return connections;
 }
 
@@ -451,6 +505,7 @@ void title_listener_close(TitleListener *listener)
 void title_listener_free(TitleListener *listener)
 {
     title_listener_close(listener);
+    each_segment(leave_segment, NULL);
     for (int index = 0; index < listener->folder_count; index++)
         close(listener->folders[index].fd);
     g_free(listener);

@@ -262,9 +262,8 @@ static void find_in_folder(Recorders *recorders)
     close(folder.fd);
 }
 
-static void find_in_segment(Recorders *recorders)
+static void add_if_new(Recorders *recorders, TitleListing listing)
 {
-    TitleListing listing = segment->listing;
     for (int index = 0; index < recorders->count; index++) {
         if (recorders->items[index].listing.token == listing.token)
             return;
@@ -277,8 +276,8 @@ void recorders_find(Recorders *recorders, const TitleListing *expected)
 {
     recorders->count = expected->token && recorder_connect(&recorders->items[0], expected);
     find_in_folder(recorders);
-    if (segment)
-        find_in_segment(recorders);
+    for (int index = 0; segment && index < TITLE_SEGMENT_LISTING_COUNT; index++)
+        add_if_new(recorders, segment->listings[index]);
 }
 
 void recorders_disconnect(Recorders *recorders)

@@ -24,13 +24,14 @@ def child_of(process):
 class Machine:
     """Namespaces in which a recorder of the whole machine sees only the test's processes."""
 
-    def __init__(self, tickscope):
+    def __init__(self, tickscope, setup="true"):
         need_root("for namespaces")
         self.tickscope = tickscope
-        holder = tickscope.spawn(*OWN_PID_NAMESPACE, *with_own_folder(), "cat")
+        holder = tickscope.spawn(*OWN_PID_NAMESPACE, "--ipc", *with_own_folder(setup), "cat")
         print(file=holder.stdin, flush=True)
         holder.stdout.readline()
-        self.prefix = ("nsenter", "--target", child_of(holder), "--pid", "--mount", "--net")
+        self.prefix = ("nsenter", "--target", child_of(holder), "--pid", "--mount", "--net",
+                       "--ipc")
 
     def start_title(self, *command):
         title = start_title(self.tickscope, *self.prefix, *command)
@@ -157,15 +158,15 @@ def test_a_users_recorder_hears_no_other_user(machine, tickscope, uid, is_heard)
 
 @pytest.mark.parametrize("fill", ["mount -o remount,size=4k . && head -c 4096 /dev/zero >full",
                                   "mount -o remount,ro ."])
-def test_an_attach_needs_no_room_in_the_shared_folder(tickscope, event_cases, fill):
-    need_root("for a mount namespace")
-    # The title's doorbell is then a System V segment, which the other tests' recorders would ring.
-    title = start_title(tickscope, "unshare", "--ipc", *with_own_folder(fill), event_cases, "obey")
-    recorder, capture = tickscope.start_recording(
-        *QUIET, "--pid", title.pid,
-        prefix=("nsenter", "--target", title.pid, "--mount", "--net", "--ipc"))
+def test_recorders_need_no_room_in_the_shared_folder(tickscope, event_cases, fill):
+    machine = Machine(tickscope, fill)
+    title = machine.start_title(event_cases, "obey")
+    machine.record_neighbours()
+    wait_until(lambda: ask(title, 0), "the title to join")
+    recorder, capture = machine.record("--pid", title.own_pid)
+    machine.record_neighbours()
     ask(title, 3)
-    stop(recorder)
+    machine.stop(recorder)
     assert capture.value(KEPT) == 6 and "are missing" not in recorder.stderr.read()
 
 
