@@ -6,14 +6,17 @@
 
 #define GATE_PAGE_NAME "tickscope-gate"
 
-#define GATE_PID 0 /* the title's pid, so that the title's forks pass the gate */
+#define GATE_PID 0 /* the title's pid, so that children that share its memory pass the gate */
 #define GATE_REQUEST 4
 #define GATE_IS_UNATTENDED 8 /* the recorder is stopped, so threads pass by */
 #define GATE_MISSED_COUNT 12 /* of the threads that should have asked, and went on without */
 
-/* The address of a word that a fork has a copy of. The word is set before a seccomp filter goes in,
- * and threads then pass by without any system call. */
-#define GATE_SANDBOX_FLAG_ADDRESS 16
+/* The address of a word of flags, which a fork finds empty. In a fork, and once a seccomp filter is
+ * about to go in, threads pass by without any system call. */
+#define GATE_FLAGS_ADDRESS 16
+#define GATE_FLAG_TITLE 1
+#define GATE_FLAG_SANDBOX_BIT 1
+#define GATE_FLAG_SANDBOX (1 << GATE_FLAG_SANDBOX_BIT)
 
 /* The recorder raises the first of these every GATE_BEAT_NS, from 1. A thread that has seen it
  * stand still for GATE_SILENCE_NS, as under a debugger or in a frozen cgroup, copies it to the

@@ -127,16 +127,18 @@ gate_code:
     mov .Lpage(%rip), %r8
     testl $OWNER_MASK, GATE_LOCK(%r8)
     jz .Lleave
-    mov GATE_SANDBOX_FLAG_ADDRESS(%r8), %rcx
+    mov GATE_FLAGS_ADDRESS(%r8), %rcx
+    testl $GATE_FLAG_TITLE, (%rcx)
+    jz .Lleave
     test $GATE_ERRAND_PRCTL | GATE_ERRAND_SYSCALL, %r9d
     jz .Lload_or_exec
     mov $GATE_ERRAND_LOAD, %r9d
-    lock btsl $0, (%rcx)
+    lock btsl $GATE_FLAG_SANDBOX_BIT, (%rcx)
     jc .Lleave
     jmp .Lidentify
 .Lload_or_exec:
-    cmpl $0, (%rcx)
-    jne .Lmiss
+    testl $GATE_FLAG_SANDBOX, (%rcx)
+    jnz .Lmiss
 .Lidentify:
     system_call __NR_getpid
     cmp GATE_PID(%r8), %eax

@@ -23,7 +23,7 @@ typedef struct GatePages {
     uint32_t request;
     uint32_t is_unattended;
     uint32_t missed_count;
-    uint64_t sandbox_flag_address;
+    uint64_t flags_address;
     uint32_t beat;
     uint32_t silent_beat;
     uint32_t unanswered_count;
@@ -34,7 +34,7 @@ typedef struct GatePages {
 G_STATIC_ASSERT(offsetof(GatePages, request) == GATE_REQUEST);
 G_STATIC_ASSERT(offsetof(GatePages, is_unattended) == GATE_IS_UNATTENDED);
 G_STATIC_ASSERT(offsetof(GatePages, missed_count) == GATE_MISSED_COUNT);
-G_STATIC_ASSERT(offsetof(GatePages, sandbox_flag_address) == GATE_SANDBOX_FLAG_ADDRESS);
+G_STATIC_ASSERT(offsetof(GatePages, flags_address) == GATE_FLAGS_ADDRESS);
 G_STATIC_ASSERT(offsetof(GatePages, beat) == GATE_BEAT);
 G_STATIC_ASSERT(offsetof(GatePages, silent_beat) == GATE_SILENT_BEAT);
 G_STATIC_ASSERT(offsetof(GatePages, unanswered_count) == GATE_UNANSWERED_COUNT);
@@ -44,7 +44,7 @@ G_STATIC_ASSERT(offsetof(GatePages, lock.__data.__owner) == PAGE_BYTES);
 struct Gate {
     GatePages *pages;
     uint64_t address; /* these two in the title */
-    uint64_t sandbox_flag_address;
+    uint64_t flags_address;
     GThread *beater;
     GAsyncQueue *ending; /* anything in it ends that thread */
 };
@@ -93,28 +93,34 @@ static int make_page(Remote *remote, uint64_t *address)
     return result < 0 ? (int)result : own_fd < 0 ? -EACCES : own_fd;
 }
 
-/* Clears the flag of the page at `page_address`, or maps one. Returns its address, or minus an
- * errno. */
-static int64_t make_sandbox_flag(Remote *remote, uint64_t page_address)
+/* Resets the flags of the page at `page_address`, or maps new ones. Returns their address, or minus
+ * an errno. */
+static int64_t make_flags(Remote *remote, uint64_t page_address)
 {
     int64_t address = 0;
     if (page_address)
-        target_read(remote->target, page_address + GATE_SANDBOX_FLAG_ADDRESS, &address, WORD_BYTES);
-    if (address && target_write(remote->target, address, &(uint32_t){0}, sizeof(uint32_t)))
+        target_read(remote->target, page_address + GATE_FLAGS_ADDRESS, &address, WORD_BYTES);
+    const uint32_t flags = GATE_FLAG_TITLE;
+    if (address && target_write(remote->target, address, &flags, sizeof flags))
         return address;
-    return remote_syscall(
+    address = remote_syscall(
         remote, SYS_mmap,
         ARGUMENTS(0, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1));
+    if (address > 0) {
+        remote_syscall(remote, SYS_madvise, ARGUMENTS(address, PAGE_BYTES, MADV_WIPEONFORK));
+        target_write(remote->target, address, &flags, sizeof flags);
+    }
+    return address;
 }
 
 /* Takes `fd`. */
-static GatePages *map_pages(int fd, uint64_t sandbox_flag_address)
+static GatePages *map_pages(int fd, uint64_t flags_address)
 {
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
     GatePages *pages = sealed_memory_map(fd, PAGE_BYTES, sizeof *pages - PAGE_BYTES, 0);
     if (!pages)
         return NULL;
-    pages->sandbox_flag_address = sandbox_flag_address;
+    pages->flags_address = flags_address;
     pthread_mutexattr_t kind;
     pthread_mutexattr_init(&kind);
     pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
@@ -139,10 +145,10 @@ Gate *gate_open(Remote *remote, GError **error)
     Gate gate = {.address = gate_find_page(target)};
     if (gate.address && !check_unclaimed(target, gate.address, own_pid, error))
         return NULL;
-    int64_t flag_address = make_sandbox_flag(remote, gate.address);
-    int fd = flag_address < 0 ? (int)flag_address : make_page(remote, &gate.address);
-    gate.sandbox_flag_address = flag_address;
-    if (fd < 0 || !(gate.pages = map_pages(fd, flag_address))) {
+    int64_t flags_address = make_flags(remote, gate.address);
+    int fd = flags_address < 0 ? (int)flags_address : make_page(remote, &gate.address);
+    gate.flags_address = flags_address;
+    if (fd < 0 || !(gate.pages = map_pages(fd, flags_address))) {
         error_set(error,
                   "cannot hook %d: it cannot share memory with the recorder (%s); raise its "
                   "\"ulimit -n\", or check that its sandbox allows memfd_create",
@@ -199,14 +205,15 @@ uint32_t gate_take_unanswered_count(Gate *gate)
 
 bool gate_notice_sandbox(Gate *gate, const Target *target)
 {
-    uint32_t flag = 0;
-    target_read(target, gate->sandbox_flag_address, &flag, sizeof flag);
+    uint32_t flags = 0;
+    target_read(target, gate->flags_address, &flags, sizeof flags);
     /* A filter may also go in without libc's functions. */
-    if (!flag && !target->despite_seccomp && thread_is_sandboxed(target->live_tid)) {
-        flag = 1;
-        target_write(target, gate->sandbox_flag_address, &flag, sizeof flag);
+    if (flags == GATE_FLAG_TITLE && !target->despite_seccomp &&
+        thread_is_sandboxed(target->live_tid)) {
+        flags |= GATE_FLAG_SANDBOX;
+        target_write(target, gate->flags_address, &flags, sizeof flags);
     }
-    return flag;
+    return flags & GATE_FLAG_SANDBOX;
 }
 
 DetourSet *gate_detours(const Gate *gate, const Target *target, const Library *library)

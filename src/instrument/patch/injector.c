@@ -344,13 +344,11 @@ static bool announce_new_libraries(Injector *injector, GError **error)
 
 static void watch_for_sandbox(Injector *injector)
 {
-    if (injector->is_sandboxed) {
+    if (injector->is_sandboxed)
         report_misses_under_filter(injector);
-    } else if (gate_notice_sandbox(injector->gate, injector->process_image->target)) {
-        injector->is_sandboxed = true;
-        /* Those so far were of forks with filters of their own. */
-        gate_take_missed_count(injector->gate);
-    }
+    else
+        injector->is_sandboxed =
+            gate_notice_sandbox(injector->gate, injector->process_image->target);
 }
 
 /* No thread of the title is held here. */

@@ -123,10 +123,10 @@ static bool recorder_lives(uint64_t gate_address)
     return gate_address && *gate_word(gate_address, GATE_LOCK) & FUTEX_TID_MASK;
 }
 
-static bool is_sandboxed(uint64_t gate_address)
+static uint32_t gate_flags(uint64_t gate_address)
 {
-    uint32_t *flag = *(uint32_t *volatile *)(gate_address + GATE_SANDBOX_FLAG_ADDRESS);
-    return flag && __atomic_load_n(flag, __ATOMIC_RELAXED);
+    uint32_t *flags = *(uint32_t *volatile *)(gate_address + GATE_FLAGS_ADDRESS);
+    return flags ? __atomic_load_n(flags, __ATOMIC_RELAXED) : 0;
 }
 
 static void count_miss(uint64_t gate_address)
@@ -192,11 +192,10 @@ void tracer_on_hook(TracerFrame *frame)
     uint64_t gate_address = __atomic_load_n(&memory->gate_address, __ATOMIC_RELAXED);
     if (!recorder_lives(gate_address))
         return;
-    if (is_sandboxed(gate_address)) {
+    uint32_t flags = gate_flags(gate_address);
+    if (flags & GATE_FLAG_SANDBOX)
         count_miss(gate_address);
-        return;
-    }
-    if (SYSTEM_CALL(getpid, 0) != owner_pid)
+    if (flags != GATE_FLAG_TITLE || SYSTEM_CALL(getpid, 0) != owner_pid)
         return;
     switch (((const ProbeHook *)frame->hook)->role) {
     case PROBE_ROLE_NONE:

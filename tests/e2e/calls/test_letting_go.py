@@ -161,6 +161,13 @@ def test_a_late_filter_does_not_kill_at_dlopen_or_exec(tickscope, program, way):
     assert "seccomp filter" in warnings(capture) and "hooks" in loss_sources(capture)
 
 
+@pytest.mark.parametrize("kind", [SUMMARY, ("--memory",)], ids=["summary", "memory"])
+def test_a_fork_may_install_a_filter_without_libc(tickscope, program, kind):
+    commands = ("fork sandbox instruction;load libm.so.6", "fork sandbox instruction;exec /bin/true")
+    capture = tickscope.record(*kind, "--", program, *commands, input="")
+    assert capture.run.stdout == plain_output(program, *commands) == "0\n0\n"
+
+
 def test_a_late_filter_does_not_kill_at_unhooking_or_a_second_attach(tickscope, title):
     recorder, _ = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
     assert tell(title, "sandbox prctl") == "0\n"

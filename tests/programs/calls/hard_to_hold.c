@@ -49,7 +49,14 @@ static long install_filter(char *way)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (strcmp(way, "prctl") == 0)
         return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+    if (strcmp(way, "seccomp") == 0)
+        return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+    long result = SYS_seccomp;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"((long)SECCOMP_SET_MODE_FILTER), "S"(0L), "d"(&filter)
+                     : "rcx", "r11", "memory");
+    return result;
 }
 
 static long load(char *path)
