@@ -168,6 +168,14 @@ bool continuation_begin(Tracee *tracee)
     return tracee->is_continued;
 }
 
+ThreadRegisters continuation_prepare(const Tracee *tracee)
+{
+    Tracee copy = *tracee;
+    if (copy.stop == STOP_INTERRUPT)
+        continuation_begin(&copy);
+    return copy.registers;
+}
+
 static bool read_frame(const Tracee *tracee, uintptr_t offset, ContinuationFrame *frame)
 {
     const ThreadRegisters *registers = &tracee->registers;

@@ -9,6 +9,10 @@
  * registers with which it makes the rest, and returns true. */
 bool continuation_begin(Tracee *tracee);
 
+/* For a thread at STOP_INTERRUPT that stays held. Only the kernel gets those registers, so the call
+ * is finished if the recorder dies. Returns the registers with which the thread would go on. */
+ThreadRegisters continuation_prepare(const Tracee *tracee);
+
 /* For a thread that has stopped on its way out of the kernel. If it was making the rest of a call,
  * gives it the registers of the original call, with all that is done as the result. */
 void continuation_undo(Tracee *tracee);

@@ -26,6 +26,9 @@ static bool interrupt_newcomers(Halt *halt, pid_t pid, GHashTable *seen, GError 
         if (failure)
             return tracee_explain_refusal(pid, *tid, failure, error);
         tracee_interrupt(&tracee);
+        /* Its call has been cut short, and would stay so if the recorder died before it is held. */
+        if (tracee.sleep.start_ns)
+            tracee_wait_until_held(&tracee, clock_now_ns());
         g_array_append_val(halt->threads, tracee);
     }
     return true;
@@ -36,7 +39,8 @@ static bool wait_for_newcomers(Halt *halt, guint first, int64_t deadline_ns, GEr
     /* The leader comes last, since its death is reported only after all the others'. */
     for (guint i = halt->threads->len; i-- > first;) {
         Tracee *tracee = &g_array_index(halt->threads, Tracee, i);
-        if (tracee_wait_until_held(tracee, deadline_ns))
+        if (tracee->stop == STOP_INTERRUPT || tracee->stop == STOP_GROUP ||
+            (tracee->stop == STOP_NONE && tracee_wait_until_held(tracee, deadline_ns)))
             continue;
         if (tracee->stop != STOP_GONE)
             return error_set(error,

@@ -8,6 +8,7 @@
 #include "arch/snippets.h"
 #include "base/duration.h"
 #include "base/error.h"
+#include "instrument/patch/continuation.h"
 #include "os/descriptor.h"
 
 #define CALL_PATIENCE_NS (20 * SECOND_NS)
@@ -30,7 +31,7 @@ static uint64_t find_spare_code(const Target *target)
 
 static bool write_frame(Remote *remote)
 {
-    ThreadRegisters own = remote->own_registers;
+    ThreadRegisters own = remote->resumed_registers;
     if (registers_will_restart(&own)) {
         own.pc -= SYSCALL_INSTRUCTION_BYTES;
         own.result = own.system_call;
@@ -53,6 +54,7 @@ bool remote_begin(Remote *remote, Target *target, Tracee *tracee, GError **error
     *remote = (Remote){.target = target,
                        .tracee = tracee,
                        .own_registers = tracee->registers,
+                       .resumed_registers = continuation_prepare(tracee),
                        .own_call_start_ns = tracee->call_start_ns,
                        .code_address = find_spare_code(target)};
     if (!target->despite_seccomp && thread_is_sandboxed(tracee->tid))
@@ -168,9 +170,9 @@ void remote_end(Remote *remote)
         /* The registers come last: until then the way back is the frame. */
         vector_state_write(tracee->tid, remote->own_vector_state);
         ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(uint64_t), &remote->own_signal_mask);
+        registers_write(tracee->tid, &remote->resumed_registers);
         tracee->registers = remote->own_registers;
         tracee->call_start_ns = remote->own_call_start_ns;
-        tracee_store_registers(tracee);
         target_write(remote->target, remote->code_address, remote->replaced_code, sizeof call_code);
     }
     g_clear_pointer(&remote->own_vector_state, g_byte_array_unref);

@@ -20,6 +20,7 @@ typedef struct Remote {
     Target *target;
     Tracee *tracee;
     ThreadRegisters own_registers;
+    ThreadRegisters resumed_registers; /* with which it finishes a system call that was cut short */
     int64_t own_call_start_ns;
     uint64_t own_signal_mask;
     GByteArray *own_vector_state;

@@ -346,8 +346,10 @@ bool tracee_wait_until_held(Tracee *tracee, int64_t deadline_ns)
 {
     for (;;) {
         Stop stop = tracee_wait(tracee, deadline_ns);
-        if (stop == STOP_INTERRUPT || stop == STOP_GROUP)
+        if (stop == STOP_INTERRUPT || stop == STOP_GROUP) {
+            continuation_prepare(tracee);
             return true;
+        }
         if (stop == STOP_NONE || stop == STOP_GONE || stop == STOP_EXEC)
             return false;
         /* Any stop uses up the request. */

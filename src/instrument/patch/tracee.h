@@ -84,7 +84,8 @@ bool tracer_await_report(int64_t deadline_ns);
 Stop tracee_wait_any(Tracee *tracee);
 
 /* After tracee_interrupt: waits until it is held between two instructions, with no signal half
- * delivered. Only there may its registers be changed at will. */
+ * delivered. Only there may its registers be changed at will. Its stack below the red zone may be
+ * in use; see continuation_prepare. */
 bool tracee_wait_until_held(Tracee *tracee, int64_t deadline_ns);
 
 /* Lets it run as it would untraced. `request` is PTRACE_CONT or PTRACE_SYSCALL. */

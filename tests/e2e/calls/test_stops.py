@@ -1,9 +1,12 @@
 """Stopping a title's threads, to put hooks in or take them out, leaves their system calls whole."""
 
+import contextlib
 import ctypes
 import os
+import select
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +95,30 @@ def test_the_traced_threads_calls_survive_ignored_signals_and_the_traces_end(tic
         recorder.send_signal(signal.SIGINT)
     for title, call in zip(titles, calls):
         check(title, [call])
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("obstacle, calls", [
+    ("hold_loader", ["write"]), ("hold_loader", ["recv"]), ("hold_loader", ["epoll_wait"]),
+    ("vfork", TRANSFERS + TIMEOUTS)])
+def test_a_recorder_that_is_killed_while_it_holds_threads_cuts_no_call(tickscope, build, obstacle,
+                                                                       calls):
+    """The first obstacle keeps a borrowed thread in dlopen; the second keeps all threads held."""
+    title = start_title(tickscope, build, *calls, env=os.environ | {"OBSTACLE": obstacle})
+    assert title.stdout.readline() == "in the way\n"
+    time.sleep(WAIT_S / 2)
+    recorder = start(tickscope, *SUMMARY, "--pid", title.pid)
+    threads = Path(f"/proc/{title.pid}/task")
+
+    def is_held_up():
+        if obstacle == "hold_loader":
+            return "futex" in Path(f"/proc/{title.pid}/wchan").read_text()
+        with contextlib.suppress(OSError):
+            return sum("tracing stop" in status.read_text()
+                       for status in threads.glob("*/status")) == len(calls)
+
+    wait_until(lambda: is_held_up() or select.select([title.stdout], [], [], 0)[0], "the stop")
+    recorder.kill()
+    recorder.wait()
+    print(file=title.stdin, flush=True)
+    check(title, calls)

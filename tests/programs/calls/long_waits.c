@@ -1,12 +1,15 @@
 /* Makes system calls that take two seconds, each of which a stop could cut short or start again.
  * Arguments name the calls. The first runs on the main thread, and
  * each other on a thread of its own. It prints "NAME right SECONDS" or "NAME wrong SECONDS" for
- * each, and exits at the end of stdin. With WAIT in the environment, it first reads one byte. */
+ * each, and exits at the end of stdin. With WAIT in the environment, it first reads one byte.
+ * With OBSTACLE set to "hold_loader" or "vfork", one more thread does that until a byte comes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -233,6 +236,27 @@ __attribute__((noipa)) void *time_call(void *name)
     return NULL;
 }
 
+static int stand_in_the_way(UNUSED void *unused)
+{
+    static const char line[] = "in the way\n";
+    return write(STDOUT_FILENO, line, sizeof line - 1) < 0 || read(STDIN_FILENO, &(char){0}, 1) < 0;
+}
+
+static int visit_module(UNUSED struct dl_phdr_info *module, UNUSED size_t size, void *unused)
+{
+    return !stand_in_the_way(unused);
+}
+
+static void *obstruct(void *way)
+{
+    static char stack[65536];
+    if (strcmp(way, "hold_loader") == 0)
+        dl_iterate_phdr(visit_module, NULL);
+    else
+        clone(stand_in_the_way, stack + sizeof stack, CLONE_VFORK | SIGCHLD, NULL);
+    return NULL;
+}
+
 int main(int count, char **names)
 {
     for (int i = 0; i < SIZE; i++)
@@ -240,6 +264,8 @@ int main(int count, char **names)
     dprintf(STDOUT_FILENO, "ready\n");
     if (getenv("WAIT"))
         getchar();
+    if (getenv("OBSTACLE"))
+        pthread_create(&(pthread_t){0}, NULL, obstruct, getenv("OBSTACLE"));
     for (int i = 2; i < count; i++)
         pthread_create(&(pthread_t){0}, NULL, time_call, names[i]);
     time_call(names[1]);
