@@ -18,6 +18,7 @@ enum {
     FIELD_THREADS = 17,
     FIELD_BIRTH = 19,
     FIELD_RESIDENT_PAGES = 21,
+    FIELD_EXIT_SIGNAL = 35,
     FIELD_CORE = 36,
     FIELD_EXIT_STATUS = 49,
     FIELD_COUNT
@@ -56,6 +57,7 @@ bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
                        .thread_count = fields[FIELD_THREADS],
                        .core = fields[FIELD_CORE],
                        .exit_status = fields[FIELD_EXIT_STATUS],
+                       .has_exit_signal = fields[FIELD_EXIT_SIGNAL] != 0,
                        .birth_ticks = fields[FIELD_BIRTH],
                        .minor_fault_count = fields[FIELD_MINOR_FAULTS],
                        .major_fault_count = fields[FIELD_MAJOR_FAULTS],
@@ -95,9 +97,9 @@ GArray *procfs_threads(pid_t pid)
 
 bool procfs_in_tree(pid_t pid, pid_t root_pid, pid_t adopter_pid)
 {
-    ProcStat stat;
+    ProcStat stat = {0};
     for (int generation = 0; generation < ANCESTOR_LIMIT; generation++) {
-        if (pid == root_pid || (generation > 0 && pid == adopter_pid))
+        if (pid == root_pid || (pid == adopter_pid && stat.has_exit_signal))
             return true;
         if (!procfs_stat(pid, pid, &stat) || stat.parent_pid == 0)
             break;
@@ -119,7 +121,8 @@ GArray *procfs_tree(pid_t root_pid, pid_t adopter_pid)
             continue;
         void *parent = GINT_TO_POINTER(stat.parent_pid);
         void *siblings = NULL;
-        if (pid == root_pid || (adopter_pid && stat.parent_pid == adopter_pid)) {
+        if (pid == root_pid ||
+            (adopter_pid && stat.parent_pid == adopter_pid && stat.has_exit_signal)) {
             g_array_prepend_val(tree, pid);
         } else {
             g_hash_table_steal_extended(children, parent, NULL, &siblings);

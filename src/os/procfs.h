@@ -16,8 +16,9 @@ typedef struct ProcStat {
     pid_t parent_pid;
     int priority;
     int thread_count;
-    int core;        /* on which it last ran */
-    int exit_status; /* of a zombie, as waitpid would give it */
+    int core;             /* on which it last ran */
+    int exit_status;      /* of a zombie, as waitpid would give it */
+    bool has_exit_signal; /* as each orphan has, and the recorder's standby has not */
     uint64_t birth_ticks;
     int64_t minor_fault_count;
     int64_t major_fault_count;

@@ -98,6 +98,7 @@ struct task_struct {
     struct sched_info sched_info;
     struct mm_struct *mm;
     int exit_state;
+    int exit_signal;
     unsigned in_execve : 1;
     unsigned in_iowait : 1;
     int pid;

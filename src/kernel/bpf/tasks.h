@@ -69,11 +69,13 @@ __noinline int descends_from_root(__u64 address)
     struct KernelControl *control = recording_control();
     struct task_struct *task = (struct task_struct *)address;
     for (int generation = 0; control && generation < ANCESTOR_LIMIT; generation++) {
+        /* Each orphan has an exit signal, and the recorder's standby has none. */
+        bool may_be_orphan = BPF_CORE_READ(task, exit_signal) != 0;
         task = BPF_CORE_READ(task, real_parent);
         __u32 pid = pid_of(control, task);
         if (pid == 0)
             break;
-        if (pid == control->root_pid || pid == control->adopter_pid)
+        if (pid == control->root_pid || (pid == control->adopter_pid && may_be_orphan))
             return true;
     }
     return false;

@@ -7,6 +7,7 @@
 #include "record/calls/samples.h"
 #include "record/calls/tree.h"
 #include "record/calls/window.h"
+#include "record/standby.h"
 
 /* Beyond this many waiting records the title is made to wait, or an uncertain window is stored. */
 #define SPOOL_LIMIT_WORDS (16 << 20)
@@ -17,7 +18,8 @@
 /* After taking this many the recorder does not rest, since a ring would fill meanwhile. */
 #define BUSY_WORDS (PROBE_RING_WORDS / 256)
 
-/* A larger tree is stored only at the end, since the kernel's buffers would overflow meanwhile. */
+/* A larger tree is stored only at the end, or by the standby, since the kernel's buffers would
+ * overflow meanwhile. */
 #define REVISED_NODE_LIMIT (1 << 18)
 
 struct HooksReader {
@@ -31,6 +33,7 @@ struct HooksReader {
     SharedTree *tree;     /* if the title adds up its calls */
     Paths *paths;         /* if the recorder does; none while a window is awaited */
     Revisions *revisions;
+    Standby standby; /* while the file's tree is out of date */
     double
         stored_tick_ns; /* settled at the first storing, so that idle paths' rows stay the same */
     bool has_stored_costs;
@@ -392,17 +395,37 @@ static PathLosses store_tree(HooksReader *reader, uint64_t ticks, bool is_final)
     return losses;
 }
 
+static uint64_t reach_ticks(const HooksReader *reader, int64_t time_ns)
+{
+    return reader->window.end.ticks ? reader->window.end.ticks : ticks_of(reader, time_ns);
+}
+
+/* The title's own tree has grown since the standby was made. */
+static void store_for_killed_recorder(void *context)
+{
+    HooksReader *reader = context;
+    hooks_memory_switch_off(reader->context.memory);
+    read_clocks(reader);
+    store_tree(reader, reach_ticks(reader, reader->tree ? clock_now_ns() : reader->drained_ns),
+               true);
+}
+
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns)
 {
     bool has_more = drain(reader, watermark_ns, false);
     uint32_t node_count = reader->paths
                               ? reader->paths->nodes->len
                               : SHARED(reader->context.memory->shared->used_counts[PROBE_NODES]);
-    if (node_count < REVISED_NODE_LIMIT && revisions_are_due(reader->revisions))
-        store_tree(reader,
-                   reader->window.end.ticks ? reader->window.end.ticks
-                                            : ticks_of(reader, watermark_ns),
-                   false);
+    const Session *session = reader->context.session;
+    bool is_large = node_count >= REVISED_NODE_LIMIT;
+    if (!is_large && revisions_are_due(reader->revisions)) {
+        standby_dismiss(&reader->standby);
+        store_tree(reader, reach_ticks(reader, watermark_ns), false);
+    } else if ((is_large || revisions_are_slowed(reader->revisions)) &&
+               !session->options->ring_ns) {
+        standby_renew(&reader->standby, session->builder->writer, store_for_killed_recorder,
+                      reader);
+    }
     return has_more;
 }
 
@@ -412,8 +435,7 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     Session *session = context->session;
     hooks_memory_switch_off(context->memory);
     drain(reader, end_ns, true);
-    uint64_t end_ticks =
-        reader->window.end.ticks ? reader->window.end.ticks : ticks_of(reader, end_ns);
+    uint64_t end_ticks = reach_ticks(reader, end_ns);
     bool is_kept = !listens(session->options) || session->window_start_ns;
     if (listens(session->options) && is_kept && !session->window_end_ns)
         session->window_end_ns = MAX(end_ns, session->window_start_ns + 1);
@@ -421,6 +443,9 @@ void hooks_reader_finish(HooksReader *reader, int64_t end_ns)
     if (!is_kept)
         g_clear_pointer(&reader->paths, paths_free);
     hooks_losses_warn(context, store_tree(reader, end_ticks, true));
+    if (reader->standby.pid)
+        writer_checkpoint(session->builder->writer, NULL);
+    standby_dismiss(&reader->standby);
 
     g_clear_pointer(&reader->paths, paths_free);
     g_clear_pointer(&reader->tree, shared_tree_free);

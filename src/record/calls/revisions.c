@@ -59,6 +59,11 @@ bool revisions_are_due(const Revisions *revisions)
     return clock_now_ns() >= revisions->due_ns;
 }
 
+bool revisions_are_slowed(const Revisions *revisions)
+{
+    return revisions->revision && revisions->due_ns > revisions->began_ns + PERIOD_NS;
+}
+
 void revisions_begin(Revisions *revisions, bool is_final)
 {
     revisions->revision++;

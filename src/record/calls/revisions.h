@@ -12,6 +12,9 @@ void revisions_free(Revisions *revisions);
 /* Often for a small tree; for a large and busy one, as often as a fixed rate of rows allows. */
 bool revisions_are_due(const Revisions *revisions);
 
+/* Whether the next one comes later than it would for a small tree. */
+bool revisions_are_slowed(const Revisions *revisions);
+
 /* Put each row of the tree between these two. A row that is not put again is deleted. */
 void revisions_begin(Revisions *revisions, bool is_final);
 void revisions_end(Revisions *revisions);

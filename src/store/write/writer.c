@@ -336,6 +336,19 @@ bool writer_checkpoint_until(Writer *writer, int64_t end_ns, GError **error)
     return check_writes(writer, error);
 }
 
+void writer_settle(Writer *writer)
+{
+    await_output(writer);
+}
+
+bool writer_take_over(Writer *writer)
+{
+    const Container *container = &writer->output.container;
+    writer->shares_work = false;
+    return ftruncate(container->fd, container->size_bytes) == 0 &&
+           lseek(container->fd, 0, SEEK_END) >= 0;
+}
+
 static void close_series(void *number G_GNUC_UNUSED, void *series, void *output)
 {
     series_close(series, output);

@@ -77,6 +77,13 @@ bool writer_checkpoint(Writer *writer, GError **error);
  * again after them, so the data of a file that is cut anywhere is whole up to the last but one. */
 bool writer_checkpoint_until(Writer *writer, int64_t end_ns, GError **error);
 
+/* Before the process is copied: waits until no chunk is half written. */
+void writer_settle(Writer *writer);
+
+/* In such a copy, once the original is dead: takes out of the file what the original wrote later.
+ */
+bool writer_take_over(Writer *writer);
+
 /* Writes all that is left, and the index. */
 bool writer_close(Writer *writer, GError **error);
 

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -208,6 +209,25 @@ def test_a_killed_recorder_leaves_the_calls_so_far(tickscope, program, options):
     recorder.kill()
     assert calls_of(capture)["leaf"] == 200
     assert capture.value("SELECT sum(inclusive) FROM function_stats WHERE function = 'main'") > 3e8
+
+
+@pytest.mark.parametrize("options", [SUMMARY, CALLGRAPH], ids=["summary", "callgraph"])
+def test_a_killed_recorder_leaves_a_tree_too_large_for_checkpoints(tickscope, build, options):
+    recorder, capture = launch(tickscope, build("many_callers.c"), *options)
+    count = int(tell(recorder, "work 1"))
+    children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+    seen = set()
+
+    def has_waited_a_second():
+        """Beside the title, the recorder makes a child for each half second that it keeps up."""
+        seen.update(children.read_text().split())
+        return len(seen) > 6
+
+    harness.wait_until(has_waited_a_second, "checkpoints")
+    recorder.kill()
+    subprocess.run(["flock", "--shared", capture.path, "true"], check=True)
+    assert capture.value("SELECT sum(calls) FROM call_paths WHERE function LIKE 'step%'") == count
+    assert capture.column("SELECT name FROM processes") == ["many_callers"]
 
 
 def test_a_call_that_ended_after_it_was_stored_as_open_is_no_caller(tickscope, build):
