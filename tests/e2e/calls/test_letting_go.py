@@ -163,7 +163,8 @@ def test_a_late_filter_does_not_kill_at_dlopen_or_exec(tickscope, program, way):
 
 @pytest.mark.parametrize("kind", [SUMMARY, ("--memory",)], ids=["summary", "memory"])
 def test_a_fork_may_install_a_filter_without_libc(tickscope, program, kind):
-    commands = ("fork sandbox instruction;load libm.so.6", "fork sandbox instruction;exec /bin/true")
+    commands = ("fork sandbox instruction;load libm.so.6",
+                "fork sandbox instruction;exec /bin/true")
     capture = tickscope.record(*kind, "--", program, *commands, input="")
     assert capture.run.stdout == plain_output(program, *commands) == "0\n0\n"
 
