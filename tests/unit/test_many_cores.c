@@ -1,9 +1,13 @@
 /* Machines that are not at hand: a hybrid processor from a mock of sysfs, and many cores. */
 #include <glib/gstdio.h>
 
+#include "arch/clock.h"
 #include "protocol/kernel_rings.h"
 #include "record/calls/memory.h"
 #include "support/unit.h"
+
+#undef READ_PERFORMANCE_COUNTER
+#define READ_PERFORMANCE_COUNTER(number) UINT64_C(40)
 #include "target/probe/counter_sums.h"
 
 static const char *const files[][2] = {{"cpu_core/type", "4\n"},
@@ -59,6 +63,24 @@ static void counts_are_whole_only_with_every_class_of_core(G_GNUC_UNUSED void **
     assert_int_equal(sums[1], 6);
 }
 
+/* The thread ran for 20 ms on an efficiency core, and is back on a performance core. */
+static void registers_do_not_hide_time_on_another_class_of_core(G_GNUC_UNUSED void **root)
+{
+    struct perf_event_mmap_page pages[] = {
+        {.index = 1, .offset = 700, .time_enabled = 50000000, .time_running = 30000000},
+        {.index = 0, .offset = 300, .time_enabled = 50000000, .time_running = 20000000}};
+    CounterGroup groups[2];
+    for (size_t index = 0; index < G_N_ELEMENTS(groups); index++) {
+        pages[index].cap_user_rdpmc = 1;
+        pages[index].pmc_width = 48;
+        groups[index] = (CounterGroup){.pages = {&pages[index]}, .count = 1};
+    }
+    uint64_t sum = 0;
+    assert_true(counter_sums_read_registers(&sum, groups, 2));
+    assert_int_equal(sum, 700 + 40 + 300);
+    assert_false(counter_sums_read_registers(&sum, groups, 1));
+}
+
 static void rings_grow_with_the_cores(G_GNUC_UNUSED void **root)
 {
     static const uint32_t mebibytes[][2] = {{2, 64}, {16, 64}, {24, 96}, {64, 256}, {384, 256}};
@@ -73,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(generic_counters_get_a_group_on_each_pmu),
         cmocka_unit_test(counts_are_whole_only_with_every_class_of_core),
+        cmocka_unit_test(registers_do_not_hide_time_on_another_class_of_core),
         cmocka_unit_test(rings_grow_with_the_cores)};
     return cmocka_run_group_tests(tests, make_sysfs, remove_sysfs);
 }

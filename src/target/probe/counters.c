@@ -4,22 +4,13 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "arch/clock.h"
 #include "target/probe/counter_sums.h"
 #include "target/probe/steps.h"
 
 /* Out of the way of the numbers that a title expects to get, or to dup2 onto. */
 #define HIGH_FD 200
 
-/* A counter's page keeps it open. Only read(2) needs the leader's descriptor. */
-typedef struct Group {
-    const struct perf_event_mmap_page *pages[PROBE_COUNTER_LIMIT];
-    uint32_t count;
-    int fd;
-    uint64_t id; /* of the leader; 0 without a descriptor */
-} Group;
-
-static Group groups[PROBE_THREAD_SLOT_LIMIT * PROBE_PMU_LIMIT];
+static CounterGroup groups[PROBE_THREAD_SLOT_LIMIT * PROBE_PMU_LIMIT];
 static uint32_t group_count; /* that may be in use */
 
 static uint32_t groups_per_thread(void)
@@ -27,20 +18,20 @@ static uint32_t groups_per_thread(void)
     return probe_live.memory->counter_group_count % (PROBE_PMU_LIMIT + 1);
 }
 
-static Group *groups_of(const ProbeThreadSlot *thread_slot)
+static CounterGroup *groups_of(const ProbeThreadSlot *thread_slot)
 {
     return &groups[(thread_slot - probe_live.memory->thread_slots) * PROBE_PMU_LIMIT];
 }
 
 /* The title may have closed the descriptor, and opened something else under its number. */
-static bool descriptor_is_ours(const Group *group)
+static bool descriptor_is_ours(const CounterGroup *group)
 {
     uint64_t id = 0;
     return group->id && SYSTEM_CALL(ioctl, group->fd, PERF_EVENT_IOC_ID, (long)&id) == 0 &&
            id == group->id;
 }
 
-static void close_group(Group *group)
+static void close_group(CounterGroup *group)
 {
     if (descriptor_is_ours(group))
         SYSTEM_CALL(close, group->fd);
@@ -49,7 +40,7 @@ static void close_group(Group *group)
         SYSTEM_CALL(munmap, (long)group->pages[--group->count], PAGE_BYTES);
 }
 
-static void close_groups(Group *own)
+static void close_groups(CounterGroup *own)
 {
     for (int number = 0; number < PROBE_PMU_LIMIT; number++)
         close_group(&own[number]);
@@ -57,7 +48,7 @@ static void close_groups(Group *own)
 
 void counters_close_descriptors(void)
 {
-    for (Group *group = groups; group < groups + LOAD(group_count); group++) {
+    for (CounterGroup *group = groups; group < groups + LOAD(group_count); group++) {
         if (!group->id)
             continue;
         if (descriptor_is_ours(group))
@@ -75,7 +66,7 @@ void counters_close(const ProbeThreadSlot *thread_slot)
 }
 
 /* Returns a descriptor, or minus errno. */
-static long add_counter(Group *group, const struct perf_event_attr *all, long leader_fd)
+static long add_counter(CounterGroup *group, const struct perf_event_attr *all, long leader_fd)
 {
     const struct perf_event_attr *attributes = &all[group->count];
     long fd =
@@ -91,7 +82,7 @@ static long add_counter(Group *group, const struct perf_event_attr *all, long le
     return fd;
 }
 
-static long open_group(Group *group, const struct perf_event_attr *all, uint32_t count)
+static long open_group(CounterGroup *group, const struct perf_event_attr *all, uint32_t count)
 {
     long leader_fd = add_counter(group, all, -1);
     long result = leader_fd;
@@ -116,7 +107,7 @@ void counters_open(const ProbeThreadSlot *thread_slot)
     ProbeMemory *memory = probe_live.memory;
     if (!memory->counter_count)
         return;
-    Group *own = groups_of(thread_slot);
+    CounterGroup *own = groups_of(thread_slot);
     if (!system_calls_begin()) {
         own->count = 0;
         memory->counter_errno = EPERM;
@@ -134,50 +125,8 @@ void counters_open(const ProbeThreadSlot *thread_slot)
     system_calls_end();
 }
 
-/* As linux/perf_event.h describes it. A hardware counter that is not in a register now has its
- * whole count in the page. Returns 1 for one in a register, 0 for another, and -1 if it cannot be
- * read. */
-static int read_page(const struct perf_event_mmap_page *page, uint64_t *value)
-{
-    uint32_t sequence, index;
-    do {
-        sequence = LOAD(page->lock);
-        index = LOAD(page->index);
-        if (!page->cap_user_rdpmc)
-            return -1;
-        *value = page->offset;
-        if (index) {
-            unsigned unused_bits = 64 - page->pmc_width;
-            int64_t count = (int64_t)(READ_PERFORMANCE_COUNTER((int)index - 1) << unused_bits);
-            *value += count >> unused_bits;
-        }
-        in_order();
-    } while (LOAD(page->lock) != sequence);
-    return index != 0;
-}
-
-/* Fails unless each counter is in a register for just one of the groups. */
-static bool read_registers(const Group *own, CounterValues *counts)
-{
-    for (uint32_t counter = 0; counter < own->count; counter++) {
-        int register_count = 0;
-        counts->values[counter] = 0;
-        for (uint32_t number = 0; number < groups_per_thread(); number++) {
-            uint64_t value;
-            int place = read_page(own[number].pages[counter], &value);
-            if (place < 0)
-                return false;
-            register_count += place;
-            counts->values[counter] += value;
-        }
-        if (register_count != 1)
-            return false;
-    }
-    return true;
-}
-
 /* Returns an errno. */
-static int read_descriptors(const Group *own, CounterValues *counts)
+static int read_descriptors(const CounterGroup *own, CounterValues *counts)
 {
     if (!system_calls_begin())
         return EPERM;
@@ -198,11 +147,12 @@ static int read_descriptors(const Group *own, CounterValues *counts)
 
 bool counters_read(const ProbeThreadSlot *thread_slot, CounterValues *counts)
 {
-    const Group *own = groups_of(thread_slot);
+    const CounterGroup *own = groups_of(thread_slot);
     if (!own->count)
         return false;
     counts->count = own->count;
-    int failure = read_registers(own, counts) ? 0 : read_descriptors(own, counts);
+    bool is_read = counter_sums_read_registers(counts->values, own, groups_per_thread());
+    int failure = is_read ? 0 : read_descriptors(own, counts);
     if (failure)
         probe_live.memory->counter_errno = failure;
     return !failure;
