@@ -107,9 +107,14 @@ static bool add_summary(Export *export, GError **error)
             return false;
         add_table(export, summary_views[i][0], table, limit_bytes);
     }
-    /* Not every capture allows a prediction. */
+    /* Where the capture allows no prediction, a table without columns says why. */
+    g_autoptr(GError) refusal = NULL;
     g_autoptr(Table) speedups =
-        run_view(export->filter, WORDS("speedups", "limit", "8"), NULL, NULL);
+        run_view(export->filter, WORDS("speedups", "limit", "8"), NULL, &refusal);
+    if (refusal) {
+        speedups = table_new(NULL, 0);
+        table_note(speedups, "%s", refusal->message);
+    }
     add_table(export, "speedups", speedups, limit_bytes);
     return true;
 }

@@ -23,15 +23,16 @@ export function SpeedupsCard({ waits }: { waits: boolean }) {
       {row.name}
     </button>
   );
-  if (!canPredict() && !speedups.data?.rows.length) return null;
+  // An exported page has the server's refusal as the note of a table without columns.
+  const refusal = speedups.data?.columns.length === 0 ? speedups.data.notes[0] : speedups.error;
   return (
     <Card
       title="Worth making faster"
       class="listing wide"
       tools={<span class="muted clip">The predicted gain if each took half its time.</span>}
     >
-      {speedups.error ? (
-        <Empty title="No prediction">{speedups.error}</Empty>
+      {refusal ? (
+        <Empty title="No prediction">{refusal}</Empty>
       ) : (
         <Loaded from={speedups}>
           {(data) => (
