@@ -29,7 +29,8 @@ typedef struct Listing {
     int64_t function_id; /* 0 for the whole file */
     GArray *lines;       /* of Line, by number */
     int64_t first_number;
-    int64_t unplaced_count; /* of the function's exclusive samples on no line of the file */
+    int64_t declared_number; /* the function's first line, if it is declared in this file; or 0 */
+    int64_t unplaced_count;  /* of the function's exclusive samples on no line of the file */
 } Listing;
 
 static void line_clear(void *line)
@@ -114,7 +115,8 @@ static void add_rows(const Listing *listing, Table *table)
         Line line =
             number < listing->lines->len ? g_array_index(listing->lines, Line, number) : (Line){0};
         const char *text = code_line_text(texts, number);
-        if (!text && !line.samples.inclusive)
+        /* A compiler can give the function a stray line of another that it inlined there. */
+        if ((!text || number < listing->declared_number) && !line.samples.inclusive)
             continue;
         has_inlined |= line.inlined_ids != NULL;
         TABLE_ADD(table, cell_integer(number), cell_integer(line.samples.exclusive),
@@ -157,6 +159,7 @@ static bool choose(Listing *listing, const GArray *stacks, Table *table, GError 
     listing->function_id = function->id;
     listing->file = function->id ? file_of(capture, function) : capture_file(capture, 0);
     bool is_declared_here = function->line > 0 && function->file_id == listing->file->id;
+    listing->declared_number = is_declared_here ? function->line : 0;
     listing->first_number = is_declared_here ? function->line : LINE_LIMIT;
     const char *problem = capture_module(capture, function->module_id)->problem;
     if (listing->file->id && !filter_text(filter, "function-id"))
