@@ -120,6 +120,8 @@ void metadata_write_start(Session *session)
                         privileges->access != ACCESS_NONE ? sample_period_ns(options)
                         : sampler_takes_samples(session)  ? sampler_period_ns(options)
                                                           : 0);
+    if (privileges->access == ACCESS_PERF && !privileges->perf_sees_kernel)
+        writer_add_metadata(writer, "exclude_kernel", "1");
     note_unavailable(session);
 }
 

@@ -10,6 +10,12 @@ static inline bool has_scheduling(const Capture *capture)
     return capture_row_count(capture, STREAM_THREAD_STATES) > 0;
 }
 
+/* Whether no sample was taken while a thread ran in the kernel. */
+static inline bool samples_exclude_kernel(Capture *capture)
+{
+    return capture_metadata(capture, "exclude_kernel") != NULL;
+}
+
 static inline int64_t event_stall_ns(const EventRow *event)
 {
     return CLAMP(event->stall_ns, 0, event->span.duration_ns);

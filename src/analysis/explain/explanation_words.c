@@ -247,6 +247,8 @@ static const char *gap_in(const Filter *filter, const Part *part)
         return "To see which thread had the core, record with --elevate.";
     if (step->kind == STEP_RUNNING && lacks_stack && is_title && is_at_level(filter, "none"))
         return "For more samples, and the kernel's functions, record with --elevate.";
+    if (step->kind == STEP_RUNNING && lacks_stack && samples_exclude_kernel(filter->capture))
+        return "Time in the kernel has no samples; to see it, record with --elevate.";
     if (is_outsider && !step->other_thread_id && is_tree)
         return "To see the processes outside the title's tree, record with --scope machine.";
     if (lacks_stack && !is_title)

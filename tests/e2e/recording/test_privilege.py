@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -226,6 +227,16 @@ def test_a_large_frame_fits_the_copy_that_many_cores_leave(public, build):
                               "stack_frames USING (stack_id) WHERE function = 'fill'")) == {1}
     rows = json.loads(public.run("doctor", "--format", "json", prefix=prefix).stdout)
     assert [row["detail"] for row in rows if "stack copied" in row["check"]] == ["60 KiB"]
+
+
+def test_time_in_the_kernel_is_named_where_it_has_no_samples(public, build):
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("needs kernel.perf_event_paranoid=2")
+    program = shutil.copy(build("hitch_in_kernel.c"), public.folder)
+    capture = public.record("--", program, prefix=AS_NOBODY)
+    findings = " ".join(row["text"] for row in capture.report("findings"))
+    assert int(re.search(r"samples cover only (\d+)%", findings)[1]) < 10
+    assert "--sample-rate" not in public.run("explain", capture.path).stdout
 
 
 def test_an_ordinary_user_samples_real_programs_where_perf_is_refused(public, build):

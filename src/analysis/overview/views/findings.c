@@ -20,6 +20,7 @@ static const Column columns[] = {
 
 /* A frame that takes this many times the median is a hitch. */
 #define HITCH_FACTOR 1.5
+#define WELL_SAMPLED_SHARE 0.9
 /* Time spent ready is worth a line from this share of the time spent running. */
 #define CROWDED_SHARE 0.2
 /* Even on an idle machine, a woken thread is ready for some of this while a core wakes up. */
@@ -235,6 +236,26 @@ static void find_hottest_function(Table *table, const Filter *filter, const Tabl
     }
 }
 
+/* Without this, the shares of the samples would be read as shares of the running time. */
+static void find_unsampled_time(Table *table, const Filter *filter, const Table *threads)
+{
+    const char *period = capture_metadata(filter->capture, "sample_period_ns");
+    double period_ns = period ? g_ascii_strtod(period, NULL) : 0, running_ns = 0, sampled_ns = 0;
+    for (int row = 0; row < threads->row_count; row++) {
+        running_ns += table_cell(threads, row, "running").integer;
+        sampled_ns += table_cell(threads, row, "samples").integer * period_ns;
+    }
+    if (samples_exclude_kernel(filter->capture) && period_ns > 0 &&
+        running_ns >= LEAST_SAMPLE_COUNT * period_ns &&
+        sampled_ns < WELL_SAMPLED_SHARE * running_ns)
+        add_finding(table, filter,
+                    label_printf(filter,
+                                 "The samples cover only %.0f%% of the running time. Time in the "
+                                 "kernel has none; to see it, record with --elevate.",
+                                 100 * sampled_ns / running_ns),
+                    NULL, 0, 0);
+}
+
 static bool find_costliest_event(Table *table, const Filter *filter, GError **error)
 {
     g_autoptr(Table) events =
@@ -281,6 +302,7 @@ static Table *run(const Filter *filter, GError **error)
     if (!has_frames && !find_costliest_event(table, filter, error))
         return NULL;
     find_hottest_function(table, filter, functions);
+    find_unsampled_time(table, filter, threads);
     if (!find_slowest_file(table, filter, error))
         return NULL;
     int64_t waiting_thread_id = find_use_of_cores(table, filter, threads);
