@@ -13,6 +13,7 @@
 #define TOTAL_INSTRUCTION_LIMIT 32768 /* of all searches for one address */
 #define PROLOGUE_DISTANCE_BYTES 4096
 #define PROLOGUE_INSTRUCTION_LIMIT 8
+#define RUN_UP_BYTES 64
 #define FRAME_LIMIT_BYTES (1 << 30)
 
 /* After popping a register, an indirect jump within this many instructions is a tail call. */
@@ -306,8 +307,19 @@ static UnwindRule infer_from_start(Search *search, uint64_t start, uint64_t addr
                      path.pushed, INT64_MIN);
 }
 
+/* Decoding that begins inside an instruction soon falls into step with the real instructions. */
+static bool starts_instruction(Search *search, uint64_t address)
+{
+    uint64_t next = address - MIN(address, RUN_UP_BYTES);
+    for (StackEffect effect; next < address; search->instruction_count++)
+        next += decode(search, next, &effect) ? effect.size_bytes : 1;
+    return next == address;
+}
+
+/* The last byte of an instruction may look like a return, and so like the end of a function. */
 static UnwindRule infer_from_prologue(Search *search, uint64_t address)
 {
+    UnwindRule unconfirmed = {.kind = RULE_NONE};
     for (uint64_t before = 1; before < MIN(address, PROLOGUE_DISTANCE_BYTES) &&
                               search->instruction_count < TOTAL_INSTRUCTION_LIMIT;
          before++) {
@@ -319,10 +331,12 @@ static UnwindRule infer_from_prologue(Search *search, uint64_t address)
         UnwindRule rule = may_start_function(search, start)
                               ? infer_from_start(search, start, address)
                               : (UnwindRule){.kind = RULE_NONE};
-        if (rule.kind)
+        if (rule.kind && starts_instruction(search, address - before))
             return rule;
+        if (!unconfirmed.kind)
+            unconfirmed = rule;
     }
-    return (UnwindRule){.kind = RULE_NONE};
+    return unconfirmed;
 }
 
 UnwindRule unwind_infer_rule(const Binary *binary, uint64_t address, bool is_return)
