@@ -12,6 +12,7 @@ ACCESS_LEVELS = ["none", "perf", "bpf"]
 SYS_PERF_EVENT_OPEN, SYS_BPF, SYS_IO_URING_SETUP = 298, 321, 425
 PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS = 0, 1
 PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK = 1, 0
+EXCLUDE_KERNEL, EXCLUDE_HYPERVISOR = 1 << 5, 1 << 6
 
 
 def opens(system_call, *arguments):
@@ -26,10 +27,13 @@ def kernel_version():
     return tuple(map(int, re.match(r"(\d+)\.(\d+)", os.uname().release).groups()))
 
 
-def can_count(kind, counter):
-    exclude_kernel_and_hypervisor = 0b1100000
-    attributes = struct.pack("IIQ24xQ16x", kind, 64, counter, exclude_kernel_and_hypervisor)
+def can_count(kind, counter, excluded=EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR):
+    attributes = struct.pack("IIQ24xQ16x", kind, 64, counter, excluded)
     return opens(SYS_PERF_EVENT_OPEN, attributes, 0, -1, -1, 0)
+
+
+def can_sample_kernel():
+    return can_count(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, EXCLUDE_HYPERVISOR)
 
 
 def has_hardware_counters():

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import pytest
 
+from machine import can_sample_kernel
+
 DENSE = ("--sample-rate", "5000")
+# Flags for a title whose processor time is compared with its samples.
+ALL_TIME_SAMPLED = () if can_sample_kernel() else ("-DOUTSIDE_KERNEL",)
 
 
 @dataclass

@@ -104,6 +104,8 @@ def test_a_stopped_recorder_ends_the_trace_and_counts_the_loss(tickscope, title)
     recorder, capture = listen(tickscope, title)
     assert tell(title, "traced spin") == "spinning\n"
     stop(recorder)
+    # Told sooner, the function could return before the recorder has seen that it was stopped.
+    wait_until(lambda: status(title.pid, "TracerPid") == "0", "the title's release", LETTING_GO_S)
     assert answer_soon(title, "work 2") == "0\n" and title.stdout.readline() == "4\n"
     resume(recorder)
     assert recorder.wait(PATIENCE_S) == 0

@@ -7,8 +7,12 @@ import subprocess
 import pytest
 
 from harness import OWN_PID_NAMESPACE, Capture, need_access, need_root
+from machine import can_sample_kernel
 
-CLOCK = ("-o", "perf.data", "-e", "cpu-clock", "-F", "999")
+# Where it may not sample the kernel, perf falls back to user code, but with -g still asks for the
+# kernel's frames, and may be refused.
+CLOCK = ("-o", "perf.data", "-e", "cpu-clock", "-F", "999",
+         *(() if can_sample_kernel() else ("--user-callchains",)))
 LEAVES = ("SELECT function, count(*) AS n FROM samples JOIN stack_frames USING (stack_id) "
           "WHERE depth = 0 GROUP BY 1")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import need_access, wait_until
-from stack_reader import DENSE, assert_shares, through
+from stack_reader import ALL_TIME_SAMPLED, DENSE, assert_shares, through
 
 pytestmark = pytest.mark.skipif(not Path("/usr/lib32/crt1.o").exists(), reason="needs gcc-multilib")
 
@@ -24,7 +24,8 @@ def test_a_wait_names_its_system_call(tickscope, build, width):
 @pytest.mark.parametrize("access", ["bpf", "perf"])
 def test_samples_have_whole_stacks_through_libc_the_vdso_and_a_handler(tickscope, build, access):
     need_access(access)
-    capture = tickscope.record(*DENSE, "--access", access, "--", build("libc_work.c", "-m32"))
+    program = build("libc_work.c", "-m32", *ALL_TIME_SAMPLED)
+    capture = tickscope.record(*DENSE, "--access", access, "--", program)
     stacks = assert_shares(capture, points=10)
     for stack in through(stacks, "read_clocks"):
         assert not stack.complete or {"handler", "raise", "main"} <= set(stack.names)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import harness
-from stack_reader import DENSE, all_names, assert_shares, sampled_stacks, through
+from stack_reader import ALL_TIME_SAMPLED, DENSE, all_names, assert_shares, sampled_stacks, through
 
 
 @pytest.fixture(autouse=True)
@@ -23,12 +23,18 @@ def need(*tools):
 @pytest.mark.parametrize("flags", [("-static",), ()])
 def test_time_inside_musl_is_charged_to_its_caller(tickscope, build, flags):
     need("musl-gcc")
-    program = build("libc_work.c", *flags, compiler="musl-gcc")
+    program = build("libc_work.c", *flags, *ALL_TIME_SAMPLED, compiler="musl-gcc")
     stacks = assert_shares(tickscope.record(*DENSE, "--", program), points=10)
     for function, caller in [("sort_values", "main"), ("print_and_scan", "worker"),
                              ("read_clocks", "handler")]:
         for stack in through(stacks, function):
             assert stack.between(function, caller) == [function, "run", caller]
+
+
+def test_a_byte_that_looks_like_a_return_does_not_cut_a_prologue(tickscope, build):
+    capture = tickscope.record(*DENSE, "--", build("never_returns.c"))
+    most = max(through(sampled_stacks(capture), "spin"), key=lambda stack: stack.count)
+    assert most.complete and most.between("spin", "main") == ["spin", "never_returns", "main"]
 
 
 def test_rules_are_read_from_a_separate_debug_file(tickscope, build, tmp_path):

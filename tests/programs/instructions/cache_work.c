@@ -44,6 +44,7 @@ APART static uint64_t unaligned(void)
 
 APART static void long_code(void)
 {
+#pragma GCC unroll 1
     for (int i = 0; i < 50; i++)
         __asm__ volatile(".rept 4000; add $0x12345, %%eax; .endr" : : : "rax");
 }

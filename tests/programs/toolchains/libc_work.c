@@ -1,5 +1,6 @@
 /* Spends its time inside libc: on the main thread, on another, and in a signal's handler. It prints
- * the processor time that each function took, by the thread's own clock. */
+ * the processor time that each function took, by the thread's own clock. That includes time in the
+ * kernel, so with OUTSIDE_KERNEL it avoids system calls. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,12 +37,17 @@ static OUT_OF_LINE void print_and_scan(void)
 
 static OUT_OF_LINE void read_clocks(void)
 {
+#ifdef OUTSIDE_KERNEL
+    for (int i = 0; i < 1000000; i++)
+        clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+#else
     for (int i = 0; i < 100000; i++) {
         struct timespec now;
         clock_gettime(i % 2 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &now);
         void *volatile block = malloc(i % 4096);
         free(block);
     }
+#endif
 }
 
 static OUT_OF_LINE void run(const char *name, void (*function)(void))
