@@ -16,6 +16,15 @@
 
 #define KILL_GRACE_NS (2 * SECOND_NS)
 
+#define PARENT_PATIENCE_MS 1000
+
+/* What a parent between the recorder and the title reports. Its first report has the child that it
+ * has forked, or -1 and an errno. In a later one, -1 says that no child is left. */
+typedef struct ExitReport {
+    pid_t pid;
+    int raw_status;
+} ExitReport;
+
 G_GNUC_NORETURN static void run_child(int channel, char **command, char **environment)
 {
     char go;
@@ -28,6 +37,12 @@ G_GNUC_NORETURN static void run_child(int channel, char **command, char **enviro
     _exit(STATUS_NOT_FOUND);
 }
 
+bool launch_explain_fork(GError **error)
+{
+    return error_set(error, "cannot start a process: %s; raise \"ulimit -u\" or \"ulimit -n\"",
+                     g_strerror(errno));
+}
+
 bool launch_hold(Launch *launch, char **command, char **environment, GError **error)
 {
     int ends[2];
@@ -36,8 +51,7 @@ bool launch_hold(Launch *launch, char **command, char **environment, GError **er
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
         (launch->pid = fork()) < 0) {
         launch->pid = 0;
-        return error_set(error, "cannot start a process: %s; raise \"ulimit -u\" or \"ulimit -n\"",
-                         g_strerror(errno));
+        return launch_explain_fork(error);
     }
     close(ends[launch->pid == 0 ? 0 : 1]);
     if (launch->pid == 0)
@@ -51,10 +65,62 @@ bool launch_hold(Launch *launch, char **command, char **environment, GError **er
     return true;
 }
 
+static bool send_report(int exits_fd, pid_t pid, int raw_status)
+{
+    return send(exits_fd, &(ExitReport){pid, raw_status}, sizeof(ExitReport),
+                MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+bool launch_hold_under(Launch *launch, ParentMain *parent_main, void *context, char **command,
+                       char **environment, GError **error)
+{
+    int ends[2], exits[2];
+    pid_t parent_pid;
+    *launch = (Launch){.title_status = -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, exits) != 0 ||
+        (parent_pid = fork()) < 0)
+        return launch_explain_fork(error);
+    /* The tree comes to the recorder if the parent is killed. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    close(ends[parent_pid == 0 ? 0 : 1]);
+    close(exits[parent_pid == 0 ? 0 : 1]);
+    if (parent_pid == 0) {
+        pid_t pid = fork();
+        if (pid == 0)
+            run_child(ends[1], command, environment);
+        send_report(exits[1], pid, errno);
+        close(ends[1]);
+        parent_main(context, exits[1]);
+        _exit(0);
+    }
+    ExitReport first = {-1, ESRCH};
+    TEMP_FAILURE_RETRY(recv(exits[0], &first, sizeof first, 0));
+    errno = first.raw_status;
+    if (first.pid < 0)
+        return launch_explain_fork(error);
+    launch->pid = first.pid;
+    launch->channel = ends[0];
+    launch->adopter_pid = launch->parent_pid = parent_pid;
+    launch->exits_fd = exits[0];
+    return true;
+}
+
+void launch_await_child(pid_t pid)
+{
+    int fd = pidfd_open(pid, 0);
+    if (fd < 0)
+        return;
+    poll(&(struct pollfd){fd, POLLIN, 0}, 1, PARENT_PATIENCE_MS);
+    close(fd);
+    waitpid(pid, NULL, WNOHANG);
+}
+
 void launch_abandon(Launch *launch)
 {
     close(launch->channel);
-    waitpid(launch->pid, NULL, 0);
+    if (!launch->parent_pid)
+        waitpid(launch->pid, NULL, 0);
     launch->pid = 0;
 }
 
@@ -76,32 +142,77 @@ int launch_release(Launch *launch, const char *program, GError **error)
     return failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-/* As waitpid for any child, but it leaves a stop for the thread that traces that child. */
-static pid_t collect_exit(int *raw)
+/* As waitpid for any child, but it collects none, and leaves a stop for the thread that traces. */
+static ExitReport find_exit(void)
 {
     siginfo_t report = {0};
     if (waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) != 0)
-        return -1;
-    return !report.si_pid || report.si_code == CLD_TRAPPED ? 0
-                                                           : waitpid(report.si_pid, raw, WNOHANG);
+        return (ExitReport){-1, 0};
+    return (ExitReport){report.si_code == CLD_TRAPPED ? 0 : report.si_pid,
+                        report.si_code == CLD_EXITED ? W_EXITCODE(report.si_status, 0)
+                                                     : report.si_status};
+}
+
+/* A child is reported before it is collected, so that its status can always be learnt. */
+void launch_relay_exits(int exits_fd)
+{
+    static bool has_told_end;
+    for (ExitReport next; !has_told_end && (next = find_exit()).pid &&
+                          send_report(exits_fd, next.pid, next.raw_status);) {
+        has_told_end = next.pid < 0;
+        if (!has_told_end)
+            waitpid(next.pid, NULL, WNOHANG);
+    }
+}
+
+static void note_exit(Launch *launch, const ExitReport *report)
+{
+    int raw = report->raw_status;
+    int status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
+    if (report->pid == launch->title_pid) {
+        launch->title_status = status;
+        launch->title_signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
+    }
+    if (report->pid == launch->pid && !launch->exited) {
+        launch->exited = true;
+        launch->status = status;
+    }
+}
+
+/* Returns false if the parent reports no more. */
+static bool take_reports(Launch *launch)
+{
+    ExitReport report;
+    ssize_t count;
+    while ((count = recv(launch->exits_fd, &report, sizeof report, MSG_DONTWAIT)) > 0) {
+        launch->is_tree_gone = report.pid < 0;
+        note_exit(launch, &report);
+    }
+    return count < 0 && errno == EAGAIN;
 }
 
 bool launch_reap(Launch *launch)
 {
-    int raw;
-    pid_t pid;
-    while ((pid = collect_exit(&raw)) > 0) {
-        int status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
-        if (pid == launch->title_pid) {
-            launch->title_status = status;
-            launch->title_signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
-        }
-        if (pid == launch->pid && !launch->exited) {
-            launch->exited = true;
-            launch->status = status;
-        }
+    if (launch->parent_pid && take_reports(launch))
+        return !launch->is_tree_gone;
+    if (launch->parent_pid) {
+        close(launch->exits_fd);
+        launch_await_child(launch->parent_pid);
+        launch->parent_pid = launch->adopter_pid = 0;
     }
-    return launch->adopter_pid ? pid == 0 : !launch->exited;
+    ExitReport next;
+    while ((next = find_exit()).pid > 0 && waitpid(next.pid, NULL, WNOHANG) > 0)
+        note_exit(launch, &next);
+    return launch->adopter_pid ? next.pid >= 0 : !launch->exited;
+}
+
+void launch_finish(Launch *launch)
+{
+    if (launch->parent_pid) {
+        shutdown(launch->exits_fd, SHUT_WR);
+        poll(&(struct pollfd){launch->exits_fd, POLLRDHUP, 0}, 1, PARENT_PATIENCE_MS);
+    }
+    launch_reap(launch);
 }
 
 /* Signals the processes in `pidfds` and those now in the tree, and gives them a while to exit. */

@@ -36,7 +36,7 @@ static void note_unavailable(Session *session)
     bool looks = sampler_is_wanted(session);
     g_autofree char *rate =
         sampler_takes_samples(session)
-            ? g_strdup_printf("Samples are taken at %.0f Hz, without kernel frames",
+            ? g_strdup_printf("Samples are taken at up to %.0f Hz, without kernel frames",
                               (double)SECOND_NS / (double)sampler_period_ns(options))
             : g_strconcat("There are no samples", options->hands_off ? " with --hands-off" : "",
                           NULL);

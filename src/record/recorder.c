@@ -21,6 +21,8 @@
 #include "record/metadata.h"
 #include "record/output.h"
 #include "record/recording.h"
+#include "record/sampler/host.h"
+#include "record/sampler/sampler.h"
 #include "record/signals.h"
 #include "record/wine/title.h"
 
@@ -36,8 +38,9 @@ typedef struct Recorder {
     const RecordOptions *options;
     Privileges *privileges;
     Injector *injector;
-    Keeper *keeper; /* or NULL */
-    Launch launch;  /* its pid is 0 for an attach */
+    Keeper *keeper;              /* or NULL */
+    ObserverHost *observer_host; /* or NULL */
+    Launch launch;               /* its pid is 0 for an attach */
     pid_t root_pid;
     int root_fd; /* pidfds */
     int title_fd;
@@ -91,10 +94,12 @@ static void watch_title(Recorder *recorder, pid_t pid)
 }
 
 /* The signal that has ended the title, or 0. */
-static int title_signal(const Recorder *recorder)
+static int title_signal(Recorder *recorder)
 {
-    return recorder->launch.title_signal ? recorder->launch.title_signal
-                                         : exit_signal_of(recorder->title_fd, recorder->title_pid);
+    /* In this order, since the title's parent may collect it at any moment. */
+    int number = exit_signal_of(recorder->title_fd, recorder->title_pid);
+    tree_lives(recorder);
+    return recorder->launch.title_signal ?: number;
 }
 
 /* Under sudo, root is kept only to read a process that the user may not. */
@@ -124,6 +129,18 @@ static char *choose_path(const RecordOptions *options)
                                ".tks");
 }
 
+/* Holds a title that is to be launched, and starts the observer's process if one is needed. */
+static bool fork_processes(Recorder *recorder, const Session *session, char **command,
+                           char **environment, GError **error)
+{
+    if (!sampler_takes_samples(session))
+        return !command || launch_hold(&recorder->launch, command, environment, error);
+    recorder->observer_host =
+        command ? observer_host_launch(&recorder->launch, command, environment, error)
+                : observer_host_fork(error);
+    return recorder->observer_host;
+}
+
 static bool prepare(Recorder *recorder, GError **error)
 {
     const RecordOptions *options = recorder->options;
@@ -148,7 +165,7 @@ static bool prepare(Recorder *recorder, GError **error)
     g_auto(GStrv) command = g_strdupv(options->command);
     if (command)
         jit_switches_set(&recorder->jit_switches, options, &command, &environment);
-    if (command && !launch_hold(&recorder->launch, command, environment, error))
+    if (!fork_processes(recorder, &session, command, environment, error))
         return false;
     recorder->root_pid = options->command ? recorder->launch.pid : options->pid;
     recorder->root_fd = pidfd_open(recorder->root_pid, 0);
@@ -263,7 +280,7 @@ static void keep_partial_window(Recorder *recorder, const Session *session)
 }
 
 /* Returns the sentence for a crash, or NULL. */
-static char *note_crash(const Recorder *recorder, Recording *recording, bool was_asked_to_end)
+static char *note_crash(Recorder *recorder, Recording *recording, bool was_asked_to_end)
 {
     bool viewer_ends_title = recv(recorder->options->feed_fd, &(char){0}, 1, MSG_DONTWAIT) > 0;
     char *sentence = crash_store(recording->session.builder, title_signal(recorder),
@@ -329,7 +346,8 @@ static bool capture(Recorder *recorder, GError **error)
         .session = {options, recorder->privileges, .injector = recorder->injector,
                     .root_pid = recorder->root_pid, .adopter_pid = recorder->launch.adopter_pid,
                     .from_launch = options->command && !options->delay_ns,
-                    .jit_switches = &recorder->jit_switches}};
+                    .jit_switches = &recorder->jit_switches,
+                    .observer_host = recorder->observer_host}};
     bool started = recording_start(&recording, &recorder->output, error);
     if (started && recorder->keeper)
         flight_use_keeper(recording.flight, recorder->keeper);
@@ -369,7 +387,7 @@ static int see_title_out(Recorder *recorder)
         say("waiting for %s (%d) to exit", recorder->options->command[0], launch->pid);
     while (must_wait(recorder))
         is_readable(launch->exited ? recorder->title_fd : recorder->root_fd, 10 * WAIT_STEP_MS);
-    launch_reap(launch);
+    launch_finish(launch);
     return launch_status(launch);
 }
 
@@ -387,6 +405,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
     if (!recorded)
         say("%s", error->message);
     keeper_dismiss(recorder.keeper);
+    observer_host_free(recorder.observer_host);
     output_close(&recorder.output);
     privileges_free(recorder.privileges);
     injector_free(recorder.injector);

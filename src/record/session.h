@@ -34,4 +34,5 @@ typedef struct Session {
     int64_t window_end_ns;
     int64_t traced_count; /* of instructions */
     const struct JitSwitches *jit_switches;
+    struct ObserverHost *observer_host; /* NULL unless the sampler takes samples */
 } Session;

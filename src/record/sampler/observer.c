@@ -1,27 +1,22 @@
 #include <errno.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "instrument/patch/watchdog.h"
 #include "protocol/kernel.h"
 #include "record/sampler/stops.h"
-
-/* How long a round waits for one thread's stop, before it goes on to the next thread. */
-#define STOP_PATIENCE_NS (100 * MICROSECOND_NS)
 
 /* With very many threads, rounds grow rarer so that they take at most a third of a core. */
 #define REST_PER_WORK 2
 
-#define STUCK_NS (20 * MILLISECOND_NS)
-#define END_REST_US 200
+/* How long the end of a capture waits for the threads that have been asked to stop. */
+#define END_PATIENCE_NS (100 * MILLISECOND_NS)
 
 static void report_exit(Observer *observer, WatchedThread *thread, int64_t time_ns)
 {
-    Observation *observation = observation_new(thread);
-    observation->kind = OBSERVED_EXIT;
-    observation->reading.time_ns = time_ns;
-    observer_report(observer, thread->process, observation);
+    Observation observation = observation_of(thread);
+    observation.kind = OBSERVED_EXIT;
+    observation.reading.time_ns = time_ns;
+    observer_report(observer, thread->process, &observation);
     task_files_close(&thread->files);
     thread->process->needs_listing = true;
 }
@@ -42,9 +37,7 @@ static void list_threads(Observer *observer, WatchedProcess *process)
             g_free(thread);
             continue;
         }
-        bool is_newborn = observer->options.from_launch || process->listed_ns;
-        thread->subject = g_new(Subject, 1);
-        *thread->subject = (Subject){.pid = process->pid, .tid = *tid, .is_newborn = is_newborn};
+        thread->is_newborn = observer->options.from_launch || process->listed_ns;
         /* What it ran before its process was found is not made up for. */
         thread->sampled_ns = process->listed_ns ? 0 : thread->reading.times.running_ns;
         g_hash_table_insert(process->threads, GINT_TO_POINTER(*tid), thread);
@@ -84,18 +77,15 @@ static bool copy_wait(Observer *observer, WatchedThread *thread, Observation *ob
 static void report_reading(Observer *observer, WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
-    Observation *observation = observation_new(thread);
+    Observation observation = observation_of(thread);
     thread->has_wait_stack = process->wants_stacks;
     if (thread->reading.is_waiting && process->wants_stacks && !process->is_refused &&
-        !copy_wait(observer, thread, observation)) {
-        observation->has_registers = thread->has_wait_stack = false;
-        observation->system_call = -1;
+        !copy_wait(observer, thread, &observation)) {
+        observation = observation_of(thread);
+        thread->has_wait_stack = false;
     }
-    if (observer->options.reports_all || observation->system_call >= 0 ||
-        observation->has_registers)
-        observer_report(observer, process, observation);
-    else
-        observation_free(observation);
+    if (observer->options.reports_all || observation.system_call >= 0 || observation.has_registers)
+        observer_report(observer, process, &observation);
 }
 
 /* Returns false if the thread is gone. */
@@ -129,9 +119,7 @@ static bool look_at_thread(Observer *observer, WatchedThread *thread)
         thread->status.thread_count != (int)g_hash_table_size(process->threads);
     if (process->wants_stacks && !process->is_refused)
         observer_follow_code(observer, process, thread->status.code_bytes, 0);
-    if (!is_waiting && stops_request(observer, thread))
-        stops_serve(observer, clock_now_ns() + STOP_PATIENCE_NS);
-    else
+    if (is_waiting || !stops_request(observer, thread))
         report_reading(observer, thread);
     return true;
 }
@@ -170,19 +158,38 @@ static gboolean look_at_process(void *pid G_GNUC_UNUSED, void *value, void *obse
     return g_hash_table_size(process->threads) == 0;
 }
 
-static gboolean take_request(void *pid, void *wants_stacks, void *context)
+static void obey(Observer *observer, const Order *order)
 {
-    Observer *observer = context;
-    WatchedProcess *process = g_hash_table_lookup(observer->processes, pid);
+    void *key = GINT_TO_POINTER(order->pid);
+    WatchedProcess *process = g_hash_table_lookup(observer->processes, key);
+    if (order->kind == ORDER_HINT) {
+        WatchedThread *thread =
+            process ? g_hash_table_lookup(process->threads, GINT_TO_POINTER(order->tid)) : NULL;
+        if (thread)
+            thread->hint = order->hint;
+        return;
+    }
+    /* An attach's tree has the recorder if the title started that. */
+    if (observer->options.stops_threads && (order->pid == getpid() || order->pid == getppid()))
+        return;
     if (!process) {
         process = g_new(WatchedProcess, 1);
-        *process = (WatchedProcess){.pid = GPOINTER_TO_INT(pid),
+        *process = (WatchedProcess){.pid = order->pid,
                                     .needs_listing = true,
                                     .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-        g_hash_table_insert(observer->processes, pid, process);
+        g_hash_table_insert(observer->processes, key, process);
     }
-    process->wants_stacks = wants_stacks;
-    return TRUE;
+    process->wants_stacks = order->wants_stacks;
+}
+
+static void take_orders(Observer *observer)
+{
+    g_mutex_lock(&observer->lock);
+    FOR_EACH (const Order, order, observer->orders)
+        obey(observer, order);
+    g_array_set_size(observer->orders, 0);
+    observer->is_order_urgent = false;
+    g_mutex_unlock(&observer->lock);
 }
 
 /* Since Linux 6.12, a thread that asks for short turns gets a core sooner when it wakes. */
@@ -201,11 +208,23 @@ static void ask_for_short_turns(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+/* On the core of a title's thread, all the observer's work would be that thread's loss. */
+static void leave_busy_core(Observer *observer)
+{
+    if (CPU_ISSET(sched_getcpu(), &observer->busy_cores)) {
+        cpu_set_t others;
+        CPU_XOR(&others, &observer->cores, &observer->busy_cores);
+        CPU_AND(&others, &others, &observer->cores);
+        sched_setaffinity(0, sizeof others, CPU_COUNT(&others) ? &others : &observer->cores);
+    }
+    CPU_ZERO(&observer->busy_cores);
+}
+
 static void rest_until(Observer *observer, int64_t time_ns)
 {
     stops_serve(observer, time_ns);
     g_mutex_lock(&observer->lock);
-    while (!observer->is_ending && !g_hash_table_size(observer->requests) &&
+    while (!observer->is_ending && !observer->is_order_urgent &&
            g_cond_wait_until(&observer->change, &observer->lock, time_ns / MICROSECOND_NS))
         continue;
     g_mutex_unlock(&observer->lock);
@@ -215,10 +234,6 @@ static void run_rounds(Observer *observer)
 {
     int64_t owed_ns = observer->options.period_ns;
     for (int64_t slot_ns = clock_now_ns(); !g_atomic_int_get(&observer->is_ending);) {
-        if (observer->options.stops_threads && watchdog_is_stop_due()) {
-            stops_release_all(observer);
-            watchdog_stop_again();
-        }
         if (observer->options.stops_threads && observer->stopping->len == 0)
             tracer_release_stragglers();
         int64_t start_ns = clock_now_ns();
@@ -226,13 +241,13 @@ static void run_rounds(Observer *observer)
             observer->options.stops_threads && owed_ns >= observer->options.period_ns;
         owed_ns += ROUND_NS - (observer->takes_samples ? observer->options.period_ns : 0);
         int64_t cpu_ns = thread_cpu_time_ns();
-        g_mutex_lock(&observer->lock);
-        g_hash_table_foreach_remove(observer->requests, take_request, observer);
-        g_mutex_unlock(&observer->lock);
-        g_hash_table_foreach_remove(observer->processes, look_at_process, observer);
-        g_mutex_lock(&observer->lock);
-        observer->horizon_ns = start_ns;
-        g_mutex_unlock(&observer->lock);
+        take_orders(observer);
+        if (!observer_is_full(observer))
+            g_hash_table_foreach_remove(observer->processes, look_at_process, observer);
+        observer->round_ns = start_ns;
+        if (observer_flush(observer))
+            channel_set_horizon(observer->channel, start_ns);
+        leave_busy_core(observer);
 
         /* Rounds are a little irregular, so that they keep step with no timer of the title. */
         int64_t work_ns = thread_cpu_time_ns() - cpu_ns;
@@ -247,70 +262,63 @@ static void *observe(void *context)
     Observer *observer = context;
     tracer_begin(&observer->is_ending);
     ask_for_short_turns();
+    sched_getaffinity(0, sizeof observer->cores, &observer->cores);
     run_rounds(observer);
-    stops_release_all(observer);
-    if (observer->options.stops_threads)
-        watchdog_end();
+    stops_finish(observer, clock_now_ns() + END_PATIENCE_NS);
     observer->takes_samples = false;
     g_hash_table_foreach_remove(observer->processes, look_at_process, observer);
     FOR_EACH_VALUE (WatchedProcess, process, observer->processes) {
         FOR_EACH_VALUE (WatchedThread, thread, process->threads)
             report_exit(observer, thread, INT64_MAX);
     }
+    observer->phase = OBSERVER_RELEASING;
+    stops_finish(observer, INT64_MAX);
     tracer_end();
-    g_atomic_int_set(&observer->has_ended, true);
+    observer->phase = OBSERVER_DONE;
     return NULL;
 }
 
-Observer *observer_start(const ObserverOptions *options)
+Observer *observer_start(const ObserverOptions *options, Channel *channel)
 {
     Observer *observer = g_new0(Observer, 1);
     observer->options = *options;
+    observer->channel = channel;
     observer->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
-    observer->requests = g_hash_table_new(NULL, NULL);
+    observer->scratch = g_malloc(2 * (size_t)STACK_COPY_BYTES);
+    observer->orders = g_array_new(FALSE, FALSE, sizeof(Order));
     observer->stopping = g_ptr_array_new();
     g_mutex_init(&observer->lock);
     g_cond_init(&observer->change);
-    if (options->stops_threads)
-        watchdog_start();
     observer->thread = g_thread_new(SAMPLER_THREAD_NAME, observe, observer);
     return observer;
 }
 
-void observer_watch(Observer *observer, pid_t pid, bool wants_stacks)
+void observer_give(Observer *observer, const Order *order)
 {
     g_mutex_lock(&observer->lock);
-    g_hash_table_insert(observer->requests, GINT_TO_POINTER(pid), GINT_TO_POINTER(wants_stacks));
-    g_cond_signal(&observer->change);
+    g_array_append_vals(observer->orders, order, 1);
+    if (order->kind == ORDER_WATCH) {
+        observer->is_order_urgent = true;
+        g_cond_signal(&observer->change);
+    }
     g_mutex_unlock(&observer->lock);
 }
 
-int64_t observer_take(Observer *observer, GQueue *queue)
-{
-    g_mutex_lock(&observer->lock);
-    for (GList *link; (link = g_queue_pop_head_link(&observer->observations));)
-        g_queue_push_tail_link(queue, link);
-    observer->queued_bytes = 0;
-    int64_t horizon_ns = observer->horizon_ns;
-    if (clock_now_ns() - horizon_ns > STUCK_NS)
-        stops_collect_dead(observer);
-    g_mutex_unlock(&observer->lock);
-    return horizon_ns;
-}
-
-void observer_stop(Observer *observer, GQueue *queue)
+void observer_end(Observer *observer)
 {
     g_mutex_lock(&observer->lock);
     g_atomic_int_set(&observer->is_ending, true);
     g_cond_signal(&observer->change);
     g_mutex_unlock(&observer->lock);
-    for (; !g_atomic_int_get(&observer->has_ended); g_usleep(END_REST_US))
-        observer_take(observer, queue);
+}
+
+void observer_free(Observer *observer)
+{
     g_thread_join(observer->thread);
-    observer_take(observer, queue);
     g_hash_table_unref(observer->processes);
-    g_hash_table_unref(observer->requests);
+    g_array_unref(observer->orders);
     g_ptr_array_unref(observer->stopping);
+    g_queue_clear_full(&observer->backlog, g_free);
     g_mutex_clear(&observer->lock);
     g_cond_clear(&observer->change);
     g_free(observer->scratch);

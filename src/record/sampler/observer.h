@@ -2,29 +2,99 @@
  * and the stack of each new wait from /proc, and stops each running one for a sample. */
 #pragma once
 
-#include "record/sampler/observation.h"
+#include <sched.h>
 
-typedef struct ObserverOptions {
-    int64_t period_ns; /* of samples; at least ROUND_NS */
-    bool reports_all;  /* states, exits and mappings; otherwise only the waits' stacks */
-    bool stops_threads;
-    bool copies_waits;
-    bool from_launch;
-} ObserverOptions;
+#include "instrument/patch/tracee.h"
+#include "record/sampler/channel.h"
 
-typedef struct Observer Observer;
+#define SYSTEM_CALL_LIMIT 512
 
-Observer *observer_start(const ObserverOptions *options);
+typedef struct WatchedProcess {
+    pid_t pid;
+    bool wants_stacks;
+    bool is_refused;
+    bool is_32_bit;
+    bool has_real_time;
+    bool checks_leaks;
+    bool needs_listing;
+    int64_t listed_ns;   /* 0 before its threads are first listed */
+    GHashTable *threads; /* of WatchedThread, by tid */
+    GArray *regions;     /* its code, as last reported; or NULL */
+    int64_t code_bytes;  /* as its status had it then */
+    int64_t regions_ns;  /* when they were read */
+    int64_t regions_rest_ns;
+} WatchedProcess;
 
-/* Adds a process, or changes whether its stacks are taken. It is dropped when it exits. */
-void observer_watch(Observer *observer, pid_t pid, bool wants_stacks);
+typedef struct WatchedThread {
+    WatchedProcess *process;
+    bool is_newborn; /* all its time lies in the capture */
+    StackHint hint;
+    TaskFiles files;
+    TaskStatus status;
+    Reading reading; /* the latest */
+    bool has_wait_stack;
+    int64_t stop_count;
+    int64_t stop_ns;    /* how long recent stops took, from the request to the release */
+    int64_t sampled_ns; /* the part of its running time that samples stand for */
+    Tracee tracee;      /* its tid is 0 unless it has been asked to stop */
+    int64_t asked_ns;   /* when it was last asked to stop */
+    uint64_t last_sp;   /* at its last sample; or 0 */
+    int core;           /* on which it was then */
+    uint8_t waits_in[SYSTEM_CALL_LIMIT / 8]; /* a bit for each system call that it has waited in */
+} WatchedThread;
 
-/* Moves what has been observed to the end of `queue`. Returns the time up to which all threads
- * have been looked at. */
-int64_t observer_take(Observer *observer, GQueue *queue);
+typedef enum ObserverPhase {
+    OBSERVER_LOOKING,
+    OBSERVER_RELEASING, /* it has made its last observation, but a thread has yet to stop */
+    OBSERVER_DONE
+} ObserverPhase;
 
-/* Lets go of the title, takes what is left, with an exit for each subject, and frees. An exit at
- * INT64_MAX is that of a thread which lives on. */
-void observer_stop(Observer *observer, GQueue *queue);
+typedef struct Observer {
+    ObserverOptions options;
+    Channel *channel;
+    GThread *thread;
+    int is_ending;
+    _Atomic ObserverPhase phase;
+    _Atomic int64_t round_ns; /* when the last whole round began */
+    bool takes_samples;       /* in this round */
+    cpu_set_t cores;          /* that it may use */
+    cpu_set_t busy_cores;     /* on which this round has found the title's threads */
+    GHashTable *processes;    /* of WatchedProcess, by pid */
+    uint8_t *scratch;         /* for the two stacks of one observation */
 
-void observation_free(Observation *observation);
+    GMutex lock; /* for the rest */
+    GCond change;
+    GPtrArray *stopping; /* the WatchedThreads asked to stop; the observer reads it unlocked */
+    GArray *orders;      /* of Order */
+    bool is_order_urgent;
+    GQueue backlog; /* packed observations, for which the channel had no room */
+    size_t backlog_bytes;
+} Observer;
+
+/* These are for the thread that starts the observer. It frees one that is OBSERVER_DONE. */
+Observer *observer_start(const ObserverOptions *options, Channel *channel);
+void observer_give(Observer *observer, const Order *order);
+void observer_end(Observer *observer);
+void observer_free(Observer *observer);
+
+/* Moves the backlog to the channel. Returns whether all of it fitted. */
+bool observer_flush(Observer *observer);
+
+/* Whether the loop is so far behind that nothing more can be kept for it. */
+bool observer_is_full(Observer *observer);
+
+/* An observation of the thread's latest reading and status. */
+Observation observation_of(const WatchedThread *thread);
+
+/* First reports the mappings that the observation's stack may need. */
+void observer_report(Observer *observer, WatchedProcess *process, Observation *observation);
+void observer_report_refusal(Observer *observer, WatchedProcess *process);
+void observer_report_real_time(Observer *observer, WatchedProcess *process);
+
+/* Copies the stack at the observation's registers. The thread must stay where it is meanwhile. The
+ * copy lasts until the next. */
+void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation);
+
+/* Reports the process's new code, if there may be any. `pc` may be 0. */
+void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t code_bytes,
+                          uint64_t pc);

@@ -2,10 +2,12 @@
 #include <sys/uio.h>
 
 #include "instrument/patch/leak_check.h"
-#include "record/sampler/watched.h"
+#include "record/sampler/observer.h"
 #include "symbols/binary/ranges.h"
 
-#define QUEUE_LIMIT_BYTES (64 << 20)
+/* With a backlog above the first, stacks are dropped. Above the second, rounds are left out. */
+#define SHED_LIMIT_BYTES (64 << 20)
+#define BACKLOG_LIMIT_BYTES (96 << 20)
 
 /* A library may take the place of another of its size, so mappings are read this often anyway. */
 #define REGIONS_AGE_LIMIT_NS (500 * MILLISECOND_NS)
@@ -13,60 +15,79 @@
 /* A JIT compiler maps code all the time. Following it takes at most this share of a core. */
 #define REST_PER_WORK 10
 
-Observation *observation_new(const WatchedThread *thread)
+Observation observation_of(const WatchedThread *thread)
 {
-    Observation *observation = g_new0(Observation, 1);
-    observation->pid = thread->process->pid;
-    observation->subject = thread->subject;
-    observation->reading = thread->reading;
-    observation->state = thread->status.state;
-    observation->system_call = -1;
-    memcpy(observation->name, thread->status.name, sizeof observation->name);
+    Observation observation = {.pid = thread->files.pid,
+                               .tid = thread->files.tid,
+                               .is_newborn = thread->is_newborn,
+                               .reading = thread->reading,
+                               .state = thread->status.state,
+                               .system_call = -1};
+    memcpy(observation.name, thread->status.name, sizeof observation.name);
     return observation;
 }
 
-void observation_free(Observation *observation)
+bool observer_flush(Observer *observer)
 {
-    g_clear_pointer(&observation->regions, g_array_unref);
-    g_free((void *)observation->stack.bytes);
-    g_free((void *)observation->other_stack.bytes);
-    g_free(observation);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&observer->lock);
+    for (Observation *next; (next = g_queue_peek_head(&observer->backlog));) {
+        if (!channel_put(observer->channel, next))
+            return false;
+        observer->backlog_bytes -= next->size_bytes;
+        g_free(g_queue_pop_head(&observer->backlog));
+    }
+    return true;
+}
+
+bool observer_is_full(Observer *observer)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&observer->lock);
+    return observer->backlog_bytes > BACKLOG_LIMIT_BYTES;
 }
 
 static void enqueue(Observer *observer, Observation *observation)
 {
     g_mutex_lock(&observer->lock);
-    if (observer->queued_bytes > QUEUE_LIMIT_BYTES && observation->has_registers) {
-        g_free((void *)observation->stack.bytes);
-        g_free((void *)observation->other_stack.bytes);
+    if (observer->backlog_bytes > SHED_LIMIT_BYTES && observation->has_registers) {
         observation->stack = observation->other_stack = (MemoryCopy){0};
         observation->has_registers = false;
         observation->is_shed = true;
     }
-    observer->queued_bytes += observation->stack.size_bytes;
-    g_queue_push_tail(&observer->observations, observation);
+    Observation *packed = observation_pack(observation);
+    observer->backlog_bytes += packed->size_bytes;
+    g_queue_push_tail(&observer->backlog, packed);
     g_mutex_unlock(&observer->lock);
+    observer_flush(observer);
 }
 
 static void report_on_process(Observer *observer, const WatchedProcess *process,
-                              ObservationKind kind, GArray *regions)
+                              ObservationKind kind)
+{
+    enqueue(observer,
+            &(Observation){.kind = kind, .pid = process->pid, .reading.time_ns = clock_now_ns()});
+}
+
+static void report_code(Observer *observer, const WatchedProcess *process, const Region *region,
+                        int64_t time_ns)
 {
     Observation observation = {
-        .kind = kind, .pid = process->pid, .regions = regions, .reading.time_ns = clock_now_ns()};
-    enqueue(observer, g_memdup2(&observation, sizeof observation));
+        .kind = OBSERVED_CODE, .pid = process->pid, .region = *region, .reading.time_ns = time_ns};
+    if (!*region->path)
+        observation.region.path = "//anon";
+    enqueue(observer, &observation);
 }
 
 void observer_report_refusal(Observer *observer, WatchedProcess *process)
 {
     if (!process->is_refused)
-        report_on_process(observer, process, OBSERVED_REFUSAL, NULL);
+        report_on_process(observer, process, OBSERVED_REFUSAL);
     process->is_refused = true;
 }
 
 void observer_report_real_time(Observer *observer, WatchedProcess *process)
 {
     if (!process->has_real_time)
-        report_on_process(observer, process, OBSERVED_REAL_TIME, NULL);
+        report_on_process(observer, process, OBSERVED_REAL_TIME);
     process->has_real_time = true;
 }
 
@@ -77,11 +98,6 @@ static bool is_known(GArray *known, const Region *region)
            old->range.end >= region->range.end &&
            (!region->inode ||
             old->range.start - old->file_offset == region->range.start - region->file_offset);
-}
-
-static void clear_region(void *region)
-{
-    g_free(((Region *)region)->path);
 }
 
 void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t code_bytes,
@@ -98,29 +114,25 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
     g_autoptr(GArray) regions = maps_read(process->pid);
     if (regions->len == 0)
         return;
-    GArray *added = g_array_new(FALSE, FALSE, sizeof(Region));
-    g_array_set_clear_func(added, clear_region);
+    int64_t read_ns = clock_now_ns();
+    bool has_new_code = false;
     FOR_EACH (const Region, region, regions) {
         if (!region->is_code || is_known(process->regions, region))
             continue;
-        Region copy = *region;
-        copy.path = g_strdup(*region->path ? region->path : "//anon");
-        g_array_append_val(added, copy);
+        has_new_code = true;
+        if (observer->options.reports_all)
+            report_code(observer, process, region, read_ns);
     }
-    if (added->len > 0 && observer->options.stops_threads) {
+    if (has_new_code && observer->options.stops_threads) {
         process->checks_leaks = process_checks_leaks(process->pid, regions);
         if (process->checks_leaks)
-            report_on_process(observer, process, OBSERVED_LEAK_CHECK, NULL);
+            report_on_process(observer, process, OBSERVED_LEAK_CHECK);
     }
-    if (added->len > 0 && observer->options.reports_all)
-        report_on_process(observer, process, OBSERVED_CODE, added);
-    else
-        g_array_unref(added);
 
     bool was_32_bit = process->is_32_bit;
     process->is_32_bit = g_array_index(regions, Region, regions->len - 1).range.start <= UINT32_MAX;
     if (process->is_32_bit && !was_32_bit && observer->options.stops_threads)
-        report_on_process(observer, process, OBSERVED_32_BIT, NULL);
+        report_on_process(observer, process, OBSERVED_32_BIT);
     g_clear_pointer(&process->regions, g_array_unref);
     process->regions = g_steal_pointer(&regions);
     process->code_bytes = code_bytes;
@@ -150,36 +162,34 @@ static bool read_memory(pid_t tid, uint64_t address, void *bytes, size_t size_by
 #include "protocol/goroutine.h"
 
 /* Copies from `start` to a little past `top`, which may be unknown. */
-static MemoryCopy copy_stack(Observer *observer, pid_t tid, uint64_t start, uint64_t top)
+static MemoryCopy copy_stack(uint8_t *into, pid_t tid, uint64_t start, uint64_t top)
 {
-    if (!observer->scratch)
-        observer->scratch = g_malloc(STACK_COPY_BYTES);
     size_t size_bytes =
         top > start ? MIN(top - start + PAGE_BYTES / 8, STACK_COPY_BYTES) : STACK_COPY_BYTES;
 
     /* The kernel copies up to the first page that is not there. */
-    ssize_t count = process_vm_readv(tid, &(struct iovec){observer->scratch, size_bytes}, 1,
+    ssize_t count = process_vm_readv(tid, &(struct iovec){into, size_bytes}, 1,
                                      &(struct iovec){(void *)start, size_bytes}, 1, 0);
-    count = MAX(count, 0);
-    return (MemoryCopy){start, g_memdup2(observer->scratch, count), count};
+    return (MemoryCopy){start, into, MAX(count, 0)};
 }
 
 void observer_copy_stack(Observer *observer, const WatchedThread *thread, Observation *observation)
 {
     pid_t tid = thread->files.tid;
     uint64_t sp = observation->registers[REGISTER_STACK];
-    uint64_t top = thread->subject->stack_top;
+    uint64_t top = thread->hint.top;
     struct GoStacks *go = &observation->go;
     /* Only of a thread that is stopped is the thread pointer known. */
-    if (thread->subject->runs_go && thread->tracee.tid) {
+    if (thread->hint.runs_go && thread->tracee.tid) {
         uint64_t other = go_stacks_find(tid, thread->tracee.registers.thread_pointer, sp,
                                         observation->registers[REGISTER_FRAME], go);
         bool is_on_goroutine = go_is_on_goroutine(go, sp);
         top = is_on_goroutine ? go->goroutine_high : 0;
         if (other)
-            observation->other_stack = copy_stack(observer, tid, other - RED_ZONE_BYTES,
-                                                  is_on_goroutine ? 0 : go->goroutine_high);
+            observation->other_stack =
+                copy_stack(observer->scratch + STACK_COPY_BYTES, tid, other - RED_ZONE_BYTES,
+                           is_on_goroutine ? 0 : go->goroutine_high);
     }
-    observation->stack = copy_stack(observer, tid, sp, top);
+    observation->stack = copy_stack(observer->scratch, tid, sp, top);
     observation->has_registers = true;
 }

@@ -7,20 +7,25 @@
 #include "record/crash.h"
 #include "record/kernel/merge.h"
 #include "record/model/process_scan.h"
-#include "record/sampler/observer.h"
+#include "record/sampler/host.h"
 #include "record/sampler/states.h"
 #include "record/source.h"
 
 typedef struct SamplerSource {
     MergeInput input;
     Session *session;
-    Observer *observer;
-    bool is_alone;       /* there are no perf events */
-    GHashTable *watched; /* 1 plus whether stacks are taken, by process id */
+    ObserverHost *host;
+    bool has_host_died;
+    bool is_alone;        /* there are no perf events */
+    GHashTable *watched;  /* 1 plus whether stacks are taken, by process id */
+    GHashTable *subjects; /* by tid */
     GQueue observations;
     int64_t end_ns;
+    int64_t sample_count;
+    int64_t stop_count; /* that gave those samples */
     LossRow cut_stacks;
     LossRow shed_stacks;
+    LossRow missed_samples;
 } SamplerSource;
 
 int64_t sampler_period_ns(const RecordOptions *options)
@@ -40,6 +45,44 @@ bool sampler_takes_samples(const Session *session)
            session->options->sample_rate_hz && !session->options->hands_off;
 }
 
+static void subject_free(void *subject)
+{
+    thread_unref(((Subject *)subject)->thread);
+    g_free(subject);
+}
+
+static Subject *subject_of(SamplerSource *source, const Observation *observation)
+{
+    void *key = GINT_TO_POINTER(observation->tid);
+    Subject *subject = g_hash_table_lookup(source->subjects, key);
+    if (!subject) {
+        subject = g_new(Subject, 1);
+        *subject = (Subject){.pid = observation->pid,
+                             .tid = observation->tid,
+                             .is_newborn = observation->is_newborn};
+        g_hash_table_insert(source->subjects, key, subject);
+    }
+    return subject;
+}
+
+/* The highest top serves all fibers below it. */
+static void give_hint(SamplerSource *source, const Observation *observation,
+                      const StoredStack *stored)
+{
+    Subject *subject = subject_of(source, observation);
+    StackHint hint = subject->hint;
+    hint.runs_go |= stored->has_go;
+    if (stored->complete &&
+        (stored->top > hint.top || observation->stack.address + STACK_COPY_BYTES < hint.top))
+        hint.top = stored->top;
+    if (stored->ran_out)
+        hint.top = 0;
+    Order order = {ORDER_HINT, .pid = subject->pid, .tid = subject->tid, .hint = hint};
+    if ((hint.top != subject->hint.top || hint.runs_go != subject->hint.runs_go) &&
+        channel_order(&source->host->channel, &order))
+        subject->hint = hint;
+}
+
 static int64_t store_stack(SamplerSource *source, const Thread *thread,
                            const Observation *observation)
 {
@@ -56,18 +99,9 @@ static int64_t store_stack(SamplerSource *source, const Thread *thread,
                               .is_32_bit = observation->is_32_bit,
                               .time_ns = time_ns};
     StoredStack stored = process_code_store_stack(thread->process->code, &snapshot);
-
-    /* The highest top serves all fibers below it. */
-    Subject *subject = observation->subject;
-    if (stored.has_go)
-        subject->runs_go = true;
-    if (stored.complete && (stored.top > subject->stack_top ||
-                            observation->stack.address + STACK_COPY_BYTES < subject->stack_top))
-        subject->stack_top = stored.top;
-    if (stored.ran_out) {
-        subject->stack_top = 0;
+    give_hint(source, observation, &stored);
+    if (stored.ran_out)
         tally_loss(&source->cut_stacks, time_ns);
-    }
     return stored.id;
 }
 
@@ -86,8 +120,7 @@ static ThreadStateRow describe_wait(SamplerSource *source, const Thread *thread,
 /* perf has reported the wait itself. */
 static void complete_wait(SamplerSource *source, const Observation *observation)
 {
-    Thread *thread =
-        registry_live_thread(source->session->builder->registry, observation->subject->tid);
+    Thread *thread = registry_live_thread(source->session->builder->registry, observation->tid);
     ThreadStateRow *open = thread && thread->schedule.known ? &thread->schedule.open : NULL;
     if (!open || open->state != THREAD_WAITING ||
         open->span.start_ns > observation->reading.time_ns)
@@ -99,9 +132,8 @@ static void complete_wait(SamplerSource *source, const Observation *observation)
     thread->schedule.noted_round = 0;
 }
 
-static Thread *find_thread(Registry *registry, const Observation *observation)
+static Thread *find_thread(Registry *registry, Subject *subject, const Observation *observation)
 {
-    Subject *subject = observation->subject;
     Process *process = registry_live_process(registry, subject->pid);
     if (subject->thread || !process)
         return subject->thread;
@@ -118,10 +150,9 @@ static Thread *find_thread(Registry *registry, const Observation *observation)
 }
 
 /* A stack that stands for several samples is spread over the time just before it. */
-static void store_samples(SamplerSource *source, const Observation *observation)
+static void store_samples(SamplerSource *source, Subject *subject, const Observation *observation)
 {
     Builder *builder = source->session->builder;
-    Subject *subject = observation->subject;
     int64_t time_ns = observation->reading.time_ns - 1; /* the last moment at which it ran */
     int64_t stack_id = store_stack(source, subject->thread, observation);
     int64_t room_ns = time_ns - MAX(subject->sampled_ns, builder->start_ns);
@@ -129,6 +160,10 @@ static void store_samples(SamplerSource *source, const Observation *observation)
     for (int i = observation->sample_count; i-- > 0;)
         schedule_sample(builder, subject->thread, time_ns - i * step_ns, observation->core,
                         stack_id);
+    for (int i = 0; i < observation->missed_count; i++)
+        tally_loss(&source->missed_samples, i ? time_ns : time_ns - room_ns);
+    source->sample_count += observation->sample_count;
+    source->stop_count++;
     subject->sampled_ns = time_ns;
     crash_note_sample(builder, subject->thread, time_ns, stack_id);
 }
@@ -136,7 +171,8 @@ static void store_samples(SamplerSource *source, const Observation *observation)
 static void store_thread(SamplerSource *source, Observation *observation)
 {
     Builder *builder = source->session->builder;
-    Thread *thread = find_thread(builder->registry, observation);
+    Subject *subject = subject_of(source, observation);
+    Thread *thread = find_thread(builder->registry, subject, observation);
     Reading *reading = &observation->reading;
     if (!thread || thread->row.end_ns)
         return;
@@ -144,34 +180,33 @@ static void store_thread(SamplerSource *source, Observation *observation)
         thread->row.tid != thread->process->row.pid)
         registry_rename_thread(builder->registry, thread, observation->name);
     if (observation->sample_count && reading->time_ns <= source->end_ns)
-        store_samples(source, observation);
+        store_samples(source, subject, observation);
     reading->time_ns = MIN(reading->time_ns, source->end_ns);
     ThreadStateRow wait = {0};
     if (reading->is_waiting)
         wait = describe_wait(source, thread, observation);
-    states_account(builder, observation->subject, reading, &wait);
+    states_account(builder, subject, reading, &wait);
 }
 
 static void store_exit(SamplerSource *source, const Observation *observation)
 {
-    Subject *subject = observation->subject;
+    Subject *subject = subject_of(source, observation);
     if (subject->thread && observation->reading.time_ns != INT64_MAX)
         registry_end_thread(source->session->builder->registry, subject->thread,
                             MIN(observation->reading.time_ns, source->end_ns));
-    thread_unref(subject->thread);
-    g_free(subject);
+    g_hash_table_remove(source->subjects, GINT_TO_POINTER(observation->tid));
 }
 
 static void store_code(Process *process, const Observation *observation)
 {
-    FOR_EACH (const Region, region, observation->regions)
-        process_code_map(process->code,
-                         &(MappingReport){.time_ns = observation->reading.time_ns,
-                                          .address = region->range.start,
-                                          .size_bytes = region->range.end - region->range.start,
-                                          .file_offset = region->file_offset,
-                                          .path = region->path,
-                                          .inode = region->inode});
+    const Region *region = &observation->region;
+    process_code_map(process->code,
+                     &(MappingReport){.time_ns = observation->reading.time_ns,
+                                      .address = region->range.start,
+                                      .size_bytes = region->range.end - region->range.start,
+                                      .file_offset = region->file_offset,
+                                      .path = region->path,
+                                      .inode = region->inode});
 }
 
 static void explain_refusal(SamplerSource *source, const Process *process)
@@ -216,7 +251,7 @@ static int64_t peek(MergeInput *input)
 {
     SamplerSource *source = (SamplerSource *)input;
     if (source->observations.length == 0)
-        observer_take(source->observer, &source->observations);
+        channel_take(&source->host->channel, &source->observations);
     const Observation *next = g_queue_peek_head(&source->observations);
     return !next ? MERGE_INPUT_EMPTY : source->is_alone ? 1 : next->reading.time_ns;
 }
@@ -233,7 +268,7 @@ static void deliver(MergeInput *input)
         store_thread(source, observation);
     else
         complete_wait(source, observation);
-    observation_free(observation);
+    g_free(observation);
 }
 
 static void watch_processes(SamplerSource *source)
@@ -247,8 +282,10 @@ static void watch_processes(SamplerSource *source)
             g_hash_table_remove(source->watched, key);
         } else if (process->in_tree && (wants_stacks || source->is_alone) &&
                    g_hash_table_lookup(source->watched, key) != mark) {
-            g_hash_table_insert(source->watched, key, mark);
-            observer_watch(source->observer, process->row.pid, wants_stacks);
+            Order order = {ORDER_WATCH, .pid = (pid_t)process->row.pid,
+                           .wants_stacks = wants_stacks};
+            if (channel_order(&source->host->channel, &order))
+                g_hash_table_insert(source->watched, key, mark);
         }
     }
 }
@@ -258,7 +295,7 @@ static void look_ahead(void *state)
 {
     SamplerSource *source = state;
     watch_processes(source);
-    int64_t horizon_ns = observer_take(source->observer, &source->observations);
+    int64_t horizon_ns = channel_take(&source->host->channel, &source->observations);
     if (source->is_alone)
         source->session->horizon_ns = MAX(horizon_ns, source->session->builder->start_ns);
 }
@@ -268,25 +305,39 @@ static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
     SamplerSource *source = state;
     builder_lose_tally(source->session->builder, &source->cut_stacks);
     builder_lose_tally(source->session->builder, &source->shed_stacks);
+    builder_lose_tally(source->session->builder, &source->missed_samples);
+    if (source->end_ns == INT64_MAX && !source->has_host_died &&
+        channel_has_ended(&source->host->channel, 0)) {
+        source->has_host_died = true;
+        builder_warn(source->session->builder,
+                     "The process that takes samples was killed, so the rest of the capture has no "
+                     "samples and no states of threads; record again.");
+    }
     return false;
 }
 
-static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
+static bool start(void *state, Session *session, GError **error)
 {
     SamplerSource *source = state;
+    ObserverHost *host = session->observer_host ?: observer_host_thread(error);
+    if (!host)
+        return false;
     *source = (SamplerSource){.input = {peek, deliver},
                               .session = session,
+                              .host = host,
+                              .subjects = g_hash_table_new_full(NULL, NULL, NULL, subject_free),
                               .is_alone = session->privileges->access == ACCESS_NONE,
                               .watched = g_hash_table_new(NULL, NULL),
                               .end_ns = INT64_MAX,
                               .cut_stacks.source = "cut stacks",
-                              .shed_stacks.source = "stacks"};
-    source->observer =
-        observer_start(&(ObserverOptions){.period_ns = sampler_period_ns(session->options),
-                                          .reports_all = source->is_alone,
-                                          .stops_threads = sampler_takes_samples(session),
-                                          .copies_waits = !session->options->no_switch_stacks,
-                                          .from_launch = session->from_launch});
+                              .shed_stacks.source = "stacks",
+                              .missed_samples.source = "samples"};
+    ObserverOptions options = {.period_ns = sampler_period_ns(session->options),
+                               .reports_all = source->is_alone,
+                               .stops_threads = sampler_takes_samples(session),
+                               .copies_waits = !session->options->no_switch_stacks,
+                               .from_launch = session->from_launch};
+    channel_order(&host->channel, &(Order){ORDER_START, .options = options});
     merge_add(session->merge, &source->input);
     if (!session->from_launch)
         watch_processes(source);
@@ -297,12 +348,19 @@ static void stop(void *state, int64_t end_ns)
 {
     SamplerSource *source = state;
     source->end_ns = end_ns;
-    observer_stop(source->observer, &source->observations);
+    observer_host_stop(source->host, &source->observations);
     while (source->observations.length)
         deliver(&source->input);
     drain(source, end_ns);
+    int64_t sampled_ns = source->sample_count * sampler_period_ns(source->session->options);
+    if (sampled_ns)
+        writer_add_metadata(source->session->builder->writer, "stop_rate_hz", "%.0f",
+                            (double)source->stop_count * SECOND_NS / (double)sampled_ns);
     merge_remove(source->session->merge, &source->input);
     g_hash_table_unref(source->watched);
+    g_hash_table_unref(source->subjects);
+    if (!source->session->observer_host)
+        observer_host_free(source->host);
 }
 
 const Source sampler_source = {.state_bytes = sizeof(SamplerSource),

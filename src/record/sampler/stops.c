@@ -11,11 +11,22 @@
 #define SLACK_PERIODS 1.5
 #define REPEAT_LIMIT 8
 
-/* On a busy machine a stop costs a thread its turn on the core, and takes long. For each such time
- * that stops take, one more period of running passes between them, up to a limit. */
-#define SLOW_STOP_NS (250 * MICROSECOND_NS)
-#define SKIP_LIMIT 5
+/* A thread that is owed more than this has not been looked at for long. */
+#define OWED_LIMIT_NS SECOND_NS
 
+/* A stop takes longer in a virtual machine, and on a busy machine it costs a thread its turn on the
+ * core. Stops are spaced so that they hold a thread for at most this share of its running time,
+ * unless more than so many periods would then pass between two. */
+#define HELD_SHARE 0.0125
+#define SPACING_LIMIT 4
+
+/* The observer's sleep and wake would take longer than the stop of a thread on another core. */
+#define SPIN_NS (40 * MICROSECOND_NS)
+
+/* How long a round waits for one thread's stop, before it goes on to the next thread. */
+#define STOP_PATIENCE_NS (100 * MICROSECOND_NS)
+
+#define FINISH_REST_NS (10 * MILLISECOND_NS)
 #define STRAGGLER_REST_US 100
 
 static double owed_periods(const Observer *observer, const WatchedThread *thread)
@@ -24,36 +35,11 @@ static double owed_periods(const Observer *observer, const WatchedThread *thread
            (double)observer->options.period_ns;
 }
 
-bool stops_request(Observer *observer, WatchedThread *thread)
+/* How many periods of running the next stop stands for. */
+static int spacing(const Observer *observer, const WatchedThread *thread)
 {
-    WatchedProcess *process = thread->process;
-    ProcStat stat;
-    if (!observer->takes_samples || !process->wants_stacks || !process->regions ||
-        process->is_refused || process->is_32_bit || process->checks_leaks ||
-        !thread->reading.times.run_count ||
-        owed_periods(observer, thread) <
-            1 - SLACK_PERIODS + (double)MIN(thread->stop_ns / SLOW_STOP_NS, SKIP_LIMIT) ||
-        !procfs_stat(process->pid, thread->files.tid, &stat) || stat.state != 'R')
-        return false;
-    /* A held thread waits for the observer, which any other thread may keep from a core. */
-    if (stat.priority < 0) {
-        observer_report_real_time(observer, process);
-        return false;
-    }
-    thread->core = stat.core;
-    int failure = tracee_stop_briefly(&thread->tracee, process->pid, thread->files.tid);
-    if (!failure) {
-        g_mutex_lock(&observer->lock);
-        g_ptr_array_add(observer->stopping, thread);
-        g_mutex_unlock(&observer->lock);
-        return true;
-    }
-    /* Another tracer may let go again. */
-    TaskCall call;
-    failure = task_read_call(&thread->files, &call);
-    if (failure == EPERM || failure == EACCES)
-        observer_report_refusal(observer, process);
-    return false;
+    double allowed_ns = HELD_SHARE * (double)observer->options.period_ns;
+    return MIN(1 + (int)((double)thread->stop_ns / allowed_ns), SPACING_LIMIT);
 }
 
 /* A thread that has been woken but had no core yet stops on its way out of the wait. It has spent
@@ -65,38 +51,52 @@ static bool was_only_woken(const WatchedThread *thread, const TaskTimes *times)
            times->run_count > thread->reading.times.run_count;
 }
 
+static void count_samples(const Observer *observer, WatchedThread *thread, Observation *observation)
+{
+    int64_t period_ns = observer->options.period_ns;
+    int due_count = (int)(owed_periods(observer, thread) - SLACK_PERIODS) + 1;
+    observation->sample_count = CLAMP(due_count, spacing(observer, thread), 1 + REPEAT_LIMIT);
+    if ((due_count - observation->sample_count) * period_ns > OWED_LIMIT_NS)
+        observation->missed_count = due_count - observation->sample_count;
+    thread->sampled_ns += (observation->sample_count + observation->missed_count) * period_ns;
+}
+
 static void take_sample(Observer *observer, WatchedThread *thread)
 {
     Tracee *tracee = &thread->tracee;
     const struct KernelRegisters *registers = &tracee->registers.kernel;
-    Observation *observation = observation_new(thread);
+    Observation observation = observation_of(thread);
     TaskTimes times = thread->reading.times;
-    task_read_times(&thread->files, &times);
+    bool is_late = observer->phase != OBSERVER_LOOKING;
+    if (!is_late)
+        task_read_times(&thread->files, &times);
     int64_t time_ns = clock_now_ns();
-    bool counts = tracee->stop == STOP_INTERRUPT && !was_only_woken(thread, &times);
+    bool counts = !is_late && tracee->stop == STOP_INTERRUPT && !was_only_woken(thread, &times);
     if (counts) {
-        registers_in_dwarf_order(registers, observation->registers);
-        observation->is_32_bit = RUNS_32_BIT_CODE(registers);
-        observer_copy_stack(observer, thread, observation);
+        registers_in_dwarf_order(registers, observation.registers);
+        observation.is_32_bit = RUNS_32_BIT_CODE(registers);
+        observer_copy_stack(observer, thread, &observation);
     }
     if (tracee->stop != STOP_EXEC || !setuid_start_again(tracee))
         tracee_release(tracee);
     tracee->tid = 0;
+    if (is_late)
+        return;
 
+    /* A single slow stop must not raise the average far. */
+    int64_t stop_ns = MIN(clock_now_ns() - thread->asked_ns, 2 * thread->stop_ns + SPIN_NS);
     thread->stop_count++;
-    int64_t stop_ns = MIN(clock_now_ns() - thread->reading.time_ns, 2 * SKIP_LIMIT * SLOW_STOP_NS);
-    thread->stop_ns += (stop_ns - thread->stop_ns) / 4;
     thread->reading.time_ns = time_ns;
     thread->reading.times = times;
     thread->reading.is_exact = true;
-    observation->reading = thread->reading;
+    observation.reading = thread->reading;
     if (counts) {
-        double repeat_count = owed_periods(observer, thread) - SLACK_PERIODS;
-        observation->sample_count = 1 + (int)CLAMP(repeat_count, 0, REPEAT_LIMIT);
-        observation->core = thread->core;
-        thread->sampled_ns += observation->sample_count * observer->options.period_ns;
+        count_samples(observer, thread, &observation);
+        observation.core = thread->core;
+        thread->last_sp = observation.registers[REGISTER_STACK];
     }
-    observer_report(observer, thread->process, observation);
+    thread->stop_ns += (stop_ns - thread->stop_ns) / 8;
+    observer_report(observer, thread->process, &observation);
 }
 
 static bool serve_stopped(Observer *observer)
@@ -105,6 +105,9 @@ static bool serve_stopped(Observer *observer)
     for (guint i = count; i-- > 0;) {
         WatchedThread *thread = observer->stopping->pdata[i];
         Stop stop = tracee_poll(&thread->tracee);
+        /* A leader's exit is not reported while its process has other threads. */
+        if (stop == STOP_NONE && tracer_is_cancelled() && thread_has_exited(thread->tracee.tid))
+            stop = STOP_GONE;
         if (stop == STOP_NONE)
             continue;
         g_mutex_lock(&observer->lock);
@@ -130,19 +133,67 @@ void stops_serve(Observer *observer, int64_t deadline_ns)
     }
 }
 
-void stops_release_all(Observer *observer)
+/* After a round's rest the caches are cold, and the first copy of a stack is the slow one. */
+static void rehearse_copy(Observer *observer, const WatchedThread *thread)
 {
-    FOR_EACH_POINTER (WatchedThread, thread, observer->stopping) {
-        thread->stop_count++;
-        tracee_release(&thread->tracee);
+    Observation observation = {.registers[REGISTER_STACK] = thread->last_sp};
+    if (thread->last_sp && thread->hint.top)
+        observer_copy_stack(observer, thread, &observation);
+}
+
+static void await_stop(Observer *observer, const WatchedThread *thread, bool is_elsewhere)
+{
+    while (is_elsewhere && thread->tracee.tid && clock_now_ns() < thread->asked_ns + SPIN_NS)
+        serve_stopped(observer);
+    stops_serve(observer, thread->asked_ns + STOP_PATIENCE_NS);
+}
+
+bool stops_request(Observer *observer, WatchedThread *thread)
+{
+    WatchedProcess *process = thread->process;
+    ProcStat stat;
+    if (!observer->takes_samples || !process->wants_stacks || !process->regions ||
+        process->is_refused || process->is_32_bit || process->checks_leaks ||
+        !thread->reading.times.run_count ||
+        owed_periods(observer, thread) < spacing(observer, thread) - SLACK_PERIODS)
+        return false;
+    if (thread->core != sched_getcpu())
+        rehearse_copy(observer, thread);
+    if (!procfs_stat(process->pid, thread->files.tid, &stat) || stat.state != 'R')
+        return false;
+    thread->core = stat.core;
+    CPU_SET(stat.core, &observer->busy_cores);
+    /* A held thread waits for the observer, which any other thread may keep from a core. */
+    if (stat.priority < 0) {
+        observer_report_real_time(observer, process);
+        return false;
     }
-    g_mutex_lock(&observer->lock);
-    g_ptr_array_set_size(observer->stopping, 0);
-    g_mutex_unlock(&observer->lock);
+    int failure = tracee_stop_briefly(&thread->tracee, process->pid, thread->files.tid);
+    if (!failure) {
+        thread->asked_ns = clock_now_ns();
+        g_mutex_lock(&observer->lock);
+        g_ptr_array_add(observer->stopping, thread);
+        g_mutex_unlock(&observer->lock);
+        await_stop(observer, thread, stat.core != sched_getcpu());
+        return true;
+    }
+    /* Another tracer may let go again. */
+    TaskCall call;
+    failure = task_read_call(&thread->files, &call);
+    if (failure == EPERM || failure == EACCES)
+        observer_report_refusal(observer, process);
+    return false;
+}
+
+void stops_finish(Observer *observer, int64_t deadline_ns)
+{
+    while (observer->stopping->len > 0 && clock_now_ns() < deadline_ns)
+        stops_serve(observer, clock_now_ns() + FINISH_REST_NS);
 }
 
 void stops_collect_dead(Observer *observer)
 {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&observer->lock);
     FOR_EACH_POINTER (const WatchedThread, thread, observer->stopping) {
         pid_t tid = thread->files.tid;
         if (tid != thread->files.pid && thread_has_exited(tid))

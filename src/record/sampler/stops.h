@@ -3,18 +3,20 @@
  * instrument/patch/continuation.h says. */
 #pragma once
 
-#include "record/sampler/watched.h"
+#include "record/sampler/observer.h"
 
-/* Asks a thread that is running or ready to stop, if it is owed a sample. Returns whether it did;
- * the thread's reading is then reported with the sample. */
+/* Asks a thread that is running or ready to stop, if it is owed a sample, and waits a moment for
+ * that. Returns whether it did; the thread's reading is then reported with the sample. */
 bool stops_request(Observer *observer, WatchedThread *thread);
 
 /* Samples and releases the threads that have stopped. Until the deadline, it waits for the rest: a
  * ready thread stops only once it has a core. */
 void stops_serve(Observer *observer, int64_t deadline_ns);
 
-void stops_release_all(Observer *observer);
+/* Serves until each thread that was asked has stopped or exited, or until the deadline. */
+void stops_finish(Observer *observer, int64_t deadline_ns);
 
-/* For the loop, with the lock held. An exec waits until the tracer has collected the threads that
- * it killed, and the observer may be waiting for that exec in order to seize another thread. */
+/* For another thread of the observer's process. An exec waits until the tracer has collected the
+ * threads that it killed, and the observer may be waiting for that exec in order to seize another
+ * thread. */
 void stops_collect_dead(Observer *observer);

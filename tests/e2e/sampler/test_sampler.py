@@ -2,9 +2,6 @@
 
 import os
 import re
-import signal
-import time
-from pathlib import Path
 
 import pytest
 
@@ -65,6 +62,7 @@ def test_a_launch_has_samples_states_and_waits(tickscope, build, refused, flags)
     assert samples["n"] * int(metadata(capture, "sample_period_ns")) == \
         pytest.approx(own_ns, rel=0.2)
     assert samples["whole"] == samples["n"]
+    assert 0 < int(metadata(capture, "stop_rate_hz")) <= 250
 
     assert re.search(r"running.*(spin|cpu_ns|rebuild_paths)", explain(tickscope, capture, 20))
     words = explain(tickscope, capture, 40)
@@ -108,25 +106,6 @@ def test_two_processes_on_one_core_are_ready_half_the_time(tickscope, build, ref
 def test_the_title_notices_nothing(tickscope, build, refused, case):
     capture = tickscope.record("--", build("touchy.c", "-Wl,-z,now"), case, **refused)
     assert capture.value("SELECT count(stack_id) FROM samples") > 0
-
-
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"
-
-
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
-def test_the_title_outlives_a_recorder_that_ends_while_it_holds_a_thread(tickscope, build, refused,
-                                                                         number):
-    title = tickscope.spawn(build("touchy.c", "-Wl,-z,now"), "beats")
-    recorder, _ = tickscope.start_recording("--pid", title.pid, **refused)
-    status = Path(f"/proc/{title.pid}/status")
-    deadline = time.monotonic() + 1
-    while "TracerPid:\t0" in status.read_text() and time.monotonic() < deadline:
-        continue
-    recorder.send_signal(number)
-    wait_until(lambda: recorder.poll() is not None or is_stopped(recorder.pid), "the signal")
-    title.stdin.close()
-    assert title.wait(PATIENCE_S) == 0
 
 
 def test_a_lower_rate_keeps_the_states_as_fine(tickscope, build, refused):

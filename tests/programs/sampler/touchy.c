@@ -173,15 +173,14 @@ static void seccomp(void)
     _exit(0);
 }
 
-/* Says "." after each bit of work, until its input ends. */
-static void beats(void)
+/* Until its input ends, it is nearly always in a system call that a stop cuts short. */
+static void reads(void)
 {
+    int zero = open("/dev/zero", O_RDONLY);
     fcntl(0, F_SETFL, O_NONBLOCK);
-    while (read(0, block, 1) != 0) {
-        for (int i = 0; i < 200; i++)
-            work();
-        assert(write(1, ".", 1) == 1);
-    }
+    while (read(0, block, 1) != 0)
+        assert(read(zero, block, BLOCK_BYTES) == BLOCK_BYTES);
+    puts("whole");
 }
 
 int main(int argc, char **argv)
@@ -190,7 +189,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {{"fiber", fiber}, {"blocked", blocked}, {"sigprof", sigprof}, {"calls", calls},
-                 {"forks", forks}, {"execs", execs},     {"seccomp", seccomp}, {"beats", beats}};
+                 {"forks", forks}, {"execs", execs},     {"seccomp", seccomp}, {"reads", reads}};
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
         if (!strcmp(argv[1], cases[i].name))
             return cases[i].run(), 0;
