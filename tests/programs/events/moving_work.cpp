@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <semaphore>
@@ -291,7 +292,15 @@ static void multitude(int count)
     }
 }
 
-// The frame's job stands in the queue for 30 ms behind another, and then runs for 10 ms.
+static bool main_thread_sleeps()
+{
+    std::string status;
+    std::getline(std::ifstream("/proc/self/stat"), status);
+    return status.find(") S ") != std::string::npos;
+}
+
+// While the frame waits, its job stands in the queue for 30 ms behind another, and then runs for 10
+// ms.
 static void queued_job()
 {
     std::counting_semaphore<> queued(0), done(0);
@@ -300,6 +309,8 @@ static void queued_job()
         queued.acquire();
         {
             PIXScopedEvent(0, "Bake");
+            while (!main_thread_sleeps())
+                usleep(1000);
             usleep(30000);
         }
         tickscope_fiber_enter(1, "Job fiber");
