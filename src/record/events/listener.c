@@ -340,10 +340,11 @@ static void connect_by_segment(TitleSegment *segment, void *connections)
 {
     for (int index = 0; index < TITLE_SEGMENT_LISTING_COUNT; index++) {
         TitleListing listing = segment->listings[index];
+        if (!listing.token)
+            continue;
         struct sockaddr_un address;
-        if (listing.token)
-            add_connection(connections, listing, &address,
-                           abstract_address(listing.token, &address));
+        socklen_t address_bytes = abstract_address(listing.token, &address);
+        add_connection(connections, listing, &address, address_bytes);
     }
 }
 
