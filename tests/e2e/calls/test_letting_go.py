@@ -142,16 +142,20 @@ def test_a_frozen_recorder_holds_a_thread_at_the_gate_once_and_briefly(tickscope
 
 
 def test_a_stopped_recorder_lets_a_launcher_go_on(tickscope, program):
+    launcher = 'read go; /bin/echo forked; read go; "$0" "work 1"; true'
     recorder, capture = tickscope.start_recording(*SUMMARY, "--title=hard_to_hold", "--", "sh",
-                                                  "-c", 'read go; "$0" "work 1"; true', program)
+                                                  "-c", launcher, program)
     stop(recorder)
+    assert answer_soon(recorder, "go") == "forked\n"
+    # Started sooner, the title could be hooked before the recorder has seen that it was stopped.
+    wait_until(lambda: status(child_of(recorder.pid), "TracerPid") == "0", "the launcher's release",
+               LETTING_GO_S)
     assert answer_soon(recorder, "go") == "2\n"
     resume(recorder)
     title_pid = child_of(child_of(recorder.pid))
     wait_until(lambda: "hard_to_hold" in changed_files(title_pid), "the hooks")
     recorder.communicate("work 1\n", PATIENCE_S)
-    # The title may just have been hooked from its start, in the moment when the recorder let go.
-    assert calls_of(capture)["work"] == (1 if "hooks" in loss_sources(capture) else 2)
+    assert calls_of(capture)["work"] == 1 and "hooks" in loss_sources(capture)
 
 
 @pytest.mark.parametrize("way", ["prctl", "seccomp"])
