@@ -15,7 +15,7 @@
 
 static volatile int sink;
 
-static __attribute__((noipa)) void measure(ProcessCode *code, int extra_depth)
+static __attribute__((noinline)) void measure(ProcessCode *code, int extra_depth)
 {
     if (extra_depth > 0) {
         measure(code, extra_depth - 1);

@@ -17,7 +17,11 @@
 
 #define COPY_BYTES (256 << 10)
 #define TRAP_FLAG 0x100
+#if __has_attribute(noipa)
 #define OUT_OF_LINE __attribute__((noipa))
+#else
+#define OUT_OF_LINE __attribute__((noinline))
+#endif
 
 static BinarySet *binaries;
 static AddressSpace *space;
