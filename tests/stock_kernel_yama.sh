@@ -8,11 +8,14 @@ as_user() {
     setpriv --reuid nobody --regid nogroup --clear-groups build/install/bin/tickscope "$@"
 }
 
-# One xz is a grandchild, and the other an orphan.
-as_user record -o /tmp/trial.tks -- sh -c '
-    work() { head -c 2000000 /dev/urandom | xz | wc -c; }
-    (work &) | cat
-    work'
+# One md5sum is a grandchild, and the other an orphan. Emulation makes them slow to be found.
+# shellcheck disable=SC2016
+as_user record --stacks-for-all -o /tmp/trial.tks -- sh -c '
+    (md5sum /dev/zero & echo $! >/tmp/orphan)
+    timeout 15 md5sum /dev/zero
+    kill "$(cat /tmp/orphan)"'
+as_user query /tmp/trial.tks "SELECT process_id, name, count(*), total(complete) FROM samples
+    LEFT JOIN stacks USING (stack_id) JOIN processes USING (process_id) GROUP BY process_id"
 
 expect() {
     echo "$1"
@@ -20,5 +23,5 @@ expect() {
 }
 expect "perf events were refused" "value = 'none' FROM metadata WHERE key = 'access'"
 expect "both have samples with whole stacks" "count(DISTINCT process_id) = 2 FROM samples
-    JOIN stacks USING (stack_id) JOIN processes USING (process_id) WHERE name = 'xz' AND complete"
+    JOIN stacks USING (stack_id) JOIN processes USING (process_id) WHERE name = 'md5sum' AND complete"
 expect "waits have stacks" "count(stack_id) > 0 FROM thread_states WHERE state = 'waiting'"

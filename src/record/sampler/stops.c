@@ -152,6 +152,9 @@ bool stops_request(Observer *observer, WatchedThread *thread)
 {
     WatchedProcess *process = thread->process;
     ProcStat stat;
+    /* A process that becomes the title is owed no samples for the time before. */
+    if (!process->wants_stacks)
+        thread->sampled_ns = thread->reading.times.running_ns;
     if (!observer->takes_samples || !process->wants_stacks || !process->regions ||
         process->is_refused || process->is_32_bit || process->checks_leaks ||
         !thread->reading.times.run_count ||
