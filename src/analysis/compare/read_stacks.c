@@ -136,6 +136,14 @@ static void add_block_values(void *key, void *value, void *context)
         run_values_add(values, weights[WHOLE_RUN] * weights[block] / sum * FRAME_BLOCK_COUNT);
 }
 
+static void add_exact_values(void *node, void *weights, void *context)
+{
+    const StackReading *reading = context;
+    for (int block = 0; block < WHOLE_RUN; block++)
+        run_values_add(&((ComparisonNode *)node)->blocks[reading->run->side],
+                       ((const double *)weights)[WHOLE_RUN]);
+}
+
 /* Cuts the run into blocks of equal time, which show its noise where frames cannot. Hooked calls
  * are stored only as totals, so the samples that were taken in them divide those among the blocks.
  */
@@ -143,6 +151,11 @@ static void estimate_from_blocks(StackReading *reading)
 {
     const Filter *filter = reading->run->filter;
     StackQuery *query = &reading->query;
+    /* A trace counts every instruction and reads no clock, so a run of it has no noise. */
+    if (query->source == &stack_sources[STACKS_OF_TRACE]) {
+        g_hash_table_foreach(reading->weights, add_exact_values, reading);
+        return;
+    }
     reading->is_stand_in = query->source == &stack_sources[STACKS_OF_CALLS] &&
                            query->source->weights[query->weight].kind == COLUMN_DURATION;
     if (reading->is_stand_in) {

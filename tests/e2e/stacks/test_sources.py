@@ -186,6 +186,18 @@ def test_growth_in_bytes_fails_a_comparison(captures):
     assert re.search(r"regression: allocate, in weights, went from 3.9\skB to 6.5\skB", run.stderr)
 
 
+def test_one_trace_against_another_has_a_verdict(captures):
+    left, right = captures("trace")
+
+    def judge(*paths):
+        run = left.tool.run("compare", *paths, "--format", "csv")
+        return next((row["verdict"], float(row["noise"]))
+                    for row in csv.DictReader(run.stdout.splitlines()) if row["name"] == "step")
+
+    assert judge(left.path, right.path) == ("higher", 0)
+    assert judge(left.path, left.path) == ("within noise", 0)
+
+
 def test_the_routes_export_and_compare(captures, tickscope):
     viewer = Viewer(tickscope, "--no-browser", *(capture.path for capture in captures("timing")))
     folded = viewer.ask("api/captures/0/export/folded?source=file-io&weight=bytes").text

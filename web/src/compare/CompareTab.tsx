@@ -38,7 +38,7 @@ const STATISTICS = [
   { value: 'p95', label: '95th percentile' },
   { value: 'p99', label: '99th percentile' },
 ] as const;
-const SOURCES = [{ value: '', label: 'Time in functions' }, ...STACK_SOURCES] as const;
+const SOURCES = [{ value: '', label: 'Cost of functions' }, ...STACK_SOURCES] as const;
 const WIDTHS = [
   { value: 'right', label: 'Widths of the right' },
   { value: 'left', label: 'Widths of the left' },
