@@ -15,7 +15,6 @@
 #define HEADER_LIMIT_BYTES (256 << 10) /* a URL may list thousands of threads */
 #define BODY_LIMIT_BYTES (1 << 20)
 #define STRANGER_TIMEOUT_S 10 /* for a connection that has not shown the token */
-#define MALLOC_ARENAS 4
 #define MALLOC_KEPT_BYTES (64 << 20)
 #define SQL_HEAP_LIMIT_BYTES (200 << 20)
 
@@ -164,8 +163,9 @@ static bool start_daemon(Server *server, int port, GError **error)
 
 Server *server_start(char *const *paths, Home *home, int port, GError **error)
 {
-    /* Else each connection's thread would keep the memory of its largest answer to itself. */
-    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    /* Each further arena would keep the most that its threads ever held: malloc_trim gives back
+     * the top of the first one only. */
+    mallopt(M_ARENA_MAX, 1);
     /* Decoded chunks come and go by the megabyte, and fresh pages for each would cost a fifth of a
      * viewport's time. */
     mallopt(M_MMAP_THRESHOLD, MALLOC_KEPT_BYTES / 4);
