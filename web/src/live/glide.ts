@@ -18,11 +18,9 @@ class Glide {
   private shown = currentViewport();
   private animations: Animation[] = [];
 
-  constructor(
-    private readonly stage: Stage,
-    private readonly canvas: HTMLCanvasElement,
-  ) {}
+  constructor(private readonly canvas: HTMLCanvasElement) {}
 
+  /** Call it just before a picture is drawn. */
   advance(): void {
     const [last, next] = [this.shown, currentViewport()];
     const step = next.to - last.to;
@@ -34,13 +32,12 @@ class Glide {
     if (isFollowing() && keepsScale && widths < LONGEST_GLIDE && !isCalm && this.canvas.width) {
       this.slide(widths * this.canvas.clientWidth, Math.min(step / 1e6, LONGEST_GLIDE_MS));
     }
-    this.stage.draw();
   }
 
   /** Stops where the picture is, so that a gesture meets what the pointer is over. */
   pause(): void {
     if (!isFollowing()) return;
-    const { from, to } = currentViewport();
+    const { from, to } = this.shown;
     const offsetPx = new DOMMatrix(getComputedStyle(this.canvas).transform).e;
     const offset = (offsetPx / this.canvas.clientWidth) * (to - from);
     setViewport({ from: from - offset, to: to - offset }, 'push');
@@ -75,12 +72,13 @@ export function useGlide(stage: Stage, canvas: RefObject<HTMLCanvasElement>): vo
   useLayoutEffect(() => {
     const plot = canvas.current?.parentElement;
     if (!canvas.current || !plot || !openCapture().growing) return;
-    const glide = new Glide(stage, canvas.current);
+    const glide = new Glide(canvas.current);
+    stage.beforePicture = () => glide.advance();
     const attached = new AbortController();
     for (const type of ['pointerdown', 'wheel']) {
       plot.addEventListener(type, () => glide.pause(), { capture: true, signal: attached.signal });
     }
-    const endings = [grown.subscribe(() => glide.advance()), store.subscribe(() => glide.end())];
+    const endings = [grown.subscribe(() => stage.draw()), store.subscribe(() => glide.end())];
     return () => {
       attached.abort();
       for (const end of endings) end();

@@ -11,6 +11,7 @@ import { TRACKS, type TrackName } from './tracks';
 type DrawBand = (painter: Painter, scene: Scene, band: Band, top: number, lane: Lane) => void;
 
 const NAMED_PX = 24;
+const NAMED_STATE_PX = 45;
 const NAME_CHARACTERS = 150;
 const DIMMED = 0.22;
 const SAMPLE_PX = 3;
@@ -106,13 +107,17 @@ const drawStates: DrawBand = (painter, scene, band, top) => {
     [RUNNING, token('--state-running'), band.rowHeight - 2],
   ] as const;
   for (const [row, color, height] of looks) {
-    for (const box of visibleBoxes(scene, band, row)) {
+    const boxes = visibleBoxes(scene, band, row);
+    const ribbon = boxes.length > CROWDED_COUNT ? new Ribbon(painter) : undefined;
+    for (const box of boxes) {
       const [left, right] = [scale.x(box.start), scale.x(box.end)];
       const share = box.count > 1 ? box.fill : Math.min(1, right - left);
-      painter.fill(color, row === WAITING ? 1 : 0.25 + 0.75 * share);
-      painter.span(left, right, middle - height / 2, height);
+      const alpha = row === WAITING ? 1 : 0.25 + 0.75 * share;
       const [start, end] = [Math.max(left, 0), Math.min(right, painter.width)];
-      if (box.count > 1 || end - start < 45) continue;
+      const named = box.count === 1 && end - start >= NAMED_STATE_PX;
+      if (ribbon && !named) ribbon.span(left, right, color, alpha);
+      else painter.fill(color, alpha).span(left, right, middle - height / 2, height);
+      if (!named) continue;
       if (row === RUNNING) {
         const name = end - start > 120 ? box.style.name : box.style.name.replace(/.* on /, '');
         label(painter.fill(inkOn(color)), left, right, middle + 0.5, name);
@@ -127,6 +132,7 @@ const drawStates: DrawBand = (painter, scene, band, top) => {
         painter.fill(token('--text-muted')).text(text, x, middle + 0.5);
       }
     }
+    ribbon?.draw(middle - height / 2, height);
   }
 };
 

@@ -27,16 +27,23 @@ export interface Hover {
 }
 
 export class Stage {
-  readonly loader = new Loader(latestDuration, () => this.redraw());
+  readonly loader = new Loader(latestDuration, () => {
+    this.drawnShape = '';
+    this.redraw();
+  });
   readonly hover = new Observable<Hover | null>(null);
   readonly failure = new Observable<string | undefined>(undefined);
   /** By lane key. It only grows, so that lanes keep still while one pans. */
   readonly flameRows = new Observable<ReadonlyMap<string, number>>(new Map());
   pointer: Pointer | undefined;
   dragging = false;
+  /** Called while the canvas still has the last picture. */
+  beforePicture: (() => void) | undefined;
   private canvas: HTMLCanvasElement | null = null;
   private inputs: StageInputs | undefined;
   private frame = 0;
+  /** The size and scroll position of the picture on the canvas; empty once newer strips have come. */
+  private drawnShape = '';
 
   show(canvas: HTMLCanvasElement | null, inputs: StageInputs): void {
     this.canvas = canvas;
@@ -86,14 +93,20 @@ export class Stage {
       scene.scale.width,
       isFollowing(),
     );
+    this.canvas.setAttribute('aria-busy', String(this.loader.busy));
 
+    // While a recording is followed, a picture without its newest strips would be replaced at once.
+    const { height, scroll, layout } = scene.window;
+    const shape = [scene.scale.width, height, scroll, layout.height].join();
+    if (isFollowing() && this.loader.busy && shape === this.drawnShape) return;
+    this.drawnShape = shape;
+    this.beforePicture?.();
     const hovered = this.findHover(scene);
     drawScene(
       new Painter(this.canvas, scene.scale.width, scene.window.height),
       scene,
       hovered?.hit,
     );
-    this.canvas.setAttribute('aria-busy', String(this.loader.busy));
     if (hovered || this.hover.get()) this.hover.set(hovered);
     if (this.failure.get() !== this.loader.error) this.failure.set(this.loader.error);
     this.growFlames(scene);
