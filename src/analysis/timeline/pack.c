@@ -5,6 +5,7 @@
 #define FIELD_COUNT 10
 #define FIELD_SIZE_LIMIT 21 /* a sign, nineteen digits and a comma */
 #define NAME_SIZE_LIMIT 200
+#define LONE_NAME_SIZE_LIMIT 1000 /* of a strip's only box, such as a frame's cause */
 #define RECENT_COUNT 64
 
 static const Column columns[] = {
@@ -67,7 +68,12 @@ static int find_style(Styles *styles, const Track *track, const Strip *strip, co
     g_string_truncate(styles->name, 0);
     if (track->kind->describe)
         track->kind->describe(track, strip, box, styles->name);
-    g_string_truncate(styles->name, NAME_SIZE_LIMIT);
+    size_t size_bytes = strip->boxes->len == 1 ? LONE_NAME_SIZE_LIMIT : NAME_SIZE_LIMIT;
+    if (styles->name->len > size_bytes) {
+        const char *name = styles->name->str;
+        const char *end = g_utf8_find_prev_char(name, name + size_bytes + 1);
+        g_string_append(g_string_truncate(styles->name, end ? end - name : 0), "…");
+    }
 
     char color[FIELD_SIZE_LIMIT];
     g_string_truncate(styles->line, 0);

@@ -7,9 +7,8 @@ import type { Row, TableData } from '../api/types';
 import { Observable, useObservable } from '../state/observable';
 import { useStore } from '../state/store';
 import { Table } from '../table/Table';
-import { heatCells, Pane } from '../trace/parts';
+import { CodePanes, heatCells, Pane } from '../trace/parts';
 import { Dialog } from '../ui/Dialog';
-import { Split } from '../ui/Split';
 
 export interface CodeSubject {
   id: number;
@@ -98,11 +97,7 @@ function SourceAndDisassembly({ id }: { id: number }) {
     </Pane>
   );
   return (
-    <div class="panel trace-code">
-      <Split name="sampled code" side="right" initialSize="55%" aside={pane('Disassembly')}>
-        {pane('Source')}
-      </Split>
-    </div>
+    <CodePanes name="sampled code" source={pane('Source')} disassembly={pane('Disassembly')} />
   );
 }
 

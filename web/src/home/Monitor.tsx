@@ -145,7 +145,7 @@ export function Monitor({ state }: { state: LiveState }) {
               </span>
             ))}
           </div>
-          {graphsOf(data?.rows ?? []).map((graph) => (
+          {(data ? graphsOf(data.rows) : []).map((graph) => (
             <MonitorGraph
               key={graph.title}
               graph={graph}

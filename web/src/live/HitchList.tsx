@@ -1,6 +1,7 @@
 // Hitches with their causes, in a column beside the timeline.
 import './live.css';
 import type { ComponentChildren } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import { showingFrame } from '../path/subject';
 import { update, useStore } from '../state/store';
 import { formatCount, formatDuration, formatTime } from '../ui/format';
@@ -31,6 +32,11 @@ export function HitchList({
   onPick = showHitch,
 }: HitchListProps) {
   const shown = useStore((state) => shownId ?? Number(state.settings['path.event']));
+  const list = useRef<HTMLOListElement>(null);
+  // Element Details takes half of the list's room as a hitch is picked.
+  useEffect(() => {
+    list.current?.querySelector('[aria-current=true]')?.scrollIntoView({ block: 'nearest' });
+  }, [shown]);
   return (
     <section class="panel" aria-label="Hitches">
       <div class="toolbar">
@@ -43,7 +49,7 @@ export function HitchList({
       {hitches.length === 0 ? (
         <Empty title="No hitches">{children}</Empty>
       ) : (
-        <ol class="scroll hitch-list">
+        <ol ref={list} class="scroll hitch-list">
           {hitches.map((hitch) => (
             <li key={hitch.event_id}>
               <button aria-current={hitch.event_id === shown} onClick={() => onPick(hitch)}>

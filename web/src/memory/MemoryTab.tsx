@@ -25,8 +25,8 @@ type Allocator = ViewRow<
 function Totals({ of }: { of: Allocator }) {
   const peak = formatBytes(of.peak_bytes);
   const entries = {
-    Allocations: `${formatCount(of.allocations)}, ${formatBytes(of.bytes)}`,
-    'Not freed': `${formatCount(of.not_freed)}, ${formatBytes(of.not_freed_bytes)}`,
+    Allocations: `${formatCount(of.allocations)} (${formatBytes(of.bytes)})`,
+    'Not freed': `${formatCount(of.not_freed)} (${formatBytes(of.not_freed_bytes)})`,
     Peak:
       of.start === null ? (
         peak

@@ -1,5 +1,6 @@
 // The Critical Path panel: why an event took so long, as causes that add up, or step by step.
 import type { ComponentChildren } from 'preact';
+import { fetchView } from '../api/client';
 import { useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
 import type { Row } from '../api/types';
@@ -27,8 +28,18 @@ function show({ start, longest, duration, thread_id, hidden_process_id: process 
   });
 }
 
+/** Makes the slowest frame the subject, and brings its path on screen. */
+async function explainSlowest(): Promise<void> {
+  update({ settings: { 'path.event': undefined } }, 'push');
+  const [frame] = (await fetchView('explain', { limit: 1 })).rows;
+  if (typeof frame?.start !== 'number') return;
+  update({
+    viewport: viewportAround({ from: frame.start, to: frame.start + Number(frame.duration) }),
+  });
+}
+
 function SubjectButtons() {
-  const [chosen, choose] = useSetting('path.event', '');
+  const [chosen] = useSetting('path.event', '');
   const selected = useStore(({ selection }) => (selection?.kind === 'event' ? selection.id : 0));
   return (
     <>
@@ -38,7 +49,10 @@ function SubjectButtons() {
       >
         Explain the selected event
       </button>
-      {chosen && <button onClick={() => choose('', 'push')}>Slowest frame</button>}
+      {/* If the server fails, the table says so. */}
+      {chosen && (
+        <button onClick={() => void explainSlowest().catch(() => undefined)}>Slowest frame</button>
+      )}
     </>
   );
 }

@@ -27,6 +27,9 @@ function writeUrl(): void {
   history.replaceState(null, '', encodeState(store.get()));
 }
 
+// The user may be about to reload the page, or to copy its address.
+for (const type of ['beforeunload', 'blur']) addEventListener(type, writeUrl);
+
 addEventListener('popstate', () => {
   clearTimeout(urlTimer);
   urlTimer = undefined;

@@ -49,7 +49,8 @@ export interface TableProps {
   cells?: CellRenderers;
   /** The keys of the columns to show at first, if not the view's choice. */
   columns?: readonly string[];
-  /** Of `columns`: the one with code. Those listed after it give way to it, the last first. */
+  /** Of `columns`: the one with code, which is never cut. Those listed after it give way
+   * to it, the last first. */
   codeColumn?: string;
   /** The chosen columns last only as long as the table, whose next source may be unrelated. */
   forgetsColumns?: boolean;

@@ -26,12 +26,24 @@ export interface ShownColumn extends Column {
   numeric: boolean;
   /** A tree's rows nest under it. */
   nests: boolean;
+  /** It is never cut; the table scrolls sideways instead. */
+  isCode: boolean;
 }
 
 const ruler = document.createElement('canvas').getContext('2d');
 
+/** With the note on an inlined call that may follow it. */
+function longestLine({ rows }: TableData, key: string): string {
+  return rows
+    .map((row) => [row[key], row.inlined && ` inlined: ${row.inlined}`].join(' '))
+    .map((line) => line.replaceAll('\t', '    '))
+    .reduce((longest, line) => (line.length > longest.length ? line : longest), '');
+}
+
 function measure(column: Column, data: TableData, isTree: boolean, isCode: boolean): ShownColumn {
-  const cells = data.rows.slice(0, MEASURED_ROWS).map((row) => row[column.key]);
+  const cells = isCode
+    ? [longestLine(data, column.key)]
+    : data.rows.slice(0, MEASURED_ROWS).map((row) => row[column.key]);
   const numeric = column.kind !== 'text' && !cells.some((cell) => typeof cell === 'string');
   const face = isCode
     ? `${CODE_FONT_PX}px ${token('--font-mono')}`
@@ -45,8 +57,9 @@ function measure(column: Column, data: TableData, isTree: boolean, isCode: boole
     // Tabular digits are all as wide as a zero.
     ...texts.map((text) => widthOf(numeric ? text.replace(/\d/g, '0') : text)),
   );
-  const widthPx = isTree ? WIDEST_TREE_PX : Math.min(WIDEST_TEXT_PX, contentPx + PADDING_PX);
-  return { ...column, numeric: numeric && !isTree, nests: isTree, widthPx: Math.ceil(widthPx) };
+  const widestPx = isCode ? Infinity : WIDEST_TEXT_PX;
+  const widthPx = Math.ceil(isTree ? WIDEST_TREE_PX : Math.min(widestPx, contentPx + PADDING_PX));
+  return { ...column, numeric: numeric && !isTree, nests: isTree, isCode, widthPx };
 }
 
 function sum(values: readonly number[]): number {
@@ -54,10 +67,11 @@ function sum(values: readonly number[]): number {
 }
 
 /** How far a column may grow into spare room, or else shrink for the lack of it. */
-function slackPx({ widthPx, numeric, nests }: ShownColumn, grows: boolean, roomPx: number): number {
+function slackPx(column: ShownColumn, grows: boolean, roomPx: number): number {
+  const { widthPx, numeric, nests, isCode } = column;
   if (grows) return numeric ? NUMBER_GROWTH_PX : TEXT_GROWTH_PX;
   const floorPx = nests ? Math.min(NARROWEST_TREE_PX, roomPx / 2) : NARROWEST_TEXT_PX;
-  return numeric ? 0 : Math.max(0, widthPx - floorPx);
+  return numeric || isCode ? 0 : Math.max(0, widthPx - floorPx);
 }
 
 /** Shares the difference to `roomPx` among the columns that the user has not sized. */

@@ -78,7 +78,9 @@ export function CachesButton() {
   return (
     <>
       <InToolbar>
-        <button onClick={() => setOpen(true)}>Simulated caches{changed && ' (changed)'}…</button>
+        <button class="shrinks" onClick={() => setOpen(true)}>
+          <span class="clip">Simulated caches{changed && ' (changed)'}…</span>
+        </button>
       </InToolbar>
       {open && <CachesDialog onClose={() => setOpen(false)} />}
     </>

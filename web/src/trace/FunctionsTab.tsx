@@ -11,7 +11,7 @@ import { Table } from '../table/Table';
 import { Segmented } from '../ui/Choice';
 import { Split } from '../ui/Split';
 import { CachesButton } from './CachesButton';
-import { heatCells, Pane } from './parts';
+import { CodePanes, heatCells, Pane } from './parts';
 import { inList, settingsWith, useGeometry } from './state';
 
 const FORMS = [
@@ -102,22 +102,19 @@ function SelectedFunction() {
       <Loaded from={code}>{(data) => <Code name="Disassembly" data={data} />}</Loaded>
     </Pane>
   );
-  return (
-    <div class="panel trace-code">
-      <Split name="disassembly" side="right" initialSize="50%" aside={disassembly}>
-        <Pane title={`Source of ${code.data?.rows[0]?.function ?? '…'}`}>
-          <Loaded from={source}>{(data) => <Code name="Source" data={data} />}</Loaded>
-        </Pane>
-      </Split>
-    </div>
+  const sourcePane = (
+    <Pane title={`Source of ${code.data?.rows[0]?.function ?? '…'}`}>
+      <Loaded from={source}>{(data) => <Code name="Source" data={data} />}</Loaded>
+    </Pane>
   );
+  return <CodePanes name="disassembly" source={sourcePane} disassembly={disassembly} />;
 }
 
 export function FunctionsTab() {
   return (
     <>
       <CachesButton />
-      <Split name="traced code" side="bottom" initialSize="58%" aside={<SelectedFunction />}>
+      <Split name="traced code" side="bottom" initialSize="66%" aside={<SelectedFunction />}>
         <Functions />
       </Split>
     </>

@@ -1,9 +1,11 @@
 // What the tabs of a trace are made of.
 import type { ComponentChildren } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useMemo, useRef } from 'preact/hooks';
 import type { Row, TableData } from '../api/types';
 import type { CellRenderers } from '../table/parts';
 import { formatCount } from '../ui/format';
+import { useSize } from '../ui/size';
+import { Split } from '../ui/Split';
 import { ToolbarControls, ToolbarItems, ToolbarContext } from '../ui/Toolbar';
 
 interface PaneProps {
@@ -24,6 +26,27 @@ export function Pane({ title, tools, children }: PaneProps) {
       </div>
       <ToolbarContext.Provider value={toolbarItems}>{children}</ToolbarContext.Provider>
     </section>
+  );
+}
+
+/** In a narrower panel, the disassembly goes under the source. */
+const SIDE_BY_SIDE_PX = 1200;
+
+interface CodePanesProps {
+  name: string;
+  source: ComponentChildren;
+  disassembly: ComponentChildren;
+}
+
+export function CodePanes({ name, source, disassembly }: CodePanesProps) {
+  const panel = useRef<HTMLDivElement>(null);
+  const side = (useSize(panel).width || innerWidth) < SIDE_BY_SIDE_PX ? 'bottom' : 'right';
+  return (
+    <div ref={panel} class="panel trace-code">
+      <Split name={`${name} at the ${side}`} side={side} initialSize="50%" aside={disassembly}>
+        {source}
+      </Split>
+    </div>
   );
 }
 
