@@ -6,6 +6,7 @@ import {
   assertDuration,
   Capture,
   demo,
+  download,
   eventually,
   expectInSight,
   hasAccess,
@@ -19,6 +20,7 @@ import {
   tickscope,
   viewerTest,
 } from './harness';
+import { expectSpan } from './timeline-harness';
 
 function imported(name: string, events: readonly object[]): Capture {
   const path = join(SCRATCH, name);
@@ -69,7 +71,8 @@ viewerTest('a hitch in the Summary leads to its critical path', async (page) => 
     assert.match(await page.locator('.tooltip').innerText(), /in Physics\s+30.0 ms/),
   );
   await page.getByRole('button', { name: 'Slowest frame' }).click();
-  await eventually(async () => assert.equal((await tableRows(page, 'Causes'))[0]?.what, 'Frame 7'));
+  assert.equal((await tableRows(page, 'Causes'))[0]?.what, 'Frame 7');
+  await expectSpan(page, 'viewport', ({ from, to }) => from < 56e6 && to > 109e6 && to < 150e6);
 });
 
 viewerTest('a click on a frame unfolds its flame chart, over its samples', async (page, t) => {
@@ -123,9 +126,7 @@ viewerTest('Metrics opens and saves the file that check reads', async (page) => 
   await field.press('Enter');
   await eventually(async () => assert.deepEqual(await verdicts(), ['kept', 'kept']));
 
-  const saving = page.waitForEvent('download');
-  await page.getByRole('button', { name: 'Save budgets' }).click();
-  const saved = await (await saving).path();
+  const saved = await download(page.getByRole('button', { name: 'Save budgets' }));
   assert.equal(readFileSync(saved, 'utf8'), 'Frame * < 60 ms max\nPhysics < 6 ms median\n');
   tickscope('check', capture.path, '--budgets', saved);
 });
@@ -168,6 +169,7 @@ viewerTest('a filter and the search reach the end of a long capture', async (pag
   const capture = imported('long.tks', [
     ...events,
     { ph: 'X', name: 'Écran', ts: 300_000, dur: 9 },
+    { ph: 'i', name: 'Saved', ts: 300_004, args: { slot: 3 } },
   ]);
   await open(page, capture, 'tab=timeline&range.tab=list&list.kind=cpu-order');
   await page.getByPlaceholder('Filter').fill('Frame 20999');
@@ -175,6 +177,9 @@ viewerTest('a filter and the search reach the end of a long capture', async (pag
   await page.getByRole('searchbox', { name: /^Search/ }).fill('écran');
   await page.keyboard.press('Enter');
   await page.getByRole('heading', { name: 'Écran' }).waitFor();
+  await page.getByRole('searchbox', { name: /^Search/ }).fill('saved');
+  await page.keyboard.press('Enter');
+  assert.match(await page.getByRole('region', { name: 'Arguments' }).innerText(), /slot\s+3/);
 });
 
 viewerTest('budgets keep their measure and their process', async (page) => {

@@ -6,6 +6,7 @@ import type { Page } from 'playwright-core';
 import {
   assertDuration,
   build,
+  download,
   eventually,
   open,
   record,
@@ -164,7 +165,6 @@ viewerTest('hooked calls are inverted and exported as any other stacks are', asy
   const rows = await tableRows(page, 'Calls by stack');
   assert.match(rows[0]?.name?.trim() ?? '', /^(wait_for_disk|run_job)$/);
   await page.getByRole('button', { name: 'Export…' }).click();
-  const saved = page.waitForEvent('download');
-  await page.getByRole('menuitem', { name: 'Folded stacks' }).click();
-  assert.match(readFileSync(await (await saved).path(), 'utf8'), /;play_level;\S+ \d+$/m);
+  const saved = await download(page.getByRole('menuitem', { name: 'Folded stacks' }));
+  assert.match(readFileSync(saved, 'utf8'), /;play_level;\S+ \d+$/m);
 });

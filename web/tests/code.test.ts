@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import {
   build,
+  cutLines,
   eventually,
   hasAccess,
   open,
   record,
-  settle,
   table,
   tableRows,
   viewerTest,
@@ -15,10 +15,14 @@ import {
 viewerTest('source and disassembly follow each other, and a call is entered', async (page, t) => {
   if (!hasAccess(t, 'perf')) return;
   const capture = record('code.tks', '--', build('hot_lines.c'));
+  await page.setViewportSize({ width: 1024, height: 768 });
   await open(page, capture, 'tab=summary');
   await page.getByText('work', { exact: true }).first().click({ button: 'right' });
   await page.getByText('Show source and disassembly').click();
-  await settle(page);
+  for (const name of ['Sampled source', 'Sampled disassembly']) {
+    assert.ok((await tableRows(page, name)).length > 0);
+    assert.deepEqual(await cutLines(page, name), []);
+  }
 
   await table(page, 'Sampled source').getByText('inlined: mix').click();
   await eventually(async () => {

@@ -1,6 +1,6 @@
 // File I/O in Range Details, on the timeline and in Element Details.
 import assert from 'node:assert/strict';
-import type { Page } from 'playwright-core';
+import { basename } from 'node:path';
 import {
   assertDuration,
   eventually,
@@ -14,11 +14,10 @@ import {
   tableRows,
   viewerTest,
 } from './harness';
+import { fact, OF_TITLE } from './timeline-harness';
 
 const PACK_BYTES = 12 * 512 * 512;
 const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--frames', '110'];
-
-const fact = (page: Page, name: string) => page.locator(`[data-fact="${name}"]`).innerText();
 
 viewerTest("the demo's slowest read leads to its file, event and stack", async (page, t) => {
   if (!hasAccess(t, 'bpf')) return;
@@ -27,14 +26,24 @@ viewerTest("the demo's slowest read leads to its file, event and stack", async (
     `SELECT duration, bytes FROM file_io JOIN processes USING (process_id)
      WHERE is_title AND op = 'read' ORDER BY duration DESC`,
   );
+  // That is the pack, unless a thread lost its core while it opened a library.
+  const { path } = game.row<{ path: string }>(
+    `SELECT path FROM file_io WHERE ${OF_TITLE} GROUP BY path ORDER BY sum(duration) DESC`,
+  );
+  const expectFiles = async (name: string) => {
+    const names = (await tableRows(page, name)).map((row) => row.name ?? '');
+    assert.equal(names[0], path);
+    assert.match(names.join(), /assets\.pack/);
+  };
   await open(page, game);
   await page
-    .getByRole('link', { name: /^The file that took the most time .*assets\.pack/ })
+    .getByRole('link', { name: /^The file that took the most time/ })
+    .filter({ hasText: basename(path) })
     .waitFor();
-  assert.match((await tableRows(page, 'Files'))[0]?.name ?? '', /assets\.pack/);
+  await expectFiles('Files');
   await page.getByRole('tab', { name: 'Timeline' }).click();
   await page.getByLabel('Kind of data').selectOption('File I/O');
-  assert.match((await tableRows(page, 'File I/O in all'))[0]?.name ?? '', /assets\.pack/);
+  await expectFiles('File I/O in all');
 
   await page.getByRole('radio', { name: 'Items' }).click();
   await page.getByLabel('Operation', { exact: true }).selectOption('Reads');
@@ -46,7 +55,8 @@ viewerTest("the demo's slowest read leads to its file, event and stack", async (
 
   // That is the check of the whole pack, unless the thread lost its core in another read.
   const place = reads.findIndex(({ bytes }) => bytes === PACK_BYTES);
-  await table(page, 'File I/O').locator('.table-row').nth(place).click();
+  await table(page, 'File I/O').locator('.table-row').first().click();
+  for (let row = 0; row < place; row++) await page.keyboard.press('ArrowDown');
   const details = page.getByLabel('Element Details');
   assert.match(await fact(page, 'Path'), /assets\.pack/);
   assert.equal(await fact(page, 'Call'), 'pread64');

@@ -1,7 +1,7 @@
 // Runs the installed product and drives its viewer in Chromium. Paths are relative to web/.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
-import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, parse, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -20,6 +20,8 @@ const TOOL = join(PREFIX, 'bin/tickscope');
 const PATIENCE_MS = Number(process.env.TICKSCOPE_PATIENCE_MS ?? 60_000);
 const IN_FIREFOX = process.env.TICKSCOPE_BROWSER === 'firefox';
 const SHOTS = process.env.TICKSCOPE_SHOTS;
+const LATENCY_MS = Number(process.env.TICKSCOPE_LATENCY_MS ?? 0);
+const DOWNLOADS = join(SCRATCH, 'downloads');
 const DEMO_FRAMES = 200; // the first hitch is near frame 150
 
 export type Values = Record<string, string | number | null>;
@@ -28,6 +30,7 @@ const servers: ChildProcess[] = [];
 let browser: Promise<Browser> | undefined;
 let demoCapture: Capture | undefined;
 let oddCapture: Capture | undefined;
+let access: string | undefined;
 
 /** Runs `tickscope` to its end, and returns its stdout. */
 export function tickscope(...args: string[]): string {
@@ -107,9 +110,9 @@ export function oddValues(): Capture {
 /** Skips the test aloud, and returns false, unless the machine gives this much access. */
 export function hasAccess(context: TestContext, level: 'perf' | 'bpf'): boolean {
   const machine = join(ROOT, 'tests/machine.py');
-  const value = execFileSync('python3', [machine], { encoding: 'utf8' }).trim();
-  const enough = value === 'bpf' || value === level;
-  if (!enough) context.skip(`needs ${level} access, and this user has ${value}; run as root`);
+  access ??= execFileSync('python3', [machine], { encoding: 'utf8' }).trim();
+  const enough = access === 'bpf' || access === level;
+  if (!enough) context.skip(`needs ${level} access, and this user has ${access}; run as root`);
   return enough;
 }
 
@@ -117,7 +120,7 @@ function startBrowser(): Promise<Browser> {
   const lookUp = `command -v ${IN_FIREFOX ? 'firefox' : 'chromium'}`;
   const executablePath = execFileSync('sh', ['-c', lookUp], { encoding: 'utf8' }).trim();
   return IN_FIREFOX
-    ? firefox.launch({ executablePath, channel: 'moz-firefox' })
+    ? firefox.launch({ executablePath, channel: 'moz-firefox', downloadsPath: DOWNLOADS })
     : chromium.launch({ executablePath });
 }
 
@@ -133,14 +136,33 @@ function joinClicks(): void {
   addEventListener('click', join);
 }
 
+/** Counts the page's requests about a capture in `openRequestCount`, and holds each answer back by up
+ * to `latencyMs`. The route "growth" is left out, since it is always open. This runs in the page. */
+function watchRequests(latencyMs: number): void {
+  const counts = Object.assign(window, { openRequestCount: 0 });
+  const plainFetch = window.fetch.bind(window);
+  window.fetch = async (url, init) => {
+    const weight = Number(/^api\/(?!home|.*\/growth)/.test(url as string));
+    counts.openRequestCount += weight;
+    try {
+      const response = await plainFetch(url, init);
+      await response.clone().arrayBuffer();
+      if (latencyMs) await new Promise((wake) => setTimeout(wake, latencyMs * Math.random()));
+      return response;
+    } finally {
+      counts.openRequestCount -= weight;
+    }
+  };
+}
+
 /** Saves the page in both themes, if TICKSCOPE_SHOTS names a folder. */
 async function photograph(page: Page, name: string): Promise<void> {
   for (const theme of SHOTS ? ['light', 'dark'] : []) {
+    await sleep(200);
     await page.screenshot({ path: `${SHOTS}/${name.replace(/\W+/g, '-')}-${theme}.png` });
     await page
       .getByRole('button', { name: /^(Light|Dark) theme$/, includeHidden: true })
       .dispatchEvent('click');
-    await sleep(200);
   }
 }
 
@@ -156,6 +178,7 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
     });
     context.setDefaultTimeout(PATIENCE_MS);
     if (IN_FIREFOX) await context.addInitScript(joinClicks);
+    await context.addInitScript(watchRequests, LATENCY_MS);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
@@ -165,26 +188,33 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
     try {
       await body(page, t);
     } finally {
+      for (const fault of faults) t.diagnostic(fault);
       // In Firefox a screenshot itself breaks the policy.
       page.removeAllListeners('pageerror');
       if (page.url() !== 'about:blank') await photograph(page, name);
       await context.close();
-      assert.deepEqual(faults, []);
     }
+    assert.deepEqual(faults, []);
   });
 }
 
+/** Whether the page is drawn, and loads nothing for some frames: what has just loaded may ask for
+ * more a frame later. This runs in the page. */
+async function staysIdle(): Promise<boolean> {
+  const IDLE_FRAME_COUNT = 3;
+  for (let frame = 0; frame < IDLE_FRAME_COUNT; frame++) {
+    // Preact runs effects in a timer after the frame.
+    await new Promise((wake) => requestAnimationFrame(() => setTimeout(wake)));
+    const isBusy =
+      Reflect.get(window, 'openRequestCount') > 0 || document.querySelector('[aria-busy=true]');
+    if (isBusy || !document.querySelector('.title-bar')) return false;
+  }
+  return true;
+}
+
 /** Waits until nothing on the page is loading. Mark your own loading with aria-busy. */
-export async function settle(page: Page): Promise<void> {
-  // What has just loaded may ask for more a frame later.
-  const QUIET_FRAMES = 3;
-  await page.locator('.title-bar').waitFor();
-  await eventually(async () => {
-    for (let frame = 0; frame < QUIET_FRAMES; frame++) {
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-      assert.equal(await page.locator('[aria-busy=true]').count(), 0, 'the page is still loading');
-    }
-  });
+export function settle(page: Page): Promise<void> {
+  return eventually(async () => assert.ok(await page.evaluate(staysIdle), 'it is still loading'));
 }
 
 /** open(page, demo(), 'tab=timeline&lanes=cores'): the last is the state, as in the URL. */
@@ -215,15 +245,44 @@ export async function expectInSight(target: Locator): Promise<void> {
   await eventually(async () => assert.ok(await target.evaluate(isInSight), 'it is out of sight'));
 }
 
+/** Clicks the button, and returns the path of the file that the browser then saves. */
+export async function download(button: Locator): Promise<string> {
+  rmSync(DOWNLOADS, { recursive: true, force: true });
+  mkdirSync(DOWNLOADS);
+  if (IN_FIREFOX) {
+    // Playwright does not report Firefox's download of a blob.
+    await button.click();
+    await eventually(() => {
+      const [name = '', part] = readdirSync(DOWNLOADS);
+      assert.ok(name && !part && !name.endsWith('.part') && statSync(join(DOWNLOADS, name)).size);
+    });
+  } else {
+    const [file] = await Promise.all([button.page().waitForEvent('download'), button.click()]);
+    await file.saveAs(join(DOWNLOADS, file.suggestedFilename()));
+  }
+  return join(DOWNLOADS, ...readdirSync(DOWNLOADS));
+}
+
+/** The lines of code on screen that the table cuts short. */
+export async function cutLines(page: Page, name: string): Promise<(string | null)[]> {
+  await settle(page);
+  return table(page, name)
+    .locator('[data-key=text] .clip')
+    .evaluateAll((all) =>
+      all.filter((span) => span.scrollWidth > span.clientWidth).map((span) => span.textContent),
+    );
+}
+
 /** The Table widget of that name. */
 export function table(page: Page, name: string): Locator {
   return page.locator(`.table-scroller[aria-label=${JSON.stringify(name)}]`);
 }
 
-/** The rows that it has on screen, each as its texts by column key. */
+/** The rows that it has on screen once the page has settled, each as its texts by column key. */
 export async function tableRows(page: Page, name: string): Promise<Record<string, string>[]> {
   const rows = table(page, name).locator('.table-row:not(.pending)');
   await rows.first().waitFor();
+  await settle(page);
   return rows.evaluateAll((elements) =>
     elements.map((row) =>
       Object.fromEntries(
@@ -236,9 +295,13 @@ export async function tableRows(page: Page, name: string): Promise<Record<string
   );
 }
 
-/** A field of the state in the page's URL. Changes of the viewport arrive there a moment late. */
+/** A field of the page's state. The page brings its URL up to date before it is unloaded. */
 export async function stateField(page: Page, name: string): Promise<string | null> {
-  return new URLSearchParams(await page.evaluate(() => location.hash.slice(1))).get(name);
+  const fragment = await page.evaluate(() => {
+    dispatchEvent(new Event('beforeunload'));
+    return location.hash.slice(1);
+  });
+  return new URLSearchParams(fragment).get(name);
 }
 
 /** Asserts that text such as "41.2 ms" is `ns`, to its last digit. */

@@ -86,20 +86,35 @@ async function press(page: Page, name: string | RegExp): Promise<void> {
   await page.getByRole('button', { name, exact: true }).click();
 }
 
+/** From a quarter of the element's width to three quarters. */
+async function dragAcrossMiddle(page: Page, selector: string): Promise<void> {
+  const box = await page.locator(selector).boundingBox();
+  assert.ok(box);
+  await page.mouse.move(box.x + box.width * 0.25, box.y + 100);
+  await page.mouse.down();
+  await page.mouse.move(box.x + box.width * 0.75, box.y + 100, { steps: 3 });
+  await page.mouse.up();
+}
+
 async function takeContinuousAndOpenPart(page: Page, { opened }: Session): Promise<Capture> {
   await page.getByRole('radio', { name: 'Continuous' }).click();
   await page.getByText(/^tickscope record --pid \d+ --title game$/).waitFor();
   await press(page, 'Start recording');
+  await press(page, 'Watch live');
+  await page.locator('.live-bar').waitFor();
   await page.getByText(/Recording for ([3-9]|\d\d) s/).waitFor();
   await press(page, 'Stop');
-  await page.locator('.taken p').waitFor();
+  await page.locator('.live-bar').waitFor({ state: 'detached' });
+  await page.getByRole('timer').waitFor({ state: 'detached' });
+  await settle(page);
+  assert.equal(await page.getByText('The file is unfinished').count(), 0);
+  await goHome(page);
+  await page.getByLabel('CPU', { exact: true }).waitFor();
 
-  const green = await page.locator('.captured').boundingBox();
-  assert.ok(green);
-  await page.mouse.move(green.x + green.width * 0.25, green.y + 100);
-  await page.mouse.down();
-  await page.mouse.move(green.x + green.width * 0.75, green.y + 100, { steps: 3 });
-  await page.mouse.up();
+  // After 30 s the graphs slide along, but not while a range is selected in them.
+  await dragAcrossMiddle(page, '.monitor-plot');
+  await page.getByRole('button', { name: 'Follow' }).waitFor();
+  await dragAcrossMiddle(page, '.captured');
   await press(page, /^Open these/);
   const capture = await opened();
   const length = Number(fact(capture, 'end')) - Number(fact(capture, 'start'));
@@ -191,14 +206,17 @@ viewerTest('the flight recorder catches the demo’s hitch', async (page, t) => 
       AND frame.duration > 25e6 AND save.name LIKE 'Autosave%'
       AND frame.start < save.start + save.duration AND save.start < frame.start + frame.duration`)
       .length > 0;
+  let name = '';
   await eventually(async () => {
-    assert.ok((await saves.getByRole('button').allTextContents()).some(hasAutosave));
+    name = (await saves.getByRole('button').allTextContents()).find(hasAutosave) ?? '';
+    assert.ok(name);
   });
   await press(page, 'Stop');
   await page.getByRole('timer').waitFor({ state: 'detached' });
 
-  const [, frame, took] = /(Frame \d+) took (.*)/.exec(await saves.last().innerText()) ?? [];
-  await saves.last().getByRole('button').click();
+  const save = saves.filter({ has: page.getByTitle(name, { exact: true }) });
+  const [, frame, took] = /(Frame \d+) took (.*)/.exec(await save.innerText()) ?? [];
+  await save.getByRole('button').click();
   const capture = await session.opened();
   const { duration } = capture.row(`SELECT duration FROM events WHERE name = '${frame}'`);
   harness.assertDuration(took, Number(duration));

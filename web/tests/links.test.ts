@@ -89,9 +89,6 @@ viewerTest('what is hidden stays hidden, until a search finds something there', 
 
   await title.click({ button: 'right' });
   await page.getByRole('menuitem', { name: 'Hide' }).click();
-  // The address follows the state a moment later.
-  await page.waitForURL(/processes=\d/);
-  await page.waitForURL(/selection=/);
   await page.reload();
   await settle(page);
   await page.getByRole('button', { name: 'Show 1 hidden lane' }).waitFor();

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Page } from 'playwright-core';
@@ -61,7 +61,7 @@ viewerTest('speed', async (page) => {
   // The demo and the recorder are a group of their own, which one signal ends.
   const recorder = spawn(`${PREFIX}/bin/tickscope`, words, { stdio: 'ignore', detached: true });
   try {
-    await eventually(() => assert.ok(existsSync(capture.path)));
+    await eventually(() => assert.ok(statSync(capture.path).size > 0));
     const idle = await watch(page, 2000, 0);
     await page.emulateMedia({ reducedMotion: 'no-preference' });
     await page.goto(await capture.url());

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { build, Capture, eventually, PREFIX, SCRATCH, stateField, viewerTest } from './harness';
@@ -30,7 +30,7 @@ viewerTest('the timeline follows a recording, and has all of it afterwards', asy
   ];
   const recorder = spawn(`${PREFIX}/bin/tickscope`, words, { stdio: ['pipe', 'pipe', 'ignore'] });
   t.after(() => recorder.stdin.end());
-  await eventually(() => assert.ok(existsSync(capture.path)));
+  await eventually(() => assert.ok(statSync(capture.path).size > 0));
   await page.emulateMedia({ reducedMotion: 'no-preference' });
   await page.goto(await capture.url());
   await page

@@ -13,18 +13,17 @@ import {
   viewerTest,
 } from './harness';
 
-// The game loads a texture at the start and then one in every 20 frames, each with a thumbnail.
 const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--frames', '110'];
-const LEAKED_THUMBNAILS = [5, 6];
 
 viewerTest("the demo's leak leads to its stack, and a range narrows it", async (page) => {
   const game = record('memory.tks', '--memory', '--title', 'game', '--', ...launcher);
   await open(page, game, 'tab=memory');
   await page.getByRole('radio', { name: 'Not freed' }).click();
-  await settle(page);
   const [leak] = await tableRows(page, 'Allocations in all');
   assert.match(leak?.name ?? '', /^make_thumbnail \(streaming\.c:\d+\)/);
-  assert.ok(LEAKED_THUMBNAILS.includes(Number(leak?.allocations)), leak?.allocations);
+  // Each load of a texture makes a thumbnail, and only the last is freed.
+  const { loads } = game.row("SELECT count(*) AS loads FROM events WHERE name LIKE 'Load ground%'");
+  assert.equal(Number(leak?.allocations), Number(loads) - 1);
   await table(page, 'Allocations in all').getByText('make_thumbnail').click();
   await page.getByLabel('Call stack of the largest block').getByText('streaming_run').waitFor();
 
@@ -45,6 +44,7 @@ viewerTest("the demo's leak leads to its stack, and a range narrows it", async (
   const before = await notFreed.innerText();
   await page.locator('[data-total=Peak] a').click();
   await page.getByRole('tab', { name: 'Memory', exact: true }).click();
+  await settle(page);
   assert.equal(await notFreed.innerText(), before);
 
   const whole = await page.locator('[data-total=Allocations]').innerText();

@@ -15,7 +15,8 @@ import {
   viewerTest,
 } from './harness';
 
-function statistic(card: Locator, name: string): Promise<string> {
+async function statistic(card: Locator, name: string): Promise<string> {
+  await settle(card.page());
   return card.locator(`[data-statistic="${name}"] dd`).innerText();
 }
 
@@ -54,7 +55,6 @@ viewerTest(
     const [from, to] = ((await stateField(page, 'metrics.range')) ?? '').split('_');
     const { count } = demo().row(`SELECT count(*) AS count FROM events WHERE format LIKE 'Frame %'
     AND start <= capture_start() + ${to} AND start + duration >= capture_start() + ${from}`);
-    await settle(page);
     assert.equal(await statistic(card, 'Count'), String(count));
 
     await page.goBack();

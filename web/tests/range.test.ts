@@ -71,7 +71,8 @@ viewerTest(
     );
     const expectGroup = async (level: number, name: unknown, count: unknown) => {
       const rows = table(page, 'Sampled functions').locator(`[aria-level="${level}"]`);
-      const cell = rows.filter({ hasText: String(name) }).locator('[data-key=inclusive]');
+      const has = page.getByText(String(name), { exact: true });
+      const cell = rows.filter({ has }).locator('[data-key=inclusive]');
       await eventually(async () => assert.equal(await cell.first().innerText(), counted(count)));
     };
     await page.getByLabel('Group by').selectOption('By cores');

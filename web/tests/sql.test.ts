@@ -5,6 +5,7 @@ import type { Page } from 'playwright-core';
 import { EXAMPLES } from '../src/sql/examples';
 import {
   demo,
+  download,
   eventually,
   open,
   settle,
@@ -43,7 +44,7 @@ viewerTest(
       'SELECT *, start - capture_start() AS since FROM events ORDER BY duration DESC LIMIT 1';
     const { thread_id, since, duration, event_id } = demo().row(sql);
     await run(page, sql);
-    await page.getByText('1 row', { exact: true }).waitFor();
+    assert.equal((await tableRows(page, 'Answer')).length, 1);
     await table(page, 'Answer').getByRole('gridcell').first().dblclick();
     await page.getByRole('tabpanel', { name: 'Timeline' }).waitFor();
     assert.equal(
@@ -91,11 +92,8 @@ viewerTest(
     await page.getByRole('searchbox', { name: 'Filter' }).fill('ROW 999');
     await expectRow(0, { i: '9999', text: '=row 9999' });
 
-    const saved = page.waitForEvent('download');
-    await page.getByRole('button', { name: 'Save as CSV' }).click();
-    const lines = readFileSync(await (await saved).path(), 'utf8')
-      .trim()
-      .split('\n');
+    const saved = await download(page.getByRole('button', { name: 'Save as CSV' }));
+    const lines = readFileSync(saved, 'utf8').trim().split('\n');
     assert.deepEqual([lines.length, lines[0], lines.at(-1)], [12, 'i,text', "999,'=row 999"]);
 
     await page.getByRole('button', { name: 'Columns and sorting' }).click();

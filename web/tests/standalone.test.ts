@@ -1,14 +1,13 @@
 // The page of `export --to html`, opened as a file.
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Page } from 'playwright-core';
 import {
   assertDuration,
   demo,
+  download,
   eventually,
   open,
-  SCRATCH,
   settle,
   tableRows,
   viewerTest,
@@ -28,10 +27,7 @@ viewerTest(
     await open(page, demo(), `processes=${others.map((row) => row.process_id).join('_')}`);
     const served = await summaryTexts(page);
     await page.getByRole('button', { name: 'Export as a web page' }).click();
-    const saved = page.waitForEvent('download');
-    await page.getByRole('dialog').getByRole('button', { name: 'Save' }).click();
-    const path = join(SCRATCH, (await saved).suggestedFilename());
-    await (await saved).saveAs(path);
+    const path = await download(page.getByRole('dialog').getByRole('button', { name: 'Save' }));
     assert.match(path, /game\.html$/);
 
     const file = pathToFileURL(path).href;

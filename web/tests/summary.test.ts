@@ -89,8 +89,10 @@ viewerTest('the keyboard alone moves through tabs, tables and dialogs', async (p
     assert.ok(await list?.evaluate((element) => element === document.activeElement));
   });
   for (const key of ['ArrowDown', 'ArrowDown', 'Control+c']) await page.keyboard.press(key);
-  const copied = await page.evaluate(() => navigator.clipboard.readText());
-  assert.equal(copied.split('\t')[0], frames[1]?.name);
+  await eventually(async () => {
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    assert.equal(copied.split('\t')[0], frames[1]?.name);
+  });
   await page.keyboard.press('Shift+F10');
   await page.getByRole('menuitem', { name: 'Show on the timeline' }).waitFor();
   await page.keyboard.press('Enter');

@@ -1,7 +1,7 @@
 // What the tests of the Timeline tab share.
 import assert from 'node:assert/strict';
 import type { Locator, Page } from 'playwright-core';
-import { demo, eventually, open, stateField, type Capture } from './harness';
+import { demo, eventually, open, settle, stateField, type Capture } from './harness';
 
 export interface Timed {
   name: string;
@@ -46,6 +46,7 @@ export function lane(page: Page, name: string): Locator {
 
 /** Where a time is on the page, level with the top line of `beside`: a lane, or a band's name. */
 export async function pointAt(page: Page, { from, to }: Viewport, time: number, beside: Locator) {
+  await settle(page);
   const plot = await page.locator('.timeline-plot').boundingBox();
   const name = await beside.boundingBox();
   assert.ok(plot && name);
@@ -57,7 +58,8 @@ export function details(page: Page): Locator {
   return page.getByRole('complementary', { name: 'Element Details' });
 }
 
-export function fact(page: Page, name: string): Promise<string> {
+export async function fact(page: Page, name: string): Promise<string> {
+  await settle(page);
   return details(page).locator(`[data-fact="${name}"]`).innerText();
 }
 

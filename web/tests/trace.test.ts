@@ -1,12 +1,17 @@
 // The tabs of an instruction trace, on the example of two layouts.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import {
+  cutLines,
   eventually,
+  expectInSight,
   open,
   PREFIX,
   record,
   ROOT,
+  SCRATCH,
+  serve,
   settle,
   stateField,
   table,
@@ -49,9 +54,8 @@ viewerTest('the summary leads to the code and the data that waste cache lines', 
   const misses = table(page, 'Disassembly').locator('.cursor [data-key=l1d_misses]');
   assert.equal(await misses.textContent(), PARTICLES);
   await page.setViewportSize({ width: 1024, height: 768 });
-  await settle(page);
-  const code = table(page, 'Disassembly').locator('.cursor [data-key=text] .clip');
-  assert.ok(await code.evaluate((span) => span.scrollWidth <= span.clientWidth), 'it is cut');
+  for (const name of ['Source', 'Disassembly']) assert.deepEqual(await cutLines(page, name), []);
+  await expectInSight(page.getByRole('button', { name: 'Export as a web page' }));
 
   await page.getByRole('tab', { name: 'Cache' }).click();
   await settle(page);
@@ -74,7 +78,7 @@ viewerTest('the summary leads to the code and the data that waste cache lines', 
   });
 });
 
-viewerTest('the picture zooms, and leads to a list that scrolls to the end', async (page) => {
+viewerTest('the picture leads to a list that scrolls to its end; traces compare', async (page) => {
   await open(page, layout(), 'tab=addresses');
   await page.mouse.move(500, 250);
   await page.mouse.down();
@@ -101,4 +105,10 @@ viewerTest('the picture zooms, and leads to a list that scrolls to the end', asy
   await table(page, 'Instructions').focus();
   await page.keyboard.press('End');
   await eventually(async () => assert.equal(await cursor.textContent(), 'ret'));
+
+  const twin = join(SCRATCH, 'twin.tks');
+  copyFileSync(layout().path, twin);
+  await page.goto(`${await serve(layout().path, twin)}#tab=compare`);
+  const verdicts = (await tableRows(page, 'Compared functions')).map(({ verdict }) => verdict);
+  assert.deepEqual(new Set(verdicts), new Set(['within noise']));
 });
