@@ -38,12 +38,6 @@ def need_root(why):
         pytest.skip(f"needs root {why}")
 
 
-def need_switches_for_node():
-    if os.geteuid() == 0 and not all(folder.stat().st_mode & 1
-                                     for folder in (PREFIX, *PREFIX.parents)):
-        pytest.skip("root gives node no switches from a prefix that other users cannot read")
-
-
 def source_path(name):
     """The file of that name in the folders of tests/programs."""
     (path,) = (ROOT / "tests/programs").rglob(name)

@@ -100,6 +100,11 @@ static void say_what_to_set(const ProcessJit *jit)
         const JitRuntime *runtime = &jit_runtimes[id];
         if (!(jit->runtimes >> id & 1))
             continue;
+        if (jit->is_in_tree && jit->builder->options.jit_launch.runtimes_asked >> id & 1) {
+            builder_warn(jit->builder, "%s has not named its code; to take its switches, it %s.",
+                         runtime->label, runtime->needs);
+            continue;
+        }
         g_autoptr(GString) cure = g_string_new(runtime->cure);
         g_autofree char *pid = g_strdup_printf("%d", jit->pid);
         g_string_replace(cure, "PID", pid, 0);

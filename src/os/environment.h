@@ -5,3 +5,6 @@
  */
 char **environment_put_first(char **environment, const char *variable, const char *separator,
                              const char *item);
+
+/* Has each program that gets `environment` load the library at `path` first. */
+char **environment_preload(char **environment, const char *path);

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#define PERF_MAP_NAME_FORMAT "perf-%d.map"
 #define JITDUMP_NAME_FORMAT "jit-%d.dump"
 #define JITDUMP_MAGIC 0x4a695444
 #define JITDUMP_PROCESSOR_CLOCK 1

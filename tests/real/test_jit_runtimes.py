@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OWN_PID_NAMESPACE, PREFIX, need_access, need_root, need_switches_for_node
+from harness import OWN_PID_NAMESPACE, PREFIX, need_access, need_root
 from real_programs import INPUTS
 
 SCRIPTS = INPUTS / "scripts"
@@ -38,7 +38,6 @@ def java(folder):
 
 
 def node(folder):
-    need_switches_for_node()
     return ["node", "--no-turbo-inlining", SCRIPTS / "shares.js"]
 
 
@@ -107,35 +106,90 @@ def test_the_maps_of_children_are_removed_too(tickscope):
     assert len(capture.run.stdout.split()) == 2 and files_of(capture) == []
 
 
-@pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": '--title="a b" --no-warnings'}])
+@pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": '--title="a b" --no-warnings',
+                                      "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verbosity=0"}])
 def test_a_script_for_node_has_a_private_map_and_its_own_variables(tickscope, own):
-    need_switches_for_node()
     script = tickscope.folder / "title"
     script.write_text("""#!/usr/bin/env node
         const { mode } = require('fs').statSync(`/tmp/perf-${process.pid}.map`);
-        console.log((mode & 0o777).toString(8), process.env.NODE_OPTIONS);""")
+        console.log(JSON.stringify([mode & 0o777, process.env]));""")
     script.chmod(0o755)
-    capture = tickscope.record("--", script, env={"PATH": os.environ["PATH"]} | own)
-    assert capture.run.stdout == f"600 {own.get('NODE_OPTIONS', 'undefined')}\n"
+    given = {"PATH": os.environ["PATH"]} | own
+    plain = json.loads(tickscope.record("--jit", "none", "--", "node", "-p",
+                                        "JSON.stringify(process.env)", env=given).run.stdout)
+    mode, variables = json.loads(tickscope.record("--", script, env=given).run.stdout)
+    assert mode == 0o600 and variables.keys() == plain.keys()
+    assert {name: variables[name] for name in given} == given
 
 
-@pytest.mark.parametrize("parent", [
-    ("sh", "-c", "./start # node"),
-    ("node", "-e", "child_process.execSync('./start', {stdio: 'inherit'})")], ids=["sh", "node"])
-def test_a_node_that_the_title_starts_without_a_writable_tmp_survives(tickscope, parent):
+@pytest.mark.parametrize("own, logs", [((), 0), (("--prof",), 2)])
+def test_node_leaves_a_log_only_if_the_user_asked_for_one(tickscope, own, logs):
+    (tickscope.folder / "main.js").write_text(
+        "new (require('worker_threads').Worker)('console.log(42)', {eval: true})")
+    assert tickscope.record("--", "node", *own, "main.js", "--log").run.stdout == "42\n"
+    assert [bool(log.stat().st_size) for log in tickscope.folder.glob("*.log")] == [True] * logs
+
+
+def test_node_keeps_the_options_of_its_env_file(tickscope):
+    (tickscope.folder / "own.env").write_text("NODE_OPTIONS=--title=from-file\n")
+    capture = tickscope.record("--", "node", "--env-file=own.env", "-p", "process.title")
+    assert capture.run.stdout == "from-file\n"
+
+
+@pytest.mark.parametrize("options", [(), ("--jit", "node")])
+def test_node_names_its_code_under_its_permission_model(tickscope, options):
+    need_access("perf")
+    program, *arguments = node(tickscope.folder)
+    known = subprocess.check_output([program, "--help"], text=True)
+    flag = "--permission" if " --permission" in known else "--experimental-permission"
+    if flag not in known:
+        pytest.skip("this node has no permission model")
+    capture = tickscope.record(*options, "--", program, flag, "--allow-fs-read=*", *arguments)
+    assert "Arithmetic" in capture.column("SELECT DISTINCT function FROM stack_frames")
+
+
+@pytest.mark.parametrize("sandbox", ["mount -t tmpfs -o ro none /tmp",
+                                     f"mount -t tmpfs none {PREFIX}/lib"], ids=["tmp", "lib"])
+@pytest.mark.parametrize("runtime", [java, node])
+def test_a_runtime_in_a_sandbox_survives_and_the_capture_says_what_it_needs(tickscope, runtime,
+                                                                           sandbox):
     need_root("for a mount namespace")
-    start = tickscope.folder / "start"
-    start.write_text("#!/bin/sh\n"
-                     "unshare --mount sh -c 'mount -t tmpfs -o ro none /tmp; cd /; node -p 6*7'")
-    start.chmod(0o755)
-    assert tickscope.record("--", *parent).run.stdout == "42\n"
+    need_access("perf")
+    program, *arguments = runtime(tickscope.folder)
+    (tickscope.folder / "shares.js").write_text((SCRIPTS / "shares.js").read_text())
+    words = ["shares.js"] if runtime is node else ["-cp", "/mnt", *arguments]
+    # The folder and the product may lie in /tmp themselves.
+    prefix = shutil.copytree(PREFIX / "lib", tickscope.folder / "lib", symlinks=True)
+    capture = tickscope.record(
+        "--jit", program, "--", "unshare", "--mount", "sh", "-ec",
+        f"mount --bind . /mnt; cd /mnt; {sandbox}; "
+        + (f"export LD_PRELOAD=/mnt/{prefix.name}/${{LD_PRELOAD##*/}}; "
+           if "/tmp" in sandbox.split() and runtime is node else "")
+        + f"exec {program} {' '.join(words)}")
+    assert "Arithmetic" in capture.run.stdout
+    assert "to take its switches, it must" in capture.run.stderr
+
+
+def test_a_jvm_behind_a_script_names_its_code_and_keeps_its_own_options(tickscope):
+    need_access("perf")
+    capture = tickscope.record("--jit", "java", "--", "env", *java(tickscope.folder),
+                               env=os.environ | {"JAVA_TOOL_OPTIONS": "-Down=1"})
+    assert_shares(capture)
+    assert " -Down=1\n" in capture.run.stderr and files_of(capture) == []
+
+
+def test_mono_survives_a_limit_on_the_size_of_files(tickscope):
+    need_access("perf")
+    capture = tickscope.record("--", "sh", "-c",
+                               f"ulimit -f 8; exec {' '.join(mono(tickscope.folder))}")
+    assert "Arithmetic" in capture.run.stdout and 'no "ulimit -f"' in capture.run.stderr
 
 
 def test_node_survives_maps_that_it_cannot_replace():
     need_root("for a /tmp and pids of its own")
     assert subprocess.check_output([*OWN_PID_NAMESPACE, "bash", "-ec", """
         mount --bind "$0" /mnt; mount -t tmpfs none /tmp; cd /tmp; mkdir perf-{1..300}.map
-        /mnt/bin/tickscope record --scope tree -- node -p 6*7""", PREFIX]) == b"42\n"
+        /mnt/bin/tickscope record --scope tree --jit node -- node -p 6*7""", PREFIX]) == b"42\n"
 
 
 def test_a_worker_starts_after_node_has_given_up_root(tickscope):
@@ -143,20 +197,21 @@ def test_a_worker_starts_after_node_has_given_up_root(tickscope):
     private = shutil.copytree(PREFIX, tickscope.folder / "private", symlinks=True)
     private.chmod(0o700)
     assert subprocess.check_output(
-        [private / "bin/tickscope", "record", "--scope", "tree", "--", "node", "-e",
-         "process.setuid(65534); new worker_threads.Worker('console.log(42)', {eval: true})"],
+        [private / "bin/tickscope", "record", "--scope", "tree", "--jit", "node", "--", "node",
+         "-e", "process.setuid(65534); new worker_threads.Worker('console.log(42)', {eval: true})"],
         cwd=tickscope.folder) == b"42\n"
 
 
-def test_node_starts_from_a_snapshot(tickscope):
+@pytest.mark.parametrize("options", [(), ("--jit", "node")])
+def test_node_starts_from_a_snapshot(tickscope, options):
     (tickscope.folder / "main.js").write_text(
         "require('v8').startupSnapshot.setDeserializeMainFunction(() => console.log(42))")
     subprocess.run(["node", "--build-snapshot", "main.js"], cwd=tickscope.folder, check=True)
-    assert tickscope.record("--", "node", "--snapshot-blob", "snapshot.blob").run.stdout == "42\n"
+    capture = tickscope.record(*options, "--", "node", "--snapshot-blob", "snapshot.blob")
+    assert capture.run.stdout == "42\n"
 
 
 def test_a_regular_expression_takes_no_functions_name_and_its_text_is_not_stored(tickscope):
-    need_switches_for_node()
     need_access("perf")
     capture = tickscope.record("--", "node", "--expose-gc", SCRIPTS / "expressions.js")
     callees = Counter(capture.column("""SELECT leaf.function FROM samples

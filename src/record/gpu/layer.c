@@ -36,19 +36,12 @@ char **gpu_layer_offer(char **environment)
     return environment_put_first(environment, "VK_INSTANCE_LAYERS", ":", GPU_LAYER_NAME);
 }
 
-/* LD_PRELOAD cannot hold a path with a space. AddressSanitizer refuses to start behind a preloaded
- * library, and a vendor that patches libglvnd's entry points would get its calls past the timer. */
+/* A vendor that patches libglvnd's entry points would get its calls past the timer. */
 static char **preload_opengl_timer(char **environment)
 {
     g_autofree char *helper = privileges_helper_path();
-    g_autofree char *folder = g_canonicalize_filename("../../../lib", helper);
-    g_autofree char *path = g_build_filename(folder, GPU_OPENGL_LIBRARY, NULL);
-    if (strchr(folder, ' '))
-        environment = environment_put_first(environment, "LD_LIBRARY_PATH", ":", folder);
-    environment = environment_put_first(environment, "LD_PRELOAD", ":",
-                                        strchr(folder, ' ') ? GPU_OPENGL_LIBRARY : path);
-    environment =
-        environment_put_first(environment, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
+    g_autofree char *path = g_canonicalize_filename("../../../lib/" GPU_OPENGL_LIBRARY, helper);
+    environment = environment_preload(environment, path);
     return g_environ_setenv(environment, "__GLVND_DISALLOW_PATCHING", "1", TRUE);
 }
 

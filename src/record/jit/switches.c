@@ -1,10 +1,12 @@
 #include "record/jit/switches.h"
 
-#include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "os/environment.h"
+#include "protocol/jit_switches.h"
 #include "record/privileges.h"
 #include "symbols/binary/binary.h"
 #include "symbols/binary/elf_file.h"
@@ -13,14 +15,8 @@
 #define SCRIPT_LIMIT_BYTES 65536
 #define WORD_SEPARATORS " \t\r\n\"'`;&|()=<>!"
 #define INTERPRETER "^#![ \\t]*(?:\\S*/env[ \\t]+(?:-S[ \\t]*)?)?(\\S+)"
-#define COMING_PID_COUNT 4096
-#define NODE_SCRIPT "tickscope-node.cjs"
 #define NODE_NAMES_CODE "perf[-_](basic[-_])?prof"
-
-/* With these, node refuses V8's switches, or may not load the preloaded script. */
-#define NODE_CONFLICTS                                                                             \
-    "--(experimental[-_])?(permission|policy)|--snapshot[-_]blob|--build[-_]snapshot|"             \
-    "^\\S+( -\\S+)* --run\\b"
+#define LIMITS_FILE_SIZE "\\bulimit( -\\w+)* -\\w*f |--fsize"
 
 typedef struct Switch {
     JitRuntimeId runtime;
@@ -30,7 +26,6 @@ typedef struct Switch {
     const char *own;       /* a regular expression: the user has made this choice already */
     const char *file;      /* in lib/; its path follows `value` */
     bool leaves_file;
-    bool is_default_only; /* left out if --jit names the runtime */
 } Switch;
 
 static const Switch all_switches[] = {
@@ -41,18 +36,18 @@ static const Switch all_switches[] = {
      */
     {JIT_DOTNET, "DOTNET_PerfMapStubGranularity", "6", "",
      .own = "_PerfMap(Enabled|StubGranularity)="},
-    {JIT_JAVA, "JAVA_TOOL_OPTIONS", "-XX:+PreserveFramePointer", " ",
+    {JIT_JAVA, JVM_OPTIONS_VARIABLE, "-XX:+PreserveFramePointer", " ",
      .own = "PreserveFramePointer"},
-    {JIT_JAVA, "JAVA_TOOL_OPTIONS", "-agentpath:", " ",
-     "PerfMapAtExit|-agentpath:\\S*(perf|tickscope-jvm)", "libtickscope-jvm.so",
-     .leaves_file = true},
-    {JIT_NODE, "NODE_OPTIONS", "--require=", " ", NODE_NAMES_CODE, .file = NODE_SCRIPT},
-    {JIT_NODE, "TICKSCOPE_NODE_ALONE", "1", "", NODE_NAMES_CODE, .is_default_only = true},
-    {JIT_NODE, "NODE_OPTIONS", "--perf-basic-prof-only-functions", " ", NODE_NAMES_CODE,
-     .leaves_file = true},
-    {JIT_NODE, "NODE_OPTIONS", "--interpreted-frames-native-stack", " ",
+    {JIT_JAVA, JVM_OPTIONS_VARIABLE, "-agentpath:", " ",
+     "PerfMapAtExit|-agentpath:\\S*(perf|tickscope-jvm)", JVM_LIBRARY, .leaves_file = true},
+    {JIT_NODE, NODE_FLAGS_VARIABLE, NODE_MAP_FLAG, " ", NODE_NAMES_CODE, .leaves_file = true},
+    {JIT_NODE, NODE_FLAGS_VARIABLE, "--interpreted-frames-native-stack", " ",
      .own = "interpreted[-_]frames[-_]native[-_]stack"},
 };
+
+/* The library that takes a runtime's variable, and hands its switches to the runtime. */
+static const char *const preloads[JIT_RUNTIME_COUNT] = {
+    [JIT_JAVA] = JVM_LIBRARY, [JIT_NODE] = NODE_LIBRARY};
 
 static unsigned runtime_named(const char *name)
 {
@@ -131,42 +126,6 @@ static bool is_node_or_its_script(const char *program, const char *script)
     return is_runtime(interpreter, JIT_NODE);
 }
 
-/* The last word of a file in /proc; or 0. */
-static int64_t last_number_in(const char *path)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return 0;
-    const char *space = strrchr(text, ' ');
-    return g_ascii_strtoll(space ? space : text, NULL, 10);
-}
-
-/* Whether the next process could create its perf map. Another user may have left one. */
-static bool next_process_can_write_map(void)
-{
-    char trial[] = "/tmp/tickscope-XXXXXX";
-    int fd = mkostemp(trial, O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    unlink(trial);
-    close(fd);
-    int64_t last_pid = last_number_in("/proc/loadavg");
-    int64_t pid_limit = last_number_in("/proc/sys/kernel/pid_max");
-    g_autoptr(GDir) folder = g_dir_open("/tmp", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        if (!g_str_has_prefix(name, "perf-") || !g_str_has_suffix(name, ".map"))
-            continue;
-        int64_t pid = (uint32_t)g_ascii_strtoull(name + strlen("perf-"), NULL, 10);
-        int64_t distance = pid - last_pid + (pid <= last_pid ? pid_limit : 0);
-        g_autofree char *path = g_build_filename("/tmp", name, NULL);
-        struct stat status;
-        if (distance <= COMING_PID_COUNT && lstat(path, &status) == 0 &&
-            (status.st_uid != getuid() || !S_ISREG(status.st_mode) || access(path, W_OK) != 0))
-            return false;
-    }
-    return true;
-}
-
 static char *library_path(const char *name)
 {
     g_autofree char *helper = privileges_helper_path();
@@ -174,19 +133,12 @@ static char *library_path(const char *name)
     return g_build_filename(folder, name, NULL);
 }
 
-/* Each worker thread loads the script again, and root's node may be another user's by then. */
-static bool node_keeps_its_script(void)
+/* Mono and .NET die of SIGXFSZ when their file reaches the limit. */
+static bool limits_file_size(const char *given)
 {
-    if (getuid() != 0)
-        return true;
-    g_autofree char *path = library_path(NODE_SCRIPT);
-    struct stat status;
-    for (mode_t needed = S_IROTH; *path; needed = S_IXOTH) {
-        if (stat(path, &status) != 0 || !(status.st_mode & needed))
-            return false;
-        *strrchr(path, '/') = '\0';
-    }
-    return true;
+    struct rlimit limit;
+    return (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) ||
+           g_regex_match_simple(LIMITS_FILE_SIZE, given, G_REGEX_RAW, 0);
 }
 
 /* Returns NULL if the switch's file is missing, or has a path that no variable can quote. */
@@ -213,11 +165,15 @@ static char *put_first(char ***environment, const Switch *setting, const char *v
 {
     g_autofree char *item =
         strchr(value, ' ') ? g_strconcat("\"", value, "\"", NULL) : g_strdup(value);
-    const char *list = g_environ_getenv(*environment, setting->variable);
-    g_autofree char *longer =
-        g_strjoin(setting->separator, item, list && *list ? list : NULL, NULL);
-    *environment = g_environ_setenv(*environment, setting->variable, longer, TRUE);
+    *environment = environment_put_first(*environment, setting->variable, setting->separator, item);
     return g_strconcat(setting->variable, "=", item, NULL);
+}
+
+static void preload(JitSwitches *switches, char ***environment, const char *library)
+{
+    g_autofree char *path = library_path(library);
+    *environment = environment_preload(*environment, path);
+    g_ptr_array_add(switches->settings, g_strconcat("LD_PRELOAD=", path, NULL));
 }
 
 void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char ***command,
@@ -233,42 +189,45 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
     g_autofree char *variables = g_strjoinv("\n", *environment);
     g_autofree char *given = g_strjoin("\n", words, script, variables, NULL);
 
-    /* A JVM announces JAVA_TOOL_OPTIONS on stderr, which breaks scripts that read "java -version".
-     * So unasked, only a JVM that is launched itself gets its switches, as arguments. */
+    /* Unasked, only a JVM or a node that is launched itself gets switches, so that no other program
+     * has a library preloaded. A JVM then takes them as arguments. */
     bool launches_jvm = is_runtime(program, JIT_JAVA);
     unsigned wanted = runtimes_in_text(words) | runtimes_in_text(script) |
                       (program ? runtimes_of_path(program) : 0);
-    wanted = (wanted & ~(1U << JIT_JAVA)) | launches_jvm << JIT_JAVA;
-
-    /* node aborts if it cannot create its map, and that can be ruled out for the first process
-     * only. */
-    bool launches_node = is_node_or_its_script(program, script) &&
-                         !g_regex_match_simple(NODE_CONFLICTS, given, G_REGEX_RAW, 0) &&
-                         next_process_can_write_map() && node_keeps_its_script();
-    wanted = (wanted & ~(1U << JIT_NODE)) | launches_node << JIT_NODE;
-    if (options->jit_runtimes)
-        wanted = 0;
+    wanted = (wanted & ~(1U << JIT_JAVA | 1U << JIT_NODE)) | launches_jvm << JIT_JAVA |
+             is_node_or_its_script(program, script) << JIT_NODE;
     for (char **name = options->jit_runtimes; name && *name; name++)
-        wanted |= runtime_named(*name);
+        switches->launch.runtimes_asked |= runtime_named(*name);
+    if (options->jit_runtimes)
+        wanted = switches->launch.runtimes_asked;
+    if (limits_file_size(given)) {
+        switches->launch.runtimes_asked |= wanted & (1U << JIT_MONO | 1U << JIT_DOTNET);
+        wanted &= ~(1U << JIT_MONO | 1U << JIT_DOTNET);
+    }
 
+    unsigned with_variables = 0;
     for (const Switch *setting = all_switches; setting < all_switches + G_N_ELEMENTS(all_switches);
          setting++) {
         if (!(wanted >> setting->runtime & 1) ||
-            (setting->is_default_only && options->jit_runtimes) ||
             g_regex_match_simple(setting->own, given, G_REGEX_RAW, 0))
             continue;
         g_autofree char *value = value_of(setting);
-        if (!value) {
-            wanted &= ~(1U << setting->runtime); /* its later switches rely on the file */
+        if (!value)
             continue;
-        }
         bool is_argument = setting->runtime == JIT_JAVA && launches_jvm;
         if (is_argument)
             insert_argument(command, value);
         g_ptr_array_add(switches->settings,
                         is_argument ? g_strdup(value) : put_first(environment, setting, value));
+        with_variables |= !is_argument << setting->runtime;
         switches->launch.runtimes_with_files |= setting->leaves_file << setting->runtime;
     }
+    for (int id = 0; id < JIT_RUNTIME_COUNT; id++) {
+        if (with_variables >> id & 1 && preloads[id])
+            preload(switches, environment, preloads[id]);
+    }
+    if (with_variables >> JIT_NODE & 1 && !options->jit_runtimes)
+        *environment = g_environ_setenv(*environment, NODE_ALONE_VARIABLE, "1", TRUE);
 }
 
 void jit_switches_store(const JitSwitches *switches, Writer *writer)

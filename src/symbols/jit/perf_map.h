@@ -1,9 +1,8 @@
 /* Reads a perf map: lines of "START SIZE name", with both numbers in hexadecimal. */
 #pragma once
 
+#include "protocol/jitdump.h"
 #include "symbols/jit/symbols.h"
-
-#define PERF_MAP_NAME_FORMAT "perf-%d.map"
 
 /* Takes the whole lines from the front of `text`; with `is_last`, also a line without its end. */
 void perf_map_read(Bytes *text, bool is_last, JitSymbols *symbols);

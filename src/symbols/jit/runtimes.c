@@ -8,16 +8,24 @@
 #include "symbols/jit/file.h"
 #include "symbols/jit/perf_map.h"
 
+#define NEEDS_ROOM "must be able to write to /tmp, with no \"ulimit -f\""
+#define NEEDS_LIBRARY                                                                              \
+    "must keep LD_PRELOAD, be able to read Tickscope's lib folder and to write to /tmp"
+
 const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT] = {
     [JIT_MONO] = {"mono", "Mono", "mono mono-sgen mono-boehm", "mono mono-sgen mono-boehm",
-                  "start it with MONO_ENV_OPTIONS=--jitmap and MONO_DEBUG=disable_omit_fp"},
+                  "start it with MONO_ENV_OPTIONS=--jitmap and MONO_DEBUG=disable_omit_fp",
+                  NEEDS_ROOM},
     [JIT_DOTNET] = {"dotnet", ".NET", "dotnet", "libcoreclr.so",
-                    "start it with DOTNET_PerfMapEnabled=2 and DOTNET_PerfMapStubGranularity=6"},
+                    "start it with DOTNET_PerfMapEnabled=2 and DOTNET_PerfMapStubGranularity=6",
+                    NEEDS_ROOM},
     [JIT_JAVA] = {"java", "The JVM", "java", "libjvm.so",
                   "run \"jcmd PID Compiler.perfmap\" and then \"tickscope symbols FILE\"; for "
-                  "whole stacks, start it with -XX:+PreserveFramePointer"},
+                  "whole stacks, start it with -XX:+PreserveFramePointer",
+                  NEEDS_LIBRARY},
     [JIT_NODE] = {"node", "node", "node nodejs", "node nodejs",
-                  "start it with --perf-basic-prof and --interpreted-frames-native-stack"},
+                  "start it with --perf-basic-prof and --interpreted-frames-native-stack",
+                  NEEDS_LIBRARY ", and must not use a snapshot"},
 };
 
 static const char *base_name(const char *path)

@@ -19,6 +19,7 @@ typedef struct JitRuntime {
     const char *programs; /* the commands that run it, with spaces between */
     const char *binaries; /* likewise, the files that a process of it maps */
     const char *cure;     /* for a process that names nothing */
+    const char *needs;    /* what it must have, to take its switches without harm */
 } JitRuntime;
 
 extern const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT];
@@ -32,6 +33,7 @@ bool path_is_jitdump(const char *path);
 /* What a launch has asked of JIT compilers. */
 typedef struct JitLaunch {
     unsigned runtimes_with_files; /* a bit for each JitRuntimeId whose files are to be removed */
+    unsigned runtimes_asked;      /* likewise, those for which --jit is no cure */
     int64_t real_time_ns;
 } JitLaunch;
 

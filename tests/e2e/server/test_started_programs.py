@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import TOOL, need_switches_for_node, wait_until
+from harness import TOOL, wait_until
 from viewer_client import Viewer
 
 # As under nohup, in a script's background job, with a descriptor of the shell's and no stdin.
@@ -61,7 +61,6 @@ def test_home_shows_the_end_of_a_long_log_in_whole_lines(tickscope):
 
 
 def test_node_from_home_writes_a_perf_map_that_is_removed(tickscope):
-    need_switches_for_node()
     viewer = Viewer(tickscope, "--no-browser")
     state = launch(viewer, program="node",
                    arguments="""-p 'fs.existsSync(`/tmp/perf-${process.pid}.map`) + ""'""")
