@@ -1,23 +1,34 @@
 """What the frames of Lua and Python add to a sample, and what sampling costs Python."""
 
 import math
+import os
+import shlex
 import shutil
-from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
 
-from common import Bench, Trials, Word, interleave
+from common import Bench, Figure, Round, Word, interleave
 from samples import python3
 
-# Each calls the main function of gaps.c from ten script frames deep.
-LUA = """local function dive(depth)
-  if depth > 0 then dive(depth - 1) else package.loadlib("%s", "main")() end
-end
-dive(10)"""
-PYTHON = """import ctypes
-def dive(depth):
-    dive(depth - 1) if depth else ctypes.CDLL("%s").main()
-dive(10)"""
+FRAME_COUNT = 10
+
+
+def lua(library: Path) -> str:
+    """Calls the main function of gaps.c from under as many different functions."""
+    return "\n".join([f'local function f1() package.loadlib("{library}", "main")() end',
+                      *(f"local function f{n}() f{n - 1}() end" for n in range(2, FRAME_COUNT)),
+                      f"f{FRAME_COUNT - 1}()"])
+
+
+def python(library: Path) -> str:
+    return "\n".join(["import ctypes", f"def f1(): ctypes.CDLL('{library}').main()",
+                      *(f"def f{n}(): f{n - 1}()" for n in range(2, FRAME_COUNT)),
+                      f"f{FRAME_COUNT - 1}()"])
+
+
+INTERPRETERS = {"python3": (["/usr/bin/python3", "-c"], python), "luajit": (["luajit", "-e"], lua),
+                "lua5.1": (["lua5.1", "-e"], lua), "lua5.4": (["lua5.4", "-e"], lua)}
 
 # py-spy often exits with 1 when its child has ended, so its file is the proof that it has sampled.
 PY_SPY = ("sh", "-c", 'rm -f py-spy.svg; py-spy record -r 1000 -o py-spy.svg -- "$@"; '
@@ -26,25 +37,28 @@ PY_SPY = ("sh", "-c", 'rm -f py-spy.svg; py-spy record -r 1000 -o py-spy.svg -- 
 
 def measure_hold(bench: Bench) -> None:
     bench.section("How long a sample holds a thread that has ten script frames")
-    library = bench.compile("gaps.c", "gaps.so", "-shared", "-fPIC")
-    commands: dict[str, Sequence[Word]] = {
-        "native": [bench.compile("gaps.c", "gaps")],
-        "python3": ["/usr/bin/python3", "-c", PYTHON % library],
-        "luajit": ["luajit", "-e", LUA % library],
-        "lua5.4": ["lua5.4", "-e", LUA % library]}
+    sharers = f"-DSHARERS={len(INTERPRETERS) + 1}"
+    library = bench.compile("gaps.c", "gaps.so", "-shared", "-fPIC", sharers)
+    commands = {"native": [str(bench.compile("gaps.c", "gaps", sharers))]} | {
+        name: [*words, script(library)] for name, (words, script) in INTERPRETERS.items()}
+    together = "".join(f"{shlex.join(words)} >{name}.us & " for name, words in commands.items())
 
-    def gap_us(command: Sequence[Word]) -> float:
-        return float(bench.output(*bench.recorder(bench.folder / "gaps.tks"), *command))
+    def gaps_us() -> dict[str, float]:
+        """All take turns on one core, so a change in the machine's speed falls on all alike."""
+        bench.output(*bench.recorder(bench.folder / "gaps.tks", "--stacks-for-all"), "taskset",
+                     "--cpu-list", max(os.sched_getaffinity(0)), "sh", "-c", together + "wait")
+        return {name: float((bench.folder / f"{name}.us").read_text()) for name in commands}
 
-    trials: Trials = {name: partial(gap_us, command) for name, command in commands.items()}
-    gaps_us = interleave(3 if bench.quick else 7, trials)
-    native_us = min(gaps_us.pop("native"))
-    if math.isinf(native_us):
+    def over_floor(name: str, one: Round) -> float:
+        return float(one["all"][name] / one["all"]["native"])
+
+    if math.inf in gaps_us().values():
         bench.skip("all", "the machine is too busy to tell samples from other gaps")
         return
-    bench.show("floor: with native frames only", native_us, "us")
-    for name, found_us in gaps_us.items():
-        bench.show(f"{name}, over the floor", min(found_us) / native_us, "x", at_most=1.3)
+    bench.compare({"all": gaps_us}, [
+        Figure("floor: with native frames only", "us", lambda one: one["all"]["native"]),
+        *(Figure(f"{name}, over the floor", "x", partial(over_floor, name), at_most=1.3)
+          for name in INTERPRETERS)], seconds=30)
 
 
 def measure_python(bench: Bench) -> None:

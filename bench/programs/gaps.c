@@ -6,11 +6,17 @@
 #include <time.h>
 
 #define DEPTH 20
-#define SPIN_US 2e5
 #define PERIOD_US 1000
 #define JITTER_US 5
 #define LEAST_GAP_US 0.5
 #define GAP_LIMIT 100000
+
+/* How many programs take turns on the core. The first gap of a turn comes after no other. */
+#ifndef SHARERS
+#define SHARERS 1
+#endif
+#define OWN_US 2e5
+#define SPIN_US (SHARERS == 1 ? OWN_US : OWN_US * SHARERS * 2)
 
 static double starts_us[GAP_LIMIT];
 static double gaps_us[GAP_LIMIT];
@@ -75,7 +81,7 @@ int main(void)
     }
     qsort(gaps_us, kept, sizeof *gaps_us, compare);
     /* Far fewer than there were samples are the machine's own gaps, which met by chance. */
-    if (kept < SPIN_US / PERIOD_US / 2)
+    if (kept < OWN_US / PERIOD_US / 2)
         puts("inf");
     else
         printf("%.2f\n", gaps_us[kept / 2]);

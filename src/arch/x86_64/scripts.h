@@ -15,6 +15,12 @@ static inline __u64 unscramble_pointer(__u64 word, __u64 guard)
     return (word >> 17 | word << 47) ^ guard;
 }
 
+/* The lowest bits of every scrambled pointer, which come from the pointer's highest, all zero. */
+static inline __u16 scrambled_pointer_mark(__u64 guard)
+{
+    return guard >> 47;
+}
+
 /* The fields of KernelRegisters in which LuaJIT's interpreter has the base of the Lua frame, the
  * next bytecode, and across a call of a C helper either that base or the lua_State. */
 #define LUAJIT_BASE_REGISTER dx

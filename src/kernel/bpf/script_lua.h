@@ -22,7 +22,8 @@
 __noinline int lua_try_state(__u64 state, __u64 handler)
 {
     struct ScriptWalk *walk = core_walk();
-    if (!walk || !is_pointer(state) || !READ_USER(walk->object, LUA_STATE_BYTES, state) ||
+    if (!walk || !is_pointer(state) ||
+        !read_object(walk, WINDOW_OTHER, walk->object, LUA_STATE_BYTES, state) ||
         FIELD(__u8, walk->object, LUA_TYPE) != LUA_TYPE_THREAD)
         return false;
     if (walk->runtimes >> SCRIPT_LUA_5_1 & 1 && FIELD(__u64, walk->object, 168) == handler) {
@@ -43,12 +44,42 @@ __noinline int lua_try_state(__u64 state, __u64 handler)
     return true;
 }
 
-__noinline int lua_try_handler(__u64 stack_pointer, __u64 handler)
+/* A word of the native stack. It is often among those being scanned. */
+static __always_inline __u64 lua_stack_word(struct ScriptWalk *walk, __u64 address)
+{
+    __u64 offset = address - walk->scanned_address;
+    if (offset >= walk->scanned_bytes)
+        return peek_in(walk, WINDOW_VALUES, address);
+    OPAQUE(offset);
+    return FIELD(__u64, walk->scanned, offset % SCAN_BYTES);
+}
+
+/* `offset` is that of a word in `scanned` which may be the stack pointer of a jmp_buf.
+ * A lua_longjmp starts with the address of the next outer one of its state, which has been walked
+ * by the time that the scan comes there. */
+__noinline int lua_try_handler(__u64 offset)
 {
     struct ScriptWalk *walk = core_walk();
-    for (int i = 0; walk && i < LUA_SPILLED_WORDS && stack_pointer >= walk->registers.sp; i++) {
-        if (lua_try_state(peek(walk, stack_pointer + i * 8), handler))
+    if (!walk || offset >= SCAN_BYTES || offset >= walk->scanned_bytes)
+        return false;
+    __u64 handler = walk->scanned_address + offset - JUMP_BUFFER_STACK_OFFSET - 8;
+    __u64 stack_pointer =
+        unscramble_pointer(FIELD(__u64, walk->scanned, offset), walk->pointer_guard);
+    if (handler - stack_pointer >= LUA_HANDLER_LIMIT_BYTES || stack_pointer < walk->registers.sp)
+        return false;
+    __u64 outer = lua_stack_word(walk, handler);
+    if (handler == walk->outer_handler) {
+        walk->outer_handler = outer;
+        return false;
+    }
+    for (int i = 0; i < LUA_SPILLED_WORDS; i++) {
+        __u64 slot = (walk->state_slot + i) % LUA_SPILLED_WORDS;
+        __u64 state = lua_stack_word(walk, stack_pointer + slot * 8);
+        if (lua_try_state(state, handler)) {
+            walk->state_slot = slot;
+            walk->outer_handler = outer;
             return true;
+        }
     }
     return false;
 }
@@ -58,7 +89,8 @@ __noinline int lua_try_handler(__u64 stack_pointer, __u64 handler)
 __noinline int lua_add_frame(__u64 prototype, __u64 pc)
 {
     struct ScriptWalk *walk = core_walk();
-    if (!walk || !is_pointer(prototype) || !READ_USER(walk->function, 120, prototype))
+    if (!walk || !is_pointer(prototype) ||
+        !read_object(walk, WINDOW_FUNCTIONS, walk->function, 120, prototype))
         return false;
     const __u64 *fields = walk->function;
     bool is_5_1 = walk->runtime == SCRIPT_LUA_5_1;
@@ -70,7 +102,7 @@ __noinline int lua_add_frame(__u64 prototype, __u64 pc)
     __u32 first_line = is_5_1 ? FIELD(__u32, fields, 96) : FIELD(__u32, fields, 44);
     __u64 key = mix(mix(prototype, length << 32 | first_line),
                     source ? file_key(walk, source + LUA_STRING_DATA) : 0);
-    if (!script_add_frame(key, walk->pc ? offset / 4 - 1 : SCRIPT_NO_POSITION))
+    if (!add_frame(walk, key, walk->pc ? offset / 4 - 1 : SCRIPT_NO_POSITION))
         return true;
     walk->copy.first_line = first_line;
     walk->copy.last_line = is_5_1 ? FIELD(__s32, fields, 100) : FIELD(__s32, fields, 48);
@@ -102,14 +134,17 @@ __noinline int lua_5_4_step(void)
     struct ScriptWalk *walk = core_walk();
     if (!walk)
         return WALK_DONE;
-    if (!walk->frame || !READ_USER(walk->object, LUA_5_4_CALL_BYTES, walk->frame))
+    if (!walk->frame ||
+        !read_object(walk, WINDOW_CALLS, walk->object, LUA_5_4_CALL_BYTES, walk->frame))
         return end_frames(walk, walk->native_frame, walk->frame ? SCRIPT_CUT : 0);
     walk->frame = walk->object[2];
     __u16 status = FIELD(__u16, walk->object, LUA_5_4_CALL_STATUS);
     if (status & LUA_5_4_IN_C)
         return lua_end_step(walk, true);
-    bool is_sound = READ_USER(walk->text, 16, walk->object[0]) && (__u8)walk->text[1] == 0x46 &&
-                    lua_add_frame(peek(walk, walk->text[0] + 24), walk->object[4]);
+    bool is_sound =
+        read_object(walk, WINDOW_VALUES, walk->text, 16, walk->object[0]) &&
+        (__u8)walk->text[1] == 0x46 &&
+        lua_add_frame(peek_in(walk, WINDOW_CLOSURES, walk->text[0] + 24), walk->object[4]);
     if (status & LUA_5_4_FRESH)
         script_add_anchor(walk->native_frame);
     return lua_end_step(walk, is_sound);
@@ -123,17 +158,18 @@ __noinline int lua_5_1_step(void)
         return WALK_DONE;
     __u64 innermost_pc = FIELD(__u64, walk->object, 48);
     if (walk->frame <= walk->last_frame ||
-        !READ_USER(walk->object, LUA_5_1_CALL_BYTES, walk->frame))
+        !read_object(walk, WINDOW_CALLS, walk->object, LUA_5_1_CALL_BYTES, walk->frame))
         return end_frames(walk, walk->native_frame,
                           walk->frame == walk->last_frame ? 0 : SCRIPT_CUT);
     walk->frame -= LUA_5_1_CALL_BYTES;
-    if (!READ_USER(walk->text, 16, walk->object[1]) || (__u32)walk->text[1] != 6 ||
-        !READ_USER(walk->text, 40, walk->text[0]))
+    if (!read_object(walk, WINDOW_VALUES, walk->text, 16, walk->object[1]) ||
+        (__u32)walk->text[1] != 6 ||
+        !read_object(walk, WINDOW_CLOSURES, walk->text, 40, walk->text[0]))
         return lua_end_step(walk, false);
     __u64 prototype = walk->text[4], pc = walk->pc ? walk->object[3] : innermost_pc;
     bool is_in_c = FIELD(__u8, walk->text, 10);
     /* Whatever was not called by a call instruction has its own luaV_execute. */
-    if (is_in_c || (peek(walk, pc - 8) >> 32 & 0x3e) != LUA_5_1_OP_CALL)
+    if (is_in_c || (peek_in(walk, WINDOW_BYTECODE, pc - 8) >> 32 & 0x3e) != LUA_5_1_OP_CALL)
         script_add_anchor(walk->native_frame);
     return lua_end_step(walk, is_in_c || lua_add_frame(prototype, pc));
 }

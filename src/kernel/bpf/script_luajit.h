@@ -52,14 +52,16 @@ __noinline int luajit_read_frame(__u64 base, __u64 pc)
     struct ScriptWalk *walk = core_walk();
     if (!walk || base % 8 || base < FIELD(__u64, walk->object, LUAJIT_STATE_STACK) + 32 ||
         base > FIELD(__u64, walk->object, LUAJIT_STATE_STACK_END) + 64 ||
-        !READ_USER(walk->text, 16, base - 16) ||
+        !read_object(walk, WINDOW_VALUES, walk->text, 16, base - 16) ||
         (__s64)walk->text[0] >> LUAJIT_TAG_SHIFT != LUAJIT_TAG_FUNCTION ||
-        !READ_USER(walk->function, 40, walk->text[0] & ((1ULL << LUAJIT_TAG_SHIFT) - 1)))
+        !read_object(walk, WINDOW_CLOSURES, walk->function, 40,
+                     walk->text[0] & ((1ULL << LUAJIT_TAG_SHIFT) - 1)))
         return LUAJIT_NO_FRAME;
     if (FIELD(__u8, walk->function, LUAJIT_FUNCTION_KIND))
         return LUAJIT_BUILT_IN;
     __u64 code = walk->text[0] = FIELD(__u64, walk->function, LUAJIT_FUNCTION_CODE);
-    if (!READ_USER(walk->function, LUAJIT_PROTOTYPE_BYTES, code - LUAJIT_PROTOTYPE_BYTES) ||
+    if (!read_object(walk, WINDOW_FUNCTIONS, walk->function, LUAJIT_PROTOTYPE_BYTES,
+                     code - LUAJIT_PROTOTYPE_BYTES) ||
         FIELD(__u8, walk->function, LUAJIT_TYPE) != LUAJIT_TYPE_PROTOTYPE)
         return LUAJIT_NO_FRAME;
     return pc - code <= FIELD(__u32, walk->function, LUAJIT_PROTOTYPE_LENGTH) * 4ULL
@@ -67,10 +69,10 @@ __noinline int luajit_read_frame(__u64 base, __u64 pc)
                : LUAJIT_IN_LUA;
 }
 
-/* The call before `pc` says how far below `base` its own frame is. */
+/* The call before `pc` says how far below `base` its own frame is. It follows its prototype. */
 static __always_inline __u64 luajit_caller_base(struct ScriptWalk *walk, __u64 base, __u64 pc)
 {
-    return base - 16 - (peek(walk, pc - 8) >> 40 & 0xff) * 8;
+    return base - 16 - (peek_in(walk, WINDOW_FUNCTIONS, pc - 8) >> 40 & 0xff) * 8;
 }
 
 /* Takes a value that the interpreter may have kept across the call of a helper. */
@@ -139,13 +141,15 @@ __noinline int luajit_try_state(__u64 state, __u64 address, __u64 saved_pc)
 {
     struct ScriptWalk *walk = core_walk();
     if (!walk || address < walk->registers.sp ||
-        !READ_USER(walk->object, LUAJIT_STATE_BYTES, state) ||
+        !read_object(walk, WINDOW_OTHER, walk->object, LUAJIT_STATE_BYTES, state) ||
         FIELD(__u8, walk->object, LUAJIT_TYPE) != LUAJIT_TYPE_THREAD ||
         (FIELD(__u64, walk->object, LUAJIT_STATE_NATIVE_FRAME) & ~3ULL) != address)
         return WALK_SCAN;
     __u64 global = FIELD(__u64, walk->object, LUAJIT_STATE_GLOBAL);
     if (peek(walk, global + LUAJIT_GLOBAL_MAIN_STATE) != global - LUAJIT_STATE_BYTES)
         return end_frames(walk, 0, SCRIPT_UNKNOWN_LAYOUT);
+    __u64 trace_base = peek(walk, global + LUAJIT_GLOBAL_TRACE_BASE);
+    __s32 activity = peek(walk, global + LUAJIT_GLOBAL_ACTIVITY);
     walk->runtime = SCRIPT_LUAJIT;
     walk->scan_address = address + sizeof(struct LuajitNativeFrame);
     walk->frame = FIELD(__u64, walk->object, LUAJIT_STATE_BASE);
@@ -154,27 +158,33 @@ __noinline int luajit_try_state(__u64 state, __u64 address, __u64 saved_pc)
     luajit_enter_native_frame(address);
     if (walk->state_count++ || walk->native_frame != address)
         return WALK_LUAJIT;
-    __u64 trace_base = peek(walk, global + LUAJIT_GLOBAL_TRACE_BASE);
     if (trace_base) {
         walk->frame = trace_base;
         walk->pc = 0;
-    } else if ((__s32)peek(walk, global + LUAJIT_GLOBAL_ACTIVITY) == LUAJIT_INTERPRETING) {
+    } else if (activity == LUAJIT_INTERPRETING) {
         walk->state = state;
         return WALK_LUAJIT_BASE;
     }
     return WALK_LUAJIT;
 }
 
+/* A test that most of a stack fails, and that is cheap enough for all of it. */
+static __always_inline bool luajit_may_be_frame(const struct LuajitNativeFrame *frame)
+{
+    return (__u32)(frame->result_count + (1 << 23)) < (1 << 23) + 256 && is_pointer(frame->state);
+}
+
 /* Rules out what it can before it follows a pointer. `offset` is the frame's place in `scanned`.
  * The saved pc need not be aligned: a built-in function that pcall called saves its link there. */
-__noinline int luajit_try_frame(__u64 offset, __u64 address)
+__noinline int luajit_try_frame(__u64 offset)
 {
     struct ScriptWalk *walk = core_walk();
-    if (!walk || offset >= SCAN_BYTES)
-        return WALK_DONE;
+    if (!walk || offset >= SCAN_BYTES || offset >= walk->scanned_bytes)
+        return WALK_SCAN;
+    __u64 address = walk->scanned_address + offset;
     const struct LuajitNativeFrame *frame = (void *)walk->scanned + offset;
     __u64 stack_bytes = walk->scan_end - walk->registers.sp;
-    bool is_likely = (__u32)(frame->result_count + (1 << 23)) < (1 << 23) + 256 &&
+    bool is_likely = frame->return_address >= LEAST_ADDRESS &&
                      (__u32)(frame->error_function + 1) < 1 << 23 && !(frame->pc >> 47) &&
                      (!frame->previous || frame->previous - address < THREAD_STACK_LIMIT_BYTES) &&
                      !(frame->return_address >> 47);
@@ -185,17 +195,16 @@ __noinline int luajit_try_frame(__u64 offset, __u64 address)
     return luajit_try_state(frame->state, address, frame->pc);
 }
 
-__noinline int luajit_add_frame(__u32 position)
+static __always_inline int luajit_add_frame(struct ScriptWalk *walk, __u32 position)
 {
-    struct ScriptWalk *walk = core_walk();
     /* Some functions of the standard library are bytecode without a source. */
-    if (!walk || FIELD(__s32, walk->function, LUAJIT_PROTOTYPE_FIRST_LINE) < 0)
+    if (FIELD(__s32, walk->function, LUAJIT_PROTOTYPE_FIRST_LINE) < 0)
         return 0;
     __u64 source = FIELD(__u64, walk->function, LUAJIT_PROTOTYPE_SOURCE);
     __u64 length = FIELD(__u32, walk->function, LUAJIT_PROTOTYPE_LENGTH);
     __u64 key =
         mix(mix(walk->text[0], length), FIELD(__u64, walk->function, LUAJIT_PROTOTYPE_FIRST_LINE));
-    if (!script_add_frame(mix(key, file_key(walk, source + LUAJIT_STRING_DATA)), position))
+    if (!add_frame(walk, mix(key, file_key(walk, source + LUAJIT_STRING_DATA)), position))
         return 0;
     __u32 line_count = FIELD(__u32, walk->function, LUAJIT_PROTOTYPE_LINE_COUNT);
     walk->copy.first_line = FIELD(__s32, walk->function, LUAJIT_PROTOTYPE_FIRST_LINE);
@@ -224,8 +233,8 @@ __noinline int luajit_step(void)
     __u64 link = walk->last_frame = walk->text[1];
     /* A function with variable arguments has two frames. */
     if (kind != LUAJIT_BUILT_IN && came_by % 8 != LUAJIT_FROM_VARARGS)
-        luajit_add_frame(kind == LUAJIT_AT_PC ? (walk->pc - walk->text[0]) / 4 - 1
-                                              : SCRIPT_NO_POSITION);
+        luajit_add_frame(walk, kind == LUAJIT_AT_PC ? (walk->pc - walk->text[0]) / 4 - 1
+                                                    : SCRIPT_NO_POSITION);
 
     if (link % 4 == LUAJIT_FROM_LUA) {
         walk->pc = link;
@@ -234,8 +243,8 @@ __noinline int luajit_step(void)
     }
     walk->frame = base - (link & ~7ULL);
     bool continues = link % 8 == LUAJIT_FROM_CONTINUATION;
-    walk->pc = continues ? peek(walk, base - 24) : 0;
-    bool is_ffi_callback = continues && peek(walk, base - 32) == 1;
+    walk->pc = continues ? peek_in(walk, WINDOW_VALUES, base - 24) : 0;
+    bool is_ffi_callback = continues && peek_in(walk, WINDOW_VALUES, base - 32) == 1;
     if (link % 4 == LUAJIT_FROM_C || is_ffi_callback) {
         script_add_anchor(walk->native_frame);
         luajit_enter_native_frame(

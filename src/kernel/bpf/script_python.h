@@ -82,7 +82,8 @@ static __always_inline void python_describe(struct ScriptWalk *walk)
 __noinline int python_add_frame(__u64 code, __u64 instruction)
 {
     struct ScriptWalk *walk = core_walk();
-    if (!walk || !is_pointer(code) || !READ_USER(walk->function, sizeof walk->function, code))
+    if (!walk || !is_pointer(code) ||
+        !read_object(walk, WINDOW_FUNCTIONS, walk->function, sizeof walk->function, code))
         return false;
     __u64 header_bytes = by_version(walk, 184, 192, 200);
     __u64 type = FIELD(__u64, walk->function, PYTHON_TYPE);
@@ -103,7 +104,7 @@ __noinline int python_add_frame(__u64 code, __u64 instruction)
     } else {
         key = mix(key, FIELD(__u32, walk->function, PYTHON_CODE_VERSION));
     }
-    if (script_add_frame(key, position))
+    if (add_frame(walk, key, position))
         python_describe(walk);
     return true;
 }
@@ -118,7 +119,8 @@ __noinline int python_step(void)
     __u64 frame = walk->frame;
     if (!frame)
         return end_frames(walk, 0, walk->has_open_frames ? SCRIPT_CUT : 0);
-    if (!is_pointer(frame) || !READ_USER(walk->object, PYTHON_FRAME_BYTES, frame))
+    if (!is_pointer(frame) ||
+        !read_object(walk, WINDOW_CALLS, walk->object, PYTHON_FRAME_BYTES, frame))
         return end_frames(walk, walk->native_frame, SCRIPT_CUT);
     bool is_3_11 = walk->runtime == SCRIPT_PYTHON_3_11;
     walk->frame = is_3_11 ? walk->object[6] : walk->object[1];

@@ -9,52 +9,73 @@
 #define STEPS_PER_ROUND 32
 #define LUA_RUNTIMES (1 << SCRIPT_LUA_5_1 | 1 << SCRIPT_LUA_5_4)
 
-/* The two searches of `scanned`, which was read from `address`. Each returns the next phase. */
-__noinline int script_search_luajit(__u64 address)
+/* The searches check for their end once in this many bytes, and may pass it. */
+#define SCAN_STRIDE_BYTES 128
+
+/* The two searches of `scanned`. Each returns the next phase. */
+__noinline int script_search_luajit(void)
 {
     struct ScriptWalk *walk = core_walk();
-    for (int offset = 0; walk && offset < SCAN_BYTES; offset += 16) {
-        const struct LuajitNativeFrame *frame = (void *)walk->scanned + offset;
-        int phase = is_pointer(frame->state) && frame->return_address >= LEAST_ADDRESS
-                        ? luajit_try_frame(offset, address + offset)
-                        : WALK_SCAN;
-        if (phase != WALK_SCAN)
-            return phase;
+    for (__u64 start = 0; walk && start < SCAN_BYTES && start < walk->scanned_bytes;
+         start += SCAN_STRIDE_BYTES) {
+        OPAQUE(start);
+#pragma unroll
+        for (int i = 0; i < SCAN_STRIDE_BYTES; i += 16) {
+            if (__builtin_expect(!luajit_may_be_frame((void *)walk->scanned + start + i), true))
+                continue;
+            int phase = luajit_try_frame(start + i);
+            if (phase != WALK_SCAN)
+                return phase;
+        }
     }
     return WALK_SCAN;
 }
 
-__noinline int script_search_lua(__u64 address)
+__noinline int script_search_lua(void)
 {
     struct ScriptWalk *walk = core_walk();
     if (!walk)
         return WALK_DONE;
-    __u64 guard = walk->pointer_guard, handler = address - JUMP_BUFFER_STACK_OFFSET - 8;
-    for (int i = 0; i < SCAN_BYTES / 8; i++, handler += 8) {
-        __u64 stack_pointer = unscramble_pointer(walk->scanned[i], guard);
-        if (handler - stack_pointer < LUA_HANDLER_LIMIT_BYTES &&
-            lua_try_handler(stack_pointer, handler))
-            return WALK_LUA;
+    __u16 mark = scrambled_pointer_mark(walk->pointer_guard);
+    for (__u64 start = 0; start < SCAN_BYTES && start < walk->scanned_bytes;
+         start += SCAN_STRIDE_BYTES) {
+        OPAQUE(start);
+#pragma unroll
+        for (int i = 0; i < SCAN_STRIDE_BYTES; i += 8) {
+            if (__builtin_expect(FIELD(__u16, walk->scanned, start + i) == mark, false) &&
+                lua_try_handler(start + i))
+                return WALK_LUA;
+        }
     }
     return WALK_SCAN;
 }
 
-/* Searches the next part of the native stack. A part that cannot be read was never touched. */
+/* Searches the native stack up to the end of a page. One that cannot be read was never touched. */
 static __always_inline int scan_step(struct ScriptWalk *walk)
 {
     __u64 address = walk->scan_address & ~15ULL;
     if (address >= walk->scan_end)
         return WALK_DONE;
-    walk->scan_address = address + SCAN_BYTES;
-    if (!READ_USER(walk->scanned, sizeof walk->scanned, address)) {
-        __u64 size_bytes = PAGE_BYTES - address % PAGE_BYTES;
-        walk->scan_address = address + size_bytes;
-        OPAQUE(size_bytes);
-        if (size_bytes > sizeof walk->scanned || !READ_USER(walk->scanned, size_bytes, address))
-            return WALK_SCAN;
-    }
-    int phase = walk->runtimes >> SCRIPT_LUAJIT & 1 ? script_search_luajit(address) : WALK_SCAN;
-    return phase == WALK_SCAN && walk->runtimes & LUA_RUNTIMES ? script_search_lua(address) : phase;
+    bool has_luajit = walk->runtimes >> SCRIPT_LUAJIT & 1, has_lua = walk->runtimes & LUA_RUNTIMES;
+    /* The first search would pass over what the second has yet to find. */
+    __u64 unit_bytes = has_luajit && has_lua ? SCAN_BYTES / 8 : SCAN_BYTES;
+    __u64 size_bytes = unit_bytes - (address & (unit_bytes - 1));
+    bool is_last = size_bytes >= walk->scan_end - address;
+    if (is_last)
+        size_bytes = walk->scan_end - address;
+    walk->scanned_address = address;
+    walk->scanned_bytes = size_bytes;
+    walk->scan_address = address + size_bytes + (is_last ? 16 : 0);
+    OPAQUE(size_bytes);
+    if (size_bytes > SCAN_BYTES)
+        return WALK_DONE;
+    bool has_overlap =
+        has_luajit && !is_last &&
+        READ_USER(walk->scanned, size_bytes + sizeof(struct LuajitNativeFrame), address);
+    if (!has_overlap && !READ_USER(walk->scanned, size_bytes, address))
+        return WALK_SCAN;
+    int phase = has_luajit ? script_search_luajit() : WALK_SCAN;
+    return phase == WALK_SCAN && has_lua ? script_search_lua() : phase;
 }
 
 __noinline int script_start(void)
@@ -117,14 +138,15 @@ static __always_inline void send_scripts(struct KernelControl *control,
         return;
     struct task_struct *task = bpf_get_current_task_btf();
     struct ScriptWalk *walk = core_walk();
+    struct ScriptOutput *output = core_output();
     void *ring = core_ring();
-    if (!walk || !ring || !has_room_for_stacks(ring) ||
+    if (!walk || !output || !ring || !has_room_for_stacks(ring) ||
         !read_user_registers(task, &walk->registers) || !RUNS_64_BIT_CODE(&walk->registers))
         return;
-    walk->record = *record;
-    walk->record.type = KERNEL_SCRIPTS;
-    walk->record.detail = walk->used_bytes = walk->has_open_frames = walk->state_count =
-        walk->file = 0;
+    walk->flags = walk->used_bytes = walk->has_open_frames = walk->state_count = walk->file =
+        walk->outer_handler = 0;
+    for (int id = 0; id < WINDOW_COUNT; id++)
+        walk->windows[id].size_bytes = 0;
     walk->pid = pid;
     walk->runtimes = process;
     walk->thread_pointer = task->thread.THREAD_POINTER_FIELD;
@@ -136,10 +158,12 @@ static __always_inline void send_scripts(struct KernelControl *control,
     if (walk->phase != WALK_DONE && walk->phase != WALK_SCAN)
         end_frames(walk, walk->native_frame, SCRIPT_CUT);
 
+    output->record = *record;
+    output->record.type = KERNEL_SCRIPTS;
+    output->record.detail = walk->flags;
     __u64 size_bytes = walk->used_bytes;
     OPAQUE(size_bytes);
-    if ((size_bytes || walk->record.detail) && size_bytes <= SCRIPT_COPY_LIMIT_BYTES &&
-        bpf_ringbuf_output(ring, &walk->record, sizeof walk->record + size_bytes,
-                           BPF_RB_NO_WAKEUP) != 0)
+    if ((size_bytes || walk->flags) && size_bytes <= SCRIPT_COPY_LIMIT_BYTES &&
+        bpf_ringbuf_output(ring, output, sizeof *record + size_bytes, BPF_RB_NO_WAKEUP) != 0)
         count_loss(control, KERNEL_LOST_STACKS);
 }
