@@ -10,6 +10,7 @@
 
 /* A jmp_buf holds the stack pointer here, scrambled with the thread's pointer guard. */
 #define JUMP_BUFFER_STACK_OFFSET 48
+#define JUMP_BUFFER_BYTES 200
 static inline __u64 unscramble_pointer(__u64 word, __u64 guard)
 {
     return (word >> 17 | word << 47) ^ guard;

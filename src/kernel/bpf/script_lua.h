@@ -10,6 +10,7 @@
 #define LUA_STATE_BYTES 176
 #define LUA_STRING_DATA 24
 #define LUA_HANDLER_LIMIT_BYTES 128 /* from a protected call's stack pointer to its lua_longjmp */
+#define LUA_HANDLER_STATUS (8 + JUMP_BUFFER_BYTES) /* 0 until an error ends the call */
 #define LUA_SPILLED_WORDS 8
 #define LUA_5_1_CALL_BYTES 40
 #define LUA_5_1_OP_CALL 28
@@ -72,6 +73,9 @@ __noinline int lua_try_handler(__u64 offset)
         walk->outer_handler = outer;
         return false;
     }
+    /* glibc has jmp_bufs of its own, one on every stack, and the words beside them lead nowhere. */
+    if ((outer && !is_pointer(outer)) || (__u32)lua_stack_word(walk, handler + LUA_HANDLER_STATUS))
+        return false;
     for (int i = 0; i < LUA_SPILLED_WORDS; i++) {
         __u64 slot = (walk->state_slot + i) % LUA_SPILLED_WORDS;
         __u64 state = lua_stack_word(walk, stack_pointer + slot * 8);
