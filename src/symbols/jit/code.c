@@ -32,6 +32,7 @@ struct JitCode {
     int64_t damaged_ns;  /* when the dump was found damaged, until its functions are dropped */
     bool map_has_ahead;  /* a line waits for its time */
     bool dump_has_ahead; /* a record of a later time has been read */
+    bool has_withheld;   /* a function, while the files had yet to be read to their ends */
 };
 
 JitCode *jit_code_new(pid_t pid, int64_t alive_since_ns)
@@ -157,7 +158,9 @@ bool jit_code_advance(JitCode *code, AddressSpace *space, int64_t time_ns)
         } while (is_behind(code) && code->read_ns < deadline_ns);
     }
     JitSymbols *map = &code->map_symbols, *dump = &code->dump_symbols;
-    if (take_flags(&map->has_lost_a_used, &dump->has_lost_a_used))
+    bool has_caught_up = code->has_withheld && !is_behind(code);
+    code->has_withheld &= !has_caught_up;
+    if (take_flags(&map->has_lost_a_used, &dump->has_lost_a_used) || has_caught_up)
         address_space_renew(space);
     return reads && !is_behind(code) && !code->map_has_ahead &&
            take_flags(&map->has_grown, &dump->has_grown);
@@ -166,8 +169,10 @@ bool jit_code_advance(JitCode *code, AddressSpace *space, int64_t time_ns)
 const JitSymbol *jit_code_find(JitCode *code, uint64_t address)
 {
     /* What has yet to be read may replace any function. */
-    if (is_behind(code))
+    if (is_behind(code)) {
+        code->has_withheld = true;
         return NULL;
+    }
     JitSymbol *symbol = jit_symbols_find(&code->dump_symbols, address);
     if (!symbol)
         symbol = jit_symbols_find(&code->map_symbols, address);

@@ -46,6 +46,13 @@ def test_a_jitdump_gives_times_moves_lines_and_unwind_rules(tickscope, build):
     assert capture.query("SELECT * FROM modules WHERE path GLOB '*.dump'") == []
 
 
+@pytest.mark.heavy
+def test_precompiled_code_has_its_name_once_a_long_jitdump_has_been_read(tickscope, build):
+    capture, *_ = record(tickscope, build, "precompiled")
+    assert capture.value("""SELECT function FROM samples JOIN stack_frames USING (stack_id)
+        WHERE module IN ('[jit]', 'title.dll') ORDER BY time DESC LIMIT 1""") == "precompiled"
+
+
 def test_a_damaged_jitdump_keeps_the_earlier_names_and_says_so(tickscope, build):
     capture, *_ = record(tickscope, build, "cut-dump")
     assert set(counts_of(capture)) == {"first", "[jit]"}

@@ -1,5 +1,6 @@
 /* Generates code, and names it as a JIT compiler does. It prints its pid first, and then the CPU
- * time of each function. The argument is "map", "dump", "cut-dump" or "silent". */
+ * time of each function. The argument is "map", "dump", "cut-dump", "precompiled" or
+ * "silent". */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -73,7 +74,7 @@ static void write_map(void)
     raise(SIGKILL);
 }
 
-static void write_dump(int is_cut)
+static void start_dump(void)
 {
     char path[64];
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
@@ -81,6 +82,26 @@ static void write_dump(int is_cut)
     setbuf(file, NULL);
     fwrite((uint32_t[10]){0x4a695444, 1, 40, 62}, 40, 1, file);
     (void)!mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+}
+
+/* As .NET does, runs code from a file that is no ELF file. Its name comes after 8 MB of others. */
+static void run_precompiled(void)
+{
+    FILE *assembly = fopen("title.dll", "w+");
+    fwrite(page, 4096, 1, assembly);
+    fflush(assembly);
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(assembly), 0);
+    start_dump();
+    static char padding[4096];
+    for (int i = 0; i < 2048; i++)
+        put_record(99, padding, sizeof padding, "", 0);
+    put_load("precompiled", code);
+    run("precompiled", code, 600);
+}
+
+static void write_dump(int is_cut)
+{
+    start_dump();
     put_record(2, (uint64_t[]){(uintptr_t)page, 1, (uintptr_t)page, 42}, 32, "first.src", 10);
     put_load("first", page);
     run("first", page, 100);
@@ -105,6 +126,8 @@ int main(int count, char **arguments)
         run("silent", page, 50);
     else if (strcmp(arguments[1], "map") == 0)
         write_map();
+    else if (strcmp(arguments[1], "precompiled") == 0)
+        run_precompiled();
     else
         write_dump(strcmp(arguments[1], "cut-dump") == 0);
     return 0;
