@@ -115,6 +115,17 @@ def test_a_function_in_reused_memory_has_its_own_name(tickscope):
     assert names == [f"made_{n}" for n in range(10, 50)]
 
 
+def test_the_code_of_a_python_file_is_called_by_that_file(tickscope):
+    need_access("bpf")
+    (tickscope.folder / "package").mkdir()
+    for name, text in {"main.py": "import package", "package/__init__.py": "from . import slow",
+                       "package/slow.py": "import time\nfor _ in range(30): time.sleep(0.01)"}.items():
+        (tickscope.folder / name).write_text(text)
+    capture = tickscope.record("--scope", "tree", "--", "/usr/bin/python3", "-B", "main.py")
+    assert {"main.py:<module>", "package/__init__.py:<module>", "slow.py:<module>"} <= set(
+        capture.column("SELECT DISTINCT function FROM stack_frames"))
+
+
 def test_a_loop_in_the_frames_gives_a_cut_stack_that_is_counted(tickscope):
     need_access("bpf")
     capture = tickscope.record("--scope", "tree", "--", "/usr/bin/python3.11", "-c", """if 1:

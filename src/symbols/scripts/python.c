@@ -59,10 +59,20 @@ static char *decode(const ScriptFunction *function, enum ScriptPiece piece)
     return g_string_free(text, FALSE);
 }
 
+/* The file's own name; for a package, with its folder's. */
+static char *short_file_name(const char *file)
+{
+    g_autofree char *base = g_path_get_basename(file), *folder = g_path_get_dirname(file);
+    g_autofree char *package = g_path_get_basename(folder);
+    return g_build_filename(g_str_equal(base, "__init__.py") ? package : "", base, NULL);
+}
+
+/* Every file's own code is called <module>, which says nothing without the file. */
 static void name(ScriptFunction *function, ScriptSources *sources)
 {
     g_autofree char *file = decode(function, SCRIPT_FILE);
-    function->name = decode(function, SCRIPT_NAME);
+    g_autofree char *own = decode(function, SCRIPT_NAME), *place = short_file_name(file);
+    function->name = *own == '<' ? g_strconcat(place, ":", own, NULL) : g_steal_pointer(&own);
     function->file = script_sources_locate(sources, file);
 }
 
