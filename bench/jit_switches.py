@@ -1,67 +1,89 @@
 """What each switch that a launch gives to a JIT compiler costs, without a recorder. The work is
-each runtime's own compiler, which generates code for all of its short life: a hard case."""
+each runtime's own compiler, which generates code for all of its few seconds: a hard case."""
 
-import resource
+import os
 import shutil
+import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from common import PREFIX, ROOT, Bench, Word, slower
+from common import PREFIX, ROOT, Bench, Figure, Round, Word
 
-CLASS_COUNT = 300
-JAVA_CLASS_COUNT = 20  # javac is the slowest by far
-SECONDS_PER_RUNTIME = 12
+SECONDS_PER_RUNTIME = 120
 
 
-def write_sources(folder: Path) -> None:
-    classes = [
+@dataclass
+class Work:
+    runtime: str
+    command: Sequence[Word]
+    switches: dict[str, Sequence[str]]  # the variables that each takes
+
+
+def write_classes(path: Path, count: int) -> Path:
+    """The text is both C# and Java."""
+    path.write_text("\n".join(
         f"class C{n} {{ int a; int f(int b) {{ for (int i = 0; i < b; i++) a += i * {n} % 7; "
-        f"return a > {n} ? f(b - 1) : a; }} }}" for n in range(CLASS_COUNT)]
-    (folder / "work.cs").write_text("\n".join(classes))
-    (folder / "Work.java").write_text("\n".join(classes[:JAVA_CLASS_COUNT]))
+        f"return a > {n} ? f(b - 1) : a; }} }}" for n in range(count)))
+    return path
+
+
+def works(folder: Path) -> list[Work]:
+    home = Path(shutil.which("dotnet") or "dotnet").resolve().parent
+    csc = ["dotnet", *list(home.glob("sdk/*/Roslyn/bincore/csc.dll"))[:1], "-target:library",
+           *(f"-r:{path}" for path in list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])]
+    dump = {"jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"]}
+    node = f"LD_PRELOAD={PREFIX}/lib/libtickscope-node.so"
     (folder / "work.ts").write_text("\n".join(
-        f"function f{n}(b: number) {{ return [b].map(i => i * {n}); }}"
-        for n in range(CLASS_COUNT)))
+        f"function f{n}(b: number) {{ return [b].map(i => i * {n}); }}" for n in range(1000)))
+    return [
+        Work("Mono", ["mcs", "-target:library", "-out:work.dll",
+                      write_classes(folder / "mono.cs", 30000)], {
+            "--jitmap": ["MONO_ENV_OPTIONS=--jitmap"],
+            "disable_omit_fp": ["MONO_DEBUG=disable_omit_fp"]}),
+        Work(".NET", [*csc, write_classes(folder / "dotnet.cs", 4000)], dump),
+        Work("the JVM", ["javac", "-d", ".", write_classes(folder / "Work.java", 1000)], {
+            "PreserveFramePointer": ["JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer"],
+            "the agent": [f"JAVA_TOOL_OPTIONS=-agentpath:{PREFIX}/lib/libtickscope-jvm.so"]}),
+        Work("node", ["node", ROOT / "web/node_modules/typescript/lib/tsc.js", "--noEmit",
+                      folder / "work.ts"], {
+            "the perf map": [node, "TICKSCOPE_V8_FLAGS=--perf-basic-prof"],
+            "interpreted frames": [node, "TICKSCOPE_V8_FLAGS=--interpreted-frames-native-stack"]})]
 
 
-def measure(bench: Bench, runtime: str, command: Sequence[Word],
-            switches: dict[str, Sequence[str]]) -> None:
-    bench.section(f"CPU time that the switches of {runtime} add")
-    if not shutil.which(str(command[0])):
-        bench.skip(runtime, "it is not installed")
-        return
+def cpu_seconds(work: Work, folder: Path) -> dict[str, float]:
+    """Runs the work bare and with each switch, all at once on one core. They take turns every few
+    milliseconds, so a change in the machine's speed falls on all alike."""
+    core = str(max(os.sched_getaffinity(0)))
+    runs = {}
+    for name, variables in {"bare": (), **work.switches}.items():
+        (folder / name).mkdir(exist_ok=True)
+        runs[name] = subprocess.Popen(
+            ["taskset", "--cpu-list", core, "env", *variables, *map(str, work.command)],
+            cwd=folder / name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    seconds = {}
+    for name, process in runs.items():
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds[name] = usage.ru_utime + usage.ru_stime
+        for left in f"perf-{process.pid}.map", f"jit-{process.pid}.dump":
+            Path("/tmp", left).unlink(missing_ok=True)
+    if any(process.returncode for process in runs.values()):
+        raise RuntimeError(f"{work.command} failed")
+    return seconds
 
-    def cpu_seconds(*variables: str) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        pid = bench.output("sh", "-c", 'echo $$; exec env "$@"', "sh", *variables,
-                           *command).split()[0]
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        for name in f"perf-{pid}.map", f"jit-{pid}.dump":
-            Path("/tmp", name).unlink(missing_ok=True)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    trials = {name: partial(cpu_seconds, *variables) for name, variables in switches.items()}
-    bench.compare({"bare": cpu_seconds, **trials},
-                  [slower(name, name, 3) for name in switches], SECONDS_PER_RUNTIME)
+def percent_added(switch: str, one: Round) -> float:
+    return float(100 * (one["all"][switch] / one["all"]["bare"] - 1))
 
 
 def run(bench: Bench) -> None:
-    write_sources(bench.folder)
-    measure(bench, "Mono", ["mcs", "-target:library", "work.cs"], {
-        "--jitmap": ["MONO_ENV_OPTIONS=--jitmap"],
-        "disable_omit_fp": ["MONO_DEBUG=disable_omit_fp"]})
-    home = Path(shutil.which("dotnet") or "dotnet").resolve().parent
-    measure(bench, ".NET", ["dotnet", *list(home.glob("sdk/*/Roslyn/bincore/csc.dll"))[:1],
-                            "-target:library", "work.cs",
-                            *(f"-r:{path}" for path in
-                              list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])], {
-        "jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"]})
-    measure(bench, "the JVM", ["javac", "-d", "classes", "Work.java"], {
-        "PreserveFramePointer": ["JAVA_TOOL_OPTIONS=-XX:+PreserveFramePointer"],
-        "the agent": [f"JAVA_TOOL_OPTIONS=-agentpath:{PREFIX}/lib/libtickscope-jvm.so"]})
-    measure(bench, "node", ["node", ROOT / "web/node_modules/typescript/lib/tsc.js", "--lib",
-                            "es5", "work.ts"], {
-        "the perf map": ["NODE_OPTIONS=--perf-basic-prof-only-functions "
-                         f'--require="{PREFIX}/lib/tickscope-node.cjs"'],
-        "interpreted frames": ["NODE_OPTIONS=--interpreted-frames-native-stack"]})
+    for work in works(bench.folder):
+        bench.section(f"CPU time that the switches of {work.runtime} add")
+        if not shutil.which(str(work.command[0])):
+            bench.skip(work.runtime, "it is not installed")
+            continue
+        bench.compare({"all": partial(cpu_seconds, work, bench.folder)},
+                      [Figure("floor: the run without them", "s", lambda one: one["all"]["bare"]),
+                       *(Figure(name, "%", partial(percent_added, name), at_most=3)
+                         for name in work.switches)], SECONDS_PER_RUNTIME)
