@@ -12,7 +12,7 @@ SUITES = ("events", "samples", "interpreters", "jit_switches",
           "stacks", "switches", "hooks", "hooking",
           "summaries", "frames",
           "unprivileged", "recorder", "viewer", "growth",
-          "predict", "wine",
+          "predict", "predict_speed", "wine",
           "home", "live", "answers", "file_io", "memory", "locks", "gpu", "instructions")
 
 

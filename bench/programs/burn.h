@@ -20,7 +20,7 @@ __attribute__((noipa)) static void arithmetic(void)
 /* Within a twentieth, as a real frame's work varies. */
 __attribute__((noipa)) static void burn(double milliseconds)
 {
-    static _Thread_local unsigned seed = 1;
+    static __thread unsigned seed = 1;
     seed = seed * 1664525 + 1013904223;
     double end =
         seconds_on(CLOCK_THREAD_CPUTIME_ID) + milliseconds * (0.95 + (seed >> 16) / 655360.0) / 1e3;

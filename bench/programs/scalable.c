@@ -1,6 +1,6 @@
 /* Titles of several shapes, whose functions can be made faster. It prints its mean frame in ns.
  *
- *     scalable SHAPE FRAMES [FUNCTION PERCENT_SAVED | g_world]
+ *     scalable SHAPE FRAMES [FUNCTION=PERCENT_SAVED | unlocked]
  *
  * The last form leaves the lock out. */
 #include <errno.h>
@@ -147,7 +147,7 @@ static void pool_frame(void)
 
 static void contend(void)
 {
-    int locks = strcmp(faster, "g_world") != 0;
+    int locks = strcmp(faster, "unlocked") != 0;
     for (int i = 0; i < 3; i++) {
         simulate(0.5);
         if (locks)
@@ -268,8 +268,9 @@ int main(int argc, char **argv)
     if (argc < 3 || shape == end)
         return 2;
     int frame_count = (int)strtol(argv[2], NULL, 10);
-    faster = argc > 3 ? argv[3] : "";
-    left = argc > 4 ? 1 - strtod(argv[4], NULL) / 100 : 1;
+    char *percent = argc > 3 ? argv[3] : NULL;
+    faster = percent ? strsep(&percent, "=") : "";
+    left = percent ? 1 - strtod(percent, NULL) / 100 : 1;
     sem_init(&started, 0, 0);
     sem_init(&finished, 0, 0);
     if (shape->start)

@@ -1,76 +1,8 @@
 /* Predictions for made-up titles. Times are in milliseconds. */
 #include <math.h>
 
-#include "analysis/query/view.h"
 #include "base/duration.h"
-#include "support/schedule.h"
-#include "support/unit.h"
-
-#define FRAME_COUNT 60
-#define TOLERANCE_MS 0.06
-
-enum {
-    MEAN,
-    MEDIAN,
-    P99,
-    MAX_ROW
-};
-
-/* `words` has "NAME VALUE" for each option, with semicolons between. */
-static Table *ask(Capture *capture, const char *view, const char *words, GError **error)
-{
-    g_autoptr(GHashTable) options = options_new();
-    g_auto(GStrv) pairs = g_strsplit(words, ";", 0);
-    for (char **pair = pairs; *pair; pair++) {
-        g_auto(GStrv) parts = g_strsplit(*pair, " ", 2);
-        options_set(options, parts[0], parts[1]);
-    }
-    return view_run(view_find(view, NULL), capture, options, NULL, error);
-}
-
-static double cell_ms(const Table *table, int row, const char *key)
-{
-    assert_non_null(table);
-    return (double)table_cell(table, row, key).integer / MILLISECOND_NS;
-}
-
-static double predicted_ms(Capture *capture, const char *words, int row, const char *key)
-{
-    g_autoptr(Table) table = ask(capture, "prediction", words, NULL);
-    return cell_ms(table, row, key);
-}
-
-#define ASSERT_PREDICTS(capture, words, row, expected_ms)                                          \
-    assert_float_equal(predicted_ms(capture, words, row, "after"), expected_ms, TOLERANCE_MS)
-
-static void assert_says(Capture *capture, const char *view, const char *words, const char *expected)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Table) table = ask(capture, view, words, &error);
-    g_autoptr(GString) text = g_string_new(error ? error->message : "");
-    for (guint i = 0; table && i < table->notes->len; i++)
-        g_string_append_printf(text, "%s\n", (char *)table->notes->pdata[i]);
-    if (!strstr(text->str, expected))
-        fail_msg("\"%s\" is not in: %s", expected, text->str);
-}
-
-/* Writes FRAME_COUNT frames, and checks that a replay with no change gives them again. */
-static Capture *title_of(void (*frame)(Schedule *, int), int core_count)
-{
-    Schedule schedule = schedule_start(core_count);
-    for (int i = 0; i < FRAME_COUNT; i++) {
-        frame_begin(&schedule);
-        frame(&schedule, i);
-        frame_end(&schedule);
-    }
-    Capture *capture = schedule_finish(&schedule);
-    g_autoptr(Table) table = ask(capture, "prediction", "", NULL);
-    for (int row = MEAN; row <= MAX_ROW; row++)
-        assert_float_equal(cell_ms(table, row, "after"), cell_ms(table, row, "before"), 0.001);
-    return capture;
-}
-
-#define TEST(name) static void name(void **state G_GNUC_UNUSED)
+#include "support/prediction.h"
 
 static void serial_frame(Schedule *schedule, int number)
 {
@@ -105,18 +37,6 @@ TEST(bad_questions_get_the_cause)
         g_autofree char *words = g_strconcat("faster ", values[i], NULL);
         assert_says(capture, "prediction", words, "from 0% to 100%");
     }
-}
-
-static void start_job(Schedule *schedule, int thread, double length_ms)
-{
-    wait_until(schedule, thread, schedule->now_ms[MAIN], FOR_THREAD(MAIN));
-    work(schedule, thread, STREAM, length_ms);
-}
-
-static void join_job(Schedule *schedule, int thread)
-{
-    if (schedule->now_ms[thread] > schedule->now_ms[MAIN])
-        wait_until(schedule, MAIN, schedule->now_ms[thread], FOR_THREAD(thread));
 }
 
 static void fork_join_frame(Schedule *schedule, int number G_GNUC_UNUSED)
@@ -156,10 +76,7 @@ static void crowded_frame(Schedule *schedule, int number G_GNUC_UNUSED)
 {
     start_job(schedule, WORKER, 4);
     wait_until(schedule, OTHER, schedule->now_ms[MAIN], FOR_THREAD(MAIN));
-    Span ready = {OTHER, schedule_ns(schedule->now_ms[OTHER]), 4 * MILLISECOND_NS};
-    writer_add(schedule->writer, STREAM_THREAD_STATES,
-               &(ThreadStateRow){.span = ready, .state = THREAD_READY});
-    schedule->now_ms[OTHER] += 4;
+    lack_core(schedule, OTHER, 4);
     work(schedule, OTHER, UPDATE, 3);
     join_job(schedule, OTHER);
     work(schedule, MAIN, DRAW, 2);

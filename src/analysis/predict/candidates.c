@@ -133,10 +133,11 @@ GArray *candidates_new(const Predictor *predictor)
         LEAST_TIME_SHARE * predictor->before_ns[FRAME_MEAN] * predictor->workload->frames->len;
     add_functions(all, predictor, least_ns);
     add_events(all, predictor, least_ns);
+    g_autoptr(GHashTable) lock_names = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (const LockedCode, code, predictor->locked_code) {
         Candidate lock = {CANDIDATE_LOCK, lock_name(predictor->workload->filter, code->lock_id),
                           code->lock_id};
-        if ((double)code->waited_ns >= least_ns)
+        if ((double)code->waited_ns >= least_ns && g_hash_table_add(lock_names, (void *)lock.name))
             g_array_append_val(all, lock);
     }
     return all;
@@ -155,8 +156,10 @@ Speedup *candidate_add_speedup(GArray *speedups, const Predictor *predictor,
     if (candidate->kind == CANDIDATE_EVENT)
         speedup_add_format(speedup, workload, candidate->name);
     FOR_EACH (const LockedCode, code, predictor->locked_code) {
-        if (candidate->kind == CANDIDATE_LOCK && code->lock_id == candidate->id)
-            memcpy(speedup->paths, code->paths, call_paths_count(workload->paths) * sizeof(bool));
+        bool is_meant = candidate->kind == CANDIDATE_LOCK &&
+                        g_str_equal(lock_name(workload->filter, code->lock_id), candidate->name);
+        for (int path = 0; is_meant && path < call_paths_count(workload->paths); path++)
+            speedup->paths[path] |= code->paths[path];
     }
     return speedup;
 }

@@ -10,15 +10,23 @@ typedef struct Runner {
     double work_ns;
 } Runner;
 
-/* Sets the rates in proportion to the weights, but to one core at most. */
-static inline void cores_share(Runner *runners, int count, int core_count)
+/* The cores that `count` threads get beside those of other programs. */
+static inline double cores_available(int count, int core_count, double other_threads)
 {
-    double cores = core_count, weight = 0;
+    return count + other_threads <= core_count
+               ? count
+               : (double)core_count * count / (count + other_threads);
+}
+
+/* Sets the rates in proportion to the weights, but to one core at most. */
+static inline void cores_share(Runner *runners, int count, double cores)
+{
+    double weight = 0;
     for (int i = 0; i < count; i++) {
-        runners[i].rate = count <= core_count;
+        runners[i].rate = count <= cores;
         weight += runners[i].weight;
     }
-    for (bool caps = count > core_count; caps;) {
+    for (bool caps = count > cores; caps;) {
         caps = false;
         double scale = cores / weight;
         for (Runner *runner = runners; runner < runners + count; runner++) {

@@ -2,64 +2,16 @@
 
 #include <math.h>
 
-#include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
 #include "analysis/query/statistic.h"
-#include "arch/disassemble.h"
-#include "arch/instruction.h"
 #include "base/duration.h"
 #include "base/each.h"
 #include "base/error.h"
-#include "store/streams/rows_code.h"
 
-#define SPIN_LOOP_INSTRUCTIONS 10
 /* Shares of the time of the frames. */
 #define NOTABLE_SPIN_SHARE 0.05
 #define NOTABLE_LOSS_SHARE 0.01
 #define HOPELESS_LOSS_SHARE 0.25
-
-static const SampledCodeRow *code_at(Capture *capture, int64_t id)
-{
-    const SampledCodeRow *code = capture_find(capture, STREAM_SAMPLED_CODE, id);
-    return code && code->bytes ? code : NULL;
-}
-
-/* If the instruction `last_id` ends a short loop that spins, adds the loop's addresses. */
-static void add_spin_loop(GHashTable *addresses, Capture *capture, int64_t last_id)
-{
-    const SampledCodeRow *last = code_at(capture, last_id);
-    Instruction branch;
-    if (!last || !instruction_decode(last->bytes->bytes, last->bytes->size_bytes, &branch) ||
-        (branch.flow != FLOW_BRANCH && branch.flow != FLOW_JUMP) || branch.immediate >= 0)
-        return;
-    int64_t start = last->address + branch.size_bytes + branch.immediate;
-    int signs = 0;
-    for (int64_t id = last_id - 1; id >= last_id - SPIN_LOOP_INSTRUCTIONS; id--) {
-        const SampledCodeRow *code = code_at(capture, id);
-        if (!code || code->module_id != last->module_id || code->address < start)
-            return;
-        signs |= 1 << instruction_loop_sign(code->bytes->bytes, code->bytes->size_bytes);
-        if (code->address > start)
-            continue;
-        for (; id <= last_id && (signs & 1 << LOOP_SPINS || signs == 1 << LOOP_MAY_SPIN); id++)
-            g_hash_table_add(addresses, id_key(last->module_id, code_at(capture, id)->address));
-        return;
-    }
-}
-
-static bool is_spinning(Capture *capture, GHashTable *addresses, CallPath path)
-{
-    static const char *const functions[] = {"sched_yield",
-                                            "__sched_yield",
-                                            "__GI_sched_yield",
-                                            "__GI___sched_yield",
-                                            "pthread_spin_lock",
-                                            "__pthread_spin_lock",
-                                            NULL};
-    const PathCall *leaf = &path.calls[path.length - 1];
-    return g_strv_contains(functions, capture_function(capture, leaf->function_id)->name) ||
-           g_hash_table_contains(addresses, id_key(leaf->frame->module_id, leaf->frame->address));
-}
 
 static bool reads_clock(Capture *capture, CallPath path)
 {
@@ -98,12 +50,11 @@ static void find_spinning(const Graph *graph, GPtrArray *doubts)
     const Workload *workload = graph->workload;
     const Filter *filter = workload->filter;
     Capture *capture = filter->capture;
-    g_autoptr(GHashTable) addresses = id_map_new(NULL);
-    for (int64_t id = 1; id <= capture_last_id(capture, STREAM_SAMPLED_CODE); id++)
-        add_spin_loop(addresses, capture, id);
     g_autofree double *path_ns = g_new0(double, call_paths_count(workload->paths));
-    FOR_EACH (const PoolSample, sample, graph->samples)
-        path_ns[sample->path] += graph_sample_ns(graph, sample);
+    FOR_EACH (const Actor, actor, workload->actors) {
+        FOR_EACH (const Sample, sample, actor->samples)
+            path_ns[sample->path] += (double)actor->run_ns / actor->samples->len;
+    }
     double spin_ns = 0, clock_ns = 0, run_ns = 0, most_ns = 0;
     int64_t function_id = 0;
     for (int i = 1; i < call_paths_count(workload->paths); i++) {
@@ -112,7 +63,7 @@ static void find_spinning(const Graph *graph, GPtrArray *doubts)
         if (!path_ns[i] || !path.length)
             continue;
         clock_ns += reads_clock(capture, path) ? path_ns[i] : 0;
-        if (!is_spinning(capture, addresses, path))
+        if (!workload->spinning_paths[i])
             continue;
         spin_ns += path_ns[i];
         while (path.length > 1 && path.calls[path.length - 1].rank == CODE_RUNTIME)
@@ -125,8 +76,8 @@ static void find_spinning(const Graph *graph, GPtrArray *doubts)
         g_ptr_array_add(
             doubts,
             g_strdup_printf(
-                "The title spins for %.0f%% of its time on the cores, mostly in %s. A replay takes that "
-                "for work, and cannot see what it waits for.",
+                "The title spins for %.0f%% of its time on the cores, mostly in %s. The capture does "
+                "not say what it waits for.",
                 100 * spin_ns / run_ns, label_function(filter, function_id)));
     bool sleeps_until_tick = false;
     FOR_EACH (const Clock, clock, workload->clocks)

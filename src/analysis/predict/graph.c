@@ -1,14 +1,14 @@
 #include "analysis/predict/graph.h"
 
-#include "analysis/predict/agenda.h"
-#include "analysis/predict/cores.h"
 #include "analysis/predict/pools.h"
+#include "analysis/predict/quantile.h"
 #include "base/duration.h"
 #include "base/each.h"
 
 #define LEAST_WEIGHT 0.01F
-/* A longer wait for a core before some work is a step of its own, which yields to all others. */
-#define LONGEST_LEAD_NS (100 * MICROSECOND_NS)
+/* A woken thread that starts later than this has waited for a busy core, and not for an idle one.
+ */
+#define LONGEST_LATENCY_NS (300 * MICROSECOND_NS)
 
 /* The steps between cuts with the same labels are likely to do the same work. */
 typedef struct Cut {
@@ -65,6 +65,8 @@ static GPtrArray *cuts_new(const Workload *workload)
         add_cut(cuts, frame->start, CUT_AT_FRAME_START);
         add_cut(cuts, frame->end, CUT_AT_FRAME_END);
     }
+    FOR_EACH (const Member, member, workload->members)
+        add_cut(cuts, (Moment){member->actor, member->end_ns}, CUT_AT_EDGE);
     FOR_EACH_POINTER (GArray, list, cuts)
         g_array_sort(list, compare_cuts);
     return cuts;
@@ -116,13 +118,6 @@ static void add_work(Cutter *cutter, Cut end)
     int64_t first_run_ns = cutter->run < count
                                ? CLAMP(runs[cutter->run].start_ns, start_ns, end.time_ns)
                                : end.time_ns;
-    if (first_run_ns - start_ns > LONGEST_LEAD_NS && first_run_ns < end.time_ns) {
-        add_step(cutter,
-                 (Step){first_run_ns, .weight = LEAST_WEIGHT,
-                        .latency_ns = (double)(first_run_ns - start_ns)},
-                 g_array_index(cutter->labels, uint32_t, cutter->labels->len - 1));
-        start_ns = first_run_ns;
-    }
     for (guint i = cutter->run; i < count && runs[i].start_ns < end.time_ns; i++) {
         int64_t from_ns = MAX(runs[i].start_ns, start_ns), to_ns = MIN(runs[i].end_ns, end.time_ns);
         run_ns += to_ns - from_ns;
@@ -153,6 +148,23 @@ static void cut_actor(Cutter *cutter, const GArray *cut_list)
     add_work(cutter, (Cut){actor->end_ns, 0});
 }
 
+/* A replay decides anew how long a thread waits for a busy core, so a wake keeps only the latency
+ * that is usual for its thread. */
+static void cap_latencies(Step *steps, guint count)
+{
+    g_autoptr(GArray) latencies = g_array_new(FALSE, FALSE, sizeof(double));
+    for (guint i = 1; i < count; i++) {
+        if (steps[i - 1].wait && steps[i].latency_ns > 0)
+            g_array_append_val(latencies, steps[i].latency_ns);
+    }
+    double most_ns = latencies->len ? 3 * quantile(latencies, 0.25) : 0;
+    for (guint i = 1; i < count; i++) {
+        bool is_kept = steps[i - 1].wait && most_ns <= 3 * LONGEST_LATENCY_NS;
+        steps[i].latency_ns =
+            is_kept ? MIN(steps[i].latency_ns, MIN(most_ns, LONGEST_LATENCY_NS)) : 0;
+    }
+}
+
 static void cut_steps(Graph *graph)
 {
     const Workload *workload = graph->workload;
@@ -165,6 +177,7 @@ static void cut_steps(Graph *graph)
         guint first = graph->first_steps[actor_index] = steps->len;
         g_array_set_size(labels, 0);
         cut_actor(&(Cutter){graph, actor, steps, labels, slice_places}, cuts->pdata[actor_index]);
+        cap_latencies(&g_array_index(steps, Step, first), labels->len);
         pools_fill(graph, (int)actor_index, &g_array_index(steps, Step, first), labels);
     }
     graph->step_count = graph->first_steps[workload->actors->len] = steps->len;
@@ -229,8 +242,9 @@ static GArray *list_needs(Graph *graph)
         add_need(needs, graph, to.step + (to.delay_ns > 0), *edge);
     }
     FOR_EACH (const Clock, clock, graph->workload->clocks) {
-        if (clock->period_ns[READING_TIGHT] != clock->period_ns[READING_LIKELY])
-            note_readings(graph, IN_TIGHT);
+        for (Reading reading = 0; reading < READING_COUNT; reading++)
+            graph->distinct_readings |=
+                (clock->period_ns[reading] != clock->period_ns[READING_LIKELY]) << reading;
     }
     return needs;
 }
@@ -262,51 +276,6 @@ static void link_steps(Graph *graph)
     }
 }
 
-static void set_service(Step *step, double service_ns)
-{
-    step->latency_ns = CLAMP(service_ns - step->run_ns, 0, step->latency_ns);
-    step->work_ns = service_ns - step->latency_ns;
-}
-
-/* Finds the time on a core that each step would have got, had the cores been shared by weight. What
- * other programs took and what the scheduler wasted thus stays in the steps that it delayed. */
-static void measure_service(Graph *graph)
-{
-    const Workload *workload = graph->workload;
-    guint actor_count = workload->actors->len;
-    g_autofree Appointment *items = g_new(Appointment, actor_count);
-    g_autofree Runner *runners = g_new(Runner, actor_count);
-    g_autofree guint *current = g_memdup2(graph->first_steps, actor_count * sizeof(guint));
-    Agenda agenda = {items, 0};
-    FOR_EACH (const Actor, actor, workload->actors) {
-        if (!actor->is_queue)
-            agenda_add(&agenda, (double)actor->start_ns, (int)actor_index);
-        for (guint i = current[actor_index];
-             actor->is_queue && i < graph->first_steps[actor_index + 1]; i++)
-            graph->steps[i].work_ns = graph->steps[i].run_ns;
-    }
-    int count = 0;
-    for (double now_ns = 0; agenda.count && !filter_cancelled(workload->filter);) {
-        double passed_ns = agenda_next_ns(&agenda) - now_ns;
-        now_ns = agenda_next_ns(&agenda);
-        int actor = agenda_take(&agenda);
-        cores_share(runners, count, workload->core_count);
-        for (int i = count; i-- > 0;) {
-            runners[i].work_ns += passed_ns * runners[i].rate;
-            if (runners[i].actor == actor) {
-                set_service(&graph->steps[current[actor]], runners[i].work_ns);
-                runners[i] = runners[--count];
-            }
-        }
-        if (++current[actor] == graph->first_steps[actor + 1])
-            continue;
-        const Step *step = &graph->steps[current[actor]];
-        agenda_add(&agenda, (double)step->end_ns, actor);
-        if (!step->wait)
-            runners[count++] = (Runner){actor, step->weight};
-    }
-}
-
 Graph *graph_new(const Workload *workload)
 {
     Graph *graph = g_new(Graph, 1);
@@ -317,21 +286,20 @@ Graph *graph_new(const Workload *workload)
                      .pools = g_array_new(FALSE, TRUE, sizeof(Pool)),
                      .samples = g_array_new(FALSE, FALSE, sizeof(PoolSample)),
                      .frames = g_new(Point, 2 * (size_t)workload->frames->len),
-                     .distinct_readings = IN_LIKELY};
+                     .members = g_new(StepRange, workload->members->len),
+                     .distinct_readings = IN_LIKELY | (workload->members->len ? IN_TIGHT : 0)};
     cut_steps(graph);
     link_steps(graph);
-    measure_service(graph);
-    double service_ns = 1, run_ns = 1;
-    for (const Step *step = graph->steps; step < graph->steps + graph->step_count; step++) {
-        service_ns += step->wait ? 0 : step->latency_ns + step->work_ns;
-        run_ns += step->run_ns;
-    }
-    graph->crowding = MAX(service_ns / run_ns, 1);
+    graph->load = load_measure(graph);
     Point *point = graph->frames;
     FOR_EACH (const Frame, frame, workload->frames) {
         *point++ = point_of(graph, frame->start);
         *point++ = point_of(graph, frame->end);
     }
+    FOR_EACH (const Member, member, workload->members)
+        graph->members[member_index] =
+            (StepRange){point_of(graph, (Moment){member->actor, member->start_ns}).step + 1,
+                        point_of(graph, (Moment){member->actor, member->end_ns}).step + 1};
     return graph;
 }
 
@@ -346,5 +314,6 @@ void graph_free(Graph *graph)
     g_array_unref(graph->pools);
     g_array_unref(graph->samples);
     g_free(graph->frames);
+    g_free(graph->members);
     g_free(graph);
 }

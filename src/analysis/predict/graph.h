@@ -2,18 +2,17 @@
  * two moments that matter to another actor or to a frame. */
 #pragma once
 
-#include "analysis/predict/workload.h"
+#include "analysis/predict/load.h"
+#include "analysis/predict/workload/workload.h"
 
 typedef struct Step {
     int64_t end_ns;   /* in the capture; it began at the end of the one before */
     const Wait *wait; /* NULL for work */
     float run_ns;
-    float weight;
-    /* The time on a core that makes the step last as long as it did, when the cores are shared by
-     * weight: `latency_ns` for getting a core, and `work_ns`, which grows and shrinks with the
-     * work. For a wait until edges, `latency_ns` follows the last of those. */
+    float weight; /* its claim on a core that others want too */
+    /* For work, the time that a woken thread needs to start on a free core. For a wait until edges,
+     * the time from the last of those to its end. */
     double latency_ns;
-    double work_ns;
     guint first_need;
     union {
         int pool;       /* of work */
@@ -56,6 +55,11 @@ typedef struct Point {
     double delay_ns;
 } Point;
 
+typedef struct StepRange {
+    guint first;
+    guint end;
+} StepRange;
+
 typedef struct Graph {
     const Workload *workload;
     Step *steps; /* by actor, each of which starts with one of no length; then one that is unused */
@@ -65,10 +69,9 @@ typedef struct Graph {
     GArray *slices;
     GArray *pools;
     GArray *samples;
-    Point *frames; /* each one's start and end */
-    /* The threads' time on the cores with what they waited for one that none of them had, over the
-     * former. It is above 1 by what other programs took, and by what the scheduler wasted. */
-    double crowding;
+    Point *frames;      /* each one's start and end */
+    StepRange *members; /* as in the workload */
+    Load load;
     Readings distinct_readings; /* the likely one, and those that differ from it */
 } Graph;
 

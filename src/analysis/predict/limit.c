@@ -33,6 +33,7 @@ typedef struct Delay {
 typedef struct Delays {
     GHashTable *places;
     GArray *list;
+    GHashTable *first_made; /* by the actor that made it */
 } Delays;
 
 static void add_delay(Delays *delays, DelayKind kind, int id, double time_ns)
@@ -41,11 +42,24 @@ static void add_delay(Delays *delays, DelayKind kind, int id, double time_ns)
     *delay = (Delay){kind, id, delay->time_ns + time_ns};
 }
 
+/* The threads that one thread makes for a job each count as one, which is the first of them. */
+static int stand_in(Delays *delays, const Workload *workload, int index)
+{
+    const Actor *actor = workload_actor(workload, index);
+    if (!actor->waits->len || !actor_wait(actor, 0)->is_birth ||
+        actor->end_ns - actor->start_ns > workload->length_ns / 10)
+        return index;
+    void *key = id_key(0, actor_wait(actor, 0)->waker);
+    if (!g_hash_table_contains(delays->first_made, key))
+        g_hash_table_insert(delays->first_made, key, GINT_TO_POINTER(index));
+    return GPOINTER_TO_INT(g_hash_table_lookup(delays->first_made, key));
+}
+
 static void add_step(Delays *delays, const Predictor *predictor, const ReplayPlan *plan,
                      guint index, double sign)
 {
     const Step *step = &predictor->graph->steps[index];
-    const double *ends_ns = predictor->ends_ns;
+    const double *ends_ns = predictor_likely(predictor)->ends_ns;
     double time_ns =
         sign * (ends_ns[index] - ends_ns[index - 1] - (step->run_ns - plan->saved_ns[index]));
     const Need *last = NULL;
@@ -58,7 +72,8 @@ static void add_step(Delays *delays, const Predictor *predictor, const ReplayPla
     if (lock_id)
         add_delay(delays, DELAY_FOR_LOCK, lock_id, time_ns);
     else if (last)
-        add_delay(delays, DELAY_FOR_ACTOR, last->actor, time_ns);
+        add_delay(delays, DELAY_FOR_ACTOR, stand_in(delays, predictor->workload, last->actor),
+                  time_ns);
     else if (!step->wait)
         add_delay(delays, DELAY_FOR_CORE, 0, time_ns);
     else if (step->wait->rules[READING_LIKELY] == WAIT_UNTIL_TICK)
@@ -70,18 +85,17 @@ static void add_step(Delays *delays, const Predictor *predictor, const ReplayPla
 /* Replays the change, and adds its delays times `sign`. Returns the frames' mean. */
 static double add_replay(Delays *delays, Predictor *predictor, const Change *change, double sign)
 {
-    double mean_ns = predictor_try(predictor, change);
-    g_auto(Savings) savings =
-        savings_of(predictor->graph, change->speedups, change->speedup_count, change->extent);
-    ReplayPlan plan = predictor_plan(predictor, change);
-    plan.saved_ns = savings.step_ns;
+    g_auto(Savings) savings = savings_of(predictor->graph, change);
+    Variant *likely = predictor_likely(predictor);
+    variant_replay(likely, change, &savings);
+    ReplayPlan plan = variant_plan(likely, change, &savings);
     FOR_EACH (const Frame, frame, predictor->workload->frames) {
         const Point *points = &predictor->graph->frames[(size_t)2 * frame_index];
         for (guint i = points[0].step + 1;
              frame->start.actor == frame->end.actor && i <= points[1].step; i++)
             add_step(delays, predictor, &plan, i, sign);
     }
-    return mean_ns;
+    return likely->mean_ns;
 }
 
 /* What a thread mostly does when it is woken: the call by which its samples leave its longest wait,
@@ -144,8 +158,8 @@ static const char *describe(const Predictor *predictor, const Change *change, De
                 .text);
     case DELAY_FOR_CORE:
         return label_printf(filter, "a core, of which there %s %d",
-                            predictor_plan(predictor, change).core_count == 1 ? "is" : "are",
-                            predictor_plan(predictor, change).core_count);
+                            change_core_count(change, predictor->workload) == 1 ? "is" : "are",
+                            change_core_count(change, predictor->workload));
     default:
         return delay.id == REASON_DISK    ? "the disk"
                : delay.id == REASON_SLEEP ? "the end of a sleep"
@@ -159,11 +173,13 @@ static Delay find_delay(Predictor *predictor, const Change *change, const Change
 {
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) list = g_array_new(FALSE, TRUE, sizeof(Delay));
+    g_autoptr(GHashTable) first_made = id_map_new(NULL);
+    Delays delays = {places, list, first_made};
     if (base)
-        add_replay(&(Delays){places, list}, predictor, base, -1);
-    double mean_ns = add_replay(&(Delays){places, list}, predictor, change, 1);
-    if (predictor->full_lock_id)
-        return (Delay){DELAY_FOR_LOCK, (int)predictor->full_lock_id};
+        add_replay(&delays, predictor, base, -1);
+    double mean_ns = add_replay(&delays, predictor, change, 1);
+    if (predictor_likely(predictor)->full_lock_id)
+        return (Delay){DELAY_FOR_LOCK, (int)predictor_likely(predictor)->full_lock_id};
     Delay longest = {.time_ns =
                          (base ? LEAST_GAIN : 0.1) * mean_ns * predictor->workload->frames->len};
     FOR_EACH (const Delay, delay, list)
@@ -201,6 +217,33 @@ static double find_share(Predictor *predictor, Change change, double unit, doubl
     return high;
 }
 
+/* What the subject's own work gets shorter by, for each frame. */
+static double own_saving_ns(const Predictor *predictor, const Change *change)
+{
+    g_auto(Savings) savings = savings_of(predictor->graph, change);
+    const guint *steps = &predictor->graph->first_steps[predictor->workload->subject];
+    double saved_ns = 0;
+    for (guint i = steps[0]; i < steps[1]; i++)
+        saved_ns += savings.step_ns[i];
+    return saved_ns / predictor->workload->frames->len;
+}
+
+static void describe_steady_gain(Predictor *predictor, const Change *change, const Change *base,
+                                 const char *what, double all_ns, double gain, Table *table)
+{
+    Delay delay = own_saving_ns(predictor, change) > 2 * all_ns
+                      ? find_delay(predictor, change, base)
+                      : (Delay){0};
+    if (delay.kind)
+        table_note(table,
+                   "Most of the time saved goes to waiting for %s. With no time in %s, the gain "
+                   "would be %.0f%%.",
+                   describe(predictor, change, delay), what, gain);
+    else
+        table_note(table, "Nothing else takes over: with no time in %s, the gain would be %.0f%%.",
+                   what, gain);
+}
+
 /* A gain mostly rises along its first slope and then along its last, and the limit lies where those
  * meet. Under a display it rises in stairs, and the limit is searched for. */
 static void describe_speedups(Predictor *predictor, Change change, Table *table)
@@ -226,8 +269,7 @@ static void describe_speedups(Predictor *predictor, Change change, Table *table)
     }
     double gain = 100 * all_ns / means_ns[0];
     if (last_slope >= 0.6 * MAX(first_slope, all_ns)) {
-        table_note(table, "Nothing else takes over: with no time in %s, the gain would be %.0f%%.",
-                   what, gain);
+        describe_steady_gain(predictor, &change, &base, what, all_ns, gain, table);
         return;
     }
     Delay delay = find_delay(predictor, &change, &base);

@@ -2,6 +2,7 @@
 
 #include "analysis/query/id_map.h"
 #include "base/each.h"
+#include "store/streams/rows_locks.h"
 
 #define LOCK_LIMIT 6
 /* A holder that was woken needs a moment to take the lock, so a few samples lie outside it. */
@@ -50,6 +51,17 @@ static guint count_hold(const Workload *workload, const Wait *wait, int64_t from
     return end - first;
 }
 
+/* Code that itself takes or frees the lock is not all under it. `lock_calls` is an id set of paths.
+ */
+static bool calls_lock(const Workload *workload, const BranchCount *count, const GArray *lock_calls)
+{
+    FOR_EACH (const int64_t, path, lock_calls) {
+        if (*path && call_paths_branch(workload->paths, (int)*path, count->anchor) == count->branch)
+            return true;
+    }
+    return false;
+}
+
 static void find_paths(const Workload *workload, LockedCode *code)
 {
     g_autoptr(GHashTable) places = id_map_new(NULL);
@@ -62,11 +74,14 @@ static void find_paths(const Workload *workload, LockedCode *code)
         }
     }
     g_array_sort(waits, compare_wakes);
+    g_autoptr(GArray) lock_calls = id_set_new();
     guint total = 0;
     /* A lock has one holder from a thread's falling asleep until the next wake; see
      * locks/holders.c. After that, it is known only of the thread that was woken. */
     FOR_EACH (const LockWait, next, waits) {
         const Wait *wait = next->wait;
+        id_set_add(lock_calls, wait->path);
+        id_set_add(lock_calls, wait->waker_path);
         if (next_index == 0 || next[-1].wait->end_ns <= wait->start_ns)
             total += count_hold(workload, wait, wait->start_ns, places, counts);
         else if (next[-1].waiter == wait->waker)
@@ -74,7 +89,8 @@ static void find_paths(const Workload *workload, LockedCode *code)
     }
     code->paths = g_new0(bool, call_paths_count(workload->paths));
     FOR_EACH (const BranchCount, count, counts) {
-        if (count->count < MAX(LEAST_BRANCH_SHARE * total, FEWEST_SAMPLES))
+        if (count->count < MAX(LEAST_BRANCH_SHARE * total, FEWEST_SAMPLES) ||
+            calls_lock(workload, count, lock_calls))
             continue;
         for (int path = 1; path < call_paths_count(workload->paths); path++)
             code->paths[path] |=
@@ -93,12 +109,14 @@ GArray *locked_code_new(const Graph *graph)
                 continue;
             LockedCode *code = id_map_element(places, locks, id_key(0, wait->lock_id));
             code->lock_id = wait->lock_id;
+            code->is_shared =
+                capture_lock(workload->filter->capture, wait->lock_id)->kind == LOCK_RWLOCK;
             code->waited_ns += wait->end_ns - wait->start_ns;
         }
     }
     g_array_sort(locks, compare_waited);
     g_array_set_size(locks, MIN(locks->len, LOCK_LIMIT));
-    g_auto(Savings) none = savings_of(graph, NULL, 0, 0);
+    g_auto(Savings) none = savings_of(graph, &(Change){0});
     FOR_EACH (LockedCode, code, locks) {
         find_paths(workload, code);
         code->held_ns = locked_code_time_ns(code, graph, &none);

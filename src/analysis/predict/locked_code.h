@@ -6,6 +6,7 @@
 
 typedef struct LockedCode {
     int64_t lock_id;
+    bool is_shared; /* several threads may hold it */
     int64_t waited_ns;
     double held_ns; /* as locked_code_time_ns gives it for the capture */
     bool *paths;

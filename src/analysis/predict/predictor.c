@@ -10,7 +10,7 @@
 /* A range reaches past the readings by a share of the time before, for what differs from run to
  * run; by a share of the change, for what the replay leaves out; and for the slowest frames, by a
  * share of their excess, which is largely chance. */
-#define RUN_MARGIN 0.04
+#define RUN_MARGIN 0.015
 #define CHANGE_MARGIN 0.06
 #define TAIL_MARGIN 0.2
 
@@ -34,16 +34,13 @@ Predictor *predictor_new(const Filter *filter, const GPtrArray *patterns, GError
         return NULL;
     g_autoptr(Predictor) predictor = g_new(Predictor, 1);
     Graph *graph = graph_new(workload);
-    *predictor = (Predictor){workload,
-                             graph,
-                             g_ptr_array_new_with_free_func(g_free),
-                             locked_code_new(graph),
-                             id_set_new(),
-                             .ends_ns = g_new(double, graph->step_count),
-                             .frames_ns = g_new0(double, workload->frames->len)};
+    GArray *locked_code = locked_code_new(graph);
+    *predictor = (Predictor){workload, graph, g_ptr_array_new_with_free_func(g_free), locked_code,
+                             variants_new(graph, locked_code)};
+    double *frames_ns = predictor_likely(predictor)->frames_ns;
     FOR_EACH (const Frame, frame, workload->frames)
-        predictor->frames_ns[frame_index] = (double)(frame->end.time_ns - frame->start.time_ns);
-    measure(predictor->frames_ns, workload->frames->len, predictor->before_ns);
+        frames_ns[frame_index] = frame_length_ns(frame);
+    measure(frames_ns, workload->frames->len, predictor->before_ns);
     return doubts_find(graph, predictor->doubts, error) ? g_steal_pointer(&predictor) : NULL;
 }
 
@@ -55,72 +52,15 @@ void predictor_free(Predictor *predictor)
     workload_free(predictor->workload);
     g_ptr_array_unref(predictor->doubts);
     g_array_unref(predictor->locked_code);
-    g_array_unref(predictor->no_locks);
-    g_free(predictor->ends_ns);
-    g_free(predictor->frames_ns);
+    g_array_unref(predictor->variants);
     g_free(predictor);
-}
-
-ReplayPlan predictor_plan(const Predictor *predictor, const Change *change)
-{
-    return (ReplayPlan){READING_LIKELY, change->core_count ?: predictor->workload->core_count, NULL,
-                        change->lock_ids ?: predictor->no_locks};
-}
-
-static double time_at(const Predictor *predictor, guint point)
-{
-    const Point *at = &predictor->graph->frames[point];
-    return predictor->ends_ns[at->step] + at->delay_ns;
-}
-
-/* A replay knows only the holds that somebody waited for, but no run is shorter than all the holds
- * of one lock. Returns by how much the replay falls short of that. */
-static double find_stretch(Predictor *predictor, const ReplayPlan *plan, const Savings *savings)
-{
-    const Workload *workload = predictor->workload;
-    const Actor *subject = workload_actor(workload, workload->subject);
-    guint last = workload->frames->len - 1;
-    double was_ns = (double)(workload_frame(workload, last)->end.time_ns -
-                             workload_frame(workload, 0)->start.time_ns);
-    double span_ns = time_at(predictor, 2 * last + 1) - time_at(predictor, 0);
-    double stretch = 1;
-    predictor->full_lock_id = 0;
-    FOR_EACH (const LockedCode, code, predictor->locked_code) {
-        double life_ns = (double)(subject->end_ns - subject->start_ns);
-        if (id_set_has(plan->lock_ids, code->lock_id) || span_ns <= 0 || code->held_ns > life_ns ||
-            capture_lock(workload->filter->capture, code->lock_id)->kind == LOCK_RWLOCK)
-            continue;
-        double held_ns = locked_code_time_ns(code, predictor->graph, savings) * was_ns / life_ns;
-        if (held_ns > stretch * span_ns) {
-            stretch = held_ns / span_ns;
-            predictor->full_lock_id = code->lock_id;
-        }
-    }
-    return stretch;
-}
-
-static void replay_frames(Predictor *predictor, const Change *change, const Savings *savings,
-                          Reading reading)
-{
-    ReplayPlan plan = predictor_plan(predictor, change);
-    plan.reading = reading;
-    plan.saved_ns = savings->step_ns;
-    replay(predictor->graph, &plan, predictor->ends_ns);
-    double stretch = reading == READING_LOOSE ? 1 : find_stretch(predictor, &plan, savings);
-    for (guint i = 0; i < predictor->workload->frames->len; i++)
-        predictor->frames_ns[i] =
-            stretch * MAX(time_at(predictor, 2 * i + 1) - time_at(predictor, 2 * i), 0);
 }
 
 double predictor_try(Predictor *predictor, const Change *change)
 {
-    g_auto(Savings) savings =
-        savings_of(predictor->graph, change->speedups, change->speedup_count, change->extent);
-    replay_frames(predictor, change, &savings, READING_LIKELY);
-    double total_ns = 0;
-    for (guint i = 0; i < predictor->workload->frames->len; i++)
-        total_ns += predictor->frames_ns[i];
-    return total_ns / predictor->workload->frames->len;
+    g_auto(Savings) savings = savings_of(predictor->graph, change);
+    variant_replay(predictor_likely(predictor), change, &savings);
+    return predictor_likely(predictor)->mean_ns;
 }
 
 /* The relative error of the time that samples give the speedups: two standard deviations. */
@@ -155,7 +95,7 @@ static void add_margins(const Predictor *predictor, const Change *change, Predic
     double change_margin = CHANGE_MARGIN + sampling_error(predictor, change);
     /* How a scheduler places threads on other cores is not known. */
     bool has_other_cores =
-        predictor_plan(predictor, change).core_count != predictor->workload->core_count;
+        change_core_count(change, predictor->workload) != predictor->workload->core_count;
     change_margin += has_other_cores ? CHANGE_MARGIN : 0;
     for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++) {
         double before_ns = predictor->before_ns[i], after_ns = prediction->after_ns[i];
@@ -163,34 +103,80 @@ static void add_margins(const Predictor *predictor, const Change *change, Predic
         if (i >= FRAME_P99)
             margin_ns += TAIL_MARGIN * (after_ns - prediction->after_ns[FRAME_MEDIAN]);
         prediction->low_ns[i] = MAX(prediction->low_ns[i] - margin_ns, 0);
-        /* A replay on other cores has them to itself, which a rerun may not. */
-        prediction->high_ns[i] *= has_other_cores ? predictor->graph->crowding : 1;
+        prediction->calm_low_ns[i] = MAX(prediction->calm_low_ns[i] - margin_ns, 0);
         prediction->high_ns[i] += margin_ns;
+        if (i < FRAME_P99)
+            continue;
+        /* A higher percentile is never the shorter one. */
+        prediction->low_ns[i] = MAX(prediction->low_ns[i], prediction->low_ns[i - 1]);
+        prediction->calm_low_ns[i] =
+            MAX(prediction->calm_low_ns[i], prediction->calm_low_ns[i - 1]);
+        prediction->high_ns[i] = MAX(prediction->high_ns[i], prediction->high_ns[i - 1]);
     }
+}
+
+typedef struct Trial {
+    Variant *variant;
+    const Change *change;
+    const Savings *savings;
+    GThread *thread;
+    double after_ns[FRAME_STATISTIC_COUNT];
+    double bare_ns[FRAME_STATISTIC_COUNT];
+} Trial;
+
+static void *run_trial(void *data)
+{
+    Trial *trial = data;
+    Variant *variant = trial->variant;
+    variant_replay(variant, trial->change, trial->savings);
+    measure(variant->frames_ns, variant->graph->workload->frames->len, trial->after_ns);
+    measure(variant->bare_ns, variant->graph->workload->frames->len, trial->bare_ns);
+    return NULL;
+}
+
+/* One for each variant, each run on a thread of its own if that can be had. */
+static Trial *trials_new(Predictor *predictor, const Change *change, const Savings *savings)
+{
+    Trial *trials = g_new(Trial, predictor->variants->len);
+    FOR_EACH (Variant, variant, predictor->variants) {
+        Trial *trial = &trials[variant_index];
+        *trial = (Trial){variant, change, savings};
+        trial->thread = variant_index ? g_thread_try_new("replay", run_trial, trial, NULL) : NULL;
+    }
+    for (Trial *trial = trials; trial < trials + predictor->variants->len; trial++) {
+        if (trial->thread)
+            g_thread_join(trial->thread);
+        else
+            run_trial(trial);
+    }
+    return trials;
 }
 
 Prediction predictor_predict(Predictor *predictor, const Change *change)
 {
-    g_auto(Savings) savings =
-        savings_of(predictor->graph, change->speedups, change->speedup_count, change->extent);
+    g_auto(Savings) savings = savings_of(predictor->graph, change);
+    g_autofree Trial *trials = trials_new(predictor, change, &savings);
+    bool is_changed = savings.total_ns > 0 || change->core_count || change->lock_ids;
     Prediction prediction = {0};
     for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++)
-        prediction.low_ns[i] = INFINITY;
-    for (int reading = READING_COUNT - 1; reading >= READING_LIKELY; reading--) {
-        if (!(predictor->graph->distinct_readings & 1 << reading))
-            continue;
-        replay_frames(predictor, change, &savings, reading);
-        measure(predictor->frames_ns, predictor->workload->frames->len, prediction.after_ns);
+        prediction.after_ns[i] = prediction.low_ns[i] = prediction.calm_low_ns[i] =
+            trials->after_ns[i];
+    for (const Trial *trial = trials; trial < trials + predictor->variants->len; trial++) {
         for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++) {
-            prediction.low_ns[i] = MIN(prediction.low_ns[i], prediction.after_ns[i]);
-            prediction.high_ns[i] = MAX(prediction.high_ns[i], prediction.after_ns[i]);
+            prediction.low_ns[i] = MIN(prediction.low_ns[i], trial->after_ns[i]);
+            prediction.high_ns[i] = MAX(prediction.high_ns[i], trial->after_ns[i]);
+            if (is_changed)
+                prediction.calm_low_ns[i] = MIN(prediction.calm_low_ns[i], trial->bare_ns[i]);
         }
+        if (trial->variant->other_threads == 0)
+            prediction.spread_ns = prediction.high_ns[FRAME_MEAN] - prediction.low_ns[FRAME_MEAN];
     }
-    prediction.spread_ns = prediction.high_ns[FRAME_MEAN] - prediction.low_ns[FRAME_MEAN];
     if (predictor->doubts->len)
         span_doubts(predictor, change, &savings, &prediction);
-    if (savings.total_ns > 0 || change->core_count || change->lock_ids)
+    if (is_changed)
         add_margins(predictor, change, &prediction);
+    for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++)
+        prediction.calm_low_ns[i] = MIN(prediction.calm_low_ns[i], prediction.low_ns[i]);
     return prediction;
 }
 

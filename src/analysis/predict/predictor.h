@@ -2,8 +2,7 @@
  * method. */
 #pragma once
 
-#include "analysis/predict/locked_code.h"
-#include "analysis/predict/replay.h"
+#include "analysis/predict/variant.h"
 
 typedef enum FrameStatistic {
     FRAME_MEAN,
@@ -18,12 +17,8 @@ typedef struct Predictor {
     Graph *graph;
     GPtrArray *doubts;
     GArray *locked_code;
-    GArray *no_locks;
+    GArray *variants;
     double before_ns[FRAME_STATISTIC_COUNT];
-    /* Of the latest replay: */
-    double *ends_ns;      /* by step */
-    double *frames_ns;    /* by frame */
-    int64_t full_lock_id; /* that is held all the time, and so stretched the frames; or 0 */
 } Predictor;
 
 /* The arguments are those of workload_new. */
@@ -31,15 +26,10 @@ Predictor *predictor_new(const Filter *filter, const GPtrArray *patterns, GError
 void predictor_free(Predictor *predictor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Predictor, predictor_free)
 
-typedef struct Change {
-    const Speedup *speedups;
-    guint speedup_count;
-    double extent;          /* scales each speedup's share */
-    int core_count;         /* 0 for those of the capture */
-    const GArray *lock_ids; /* an id set of the locks that are taken away; may be NULL */
-} Change;
-
-ReplayPlan predictor_plan(const Predictor *predictor, const Change *change);
+static inline Variant *predictor_likely(const Predictor *predictor)
+{
+    return &g_array_index(predictor->variants, Variant, 0);
+}
 
 /* Replays the likely reading, and returns the frames' mean. */
 double predictor_try(Predictor *predictor, const Change *change);
@@ -48,10 +38,12 @@ typedef struct Prediction {
     double after_ns[FRAME_STATISTIC_COUNT];
     double low_ns[FRAME_STATISTIC_COUNT];
     double high_ns[FRAME_STATISTIC_COUNT];
+    /* As `low_ns`, but also for a run that nothing disturbs, which is no gain of the change. */
+    double calm_low_ns[FRAME_STATISTIC_COUNT];
     double spread_ns; /* between the means of the readings */
 } Prediction;
 
-/* Replays each reading, and the likely one last. */
+/* Replays each variant. */
 Prediction predictor_predict(Predictor *predictor, const Change *change);
 
 /* How much shorter than before that is, in percent with two decimals. */

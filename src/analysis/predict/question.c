@@ -9,7 +9,7 @@
 
 #define SPEEDUP_LIMIT 64
 #define FEW_SAMPLES 30
-#define NOTABLE_CROWDING 1.2
+#define NOTABLE_LOST_SHARE 0.03
 
 /* One value of --faster. */
 typedef struct Request {
@@ -180,19 +180,15 @@ void question_label(const Question *question, Table *table)
                        label_count(predictor->workload->filter, count, "sample", "samples"),
                        speedup->name);
     }
-    int core_count = predictor_plan(predictor, &question->change).core_count;
-    if (predictor->graph->crowding > NOTABLE_CROWDING)
-        table_note(
-            table,
-            "For %.0f%% of the time that the threads wanted a core, other programs or the scheduler kept them from one. %s",
-            100 - 100 / predictor->graph->crowding,
-            core_count == predictor->workload->core_count
-                ? "The prediction is for a machine that is as busy."
-                : "The prediction gives them the cores to themselves.");
+    int core_count = change_core_count(&question->change, predictor->workload);
+    if (predictor->graph->load.lost_share > NOTABLE_LOST_SHARE)
+        table_note(table,
+                   "The recorder, other programs or the scheduler kept the threads from a core for "
+                   "%.0f%% of the time. The predicted times include that, and the gain is for a "
+                   "run without it.",
+                   100 * predictor->graph->load.lost_share);
     if (core_count > predictor->workload->core_count)
-        table_note(
-            table,
-            "The capture had %s. The title keeps its threads, and each its share of the work.",
-            label_count(predictor->workload->filter, predictor->workload->core_count, "core",
-                        "cores"));
+        table_note(table, "The capture had %s. The title is taken to keep its number of threads.",
+                   label_count(predictor->workload->filter, predictor->workload->core_count, "core",
+                               "cores"));
 }

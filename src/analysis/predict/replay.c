@@ -7,11 +7,10 @@
 
 #define NOT_YET (-1.0)
 #define ROUNDING_NS 1000
-/* On other cores, a thread that is woken is taken to get one within this time. */
-#define WAKE_LATENCY_NS (20 * MICROSECOND_NS)
 
 typedef enum Phase {
     PHASE_STARTING,
+    PHASE_WOKEN,   /* the step is work, and its latency is over */
     PHASE_NEEDING, /* the step's own time is over */
     PHASE_ENDING
 } Phase;
@@ -100,16 +99,12 @@ static double hold_ns(const Replay *replay, int actor, guint index)
     return MAX(length_ns, 0);
 }
 
-static bool is_removed(const Replay *replay, const Wait *wait)
-{
-    return wait->lock_id && id_set_has(replay->plan->lock_ids, wait->lock_id);
-}
-
 /* When the wait ends, unless it needs other steps. */
 static double wait_end_ns(const Replay *replay, int actor, guint index)
 {
     const Wait *wait = replay->graph->steps[index].wait;
-    switch (is_removed(replay, wait) ? WAIT_UNTIL_WAKE : wait->rules[replay->plan->reading]) {
+    switch (replay_removes(replay->plan, wait->lock_id) ? WAIT_UNTIL_WAKE
+                                                        : wait->rules[replay->plan->reading]) {
     case WAIT_KEEPS_LENGTH:
         return replay->now_ns + (double)(wait->end_ns - wait->start_ns);
     case WAIT_UNTIL_TICK:
@@ -121,18 +116,21 @@ static double wait_end_ns(const Replay *replay, int actor, guint index)
     }
 }
 
+/* A thread that no longer sleeps keeps its core. */
+static double latency_ns(const Step *step, const Progress *progress)
+{
+    const Wait *before = step[-1].wait;
+    bool keeps_core =
+        before && before->end_ns - before->start_ns > 2 * ROUNDING_NS && !progress->has_slept;
+    return keeps_core ? 0 : step->latency_ns;
+}
+
 static void start_work(Replay *replay, int actor, guint index)
 {
     const Step *step = &replay->graph->steps[index];
-    const Wait *before = step[-1].wait;
-    double left = step->run_ns > 0 ? MAX(1 - replay->plan->saved_ns[index] / step->run_ns, 0) : 1;
-    /* A thread that no longer sleeps keeps its core. */
-    bool keeps_core = before && before->end_ns - before->start_ns > 2 * ROUNDING_NS &&
-                      !replay->progress[actor].has_slept;
-    double latency_ns = keeps_core ? 0 : step->latency_ns;
-    Runner runner = {actor, step->weight, 0, latency_ns + step->work_ns * left};
-    if (replay->plan->core_count != replay->graph->workload->core_count)
-        runner = (Runner){actor, 1, 0, MIN(latency_ns, WAKE_LATENCY_NS) + step->run_ns * left};
+    bool has_same_cores = replay->plan->core_count == replay->graph->workload->core_count;
+    Runner runner = {actor, has_same_cores ? step->weight : 1, 0,
+                     MAX(step->run_ns - replay->plan->saved_ns[index], 0)};
     if (workload_actor(replay->graph->workload, actor)->is_queue)
         agenda_add(&replay->agenda, replay->now_ns + runner.work_ns, actor);
     else
@@ -187,18 +185,23 @@ static void go_on(Replay *replay, int actor)
     while (progress->step < replay->graph->first_steps[actor + 1]) {
         const Step *step = &replay->graph->steps[progress->step];
         if (progress->phase == PHASE_STARTING) {
-            progress->phase = PHASE_NEEDING;
+            progress->phase = step->wait ? PHASE_NEEDING : PHASE_WOKEN;
             progress->need = step->first_need;
-            if (!step->wait)
-                start_work(replay, actor, progress->step);
-            if (!step->wait || !has_come(replay, actor, wait_end_ns(replay, actor, progress->step)))
+            if (!has_come(replay, actor,
+                          step->wait ? wait_end_ns(replay, actor, progress->step)
+                                     : replay->now_ns + latency_ns(step, progress)))
                 return;
+        }
+        if (progress->phase == PHASE_WOKEN) {
+            progress->phase = PHASE_NEEDING;
+            start_work(replay, actor, progress->step);
+            return;
         }
         if (progress->phase == PHASE_NEEDING) {
             if (!meet_needs(replay, actor))
                 return;
             progress->phase = PHASE_ENDING;
-            if (step->wait && !is_removed(replay, step->wait) &&
+            if (step->wait && !replay_removes(replay->plan, step->wait->lock_id) &&
                 !has_come(replay, actor, replay->now_ns + step->latency_ns))
                 return;
         }
@@ -237,7 +240,9 @@ static int pass_time(Replay *replay)
     double until_ns = agenda_next_ns(&replay->agenda);
     if (until_ns <= replay->now_ns)
         return agenda_take(&replay->agenda);
-    cores_share(runners, replay->runner_count, replay->plan->core_count);
+    cores_share(runners, replay->runner_count,
+                cores_available(replay->runner_count, replay->plan->core_count,
+                                replay->plan->other_threads));
     double passed_ns = until_ns - replay->now_ns;
     Runner *done = NULL;
     for (Runner *runner = runners; runner < runners + replay->runner_count; runner++) {
@@ -274,8 +279,7 @@ void replay(const Graph *graph, const ReplayPlan *plan, double *ends_ns)
     FOR_EACH (const Actor, actor, workload->actors) {
         guint first = graph->first_steps[actor_index];
         progress[actor_index] = (Progress){first, graph->steps[first].first_need, PHASE_NEEDING};
-        bool is_born = actor->waits->len && actor_wait(actor, 0)->is_birth;
-        agenda_add(&state.agenda, is_born ? 0 : (double)actor->start_ns, (int)actor_index);
+        agenda_add(&state.agenda, actor->is_led ? 0 : (double)actor->start_ns, (int)actor_index);
     }
     while (!filter_cancelled(workload->filter) &&
            (state.agenda.count || state.runner_count || break_circle(&state)))

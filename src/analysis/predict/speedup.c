@@ -1,5 +1,6 @@
 #include "analysis/predict/speedup.h"
 
+#include "analysis/predict/balance.h"
 #include "base/each.h"
 
 static void speedup_clear(void *data)
@@ -101,16 +102,43 @@ static void save_by_samples(Savings *savings, const Graph *graph)
     }
 }
 
-Savings savings_of(const Graph *graph, const Speedup *speedups, guint count, double extent)
+/* The samples in the call into a library by which `anchor` takes or frees a lock. */
+static void remove_lock_call(double *path_left, const CallPaths *paths, int anchor)
+{
+    CallPath call = call_path_without_kernel(call_paths_get(paths, anchor));
+    int entry = call.length;
+    while (entry > 0 && call.calls[entry - 1].rank < CODE_LIBRARY)
+        entry--;
+    for (int i = 1; entry > 0 && i < call_paths_count(paths); i++)
+        path_left[i] *= call_path_fork(call_paths_get(paths, i), call) <= entry;
+}
+
+/* A lock that is taken away no longer costs its calls, and their work in the kernel. */
+static void remove_lock_calls(double *path_left, const Workload *workload, const GArray *lock_ids)
+{
+    g_autoptr(GArray) anchors = id_set_new();
+    FOR_EACH (const Actor, actor, workload->actors) {
+        FOR_EACH (const Wait, wait, actor->waits) {
+            if (wait->lock_id && id_set_has(lock_ids, wait->lock_id)) {
+                id_set_add(anchors, wait->path);
+                id_set_add(anchors, wait->waker_path);
+            }
+        }
+    }
+    FOR_EACH (const int64_t, anchor, anchors)
+        remove_lock_call(path_left, workload->paths, (int)*anchor);
+}
+
+Savings savings_of(const Graph *graph, const Change *change)
 {
     size_t path_count = call_paths_count(graph->workload->paths);
     size_t scope_count = graph->workload->scopes->len;
-    Savings savings = {g_new0(float, graph->step_count), ones_new(path_count),
+    Savings savings = {g_new0(float, graph->step_count), NULL, ones_new(path_count),
                        ones_new(scope_count), 0};
     bool has_scopes = false;
-    for (guint i = 0; i < count; i++) {
-        const Speedup *speedup = &speedups[i];
-        double share = MIN(speedup->share * extent, 1);
+    for (guint i = 0; i < change->speedup_count; i++) {
+        const Speedup *speedup = &change->speedups[i];
+        double share = MIN(speedup->share * change->extent, 1);
         scale(savings.path_left, speedup->paths, path_count, share);
         has_scopes |= scale(savings.scope_left, speedup->scopes, scope_count, share);
     }
@@ -119,13 +147,18 @@ Savings savings_of(const Graph *graph, const Speedup *speedups, guint count, dou
         savings.step_ns[slice->step] +=
             (float)(slice->run_ns * (1 - savings.scope_left[slice->scope]));
     }
+    if (change->lock_ids)
+        remove_lock_calls(savings.path_left, graph->workload, change->lock_ids);
     save_by_samples(&savings, graph);
+    if (graph->workload->members->len > 0)
+        savings.balanced_ns = balance_new(graph, &savings);
     return savings;
 }
 
 void savings_clear(Savings *savings)
 {
     g_free(savings->step_ns);
+    g_free(savings->balanced_ns);
     g_free(savings->path_left);
     g_free(savings->scope_left);
 }

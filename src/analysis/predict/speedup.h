@@ -30,12 +30,33 @@ double speedup_time_ns(const Speedup *speedup, const Graph *graph, guint *sample
 /* What is left of the work. */
 typedef struct Savings {
     float *step_ns;
-    double *path_left; /* the share, as in the next */
+    float *balanced_ns; /* the same once the pools have shared their jobs; NULL if there is none */
+    double *path_left;  /* the share, as in the next */
     double *scope_left;
     double total_ns;
 } Savings;
 
-/* `extent` scales each speedup's share. */
-Savings savings_of(const Graph *graph, const Speedup *speedups, guint count, double extent);
+typedef struct Change {
+    const Speedup *speedups;
+    guint speedup_count;
+    double extent;          /* scales each speedup's share */
+    int core_count;         /* 0 for those of the capture */
+    const GArray *lock_ids; /* an id set of the locks that are taken away; may be NULL */
+} Change;
+
+static inline int change_core_count(const Change *change, const Workload *workload)
+{
+    return change->core_count ?: workload->core_count;
+}
+
+Savings savings_of(const Graph *graph, const Change *change);
+
+/* How much less each step runs under a reading. In the tight one, jobs stay on their threads. */
+static inline const float *savings_by_step(const Savings *savings, Reading reading)
+{
+    return reading != READING_TIGHT && savings->balanced_ns ? savings->balanced_ns
+                                                            : savings->step_ns;
+}
+
 void savings_clear(Savings *savings);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Savings, savings_clear)

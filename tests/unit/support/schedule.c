@@ -21,12 +21,14 @@ static void add_code(Writer *writer)
     static const char *const names[] = {"simulate",    "draw", "stream", "update",
                                         "sched_yield", "post", "take",   "loop"};
     writer_add(writer, STREAM_MODULES, &(ModuleRow){.id = 1, .path = "/game"});
+    writer_add(writer, STREAM_MODULES, &(ModuleRow){.id = 2, .path = "/lib/libc.so.6"});
     for (int id = SIMULATE; id <= LOOP; id++) {
         g_autofree char *event = g_ascii_strup(names[id - 1], -1);
+        int module_id = id == POST || id == TAKE ? 2 : 1;
         writer_add(writer, STREAM_FUNCTIONS,
-                   &(FunctionRow){.id = id, .module_id = 1, .name = names[id - 1]});
+                   &(FunctionRow){.id = id, .module_id = module_id, .name = names[id - 1]});
         writer_add(writer, STREAM_LOCATIONS, &(LocationRow){.id = id, .function_id = id});
-        writer_add(writer, STREAM_FRAMES, &(FrameRow){id, 1, id, id});
+        writer_add(writer, STREAM_FRAMES, &(FrameRow){id, module_id, id, id});
         writer_add(writer, STREAM_SITES, &(SiteRow){.id = id, .format = event});
     }
     writer_add(writer, STREAM_SITES, &(SiteRow){.id = FRAME_SITE, .format = "Frame"});
@@ -70,11 +72,20 @@ void work(Schedule *schedule, int thread, Work what, double length_ms)
 {
     Span span = go_until(schedule, thread, schedule->now_ms[thread] + length_ms);
     writer_add(schedule->writer, STREAM_THREAD_STATES, &(ThreadStateRow){.span = span});
-    event_lane_begin(schedule->lanes[thread], span.start_ns, 0, what, 0, NULL);
-    event_lane_end(schedule->lanes[thread], span_end_ns(&span), 0, false);
+    if (!schedule->has_no_events) {
+        event_lane_begin(schedule->lanes[thread], span.start_ns, 0, what, 0, NULL);
+        event_lane_end(schedule->lanes[thread], span_end_ns(&span), 0, false);
+    }
     for (int64_t at_ns = MILLISECOND_NS / 2; at_ns < span.duration_ns; at_ns += MILLISECOND_NS)
         writer_add(schedule->writer, STREAM_SAMPLES,
                    &(SampleRow){{thread, span.start_ns + at_ns, 0}, 0, STACK_OF(what)});
+}
+
+void lack_core(Schedule *schedule, int thread, double length_ms)
+{
+    Span span = go_until(schedule, thread, schedule->now_ms[thread] + length_ms);
+    writer_add(schedule->writer, STREAM_THREAD_STATES,
+               &(ThreadStateRow){.span = span, .state = THREAD_READY});
 }
 
 void wait_until(Schedule *schedule, int thread, double end_ms, ThreadStateRow wait)

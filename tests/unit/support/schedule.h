@@ -19,7 +19,7 @@ typedef enum Work {
     STREAM,
     UPDATE,
     SPIN, /* sched_yield */
-    POST,
+    POST, /* this and the next are in the C library */
     TAKE,
     LOOP
 } Work;
@@ -33,12 +33,14 @@ typedef struct Schedule {
     Writer *writer;
     EventLane *lanes[THREAD_COUNT + 1];
     double now_ms[THREAD_COUNT + 1];
+    bool has_no_events;
 } Schedule;
 
 Schedule schedule_start(int core_count);
 
 /* Each of these goes on from the end of the thread's last state. */
 void work(Schedule *schedule, int thread, Work what, double length_ms);
+void lack_core(Schedule *schedule, int thread, double length_ms);
 void wait_until(Schedule *schedule, int thread, double end_ms, ThreadStateRow wait);
 
 #define FOR_THREAD(waker)                                                                          \

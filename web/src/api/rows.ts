@@ -372,6 +372,8 @@ export interface ViewColumns {
     low: number;
     high: number;
     gain: number;
+    least_gain: number;
+    most_gain: number;
     frames: number;
   };
   'processes': {

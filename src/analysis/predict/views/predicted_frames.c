@@ -27,7 +27,7 @@ static Table *run(const Filter *filter, GError **error)
         for (end = first; end < MIN(first + merged, count); end++) {
             const Frame *frame = workload_frame(workload, end);
             before_ns = MAX(before_ns, frame->end.time_ns - frame->start.time_ns);
-            after_ns = MAX(after_ns, question.predictor->frames_ns[end]);
+            after_ns = MAX(after_ns, predictor_likely(question.predictor)->frames_ns[end]);
         }
         TABLE_ADD(
             table,

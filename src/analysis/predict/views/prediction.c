@@ -15,6 +15,8 @@ static const Column columns[] = {
     {"low", "Low", COLUMN_DURATION, COLUMN_SHOWN},
     {"high", "High", COLUMN_DURATION, COLUMN_SHOWN},
     {"gain", "Gain", COLUMN_PERCENT, COLUMN_SHOWN},
+    {"least_gain", "At least", COLUMN_PERCENT, COLUMN_EXTRA},
+    {"most_gain", "At most", COLUMN_PERCENT, COLUMN_EXTRA},
     {"frames", "Frames replayed", COLUMN_COUNT, COLUMN_EXTRA},
 };
 
@@ -31,15 +33,18 @@ static Table *run(const Filter *filter, GError **error)
     for (FrameStatistic i = 0; i < FRAME_STATISTIC_COUNT; i++)
         TABLE_ADD(table, cell_text(names[i]), cell_integer(llround(predictor->before_ns[i])),
                   cell_integer(llround(prediction.after_ns[i])),
-                  cell_integer(llround(prediction.low_ns[i])),
+                  cell_integer(llround(prediction.calm_low_ns[i])),
                   cell_integer(llround(prediction.high_ns[i])),
                   cell_real(predictor_gain(predictor, i, prediction.after_ns[i])),
+                  cell_real(predictor_gain(predictor, i, prediction.high_ns[i])),
+                  cell_real(predictor_gain(predictor, i, prediction.low_ns[i])),
                   cell_if(workload->has_frames, cell_integer(workload->frames->len)));
     limit_describe(predictor, &question.change, table);
     if (prediction.spread_ns > NOTABLE_SPREAD * predictor->before_ns[FRAME_MEAN])
-        table_note(table,
-                   "Some waits never blocked in this capture, or may or may not keep a deadline. "
-                   "The range spans both readings.");
+        table_note(
+            table,
+            "The capture leaves open whether a thread would wait for another, a sleep "
+            "keeps a deadline, or jobs move between threads. The range spans both readings.");
     question_label(&question, table);
     return table;
 }

@@ -1,7 +1,7 @@
-/* A wait that did not block leaves no trace, but a faster thread would block there. A *job* is what
- * a worker does from being woken until it is idle again. This finds where the thread that woke it
- * takes the job's result. */
-#include "analysis/predict/workload_parts.h"
+/* A wait that did not block leaves no trace, but a faster thread would block there. This finds
+ * where the thread that started a job takes the job's result. */
+#include "analysis/predict/workload/jobs.h"
+#include "analysis/predict/workload/parts.h"
 #include "analysis/query/id_map.h"
 #include "base/each.h"
 
@@ -11,31 +11,21 @@
 #define SAMPLE_REACH 2000
 #define CREATED_THREADS (-2) /* stands for the worker of all jobs that are a thread's first */
 
-typedef struct Job {
-    Moment fork; /* at which the owner woke the worker */
-    Moment end;
-    int fork_path;
-    int64_t next_fork_ns; /* when the owner woke the worker again; 0 if it did not */
-    const Wait *join;     /* in which the owner blocked until the worker woke it; or NULL */
-    bool is_indirect;     /* the owner woke another worker, which woke this one */
-    bool is_birth;
-    struct JobKind *kind;
-} Job;
-
 /* How often the owner was sampled in one piece of its work. */
 typedef struct Branch {
     guint beside_count; /* while a job ran */
     guint later_count;  /* after a job's end */
-    guint joined_count; /* after it had blocked for a job */
+    guint joined_count; /* after it had blocked for the worker, and before any work beside a job */
 } Branch;
 
 /* The jobs that one thread starts from one place on one worker. */
 typedef struct JobKind {
     guint count;
-    guint in_frame_count; /* that end in the frame that started them */
-    guint slow_count;     /* that outlast the next frame */
-    guint joined_count;
-    guint joined_outside_count; /* of those, between frames */
+    guint in_frame_count;        /* that end in the frame that started them */
+    guint slow_count;            /* that outlast the next frame */
+    guint joined_count;          /* for which the owner blocked */
+    guint blocked_count;         /* the owner's waits for the worker, whether or not in a job */
+    guint blocked_outside_count; /* of those, between frames */
     GHashTable *places;
     GArray *branches;
 } JobKind;
@@ -72,25 +62,6 @@ static JobKind *kind_of(GHashTable *kinds, const Job *job)
     return kind;
 }
 
-static bool is_handover(const Wait *wait)
-{
-    return wait_is_for_thread(wait) && wait->reason != REASON_KERNEL &&
-           wait->rules[READING_LIKELY] == WAIT_UNTIL_WAKE;
-}
-
-static bool is_idle(const Wait *wait)
-{
-    switch (wait->reason) {
-    case REASON_CONDITION:
-    case REASON_SEMAPHORE:
-    case REASON_FUTEX:
-    case REASON_POLL:
-        return true;
-    default:
-        return is_handover(wait) || wait->rules[READING_LIKELY] == WAIT_UNTIL_TICK;
-    }
-}
-
 static const Wait *find_join(const Workload *workload, const Job *job)
 {
     const Actor *owner = workload_actor(workload, job->fork.actor);
@@ -101,56 +72,10 @@ static const Wait *find_join(const Workload *workload, const Job *job)
         const Wait *wait = actor_wait(owner, i);
         if ((is_last ? wait->start_ns : wait->end_ns) > job->end.time_ns)
             break;
-        if (wait->waker == job->end.actor && is_handover(wait))
+        if (wait->waker == job->end.actor && wait_is_handover(wait))
             return wait;
     }
     return NULL;
-}
-
-static void add_jobs_of(const Workload *workload, int worker, GArray *jobs)
-{
-    const Actor *actor = workload_actor(workload, worker);
-    for (guint i = 0, next; i < actor->waits->len; i = next) {
-        const Wait *wake = actor_wait(actor, i);
-        for (next = i + 1; next < actor->waits->len && !is_idle(actor_wait(actor, next));)
-            next++;
-        bool is_last = next == actor->waits->len;
-        const Wait *idle = actor_wait(actor, is_last ? i : next);
-        /* A thread that starts and finds nothing to do has made no result. */
-        if (!is_handover(wake) || (is_last ? actor->is_stopped : wake->is_birth))
-            continue;
-        Job job = {.fork = {wake->waker, wake->end_ns},
-                   .end = {worker, is_last ? actor->end_ns : idle->start_ns},
-                   .fork_path = wake->waker_path,
-                   .next_fork_ns = !is_last && idle->waker == wake->waker ? idle->end_ns : 0,
-                   .is_birth = wake->is_birth};
-        g_array_append_val(jobs, job);
-    }
-}
-
-static int compare_forks(const void *first, const void *second)
-{
-    return COMPARE(((const Job *)first)->fork.time_ns, ((const Job *)second)->fork.time_ns);
-}
-
-/* A job that a frame's worker starts is that frame's too. */
-static void add_indirect_jobs(const Workload *workload, GArray *jobs)
-{
-    g_array_sort(jobs, compare_forks);
-    g_autofree Job *current = g_new0(Job, workload->actors->len);
-    for (guint i = 0, count = jobs->len; i < count; i++) {
-        Job job = g_array_index(jobs, Job, i);
-        const Job *parent = &current[job.fork.actor];
-        if (job.end.actor == workload->subject)
-            continue;
-        if (job.fork.actor != workload->subject) {
-            if (parent->end.time_ns < job.fork.time_ns)
-                continue;
-            job = (Job){parent->fork, job.end, parent->fork_path, .is_indirect = true};
-            g_array_append_val(jobs, job);
-        }
-        current[job.end.actor] = job;
-    }
 }
 
 /* The frame that started the job, if the job ended in it. */
@@ -179,6 +104,14 @@ static Branch *branch_of(const Workload *workload, const Job *job, const Sample 
     return id_map_element(job->kind->places, job->kind->branches, id_key(0, branch));
 }
 
+/* A wait as the title starts or ends says nothing about its other jobs. */
+static bool is_usual_wait(const Workload *workload, const Job *job, const Wait *wait)
+{
+    return (job->is_birth || !wait_is_for_exit(wait)) &&
+           wait->start_ns >= workload_frame(workload, 0)->start.time_ns &&
+           wait->start_ns <= workload_frame(workload, workload->frames->len - 1)->end.time_ns;
+}
+
 static void learn_from(const Workload *workload, const Job *job)
 {
     JobKind *kind = job->kind;
@@ -187,12 +120,9 @@ static void learn_from(const Workload *workload, const Job *job)
     kind->slow_count +=
         workload->has_frames && workload_frames_until(workload, job->end.time_ns) >
                                     workload_frames_until(workload, job->fork.time_ns) + 1;
-    kind->joined_count += job->join != NULL;
+    kind->joined_count += job->join && is_usual_wait(workload, job, job->join);
     if (job->fork.actor != workload->subject)
         return;
-    const Frame *frame = job->join ? workload_frame_at(workload, job->join->start_ns) : NULL;
-    kind->joined_outside_count += job->join && (!frame || frame->end.time_ns < job->join->end_ns);
-
     const Actor *owner = workload_actor(workload, job->fork.actor);
     int64_t end_ns = job->join ? job->join->end_ns : job->end.time_ns;
     int64_t latest_ns = MAX(latest_join_ns(workload, job), end_ns);
@@ -205,7 +135,6 @@ static void learn_from(const Workload *workload, const Job *job)
         Branch *branch = branch_of(workload, job, sample);
         branch->beside_count += sample->time_ns <= end_ns;
         branch->later_count += sample->time_ns > end_ns;
-        branch->joined_count += sample->time_ns > end_ns && job->join;
     }
 }
 
@@ -215,21 +144,69 @@ static bool runs_beside(const Branch *branch)
     return branch->beside_count * 10 > branch->later_count;
 }
 
-/* Where the owner's samples pass from the work before the join to that after it. Frames in which
- * the owner blocked tell which work comes after. Without any, all that never runs beside a job may.
- */
-static int64_t place_join(const Workload *workload, const Job *job, int64_t latest_ns)
+/* The work that follows a wait for the worker needs its result. If that work runs beside the next
+ * job, the worker is a stage of a pipeline, and none of the work beside or after a job needs that
+ * job. */
+static void learn_from_wait(const Workload *workload, const Job *job, const Wait *wait)
+{
+    if (!is_usual_wait(workload, job, wait))
+        return;
+    const Frame *frame = workload_frame_at(workload, wait->start_ns);
+    job->kind->blocked_count++;
+    job->kind->blocked_outside_count += !frame || frame->end.time_ns < wait->end_ns;
+    const Actor *owner = workload_actor(workload, workload->subject);
+    guint next = (guint)(wait - actor_wait(owner, 0)) + 1;
+    while (next < owner->waits->len && !wait_is_handover(actor_wait(owner, next)))
+        next++;
+    int64_t until_ns = next < owner->waits->len ? actor_wait(owner, next)->start_ns : INT64_MAX;
+    guint first = actor_find_sample(owner, wait->end_ns);
+    guint end = MIN(actor_find_sample(owner, until_ns), first + SAMPLE_REACH);
+    for (guint i = first; i < end; i++) {
+        Branch *branch = branch_of(workload, job, &g_array_index(owner->samples, Sample, i));
+        if (runs_beside(branch))
+            break;
+        branch->joined_count++;
+    }
+}
+
+/* A pipeline's last stage may block only for the first result, before it has started any job. Such
+ * a wait counts for the worker's commonest kind of job. */
+static void learn_from_waits(const Workload *workload, const GArray *jobs)
+{
+    g_autofree const Job **commonest = g_new0(const Job *, workload->actors->len);
+    g_autoptr(GHashTable) joins = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Job, job, jobs) {
+        const Job **best = &commonest[job->end.actor];
+        if (job->fork.actor != workload->subject)
+            continue;
+        *best = !*best || job->kind->count > (*best)->kind->count ? job : *best;
+        if (job->join) {
+            g_hash_table_add(joins, (void *)job->join);
+            learn_from_wait(workload, job, job->join);
+        }
+    }
+    FOR_EACH (const Wait, wait, workload_actor(workload, workload->subject)->waits) {
+        if (wait_is_handover(wait) && commonest[wait->waker] && !g_hash_table_contains(joins, wait))
+            learn_from_wait(workload, commonest[wait->waker], wait);
+    }
+}
+
+/* Where the owner's samples pass from the work before the join to that after it. With `by_waits`,
+ * the owner's waits for the worker tell which work comes after. Without, all that never runs beside
+ * a job may. */
+static int64_t place_join(const Workload *workload, const Job *job, int64_t latest_ns,
+                          bool by_waits)
 {
     const Actor *owner = workload_actor(workload, job->fork.actor);
     const Sample *samples = (const Sample *)owner->samples->data;
     guint first = actor_find_sample(owner, job->end.time_ns);
     guint end = MIN(actor_find_sample(owner, latest_ns), first + SAMPLE_REACH);
     guint after = end;
-    for (guint i = first; job->kind->joined_count && i < after; i++) {
+    for (guint i = first; by_waits && i < after; i++) {
         const Branch *branch = branch_of(workload, job, &samples[i]);
-        after = branch->joined_count && !runs_beside(branch) ? i : after;
+        after = branch->joined_count ? i : after;
     }
-    while (!job->kind->joined_count && after > first &&
+    while (!by_waits && after > first &&
            !runs_beside(branch_of(workload, job, &samples[after - 1])))
         after--;
     if (after == end)
@@ -247,9 +224,8 @@ static int64_t pool_join_ns(const Workload *workload, GHashTable *kinds, const J
         const Wait *wait = actor_wait(owner, i);
         if (wait->end_ns > latest_ns)
             break;
-        if (is_handover(wait) &&
-            (job->is_birth ? wait->reason == REASON_JOIN || wait->reason == REASON_CHILD
-                           : find_kind(kinds, job, wait->waker) != NULL))
+        if (wait_is_handover(wait) &&
+            (job->is_birth ? wait_is_for_exit(wait) : find_kind(kinds, job, wait->waker) != NULL))
             return wait->end_ns;
     }
     return 0;
@@ -297,41 +273,19 @@ static void join(Workload *workload, GHashTable *kinds, const Job *job)
         add_join(workload, job, job->next_fork_ns, IN_TIGHT);
     } else if (job->fork.actor != workload->subject) {
         add_join(workload, job, pool_ns ?: latest_ns, readings);
-    } else if (kind->joined_outside_count * 2 > kind->joined_count && workload->has_frames) {
+    } else if (kind->blocked_outside_count * 2 > kind->blocked_count && workload->has_frames) {
         join_between_frames(workload, job);
     } else if (latest_ns) {
-        int64_t placed_ns = place_join(workload, job, pool_ns ?: latest_ns);
-        bool is_placed =
-            !pool_ns &&
-            (is_seen || (is_of_frame && !job->is_indirect && !meets_at_lock(workload, job)));
-        add_join(workload, job, pool_ns ?: latest_ns, pool_ns ? IN_ALL : readings);
-        if (placed_ns < (pool_ns ?: latest_ns))
-            add_join(workload, job, placed_ns, is_placed ? IN_LIKELY | IN_TIGHT : IN_TIGHT);
-    }
-}
-
-/* A thread that goes on until the run ends would be stopped sooner in a shorter run. A brief wait
- * for its exit is then no wait for all its work. */
-static void find_stopped_threads(Workload *workload)
-{
-    Actor *subject = workload_actor(workload, workload->subject);
-    int64_t brief_ns = (subject->end_ns - subject->start_ns) / 50;
-    bool is_subject_busy = subject->run_ns > (subject->end_ns - subject->start_ns) / 4;
-    FOR_EACH (Actor, actor, workload->actors) {
-        actor->is_stopped = actor != subject && actor->end_ns > subject->end_ns - brief_ns &&
-                            actor->end_ns - actor->start_ns > 10 * brief_ns &&
-                            (actor->is_periodic || (is_subject_busy && actor_is_never_idle(actor)));
-    }
-    FOR_EACH (Wait, wait, subject->waits) {
-        if (wait->waker == NO_ACTOR ||
-            (wait->reason != REASON_JOIN && wait->reason != REASON_CHILD))
-            continue;
-        Actor *joined = workload_actor(workload, wait->waker);
-        joined->is_stopped &=
-            wait->end_ns - wait->start_ns < (joined->is_periodic ? 5 : 1) * brief_ns;
-        if (joined->is_stopped)
-            wait_set_rule(wait, WAIT_KEEPS_LENGTH,
-                          joined->is_periodic ? IN_ALL : IN_LIKELY | IN_LOOSE);
+        latest_ns = pool_ns ?: latest_ns;
+        bool is_placed = !pool_ns && (kind->blocked_count || (is_of_frame && !job->is_indirect &&
+                                                              !meets_at_lock(workload, job)));
+        add_join(workload, job, latest_ns, pool_ns ? IN_ALL : readings);
+        int64_t placed_ns = place_join(workload, job, latest_ns, kind->blocked_count > 0);
+        if (placed_ns < latest_ns)
+            add_join(workload, job, placed_ns,
+                     !is_placed                          ? IN_TIGHT
+                     : kind->joined_count >= FEWEST_JOBS ? IN_ALL
+                                                         : IN_LIKELY | IN_TIGHT);
     }
 }
 
@@ -350,24 +304,34 @@ static void join_exits(Workload *workload)
     }
 }
 
-void workload_find_joins(Workload *workload)
+/* The last thread to reach a barrier wakes the others, and would wait if it came before them. */
+static void join_barriers(Workload *workload)
 {
-    find_stopped_threads(workload);
-    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Job));
-    for (guint i = 0; i < workload->actors->len; i++)
-        add_jobs_of(workload, (int)i, jobs);
-    if (workload->has_frames)
-        add_indirect_jobs(workload, jobs);
+    FOR_EACH (const Actor, actor, workload->actors) {
+        FOR_EACH (const Wait, wait, actor->waits) {
+            if (wait->reason == REASON_BARRIER)
+                workload_add_edge(workload, (Edge){{(int)actor_index, wait->start_ns},
+                                                   {wait->waker, wait->end_ns},
+                                                   IN_ALL,
+                                                   0});
+        }
+    }
+}
+
+void workload_find_joins(Workload *workload, GArray *jobs)
+{
     g_autoptr(GHashTable) kinds = id_map_new((GDestroyNotify)g_hash_table_unref);
     FOR_EACH (Job, job, jobs) {
         job->join = find_join(workload, job);
         job->kind = kind_of(kinds, job);
         learn_from(workload, job);
     }
+    learn_from_waits(workload, jobs);
     FOR_EACH (const Job, job, jobs) {
-        if (!job->join)
+        if (!job->join && !job->ends_at_barrier)
             join(workload, kinds, job);
     }
+    join_barriers(workload);
     if (!workload->has_frames)
         join_exits(workload);
 }

@@ -1,5 +1,5 @@
 /* Reads the GPU's queues, and the edges that a capture states whether or not anyone blocked. */
-#include "analysis/predict/workload_parts.h"
+#include "analysis/predict/workload/parts.h"
 #include "analysis/query/id_map.h"
 #include "base/each.h"
 #include "store/streams/rows_events.h"

@@ -1,5 +1,6 @@
 #include "analysis/events/event.h"
-#include "analysis/predict/workload_parts.h"
+#include "analysis/predict/workload/jobs.h"
+#include "analysis/predict/workload/parts.h"
 #include "analysis/query/id_map.h"
 #include "base/each.h"
 #include "base/error.h"
@@ -161,6 +162,25 @@ static void take_whole_run(Workload *workload)
     g_array_append_val(workload->frames, run);
 }
 
+/* A turn of a main loop leaves out the loop's wait, as time in which the title has nothing to do.
+ * That is untrue of a wait for the title's own work. */
+static bool turns_wait_for_family(const Workload *workload)
+{
+    Capture *capture = workload->filter->capture;
+    g_autoptr(GArray) descendants = title_descendant_threads(capture);
+    const Actor *subject = workload_actor(workload, workload->subject);
+    guint count = 0;
+    FOR_EACH (const Frame, frame, workload->frames) {
+        guint next = actor_find_wait(subject, frame->end.time_ns + 1);
+        int index = next < subject->waits->len ? actor_wait(subject, next)->waker : NO_ACTOR;
+        const Actor *waker = index == NO_ACTOR ? NULL : workload_actor(workload, index);
+        count +=
+            waker && waker->run_ns > subject->run_ns / 10 &&
+            (waker->process_id == subject->process_id || id_set_has(descendants, waker->lane_id));
+    }
+    return count > workload->frames->len / 2;
+}
+
 static bool choose_frames(Workload *workload, GError **error)
 {
     const Filter *filter = workload->filter;
@@ -169,6 +189,12 @@ static bool choose_frames(Workload *workload, GError **error)
         filter_number(filter, "whole-run") ? (FrameSet){0} : frame_set_choose(filter, named);
     if (set.pattern)
         read_frames(workload, &set);
+    if (workload->has_frames && !named && set.source == FRAMES_FROM_LOOP &&
+        turns_wait_for_family(workload)) {
+        g_array_set_size(workload->frames, 0);
+        workload->has_frames = false;
+        workload->frame_pattern = NULL;
+    }
     if (set.pattern && named && !workload->has_frames)
         return error_set(
             error, "no whole event matches \"%s\" here; the view \"events\" lists them", named);
@@ -177,6 +203,22 @@ static bool choose_frames(Workload *workload, GError **error)
     return workload->subject != NO_ACTOR ||
            error_set(error,
                      "none of these threads ran in this range, so there is nothing to replay");
+}
+
+/* Nothing says what started a thread that slept as the capture began, or whose maker is not known.
+ * Left at its time in the capture, it would hold back all that follows it in a faster run. */
+static void tie_late_starts(Workload *workload)
+{
+    FOR_EACH (Actor, actor, workload->actors) {
+        guint edge_count = workload->edges->len;
+        if (!actor->is_led &&
+            actor->start_ns > workload_actor(workload, workload->subject)->start_ns)
+            workload_add_edge(workload, (Edge){{workload->subject, actor->start_ns},
+                                               {(int)actor_index, actor->start_ns},
+                                               IN_ALL,
+                                               0});
+        actor->is_led |= workload->edges->len > edge_count;
+    }
 }
 
 Workload *workload_new(const Filter *filter, const GPtrArray *patterns, GError **error)
@@ -197,16 +239,22 @@ Workload *workload_new(const Filter *filter, const GPtrArray *patterns, GError *
                            .frames = g_array_new(FALSE, FALSE, sizeof(Frame)),
                            .edges = g_array_new(FALSE, FALSE, sizeof(Edge)),
                            .clocks = g_array_new(FALSE, FALSE, sizeof(Clock)),
+                           .members = g_array_new(FALSE, FALSE, sizeof(Member)),
                            .scopes = g_array_new(FALSE, TRUE, sizeof(Scope)),
                            .paths = call_paths_new(filter->capture)};
     if (!workload_read_threads(workload, error) || !choose_frames(workload, error))
         return NULL;
+    tie_late_starts(workload);
     workload_read_links(workload);
     if (!workload_read_scopes(workload, patterns, error))
         return NULL;
+    workload_find_polls(workload);
     workload_find_clocks(workload);
     workload_order_locks(workload);
-    workload_find_joins(workload);
+    workload_find_spins(workload);
+    g_autoptr(GArray) jobs = jobs_new(workload);
+    workload_find_joins(workload, jobs);
+    workload_find_job_sharing(workload, jobs);
     return g_steal_pointer(&workload);
 }
 
@@ -225,6 +273,9 @@ void workload_free(Workload *workload)
     g_array_unref(workload->frames);
     g_array_unref(workload->edges);
     g_array_unref(workload->clocks);
+    g_array_unref(workload->members);
+    g_free(workload->job_work);
+    g_free(workload->spinning_paths);
     g_array_unref(workload->scopes);
     call_paths_free(workload->paths);
     g_free(workload);

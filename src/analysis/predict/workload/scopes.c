@@ -1,5 +1,5 @@
 /* Reads which events and hooked calls each actor was in at each time. */
-#include "analysis/predict/workload_parts.h"
+#include "analysis/predict/workload/parts.h"
 #include "analysis/query/id_map.h"
 #include "base/each.h"
 #include "base/error.h"

@@ -2,7 +2,7 @@
  * order is kept. Threads that go each at its own pace meet there by chance, and only the length of
  * such a wait is kept. */
 #include "analysis/locks/holders.h"
-#include "analysis/predict/workload_parts.h"
+#include "analysis/predict/workload/parts.h"
 #include "analysis/query/id_map.h"
 #include "base/duration.h"
 #include "base/each.h"

@@ -1,6 +1,6 @@
 /* Reads the states and the samples of the title's threads, of its descendants', and of the threads
  * of other programs that woke them. */
-#include "analysis/predict/workload_parts.h"
+#include "analysis/predict/workload/parts.h"
 #include "base/duration.h"
 #include "base/each.h"
 #include "base/error.h"
@@ -145,13 +145,15 @@ static bool runs_at(const Actor *actor, int64_t time_ns)
 }
 
 /* A capture does not say who made a thread. It is one of the process, or of its parent, that was
- * running then; of several, the oldest. `living` has the actors that started earlier. */
+ * running then, or else was preempted; of several, the oldest. `living` has the actors that started
+ * earlier. */
 static int find_creator(const Workload *workload, const Actor *born, int64_t birth_ns,
                         GArray *living)
 {
     Capture *capture = workload->filter->capture;
     const ProcessRow *process = capture_process(capture, born->process_id);
     bool is_first = capture_thread(capture, born->lane_id)->tid == process->pid;
+    int preempted = NO_ACTOR;
     for (guint i = 0; i < living->len;) {
         int index = g_array_index(living, int, i);
         const Actor *other = workload_actor(workload, index);
@@ -164,9 +166,12 @@ static int find_creator(const Workload *workload, const Actor *born, int64_t bir
                           : other->process_id == born->process_id;
         if (is_kin && runs_at(other, birth_ns))
             return index;
+        if (is_kin && preempted == NO_ACTOR && other->start_ns <= birth_ns &&
+            !actor_waits_in(other, birth_ns, birth_ns))
+            preempted = index;
         i++;
     }
-    return NO_ACTOR;
+    return preempted;
 }
 
 static void add_births(Workload *workload)
@@ -177,7 +182,7 @@ static void add_births(Workload *workload)
         int64_t birth_ns = thread->start_ns - workload->origin_ns;
         actor->exits =
             thread->end_ns && thread->end_ns - workload->origin_ns <= workload->length_ns;
-        int creator = birth_ns > 0 && birth_ns <= actor->start_ns && actor->runs->len
+        int creator = birth_ns > 0 && birth_ns <= actor->start_ns
                           ? find_creator(workload, actor, birth_ns, living)
                           : NO_ACTOR;
         g_array_append_val(living, actor_index);
@@ -187,6 +192,7 @@ static void add_births(Workload *workload)
         wait_set_rule(&birth, WAIT_UNTIL_WAKE, IN_ALL);
         g_array_prepend_val(actor->waits, birth);
         actor->start_ns = birth_ns;
+        actor->is_led = true;
     }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/events/frame_set.h"
-#include "analysis/predict/call_paths.h"
+#include "analysis/predict/workload/call_paths.h"
 #include "analysis/scheduling/wait.h"
 
 #define NO_ACTOR (-1)
@@ -43,7 +43,9 @@ typedef struct Wait {
     uint8_t reason; /* a WaitReason */
     uint8_t waker_kind;
     uint8_t rules[READING_COUNT];
-    bool is_birth; /* stands for the time before the waker made the thread */
+    bool is_birth;         /* stands for the time before the waker made the thread */
+    bool may_be_timed;     /* its waker is only a guess */
+    int64_t last_sleep_ns; /* less than its length, if it is several sleeps in a row */
 } Wait;
 
 typedef struct Run {
@@ -76,6 +78,7 @@ typedef struct Actor {
     int64_t lane_id;
     int64_t process_id;
     bool is_queue;
+    bool is_led;      /* another actor starts it */
     bool exits;       /* at its end */
     bool is_periodic; /* timers, and no threads, end most of its waiting */
     bool is_stopped;  /* it seems to go on until it is told to exit */
@@ -107,12 +110,32 @@ typedef struct Frame {
     Moment end;
 } Frame;
 
+static inline double frame_length_ns(const Frame *frame)
+{
+    return (double)(frame->end.time_ns - frame->start.time_ns);
+}
+
 /* A timer or a display that paces the waits at one place. */
 typedef struct Clock {
     int actor;
     int64_t period_ns[READING_COUNT];
     bool skips_ticks; /* a thread that comes late waits for the next tick */
 } Clock;
+
+/* One thread's part in a *section*: a stretch in which a pool's threads work off a queue of jobs.
+ */
+typedef struct Member {
+    int actor;
+    int64_t start_ns;
+    int64_t end_ns;
+    bool is_last; /* of its section */
+} Member;
+
+typedef enum JobWork {
+    JOB_WORK_NONE,
+    JOB_WORK_FIXED,  /* of a job that is too long to be shared */
+    JOB_WORK_MOVABLE /* any thread of a pool could do it */
+} JobWork;
 
 typedef struct Workload {
     const Filter *filter;
@@ -127,8 +150,11 @@ typedef struct Workload {
     GArray *frames;
     GArray *edges; /* other than those of wakes */
     GArray *clocks;
-    GArray *scopes; /* parents first */
+    GArray *scopes;  /* parents first */
+    GArray *members; /* by section */
     CallPaths *paths;
+    JobWork *job_work; /* by path, like the next */
+    bool *spinning_paths;
     int core_count;
     int64_t lost_ns; /* in which a thread's state is not known */
     bool has_wakers;

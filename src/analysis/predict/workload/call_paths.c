@@ -1,4 +1,4 @@
-#include "analysis/predict/call_paths.h"
+#include "analysis/predict/workload/call_paths.h"
 
 #include "analysis/query/id_map.h"
 
