@@ -9,7 +9,9 @@ from pathlib import Path
 from common import RUNTIME_FLAGS, Bench, Figure, Word
 
 KINDS = {"one": "one callee", "many": "64 callees"}
-CAPTURES = {"summary": (("--type", "summary"), 1.25), "callgraph": (("--function", "main"), 1.25)}
+CAPTURES = {"summary": (("--type", "summary", "--time-every-call"), 1.25),
+            "summary that only counts": (("--type", "summary"), None),
+            "callgraph": (("--function", "main"), 1.25)}
 UPROBE_TYPE = Path("/sys/bus/event_source/devices/uprobe/type")
 LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'calls'"
 

@@ -3,13 +3,17 @@ true the corrected times are, beside the plain run and uftrace."""
 
 import json
 import shutil
+import statistics
 import subprocess
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from common import RUNTIME_FLAGS, TOOL, Bench, Figure, Word
 
 SUMMARY = ("--type", "summary", "--quiet")
 COSTLIEST_COUNT = 10
+WHOLE_SHARE = 0.9
 UFTRACE_LIMIT_BYTES = 1 << 30  # for each of its files
 
 SOURCE = """#include <algorithm>
@@ -27,14 +31,17 @@ QUERY = """CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i
     WHERE i < 300000) SELECT i, printf('%x', i * 2654435761 % 1000003) AS word FROM n;
 CREATE INDEX words ON t(word); SELECT count(*) FROM t a JOIN t b USING (word);"""
 
-OUTERMOST = "SELECT total(inclusive) / 1e9 FROM call_paths WHERE parent_id IS NULL"
-HOOKED_TIMES = """SELECT function, total(inclusive) AS weight FROM function_stats
-    GROUP BY function_id ORDER BY 2 DESC"""
+TOTALS = """SELECT (SELECT count(*) FROM samples) / 1001.0 AS ran, sum(calls) AS calls,
+    sum(untimed_calls) AS untimed, total(exclusive) / 1e9 AS corrected FROM call_paths"""
+# Paths with under a millionth of the time are most of a large tree, and little of any share.
+HOOKED_PATHS = """SELECT path_id, parent_id, function, inclusive FROM call_paths
+    WHERE inclusive > (SELECT total(exclusive) / 1e6 FROM call_paths) ORDER BY path_id"""
 # Of whole stacks only, since the others lack their outer functions.
-SAMPLED_TIMES = """SELECT function, total(n) AS weight FROM (SELECT DISTINCT stack_id, function, n
+SAMPLED_STACKS = """SELECT n, group_concat(function, char(10)) AS functions
     FROM (SELECT stack_id, count(*) AS n FROM samples GROUP BY 1) JOIN stack_frames USING (stack_id)
-    WHERE NOT inlined AND stack_id IN (SELECT stack_id FROM stack_frames
-        WHERE function LIKE '__libc_start_main%')) GROUP BY 1 ORDER BY 2 DESC"""
+    WHERE NOT inlined GROUP BY stack_id HAVING sum(function LIKE '__libc_start_main%')"""
+
+Stacks = Counter[frozenset[str]]  # how many samples have just those functions on their stack
 
 
 def find_subjects(bench: Bench) -> dict[str, tuple[tuple[str, ...], tuple[Word, ...]]]:
@@ -60,9 +67,54 @@ def cpu_seconds(bench: Bench) -> float:
     return sum(map(float, (bench.folder / "seconds").read_text().split()[-2:]))
 
 
-def shares(bench: Bench, capture: Path, sql: str) -> dict[str, float]:
-    rows = json.loads(bench.output(TOOL, "query", capture, sql, "--format", "json"))
-    return {row["function"]: 100 * row["weight"] / rows[0]["weight"] for row in rows}
+def query(bench: Bench, capture: Path, sql: str) -> list[dict[str, Any]]:
+    return list(json.loads(bench.output(TOOL, "query", capture, sql, "--format", "json")))
+
+
+def sampled_share(stacks: Stacks, *functions: str) -> float:
+    """In percent, of the stacks that have all of them."""
+    return 100 * sum(count for stack, count in stacks.items()
+                     if stack.issuperset(functions)) / stacks.total()
+
+
+def hooked_share(paths: list[dict[str, Any]], stacks: Stacks, function: str) -> float:
+    """A hooked call holds its tail call, as the source does, but a sampled stack has only the
+    callee. So a callee is left out if the samples have it, yet never with this function."""
+    inside: set[int] = set()
+    outermost: set[int] = set()
+    callees: Counter[str] = Counter()
+    time_ns = 0
+    for path in paths:
+        if path["parent_id"] in outermost:
+            callees[path["function"]] += path["inclusive"]
+        if path["parent_id"] in inside:
+            inside.add(path["path_id"])
+        elif path["function"] == function:
+            inside.add(path["path_id"])
+            outermost.add(path["path_id"])
+            time_ns += path["inclusive"]
+    percent_ns = sum(path["inclusive"] for path in paths if not path["parent_id"]) / 100
+    time_ns -= sum(callee_ns for callee, callee_ns in callees.items()
+                   if callee_ns > percent_ns and sampled_share(stacks, callee)
+                   and not sampled_share(stacks, callee, function))
+    return float(time_ns / percent_ns)
+
+
+def show_shares(bench: Bench, name: str, stacks: Stacks, trees: list[list[dict[str, Any]]]) -> None:
+    """Shares differ by several points between plain runs too, so each side is a mean of runs."""
+    counts: Counter[str] = Counter()
+    for stack, count in stacks.items():
+        counts.update(dict.fromkeys(stack, count))
+    hooked = {path["function"] for path in trees[0]}
+    ranked = [function for function, _ in counts.most_common() if function in hooked]
+    # Those that hold the whole run are right whatever the times are.
+    inner = [function for function in ranked if counts[function] < WHOLE_SHARE * stacks.total()]
+    for words, functions, at_most in (("the ten costliest", ranked, 5),
+                                      ("the ten under 90%", inner, None)):
+        gaps = [statistics.mean(hooked_share(paths, stacks, function) for paths in trees)
+                - sampled_share(stacks, function) for function in functions[:COSTLIEST_COUNT]]
+        bench.show(f"{name}: {words}, worst share off by", max(map(abs, gaps)), "points",
+                   at_most=at_most)
 
 
 def show_uftrace(bench: Bench, name: str, modules: tuple[str, ...], command: tuple[Word, ...],
@@ -85,35 +137,37 @@ def show_uftrace(bench: Bench, name: str, modules: tuple[str, ...], command: tup
 
 def show_subject(bench: Bench, name: str, modules: tuple[str, ...],
                  command: tuple[Word, ...]) -> None:
+    capture = bench.folder / "summary.tks"
+    program = Path(shutil.which(str(command[0])) or "").resolve().name
+    choice = [word for module in (program, *modules) for word in ("--module", f"{module}*")]
+    stacks: Stacks = Counter()
+    trees = []
+
     def plain_s() -> float:
         bench.output(*timed(bench), *command)
         return cpu_seconds(bench)
 
-    capture = bench.folder / "summary.tks"
-    bench.output(*bench.recorder(capture, "--sample-rate", 4000), *command)
-    sampled = shares(bench, capture, SAMPLED_TIMES)
+    def sample() -> None:
+        bench.output(*bench.recorder(capture, "--sample-rate", 2000), *command)
+        for row in query(bench, capture, SAMPLED_STACKS):
+            stacks[frozenset(row["functions"].splitlines())] += row["n"]
 
-    program = Path(shutil.which(str(command[0])) or "").resolve().name
-    choice = [word for module in (program, *modules) for word in ("--module", f"{module}*")]
-
-    def hooked_s() -> tuple[float, float]:
-        """As it ran, and as corrected."""
+    def hook() -> dict[str, Any]:
         bench.output(*bench.recorder(capture, *SUMMARY, *choice), *command)
-        return (bench.value(capture, "SELECT count(*) / 1001.0 FROM samples"),
-                bench.value(capture, OUTERMOST))
+        trees.append(query(bench, capture, HOOKED_PATHS))
+        return query(bench, capture, TOTALS)[0]
 
-    bench.compare({"plain": plain_s, "hooked": hooked_s}, [
-        Figure(f"{name}: slowdown", "x", lambda times: times["hooked"][0] / times["plain"], 4),
-        Figure(f"{name}: corrected time is off the plain run's by", "%",
-               lambda times: 100 * abs(times["hooked"][1] / times["plain"] - 1), 25)])
-    bench.show(f"{name}: calls", bench.value(capture, "SELECT sum(calls) FROM call_paths"), "")
+    bench.compare({"plain": plain_s, "sampled": sample, "hooked": hook}, [
+        Figure(f"{name}: calls", "million", lambda runs: runs["hooked"]["calls"] / 1e6),
+        Figure(f"{name}: of them only counted", "%",
+               lambda runs: 100 * runs["hooked"]["untimed"] / runs["hooked"]["calls"]),
+        Figure(f"{name}: the plain run, for each call", "ns",
+               lambda runs: 1e9 * runs["plain"] / runs["hooked"]["calls"]),
+        Figure(f"{name}: slowdown", "x", lambda runs: runs["hooked"]["ran"] / runs["plain"], 4),
+        Figure(f"{name}: corrected time, above the plain run's", "%",
+               lambda runs: 100 * (runs["hooked"]["corrected"] / runs["plain"] - 1), 25, -25)])
+    show_shares(bench, name, stacks, trees)
     show_uftrace(bench, name, modules, command, plain_s())
-    # A function that ends in a tail call is on no stack meanwhile, so the samples choose.
-    hooked = shares(bench, capture, HOOKED_TIMES)
-    costliest = [function for function in sampled if function in hooked][:COSTLIEST_COUNT]
-    bench.show(f"{name}: the ten costliest, worst share off by",
-               max(abs(hooked[function] - sampled[function]) for function in costliest), "points",
-               at_most=5)
 
 
 def show_many_functions(bench: Bench) -> None:

@@ -74,6 +74,14 @@ void schedule_wake(Builder *builder, Thread *thread, const ThreadStateRow *wake)
     open_state(thread, &ready, close_state(builder, thread, wake->span.start_ns));
 }
 
+static void note_sighting(const Thread *thread, SightingKind kind, int64_t time_ns,
+                          int64_t stack_id)
+{
+    if (thread->process->code)
+        process_code_note_sighting(thread->process->code,
+                                   (Sighting){kind, thread->row.id, .time_ns = time_ns}, stack_id);
+}
+
 void schedule_enter(Builder *builder, Thread *thread, const ThreadStateRow *state)
 {
     ThreadSchedule *schedule = &thread->schedule;
@@ -86,6 +94,8 @@ void schedule_enter(Builder *builder, Thread *thread, const ThreadStateRow *stat
         schedule->early_wake.waker_kind = WAKER_UNKNOWN;
     }
     open_state(thread, state, close_state(builder, thread, state->span.start_ns));
+    note_sighting(thread, state->state == THREAD_RUNNING ? SIGHTING_ON_CORE : SIGHTING_OFF_CORE,
+                  state->span.start_ns, state->stack_id);
 }
 
 void schedule_forget(Thread *thread)
@@ -121,8 +131,7 @@ void schedule_sample(Builder *builder, Thread *thread, int64_t time_ns, int cpu,
     writer_add(builder->writer, STREAM_SAMPLES,
                &(SampleRow){{thread->row.id, time_ns, 0}, cpu, stack_id});
     stacks_keep_code(builder->stacks, stack_id);
-    if (stack_id && process->code)
-        process_code_note_sample(process->code, time_ns);
+    note_sighting(thread, SIGHTING_SAMPLE, time_ns, stack_id);
 
     Registry *registry = builder->registry;
     process->sample_count++;

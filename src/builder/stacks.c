@@ -40,8 +40,8 @@ struct ProcessCode {
     bool is_watched;
     int64_t changed_ns; /* when its mappings last changed */
     uint64_t last_pc;   /* of the stack that was last stored, in user code; or 0 */
-    SampleWatcher *sample_watcher;
-    void *sample_context;
+    ThreadWatcher *thread_watcher;
+    void *watcher_context;
 };
 
 static void store_mapping(ProcessCode *code, const Module *module, const AddressRange *range)
@@ -113,6 +113,7 @@ int64_t stacks_unnamed_since_ns(const Stacks *stacks)
 void stacks_finish(Stacks *stacks, const volatile int *hurry)
 {
     unwinder_free(stacks->unwinder);
+    g_free(stacks->walked.frame_pcs);
     scripts_free(stacks->scripts);
     stack_tree_destroy(&stacks->tree);
     namer_finish(stacks->namer, hurry);
@@ -238,16 +239,25 @@ void process_code_redirect(ProcessCode *code, Redirects *redirects)
     code->is_hooked_itself = true;
 }
 
-void process_code_watch_samples(ProcessCode *code, SampleWatcher *watcher, void *context)
+void process_code_watch_threads(ProcessCode *code, ThreadWatcher *watcher, void *context)
 {
-    code->sample_watcher = watcher;
-    code->sample_context = context;
+    code->thread_watcher = watcher;
+    code->watcher_context = context;
+    if (watcher && !code->stacks->walked.frame_pcs)
+        code->stacks->walked.frame_pcs = g_new0(uint64_t, UNWIND_DEPTH_LIMIT);
 }
 
-void process_code_note_sample(ProcessCode *code, int64_t time_ns)
+void process_code_note_sighting(ProcessCode *code, Sighting sighting, int64_t stack_id)
 {
-    if (code->sample_watcher)
-        code->sample_watcher(code->sample_context, time_ns, code->last_pc);
+    if (!code->thread_watcher)
+        return;
+    const Stacks *stacks = code->stacks;
+    if (stack_id && stack_id == stacks->walked_id && code->last_pc) {
+        sighting.pc = code->last_pc;
+        sighting.pcs = stacks->walked.frame_pcs;
+        sighting.depth = MIN(stacks->walked.depth, UNWIND_DEPTH_LIMIT);
+    }
+    code->thread_watcher(code->watcher_context, &sighting);
 }
 
 void process_code_watch(ProcessCode *code)

@@ -23,6 +23,13 @@
 #define PROBE_STUB_COUNT 32
 #define PROBE_STUB_BYTES 128
 
+/* A call that is only counted notes the coarse time, which the recorder advances by a step each
+ * millisecond. The lowest values are no coarse times, and mark the calls that are timed. */
+#define PROBE_CUT_CALL 0 /* which belongs in no bar; this and the next serve as masks for a bar */
+#define PROBE_WHOLE_CALL 0xff
+#define PROBE_COARSE_STEP 0x100
+#define PROBE_COARSE_HISTORY 4096 /* steps */
+
 #ifndef __ASSEMBLER__
 #include <linux/perf_event.h>
 #include <stddef.h>
@@ -38,7 +45,7 @@
 
 /* A title keeps the probe that it loaded first, which may be of another version. Raise the first
  * term with any change to this file or to probe.h. */
-#define PROBE_STAMP ((UINT64_C(8) << 48) + sizeof(ProbeMemory))
+#define PROBE_STAMP ((UINT64_C(9) << 48) + sizeof(ProbeMemory))
 
 #define PROBE_MEASURING_THREAD_SLOT 1
 #define PROBE_FIRST_THREAD_SLOT 2
@@ -101,25 +108,28 @@ typedef struct ProbeNode {
     _Alignas(64) uint32_t parent; /* a lower index; 0 for a thread's root */
     uint32_t number;              /* of the hook; 0 for a root */
     uint16_t cpu;
-    uint16_t owed_bar; /* in which the last call is yet to be counted; 0 is a dummy */
-    uint32_t next;     /* in the node's hash bucket */
+    uint8_t owed_bar;     /* in which the last timed call is yet to be counted; 0 is a dummy */
+    uint8_t untimed_left; /* how many of the next calls are only counted */
+    uint32_t next : 24;   /* in the node's hash bucket */
+    uint32_t excess : 8;  /* by how many brief calls' time its latest timed calls were not brief */
     uint32_t
         histogram; /* the index of its first bar among the words; 0 for a function's first call */
     uint32_t follower; /* the node of the call that last came after this one's, at its depth */
     uint64_t calls;
-    int64_t ticks;
-    int64_t longest_ticks;
-    int64_t stray_ticks; /* of calls made from here, but counted under stray nodes */
-    uint32_t home;       /* this index, or a lower one */
-    uint32_t set;        /* a hash of the thread and of the functions on the path; 0 among strays */
+    int64_t ticks;        /* of the timed calls */
+    uint32_t timed_calls; /* stays at its highest value */
+    uint32_t longest;     /* see probe_pack_ticks */
+    int64_t stray_ticks;  /* of calls made from here, but counted under stray nodes */
+    uint32_t home;        /* this index, or a lower one */
+    uint32_t set; /* a hash of the thread and of the functions on the path; 0 among strays */
 } ProbeNode;
 
-/* An open call. */
+/* An open call. Those that are only counted lie above all that are timed. */
 typedef struct ProbeCall {
     uint64_t slot; /* where the return address lies; 0 during a push or a pop, and after */
     uint32_t number;
-    uint32_t node;     /* this and the later fields serve only PROBE_TREE */
-    uint32_t bar_mask; /* 0 if the call is cut, and so belongs in no bar */
+    uint32_t node;   /* this and the later fields serve only PROBE_TREE */
+    uint32_t timing; /* PROBE_CUT_CALL, PROBE_WHOLE_CALL, or the coarse time of its entry */
     uint32_t home;
     int64_t start_ticks;
 } ProbeCall;
@@ -199,6 +209,8 @@ typedef struct ProbeParked {
 
 typedef struct ProbeMemory {
     /* Set by the recorder. */
+    uint32_t coarse_time;
+    uint32_t spares_brief_calls; /* most calls of a node that has no excess are only counted */
     uint32_t form;
     uint32_t uses_tsc;       /* else ticks are CLOCK_MONOTONIC's nanoseconds */
     uint32_t waits;          /* for room in a ring, instead of dropping calls */
@@ -209,6 +221,7 @@ typedef struct ProbeMemory {
     /* A hybrid processor has a group for each class of core, and their counts add up. */
     struct perf_event_attr counters[PROBE_PMU_LIMIT][PROBE_COUNTER_LIMIT];
     uint64_t counter_group_count;
+    _Alignas(64) uint64_t step_ticks[PROBE_COARSE_HISTORY]; /* read just after each step */
 
     /* Set by the probe when it starts. */
     uint64_t code_start;
@@ -220,6 +233,7 @@ typedef struct ProbeMemory {
     /* Set by the probe as it goes. */
     int64_t cost_milliticks;
     int64_t inner_cost_milliticks;
+    uint32_t brief_shift; /* a call is brief under 2 to this power of ticks */
     uint32_t counter_costs[PROBE_COUNTER_LIMIT]; /* what the probe itself adds to each charge */
     uint64_t window_start_ticks;                 /* 0 between windows */
     uint64_t window_end_ticks;                   /* set once a window is kept */
@@ -300,6 +314,37 @@ static inline uint64_t probe_bar_of(uint64_t ticks)
 static inline uint64_t probe_bar_start_ticks(unsigned bar)
 {
     return bar <= 4 ? 0 : (uint64_t)(4 + bar % 4) << (bar / 4 - 1);
+}
+
+/* Keeps the order of durations, and up to a second or so their values. */
+static inline uint32_t probe_pack_ticks(uint64_t ticks)
+{
+    return __builtin_expect(ticks <= INT32_MAX, 1) ? ticks : ticks >> 16 | UINT32_C(1) << 31;
+}
+
+/* The longest duration that packs to this. */
+static inline int64_t probe_unpack_ticks(uint32_t packed)
+{
+    return packed <= INT32_MAX ? packed : (int64_t)(packed & INT32_MAX) << 16 | 0xffff;
+}
+
+static inline uint32_t probe_step_place(uint32_t coarse_time)
+{
+    return coarse_time / PROBE_COARSE_STEP % PROBE_COARSE_HISTORY;
+}
+
+/* How long a call that began at that coarse time has at least lasted by `ticks`: since the next
+ * step. Steps that the history no longer has are taken to be as long as those that it has. */
+static inline uint64_t probe_ticks_since(const ProbeMemory *memory, uint32_t coarse_time,
+                                         uint64_t ticks)
+{
+    uint32_t now = __atomic_load_n(&memory->coarse_time, __ATOMIC_ACQUIRE);
+    uint32_t age = (now - coarse_time) / PROBE_COARSE_STEP;
+    uint32_t known_age = age < PROBE_COARSE_HISTORY / 2 ? age : PROBE_COARSE_HISTORY / 2;
+    uint64_t step_ticks = __atomic_load_n(
+        &memory->step_ticks[probe_step_place(now - (known_age - 1) * PROBE_COARSE_STEP)],
+        __ATOMIC_ACQUIRE);
+    return age && step_ticks && step_ticks < ticks ? (ticks - step_ticks) * age / known_age : 0;
 }
 
 static inline ProbeKind probe_record_kind(uint64_t record)

@@ -74,7 +74,8 @@ GArray *list_function_stats(Capture *capture)
                            .exclusive_ns = group->exclusive_ns,
                            .raw_inclusive_ns = group->raw_inclusive_ns,
                            .raw_exclusive_ns = group->raw_exclusive_ns,
-                           .longest_ns = group->longest_ns};
+                           .longest_ns = group->longest_ns,
+                           .untimed_calls = group->untimed_calls};
         g_array_append_val(rows, row);
     }
     return rows;

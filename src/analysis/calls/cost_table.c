@@ -15,6 +15,7 @@ static const Column time_columns[] = {
     {"longest", "Longest", COLUMN_DURATION, COLUMN_EXTRA},
     {"raw_inclusive", "Raw inclusive", COLUMN_DURATION, COLUMN_EXTRA},
     {"raw_exclusive", "Raw exclusive", COLUMN_DURATION, COLUMN_EXTRA},
+    {"untimed_calls", "Only counted", COLUMN_COUNT, COLUMN_EXTRA},
     {"thread", "Thread", COLUMN_TEXT, COLUMN_EXTRA},
     {"cpu", "Core", COLUMN_ID, COLUMN_EXTRA},
     {"thread_id", "Thread id", COLUMN_ID, COLUMN_LINK},
@@ -127,6 +128,7 @@ int cost_table_add(CostTable *costs, int parent, const CallGroup *group, const C
         cell_id(group->longest_ns),
         cell_integer(group->raw_inclusive_ns),
         cell_integer(group->raw_exclusive_ns),
+        cell_integer(group->untimed_calls),
         cell_text(group->has_many_threads ? "several" : label_thread(filter, group->thread_id)),
         cell_if(!group->has_many_cores && group->cpu >= 0, cell_integer(group->cpu)),
         cell_if(!group->has_many_threads, cell_id(group->thread_id))};
@@ -171,5 +173,10 @@ Table *cost_table_finish(CostTable *costs)
     const Filter *filter = costs->filter;
     if (costs->table->row_count > 0 && (filter_text(filter, "from") || filter_text(filter, "to")))
         table_note(costs->table, "These sums cover the whole capture, and not only the range.");
+    if (costs->table->row_count > 0 && costs->profile->untimed_calls > 0)
+        table_note(costs->table,
+                   "%s only counted, and samples tell their time; --time-every-call times them.",
+                   label_count(filter, costs->profile->untimed_calls, "very short call was",
+                               "very short calls were"));
     return calls_explain_absence(filter, g_steal_pointer(&costs->table));
 }

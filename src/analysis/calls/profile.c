@@ -48,6 +48,7 @@ CallProfile *call_profile_new(Capture *capture, const GArray *thread_ids)
     for (int64_t id = 1; id <= profile->node_count; id++) {
         const CallNodeRow *node = call_profile_node(profile, id);
         profile->total_ns = sum_of(profile->total_ns, node ? node->exclusive_ns : 0);
+        profile->untimed_calls = sum_of(profile->untimed_calls, node ? node->untimed_calls : 0);
     }
     return profile;
 }
@@ -93,6 +94,7 @@ int call_profile_add(CallProfile *profile, void *key, const CallNodeRow *node, b
     group->is_counted |= id_set_has(profile->counted_threads, node->thread_id);
     group->longest_ns = MAX(group->longest_ns, node->longest_ns);
     add_to(&group->calls, node->calls);
+    add_to(&group->untimed_calls, node->untimed_calls);
     add_to(&group->exclusive_ns, node->exclusive_ns);
     add_to(&group->raw_exclusive_ns, node->raw_exclusive_ns);
     add_to(&group->inclusive_ns, is_nested ? 0 : node->inclusive_ns);

@@ -20,6 +20,7 @@ typedef struct CallGroup {
     bool has_many_cores;
     bool is_counted; /* its counts are known */
     int64_t calls;
+    int64_t untimed_calls;
     int64_t inclusive_ns;
     int64_t exclusive_ns;
     int64_t raw_inclusive_ns;
@@ -33,6 +34,7 @@ typedef struct CallProfile {
     const GArray *thread_ids; /* an id set; NULL for all */
     int64_t node_count;
     int64_t total_ns; /* in hooked functions, on those threads */
+    int64_t untimed_calls;
     int counter_count;
     const char *counters[CALL_COUNTER_LIMIT];
     CallCount *node_counts;

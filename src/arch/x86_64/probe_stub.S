@@ -11,6 +11,7 @@
  * The landing's call reuses the slot of the return address: stack arguments stay in place, and
  * calls pair with returns for the predictor. Each return address has a landing of its own, so the
  * way back depends on nothing that a thread, a fiber or a capture could lose or get wrong. */
+#include "arch/x86_64/function.inc"
 #include "arch/x86_64/stack.inc"
 #include "protocol/probe_memory.h"
 
@@ -66,18 +67,6 @@
 .macro grow_frame bytes
     lea -(\bytes)(%rsp), %rsp
     .cfi_adjust_cfa_offset \bytes
-.endm
-
-.macro function name
-    .globl \name
-    .type \name, @function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
 .endm
 
     .hidden probe_landings, probe_phantom, probe_search_frame, probe_exit, probe_return, probe_measured

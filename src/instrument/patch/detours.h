@@ -36,7 +36,7 @@ struct DetourSet {
     size_t handler_stride_bytes; /* if not 0, it has PROBE_STUB_COUNT copies, this far apart */
     GBytes *handler_code;        /* instead: code that runs at any address. The set owns it */
     GArray *detours;             /* by address, once reported */
-    GArray *spans;
+    GArray *spans;               /* whoever gets the report may empty it */
     /* If not NULL, called when each detour is in place or refused, maybe with the title stopped. */
     void (*report)(DetourSet *set, void *context);
     void *context;

@@ -87,6 +87,12 @@ GArray *hook_module_functions(HookModule *module)
     return module->functions;
 }
 
+void hook_module_release_pages(HookModule *module)
+{
+    if (module->elf)
+        elf_file_release_pages(module->elf);
+}
+
 bool hook_module_is_safe(HookModule *module)
 {
     return image_of(module) && !runtimes_why_unsafe(module, module->image);

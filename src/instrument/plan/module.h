@@ -31,6 +31,9 @@ const Binary *hook_module_binary(const HookModule *module);
  * code. A file that cannot be read has no functions. */
 GArray *hook_module_functions(HookModule *module);
 
+/* Takes the file's pages out of the recorder's resident memory, until they are next read. */
+void hook_module_release_pages(HookModule *module);
+
 /* False if no function of it can be hooked, whatever its code is. It decodes nothing. */
 bool hook_module_is_safe(HookModule *module);
 

@@ -12,6 +12,15 @@
 /* Past this, no branch within a piece can matter to its patch. */
 #define NEAR_START_BYTES (PROLOGUE_LIMIT_BYTES + 4)
 
+/* Instructions that were decoded lately are kept by a hash of their first bytes. */
+#define KNOWN_BITS 13
+#define KNOWN_KEY_BYTES 3
+
+typedef struct KnownInstruction {
+    uint64_t bytes; /* with those that followed it */
+    Instruction instruction;
+} KnownInstruction;
+
 /* Data that a piece refers to, which may be a jump table. */
 typedef struct TableUse {
     uint64_t address;
@@ -23,6 +32,7 @@ typedef struct Sweep {
     Survey *survey;
     GArray *tables;
     GHashTable *exported; /* the address of each global function, by name */
+    KnownInstruction *known;
     uint32_t number;
     Piece *piece;
     bool has_branched; /* the piece has an instruction so far that does not lead to the next */
@@ -147,6 +157,28 @@ static void note_transfer(Sweep *sweep, const Instruction *instruction, uint64_t
     sweep->has_branched |= !instruction_calls(instruction);
 }
 
+/* Decoding takes most of a survey's time, and code repeats its short instructions. */
+static bool decode(Sweep *sweep, const uint8_t *bytes, size_t size_bytes, Instruction *instruction)
+{
+    uint64_t word;
+    if (size_bytes < sizeof word)
+        return instruction_decode(bytes, size_bytes, instruction);
+    memcpy(&word, bytes, sizeof word);
+    word = GUINT64_FROM_LE(word);
+    uint64_t hash = (word << (64 - 8 * KNOWN_KEY_BYTES)) * UINT64_C(0x9e3779);
+    KnownInstruction *known = &sweep->known[hash >> (64 - KNOWN_BITS)];
+    size_t known_bytes = known->instruction.size_bytes;
+    if (known_bytes && (known->bytes ^ word) << 8 * (sizeof word - known_bytes) == 0) {
+        *instruction = known->instruction;
+        return true;
+    }
+    if (!instruction_decode(bytes, size_bytes, instruction))
+        return false;
+    if (instruction->size_bytes <= sizeof word)
+        *known = (KnownInstruction){word, *instruction};
+    return true;
+}
+
 static void sweep_piece(Sweep *sweep)
 {
     Piece *piece = sweep->piece;
@@ -161,8 +193,8 @@ static void sweep_piece(Sweep *sweep)
     sweep->has_branched = false;
     for (uint64_t at = piece->range.start; at < piece->range.end;) {
         Instruction instruction;
-        if (!instruction_decode(bytes + (at - piece->range.start), piece->range.end - at,
-                                &instruction)) {
+        if (!decode(sweep, bytes + (at - piece->range.start), piece->range.end - at,
+                    &instruction)) {
             piece->is_undecodable = true;
             runs_on = false;
             at++;
@@ -266,7 +298,8 @@ Survey *survey_new(const Image *image, SymbolTable *symbols)
 
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(TableUse));
     g_autoptr(GHashTable) exported = g_hash_table_new(g_str_hash, g_str_equal);
-    Sweep sweep = {.survey = survey, .tables = tables, .exported = exported};
+    g_autofree KnownInstruction *known = g_new0(KnownInstruction, 1 << KNOWN_BITS);
+    Sweep sweep = {.survey = survey, .tables = tables, .exported = exported, .known = known};
     mark_symbols(&sweep, symbol_table_symbols(symbols));
     mark_symbols(&sweep, symbol_table_aliases(symbols));
     mark_pointers(survey);

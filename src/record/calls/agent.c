@@ -188,7 +188,7 @@ static void report_detours(DetourSet *set, void *context)
     if (agent->early_calls)
         tell(agent, (HooksMessage){.early_calls = g_steal_pointer(&agent->early_calls),
                                    .time_ns = clock_now_ns()});
-    tell(agent, (HooksMessage){.detours = g_atomic_rc_box_acquire(set)});
+    tell(agent, (HooksMessage){.detours = g_atomic_rc_box_acquire(set), .time_ns = clock_now_ns()});
 }
 
 static void on_library(Agent *base, ProcessImage *process_image, const Library *library)
@@ -259,8 +259,11 @@ static void on_unhooked(Agent *base, ProcessImage *process_image)
 
 static void on_gone(Agent *base, int64_t time_ns)
 {
-    g_clear_pointer(&((HooksAgent *)base)->early_calls, g_array_unref);
-    tell((HooksAgent *)base, (HooksMessage){.has_left = true, .time_ns = time_ns});
+    HooksAgent *agent = (HooksAgent *)base;
+    g_clear_pointer(&agent->early_calls, g_array_unref);
+    FOR_EACH_ENTRY (module, numbered, agent->numbered)
+        hook_module_release_pages(module);
+    tell(agent, (HooksMessage){.has_left = true, .time_ns = time_ns});
 }
 
 static void free_agent(Agent *base)

@@ -21,8 +21,10 @@ typedef struct HooksContext {
     void *describer_context;
     KnownHook *hooks; /* PROBE_HOOK_LIMIT of them, mostly never touched */
     GPtrArray *names;
-    double tick_ns;          /* on average so far */
-    double extra_cost_ticks; /* of a hook beyond a warm one, as the tree was last stored */
+    double tick_ns; /* on average so far */
+    /* What the samples said when the tree was last stored; see times.c. */
+    double cost_factor;
+    double common_error;
 } HooksContext;
 
 void hooks_context_learn(HooksContext *context, uint32_t number);

@@ -93,7 +93,19 @@ static void store_refusal(HooksSource *source, const Detour *detour)
                  detour->refusal);
 }
 
-static void take_detours(HooksSource *source, DetourSet *set)
+static void add_function(HooksSource *source, const DetourSet *set, const Detour *detour,
+                         int64_t time_ns)
+{
+    Hook hook;
+    if (!hooks_agent_find(source->agent, detour_hook_number(detour), &hook))
+        return;
+    AddressRange range = hook.function->range;
+    uint64_t bias = set->library.bias;
+    hooks_reader_add_function(source->reader, (AddressRange){bias + range.start, bias + range.end},
+                              detour_hook_number(detour), time_ns);
+}
+
+static void take_detours(HooksSource *source, DetourSet *set, int64_t time_ns)
 {
     /* A library that is loaded again and again has the same arena each time. */
     bool is_new = g_hash_table_add(source->arenas, GSIZE_TO_POINTER(set->arena.address));
@@ -102,9 +114,12 @@ static void take_detours(HooksSource *source, DetourSet *set)
         hooks_reader_add_code(source->reader, span->address, span->size_bytes,
                               span->original_address);
     }
+    g_free(g_array_steal(set->spans, NULL)); /* 100 bytes for each function */
     FOR_EACH (const Detour, detour, set->detours) {
         if (detour->refusal)
             store_refusal(source, detour);
+        else if (is_new && source->reader)
+            add_function(source, set, detour, time_ns);
     }
     detour_set_unref(set);
 }
@@ -150,7 +165,7 @@ static bool read_messages(HooksSource *source)
         if (message->memory)
             begin_program(source, message);
         else if (message->detours)
-            take_detours(source, message->detours);
+            take_detours(source, message->detours, message->time_ns);
         else if (message->early_calls)
             take_early_calls(source, message);
         else

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/clock.h"
 #include "arch/registers.h"
 #include "base/error.h"
 #include "os/cores.h"
@@ -70,6 +71,7 @@ static bool set_up(HooksMemory *memory, pid_t tid, const RecordOptions *options,
     shared->clock_address = shared->uses_tsc ? 0 : hooks_clock_address(tid);
     shared->waits = options->type != CAPTURE_TIMING;
     shared->listened_kinds = listened_kinds(options);
+    shared->coarse_time = memory->coarse_time = PROBE_COARSE_STEP;
     if (!options->counters)
         return true;
     shared->counter_count = memory->counter_count =
@@ -121,6 +123,27 @@ void hooks_memory_read_costs(HooksMemory *memory)
     double inner_ticks = (double)SHARED(memory->shared->inner_cost_milliticks) / 1000;
     memory->cost_ticks = MAX(0, cost_ticks);
     memory->inner_cost_ticks = CLAMP(inner_ticks, 0, memory->cost_ticks);
+    memory->brief_ticks = INT64_C(1) << SHARED(memory->shared->brief_shift) % 32;
+}
+
+void hooks_memory_spare_brief_calls(HooksMemory *memory)
+{
+    if (memory->form == PROBE_TREE && memory->clock_kind == TITLE_CLOCK_TSC)
+        __atomic_store_n(&memory->spares_brief_calls, true, __ATOMIC_RELEASE);
+}
+
+/* The first step also lets the probe begin, so that no call waits long for one. A step's ticks are
+ * read after the step can be seen, and so come after the start of each call that has an earlier
+ * time. */
+void hooks_memory_advance_coarse_time(HooksMemory *memory)
+{
+    ProbeMemory *shared = memory->shared;
+    memory->coarse_time = MAX(memory->coarse_time + PROBE_COARSE_STEP, PROBE_COARSE_STEP);
+    uint64_t *step_ticks = &shared->step_ticks[probe_step_place(memory->coarse_time)];
+    __atomic_store_n(step_ticks, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&shared->coarse_time, memory->coarse_time, __ATOMIC_SEQ_CST);
+    __atomic_store_n(step_ticks, counter_ticks(), __ATOMIC_RELEASE);
+    __atomic_store_n(&shared->spares_brief_calls, true, __ATOMIC_RELEASE);
 }
 
 /* A robust lock holds pointers that glibc and the kernel follow, and the title must not reach them.

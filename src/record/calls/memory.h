@@ -23,13 +23,22 @@ struct HooksMemory {
     pthread_mutex_t locked; /* as it was just after locking */
     double cost_ticks;
     double inner_cost_ticks;
+    uint32_t coarse_time;
+    int64_t brief_ticks;
+    bool spares_brief_calls; /* read and written atomically */
 };
 
 /* Lets the probe notice if the calling thread, which must also free the memory, dies. */
 void hooks_memory_hold_liveness_lock(HooksMemory *memory);
 
-/* Sets the two costs, which the probe measures before its first call. */
+/* Sets the two costs and `brief_ticks`, which the probe measures before its first call. */
 void hooks_memory_read_costs(HooksMemory *memory);
+
+/* From now on the probe only counts most calls of the paths whose calls are very short. */
+void hooks_memory_spare_brief_calls(HooksMemory *memory);
+
+/* To be called each millisecond from then on, by one thread. */
+void hooks_memory_advance_coarse_time(HooksMemory *memory);
 
 /* Makes the probe pass calls through from now on. */
 void hooks_memory_switch_off(HooksMemory *memory);

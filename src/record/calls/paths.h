@@ -4,6 +4,7 @@
 
 #include "record/calls/context.h"
 #include "record/calls/revisions.h"
+#include "record/calls/samples.h"
 
 typedef struct PathNode {
     uint32_t parent; /* a lower index; 0 for a thread's root */
@@ -11,6 +12,8 @@ typedef struct PathNode {
     uint32_t cpu; /* PROBE_STRAY_CPU as in the probe */
     uint32_t next;
     int64_t calls;
+    int64_t untimed_calls; /* among them; the ticks are of the others */
+    int64_t barless_calls; /* of a stray: the untimed calls of all nodes that share its histogram */
     int64_t ticks;
     int64_t longest_ticks;
     uint64_t *histogram; /* PROBE_BAR_COUNT bars, which a thread's nodes of one hook share */
@@ -19,7 +22,8 @@ typedef struct PathNode {
     int64_t stray_ticks;
     int64_t thread_id;
     uint32_t key;     /* the same for this path in each copy of the tree; 0 stands for the index */
-    uint8_t only_bar; /* of a stray that has no histogram, since it has one call at most */
+    uint8_t only_bar; /* in place of a histogram, for a function that has one call at most */
+    uint8_t last_bar; /* of its latest timed call; 0 if that is not known */
     bool is_trigger;
 } PathNode;
 
@@ -79,6 +83,6 @@ typedef struct PathLosses {
     int64_t callerless_calls; /* that are listed as outermost */
 } PathLosses;
 
-/* Writes the nodes, their counters and the histograms. `sampled_ticks` is the time that samples
- * found in the hooks, or 0. */
-PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns, double sampled_ticks);
+/* Writes the nodes, their counters and the histograms. `sampled` may be NULL. */
+PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns,
+                       const SampledTimes *sampled);

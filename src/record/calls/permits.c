@@ -24,6 +24,8 @@
 #define BURST_REST_US 250
 #define QUIET_REST_US 10000
 
+#define COARSE_STEP_US 1000
+
 struct Permits {
     HooksMemory *memory;
     GThread *thread;
@@ -106,10 +108,15 @@ static void *serve(void *context)
     HugePages huge_pages = {0};
     int64_t now_ns = 0;
     int64_t resumed_ns = 0;
+    int64_t quiet_rest_us = QUIET_REST_US;
     for (int64_t burst_end_ns = 0;
-         rest(permits, now_ns < burst_end_ns ? BURST_REST_US : QUIET_REST_US);) {
+         rest(permits, now_ns < burst_end_ns ? BURST_REST_US : quiet_rest_us);) {
         int64_t before_ns = now_ns;
         now_ns = clock_now_ns();
+        if (SHARED(permits->memory->spares_brief_calls)) {
+            hooks_memory_advance_coarse_time(permits->memory);
+            quiet_rest_us = COARSE_STEP_US;
+        }
         /* A stopped recorder that its watchdog has continued is about to stop again. */
         if (before_ns && now_ns - before_ns > STOP_LEAST_NS)
             resumed_ns = now_ns;

@@ -118,6 +118,12 @@ void hooks_reader_add_code(HooksReader *reader, uint64_t address, uint32_t size_
                   original_address);
 }
 
+void hooks_reader_add_function(HooksReader *reader, AddressRange range, uint32_t number,
+                               int64_t time_ns)
+{
+    hook_samples_add_function(reader->samples, range, number, time_ns);
+}
+
 static HookedThread *add_thread(HooksReader *reader, HookedThread *thread)
 {
     g_ptr_array_add(reader->threads, thread);
@@ -378,17 +384,15 @@ static PathLosses store_tree(HooksReader *reader, uint64_t ticks, bool is_final)
     hooks_memory_read_costs(reader->context.memory);
     store_costs(reader);
     PathLosses losses = {0};
-    double sampled_ticks =
-        hook_samples_time_ns(reader->samples, ns_of(reader, ticks)) / reader->stored_tick_ns;
+    g_autoptr(SampledTimes) sampled = hook_samples_sum(reader->samples, ns_of(reader, ticks));
     revisions_begin(reader->revisions, is_final);
     if (reader->tree) {
         Paths *copy = shared_tree_copy(reader->tree, reader->threads, ticks);
-        losses = paths_store(copy, reader->revisions, reader->stored_tick_ns, sampled_ticks);
+        losses = paths_store(copy, reader->revisions, reader->stored_tick_ns, sampled);
         paths_free(copy);
     } else if (reader->paths) {
         add_open_time(reader, ticks, 1);
-        losses =
-            paths_store(reader->paths, reader->revisions, reader->stored_tick_ns, sampled_ticks);
+        losses = paths_store(reader->paths, reader->revisions, reader->stored_tick_ns, sampled);
         add_open_time(reader, ticks, -1);
     }
     revisions_end(reader->revisions);
@@ -413,6 +417,9 @@ static void store_for_killed_recorder(void *context)
 bool hooks_reader_drain(HooksReader *reader, int64_t watermark_ns)
 {
     bool has_more = drain(reader, watermark_ns, false);
+    if (hook_samples_show_heavy_cost(reader->samples) &&
+        !reader->context.session->options->times_every_call)
+        hooks_memory_spare_brief_calls(reader->context.memory);
     uint32_t node_count = reader->paths
                               ? reader->paths->nodes->len
                               : SHARED(reader->context.memory->shared->used_counts[PROBE_NODES]);

@@ -4,6 +4,7 @@
 
 #include "protocol/probe.h"
 #include "record/model/registry.h"
+#include "symbols/binary/ranges.h"
 
 /* Before anything is launched: refuses counters that do not exist, or that this machine lacks. */
 bool hooks_counters_check(const RecordOptions *options, GError **error);
@@ -60,6 +61,10 @@ HooksReader *hooks_reader_new(Session *session, Process *process, HooksMemory *m
  * jump back (as its target), in any order. */
 void hooks_reader_add_code(HooksReader *reader, uint64_t address, uint32_t size_bytes,
                            uint64_t original_address);
+
+/* For samples: the function that lies there in the process has had that hook since `time_ns`. */
+void hooks_reader_add_function(HooksReader *reader, AddressRange range, uint32_t number,
+                               int64_t time_ns);
 
 /* A call that was open before the hooks went in. */
 typedef struct EarlyCall {

@@ -86,7 +86,8 @@ static void store_node(Revisions *revisions, uint64_t key, const PathNode *node,
                        .raw_exclusive_ns = to_ns(sum->raw_exclusive, tick_ns),
                        .longest_ns = to_ns((double)node->longest_ticks, tick_ns),
                        .is_recursive = sum->is_recursive,
-                       .is_trigger = node->is_trigger};
+                       .is_trigger = node->is_trigger,
+                       .untimed_calls = node->untimed_calls};
     sum->row_id = revisions_put(revisions, STREAM_CALL_NODES, key, &row);
 }
 
@@ -104,6 +105,23 @@ static void store_counts(const Paths *paths, Revisions *revisions, uint32_t inde
     }
 }
 
+/* Calls that were only counted are shared among the bars of brief calls, as the timed ones lie. */
+static void add_untimed_calls(const HooksMemory *memory, const PathNode *stray)
+{
+    unsigned end_bar = probe_bar_of(2 * memory->brief_ticks);
+    double timed_count = 0;
+    for (unsigned bar = 1; bar < end_bar; bar++)
+        timed_count += (uint32_t)MIN(stray->histogram[bar], UINT32_MAX);
+    int64_t left_count = stray->barless_calls;
+    for (unsigned bar = 1; bar < end_bar && timed_count > 0; bar++) {
+        double count = (uint32_t)MIN(stray->histogram[bar], UINT32_MAX);
+        int64_t added_count = (int64_t)((double)left_count * (count / timed_count));
+        stray->histogram[bar] += added_count;
+        left_count -= added_count;
+        timed_count -= count;
+    }
+}
+
 static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t index,
                             double tick_ns)
 {
@@ -111,6 +129,8 @@ static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t i
     const PathNode *node = paths_at(paths, index);
     CallTimeRow row = {.function_id = hooks_context_hook(context, node->number)->function_id,
                        .thread_id = node->thread_id};
+    if (node->barless_calls && node->histogram)
+        add_untimed_calls(context->memory, node);
     unsigned first_bar = MAX(1, node->histogram ? 0 : node->only_bar);
     unsigned end_bar = node->histogram ? PROBE_BAR_COUNT : node->only_bar + 1;
     for (unsigned bar = first_bar; row.function_id && bar < end_bar; bar++) {
@@ -123,13 +143,14 @@ static void store_histogram(const Paths *paths, Revisions *revisions, uint32_t i
     }
 }
 
-PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns, double sampled_ticks)
+PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns,
+                       const SampledTimes *sampled)
 {
     HooksContext *context = paths->context;
     g_autofree Sums *sums = g_new0(Sums, paths->nodes->len);
     g_autofree int64_t *inclusive_counts = g_new0(int64_t, paths->counts->len + 1);
     choose_nodes(paths, sums);
-    times_work_out(paths, sums, sampled_ticks);
+    times_work_out(paths, sums, sampled, tick_ns);
     link_and_count(paths, sums, inclusive_counts);
     find_all_recursion(paths, sums);
 
@@ -138,7 +159,7 @@ PathLosses paths_store(Paths *paths, Revisions *revisions, double tick_ns, doubl
     PathLosses losses = {0};
     for (uint32_t index = 1; index < paths->nodes->len; index++) {
         const PathNode *node = paths_at(paths, index);
-        if (paths_is_stray(paths, node))
+        if (paths_is_stray(paths, node) || node->only_bar)
             store_histogram(paths, revisions, index, tick_ns);
         if (!sums[index].function_id)
             continue;

@@ -12,12 +12,15 @@ typedef struct Sums {
     uint32_t next_sibling;
     bool has_children;
     bool is_recursive;
-    float hook_count; /* how many hooks' worth of the probe's work its raw exclusive time holds */
+    float hook_count; /* how many warm hooks' worth of the probe's work lies in its own time */
+    float guessed;    /* the time of its own and its callees' untimed calls, as estimated */
+    float doubt;      /* how far its exclusive time may be off */
     double raw_inclusive;
     double raw_exclusive;
     double inclusive;
     double exclusive;
 } Sums;
 
-/* Sets the last five fields of each node's sums, for those that have a function. */
-void times_work_out(const Paths *paths, Sums *sums, double sampled_ticks);
+/* Sets the fields from `hook_count` on, for the nodes that have a function. `sampled` may be NULL.
+ */
+void times_work_out(const Paths *paths, Sums *sums, const SampledTimes *sampled, double tick_ns);

@@ -71,9 +71,12 @@ static void each_open_call(const HookedThread *thread, uint64_t ticks, OpenCallV
         return;
     for (; depth > 0; depth--) {
         const ProbeCall *call = &shared->calls[block.first + depth];
-        if (SHARED(call->slot))
-            visit(context, SHARED(call->node) % PROBE_NODE_LIMIT,
-                  believe(own_ticks - SHARED(call->start_ticks)));
+        if (!SHARED(call->slot))
+            continue;
+        uint32_t timing = SHARED(call->timing);
+        visit(context, SHARED(call->node) % PROBE_NODE_LIMIT,
+              believe(timing < PROBE_COARSE_STEP ? own_ticks - SHARED(call->start_ticks)
+                                                 : probe_ticks_since(shared, timing, ticks)));
     }
 }
 
@@ -132,12 +135,15 @@ static uint32_t copy_node(Copy *copy, const ProbeNode *node, uint32_t index)
                      .cpu = node->cpu,
                      .calls = node->calls < CALL_LIMIT ? (int64_t)node->calls : 0,
                      .ticks = believe(node->ticks),
-                     .longest_ticks = believe(node->longest_ticks),
+                     .longest_ticks = MIN(probe_unpack_ticks(node->longest), believe(node->ticks)),
                      .home = node->home < index ? copy->places[node->home] : 0,
                      .set = node->set,
                      .stray_ticks = believe(node->stray_ticks),
                      .thread_id = paths_at(paths, parent)->thread_id,
                      .key = index};
+    if (paths->context->memory->spares_brief_calls && node->timed_calls != UINT32_MAX)
+        path.untimed_calls = MAX(0, path.calls - node->timed_calls);
+    path.last_bar = node->owed_bar % PROBE_BAR_COUNT;
     void *stray_key = GSIZE_TO_POINTER((uint64_t)path.thread_id * PROBE_HOOK_LIMIT + path.number);
     if (node->cpu == PROBE_STRAY_CPU && !SHARED(copy->shared->nodes[node->parent].parent)) {
         while (paths_at(paths, path.parent)->parent)
@@ -147,8 +153,11 @@ static uint32_t copy_node(Copy *copy, const ProbeNode *node, uint32_t index)
                                        PROBE_BAR_COUNT * sizeof *path.histogram);
         g_hash_table_insert(copy->strays, stray_key, GUINT_TO_POINTER(paths->nodes->len));
     }
-    uint32_t place = paths_append(paths, &path);
     uint32_t stray = GPOINTER_TO_UINT(g_hash_table_lookup(copy->strays, stray_key));
+    path.only_bar = stray ? 0 : path.last_bar;
+    uint32_t place = paths_append(paths, &path);
+    if (stray)
+        paths_at(paths, stray)->barless_calls += path.untimed_calls;
     if (stray && node->owed_bar && node->owed_bar < PROBE_BAR_COUNT)
         count_in_bar(paths_at(paths, stray), node->owed_bar);
     return place;
@@ -181,12 +190,15 @@ Paths *shared_tree_copy(const SharedTree *tree, const GPtrArray *threads, uint64
         Branch branch = branch_of(threads->pdata[index], ticks);
         add_branch(&copy, &branch);
     }
+    bool has_been_full = node_count >= PROBE_PATH_LIMIT || SHARED(shared->was_cramped);
     for (uint32_t index = 1; index < node_count; index++) {
         uint32_t parent = SHARED(shared->nodes[index].parent);
         ProbeNode node = shared->nodes[index];
         __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that no field is read from there again */
         node.parent = parent;
-        if (parent && parent < index && places[parent])
+        /* The stray of a function that was called once holds nothing, and there may be many. */
+        bool is_empty = node.cpu == PROBE_STRAY_CPU && !node.histogram && !has_been_full;
+        if (parent && parent < index && places[parent] && !is_empty)
             places[index] = copy_node(&copy, &node, index);
     }
     for (guint index = 0; index < threads->len; index++)

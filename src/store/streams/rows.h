@@ -323,7 +323,8 @@ TIMED_STREAM(CALLS, 20, "calls", CallRow, CALL_FIELDS, .lanes = STREAM_THREADS, 
     X(DURATION, raw_exclusive_ns, "With the hooks' own cost") \
     X(OPTIONAL(DURATION), longest_ns, "Raw ns of one finished call") \
     X(FLAG, is_recursive, "1 inside a call of itself; leave it out of inclusive sums") \
-    X(FLAG, is_trigger, "1 for the call that --function captured")
+    X(FLAG, is_trigger, "1 for the call that --function captured") \
+    X(INTEGER, untimed_calls, "Very short calls that were only counted; their time is estimated")
 DICTIONARY_STREAM(CALL_NODES, 21, "call_paths", CallNodeRow, CALL_NODE_FIELDS, .is_revised = true)
 
 /* What one performance counter counted in one node. */

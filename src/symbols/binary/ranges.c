@@ -9,7 +9,14 @@ int compare_addresses(const void *left, const void *right)
 
 void ranges_sort(GArray *items)
 {
-    g_array_sort(items, compare_addresses);
+    size_t item_size = g_array_get_element_size(items);
+    for (size_t i = 1; i < items->len; i++) {
+        const char *item = items->data + i * item_size;
+        if (compare_addresses(item - item_size, item) > 0) {
+            g_array_sort(items, compare_addresses);
+            return;
+        }
+    }
 }
 
 void *ranges_find(GArray *items, uint64_t address)

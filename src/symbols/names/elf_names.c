@@ -10,13 +10,17 @@
 #include "symbols/names/folds.h"
 #include "symbols/names/symbolizer.h"
 
+/* Within this time, the check after one name serves as the check before the next. */
+#define INTACT_US 50
+
 typedef struct ElfNames {
     NameSource source;
     Symbolizer *symbolizer;
     const Binary *binary;
     Numbering numbering;
     bool is_loaded;
-    GString *remarks; /* on the search for the binary's files; NULL before the search */
+    int64_t intact_us; /* a time after which the files were found intact */
+    GString *remarks;  /* on the search for the binary's files; NULL before the search */
 
     /* Any of the files and handles below may be NULL. */
     const Binary *code; /* `binary`, or `copy` if that is unread */
@@ -255,7 +259,9 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
     if (!names->is_loaded)
         load(names);
     guint earlier_count = places->items->len;
-    bool found = names->symbols && files_are_intact(names);
+    int64_t now_us = g_get_monotonic_time();
+    bool found =
+        names->symbols && (now_us - names->intact_us < INTACT_US || files_are_intact(names));
     if (found) {
         uint64_t link_address =
             names->numbering == FILE_OFFSETS ? binary_address_at(names->code, address) : address;
@@ -270,6 +276,7 @@ static bool describe(NameSource *source, uint64_t address, CodeLocations *places
         unload(names);
         explain_missing_file(names, "");
     }
+    names->intact_us = now_us;
     if (!found)
         code_locations_add_offset(places, names->binary->path, address);
     return true;

@@ -321,6 +321,8 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
         last = G_UNLIKELY(site->rule.kind == RULE_INFERRED)
                    ? step_inferred(unwinder, copy, site->rule, state, is_return)
                    : step(&site->rule, copy->space, state, is_return);
+        if (G_UNLIKELY(stack->frame_pcs))
+            stack->frame_pcs[stack->depth] = pc;
         if (G_UNLIKELY(stack->frame_ends))
             stack->frame_ends[stack->depth] = state->registers[REGISTER_STACK];
         stack->depth += frame_id != 0;

@@ -36,6 +36,7 @@ typedef struct CallStack {
     bool has_go;
     uint64_t top; /* the end of the part of the stack that was needed; 0 for a borrowed thread */
     uint64_t *frame_ends; /* if the caller sets it, gets where each frame ends on the stack */
+    uint64_t *frame_pcs;  /* the same for each frame's address, as the stack has it */
     int64_t frame_ids[UNWIND_DEPTH_LIMIT];
 } CallStack;
 

@@ -59,6 +59,9 @@ long tickscope_probe_start(long fd)
     ProbeMemory *memory = (ProbeMemory *)address;
     fast_choose(memory->form);
     probe_live.memory = memory;
+    probe_live.nodes = memory->nodes;
+    probe_live.words = memory->words;
+    probe_live.recorder_lock = memory->recorder_lock;
     probe_live.pid = SYSTEM_CALL(getpid, 0);
     probe_live.main_stack_bytes = main_stack_bytes();
     probe_live.read_clock = (ClockReader *)memory->clock_address;

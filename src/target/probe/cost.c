@@ -5,6 +5,9 @@
 #define MEASURED_CALLS 100
 #define MEASURED_ROUNDS 20
 
+/* A call is brief if it takes less than this many hooks, or up to twice that. */
+#define BRIEF_IN_HOOKS 6
+
 ProbeHook probe_measured_hook;
 
 static __attribute__((noinline)) int64_t time_calls(const ProbeThreadSlot *thread_slot,
@@ -86,6 +89,7 @@ void cost_measure(ProbeMemory *memory)
     }
     memory->cost_milliticks = (hooked_ticks - bare_ticks) * 1000 / MEASURED_CALLS;
     memory->inner_cost_milliticks = inner_ticks * 1000 / MEASURED_CALLS;
+    memory->brief_shift = 64 - __builtin_clzll(BRIEF_IN_HOOKS * hooked_ticks / MEASURED_CALLS | 1);
     counters_close(thread_slot);
     probe_thread = own;
 }

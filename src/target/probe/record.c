@@ -29,9 +29,33 @@ static int64_t own_ticks(const ProbeThreadSlot *thread_slot)
     return (int64_t)clock_ticks() - LOAD(thread_slot->paused_ticks);
 }
 
+/* Whatever is unusual may show that the calls which are only being counted are not brief after all.
+ * They are timed from here on, with what the coarse time tells of their past, and the next call on
+ * each of their paths is judged anew. */
+static void time_open_calls(const Pause *pause, uint64_t ticks)
+{
+    ProbeMemory *memory = probe_live.memory;
+    for (uint32_t depth = LOAD(pause->thread_slot->depth); depth > 0; depth--) {
+        ProbeCall *call = &LOAD(probe_thread.calls)[depth];
+        uint32_t timing = LOAD(call->timing);
+        if (!call->slot)
+            continue;
+        if (timing < PROBE_COARSE_STEP)
+            break;
+        call->start_ticks = pause->since_ticks - (int64_t)probe_ticks_since(memory, timing, ticks);
+        STORE(call->timing, PROBE_WHOLE_CALL);
+        fast_expect_counted_calls();
+        memory->nodes[call->node].untimed_left = 0;
+        node_count_timed_call(&memory->nodes[call->node]);
+    }
+}
+
 Pause pause_begin(ProbeThreadSlot *thread_slot, ProbeForm form)
 {
-    Pause pause = {thread_slot, form, own_ticks(thread_slot)};
+    uint64_t ticks = clock_ticks();
+    Pause pause = {thread_slot, form, (int64_t)ticks - LOAD(thread_slot->paused_ticks)};
+    if (form == PROBE_TREE)
+        time_open_calls(&pause, ticks);
     if (probe_live.memory->counter_count) {
         note_counters(&pause, PROBE_CHARGE);
         ring_make_room(thread_slot);
@@ -96,10 +120,14 @@ FAST_CODE void call_open(const Pause *pause, const ProbeCall *call, ProbeKind ki
         return;
     ProbeCall *opened = call_reserve(thread_slot, &probe_thread.calls[depth], depth, call->number);
     if (pause->form == PROBE_TREE) {
+        ProbeNode *node = &probe_live.memory->nodes[call->node];
         opened->node = call->node;
-        opened->home = probe_live.memory->nodes[call->node].home;
-        opened->bar_mask = kind == PROBE_ENTER ? UINT32_MAX : 0;
-        ADD_TO(probe_live.memory->nodes[call->node].calls, kind == PROBE_ENTER);
+        opened->home = node->home;
+        opened->timing = kind == PROBE_ENTER ? PROBE_WHOLE_CALL : PROBE_CUT_CALL;
+        if (kind == PROBE_ENTER) {
+            ADD_TO(node->calls, 1);
+            node_count_timed_call(node);
+        }
         opened->start_ticks = own_ticks(thread_slot);
     } else {
         stream_append(thread_slot, record_of(kind, call->number), clock_ticks);
@@ -125,8 +153,8 @@ void call_close(const Pause *pause, bool is_suspended)
     bool is_whole = call->slot;
     call->slot = 0;
     in_order();
-    if (pause->form == PROBE_TREE && is_whole) {
-        call->bar_mask = is_suspended ? 0 : call->bar_mask;
+    if (pause->form == PROBE_TREE && is_whole && call_is_timed(call)) {
+        call->timing = is_suspended ? PROBE_CUT_CALL : call->timing;
         tree_add_time(probe_live.memory, call, own_ticks(thread_slot) - call->start_ticks);
     } else if (pause->form == PROBE_STREAMS) {
         /* A handler jumped out of the probe, before or after it had made this call's record. */

@@ -4,9 +4,6 @@
 
 uint64_t probe_return_addresses[PROBE_LANDING_LIMIT];
 
-/* fast.c */
-__attribute__((visibility("hidden"))) extern Way (*probe_enter)(Passage *) PRESERVING;
-
 /* Returns 0 if all that it may have are taken. The first is kept for the return address of zero
  * that a fiber may start with. */
 static uint32_t claim_landing(uint64_t return_address)
@@ -98,7 +95,9 @@ static FAST_CODE Way enter_part(Passage *passage)
         return WAY_JUMP;
     }
     passage->hook = &(ProbeHook){hook->body, hook->number, PROBE_ROLE_NONE};
-    return probe_enter(passage);
+    return thread_has_joined() && probe_thread.thread_slot->fast_form == PROBE_TREE
+               ? probe_enter_for_tree(passage)
+               : probe_enter_for_streams(passage);
 }
 
 FAST_CODE Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3)

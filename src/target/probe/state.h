@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "protocol/probe_memory.h"
+#include "protocol/probe_offsets.h"
 #include "target/common/system.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -19,9 +20,6 @@
 /* For code that runs outside pauses, as probe_stub.S does. The samples that fall in it tell the
  * recorder what hooks really cost. */
 #define FAST_CODE __attribute__((section("probe_fast")))
-
-/* Two frames this close are taken to be on one stack. */
-#define NEAR_BYTES 0x3000
 
 #define STACK_LIMIT_BYTES (UINT64_C(1) << 30)
 
@@ -61,6 +59,9 @@ typedef int ClockReader(clockid_t clock, struct timespec *time);
 typedef struct Live {
     _Alignas(PAGE_BYTES) ProbeMemory *memory;
     uint64_t capture_number; /* 0 while there is no capture; then `memory` may be unmapped */
+    ProbeNode *nodes;        /* these three lie in `memory` */
+    uint64_t *words;
+    const uint32_t *recorder_lock;
     long pid;
     uint64_t main_stack_bytes;
     ClockReader *read_clock;
@@ -139,8 +140,17 @@ extern const char probe_landings[], probe_phantom[], probe_search_frame[], probe
 void probe_return(void);
 void probe_measured(void);
 
+/* probe_tree.S */
+PRESERVING Way probe_enter_tree(Passage *passage);
+PRESERVING Way probe_leave_counted(uint64_t slot);
+
 /* fast.c, slow.c. */
+PRESERVING Way probe_enter_for_tree(Passage *passage);
+PRESERVING Way probe_enter_for_streams(Passage *passage);
+PRESERVING Way probe_leave_for_tree(uint64_t slot);
 void fast_choose(ProbeForm form);
+/* Once most calls are only counted. */
+void fast_expect_counted_calls(void);
 /* The stub leaves the second and third arguments as the hooked function got them. */
 PRESERVING Way probe_enter_slowly(Passage *passage, uint64_t argument2, uint64_t argument3);
 PRESERVING void probe_leave_slowly(uint64_t slot);

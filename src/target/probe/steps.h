@@ -50,6 +50,16 @@ INLINE uint32_t tree_find(ProbeMemory *memory, uint32_t parent, uint32_t number,
     return index;
 }
 
+INLINE bool call_is_timed(const ProbeCall *call)
+{
+    return LOAD(call->timing) < PROBE_COARSE_STEP;
+}
+
+INLINE void node_count_timed_call(ProbeNode *node)
+{
+    node->timed_calls += node->timed_calls != UINT32_MAX;
+}
+
 /* Adds a call that has ended to its node. Its bar is counted by the node's next call: a store whose
  * address depends on the clock would hold up every load after it, for a seventh of a hook's cost.
  */
@@ -63,9 +73,12 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
     }
     ADD_TO(node->ticks, ticks);
     ADD_TO(memory->words[node->histogram + node->owed_bar], 1);
-    node->owed_bar = probe_bar_of(ticks) & call->bar_mask;
-    if (UNLIKELY(ticks > node->longest_ticks))
-        node->longest_ticks = ticks;
+    node->owed_bar = probe_bar_of(ticks) & call->timing;
+    if (UNLIKELY(ticks > node->longest && probe_pack_ticks(ticks) > node->longest))
+        node->longest = probe_pack_ticks(ticks);
+    uint64_t excess = node->excess + ((uint64_t)ticks >> memory->brief_shift % 64);
+    if (UNLIKELY(excess))
+        node->excess = excess <= UINT8_MAX ? excess - 1 : UINT8_MAX;
     if (UNLIKELY(node->cpu == PROBE_STRAY_CPU))
         ADD_TO(memory->nodes[call[-1].node].stray_ticks, ticks);
 }

@@ -1,6 +1,9 @@
 /* Grows the calling-context tree, which all threads share, each under a root of its own. */
 #include "target/probe/steps.h"
 
+/* So many brief calls of a new path are timed, at least. */
+#define FIRST_EXCESS 2
+
 /* What a new node starts with. A `home` of 0 stands for the node itself. */
 typedef struct Seed {
     uint32_t parent;
@@ -27,6 +30,7 @@ static uint32_t add_node(ProbeThreadSlot *thread_slot, Seed seed)
     node->histogram = seed.histogram;
     node->home = seed.home ? seed.home : index;
     node->set = seed.set;
+    node->excess = FIRST_EXCESS;
     STORE(node->parent, seed.parent);
     uint32_t *bucket = &memory->buckets[probe_bucket_of(seed.parent, seed.number, seed.cpu)];
     uint32_t first = LOAD(*bucket);
@@ -128,6 +132,10 @@ uint32_t tree_find_or_add(ProbeThreadSlot *thread_slot, const ProbeCall *caller,
     uint32_t index = tree_find(memory, parent, number, cpu);
     if (!parent || memory->nodes[index].histogram)
         return index;
+    /* A new path misses the caches at each step, so the steps overlap. */
+    uint32_t set = memory->nodes[parent].set;
+    __builtin_prefetch(&memory->homes[probe_home_place(probe_set_with(set, number), number)]);
+    __builtin_prefetch(&memory->homes[probe_home_place(set, number)]);
     uint32_t stray = find_stray(number);
     Seed seed = {parent, number, cpu, histogram_of(thread_slot, stray), 0, 0};
     stray = stray ? stray : add_stray(thread_slot, number);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/calls/cost_table.h"
+#include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
 #include "analysis/query/tally.h"
 
@@ -144,14 +145,26 @@ static int64_t add_bars(Table *table, const Histogram *histogram, const Filter *
     return outliers_ns;
 }
 
+static void note_untimed_calls(Table *table, const Filter *filter, CallProfile *profile,
+                               int64_t function_id)
+{
+    call_profile_flatten(profile, SPLIT_NOT);
+    const CallGroup *group = call_profile_find(profile, id_key(function_id, 0));
+    if (group && group->untimed_calls > 0)
+        table_note(table,
+                   "%s only counted, and shared among the shortest bars. An outlier under 2 ms may "
+                   "be among them; --time-every-call finds it.",
+                   label_count(filter, group->untimed_calls, "of them was", "of them were"));
+}
+
 /* A callgraph that starts from here counts what this capture did. */
-static void note_outliers(Table *table, const Filter *filter, int64_t function_id, int64_t from_ns)
+static void note_outliers(Table *table, const Filter *filter, const CallProfile *profile,
+                          int64_t function_id, int64_t from_ns)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     size_t unit = 0;
     for (; from_ns >= 10000 && unit + 1 < G_N_ELEMENTS(units); unit++)
         from_ns /= 1000;
-    g_autoptr(CallProfile) profile = call_profile_new(filter->capture, filter->thread_ids);
     g_autoptr(GString) counters = g_string_new(NULL);
     for (int i = 0; i < profile->counter_count; i++)
         g_string_append_printf(counters, "%s%s", i ? "," : "", profile->counters[i]);
@@ -184,8 +197,11 @@ static Table *run(const Filter *filter, GError **error)
     }
     table_note(table, "%s of %s, with the cost of the hooks in them.",
                label_count(filter, histogram.calls, "whole call", "whole calls"), name);
+    g_autoptr(CallProfile) profile = call_profile_new(filter->capture, filter->thread_ids);
+    if (profile->untimed_calls > 0)
+        note_untimed_calls(table, filter, profile, function_id);
     if (outliers_ns)
-        note_outliers(table, filter, function_id, outliers_ns);
+        note_outliers(table, filter, profile, function_id, outliers_ns);
     return table;
 }
 
