@@ -341,6 +341,8 @@ static bool parse_json(Reader *reader, yajl_handle parser, const char *text, siz
     count_lines(reader, text, parsed ? size : MIN(size, yajl_get_bytes_consumed(parser)));
     if (parsed || reader->error)
         return parsed;
+    if (!reader->had_list && reader->depth == 0)
+        return error_set(&reader->error, "this is neither perf.data nor a trace in Chrome's JSON");
     unsigned char *message = yajl_get_error(parser, false, NULL, 0);
     const char *cause = strchr((char *)message, ':') + 2;
     g_autofree char *words = g_strchomp(g_strdup(cause));
@@ -402,6 +404,8 @@ static bool check_end(Reader *reader, gzFile file, char last)
     if (status != Z_OK)
         return error_set(&reader->error, "cannot read on (%s); check the file",
                          strrchr(message, ':') ? strrchr(message, ':') + 2 : message);
+    if (reader->offset_bytes == 0)
+        return error_set(&reader->error, "the file is empty");
     bool is_between_events = !reader->in_event && (reader->depth <= 1 || is_among_events(reader));
     if (reader->depth > 0 && !(is_between_events && strchr("[]},", last)))
         return error_set(&reader->error,

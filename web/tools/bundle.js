@@ -12,7 +12,7 @@ await build({
   bundle: true,
   minify: true,
   format: 'esm',
-  target: ['chrome105', 'firefox115', 'safari16'],
+  target: ['chrome111', 'firefox115', 'safari16'],
   loader: { '.woff2': 'dataurl' },
   logLevel: 'warning',
 });

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "cli/command.h"
 #include "cli/conversion.h"
 #include "convert/export.h"
@@ -60,6 +61,11 @@ static const Format *choose_format(char **words, GHashTable *range, GError **err
         while (format < formats + G_N_ELEMENTS(formats) && !g_str_equal(format->name, *words))
             format++;
         if (format < formats + G_N_ELEMENTS(formats)) {
+            if (chosen && chosen != format) {
+                error_set(error, "export writes one format; give --to %s or --to %s", chosen->name,
+                          format->name);
+                return NULL;
+            }
             chosen = format;
         } else if (g_ascii_isalpha(**words) || g_hash_table_contains(range, "to")) {
             error_set(
@@ -161,6 +167,9 @@ static int run(const Invocation *call)
         output_publish(&output, &error);
     if (!error)
         say_left_out(format, capture);
+    if (!error && options_text(&call->options, "from") && filter_length_ns(filter) == 0)
+        say("the range holds nothing of the capture, which is %s long",
+            duration_format(capture_end_ns(capture) - filter->origin_ns).text);
     return output_finish(capture, error);
 }
 

@@ -143,7 +143,7 @@ static void add_feature(PerfFile *file, uint64_t feature, PerfBytes bytes)
                   : feature == FEATURE_KERNEL_RELEASE ? &file->kernel_release
                   : feature == FEATURE_ARCHITECTURE   ? &file->architecture
                                                       : NULL;
-    if (text && !*text)
+    if (text && !*text && bytes.size_bytes > 4)
         *text = perf_text(perf_take(&bytes, perf_take_number(&bytes, 4)));
     if (feature == FEATURE_CPU_COUNT)
         file->cpu_count = (uint16_t)perf_take_number(&bytes, 4);

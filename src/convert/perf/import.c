@@ -316,6 +316,11 @@ static void warn(const PerfImport *import)
         builder_warn(
             builder,
             "The samples stand for counts of perf's event, and not for time; for time, record cpu-clock, or cycles with -F.");
+    if (!import->is_native && import->cut_stacks.count > 0)
+        builder_warn(
+            builder,
+            "The file is from a machine of the kind %s, whose copied stacks cannot be unwound here; record with \"--call-graph fp\".",
+            survey->file->architecture);
     if (survey->kernel_text_address && !import->is_of_this_boot)
         builder_warn(
             builder,

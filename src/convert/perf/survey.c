@@ -122,7 +122,8 @@ bool perf_survey(PerfFile *file, PerfSurvey *survey, GError **error)
 bool perf_survey_is_of_this_boot(const PerfSurvey *survey)
 {
     struct utsname system;
-    if (uname(&system) != 0 || g_strcmp0(survey->file->kernel_release, system.release) != 0)
+    const char *release = survey->file->kernel_release; /* a file that is cut off has none */
+    if (uname(&system) != 0 || (release && !g_str_equal(release, system.release)))
         return false;
     if (!survey->kernel_text_address)
         return g_strcmp0(survey->file->host, system.nodename) == 0; /* it has no kernel frames */

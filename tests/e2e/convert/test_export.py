@@ -67,6 +67,9 @@ def test_protoc_reads_the_pprof_export(recorded):
     assert texts[:5] == ["", "samples", "count", "cpu", "nanoseconds"] and "find_path" in texts
     assert len(re.findall(r"^2 \{$", text, re.MULTILINE)) == recorded.value(
         "SELECT count(*) FROM (SELECT DISTINCT thread_id, stack_id FROM samples)")
+    for field in 3, 4, 5:  # mappings, locations and functions, whose ids Parca wants in order
+        ids = list(map(int, re.findall(rf"^{field} \{{\n  1: (\d+)$", text, re.MULTILINE)))
+        assert ids and ids == list(range(1, len(ids) + 1))
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go; install golang-go")
@@ -115,9 +118,16 @@ def test_a_range_and_title_only_leave_the_rest_out(tickscope, form):
     assert set(re.findall(rb"too early|inside|too late|secret", text)) == {b"inside"}
 
 
+def test_a_range_past_the_end_is_said_to_hold_nothing(tickscope):
+    capture = imported(tickscope, [event("X", "a", 0, dur=1)])
+    run = tickscope.run("export", capture.path, "--to", "perfetto", "--from", "9s", "-o", "out")
+    assert "the range holds nothing" in run.stderr
+
+
 def test_a_failed_export_leaves_nothing(tickscope):
     capture = imported(tickscope, [event("X", "a", 0, dur=1)])
     for options, complaint in [(("pprof", "-o", "out"), "no samples"),
+                               (("chrome", "--to", "pprof", "-o", "out"), "one format"),
                                (("svg", "-o", "out"), "not a format"),
                                (("chrome", "-o", capture.path), "is the input"),
                                (("chrome", "-o", "/dev/full"), "No space")]:

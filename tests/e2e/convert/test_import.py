@@ -256,7 +256,8 @@ def test_what_is_skipped_is_counted_and_named(tickscope):
     (b'{"ph": "i", "ts": 1}\n{"ph": "i", "ts": 2,', "ends inside a value"),
     (b'[{"ph": "X", "ts": 1700000000000000000, "dur": 5}]', "nanoseconds since 1970"),
     (b"[" * 100000, "256 deep"), (b'["' + b"a" * (20 << 20), "16 MiB"),
-    (b"", "not a Chrome trace"), (b'{"a": 1}', "not a Chrome trace"), (b"[]", "has no event"),
+    (b"", "is empty"), (b"\x7fELF\2\1\1", "neither perf.data nor a trace"),
+    (b'{"a": 1}', "not a Chrome trace"), (b"[]", "has no event"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_file_is_refused_and_nothing_is_written(tickscope, text, complaint):
     (tickscope.folder / "bad.json").write_bytes(text)

@@ -89,8 +89,9 @@ def test_the_schedulers_tracepoints_give_wakers(tickscope, program):
     assert capture.value(f"SELECT count(*) {waits} AND waker_kind = 'interrupt'") >= 8
 
 
-def test_a_cut_file_gives_what_is_whole(tickscope, program):
-    perf(tickscope, "record", *CLOCK, "-g", program)
+@pytest.mark.parametrize("way", ["fp", "dwarf"])
+def test_a_cut_file_gives_what_is_whole(tickscope, program, way):
+    perf(tickscope, "record", *CLOCK, "--call-graph", way, program)
     whole = imported(tickscope).value("SELECT count(*) FROM samples")
     data = (tickscope.folder / "perf.data").read_bytes()
     start, size = (int.from_bytes(data[place:place + 8], "little") for place in (40, 48))
@@ -98,6 +99,14 @@ def test_a_cut_file_gives_what_is_whole(tickscope, program):
     capture = imported(tickscope, "cut")
     assert "cut off" in capture.run.stderr
     assert 0 < capture.value("SELECT count(*) FROM samples") < whole
+    assert "run_worker" in capture.column("SELECT function FROM stack_frames WHERE depth > 0")
+
+
+def test_copied_stacks_of_another_processor_are_said_to_be_left_out(tickscope, program):
+    perf(tickscope, "record", *CLOCK, "--call-graph", "dwarf", program)
+    data = (tickscope.folder / "perf.data").read_bytes()
+    (tickscope.folder / "other").write_bytes(data.replace(b"x86_64\0\0", b"aarch64\0"))
+    assert "of the kind aarch64" in imported(tickscope, "other").run.stderr
 
 
 @pytest.mark.parametrize("start, cause", [(b"PERFILE2", "cut off or damaged"),
