@@ -218,3 +218,27 @@ viewerTest('budgets keep their measure and their process', async (page) => {
     assert.equal((await tableRows(page, 'Budgets'))[2]?.budget, 'Zip <= 3 ms of self in server'),
   );
 });
+
+viewerTest('a budget for one of two processes of one name judges that one', async (page) => {
+  const capture = imported(
+    'namesakes.tks',
+    ['game', 'server', 'server'].flatMap((name, place) => [
+      { ph: 'M', name: 'process_name', pid: place + 1, args: { name } },
+      { ph: 'X', name: 'Send', pid: place + 1, ts: 0, dur: 1000 * (place + 1) },
+    ]),
+  );
+  await open(page, capture, 'tab=metrics');
+  const text = 'Send <= 2.5 ms in server[1] max\nSend <= 2.5 ms in server[2] max\n';
+  await page
+    .getByLabel('File of budgets')
+    .setInputFiles({ name: 'b.txt', mimeType: 'text/plain', buffer: Buffer.from(text) });
+  await eventually(async () =>
+    assert.deepEqual(
+      (await tableRows(page, 'Budgets')).map(({ ok, measured }) => `${ok} ${measured}`),
+      ['kept 2.00 ms', 'broken 3.00 ms'],
+    ),
+  );
+  await page.getByRole('button', { name: 'Close the budgets' }).click();
+  const saved = await download(page.getByRole('button', { name: 'Save budgets' }));
+  assert.equal(readFileSync(saved, 'utf8'), text);
+});

@@ -27,6 +27,7 @@ static const Column columns[] = {
 
 typedef struct Findings {
     const Budget *budget;
+    const bool *covers_process; /* by id; NULL for all */
     GArray *values; /* only for a percentile between the ends */
     int64_t count;
     int64_t over_count;
@@ -66,12 +67,28 @@ static int64_t process_of(const Budget *budget, const Filter *filter, int64_t la
                              : capture_lane(filter->capture, lane).process_id;
 }
 
-static bool covers_lane(const Budget *budget, const Filter *filter, int64_t lane)
+/* Says by id which processes the words after "in" mean. "server[2]" is the second of that name. */
+static bool *choose_processes(Capture *capture, const char *words)
 {
-    return !budget->process ||
-           pattern_matches(
-               budget->process,
-               capture_process(filter->capture, process_of(budget, filter, lane))->name);
+    int64_t last_id = capture_last_id(capture, STREAM_PROCESSES);
+    bool *is_chosen = g_new0(bool, last_id + 1);
+    int namesake_count = 0;
+    for (int64_t id = 1; id <= last_id; id++) {
+        const char *name = capture_process(capture, id)->name;
+        bool is_namesake = g_str_has_prefix(words, name) && words[strlen(name)] == '[';
+        g_autofree char *numbered =
+            is_namesake ? g_strdup_printf("%s[%d]", name, ++namesake_count) : NULL;
+        is_chosen[id] = pattern_matches(words, name) || g_strcmp0(words, numbered) == 0;
+    }
+    return is_chosen;
+}
+
+static bool covers_lane(const Findings *findings, const Filter *filter, int64_t lane)
+{
+    if (!findings->covers_process)
+        return true;
+    int64_t process_id = process_of(findings->budget, filter, lane);
+    return findings->covers_process[capture_process(filter->capture, process_id)->id];
 }
 
 static int64_t value_of(const Budget *budget, const EventRow *event)
@@ -93,7 +110,7 @@ static void add_events(Findings *findings, const Filter *filter, const char *nam
         /* An event that was cut short says something only if it is too long already. */
         bool counts = !event->truncated || (!budget->is_floor && !budget_is_kept(budget, value_ns));
         if (counts && event_pattern_matches(pattern, event) &&
-            covers_lane(budget, filter, event->span.lane) &&
+            covers_lane(findings, filter, event->span.lane) &&
             add_value(findings, value_ns, &event->span))
             event_name(filter->capture, event, findings->worst_name);
     }
@@ -104,7 +121,7 @@ static void add_counters(Findings *findings, const Filter *filter)
     g_auto(PatternSearch) search = pattern_search_start(findings->budget->pattern);
     for (guint i = 0; i < filter->counter_ids->len; i++) {
         int64_t id = id_set_at(filter->counter_ids, i);
-        if (covers_lane(findings->budget, filter, id))
+        if (covers_lane(findings, filter, id))
             pattern_search_offer(&search, capture_counter_name(filter->capture, id)->name, id);
     }
     if (search.ids->len == 0)
@@ -161,7 +178,10 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
     g_autoptr(GString) name = g_string_new(NULL);
+    g_autofree bool *covers_process =
+        budget->process ? choose_processes(filter->capture, budget->process) : NULL;
     Findings findings = {.budget = budget,
+                         .covers_process = covers_process,
                          .values = values,
                          .least = INFINITY,
                          .most = -INFINITY,

@@ -37,14 +37,18 @@ function measureOf({ kind, measure }: Chosen): string {
  * graphs'. While several processes are visible, a new line names its process. */
 function fileOf(opened: string, chosen: readonly Chosen[], processes: readonly Row[]): string {
   const visible = processes.filter((row) => row.visible);
-  const processOf = (graph: Chosen) =>
-    visible.find((row) => row.process_id === graph.processId)?.name;
+  const nameOf = (graph: Chosen) => visible.find((row) => row.process_id === graph.processId)?.name;
+  const processOf = (graph: Chosen) => {
+    const namesakes = processes.filter(({ name }) => name === nameOf(graph));
+    const place = namesakes.filter((row) => Number(row.process_id) <= graph.processId).length;
+    return namesakes.length > 1 ? `${nameOf(graph)}[${place}]` : nameOf(graph);
+  };
   const lineOf = (graph: Chosen, sign: string, process?: Cell, statistic?: string) => {
     const of = measureOf(graph) !== 'duration' && `of ${measureOf(graph)}`;
     const words = [graph.name, sign, limitOf(graph), of, process && `in ${process}`, statistic];
     return words.filter(Boolean).join(' ');
   };
-  const unused = new Set(chosen.filter((graph) => graph.budget && processOf(graph) !== undefined));
+  const unused = new Set(chosen.filter((graph) => graph.budget && nameOf(graph) !== undefined));
   const lines = opened.split('\n').flatMap((line) => {
     const { name, sign = '', of = 'duration', process, statistic } = LINE.exec(line)?.groups ?? {};
     const graph = [...unused].find(
@@ -52,7 +56,7 @@ function fileOf(opened: string, chosen: readonly Chosen[], processes: readonly R
         each.name === name &&
         sign.startsWith('<') &&
         measureOf(each) === of.toLowerCase() &&
-        (process === undefined || process === processOf(each)),
+        [undefined, nameOf(each), processOf(each)].includes(process),
     );
     if (graph) unused.delete(graph);
     return graph ? lineOf(graph, sign, process, statistic) : line || [];
