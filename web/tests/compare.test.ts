@@ -45,6 +45,7 @@ viewerTest('runs without events are compared by function, and never falsely', as
   await page.getByRole('tab', { name: 'summary.tks' }).click();
   await page.getByRole('button', { name: 'Close this capture' }).click();
   await page.getByRole('tab', { name: 'old/1.tks' }).click();
+  await page.reload();
   await table(page, 'Compared functions').waitFor();
   assert.deepEqual(await choices(), ['old/1.tks', 'new/1.tks']);
 

@@ -114,6 +114,12 @@ viewerTest('a statement inherits neither the last answer nor its hidden columns'
     assert.deepEqual(await tableRows(page, 'Answer'), [{ a: '3', b: '4' }]),
   );
 
+  await page.getByRole('tab', { name: 'Examples' }).click();
+  await page.getByRole('button', { name: EXAMPLES[0]?.[0] }).click();
+  await settle(page);
+  await page.goBack();
+  await page.getByText('Run a statement with Ctrl+Enter').waitFor();
+
   await run(page, `${NUMBERS} SELECT max(i) FROM n`);
   await page.getByRole('tab', { name: 'Compare' }).click();
   await page.getByRole('tab', { name: 'SQL' }).click();

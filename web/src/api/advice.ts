@@ -40,7 +40,7 @@ function forPage(clause: string): string {
 }
 
 export function noteForPage(note: string): string {
-  return note.replace(ADVICE, forPage);
+  return note.replace(/ with --from and --to|, or --function-id/g, '').replace(ADVICE, forPage);
 }
 
 /** For what a recorder that Home has started says. */

@@ -1,5 +1,6 @@
 // The captures that the server has open.
 import { Observable, useObservable } from '../state/observable';
+import { preference } from '../state/preferences';
 import { store, useStore } from '../state/store';
 
 export interface CaptureFacts {
@@ -33,14 +34,14 @@ export function hasCallTree({ type }: CaptureFacts): boolean {
 
 export const captures = new Observable<readonly CaptureFacts[]>([]);
 
-/** The ids of the captures whose tabs the user has closed. */
-export const closedTabs = new Observable<readonly number[]>([]);
+/** The paths of the captures whose tabs the user has closed. */
+export const closedTabs = preference<readonly string[]>('closed', [], sessionStorage);
 
 /** The captures that have a tab. */
 export function useShownCaptures(): readonly CaptureFacts[] {
   const current = useStore((state) => state.capture);
   const closed = useObservable(closedTabs);
-  return useObservable(captures).filter(({ id }) => id === current || !closed.includes(id));
+  return useObservable(captures).filter(({ id, path }) => id === current || !closed.includes(path));
 }
 
 /** Files of one name are told apart by as many of their folders as that takes. */

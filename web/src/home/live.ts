@@ -86,7 +86,7 @@ export async function openFile(name: string, part?: TimeRange): Promise<void> {
   if (!facts) return;
   const all = await request('api/captures');
   captures.set(((await all.json()) as TableData<CaptureFacts>).rows);
-  closedTabs.set(closedTabs.get().filter((id) => id !== facts.id));
+  closedTabs.set(closedTabs.get().filter((path) => path !== facts.path));
   switchCapture(facts.id);
   if (part) update(revealing(part), 'replace');
   else if (facts.growing) update({ tab: 'timeline', viewport: null }, 'replace');

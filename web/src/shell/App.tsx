@@ -32,7 +32,7 @@ export function App() {
   useEffect(() => void refresh(), []);
   const shown = useShownCaptures();
   const close = () => {
-    closedTabs.set([...closedTabs.get(), id]);
+    if (capture) closedTabs.set([...closedTabs.get(), capture.path]);
     switchCapture(shown.findLast((each) => each !== capture)?.id ?? HOME);
   };
 

@@ -1,10 +1,10 @@
 // The SQL tab: an editor, the answer, and a reference.
 import './sql.css';
-import { useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { useCapture } from '../api/captures';
 import { useLoad } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import { useSetting } from '../state/store';
+import { store, useSetting } from '../state/store';
 import { Table } from '../table/Table';
 import { Dropdown } from '../ui/Choice';
 import { formatCount, formatDuration } from '../ui/format';
@@ -22,12 +22,14 @@ const ROW_LIMITS = [1000, 10_000, 100_000].map((rows) => ({
   label: `At most ${formatCount(rows)} rows`,
 }));
 
+const FIRST_TEXT = EXAMPLES[0]?.[1] ?? '';
+
 /** By capture, so that an answer is still there after a look at the timeline. */
 const lastAnswers = new Map<number, Answer>();
 
 export function SqlTab() {
   const { id } = useCapture();
-  const [sql, setSql] = useSetting('sql.text', EXAMPLES[0]?.[1] ?? '');
+  const [sql, setSql] = useSetting('sql.text', FIRST_TEXT);
   const [rowLimit, setRowLimit] = useState('10000');
   const [started, setStarted] = useState<{ sql: string; number: number } | null>(null);
   const editor = useRef<HTMLTextAreaElement>(null);
@@ -41,6 +43,16 @@ export function SqlTab() {
     lastAnswers.delete(id);
     setStarted({ sql: text, number: (started?.number ?? 0) + 1 });
   };
+  useEffect(() => {
+    // Back has put another statement in the editor.
+    const forget = () => {
+      if (!started || started.sql === (store.get().settings['sql.text'] ?? FIRST_TEXT)) return;
+      lastAnswers.delete(id);
+      setStarted(null);
+    };
+    addEventListener('popstate', forget);
+    return () => removeEventListener('popstate', forget);
+  }, [id, started]);
   const cancel = () => query.loading && query.cancel();
   const replaceAndRun = (text: string) => {
     setSql(text, 'push');

@@ -4,13 +4,14 @@ import { Observable, useObservable } from './observable';
 
 const known = new Map<string, Observable<unknown>>();
 
-export function preference<T>(name: string, initial: T): Observable<T> {
+/** In `sessionStorage`, it lasts as long as the browser's tab. */
+export function preference<T>(name: string, initial: T, storage = localStorage): Observable<T> {
   let observable = known.get(name);
   if (!observable) {
     const key = `tickscope.${name}`;
-    const stored = localStorage.getItem(key);
+    const stored = storage.getItem(key);
     observable = new Observable<unknown>(stored === null ? initial : JSON.parse(stored));
-    observable.subscribe((value) => localStorage.setItem(key, JSON.stringify(value)));
+    observable.subscribe((value) => storage.setItem(key, JSON.stringify(value)));
     known.set(name, observable);
   }
   return observable as Observable<T>;
