@@ -77,7 +77,8 @@ const SqlTable sql_layouts[] = {
 
     {"calls", STREAM_CALLS, 11, .layout = THREAD("lane") SPAN "depth " FUNCTION
      "truncated call_id=id self execution stall=known_stall paused "},
-    {"function_stats", STREAM_CALL_NODES, 13, COSTS, SOURCE_LIST, .list = list_function_stats},
+    {"function_stats", STREAM_CALL_NODES, 13, COSTS "untimed_calls ", SOURCE_LIST,
+     .list = list_function_stats},
     {"function_counters", STREAM_CALL_COUNTERS, 5,
      FUNCTION THREAD("thread_id") "counter inclusive exclusive ",
      SOURCE_LIST, .list = list_function_counters},

@@ -8,7 +8,7 @@
 /* Samples can only scale an estimate, so none is under this share of the hooks' cost in it. */
 #define LEAST_SHARE_OF_HOOKS 0.25
 
-/* Samples raise a function's time by no more than this many times the hooks' time in it. */
+/* Samples raise a timed function's time by no more than this many times the hooks' time in it. */
 #define RISE_LIMIT 4
 
 /* However many samples there are, they may be off by this share: some are lost, and a hypervisor
@@ -37,16 +37,18 @@ typedef struct Evidence {
     double hooks;
     double sampled;
     double hook_wait;
+    double calls;
+    bool has_untimed_calls;
 } Evidence;
 
-/* How long a node's untimed calls took with their hooks, if they were like its timed ones. Where
- * outliers spoil the mean of those, the latest stands for them. */
+/* How long a node's untimed calls took with their hooks, if they were like its timed ones. A slow
+ * call is likelier to be timed, so the latest bounds the mean of those. */
 static double guess_untimed_ticks(const HooksMemory *memory, const PathNode *node)
 {
     double timed_calls = MAX(1, (double)(node->calls - node->untimed_calls));
     double mean_ticks = (double)node->ticks / timed_calls;
-    if (mean_ticks > (double)memory->brief_ticks && node->last_bar)
-        mean_ticks = (double)probe_bar_start_ticks(node->last_bar);
+    if (node->last_bar)
+        mean_ticks = MIN(mean_ticks, (double)probe_bar_start_ticks(node->last_bar + 1));
     mean_ticks = MIN(mean_ticks, (double)memory->brief_ticks);
     return (double)node->untimed_calls * (MAX(0, mean_ticks - memory->inner_cost_ticks) +
                                           UNTIMED_COST_SHARE * memory->cost_ticks);
@@ -142,10 +144,27 @@ static double harmonic_part(double first, double second)
     return first + second > 0 ? first * second / (first + second) : 0;
 }
 
+static void find_hidden_times(const Paths *paths, Sums *sums, Evidence *functions)
+{
+    for (uint32_t index = 1; index < paths->nodes->len; index++) {
+        const PathNode *node = paths_at(paths, index);
+        functions[sums[index].function_id].calls += (double)node->calls;
+        functions[sums[index].function_id].has_untimed_calls |= node->untimed_calls > 0;
+    }
+    for (uint32_t index = paths->nodes->len; index-- > 1;) {
+        const PathNode *node = paths_at(paths, index);
+        const Evidence *function = &functions[sums[index].function_id];
+        if (sums[index].function_id && node->untimed_calls > 0)
+            sums[node->parent].hidden +=
+                (float)((double)node->untimed_calls * (function->sampled / function->calls +
+                                                       sums[index].hidden / (double)node->calls));
+    }
+}
+
 /* Takes off what hooks cost beyond warm ones. A long call loses just that. Some hooks cost more
  * than others, so the time of a very short call is mostly noise: it shrinks in proportion, where a
  * subtraction would leave some such nodes all of their noise and the rest nothing. What is left is
- * in doubt by about the hooks' time in it, or else by all of it. */
+ * in doubt by about the hooks' time in it, or else by all of it; and by all that was not timed. */
 static void weigh_nodes(const Paths *paths, Sums *sums, Evidence *functions, double cost_factor,
                         double tick_ns)
 {
@@ -156,14 +175,15 @@ static void weigh_nodes(const Paths *paths, Sums *sums, Evidence *functions, dou
             continue;
         Evidence *function = &functions[sum->function_id];
         double warm_ticks = sum->hook_count * paths->context->memory->cost_ticks;
-        double noise_ticks = cost_factor * warm_ticks + sum->guessed;
+        double noise_ticks = cost_factor * warm_ticks;
         function->hooks += noise_ticks;
         if ((double)node->longest_ticks * tick_ns >= LEAST_WAIT_NS)
             noise_ticks += RISE_LIMIT * (function->hook_wait +
                                          functions[sums[node->parent].function_id].hook_wait);
         sum->exclusive = MAX(sum->exclusive, LEAST_SHARE_OF_HOOKS * warm_ticks);
         sum->exclusive -= harmonic_part(sum->exclusive, (cost_factor - 1) * warm_ticks);
-        sum->doubt = (float)harmonic_part(sum->exclusive, noise_ticks);
+        sum->doubt = (float)MIN(sum->exclusive, harmonic_part(sum->exclusive, noise_ticks) +
+                                                    sum->guessed + sum->hidden);
         function->timed += sum->exclusive;
         function->doubt += sum->doubt;
     }
@@ -199,6 +219,7 @@ static void follow_samples(const Paths *paths, Sums *sums, const SampledTimes *s
 {
     g_autoptr(GArray) functions = gather_samples(paths, sums, sampled, tick_ns);
     double cost_factor = find_cost_factor(paths, sums, (double)sampled->hook_ns / tick_ns);
+    find_hidden_times(paths, sums, (Evidence *)functions->data);
     weigh_nodes(paths, sums, (Evidence *)functions->data, cost_factor, tick_ns);
     double period_ticks = (double)sampled->period_ns / tick_ns;
     double common_error = find_common_error(paths, functions, period_ticks);
@@ -209,28 +230,73 @@ static void follow_samples(const Paths *paths, Sums *sums, const SampledTimes *s
         double left_ticks = function->sampled - function->timed - common_error * function->doubt;
         double error =
             common_error + left_ticks * function->doubt / variance_of(function, period_ticks);
-        error = CLAMP(error, -1, RISE_LIMIT * function->hooks / function->doubt);
-        sum->exclusive = MAX(0, sum->exclusive + error * sum->doubt);
+        if (!function->has_untimed_calls)
+            error = MIN(error, RISE_LIMIT * function->hooks / function->doubt);
+        sum->exclusive = MAX(0, sum->exclusive + MAX(error, -1) * sum->doubt);
     }
 }
 
-/* The clock left the time of untimed calls in their callers' raw time, from where it is moved. No
- * corrected time stays above the raw one. */
-static void settle_raw_times(const Paths *paths, Sums *sums)
+/* The clock left the time of untimed calls in that of their callers. For a home, in ticks. */
+typedef struct Account {
+    double measured;
+    double needed; /* by its own nodes, and by its callees beyond what they have */
+    double borrowed;
+    double factor; /* by which its needs are met */
+    bool has_untimed_calls;
+    bool is_folded; /* time below it may lie in another caller's */
+} Account;
+
+static double least_raw_ticks(const Paths *paths, const Sums *sums, uint32_t index)
 {
-    double untimed_cost_ticks = UNTIMED_COST_SHARE * paths->context->memory->cost_ticks;
+    return sums[index].exclusive + (double)paths_at(paths, index)->untimed_calls *
+                                       UNTIMED_COST_SHARE * paths->context->memory->cost_ticks;
+}
+
+static Account *gather_accounts(const Paths *paths, Sums *sums)
+{
+    Account *accounts = g_new0(Account, paths->nodes->len);
     for (uint32_t index = paths->nodes->len; index-- > 1;) {
         const PathNode *node = paths_at(paths, index);
         Sums *sum = &sums[index];
-        if (sum->guessed <= 0 && sum->raw_exclusive >= 0) {
-            sum->exclusive = MIN(sum->exclusive, sum->raw_exclusive);
+        Account *own = &accounts[node->home], *caller = &accounts[node->parent];
+        own->factor = 1;
+        if (!sum->function_id)
             continue;
-        }
-        double least_ticks = sum->exclusive + (double)node->untimed_calls * untimed_cost_ticks;
-        double lacking_ticks = MAX(0, least_ticks - sum->raw_exclusive);
-        sum->raw_exclusive += lacking_ticks;
-        if (sums[node->parent].function_id)
-            sums[node->parent].raw_exclusive -= lacking_ticks;
+        if (sum->guessed <= 0)
+            sum->exclusive = MIN(sum->exclusive, sum->raw_exclusive);
+        own->measured += sum->raw_exclusive;
+        own->needed += least_raw_ticks(paths, sums, index);
+        own->has_untimed_calls |= node->untimed_calls > 0;
+        own->is_folded |= node->parent != paths_at(paths, node->home)->parent || !node->set;
+        if (node->home != index)
+            continue;
+        if (own->has_untimed_calls || own->is_folded)
+            own->borrowed = MAX(0, own->needed - own->measured);
+        caller->needed += own->borrowed;
+        caller->is_folded |= own->is_folded;
+    }
+    return accounts;
+}
+
+/* Moves raw time from callers to their untimed callees. A path whose calls were all timed has no
+ * more to give than the clock measured, so the estimates below it shrink to fit. No corrected time
+ * stays above the raw one. */
+static void settle_raw_times(const Paths *paths, Sums *sums)
+{
+    g_autofree Account *accounts = gather_accounts(paths, sums);
+    for (uint32_t index = 1; index < paths->nodes->len; index++) {
+        const PathNode *node = paths_at(paths, index);
+        Sums *sum = &sums[index];
+        Account *own = &accounts[node->home];
+        if (!sum->function_id)
+            continue;
+        double available = own->measured + own->borrowed * accounts[node->parent].factor;
+        if (node->home == index && !own->is_folded && own->needed > available)
+            own->factor = available / own->needed;
+        double spare = MAX(0, available - own->factor * own->needed);
+        sum->raw_exclusive = own->factor * least_raw_ticks(paths, sums, index) +
+                             (own->measured > 0 ? spare * sum->raw_exclusive / own->measured : 0);
+        sum->exclusive *= own->factor;
     }
 }
 

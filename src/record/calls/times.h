@@ -14,6 +14,7 @@ typedef struct Sums {
     bool is_recursive;
     float hook_count; /* how many warm hooks' worth of the probe's work lies in its own time */
     float guessed;    /* the time of its own and its callees' untimed calls, as estimated */
+    float hidden;     /* what samples give to untimed calls below it, which its clock has too */
     float doubt;      /* how far its exclusive time may be off */
     double raw_inclusive;
     double raw_exclusive;

@@ -60,6 +60,11 @@ INLINE void node_count_timed_call(ProbeNode *node)
     node->timed_calls += node->timed_calls != UINT32_MAX;
 }
 
+/* A node's excess falls by one with each brief call; but above the first of these, only once in so
+ * many. A path that has had a slow call is thus timed for long enough to catch the next. */
+#define LASTING_EXCESS 240
+#define LASTING_CALLS 4096
+
 /* Adds a call that has ended to its node. Its bar is counted by the node's next call: a store whose
  * address depends on the clock would hold up every load after it, for a seventh of a hook's cost.
  */
@@ -77,8 +82,10 @@ INLINE void tree_add_time(ProbeMemory *memory, const ProbeCall *call, int64_t ti
     if (UNLIKELY(ticks > node->longest && probe_pack_ticks(ticks) > node->longest))
         node->longest = probe_pack_ticks(ticks);
     uint64_t excess = node->excess + ((uint64_t)ticks >> memory->brief_shift % 64);
-    if (UNLIKELY(excess))
-        node->excess = excess <= UINT8_MAX ? excess - 1 : UINT8_MAX;
+    if (UNLIKELY(excess)) {
+        bool falls = excess <= LASTING_EXCESS || node->timed_calls % LASTING_CALLS == 0;
+        node->excess = excess <= UINT8_MAX ? excess - falls : UINT8_MAX;
+    }
     if (UNLIKELY(node->cpu == PROBE_STRAY_CPU))
         ADD_TO(memory->nodes[call[-1].node].stray_ticks, ticks);
 }

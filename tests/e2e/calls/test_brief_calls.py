@@ -55,6 +55,22 @@ def test_counted_calls_keep_their_counts_their_callers_and_a_slow_one(tickscope,
         assert "only counted" in said.stdout + said.stderr
 
 
+@pytest.mark.parametrize("period", [2000, 20000])
+def test_the_slow_calls_of_a_brief_function_are_its_own_and_count_once(tickscope, title, build,
+                                                                       period):
+    capture = tickscope.record("--type", "summary", "--", build("hook_seldom_slow.c"), period)
+    slow_count, slow_ns = map(int, capture.run.stdout.split())
+    costs = {row["function"]: row for row in capture.query(
+        """SELECT function, sum(exclusive) AS own, sum(raw_inclusive) AS whole,
+        sum(untimed_calls) AS untimed FROM function_stats GROUP BY 1""")}
+    assert costs["tiny"]["untimed"] > 0
+    longest = capture.value("SELECT max(longest) FROM call_paths WHERE function = 'main'")
+    assert costs["main"]["whole"] < 1.01 * longest
+    assert costs["lookup"]["own"] > 0.8 * slow_ns > costs["play"]["own"]
+    bars = capture.report("function-histogram", "--function", "lookup")
+    assert sum(bar["calls"] for bar in bars if bar["to"] > 50e3) > 0.8 * slow_count
+
+
 @pytest.mark.parametrize("options", [("--time-every-call",), ("--sample-rate", "0")])
 def test_every_call_is_timed_on_request_or_without_samples(tickscope, title, options):
     capture = tickscope.record("--type", "summary", *options, "--", title, input="5000000 0\n")
