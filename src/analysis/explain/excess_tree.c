@@ -189,7 +189,8 @@ ExcessTree *excess_tree_new(const Filter *filter, const Explanation *explanation
                                                LEAST_RATIO * typical->duration_ns,
                          call_tree_new((CallTreeShape){0}),
                          g_array_new(FALSE, FALSE, sizeof(Branch)),
-                         g_array_new(FALSE, FALSE, sizeof(Stretch))};
+                         g_array_new(FALSE, FALSE, sizeof(Stretch)),
+                         samples_per_stack(filter->capture)};
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(StackEntry));
     g_autoptr(GHashTable) numbers = id_map_new(NULL);
     g_autoptr(GArray) traits = g_array_new(FALSE, TRUE, sizeof(CodeTraits));
@@ -228,8 +229,9 @@ bool excess_is_sure(const ExcessTree *tree, const Amount *amount)
 {
     /* A count of samples varies by about its square root. */
     double usual = tree->subtracts ? amount->typical_sample_count : 0;
+    double variance = MAX(usual, 0) * tree->samples_per_stack;
     return amount->measured_excess_ns > excess_of(tree, amount) / 2 ||
-           amount->sample_count - usual >= MAX(FEWEST_SAMPLES, 2 * sqrt(MAX(usual, 0)));
+           amount->sample_count - usual >= MAX(FEWEST_SAMPLES, 2 * sqrt(variance));
 }
 
 bool excess_tree_is_trunk(const ExcessTree *tree, int node)

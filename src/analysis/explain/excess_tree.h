@@ -54,6 +54,7 @@ typedef struct ExcessTree {
     CallTree *calls;   /* without the kernel's frames */
     GArray *branches;  /* of Branch, one for each node */
     GArray *stretches; /* of Stretch */
+    double samples_per_stack;
 } ExcessTree;
 
 ExcessTree *excess_tree_new(const Filter *filter, const Explanation *explanation);

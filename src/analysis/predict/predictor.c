@@ -5,6 +5,7 @@
 #include "analysis/predict/doubts.h"
 #include "analysis/query/label.h"
 #include "analysis/query/statistic.h"
+#include "analysis/timeline/track.h"
 #include "base/each.h"
 
 /* A range reaches past the readings by a share of the time before, for what differs from run to
@@ -72,7 +73,10 @@ static double sampling_error(const Predictor *predictor, const Change *change)
         FOR_EACH (const PoolSample, sample, predictor->graph->samples)
             count += speedup->paths[sample->path];
     }
-    return count ? 2 * sqrt(MAX(1 - (double)count / predictor->graph->samples->len, 0) / count) : 0;
+    double stack_count = count / samples_per_stack(predictor->workload->filter->capture);
+    return count
+               ? 2 * sqrt(MAX(1 - (double)count / predictor->graph->samples->len, 0) / stack_count)
+               : 0;
 }
 
 /* Where waits are hidden, the work may count for nothing, or all of it may be on the path. */

@@ -14,6 +14,13 @@ int64_t sample_period_ns(Capture *capture)
     return period_ns > 0 ? period_ns : MILLISECOND_NS;
 }
 
+double samples_per_stack(Capture *capture)
+{
+    double stop_rate_hz = g_ascii_strtod(capture_metadata(capture, "stop_rate_hz") ?: "", NULL);
+    double period_s = (double)sample_period_ns(capture) / SECOND_NS;
+    return stop_rate_hz >= 1 ? MAX(1, 1 / (stop_rate_hz * period_s)) : 1;
+}
+
 static bool add_sample(Track *track, int64_t lane, const Summary *summary, const SampleRow *sample)
 {
     Subject *subject = strip_add(track_strip(track, lane, 0), summary, &sample->span);

@@ -102,3 +102,6 @@ void track_collect_on_cores(Track *track);
 
 /* The time between two samples of a running thread. */
 int64_t sample_period_ns(Capture *capture);
+
+/* 1; or more where threads were stopped for samples, and one stack stands for several. */
+double samples_per_stack(Capture *capture);

@@ -151,9 +151,11 @@ ObserverHost *observer_host_launch(Launch *launch, char **command, char **enviro
                                    GError **error)
 {
     ObserverHost *host = host_new(error);
-    return host ? after_fork(host, launch_hold_under(launch, serve_in_process, &host->channel,
-                                                     command, environment, error))
-                : NULL;
+    if (!host)
+        return NULL;
+    host->launch = launch;
+    return after_fork(host, launch_hold_under(launch, serve_in_process, &host->channel, command,
+                                              environment, error));
 }
 
 ObserverHost *observer_host_fork(GError **error)
@@ -177,8 +179,16 @@ ObserverHost *observer_host_thread(GError **error)
     return host;
 }
 
+void observer_host_continue(const ObserverHost *host)
+{
+    pid_t pid = host->launch ? host->launch->parent_pid : host->pid;
+    if (pid > 0)
+        kill(pid, SIGCONT);
+}
+
 void observer_host_stop(ObserverHost *host, GQueue *queue)
 {
+    observer_host_continue(host);
     shutdown(host->channel.loop_fd, SHUT_WR);
     for (bool has_ended = false; !has_ended; channel_take(&host->channel, queue))
         has_ended = channel_has_ended(&host->channel, END_REST_MS);

@@ -11,6 +11,7 @@
 typedef struct ObserverHost {
     Channel channel;
     pid_t pid;       /* of the observer's process, unless the launch has that; or 0 */
+    const Launch *launch; /* or NULL */
     GThread *thread; /* or NULL */
 } ObserverHost;
 
@@ -20,6 +21,9 @@ ObserverHost *observer_host_launch(Launch *launch, char **command, char **enviro
                                    GError **error);
 ObserverHost *observer_host_fork(GError **error);
 ObserverHost *observer_host_thread(GError **error);
+
+/* Continues the observer's process, in case something has stopped it and not the recorder. */
+void observer_host_continue(const ObserverHost *host);
 
 /* Lets go of the title, and takes what is left, with an exit for each thread. An exit at INT64_MAX
  * is that of a thread which lives on. */

@@ -249,11 +249,13 @@ static void run_rounds(Observer *observer)
             channel_set_horizon(observer->channel, start_ns);
         leave_busy_core(observer);
 
-        /* Rounds are a little irregular, so that they keep step with no timer of the title. */
+        /* Rounds are irregular, and each counts from the last, so that they keep step with no timer
+         * of the title. */
+        int64_t gap_ns = ROUND_NS + g_random_int_range(-ROUND_NS / 4, ROUND_NS / 4);
         int64_t work_ns = thread_cpu_time_ns() - cpu_ns;
-        slot_ns = CLAMP(slot_ns + ROUND_NS, start_ns + ROUND_NS / 2, start_ns + ROUND_NS);
+        slot_ns = CLAMP(slot_ns + gap_ns, start_ns + ROUND_NS / 2, start_ns + gap_ns);
         slot_ns = MAX(slot_ns, start_ns + (1 + REST_PER_WORK) * work_ns);
-        rest_until(observer, slot_ns + g_random_int_range(0, ROUND_NS / 4));
+        rest_until(observer, slot_ns);
     }
 }
 

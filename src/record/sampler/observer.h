@@ -36,6 +36,7 @@ typedef struct WatchedThread {
     int64_t stop_count;
     int64_t stop_ns;    /* how long recent stops took, from the request to the release */
     int64_t sampled_ns; /* the part of its running time that samples stand for */
+    double dither;      /* in periods: how much later than due its next stop comes */
     Tracee tracee;      /* its tid is 0 unless it has been asked to stop */
     int64_t asked_ns;   /* when it was last asked to stop */
     uint64_t last_sp;   /* at its last sample; or 0 */

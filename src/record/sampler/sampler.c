@@ -306,6 +306,9 @@ static bool drain(void *state, int64_t watermark_ns G_GNUC_UNUSED)
     builder_lose_tally(source->session->builder, &source->cut_stacks);
     builder_lose_tally(source->session->builder, &source->shed_stacks);
     builder_lose_tally(source->session->builder, &source->missed_samples);
+    int64_t horizon_ns = source->session->horizon_ns;
+    if (horizon_ns && horizon_ns < clock_now_ns() - SECOND_NS)
+        observer_host_continue(source->host);
     if (source->end_ns == INT64_MAX && !source->has_host_died &&
         channel_has_ended(&source->host->channel, 0)) {
         source->has_host_died = true;

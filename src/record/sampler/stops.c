@@ -32,7 +32,8 @@
 static double owed_periods(const Observer *observer, const WatchedThread *thread)
 {
     return (double)(thread->reading.times.running_ns - thread->sampled_ns) /
-           (double)observer->options.period_ns;
+               (double)observer->options.period_ns -
+           thread->dither;
 }
 
 /* How many periods of running the next stop stands for. */
@@ -59,6 +60,9 @@ static void count_samples(const Observer *observer, WatchedThread *thread, Obser
     if ((due_count - observation->sample_count) * period_ns > OWED_LIMIT_NS)
         observation->missed_count = due_count - observation->sample_count;
     thread->sampled_ns += (observation->sample_count + observation->missed_count) * period_ns;
+    /* Evenly spaced stops would keep step with work that repeats. */
+    int periods = spacing(observer, thread);
+    thread->dither = periods > 1 ? periods * g_random_double_range(-0.5, 0.5) : 0;
 }
 
 static void take_sample(Observer *observer, WatchedThread *thread)

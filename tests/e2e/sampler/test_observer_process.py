@@ -106,6 +106,7 @@ def test_the_status_is_the_titles_though_the_observer_is_killed(tickscope):
 
 @pytest.mark.parametrize("script, expected", [
     ("exit 3", 3),
+    ("sleep 0.1; kill -STOP $PPID; exit 6", 6),
     ("kill -USR2 $$", 128 + signal.SIGUSR2),
     ("kill -USR1 $PPID; kill -TERM $PPID; exit 4", 4),
     pytest.param("for i in $(seq 600); do (true &); done; exit 5", 5, marks=pytest.mark.heavy)])

@@ -70,6 +70,15 @@ def test_a_launch_has_samples_states_and_waits(tickscope, build, refused, flags)
     assert capture.value("SELECT stall FROM events WHERE name = 'Frame 40'") > 130 * MS
 
 
+@pytest.mark.heavy
+def test_stops_keep_no_step_with_a_title_that_ticks(tickscope, build, refused):
+    capture = tickscope.record("--", build("steady_ticks.c"), **refused)
+    counts = capture.column("""SELECT count(*) FROM samples JOIN stack_frames USING (stack_id)
+                               WHERE function GLOB 'work_*' GROUP BY function""")
+    assert [count / sum(counts) for count in counts] == pytest.approx([0.25] * 4, abs=0.15)
+    assert "from stops at" in tickscope.run("report", capture.path).stdout
+
+
 def test_an_attach_has_the_same(tickscope, build, refused):
     title = tickscope.spawn(build("two_hitches.c", runtime=True), "wait")
     wait_until(lambda: len(os.listdir(f"/proc/{title.pid}/task")) > 1, "the worker")

@@ -63,6 +63,10 @@ static const char *describe_method(const Filter *filter)
     g_ascii_string_to_signed(period ? period : "", 10, 0, INT64_MAX, &period_ns, NULL);
     if (!access || period_ns == 0)
         return access ? label_printf(filter, "access: %s", access) : NULL;
+    const char *stop_rate = capture_metadata(filter->capture, "stop_rate_hz");
+    if (stop_rate)
+        return label_printf(filter, "access: %s; a sample every %s on a core, from stops at %s Hz",
+                            access, duration_format(period_ns).text, stop_rate);
     return label_printf(filter, "access: %s; a sample every %s on a core", access,
                         duration_format(period_ns).text);
 }
