@@ -10,11 +10,13 @@
 #define EVENT_LIMIT 14
 /* Of the time of all frames. */
 #define LEAST_TIME_SHARE 0.002
+/* A thread that waits less often is taken to run one job, and no loop. */
+#define LOOP_WAIT_COUNT 4
 
 typedef struct Tally {
     Candidate candidate;
     guint last_visit; /* so that recursion counts once */
-    bool is_root;     /* the title's first function on some thread */
+    bool is_root;     /* the title's first function on a thread that has a loop */
     bool is_plumbing;
 } Tally;
 
@@ -42,9 +44,9 @@ static void keep_longest(GArray *all, GArray *some, guint limit)
 }
 
 static void tally_path(GHashTable *places, GArray *tallies, CallPath path, guint visit,
-                       double time_ns)
+                       double time_ns, bool is_in_loop)
 {
-    bool is_root = true;
+    bool is_root = is_in_loop;
     for (int i = 0; i < path.length; i++) {
         const PathCall *call = &path.calls[i];
         Tally *tally = id_map_element(places, tallies, id_key(0, call->function_id));
@@ -70,14 +72,20 @@ static void add_functions(GArray *all, const Predictor *predictor, double least_
 {
     const Workload *workload = predictor->workload;
     g_autofree double *path_ns = g_new0(double, call_paths_count(workload->paths));
-    FOR_EACH (const PoolSample, sample, predictor->graph->samples)
+    g_autofree bool *is_in_loop = g_new0(bool, call_paths_count(workload->paths));
+    FOR_EACH (const PoolSample, sample, predictor->graph->samples) {
         path_ns[sample->path] += graph_sample_ns(predictor->graph, sample);
+        is_in_loop[sample->path] |=
+            sample->actor == workload->subject ||
+            workload_actor(workload, sample->actor)->waits->len >= LOOP_WAIT_COUNT;
+    }
     g_autoptr(GHashTable) places = id_map_new(NULL);
     g_autoptr(GArray) tallies = g_array_new(FALSE, TRUE, sizeof(Tally));
     for (int i = 1; i < call_paths_count(workload->paths); i++) {
         if (path_ns[i] > 0)
             tally_path(places, tallies,
-                       call_path_without_kernel(call_paths_get(workload->paths, i)), i, path_ns[i]);
+                       call_path_without_kernel(call_paths_get(workload->paths, i)), i, path_ns[i],
+                       is_in_loop[i]);
     }
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Candidate));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -5,10 +5,10 @@
 
 // clang-format off
 #define QUESTION_PARAMETERS \
-    {"faster", PARAMETER_LINES, "A function or an event, and the share of its time to save; repeatable", \
+    {"faster", PARAMETER_LINES, "A function or an event, and the share of its time to save", \
      .value_name = "NAME=50%"}, \
     {"cores", PARAMETER_INTEGER, "Run on this many cores", .least = 1, .most = 8192}, \
-    {"without-lock", PARAMETER_LINES, "Nobody waits for this lock; repeatable", .value_name = "NAME"}, \
+    {"without-lock", PARAMETER_LINES, "Nobody waits for this lock", .value_name = "NAME"}, \
     WORKLOAD_PARAMETERS
 // clang-format on
 

@@ -162,6 +162,28 @@ static double total_of(const double *values, guint count)
     return sum;
 }
 
+/* With less work on the same cores, a replay may move time into one frame from its neighbours,
+ * where it is unsure of a wait. Whatever makes a frame longer than it was, and than the mean was,
+ * goes back to the others. */
+static void level_lengthened_frames(Variant *variant)
+{
+    const GArray *frames = variant->graph->workload->frames;
+    double mean_ns = 0, excess_ns = 0, room_ns = 0;
+    FOR_EACH (const Frame, frame, frames)
+        mean_ns += frame_length_ns(frame) / (double)frames->len;
+    FOR_EACH (const Frame, frame, frames) {
+        double spare_ns = MAX(frame_length_ns(frame), mean_ns) - variant->frames_ns[frame_index];
+        excess_ns += MAX(-spare_ns, 0);
+        room_ns += MAX(spare_ns, 0);
+    }
+    if (excess_ns >= room_ns)
+        return;
+    FOR_EACH (const Frame, frame, frames) {
+        double spare_ns = MAX(frame_length_ns(frame), mean_ns) - variant->frames_ns[frame_index];
+        variant->frames_ns[frame_index] += spare_ns * (spare_ns < 0 ? 1 : excess_ns / room_ns);
+    }
+}
+
 /* A gain is that from one replay to another. What a real frame took beyond its replay, mostly since
  * another program had its core, shrinks by the same gain. */
 void variant_replay(Variant *variant, const Change *change, const Savings *savings)
@@ -187,5 +209,7 @@ void variant_replay(Variant *variant, const Change *change, const Savings *savin
     double bounded_ns = total_of(variant->frames_ns, count);
     for (guint i = 0; bounded_ns > 0 && i < count; i++)
         variant->frames_ns[i] *= all_ns / bounded_ns;
+    if (!change->core_count)
+        level_lengthened_frames(variant);
     variant->mean_ns = all_ns / count;
 }
