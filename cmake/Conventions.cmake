@@ -57,7 +57,7 @@ endfunction()
 # this folder's C files, and of the architecture's assembly that is named after the folder.
 function(tickscope_agent name)
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
-    file(GLOB sources CONFIGURE_DEPENDS *.c ${TICKSCOPE_ARCH_DIR}/${folder}_*.S)
+    file(GLOB sources CONFIGURE_DEPENDS *.c ${TICKSCOPE_ARCH_DIR}/assembly/${folder}_*.S)
     add_library(tickscope_${name} SHARED ${sources})
     tickscope_freestanding(tickscope_${name})
     set_target_properties(tickscope_${name} PROPERTIES OUTPUT_NAME tickscope-${name}

@@ -1,5 +1,5 @@
 # libtickscope.so, which runs inside titles: it uses libc and nothing else.
-file(GLOB sources CONFIGURE_DEPENDS *.c ${TICKSCOPE_ARCH_DIR}/runtime_*.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c ${TICKSCOPE_ARCH_DIR}/assembly/runtime_*.S)
 add_library(tickscope_runtime SHARED ${sources})
 add_library(Tickscope::Runtime ALIAS tickscope_runtime)
 

@@ -5,7 +5,7 @@ find_file(VULKAN_REGISTRY vk.xml PATH_SUFFIXES share/vulkan/registry REQUIRED)
 add_custom_command(OUTPUT registry.h DEPENDS list_commands.py ${VULKAN_REGISTRY}
                    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/list_commands.py
                            ${VULKAN_REGISTRY} registry.h)
-add_library(vulkan_layer MODULE ${sources} registry.h ${TICKSCOPE_ARCH_DIR}/vulkan_stubs.S)
+add_library(vulkan_layer MODULE ${sources} registry.h ${TICKSCOPE_ARCH_DIR}/assembly/vulkan_stubs.S)
 set_target_properties(vulkan_layer PROPERTIES OUTPUT_NAME VkLayer_tickscope
                       C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN")
 target_include_directories(vulkan_layer PRIVATE ${PROJECT_SOURCE_DIR}/src

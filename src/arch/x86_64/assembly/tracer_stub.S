@@ -3,7 +3,7 @@
  * In:  %rax is the ProbeHook, and the function's own %rax is at -8(%rsp).
  * Out: it jumps to the frame's `next`, with every register as the TracerFrame then has it.
  * If the recorder takes the thread, it never comes back here: the frame is all that is needed. */
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/stack.inc"
 
     .text
     .globl tickscope_probe_stub

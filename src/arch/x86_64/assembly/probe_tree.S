@@ -1,8 +1,8 @@
 /* The commonest ways into and out of a summary's call, step for step as target/probe/fast.c has
  * them, to which all other cases go on untouched. They are here for their few registers: the
  * compiler saves fourteen, which takes as long as the rest of a hook that reads no clock. */
-#include "arch/x86_64/function.inc"
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/function.inc"
+#include "arch/x86_64/assembly/stack.inc"
 #include "protocol/probe_memory.h"
 #include "protocol/probe_offsets.h"
 

@@ -2,7 +2,7 @@
  * target/allocations/hooks.c and leaves every register as it found it, but for a result in %rax: a
  * caller that was compiled with its allocator may keep values in any register that the allocator
  * does not use. */
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/stack.inc"
 
 .macro grow_frame bytes
     sub $\bytes, %rsp

@@ -1,6 +1,6 @@
 /* The handlers of the detours of libtickscope-locks.so, as instrument/patch/detours.h describes
  * them. */
-#include "arch/x86_64/sandbox.inc"
+#include "arch/x86_64/assembly/sandbox.inc"
 
     .hidden __ehdr_start, __etext
     .text

@@ -11,8 +11,8 @@
  * The landing's call reuses the slot of the return address: stack arguments stay in place, and
  * calls pair with returns for the predictor. Each return address has a landing of its own, so the
  * way back depends on nothing that a thread, a fiber or a capture could lose or get wrong. */
-#include "arch/x86_64/function.inc"
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/function.inc"
+#include "arch/x86_64/assembly/stack.inc"
 #include "protocol/probe_memory.h"
 
 /* The Passage of state.h, from the slot. */

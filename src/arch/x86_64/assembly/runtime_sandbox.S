@@ -1,7 +1,7 @@
 /* Stands in front of libc's prctl and syscall, by which a title installs a seccomp filter. Each
  * entry calls sandbox_before_NAME with the title's first six arguments, and jumps to the function
  * that this returns. The arguments and the stack are then as the title left them. */
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/stack.inc"
 
 .macro interpose name
     .globl \name

@@ -1,7 +1,7 @@
 /* The handler of a present function's detour, as instrument/patch/detours.h describes it. It calls
  * presents_note with the first two arguments and the detour's own, and jumps to the function's body,
  * so it leaves no frame on the stack. */
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/stack.inc"
 
     .text
     .globl tickscope_presents_entry

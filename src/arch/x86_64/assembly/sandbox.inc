@@ -1,7 +1,7 @@
 /* Defines a handler for the detours of prctl and syscall, as instrument/patch/detours.h describes
  * it. It shows the SandboxCall of target/common/sandbox.h to `watcher`, and then jumps to the
  * function's body with the arguments and the stack as the title left them. */
-#include "arch/x86_64/stack.inc"
+#include "arch/x86_64/assembly/stack.inc"
 
 .macro sandbox_entry name, watcher
     .globl \name
