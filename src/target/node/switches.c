@@ -18,8 +18,8 @@
 
 /* v8::V8::SetFlagsFromString, which node exports for its addons. V8 has no static constructors, so
  * it may be called before node's own have run. */
-void v8_set_flags(const char *flags) __asm__("_ZN2v82V818SetFlagsFromStringEPKc")
-    __attribute__((weak, visibility("default")));
+static void v8_set_flags(const char *flags)
+    __attribute__((weakref("_ZN2v82V818SetFlagsFromStringEPKc")));
 
 static char map_path[64];
 
