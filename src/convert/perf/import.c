@@ -29,6 +29,7 @@ typedef struct PerfImport {
     int64_t thread_count;
     int64_t skipped_count; /* samples of other events */
     LossRow cut_stacks;
+    bool has_foreign_stacks;
     /* If perf ran in a PID namespace, tracepoints have other numbers for threads than its records.
      * This has each Thread by its number in tracepoints, and is empty otherwise. */
     GHashTable *renumbered;
@@ -187,6 +188,7 @@ static void take_switch(PerfImport *import, const PerfRecord *record)
 
 static int64_t store_stack(PerfImport *import, const Thread *thread, const PerfRecord *sample)
 {
+    import->has_foreign_stacks |= !import->is_native && sample->stack.size_bytes > 0;
     return perf_store_stack(thread->process, sample, import->is_native, &import->cut_stacks);
 }
 
@@ -316,7 +318,7 @@ static void warn(const PerfImport *import)
         builder_warn(
             builder,
             "The samples stand for counts of perf's event, and not for time; for time, record cpu-clock, or cycles with -F.");
-    if (!import->is_native && import->cut_stacks.count > 0)
+    if (import->has_foreign_stacks)
         builder_warn(
             builder,
             "The file is from a machine of the kind %s, whose copied stacks cannot be unwound here; record with \"--call-graph fp\".",

@@ -66,4 +66,4 @@ def test_only_arch_knows_the_processor(kind):
 
 
 def test_all_assembly_is_in_arch():
-    assert {path.parent.parent for path in SOURCE.rglob("*.[sS]")} == {SOURCE / "arch"}
+    assert {path.parents[2] for path in SOURCE.rglob("*.[sS]")} == {SOURCE / "arch"}

@@ -37,6 +37,7 @@ export interface ViewColumns {
     longest: number;
     raw_inclusive: number;
     raw_exclusive: number;
+    untimed_calls: number;
     thread: string;
     cpu: number;
     thread_id: number;
@@ -97,6 +98,7 @@ export interface ViewColumns {
     longest: number;
     raw_inclusive: number;
     raw_exclusive: number;
+    untimed_calls: number;
     thread: string;
     cpu: number;
     thread_id: number;
@@ -129,6 +131,23 @@ export interface ViewColumns {
   'crash': {
     text: string;
     is_call: number;
+  };
+  'explain': {
+    depth: number;
+    what: string;
+    duration: number;
+    typical: number;
+    kind: string;
+    thread: string;
+    function: string;
+    steps: number;
+    start: number;
+    longest: number;
+    thread_id: number;
+    other_thread_id: number;
+    function_id: number;
+    event_id: number;
+    hidden_process_id: number;
   };
   'file-io-list': {
     op: string;
@@ -201,6 +220,7 @@ export interface ViewColumns {
     longest: number;
     raw_inclusive: number;
     raw_exclusive: number;
+    untimed_calls: number;
     thread: string;
     cpu: number;
     thread_id: number;
