@@ -187,6 +187,9 @@ export function viewerTest(name: string, body: (page: Page, t: TestContext) => P
     });
     try {
       await body(page, t);
+    } catch (error) {
+      t.diagnostic(`The page was at ${page.url().replace(/^[^#]*/, '')}`);
+      throw error;
     } finally {
       for (const fault of faults) t.diagnostic(fault);
       // In Firefox a screenshot itself breaks the policy.

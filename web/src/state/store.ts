@@ -10,8 +10,10 @@ export { HOME } from './url';
 /** `push` makes a step that Back undoes; `replace` amends the current step. */
 export type HistoryMode = 'push' | 'replace';
 
-/** Browsers refuse a page that rewrites its URL at the rate of a drag. */
+/** Browsers refuse a page that rewrites its URL at the rate of a drag. A few changes in a row are
+ * written at once, since a reload may take the URL from before `beforeunload`. */
 const URL_DELAY_MS = 350;
+const URL_BURST_COUNT = 8;
 
 /** Around an instant that is revealed. */
 const INSTANT_MARGIN_NS = 500_000;
@@ -19,12 +21,21 @@ const INSTANT_MARGIN_NS = 500_000;
 export const store = new Observable(decodeState(location.hash));
 
 let urlTimer: number | undefined;
+/** When the URL would last have been written, if writes were evenly spaced. */
+let urlSlotMs = -Infinity;
 
 function writeUrl(): void {
   if (urlTimer === undefined) return;
   clearTimeout(urlTimer);
   urlTimer = undefined;
   history.replaceState(null, '', encodeState(store.get()));
+}
+
+function writeUrlSoon(): void {
+  if (urlTimer !== undefined) return;
+  const now = performance.now();
+  urlSlotMs = Math.max(urlSlotMs, now - URL_BURST_COUNT * URL_DELAY_MS) + URL_DELAY_MS;
+  urlTimer = setTimeout(writeUrl, urlSlotMs - now);
 }
 
 // The user may be about to reload the page, or to copy its address.
@@ -52,7 +63,7 @@ export function stateAfter(change: Change): State {
 
 function enter(next: State, mode: HistoryMode): void {
   if (mode === 'replace') {
-    urlTimer ??= setTimeout(writeUrl, URL_DELAY_MS);
+    writeUrlSoon();
   } else {
     writeUrl();
     const fragment = encodeState(next);
