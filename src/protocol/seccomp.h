@@ -38,3 +38,7 @@ static inline uint32_t tid_without_system_call(void)
     pthread_getcpuclockid(pthread_self(), &clock);
     return ~(uint32_t)(clock >> 3);
 }
+
+/* A byte that an agent's library may export. The recorder sets it once it finds that the title has
+ * installed a filter without libc's functions, so that no hook has read that filter. */
+#define UNREAD_FILTER_SYMBOL "tickscope_has_unread_filter"

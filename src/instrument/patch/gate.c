@@ -11,8 +11,10 @@
 #include "arch/registers.h"
 #include "base/duration.h"
 #include "base/error.h"
+#include "instrument/patch/injector.h"
 #include "os/sealed_memory.h"
 #include "protocol/gate.h"
+#include "protocol/seccomp.h"
 
 #define WAIT_NS (10 * MILLISECOND_NS)
 
@@ -203,6 +205,16 @@ uint32_t gate_take_unanswered_count(Gate *gate)
     return __atomic_exchange_n(&gate->pages->unanswered_count, 0, __ATOMIC_RELAXED);
 }
 
+static void tell_libraries_of_filter(const Target *target)
+{
+    FOR_EACH_POINTER (const Library, library, target->libraries) {
+        uint64_t address =
+            library_is_agent(library) ? library_export(library, UNREAD_FILTER_SYMBOL).start : 0;
+        if (address)
+            target_write(target, address, &(bool){true}, sizeof(bool));
+    }
+}
+
 bool gate_notice_sandbox(Gate *gate, const Target *target)
 {
     uint32_t flags = 0;
@@ -212,6 +224,7 @@ bool gate_notice_sandbox(Gate *gate, const Target *target)
         thread_is_sandboxed(target->live_tid)) {
         flags |= GATE_FLAG_SANDBOX;
         target_write(target, gate->flags_address, &flags, sizeof flags);
+        tell_libraries_of_filter(target);
     }
     return flags & GATE_FLAG_SANDBOX;
 }

@@ -2,6 +2,7 @@
 
 #include "protocol/seccomp.h"
 #include "protocol/title_memory.h"
+#include "target/common/readable.h"
 #include "target/common/share.h"
 #include "target/common/walk.h"
 
@@ -104,7 +105,7 @@ __attribute__((noinline)) static void wait_for_recorder(MemoryShared *shared, ui
     uint64_t heartbeat = LOAD(shared->heartbeat), beat_ns = start_ns;
     while ((int64_t)(end - tail) > (int64_t)room_words && shared->is_open &&
            shared->stalled_tail != tail + 1) {
-        if (LOAD(must_spin))
+        if (LOAD(must_spin) || LOAD(tickscope_has_unread_filter))
             SPIN_PAUSE();
         else
             SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = REST_NS});

@@ -14,6 +14,7 @@
 extern void *__libc_stack_end __attribute__((weak));
 
 THREAD_LOCAL OwnStack own_stack;
+bool tickscope_has_unread_filter;
 static bool may_not_ask;
 
 static uint64_t page_of(uint64_t address)
@@ -24,7 +25,7 @@ static uint64_t page_of(uint64_t address)
 /* The kernel reads the mask before it finds that the request has no meaning. */
 static bool page_is_readable(uint64_t page)
 {
-    return page && !LOAD(may_not_ask) &&
+    return page && !LOAD(may_not_ask) && !LOAD(tickscope_has_unread_filter) &&
            SYSTEM_CALL(rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) == -EINVAL;
 }
 

@@ -17,6 +17,9 @@ typedef struct OwnStack {
 
 extern THREAD_LOCAL OwnStack own_stack;
 
+/* See UNREAD_FILTER_SYMBOL. Each library has its own. */
+extern __attribute__((visibility("protected"))) bool tickscope_has_unread_filter;
+
 static inline bool own_stack_holds(uint64_t address)
 {
     return address >= own_stack.low && address < own_stack.top;

@@ -155,6 +155,23 @@ def test_a_late_seccomp_filter_kills_nothing(tickscope, program, kind, way, comm
     assert ("installed a seccomp filter" in capture.run.stderr) == (kind == "pmc")
 
 
+@pytest.mark.parametrize("way", ["prctl", "instruction"])
+def test_a_sandboxed_title_waits_for_room_for_its_allocations_unharmed(tickscope, title, way):
+    def injector_round_count():
+        return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", path.read_text())[1])
+                   for path in Path(f"/proc/{recorder.pid}/task").glob("*/status")
+                   if "\ttickscope\n" in path.read_text() and path.parent.name != str(recorder.pid))
+
+    recorder, _ = tickscope.start_recording("--memory", "--pid", title.pid)
+    assert tell(title, f"{way} 1") == "0\n"
+    start = injector_round_count()
+    harness.wait_until(lambda: injector_round_count() > start + 3, "a look at the title")
+    recorder.send_signal(signal.SIGSTOP)
+    assert tell(title, "churn 1000000") == "1000000\n"
+    recorder.send_signal(signal.SIGCONT)
+    finish(recorder)
+
+
 def test_a_sandboxed_title_maps_no_more_and_loses_only_paths(tickscope, program):
     capture = tickscope.record(*SUMMARY, "--", program, "instruction 0", f"paths {GROWN_DEPTH}",
                                input="")

@@ -185,6 +185,15 @@ static long strict(long flags)
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, flags, NULL);
 }
 
+static long churn(long count)
+{
+    for (long round = 0; round < count; round++) {
+        void *volatile block = malloc(16);
+        free(block);
+    }
+    return count;
+}
+
 FUNCTION void obey(const char *line)
 {
     static const struct {
@@ -193,7 +202,8 @@ FUNCTION void obey(const char *line)
     } commands[] = {{"work", work},          {"timed", timed},     {"paths", left},
                     {"jump", jump},          {"threads", threads}, {"limit", limit},
                     {"allocate", allocate},  {"lock", lock},       {"prctl", by_prctl},
-                    {"syscall", by_syscall}, {"strict", strict},   {"instruction", by_instruction}};
+                    {"syscall", by_syscall}, {"strict", strict},   {"instruction", by_instruction},
+                    {"churn", churn}};
     for (size_t index = 0; index < COUNT(commands); index++) {
         size_t length = strlen(commands[index].name);
         if (strncmp(line, commands[index].name, length) != 0)
