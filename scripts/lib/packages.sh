@@ -60,3 +60,14 @@ install_missing() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install --quiet --yes --no-install-recommends "${missing[@]}" >&2
 }
+
+# add_from_conda PACKAGE PROGRAM: for what Debian lacks. Installs conda-forge's package under
+# build/conda, and puts its program on the PATH. Without micromamba, what needs it is skipped.
+add_from_conda() {
+    local prefix=$PWD/build/conda/${1/=/} links=$PWD/build/conda/bin
+    command -v micromamba >/dev/null || return 0
+    [[ -x $prefix/$2 ]] || micromamba create -qy -p "$prefix" -c conda-forge "$1" >&2 || return 0
+    mkdir -p "$links"
+    ln -sf "$prefix/$2" "$links"
+    PATH=$links:${PATH#"$links":}
+}
