@@ -122,14 +122,17 @@ void process_jit_finish(ProcessJit *jit, AddressSpace *space)
         if (jit->pid && !jit_code_has_names(jit->code))
             say_what_to_set(jit);
     }
+    const JitLaunch *launch = &jit->builder->options.jit_launch;
+    if (jit->is_in_tree && jit->code)
+        jit_code_remove_files(jit->code, launch, jit->runtimes);
+    else if (jit->is_in_tree)
+        jit_launch_remove_files(launch, -1, jit->pid, jit->runtimes);
     if (jit->code) {
         space->jit = NULL;
         jit_code_free(jit->code);
         g_hash_table_unref(jit->unnamed);
         id_table_destroy(&jit->frames);
     }
-    if (jit->is_in_tree)
-        jit_launch_remove_files(&jit->builder->options.jit_launch, jit->pid, jit->runtimes);
     g_free(jit->dump_path);
     *jit = (ProcessJit){jit->builder, jit->namer, jit->pid, .is_in_tree = jit->is_in_tree};
 }

@@ -53,6 +53,7 @@ typedef struct Question {
     int64_t container_id;
     const char *skip_reason;
     NewSamples samples; /* with a count, the question is about code */
+    bool omits_inlined;
     /* The answer. */
     uint32_t place_count;
     bool is_final;
@@ -257,19 +258,33 @@ static int64_t stored_address(const Module *module, uint64_t address, const Code
     return place ? (int64_t)place->function_offset : 0;
 }
 
-int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
+static int64_t frame_id_of(Namer *namer, Module *module, uint64_t address, bool omits_inlined)
 {
-    int64_t id = id_table_get(&namer->frames, module->row.id, address);
+    int64_t key = omits_inlined ? -module->row.id : module->row.id;
+    int64_t id = id_table_get(&namer->frames, key, address);
     if (G_LIKELY(id))
         return id;
     id = writer_new_id(namer->writer, STREAM_FRAMES);
-    id_table_set(&namer->frames, module->row.id, address, id);
+    id_table_set(&namer->frames, key, address, id);
     writer_add(namer->writer, STREAM_FRAMES,
                &(FrameRow){id, module->row.id, stored_address(module, address, NULL), 0});
-    ask_soon(namer, module, (Question){address, .frame_id = id});
+    ask_soon(namer, module, (Question){address, .frame_id = id, .omits_inlined = omits_inlined});
     if (module->source->find_function)
         namer->recent_frames[id % RECENT_FRAME_COUNT] = (RecentFrame){id, {0}, module, address};
     return id;
+}
+
+int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address)
+{
+    return frame_id_of(namer, module, address, false);
+}
+
+int64_t namer_outer_frame_id(Namer *namer, int64_t frame_id)
+{
+    const RecentFrame *frame = &namer->recent_frames[frame_id % RECENT_FRAME_COUNT];
+    return frame->id == frame_id && frame->module
+               ? frame_id_of(namer, frame->module, frame->address, true)
+               : frame_id;
 }
 
 int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *place)
@@ -419,9 +434,12 @@ static void store_frame(Namer *namer, const Batch *batch, const Question *questi
                         const CodeLocation *places)
 {
     Module *module = batch->module;
+    uint32_t count =
+        question->omits_inlined ? MIN(question->place_count, 1) : question->place_count;
     FrameRow row = {question->frame_id, module->row.id,
                     stored_address(module, question->address, places),
-                    name_store_add(namer->store, module->row.id, places, question->place_count)};
+                    name_store_add(namer->store, module->row.id,
+                                   places + question->place_count - count, count)};
     writer_add(namer->writer, STREAM_FRAMES, &row);
     if (!question->is_final && !batch->is_retry && namer->retry_count++ < RETRY_LIMIT)
         add_question(&module->retries, *question);

@@ -32,6 +32,9 @@ int64_t module_id(const Module *module);
 /* The id of a frame. A new one is stored at once, and again when it has been named. */
 int64_t namer_frame_id(Namer *namer, Module *module, uint64_t address);
 
+/* A frame at the same address as a recent one, without the calls that are inlined there. */
+int64_t namer_outer_frame_id(Namer *namer, int64_t frame_id);
+
 /* The id of a frame that has no address, and whose place is known. */
 int64_t namer_place_frame_id(Namer *namer, Module *module, const CodeLocation *place);
 

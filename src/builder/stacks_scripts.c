@@ -106,8 +106,8 @@ static void learn_function(Scripts *scripts, ProcessScripts *process,
                            const struct ScriptEntry *entry)
 {
     ScriptFunction *function =
-        script_function_new(script_runtimes[entry->runtime], (const uint8_t *)(entry + 1),
-                            entry->function_bytes, process->sources);
+        script_function_new(script_runtimes[entry->runtime], entry->key,
+                            (const uint8_t *)(entry + 1), entry->function_bytes, process->sources);
     if (g_hash_table_size(scripts->functions) == FUNCTION_LIMIT) {
         g_hash_table_remove_all(scripts->functions);
         memset(scripts->builder->script_control->sent_keys, 0,
@@ -303,11 +303,16 @@ static bool splice(Scripts *scripts, const StackCopy *copy, CallStack *stack, bo
         native_count = MIN(native_count, end - 1 > groups ? end[-2].native_index + 1 : 1);
     mixed->depth = 0;
     for (size_t index = 0; index < native_count; index++) {
+        size_t depth = mixed->depth;
         for (const Group *group = groups; group < end; group++) {
             if (group->native_index == index)
                 append(mixed, scripts->frame_ids + group->first, group->count);
         }
-        append(mixed, &stack->frame_ids[index], 1);
+        /* What is inlined into the evaluator serves the script, and is no caller of it. */
+        int64_t frame_id = stack->frame_ids[index];
+        if (mixed->depth > depth)
+            frame_id = namer_outer_frame_id(scripts->namer, frame_id);
+        append(mixed, &frame_id, 1);
     }
     for (const Group *group = groups; group < end; group++) {
         bool is_on_this_stack =

@@ -126,6 +126,29 @@ def test_the_code_of_a_python_file_is_called_by_that_file(tickscope):
         capture.column("SELECT DISTINCT function FROM stack_frames"))
 
 
+def test_the_functions_of_stripped_bytecode_are_told_apart(tickscope):
+    need_access("bpf")
+    (tickscope.folder / "game.lua").write_text("\n".join(
+        f"local function {name}() local stop = os.clock() + 0.2 repeat until os.clock() > stop end "
+        f"{name}()" for name in ("one", "two")))
+    subprocess.run(["luajit", "-b", "game.lua", "game.out"], cwd=tickscope.folder, check=True)
+    capture = tickscope.record("--", "luajit", "-joff", "game.out")
+    assert len(capture.column("SELECT DISTINCT function FROM stack_frames "
+                              "WHERE function GLOB 'game.out:*'")) == 3
+
+
+def test_nothing_inlined_into_the_evaluator_is_a_caller_of_the_script(tickscope):
+    need_access("bpf")
+    python = shutil.which("python3")
+    version = subprocess.check_output([python, "-V"], text=True).split()[1]
+    if not version.startswith(("3.11.", "3.12.", "3.13.")):
+        pytest.skip(f"python3 is {version}")
+    capture = tickscope.record("--", python, "-c", "for i in range(10000000): pass")
+    assert capture.column("""SELECT DISTINCT caller.function FROM stack_frames script
+        JOIN stack_frames caller USING (stack_id) WHERE script.function = '<string>:<module>'
+        AND caller.depth = script.depth + 1""") == ["_PyEval_EvalFrameDefault"]
+
+
 def test_a_loop_in_the_frames_gives_a_cut_stack_that_is_counted(tickscope):
     need_access("bpf")
     capture = tickscope.record("--scope", "tree", "--", "/usr/bin/python3.11", "-c", """if 1:

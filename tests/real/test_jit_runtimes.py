@@ -22,7 +22,7 @@ def mono(folder, source="Shares.cs"):
 
 def dotnet(folder):
     if not shutil.which("dotnet"):
-        pytest.skip("dotnet is not installed, and Debian does not have it")
+        pytest.skip("dotnet is not installed; scripts/test-real takes it from conda-forge")
     mono(folder)
     (folder / "title.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": "Microsoft.NETCore.App", "version": "6.0.0"}, "rollForward": "Major",
@@ -176,6 +176,40 @@ def test_a_jvm_behind_a_script_names_its_code_and_keeps_its_own_options(tickscop
                                env=os.environ | {"JAVA_TOOL_OPTIONS": "-Down=1"})
     assert_shares(capture)
     assert " -Down=1\n" in capture.run.stderr and files_of(capture) == []
+
+
+@pytest.mark.parametrize("way", ["argument", "file", "variable"])
+@pytest.mark.parametrize("options", [("--",), ("--jit", "java", "--", "env")], ids=" ".join)
+def test_a_jvm_that_writes_an_archive_of_classes_starts(tickscope, options, way):
+    option = "-XX:ArchiveClassesAtExit=own.jsa"
+    (tickscope.folder / "options").write_text(option)
+    words = {"argument": [option], "file": ["@options"], "variable": []}[way]
+    variables = {"JDK_JAVA_OPTIONS": "-Xss1m @options"} if way == "variable" else {}
+    tickscope.record(*options, "java", *words, "-version", env=os.environ | variables)
+    assert (tickscope.folder / "own.jsa").exists()
+
+
+def test_names_with_spaces_are_whole_and_a_modules_text_is_not_stored(tickscope):
+    need_access("perf")
+    (tickscope.folder / "my routes.mjs").write_text("""
+        const spin = 'for (const end = Date.now() + 200; Date.now() < end;);';
+        const {inside} = await import(
+            `data:text/javascript,const key = "secret"; export function inside() {${spin}}`);
+        ({'GET /users'() { inside(); }})['GET /users']();""")
+    capture = tickscope.record("--", "node", "my routes.mjs")
+    files = {row["function"]: row["file"] for row in capture.query(
+        "SELECT DISTINCT function, file FROM stack_frames WHERE language = 'jit'")}
+    assert files["GET /users"].endswith("routes.mjs") and files["GET /users"].count("users") == 0
+    assert files["inside"] == "data:text/javascript" and "secret" not in json.dumps(files)
+
+
+def test_the_map_of_a_runtime_with_pids_of_its_own_is_removed():
+    need_root("for a /tmp and pids of its own")
+    assert subprocess.check_output([*OWN_PID_NAMESPACE, "bash", "-ec", """
+        mount --bind "$0" /mnt; mount -t tmpfs none /tmp; cd /tmp
+        /mnt/bin/tickscope record --scope tree --jit node --title node -o c.tks -- unshare -pf \\
+            --mount-proc node -e 'for (const end = Date.now() + 1000; Date.now() < end;);'
+        ls""", PREFIX]) == b"c.tks\n"
 
 
 def test_mono_survives_a_limit_on_the_size_of_files(tickscope):

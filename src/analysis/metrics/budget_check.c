@@ -28,7 +28,7 @@ static const Column columns[] = {
 typedef struct Findings {
     const Budget *budget;
     const bool *covers_process; /* by id; NULL for all */
-    GArray *values; /* only for a percentile between the ends */
+    GArray *values;             /* only for a percentile between the ends */
     int64_t count;
     int64_t over_count;
     double sum;

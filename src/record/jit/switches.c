@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "os/environment.h"
 #include "protocol/jit_switches.h"
+#include "protocol/jvm_archive.h"
 #include "record/privileges.h"
 #include "symbols/binary/binary.h"
 #include "symbols/binary/elf_file.h"
@@ -141,6 +142,13 @@ static bool limits_file_size(const char *given)
            g_regex_match_simple(LIMITS_FILE_SIZE, given, G_REGEX_RAW, 0);
 }
 
+static bool jvm_writes_archive(char **command, char **environment)
+{
+    while (*command && !jvm_word_asks_for_archive(*command))
+        command++;
+    return *command || jvm_environment_asks_for_archive(environment);
+}
+
 /* Returns NULL if the switch's file is missing, or has a path that no variable can quote. */
 static char *value_of(const Switch *setting)
 {
@@ -200,10 +208,10 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
         switches->launch.runtimes_asked |= runtime_named(*name);
     if (options->jit_runtimes)
         wanted = switches->launch.runtimes_asked;
-    if (limits_file_size(given)) {
-        switches->launch.runtimes_asked |= wanted & (1U << JIT_MONO | 1U << JIT_DOTNET);
-        wanted &= ~(1U << JIT_MONO | 1U << JIT_DOTNET);
-    }
+    unsigned unable = (limits_file_size(given) ? 1U << JIT_MONO | 1U << JIT_DOTNET : 0) |
+                      (launches_jvm && jvm_writes_archive(*command, *environment)) << JIT_JAVA;
+    switches->launch.runtimes_asked |= wanted & unable;
+    wanted &= ~unable;
 
     unsigned with_variables = 0;
     for (const Switch *setting = all_switches; setting < all_switches + G_N_ELEMENTS(all_switches);

@@ -10,9 +10,9 @@
 
 typedef struct ObserverHost {
     Channel channel;
-    pid_t pid;       /* of the observer's process, unless the launch has that; or 0 */
+    pid_t pid;            /* of the observer's process, unless the launch has that; or 0 */
     const Launch *launch; /* or NULL */
-    GThread *thread; /* or NULL */
+    GThread *thread;      /* or NULL */
 } ObserverHost;
 
 /* The two that fork must be called while the recorder has only one thread. All three return NULL on

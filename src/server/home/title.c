@@ -29,8 +29,8 @@ static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
 
 static void remove_jit_files(HomeTitle *title)
 {
-    jit_launch_remove_files(&title->jit_launch, title->root_pid, ~0U);
-    jit_launch_remove_files(&title->jit_launch, title->pid, ~0U);
+    jit_launch_remove_files(&title->jit_launch, -1, title->root_pid, ~0U);
+    jit_launch_remove_files(&title->jit_launch, -1, title->pid, ~0U);
     title->jit_launch = (JitLaunch){0};
 }
 

@@ -66,6 +66,11 @@ void jit_code_free(JitCode *code)
     g_free(code);
 }
 
+void jit_code_remove_files(const JitCode *code, const JitLaunch *launch, unsigned runtimes)
+{
+    jit_launch_remove_files(launch, code->folder_fd, code->owner.own_pid, runtimes);
+}
+
 void jit_code_open_dump(JitCode *code, const char *path)
 {
     if (code->dump_file || code->dump.is_damaged || !code->owner.pid)

@@ -2,11 +2,18 @@
 
 #include "symbols/jit/jitdump.h"
 
+/* The sign stands for the tier. */
+#define V8_KIND "^(?:JS|LazyCompile|Function|Script|Eval):[~^+*]?'?"
+
 /* The first that matches counts. Only `name` is needed; the signature is the name unless it is
  * matched too. */
 static const char *const patterns[] = {
-    /* V8: "JS:*think /game/ai.js:12:5", where the sign stands for the tier */
-    "^(?:JS|LazyCompile|Function|Script|Eval):[~^+*]?'?(?<name>(?:[gs]et )?\\S*) (?<file>.*):(?<line>\\d+):\\d+$",
+    /* V8, in a module whose address is its text. That is left out, as it may hold secrets. */
+    V8_KIND "(?<name>.*?) (?<file>data:[\\w/+-]*)(?s:.*?)(?::(?<line>\\d+):\\d+)?$",
+    /* V8: "JS:*GET /users /game/api.js:12:5". Both the name and the path may have spaces. */
+    V8_KIND "(?<name>.*) (?<file>(?:/|node:|\\w+://).*):(?<line>\\d+):\\d+$",
+    /* V8: "JS:*think ai.js:12:5" */
+    V8_KIND "(?<name>(?:[gs]et )?\\S*) (?<file>.*):(?<line>\\d+):\\d+$",
     /* V8: "RegExp:^a+$". The text is left out, as a title may build it from secrets. The exception
      * is Mono's name for a method of a class RegExp. */
     "^(?<name>RegExp)(?:\\.[<>] |:(?![\\w.]+ \\([\\w.,&\\[\\]]*\\)$))",
@@ -54,12 +61,12 @@ void jit_symbol_describe(const JitSymbol *symbol, uint64_t address, CodeLocation
     CodeLocation place = {.name = name ? name : text};
     if (file && *file) {
         place.file = place.function_file = g_str_has_prefix(file, "file:///") ? file + 7 : file;
-        place.function_line = g_ascii_strtoll(line, NULL, 10);
+        place.function_line = g_ascii_strtoll(line ?: "", NULL, 10);
     }
     g_autofree char *unnamed = NULL;
     if (!*place.name) {
         g_autofree char *base = g_path_get_basename(place.file ? place.file : "script");
-        place.name = unnamed = g_strdup_printf("%s:%s", base, line);
+        place.name = unnamed = g_strdup_printf("%s:%s", base, line ?: "");
     }
     place.signature = signature ? signature : place.name;
     jitdump_find_line(symbol, address, &place.file, &place.line);

@@ -1,5 +1,6 @@
 #include "symbols/jit/runtimes.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +23,7 @@ const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT] = {
     [JIT_JAVA] = {"java", "The JVM", "java", "libjvm.so",
                   "run \"jcmd PID Compiler.perfmap\" and then \"tickscope symbols FILE\"; for "
                   "whole stacks, start it with -XX:+PreserveFramePointer",
-                  NEEDS_LIBRARY},
+                  NEEDS_LIBRARY ", and must not write an archive of classes"},
     [JIT_NODE] = {"node", "node", "node nodejs", "node nodejs",
                   "start it with --perf-basic-prof and --interpreted-frames-native-stack",
                   NEEDS_LIBRARY ", and must not use a snapshot"},
@@ -67,17 +68,19 @@ bool path_is_jitdump(const char *path)
            (!fnmatch("jit-[0-9]*.dump", name, 0) || !fnmatch("jit-[0-9]*.dump (deleted)", name, 0));
 }
 
-void jit_launch_remove_files(const JitLaunch *launch, pid_t pid, unsigned runtimes)
+void jit_launch_remove_files(const JitLaunch *launch, int folder_fd, pid_t pid, unsigned runtimes)
 {
+    const char *folder = folder_fd < 0 ? "/tmp/" : "";
     for (int id = 0; id < JIT_RUNTIME_COUNT; id++) {
         if (!((launch->runtimes_with_files & runtimes) >> id & 1))
             continue;
         g_autofree char *path = id == JIT_DOTNET || id == JIT_JAVA
-                                    ? g_strdup_printf("/tmp/" JITDUMP_NAME_FORMAT, pid)
-                                    : g_strdup_printf("/tmp/" PERF_MAP_NAME_FORMAT, pid);
+                                    ? g_strdup_printf("%s" JITDUMP_NAME_FORMAT, folder, pid)
+                                    : g_strdup_printf("%s" PERF_MAP_NAME_FORMAT, folder, pid);
         JitOwner owner = {.user = getuid(), .started_real_ns = launch->real_time_ns};
         struct stat status;
-        if (lstat(path, &status) == 0 && jit_owner_wrote(&owner, &status))
-            unlink(path);
+        if (fstatat(folder_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            jit_owner_wrote(&owner, &status))
+            unlinkat(folder_fd, path, 0);
     }
 }

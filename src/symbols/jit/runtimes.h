@@ -37,5 +37,6 @@ typedef struct JitLaunch {
     int64_t real_time_ns;
 } JitLaunch;
 
-/* Removes what a process has left in /tmp because of the launch, if it ran one of `runtimes`. */
-void jit_launch_remove_files(const JitLaunch *launch, pid_t pid, unsigned runtimes);
+/* Removes what a process has left in /tmp because of the launch, if it ran one of `runtimes`.
+ * `folder_fd` is the process's own /tmp, or -1 for this one's. */
+void jit_launch_remove_files(const JitLaunch *launch, int folder_fd, pid_t pid, unsigned runtimes);

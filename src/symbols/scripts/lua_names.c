@@ -41,7 +41,7 @@ void lua_name_function(ScriptFunction *function, ScriptSources *sources)
     Piece piece = function->pieces[SCRIPT_FILE];
     g_autofree char *raw = g_strndup((const char *)piece.bytes, piece.size_bytes);
     g_autofree char *chunk = g_utf8_make_valid(raw, -1);
-    bool is_source = *chunk != '@' && *chunk != '=' &&
+    bool is_source = *chunk && *chunk != '@' && *chunk != '=' &&
                      (strpbrk(chunk, "\n(") || !g_str_has_suffix(chunk, ".lua"));
     if (is_source) {
         g_autoptr(GPtrArray) lines = script_source_split(chunk, strlen(chunk));
@@ -50,7 +50,7 @@ void lua_name_function(ScriptFunction *function, ScriptSources *sources)
         g_autofree char *label = g_strdup_printf("[string \"%.*s\"]", length, chunk);
         function->file = g_utf8_make_valid(label, -1);
     } else {
-        const char *file = chunk + (*chunk == '@' || *chunk == '=');
+        const char *file = *chunk ? chunk + (*chunk == '@' || *chunk == '=') : "?";
         function->file = script_sources_locate(sources, file);
         function->name =
             name_in_lines(script_sources_lines(sources, function->file), &function->header);
@@ -59,7 +59,10 @@ void lua_name_function(ScriptFunction *function, ScriptSources *sources)
         return;
     g_autofree char *file =
         is_source ? g_strdup(function->file) : g_path_get_basename(function->file);
-    function->name = function->header.first_line
-                         ? g_strdup_printf("%s:%d", file, function->header.first_line)
-                         : g_strdup_printf("%s:main", file);
+    if (function->header.first_line)
+        function->name = g_strdup_printf("%s:%d", file, function->header.first_line);
+    else if (function->runtime->has_traces && !function->pieces[SCRIPT_LINES].size_bytes)
+        function->name = g_strdup_printf("%s:#%06x", file, (unsigned)(function->key >> 40));
+    else
+        function->name = g_strdup_printf("%s:main", file);
 }

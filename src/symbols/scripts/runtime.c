@@ -113,14 +113,15 @@ void interpreters_free(Interpreters *interpreters)
     g_free(interpreters);
 }
 
-ScriptFunction *script_function_new(const ScriptRuntime *runtime, const uint8_t *bytes,
-                                    size_t size_bytes, ScriptSources *sources)
+ScriptFunction *script_function_new(const ScriptRuntime *runtime, uint64_t key,
+                                    const uint8_t *bytes, size_t size_bytes, ScriptSources *sources)
 {
     size_t offset = sizeof(struct ScriptFunctionCopy);
     if (size_bytes < offset)
         return NULL;
     g_autofree ScriptFunction *function = g_malloc0(sizeof *function + size_bytes);
     function->runtime = runtime;
+    function->key = key;
     memcpy(&function->header, bytes, offset);
     memcpy(function->bytes, bytes, size_bytes);
     for (int i = 0; i < SCRIPT_PIECE_COUNT; i++) {

@@ -14,6 +14,7 @@ typedef struct Piece {
 /* A function as the kernel program copied it. None of it is trusted. */
 typedef struct ScriptFunction {
     const struct ScriptRuntime *runtime;
+    uint64_t key; /* a hash that tells it from the others */
     struct ScriptFunctionCopy header;
     Piece pieces[SCRIPT_PIECE_COUNT];
     char *name, *file; /* valid UTF-8 */
@@ -63,8 +64,9 @@ const char *script_binary_find(const ScriptBinary *binary, const char *start);
 bool script_binary_symbol(const ScriptBinary *binary, const char *name, uint64_t *address);
 
 /* Takes a ScriptFunctionCopy with its pieces. Returns NULL if they do not fit `size_bytes`. */
-ScriptFunction *script_function_new(const ScriptRuntime *runtime, const uint8_t *bytes,
-                                    size_t size_bytes, ScriptSources *sources);
+ScriptFunction *script_function_new(const ScriptRuntime *runtime, uint64_t key,
+                                    const uint8_t *bytes, size_t size_bytes,
+                                    ScriptSources *sources);
 void script_function_free(ScriptFunction *function);
 
 /* Element `index` of a table of unsigned numbers; false if it lies past the end. */

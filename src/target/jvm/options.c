@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "protocol/jit_switches.h"
+#include "protocol/jvm_archive.h"
 
 /* Calls nothing, since allocators and sanitizers read their variables before they are ready. */
 static char *after(const char *text, const char *start)
@@ -27,11 +28,26 @@ static char *find_variable(const char *name)
     return NULL;
 }
 
+static bool writes_archive(void)
+{
+    bool writes = jvm_environment_asks_for_archive(environ);
+    FILE *words = fopen("/proc/self/cmdline", "re");
+    char *word = NULL;
+    for (size_t size_bytes = 0; words && getdelim(&word, &size_bytes, '\0', words) > 0;)
+        writes = writes || jvm_word_asks_for_archive(word);
+    free(word);
+    if (words)
+        fclose(words);
+    return writes;
+}
+
 /* The user's options come last, and so prevail. A JVM asks once or twice, and keeps the answer. */
 __attribute__((visibility("default"))) char *getenv(const char *name)
 {
     char *value = find_variable(name), *longer;
     const char *rest = after(name, "JAVA_TOOL_OPTIONS");
     const char *added = rest && !*rest ? find_variable(JVM_OPTIONS_VARIABLE) : NULL;
-    return added && asprintf(&longer, "%s %s", added, value ? value : "") >= 0 ? longer : value;
+    return added && !writes_archive() && asprintf(&longer, "%s %s", added, value ? value : "") >= 0
+               ? longer
+               : value;
 }

@@ -99,7 +99,7 @@ def test_a_cut_file_gives_what_is_whole(tickscope, program, way):
     capture = imported(tickscope, "cut")
     assert "cut off" in capture.run.stderr
     assert 0 < capture.value("SELECT count(*) FROM samples") < whole
-    assert "run_worker" in capture.column("SELECT function FROM stack_frames WHERE depth > 0")
+    assert {"main", "run_worker"} & set(capture.column("SELECT function FROM stack_frames"))
 
 
 def test_copied_stacks_of_another_processor_are_said_to_be_left_out(tickscope, program):

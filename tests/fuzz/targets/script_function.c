@@ -22,7 +22,8 @@ static bool run(Input input)
 {
     const ScriptRuntime *runtime = script_runtimes[input_take(&input, 8) % SCRIPT_RUNTIME_COUNT];
     ScriptSources *sources = script_sources_new(0);
-    ScriptFunction *function = script_function_new(runtime, input.bytes, input.size_bytes, sources);
+    ScriptFunction *function =
+        script_function_new(runtime, 1, input.bytes, input.size_bytes, sources);
     script_sources_free(sources);
     if (!function)
         return false;
