@@ -129,10 +129,12 @@ static void moments_add(Moments *moments, double value)
 /* Of `first` less `second` times `factor`. Draws vary a little less than new runs would. */
 static double variance_of(const double *first, const double *second, double factor, int freedom)
 {
-    Moments moments = {0};
+    double sum = 0, squares = 0;
     for (int i = 0; i < DRAW_COUNT; i++)
-        moments_add(&moments, first[i] - factor * second[i]);
-    return moments.squares / DRAW_COUNT * (freedom + 1) / MAX(freedom, 1);
+        sum += first[i] - factor * second[i];
+    for (int i = 0; i < DRAW_COUNT; i++)
+        squares += pow(first[i] - factor * second[i] - sum / DRAW_COUNT, 2);
+    return squares / DRAW_COUNT * (freedom + 1) / MAX(freedom, 1);
 }
 
 /* Each run counts the same, however long it is: the value is the mean of their statistics. */
@@ -148,6 +150,8 @@ Estimate estimate_of(const GArray *runs, const Statistic *statistic)
             continue;
         arrange(blocks, run->kept, statistic);
         moments_add(&of_runs, statistic->is_mean ? run->sum / run->count : blocks->percentile);
+        if (runs->len < FEWEST_RUNS && blocks->count < FEWEST_BLOCKS)
+            return (Estimate){.value = of_runs.mean, .run_count = 1};
         double draws[DRAW_COUNT];
         for (int number = 0; number < DRAW_COUNT; number++) {
             draws[number] = draw(blocks, statistic, number);
