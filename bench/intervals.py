@@ -38,7 +38,7 @@ class Interval:
         least = -math.inf if at_least is None else at_least
         if self.low > most or self.high < least:
             return MISSED
-        is_sound = self.high >= 0 or self.low == self.high
+        is_sound = self.high >= 0 or self.low == self.high or at_least is not None
         return MET if least <= self.low and self.high <= most and is_sound else INCONCLUSIVE
 
     def is_narrow(self, target: float | None) -> bool:
