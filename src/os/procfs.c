@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "base/error.h"
 
 #define ANCESTOR_LIMIT 1024
@@ -14,6 +15,7 @@ enum {
     FIELD_PARENT = 1,
     FIELD_MINOR_FAULTS = 7,
     FIELD_MAJOR_FAULTS = 9,
+    FIELD_KERNEL_TIME = 12,
     FIELD_PRIORITY = 15,
     FIELD_THREADS = 17,
     FIELD_BIRTH = 19,
@@ -61,6 +63,7 @@ bool procfs_stat(pid_t pid, pid_t tid, ProcStat *stat)
                        .birth_ticks = fields[FIELD_BIRTH],
                        .minor_fault_count = fields[FIELD_MINOR_FAULTS],
                        .major_fault_count = fields[FIELD_MAJOR_FAULTS],
+                       .kernel_ns = fields[FIELD_KERNEL_TIME] * (SECOND_NS / sysconf(_SC_CLK_TCK)),
                        .resident_bytes = fields[FIELD_RESIDENT_PAGES] * getpagesize()};
     *close = '\0';
     g_strlcpy(stat->name, open + 1, sizeof stat->name);

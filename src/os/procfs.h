@@ -22,6 +22,7 @@ typedef struct ProcStat {
     uint64_t birth_ticks;
     int64_t minor_fault_count;
     int64_t major_fault_count;
+    int64_t kernel_ns; /* of its running time, in steps of 10 ms */
     int64_t resident_bytes;
 } ProcStat;
 

@@ -24,6 +24,9 @@ struct KernelRegisters {
 
 #define RUNS_64_BIT_CODE(registers) ((__u16)(registers)->cs == USER_CODE_SEGMENT)
 #define RUNS_32_BIT_CODE(registers) ((__u16)(registers)->cs == 0x23)
+/* The resume flag is set after a fault, and inside an instruction that has a repeat prefix. */
+#define RESUMES_INSTRUCTION(registers) (((registers)->flags & 0x10000) != 0)
+#define IS_REPEAT_PREFIX(byte) (((byte) | 1) == 0xf3)
 #define FORGET_CODE_MODE(registers) ((registers)->cs = 0)
 
 #ifdef __bpf__

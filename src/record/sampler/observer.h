@@ -34,13 +34,16 @@ typedef struct WatchedThread {
     Reading reading; /* the latest */
     bool has_wait_stack;
     int64_t stop_count;
-    int64_t stop_ns;    /* how long recent stops took, from the request to the release */
-    int64_t sampled_ns; /* the part of its running time that samples stand for */
-    double dither;      /* in periods: how much later than due its next stop comes */
-    Tracee tracee;      /* its tid is 0 unless it has been asked to stop */
-    int64_t asked_ns;   /* when it was last asked to stop */
-    uint64_t last_sp;   /* at its last sample; or 0 */
-    int core;           /* on which it was then */
+    int64_t stop_ns;          /* how long recent stops took, from the request to the release */
+    int64_t sampled_ns;       /* the part of its running time that samples stand for */
+    double dither;            /* in periods: how much later than due its next stop comes */
+    int64_t kernel_ns;        /* its running time in the kernel, as last read */
+    int64_t kernel_credit_ns; /* the recent part of that which no sample stands for */
+    int left_out_count;       /* of the stops since its last sample */
+    Tracee tracee;            /* its tid is 0 unless it has been asked to stop */
+    int64_t asked_ns;         /* when it was last asked to stop */
+    uint64_t last_sp;         /* at its last sample; or 0 */
+    int core;                 /* on which it was then */
     uint8_t waits_in[SYSTEM_CALL_LIMIT / 8]; /* a bit for each system call that it has waited in */
 } WatchedThread;
 

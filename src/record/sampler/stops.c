@@ -26,6 +26,11 @@
 /* How long a round waits for one thread's stop, before it goes on to the next thread. */
 #define STOP_PATIENCE_NS (100 * MICROSECOND_NS)
 
+/* The kernel's account of its own time is coarse, so samples may run this far ahead of it. */
+#define KERNEL_SLACK_NS (20 * MILLISECOND_NS)
+#define KERNEL_CREDIT_LIMIT_NS (100 * MILLISECOND_NS)
+#define LEFT_OUT_LIMIT 3
+
 #define FINISH_REST_NS (10 * MILLISECOND_NS)
 #define STRAGGLER_REST_US 100
 
@@ -52,11 +57,38 @@ static bool was_only_woken(const WatchedThread *thread, const TaskTimes *times)
            times->run_count > thread->reading.times.run_count;
 }
 
+static bool stopped_after_fault(const WatchedThread *thread)
+{
+    const struct KernelRegisters *registers = &thread->tracee.registers.kernel;
+    uint8_t byte = 0;
+    return RESUMES_INSTRUCTION(registers) &&
+           process_read_memory(thread->files.tid, registers->CODE_POINTER, &byte, 1) &&
+           !IS_REPEAT_PREFIX(byte);
+}
+
+/* The request for a stop takes microseconds to interrupt another core, and a page fault in that
+ * time stops the thread first. So faults would get more than their share, and one is left out if
+ * they already have all of the thread's time in the kernel. The next stop stands for it. */
+static bool is_surplus_fault(const Observer *observer, WatchedThread *thread)
+{
+    if (!stopped_after_fault(thread))
+        return false;
+    if (thread->kernel_credit_ns < -KERNEL_SLACK_NS && thread->left_out_count < LEFT_OUT_LIMIT) {
+        thread->left_out_count++;
+        return true;
+    }
+    thread->kernel_credit_ns -=
+        (1 + thread->left_out_count) * spacing(observer, thread) * observer->options.period_ns;
+    return false;
+}
+
 static void count_samples(const Observer *observer, WatchedThread *thread, Observation *observation)
 {
     int64_t period_ns = observer->options.period_ns;
     int due_count = (int)(owed_periods(observer, thread) - SLACK_PERIODS) + 1;
-    observation->sample_count = CLAMP(due_count, spacing(observer, thread), 1 + REPEAT_LIMIT);
+    int least_count = spacing(observer, thread) + thread->left_out_count;
+    thread->left_out_count = 0;
+    observation->sample_count = CLAMP(due_count, least_count, 1 + REPEAT_LIMIT);
     if ((due_count - observation->sample_count) * period_ns > OWED_LIMIT_NS)
         observation->missed_count = due_count - observation->sample_count;
     thread->sampled_ns += (observation->sample_count + observation->missed_count) * period_ns;
@@ -75,7 +107,8 @@ static void take_sample(Observer *observer, WatchedThread *thread)
     if (!is_late)
         task_read_times(&thread->files, &times);
     int64_t time_ns = clock_now_ns();
-    bool counts = !is_late && tracee->stop == STOP_INTERRUPT && !was_only_woken(thread, &times);
+    bool counts = !is_late && tracee->stop == STOP_INTERRUPT && !was_only_woken(thread, &times) &&
+                  !is_surplus_fault(observer, thread);
     if (counts) {
         registers_in_dwarf_order(registers, observation.registers);
         observation.is_32_bit = RUNS_32_BIT_CODE(registers);
@@ -169,6 +202,9 @@ bool stops_request(Observer *observer, WatchedThread *thread)
     if (!procfs_stat(process->pid, thread->files.tid, &stat) || stat.state != 'R')
         return false;
     thread->core = stat.core;
+    thread->kernel_credit_ns = CLAMP(thread->kernel_credit_ns + stat.kernel_ns - thread->kernel_ns,
+                                     -KERNEL_CREDIT_LIMIT_NS, KERNEL_CREDIT_LIMIT_NS);
+    thread->kernel_ns = stat.kernel_ns;
     CPU_SET(stat.core, &observer->busy_cores);
     /* A held thread waits for the observer, which any other thread may keep from a core. */
     if (stat.priority < 0) {
