@@ -27,8 +27,17 @@ def test_a_replay_of_the_demo_gives_its_frames_back_and_follows_a_hitch_into_a_s
 
     mean = predict(tickscope, capture, "--faster", "serialise_world=100%")["mean"]
     assert mean["low"] < mean["after"] < min(mean["high"], mean["before"])
+    rows = predict(tickscope, capture, "--faster", "rasterise_job=100%")
+    assert rows["max"]["after"] <= rows["max"]["before"]
     refusal = tickscope.run("predict", capture.path, "--faster", "rasterize_job=50%", status=2)
     assert "did you mean rasterise_job?" in refusal.stderr
+
+
+def test_the_ranking_has_a_function_that_is_a_threads_one_job(tickscope, build):
+    harness.need_access("bpf")
+    capture = tickscope.record("--", build("one_job.c"))
+    gains = {row["name"]: row["gain"] for row in capture.report("speedups")}
+    assert gains["decode"] == pytest.approx(gains["compute"], abs=1) and "main" not in gains
 
 
 @pytest.mark.parametrize("kind, spins", [("pause", True), ("load", True), ("list", False)])
