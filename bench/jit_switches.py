@@ -4,7 +4,7 @@ each runtime's own compiler, which generates code for all of its few seconds: a 
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ SECONDS_PER_RUNTIME = 120
 class Work:
     runtime: str
     command: Sequence[Word]
-    switches: dict[str, Sequence[str]]  # the variables that each takes
+    switches: Mapping[str, Sequence[str]]  # the variables that each takes
 
 
 def write_classes(path: Path, count: int) -> Path:
@@ -31,8 +31,9 @@ def write_classes(path: Path, count: int) -> Path:
 
 def works(folder: Path) -> list[Work]:
     home = Path(shutil.which("dotnet") or "dotnet").resolve().parent
-    csc = ["dotnet", *list(home.glob("sdk/*/Roslyn/bincore/csc.dll"))[:1], "-target:library",
-           *(f"-r:{path}" for path in list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])]
+    csc: list[Word] = [
+        "dotnet", *list(home.glob("sdk/*/Roslyn/bincore/csc.dll"))[:1], "-target:library",
+        *(f"-r:{path}" for path in list(home.glob("packs/*/*/ref/*/System.Runtime.dll"))[:1])]
     dump = {"jitdump": ["DOTNET_PerfMapEnabled=2", "DOTNET_PerfMapStubGranularity=6"]}
     node = f"LD_PRELOAD={PREFIX}/lib/libtickscope-node.so"
     (folder / "work.ts").write_text("\n".join(
@@ -57,7 +58,7 @@ def cpu_seconds(work: Work, folder: Path) -> dict[str, float]:
     milliseconds, so a change in the machine's speed falls on all alike."""
     core = str(max(os.sched_getaffinity(0)))
     runs = {}
-    for name, variables in {"bare": (), **work.switches}.items():
+    for name, variables in [("bare", ()), *work.switches.items()]:
         (folder / name).mkdir(exist_ok=True)
         runs[name] = subprocess.Popen(
             ["taskset", "--cpu-list", core, "env", *variables, *map(str, work.command)],

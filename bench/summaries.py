@@ -113,8 +113,8 @@ def show_shares(bench: Bench, name: str, stacks: Stacks, trees: list[list[dict[s
                                       ("the ten under 90%", inner, None)):
         gaps = [statistics.mean(hooked_share(paths, stacks, function) for paths in trees)
                 - sampled_share(stacks, function) for function in functions[:COSTLIEST_COUNT]]
-        bench.show(f"{name}: {words}, worst share off by", max(map(abs, gaps)), "points",
-                   at_most=at_most)
+        bench.show(f"{name}: {words}, worst share off by", max(abs(gap) for gap in gaps),
+                   "points", at_most=at_most)
 
 
 def show_uftrace(bench: Bench, name: str, modules: tuple[str, ...], command: tuple[Word, ...],

@@ -119,7 +119,8 @@ def test_the_code_of_a_python_file_is_called_by_that_file(tickscope):
     need_access("bpf")
     (tickscope.folder / "package").mkdir()
     for name, text in {"main.py": "import package", "package/__init__.py": "from . import slow",
-                       "package/slow.py": "import time\nfor _ in range(30): time.sleep(0.01)"}.items():
+                       "package/slow.py": "import time\nfor _ in range(30): time.sleep(0.01)"
+                       }.items():
         (tickscope.folder / name).write_text(text)
     capture = tickscope.record("--scope", "tree", "--", "/usr/bin/python3", "-B", "main.py")
     assert {"main.py:<module>", "package/__init__.py:<module>", "slow.py:<module>"} <= set(

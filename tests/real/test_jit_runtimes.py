@@ -152,7 +152,7 @@ def test_node_names_its_code_under_its_permission_model(tickscope, options):
                                      f"mount -t tmpfs none {PREFIX}/lib"], ids=["tmp", "lib"])
 @pytest.mark.parametrize("runtime", [java, node])
 def test_a_runtime_in_a_sandbox_survives_and_the_capture_says_what_it_needs(tickscope, runtime,
-                                                                           sandbox):
+                                                                            sandbox):
     need_root("for a mount namespace")
     need_access("perf")
     program, *arguments = runtime(tickscope.folder)

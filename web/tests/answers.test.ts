@@ -242,3 +242,15 @@ viewerTest('a budget for one of two processes of one name judges that one', asyn
   const saved = await download(page.getByRole('button', { name: 'Save budgets' }));
   assert.equal(readFileSync(saved, 'utf8'), text);
 });
+
+viewerTest('a lane name that is too long keeps its end', async (page) => {
+  const name = `${'Background streaming '.repeat(4)}worker 17`;
+  const capture = imported('long-name.tks', [
+    { ph: 'M', name: 'thread_name', pid: 1, tid: 1, args: { name } },
+    { ph: 'X', name: 'Load', pid: 1, tid: 1, ts: 0, dur: 1000 },
+  ]);
+  await open(page, capture, 'tab=timeline');
+  const parts = page.locator('.lane-title', { hasText: 'worker 17' }).locator('.clip');
+  const areCut = () => parts.evaluateAll((all) => all.map((at) => at.scrollWidth > at.clientWidth));
+  await eventually(async () => assert.deepEqual(await areCut(), [true, false]));
+});

@@ -56,6 +56,10 @@ viewerTest('runs without events are compared by function, and never falsely', as
   await page.getByLabel('Right range').press('Enter');
   await page.getByRole('group', { name: 'Left' }).getByRole('button', { name: /^Add/ }).click();
   await page.getByText('old/1.tks is there twice').waitFor();
+  await page.getByRole('group', { name: 'Right' }).getByRole('button', { name: /^Add/ }).click();
+  await settle(page);
+  await page.getByText(/1.tks is there twice/).waitFor();
+  assert.equal(await table(page, 'Compared functions').count(), 0);
 });
 
 viewerTest('a Summary without frames starts with what it has, overloads apart', async (page, t) => {

@@ -7,6 +7,7 @@ import type { TestContext } from 'node:test';
 import type { Page } from 'playwright-core';
 import {
   assertDuration,
+  build,
   Capture,
   eventually,
   open,
@@ -37,18 +38,21 @@ interface Batch extends Timed {
 
 let recorded: Capture | undefined;
 
-/** The demo with its minimap, on a driver that every machine with the browser has. */
-function gpuDemo(): Capture {
-  if (recorded) return recorded;
-  recorded = new Capture(join(SCRATCH, 'gpu.tks'));
-  const options = ['--scope', 'tree', '--title', 'game', '--gpu', '--gpu-memory'];
-  const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--gpu', '--frames', '8'];
+/** On a driver that every machine with the browser has. */
+function recordGpu(name: string, ...words: string[]): Capture {
+  const capture = new Capture(join(SCRATCH, name));
   execFileSync(
     `${PREFIX}/bin/tickscope`,
-    ['record', ...options, '--sample-rate', '0', '-o', recorded.path, '--', ...launcher],
+    ['record', '--scope', 'tree', '--gpu', '--sample-rate', '0', '-o', capture.path, ...words],
     { env: { ...process.env, VK_ICD_FILENAMES: DRIVER }, stdio: 'pipe' },
   );
-  return recorded;
+  return capture;
+}
+
+/** The demo with its minimap. */
+function gpuDemo(): Capture {
+  const launcher = [`${PREFIX}/libexec/tickscope/demo/launcher`, '--gpu', '--frames', '8'];
+  return (recorded ??= recordGpu('gpu.tks', '--title', 'game', '--gpu-memory', '--', ...launcher));
 }
 
 function gpuTest(name: string, body: (page: Page, capture: Capture) => Promise<void>) {
@@ -163,6 +167,15 @@ gpuTest('GPU Order lists the batches by start, and selects them', async (page, c
   );
   await table(page, 'GPU Order').getByText('Base').first().click();
   await expectSelected(page, 'gpu-work', batch(capture, "name = 'Base' ORDER BY start").work_id);
+});
+
+gpuTest('GPU Order follows the selection to the end of a long capture', async (page) => {
+  const capture = recordGpu('crowd.tks', '--', build('gpu_cases.c', '-lvulkan'), 'crowd');
+  await open(page, capture, 'tab=timeline&range.tab=list&list.kind=gpu-order');
+  await page.getByRole('searchbox', { name: /^Search/ }).fill('last');
+  await page.keyboard.press('Enter');
+  const selected = table(page, 'GPU Order').getByRole('row', { selected: true });
+  await selected.getByText('last', { exact: true }).waitFor();
 });
 
 gpuTest('a GPU event is a metric, whose longest is a link', async (page, capture) => {

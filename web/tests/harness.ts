@@ -78,7 +78,7 @@ export function record(name: string, ...args: string[]): Capture {
 }
 
 /** Compiles SOURCE, from a folder of tests/programs, with the runtime, and returns the program. */
-export function build(source: string): string {
+export function build(source: string, ...libraries: string[]): string {
   const program = join(SCRATCH, parse(source).name);
   const runtime = [`-I${PREFIX}/include`, `-L${PREFIX}/lib`, `-Wl,-rpath,${PREFIX}/lib`];
   const flags = ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', '-DUSE_PIX', ...runtime, '-ltickscope'];
@@ -89,6 +89,7 @@ export function build(source: string): string {
     program,
     ...paths.filter((path) => existsSync(path)),
     ...flags,
+    ...libraries,
   ]);
   return program;
 }

@@ -167,7 +167,7 @@ static int run(const Invocation *call)
         output_publish(&output, &error);
     if (!error)
         say_left_out(format, capture);
-    if (!error && options_text(&call->options, "from") && filter_length_ns(filter) == 0)
+    if (filter && !error && options_text(&call->options, "from") && filter_length_ns(filter) == 0)
         say("the range holds nothing of the capture, which is %s long",
             duration_format(capture_end_ns(capture) - filter->origin_ns).text);
     return output_finish(capture, error);
