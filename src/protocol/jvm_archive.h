@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static inline bool jvm_text_asks_for_archive(const char *text, size_t size_bytes)
@@ -24,15 +25,17 @@ static inline bool jvm_text_asks_for_archive(const char *text, size_t size_bytes
     return false;
 }
 
-/* A pipe is not read, since the JVM would then find it empty. */
+/* A pipe is not read, since the JVM would then find it empty. glibc 2.31 exports no stat,
+ * and musl no statx. */
 static inline bool jvm_file_asks_for_archive(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    struct statx status;
+    if (syscall(SYS_statx, AT_FDCWD, path, 0, STATX_TYPE | STATX_SIZE, &status) != 0 ||
+        !S_ISREG(status.stx_mode))
         return false;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char *text = fd >= 0 ? malloc(status.st_size) : NULL;
-    ssize_t count = text ? read(fd, text, status.st_size) : 0;
+    char *text = fd >= 0 ? malloc(status.stx_size) : NULL;
+    ssize_t count = text ? read(fd, text, status.stx_size) : 0;
     bool asks = count > 0 && jvm_text_asks_for_archive(text, count);
     free(text);
     if (fd >= 0)
