@@ -28,7 +28,7 @@ static Table *await_growth(const RouteCall *call, G_GNUC_UNUSED GError **error)
         if (!capture_catch_up(capture))
             break;
     }
-    /* The index grows in small blocks, between the holes that chunks leave in the heap. */
+    /* Chunks that have left the cache leave holes in the heap. */
     if (is_longer(capture, (after_ns / TRIM_EVERY_NS + 1) * TRIM_EVERY_NS))
         malloc_trim(0);
     return pool_describe(call->pool, call->file_id, capture);

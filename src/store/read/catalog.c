@@ -9,6 +9,7 @@
 #define CACHE_BYTES (48 << 20)
 /* The index of a growing file takes its memory from the cache, down to this. */
 #define LEAST_CACHE_BYTES (12 << 20)
+#define INDEX_BLOCK_BYTES (1 << 20)
 #define USUAL_ROW_BYTES 96
 /* Fewer rows than this are decoded before a thread would have started. */
 #define SHARED_ROW_COUNT 8192
@@ -117,14 +118,32 @@ static void list_roots(CatalogStream *stream)
 }
 
 /* Takes the container's entries over. */
+/* Lasts as long as the catalog. Small pieces share a block: each in the hole that some chunk has
+ * left in the heap, they would keep its pages from being given back. */
+static void *allocate_index(Catalog *catalog, size_t size_bytes)
+{
+    if (size_bytes > catalog->spare_bytes) {
+        catalog->spare_bytes = MAX(size_bytes, INDEX_BLOCK_BYTES);
+        catalog->spare = g_malloc(catalog->spare_bytes);
+        g_ptr_array_add(catalog->blocks, catalog->spare);
+    }
+    catalog->spare_bytes -= size_bytes;
+    return catalog->spare + catalog->spare_bytes;
+}
+
 static void arrange(Catalog *catalog)
 {
     size_t count;
     ChunkEntry *entries = g_array_steal(catalog->container.entries, &count);
-    entries = g_renew(ChunkEntry, entries, count);
-    Node *nodes = g_new(Node, count);
-    g_ptr_array_add(catalog->blocks, entries);
-    g_ptr_array_add(catalog->blocks, nodes);
+    size_t entry_bytes = count * sizeof *entries;
+    if (count > 0 && entry_bytes < INDEX_BLOCK_BYTES) {
+        g_autofree ChunkEntry *found = entries;
+        entries = memcpy(allocate_index(catalog, entry_bytes), found, entry_bytes);
+    } else {
+        entries = g_renew(ChunkEntry, entries, count);
+        g_ptr_array_add(catalog->blocks, entries);
+    }
+    Node *nodes = count > 0 ? allocate_index(catalog, count * sizeof *nodes) : NULL;
     for (size_t i = 0; i < count; i++) {
         const ChunkEntry *entry = &entries[i];
         nodes[i] = node_of(entry);
@@ -163,7 +182,7 @@ bool catalog_open(Catalog *catalog, const char *path, GError **error)
 
 static void evict(Catalog *catalog, Node *node)
 {
-    g_queue_unlink(&catalog->cached, &node->recency);
+    g_queue_delete_link(&catalog->cached, g_steal_pointer(&node->recency));
     catalog->cached_bytes -= node->chunk->size_bytes;
     g_clear_pointer(&node->chunk, chunk_release);
 }
@@ -235,8 +254,8 @@ static void keep(Catalog *catalog, Node *node, Chunk *chunk)
     if (chunk && catalog->editor)
         catalog->editor(chunk, node->entry, catalog->editor_context);
     if (chunk) {
-        node->recency.data = node;
-        g_queue_push_head_link(&catalog->cached, &node->recency);
+        g_queue_push_head(&catalog->cached, node);
+        node->recency = catalog->cached.head;
         catalog->cached_bytes += chunk->size_bytes;
     }
 }
@@ -300,9 +319,9 @@ size_t catalog_load_ahead(Catalog *catalog, Node *const *nodes, size_t count)
 
 Chunk *catalog_load(Catalog *catalog, Node *node)
 {
-    if (node->chunk && node->recency.data) {
-        g_queue_unlink(&catalog->cached, &node->recency);
-        g_queue_push_head_link(&catalog->cached, &node->recency);
+    if (node->chunk && node->recency) {
+        g_queue_unlink(&catalog->cached, node->recency);
+        g_queue_push_head_link(&catalog->cached, node->recency);
     } else if (!node->chunk && !node->damaged) {
         make_room(catalog, 0);
         keep(catalog, node,

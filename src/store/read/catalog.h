@@ -18,7 +18,7 @@ struct Node {
     int64_t last_id;
     GBytes *made; /* the encoded chunk, if it is not in the file */
     Chunk *chunk;
-    GList recency;
+    GList *recency; /* its link in the cache; or NULL */
     bool damaged;
 };
 
@@ -36,8 +36,10 @@ typedef void ChunkEditor(Chunk *chunk, const ChunkEntry *entry, void *context);
 
 typedef struct Catalog {
     Container container;
-    GPtrArray *blocks;  /* arrays of entries and of their nodes: one of each for each growth */
-    size_t index_bytes; /* that growth has added to those */
+    GPtrArray *blocks; /* that hold the entries and their nodes */
+    char *spare;       /* the unused start of the latest */
+    size_t spare_bytes;
+    size_t index_bytes; /* that growth has added to the blocks */
     CatalogStream streams[STREAM_KIND_COUNT];
     bool lacks_links;  /* see migrate.h */
     bool lacks_blocks; /* see recover.h */
