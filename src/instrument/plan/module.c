@@ -84,6 +84,7 @@ GArray *hook_module_functions(HookModule *module)
         const char **symbol = &function->symbol;
         *symbol = *symbol ? g_string_chunk_insert(module->text, *symbol) : NULL;
     }
+    hook_module_release_pages(module);
     return module->functions;
 }
 
