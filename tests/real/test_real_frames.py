@@ -31,7 +31,9 @@ def test_love(tickscope, access):
 
 @pytest.mark.parametrize("access", ["bpf", "none"])
 def test_vkcube(tickscope, access):
-    check_count(record_on_a_display(tickscope, access, "--", "vkcube", "--c", 100), 100)
+    """Xvfb has no refresh to wait for. A large window takes about as long as a display would."""
+    check_count(record_on_a_display(tickscope, access, "--", "vkcube", "--c", 100,
+                                    "--width", 2560, "--height", 1440), 100)
 
 
 @pytest.mark.parametrize("access", ["bpf", "none"])

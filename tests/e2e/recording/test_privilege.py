@@ -90,7 +90,9 @@ def test_real_programs_are_recorded_and_reported(public, user, how, name):
 
     assert access_of(capture) == ("perf" if prefix else "bpf")
     assert module in capture.value("""SELECT module FROM samples JOIN stack_frames USING (stack_id)
-        WHERE depth = 0 AND module NOT LIKE '%kernel%' GROUP BY module
+        WHERE (stack_id, depth) IN (SELECT stack_id, min(depth) FROM stack_frames
+                                    WHERE language IS NULL GROUP BY 1)
+        AND module NOT LIKE '%kernel%' GROUP BY module
         ORDER BY count(*) DESC LIMIT 1""")
     assert capture.value("SELECT avg(complete) FROM samples JOIN stacks USING (stack_id)") > 0.95
     assert f"{name} (" in public.run("report", capture.path, prefix=prefix).stdout
