@@ -9,7 +9,8 @@ __attribute__((noinline, noclone)) static void fill(volatile char *bytes, int co
 
 int main(void)
 {
-    char bytes[48000];
+    /* The kernel's copy of a stack ends at a page that has never been touched. */
+    char bytes[48000] = {0};
     while (clock() < CLOCKS_PER_SEC / 10)
         fill(bytes, sizeof bytes);
 }
