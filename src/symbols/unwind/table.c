@@ -33,6 +33,19 @@ static void general_rule_free(void *data)
     g_free(rule);
 }
 
+/* libdw uses .eh_frame_hdr only if that section's header comes before .eh_frame's, and otherwise
+ * parses every entry. gold writes them in the other order, so they change places in memory. */
+static void put_index_first(Elf *elf)
+{
+    ElfSection entries = {0}, index = {0};
+    if (elf_file_find_section(elf, ".eh_frame", &entries) &&
+        elf_file_find_section(elf, ".eh_frame_hdr", &index) &&
+        elf_ndxscn(entries.handle) < elf_ndxscn(index.handle)) {
+        gelf_update_shdr(entries.handle, &index.header);
+        gelf_update_shdr(index.handle, &entries.header);
+    }
+}
+
 UnwindTable *unwind_table_new(const Binary *binary, DebugSearch *search)
 {
     UnwindTable *table = g_new0(UnwindTable, 1);
@@ -44,6 +57,7 @@ UnwindTable *unwind_table_new(const Binary *binary, DebugSearch *search)
     if (!binary_is_intact(binary) || !(table->elf = elf_file_read(binary->fd)))
         return table;
 
+    put_index_first(table->elf);
     table->eh_frame = dwarf_getcfi_elf(table->elf);
     table->go = go_table_new(table->elf);
     for (ElfSection section = {0}; elf_file_next_section(table->elf, &section);) {
