@@ -157,13 +157,13 @@ typedef struct Scene {
     char *name;     /* of the executable */
 } Scene;
 
-static bool may_load_more(const Scene *scene)
+static bool may_load_more(const GPtrArray *modules)
 {
     static const char *const loaders[] = {"dlopen", "dlmopen", "execv", "execve",
                                           "execvp", "execvpe", "execl", "execle",
                                           "execlp", "fexecve", NULL};
-    for (guint i = 0; i < scene->own->len; i++) {
-        if (hook_module_imports(scene->own->pdata[i], loaders))
+    for (guint i = 0; i < modules->len; i++) {
+        if (hook_module_imports(modules->pdata[i], loaders))
             return true;
     }
     return false;
@@ -191,8 +191,7 @@ static bool check_unmatched(FunctionSelection *selection, const Scene *scene,
         return error_set(
             error, "%s: \"%s\" was only inlined, into %s; give one of those, or mark it noinline",
             pattern->origin, pattern->text, containers);
-    bool can_wait = may_load_more(scene);
-    if (can_wait && !is_slip) {
+    if (may_load_more(scene->own) && !is_slip) {
         if (!selection->awaited_count++)
             say("%s: %s has no function \"%s\" yet; looking for it in whatever that loads",
                 pattern->origin, scene->name, pattern->text);
@@ -200,14 +199,14 @@ static bool check_unmatched(FunctionSelection *selection, const Scene *scene,
     }
     if (!near)
         near = advice_near_names(scene->all, pattern->text, &is_slip);
+    const char *later = " If a library that is loaded later has it, name that with --module";
+    bool may_come = may_load_more(scene->all);
     if (near)
-        return error_set(
-            error, "%s: %s has no function \"%s\"; did you mean %s?%s", pattern->origin,
-            scene->name, pattern->text, near,
-            can_wait ? " If a library that is loaded later has it, name that with --module" : "");
+        return error_set(error, "%s: %s has no function \"%s\"; did you mean %s?%s",
+                         pattern->origin, scene->name, pattern->text, near, may_come ? later : "");
     return error_set(
-        error, "%s: %s has no function \"%s\"; \"tickscope functions\" lists those that it has",
-        pattern->origin, scene->name, pattern->text);
+        error, "%s: %s has no function \"%s\"; \"tickscope functions\" lists those that it has%s%s",
+        pattern->origin, scene->name, pattern->text, may_come ? "." : "", may_come ? later : "");
 }
 
 static bool check_patterns(FunctionSelection *selection, const Scene *scene, GError **error)

@@ -38,6 +38,7 @@ def test_a_flag_of_a_route_is_read_as_a_boolean(tickscope, program):
     (["--access", "all"], "none, perf, bpf"),
     (["--duration", ""], "cannot be empty"),
     (["--dur", "1s"], "no option --dur"),
+    (["--module", "libc*"], "add --track"),
     (["--pmc", "cycles"], "is for summary or callgraph captures"),
 ])
 def test_record_refuses_a_bad_value_before_the_launch(tickscope, options, words):
