@@ -6,15 +6,15 @@ from functools import partial
 from common import Bench, Word, added, plain
 
 CALLS = 2000
-# A uprobe's cost depends on the function's first instruction. Unoptimised code starts with a push,
-# as the presents of GLX and EGL do, which the kernel emulates. It steps over the jump that starts
-# SDL_UpdateWindowSurface.
-STARTS = {"a push": "-O0", "another instruction": "-O2"}
+# The kernel emulates a push or a branch under a uprobe, and steps over any other instruction. The
+# presents of GLX and EGL start with a push, and those of SDL and Vulkan's loader with a check.
+STARTS = {"a push": ("-O0",), "a check of its argument": ("-O2", "-DCHECKS"),
+          "neither": ("-O2",)}
 
 
 def measure(bench: Bench, start: str) -> None:
     library = bench.compile("presenter.c", "libSDL3.so", "-DLIBRARY", "-shared", "-fPIC",
-                            STARTS[start])
+                            *STARTS[start])
     program = bench.compile("presenter.c", "presenter", library)
 
     def cost_us(*prefix: Word) -> float:

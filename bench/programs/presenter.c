@@ -11,6 +11,10 @@ int SDL_GL_SwapWindow(const int *window);
 #ifdef LIBRARY
 int SDL_GL_SwapWindow(const int *window)
 {
+#ifdef CHECKS
+    if (!window)
+        return puts("no window");
+#endif
     volatile int copies[32] = {*window};
     return copies[0];
 }

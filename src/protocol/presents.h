@@ -6,6 +6,9 @@
 /* A uprobe's cookie, or a detour's argument: a number for the function, above two bits that say
  * which of its arguments names the window (1 or 2; 0 for none). */
 #define PRESENT_WINDOW_BITS 2
+/* A uprobe is past the function's entry, so its cookie also has the UprobeSite's `argument_place`.
+ */
+#define PRESENT_PLACE_SHIFT 56
 
 /* The same for all calls of one function for one window. */
 static inline __u64 present_key(__u64 cookie, __u64 first_argument, __u64 second_argument)

@@ -188,7 +188,8 @@ bool recording_step(Recording *recording, GError **error)
         recording->next_checkpoint_ns = until_ns + CHECKPOINT_NS;
         return checkpoint(recording, watermark_ns, error);
     }
-    bool busy = merge_delivered_count(session->merge) - count_before >= BUSY_RECORD_COUNT;
+    bool busy = merge_delivered_count(session->merge) - count_before >= BUSY_RECORD_COUNT ||
+                until_ns < session->busy_until_ns;
     struct epoll_event events[16];
     if (!behind)
         epoll_wait(session->wake_fd, events, G_N_ELEMENTS(events),

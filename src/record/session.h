@@ -26,6 +26,9 @@ typedef struct Session {
     bool from_launch;    /* the capture starts before the root runs its program */
     int64_t arming_ns;   /* from the start until the hooks were in place; no time limit counts it */
     int64_t horizon_ns;  /* if not 0, later switches are not known yet, so the watermark waits */
+    /* A source that must soon act on a change in the title sets this, to shorten the loop's rests.
+     */
+    int64_t busy_until_ns;
     int wake_fd; /* an epoll set: the loop drains early when one of its descriptors is readable */
     GError *failure; /* a source sets it to end the recording as failed */
     /* While listening, a source sets the first when what may be kept begins, and clears it if that

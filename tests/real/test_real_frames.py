@@ -36,6 +36,13 @@ def test_vkcube(tickscope, access):
                                     "--width", 2560, "--height", 1440), 100)
 
 
+def test_a_tracked_present_still_ends_frames(tickscope):
+    capture = record_on_a_display(tickscope, "bpf", "--track", "glXSwapBuffers",
+                                  "--module", "libGLX.so*", "--", "love", INPUTS / "hitching")
+    check_count(capture, 90)
+    assert abs(capture.value("SELECT count(*) FROM calls") - 90) <= 3
+
+
 @pytest.mark.parametrize("access", ["bpf", "none"])
 def test_egl_with_damage(tickscope, access):
     script = INPUTS / "swaps_with_damage.py"
@@ -43,10 +50,11 @@ def test_egl_with_damage(tickscope, access):
 
 
 @pytest.mark.parametrize("access", ["bpf", "none"])
-def test_sdl_with_its_software_renderer(tickscope, access):
+@pytest.mark.parametrize("present", ["SDL_RenderPresent", "SDL_UpdateWindowSurface"])
+def test_sdl_in_software(tickscope, access, present):
     need_access(access)
     check_count(tickscope.record("--access", access, "--", "/usr/bin/python3",
-                                 INPUTS / "renders_in_software.py",
+                                 INPUTS / "renders_in_software.py", present,
                                  env=os.environ | {"SDL_VIDEODRIVER": "dummy"}), 50)
 
 

@@ -10,6 +10,9 @@ struct KernelRegisters {
     __u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
+/* A field's index, with the struct taken as an array of words. */
+#define PLACE_OF(field) (__builtin_offsetof(struct KernelRegisters, field) / sizeof(__u64))
+
 /* Its fields by their roles in a system call. A compat call is one of a 32-bit program. */
 #define CALL_NUMBER orig_ax
 #define CALL_ARGUMENT1 di

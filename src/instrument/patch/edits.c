@@ -12,6 +12,8 @@ struct EditedPages {
     GPtrArray *stretches;
 };
 
+GMutex edits_mutex;
+
 /* A write copies each page that it touches, so a stretch has no page without an edit. */
 static size_t count_neighbours(const Edit *edits, size_t count)
 {

@@ -12,6 +12,10 @@ typedef struct Edit {
     bool applies; /* set by edits_check */
 } Edit;
 
+/* Held from a look at a title's code until the change that relies on that look. The kernel puts a
+ * uprobe over whatever is there, even a jump that has just been written. */
+extern GMutex edits_mutex;
+
 /* The pages around some edits, as they will be. */
 typedef struct EditedPages EditedPages;
 

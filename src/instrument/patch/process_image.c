@@ -148,6 +148,7 @@ static uint64_t move_in(uint64_t pc, void *context)
 static void write_jumps(ProcessImage *process_image, DetourSet *set, GArray *resumptions)
 {
     const Target *target = process_image->target;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits_mutex);
     g_autoptr(EditedPages) pages = edits_check(target, set->edits, set->detours->len);
     resumptions_move(resumptions, target, move_in, set);
     if (!edited_pages_write(pages, target))
@@ -155,7 +156,7 @@ static void write_jumps(ProcessImage *process_image, DetourSet *set, GArray *res
     for (guint i = 0; i < set->detours->len; i++) {
         Detour *detour = &g_array_index(set->detours, Detour, i);
         if (!detour->refusal && !set->edits[i].applies)
-            detour->refusal = "its code has been changed, by a debugger or by the program itself";
+            detour->refusal = "its code has been changed, by a debugger, a uprobe or the program";
     }
 }
 

@@ -182,16 +182,16 @@ int on_sample(struct bpf_perf_event_data *event)
 }
 
 SEC("uprobe")
-int on_present(const volatile struct KernelRegisters *registers)
+int on_present(void *registers)
 {
-    __u64 first_argument = registers->CALL_ARGUMENT1, second_argument = registers->CALL_ARGUMENT2;
     struct KernelControl *control = recording_control();
     const struct Tracked *tracked = control ? in_scope(control, bpf_get_current_task_btf()) : NULL;
     if (!tracked)
         return 0;
-    struct KernelPresent present = {
-        new_record(KERNEL_PRESENT),
-        present_key(bpf_get_attach_cookie((void *)registers), first_argument, second_argument)};
+    __u64 cookie = bpf_get_attach_cookie(registers);
+    __u64 window = register_at(address_of(registers), cookie >> PRESENT_PLACE_SHIFT);
+    struct KernelPresent present = {new_record(KERNEL_PRESENT),
+                                    present_key(cookie, window, window)};
     present.record.task = tracked->serial;
     send(control, KERNEL_LOST_SCHEDULING, &present, sizeof present);
     return 0;

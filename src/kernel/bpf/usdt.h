@@ -58,8 +58,7 @@ __noinline int send_usdt_hit(__u64 registers, __u32 task, __u32 hit_count, __u32
         return 0;
     __u64 count = control->usdt_sites[site % USDT_SITE_LIMIT].count;
     struct KernelUsdtHit hit = {.site = site};
-    hit.address = register_at(registers, __builtin_offsetof(struct KernelRegisters, CODE_POINTER) /
-                                             sizeof(__u64));
+    hit.address = register_at(registers, PLACE_OF(CODE_POINTER));
     for (__u32 i = 0; i < USDT_ARGUMENT_LIMIT && i < count; i++)
         hit.is_read[i] = read_usdt_argument(registers, site, i, &hit.values[i]);
     hit.record = new_record(KERNEL_USDT_HIT);

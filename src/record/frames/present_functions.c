@@ -145,15 +145,14 @@ GArray *present_functions_of(const Binary *binary)
     return functions;
 }
 
-bool present_renderer_jump(const Binary *binary, RendererJump *jump)
+bool present_export_jump(const Binary *binary, const PresentFunction *function, ExportJump *jump)
 {
     if (!is_named(binary->path, "libSDL"))
         return false;
-    AddressRange range = library_export(&(Library){.binary = binary}, "SDL_RenderPresent");
+    AddressRange range = function->range;
     CodeWindow code;
     int64_t distance;
-    if (!range.start || !binary_read_code(binary, range.start, &code) ||
-        !code_is_plt_stub(&code, &distance))
+    if (!binary_read_code(binary, range.start, &code) || !code_is_plt_stub(&code, &distance))
         return false;
     g_autoptr(Elf) elf = elf_file_read(binary->fd);
     if (!elf)
@@ -163,7 +162,6 @@ bool present_renderer_jump(const Binary *binary, RendererJump *jump)
     uint64_t index = (range.start + distance - data_address) / sizeof(uint64_t);
     if (index >= words->len)
         return false;
-    *jump =
-        (RendererJump){{range, 1}, range.start + distance, g_array_index(words, uint64_t, index)};
+    *jump = (ExportJump){*function, range.start + distance, g_array_index(words, uint64_t, index)};
     return true;
 }

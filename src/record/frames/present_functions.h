@@ -17,14 +17,13 @@ GArray *present_functions_of(const Binary *binary);
 /* For the function that starts at a link-time address, and has no symbol. */
 PresentFunction present_function_at(uint64_t address, int window_argument);
 
-/* SDL exports SDL_RenderPresent as a jump through a slot, which it fills when it starts. A uprobe
- * on that jump takes a second trap, and so costs ten times as much as one on the function's body.
- */
-typedef struct RendererJump {
+/* SDL exports each function as a jump through a slot, which it fills when it starts. A uprobe on
+ * that jump takes a second trap, and so costs ten times as much as one in the function's body. */
+typedef struct ExportJump {
     PresentFunction export;
     uint64_t slot_address;
     uint64_t first_target; /* what the slot holds until then */
-} RendererJump;
+} ExportJump;
 
-/* Gives link-time addresses. False if the library has no such jump. */
-bool present_renderer_jump(const Binary *binary, RendererJump *jump);
+/* Gives link-time addresses. False if the function is no such jump. */
+bool present_export_jump(const Binary *binary, const PresentFunction *function, ExportJump *jump);

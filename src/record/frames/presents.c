@@ -13,6 +13,10 @@
 #define YOUTH_NS (5 * SECOND_NS)
 #define POLL_REST_NS (100 * MILLISECOND_NS)
 
+/* A small program presents within this time of loading its graphics libraries, and only a few
+ * milliseconds after it has made a Vulkan device. */
+#define FIRST_PRESENT_NS (500 * MILLISECOND_NS)
+
 /* A process is looked at for a debugger this often. A tracer that stays for less is none. */
 #define DEBUGGER_REST_NS (100 * MILLISECOND_NS)
 
@@ -171,15 +175,18 @@ static void watch(PresentSource *source, Process *process, int64_t now_ns)
     if (yield_to_debugger(source, watched, now_ns))
         return;
     has_changed |= !watched->uprobes;
+    if (has_changed)
+        session->busy_until_ns = now_ns + FIRST_PRESENT_NS;
     if (!watched->uprobes)
-        watched->uprobes = uprobes_new(source->program_fd, source->binaries, pid,
-                                       pid == session->options->pid
-                                           ? privileges_fd(session->privileges, HELPER_MEMORY, 0)
-                                           : -1);
+        watched->uprobes = uprobes_new(
+            source->program_fd, source->binaries, pid,
+            pid == session->options->pid ? privileges_fd(session->privileges, HELPER_MEMORY, 0)
+                                         : -1,
+            hooks_functions(session->options) && injector_has_agents(session->injector));
     int failure =
         has_changed ? uprobes_cover_libraries(watched->uprobes, session->options->gpu) : 0;
     failure = failure ?: uprobes_cover_devices(watched->uprobes, session->options->gpu);
-    failure = failure ?: uprobes_cover_renderers(watched->uprobes);
+    failure = failure ?: uprobes_cover_jumps(watched->uprobes);
     if (failure)
         take_refusal(source, pid, failure);
 }

@@ -7,8 +7,9 @@
 typedef struct Uprobes Uprobes;
 
 /* `memory_fd` is the process's memory, or -1 to open that when it is needed; it stays the caller's.
- */
-Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_fd);
+ * `may_be_hooked` if this capture hooks functions that the user names. */
+Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_fd,
+                     bool may_be_hooked);
 void uprobes_free(Uprobes *uprobes);
 
 /* These return 0, or the errno with which the kernel refused. */
@@ -20,5 +21,5 @@ int uprobes_cover_libraries(Uprobes *uprobes, bool trusts_layer);
 /* For the Vulkan devices that it has now. Cheap enough for each drain. */
 int uprobes_cover_devices(Uprobes *uprobes, bool trusts_layer);
 
-/* For SDL's renderer, once SDL has started. Cheap enough for each drain. */
-int uprobes_cover_renderers(Uprobes *uprobes);
+/* For SDL's own functions, once SDL has started. Cheap enough for each drain. */
+int uprobes_cover_jumps(Uprobes *uprobes);

@@ -25,10 +25,21 @@ def await_probe(pid, address):
     wait_until(lambda: first_byte(pid, address) in (b"\xcc", b"\xe9"), "the probe")
 
 
-def play(process):
+def await_uprobe(pid, library):
+    """Anywhere in the library's code."""
+    line = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
+                if str(library) in line and "r-xp" in line).split()
+    start, end = (int(word, 16) for word in line[0].split("-"))
+    original = library.read_bytes()[int(line[2], 16):]
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        wait_until(lambda: any(now == 0xcc != before for now, before in zip(
+            os.pread(memory.fileno(), end - start, start), original)), "the uprobe")
+
+
+def play(process, frame_sum=5):
     process.stdin.write("\n")
     process.stdin.flush()
-    assert int(process.stdout.readline()) == 61 * 5
+    assert int(process.stdout.readline()) == 61 * frame_sum
 
 
 def check_frames(capture):
@@ -70,6 +81,42 @@ def test_an_attach_finds_presents_and_leaves_the_code_as_it_was(tickscope, comma
     check_frames(capture)
     wait_until(lambda: first_byte(pid, address) == original, "the probe to go")
     play(title)
+
+
+def test_a_present_that_the_title_has_replaced_stays_replaced(tickscope, build, command):
+    """Linux 6.1 puts a uprobe over the jump if it is asked to; 7.3 does not."""
+    need_access("bpf")
+    title = tickscope.spawn(build("presents.c", "-DREPLACES"), command[1])
+    pid, address = map(int, title.stdout.readline().split())
+    recorder, capture = tickscope.start_recording("--pid", pid)
+    await_uprobe(pid, command[1])
+    play(title, frame_sum=23)
+    recorder.terminate()
+    recorder.communicate()
+    check_frames(capture)
+    play(title, frame_sum=23)
+
+
+@pytest.mark.parametrize("attaches", [False, True], ids=["launch", "attach"])
+def test_a_tracked_present_has_its_calls_and_its_frames(tickscope, build, command, attaches):
+    need_access("bpf")
+    command[1].write_bytes(build("present_library.c", "-shared", "-fPIC", "-O0").read_bytes())
+    options = ("--track", "SDL_RenderPresent", "--track", "SDL_GL_SwapWindow")
+    if attaches:
+        title = tickscope.spawn(*command)
+        pid, address = map(int, title.stdout.readline().split())
+        recorder, capture = tickscope.start_recording(*options, "--pid", pid)
+    else:
+        recorder, capture = tickscope.start_recording(*options, "--", *command)
+        title = recorder
+        pid, address = map(int, title.stdout.readline().split())
+    await_uprobe(pid, command[1])
+    wait_until(lambda: first_byte(pid, address) == b"\xe9", "the hook")
+    play(title)
+    recorder.terminate()
+    recorder.communicate()
+    check_frames(capture)
+    assert capture.column("SELECT count(*) FROM calls GROUP BY function") == [122, 122]
 
 
 @pytest.mark.parametrize("access", ["bpf", "none"])

@@ -4,29 +4,27 @@
 
 #include "arch/kernel.h"
 
-#define PLACE(field) (offsetof(struct KernelRegisters, field) / sizeof(uint64_t))
-
 /* A register's names at each width. The high bytes, such as ah, are left out. */
 static const struct {
     const char *names;
     uint8_t place;
-} registers[] = {{" rax eax ax al ", PLACE(ax)},
-                 {" rbx ebx bx bl ", PLACE(bx)},
-                 {" rcx ecx cx cl ", PLACE(cx)},
-                 {" rdx edx dx dl ", PLACE(dx)},
-                 {" rsi esi si sil ", PLACE(si)},
-                 {" rdi edi di dil ", PLACE(di)},
-                 {" rbp ebp bp bpl ", PLACE(bp)},
-                 {" rsp esp sp spl ", PLACE(sp)},
-                 {" r8 r8d r8w r8b ", PLACE(r8)},
-                 {" r9 r9d r9w r9b ", PLACE(r9)},
-                 {" r10 r10d r10w r10b ", PLACE(r10)},
-                 {" r11 r11d r11w r11b ", PLACE(r11)},
-                 {" r12 r12d r12w r12b ", PLACE(r12)},
-                 {" r13 r13d r13w r13b ", PLACE(r13)},
-                 {" r14 r14d r14w r14b ", PLACE(r14)},
-                 {" r15 r15d r15w r15b ", PLACE(r15)},
-                 {" rip ", PLACE(ip)}};
+} registers[] = {{" rax eax ax al ", PLACE_OF(ax)},
+                 {" rbx ebx bx bl ", PLACE_OF(bx)},
+                 {" rcx ecx cx cl ", PLACE_OF(cx)},
+                 {" rdx edx dx dl ", PLACE_OF(dx)},
+                 {" rsi esi si sil ", PLACE_OF(si)},
+                 {" rdi edi di dil ", PLACE_OF(di)},
+                 {" rbp ebp bp bpl ", PLACE_OF(bp)},
+                 {" rsp esp sp spl ", PLACE_OF(sp)},
+                 {" r8 r8d r8w r8b ", PLACE_OF(r8)},
+                 {" r9 r9d r9w r9b ", PLACE_OF(r9)},
+                 {" r10 r10d r10w r10b ", PLACE_OF(r10)},
+                 {" r11 r11d r11w r11b ", PLACE_OF(r11)},
+                 {" r12 r12d r12w r12b ", PLACE_OF(r12)},
+                 {" r13 r13d r13w r13b ", PLACE_OF(r13)},
+                 {" r14 r14d r14w r14b ", PLACE_OF(r14)},
+                 {" r15 r15d r15w r15b ", PLACE_OF(r15)},
+                 {" rip ", PLACE_OF(ip)}};
 
 bool usdt_code_is_site(const unsigned char code[static USDT_SITE_BYTES])
 {
@@ -85,12 +83,12 @@ bool usdt_operand_parse(const char *text, struct UsdtOperand *operand, char **sy
         (count > 2 && !parse_register(parts[1], &operand->index)))
         return false;
     if (!*symbol)
-        return operand->base != PLACE(ip);
-    if (operand->base != PLACE(ip) && operand->base != USDT_NO_REGISTER) {
+        return operand->base != PLACE_OF(ip);
+    if (operand->base != PLACE_OF(ip) && operand->base != USDT_NO_REGISTER) {
         if (operand->index != USDT_NO_REGISTER)
             return false;
         operand->index = operand->base;
     }
-    operand->base = PLACE(ip);
+    operand->base = PLACE_OF(ip);
     return true;
 }
