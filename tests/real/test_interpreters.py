@@ -100,6 +100,35 @@ def test_script_frames(tickscope, name):
     assert {row["name"] for row in inner} == {"fibonacci"}
 
 
+@pytest.mark.parametrize("lua", ["lua5.1", "lua5.4"])
+def test_iterators_and_metamethods_have_their_own_evaluator(tickscope, lua):
+    need_access("bpf")
+    (tickscope.folder / "calls.lua").write_text("""
+        local function spin() local stop = os.clock() + 0.1 repeat until os.clock() > stop end
+        local function plain() spin() end
+        local function iterator() spin() end
+        local function tail_called() spin() end
+        local function passes_on() return tail_called() end
+        local function metamethod() spin() end
+        local function outer()
+            plain()
+            for _ in iterator do end
+            for _ in passes_on do end
+            local _ = setmetatable({}, {__index = metamethod}).missing
+        end
+        os.execute("sleep 0.1")
+        outer()""")
+    capture = tickscope.record("--", lua, tickscope.folder / "calls.lua")
+    native_callers = {}
+    for rows, count in stacks_of(capture, "samples"):
+        names = [row["function"] for row in rows]
+        if "spin" in names and rows[0]["complete"]:
+            place = names.index("spin") - 1
+            native_callers.setdefault(names[place], set()).add(not rows[place - 1]["language"])
+    assert native_callers == {"plain": {False}, "iterator": {True}, "tail_called": {True},
+                              "metamethod": {True}}
+
+
 def test_a_function_in_reused_memory_has_its_own_name(tickscope):
     need_access("bpf")
     capture = tickscope.record("--scope", "tree", "--", "/usr/bin/python3", "-c", """if 1:

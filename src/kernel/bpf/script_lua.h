@@ -13,6 +13,8 @@
 #define LUA_HANDLER_STATUS (8 + JUMP_BUFFER_BYTES) /* 0 until an error ends the call */
 #define LUA_SPILLED_WORDS 8
 #define LUA_5_1_CALL_BYTES 40
+#define LUA_5_1_TAIL_CALLS 36
+#define LUA_5_1_ITERATOR_BYTES 48 /* from a loop's iterator to the copy that is called */
 #define LUA_5_1_OP_CALL 28
 #define LUA_5_4_CALL_BYTES 64
 #define LUA_5_4_CALL_STATUS 62
@@ -166,14 +168,23 @@ __noinline int lua_5_1_step(void)
         return end_frames(walk, walk->native_frame,
                           walk->frame == walk->last_frame ? 0 : SCRIPT_CUT);
     walk->frame -= LUA_5_1_CALL_BYTES;
-    if (!read_object(walk, WINDOW_VALUES, walk->text, 16, walk->object[1]) ||
-        (__u32)walk->text[1] != 6 ||
-        !read_object(walk, WINDOW_CLOSURES, walk->text, 40, walk->text[0]))
+    __u64 slot = walk->object[1];
+    if (!read_object(walk, WINDOW_VALUES, walk->text, 16, slot) || (__u32)walk->text[1] != 6)
+        return lua_end_step(walk, false);
+    __u64 closure = walk->text[0];
+    if (!read_object(walk, WINDOW_CLOSURES, walk->text, 40, closure))
         return lua_end_step(walk, false);
     __u64 prototype = walk->text[4], pc = walk->pc ? walk->object[3] : innermost_pc;
     bool is_in_c = FIELD(__u8, walk->text, 10);
-    /* Whatever was not called by a call instruction has its own luaV_execute. */
-    if (is_in_c || (peek_in(walk, WINDOW_BYTECODE, pc - 8) >> 32 & 0x3e) != LUA_5_1_OP_CALL)
+    /* Whatever was not called by a call instruction has its own luaV_execute. That is a metamethod,
+     * whose slot is above its caller's top, or the iterator of a for loop, which is a copy of an
+     * earlier slot until it makes a tail call. Only for those is the instruction read. */
+    if (is_in_c || (walk->has_open_frames && walk->callee_slot >= walk->object[2] &&
+                    (peek_in(walk, WINDOW_BYTECODE, pc - 8) >> 32 & 0x3e) != LUA_5_1_OP_CALL))
         script_add_anchor(walk->native_frame);
+    bool may_iterate =
+        !is_in_c && (FIELD(__u32, walk->object, LUA_5_1_TAIL_CALLS) ||
+                     peek_in(walk, WINDOW_VALUES, slot - LUA_5_1_ITERATOR_BYTES) == closure);
+    walk->callee_slot = may_iterate ? ~0ULL : slot;
     return lua_end_step(walk, is_in_c || lua_add_frame(prototype, pc));
 }

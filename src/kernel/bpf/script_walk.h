@@ -52,6 +52,7 @@ struct ScriptWalk {
     __u64 checked_type;   /* of CPython's code objects */
     __u64 file, file_key; /* the latest file name that was hashed */
     __u64 outer_handler;  /* of the latest state of Lua 5 */
+    __u64 callee_slot;    /* in Lua 5.1's stack, of the function of the last step */
     __u64 state_slot;     /* where Lua 5's state was last found; only a guess for the next search */
     __u64 text[KEY_TEXT_WORDS], object[OBJECT_LIMIT_BYTES / 8], function[18];
     __u64 used_bytes, flags; /* of the record */
