@@ -10,13 +10,14 @@
 #define FEED_STEP_NS 200000000
 
 typedef enum FeedKind {
-    FEED_FRAMES,  /* frame times in nanoseconds, by the frames' ends; `text` is the format */
-    FEED_COUNTER, /* a counter of the title; `text` is the counter's name */
-    FEED_BEGUN,   /* recording, or listening, began at `time_ns`, for the file `text` */
-    FEED_ENDED,   /* and ended */
-    FEED_SAVED,   /* the file `text` is whole, and covers `time_ns` to `end_ns` */
-    FEED_CAUSE,   /* of the save that the next FEED_SAVED announces, in `text` */
-    FEED_CRASHED, /* `text` has the lines of store/read/crash.h */
+    FEED_FRAMES,   /* frame times in nanoseconds, by the frames' ends; `text` is the format */
+    FEED_COUNTER,  /* a counter of the title; `text` is the counter's name */
+    FEED_BEGUN,    /* recording, or listening, began at `time_ns`, for the file `text` */
+    FEED_ENDED,    /* and ended */
+    FEED_SAVED,    /* the file `text` is whole, and covers `time_ns` to `end_ns` */
+    FEED_CAUSE,    /* of the save that the next FEED_SAVED announces, in `text` */
+    FEED_CRASHED,  /* `text` has the lines of store/read/crash.h */
+    FEED_GRAPHICS, /* the title can present, and the monitor lacks the uprobes to see that */
 } FeedKind;
 
 typedef struct FeedMessage {

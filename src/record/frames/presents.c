@@ -6,6 +6,7 @@
 #include "record/frames/present_agent.h"
 #include "record/frames/present_functions.h"
 #include "record/frames/uprobes.h"
+#include "record/live/feed.h"
 #include "record/source.h"
 #include "symbols/binary/address_space.h"
 
@@ -94,6 +95,8 @@ static void start_hooks(PresentSource *source, pid_t pid)
 {
     Session *session = source->session;
     source->has_given_up = true;
+    if (session->options->is_monitor)
+        feed_tell(session->options, FEED_GRAPHICS, 0, 0, "");
     if (session->options->is_monitor || injector_has_agents(session->injector))
         return;
     g_autoptr(GArray) regions = maps_read(pid);

@@ -49,6 +49,8 @@ struct Home {
     /* A title reports its events to one recorder, so the monitor's own gives way to a capture's. */
     Job *monitor;
     bool monitor_failed;
+    bool monitor_has_uprobes;
+    bool title_has_graphics; /* as the monitor has found */
     CaptureRequest request;
     Table *taken;
 };

@@ -1,6 +1,8 @@
 /* Home's life, and the thread that keeps up with the title and the recorders. */
 #include "server/home/state.h"
 
+#include <unistd.h>
+
 #include "base/duration.h"
 #include "store/read/capture.h"
 
@@ -85,6 +87,8 @@ static bool hear_out(Home *home, Job *job, bool *failed)
     for (FeedMessage message; job_receive(job, &message);) {
         if (message.kind == FEED_FRAMES || message.kind == FEED_COUNTER)
             take_values(home, &message);
+        else if (message.kind == FEED_GRAPHICS)
+            home->title_has_graphics = true;
         else if (job == home->request.job)
             take_message(home, &message);
     }
@@ -106,13 +110,16 @@ static void follow_request(Home *home)
     }
 }
 
-/* A recorder that asks nothing of the kernel, and keeps nothing. */
+/* A recorder that stops no thread and keeps nothing. It asks nothing of the kernel either, but for
+ * the uprobes of a title that has graphics. */
 static void start_monitor(Home *home)
 {
     g_autofree char *pid = g_strdup_printf("--pid=%d", home->title->pid);
-    char *command[] = {"tickscope",  "record",    pid,  "--access=none", "--scope=tree",
-                       "--ring=1ms", "--monitor", "-o", "/dev/null",     NULL};
-    home->monitor = job_start(command, -1, NULL);
+    char *means = home->monitor_has_uprobes ? "--no-switch-stacks" : "--access=none";
+    char *command[] = {
+        "tickscope", "record", pid,         means, "--sample-rate=0", "--scope=tree", "--ring=1ms",
+        "--monitor", "-o",     "/dev/null", NULL};
+    home->monitor = job_start(command, home->monitor_has_uprobes ? home->helper_fd : -1, NULL);
     home->monitor_failed = !home->monitor;
 }
 
@@ -144,6 +151,11 @@ void home_update(Home *home)
         home->gauges = gauges_new(home->title->pid);
     if (home->now_ns / FEED_STEP_NS != before_ns / FEED_STEP_NS)
         gauges_read(home->gauges, home->history, home->now_ns);
+    if (home->title_has_graphics && !home->monitor_has_uprobes &&
+        (home->helper_fd >= 0 || geteuid() == 0)) {
+        home_stop_monitor(home);
+        home->monitor_has_uprobes = true;
+    }
     if (!home->request.job && !home->monitor && !home->monitor_failed)
         start_monitor(home);
 }
@@ -159,7 +171,7 @@ void home_connect(Home *home, HomeTitle *title)
 
     home->title = title;
     home->title_lives = title;
-    home->monitor_failed = false;
+    home->monitor_failed = home->monitor_has_uprobes = home->title_has_graphics = false;
     home->connection++;
     home->now_ns = clock_now_ns();
     home->origin_ns = home->now_ns / FEED_STEP_NS * FEED_STEP_NS;

@@ -106,6 +106,40 @@ def test_the_monitor_shows_frames_counters_and_memory(viewer, title):
     assert seen["Resident"] == pytest.approx(pages * os.sysconf("SC_PAGESIZE"), rel=0.3)
 
 
+def test_the_monitor_stops_no_thread(tickscope, build, viewer):
+    title = tickscope.spawn(build("never_waits.c", runtime=True))
+    assert viewer.order("attach", pid=title.pid).status == 200
+
+    def count_frames():
+        return sum(row["count"] for row in viewer.home("monitor") if row["graph"] == "frames")
+
+    def count_waits():
+        status = Path(f"/proc/{title.pid}/status").read_text()
+        return int(status.split("voluntary_ctxt_switches:")[1].split()[0])
+
+    first = wait_until(count_frames, "a frame")
+    before = count_waits()
+    wait_until(lambda: count_frames() > first + 500, "more frames")
+    assert count_waits() - before < 10
+
+
+def test_the_monitor_shows_the_presents_of_a_title_without_events(tickscope, build, viewer):
+    harness.need_root("for the monitor's uprobes")
+    harness.need_access("bpf")
+    library = tickscope.folder / "libSDL3.so.0"
+    library.write_bytes(build("present_library.c", "-shared", "-fPIC").read_bytes())
+    title = tickscope.spawn(build("presents.c"), library)
+    title.stdout.readline()
+    assert viewer.order("attach", pid=title.pid).status == 200
+
+    def shows_the_pause():
+        tell(title, "")
+        return any(row["name"] == "Present %d" and row["peak"] >= 300e6
+                   for row in viewer.home("monitor"))
+
+    wait_until(shows_the_pause, "a slow present")
+
+
 def test_the_monitor_shows_presents_as_frames_during_a_gpu_capture(tickscope, build, viewer):
     cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
     variables = vulkan.environment(build, "swiftshader").items() - os.environ.items()
