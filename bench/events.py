@@ -14,7 +14,7 @@ TRACY = Path(os.environ.get("TRACY_PREFIX", ROOT / "build/tracy"))
 KINDS = {"literal": "a literal", "integer": "an integer argument", "string": "a string argument",
          "buffer": "a name in a buffer"}
 MOVING_KINDS = {"fiber": "a fiber's enter and leave", "span": "a span", "flow": "a flow's two ends"}
-TARGETS = {"literal": 1.25, "integer": 1.5, "string": 1.4, "buffer": 1.3}
+TARGETS = {"literal": 1.15, "integer": 1.5, "string": 1.4, "buffer": 1.3}
 RATE_HZ = 20_000_000
 LOST = "SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'events'"
 
