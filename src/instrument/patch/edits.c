@@ -1,6 +1,9 @@
 #include "instrument/patch/edits.h"
 
+#include <unistd.h>
+
 #include "arch/registers.h"
+#include "arch/snippets.h"
 
 typedef struct Stretch {
     uint64_t address;
@@ -10,6 +13,9 @@ typedef struct Stretch {
 
 struct EditedPages {
     GPtrArray *stretches;
+    /* The addresses of other tools' uprobes, rising. A write must leave them out: the kernel may
+     * take one away at any time, and its breakpoint would then kill the title. */
+    GArray *uprobes;
 };
 
 GMutex edits_mutex;
@@ -21,6 +27,30 @@ static size_t count_neighbours(const Edit *edits, size_t count)
     while (taken < count && edits[taken].address - edits[taken - 1].address < PAGE_BYTES)
         taken++;
     return taken;
+}
+
+/* Adds the breakpoints of an edited stretch that are neither in the file nor in an edit. */
+static void find_uprobes(const Target *target, const Stretch *stretch, const Edit *edit,
+                         const Edit *edits_end, GArray *uprobes)
+{
+    const Library *library = target_library_at(target, stretch->address);
+    uint64_t start = library ? stretch->address - library->bias : 0;
+    const CodeSegment *segment = library ? ranges_find(library->binary->segments, start) : NULL;
+    if (!segment)
+        return;
+    g_autofree uint8_t *original = g_malloc(stretch->size_bytes);
+    ssize_t size_bytes = pread(library->binary->fd, original, stretch->size_bytes,
+                               (off_t)(start - segment->range.start + segment->file_offset));
+    const uint8_t *end = stretch->bytes + MAX(size_bytes, 0);
+    for (const uint8_t *trap = stretch->bytes; (trap = memchr(trap, TRAP_OPCODE, end - trap));
+         trap++) {
+        uint64_t address = stretch->address + (trap - stretch->bytes);
+        while (edit < edits_end && (!edit->applies || edit->address + PATCH_BYTES <= address))
+            edit++;
+        if (original[trap - stretch->bytes] != TRAP_OPCODE && edit < edits_end &&
+            address < edit->address)
+            g_array_append_val(uprobes, address);
+    }
 }
 
 /* Returns NULL if none of the edits applies. */
@@ -47,11 +77,14 @@ EditedPages *edits_check(const Target *target, Edit *edits, size_t count)
 {
     EditedPages *pages = g_new(EditedPages, 1);
     pages->stretches = g_ptr_array_new_with_free_func(g_free);
+    pages->uprobes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t at = 0, taken; at < count; at += taken) {
         taken = count_neighbours(edits + at, count - at);
         Stretch *stretch = edit_stretch(target, edits + at, taken);
-        if (stretch)
-            g_ptr_array_add(pages->stretches, stretch);
+        if (!stretch)
+            continue;
+        g_ptr_array_add(pages->stretches, stretch);
+        find_uprobes(target, stretch, edits + at, edits + at + taken, pages->uprobes);
     }
     return pages;
 }
@@ -59,6 +92,7 @@ EditedPages *edits_check(const Target *target, Edit *edits, size_t count)
 void edited_pages_free(EditedPages *pages)
 {
     g_ptr_array_unref(pages->stretches);
+    g_array_unref(pages->uprobes);
     g_free(pages);
 }
 
@@ -70,7 +104,16 @@ bool edited_pages_are_empty(const EditedPages *pages)
 bool edited_pages_write(const EditedPages *pages, const Target *target)
 {
     bool written = true;
-    FOR_EACH_POINTER (const Stretch, stretch, pages->stretches)
-        written &= target_write(target, stretch->address, stretch->bytes, stretch->size_bytes);
+    guint next = 0;
+    FOR_EACH_POINTER (const Stretch, stretch, pages->stretches) {
+        uint64_t end = stretch->address + stretch->size_bytes;
+        for (uint64_t start = stretch->address, stop; start < end; start = stop + 1) {
+            bool meets_uprobe =
+                next < pages->uprobes->len && g_array_index(pages->uprobes, uint64_t, next) < end;
+            stop = meets_uprobe ? g_array_index(pages->uprobes, uint64_t, next++) : end;
+            written &= target_write(target, start, stretch->bytes + (start - stretch->address),
+                                    stop - start);
+        }
+    }
     return written;
 }

@@ -1,7 +1,10 @@
 #include "instrument/translate/code_cache.h"
 
 #include <linux/rseq.h>
+#include <unistd.h>
 
+#include "arch/instruction.h"
+#include "arch/snippets.h"
 #include "base/duration.h"
 #include "symbols/binary/elf_file.h"
 
@@ -210,23 +213,47 @@ static bool may_change(const Region *region)
            (!region->inode && !g_str_equal(region->path, VDSO_PATH));
 }
 
+/* How many of the bytes at `pc` come before a breakpoint that the file lacks. The kernel knows a
+ * uprobe by its address, and would answer a copy of one with SIGTRAP. */
+static size_t bytes_before_uprobe(const CodeOrigin *origin, uint64_t pc, const uint8_t *bytes,
+                                  size_t size_bytes)
+{
+    const Region *region = &origin->region;
+    if (g_str_has_prefix(region->path, "[uprobes"))
+        return 0;
+    Instruction instruction = {.flow = FLOW_NEXT};
+    for (size_t at = 0; origin->binary && !instruction_ends_flow(&instruction) &&
+                        instruction_decode(bytes + at, size_bytes - at, &instruction);
+         at += instruction.size_bytes) {
+        uint8_t original;
+        if (bytes[at] == TRAP_OPCODE && region->inode &&
+            (pread(origin->binary->fd, &original, 1,
+                   (off_t)(pc + at - region->range.start + region->file_offset)) != 1 ||
+             original != TRAP_OPCODE))
+            return at;
+    }
+    return size_bytes;
+}
+
 static Block *translate(CodeCache *cache, CodeOrigin *origin, uint64_t pc, const char **reason)
 {
     uint8_t bytes[BLOCK_LIMIT_BYTES];
     size_t size_bytes = allowed_bytes(cache, origin, pc);
+    size_t read_bytes = target_read_some(cache->target, pc, bytes, size_bytes);
     TranslationRequest request = {.address = pc,
                                   .bytes = bytes,
-                                  .size_bytes =
-                                      target_read_some(cache->target, pc, bytes, size_bytes),
+                                  .size_bytes = bytes_before_uprobe(origin, pc, bytes, read_bytes),
                                   .number = cache->blocks->len,
                                   .may_change = may_change(&origin->region),
                                   .thread_pointer = cache->thread_pointer,
                                   .second_thread_pointer = cache->second_thread_pointer};
     uint32_t start_offset = cache->code.offset;
     Translation translation;
-    *reason = !size_bytes           ? "it starts a restartable sequence"
-              : !request.size_bytes ? "it cannot be read"
-                                    : translate_block(&cache->code, &request, &translation);
+    *reason = !size_bytes   ? "it starts a restartable sequence"
+              : !read_bytes ? "it cannot be read"
+              : !request.size_bytes
+                  ? "it has a uprobe, of another tool or of a Home that is connected"
+                  : translate_block(&cache->code, &request, &translation);
     if (*reason)
         return NULL;
     Block *block = add_block(cache, translation.row);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import need_access, wait_until
+from harness import TOOL, Capture, need_access, wait_until
 
 
 @pytest.fixture
@@ -94,6 +94,21 @@ def test_a_present_that_the_title_has_replaced_stays_replaced(tickscope, build, 
     recorder.terminate()
     recorder.communicate()
     check_frames(capture)
+    play(title, frame_sum=23)
+
+
+def test_a_trace_ends_at_the_uprobe_of_another_recorder(tickscope, build, command):
+    need_access("bpf")
+    title = tickscope.spawn(build("presents.c", "-DREPLACES"), command[1])
+    pid, address = map(int, title.stdout.readline().split())
+    tickscope.start_recording("--pid", pid)
+    await_uprobe(pid, command[1])
+    trace = Capture(tickscope, tickscope.new_path())
+    tracer = tickscope.spawn(TOOL, "record", "--scope", "tree", "--type", "instructions",
+                             "--function", "replacement", "--pid", pid, "-o", trace.path)
+    wait_until(lambda: play(title, frame_sum=23) or tracer.poll() is not None, "the trace")
+    assert "it has a uprobe" in tracer.communicate()[1]
+    assert set(trace.column("SELECT function FROM instructions")) == {"replacement"}
     play(title, frame_sum=23)
 
 
