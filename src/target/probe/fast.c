@@ -117,15 +117,17 @@ INLINE Way leave(ProbeForm form, uint64_t slot)
     if (UNLIKELY(call->slot != slot))
         return WAY_SLOW;
     Way way = call[-1].slot == slot ? WAY_AGAIN : WAY_RETURN;
+    /* First, so that no signal handler starts to time a call that is being closed as untimed. */
+    call->slot = 0;
+    in_order();
     if (form == PROBE_TREE && !call_is_timed(call)) {
-        if (UNLIKELY(call->timing != LOAD(probe_live.memory->coarse_time)))
+        if (UNLIKELY(call->timing != LOAD(probe_live.memory->coarse_time))) {
+            STORE(call->slot, slot);
             return WAY_SLOW;
-        STORE(call->slot, 0);
+        }
         STORE(thread_slot->depth, depth - 1);
         return way;
     }
-    call->slot = 0;
-    in_order();
     if (form == PROBE_TREE) {
         int64_t start_ticks = call->start_ticks + thread_slot->paused_ticks;
         SETTLE(start_ticks);

@@ -168,13 +168,13 @@ function probe_leave_counted
     mov %fs:THREAD_CALLS(%rax), %rax
     cmp %rdi, CALL_SLOT(%rax, %rcx)
     jne .Lleave_otherwise
+    movq $0, CALL_SLOT(%rax, %rcx) /* first, so that no signal handler starts to time the call */
     mov LIVE(MEMORY), %rdi
     mov MEMORY_COARSE_TIME(%rdi), %edi
     cmp %edi, CALL_TIMING(%rax, %rcx)
     lea LEAVING_SLOT(%rsp), %rdi
-    jne .Lleave_otherwise
+    jne .Lkeep_open
     cmp %rdi, CALL_SLOT - (1 << CALL_SHIFT)(%rax, %rcx)
-    movq $0, CALL_SLOT(%rax, %rcx)
     sete %al /* after a tail call, the stub asks again */
     movzbl %al, %eax
     inc %eax
@@ -184,6 +184,8 @@ function probe_leave_counted
     restore %rdx, %rcx
     ret
     .cfi_adjust_cfa_offset 16
+.Lkeep_open:
+    mov %rdi, CALL_SLOT(%rax, %rcx)
 .Lleave_otherwise:
     restore %rdx, %rcx
     jmp probe_leave_for_tree
