@@ -125,6 +125,8 @@ class Redis(Program):
         script = "EVAL \"return pcall(error, 'x') and 0 or redis.call('llen', 'list')\" 0"
         answers = [self.ask(line) for number in range(ROUNDS)
                    for line in ("INCR count", f"RPUSH list {number}", script, "NO SUCH")]
+        # The rest may fit between two looks of the unprivileged sampler.
+        answers.append(self.ask('EVAL "for i = 1, 2e7 do end return 0" 0'))
         return "".join(answers) + self.ask("SAVE") + self.ask("SHUTDOWN NOSAVE")
 
 

@@ -41,11 +41,14 @@ def assert_rooted(stacks, *outer_names):
         assert set(outer_names) <= set(stack.names), stack.names
 
 
-def in_stubs(stacks):
-    found = [stack for stack in stacks
-             if stack.names[:1] in (["abs@plt"], ["labs@plt"], ["llabs@plt"])]
-    assert found
-    return found
+def sample_stubs(tickscope, program, *options):
+    """A stub is one instruction, at which the processor takes no interrupt in some runs."""
+    def record_once():
+        stacks = sampled_stacks(tickscope.record(*options, *DENSE, "--", program, "plt"))
+        return [stack for stack in stacks
+                if stack.names[:1] in (["abs@plt"], ["labs@plt"], ["llabs@plt"])]
+
+    return harness.wait_until(record_once, "a sample in a stub")
 
 
 @pytest.mark.parametrize("outer", ["in_signal", "in_alloca", "in_noreturn"])
@@ -53,8 +56,9 @@ def test_the_root_is_reached(shapes, outer):
     assert_rooted(through(through(shapes, outer), "leaf"), "main")
 
 
-def test_the_root_is_reached_from_a_plt_stub(shapes):
-    assert_rooted(in_stubs(shapes), "in_plt", "main")
+def test_the_root_is_reached_from_a_plt_stub(tickscope, build, access):
+    program = build("stack_shapes.c", "-fno-builtin")
+    assert_rooted(sample_stubs(tickscope, program, "--access", access), "in_plt", "main")
 
 
 def test_the_root_is_reached_from_the_vdso(shapes):
@@ -103,7 +107,7 @@ def test_generated_code_has_the_latest_name_in_its_map(shapes):
     assert not any("replaced" in stack.names for stack in shapes)
 
 
-@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 @pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-static"])
 def test_each_linker_gives_the_same_stacks(tickscope, build, linker, kind):
     harness.need_access("perf")
@@ -115,7 +119,7 @@ def test_each_linker_gives_the_same_stacks(tickscope, build, linker, kind):
         assert stack.between("leaf", "main") == ["leaf", "middle", "in_plain", "main"]
     assert_rooted(through(stacks, "leaf") + through(stacks, "in_plt"), "main")
     if kind != "-static":
-        assert_rooted(in_stubs(stacks), "main")
+        assert_rooted(sample_stubs(tickscope, program), "main")
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
