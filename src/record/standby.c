@@ -1,6 +1,7 @@
 #include "record/standby.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -26,19 +27,16 @@ static void keep_only_files(int lifeline_fd)
     }
 }
 
-/* A byte on the lifeline puts the copy on duty, once the copy before it has been killed. */
-G_GNUC_NORETURN static void stand_by(int lifeline_fd, Writer *writer, StandbyTask *task,
-                                     void *context)
+G_GNUC_NORETURN static void stand_by(const Standby *standby, int lifeline_fd, Writer *writer,
+                                     StandbyTask *task, void *context)
 {
     setsid(); /* out of reach of a signal to the recorder's group */
     prctl(PR_SET_NAME, "tickscope-copy");
     keep_only_files(lifeline_fd);
-    bool is_on_duty = false;
-    while (TEMP_FAILURE_RETRY(read(lifeline_fd, &(char){0}, 1)) == 1)
-        is_on_duty = true;
+    TEMP_FAILURE_RETRY(read(lifeline_fd, &(char){0}, 1));
     (void)signal(SIGALRM, SIG_DFL);
     alarm(TASK_LIMIT_S);
-    if (is_on_duty && writer_take_over(writer)) {
+    if (*standby->on_duty == getpid() && writer_take_over(writer)) {
         task(context);
         writer_checkpoint(writer, NULL);
     }
@@ -65,15 +63,23 @@ static void send_away(Standby *standby)
 void standby_renew(Standby *standby, Writer *writer, StandbyTask *task, void *context)
 {
     int ends[2];
-    if (clock_now_ns() < standby->renewal_ns ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (clock_now_ns() < standby->renewal_ns)
+        return;
+    void *shared = standby->on_duty ? (void *)standby->on_duty
+                                    : mmap(NULL, sizeof(pid_t), PROT_READ | PROT_WRITE,
+                                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return;
+    standby->on_duty = shared;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     reap(standby);
     writer_settle(writer);
     /* Without an exit signal, the copy is not taken for an orphan of the title's tree. */
     pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, 0);
     if (pid == 0)
-        stand_by(ends[0], writer, task, context);
+        stand_by(standby, ends[0], writer, task, context);
+    *standby->on_duty = pid;
     close(ends[0]);
     send_away(standby);
     standby->renewal_ns = clock_now_ns() + RENEWAL_NS;
@@ -83,7 +89,6 @@ void standby_renew(Standby *standby, Writer *writer, StandbyTask *task, void *co
     }
     standby->pid = pid;
     standby->lifeline_fd = ends[1];
-    send(standby->lifeline_fd, "", 1, MSG_NOSIGNAL);
 }
 
 void standby_dismiss(Standby *standby)
@@ -92,4 +97,7 @@ void standby_dismiss(Standby *standby)
     send_away(standby);
     reap(standby);
     standby->renewal_ns = 0;
+    if (standby->on_duty)
+        munmap((void *)standby->on_duty, sizeof(pid_t));
+    standby->on_duty = NULL;
 }

@@ -11,6 +11,8 @@ typedef struct Standby {
     pid_t dismissed_pid; /* of the one before, until it is reaped */
     int lifeline_fd;
     int64_t renewal_ns; /* when the copy will be too old */
+    /* Shared with the copies. One store hands the duty over, so a kill never finds none on duty. */
+    volatile pid_t *on_duty;
 } Standby;
 
 /* Adds rows to the writer. It runs on the copy's only thread, with the recorder's state as it was
