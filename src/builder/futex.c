@@ -246,8 +246,7 @@ void futexes_identify(Futexes *futexes, Thread *thread, const struct FutexCall *
     wait->lock_id = lock ? lock->id : 0;
     wait->holder_thread_id = holder ? holder->row.id : 0;
 
-    int64_t hooked_ns = thread->process->locks_hooked_ns;
-    bool has_hook = hooked_ns && hooked_ns <= wait->span.start_ns && !takes_again &&
-                    (wait->lock_kind == LOCK_MUTEX || site == LOCK_RWLOCK);
+    bool has_hook = !takes_again && (wait->lock_kind == LOCK_MUTEX || site == LOCK_RWLOCK) &&
+                    locks_are_hooked(locks, thread->process, wait->span.start_ns);
     thread->schedule.next_lock = lock_kind_is_held(wait->lock_kind) && !has_hook ? lock : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/each.h"
 #include "symbols/binary/address_space.h"
 #include "symbols/binary/id_table.h"
 #include "symbols/binary/symbol_search.h"
@@ -14,12 +15,19 @@
 /* Further spans are drawn over each other in the lane's last row. */
 #define SLOT_COUNT 8
 
+typedef struct HookedProgram {
+    pid_t pid;
+    int64_t since_ns;
+} HookedProgram;
+
 struct Locks {
     Builder *builder;
     IdTable numbers; /* in `all`, from 1; by process image and address */
     GPtrArray *all;  /* of Lock */
     size_t unheld_count;
     GHashTable *searches; /* a SymbolSearch for each Binary */
+    GMutex hooked_mutex;
+    GArray *hooked; /* of HookedProgram, oldest first */
 };
 
 static void lock_free(void *lock)
@@ -34,8 +42,10 @@ Locks *locks_new(Builder *builder)
     *locks = (Locks){
         .builder = builder,
         .all = g_ptr_array_new_with_free_func(lock_free),
+        .hooked = g_array_new(FALSE, FALSE, sizeof(HookedProgram)),
         .searches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbol_search_free)};
     id_table_init(&locks->numbers, TABLE_BITS);
+    g_mutex_init(&locks->hooked_mutex);
     return locks;
 }
 
@@ -44,7 +54,29 @@ void locks_free(Locks *locks)
     id_table_destroy(&locks->numbers);
     g_ptr_array_unref(locks->all);
     g_hash_table_unref(locks->searches);
+    g_array_unref(locks->hooked);
+    g_mutex_clear(&locks->hooked_mutex);
     g_free(locks);
+}
+
+void locks_note_hooks(Locks *locks, pid_t pid, int64_t time_ns)
+{
+    g_mutex_lock(&locks->hooked_mutex);
+    g_array_append_val(locks->hooked, ((HookedProgram){pid, time_ns}));
+    g_mutex_unlock(&locks->hooked_mutex);
+}
+
+bool locks_are_hooked(Locks *locks, const Process *process, int64_t time_ns)
+{
+    /* Polling dates an exec by when it was noticed, which may be after the hooks went in. */
+    int64_t began_ns = process->polled ? 0 : MAX(process->row.start_ns, process->exec_ns);
+    bool is_hooked = false;
+    g_mutex_lock(&locks->hooked_mutex);
+    FOR_EACH (const HookedProgram, program, locks->hooked)
+        is_hooked |= program->pid == process->row.pid && program->since_ns >= began_ns &&
+                     program->since_ns <= time_ns;
+    g_mutex_unlock(&locks->hooked_mutex);
+    return is_hooked;
 }
 
 /* Only code is mapped in an AddressSpace, and a binary's data follows its code. Sets `*address` to

@@ -22,6 +22,11 @@ typedef struct Lock {
 Locks *locks_new(Builder *builder);
 void locks_free(Locks *locks);
 
+/* From `time_ns` on, hooks report the waits for locks of the process's present program. Any thread
+ * may call this: the note must be there before the kernel's record of the first such wait is. */
+void locks_note_hooks(Locks *locks, pid_t pid, int64_t time_ns);
+bool locks_are_hooked(Locks *locks, const Process *process, int64_t time_ns);
+
 /* The lock that is known at that address; or NULL. */
 Lock *locks_find(Locks *locks, const Process *process, uint64_t address);
 

@@ -11,10 +11,9 @@ typedef struct Thread Thread;
 
 /* Processes and threads are counted with g_rc_box_acquire, and outlive their death for a while. */
 struct Process {
-    ProcessRow row;          /* owns its text */
-    uint64_t birth;          /* in any unit; tells apart the processes that had one pid */
-    int64_t exec_ns;         /* when it last replaced its program; or 0 */
-    int64_t locks_hooked_ns; /* since when hooks report its waits for locks; or 0 */
+    ProcessRow row;  /* owns its text */
+    uint64_t birth;  /* in any unit; tells apart the processes that had one pid */
+    int64_t exec_ns; /* when it last replaced its program; or 0 */
     int64_t sample_count;
     int live_thread_count;
     bool in_tree;

@@ -49,7 +49,7 @@ static void tell(LocksAgent *agent, LocksMessage message)
 static bool enter(Agent *base, Remote *remote, const Library *own, GError **error)
 {
     LocksAgent *agent = (LocksAgent *)base;
-    pid_t pid = remote->target->pid;
+    pid_t pid = agent->pid = remote->target->pid;
     uint64_t open_address = library_export(own, LOCKS_OPEN_SYMBOL).start;
     if (!open_address)
         return error_set(error,
@@ -90,7 +90,7 @@ static void report_detours(DetourSet *set, void *context)
                                        set->library.binary->path, detour->refusal)});
         return;
     }
-    tell(agent, (LocksMessage){.is_hooked = true});
+    locks_note_hooks(agent->locks, agent->pid, clock_now_ns());
 }
 
 /* Of two versions of a function, the shorter only passes its calls on. */
@@ -129,10 +129,11 @@ static void on_library(Agent *base, ProcessImage *process_image, const Library *
     process_image_add_detours(process_image, set);
 }
 
-void locks_agent_init(LocksAgent *agent, uint32_t clock)
+void locks_agent_init(LocksAgent *agent, Locks *locks, uint32_t clock)
 {
     *agent = (LocksAgent){
         .agent = {.library_name = LOCKS_LIBRARY_NAME, .enter = enter, .on_library = on_library},
         .messages = message_queue_new(g_free, -1),
+        .locks = locks,
         .clock = clock};
 }

@@ -56,12 +56,9 @@ LockReader *lock_reader_new(Session *session, const LocksMessage *message, Title
     return reader;
 }
 
-void lock_reader_take_message(LockReader *reader, const LocksMessage *message)
+void lock_reader_add_own_code(LockReader *reader, AddressRange code)
 {
-    if (message->is_hooked)
-        reader->holds.process->locks_hooked_ns = message->time_ns;
-    else
-        g_array_append_val(reader->own_code, message->own_code);
+    g_array_append_val(reader->own_code, code);
 }
 
 static void give_to_logs(LockReader *reader)
@@ -254,7 +251,6 @@ void lock_reader_finish(LockReader *reader, int64_t end_ns)
         builder_warn(reader->session->builder,
                      "The title entered seccomp's strict mode, which forbids reading a clock, so "
                      "its later holds of locks are missing.");
-    reader->holds.process->locks_hooked_ns = 0;
     process_unref(reader->holds.process);
     holds_clear(&reader->holds);
     g_hash_table_unref(reader->logs);

@@ -10,8 +10,8 @@ typedef struct LockReader LockReader;
 /* Takes the memory of the message. NULL if its process is out of scope. */
 LockReader *lock_reader_new(Session *session, const LocksMessage *message, TitleClock *clock);
 
-/* For a message with `own_code` or `is_hooked`. */
-void lock_reader_take_message(LockReader *reader, const LocksMessage *message);
+/* Locks that this code takes are Tickscope's, and are left out. */
+void lock_reader_add_own_code(LockReader *reader, AddressRange code);
 
 /* Reads some milliseconds' work of records up to that time. Returns true if more are waiting. */
 bool lock_reader_read(LockReader *reader, int64_t until_ns);

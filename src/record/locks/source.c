@@ -21,7 +21,7 @@ static void take_message(LocksSource *source, const LocksMessage *message)
         builder_warn(source->session->builder, "%s", message->warning);
         g_free(message->warning);
     } else if (source->reader) {
-        lock_reader_take_message(source->reader, message);
+        lock_reader_add_own_code(source->reader, message->own_code);
     }
 }
 
@@ -69,7 +69,7 @@ static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
 {
     LocksSource *source = state;
     *source = (LocksSource){.session = session, .clock = title_clock_new()};
-    locks_agent_init(&source->agent, title_clock_best_kind());
+    locks_agent_init(&source->agent, session->builder->locks, title_clock_best_kind());
     title_clock_cover(source->clock, source->agent.clock, 0);
     injector_add_agent(session->injector, &source->agent.agent);
     return true;

@@ -147,6 +147,14 @@ def test_every_hold_is_recorded_and_the_title_sees_no_change(tickscope, build, a
                             WHERE name = 'g_checked'""") == 1
 
 
+def test_a_wait_that_the_kernel_and_a_hook_both_see_at_the_start_counts_once(tickscope, build):
+    need_access("bpf")
+    for _ in range(8):
+        capture = tickscope.record("--locks", "--", build("lock_holds.c"), "early")
+        assert capture.query("""SELECT source FROM lock_waits JOIN locks USING (lock_id)
+                                WHERE name = 'g_checked'""") == [{"source": "hook"}]
+
+
 @pytest.mark.parametrize("options", [(), ("--locks",)])
 def test_an_attach_finds_both_sides_of_a_deadlock(tickscope, build, options):
     need_access("bpf")

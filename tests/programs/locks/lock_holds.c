@@ -1,5 +1,6 @@
 /* Uses locks in every way that a hook could get wrong, and prints what each call returned.
- * With "deadlock", two threads wait for each other until stdin ends. */
+ * With "deadlock", two threads wait for each other until stdin ends.
+ * With "early", it waits once, as soon as it starts. */
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,7 +47,9 @@ static void *meddle(void *unused)
 {
     struct timespec soon;
     clock_gettime(CLOCK_MONOTONIC, &soon);
-    soon.tv_nsec += soon.tv_nsec < 990000000 ? 5000000 : 0;
+    soon.tv_nsec += 5000000;
+    soon.tv_sec += soon.tv_nsec / 1000000000;
+    soon.tv_nsec %= 1000000000;
     SHOW(pthread_mutex_unlock(&g_checked));
     SHOW(pthread_mutex_trylock(&g_checked));
     SHOW(pthread_mutex_clocklock(&g_checked, CLOCK_MONOTONIC, &soon));
@@ -119,6 +122,11 @@ int main(int argument_count, char **arguments)
         pthread_create(&threads[0], NULL, cross, &g_left);
         pthread_create(&threads[1], NULL, cross, &g_right);
         return getchar() != EOF;
+    }
+    if (argument_count > 1 && strcmp(arguments[1], "early") == 0) {
+        pthread_mutex_lock(&g_checked);
+        pthread_create(&threads[0], NULL, meddle, NULL);
+        return pthread_join(threads[0], NULL);
     }
     pthread_spin_init(&g_spin, 0);
     pthread_barrier_init(&barrier, NULL, THREAD_COUNT);
