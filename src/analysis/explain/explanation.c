@@ -13,6 +13,8 @@
  * event of a new site counts as running, under no event's name. */
 #define SITE_LIMIT 4096
 
+#define RECENT_COUNT 64
+
 #define DEPTH_COUNT (CRITICAL_PATH_DEPTH_LIMIT + 2)
 
 /* What the steps of a part have in common. */
@@ -40,6 +42,14 @@ typedef struct StackFacts {
     int64_t function_id; /* the program's own */
 } StackFacts;
 
+/* Running steps that agree in the first three fields are of one part. */
+typedef struct RecentPart {
+    int64_t parent;
+    int64_t site_id;
+    int64_t stack_id;
+    int number; /* plus one; 0 for an empty entry */
+} RecentPart;
+
 typedef struct Builder {
     const Filter *filter;
     Explanation *explanation;
@@ -53,6 +63,7 @@ typedef struct Builder {
     int64_t end_ns;          /* of the span that is being walked */
     int latest[DEPTH_COUNT]; /* the part of the last step at each depth */
     SampleCursor samples[DEPTH_COUNT];
+    RecentPart recent[RECENT_COUNT]; /* by site id */
 } Builder;
 
 static guint hash_key(const void *key)
@@ -83,7 +94,7 @@ static const char *stored_once(Builder *builder, const char *text)
     return text ? g_string_chunk_insert_const(builder->texts, text) : NULL;
 }
 
-static Part *part_for(Builder *builder, const PathStep *step)
+static int find_part(Builder *builder, const PathStep *step, int parent)
 {
     /* A ready thread was preempted at a random place, so its stack does not split parts. */
     StackFacts facts = facts_of(builder, step->state.stack_id);
@@ -91,7 +102,7 @@ static Part *part_for(Builder *builder, const PathStep *step)
     bool is_ready = step->kind == STEP_READY || step->kind == STEP_CORE_TAKEN;
     bool has_place = yields || (!is_ready && step->kind != STEP_FOR_GPU);
     const char *format = capture_site(builder->filter->capture, step->event.site_id)->format;
-    PartKey key = {step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT,
+    PartKey key = {parent,
                    step->kind,
                    step->other_thread_id,
                    step->queue_id
@@ -113,8 +124,24 @@ static Part *part_for(Builder *builder, const PathStep *step)
         g_hash_table_insert(builder->numbers, g_memdup2(&key, sizeof key),
                             GINT_TO_POINTER(number + 1));
     }
+    return number;
+}
+
+/* A long frame has millions of steps, and nearly all of them only run. */
+static Part *part_for(Builder *builder, const PathStep *step)
+{
+    int parent = step->depth ? builder->latest[step->depth - 1] : TABLE_ROOT;
+    bool only_runs = step->kind == STEP_RUNNING && !step->other_thread_id && !step->queue_id &&
+                     !step->operation && !step->state.lock_id;
+    RecentPart *recent = &builder->recent[(uint64_t)step->event.site_id % RECENT_COUNT];
+    bool is_recent = only_runs && recent->number && recent->parent == parent &&
+                     recent->site_id == step->event.site_id &&
+                     recent->stack_id == step->state.stack_id;
+    int number = is_recent ? recent->number - 1 : find_part(builder, step, parent);
+    if (only_runs)
+        *recent = (RecentPart){parent, step->event.site_id, step->state.stack_id, number + 1};
     builder->latest[step->depth] = number;
-    return &g_array_index(parts, Part, number);
+    return &g_array_index(builder->explanation->parts, Part, number);
 }
 
 static void add_stack(Builder *builder, const Part *part, int64_t stack_id, int64_t duration_ns)
