@@ -1,5 +1,6 @@
 #pragma once
 
+#include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 
@@ -46,7 +47,10 @@ static inline Thunk thunk_make(uint64_t address, uint64_t body, uint64_t argumen
 #define SYSCALL_CODE(name) 0x6a, SYS_##name, 0x58, 0x0f, 0x05
 
 /* On entry rbx is a signal frame's address, and r11 the function or rax the system call. At
- * CALL_FINISHED the result is the first argument. */
+ * CALL_FINISHED the result is the first argument.
+ *
+ * rt_sigreturn makes the kernel forget an interrupted wait. So if rbp is not 0, the thread first
+ * finishes that wait, with its own signal mask, and puts the result into the frame. */
 /* clang-format off */
 static const uint8_t call_code[] = {
     0x0f, 0x05, 0xeb, 0x03, /* syscall; jmp over the call */
@@ -54,8 +58,19 @@ static const uint8_t call_code[] = {
     0x48, 0x89, 0xc7, /* mov %rax, %rdi */
     0x48, 0x89, 0xdc, /* mov %rbx, %rsp */
     SYSCALL_CODE(getpid), /* for the recorder to see */
+    0x85, 0xed, 0x74, 35, /* test %ebp, %ebp; jz to the rt_sigreturn */
+    0x6a, SIG_SETMASK, 0x5f, /* push $SIG_SETMASK; pop %rdi */
+    0x48, 0x8d, 0xb3, 0x28, 1, 0, 0, /* lea uc_sigmask(%rbx), %rsi */
+    0x31, 0xd2, 0x6a, 8, 0x41, 0x5a, /* xor %edx, %edx; push $8; pop %r10 */
+    SYSCALL_CODE(rt_sigprocmask),
+    0xb8, SYS_restart_syscall, 0, 0, 0, 0x0f, 0x05, /* mov $number, %eax; syscall */
+    0x48, 0x89, 0x83, 0x90, 0, 0, 0, /* mov %rax, gregs[REG_RAX](%rbx) */
     SYSCALL_CODE(rt_sigreturn)};
 /* clang-format on */
+
+_Static_assert(offsetof(ucontext_t, uc_sigmask) == 0x128 &&
+                   offsetof(ucontext_t, uc_mcontext.gregs[REG_RAX]) == 0x90,
+               "call_code has the layout of a signal frame");
 
 enum {
     SYSCALL_ENTRY = 0,

@@ -121,6 +121,7 @@ void registers_prepare_call(ThreadRegisters *registers, const RemoteCall *call,
     native->rax = call->system_call;
     native->r11 = call->function;
     native->rbx = call->frame_address;
+    native->rbp = call->restarts_wait;
     native->rsp = call->sp ? call->sp : call->frame_address;
     native->rip = call->code_address + (call->sp ? CALL_ENTRY : SYSCALL_ENTRY);
     native->orig_rax = -1;

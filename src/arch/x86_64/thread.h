@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/user.h>
@@ -52,6 +53,7 @@ typedef struct RemoteCall {
     uint64_t system_call;
     uint64_t function;
     uint64_t sp;
+    bool restarts_wait; /* by restart_syscall, before it returns through the frame */
 } RemoteCall;
 
 void registers_prepare_call(ThreadRegisters *registers, const RemoteCall *call,

@@ -29,10 +29,17 @@ static uint64_t find_spare_code(const Target *target)
     return 0;
 }
 
+/* Only the kernel knows what is left of such a wait. */
+static bool needs_restart_syscall(const ThreadRegisters *registers)
+{
+    return registers_will_restart(registers) &&
+           (int64_t)registers->result == -RESTART_WITH_TIME_LEFT;
+}
+
 static bool write_frame(Remote *remote)
 {
     ThreadRegisters own = remote->resumed_registers;
-    if (registers_will_restart(&own)) {
+    if (registers_will_restart(&own) && !needs_restart_syscall(&own)) {
         own.pc -= SYSCALL_INSTRUCTION_BYTES;
         own.result = own.system_call;
     }
@@ -108,6 +115,7 @@ static int64_t run(Remote *remote, RemoteCall call, RemoteArguments arguments)
         return -ESRCH;
     call.code_address = remote->code_address;
     call.frame_address = remote->frame_address;
+    call.restarts_wait = needs_restart_syscall(&remote->resumed_registers);
     remote->tracee->registers = remote->own_registers;
     registers_prepare_call(&remote->tracee->registers, &call, arguments.values);
     tracee_store_registers(remote->tracee);

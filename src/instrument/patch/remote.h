@@ -8,7 +8,7 @@
 #include "instrument/patch/tracee.h"
 
 #define REMOTE_ARGUMENT_COUNT 6
-#define REMOTE_CODE_BYTES 32
+#define REMOTE_CODE_BYTES 64
 
 typedef struct RemoteArguments {
     uint64_t values[REMOTE_ARGUMENT_COUNT];

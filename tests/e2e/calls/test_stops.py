@@ -100,13 +100,17 @@ def test_the_traced_threads_calls_survive_ignored_signals_and_the_traces_end(tic
 @pytest.mark.heavy
 @pytest.mark.parametrize("obstacle, calls", [
     ("hold_loader", ["write"]), ("hold_loader", ["recv"]), ("hold_loader", ["epoll_wait"]),
-    ("vfork", TRANSFERS + TIMEOUTS)])
+    ("hold_loader", ["nanosleep"]), ("hold_loader", ["poll"]), ("vfork", TRANSFERS + TIMEOUTS)])
 def test_a_recorder_that_is_killed_while_it_holds_threads_cuts_no_call(tickscope, build, obstacle,
                                                                        calls):
     """The first obstacle keeps a borrowed thread in dlopen; the second keeps all threads held."""
     title = start_title(tickscope, build, *calls, env=os.environ | {"OBSTACLE": obstacle})
     assert title.stdout.readline() == "in the way\n"
     time.sleep(WAIT_S / 2)
+    if calls == ["poll"]:  # it goes on as restart_syscall
+        title.send_signal(signal.SIGSTOP)
+        os.waitpid(title.pid, os.WUNTRACED)
+        title.send_signal(signal.SIGCONT)
     recorder = start(tickscope, *SUMMARY, "--pid", title.pid)
     threads = Path(f"/proc/{title.pid}/task")
 

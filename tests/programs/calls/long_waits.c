@@ -8,6 +8,7 @@
 #include <link.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -194,6 +195,16 @@ static bool wait_for_uring(UNUSED const int ends[2])
            errno == ETIME;
 }
 
+static bool sleep_through(UNUSED const int ends[2])
+{
+    return nanosleep(&timeout, NULL) == 0;
+}
+
+static bool wait_in_poll(UNUSED const int ends[2])
+{
+    return poll(NULL, 0, SECONDS * 1000) == 0;
+}
+
 typedef struct Call {
     const char *name;
     bool (*make)(const int sockets[2]);
@@ -213,6 +224,8 @@ static const Call calls[] = {{"write", write_to_pipe},
                              {"epoll_pwait2", wait_in_epoll_pwait2},
                              {"sigtimedwait", wait_for_signal},
                              {"semtimedop", wait_for_semaphore},
+                             {"nanosleep", sleep_through},
+                             {"poll", wait_in_poll},
                              {"io_getevents", wait_for_aio},
                              {"io_uring_enter", wait_for_uring}};
 
