@@ -122,6 +122,7 @@ static void take_sample(Observer *observer, WatchedThread *thread)
 
     /* A single slow stop must not raise the average far. */
     int64_t stop_ns = MIN(clock_now_ns() - thread->asked_ns, 2 * thread->stop_ns + SPIN_NS);
+    bool was_slow = time_ns - thread->reading.time_ns > STOP_PATIENCE_NS;
     thread->stop_count++;
     thread->reading.time_ns = time_ns;
     thread->reading.times = times;
@@ -133,6 +134,10 @@ static void take_sample(Observer *observer, WatchedThread *thread)
         thread->last_sp = observation.registers[REGISTER_STACK];
     }
     thread->stop_ns += (stop_ns - thread->stop_ns) / 8;
+    /* The stack may pass through a library that was loaded since the round looked. */
+    TaskStatus status;
+    if (counts && was_slow && task_read_status(&thread->files, &status))
+        observer_follow_code(observer, thread->process, status.code_bytes, 0);
     observer_report(observer, thread->process, &observation);
 }
 
