@@ -94,14 +94,16 @@ static void take_failure(Session *session, const Note *note)
 static bool drain(void *state, int64_t watermark_ns)
 {
     AgentsSource *source = state;
+    Session *session = source->session;
+    session->arming_ns = MAX(injector_armed_ns(session->injector) - session->builder->start_ns, 0);
     for (Note *note; (note = message_queue_pop(source->notes, watermark_ns)); g_free(note)) {
         if (note->failure)
-            take_failure(source->session, note);
+            take_failure(session, note);
         else if (note->missed_count)
-            take_miss(source->session, note);
+            take_miss(session, note);
         else if (!source->has_stopped)
             g_async_queue_push(source->answers,
-                               GINT_TO_POINTER(find_title(source->session, note->exec_pid) + 1));
+                               GINT_TO_POINTER(find_title(session, note->exec_pid) + 1));
     }
     return false;
 }
@@ -129,7 +131,6 @@ static bool start(void *state, Session *session, GError **error)
         route.find_title = title_pid ? NULL : ask_for_title;
     }
     injector_start(session->injector, &route);
-    session->arming_ns = clock_now_ns() - session->builder->start_ns;
     drain(source, 0);
     if (!session->failure)
         return true;

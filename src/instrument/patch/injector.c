@@ -27,6 +27,7 @@ struct Injector {
     GThread *thread;
     sem_t started;
     int is_cancelled;
+    _Atomic int64_t armed_ns;
 
     /* The thread's own. */
     pid_t title_pid;
@@ -160,8 +161,8 @@ static bool announce_libraries(Injector *injector, GError **error)
     return process_image_patch(process_image, error);
 }
 
-/* The gate is claimed first, so that no agent disturbs another recorder's capture. */
-static bool move_in(Injector *injector, GError **error)
+/* It comes first, so that no agent disturbs another recorder's capture. */
+static bool claim_gate(Injector *injector, GError **error)
 {
     ProcessImage *process_image = injector->process_image;
     if (thread_has_shadow_stack(process_image->target->live_tid))
@@ -175,7 +176,16 @@ static bool move_in(Injector *injector, GError **error)
         return false;
     injector->gate = gate_open(&remote, error);
     injector->attended_ns = clock_now_ns();
-    bool entered = injector->gate && enter_agents(injector, &remote, error);
+    remote_end(&remote);
+    return injector->gate;
+}
+
+static bool move_in(Injector *injector, GError **error)
+{
+    Remote remote;
+    if (!process_image_borrow(injector->process_image, &remote, error))
+        return false;
+    bool entered = enter_agents(injector, &remote, error);
     remote_end(&remote);
     return entered;
 }
@@ -206,8 +216,8 @@ static bool join_at_start(Injector *injector, Tracee *tracee, GError **error)
     g_auto(GStrv) paths = library_paths(injector);
     return inject_check_loader(process_image->target, error) && check_sandbox(injector, error) &&
            startup_preload(process_image->target, &process_image->held, paths, error) &&
-           survey(injector, process_image, error) && move_in(injector, error) &&
-           announce_libraries(injector, error);
+           survey(injector, process_image, error) && claim_gate(injector, error) &&
+           move_in(injector, error) && announce_libraries(injector, error);
 }
 
 static bool join_running(Injector *injector, GError **error)
@@ -225,10 +235,11 @@ static bool join_running(Injector *injector, GError **error)
         if (!inject_library(process_image->target, paths[i], &process_image->held, error))
             return false;
     }
-    bool moved_in = move_in(injector, error);
+    /* A killed recorder's jumps would report again as soon as the agents have their memory. */
+    bool moved_in = claim_gate(injector, error) && process_image_restore(process_image, error) &&
+                    move_in(injector, error);
     tracee_release(&process_image->held);
-    if (!moved_in || !process_image_restore(process_image, error) ||
-        !announce_libraries(injector, error))
+    if (!moved_in || !announce_libraries(injector, error))
         return false;
     /* A library may have come before the gate was in place. */
     target_refresh(process_image->target);
@@ -409,6 +420,12 @@ static void keep_gate(Injector *injector, Tracee *tracee)
     }
 }
 
+static void note_armed(Injector *injector)
+{
+    if (injector->armed_ns == INT64_MAX)
+        injector->armed_ns = clock_now_ns();
+}
+
 /* Sees one program through. `tracee` is at STOP_EXEC, or has no tid; it is left the same way.
  * Returns whether there may be another. */
 static bool follow_program(Injector *injector, Tracee *tracee)
@@ -429,6 +446,7 @@ static bool follow_program(Injector *injector, Tracee *tracee)
     if (joined) {
         tracee_release(&injector->process_image->held);
         injector->has_settled = true;
+        note_armed(injector);
         sem_post(&injector->started);
         keep_gate(injector, tracee);
     }
@@ -476,8 +494,11 @@ static void *run(void *data)
     watchdog_start();
     injector->title_pid = await_title(injector, &tracee);
     injector->title_fd = pidfd_open(injector->title_pid, 0);
+    if (injector->title_fd >= 0)
+        injector->armed_ns = INT64_MAX;
     while (injector->title_fd >= 0 && follow_program(injector, &tracee))
         continue;
+    note_armed(injector);
     tracee_release(&tracee);
     close(injector->title_fd);
     tracer_end();
@@ -489,9 +510,15 @@ static void *run(void *data)
 void injector_start(Injector *injector, const Route *route)
 {
     injector->route = *route;
+    injector->armed_ns = route->find_title ? 0 : INT64_MAX;
     injector->thread = g_thread_new("tickscope-inject", run, injector);
     if (!route->returns_at_once)
         TEMP_FAILURE_RETRY(sem_wait(&injector->started));
+}
+
+int64_t injector_armed_ns(const Injector *injector)
+{
+    return injector->armed_ns;
 }
 
 void injector_stop(Injector *injector)

@@ -71,6 +71,10 @@ typedef struct Route {
 /* Returns once a held process may be released, or a running title has its detours. */
 void injector_start(Injector *injector, const Route *route);
 
+/* When the detours first were in place, or were given up on. It is INT64_MAX while they are going
+ * in, and 0 while the title is yet to be found. Any thread may ask. */
+int64_t injector_armed_ns(const Injector *injector);
+
 /* Leaves the title as it was. Does nothing unless it has been started. */
 void injector_stop(Injector *injector);
 

@@ -259,6 +259,24 @@ def test_a_killed_recorder_leaves_the_title_well_and_the_next_cleans_up(tickscop
     assert not changed_files(title.pid)
 
 
+def test_a_killed_recorders_jumps_report_nothing_to_the_next(tickscope, build):
+    title = tickscope.spawn(build("hook_steady.c"))
+    assert title.stdout.readline() == "ready\n"
+    options = ("--track", "step", "--locks", "--memory", "--pid", title.pid)
+    recorder, _ = tickscope.start_recording(*options)
+    recorder.kill()
+    recorder.wait()
+    capture = tickscope.record("--duration", "200ms", *options)
+    assert capture.column("SELECT DISTINCT depth FROM calls") == [0]
+    assert capture.value("SELECT count(*) FROM calls WHERE duration = 0 AND NOT truncated") == 0
+
+
+def test_a_launchs_time_limit_counts_from_when_the_hooks_are_in(tickscope, build):
+    program = build("hook_slow_load.c", "-fno-plt")
+    capture = tickscope.record("--function", "main", "--timeout", "2500ms", "--", program)
+    assert calls_of(capture)["main"] == 1
+
+
 def test_a_second_recorder_is_refused_and_disturbs_nothing(tickscope, title):
     recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
     second = tickscope.record(*SUMMARY, "--pid", title.pid, status=125)
