@@ -25,6 +25,7 @@ typedef struct BuilderOptions {
     JitLaunch jit_launch;
 } BuilderOptions;
 
+struct Process;
 struct Thread;
 
 typedef struct Builder {
@@ -46,6 +47,9 @@ typedef struct Builder {
     /* If not NULL, is told of each wait as it ends. */
     void (*on_wait)(void *context, struct Thread *thread, const ThreadStateRow *wait);
     void *wait_context;
+    /* If not NULL, is told before an exec or a mapped file gives addresses a new meaning. */
+    void (*before_new_code)(void *context, const struct Process *process, int64_t time_ns);
+    void *code_context;
 } Builder;
 
 /* The writer stays the caller's. Takes `kallsyms_fd`; with -1, kernel frames get no names. */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "builder/locks.h"
+#include "protocol/locks.h"
 #include "symbols/binary/address_space.h"
 #include "symbols/binary/id_table.h"
 
@@ -214,6 +215,29 @@ static uint32_t holder_tid(int site, const struct FutexCall *call, bool inherits
                                                                : 0;
 }
 
+static bool passes_hook(const Process *process, const StackSnapshot *snapshot)
+{
+    uint64_t callers[CALLER_LIMIT];
+    size_t count = process_code_find_callers(process->code, snapshot, callers, CALLER_LIMIT);
+    for (size_t i = 0; i < count; i++) {
+        const Mapping *mapping = address_space_find(process_code_space(process->code), callers[i]);
+        if (mapping && mapping->binary && strstr(mapping->binary->path, LOCKS_LIBRARY_NAME))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a hook reports this wait. A call that began before the hooks went in may sleep again. */
+static bool is_hooked(Locks *locks, Thread *thread, Lock *lock, const StackSnapshot *snapshot,
+                      int64_t time_ns)
+{
+    Lock **unhooked = &thread->schedule.unhooked_lock;
+    bool has_hook = locks_are_hooked(locks, thread->process, time_ns) &&
+                    (lock != *unhooked || !snapshot || passes_hook(thread->process, snapshot));
+    *unhooked = has_hook ? NULL : lock;
+    return has_hook;
+}
+
 void futexes_identify(Futexes *futexes, Thread *thread, const struct FutexCall *call,
                       const StackSnapshot *snapshot, ThreadStateRow *wait)
 {
@@ -247,6 +271,6 @@ void futexes_identify(Futexes *futexes, Thread *thread, const struct FutexCall *
     wait->holder_thread_id = holder ? holder->row.id : 0;
 
     bool has_hook = !takes_again && (wait->lock_kind == LOCK_MUTEX || site == LOCK_RWLOCK) &&
-                    locks_are_hooked(locks, thread->process, wait->span.start_ns);
+                    is_hooked(locks, thread, lock, snapshot, wait->span.start_ns);
     thread->schedule.next_lock = lock_kind_is_held(wait->lock_kind) && !has_hook ? lock : NULL;
 }

@@ -32,9 +32,10 @@ typedef struct ThreadSchedule {
     bool known;
     uint32_t noted_round; /* in which `open` was written as unfinished; or 0 */
     uint32_t switch_count;
-    ThreadStateRow early_wake; /* one that came before the thread had left its core */
-    struct Lock *lock;         /* among whose waits `open` is listed too; or NULL */
-    struct Lock *next_lock;    /* the same for the state that is about to begin */
+    ThreadStateRow early_wake;  /* one that came before the thread had left its core */
+    struct Lock *lock;          /* among whose waits `open` is listed too; or NULL */
+    struct Lock *next_lock;     /* the same for the state that is about to begin */
+    struct Lock *unhooked_lock; /* of its last wait for a lock, if no hook reported that; or NULL */
     OffCore off_core;
 } ThreadSchedule;
 

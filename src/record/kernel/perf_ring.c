@@ -133,14 +133,22 @@ bool perf_ring_refused(GError **error)
                             "kernel.perf_event_mlock_kb, or end your other recorders");
 }
 
+static void announce_new_code(const Builder *builder, const Process *process, int64_t time_ns)
+{
+    if (builder->before_new_code)
+        builder->before_new_code(builder->code_context, process, time_ns);
+}
+
 void perf_follow_code(void *builder, const struct perf_event_header *header,
                       const PerfOrigin *origin, const void *body)
 {
     Process *process = registry_live_process(((Builder *)builder)->registry, origin->pid);
     if (!process)
         return;
-    if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        announce_new_code(builder, process, origin->time_ns);
         process_code_exec(process->code);
+    }
     if (header->type != PERF_RECORD_MMAP2)
         return;
 
@@ -154,5 +162,7 @@ void perf_follow_code(void *builder, const struct perf_event_header *header,
                             .build_id = mapping->build_id,
                             .build_id_size = has_build_id ? mapping->build_id_size : 0,
                             .inode = has_build_id ? 0 : mapping->inode};
+    if (!g_str_equal(report.path, "//anon"))
+        announce_new_code(builder, process, origin->time_ns);
     process_code_map(process->code, &report);
 }

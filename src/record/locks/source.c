@@ -15,7 +15,7 @@ static void take_message(LocksSource *source, const LocksMessage *message)
 {
     if (message->shared) {
         if (source->reader)
-            lock_reader_finish(source->reader, message->time_ns);
+            lock_reader_finish(g_steal_pointer(&source->reader), message->time_ns);
         source->reader = lock_reader_new(source->session, message, source->clock);
     } else if (message->warning) {
         builder_warn(source->session->builder, "%s", message->warning);
@@ -40,6 +40,13 @@ static bool drain(void *state, int64_t watermark_ns)
     return source->reader && lock_reader_read(source->reader, watermark_ns);
 }
 
+/* Records hold addresses, which are named by the mappings of their time. */
+static void catch_up(void *state, const Process *process, int64_t time_ns)
+{
+    while (process->row.is_title && drain(state, time_ns))
+        continue;
+}
+
 static void checkpoint(void *state)
 {
     LocksSource *source = state;
@@ -50,6 +57,7 @@ static void checkpoint(void *state)
 static void stop(void *state, int64_t end_ns)
 {
     LocksSource *source = state;
+    source->session->builder->before_new_code = NULL;
     title_clock_cover(source->clock, source->agent.clock, clock_now_ns());
     take_messages(source, INT64_MAX);
     if (source->reader)
@@ -71,6 +79,8 @@ static bool start(void *state, Session *session, GError **error G_GNUC_UNUSED)
     *source = (LocksSource){.session = session, .clock = title_clock_new()};
     locks_agent_init(&source->agent, session->builder->locks, title_clock_best_kind());
     title_clock_cover(source->clock, source->agent.clock, 0);
+    session->builder->before_new_code = catch_up;
+    session->builder->code_context = source;
     injector_add_agent(session->injector, &source->agent.agent);
     return true;
 }

@@ -155,6 +155,20 @@ def test_a_wait_that_the_kernel_and_a_hook_both_see_at_the_start_counts_once(tic
                                 WHERE name = 'g_checked'""") == [{"source": "hook"}]
 
 
+@pytest.mark.parametrize("access", ["bpf", "perf"])
+def test_holds_are_named_by_the_code_of_their_time(tickscope, build, access):
+    need_access(access)
+    workers = ["of_first", "of_second"] * 4
+    plugins = [build("lock_plugins.c", "-shared", "-fPIC", f"-DWORKER={name}") for name in workers]
+    capture = tickscope.record("--locks", "--access", access, "--", build("lock_plugins.c"),
+                               *plugins, *["exec"] * 4)
+    assert capture.column("""SELECT function FROM lock_holds h JOIN locks USING (lock_id)
+        JOIN stack_frames f ON f.stack_id = h.stack_id AND depth = 0
+        WHERE name = 'g_lent' ORDER BY start""") == [name for name in workers for _ in range(10)]
+    assert capture.value("""SELECT count(*) FROM lock_holds JOIN locks USING (lock_id)
+                            WHERE name = 'g_last'""") == 4
+
+
 @pytest.mark.parametrize("options", [(), ("--locks",)])
 def test_an_attach_finds_both_sides_of_a_deadlock(tickscope, build, options):
     need_access("bpf")
@@ -169,5 +183,7 @@ def test_an_attach_finds_both_sides_of_a_deadlock(tickscope, build, options):
     capture = tickscope.record("--pid", title.pid, "--duration", "100ms", *options)
     assert {(lock["name"], lock["holder"]) for lock in capture.report("locks")} >= {
         ("g_left", "Left"), ("g_right", "Right")}
+    assert capture.column("""SELECT name FROM lock_waits JOIN locks USING (lock_id)
+        WHERE truncated AND name GLOB 'g_*' ORDER BY 1""") == ["g_left", "g_right"]
     title.stdin.close()
     assert title.wait() == os.EX_OK
