@@ -81,8 +81,10 @@ void target_read_regions(Target *target)
 {
     if (thread_has_exited(target->live_tid))
         target->live_tid = find_live_thread(target->pid);
-    g_array_unref(target->regions);
-    target->regions = maps_read(target->live_tid);
+    GArray *regions = maps_read(target->live_tid);
+    bool is_gone = target->regions->len && (!regions->len || !target_is_alive(target));
+    g_array_unref(is_gone ? regions : target->regions);
+    target->regions = is_gone ? target->regions : regions;
 }
 
 static bool library_has_region(const Library *library, const Region *region)

@@ -30,7 +30,8 @@ typedef struct Target {
 Target *target_open(pid_t pid, BinarySet *binaries, GError **error);
 void target_free(Target *target);
 
-/* Reads the mappings again. A library that is still loaded keeps its Library. */
+/* Reads the mappings again. A library that is still loaded keeps its Library. Once the program
+ * is gone, the last mappings stay, so its loader and its libc can always be found again. */
 void target_refresh(Target *target);
 
 /* Reads only the regions again. */
