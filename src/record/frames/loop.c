@@ -162,6 +162,20 @@ static bool is_wine_request(const Process *process, int64_t system_call)
            process->code && process_code_space(process->code)->wine;
 }
 
+/* The sampler cannot tell how much of the time between two looks was the end of the wait that it
+ * saw first. That wait takes it, unless the two are long enough to be two idle waits. */
+static bool extend_idle_wait(Loop *loop, const Span *missed)
+{
+    Wait *last = loop->waits->len ? &g_array_index(loop->waits, Wait, loop->waits->len - 1) : NULL;
+    if (!last || !last->system_call || missed->start_ns - last->end_ns > ROUND_NS / 4)
+        return false;
+    Place *place = place_of(loop, last);
+    if (2 * (span_end_ns(missed) - last->start_ns) * place->count >= 3 * place->total_ns)
+        return false;
+    last->end_ns = span_end_ns(missed);
+    return true;
+}
+
 static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
 {
     LoopSource *source = state;
@@ -179,7 +193,7 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
     if ((!weight && !was_missed) || is_wine_request(process, row->system_call))
         return;
     Loop *loop = g_hash_table_lookup(source->loops, thread);
-    if (!loop && was_missed)
+    if (was_missed && (!loop || extend_idle_wait(loop, &row->span)))
         return;
     if (!loop) {
         if (g_hash_table_size(source->loops) >= THREAD_LIMIT && !process->row.is_title)
