@@ -11,7 +11,7 @@ static bool has_column(const SqlTable *table, const char *name)
     return column->name;
 }
 
-static bool hides_processes(const Filter *filter)
+bool export_hides_processes(const Filter *filter)
 {
     return filter->process_ids->len < capture_last_id(filter->capture, STREAM_PROCESSES);
 }
@@ -23,7 +23,7 @@ static bool hides_time(const Filter *filter)
 
 bool export_is_narrowed(const Filter *filter)
 {
-    return hides_processes(filter) || hides_time(filter);
+    return export_hides_processes(filter) || hides_time(filter);
 }
 
 static void add_range(GString *sql, const Filter *filter, const SqlTable *table)
@@ -48,7 +48,7 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
         g_string_append(sql, " AND 0");
     if (hides_time(filter))
         add_range(sql, filter, table);
-    if (hides_processes(filter) && has_column(table, "process_id")) {
+    if (export_hides_processes(filter) && has_column(table, "process_id")) {
         /* A loss of no one process concerns all. */
         g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0",
                                schema_of(table->stream)->lane_is_optional ? 0 : -1);
@@ -56,6 +56,8 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
             g_string_append_printf(sql, ", %ld", id_set_at(filter->process_ids, i));
         g_string_append_c(sql, ')');
     }
+    if (table->source == SOURCE_INSTRUCTIONS || table->source == SOURCE_ACCESSES)
+        g_string_append(sql, " AND EXISTS (SELECT 1 FROM traces)");
     g_string_append_c(sql, ';');
 }
 

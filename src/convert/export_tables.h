@@ -12,5 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
  * finds first, with only the rows of the range and the visible processes. */
 sqlite3 *export_tables_open(const Filter *filter, GError **error);
 
+bool export_hides_processes(const Filter *filter);
+
 /* Whether the filter leaves any time or process out. */
 bool export_is_narrowed(const Filter *filter);

@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "cli/conversion.h"
 #include "convert/export.h"
+#include "convert/export_tables.h"
+#include "store/read/conceal.h"
 #include "store/streams/rows_events.h"
 
 static const char examples[] =
@@ -159,6 +161,15 @@ static int run(const Invocation *call)
         capture ? filter_new(capture, is_page ? html_parameters : stack_source_parameters, options,
                              NULL, &error)
                 : NULL;
+    /* Visible rows refer to other processes too, as to a waker's stack. A page conceals those by
+     * itself. */
+    if (filter && !is_page && export_hides_processes(filter)) {
+        g_autoptr(Capture) whole = capture;
+        capture = capture_open_concealed(whole, filter->process_ids, &error);
+        filter_free(filter);
+        filter =
+            capture ? filter_new(capture, stack_source_parameters, options, NULL, &error) : NULL;
+    }
     g_auto(Output) output = {0};
     if (filter && g_str_equal(path, "-"))
         write_file(format, filter, &(Output){.path = "stdout", .fd = STDOUT_FILENO}, &error);

@@ -62,8 +62,10 @@ static void edit_chunk(Chunk *chunk, const ChunkEntry *entry, void *context)
     /* The title's frames may be those of a child, as of a launcher's game. */
     if (!schema->timed || entry->kind == STREAM_TITLE_FRAMES)
         return;
-    int waker = schema_find_field(schema, "waker_thread_id");
-    int waker_stack = schema_find_field(schema, "waker_stack_id");
+    /* The columns of a thread that need not be of the lane's process, and of its stack. */
+    const int guests[][2] = {
+        {schema_find_field(schema, "waker_thread_id"), schema_find_field(schema, "waker_stack_id")},
+        {schema_find_field(schema, "thread_id"), schema_find_field(schema, "stack_id")}};
     RowBuffer *rows = &chunk->rows;
     size_t kept_count = 0;
     int64_t lane = 0;
@@ -77,9 +79,12 @@ static void edit_chunk(Chunk *chunk, const ChunkEntry *entry, void *context)
         Field *row = entry->role == ROLE_SUMMARIES ? (Field *)((Summary *)span + 1) : (Field *)span;
         if (is_hidden)
             erase_row(schema, row);
-        if (waker >= 0 && waker_stack >= 0 &&
-            hides_lane(concealment, STREAM_THREADS, row[waker].integer))
-            row[waker_stack].integer = 0;
+        for (size_t guest = 0; guest < G_N_ELEMENTS(guests); guest++) {
+            int thread = guests[guest][0], stack = guests[guest][1];
+            if (thread >= 0 && stack >= 0 &&
+                hides_lane(concealment, STREAM_THREADS, row[thread].integer))
+                row[stack].integer = 0;
+        }
         int64_t *reach_ns = &chunk->reach_ns[kept_count / REACH_ROWS];
         *reach_ns = MAX(*reach_ns, span_end_ns(span));
         memmove(row_buffer_at(rows, kept_count++), span, rows->width * sizeof(Field));

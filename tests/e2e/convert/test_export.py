@@ -3,6 +3,7 @@
 import collections
 import gzip
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -105,6 +106,31 @@ def test_a_narrowed_database_has_only_the_stacks_that_it_uses(recorded):
                             "(SELECT stack_id FROM stack_frames)").fetchone() == (0,)
     functions = {name for name, in database.execute("SELECT function FROM functions")}
     assert "find_path" in functions
+
+
+@pytest.fixture(scope="module")
+def with_private_child(tmp_path_factory, build):
+    need_access("bpf")
+    tickscope = Tickscope(tmp_path_factory.mktemp("private"))
+    child = shutil.copy(build("private_child.c", "-DCHILD", runtime=True),
+                        tickscope.folder / "SECRETprogram")
+    return tickscope.record("--stacks-for-all", "--file-io", "--",
+                            build("private_child.c", runtime=True),
+                            env=os.environ | {"CHILD": str(child)})
+
+
+@pytest.mark.parametrize("form", ["sqlite", "chrome", "perfetto", "pprof", "folded"])
+@pytest.mark.parametrize("narrowing", [("--title-only",), ("--process", "private_child")],
+                         ids=" ".join)
+def test_no_text_of_a_process_that_is_left_out_is_in_the_file(with_private_child, form, narrowing):
+    def marked_texts(*options):
+        data = exported(with_private_child, form, *options).read_bytes()
+        return set(re.findall(rb"(?:SECRET|PUBLIC)[a-z]{3}",
+                              gzip.decompress(data) if form == "pprof" else data))
+
+    of_title = set() if form in ("pprof", "folded") else {b"PUBLICval"}
+    assert marked_texts() > of_title
+    assert marked_texts(*narrowing) == of_title
 
 
 @pytest.mark.parametrize("form", ["chrome", "sqlite"])
