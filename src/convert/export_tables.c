@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "sql/virtual_table.h"
+#include "store/streams/rows_events.h"
 
 static bool has_column(const SqlTable *table, const char *name)
 {
@@ -33,9 +34,20 @@ static void add_range(GString *sql, const Filter *filter, const SqlTable *table)
         start = column->role == ROLE_START ? column->name : start;
         end = column->role == ROLE_END_TIME ? column->name : end;
     }
-    if (start)
-        g_string_append_printf(sql, " AND \"%s\" <= %ld AND \"%s\" >= %ld", start, filter->to_ns,
-                               end ? end : start, filter->from_ns);
+    /* A list of spans, such as the frames, has no index on its start. */
+    start = start ?: end ? "start" : NULL;
+    if (!start)
+        return;
+    g_string_append_printf(sql, " AND %s <= %ld AND (%s >= %ld", start, filter->to_ns, end ?: start,
+                           filter->from_ns);
+    /* A block lasts until it is freed, and an argument as long as its event. */
+    if (has_column(table, "freed_at"))
+        g_string_append_printf(sql, " OR ifnull(freed_at >= %ld, 1)", filter->from_ns);
+    if (table->stream == STREAM_EVENT_ARGUMENTS)
+        g_string_append_printf(sql,
+                               " OR event_id IN (SELECT event_id FROM events WHERE start < %ld)",
+                               filter->from_ns);
+    g_string_append_c(sql, ')');
 }
 
 static void add_view(GString *sql, const Filter *filter, const SqlTable *table)

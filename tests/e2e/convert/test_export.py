@@ -11,8 +11,10 @@ import subprocess
 
 import pytest
 
-from harness import Tickscope, need_access
-from traces import event, imported
+from harness import ROOT, Capture, Tickscope, need_access
+from traces import event, frames, imported
+
+STORED = ROOT / "tests/compat/0.1"
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +144,36 @@ def test_a_range_and_title_only_leave_the_rest_out(tickscope, form):
     assert b"secret" in exported(capture, form).read_bytes()
     text = exported(capture, form, "--title-only", "--from", "1ms", "--to", "2ms").read_bytes()
     assert set(re.findall(rb"too early|inside|too late|secret", text)) == {b"inside"}
+
+
+def test_a_range_keeps_the_arguments_of_just_its_events(tickscope):
+    capture = imported(tickscope, [
+        event("X", name, start, dur=duration, args={"of": name})
+        for name, start, duration in [("early", 0, 10), ("across", 500, 700), ("inside", 1500, 10),
+                                      ("late", 3000, 10)]])
+    database = sqlite3.connect(exported(capture, "sqlite", "--from", "1ms", "--to", "2ms"))
+    assert database.execute("SELECT name, value FROM event_arguments LEFT JOIN events USING "
+                            "(event_id) ORDER BY time").fetchall() == [("across",) * 2,
+                                                                       ("inside",) * 2]
+
+
+def test_a_range_keeps_just_its_frames(tickscope):
+    capture = imported(tickscope, frames([{"Work": 10_000}] * 40))
+    database = sqlite3.connect(exported(capture, "sqlite", "--from", "15ms", "--to", "25ms"))
+    assert database.execute("SELECT name FROM frames").fetchall() == [("Frame 1",), ("Frame 2",)]
+
+
+def test_a_range_keeps_the_blocks_that_are_live_in_it(tickscope):
+    capture = Capture(tickscope, STORED / "memory.tks")
+    blocks = sqlite3.connect(exported(capture, "sqlite")).execute(
+        "SELECT time, freed_at FROM allocations ORDER BY time, address").fetchall()
+    from_ns = blocks[len(blocks) // 2][0]
+    live = [(time, freed_at) for time, freed_at in blocks if (freed_at or from_ns) >= from_ns]
+    assert live[0][0] < from_ns and live != blocks
+    late = exported(capture, "sqlite", "--from",
+                    f"{from_ns - capture.value('SELECT capture_start()')}ns")
+    assert sqlite3.connect(late).execute(
+        "SELECT time, freed_at FROM allocations ORDER BY time, address").fetchall() == live
 
 
 def test_a_range_past_the_end_is_said_to_hold_nothing(tickscope):
