@@ -42,7 +42,7 @@ static const Format formats[] = {
      export_chrome,
      true,
      {STREAM_EVENTS, STREAM_MARKERS, STREAM_COUNTERS, STREAM_CALLS, STREAM_FILE_IO, STREAM_GPU_WORK,
-      STREAM_GPU_EVENTS}},
+      STREAM_GPU_EVENTS, STREAM_EVENT_ARGUMENTS, STREAM_FIBER_RUNS, STREAM_THREAD_FIBERS}},
     {"perfetto",
      export_perfetto,
      true,
@@ -102,6 +102,17 @@ static bool write_file(const Format *format, const Filter *filter, const Output 
     return written;
 }
 
+/* Every timeline's format has the links that are flows. */
+static bool has_only_flows(Capture *capture)
+{
+    g_autoptr(Scan) scan =
+        scan_new(capture, &(Selection){.kind = STREAM_LINKS, .to_ns = TIME_LIMIT_NS});
+    const LinkRow *link;
+    while ((link = scan_next(scan)) && link->kind == LINK_FLOW)
+        continue;
+    return !link;
+}
+
 /* Names the tables that have rows, and that a timeline's format has no place for. */
 static void say_left_out(const Format *format, Capture *capture)
 {
@@ -112,8 +123,9 @@ static void say_left_out(const Format *format, Capture *capture)
                            capture_row_count(capture, kind) > 0;
         for (size_t index = 0; index < G_N_ELEMENTS(format->streams); index++)
             is_left_out &= format->streams[index] != kind;
-        if (is_left_out)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", schema->name);
+        if (is_left_out && !(kind == STREAM_LINKS && has_only_flows(capture)))
+            g_string_append_printf(names, "%s%s%s", names->len ? ", " : "", schema->name,
+                                   kind == STREAM_LINKS ? " other than flows" : "");
     }
     if (names->len)
         say("the %s export leaves out the capture's %s; --to sqlite keeps everything", format->name,

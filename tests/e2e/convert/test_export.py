@@ -56,6 +56,17 @@ def test_chrome_json_has_file_operations(tickscope):
         ("b", {"bytes": 1}), ("e", None), ("b", {"bytes": 0}), ("e", None)]
 
 
+def test_chrome_json_is_not_said_to_lack_what_it_has(tickscope, build):
+    capture = tickscope.record("--", build("one_flow.c", runtime=True))
+    run = tickscope.run("export", capture.path, "--to", "chrome", "-o", "-")
+    events = json.loads(run.stdout)["traceEvents"]
+    assert {"flow", "fiber"} <= {one.get("cat") for one in events}
+    assert {"path": "<b>rock</b>"} in [one.get("args") for one in events]
+    assert not re.search("links|arguments|fiber", run.stderr)
+    run = tickscope.run("export", STORED / "gpu-present.tks", "--to", "chrome", "-o", "-")
+    assert "links other than flows" in run.stderr
+
+
 def test_folded_stacks_add_up_to_the_samples(recorded):
     lines = [line.rsplit(" ", 1) for line in exported(recorded, "folded").read_text().splitlines()]
     assert sum(int(count) for _, count in lines) == recorded.value("SELECT count(*) FROM samples")
