@@ -79,7 +79,9 @@ static void add_name(const Trace *trace, int64_t process_id, const ThreadRow *th
 {
     open_event(trace, "M", thread ? "thread_name" : "process_name", process_id, thread);
     open_argument(trace, "name");
-    add_text(trace, thread ? thread->name : capture_process(trace->capture, process_id)->name);
+    add_text(trace, thread       ? thread->name
+                    : process_id ? capture_process(trace->capture, process_id)->name
+                                 : "Machine");
     yajl_gen_map_close(trace->json);
     yajl_gen_map_close(trace->json);
 }
@@ -245,11 +247,18 @@ static void add_markers(const Trace *trace, const Filter *filter)
 /* JSON has no way to write a value that is not finite. */
 static void add_counters(const Trace *trace, const Filter *filter)
 {
-    g_autoptr(Scan) scan = filter_scan(filter, STREAM_COUNTERS);
+    bool is_machine_named = false;
+    Selection selection = filter_lane_selection(filter, STREAM_COUNTERS,
+                                                filter_visible_rows(filter, STREAM_COUNTER_NAMES));
+    g_autoptr(Scan) scan = scan_new(trace->capture, &selection);
     for (const CounterRow *point; (point = scan_next(scan));) {
         if (!isfinite(point->value))
             continue;
         const CounterNameRow *counter = capture_counter_name(trace->capture, point->span.lane);
+        if (!counter->process_id && !is_machine_named) {
+            add_name(trace, 0, NULL);
+            is_machine_named = true;
+        }
         open_event(trace, "C", counter->name, counter->process_id, NULL);
         add_time(trace, "ts", point->span.start_ns);
         open_argument(trace, "value");

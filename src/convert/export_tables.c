@@ -61,9 +61,10 @@ static void add_view(GString *sql, const Filter *filter, const SqlTable *table)
     if (hides_time(filter))
         add_range(sql, filter, table);
     if (export_hides_processes(filter) && has_column(table, "process_id")) {
-        /* A loss of no one process concerns all. */
-        g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0",
-                               schema_of(table->stream)->lane_is_optional ? 0 : -1);
+        /* A loss or a counter of no one process concerns all. */
+        bool is_shared = schema_of(table->stream)->lane_is_optional ||
+                         table->stream == STREAM_COUNTERS || table->stream == STREAM_COUNTER_NAMES;
+        g_string_append_printf(sql, " AND ifnull(process_id, %d) IN (0", is_shared ? 0 : -1);
         for (guint i = 0; i < filter->process_ids->len; i++)
             g_string_append_printf(sql, ", %ld", id_set_at(filter->process_ids, i));
         g_string_append_c(sql, ')');

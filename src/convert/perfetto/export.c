@@ -135,7 +135,10 @@ static void write_markers(Packets *packets)
 
 static void write_counters(Packets *packets)
 {
-    g_autoptr(Scan) scan = filter_scan(packets->filter, STREAM_COUNTERS);
+    Selection selection =
+        filter_lane_selection(packets->filter, STREAM_COUNTERS,
+                              filter_visible_rows(packets->filter, STREAM_COUNTER_NAMES));
+    g_autoptr(Scan) scan = scan_new(packets->capture, &selection);
     for (const CounterRow *point; (point = scan_next(scan));) {
         const CounterNameRow *counter = capture_counter_name(packets->capture, point->span.lane);
         uint64_t id = declared_id(DECLARED_COUNTER, point->span.lane);

@@ -67,6 +67,20 @@ def test_chrome_json_is_not_said_to_lack_what_it_has(tickscope, build):
     assert "links other than flows" in run.stderr
 
 
+def test_counters_of_no_process_are_exported(tickscope):
+    capture = Capture(tickscope, STORED / "timing.tks")
+    sql = "SELECT name FROM counters WHERE process_id IS NULL"
+    names = [name for name, in sqlite3.connect(exported(capture, "sqlite")).execute(sql)]
+    assert names
+    events = json.loads(exported(capture, "chrome").read_text())["traceEvents"]
+    assert sorted(one["name"] for one in events if one["pid"] == 0) == sorted(
+        [*names, "process_name"])
+    perfetto = exported(capture, "perfetto").read_bytes()
+    assert all(name.encode() in perfetto for name in names)
+    narrowed = sqlite3.connect(exported(capture, "sqlite", "--title-only"))
+    assert [name for name, in narrowed.execute(sql)] == names
+
+
 def test_folded_stacks_add_up_to_the_samples(recorded):
     lines = [line.rsplit(" ", 1) for line in exported(recorded, "folded").read_text().splitlines()]
     assert sum(int(count) for _, count in lines) == recorded.value("SELECT count(*) FROM samples")
