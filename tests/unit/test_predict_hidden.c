@@ -315,10 +315,49 @@ TEST(the_range_of_the_slowest_frame_does_not_reach_below_the_medians)
                 predicted_ms(capture, "faster simulate=50%", MEDIAN, "low"));
 }
 
+/* Another program takes half of each frame, and only one frame has an update. */
+static void halved_frame(Schedule *schedule, int number)
+{
+    lack_core(schedule, MAIN, number == 30 ? 124 : 4);
+    work(schedule, MAIN, SIMULATE, 4);
+    if (number == 30)
+        work(schedule, MAIN, UPDATE, 120);
+}
+
+TEST(a_frame_that_never_ran_the_function_gains_nothing)
+{
+    g_autoptr(Capture) capture = title_of(halved_frame, 2);
+    ASSERT_PREDICTS(capture, "faster update=100%", MEDIAN, 8);
+    ASSERT_PREDICTS(capture, "faster update=100%", MAX_ROW, 8);
+    ASSERT_PREDICTS(capture, "faster update=50%", MAX_ROW, 128);
+}
+
+/* The other program starts later, and the one long frame waits for a lock. */
+static void halved_lock_frame(Schedule *schedule, int number)
+{
+    lack_core(schedule, MAIN, number < FRAME_COUNT / 3 ? 0.001 : 4);
+    work(schedule, MAIN, SIMULATE, 4);
+    if (number != 30)
+        return;
+    wait_until(schedule, WORKER, schedule->now_ms[MAIN], FOR_TIMER);
+    work(schedule, WORKER, UPDATE, 120);
+    wait_until(schedule, MAIN, schedule->now_ms[WORKER], FOR_LOCK(WORKER));
+    work(schedule, MAIN, DRAW, 1);
+}
+
+TEST(a_frame_that_never_waited_for_the_lock_gains_nothing)
+{
+    g_autoptr(Capture) capture = title_of(halved_lock_frame, 2);
+    ASSERT_PREDICTS(capture, "without-lock g_world", MEDIAN, 8);
+    assert_true(predicted_ms(capture, "without-lock g_world", MAX_ROW, "after") < 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_another_program_took_changes_the_range_and_not_the_gain),
+        cmocka_unit_test(a_frame_that_never_ran_the_function_gains_nothing),
+        cmocka_unit_test(a_frame_that_never_waited_for_the_lock_gains_nothing),
         cmocka_unit_test(on_one_core_no_thread_is_woken_in_the_wrong_place),
         cmocka_unit_test(the_join_at_the_exit_says_nothing_about_the_frames),
         cmocka_unit_test(the_wait_for_the_first_result_tells_a_pipeline_from_a_join),

@@ -184,8 +184,8 @@ void question_label(const Question *question, Table *table)
     if (predictor->graph->load.lost_share > NOTABLE_LOST_SHARE)
         table_note(table,
                    "The recorder, other programs or the scheduler kept the threads from a core for "
-                   "%.0f%% of the time. The predicted times include that, and the gain is for a "
-                   "run without it.",
+                   "%.0f%% of the time. The predicted times include that, and each frame gains "
+                   "the share that it would without it.",
                    100 * predictor->graph->load.lost_share);
     if (core_count > predictor->workload->core_count)
         table_note(table, "The capture had %s. The title is taken to keep its number of threads.",

@@ -1,5 +1,7 @@
 #include "analysis/predict/variant.h"
 
+#include <math.h>
+
 #include "analysis/predict/quantile.h"
 #include "base/each.h"
 
@@ -7,6 +9,9 @@
 #define NOTABLE_LOST_SHARE 0.01
 /* A capture is cut into so many parts, of which the calmest quarter shows what is usual. */
 #define PART_COUNT 16
+/* From one class of frames to the next, a change's effect grows eightfold. */
+#define BITS_PER_CLASS 3
+#define CLASS_COUNT 16
 
 static void variant_clear(void *data)
 {
@@ -184,8 +189,32 @@ static void level_lengthened_frames(Variant *variant)
     }
 }
 
+/* Sorts the frames by how much the change does to each: by the work that it saves during the frame,
+ * or by the difference in the replay if that is more. The caller frees the classes, by frame. */
+static uint8_t *classify_frames(const Variant *variant, const Savings *savings)
+{
+    const Graph *graph = variant->graph;
+    guint count = graph->workload->frames->len;
+    g_autofree double *saved_ns = g_new0(double, count + 1);
+    for (guint i = 0; i < graph->step_count; i++) {
+        if (savings->step_ns[i] <= 0)
+            continue;
+        size_t frame = PARTITION_POINT(
+            at, count, workload_frame(graph->workload, at)->end.time_ns < graph->steps[i].end_ns);
+        saved_ns[frame] += savings->step_ns[i];
+    }
+    uint8_t *classes = g_new(uint8_t, count);
+    for (guint i = 0; i < count; i++) {
+        double effect_ns = MAX(saved_ns[i], fabs(variant->unchanged_ns[i] - variant->bare_ns[i]));
+        classes[i] = MIN(ilogb(MAX(effect_ns, 1)) / BITS_PER_CLASS, CLASS_COUNT - 1);
+    }
+    return classes;
+}
+
 /* A gain is that from one replay to another. What a real frame took beyond its replay, mostly since
- * another program had its core, shrinks by the same gain. */
+ * another program had its core, shrinks by the gain of the frames that the change affects alike.
+ * One frame's own gain would be too unsure, and the gain of all would reach frames that are
+ * untouched. */
 void variant_replay(Variant *variant, const Change *change, const Savings *savings)
 {
     const Workload *workload = variant->graph->workload;
@@ -198,12 +227,21 @@ void variant_replay(Variant *variant, const Change *change, const Savings *savin
     }
     replay_bare(variant, change, savings, variant->bare_ns);
     double cost = 1 + (variant->placement_cost - 1) * unplaced_share(workload, change);
-    double unchanged_ns = cost * total_of(variant->unchanged_ns, count), all_ns = 0;
-    double left = unchanged_ns > 0 ? total_of(variant->bare_ns, count) / unchanged_ns : 1;
+    g_autofree uint8_t *classes = classify_frames(variant, savings);
+    double before_ns[CLASS_COUNT] = {0}, after_ns[CLASS_COUNT] = {0}, all_ns = 0;
+    for (guint i = 0; i < count; i++) {
+        before_ns[classes[i]] += cost * variant->unchanged_ns[i];
+        after_ns[classes[i]] += variant->bare_ns[i];
+    }
+    double least_ns = MAX(total_of(before_ns, CLASS_COUNT) / count, 1);
     FOR_EACH (const Frame, frame, workload->frames) {
+        int at = classes[frame_index];
+        /* A ratio to frames that the replay has almost emptied would be wild. */
+        double left = 1 + (after_ns[at] - before_ns[at]) / MAX(before_ns[at], least_ns);
         double beyond_ns = frame_length_ns(frame) - cost * variant->unchanged_ns[frame_index];
-        variant->frames_ns[frame_index] = MAX(variant->bare_ns[frame_index] + left * beyond_ns, 0);
-        all_ns += left * frame_length_ns(frame);
+        double length_ns = variant->bare_ns[frame_index] + left * beyond_ns;
+        variant->frames_ns[frame_index] = MAX(length_ns, 0);
+        all_ns += length_ns;
     }
     /* No frame is shorter than nothing, which must not cost any of the gain. */
     double bounded_ns = total_of(variant->frames_ns, count);
