@@ -10,6 +10,8 @@
 #define ACTIVITY_SHARE 0.25
 #define LEAF_SHARE 0.05
 #define LEAF_LIMIT 6
+/* A cause is said to be in the events that have this share of its time. */
+#define IN_EVENTS_SHARE 0.95
 
 /* Stretches that have the same words. */
 typedef struct Group {
@@ -161,6 +163,28 @@ static void append_activities(GString *text, const Causes *causes, const Cause *
     }
 }
 
+static const char *event_words(const ExcessTree *tree, const Cause *cause G_GNUC_UNUSED,
+                               const Stretch *stretch)
+{
+    return part_event_name(tree->filter, tree->explanation, stretch->part);
+}
+
+/* " (in Load textures and Load sounds)"; nothing if two events do not hold the cause. */
+static void append_events(GString *text, const Causes *causes, const Cause *cause)
+{
+    g_autoptr(GArray) groups = group_by(causes->tree, cause, event_words, 0);
+    const Group *events = (const Group *)groups->data;
+    int64_t held_ns = 0;
+    for (guint i = 0; i < MIN(groups->len, 2); i++) {
+        held_ns += events[i].leaf.amount.duration_ns;
+        if (held_ns >= IN_EVENTS_SHARE * cause->amount.duration_ns) {
+            g_string_append_printf(text, " (in %s%s%s)", events[0].leaf.words, i ? " and " : "",
+                                   i ? events[i].leaf.words : "");
+            return;
+        }
+    }
+}
+
 static bool is_on_several_threads(const Cause *cause)
 {
     int64_t elsewhere_ns = 0;
@@ -204,10 +228,9 @@ const char *cause_describe(const Causes *causes, const Cause *cause, Sightings *
         g_string_append_printf(text, "%s ", duration_format(cause->amount.duration_ns).text);
 
     if (cause_has_path(causes, cause)) {
-        const char *event = part_event_name(filter, explanation, part);
         g_string_append(text, path_words(causes->tree, TABLE_ROOT, cause->node));
-        if (event && part_is_sampled(part) && part->duration_ns > cause->amount.duration_ns / 2)
-            g_string_append_printf(text, " (in %s)", event);
+        if (part_is_sampled(part))
+            append_events(text, causes, cause);
         g_string_append_printf(text, ", %s%s", duration_format(cause->amount.duration_ns).text,
                                against_typical(causes, cause, sightings));
         append_activities(text, causes, cause);

@@ -124,3 +124,17 @@ def test_the_critical_path_covers_its_event_without_a_gap(plant):
     assert ends[-1] - steps[0]["start"] == capture.value(
         "SELECT duration FROM events WHERE name = 'Frame 7'")
     assert any(step["thread"].startswith("Store") and step["waits"] == 2 for step in steps)
+
+
+@pytest.mark.parametrize("slow_ms, words", [
+    ((98, 1, 1), "decode (in Textures), 100 ms"),
+    ((53, 46, 1), "decode (in Textures and Sounds), 100 ms"),
+    ((52, 25, 23), "decode, 100 ms")])
+def test_a_cause_is_said_to_be_in_the_events_that_hold_it(tickscope, slow_ms, words):
+    parts = [dict(zip(("Textures", "Sounds", "Meshes"),
+                      (1000 * ms for ms in (slow_ms if frame == 20 else (1, 1, 1)))))
+             for frame in range(40)]
+    trace = {"traceEvents": frames(parts),
+             "stackFrames": {"1": {"name": "main"}, "2": {"name": "decode", "parent": "1"}},
+             "samples": [{"tid": 1, "ts": time, "sf": "2"} for time in range(250, 217_000, 500)]}
+    assert words in tickscope.run("explain", imported(tickscope, trace).path).stdout
