@@ -71,6 +71,25 @@ TEST(the_ranking_is_by_gain_and_names_what_gains_nothing)
     assert_says(capture, "speedups", "", "nothing to gain: simulate.");
 }
 
+/* Moves `draw` into the library that records allocations. */
+static void recorded_frame(Schedule *schedule, int number)
+{
+    if (number == 0) {
+        writer_add(schedule->writer, STREAM_MODULES,
+                   &(ModuleRow){.id = 3, .path = "/usr/libexec/tickscope/libtickscope-memory.so"});
+        writer_add(schedule->writer, STREAM_FRAMES, &(FrameRow){DRAW, 3, DRAW, DRAW});
+    }
+    serial_frame(schedule, number);
+}
+
+TEST(the_ranking_leaves_the_recorders_code_out)
+{
+    g_autoptr(Capture) capture = title_of(recorded_frame, 2);
+    g_autoptr(Table) table = ask(capture, "speedups", "match function", NULL);
+    assert_int_equal(table->row_count, 1);
+    assert_string_equal(table_cell(table, 0, "name").text, "simulate");
+}
+
 /* Two workers share one core. */
 static void crowded_frame(Schedule *schedule, int number G_GNUC_UNUSED)
 {
@@ -330,6 +349,7 @@ int main(void)
         cmocka_unit_test(bad_questions_get_the_cause),
         cmocka_unit_test(a_gain_stops_where_another_thread_takes_over),
         cmocka_unit_test(the_ranking_is_by_gain_and_names_what_gains_nothing),
+        cmocka_unit_test(the_ranking_leaves_the_recorders_code_out),
         cmocka_unit_test(work_on_a_shared_core_delays_all_and_more_cores_help),
         cmocka_unit_test(a_join_that_never_blocked_limits_the_gain_and_the_range_spans_both),
         cmocka_unit_test(the_few_frames_that_blocked_say_where_the_join_is),

@@ -5,6 +5,7 @@
 #include "analysis/query/id_map.h"
 #include "analysis/query/label.h"
 #include "base/each.h"
+#include "symbols/names/own_code.h"
 
 #define FUNCTION_LIMIT 24
 #define EVENT_LIMIT 14
@@ -18,6 +19,7 @@ typedef struct Tally {
     guint last_visit; /* so that recursion counts once */
     bool is_root;     /* the title's first function on a thread that has a loop */
     bool is_plumbing;
+    const FrameRow *frame; /* any that lies in the function */
 } Tally;
 
 static int compare_times(const void *first, const void *second)
@@ -55,6 +57,7 @@ static void tally_path(GHashTable *places, GArray *tallies, CallPath path, guint
         tally->candidate.own_ns += i == path.length - 1 ? time_ns : 0;
         tally->last_visit = visit;
         tally->is_plumbing = call->rank < CODE_LIBRARY;
+        tally->frame = call->frame;
         tally->is_root |= is_root;
         is_root &= call->rank < CODE_LIBRARY;
     }
@@ -66,6 +69,14 @@ static bool is_only_caller(const Tally *tally)
 {
     return (tally->is_root || tally->is_plumbing) &&
            tally->candidate.own_ns < tally->candidate.time_ns / 4;
+}
+
+/* What the recorder put into the title is gone in a plain run. */
+static bool is_recorders(Capture *capture, const FrameRow *frame)
+{
+    const char *module = label_module(capture, frame->module_id);
+    return g_str_has_prefix(module, "libtickscope") ||
+           g_str_equal(module, "libVkLayer_tickscope.so") || g_str_equal(module, OWN_CODE_PATH);
 }
 
 static void add_functions(GArray *all, const Predictor *predictor, double least_ns)
@@ -91,7 +102,8 @@ static void add_functions(GArray *all, const Predictor *predictor, double least_
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_array_sort(tallies, compare_tallies);
     FOR_EACH (Tally, tally, tallies) {
-        if (!tally->candidate.id || tally->candidate.time_ns < least_ns || is_only_caller(tally))
+        if (!tally->candidate.id || tally->candidate.time_ns < least_ns || is_only_caller(tally) ||
+            is_recorders(workload->filter->capture, tally->frame))
             continue;
         tally->candidate.name = label_function(workload->filter, tally->candidate.id);
         if (g_hash_table_add(names, (void *)tally->candidate.name))
