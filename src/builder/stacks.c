@@ -22,7 +22,8 @@ struct Stacks {
     StackTree tree;
     int kallsyms_fd; /* until there is a kernel module */
     Module *kernel;
-    Module *own; /* NULL until a frame lies in the recorder's own code */
+    Module *own;              /* NULL until a frame lies in the recorder's own code */
+    int64_t unknown_frame_id; /* 0 until an address lies in no mapping */
     CallStack walked;
     int64_t walked_id;
 };
@@ -75,14 +76,31 @@ static int64_t own_frame_id(Stacks *stacks)
     return namer_frame_id(stacks->namer, stacks->own, 0);
 }
 
+/* One frame stands for all such addresses, since most are data that a walk took for addresses. */
+static int64_t unknown_frame_id(Stacks *stacks)
+{
+    if (!stacks->unknown_frame_id)
+        stacks->unknown_frame_id =
+            namer_place_frame_id(stacks->namer, namer_add_unknown_module(stacks->namer),
+                                 &(CodeLocation){.name = UNKNOWN_PATH, .signature = UNKNOWN_PATH});
+    return stacks->unknown_frame_id;
+}
+
+/* A live process may have mapped generated code since its mappings were last read. */
+static int64_t titles_frame_id(ProcessCode *code, const Binary *binary, uint64_t address)
+{
+    Namer *namer = code->stacks->namer;
+    if (binary)
+        return namer_frame_id(namer, namer_binary_module(namer, binary), address);
+    return code->pid || address_space_find(code->space, address) ? jit_frame_id(code, address)
+                                                                 : unknown_frame_id(code->stacks);
+}
+
 static int64_t identify_frame(const Binary *binary, uint64_t address, void *context)
 {
     ProcessCode *code = context;
-    if (!binary && address == OWN_CODE_ADDRESS)
-        return own_frame_id(code->stacks);
-    Namer *namer = code->stacks->namer;
-    return binary ? namer_frame_id(namer, namer_binary_module(namer, binary), address)
-                  : jit_frame_id(code, address);
+    return !binary && address == OWN_CODE_ADDRESS ? own_frame_id(code->stacks)
+                                                  : titles_frame_id(code, binary, address);
 }
 
 Stacks *stacks_new(Builder *builder, int kallsyms_fd)
@@ -309,7 +327,7 @@ static int64_t frame_id_at(ProcessCode *code, uint64_t address)
     const Binary *binary = mapping ? mapping->binary : NULL;
     if (binary && jit_code_find_over(code->space->jit, binary, address))
         binary = NULL;
-    return identify_frame(binary, binary ? mapping_link_address(mapping, address) : address, code);
+    return titles_frame_id(code, binary, binary ? mapping_link_address(mapping, address) : address);
 }
 
 static StackCopy copy_of(ProcessCode *code, const StackSnapshot *snapshot)

@@ -219,6 +219,12 @@ Module *namer_add_jit_module(Namer *namer)
     return add_module(namer, &row, g_new0(NameSource, 1));
 }
 
+Module *namer_add_unknown_module(Namer *namer)
+{
+    ModuleRow row = {.kind = MODULE_ANONYMOUS, .path = UNKNOWN_PATH, .build_id = ""};
+    return add_module(namer, &row, g_new0(NameSource, 1));
+}
+
 Module *namer_add_script_module(Namer *namer, const char *language)
 {
     g_autofree char *path = g_strdup_printf("[%s]", language);

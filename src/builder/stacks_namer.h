@@ -25,6 +25,7 @@ Module *namer_binary_module(Namer *namer, const Binary *binary);
 Module *namer_add_kernel_module(Namer *namer, int kallsyms_fd);
 Module *namer_add_own_module(Namer *namer);
 Module *namer_add_jit_module(Namer *namer);
+Module *namer_add_unknown_module(Namer *namer);
 Module *namer_add_script_module(Namer *namer, const char *language);
 
 int64_t module_id(const Module *module);

@@ -86,7 +86,7 @@ static CodeRank rank_of(Capture *capture, const StackEntry *entry, const char *n
         return rank_of_generated(name);
     if (module_language(module))
         return CODE_SCRIPT;
-    if (!*name || strstr(name, "+0x"))
+    if (!*name || strstr(name, "+0x") || g_str_equal(path, UNKNOWN_PATH))
         return CODE_UNNAMED;
     if (wait_is_plumbing(capture, entry) || g_str_equal(name, "_start"))
         return CODE_RUNTIME;

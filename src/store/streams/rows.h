@@ -87,6 +87,9 @@ typedef enum ModuleKind {
     MODULE_PE /* a Windows image: its frames' addresses count from its base */
 } ModuleKind;
 
+/* The path of the module, and the name of the function, of an address that lay in no mapping. */
+#define UNKNOWN_PATH "[unknown]"
+
 /* One binary, however many processes map it. */
 #define MODULE_FIELDS(X) \
     X(DELTA(ID("module")), id, "The same in every process") \

@@ -61,6 +61,21 @@ def test_the_counts_equal_those_of_perf_report(tickscope, program, options):
     assert capture.column("SELECT name FROM processes WHERE is_title") == ["perf_work"]
 
 
+@pytest.mark.parametrize("address", [0, 0x3131313131313131])
+def test_an_address_in_no_mapping_is_unknown(tickscope, program, address):
+    perf(tickscope, "record", *CLOCK, "-g", program)
+    path = tickscope.folder / "perf.data"
+    # The second address after PERF_CONTEXT_USER; unlike a record's header, it ends in two zeros.
+    user_context = re.escape((-512).to_bytes(8, "little", signed=True))
+    path.write_bytes(re.sub(rb"(?s)(%s.{8}).{5}[^\0]\0\0" % user_context,
+                            lambda chain: chain[1] + address.to_bytes(8, "little"),
+                            path.read_bytes()))
+    assert imported(tickscope).column(
+        "SELECT DISTINCT caller.function FROM samples JOIN stack_frames leaf USING (stack_id) "
+        "JOIN stack_frames caller USING (stack_id) WHERE leaf.depth = 0 AND caller.depth = 1 "
+        "AND leaf.function = 'simulate'") == ["[unknown]"]
+
+
 def test_a_file_that_was_written_to_a_pipe(tickscope, program):
     (tickscope.folder / "piped").write_bytes(perf(tickscope, "record", *CLOCK, "-o", "-", program))
     ours = {row["function"]: row["n"] for row in imported(tickscope, "piped").query(LEAVES)}
