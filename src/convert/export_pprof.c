@@ -215,8 +215,9 @@ static void write_heading(Pprof *pprof, const StackQuery *query)
     Pprof__Profile heading = PPROF__PROFILE__INIT;
     heading.duration_ns = filter_length_ns(pprof->filter);
     heading.period_unit = &unit;
-    heading.period =
-        query->source->stream == STREAM_SAMPLES ? sample_period_ns(pprof->filter->capture) : 1;
+    Capture *capture = pprof->filter->capture;
+    bool is_clocked = query->source->stream == STREAM_SAMPLES && samples_stand_for_time(capture);
+    heading.period = is_clocked ? sample_period_ns(capture) : 1;
     if (filter_text(pprof->filter, "weight"))
         heading.first_shown_quantity = text_index(pprof, weights[query->weight].pprof_type);
     pprof__profile__pack_to_buffer(&heading, &pprof->buffer);

@@ -2,6 +2,7 @@
  * by name, since their ids differ between captures. */
 #include "analysis/compare/readers.h"
 #include "analysis/query/label.h"
+#include "analysis/timeline/track.h"
 #include "base/error.h"
 
 #define WHOLE_RUN FRAME_BLOCK_COUNT
@@ -191,7 +192,8 @@ static bool choose_query(const Run *run, StackQuery *query, GError **error)
         !stack_query_init(query, filter, source, error))
         return false;
     /* Counts of samples would differ with the rate of sampling. */
-    if (source->stream == STREAM_SAMPLES && !filter_text(filter, "weight"))
+    if (source->stream == STREAM_SAMPLES && !filter_text(filter, "weight") &&
+        samples_stand_for_time(filter->capture))
         query->weight = SAMPLED_TIME_WEIGHT;
     return !is_named || !run->budget || stack_query_adds_up(query) ||
            error_set(error, "these stacks cannot be divided among frames; leave --budget out");

@@ -172,6 +172,9 @@ const StackSource stack_sources[] = {
     {"gpu-resources", STREAM_GPU_MEMORY, "record a Vulkan title with --gpu-memory", false, 1,
      {{"resources", COLUMN_COUNT, "objects"}, {"bytes", COLUMN_BYTES, "space"}}, read_resources},
 };
+
+static const StackSource untimed_samples =
+    {"samples", STREAM_SAMPLES, "", false, 0, {{"samples", COLUMN_COUNT, "samples"}}, read_samples};
 // clang-format on
 
 const StackSource *stack_source_choose(const Filter *filter, StackSourceKind usual)
@@ -189,6 +192,8 @@ bool stack_source_check(const StackSource *source, const Capture *capture, GErro
 bool stack_query_init(StackQuery *query, const Filter *filter, const StackSource *source,
                       GError **error)
 {
+    if (source->stream == STREAM_SAMPLES && !samples_stand_for_time(filter->capture))
+        source = &untimed_samples;
     *query = (StackQuery){.filter = filter, .source = source, .weight = source->usual_weight};
     if (source->has_paths && (filter_text(filter, "from") || filter_text(filter, "to")))
         return error_set(error, "calls are added up over the whole capture; leave the range out");

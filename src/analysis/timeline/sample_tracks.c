@@ -5,6 +5,12 @@
 
 #define KERNEL_COLOR 0xFFD9925B
 
+bool samples_stand_for_time(Capture *capture)
+{
+    return g_strcmp0(capture_metadata(capture, "sample_period_ns"), "0") != 0 ||
+           capture_row_count(capture, STREAM_SAMPLES) == 0;
+}
+
 int64_t sample_period_ns(Capture *capture)
 {
     const char *text = capture_metadata(capture, "sample_period_ns");

@@ -100,6 +100,9 @@ int64_t function_color(const Filter *filter, int64_t function_id);
  * Where those are too many to read, their short runs give grey boxes that have no subject. */
 void track_collect_on_cores(Track *track);
 
+/* False if the samples were taken by an event that is no clock, such as perf's page faults. */
+bool samples_stand_for_time(Capture *capture);
+
 /* The time between two samples of a running thread. */
 int64_t sample_period_ns(Capture *capture);
 

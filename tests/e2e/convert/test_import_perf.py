@@ -1,6 +1,8 @@
 """Imports of perf.data, against what perf itself reads from the same file."""
 
 import collections
+import gzip
+import json
 import re
 import subprocess
 
@@ -74,6 +76,19 @@ def test_an_address_in_no_mapping_is_unknown(tickscope, program, address):
         "SELECT DISTINCT caller.function FROM samples JOIN stack_frames leaf USING (stack_id) "
         "JOIN stack_frames caller USING (stack_id) WHERE leaf.depth = 0 AND caller.depth = 1 "
         "AND leaf.function = 'simulate'") == ["[unknown]"]
+
+
+def test_samples_of_page_faults_are_counts_and_no_time(tickscope, program):
+    perf(tickscope, "record", "-o", "perf.data", "-e", "page-faults:u", "-c", "1", program)
+    faults = perf(tickscope, "script", "-i", "perf.data", "-F", "event").count(b"page-faults")
+    capture = imported(tickscope)
+    rows = json.loads(tickscope.run("compare", capture.path, capture.path, "--format",
+                                    "json").stdout)
+    assert max(row["left"] for row in rows) == faults > 0
+    tickscope.run("export", capture.path, "--to", "pprof", "-o", "profile")
+    profile = gzip.decompress((tickscope.folder / "profile").read_bytes())
+    assert b"count" in profile and b"nanoseconds" not in profile
+    assert {row["busy"] for row in capture.report("activity")} == {0}
 
 
 def test_a_file_that_was_written_to_a_pipe(tickscope, program):

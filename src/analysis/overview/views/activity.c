@@ -70,7 +70,8 @@ static Table *run(const Filter *filter, GError **error G_GNUC_UNUSED)
     Activity activity = {filter, (filter->to_ns - filter->from_ns) / point_count + 1,
                          sample_period_ns(filter->capture), busy_ns};
     for (size_t i = 0; i < G_N_ELEMENTS(measures); i++) {
-        if (capture_row_count(filter->capture, measures[i].kind) == 0)
+        if (capture_row_count(filter->capture, measures[i].kind) == 0 ||
+            (measures[i].kind == STREAM_SAMPLES && !samples_stand_for_time(filter->capture)))
             continue;
         Selection selection = filter_selection(filter, measures[i].kind);
         scan_summaries(filter->capture, &selection, activity.step_ns, measures[i].add, &activity);
