@@ -243,6 +243,41 @@ viewerTest('a budget for one of two processes of one name judges that one', asyn
   assert.equal(readFileSync(saved, 'utf8'), text);
 });
 
+viewerTest('a saved budget keeps any name of an event or a process', async (page) => {
+  const names = ['# hash', 'a\nb', ' pad ', 'pad', '"pad"', '\r\\"', 'x <= 1 in y', 'a\u2028b'];
+  const capture = imported('odd-names.tks', [
+    { ph: 'M', name: 'process_name', pid: 1, args: { name: 'a<b>\n' } },
+    { ph: 'X', name: 'pad', pid: 2, ts: 0, dur: 99_000 },
+    ...names.map((name, at) => ({ ph: 'X', name, pid: 1, ts: at * 10_000, dur: 1000 * (at + 1) })),
+  ]);
+  const [title, other] = capture.query('SELECT process_id FROM processes ORDER BY pid');
+  const shown = names.map(
+    (name) => `${title?.process_id},event,duration,50,${encodeURIComponent(name)}`,
+  );
+  const save = async () => {
+    const saved = await download(page.getByRole('button', { name: 'Save budgets' }));
+    const said = tickscope('check', capture.path, '--budgets', saved, '--format', 'json');
+    assert.deepEqual(
+      (JSON.parse(said) as { worst: string; value: number }[]).map((row) => [row.worst, row.value]),
+      names.map((name, at) => [name, 1e6 * (at + 1)]),
+    );
+    return readFileSync(saved);
+  };
+  const state = { tab: 'metrics', 'metrics.shown': shown.join(';') };
+  await open(
+    page,
+    capture,
+    `${new URLSearchParams(state).toString()}&processes=${other?.process_id}`,
+  );
+  const buffer = await save();
+  assert.match(buffer.toString(), / in "a/);
+  await page
+    .getByLabel('File of budgets')
+    .setInputFiles({ name: 'b.txt', mimeType: 'text/plain', buffer });
+  assert.equal((await tableRows(page, 'Budgets')).length, names.length);
+  assert.deepEqual(await save(), buffer);
+});
+
 viewerTest('a lane name that is too long keeps its end', async (page) => {
   const name = `${'Background streaming '.repeat(4)}worker 17`;
   const capture = imported('long-name.tks', [

@@ -23,10 +23,12 @@ static const Column columns[] = {
     {"kind", "Kind", COLUMN_TEXT, COLUMN_EXTRA},
     {"duration", "Duration of the worst", COLUMN_DURATION, COLUMN_LINK},
     {"process_id", "Process id", COLUMN_ID, COLUMN_LINK},
+    {"pattern", "Pattern, without quotes", COLUMN_TEXT, COLUMN_LINK},
 };
 
 typedef struct Findings {
     const Budget *budget;
+    const char *pattern;
     const bool *covers_process; /* by id; NULL for all */
     GArray *values;             /* only for a percentile between the ends */
     int64_t count;
@@ -67,11 +69,26 @@ static int64_t process_of(const Budget *budget, const Filter *filter, int64_t la
                              : capture_lane(filter->capture, lane).process_id;
 }
 
-/* Says by id which processes the words after "in" mean. "server[2]" is the second of that name. */
-static bool *choose_processes(Capture *capture, const char *words)
+/* What a text in double quotes stands for, with C's escapes; NULL for any other text. A name may
+ * have quotes of its own, so this is tried only where the text itself matches nothing. */
+static char *unquote(const char *text)
+{
+    size_t length = strlen(text);
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return NULL;
+    g_autofree char *inner = g_strndup(text + 1, length - 2);
+    size_t end = length - 2;
+    while (end > 0 && inner[end - 1] == '\\')
+        end--;
+    bool escapes_last_quote = (length - 2 - end) % 2;
+    return escapes_last_quote ? NULL : g_strcompress(inner);
+}
+
+/* Marks by id the processes that the words after "in" mean, and returns whether there is one.
+ * "server[2]" is the second of that name. */
+static bool mark_processes(Capture *capture, const char *words, bool *is_chosen)
 {
     int64_t last_id = capture_last_id(capture, STREAM_PROCESSES);
-    bool *is_chosen = g_new0(bool, last_id + 1);
     int namesake_count = 0;
     for (int64_t id = 1; id <= last_id; id++) {
         const char *name = capture_process(capture, id)->name;
@@ -80,6 +97,15 @@ static bool *choose_processes(Capture *capture, const char *words)
             is_namesake ? g_strdup_printf("%s[%d]", name, ++namesake_count) : NULL;
         is_chosen[id] = pattern_matches(words, name) || g_strcmp0(words, numbered) == 0;
     }
+    return memchr(is_chosen, true, last_id + 1);
+}
+
+static bool *choose_processes(Capture *capture, const char *words)
+{
+    bool *is_chosen = g_new0(bool, capture_last_id(capture, STREAM_PROCESSES) + 1);
+    g_autofree char *unquoted = unquote(words);
+    if (!mark_processes(capture, words, is_chosen) && unquoted)
+        mark_processes(capture, unquoted, is_chosen);
     return is_chosen;
 }
 
@@ -118,7 +144,7 @@ static void add_events(Findings *findings, const Filter *filter, const char *nam
 
 static void add_counters(Findings *findings, const Filter *filter)
 {
-    g_auto(PatternSearch) search = pattern_search_start(findings->budget->pattern);
+    g_auto(PatternSearch) search = pattern_search_start(findings->pattern);
     for (guint i = 0; i < filter->counter_ids->len; i++) {
         int64_t id = id_set_at(filter->counter_ids, i);
         if (covers_lane(findings, filter, id))
@@ -155,9 +181,9 @@ static void add_values(Findings *findings, const Filter *filter)
     } else if (is_on_gpu(budget)) {
         StreamKind stream =
             budget->measure == BUDGET_GPU_WORK ? STREAM_GPU_WORK : STREAM_GPU_EVENTS;
-        add_events(findings, filter, budget->pattern, filter_selection(filter, stream));
+        add_events(findings, filter, findings->pattern, filter_selection(filter, stream));
     } else {
-        FrameSet frames = frame_set_choose(filter, budget->pattern);
+        FrameSet frames = frame_set_choose(filter, findings->pattern);
         add_events(findings, filter, frames.pattern, frame_set_selection(&frames, filter));
     }
 }
@@ -181,6 +207,7 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     g_autofree bool *covers_process =
         budget->process ? choose_processes(filter->capture, budget->process) : NULL;
     Findings findings = {.budget = budget,
+                         .pattern = budget->pattern,
                          .covers_process = covers_process,
                          .values = values,
                          .least = INFINITY,
@@ -192,6 +219,11 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     g_autoptr(Filter) wide = budget->process ? widen(filter) : NULL;
     if (!lacks_measure)
         add_values(&findings, wide ? wide : filter);
+    g_autofree char *unquoted = unquote(budget->pattern);
+    if (!lacks_measure && findings.count == 0 && unquoted) {
+        findings.pattern = unquoted;
+        add_values(&findings, wide ? wide : filter);
+    }
     if (findings.count == 0)
         TABLE_ADD(table, cell_text(budget->text), cell_null(), cell_text(budget->statistic.name));
     if (lacks_measure) {
@@ -210,15 +242,15 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     }
 
     double value = measure(&findings);
-    TABLE_ADD(table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
-              cell_text(budget->statistic.name),
-              cell_text(budget->is_time ? duration_format(value).text
-                                        : label_printf(filter, "%.7g", value)),
-              cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
-              cell_time(filter, findings.worst.start_ns), cell_real(value),
-              cell_real(budget->limit), cell_text(budget->is_time ? "event" : "counter"),
-              cell_integer(findings.worst.duration_ns),
-              cell_integer(process_of(budget, filter, findings.worst.lane)));
+    TABLE_ADD(
+        table, cell_text(budget->text), cell_integer(budget_is_kept(budget, value)),
+        cell_text(budget->statistic.name),
+        cell_text(budget->is_time ? duration_format(value).text
+                                  : label_printf(filter, "%.7g", value)),
+        cell_integer(findings.count), cell_integer(findings.over_count), cell_text(name->str),
+        cell_time(filter, findings.worst.start_ns), cell_real(value), cell_real(budget->limit),
+        cell_text(budget->is_time ? "event" : "counter"), cell_integer(findings.worst.duration_ns),
+        cell_integer(process_of(budget, filter, findings.worst.lane)), cell_text(findings.pattern));
 }
 
 Table *budgets_check(const GArray *budgets, const Filter *filter)

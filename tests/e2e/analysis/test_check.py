@@ -63,3 +63,13 @@ def test_a_budget_names_its_measure_and_its_process(tickscope, budget, value):
         event("M", "process_name", 0, pid=2, args={"name": "server"})])
     run = tickscope.run("check", capture.path, "--budget", budget, "--format", "json")
     assert [row["value"] for row in json.loads(run.stdout)] == [value]
+
+
+def test_a_name_may_stand_in_quotes_unless_they_are_a_names_own(tickscope):
+    names = ["# hash", "a\nb", " pad", "own", '"own"', '"end\\"']
+    capture = imported(tickscope, [event("X", name, 10 * place, dur=place + 1)
+                                   for place, name in enumerate(names)])
+    patterns = ['"# hash"', r'"a\nb"', '" pad"', "own", '"own"', r'"end\"']
+    (tickscope.folder / "budgets.txt").write_text("".join(f"{one} < 1s\n" for one in patterns))
+    run = tickscope.run("check", capture.path, "--budgets", "budgets.txt", "--format", "json")
+    assert [row["worst"] for row in json.loads(run.stdout)] == names

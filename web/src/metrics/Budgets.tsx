@@ -3,7 +3,7 @@ import { useRef, useState } from 'preact/hooks';
 import { captureUrl, fetchView, messageOf, readTable, request } from '../api/client';
 import { useLoad, useView } from '../api/hooks';
 import { Loaded } from '../api/Loaded';
-import type { Cell, Row, TableData } from '../api/types';
+import type { Row, TableData } from '../api/types';
 import { parseBudget } from '../graph/BudgetField';
 import { reveal, store, update, useSetting, useStore } from '../state/store';
 import { Table } from '../table/Table';
@@ -14,7 +14,20 @@ import { encodeChosen, MEASURES, type Chosen } from './chosen';
 
 /** A line as the server writes it. */
 const LINE =
-  /^(?<name>.*) (?<sign>[<>]=?) (?<limit>[^<>]*?)(?:\s+of\s+(?<of>\S+))?(?:\s+in\s+(?<process>[^<>]*))? (?<statistic>\S+)$/;
+  /^(?<name>.*) (?<sign>[<>]=?) (?<limit>[^<>]*?)(?:\s+of\s+(?<of>\S+))?(?:\s+in\s+(?<process>[^<>]*))? (?<statistic>\S+)$/s;
+
+/** A name in the quotes of a budget, with octal escapes, if a line would not keep it as it is. */
+function quoted(name: string, unsafe: RegExp): string {
+  if (!unsafe.test(name)) return name;
+  const octal = (sign: string) => `\\${sign.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return `"${name
+    .replace(/[\\"]/g, '\\$&')
+    .replace(/\n/g, '\\n')
+    .replace(/[\r\t<>]/g, octal)}"`;
+}
+
+const writtenName = (name: string) => quoted(name, /^$|^[#\s]|\s$|[\r\n]/);
+const writtenProcess = (name: string) => quoted(name, /^$|^\s|\s$|[\r\n\t<>]/);
 
 async function judge(file: BodyInit, signal?: AbortSignal): Promise<TableData> {
   const query = new URLSearchParams({ 'process-id': store.get().processes.join() });
@@ -41,22 +54,28 @@ function fileOf(opened: string, chosen: readonly Chosen[], processes: readonly R
   const processOf = (graph: Chosen) => {
     const namesakes = processes.filter(({ name }) => name === nameOf(graph));
     const place = namesakes.filter((row) => Number(row.process_id) <= graph.processId).length;
-    return namesakes.length > 1 ? `${nameOf(graph)}[${place}]` : nameOf(graph);
+    return writtenProcess(`${nameOf(graph) ?? ''}${namesakes.length > 1 ? `[${place}]` : ''}`);
   };
-  const lineOf = (graph: Chosen, sign: string, process?: Cell, statistic?: string) => {
+  const lineOf = (graph: Chosen, sign: string, process?: string, statistic?: string) => {
     const of = measureOf(graph) !== 'duration' && `of ${measureOf(graph)}`;
-    const words = [graph.name, sign, limitOf(graph), of, process && `in ${process}`, statistic];
-    return words.filter(Boolean).join(' ');
+    const words = [sign, limitOf(graph), of, process && `in ${process}`, statistic];
+    return [writtenName(graph.name), ...words].filter(Boolean).join(' ');
   };
   const unused = new Set(chosen.filter((graph) => graph.budget && nameOf(graph) !== undefined));
   const lines = opened.split('\n').flatMap((line) => {
-    const { name, sign = '', of = 'duration', process, statistic } = LINE.exec(line)?.groups ?? {};
+    const {
+      name = '',
+      sign = '',
+      of = 'duration',
+      process,
+      statistic,
+    } = LINE.exec(line)?.groups ?? {};
     const graph = [...unused].find(
       (each) =>
-        each.name === name &&
+        [writtenName(each.name), `"${each.name}"`].includes(name) &&
         sign.startsWith('<') &&
         measureOf(each) === of.toLowerCase() &&
-        [undefined, nameOf(each), processOf(each)].includes(process),
+        [undefined, writtenProcess(String(nameOf(each) ?? '')), processOf(each)].includes(process),
     );
     if (graph) unused.delete(graph);
     return graph ? lineOf(graph, sign, process, statistic) : line || [];
@@ -74,9 +93,10 @@ function useFile(opened: string, chosen: readonly Chosen[]): string {
 /** One for each metric that has an upper limit. */
 function graphsOf(rows: readonly Row[]): Chosen[] {
   const graphs = new Map<string, Chosen>();
-  for (const { budget, statistic, kind: given, process_id: processId } of rows) {
+  for (const { budget, statistic, pattern, kind: given, process_id: processId } of rows) {
     const line = LINE.exec(`${budget} ${statistic}`)?.groups ?? {};
-    const { name = '', sign = '', limit = '' } = line;
+    const { sign = '', limit = '' } = line;
+    const name = String(pattern);
     const of = line.of?.toLowerCase();
     const kind =
       of === 'gpu-event' || of === 'gpu-work' ? of : given === 'event' ? given : 'counter';
