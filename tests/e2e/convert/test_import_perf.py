@@ -3,7 +3,9 @@
 import collections
 import gzip
 import json
+import os
 import re
+import struct
 import subprocess
 
 import pytest
@@ -15,6 +17,7 @@ from machine import can_sample_kernel
 # kernel's frames, and may be refused.
 CLOCK = ("-o", "perf.data", "-e", "cpu-clock", "-F", "999",
          *(() if can_sample_kernel() else ("--user-callchains",)))
+PERF_RECORD_SAMPLE = 9
 LEAVES = ("SELECT function, count(*) AS n FROM samples JOIN stack_frames USING (stack_id) "
           "WHERE depth = 0 GROUP BY 1")
 
@@ -121,14 +124,22 @@ def test_the_schedulers_tracepoints_give_wakers(tickscope, program):
 
 @pytest.mark.parametrize("way", ["fp", "dwarf"])
 def test_a_cut_file_gives_what_is_whole(tickscope, program, way):
-    perf(tickscope, "record", *CLOCK, "--call-graph", way, program)
+    # perf writes one core's records after another's, so on two the cut might take the mappings.
+    perf(tickscope, "record", *CLOCK, "--call-graph", way, program,
+         prefix=("taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))))
     whole = imported(tickscope).value("SELECT count(*) FROM samples")
     data = (tickscope.folder / "perf.data").read_bytes()
     start, size = (int.from_bytes(data[place:place + 8], "little") for place in (40, 48))
-    (tickscope.folder / "cut").write_bytes(data[:start + size * 3 // 4 + 3])
+    # Before the samples come as many records as the machine has BPF programs.
+    sample_places, place = [], start
+    while place < start + size:
+        kind, _, length = struct.unpack_from("<IHH", data, place)
+        sample_places += [place] * (kind == PERF_RECORD_SAMPLE)
+        place += length
+    (tickscope.folder / "cut").write_bytes(data[:sample_places[whole * 3 // 4] + 3])
     capture = imported(tickscope, "cut")
     assert "cut off" in capture.run.stderr
-    assert 0 < capture.value("SELECT count(*) FROM samples") < whole
+    assert capture.value("SELECT count(*) FROM samples") == whole * 3 // 4 > 0
     assert {"main", "run_worker"} & set(capture.column("SELECT function FROM stack_frames"))
 
 
