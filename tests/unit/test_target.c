@@ -21,6 +21,7 @@ static void a_process_that_has_ended_is_refused(void **state G_GNUC_UNUSED)
 
     tracer_begin(&(int){0});
     g_autoptr(GError) error = NULL;
+    assert_false(inject_await_loader(target, NULL));
     assert_false(inject_library(target, "/none.so", &(Tracee){0}, &error));
     assert_non_null(strstr(error->message, "it has exited"));
     tracer_end();

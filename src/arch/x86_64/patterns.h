@@ -66,6 +66,12 @@ static inline bool code_follows_system_call(const CodeWindow *code)
     return memmem(code->before, CODE_BEFORE_BYTES, "\x0f\x05", 2) != NULL;
 }
 
+/* The return from a signal handler ends just before the address. Only a continuation goes there. */
+static inline bool code_follows_signal_return(const CodeWindow *code)
+{
+    return memcmp(code->before, "\xc7\xc0\x0f\0\0\0\x0f\x05", CODE_BEFORE_BYTES) == 0;
+}
+
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 static inline bool code_returns_from_signal(const CodeWindow *code)
 {

@@ -78,6 +78,16 @@ enum {
     CALL_FINISHED = 18
 };
 
+/* Two places in glibc that have unwind rules, and that a continuation borrows. The first is
+ * getppid, which ends in a system call and a return. The second is the return from a signal
+ * handler, with the padding after it, where a jump to %rbx takes the place of two bytes. */
+static const uint8_t libc_call_code[] = {0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05, 0xc3};
+#define LIBC_CALL_SITE 5
+static const uint8_t libc_restorer_code[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0,
+                                             0,    0x0f, 0x05};
+static const uint8_t restorer_padding[] = {0x0f, 0x1f};
+static const uint8_t return_site_code[] = {0xff, 0xe3};
+
 /* execve with the registers as they are, and else exit(126). */
 #define EXEC_CODE                                                                                  \
     {                                                                                              \

@@ -89,19 +89,28 @@ static GByteArray *frame_vector_state(const GByteArray *state)
     return g_byte_array_append(copy, (uint8_t *)&(uint32_t){FP_XSTATE_MAGIC2}, sizeof(uint32_t));
 }
 
+G_STATIC_ASSERT(sizeof(SignalContext) == offsetof(ucontext_t, uc_mcontext.gregs[REG_EFL]));
+
+SignalContext signal_context_of(const ThreadRegisters *registers)
+{
+    const struct user_regs_struct *own = &registers->native;
+    return (SignalContext){.registers = {own->r8, own->r9, own->r10, own->r11, own->r12, own->r13,
+                                         own->r14, own->r15, own->rdi, own->rsi, own->rbp, own->rbx,
+                                         own->rdx, own->rax, own->rcx, own->rsp, own->rip}};
+}
+
 GByteArray *signal_frame_new(const ThreadRegisters *registers, const GByteArray *vector_state,
                              uint64_t signal_mask, uint64_t *address)
 {
     struct user_regs_struct own = registers->native;
     g_autoptr(GByteArray) vectors = frame_vector_state(vector_state);
     uint64_t vectors_address = (own.rsp - RED_ZONE_BYTES - vectors->len) & -UINT64_C(64);
+    ucontext_t frame = {.uc_mcontext.gregs = {[REG_EFL] = own.eflags, own.cs | own.ss << 48}};
+    SignalContext context = signal_context_of(registers);
+    memcpy(&frame, &context, sizeof context);
+    frame.uc_flags = CONTEXT_ALL_FLAGS;
     /* Flags that make no sense leave the alternate signal stack as it is. */
-    ucontext_t frame = {.uc_flags = CONTEXT_ALL_FLAGS,
-                        .uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE,
-                        .uc_mcontext.gregs = {own.r8, own.r9, own.r10, own.r11, own.r12, own.r13,
-                                              own.r14, own.r15, own.rdi, own.rsi, own.rbp, own.rbx,
-                                              own.rdx, own.rax, own.rcx, own.rsp, own.rip,
-                                              own.eflags, own.cs | own.ss << 48}};
+    frame.uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
     memcpy(&frame.uc_mcontext.fpregs, &vectors_address, sizeof vectors_address);
     memcpy(&frame.uc_sigmask, &signal_mask, sizeof signal_mask);
     size_t frame_bytes = offsetof(ucontext_t, uc_sigmask) + sizeof frame.uc_sigmask;

@@ -18,7 +18,7 @@ typedef union ThreadRegisters {
     /* The arguments are a system call's; the first three are a function's too. The instruction that
      * makes a system call leaves the pc and the flags in two more registers. */
     struct {
-        uint64_t preserved[6], system_call_flags, argument4, argument6, argument5, result;
+        uint64_t preserved[5], base, system_call_flags, argument4, argument6, argument5, result;
         uint64_t system_call_pc, argument3, argument2, argument1, system_call;
         uint64_t pc, code_segment, flags, sp, stack_segment, thread_pointer, second_thread_pointer;
     };
@@ -41,6 +41,14 @@ static inline void registers_return(ThreadRegisters *registers, uint64_t address
 /* Returns NULL on failure. */
 GByteArray *vector_state_read(pid_t tid);
 void vector_state_write(pid_t tid, const GByteArray *state);
+
+/* The start of a signal frame: all that an unwinder reads of one. */
+typedef struct SignalContext {
+    uint64_t header[5];
+    uint64_t registers[17];
+} SignalContext;
+
+SignalContext signal_context_of(const ThreadRegisters *registers);
 
 /* Returns a frame from which rt_sigreturn restores this state, and its place below the red zone. */
 GByteArray *signal_frame_new(const ThreadRegisters *registers, const GByteArray *vector_state,

@@ -1,6 +1,7 @@
 /* Lets a thread finish a system call that a stop has cut short, so that the title sees one whole
  * result at the time when it would have. The thread does so without the recorder, in a few
- * instructions (continuation_code.S) that are put into the unused end of the vDSO or the loader. */
+ * instructions (continuation_code.S) that are put into the unused end of the vDSO or the loader.
+ * A call from libc also borrows two bytes of libc's padding, so that the thread can be unwound. */
 #pragma once
 
 #include "instrument/patch/tracee.h"

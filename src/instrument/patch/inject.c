@@ -54,7 +54,7 @@ bool inject_check_program(const char *name, GError **error)
 bool inject_check_loader(const Target *target, GError **error)
 {
     const Library *executable = target->libraries->len ? target->libraries->pdata[0] : NULL;
-    if (!executable)
+    if (!executable || !target_is_alive(target))
         return tracee_explain_refusal(target->pid, target->live_tid, ESRCH, error);
     if (executable->binary->fd < 0)
         return error_set(error, "cannot hook %s: %s", executable->file.path,

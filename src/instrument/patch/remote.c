@@ -1,6 +1,7 @@
 #include "instrument/patch/remote.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -29,10 +30,14 @@ static uint64_t find_spare_code(const Target *target)
     return 0;
 }
 
-/* Only the kernel knows what is left of such a wait. */
+/* Only the kernel knows what is left of such a wait. One with a deadline, or with no timeout, is
+ * simply made again, in its own place. */
 static bool needs_restart_syscall(const ThreadRegisters *registers)
 {
-    return registers_will_restart(registers) &&
+    bool can_repeat = registers->system_call == SYS_futex
+                          ? ((int)registers->argument2 & FUTEX_CMD_MASK) != FUTEX_WAIT
+                          : registers->system_call == SYS_poll && (int)registers->argument3 < 0;
+    return !can_repeat && registers_will_restart(registers) &&
            (int64_t)registers->result == -RESTART_WITH_TIME_LEFT;
 }
 

@@ -19,9 +19,10 @@ typedef struct CodeSite {
     uint64_t space_version;
     int64_t frame_id; /* 0 in the probe, which is not shown */
     UnwindRule rule;
-    bool is_planted;  /* a return address that no call pushed */
-    bool is_checked;  /* the rule has been compared with the code */
-    bool is_borrowed; /* the root of what the recorder runs on a thread of the title */
+    bool is_planted;      /* a return address that no call pushed */
+    bool is_checked;      /* the rule has been compared with the code */
+    bool is_borrowed;     /* the root of what the recorder runs on a thread of the title */
+    bool is_continuation; /* this frame and its callee are instrument/patch/continuation.h's */
 } CodeSite;
 
 struct Unwinder {
@@ -84,6 +85,7 @@ static uint64_t study_binary(Unwinder *unwinder, const Binary *binary, uint64_t 
         site->rule = (UnwindRule){.kind = RULE_SIGNAL, .cfa_offset = signal_offset};
         return address;
     }
+    site->is_continuation = is_return && has_code && code_follows_signal_return(&code);
     UnwindRule rule = unwind_table_find(table_of(unwinder, binary), address - is_return);
     if (rule.kind == RULE_NONE && has_code)
         rule = is_return && code_starts_thread(&code)
@@ -126,7 +128,9 @@ static G_GNUC_NO_INLINE const CodeSite *study_site(Unwinder *unwinder, const Sta
     if (binary)
         address =
             study_binary(unwinder, binary, mapping_link_address(mapping, pc), is_return, site);
-    site->frame_id = place.is_hidden ? 0 : unwinder->identify(binary, address, copy->context);
+    site->frame_id = place.is_hidden || site->is_continuation
+                         ? 0
+                         : unwinder->identify(binary, address, copy->context);
     return site;
 }
 
@@ -315,6 +319,8 @@ static bool walk(Unwinder *unwinder, const StackCopy *copy, UnwindState *state, 
             return false;
         if (G_UNLIKELY(site->is_borrowed))
             state->top = 0;
+        if (G_UNLIKELY(site->is_continuation) && stack->depth)
+            stack->depth--;
         int64_t frame_id = stack->frame_ids[stack->depth] = site->frame_id;
         if (G_UNLIKELY(state->registers[REGISTER_FRAME] == REGISTER_UNKNOWN))
             recover_frame_pointer(unwinder, copy, site, state);

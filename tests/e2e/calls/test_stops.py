@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_S, TOOL, wait_until
+from harness import PATIENCE_S, TOOL, need_access, wait_until
 
 TRANSFERS = ["write", "terminal", "writev", "send", "sendmsg", "sendfile", "recv", "recvmsg"]
 TIMEOUTS = ["SO_RCVTIMEO", "epoll_wait", "bare_epoll_wait", "epoll_pwait2", "sigtimedwait",
@@ -61,6 +61,21 @@ def test_every_kind_of_attach_leaves_transfers_whole_and_timeouts_on_time(ticksc
 def test_a_title_whose_only_thread_is_blocked_lends_it_unharmed(tickscope, build):
     calls = ["write", "recvmsg", "epoll_wait", "sigtimedwait", "SO_RCVTIMEO"]
     check_attaches(tickscope, build, [(SUMMARY, [call]) for call in calls])
+
+
+@pytest.mark.parametrize("call", ["write", "recv", "sigtimedwait"])
+def test_a_call_that_was_cut_short_can_be_unwound_and_cancelled(tickscope, build, call):
+    need_access("perf")
+    title = tickscope.spawn(build("cancelled_wait.cpp"), call)
+    assert title.stdout.readline() == "ready\n"
+    wait_until(lambda: all("(sleeping)" in status.read_text()
+                           for status in Path(f"/proc/{title.pid}/task").glob("*/status")), "a wait")
+    tickscope.record("--access", "none", *SUMMARY, "--duration", "1ms", "--pid", title.pid)
+    capture = tickscope.record("--access", "perf", "--duration", "300ms", "--pid", title.pid)
+    functions = set(capture.column("""SELECT function FROM thread_states
+                                      JOIN stack_frames USING (stack_id) WHERE tid != pid"""))
+    assert "wait_under_lock" in functions and not {name for name in functions if "getppid" in name}
+    assert title.communicate("", PATIENCE_S)[0] == "released\n"
 
 
 def test_a_wait_for_io_uring_ends_on_time(tickscope, build):
