@@ -81,8 +81,11 @@ bool inject_await_loader(Target *target, GError **error)
     bool rests = false;
     while (!rests && inject_check_loader(target, error)) {
         rests = loader_rests(target) || clock_now_ns() >= deadline_ns;
-        if (!rests)
+        if (!rests) {
+            /* A thread that called exec as it was seized stops before its loader has run. */
+            tracer_release_stragglers();
             g_usleep(LOADER_REST_US);
+        }
         target_refresh(target);
     }
     return rests;

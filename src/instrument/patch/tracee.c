@@ -406,6 +406,8 @@ void tracee_release(Tracee *tracee)
 
 void tracer_release_stragglers(void)
 {
+    if (!cancel_flag)
+        return;
     for (Tracee tracee = {0}; tracee.stop != STOP_GONE; tracee_release(&tracee)) {
         siginfo_t report = {0};
         if (waitid(P_ALL, 0, &report, WAIT_FLAGS | WNOWAIT | WNOHANG) != 0 || !report.si_pid)

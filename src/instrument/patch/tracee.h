@@ -99,7 +99,8 @@ bool registers_will_restart(const ThreadRegisters *registers);
 /* Stops tracing, from any state. Only a thread that stops can be released. */
 void tracee_release(Tracee *tracee);
 
-/* Releases each tracee that has stopped since it was given up on. None may be held on purpose. */
+/* Releases each tracee that has stopped since it was given up on. None may be held on purpose.
+ * Does nothing on a thread that has not called tracer_begin. */
 void tracer_release_stragglers(void);
 
 bool thread_has_shadow_stack(pid_t tid);

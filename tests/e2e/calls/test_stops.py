@@ -68,8 +68,8 @@ def test_a_call_that_was_cut_short_can_be_unwound_and_cancelled(tickscope, build
     need_access("perf")
     title = tickscope.spawn(build("cancelled_wait.cpp"), call)
     assert title.stdout.readline() == "ready\n"
-    wait_until(lambda: all("(sleeping)" in status.read_text()
-                           for status in Path(f"/proc/{title.pid}/task").glob("*/status")), "a wait")
+    statuses = list(Path(f"/proc/{title.pid}/task").glob("*/status"))
+    wait_until(lambda: all("(sleeping)" in status.read_text() for status in statuses), "the wait")
     tickscope.record("--access", "none", *SUMMARY, "--duration", "1ms", "--pid", title.pid)
     capture = tickscope.record("--access", "perf", "--duration", "300ms", "--pid", title.pid)
     functions = set(capture.column("""SELECT function FROM thread_states
