@@ -1,5 +1,7 @@
 /* What is known of a process that ends, or calls exec, while it is being hooked. */
+#include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,11 +57,43 @@ static void a_thread_that_was_seized_in_exec_is_let_go(void **state G_GNUC_UNUSE
     binary_set_free(binaries);
 }
 
+static void *report_and_rest(void *fd)
+{
+    pid_t tid = gettid();
+    _exit(write(*(int *)fd, &tid, sizeof tid) != sizeof tid || pause());
+}
+
+/* The exec waits for the tracer of the thread that it has killed, and a seize waits for the exec.
+ */
+static void a_seize_during_an_exec_holds_up_neither(void **state G_GNUC_UNUSED)
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        pthread_create(&(pthread_t){0}, NULL, report_and_rest, &ends[1]);
+        _exit(read(ends[1], &(char){0}, 1) != 1 || execlp("sleep", "sleep", "100", NULL));
+    }
+    pid_t tid;
+    assert_int_equal(read(ends[0], &tid, sizeof tid), sizeof tid);
+    tracer_begin(&(int){0});
+    assert_int_equal(tracee_seize(&(Tracee){0}, child, tid, 0), 0);
+    assert_int_equal(write(ends[0], "", 1), 1);
+    waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOWAIT | __WALL);
+
+    int failure = tracee_seize(&(Tracee){0}, child, child, 0);
+    tracer_end();
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_int_equal(failure, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_that_has_ended_is_refused),
         cmocka_unit_test(a_thread_that_was_seized_in_exec_is_let_go),
+        cmocka_unit_test(a_seize_during_an_exec_holds_up_neither),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,8 +24,33 @@
 static _Thread_local timer_t ticker;
 static _Thread_local const int *cancel_flag;
 
+/* While a seize is under way, 1 plus the ticks since it began; else 0. */
+static _Thread_local volatile sig_atomic_t seize_ticks;
+
+/* A seize waits for an exec, which waits until the tracer has collected the threads that it has
+ * killed. The kernel restarts the seize after a signal, so the handler collects them. */
 static void on_tick(int number G_GNUC_UNUSED)
 {
+    if (!seize_ticks || ++seize_ticks <= 2)
+        return;
+    int saved_errno = errno;
+    for (int flags = (WAIT_FLAGS & ~WSTOPPED) | WNOHANG;;) {
+        siginfo_t report = {0};
+        waitid(P_ALL, 0, &report, flags | WNOWAIT);
+        bool has_ended = report.si_pid && report.si_code != CLD_TRAPPED;
+        if (!has_ended || tgkill(report.si_pid, report.si_pid, 0) == 0)
+            break;
+        waitid(P_PID, report.si_pid, &report, flags);
+    }
+    errno = saved_errno;
+}
+
+static void mask_tick(int how)
+{
+    sigset_t tick;
+    sigemptyset(&tick);
+    sigaddset(&tick, TICK_SIGNAL);
+    pthread_sigmask(how, &tick, NULL);
 }
 
 void tracer_begin(const int *cancelled)
@@ -89,7 +114,12 @@ bool process_is_sandboxed(pid_t pid)
 static int try_seize(pid_t tid, long options)
 {
     options |= PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+    seize_ticks = 1;
+    mask_tick(SIG_UNBLOCK);
+    int failure = ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
+    mask_tick(SIG_BLOCK);
+    seize_ticks = 0;
+    return failure;
 }
 
 /* A recorder's sampler holds a thread until that has had a core for a moment. */
@@ -262,15 +292,12 @@ static Stop take_report(Tracee *tracee, const siginfo_t *report)
     return stop;
 }
 
-/* Returns 0 or an errno. The ticks reach this thread nowhere else. */
+/* Returns 0 or an errno. The ticks reach this thread only here and in a seize. */
 static int wait_one_tick(idtype_t kind, pid_t tid, siginfo_t *report)
 {
-    sigset_t tick;
-    sigemptyset(&tick);
-    sigaddset(&tick, TICK_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &tick, NULL);
+    mask_tick(SIG_UNBLOCK);
     int failure = waitid(kind, tid, report, WAIT_FLAGS | WNOWAIT) == 0 ? 0 : errno;
-    pthread_sigmask(SIG_BLOCK, &tick, NULL);
+    mask_tick(SIG_BLOCK);
     return failure;
 }
 
