@@ -225,7 +225,8 @@ void process_code_map(ProcessCode *code, const MappingReport *mapping)
                        .path = (char *)mapping->path};
     address_space_map(code->space, &file, mapping->file_offset);
     process_jit_note_file(&code->jit, mapping->path);
-    note_change(code, mapping->time_ns);
+    if (!mapping->is_followed)
+        note_change(code, mapping->time_ns);
 }
 
 const AddressSpace *process_code_space(const ProcessCode *code)

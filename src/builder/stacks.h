@@ -51,6 +51,7 @@ typedef struct MappingReport {
     const uint8_t *build_id;
     size_t build_id_size; /* 0 if the kernel gave the inode instead */
     uint64_t inode;
+    bool is_followed; /* by more of one listing, which may tell what kind of image this is */
 } MappingReport;
 
 /* The code of one process. Cheap until a stack is taken in it. */

@@ -172,6 +172,18 @@ def test_without_bpf_the_dispatcher_is_named_as_the_cause_of_cut_stacks(wine, ti
     assert capture.value("SELECT total(count) FROM losses WHERE source = 'cut stacks'") < 20
 
 
+@pytest.mark.parametrize("how", ["launch", "attach"])
+def test_without_privilege_the_images_have_names_and_stacks(wine, tickscope, how):
+    target = ["--", "wine", wine.programs["dwarf"]]
+    if how == "attach":
+        title = tickscope.spawn(*target[1:], env=wine.variables | {"LINGER": "1"})
+        assert title.stdout.readline() == "running\n"
+        target = ["--pid", title.pid, "--duration", "2s"]
+    capture = tickscope.record("--access", "none", *target, env=wine.variables)
+    assert any(stack.complete and stack.names[-1] == "RtlUserThreadStart"
+               for stack in through(sampled_stacks(capture), "compute"))
+
+
 def test_an_agent_in_the_title_takes_none_of_its_frames(wine, tickscope):
     capture = tickscope.record(*DENSE, "--memory", "--", "wine", wine.programs["dwarf"],
                                env=wine.variables)

@@ -37,8 +37,9 @@ typedef struct Observation {
     ObservationKind kind;
     pid_t pid;
     pid_t tid;
-    bool is_newborn; /* all the thread's time lies in the capture */
-    Region region;   /* for OBSERVED_CODE */
+    bool is_newborn;  /* all the thread's time lies in the capture */
+    Region region;    /* for OBSERVED_CODE */
+    bool is_followed; /* by another region of the same listing */
     Reading reading;
     char name[TASK_NAME_BYTES];
     char state;

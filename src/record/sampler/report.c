@@ -68,10 +68,13 @@ static void report_on_process(Observer *observer, const WatchedProcess *process,
 }
 
 static void report_code(Observer *observer, const WatchedProcess *process, const Region *region,
-                        int64_t time_ns)
+                        int64_t time_ns, bool is_followed)
 {
-    Observation observation = {
-        .kind = OBSERVED_CODE, .pid = process->pid, .region = *region, .reading.time_ns = time_ns};
+    Observation observation = {.kind = OBSERVED_CODE,
+                               .pid = process->pid,
+                               .region = *region,
+                               .is_followed = is_followed,
+                               .reading.time_ns = time_ns};
     if (!*region->path)
         observation.region.path = "//anon";
     enqueue(observer, &observation);
@@ -91,13 +94,13 @@ void observer_report_real_time(Observer *observer, WatchedProcess *process)
     process->has_real_time = true;
 }
 
+/* A part of anonymous memory is new too: Wine reserves an image before it maps the header. */
 static bool is_known(GArray *known, const Region *region)
 {
     const Region *old = known ? ranges_find(known, region->range.start) : NULL;
     return old && old->is_code && old->inode == region->inode &&
            old->range.end >= region->range.end &&
-           (!region->inode ||
-            old->range.start - old->file_offset == region->range.start - region->file_offset);
+           old->range.start - old->file_offset == region->range.start - region->file_offset;
 }
 
 void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t code_bytes,
@@ -115,15 +118,17 @@ void observer_follow_code(Observer *observer, WatchedProcess *process, int64_t c
     if (regions->len == 0)
         return;
     int64_t read_ns = clock_now_ns();
-    bool has_new_code = false;
+    const Region *last_new = NULL;
     FOR_EACH (const Region, region, regions) {
         if (!region->is_code || is_known(process->regions, region))
             continue;
-        has_new_code = true;
-        if (observer->options.reports_all)
-            report_code(observer, process, region, read_ns);
+        if (last_new && observer->options.reports_all)
+            report_code(observer, process, last_new, read_ns, true);
+        last_new = region;
     }
-    if (has_new_code && observer->options.stops_threads) {
+    if (last_new && observer->options.reports_all)
+        report_code(observer, process, last_new, read_ns, false);
+    if (last_new && observer->options.stops_threads) {
         process->checks_leaks = process_checks_leaks(process->pid, regions);
         if (process->checks_leaks)
             report_on_process(observer, process, OBSERVED_LEAK_CHECK);

@@ -206,7 +206,8 @@ static void store_code(Process *process, const Observation *observation)
                                       .size_bytes = region->range.end - region->range.start,
                                       .file_offset = region->file_offset,
                                       .path = region->path,
-                                      .inode = region->inode});
+                                      .inode = region->inode,
+                                      .is_followed = observation->is_followed});
 }
 
 static void explain_refusal(SamplerSource *source, const Process *process)
