@@ -37,6 +37,7 @@ struct Flight {
     GThread *saver;
     _Atomic bool is_saving;
     char *cause; /* of the stretch that is to be saved next */
+    int64_t cause_ns;
     int64_t cause_row_id;
     int64_t stretch_end_ns; /* of the stretch that is to be saved next; or 0 */
     int64_t armed_ns;       /* what ran over before this is in a stretch already */
@@ -106,6 +107,11 @@ void flight_free(Flight *flight)
     g_free(flight);
 }
 
+static MetadataRow cause_row(const Flight *flight)
+{
+    return (MetadataRow){flight->cause_row_id, "trigger", flight->cause ?: ""};
+}
+
 /* On a thread of its own, since the recording goes on. */
 static void start_save(Flight *flight, int64_t to_ns)
 {
@@ -113,13 +119,19 @@ static void start_save(Flight *flight, int64_t to_ns)
     const RecordOptions *options = session->options;
     int64_t wanted_ns = MAX(to_ns - options->ring_ns, session->builder->start_ns);
     int64_t from_ns = CLAMP(ring_whole_since_ns(flight->ring), wanted_ns, to_ns);
-    if (from_ns > wanted_ns && options->ring_ns < ENDLESS_RING_NS)
+    if (flight->stretch_end_ns && from_ns > MAX(wanted_ns, flight->cause_ns))
+        say("the ring no longer holds the cause of this save (%s); raise --ring-memory",
+            flight->cause);
+    else if (from_ns > wanted_ns && options->ring_ns < ENDLESS_RING_NS)
         say("the ring had room for only %s; raise --ring-memory",
             duration_format(to_ns - from_ns).text);
     await_saver(flight);
     Save *save = &flight->save;
     save->snapshot =
         ring_snapshot(flight->ring, session->builder->span_providers.head, clock_now_ns());
+    MetadataRow row = cause_row(flight);
+    if (flight->stretch_end_ns)
+        ring_snapshot_set_metadata(save->snapshot, &row);
     save->number = ++flight->stretch_count;
     save->cause = g_steal_pointer(&flight->cause);
     save->from_ns = from_ns;
@@ -129,16 +141,16 @@ static void start_save(Flight *flight, int64_t to_ns)
     flight->stretch_end_ns = 0;
 }
 
-static void note_cause(Flight *flight, const char *cause)
+static void note_cause(Flight *flight)
 {
-    writer_add(flight->session->builder->writer, STREAM_METADATA,
-               &(MetadataRow){flight->cause_row_id, "trigger", cause});
+    MetadataRow row = cause_row(flight);
+    writer_add(flight->session->builder->writer, STREAM_METADATA, &row);
 }
 
-static void begin_stretch(Flight *flight, const char *cause, int64_t end_ns)
+static void begin_stretch(Flight *flight, const char *cause, int64_t cause_ns, int64_t end_ns)
 {
     flight->armed_ns = flight->stretch_end_ns = end_ns;
-    note_cause(flight, cause);
+    flight->cause_ns = cause_ns;
     flight->cause = g_strdup(cause);
     if (!flight->session->options->quiet)
         say("%s", cause);
@@ -159,22 +171,30 @@ bool flight_is_due(const Flight *flight, int64_t reach_ns)
            reach_ns >= settled_ns + NAMING_LIMIT_NS || !flight->was_roomy;
 }
 
-void flight_look_for_cause(Flight *flight, int64_t reach_ns)
+/* Begins the stretch for the first cause that is in none yet. Returns false if there is none. */
+static bool begin_next_stretch(Flight *flight, int64_t reach_ns)
 {
-    if (flight->stretch_end_ns)
-        return;
     int64_t ring_ns = flight->session->options->ring_ns;
-    int64_t fired_ns;
+    int64_t fired_ns = 0;
     g_autofree char *cause =
-        flight->trigger ? trigger_take(flight->trigger, flight->armed_ns, reach_ns, &fired_ns)
+        flight->trigger ? trigger_find(flight->trigger, flight->armed_ns, reach_ns, &fired_ns)
                         : NULL;
     /* It takes in whatever else has run over by now, unless that would push out its own cause. */
     int64_t latest_ns = ring_ns ? ring_ns / 4 : AFTERMATH_NS;
+    /* A request waits until all that ran over before it is known. */
+    int64_t asked_ns = signals_save_ns;
     if (cause)
-        begin_stretch(flight, cause,
+        begin_stretch(flight, cause, fired_ns,
                       fired_ns + MIN(MAX(AFTERMATH_NS, reach_ns - fired_ns), latest_ns));
-    else if (signals_save_ns > flight->armed_ns)
-        begin_stretch(flight, "Saved on request", signals_save_ns);
+    else if (asked_ns > flight->armed_ns && (!flight->trigger || asked_ns <= reach_ns))
+        begin_stretch(flight, "Saved on request", asked_ns, asked_ns);
+    return flight->stretch_end_ns;
+}
+
+void flight_look_for_cause(Flight *flight, int64_t reach_ns)
+{
+    if (!flight->stretch_end_ns && begin_next_stretch(flight, reach_ns))
+        note_cause(flight);
 }
 
 /* The keeper's stretch takes in one that is waiting to be saved, or is being saved. */
@@ -216,7 +236,7 @@ void flight_step(Flight *flight, int64_t reach_ns)
 {
     if (flight_is_due(flight, reach_ns)) {
         start_save(flight, flight->stretch_end_ns);
-        note_cause(flight, "");
+        note_cause(flight);
     }
     flight_look_for_cause(flight, reach_ns);
     doubt_trigger(flight, reach_ns);
@@ -225,8 +245,10 @@ void flight_step(Flight *flight, int64_t reach_ns)
     if (flight->keeper)
         brief_keeper(flight, reach_ns);
     flight->was_roomy = ring_has_room(flight->ring);
-    ring_set_length(flight->ring, flight->session->options->ring_ns + SLACK_NS +
-                                      (flight->stretch_end_ns ? NAMING_LIMIT_NS : 0));
+    /* A stretch may wait for its names, and for the saves before it. */
+    int64_t waiting_ns =
+        flight->stretch_end_ns ? MAX(NAMING_LIMIT_NS, reach_ns - flight->stretch_end_ns) : 0;
+    ring_set_length(flight->ring, flight->session->options->ring_ns + SLACK_NS + waiting_ns);
 }
 
 bool flight_has_landed(const Flight *flight, int64_t now_ns)
@@ -246,11 +268,15 @@ bool flight_finish(Flight *flight, int64_t end_ns, GError **error)
         say(trigger_has_matched(flight->trigger)
                 ? "no event ran over its time, so the capture shows how the recording ended"
                 : "no event had the trigger's name; \"tickscope report FILE events\" lists them");
-    bool saves_end = flight->stretch_end_ns
-                         ? flight->title_crashed && flight->stretch_end_ns < end_ns
-                         : flight->title_crashed || !(flight->trigger && fired);
-    if (flight->ring && flight->stretch_end_ns)
+    bool saves_end =
+        flight->title_crashed || !(flight->stretch_end_ns || (flight->trigger && fired));
+    while (flight->ring && flight->stretch_end_ns) {
+        bool has_saves_left = !is_last(flight);
+        saves_end &= flight->stretch_end_ns < end_ns;
         start_save(flight, MIN(flight->stretch_end_ns, end_ns));
+        if (has_saves_left)
+            begin_next_stretch(flight, end_ns);
+    }
     if (flight->ring && saves_end) {
         flight->cause = flight->title_crashed ? g_strdup("The title crashed") : NULL;
         start_save(flight, end_ns);

@@ -8,7 +8,8 @@
 #include "store/event_names/frame.h"
 #include "store/event_names/name.h"
 
-/* Events that ran over between two checkpoints; more of them would only repeat the message. */
+/* Of the events that ran over and are in no stretch yet, the first so many and the last are kept.
+ */
 #define OVERRUN_LIMIT 4096
 
 /* Of each chunk, this many short events are tried against the patterns, to find a misspelt one. */
@@ -129,14 +130,18 @@ static int64_t limit_of(Trigger *trigger, const EventRow *event)
     return limit_ns;
 }
 
+static void remove_overrun(Trigger *trigger, size_t index)
+{
+    trigger->open_count -= g_array_index(trigger->overruns, Overrun, index).is_open;
+    g_array_remove_index_fast(trigger->overruns, index);
+}
+
 static void forget_open(Trigger *trigger, int64_t event_id)
 {
     for (size_t i = trigger->overruns->len; i-- > 0;) {
         const Overrun *overrun = &g_array_index(trigger->overruns, Overrun, i);
-        if (overrun->is_open && overrun->event_id == event_id) {
-            g_array_remove_index_fast(trigger->overruns, i);
-            trigger->open_count--;
-        }
+        if (overrun->is_open && overrun->event_id == event_id)
+            remove_overrun(trigger, i);
     }
 }
 
@@ -144,8 +149,10 @@ static void judge(Trigger *trigger, const EventRow *event, bool is_open)
 {
     int64_t limit_ns = limit_of(trigger, event);
     if (limit_ns == INT64_MAX || (!is_open && event->span.duration_ns <= limit_ns) ||
-        event->id == trigger->reported_id || trigger->overruns->len == OVERRUN_LIMIT)
+        event->id == trigger->reported_id)
         return;
+    if (trigger->overruns->len > OVERRUN_LIMIT)
+        remove_overrun(trigger, OVERRUN_LIMIT);
     Overrun overrun = {event->id, event->span.start_ns,
                        event->span.start_ns + (is_open ? limit_ns : event->span.duration_ns),
                        is_open, g_strdup(trigger->name->str)};
@@ -203,27 +210,26 @@ static int64_t firing_time_ns(const Overrun *overrun)
     return overrun->due_ns + (overrun->is_open ? HANG_NS : 0);
 }
 
-char *trigger_take(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t *fired_ns)
+char *trigger_find(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t *fired_ns)
 {
-    char *sentence = NULL;
-    *fired_ns = INT64_MAX;
     for (size_t i = trigger->overruns->len; i-- > 0;) {
-        const Overrun *overrun = &g_array_index(trigger->overruns, Overrun, i);
-        int64_t time_ns = firing_time_ns(overrun);
-        if (overrun->is_open && time_ns > until_ns)
-            continue;
-        if (time_ns > since_ns && time_ns < *fired_ns) {
-            *fired_ns = time_ns;
-            trigger->reported_id = overrun->is_open ? overrun->event_id : trigger->reported_id;
-            g_free(sentence);
-            sentence = g_strdup_printf("%s %s %s", overrun->name,
-                                       overrun->is_open ? "had not ended after" : "took",
-                                       duration_format(time_ns - overrun->start_ns).text);
-        }
-        trigger->open_count -= overrun->is_open;
-        g_array_remove_index_fast(trigger->overruns, i);
+        if (firing_time_ns(&g_array_index(trigger->overruns, Overrun, i)) <= since_ns)
+            remove_overrun(trigger, i);
     }
-    return sentence;
+    const Overrun *first = NULL;
+    FOR_EACH (const Overrun, overrun, trigger->overruns) {
+        int64_t time_ns = firing_time_ns(overrun);
+        if ((!overrun->is_open || time_ns <= until_ns) &&
+            (!first || time_ns < firing_time_ns(first)))
+            first = overrun;
+    }
+    if (!first)
+        return NULL;
+    *fired_ns = firing_time_ns(first);
+    if (first->is_open)
+        trigger->reported_id = first->event_id;
+    return g_strdup_printf("%s %s %s", first->name, first->is_open ? "had not ended after" : "took",
+                           duration_format(*fired_ns - first->start_ns).text);
 }
 
 bool trigger_has_matched(const Trigger *trigger)

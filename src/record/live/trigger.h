@@ -14,8 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trigger, trigger_free)
 void trigger_watch(Trigger *trigger, Writer *writer, const LiveSites *sites);
 
 /* Call it after a checkpoint, with the time that the capture reaches. If an event has run over
- * since `since_ns`, returns a sentence on the first, to be freed, and gives the time. */
-char *trigger_take(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t *fired_ns);
+ * since `since_ns`, returns a sentence on the first, to be freed, and gives the time. Those up to
+ * `since_ns` are forgotten. */
+char *trigger_find(Trigger *trigger, int64_t since_ns, int64_t until_ns, int64_t *fired_ns);
 
 /* Whether any event so far has had a name that a rule asks for. */
 bool trigger_has_matched(const Trigger *trigger);

@@ -185,6 +185,14 @@ GPtrArray *ring_snapshot(const Ring *ring, const GList *span_providers, int64_t 
     return snapshot;
 }
 
+void ring_snapshot_set_metadata(GPtrArray *snapshot, const MetadataRow *row)
+{
+    g_autoptr(Writer) extra = writer_new(-1);
+    writer_observe(extra, add_chunk, snapshot);
+    writer_add(extra, STREAM_METADATA, row);
+    writer_checkpoint(extra, NULL);
+}
+
 bool shared_ring_init(SharedRing *shared)
 {
     *shared = (SharedRing){0};

@@ -32,6 +32,9 @@ typedef struct OpenSpans {
  */
 GPtrArray *ring_snapshot(const Ring *ring, const GList *span_providers, int64_t end_ns);
 
+/* Adds the row, or replaces the one that has its id. */
+void ring_snapshot_set_metadata(GPtrArray *snapshot, const MetadataRow *row);
+
 typedef enum RingPart {
     RING_DICTIONARIES,
     RING_EPOCHS, /* the dictionaries that belong to an epoch */

@@ -98,6 +98,19 @@ def test_it_rearms_and_keeps_spans_that_began_long_before(tickscope, paced):
         f"SELECT function FROM stack_frames WHERE stack_id = {wait['stack_id']}")
 
 
+@pytest.mark.parametrize("exits", [True, False])
+def test_every_hitch_is_in_a_save_while_saves_remain(tickscope, paced, exits):
+    recorder, title, _ = arm(tickscope, paced, "--ring", "100ms", "--rearm", "20",
+                             "--trigger", "Frame *>100ms")
+    hitches = {title.order("hitch 150")[0] for _ in range(5)}
+    if not exits:
+        wait_until(lambda: len(list(tickscope.folder.glob("*.tks"))) >= 5, "five saves")
+    finish(recorder)
+    saves = [Capture(tickscope, path) for path in tickscope.folder.glob("*.tks")]
+    causes = {fact(save, "trigger").split(" took")[0].split(" had")[0]: save for save in saves}
+    assert all(name in causes and name in names(causes[name]) for name in hitches)
+
+
 def test_a_save_has_the_gpu_memory_and_the_calls_that_go_on(tickscope, build):
     cases = build("gpu_cases.c", "-O1", "-lvulkan", runtime=True)
     capture = Capture(tickscope, tickscope.new_path())
