@@ -109,6 +109,8 @@ void schedule_forget(Thread *thread)
 void schedule_end(Builder *builder, Thread *thread, int64_t time_ns, bool truncated)
 {
     thread->schedule.open.truncated = truncated;
+    if (thread->schedule.accounted_ns && is_in_state(thread, THREAD_RUNNING))
+        time_ns = MIN(time_ns, thread->schedule.accounted_ns);
     close_state(builder, thread, time_ns);
 }
 

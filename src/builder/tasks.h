@@ -30,6 +30,7 @@ struct Process {
 typedef struct ThreadSchedule {
     ThreadStateRow open;
     bool known;
+    int64_t accounted_ns; /* if states come from totals: until when those have it running; or 0 */
     uint32_t noted_round; /* in which `open` was written as unfinished; or 0 */
     uint32_t switch_count;
     ThreadStateRow early_wake;  /* one that came before the thread had left its core */

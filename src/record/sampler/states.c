@@ -3,7 +3,7 @@
 #include "base/duration.h"
 #include "builder/schedule.h"
 
-/* A shorter absence, such as the stop for a sample, is counted as running, as an interrupt is. */
+/* Shorter absences, such as the stops for samples, split no row until they add up to this. */
 #define LEAST_ABSENCE_NS (100 * MICROSECOND_NS)
 
 typedef struct Stretch {
@@ -40,8 +40,12 @@ static void assume_since_start(Builder *builder, Subject *subject, const Reading
     bool is_root = subject->pid == builder->options.root_pid;
     Stretch stretch = {builder, subject->thread, is_root ? builder->start_ns : reading->time_ns, 0};
     begin(&stretch, reading->is_waiting ? *wait : (ThreadStateRow){.state = THREAD_RUNNING});
-    subject->account = (Account){reading->time_ns, reading->times.running_ns,
-                                 reading->times.ready_ns, reading->wait_count, reading->is_waiting};
+    subject->account = (Account){.until_ns = reading->time_ns,
+                                 .running_ns = reading->times.running_ns,
+                                 .ready_ns = reading->times.ready_ns,
+                                 .wait_count = reading->wait_count,
+                                 .is_waiting = reading->is_waiting};
+    subject->thread->schedule.accounted_ns = reading->time_ns;
 }
 
 /* All that is known of a thread's birth is that its totals must fit after it. */
@@ -93,7 +97,12 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
     int64_t share_ns = share_count ? (rest_ns - seen_ns) / share_count : 0;
     if (!share_count && reading->is_exact)
         ready_ns += rest_ns;
-    if (ready_ns < LEAST_ABSENCE_NS && !account->is_waiting) {
+    int64_t returned_ns = MIN(account->short_absence_ns, running_ns);
+    account->short_absence_ns -= returned_ns;
+    running_ns -= returned_ns;
+    ready_ns += returned_ns;
+    if (!share_count && ready_ns < MIN(LEAST_ABSENCE_NS, running_ns)) {
+        account->short_absence_ns += ready_ns;
         running_ns += ready_ns;
         ready_ns = 0;
     }
@@ -118,6 +127,7 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
                        subject->thread->claim_count > 0);
     }
     account->until_ns = reading->is_waiting ? reading->time_ns : stretch.at_ns;
+    subject->thread->schedule.accounted_ns = stretch.at_ns - account->short_absence_ns;
     account->wait_count = reading->wait_count;
     account->is_waiting = reading->is_waiting;
 }

@@ -10,6 +10,7 @@ typedef struct Account {
     int64_t until_ns; /* 0 before the first reading */
     int64_t running_ns;
     int64_t ready_ns;
+    int64_t short_absence_ns; /* that a row of running holds, and that a later row is to show */
     int64_t wait_count;
     bool is_waiting;
 } Account;

@@ -110,6 +110,16 @@ def test_two_processes_on_one_core_are_ready_half_the_time(tickscope, build, ref
         assert row["ready"] > own_ns / 2
 
 
+def test_short_threads_run_no_longer_than_their_clocks_say(tickscope, build, refused):
+    capture = tickscope.record("--", build("short_threads.c"), **refused)
+    own_ns = dict(map(int, line.split()) for line in capture.run.stdout.splitlines())
+    rows = capture.query("""SELECT tid, total(duration) AS running FROM thread_states
+                            WHERE state = 'running' AND tid != pid GROUP BY tid""")
+    # A thread's exit comes after it has read its clock.
+    assert rows and sum(row["running"] for row in rows) < \
+        1.5 * sum(own_ns[row["tid"]] for row in rows)
+
+
 @pytest.mark.parametrize("case", ["fiber", "blocked", "sigprof", "calls", "forks", "execs",
                                   "seccomp"])
 def test_the_title_notices_nothing(tickscope, build, refused, case):
