@@ -22,7 +22,7 @@ struct BracketLane {
     EventLane *events;
     GArray *steps;
     guint next_step;
-    int64_t dropped_count; /* of open brackets past the limit of depth */
+    int64_t dropped_count; /* of open brackets that are past the limit of depth, or were cut */
     int user_count;        /* a thread is read anew after an exec */
 };
 
@@ -144,6 +144,23 @@ void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment)
     BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
     if (lane)
         take_steps(lane, moment);
+}
+
+void brackets_cut_events(Brackets *brackets, int64_t thread_id, int64_t time_ns,
+                         int64_t off_core_ns)
+{
+    BracketLane *lane = g_hash_table_lookup(brackets->lanes, &thread_id);
+    if (!lane || lane->user_count == 0)
+        return;
+    EventLane *events = lane->events;
+    int kept_count = 0;
+    while (kept_count < event_lane_open_count(events) &&
+           tag_is_bracket(event_lane_tag_at(events, kept_count)))
+        kept_count++;
+    for (int depth = kept_count; depth < event_lane_open_count(events); depth++)
+        lane->dropped_count += event_lane_tag_at(events, depth) == TAG_BRACKET;
+    while (event_lane_depth(events) > kept_count)
+        event_lane_end(events, time_ns, off_core_ns, true);
 }
 
 static gboolean flush_lane(void *thread_id G_GNUC_UNUSED, void *value, void *time_ns)

@@ -43,5 +43,10 @@ void bracket_lane_call(BracketLane *lane, int64_t time_ns, BracketStep *step, vo
 /* The rest is for whoever stores the title's events. Before one at `moment` begins or ends: */
 void brackets_catch_up(Brackets *brackets, int64_t thread_id, Moment moment);
 
+/* Once the thread's events have left a lane that brackets still share, as at an exec: ends those
+ * that are open, and the brackets inside them, as truncated. */
+void brackets_cut_events(Brackets *brackets, int64_t thread_id, int64_t time_ns,
+                         int64_t off_core_ns);
+
 /* When all events up to `time_ns` have been stored. */
 void brackets_flush(Brackets *brackets, int64_t time_ns);

@@ -358,7 +358,10 @@ static void close_lane(TitleThread *thread, int64_t end_ns, bool has_exited)
     if (!thread->thread)
         return;
     thread->off_core_until_ns = 0;
+    catch_up(thread, end_ns, 0);
     actor_finish(&thread->actor, end_ns, off_core_ns(thread, end_ns), has_exited);
+    if (thread->brackets)
+        brackets_cut_events(thread->brackets, thread->id, end_ns, off_core_ns(thread, end_ns));
     g_hash_table_remove(thread->context->threads_by_id, &thread->id);
     registry_release_thread(thread->context->session->builder->registry, thread->thread,
                             has_exited ? end_ns : 0);

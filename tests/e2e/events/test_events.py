@@ -144,6 +144,15 @@ def test_a_title_goes_on_across_exec(tickscope, cases, access):
     assert before["start"] + before["duration"] <= after["start"]
 
 
+def test_an_exec_ends_the_events_that_share_a_lane_with_brackets(tickscope, build, access):
+    capture = tickscope.record(*access, "--bracket", "work*", "--",
+                               build("bracketed_exec.c", runtime=True))
+    rows = capture.query("SELECT * FROM events ORDER BY start, depth")
+    assert [(row["name"], row["depth"], row["truncated"]) for row in rows[:5]] == [
+        ("old", 0, 1), ("work", 1, 0), ("inner", 2, 0), ("work_on_exec", 1, 1), ("new", 0, 0)]
+    assert rows[0]["end_time"] <= rows[4]["start"]
+
+
 def test_a_daemon_that_closes_everything_is_still_heard(tickscope, cases, access):
     capture = tickscope.record(*access, "--", cases, "daemonize", "own_file")
     assert counts(capture) == {"before": 100, "closed": 100, "daemon": 100}
