@@ -15,7 +15,7 @@
 #include "os/user.h"
 #include "record/attach.h"
 #include "record/crash.h"
-#include "record/jit/switches.h"
+#include "record/jit/leftovers.h"
 #include "record/kernel/merge.h"
 #include "record/launch.h"
 #include "record/metadata.h"
@@ -51,6 +51,7 @@ typedef struct Recorder {
     Output output;
     StatusLine status_line;
     JitSwitches jit_switches;
+    JitLeftovers *jit_leftovers;
     int failure_status;
 } Recorder;
 
@@ -207,6 +208,7 @@ static bool wait_out_delay(Recorder *recorder, GError **error)
                                       : "the title exited",
                              number ? signal_name : "");
         }
+        jit_leftovers_look(recorder->jit_leftovers);
         g_usleep(MIN(left_ns / MICROSECOND_NS, WAIT_STEP_MS * 1000));
     }
     return true;
@@ -349,6 +351,8 @@ static bool capture(Recorder *recorder, GError **error)
                     .jit_switches = &recorder->jit_switches,
                     .observer_host = recorder->observer_host}};
     bool started = recording_start(&recording, &recorder->output, error);
+    if (started)
+        jit_leftovers_hand_over(recorder->jit_leftovers);
     if (started && recorder->keeper)
         flight_use_keeper(recording.flight, recorder->keeper);
     if (!started && recorder->launch.pid && !options->delay_ns)
@@ -400,6 +404,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
                          .root_fd = -1,
                          .title_fd = -1,
                          .failure_status = STATUS_RECORDER_FAILED};
+    recorder.jit_leftovers = jit_leftovers_new(&recorder.jit_switches, &recorder.launch);
     g_autoptr(GError) error = NULL;
     bool recorded = prepare(&recorder, &error) && capture(&recorder, &error);
     if (!recorded)
@@ -419,6 +424,7 @@ int recorder_run(const RecordOptions *options, void (*finished)(const char *path
 
     int title_status = recorder.launch.pid ? see_title_out(&recorder) : 0;
     g_free(recorder.path);
+    jit_leftovers_free(recorder.jit_leftovers);
     jit_switches_clear(&recorder.jit_switches);
     close(recorder.root_fd);
     close(recorder.title_fd);

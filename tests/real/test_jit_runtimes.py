@@ -106,6 +106,22 @@ def test_the_maps_of_children_are_removed_too(tickscope):
     assert len(capture.run.stdout.split()) == 2 and files_of(capture) == []
 
 
+@pytest.mark.parametrize("command", ["node -p process.pid", "sh child.sh"])
+def test_a_title_that_exits_during_the_delay_leaves_no_map(tickscope, command):
+    # The child lives until the recorder, which is its shell's parent, has opened its /tmp.
+    (tickscope.folder / "child.sh").write_text("""
+        node -e 'setInterval(() => 0, 1000)' & echo $!
+        for turn in $(seq 300); do
+            ls -l /proc/$PPID/fd | grep -q ' /tmp$' && [ -s /tmp/perf-$!.map ] && break
+            sleep 0.1
+        done
+        kill $!; wait""")
+    need_access("perf")
+    run = tickscope.record("--delay", "10min", "--jit", "node", "--", *command.split(),
+                           status=124).run
+    assert not Path(f"/tmp/perf-{int(run.stdout)}.map").exists()
+
+
 @pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": '--title="a b" --no-warnings',
                                       "LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verbosity=0"}])
 def test_a_script_for_node_has_a_private_map_and_its_own_variables(tickscope, own):

@@ -204,6 +204,7 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
                       (program ? runtimes_of_path(program) : 0);
     wanted = (wanted & ~(1U << JIT_JAVA | 1U << JIT_NODE)) | launches_jvm << JIT_JAVA |
              is_node_or_its_script(program, script) << JIT_NODE;
+    switches->runtimes_launched = wanted;
     for (char **name = options->jit_runtimes; name && *name; name++)
         switches->launch.runtimes_asked |= runtime_named(*name);
     if (options->jit_runtimes)

@@ -9,6 +9,7 @@
 typedef struct JitSwitches {
     GPtrArray *settings; /* "NAME=VALUE", or an argument; or NULL */
     JitLaunch launch;
+    unsigned runtimes_launched; /* a bit for each JitRuntimeId that the command is found to run */
 } JitSwitches;
 
 /* Refuses an unknown runtime in --jit. */
