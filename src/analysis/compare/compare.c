@@ -116,12 +116,9 @@ bool comparison_add_run(Comparison *comparison, Side side, Capture *capture, con
     if (!filter)
         return false;
     g_autoptr(GArray) windows = g_array_new(FALSE, FALSE, sizeof(Window));
-    Run run = {comparison,
-               filter,
-               side,
+    Run run = {comparison, filter, side,
                comparison->budgets->len ? &g_array_index(comparison->budgets, Budget, 0) : NULL,
-               windows,
-               {0}};
+               .windows = windows};
     const char *measure = filter_text(filter, "measure");
     if (!has_scheduling(capture) &&
         (g_str_equal(measure, "execution") || g_str_equal(measure, "stall")))

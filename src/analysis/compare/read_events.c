@@ -126,7 +126,7 @@ void run_read_events(const Run *run)
     const Filter *filter = run->filter;
     const char *chosen = filter_text(filter, "event");
     g_autoptr(EventPattern) frames =
-        run->budget ? event_pattern_new(filter->capture, run->budget->pattern) : NULL;
+        run->budget ? event_pattern_new(filter->capture, run->budget_pattern) : NULL;
     g_autoptr(EventPattern) judged = chosen ? event_pattern_new(filter->capture, chosen) : NULL;
     g_autoptr(GHashTable) lanes = id_map_new(lane_free);
     EventReading reading = {run, lanes, frames, judged, filter_number(filter, "measure")};

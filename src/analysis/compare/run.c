@@ -71,8 +71,14 @@ static int64_t find_windows(Run *run, const FrameSet *frames)
 void run_find_frames(Run *run)
 {
     Comparison *comparison = run->comparison;
-    FrameSet frames = frame_set_choose(run->filter, run->budget ? run->budget->pattern : NULL);
+    run->budget_pattern = run->budget ? run->budget->pattern : NULL;
+    FrameSet frames = frame_set_choose(run->filter, run->budget_pattern);
     int64_t count = frames.pattern ? find_windows(run, &frames) : 0;
+    if (run->windows->len == 0 && run->budget && run->budget->unquoted_pattern) {
+        run->budget_pattern = run->budget->unquoted_pattern;
+        frames = frame_set_choose(run->filter, run->budget_pattern);
+        count = find_windows(run, &frames);
+    }
     comparison->frame_counts[run->side] += count;
     if (comparison->run_counts[SIDE_LEFT] + comparison->run_counts[SIDE_RIGHT] == 1)
         comparison->frame_format = g_strdup(frames.pattern);

@@ -18,9 +18,10 @@ typedef struct Run {
     const Budget *budget; /* that parts its frames; may be NULL */
     GArray *windows;
     int64_t block_frames[FRAME_BLOCK_COUNT];
+    const char *budget_pattern; /* as typed, or without its quotes */
 } Run;
 
-/* Fills in the windows and their blocks. */
+/* Fills in the windows, their blocks and the budget's pattern. */
 void run_find_frames(Run *run);
 
 /* The block of the side's frame that holds this time, or -1. */

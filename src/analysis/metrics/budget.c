@@ -13,6 +13,8 @@ static void budget_clear(void *data)
     g_free(budget->text);
     g_free(budget->pattern);
     g_free(budget->process);
+    g_free(budget->unquoted_pattern);
+    g_free(budget->unquoted_process);
 }
 
 GArray *budgets_new(void)
@@ -78,6 +80,20 @@ static bool parse_limit(const char *text, Budget *budget, GError **error)
                text, strchr(text, ',') ? ", with a point for decimals and no commas" : "");
 }
 
+/* What a text in double quotes stands for, with C's escapes; NULL for any other text. */
+static char *unquote(const char *text)
+{
+    size_t length = strlen(text);
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return NULL;
+    g_autofree char *inner = g_strndup(text + 1, length - 2);
+    size_t end = length - 2;
+    while (end > 0 && inner[end - 1] == '\\')
+        end--;
+    bool escapes_last_quote = (length - 2 - end) % 2;
+    return escapes_last_quote ? NULL : g_strcompress(inner);
+}
+
 bool budgets_add(GArray *budgets, const char *text, const char *statistic, GError **error)
 {
     const char *sign = text + strlen(text);
@@ -100,6 +116,8 @@ bool budgets_add(GArray *budgets, const char *text, const char *statistic, GErro
         (measure && !parse_measure(measure, &budget, error)))
         return false;
     budget.process = g_strdup(process);
+    budget.unquoted_process = process ? unquote(process) : NULL;
+    budget.unquoted_pattern = unquote(pattern);
     budget.text =
         g_strdup_printf("%s %c%s %s", pattern, *sign, budget.allows_equal ? "=" : "", limit);
     budget.pattern = g_steal_pointer(&pattern);

@@ -19,6 +19,10 @@ typedef struct Budget {
     char *text; /* as typed */
     char *pattern;
     char *process; /* a name or a glob; NULL for the visible processes */
+    /* NULL unless the above stand in quotes. A name may have quotes of its own, so these are tried
+     * only where the above match nothing. */
+    char *unquoted_pattern;
+    char *unquoted_process;
     BudgetMeasure measure;
     bool is_floor; /* ">" */
     bool allows_equal;

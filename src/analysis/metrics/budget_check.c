@@ -69,21 +69,6 @@ static int64_t process_of(const Budget *budget, const Filter *filter, int64_t la
                              : capture_lane(filter->capture, lane).process_id;
 }
 
-/* What a text in double quotes stands for, with C's escapes; NULL for any other text. A name may
- * have quotes of its own, so this is tried only where the text itself matches nothing. */
-static char *unquote(const char *text)
-{
-    size_t length = strlen(text);
-    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
-        return NULL;
-    g_autofree char *inner = g_strndup(text + 1, length - 2);
-    size_t end = length - 2;
-    while (end > 0 && inner[end - 1] == '\\')
-        end--;
-    bool escapes_last_quote = (length - 2 - end) % 2;
-    return escapes_last_quote ? NULL : g_strcompress(inner);
-}
-
 /* Marks by id the processes that the words after "in" mean, and returns whether there is one.
  * "server[2]" is the second of that name. */
 static bool mark_processes(Capture *capture, const char *words, bool *is_chosen)
@@ -100,12 +85,11 @@ static bool mark_processes(Capture *capture, const char *words, bool *is_chosen)
     return memchr(is_chosen, true, last_id + 1);
 }
 
-static bool *choose_processes(Capture *capture, const char *words)
+static bool *choose_processes(Capture *capture, const Budget *budget)
 {
     bool *is_chosen = g_new0(bool, capture_last_id(capture, STREAM_PROCESSES) + 1);
-    g_autofree char *unquoted = unquote(words);
-    if (!mark_processes(capture, words, is_chosen) && unquoted)
-        mark_processes(capture, unquoted, is_chosen);
+    if (!mark_processes(capture, budget->process, is_chosen) && budget->unquoted_process)
+        mark_processes(capture, budget->unquoted_process, is_chosen);
     return is_chosen;
 }
 
@@ -205,7 +189,7 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
     g_autoptr(GString) name = g_string_new(NULL);
     g_autofree bool *covers_process =
-        budget->process ? choose_processes(filter->capture, budget->process) : NULL;
+        budget->process ? choose_processes(filter->capture, budget) : NULL;
     Findings findings = {.budget = budget,
                          .pattern = budget->pattern,
                          .covers_process = covers_process,
@@ -219,9 +203,8 @@ static void add_row(Table *table, const Budget *budget, const Filter *filter)
     g_autoptr(Filter) wide = budget->process ? widen(filter) : NULL;
     if (!lacks_measure)
         add_values(&findings, wide ? wide : filter);
-    g_autofree char *unquoted = unquote(budget->pattern);
-    if (!lacks_measure && findings.count == 0 && unquoted) {
-        findings.pattern = unquoted;
+    if (!lacks_measure && findings.count == 0 && budget->unquoted_pattern) {
+        findings.pattern = budget->unquoted_pattern;
         add_values(&findings, wide ? wide : filter);
     }
     if (findings.count == 0)

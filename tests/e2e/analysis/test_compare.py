@@ -80,12 +80,13 @@ def test_two_ranges_of_one_capture(tickscope):
         1e6, 2e6, 50, 50)
 
 
-def test_frames_over_budget_against_those_under(tickscope):
+@pytest.mark.parametrize("pattern", ["Frame *", r'"Frame\040*"'])
+def test_frames_over_budget_against_those_under(tickscope, pattern):
     parts = [{"Update": 2000} | ({"Save": 30000} if n % 10 == 0 else {}) for n in range(100)]
     events = frames(parts)
     events += [event("C", "Bodies", one["ts"], args={"value": one["dur"] / 1000})
                for one in events if one["name"].startswith("Frame")]
-    options = (imported(tickscope, events).path, "--budget", "Frame *<16ms")
+    options = (imported(tickscope, events).path, "--budget", f"{pattern}<16ms")
     rows, _ = compared(tickscope, *options)
     assert (rows["Update"]["left_count"], rows["Update"]["right_count"]) == (90, 10)
     assert (rows["Update"]["verdict"], rows["Save"]["verdict"]) == ("within noise", "only right")
