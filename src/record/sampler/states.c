@@ -44,6 +44,7 @@ static void assume_since_start(Builder *builder, Subject *subject, const Reading
                                  .running_ns = reading->times.running_ns,
                                  .ready_ns = reading->times.ready_ns,
                                  .wait_count = reading->wait_count,
+                                 .run_count = reading->times.run_count,
                                  .is_waiting = reading->is_waiting};
     subject->thread->schedule.accounted_ns = reading->time_ns;
 }
@@ -57,6 +58,14 @@ static void open_account(const Builder *builder, Subject *subject, const Reading
         (Account){.until_ns = is_root ? builder->start_ns : MAX(born_ns, builder->start_ns)};
 }
 
+/* The kernel adds a time ready only once it is over, and only that tells when a wait ended. */
+static bool is_only_woken(const Account *account, const Reading *reading)
+{
+    return account->is_waiting && !reading->is_exact &&
+           reading->times.run_count == account->run_count &&
+           reading->times.running_ns == account->running_ns;
+}
+
 void states_account(Builder *builder, Subject *subject, const Reading *reading,
                     const ThreadStateRow *wait)
 {
@@ -67,6 +76,11 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
     }
     if (!account->until_ns)
         open_account(builder, subject, reading);
+    int64_t last_waiting_ns = account->last_waiting_ns ?: reading->previous_ns;
+    account->last_waiting_ns = is_only_woken(account, reading) ? last_waiting_ns : 0;
+    if (account->last_waiting_ns)
+        return;
+    account->run_count = reading->times.run_count;
     Stretch stretch = {builder, subject->thread, account->until_ns, 0};
 
     /* What does not fit, since the totals lagged, stays owed. An exec may swap them for others. */
@@ -77,7 +91,9 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
     int64_t ready_ns = MIN(reading->times.ready_ns - account->ready_ns, span_ns - running_ns);
     int64_t rest_ns = span_ns - running_ns - ready_ns;
     account->running_ns += running_ns;
-    account->ready_ns += ready_ns;
+    /* Time ready that still does not fit was given to an earlier wait, and is no part of the next.
+     */
+    account->ready_ns = reading->is_exact ? reading->times.ready_ns : account->ready_ns + ready_ns;
     int64_t wait_count = reading->wait_count - account->wait_count;
     bool has_unseen_wait = wait_count > reading->is_waiting;
 
@@ -92,7 +108,7 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
     /* The rest belongs to the waits: the old one until it was last seen, and then all alike. With
      * no wait, a hypervisor took it, or the totals have yet to show it. */
     int share_count = account->is_waiting + has_unseen_wait + reading->is_waiting;
-    int64_t seen_ns = account->is_waiting ? reading->previous_ns - account->until_ns : 0;
+    int64_t seen_ns = account->is_waiting ? last_waiting_ns - account->until_ns : 0;
     seen_ns = CLAMP(seen_ns, 0, rest_ns);
     int64_t share_ns = share_count ? (rest_ns - seen_ns) / share_count : 0;
     if (!share_count && reading->is_exact)
@@ -116,9 +132,11 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
                         stretch.at_ns - (share_count > 1 ? share_ns : 0));
     }
     add(&stretch, THREAD_READY, ready_ns);
-    int64_t later_ns = has_unseen_wait ? running_ns / 2 : 0;
+    /* The share of an unseen wait may be time ready that has yet to show, so it stays owed. */
+    bool adds_wait = has_unseen_wait && reading->is_exact;
+    int64_t later_ns = adds_wait ? running_ns / 2 : 0;
     add(&stretch, THREAD_RUNNING, running_ns - later_ns);
-    add(&stretch, THREAD_WAITING, has_unseen_wait ? share_ns : 0);
+    add(&stretch, THREAD_WAITING, adds_wait ? share_ns : 0);
     add(&stretch, THREAD_RUNNING, later_ns);
     begin(&stretch, reading->is_waiting ? *wait : (ThreadStateRow){.state = THREAD_RUNNING});
     if (reading->is_waiting && share_count > 1) {
@@ -128,6 +146,6 @@ void states_account(Builder *builder, Subject *subject, const Reading *reading,
     }
     account->until_ns = reading->is_waiting ? reading->time_ns : stretch.at_ns;
     subject->thread->schedule.accounted_ns = stretch.at_ns - account->short_absence_ns;
-    account->wait_count = reading->wait_count;
+    account->wait_count = reading->wait_count - (has_unseen_wait && !adds_wait);
     account->is_waiting = reading->is_waiting;
 }

@@ -12,6 +12,8 @@ typedef struct Account {
     int64_t ready_ns;
     int64_t short_absence_ns; /* that a row of running holds, and that a later row is to show */
     int64_t wait_count;
+    int64_t run_count;
+    int64_t last_waiting_ns; /* of a thread that has been woken and has had no core yet; or 0 */
     bool is_waiting;
 } Account;
 
