@@ -35,6 +35,8 @@ static int64_t close_state(Builder *builder, Thread *thread, int64_t time_ns)
     Span *span = &schedule->open.span;
     span->duration_ns = MAX(time_ns - span->start_ns, 0);
     write_state(builder, thread, &schedule->open, writer_add);
+    if (schedule->open.state == THREAD_READY)
+        schedule->ready_ns += span->duration_ns;
     if (builder->on_wait && schedule->open.state == THREAD_WAITING)
         builder->on_wait(builder->wait_context, thread, &schedule->open);
     schedule->known = false;

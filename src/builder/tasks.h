@@ -33,6 +33,7 @@ typedef struct ThreadSchedule {
     int64_t accounted_ns; /* if states come from totals: until when those have it running; or 0 */
     uint32_t noted_round; /* in which `open` was written as unfinished; or 0 */
     uint32_t switch_count;
+    int64_t ready_ns;           /* the total of its closed rows */
     ThreadStateRow early_wake;  /* one that came before the thread had left its core */
     struct Lock *lock;          /* among whose waits `open` is listed too; or NULL */
     struct Lock *next_lock;     /* the same for the state that is about to begin */

@@ -34,6 +34,7 @@ typedef struct Wait {
     int64_t start_ns;
     int64_t end_ns;
     int64_t off_core_ns; /* the thread's total at the start */
+    int64_t ready_ns;    /* its total of time ready at the end */
 } Wait;
 
 typedef struct Loop {
@@ -163,16 +164,21 @@ static bool is_wine_request(const Process *process, int64_t system_call)
 }
 
 /* The sampler cannot tell how much of the time between two looks was the end of the wait that it
- * saw first. That wait takes it, unless the two are long enough to be two idle waits. */
+ * saw first. That wait takes it, unless the two are long enough to be two idle waits. Nor can it
+ * tell where the time ready lay, so that does not part them. */
 static bool extend_idle_wait(Loop *loop, const Span *missed)
 {
     Wait *last = loop->waits->len ? &g_array_index(loop->waits, Wait, loop->waits->len - 1) : NULL;
-    if (!last || !last->system_call || missed->start_ns - last->end_ns > ROUND_NS / 4)
+    if (!last || !last->system_call)
+        return false;
+    int64_t ready_ns = loop->thread->schedule.ready_ns - last->ready_ns;
+    if (missed->start_ns - last->end_ns - ready_ns > ROUND_NS / 4)
         return false;
     Place *place = place_of(loop, last);
-    if (2 * (span_end_ns(missed) - last->start_ns) * place->count >= 3 * place->total_ns)
+    if (2 * (span_end_ns(missed) - last->start_ns - ready_ns) * place->count >= 3 * place->total_ns)
         return false;
     last->end_ns = span_end_ns(missed);
+    last->ready_ns += ready_ns;
     return true;
 }
 
@@ -203,8 +209,12 @@ static void take_wait(void *state, Thread *thread, const ThreadStateRow *row)
         loop->waits = g_array_new(FALSE, FALSE, sizeof(Wait));
         g_hash_table_insert(source->loops, thread, loop);
     }
-    Wait wait = {row->stack_id, row->system_call, row->span.start_ns, span_end_ns(&row->span),
-                 frames_off_core_ns(thread, row->span.start_ns)};
+    Wait wait = {row->stack_id,
+                 row->system_call,
+                 row->span.start_ns,
+                 span_end_ns(&row->span),
+                 frames_off_core_ns(thread, row->span.start_ns),
+                 thread->schedule.ready_ns};
     if (weight) {
         Place *place = place_of(loop, &wait);
         place->count += has_bpf || is_long;
