@@ -59,6 +59,9 @@ static bool copy_wait(Observer *observer, WatchedThread *thread, Observation *ob
     if (observation->is_32_bit && call.number >= 0)
         call.number |= KERNEL_CALL_COMPAT | (uint8_t)call.arguments[0]
                                                 << KERNEL_CALL_ARGUMENT_SHIFT;
+    /* The kernel resumes a timed wait that a stop has interrupted under this name. */
+    if (call.number == SYS_restart_syscall && thread->stopped_call)
+        call.number = thread->stopped_call;
     observation->system_call = call.number;
     if (call.number >= 0 && call.number < SYSTEM_CALL_LIMIT)
         thread->waits_in[call.number / 8] |= 1 << call.number % 8;

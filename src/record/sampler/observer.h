@@ -44,6 +44,7 @@ typedef struct WatchedThread {
     int64_t asked_ns;         /* when it was last asked to stop */
     uint64_t last_sp;         /* at its last sample; or 0 */
     int core;                 /* on which it was then */
+    int32_t stopped_call;     /* the last system call in which a stop found it; or 0 */
     uint8_t waits_in[SYSTEM_CALL_LIMIT / 8]; /* a bit for each system call that it has waited in */
 } WatchedThread;
 

@@ -1,6 +1,7 @@
 #include "record/sampler/stops.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "instrument/patch/setuid.h"
@@ -114,6 +115,9 @@ static void take_sample(Observer *observer, WatchedThread *thread)
         observation.is_32_bit = RUNS_32_BIT_CODE(registers);
         observer_copy_stack(observer, thread, &observation);
     }
+    uint64_t call = tracee->registers.system_call;
+    if (call < SYSTEM_CALL_LIMIT && call != SYS_restart_syscall)
+        thread->stopped_call = (int32_t)call;
     if (tracee->stop != STOP_EXEC || !setuid_start_again(tracee))
         tracee_release(tracee);
     tracee->tid = 0;

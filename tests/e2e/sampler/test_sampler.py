@@ -120,6 +120,12 @@ def test_short_threads_run_no_longer_than_their_clocks_say(tickscope, build, ref
         1.5 * sum(own_ns[row["tid"]] for row in rows)
 
 
+def test_a_wait_that_a_stop_interrupts_keeps_its_system_call(tickscope, build, refused):
+    capture = tickscope.record("--", build("slow_polls.c"), **refused)
+    calls = capture.column("SELECT DISTINCT system_call FROM thread_states")
+    assert "poll" in calls and "restart_syscall" not in calls
+
+
 @pytest.mark.parametrize("case", ["fiber", "blocked", "sigprof", "calls", "forks", "execs",
                                   "seccomp"])
 def test_the_title_notices_nothing(tickscope, build, refused, case):
