@@ -24,24 +24,24 @@
 static _Thread_local timer_t ticker;
 static _Thread_local const int *cancel_flag;
 
-/* While a seize is under way, 1 plus the ticks since it began; else 0. */
-static _Thread_local volatile sig_atomic_t seize_ticks;
+static _Thread_local volatile sig_atomic_t seized_tid; /* while a seize is under way; else 0 */
+static _Thread_local volatile sig_atomic_t seize_tick_count;
 
 /* A seize waits for an exec, which waits until the tracer has collected the threads that it has
- * killed. The kernel restarts the seize after a signal, so the handler collects them. */
+ * killed. The kernel restarts the seize after a signal, so the handler collects them. It has then
+ * interrupted nothing but a system call, and may allocate. A first tick may be an old one. */
 static void on_tick(int number G_GNUC_UNUSED)
 {
-    if (!seize_ticks || ++seize_ticks <= 2)
+    if (!seized_tid || ++seize_tick_count < 2)
         return;
     int saved_errno = errno;
-    for (int flags = (WAIT_FLAGS & ~WSTOPPED) | WNOHANG;;) {
-        siginfo_t report = {0};
-        waitid(P_ALL, 0, &report, flags | WNOWAIT);
-        bool has_ended = report.si_pid && report.si_code != CLD_TRAPPED;
-        if (!has_ended || tgkill(report.si_pid, report.si_pid, 0) == 0)
-            break;
-        waitid(P_PID, report.si_pid, &report, flags);
+    int64_t pid = thread_status(seized_tid, "Tgid");
+    GArray *tids = procfs_threads(seized_tid);
+    FOR_EACH (const pid_t, tid, tids) {
+        if (*tid != pid && thread_has_exited(*tid))
+            waitid(P_PID, *tid, &(siginfo_t){0}, WAIT_FLAGS | WNOHANG);
     }
+    g_array_unref(tids);
     errno = saved_errno;
 }
 
@@ -114,11 +114,12 @@ bool process_is_sandboxed(pid_t pid)
 static int try_seize(pid_t tid, long options)
 {
     options |= PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    seize_ticks = 1;
+    seized_tid = tid;
+    seize_tick_count = 0;
     mask_tick(SIG_UNBLOCK);
     int failure = ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 ? 0 : errno;
     mask_tick(SIG_BLOCK);
-    seize_ticks = 0;
+    seized_tid = 0;
     return failure;
 }
 

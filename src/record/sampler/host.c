@@ -11,12 +11,10 @@
 
 #include "base/error.h"
 #include "record/sampler/host.h"
-#include "record/sampler/stops.h"
+#include "record/sampler/observer.h"
 
 /* "pkill -9 tickscope" does not match it. */
 #define PROCESS_NAME "tks-observer"
-
-#define STUCK_NS (20 * MILLISECOND_NS)
 
 /* How long the first thread sleeps: without an observer, with one, and while that ends. */
 #define IDLE_REST_MS 200
@@ -57,8 +55,6 @@ static void tend_observer(Service *service)
     Observer *observer = service->observer;
     int fd = service->channel->observer_fd;
     ObserverPhase phase = observer ? observer->phase : OBSERVER_DONE;
-    if (observer && clock_now_ns() - observer->round_ns > STUCK_NS)
-        stops_collect_dead(observer);
     if (!service->is_ending || phase == OBSERVER_LOOKING)
         return;
     if (!service->has_told_end && (!observer || observer_flush(observer) || has_hung_up(fd))) {

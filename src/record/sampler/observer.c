@@ -247,7 +247,6 @@ static void run_rounds(Observer *observer)
         take_orders(observer);
         if (!observer_is_full(observer))
             g_hash_table_foreach_remove(observer->processes, look_at_process, observer);
-        observer->round_ns = start_ns;
         if (observer_flush(observer))
             channel_set_horizon(observer->channel, start_ns);
         leave_busy_core(observer);

@@ -60,17 +60,16 @@ typedef struct Observer {
     GThread *thread;
     int is_ending;
     _Atomic ObserverPhase phase;
-    _Atomic int64_t round_ns; /* when the last whole round began */
-    bool takes_samples;       /* in this round */
-    cpu_set_t cores;          /* that it may use */
-    cpu_set_t busy_cores;     /* on which this round has found the title's threads */
-    GHashTable *processes;    /* of WatchedProcess, by pid */
-    uint8_t *scratch;         /* for the two stacks of one observation */
+    bool takes_samples;    /* in this round */
+    cpu_set_t cores;       /* that it may use */
+    cpu_set_t busy_cores;  /* on which this round has found the title's threads */
+    GHashTable *processes; /* of WatchedProcess, by pid */
+    GPtrArray *stopping;   /* the WatchedThreads asked to stop */
+    uint8_t *scratch;      /* for the two stacks of one observation */
 
     GMutex lock; /* for the rest */
     GCond change;
-    GPtrArray *stopping; /* the WatchedThreads asked to stop; the observer reads it unlocked */
-    GArray *orders;      /* of Order */
+    GArray *orders; /* of Order */
     bool is_order_urgent;
     GQueue backlog; /* packed observations, for which the channel had no room */
     size_t backlog_bytes;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "instrument/patch/setuid.h"
 
@@ -156,9 +155,7 @@ static bool serve_stopped(Observer *observer)
             stop = STOP_GONE;
         if (stop == STOP_NONE)
             continue;
-        g_mutex_lock(&observer->lock);
         g_ptr_array_remove_index_fast(observer->stopping, i);
-        g_mutex_unlock(&observer->lock);
         if (stop == STOP_GONE)
             thread->tracee.tid = 0;
         else
@@ -223,9 +220,7 @@ bool stops_request(Observer *observer, WatchedThread *thread)
     int failure = tracee_stop_briefly(&thread->tracee, process->pid, thread->files.tid);
     if (!failure) {
         thread->asked_ns = clock_now_ns();
-        g_mutex_lock(&observer->lock);
         g_ptr_array_add(observer->stopping, thread);
-        g_mutex_unlock(&observer->lock);
         await_stop(observer, thread, stat.core != sched_getcpu());
         return true;
     }
@@ -241,14 +236,4 @@ void stops_finish(Observer *observer, int64_t deadline_ns)
 {
     while (observer->stopping->len > 0 && clock_now_ns() < deadline_ns)
         stops_serve(observer, clock_now_ns() + FINISH_REST_NS);
-}
-
-void stops_collect_dead(Observer *observer)
-{
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&observer->lock);
-    FOR_EACH_POINTER (const WatchedThread, thread, observer->stopping) {
-        pid_t tid = thread->files.tid;
-        if (tid != thread->files.pid && thread_has_exited(tid))
-            waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL);
-    }
 }

@@ -15,8 +15,3 @@ void stops_serve(Observer *observer, int64_t deadline_ns);
 
 /* Serves until each thread that was asked has stopped or exited, or until the deadline. */
 void stops_finish(Observer *observer, int64_t deadline_ns);
-
-/* For another thread of the observer's process. An exec waits until the tracer has collected the
- * threads that it killed, and the observer may be waiting for that exec in order to seize another
- * thread. */
-void stops_collect_dead(Observer *observer);
