@@ -65,8 +65,8 @@ static void catch_late_exec(pid_t title_pid, Tracee *kept)
         keep_title(&title, kept);
 }
 
-/* All are asked first, since the parent of a vfork stops only when its child has moved on. Those
- * that do not stop in time are left to tracer_release_stragglers. */
+/* They are waited for in turns, since the parent of a vfork stops only once its child is free.
+ * Those that do not stop in time are left to tracer_release_stragglers. */
 static void release_tree(GHashTable *traced, const Tracee *kept)
 {
     g_hash_table_remove(traced, GINT_TO_POINTER(kept->tid));
@@ -82,8 +82,11 @@ static void release_tree(GHashTable *traced, const Tracee *kept)
         pid_t tid = tracee.tid;
         tracee.pid = thread_status(tid, "Tgid");
         unsigned long child = 0;
-        if (tracee_wait(&tracee, deadline_ns) == STOP_NONE)
+        if (tracee_wait(&tracee, clock_now_ns()) == STOP_NONE) {
+            if (clock_now_ns() < deadline_ns)
+                g_array_append_val(tracees, tracee);
             continue;
+        }
         if (tracee.stop == STOP_BIRTH && ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0 &&
             (pid_t)child != kept->tid)
             g_array_append_vals(tracees, &(Tracee){.tid = (pid_t)child}, 1);
