@@ -15,6 +15,7 @@
 
 #define AGENT_PREFIX "libtickscope-"
 #define HOLD_PATIENCE_NS (10 * SECOND_NS)
+#define OVERTAKEN_LIMIT 10
 #define SEARCH_REST_US 5000
 
 struct Injector {
@@ -33,6 +34,7 @@ struct Injector {
     pid_t title_pid;
     int title_fd; /* a pidfd */
     bool has_settled;
+    int overtaken_count; /* of first attempts that an exec has cut short */
     ProcessImage *process_image;
     Gate *gate;
     int64_t attended_ns;       /* when the gate was last looked at */
@@ -108,12 +110,28 @@ static bool survey(Injector *injector, ProcessImage *process_image, GError **err
     return true;
 }
 
+static bool explain_execs(pid_t pid, GError **error)
+{
+    return error_set(error,
+                     "cannot hook %d: it calls exec again before the hooks are in; launch it with "
+                     "\"tickscope record -- PROGRAM\"",
+                     pid);
+}
+
 bool injector_survey(Injector *injector, pid_t pid, GError **error)
 {
-    g_autoptr(ProcessImage) process_image =
-        process_image_open(pid, injector->modules, injector->own_code, error);
-    return process_image && inject_await_loader(process_image->target, error) &&
-           survey(injector, process_image, error);
+    for (int count = 0; count < OVERTAKEN_LIMIT; count++, g_clear_error(error)) {
+        g_autoptr(ProcessImage) process_image =
+            process_image_open(pid, injector->modules, injector->own_code, error);
+        if (!process_image)
+            return false;
+        if (inject_await_loader(process_image->target, error) &&
+            survey(injector, process_image, error))
+            return true;
+        if (target_is_alive(process_image->target) || process_is_exiting(pid))
+            return false;
+    }
+    return explain_execs(pid, error);
 }
 
 static char **library_paths(const Injector *injector)
@@ -420,6 +438,19 @@ static void keep_gate(Injector *injector, Tracee *tracee)
     }
 }
 
+/* After a failure. An exec kills a borrowed thread some time before it replaces the memory. */
+static bool is_replaced(ProcessImage *process_image)
+{
+    bool has_lost_thread = process_image->held.stop == STOP_GONE;
+    int64_t deadline_ns = clock_now_ns() + (has_lost_thread ? EXEC_PATIENCE_NS : 0);
+    while (target_is_alive(process_image->target) && clock_now_ns() < deadline_ns &&
+           !tracer_is_cancelled()) {
+        tracer_release_stragglers();
+        g_usleep(SEARCH_REST_US);
+    }
+    return !target_is_alive(process_image->target);
+}
+
 static void note_armed(Injector *injector)
 {
     if (injector->armed_ns == INT64_MAX)
@@ -433,10 +464,11 @@ static bool follow_program(Injector *injector, Tracee *tracee)
     GError *error = NULL;
     bool is_new = tracee->tid && !setuid_start_again(tracee);
     bool joined = is_new ? join_at_start(injector, tracee, &error) : join_running(injector, &error);
-    bool was_replaced =
-        !joined && injector->process_image && !target_is_alive(injector->process_image->target);
+    bool was_replaced = !joined && injector->process_image && is_replaced(injector->process_image);
     if (was_replaced || tracer_is_cancelled())
         g_clear_error(&error);
+    if (was_replaced && !injector->has_settled && ++injector->overtaken_count == OVERTAKEN_LIMIT)
+        was_replaced = explain_execs(injector->title_pid, &error);
     /* A program that was launched to be hooked, and has not begun, is not run for nothing. */
     bool is_pointless = error && is_new && !injector->has_settled && !injector->route.find_title;
     report(injector, error);

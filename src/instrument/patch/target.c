@@ -9,6 +9,7 @@
 #include "symbols/binary/elf_file.h"
 
 #define EXEC_REST_US 500
+#define REREAD_LIMIT 3
 
 static void free_library(void *library)
 {
@@ -46,14 +47,30 @@ static void wait_out_exec(pid_t tid)
         g_usleep(EXEC_REST_US);
 }
 
+/* Returns a descriptor, or minus an errno. The thread that was chosen may end, or call exec. */
+static int open_memory(pid_t pid, pid_t *tid)
+{
+    for (;;) {
+        *tid = find_live_thread(pid);
+        g_autofree char *path = g_strdup_printf("/proc/%d/mem", *tid);
+        int fd = open(path, O_RDWR | O_CLOEXEC);
+        int failure = errno;
+        if (fd >= 0)
+            return fd;
+        if (process_is_exiting(pid))
+            return -ESRCH;
+        if (failure != ESRCH && failure != ENOENT && !thread_has_exited(*tid))
+            return -failure;
+        g_usleep(EXEC_REST_US);
+    }
+}
+
 Target *target_open(pid_t pid, BinarySet *binaries, GError **error)
 {
-    pid_t tid = find_live_thread(pid);
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    pid_t tid;
+    int fd = open_memory(pid, &tid);
     if (fd < 0) {
-        int failure = errno;
-        tracee_explain_refusal(pid, tid, thread_has_exited(tid) ? ESRCH : failure, error);
+        tracee_explain_refusal(pid, tid, -fd, error);
         return NULL;
     }
     Target *target = g_new(Target, 1);
@@ -82,6 +99,12 @@ void target_read_regions(Target *target)
     if (thread_has_exited(target->live_tid))
         target->live_tid = find_live_thread(target->pid);
     GArray *regions = maps_read(target->live_tid);
+    /* That thread may have ended just now, as all but one do in an exec. */
+    for (int count = 0; !regions->len && count < REREAD_LIMIT; count++) {
+        g_array_unref(regions);
+        target->live_tid = find_live_thread(target->pid);
+        regions = maps_read(target->live_tid);
+    }
     bool is_gone = target->regions->len && (!regions->len || !target_is_alive(target));
     g_array_unref(is_gone ? regions : target->regions);
     target->regions = is_gone ? target->regions : regions;

@@ -90,7 +90,8 @@ bool process_is_exiting(pid_t pid)
         if (thread_status(*tid, "VmSize") >= 0)
             return false;
     }
-    return true;
+    /* A thread that calls exec may have taken the process's number meanwhile. */
+    return thread_status(pid, "VmSize") < 0;
 }
 
 bool thread_is_sandboxed(pid_t tid)

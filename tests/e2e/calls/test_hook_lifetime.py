@@ -277,6 +277,14 @@ def test_a_launchs_time_limit_counts_from_when_the_hooks_are_in(tickscope, build
     assert calls_of(capture)["main"] == 1
 
 
+def test_an_attach_that_execs_overtake_says_so(tickscope, build):
+    title = tickscope.spawn(build("hook_execs.c"))
+    for _ in range(3):
+        run = tickscope.record(*SUMMARY, "--duration", "1ms", "--pid", title.pid, status=None).run
+        assert run.returncode == 0 or "it calls exec again" in run.stderr, run.stderr
+    assert title.communicate("", harness.PATIENCE_S)[0] == "done\n"
+
+
 def test_a_second_recorder_is_refused_and_disturbs_nothing(tickscope, title):
     recorder, capture = tickscope.start_recording(*SUMMARY, "--pid", title.pid)
     second = tickscope.record(*SUMMARY, "--pid", title.pid, status=125)
