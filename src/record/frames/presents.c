@@ -226,6 +226,7 @@ static bool start(void *state, Session *session, G_GNUC_UNUSED GError **error)
         (PresentSource){session, privileges_fd(session->privileges, HELPER_PRESENT_PROGRAM, 0),
                         binary_set_new(), g_hash_table_new_full(NULL, NULL, NULL, watched_free),
                         .has_given_up = session->options->hands_off};
+    binary_set_tell_copies_apart(source->binaries);
     if (session->options->hands_off) {
         builder_unavailable(session->builder, FEATURE_PRESENTS,
                             "Presents are not recorded, so a game may have no frames; leave out "

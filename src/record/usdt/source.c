@@ -212,6 +212,7 @@ static bool start(void *state, Session *session, GError **error)
                            binary_set_new(),
                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
                            g_hash_table_new_full(NULL, NULL, NULL, free_watched)};
+    binary_set_tell_copies_apart(source->binaries);
     session->usdt = usdt_hits_new(session);
     if (session->from_launch) {
         cover_launch(source);

@@ -18,6 +18,7 @@ struct BinarySet {
     GHashTable *not_binaries; /* the inodes of shared memory that has generated code */
     Binary *vdso;
     Binary *vdso_32_bit; /* NULL unless the set admits 32-bit files */
+    bool tells_copies_apart;
 };
 
 /* Why a file could not be had, least telling first. */
@@ -54,6 +55,11 @@ void binary_set_admit_32_bit(BinarySet *set)
     g_ptr_array_add(set->binaries, set->vdso_32_bit);
 }
 
+void binary_set_tell_copies_apart(BinarySet *set)
+{
+    set->tells_copies_apart = true;
+}
+
 void binary_set_free(BinarySet *set)
 {
     if (!set)
@@ -86,10 +92,10 @@ static bool is_mapped_inode(const struct stat *status, const MappedFile *file)
 }
 
 /* A file that is copied over keeps its inode. */
-static char *key_of(const Binary *binary)
+static char *key_of(const BinarySet *set, const Binary *binary)
 {
     const struct stat *status = &binary->status;
-    return *binary->build_id
+    return *binary->build_id && !set->tells_copies_apart
                ? g_strdup(binary->build_id)
                : g_strdup_printf("%jx:%jx:%jx:%" PRIx64, (uintmax_t)status->st_dev,
                                  (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
@@ -112,7 +118,7 @@ static Binary *adopt(BinarySet *set, int fd, const MappedFile *file, const char 
         return NULL;
     }
 
-    g_autofree char *key = key_of(binary);
+    g_autofree char *key = key_of(set, binary);
     Binary *known = find_intact(set, key);
     if (known)
         return known;
@@ -204,7 +210,7 @@ static Binary *add_unread(BinarySet *set, const char *path, const char *build_id
 
 const Binary *binary_set_share(BinarySet *set, const Binary *binary)
 {
-    g_autofree char *key = key_of(binary);
+    g_autofree char *key = key_of(set, binary);
     const Binary *known = g_hash_table_lookup(set->by_key, key);
     if (known)
         return known;

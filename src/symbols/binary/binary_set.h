@@ -19,6 +19,10 @@ BinarySet *binary_set_new(void);
  */
 void binary_set_admit_32_bit(BinarySet *set);
 
+/* Has the set keep one Binary for each inode, as uprobes need. Only for MappedFiles without a build
+ * id. */
+void binary_set_tell_copies_apart(BinarySet *set);
+
 void binary_set_free(BinarySet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinarySet, binary_set_free)
 

@@ -1,6 +1,7 @@
 """USDT probes, against the program's own clock and counts."""
 
 import collections
+import shutil
 import subprocess
 
 import pytest
@@ -48,6 +49,13 @@ def test_pairs_have_true_times_and_nest_with_other_events(tickscope, build):
         {"name": "Load 2", "key": "end0", "value": 20}]
     assert "game:loaded that ended no event, since the capture has no begin for them: 1" \
         in capture.run.stderr
+
+
+def test_each_copy_of_a_file_is_probed(tickscope, build):
+    title = build("usdt_exec.c")
+    copies = [shutil.copy(title, tickscope.folder / name) for name in ("second", "third")]
+    capture = tickscope.record("--usdt", "game:begin", "--", title, *copies)
+    assert capture.column("SELECT name FROM markers") == ["game:begin"] * 3
 
 
 def test_a_killed_recorder_leaves_no_probe(tickscope, build):

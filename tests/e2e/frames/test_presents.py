@@ -1,6 +1,7 @@
 """Frames between presents, at each level of access, by launch and by attach."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,21 @@ def test_an_attach_finds_presents_and_leaves_the_code_as_it_was(tickscope, comma
     check_frames(capture)
     wait_until(lambda: first_byte(pid, address) == original, "the probe to go")
     play(title)
+
+
+def test_each_copy_of_a_library_is_probed(tickscope, command):
+    need_access("bpf")
+    program, library = command
+    (tickscope.folder / "copy").mkdir()
+    copy = shutil.copy(library, tickscope.folder / "copy")
+    recorder, capture = tickscope.start_recording(
+        "--", "sh", "-c", 'sed -n q | "$0" "$1"; exec "$0" "$2"', program, library, copy)
+    for _ in range(2):
+        await_probe(*map(int, recorder.stdout.readline().split()))
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+    recorder.communicate()
+    check_frames(capture)
 
 
 def test_a_present_that_the_title_has_replaced_stays_replaced(tickscope, build, command):
