@@ -301,6 +301,7 @@ void registry_exec(Registry *registry, Thread *thread, pid_t own_tid, const char
         unlink_from_process(thread);
         link_thread(registry, thread, process->row.pid, own_tid);
         g_hash_table_insert(registry->threads, GINT_TO_POINTER(thread->row.tid), thread);
+        process->leader_changes++;
     }
     process->exec_ns = time_ns;
     process->held = false;

@@ -11,9 +11,10 @@ typedef struct Thread Thread;
 
 /* Processes and threads are counted with g_rc_box_acquire, and outlive their death for a while. */
 struct Process {
-    ProcessRow row;  /* owns its text */
-    uint64_t birth;  /* in any unit; tells apart the processes that had one pid */
-    int64_t exec_ns; /* when it last replaced its program; or 0 */
+    ProcessRow row;     /* owns its text */
+    uint64_t birth;     /* in any unit; tells apart the processes that had one pid */
+    int64_t exec_ns;    /* when it last replaced its program; or 0 */
+    int leader_changes; /* how often an exec has made another thread its first */
     int64_t sample_count;
     int live_thread_count;
     bool in_tree;

@@ -29,6 +29,7 @@ typedef struct Watched {
     uint64_t libraries; /* changes with those that may present; 0 for none */
     int64_t next_debugger_look_ns;
     int64_t traced_since_ns; /* 0 if it had no tracer at the last look */
+    int leader_changes;
     Uprobes *uprobes;
 } Watched;
 
@@ -164,6 +165,9 @@ static void watch(PresentSource *source, Process *process, int64_t now_ns)
             g_memdup2(&(Watched){g_rc_box_acquire(process), .met_ns = now_ns}, sizeof *watched);
         g_hash_table_insert(source->watched, process, watched);
     }
+    if (watched->leader_changes != process->leader_changes)
+        g_clear_pointer(&watched->uprobes, uprobes_free_now);
+    watched->leader_changes = process->leader_changes;
     bool is_polled = process->polled || session->builder->options.polls_mappings;
     uint64_t libraries = is_polled ? poll_libraries(watched, now_ns) : sum_libraries(watched);
     bool has_changed = libraries != watched->libraries;

@@ -61,6 +61,12 @@ void uprobes_free(Uprobes *uprobes)
     g_free(uprobes);
 }
 
+void uprobes_free_now(Uprobes *uprobes)
+{
+    uprobe_links_clear(uprobes->links);
+    uprobes_free(uprobes);
+}
+
 /* Returns whether it was new. */
 static bool note_covered(Uprobes *uprobes, Covered covered)
 {

@@ -12,6 +12,9 @@ Uprobes *uprobes_new(int program_fd, BinarySet *binaries, pid_t pid, int memory_
                      bool may_be_hooked);
 void uprobes_free(Uprobes *uprobes);
 
+/* The same, but they are gone when it returns; see uprobe_links_clear. */
+void uprobes_free_now(Uprobes *uprobes);
+
 /* These return 0, or the errno with which the kernel refused. */
 
 /* For the libraries that the process has now. With `trusts_layer`, Vulkan is left to Tickscope's

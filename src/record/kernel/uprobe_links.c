@@ -59,6 +59,13 @@ void uprobe_links_free(UprobeLinks *links)
     g_free(links);
 }
 
+void uprobe_links_clear(UprobeLinks *links)
+{
+    FOR_EACH (const int, fd, links->fds)
+        close(*fd);
+    g_array_set_size(links->fds, 0);
+}
+
 /* Before Linux 6.6 a uprobe is a perf event, which only a recorder that is root may open. */
 static int attach_event(UprobeLinks *links, const char *path, const UprobePlace *place)
 {

@@ -18,6 +18,10 @@ typedef struct UprobePlace {
 UprobeLinks *uprobe_links_new(int program_fd, pid_t pid);
 void uprobe_links_free(UprobeLinks *links);
 
-/* Returns 0, or the errno with which the kernel refused. A uprobe outlasts an exec, and an
- * unloading of its library. */
+/* Uprobes are tied to the process's first thread, so an exec by another calls for new ones. The old
+ * ones would repeat the hits of those: this takes them out, and waits until they are gone. */
+void uprobe_links_clear(UprobeLinks *links);
+
+/* Returns 0, or the errno with which the kernel refused. A uprobe outlasts an exec by the
+ * first thread, and an unloading of its library. */
 int uprobe_links_add(UprobeLinks *links, int file_fd, const UprobePlace *places, uint32_t count);

@@ -27,6 +27,7 @@ typedef struct ProbedFile {
 typedef struct Watched {
     Process *process; /* counted; NULL until the registry has the launched root */
     uint64_t version; /* changes with its mappings */
+    int leader_changes;
     UprobeLinks *links;
     GHashTable *covered; /* of ProbedFile */
 } Watched;
@@ -162,6 +163,12 @@ static void follow(UsdtSource *source, Process *process)
         watched = watch(source, pid);
     if (!watched->process)
         watched->process = g_rc_box_acquire(process);
+    if (watched->leader_changes != process->leader_changes) {
+        watched->leader_changes = process->leader_changes;
+        uprobe_links_clear(watched->links);
+        g_hash_table_remove_all(watched->covered);
+        watched->version = 0;
+    }
     const AddressSpace *space = process_code_space(process->code);
     uint64_t version = (space->version << 24 ^ space->mappings->len) + 1;
     if (version != watched->version)

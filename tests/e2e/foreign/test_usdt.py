@@ -58,6 +58,12 @@ def test_each_copy_of_a_file_is_probed(tickscope, build):
     assert capture.column("SELECT name FROM markers") == ["game:begin"] * 3
 
 
+def test_probes_go_on_after_an_exec_by_a_second_thread(tickscope, build):
+    title = build("usdt_exec.c", "-DTHREAD")
+    capture = tickscope.record("--usdt", "game:begin", "--", title, title, title)
+    assert capture.column("SELECT name FROM markers") == ["game:begin"] * 3
+
+
 def test_a_killed_recorder_leaves_no_probe(tickscope, build):
     title = tickscope.spawn(build("usdt_probes.c", "-O2", compiler="gcc", runtime=True), "wait")
     recorder, _ = tickscope.start_recording("--usdt", "game:*", "--pid", title.pid)

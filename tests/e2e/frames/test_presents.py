@@ -43,6 +43,14 @@ def play(process, frame_sum=5):
     assert int(process.stdout.readline()) == 61 * frame_sum
 
 
+def play_after_each_of_two_starts(recorder):
+    for _ in range(2):
+        await_probe(*map(int, recorder.stdout.readline().split()))
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+    recorder.communicate()
+
+
 def check_frames(capture):
     frames = capture.query("SELECT * FROM frames WHERE NOT truncated ORDER BY duration DESC")
     assert len(frames) == 60 and {frame["source"] for frame in frames} == {"present"}
@@ -91,11 +99,15 @@ def test_each_copy_of_a_library_is_probed(tickscope, command):
     copy = shutil.copy(library, tickscope.folder / "copy")
     recorder, capture = tickscope.start_recording(
         "--", "sh", "-c", 'sed -n q | "$0" "$1"; exec "$0" "$2"', program, library, copy)
-    for _ in range(2):
-        await_probe(*map(int, recorder.stdout.readline().split()))
-        recorder.stdin.write("\n")
-        recorder.stdin.flush()
-    recorder.communicate()
+    play_after_each_of_two_starts(recorder)
+    check_frames(capture)
+
+
+def test_presents_go_on_after_an_exec_by_a_second_thread(tickscope, build, command):
+    need_access("bpf")
+    recorder, capture = tickscope.start_recording("--", build("presents.c", "-DRESTARTS"),
+                                                  command[1])
+    play_after_each_of_two_starts(recorder)
     check_frames(capture)
 
 

@@ -1,9 +1,12 @@
 /* Loads the library that is its argument privately. For each line that it reads, it presents 61
  * times to each of two windows, with a long pause before the 31st, and prints a sum of results.
- * With -DREPLACES it first writes a jump to a function of its own over the present, as mods do. */
+ * With -DREPLACES it first writes a jump to a function of its own over the present, as mods do.
+ * With -DRESTARTS, the first line has a second thread run the program anew instead. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,6 +33,15 @@ static void replace(void *library, void *present)
 }
 #endif
 
+#ifdef RESTARTS
+static void *restart(void *command)
+{
+    setenv("RESTARTED", "", 1);
+    execv(*(char **)command, command);
+    _exit(1);
+}
+#endif
+
 int main(int argc, char **argv)
 {
     void *library = dlopen(argv[argc - 1], RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
@@ -40,6 +52,10 @@ int main(int argc, char **argv)
     printf("%d %lu\n", getpid(), (unsigned long)present);
     fflush(stdout);
     for (char line[16]; fgets(line, sizeof line, stdin);) {
+#ifdef RESTARTS
+        if (!getenv("RESTARTED") && pthread_create(&(pthread_t){0}, NULL, restart, argv) == 0)
+            pause();
+#endif
         int windows[] = {1, 2}, sum = 0;
         for (int frame = 1; frame <= 61; frame++) {
             if (frame == 31)
