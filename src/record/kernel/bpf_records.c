@@ -130,6 +130,8 @@ static Thread *handle_task(BpfRecords *records, const struct KernelTask *task)
         registry_exec(builder->registry, thread, task->own_tid, task->name, record->time_ns);
     else if (record->type != KERNEL_TASK_SEEN || !thread->row.name)
         registry_rename_thread(builder->registry, thread, task->name);
+    if (record->type == KERNEL_TASK_EXEC && records->session->usdt)
+        usdt_hits_note_exec(records->session->usdt, thread, (int64_t)record->time_ns);
     registry_set_policy(builder->registry, thread, task->priority, (const uint64_t *)task->affinity,
                         KERNEL_AFFINITY_WORDS);
 

@@ -350,9 +350,8 @@ void usdt_hits_take(UsdtHits *hits, Thread *thread, const struct KernelRecord *r
             g_strndup(((const struct KernelUsdtText *)record)->text, size_bytes - sizeof *record);
         return;
     }
-    int64_t exec_ns = thread->process->exec_ns;
-    if (hit_count != probed->hit_count + 1 || exec_ns > probed->latest_ns)
-        bracket_lane_call(probed->lane, MAX(probed->latest_ns, exec_ns), cut_events, probed);
+    if (hit_count != probed->hit_count + 1)
+        bracket_lane_call(probed->lane, probed->latest_ns, cut_events, probed);
     probed->hit_count = hit_count;
     probed->latest_ns = (int64_t)record->time_ns;
     Hit *hit = g_new(Hit, 1);
@@ -360,6 +359,15 @@ void usdt_hits_take(UsdtHits *hits, Thread *thread, const struct KernelRecord *r
     memcpy(hit->texts, probed->texts, sizeof hit->texts);
     memset(probed->texts, 0, sizeof probed->texts);
     bracket_lane_call(probed->lane, probed->latest_ns, store_hit, hit);
+}
+
+void usdt_hits_note_exec(UsdtHits *hits, Thread *thread, int64_t time_ns)
+{
+    ProbedThread *probed = g_hash_table_lookup(hits->threads, thread);
+    if (!probed)
+        return;
+    probed->latest_ns = time_ns;
+    bracket_lane_call(probed->lane, time_ns, cut_events, probed);
 }
 
 static gboolean retire(void *thread, void *value, void *capture_end_ns)

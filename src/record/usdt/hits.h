@@ -27,5 +27,8 @@ int usdt_hits_add_site(UsdtHits *hits, GArray *uses);
 void usdt_hits_take(UsdtHits *hits, Thread *thread, const struct KernelRecord *record,
                     size_t size_bytes);
 
+/* Ends the open events of the thread that has made an exec. */
+void usdt_hits_note_exec(UsdtHits *hits, Thread *thread, int64_t time_ns);
+
 /* Ends the open events of the threads that have exited; or with an `end_ns`, of all. */
 void usdt_hits_retire_threads(UsdtHits *hits, int64_t end_ns);

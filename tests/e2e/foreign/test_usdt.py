@@ -64,6 +64,13 @@ def test_probes_go_on_after_an_exec_by_a_second_thread(tickscope, build):
     assert capture.column("SELECT name FROM markers") == ["game:begin"] * 3
 
 
+def test_an_exec_ends_the_open_pairs(tickscope, build):
+    capture = tickscope.record("--usdt", "game:begin..game:end", "--", build("usdt_exec.c"),
+                               "/usr/bin/python3", "-c", "import time; print(time.monotonic_ns())")
+    [event] = capture.query("SELECT start + duration AS end, truncated FROM events")
+    assert event["truncated"] and event["end"] < int(capture.run.stdout)
+
+
 def test_a_killed_recorder_leaves_no_probe(tickscope, build):
     title = tickscope.spawn(build("usdt_probes.c", "-O2", compiler="gcc", runtime=True), "wait")
     recorder, _ = tickscope.start_recording("--usdt", "game:*", "--pid", title.pid)
