@@ -42,6 +42,11 @@ typedef enum TitleActionKind {
     ACTION_END_ON_STACK    /* detail: the same */
 } TitleActionKind;
 
+/* A span whose id has this in its top bits follows ITT's rules: a begin is ignored while it is
+ * open, and an end while it is not. No address has these bits. */
+#define TITLE_ITT_SPAN_PREFIX UINT64_C(0x1775)
+#define TITLE_ITT_SPAN_BITS 48
+
 #define TITLE_STACK_UNIT_BYTES 1024
 
 /* The words of a record before its name, with the head. */

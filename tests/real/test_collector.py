@@ -35,6 +35,16 @@ def test_the_tasks_of_tbb_have_true_times(tickscope):
                    for start, end in loops)
 
 
+def test_the_regions_that_tbb_opens_with_one_id_are_one_event(tickscope):
+    program = tickscope.folder / "graph"
+    subprocess.run(["g++", "-DTBB_USE_PROFILING_TOOLS=2", INPUTS / "flow_graph.cpp", "-o", program,
+                    "-ltbb"], check=True)
+    capture = tickscope.record("--", program)
+    assert capture.query("SELECT name, truncated FROM events") == [
+        {"name": "tbb.flow", "truncated": 0}] * 2
+    assert " span " not in capture.run.stderr
+
+
 @pytest.mark.skipif(not NVTX.exists(), reason=f"needs NVTX's header: {INSTALL}")
 def test_the_ranges_of_nvtx(tickscope):
     program = tickscope.folder / "ranges"

@@ -1,6 +1,7 @@
 #include "record/events/async.h"
 
 #include "builder/tasks.h"
+#include "protocol/title_actions.h"
 
 typedef struct AsyncLane {
     EventLane *events;
@@ -106,10 +107,17 @@ static AsyncLane *take_lane(AsyncLanes *lanes, GHashTable *table, uint64_t key, 
     return lane;
 }
 
+static bool follows_itt(uint64_t span)
+{
+    return span >> TITLE_ITT_SPAN_BITS == TITLE_ITT_SPAN_PREFIX;
+}
+
 void async_begin_span(AsyncLanes *lanes, uint64_t span, int64_t time_ns, int64_t site_id,
                       int64_t first_argument)
 {
     AsyncLane *earlier = g_hash_table_lookup(lanes->spans, &span);
+    if (earlier && follows_itt(span) && !lanes->misuse->has_gap)
+        return;
     if (earlier && !lanes->misuse->has_gap)
         misuse_note(lanes->misuse, MISUSE_SPAN_BEGUN_TWICE, span, time_ns);
     if (earlier)
@@ -121,6 +129,8 @@ void async_begin_span(AsyncLanes *lanes, uint64_t span, int64_t time_ns, int64_t
 void async_end_span(AsyncLanes *lanes, uint64_t span, int64_t time_ns)
 {
     AsyncLane *lane = g_hash_table_lookup(lanes->spans, &span);
+    if (!lane && follows_itt(span))
+        return;
     if (lane) {
         end_and_release(lanes, lane, time_ns, false);
         ended_ids_add(&lanes->ended_spans, span);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "protocol/title_actions.h"
 #include "target/collector/collector.h"
 
 #define COUNTER_NAME_BYTES 512
@@ -131,7 +132,7 @@ static uint64_t span_of(SpanKind kind, const Domain *domain, const Id *id)
         hash = (hash ^ (id ? id->parts[part] : 0)) * 0x9E3779B97F4A7C15;
         hash ^= hash >> 32;
     }
-    return hash;
+    return TITLE_ITT_SPAN_PREFIX << TITLE_ITT_SPAN_BITS | hash >> (64 - TITLE_ITT_SPAN_BITS);
 }
 
 static void task_begin_overlapped(const Domain *domain, Id id, Id parent, const String *name)
@@ -144,9 +145,10 @@ static void task_end_overlapped(const Domain *domain, Id id)
     tickscope_span_end(span_of(SPAN_TASK, domain, &id));
 }
 
+/* TBB gives its regions no name. */
 static void region_begin(const Domain *domain, Id id, Id parent, const String *name)
 {
-    tickscope_span_begin(span_of(SPAN_REGION, domain, &id), 0, text_of(name));
+    tickscope_span_begin(span_of(SPAN_REGION, domain, &id), 0, name ? text_of(name) : domain->name);
 }
 
 static void region_end(const Domain *domain, Id id)
