@@ -7,7 +7,7 @@
 #include "base/each.h"
 #include "protocol/features.h"
 #include "store/write/writer.h"
-#include "symbols/jit/runtimes.h"
+#include "symbols/jit/launch.h"
 
 typedef struct Futexes Futexes;
 typedef struct Locks Locks;

@@ -10,6 +10,9 @@
 void process_jit_note_file(ProcessJit *jit, const char *path)
 {
     jit->runtimes |= jit_runtimes_of_binary(path);
+    if (jit->is_in_tree)
+        jit_launch_claim(&jit->builder->options.jit_launch, jit->pid, jit->runtimes & ~jit->claimed,
+                         &jit->claimed);
     if (jit->dump_path || !path_is_jitdump(path))
         return;
     jit->dump_path = g_strdup(path);
@@ -124,9 +127,9 @@ void process_jit_finish(ProcessJit *jit, AddressSpace *space)
     }
     const JitLaunch *launch = &jit->builder->options.jit_launch;
     if (jit->is_in_tree && jit->code)
-        jit_code_remove_files(jit->code, launch, jit->runtimes);
+        jit_code_remove_files(jit->code, launch, jit->claimed);
     else if (jit->is_in_tree)
-        jit_launch_remove_files(launch, -1, jit->pid, jit->runtimes);
+        jit_launch_remove_files(launch, -1, jit->pid, jit->claimed);
     if (jit->code) {
         space->jit = NULL;
         jit_code_free(jit->code);

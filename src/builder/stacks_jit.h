@@ -12,6 +12,7 @@ typedef struct ProcessJit {
     pid_t pid;
     bool is_in_tree;
     unsigned runtimes; /* a bit for each JitRuntimeId that the process has mapped */
+    unsigned claimed;  /* those of them whose files the launch is to remove */
     char *dump_path;   /* of its jitdump; or NULL */
     int64_t time_ns;   /* of its latest stack */
     /* NULL until a frame lies in generated code. */

@@ -8,5 +8,9 @@
 #define NODE_ALONE_VARIABLE "TICKSCOPE_NODE_ALONE" /* the first node passes nothing on */
 #define NODE_MAP_FLAG "--perf-basic-prof"
 
+/* These libraries make their files private, and sticky. That bit means nothing on a file, and no
+ * runtime sets it, so it tells which files a launch may remove. */
+#define JIT_FILE_MODE 01600
+
 #define JVM_LIBRARY "libtickscope-jvm.so"
 #define JVM_OPTIONS_VARIABLE "TICKSCOPE_JAVA_OPTIONS"

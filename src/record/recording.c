@@ -116,6 +116,7 @@ bool recording_start(Recording *recording, const Output *output, GError **error)
                                .title_name = options->title_name,
                                .symbol_paths = options->symbol_paths,
                                .jit_launch = session->jit_switches->launch};
+    building.jit_launch.pid = session->root_pid;
     session->builder = builder_new(writer_new(options->ring_ns ? -1 : output->fd), &building,
                                    open_kallsyms(privileges));
     session->builder->start_ns = clock_now_ns();

@@ -20,10 +20,10 @@ def mono(folder, source="Shares.cs"):
     return ["mono", "title.exe"]
 
 
-def dotnet(folder):
+def dotnet(folder, source="Shares.cs"):
     if not shutil.which("dotnet"):
         pytest.skip("dotnet is not installed; scripts/test-real takes it from conda-forge")
-    mono(folder)
+    mono(folder, source)
     (folder / "title.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": "Microsoft.NETCore.App", "version": "6.0.0"}, "rollForward": "Major",
         "configProperties": {"System.Globalization.Invariant": True}}}))
@@ -104,6 +104,33 @@ def test_the_maps_of_children_are_removed_too(tickscope):
     capture = tickscope.record("--jit", "node", "--", "sh", "-c",
                                "node -p process.pid; node -p process.pid")
     assert len(capture.run.stdout.split()) == 2 and files_of(capture) == []
+
+
+NODE_WAITS = "-e 'console.log(1); process.stdin.resume()'"
+
+
+@pytest.mark.parametrize("runtime, child, file", [
+    (node, f"node --perf-basic-prof {NODE_WAITS}", "perf-{}.map"),
+    (node, f"env NODE_OPTIONS=--perf-basic-prof node {NODE_WAITS}", "perf-{}.map"),
+    (node, f"node --env-file own.env {NODE_WAITS}", "perf-{}.map"),
+    (mono, "mono --jitmap title.exe", "perf-{}.map"),
+    (mono, "env MONO_ENV_OPTIONS=--jitmap mono title.exe", "perf-{}.map"),
+    (dotnet, "env DOTNET_PerfMapEnabled=2 dotnet title.exe", "jit-{}.dump")],
+    # The id is in the environment, where a switch would be taken for the user's.
+    ids=["node argument", "node variable", "node file", "mono argument", "mono variable", "dotnet"])
+def test_the_file_that_the_title_asked_a_child_for_is_kept(tickscope, runtime, child, file):
+    need_access("perf")
+    if runtime is not node:
+        runtime(tickscope.folder, "Waits.cs")
+    (tickscope.folder / "own.env").write_text("NODE_OPTIONS=--perf-basic-prof\n")
+    (tickscope.folder / "child.sh").write_text(f"echo $$; exec {child}")
+    recorder, capture = tickscope.start_recording("--jit", runtime.__name__, "--", "sh", "child.sh")
+    path = Path("/tmp", file.format(int(recorder.stdout.readline())))
+    assert recorder.stdout.readline()
+    recorder.communicate()
+    assert path.exists()
+    path.unlink()
+    assert capture.column("SELECT value FROM metadata WHERE key = 'jit_switch'")
 
 
 @pytest.mark.parametrize("command", ["node -p process.pid", "sh child.sh"])

@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "base/each.h"
-#include "os/maps.h"
+#include "os/procfs.h"
 #include "symbols/jit/code.h"
 
 /* A look reads all of /proc. */
@@ -10,7 +10,7 @@
 
 typedef struct RuntimeProcess {
     JitCode *code;
-    unsigned runtimes;
+    unsigned claimed;
 } RuntimeProcess;
 
 struct JitLeftovers {
@@ -37,22 +37,21 @@ JitLeftovers *jit_leftovers_new(const JitSwitches *switches, const Launch *launc
 
 static void note_process(JitLeftovers *leftovers, pid_t pid)
 {
-    if (g_hash_table_contains(leftovers->processes, GINT_TO_POINTER(pid)))
-        return;
-    unsigned runtimes = 0;
-    g_autoptr(GArray) regions = maps_read(pid);
-    FOR_EACH (const Region, region, regions)
-        runtimes |= region->is_code ? jit_runtimes_of_binary(region->path) : 0;
+    RuntimeProcess *process = g_hash_table_lookup(leftovers->processes, GINT_TO_POINTER(pid));
+    unsigned runtimes = jit_runtimes_of_process(pid);
     if (!runtimes)
         return;
-    RuntimeProcess process = {jit_code_new(pid, clock_now_ns()), runtimes};
-    g_hash_table_insert(leftovers->processes, GINT_TO_POINTER(pid),
-                        g_memdup2(&process, sizeof process));
+    if (!process) {
+        process = g_new(RuntimeProcess, 1);
+        *process = (RuntimeProcess){jit_code_new(pid, clock_now_ns()), 0};
+        g_hash_table_insert(leftovers->processes, GINT_TO_POINTER(pid), process);
+    }
+    jit_launch_claim(&leftovers->switches->launch, pid, runtimes, &process->claimed);
 }
 
 static void remove_files(const JitLeftovers *leftovers, const RuntimeProcess *process)
 {
-    jit_code_remove_files(process->code, &leftovers->switches->launch, process->runtimes);
+    jit_code_remove_files(process->code, &leftovers->switches->launch, process->claimed);
 }
 
 static gboolean remove_if_gone(void *pid, void *process, void *leftovers)
@@ -92,7 +91,7 @@ void jit_leftovers_free(JitLeftovers *leftovers)
     /* The launched program may have come and gone between two looks. */
     if (!leftovers->is_handed_over && leftovers->launch->pid)
         jit_launch_remove_files(&switches->launch, -1, leftovers->launch->pid,
-                                switches->runtimes_launched);
+                                switches->launch.runtimes_launched);
     g_hash_table_unref(leftovers->processes);
     g_free(leftovers);
 }

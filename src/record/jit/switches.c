@@ -27,12 +27,15 @@ typedef struct Switch {
     const char *own;       /* a regular expression: the user has made this choice already */
     const char *file;      /* in lib/; its path follows `value` */
     bool leaves_file;
+    const char *prefix; /* goes before `value` in the variable */
 } Switch;
 
 static const Switch all_switches[] = {
-    {JIT_MONO, "MONO_ENV_OPTIONS", "--jitmap", " ", "--jit(map|dump)", .leaves_file = true},
+    {JIT_MONO, "MONO_ENV_OPTIONS", MONO_MAP_FLAG, " ", MONO_NAMES_CODE, .leaves_file = true,
+     .prefix = MONO_MAP_PREFIX},
     {JIT_MONO, "MONO_DEBUG", "disable_omit_fp", ",", .own = "disable_omit_fp"},
-    {JIT_DOTNET, "DOTNET_PerfMapEnabled", "2", "", "_PerfMapEnabled=", .leaves_file = true},
+    {JIT_DOTNET, "DOTNET_PerfMapEnabled", DOTNET_DUMP_VALUE, "", DOTNET_NAMES_CODE,
+     .leaves_file = true, .prefix = DOTNET_DUMP_PREFIX},
     /* .NET 10 otherwise dumps blocks of stubs that it has only reserved, fails, and ends the dump.
      */
     {JIT_DOTNET, "DOTNET_PerfMapStubGranularity", "6", "",
@@ -173,7 +176,9 @@ static char *put_first(char ***environment, const Switch *setting, const char *v
 {
     g_autofree char *item =
         strchr(value, ' ') ? g_strconcat("\"", value, "\"", NULL) : g_strdup(value);
-    *environment = environment_put_first(*environment, setting->variable, setting->separator, item);
+    g_autofree char *spelt = g_strconcat(setting->prefix ?: "", item, NULL);
+    *environment =
+        environment_put_first(*environment, setting->variable, setting->separator, spelt);
     return g_strconcat(setting->variable, "=", item, NULL);
 }
 
@@ -200,11 +205,11 @@ void jit_switches_set(JitSwitches *switches, const RecordOptions *options, char 
     /* Unasked, only a JVM or a node that is launched itself gets switches, so that no other program
      * has a library preloaded. A JVM then takes them as arguments. */
     bool launches_jvm = is_runtime(program, JIT_JAVA);
-    unsigned wanted = runtimes_in_text(words) | runtimes_in_text(script) |
-                      (program ? runtimes_of_path(program) : 0);
+    unsigned of_program = program ? runtimes_of_path(program) : 0;
+    unsigned wanted = runtimes_in_text(words) | runtimes_in_text(script) | of_program;
     wanted = (wanted & ~(1U << JIT_JAVA | 1U << JIT_NODE)) | launches_jvm << JIT_JAVA |
              is_node_or_its_script(program, script) << JIT_NODE;
-    switches->runtimes_launched = wanted;
+    switches->launch.runtimes_launched = wanted & (*script ? 1U << JIT_NODE : of_program);
     for (char **name = options->jit_runtimes; name && *name; name++)
         switches->launch.runtimes_asked |= runtime_named(*name);
     if (options->jit_runtimes)

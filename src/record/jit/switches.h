@@ -3,13 +3,12 @@
 
 #include "record/options.h"
 #include "store/write/writer.h"
-#include "symbols/jit/runtimes.h"
+#include "symbols/jit/launch.h"
 
 /* Starts as zeros. */
 typedef struct JitSwitches {
     GPtrArray *settings; /* "NAME=VALUE", or an argument; or NULL */
     JitLaunch launch;
-    unsigned runtimes_launched; /* a bit for each JitRuntimeId that the command is found to run */
 } JitSwitches;
 
 /* Refuses an unknown runtime in --jit. */

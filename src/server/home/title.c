@@ -27,10 +27,18 @@ static HomeTitle *title_new(pid_t root_pid, const char *name, bool is_root)
     return title;
 }
 
+static void claim_jit_files(HomeTitle *title)
+{
+    if (title->jit_launch.runtimes_with_files && !title->jit_claimed)
+        jit_launch_claim(&title->jit_launch, title->pid, jit_runtimes_of_process(title->pid),
+                         &title->jit_claimed);
+}
+
 static void remove_jit_files(HomeTitle *title)
 {
-    jit_launch_remove_files(&title->jit_launch, -1, title->root_pid, ~0U);
-    jit_launch_remove_files(&title->jit_launch, -1, title->pid, ~0U);
+    jit_launch_remove_files(&title->jit_launch, -1, title->root_pid,
+                            title->jit_launch.runtimes_launched);
+    jit_launch_remove_files(&title->jit_launch, -1, title->pid, title->jit_claimed);
     title->jit_launch = (JitLaunch){0};
 }
 
@@ -161,8 +169,10 @@ bool home_title_lives(HomeTitle *title)
 {
     if (!title->pid)
         return search_for_title(title);
-    if (is_running(title->fd))
+    if (is_running(title->fd)) {
+        claim_jit_files(title);
         return true;
+    }
     remove_jit_files(title);
     int number = exit_signal_of(title->fd, title->pid);
     if (number && !title->crash && !(title->was_ended && number == SIGTERM)) {

@@ -19,6 +19,7 @@ typedef struct HomeTitle {
     bool was_launched;
     bool was_ended; /* from here */
     JitLaunch jit_launch;
+    unsigned jit_claimed; /* the runtimes whose files the title has from that */
 } HomeTitle;
 
 extern const Parameter home_launch_parameters[];

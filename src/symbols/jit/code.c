@@ -66,9 +66,9 @@ void jit_code_free(JitCode *code)
     g_free(code);
 }
 
-void jit_code_remove_files(const JitCode *code, const JitLaunch *launch, unsigned runtimes)
+void jit_code_remove_files(const JitCode *code, const JitLaunch *launch, unsigned claimed)
 {
-    jit_launch_remove_files(launch, code->folder_fd, code->owner.own_pid, runtimes);
+    jit_launch_remove_files(launch, code->folder_fd, code->owner.own_pid, claimed);
 }
 
 void jit_code_open_dump(JitCode *code, const char *path)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbols/binary/address_space.h"
-#include "symbols/jit/runtimes.h"
+#include "symbols/jit/launch.h"
 #include "symbols/jit/symbols.h"
 #include "symbols/unwind/table.h"
 
@@ -16,7 +16,7 @@ JitCode *jit_code_new(pid_t pid, int64_t alive_since_ns);
 void jit_code_free(JitCode *code);
 
 /* As jit_launch_remove_files, by the process's own /tmp and pid. */
-void jit_code_remove_files(const JitCode *code, const JitLaunch *launch, unsigned runtimes);
+void jit_code_remove_files(const JitCode *code, const JitLaunch *launch, unsigned claimed);
 
 /* A jitdump outside /tmp is known by its being mapped. `path` is that of the mapping. */
 void jit_code_open_dump(JitCode *code, const char *path);

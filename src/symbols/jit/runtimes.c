@@ -1,13 +1,10 @@
 #include "symbols/jit/runtimes.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "protocol/jitdump.h"
-#include "symbols/jit/file.h"
-#include "symbols/jit/perf_map.h"
+#include "base/each.h"
+#include "os/maps.h"
 
 #define NEEDS_ROOM "must be able to write to /tmp, with no \"ulimit -f\""
 #define NEEDS_LIBRARY                                                                              \
@@ -61,26 +58,18 @@ unsigned jit_runtimes_of_binary(const char *path)
     return found;
 }
 
+unsigned jit_runtimes_of_process(pid_t pid)
+{
+    unsigned found = 0;
+    g_autoptr(GArray) regions = maps_read(pid);
+    FOR_EACH (const Region, region, regions)
+        found |= region->is_code ? jit_runtimes_of_binary(region->path) : 0;
+    return found;
+}
+
 bool path_is_jitdump(const char *path)
 {
     const char *name = base_name(path);
     return name != path &&
            (!fnmatch("jit-[0-9]*.dump", name, 0) || !fnmatch("jit-[0-9]*.dump (deleted)", name, 0));
-}
-
-void jit_launch_remove_files(const JitLaunch *launch, int folder_fd, pid_t pid, unsigned runtimes)
-{
-    const char *folder = folder_fd < 0 ? "/tmp/" : "";
-    for (int id = 0; id < JIT_RUNTIME_COUNT; id++) {
-        if (!((launch->runtimes_with_files & runtimes) >> id & 1))
-            continue;
-        g_autofree char *path = id == JIT_DOTNET || id == JIT_JAVA
-                                    ? g_strdup_printf("%s" JITDUMP_NAME_FORMAT, folder, pid)
-                                    : g_strdup_printf("%s" PERF_MAP_NAME_FORMAT, folder, pid);
-        JitOwner owner = {.user = getuid(), .started_real_ns = launch->real_time_ns};
-        struct stat status;
-        if (fstatat(folder_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            jit_owner_wrote(&owner, &status))
-            unlinkat(folder_fd, path, 0);
-    }
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 typedef enum JitRuntimeId {
@@ -28,15 +27,7 @@ extern const JitRuntime jit_runtimes[JIT_RUNTIME_COUNT];
 unsigned jit_runtimes_of_program(const char *path);
 unsigned jit_runtimes_of_binary(const char *path);
 
+/* The same for all the code that it has mapped. */
+unsigned jit_runtimes_of_process(pid_t pid);
+
 bool path_is_jitdump(const char *path);
-
-/* What a launch has asked of JIT compilers. */
-typedef struct JitLaunch {
-    unsigned runtimes_with_files; /* a bit for each JitRuntimeId whose files are to be removed */
-    unsigned runtimes_asked;      /* likewise, those for which --jit is no cure */
-    int64_t real_time_ns;
-} JitLaunch;
-
-/* Removes what a process has left in /tmp because of the launch, if it ran one of `runtimes`.
- * `folder_fd` is the process's own /tmp, or -1 for this one's. */
-void jit_launch_remove_files(const JitLaunch *launch, int folder_fd, pid_t pid, unsigned runtimes);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "protocol/jit_switches.h"
 #include "protocol/jitdump.h"
 #include "target/jvm/jvmti.h"
 
@@ -162,7 +163,7 @@ static int open_dump(void)
     char path[64];
     snprintf(path, sizeof path, "/tmp/" JITDUMP_NAME_FORMAT, getpid());
     unlink(path);
-    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, JIT_FILE_MODE);
 }
 
 int Agent_OnLoad(Interface *vm, char *options, void *reserved);

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "protocol/jit_switches.h"
@@ -25,7 +26,7 @@ static char map_path[64];
 
 /* What the user has asked of this node. */
 static struct {
-    bool snapshot, log;
+    bool snapshot, log, map;
 } wishes;
 
 /* A program that is built on node may hold a snapshot or bytecode, which fits one set of flags. */
@@ -55,6 +56,27 @@ static bool asks_for_log(const char *word)
            matches("--prof[-_]*", word) || matches("--ll[-_]prof", word);
 }
 
+static bool names_map(const char *text)
+{
+    return text && matches("*--perf[-_]basic[-_]prof*", text);
+}
+
+/* Such a file may set NODE_OPTIONS. Reading a pipe would take its text from node. */
+static bool file_names_map(const char *path)
+{
+    struct stat status;
+    FILE *lines = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!lines)
+        return false;
+    bool found = false;
+    char *line = NULL;
+    for (size_t size_bytes = 0; !found && getline(&line, &size_bytes, lines) > 0;)
+        found = *line != '#' && names_map(line);
+    free(line);
+    fclose(lines);
+    return found;
+}
+
 /* A word that is no option, and follows none, is the script or one of its arguments. */
 static bool read_wishes(void)
 {
@@ -62,6 +84,8 @@ static bool read_wishes(void)
     if (!words)
         return false;
     wishes.snapshot = names_snapshot(getenv("NODE_OPTIONS"));
+    wishes.map = names_map(getenv("NODE_OPTIONS"));
+    bool follows_env_file = false;
     char *word = NULL;
     size_t size_bytes = 0;
     for (bool may_be_value = true, is_first = true;
@@ -69,6 +93,11 @@ static bool read_wishes(void)
          is_first = false) {
         wishes.snapshot |= names_snapshot(word);
         wishes.log |= asks_for_log(word);
+        const char *env_file = matches("--env-file*=*", word) ? strchr(word, '=') + 1
+                               : follows_env_file             ? word
+                                                              : NULL;
+        wishes.map |= (*word == '-' && names_map(word)) || (env_file && file_names_map(env_file));
+        follows_env_file = !env_file && matches("--env-file*", word);
         may_be_value = !is_first && *word == '-' && !strchr(word, '=');
     }
     free(word);
@@ -82,7 +111,7 @@ static bool create_map(void)
 {
     snprintf(map_path, sizeof map_path, "/tmp/" PERF_MAP_NAME_FORMAT, getpid());
     unlink(map_path);
-    int fd = open(map_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(map_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, JIT_FILE_MODE);
     return fd >= 0 && close(fd) == 0;
 }
 
@@ -151,9 +180,10 @@ __attribute__((constructor)) static void set_flags(void)
     const char *flags = getenv(NODE_FLAGS_VARIABLE);
     if (!flags || !is_node())
         return;
-    bool writes_map = strstr(flags, NODE_MAP_FLAG);
+    bool knows_wishes = read_wishes();
+    bool writes_map = strstr(flags, NODE_MAP_FLAG) && !wishes.map;
     /* node refuses a snapshot that was built under other flags. */
-    if (read_wishes() && !wishes.snapshot && (!writes_map || create_map())) {
+    if (knows_wishes && !wishes.snapshot && (!writes_map || create_map())) {
         v8_set_flags(flags);
         if (writes_map)
             dl_iterate_phdr(redirect_in_v8, NULL);
