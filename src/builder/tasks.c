@@ -177,7 +177,8 @@ Process *registry_add_process(Registry *registry, const ProcessFacts *facts)
                                      parent ? parent->code : NULL);
     process_code_set_in_tree(process->code, facts->in_tree);
     bool may_have_stacks = builder->options.stacks_for_all || (facts->in_tree && !registry->title);
-    if (!parent && !process->held && !facts->polled && may_have_stacks)
+    bool may_have_jit_files = facts->in_tree && builder->options.jit_launch.runtimes_with_files;
+    if (!parent && !process->held && ((may_have_stacks && !facts->polled) || may_have_jit_files))
         process_code_read_proc(process->code, MAX(facts->born_ns, builder->start_ns));
     if (builder->options.stacks_for_all)
         process_code_watch(process->code);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OWN_PID_NAMESPACE, PREFIX, need_access, need_root
+from harness import OWN_PID_NAMESPACE, PREFIX, TOOL, need_access, need_root, wait_until
 from real_programs import INPUTS
 
 SCRIPTS = INPUTS / "scripts"
@@ -131,6 +131,21 @@ def test_the_file_that_the_title_asked_a_child_for_is_kept(tickscope, runtime, c
     assert path.exists()
     path.unlink()
     assert capture.column("SELECT value FROM metadata WHERE key = 'jit_switch'")
+
+
+@pytest.mark.parametrize("runtime, child", [(node, f"node {NODE_WAITS}"), (mono, "mono title.exe")])
+def test_a_child_that_started_during_the_delay_leaves_no_map(tickscope, runtime, child):
+    need_access("perf")
+    mono(tickscope.folder, "Waits.cs")
+    path = tickscope.new_path()
+    recorder = tickscope.spawn(TOOL, "record", "--scope", "tree", "-o", path, "--delay", "1s",
+                               "--jit", runtime.__name__, "--", "sh", "-c",
+                               f"(read pid rest </proc/self/stat; echo $pid; exec {child}); true")
+    file = Path(f"/tmp/perf-{int(recorder.stdout.readline())}.map")
+    assert recorder.stdout.readline() and file.exists()
+    wait_until(path.exists, "the capture to begin")
+    recorder.communicate()
+    assert not file.exists()
 
 
 @pytest.mark.parametrize("command", ["node -p process.pid", "sh child.sh"])
