@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "protocol/jit_switches.h"
@@ -64,8 +65,10 @@ static bool names_map(const char *text)
 /* Such a file may set NODE_OPTIONS. Reading a pipe would take its text from node. */
 static bool file_names_map(const char *path)
 {
-    struct stat status;
-    FILE *lines = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    struct stat status; /* libc has had stat only since glibc 2.33 */
+    bool is_file =
+        syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
+    FILE *lines = is_file ? fopen(path, "re") : NULL;
     if (!lines)
         return false;
     bool found = false;
