@@ -43,7 +43,10 @@ static void time_open_calls(const Pause *pause, uint64_t ticks)
         if (timing < PROBE_COARSE_STEP)
             break;
         call->start_ticks = pause->since_ticks - (int64_t)probe_ticks_since(memory, timing, ticks);
-        STORE(call->timing, PROBE_WHOLE_CALL);
+        /* A signal handler may have begun to time this call meanwhile. */
+        if (!__atomic_compare_exchange_n(&call->timing, &timing, PROBE_WHOLE_CALL, false,
+                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            break;
         fast_expect_counted_calls();
         memory->nodes[call->node].untimed_left = 0;
         node_count_timed_call(&memory->nodes[call->node]);
